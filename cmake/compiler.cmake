@@ -1,0 +1,29 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# A finished build is copied to GPU machines, so nothing in it may name its own location.
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
+if(GTIME_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(GTIME_SANITIZE)
+  add_compile_options(-fsanitize=${GTIME_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${GTIME_SANITIZE})
+endif()
+
+# Makes a binary need glibc alone. The sanitizers' runtimes bring their own shared libstdc++.
+function(gtime_link_standalone target)
+  if(NOT GTIME_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
+endfunction()
