@@ -1,0 +1,44 @@
+# The simulated CUDA driver. The demo runs on it, so it is built even without the tests.
+
+add_library(gtime_sim_cuda_objects OBJECT
+  cuda/capture.cpp
+  cuda/clock.cpp
+  cuda/contexts.cpp
+  cuda/controls.cpp
+  cuda/devices.cpp
+  cuda/errors.cpp
+  cuda/events.cpp
+  cuda/graphs.cpp
+  cuda/green_contexts.cpp
+  cuda/launches.cpp
+  cuda/memory.cpp
+  cuda/modules.cpp
+  cuda/proc_address.cpp
+  cuda/ptx.cpp
+  cuda/schedule.cpp
+  cuda/state.cpp
+  cuda/streams.cpp)
+# Makes cuda.h declare every ABI of a call under its exported name.
+target_compile_definitions(gtime_sim_cuda_objects PUBLIC __CUDA_API_VERSION_INTERNAL)
+target_link_libraries(gtime_sim_cuda_objects PUBLIC deps::cuda_headers Threads::Threads)
+set_target_properties(gtime_sim_cuda_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+# Builds FOLDER/libcuda.so.1, with the entry points of CUDA VERSION and none newer.
+function(gtime_simulated_driver target version folder)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/cuda/exports.map)
+  add_library(${target} SHARED cuda/exports.cpp)
+  target_compile_definitions(${target} PRIVATE GTIME_SIM_DRIVER_VERSION=${version})
+  target_link_libraries(${target} PRIVATE gtime_sim_cuda_objects)
+  # -Bsymbolic: cuGetProcAddress must hand out these functions, not a preloaded library's.
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder} LINK_DEPENDS ${exports})
+  gtime_link_standalone(${target})
+endfunction()
+
+gtime_simulated_driver(gtime_sim_cuda 13000 ${PROJECT_BINARY_DIR}/sim)
+
+if(GTIME_BUILD_TESTS)
+  gtime_simulated_driver(gtime_sim_cuda_old 11040 ${PROJECT_BINARY_DIR}/sim/old)
+endif()

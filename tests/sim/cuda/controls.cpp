@@ -1,0 +1,118 @@
+#include "controls.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+
+#include "entry_points.h"
+
+namespace gtime::sim {
+namespace {
+
+using Gates = std::map<std::string_view, CallGate>;
+
+// A mistyped control would let a test pass without testing anything.
+[[noreturn]] void reject(const char* variable, std::string_view text) {
+  std::fprintf(stderr, "simulated GPU: %s cannot hold '%.*s'\n", variable,
+               static_cast<int>(text.size()), text.data());
+  std::abort();
+}
+
+std::string_view text_of(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? text : "";
+}
+
+int64_t parse_number(const char* variable, std::string_view text, int64_t least, int64_t most) {
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || number < least || number > most) {
+    reject(variable, text);
+  }
+  return number;
+}
+
+int64_t read_number(const char* variable, int64_t fallback, int64_t least, int64_t most) {
+  const std::string_view text = text_of(variable);
+  return text.empty() ? fallback : parse_number(variable, text, least, most);
+}
+
+// Reads a list such as "cuEventCreate:5,cuEventQuery".
+void read_call_list(const char* variable, Gates& gates, uint64_t CallGate::*first_call) {
+  for (std::string_view list = text_of(variable); !list.empty();) {
+    const std::string_view item = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(item.size() + 1, list.size()));
+    const size_t colon = item.find(':');
+    const auto gate = gates.find(item.substr(0, colon));
+    if (gate == gates.end()) reject(variable, item);
+    gate->second.*first_call = colon == std::string_view::npos
+                                   ? 1
+                                   : parse_number(variable, item.substr(colon + 1), 1, INT64_MAX);
+  }
+}
+
+Gates& gates();
+
+void forget_parents_calls() {
+  for (auto& [name, gate] : gates()) gate.calls = 0;
+}
+
+Gates& gates() {
+  static Gates* const all = [] {
+    auto* made = new Gates;
+    for (const EntryPoint& entry : entry_points()) made->try_emplace(entry.base_name);
+    read_call_list("CUDA_SIM_FAIL", *made, &CallGate::first_failing_call);
+    read_call_list("CUDA_SIM_HANG", *made, &CallGate::first_hanging_call);
+    pthread_atfork(nullptr, nullptr, forget_parents_calls);
+    return made;
+  }();
+  return *all;
+}
+
+// A library destructor runs after atexit handlers, so their calls are counted too.
+[[gnu::destructor]] void write_call_counts() {
+  const char* path = std::getenv("CUDA_SIM_CALLS");
+  if (path == nullptr || *path == '\0') return;
+  std::string lines;
+  for (const auto& [name, gate] : gates()) {
+    if (gate.calls == 0) continue;
+    lines.append(std::to_string(getpid())).append(" ").append(name).append(" ");
+    lines.append(std::to_string(gate.calls)).append("\n");
+  }
+  // One appending write, so that the lines of two processes never mix.
+  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+  if (file < 0 || write(file, lines.data(), lines.size()) < 0) {
+    std::perror("simulated GPU: CUDA_SIM_CALLS");
+  }
+  if (file >= 0) close(file);
+}
+
+}  // namespace
+
+const Controls& controls() {
+  static const Controls values{
+      .device_count = static_cast<int>(read_number("CUDA_SIM_DEVICES", 2, 0, 64)),
+      .clock_ppm = read_number("CUDA_SIM_CLOCK_PPM", 0, -500'000, 500'000),
+      .launch_blocking = text_of("CUDA_LAUNCH_BLOCKING") == "1",
+  };
+  return values;
+}
+
+bool CallGate::admit() {
+  const uint64_t call = calls.fetch_add(1, std::memory_order_relaxed) + 1;
+  if (call >= first_hanging_call) {
+    for (;;) pause();
+  }
+  return call < first_failing_call;
+}
+
+CallGate& call_gate(std::string_view base_name) { return gates().at(base_name); }
+
+}  // namespace gtime::sim

@@ -1,0 +1,208 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "clock.h"
+#include "costs.h"
+#include "pool.h"
+#include "ptx.h"
+#include "spin_lock.h"
+
+// The objects behind the handles. One lock guards them all. A reference to one is good only until
+// the lock is dropped: after a wait, look the handle up again.
+namespace gtime::sim {
+
+constexpr unsigned kSmCount = 132;
+constexpr unsigned kMaxThreadsPerBlock = 1024;
+constexpr unsigned kMaxBlockDepth = 64;
+constexpr unsigned kMaxGridWidth = 0x7fffffff;
+constexpr unsigned kMaxGridHeight = 65535;
+constexpr unsigned kMaxThreadsPerSm = 2048;
+constexpr unsigned kMaxBlocksPerSm = 32;
+constexpr unsigned kDefaultSharedBytes = 48 * 1024;
+constexpr unsigned kMaxSharedBytes = 227 * 1024;
+constexpr size_t kMemoryBytes = size_t{80} << 30;
+constexpr int kHighestPriority = -5;
+
+struct Capture;
+struct Graph;
+struct Kernel;
+struct Stream;
+
+struct Context {
+  // A green context shares its code, memory and faults with its primary context.
+  Context& root() { return parent != nullptr ? *parent : *this; }
+
+  uint64_t id = 0;
+  CUdevice device = 0;
+  bool active = false;
+  Context* parent = nullptr;
+  Stream* legacy_stream = nullptr;
+  std::unordered_map<uint64_t, Stream*> stream_of_thread;
+  int64_t done_ns = 0;           // when all its work ends
+  int64_t blocking_done_ns = 0;  // when the work that the legacy stream waits for ends
+  int64_t fault_ns = kNever;
+};
+
+struct GreenContext {
+  Context* context = nullptr;
+};
+
+struct ResourceDescriptor {
+  unsigned sm_count = 0;
+};
+
+struct Device {
+  Context* primary = nullptr;
+  unsigned primary_users = 0;
+};
+
+struct Stream {
+  bool is_legacy() const { return context->legacy_stream == this; }
+  bool is_blocking() const { return (flags & CU_STREAM_NON_BLOCKING) == 0; }
+
+  uint64_t id = 0;
+  Context* context = nullptr;
+  unsigned flags = 0;
+  int priority = 0;
+  int64_t done_ns = 0;
+  bool ends_in_event = false;
+  std::array<int64_t, kQueueDepth> command_end_ns{};  // a ring of the latest commands
+  size_t oldest_command = 0;
+  Capture* capture = nullptr;
+  std::vector<size_t> frontier;  // the captured nodes that the next one depends on
+};
+
+struct Event {
+  uint64_t id = 0;
+  Context* context = nullptr;
+  bool timed = true;
+  int64_t fire_ns = 0;      // 0 until recorded
+  uint64_t capture_id = 0;  // set if it was last recorded in a capture
+  std::vector<size_t> frontier;
+};
+
+struct Dimensions {
+  unsigned x = 0;
+  unsigned y = 0;
+  unsigned z = 0;
+};
+
+struct Function {
+  KernelCode code;
+  Context* context = nullptr;
+  Kernel* kernel = nullptr;  // null if it came from a module
+  bool loaded = false;
+  unsigned max_shared_bytes = kDefaultSharedBytes;
+  // What cuLaunch and cuLaunchGrid use.
+  Dimensions block;
+  unsigned shared_bytes = 0;
+  uint64_t first_parameter = 0;
+};
+
+struct Module {
+  Context* context = nullptr;
+  std::vector<Function*> functions;
+};
+
+struct Kernel {
+  KernelCode code;
+  std::vector<Function*> functions;  // one for each context that has used it
+};
+
+struct Library {
+  std::vector<Kernel*> kernels;
+};
+
+// One command, on a stream or in a graph.
+struct Work {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
+  int64_t duration_ns = 0;
+  bool traps = false;
+  CUevent event = nullptr;
+  uint64_t event_id = 0;
+  std::function<void()> move_data = nullptr;
+};
+
+struct Node {
+  Graph* graph = nullptr;
+  size_t index = 0;
+  Work work;
+  std::vector<size_t> dependencies;  // always earlier nodes
+};
+
+struct Graph {
+  std::vector<Node*> nodes;
+};
+
+struct GraphExec {
+  std::vector<Node> nodes;
+  std::vector<int64_t> node_end_ns;
+  int64_t done_ns = 0;
+};
+
+struct Capture {
+  uint64_t id = 0;
+  uint64_t thread_id = 0;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  Stream* origin = nullptr;
+  Graph* graph = nullptr;
+  std::vector<Stream*> streams;
+  bool invalidated = false;
+};
+
+struct Allocation {
+  std::byte* data = nullptr;
+  size_t bytes = 0;
+  Context* context = nullptr;
+  bool on_host = false;
+};
+
+struct Driver {
+  SpinLock lock;
+  std::vector<Device> devices;
+  Pool<Context, CUcontext> contexts;
+  Pool<GreenContext, CUgreenCtx> green_contexts;
+  Pool<ResourceDescriptor, CUdevResourceDesc> descriptors;
+  Pool<Stream, CUstream> streams;
+  Pool<Event, CUevent> events;
+  Pool<Module, CUmodule> modules;
+  Pool<Function, CUfunction> functions;
+  Pool<Library, CUlibrary> libraries;
+  Pool<Kernel, CUkernel> kernels;
+  Pool<Graph, CUgraph> graphs;
+  Pool<Node, CUgraphNode> nodes;
+  Pool<GraphExec, CUgraphExec> execs;
+  std::list<Capture> captures;
+  std::map<CUdeviceptr, Allocation> allocations;
+};
+
+// Has no destructor, so that it still works in a thread's exit handlers.
+struct ThreadState {
+  uint64_t id = 0;
+  std::array<CUcontext, 64> context_stack{};
+  size_t context_depth = 0;
+  CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  bool in_per_thread_call = false;  // stream 0 then means the thread's own stream
+};
+
+using Lock = std::unique_lock<SpinLock>;
+
+// Never destroyed: programs call the driver from static destructors.
+Driver& driver();
+Lock lock_driver();
+ThreadState& this_thread();
+
+// Ids are never reused, unlike handles.
+uint64_t next_id();
+
+}  // namespace gtime::sim

@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "api.h"
+#include "internal.h"
+
+namespace gtime::sim {
+namespace {
+
+Stream& stream_of_this_thread(Context& context) {
+  Stream*& stream = context.stream_of_thread[this_thread().id];
+  if (stream == nullptr) stream = &create_stream(context, CU_STREAM_DEFAULT, 0);
+  return *stream;
+}
+
+Stream& stream_to_wait_for(CUstream handle) {
+  Stream& stream = find_stream(handle);
+  check_stream_use(stream);
+  check_not_capturing(stream);
+  check_unsafe_call();
+  return stream;
+}
+
+int64_t drained_ns(const Stream& stream) {
+  return stream.is_legacy() ? ready_ns(stream) : stream.done_ns;
+}
+
+}  // namespace
+
+Stream& create_stream(Context& context, unsigned flags, int priority) {
+  Stream& stream = driver().streams.create();
+  stream.id = next_id();
+  stream.context = &context;
+  stream.flags = flags;
+  stream.priority = std::clamp(priority, kHighestPriority, 0);
+  return stream;
+}
+
+Stream& find_stream(CUstream handle) {
+  if (handle == nullptr) {
+    handle = this_thread().in_per_thread_call ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  }
+  if (handle == CU_STREAM_LEGACY) return *current_context().legacy_stream;
+  if (handle == CU_STREAM_PER_THREAD) return stream_of_this_thread(current_context());
+  Stream& stream = driver().streams.get(handle);
+  require_healthy(*stream.context);
+  return stream;
+}
+
+Stream& stream_with_room(Lock& lock, CUstream handle) {
+  for (;;) {
+    Stream& stream = find_stream(handle);
+    check_stream_use(stream);
+    const int64_t room_ns = stream.command_end_ns[stream.oldest_command];
+    if (stream.capture != nullptr || room_ns <= now_ns()) return stream;
+    finish(lock, *stream.context, room_ns);
+    lock.lock();
+  }
+}
+
+void stream_create(CUstream* handle, unsigned flags) {
+  stream_create_with_priority(handle, flags, 0);
+}
+
+void stream_create_with_priority(CUstream* handle, unsigned flags, int priority) {
+  CUstream& result = required(handle);
+  require(flags <= CU_STREAM_NON_BLOCKING);
+  const Lock lock = lock_driver();
+  result = driver().streams.handle(create_stream(current_context(), flags, priority));
+}
+
+// Pending work carries on: the context and the events already know when it ends.
+void stream_destroy(CUstream handle) {
+  const Lock lock = lock_driver();
+  Stream& stream = driver().streams.get(handle);
+  require_healthy(*stream.context);
+  leave_capture(stream);
+  driver().streams.destroy(stream);
+}
+
+CUresult stream_query(CUstream handle) {
+  const Lock lock = lock_driver();
+  // Read first, so that a fault just before the end cannot pass for success.
+  const int64_t time_ns = now_ns();
+  return drained_ns(stream_to_wait_for(handle)) <= time_ns ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+void stream_synchronize(CUstream handle) {
+  Lock lock = lock_driver();
+  const Stream& stream = stream_to_wait_for(handle);
+  finish(lock, *stream.context, drained_ns(stream));
+}
+
+void stream_get_context(CUstream handle, CUcontext* context) {
+  const Lock lock = lock_driver();
+  required(context) = driver().contexts.handle(*find_stream(handle).context);
+}
+
+void stream_get_id(CUstream handle, unsigned long long* id) {
+  const Lock lock = lock_driver();
+  required(id) = find_stream(handle).id;
+}
+
+void stream_get_flags(CUstream handle, unsigned* flags) {
+  const Lock lock = lock_driver();
+  required(flags) = find_stream(handle).flags;
+}
+
+void stream_get_priority(CUstream handle, int* priority) {
+  const Lock lock = lock_driver();
+  required(priority) = find_stream(handle).priority;
+}
+
+}  // namespace gtime::sim
