@@ -41,4 +41,19 @@ gtime_simulated_driver(gtime_sim_cuda 13000 ${PROJECT_BINARY_DIR}/sim)
 
 if(GTIME_BUILD_TESTS)
   gtime_simulated_driver(gtime_sim_cuda_old 11040 ${PROJECT_BINARY_DIR}/sim/old)
+
+  add_executable(driver_conformance
+    conformance/capture_test.cpp
+    conformance/context_test.cpp
+    conformance/fixture.cpp
+    conformance/launch_test.cpp
+    conformance/simulator_test.cpp)
+  target_compile_definitions(driver_conformance PRIVATE CUDA_ENABLE_DEPRECATED)
+  target_link_libraries(driver_conformance PRIVATE
+    gtime_sim_cuda deps::cuda_headers GTest::gtest_main ${CMAKE_DL_LIBS})
+  add_dependencies(driver_conformance gtime_sim_cuda_old)
+  # With no run path, the same binary finds the real driver on a machine that has one.
+  set_target_properties(driver_conformance PROPERTIES
+    SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  gtime_link_standalone(driver_conformance)
 endif()
