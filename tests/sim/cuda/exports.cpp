@@ -88,7 +88,7 @@ using Parameter = std::tuple_element_t<Index, decltype(parameters_of(Pointer{}))
 
 std::span<const EntryPoint> entry_points() {
 #define ROW(name, symbol, Pointer, version, form, count, function) \
-  {name, version, (form) == Form::kPerThread, reinterpret_cast<void*>(Pointer{symbol})},
+  {name, version, (form) == Form::kPerThread, reinterpret_cast<void*>(symbol)},
   static const EntryPoint table[] = {
 #include "entry_points.inc"
   };
