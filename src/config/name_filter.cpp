@@ -1,0 +1,159 @@
+#include "config/name_filter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "config/values.hpp"
+#include "names/demangle.hpp"
+#include "names/signature.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kMaxPatternBytes = size_t{32} << 10;
+// regcomp writes out each counted repeat, so nested ones multiply its time and memory.
+constexpr double kMaxRepeats = 4096;
+
+// The end of the regular expression's [...] class that opens at `open`, or npos.
+size_t end_of_class(std::string_view text, size_t open) {
+  size_t at = open + (text.substr(open).starts_with("[^") ? 3 : 2);
+  while (at < text.size() && text[at] != ']') {
+    const size_t named_end = text.substr(at).starts_with("[:") ? text.find(":]", at) : 0;
+    at = named_end != 0 && named_end != std::string_view::npos ? named_end + 2 : at + 1;
+  }
+  return at < text.size() ? at : std::string_view::npos;
+}
+
+std::optional<char> unmatched_bracket(std::string_view text, bool as_regex) {
+  constexpr std::string_view kOpening = "([{";
+  constexpr std::string_view kClosing = ")]}";
+  std::string open;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (as_regex && c == '\\') {
+      ++at;
+    } else if (as_regex && c == '[') {
+      at = end_of_class(text, at);
+      if (at == std::string_view::npos) return c;
+    } else if (kOpening.find(c) != std::string_view::npos) {
+      open += c;
+    } else if (const size_t kind = kClosing.find(c); kind != std::string_view::npos) {
+      if (!open.ends_with(kOpening[kind])) return c;
+      open.pop_back();
+    }
+  }
+  return open.empty() ? std::nullopt : std::optional(open.back());
+}
+
+double repeats_in(std::string_view text) {
+  double product = 1;
+  for (size_t open = text.find('{'); open < text.size(); open = text.find('{', open + 1)) {
+    double most = 1;
+    double number = 0;
+    for (const char c : text.substr(open + 1)) {
+      if (c != ',' && (c < '0' || c > '9')) break;
+      number = c == ',' ? 0 : number * 10 + (c - '0');
+      most = std::max(most, number);
+    }
+    product *= most;
+  }
+  return product;
+}
+
+// Accepts the habits that people bring from Perl-style expressions and from shell globs.
+std::string to_posix(std::string_view text) {
+  if (text.starts_with("(?i)")) text.remove_prefix(4);
+  const bool is_glob = text.starts_with('*');
+  std::string posix;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    size_t length = 1;
+    if (rest.starts_with("\\d")) {
+      posix += "[0-9]";
+      length = 2;
+    } else if (rest.starts_with("(?:")) {
+      posix += '(';
+      length = 3;
+    } else if (is_glob && rest[0] == '*') {
+      posix += ".*";
+    } else {
+      if (rest[0] == '\\') length = 2;
+      if (const size_t end = rest[0] == '[' ? end_of_class(rest, 0) : 0; end < rest.size()) {
+        length = std::max(length, end + 1);
+      }
+      posix += rest.substr(0, length);
+    }
+    at += length - 1;
+  }
+  return posix;
+}
+
+std::shared_ptr<regex_t> compile(std::string_view text) {
+  auto regex = std::make_unique<regex_t>();
+  if (regcomp(regex.get(), to_posix(text).c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+    return nullptr;
+  }
+  return {regex.release(), [](regex_t* compiled) {
+            regfree(compiled);
+            delete compiled;
+          }};
+}
+
+}  // namespace
+
+NamePattern::NamePattern(std::string_view text) {
+  if (text.size() > kMaxPatternBytes) {
+    throw BadSetting(fmt::format("a pattern of {} bytes is over the limit of {}", text.size(),
+                                 kMaxPatternBytes));
+  }
+  const std::string lower = lowercase(text);
+  for (size_t begin = 0; begin <= lower.size();) {
+    const size_t end = std::min(lower.size(), lower.find(kEllipsis, begin));
+    literal_pieces_.push_back(lower.substr(begin, end - begin));
+    begin = end + kEllipsis.size();
+  }
+  // A shortened name is never an expression, and its cuts may have taken brackets with them.
+  if (literal_pieces_.size() > 1) return;
+
+  const std::optional<char> bracket = unmatched_bracket(text, true);
+  if (bracket && unmatched_bracket(text, false)) {
+    throw BadSetting(
+        fmt::format("the pattern '{0}' has an unmatched '{1}'; write \\{1} to match "
+                    "that character",
+                    text, *bracket));
+  }
+  if (repeats_in(text) > kMaxRepeats) {
+    throw BadSetting(fmt::format("the repeat counts in '{}' multiply to over the limit of {}", text,
+                                 kMaxRepeats));
+  }
+  regex_ = compile(text);
+}
+
+bool NamePattern::matches(const std::string& name) const {
+  if (regex_ && regexec(regex_.get(), name.c_str(), 0, nullptr, 0) == 0) return true;
+  const std::string lower = lowercase(name);
+  size_t at = 0;
+  for (const std::string& piece : literal_pieces_) {
+    at = lower.find(piece, at);
+    if (at == std::string::npos) return false;
+    at += piece.size();
+  }
+  return true;
+}
+
+bool NameFilter::admits(const std::string& mangled) const {
+  if (empty()) return true;
+  const std::string demangled = demangle(mangled);
+  const std::string plain = without_namespaces(without_return_type(demangled));
+  const std::array spellings = {mangled, demangled, plain, std::string(without_parameters(plain))};
+  const auto matches = [&](const NamePattern& pattern) {
+    return std::ranges::any_of(spellings, [&](const auto& name) { return pattern.matches(name); });
+  };
+  return std::ranges::none_of(exclude, matches) &&
+         (include.empty() || std::ranges::any_of(include, matches));
+}
+
+}  // namespace gtime

@@ -1,0 +1,83 @@
+#include "config/output_path.hpp"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "config/job.hpp"
+#include "config/settings.hpp"
+#include "config/values.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kMaxProgramBytes = 64;
+
+std::string expand(std::string_view pattern, const OutputFields& fields) {
+  std::string path;
+  // No shell expands the tilde of --output=~/runs or of an env file.
+  if (pattern.starts_with("~/") && !fields.home.empty()) {
+    path = fields.home;
+    pattern.remove_prefix(1);
+  }
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] != '%') {
+      path += pattern[at];
+      continue;
+    }
+    const std::string_view field = pattern.substr(at++, 2);
+    if (field == "%h") {
+      path += fields.host;
+    } else if (field == "%p") {
+      path += std::to_string(fields.process);
+    } else if (field == "%j") {
+      path += fields.job;
+    } else if (field == "%%") {
+      path += '%';
+    } else {
+      throw BadSetting(fmt::format(
+          "'{}' in '{}' is not %h (host), %p (process), %j (job) or %% (a percent sign)", field,
+          pattern));
+    }
+  }
+  return path;
+}
+
+std::string default_name(const std::string& program) {
+  const std::string name = std::filesystem::path(program).filename();
+  return fmt::format("{}-{:%Y%m%d-%H%M%S}.gtime", name.substr(0, kMaxProgramBytes),
+                     fmt::localtime(std::time(nullptr)));
+}
+
+}  // namespace
+
+OutputFields output_fields(std::string program, std::string host, const std::string& run_id,
+                           const char* const* environment) {
+  const std::string job = job_id(environment);
+  return {.program = std::move(program),
+          .host = std::move(host),
+          .job = job.empty() ? run_id : job,
+          .home = std::string(find_variable(environment, "HOME").value_or("")),
+          .process = getpid()};
+}
+
+void check_output_pattern(std::string_view pattern) { expand(pattern, {}); }
+
+std::filesystem::path resolve_output(std::string_view pattern, const OutputFields& fields) {
+  std::filesystem::path folder;
+  // Not lexically_normal: a ".." after a symbolic link is not the folder that it seems to be.
+  for (const auto& part : std::filesystem::absolute(pattern.empty() ? default_name(fields.program)
+                                                                    : expand(pattern, fields))) {
+    if (!part.empty() && part != ".") folder /= part;
+  }
+  return folder;
+}
+
+std::string literal_output_pattern(const std::filesystem::path& folder) {
+  std::string pattern;
+  for (const char c : folder.native()) pattern.append(c == '%' ? 2 : 1, c);
+  return pattern;
+}
+
+}  // namespace gtime

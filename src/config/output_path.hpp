@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace gtime {
+
+// What an output pattern can refer to.
+struct OutputFields {
+  std::string program;
+  std::string host;
+  std::string job;
+  std::string home;
+  int process = 0;
+};
+
+// Outside a job, the run id stands for the job.
+OutputFields output_fields(std::string program, std::string host, const std::string& run_id,
+                           const char* const* environment);
+
+// Throws BadSetting for a % that stands for nothing.
+void check_output_pattern(std::string_view pattern);
+
+// The absolute run folder for `pattern`, or PROGRAM-DATE-TIME.gtime here if that is empty.
+std::filesystem::path resolve_output(std::string_view pattern, const OutputFields& fields);
+
+// The pattern that resolves to exactly `folder`, for handing it to child processes.
+std::string literal_output_pattern(const std::filesystem::path& folder);
+
+}  // namespace gtime

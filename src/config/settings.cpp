@@ -1,0 +1,172 @@
+#include "config/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "config/output_path.hpp"
+#include "config/values.hpp"
+
+namespace gtime {
+namespace {
+
+using Scope = Setting::Scope;
+using Form = Setting::Form;
+
+constexpr std::string_view kVariablePrefix = "GTIME_";
+constexpr uint64_t kLeastRunBytes = uint64_t{1} << 20;
+constexpr size_t kMaxRunIdBytes = 128;
+
+void add_patterns(std::vector<NamePattern>& patterns, std::string_view text) {
+  for (const std::string_view line : split(text, "\n")) patterns.emplace_back(line);
+}
+
+void parse_run_id(Settings& settings, std::string_view text) {
+  if (text.size() > kMaxRunIdBytes) {
+    throw BadSetting(fmt::format("a run id has at most {} bytes", kMaxRunIdBytes));
+  }
+  settings.run_id = text;
+}
+
+void parse_max_size(Settings& settings, std::string_view text) {
+  settings.max_size_bytes = parse_bytes(text);
+  if (settings.max_size_bytes < kLeastRunBytes) {
+    throw BadSetting(fmt::format("{} is too small; the least is 1MiB", text));
+  }
+}
+
+void parse_by(Settings& settings, std::string_view text) {
+  for (const std::string_view key : split(text, ", \n")) {
+    // Rows are always split by kernel, so that key adds nothing.
+    const size_t choice = parse_choice(key, {"kernel", "shape", "stream", "device", "process"});
+    if (choice > 0) settings.view.by.insert(static_cast<Dimension>(choice - 1));
+  }
+}
+
+void parse_sort(Settings& settings, std::string_view text) {
+  settings.view.sort = static_cast<SortKey>(
+      parse_choice(text, {"total", "launches", "mean", "median", "p99", "min", "max", "name"}));
+}
+
+void parse_top(Settings& settings, std::string_view text) {
+  const uint64_t rows = lowercase(text) == "all" ? 0 : parse_count(text);
+  settings.view.top = rows == 0 ? SIZE_MAX : rows;
+}
+
+constexpr auto kSettings = std::to_array<Setting>({
+    {"include", Scope::measure, Form::list, "PATTERN", "",
+     "Time only kernels whose name matches; may be repeated",
+     [](Settings& s, std::string_view text) { add_patterns(s.names.include, text); }},
+    {"exclude", Scope::measure, Form::list, "PATTERN", "",
+     "Do not time kernels whose name matches; may be repeated",
+     [](Settings& s, std::string_view text) { add_patterns(s.names.exclude, text); }},
+    {"devices", Scope::measure, Form::list, "LIST", "", "Time only on these devices, such as 0,2-3",
+     [](Settings& s, std::string_view text) { s.devices = parse_devices(text); }},
+    {"skip", Scope::measure, Form::value, "N", "0",
+     "Do not time the first N launches of each kernel",
+     [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
+    {"max-timed", Scope::measure, Form::value, "N", "", "Time at most N launches of each kernel",
+     [](Settings& s, std::string_view text) { s.max_timed = parse_count(text, 0, INT64_MAX); }},
+    {"pool-size", Scope::measure, Form::value, "N", "16384",
+     "Most timed launches in flight in one context",
+     [](Settings& s, std::string_view text) {
+       s.pool_pairs = static_cast<uint32_t>(parse_count(text, 2, uint64_t{1} << 20));
+     }},
+    {"output", Scope::store, Form::value, "DIR", "",
+     "The run folder, by default PROGRAM-DATE-TIME.gtime; %h host, %p process, %j job",
+     [](Settings& s, std::string_view text) {
+       check_output_pattern(text);
+       s.output = text;
+     }},
+    {"overwrite", Scope::store, Form::toggle, "", "", "Replace a run that the folder already holds",
+     [](Settings& s, std::string_view text) { s.overwrite = parse_switch(text); }},
+    {"run-id", Scope::store, Form::value, "ID", "", "Commands with one id and folder share a run",
+     parse_run_id},
+    {"max-size", Scope::store, Form::value, "SIZE", "256MiB",
+     "Past this size the run's oldest timeline goes; totals stay", parse_max_size},
+    {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
+     [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
+    {"by", Scope::view, Form::list, "KEYS", "",
+     "Split each kernel's row by any of shape,stream,device,process", parse_by},
+    {"sort", Scope::view, Form::value, "KEY", "total",
+     "Sort by total, launches, mean, median, p99, min, max or name", parse_sort},
+    {"top", Scope::view, Form::value, "N", "",
+     "Show the first N rows, or all; by default a table has 20", parse_top},
+    {"full-names", Scope::view, Form::toggle, "", "", "Do not shorten kernel names",
+     [](Settings& s, std::string_view text) { s.view.full_names = parse_switch(text); }},
+});
+
+void read_setting(const Setting& setting, const SettingTexts& flags, const char* const* environment,
+                  Settings& settings) {
+  const auto flag = flags.find(setting.name);
+  const bool by_flag = flag != flags.end();
+  const std::string_view given =
+      trimmed(by_flag ? flag->second : find_variable(environment, setting.variable()).value_or(""));
+  try {
+    if (by_flag && given.empty()) throw BadSetting("the value is empty");
+    const std::string_view text = given.empty() ? setting.default_text : given;
+    if (!text.empty()) setting.parse(settings, text);
+  } catch (const BadSetting& bad) {
+    throw BadSetting(
+        fmt::format("{}: {}", by_flag ? setting.flag() : setting.variable(), bad.what()));
+  }
+  if (!given.empty() && setting.scope == Scope::measure) {
+    settings.recorded.emplace(setting.name, fmt::format("{}", fmt::join(split(given, "\n"), "\n")));
+  }
+}
+
+}  // namespace
+
+std::string Setting::flag() const { return fmt::format("--{}", name); }
+
+std::string Setting::variable() const {
+  std::string variable(kVariablePrefix);
+  for (const char c : name) variable += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
+  return variable;
+}
+
+std::span<const Setting> setting_table() { return kSettings; }
+
+Settings read_settings(const SettingTexts& flags, const char* const* environment,
+                       const std::set<Scope>& scopes) {
+  Settings settings;
+  for (const Setting& setting : kSettings) {
+    if (scopes.contains(setting.scope)) read_setting(setting, flags, environment, settings);
+  }
+  return settings;
+}
+
+std::vector<std::string> misspelt_variables(const char* const* environment) {
+  std::vector<std::string> known;
+  for (const Setting& setting : kSettings) known.push_back(setting.variable());
+  std::vector<std::string> warnings;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    const std::string_view name = entry.substr(0, entry.find('='));
+    if (lowercase(name.substr(0, kVariablePrefix.size())) != lowercase(kVariablePrefix)) continue;
+    if (name == kWarnedVariable || std::ranges::find(known, name) != known.end()) continue;
+    warnings.push_back(fmt::format("{} is not a setting and is ignored; did you mean {}?", name,
+                                   nearest(name, known)));
+  }
+  std::ranges::sort(warnings);
+  return warnings;
+}
+
+std::optional<std::string_view> find_variable(const char* const* environment,
+                                              std::string_view name) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) {
+      return entry.substr(name.size() + 1);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string warned_mark(const std::vector<std::string>& warnings) {
+  return fmt::format("{:x}",
+                     std::hash<std::string>()(fmt::format("{}", fmt::join(warnings, "\n"))));
+}
+
+}  // namespace gtime

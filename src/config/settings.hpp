@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/name_filter.hpp"
+
+namespace gtime {
+
+enum class Dimension { shape, stream, device, process };
+enum class SortKey { total, launches, mean, median, p99, min, max, name };
+
+// How a run is shown.
+struct View {
+  std::set<Dimension> by;
+  SortKey sort = SortKey::total;
+  std::optional<size_t> top;  // unset: each format's own default
+  bool full_names = false;
+};
+
+struct Settings {
+  NameFilter names;
+  std::vector<int> devices;  // empty: all
+  uint64_t skip = 0;
+  std::optional<uint64_t> max_timed;
+
+  std::string output;
+  std::string run_id;
+  bool overwrite = false;
+  uint64_t max_size_bytes = 0;
+  uint32_t pool_pairs = 0;
+  bool quiet = false;
+
+  View view;
+
+  // The text of each setting that was given and that changes what is measured.
+  std::map<std::string, std::string> recorded;
+};
+
+// One row of the table from which the flags, the variables and the help are made.
+struct Setting {
+  enum class Scope { measure, store, view };
+  enum class Form { toggle, value, list };
+
+  std::string_view name;
+  Scope scope;
+  Form form;
+  std::string_view value_name;
+  std::string_view default_text;
+  std::string_view help;
+  void (*parse)(Settings&, std::string_view);
+
+  std::string flag() const;
+  std::string variable() const;
+};
+
+std::span<const Setting> setting_table();
+
+// Text by setting name. The values of a repeated flag are on a line each, as in its variable.
+using SettingTexts = std::map<std::string, std::string, std::less<>>;
+
+// Reads the settings of the given scopes: from `flags` where given there, else from the variables
+// in `environment`. Throws BadSetting, naming the flag or variable.
+Settings read_settings(const SettingTexts& flags, const char* const* environment,
+                       const std::set<Setting::Scope>& scopes);
+
+// A warning for each variable that looks like gtime's and is not.
+std::vector<std::string> misspelt_variables(const char* const* environment);
+
+// A variable's value, found without getenv, which shells replace with their own.
+std::optional<std::string_view> find_variable(const char* const* environment,
+                                              std::string_view name);
+
+// Marks the warnings about settings that a parent process has shown, so its children need not.
+inline constexpr const char* kWarnedVariable = "GTIME_WARNED";
+std::string warned_mark(const std::vector<std::string>& warnings);
+
+}  // namespace gtime

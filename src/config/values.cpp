@@ -1,0 +1,134 @@
+#include "config/values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <numeric>
+
+namespace gtime {
+namespace {
+
+constexpr uint64_t kHighestDevice = 1023;
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (c == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpace)));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string lowercase(std::string_view text) {
+  // Not std::tolower: the shim runs in whatever locale the program has set.
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (size_t begin = 0; begin < text.size();) {
+    const size_t end = std::min(text.size(), text.find_first_of(separators, begin));
+    const std::string_view piece = trimmed(text.substr(begin, end - begin));
+    if (!piece.empty()) pieces.push_back(piece);
+    begin = end + 1;
+  }
+  return pieces;
+}
+
+uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
+  text = trimmed(text);
+  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (error == std::errc::invalid_argument || end != digits.end()) {
+    throw BadSetting(
+        fmt::format("'{}' is not a whole number of {} or more; use digits only", text, least));
+  }
+  if (error == std::errc::result_out_of_range || value > most) {
+    throw BadSetting(fmt::format("{} is too large; the most is {}", text, most));
+  }
+  if (value < least) throw BadSetting(fmt::format("{} is too small; the least is {}", text, least));
+  return value;
+}
+
+uint64_t parse_bytes(std::string_view text) {
+  const std::map<std::string, double, std::less<>> units = {
+      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
+      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  text = trimmed(text);
+  if (text.find(',') != std::string_view::npos) {
+    throw BadSetting(fmt::format(
+        "the comma in '{}' could mark decimals or thousands; write 1.5GiB or 1500MiB", text));
+  }
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  const auto unit = units.find(lowercase(trimmed({end, text.end()})));
+  if (error != std::errc() || unit == units.end() || !(number >= 0)) {
+    throw BadSetting(fmt::format("'{}' is not a size such as 256MiB or 1.5GB", text));
+  }
+  if (number * unit->second >= 0x1p60) throw BadSetting(fmt::format("{} is too large", text));
+  return static_cast<uint64_t>(number * unit->second);
+}
+
+bool parse_switch(std::string_view text) {
+  return parse_choice(text, {"off", "on", "0", "1", "no", "yes", "false", "true"}) % 2 == 1;
+}
+
+std::vector<int> parse_devices(std::string_view text) {
+  std::vector<int> devices;
+  for (const std::string_view item : split(text, ",\n")) {
+    const std::vector<std::string_view> ends = split(item, "-");
+    const bool is_range = item.find('-') != std::string_view::npos;
+    if (ends.size() != (is_range ? 2 : 1) || item.find_first_not_of("0123456789- ") < item.size()) {
+      throw BadSetting(fmt::format("'{}' is not a device number or a range such as 0-3", item));
+    }
+    for (const std::string_view first_text : split(ends.front(), " ")) {
+      const uint64_t first = parse_count(first_text, 0, kHighestDevice);
+      const uint64_t last = is_range ? parse_count(ends.back(), 0, kHighestDevice) : first;
+      if (last < first) throw BadSetting(fmt::format("the range '{}' runs backwards", item));
+      for (uint64_t device = first; device <= last; ++device) {
+        devices.push_back(static_cast<int>(device));
+      }
+    }
+  }
+  if (devices.empty()) throw BadSetting(fmt::format("'{}' names no device", text));
+  return devices;
+}
+
+size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices) {
+  const auto found = std::ranges::find(choices, lowercase(trimmed(text)));
+  if (found == choices.end()) {
+    throw BadSetting(
+        fmt::format("'{}' is not one of: {}", trimmed(text), fmt::join(choices, ", ")));
+  }
+  return static_cast<size_t>(found - choices.begin());
+}
+
+std::string nearest(std::string_view text, const std::vector<std::string>& candidates) {
+  const std::string typed = lowercase(text.substr(0, 64));
+  return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+    return edit_distance(typed, lowercase(candidate));
+  });
+}
+
+}  // namespace gtime

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gtime {
+
+// Something that a user typed cannot be used. The parsers give the cause, and the settings table
+// puts the name of the flag or variable before it.
+class BadSetting : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+std::string_view trimmed(std::string_view text);
+std::string lowercase(std::string_view text);
+// The trimmed, non-empty pieces between any of `separators`.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+// All of these ignore letter case and surrounding white space.
+uint64_t parse_count(std::string_view text, uint64_t least = 0, uint64_t most = UINT64_MAX);
+uint64_t parse_bytes(std::string_view text);
+bool parse_switch(std::string_view text);
+// "0,2-3" → 0, 2, 3
+std::vector<int> parse_devices(std::string_view text);
+// The position of `text` among `choices`.
+size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices);
+
+// The candidate that takes the fewest edits to reach from `text`.
+std::string nearest(std::string_view text, const std::vector<std::string>& candidates);
+
+}  // namespace gtime

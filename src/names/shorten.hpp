@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace gtime {
+
+size_t columns_of(std::string_view utf8);
+
+// Shortens the demangled, ASCII names of different kernels to at most `width` columns, keeping
+// them different from one another. Return types, parameters and namespaces go first. After that
+// each cut is marked with kEllipsis, so NameFilter can find the kernel from its short name.
+std::vector<std::string> shorten_names(std::span<const std::string> names, size_t width);
+
+}  // namespace gtime

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gtime {
+
+// Stands for the text that a shortened name leaves out.
+inline constexpr std::string_view kEllipsis = "…";
+
+bool is_identifier_char(char c);
+
+// "void a::f<b::T>(int)" → "void f<T>(int)"
+std::string without_namespaces(std::string_view name);
+// "void f<T>(int)" → "f<T>(int)"
+std::string_view without_return_type(std::string_view name);
+// "f<T>(int)" → "f<T>"
+std::string_view without_parameters(std::string_view name);
+
+}  // namespace gtime

@@ -1,0 +1,249 @@
+#include "record/codec.hpp"
+
+#include <msgpack.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+namespace gtime {
+namespace {
+
+constexpr size_t kItemsPerFrame = 64;
+
+// A timeline as columns. Values that change little from entry to entry are stored as differences,
+// which MessagePack writes in one to three bytes.
+struct TimelineBlock {
+  std::vector<int64_t> row, stream, thread_step, call_start_step, call, gap, duration, correction;
+};
+
+// A struct is stored as an array of these fields. A reader leaves missing fields at their defaults
+// and ignores extra ones, so a field may be added at the end of a list, and nowhere else.
+auto fields(ProcessIdentity& r) { return std::tie(r.host, r.pid_space, r.pid, r.start_ticks); }
+auto fields(RunFacts& r) {
+  return std::tie(r.id, r.gtime_version, r.command, r.started_unix_ns, r.settings, r.root);
+}
+auto fields(RunEnd& r) { return std::tie(r.ended_unix_ns, r.exit_code, r.signal); }
+auto fields(Library& r) { return std::tie(r.file, r.size_bytes); }
+auto fields(ProcessFacts& r) {
+  return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
+                  r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries);
+}
+auto fields(ProcessStatus& r) {
+  return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings);
+}
+auto fields(Device& r) {
+  return std::tie(r.id, r.vendor, r.ordinal, r.name, r.uuid, r.architecture, r.multiprocessors,
+                  r.memory_bytes, r.driver_version, r.simulated, r.corrections);
+}
+auto fields(Kernel& r) { return std::tie(r.id, r.kind, r.mangled); }
+auto fields(Stream& r) { return std::tie(r.id, r.device, r.kind, r.driver_id); }
+auto fields(Shape& r) { return std::tie(r.grid, r.block, r.shared_bytes); }
+auto fields(Row& r) { return std::tie(r.id, r.kernel, r.device, r.stream, r.shape); }
+auto fields(Definitions& r) { return std::tie(r.devices, r.kernels, r.streams, r.rows); }
+auto fields(Histogram::Bin& r) { return std::tie(r.index, r.weight); }
+auto fields(Distribution& r) {
+  return std::tie(r.count, r.min_ns, r.max_ns, r.weight, r.sum_ns, r.sum_squares, r.unseen_weight,
+                  r.unseen_sum, r.unseen_squares, r.histogram.bins);
+}
+auto fields(TimeSeries::Bucket& r) {
+  return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns);
+}
+auto fields(RowTotals& r) {
+  return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets);
+}
+auto fields(TimelineBlock& r) {
+  return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,
+                  r.correction);
+}
+
+template <class T>
+concept Struct = requires(T& value) {
+  fields(value);
+};
+template <class T>
+concept Map = requires {
+  typename T::mapped_type;
+};
+template <class T>
+concept Sequence = !std::is_same_v<T, std::string> && requires(T & value) {
+  value.data();
+};
+
+template <class T>
+void pack(msgpack::packer<msgpack::sbuffer>& out, const T& value) {
+  if constexpr (Struct<T>) {
+    const auto members = fields(const_cast<T&>(value));
+    out.pack_array(std::tuple_size_v<decltype(members)>);
+    std::apply([&](const auto&... member) { (pack(out, member), ...); }, members);
+  } else if constexpr (Map<T>) {
+    out.pack_map(static_cast<uint32_t>(value.size()));
+    for (const auto& [key, mapped] : value) {
+      pack(out, key);
+      pack(out, mapped);
+    }
+  } else if constexpr (Sequence<T>) {
+    out.pack_array(static_cast<uint32_t>(value.size()));
+    for (const auto& item : value) pack(out, item);
+  } else if constexpr (std::is_enum_v<T>) {
+    out.pack(static_cast<unsigned>(value));
+  } else {
+    out.pack(value);
+  }
+}
+
+std::span<const msgpack::object> items_of(const msgpack::object& in) {
+  if (in.type != msgpack::type::ARRAY) throw msgpack::type_error();
+  return {in.via.array.ptr, in.via.array.size};
+}
+
+template <class T>
+void unpack(const msgpack::object& in, T& value) {
+  if constexpr (Struct<T>) {
+    const auto items = items_of(in);
+    size_t next = 0;
+    const auto take = [&](auto& member) {
+      if (next < items.size()) unpack(items[next++], member);
+    };
+    std::apply([&](auto&... member) { (take(member), ...); }, fields(value));
+  } else if constexpr (Map<T>) {
+    if (in.type != msgpack::type::MAP) throw msgpack::type_error();
+    for (const msgpack::object_kv& item : std::span(in.via.map.ptr, in.via.map.size)) {
+      unpack(item.val, value[item.key.as<typename T::key_type>()]);
+    }
+  } else if constexpr (Sequence<T>) {
+    const auto items = items_of(in);
+    if constexpr (requires { value.resize(0); }) value.resize(items.size());
+    if (items.size() > value.size()) throw msgpack::type_error();
+    for (size_t i = 0; i < items.size(); ++i) unpack(items[i], value[i]);
+  } else if constexpr (std::is_enum_v<T>) {
+    value = static_cast<T>(in.as<std::underlying_type_t<T>>());
+  } else {
+    in.convert(value);
+  }
+}
+
+template <class T>
+void append_packed(std::string& bytes, FrameKind kind, const T& record) {
+  msgpack::sbuffer buffer;
+  msgpack::packer packer(buffer);
+  pack(packer, record);
+  append_frame(bytes, kind, {buffer.data(), buffer.size()});
+}
+
+template <class Item>
+void append_definitions(std::string& bytes, const Definitions& all,
+                        std::vector<Item> Definitions::*list) {
+  const std::span<const Item> items = all.*list;
+  for (size_t first = 0; first < items.size(); first += kItemsPerFrame) {
+    const auto some = items.subspan(first, std::min(kItemsPerFrame, items.size() - first));
+    Definitions part;
+    (part.*list).assign(some.begin(), some.end());
+    append_packed(bytes, FrameKind::definitions, part);
+  }
+}
+
+// Wraps rather than overflows, whatever a file holds.
+int64_t plus(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+}
+
+}  // namespace
+
+void append_record(std::string& bytes, const RunFacts& facts) {
+  append_packed(bytes, FrameKind::run, facts);
+}
+
+void append_record(std::string& bytes, const RunEnd& end) {
+  append_packed(bytes, FrameKind::run_end, end);
+}
+
+void append_record(std::string& bytes, const ProcessFacts& facts) {
+  append_packed(bytes, FrameKind::process, facts);
+}
+
+void append_record(std::string& bytes, const ProcessStatus& status) {
+  append_packed(bytes, FrameKind::status, status);
+}
+
+void append_record(std::string& bytes, const Definitions& definitions) {
+  append_definitions(bytes, definitions, &Definitions::devices);
+  append_definitions(bytes, definitions, &Definitions::kernels);
+  append_definitions(bytes, definitions, &Definitions::streams);
+  append_definitions(bytes, definitions, &Definitions::rows);
+}
+
+void append_record(std::string& bytes, const TotalsByRow& totals) {
+  for (auto next = totals.begin(); next != totals.end();) {
+    const auto first = next;
+    std::ranges::advance(next, kItemsPerFrame, totals.end());
+    append_packed(bytes, FrameKind::totals, TotalsByRow(first, next));
+  }
+}
+
+void append_record(std::string& bytes, std::span<const TimelineEntry> entries) {
+  TimelineBlock block;
+  TimelineEntry previous;
+  for (const TimelineEntry& entry : entries) {
+    block.row.push_back(entry.row);
+    block.stream.push_back(entry.stream);
+    block.thread_step.push_back(entry.thread - previous.thread);
+    block.call_start_step.push_back(entry.call_start_ns - previous.call_start_ns);
+    block.call.push_back(entry.call_ns);
+    block.gap.push_back(entry.start_ns - previous.start_ns - previous.duration_ns);
+    block.duration.push_back(entry.duration_ns);
+    block.correction.push_back(entry.raw_ns - entry.duration_ns);
+    previous = entry;
+  }
+  append_packed(bytes, FrameKind::timeline, block);
+}
+
+template <class Record>
+Record decode(std::string_view payload) {
+  // No container can have more items than the payload has bytes.
+  const size_t most = payload.size();
+  constexpr size_t kMaxDepth = 16;
+  try {
+    const msgpack::object_handle parsed =
+        msgpack::unpack(payload.data(), payload.size(), nullptr, nullptr,
+                        msgpack::unpack_limit(most, most, most, most, most, kMaxDepth));
+    Record record;
+    unpack(parsed.get(), record);
+    return record;
+  } catch (const msgpack::unpack_error& error) {
+    throw BadFrame(error.what());
+  } catch (const msgpack::type_error& error) {
+    throw BadFrame(error.what());
+  }
+}
+
+template RunFacts decode(std::string_view);
+template RunEnd decode(std::string_view);
+template ProcessFacts decode(std::string_view);
+template Definitions decode(std::string_view);
+template TotalsByRow decode(std::string_view);
+template ProcessStatus decode(std::string_view);
+
+std::vector<TimelineEntry> decode_timeline(std::string_view payload) {
+  auto block = decode<TimelineBlock>(payload);
+  const auto same_length = [&](const auto&... column) {
+    return ((column.size() == block.row.size()) && ...);
+  };
+  if (!std::apply(same_length, fields(block))) throw BadFrame("uneven timeline columns");
+  std::vector<TimelineEntry> entries;
+  TimelineEntry entry;
+  for (size_t i = 0; i < block.row.size(); ++i) {
+    entry = {.row = static_cast<uint32_t>(block.row[i]),
+             .stream = static_cast<uint32_t>(block.stream[i]),
+             .thread = static_cast<int32_t>(plus(entry.thread, block.thread_step[i])),
+             .call_start_ns = plus(entry.call_start_ns, block.call_start_step[i]),
+             .call_ns = block.call[i],
+             .start_ns = plus(plus(entry.start_ns, entry.duration_ns), block.gap[i]),
+             .duration_ns = block.duration[i],
+             .raw_ns = plus(block.duration[i], block.correction[i])};
+    entries.push_back(entry);
+  }
+  return entries;
+}
+
+}  // namespace gtime

@@ -1,0 +1,23 @@
+#pragma once
+
+// Whole-file reads and writes. None keeps a descriptor, which the program could close or inherit,
+// and no write follows a symbolic link. All throw std::system_error, naming the file.
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace gtime {
+
+std::string read_file(const std::filesystem::path& file);
+// False if the file exists.
+bool create_file(const std::filesystem::path& file, std::string_view bytes);
+// False if the file does not exist.
+bool append_to_file(const std::filesystem::path& file, std::string_view bytes);
+// Readers see the old contents or the new, never a mixture.
+void replace_file(const std::filesystem::path& file, std::string_view bytes);
+
+// Ends the name of the temporary file that replace_file leaves if it is interrupted.
+inline constexpr std::string_view kUnfinishedSuffix = ".new";
+
+}  // namespace gtime

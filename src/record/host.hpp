@@ -1,0 +1,31 @@
+#pragma once
+
+// What the operating system says about this process and others.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/schema.hpp"
+
+namespace gtime {
+
+int64_t unix_now_ns();
+int64_t monotonic_now_ns();
+// Twelve hexadecimal digits that differ from call to call and from host to host.
+std::string random_id();
+
+std::string host_name();
+int32_t this_thread_id();
+ProcessIdentity this_process();
+std::vector<std::string> this_command();
+// The GPU drivers and libraries that this process has mapped.
+std::vector<Library> loaded_gpu_libraries();
+// The threads that keep this process alive after its main thread has ended; else no value.
+std::optional<int> threads_outliving_main();
+
+// No value if the process is on another host or in another container.
+std::optional<bool> is_alive(const ProcessIdentity& process);
+
+}  // namespace gtime

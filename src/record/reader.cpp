@@ -1,0 +1,86 @@
+#include "record/reader.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "record/codec.hpp"
+#include "record/files.hpp"
+#include "record/run_folder.hpp"
+
+namespace gtime {
+namespace {
+
+template <class Item>
+void index_by_id(std::vector<Item>& items, std::map<uint32_t, Item>& index) {
+  for (Item& item : items) {
+    const uint32_t id = item.id;
+    index[id] = std::move(item);
+  }
+}
+
+void add_definitions(Definitions definitions, ProcessRecord& process) {
+  for (const Kernel& kernel : definitions.kernels) {
+    if (kernel.mangled.size() > kMaxNameBytes) throw BadFrame("name too long");
+  }
+  index_by_id(definitions.devices, process.devices);
+  index_by_id(definitions.kernels, process.kernels);
+  index_by_id(definitions.streams, process.streams);
+  index_by_id(definitions.rows, process.rows);
+}
+
+bool is_coherent(const RowTotals& totals) {
+  const auto is_aligned = [](const TimeSeries::Bucket& bucket) {
+    return std::has_single_bit(bucket.span_s) && bucket.start_s % bucket.span_s == 0;
+  };
+  return totals.times.weight >= totals.times.count && totals.times.min_ns <= totals.times.max_ns &&
+         std::ranges::all_of(totals.activity.buckets, is_aligned);
+}
+
+void add_totals(const TotalsByRow& changes, ProcessRecord& process) {
+  for (const auto& [row, totals] : changes) {
+    if (!is_coherent(totals)) throw BadFrame("incoherent totals");
+    process.totals[row].merge(totals);
+  }
+}
+
+}  // namespace
+
+ProcessRecord read_process(const std::filesystem::path& totals_file) {
+  ProcessRecord process;
+  process.file = totals_file;
+  process.health =
+      read_frames(read_file(totals_file), [&](FrameKind kind, std::string_view payload) {
+        // A status closes each write, so only the very last frame can say that nothing is missing.
+        process.status.finished = false;
+        if (kind == FrameKind::process) process.facts = decode<ProcessFacts>(payload);
+        if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
+        if (kind == FrameKind::totals) add_totals(decode<TotalsByRow>(payload), process);
+        if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
+      });
+  return process;
+}
+
+FileHealth read_timeline(const std::filesystem::path& totals_file,
+                         const std::function<void(const TimelineEntry&)>& visit) {
+  const std::string prefix = totals_file.stem().native() + ".";
+  FileHealth health;
+  for (const auto& segment : list_files(totals_file.parent_path(), kTimelineSuffix)) {
+    if (!segment.filename().native().starts_with(prefix)) continue;
+    std::string bytes;
+    try {
+      bytes = read_file(segment);
+    } catch (const std::system_error& error) {
+      // The size cap may have removed it since the listing.
+      if (error.code() == std::errc::no_such_file_or_directory) continue;
+      throw;
+    }
+    const FileHealth found = read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
+      if (kind == FrameKind::timeline)
+        std::ranges::for_each(decode_timeline(payload), std::ref(visit));
+    });
+    health = {health.damaged || found.damaged, health.cut_off || found.cut_off};
+  }
+  return health;
+}
+
+}  // namespace gtime

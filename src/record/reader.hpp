@@ -1,0 +1,35 @@
+#pragma once
+
+// Reads a process's files, whether it is running, finished or was cut off. Both functions throw
+// std::system_error and NewerFormat.
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "record/frames.hpp"
+#include "record/schema.hpp"
+
+namespace gtime {
+
+// After damage, an id may refer to a definition that is missing.
+struct ProcessRecord {
+  std::filesystem::path file;
+  std::optional<ProcessFacts> facts;
+  ProcessStatus status;
+  std::map<uint32_t, Device> devices;
+  std::map<uint32_t, Kernel> kernels;
+  std::map<uint32_t, Stream> streams;
+  std::map<uint32_t, Row> rows;
+  TotalsByRow totals;
+  FileHealth health;
+};
+
+ProcessRecord read_process(const std::filesystem::path& totals_file);
+
+// Visits the entries that the size cap has spared, in the order in which they were drained.
+FileHealth read_timeline(const std::filesystem::path& totals_file,
+                         const std::function<void(const TimelineEntry&)>& visit);
+
+}  // namespace gtime

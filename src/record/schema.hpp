@@ -1,0 +1,189 @@
+#pragma once
+
+// What a run holds. docs/run-format.md gives the layout on disk and the rules for changing it.
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stats/distribution.hpp"
+#include "stats/time_series.hpp"
+
+namespace gtime {
+
+inline constexpr size_t kMaxNameBytes = size_t{16} << 10;
+
+// Why a launch was not timed. The numbers are stored: add at the end only.
+enum class Reason : uint8_t {
+  name_filter,
+  device_filter,
+  warm_up,
+  max_timed,
+  pool_empty,
+  event_failed,
+  shared_stream,
+  stalled,
+  multi_device,
+  fault,
+  context_destroyed,
+  unfinished_at_exit,
+  abrupt_end,
+};
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::abrupt_end) + 1;
+
+struct ReasonInfo {
+  std::string_view key;
+  bool excluded;  // by the user's choice and in no total; else lost, and estimated
+  std::string_view explanation;
+};
+const ReasonInfo& describe(Reason reason);
+
+struct ReasonCounts {
+  std::array<uint64_t, kReasonCount> counts{};
+
+  uint64_t& operator[](Reason reason) { return counts[static_cast<size_t>(reason)]; }
+  uint64_t operator[](Reason reason) const { return counts[static_cast<size_t>(reason)]; }
+  void merge(const ReasonCounts& other);
+  uint64_t excluded() const;
+  uint64_t lost() const;
+  // Those with a count.
+  std::vector<Reason> reasons() const;
+};
+
+using Variables = std::map<std::string, std::string>;
+
+// Tells one process from every other, although ids repeat over time, containers and hosts.
+struct ProcessIdentity {
+  std::string host;
+  std::string pid_space;  // boot and PID namespace
+  int32_t pid = 0;
+  uint64_t start_ticks = 0;
+};
+
+struct RunFacts {
+  std::string id;
+  std::string gtime_version;
+  std::vector<std::string> command;
+  int64_t started_unix_ns = 0;
+  Variables settings;
+  ProcessIdentity root;  // gtime-run, or the first preloaded process
+};
+
+// How the program under gtime-run ended.
+struct RunEnd {
+  int64_t ended_unix_ns = 0;
+  int32_t exit_code = 0;
+  int32_t signal = 0;
+};
+
+struct Library {
+  std::string file;
+  uint64_t size_bytes = 0;  // tells builds apart where the file name has only a major version
+  auto operator<=>(const Library&) const = default;
+};
+
+struct ProcessFacts {
+  std::string run_id;
+  ProcessIdentity identity;
+  std::vector<std::string> command;
+  std::string job;
+  int32_t rank = -1;
+  // The first launch, on the wall clock and on the clock of the timeline.
+  int64_t started_unix_ns = 0;
+  int64_t started_monotonic_ns = 0;
+  Variables settings;
+  Variables gpu_variables;
+  std::vector<Library> libraries;
+};
+
+struct ProcessStatus {
+  bool finished = false;
+  int64_t at_unix_ns = 0;
+  uint64_t timeline_dropped = 0;  // entries that never reached the disk
+  std::vector<std::string> warnings;
+};
+
+// The definitions that rows refer to. Ids are per process and start at 1.
+
+struct Device {
+  uint32_t id = 0;
+  std::string vendor;
+  int32_t ordinal = 0;  // as the process numbers it
+  std::string name;
+  std::string uuid;
+  std::string architecture;
+  uint32_t multiprocessors = 0;
+  uint64_t memory_bytes = 0;
+  std::string driver_version;
+  bool simulated = false;
+  std::vector<std::string> corrections;  // what was taken out of the raw readings
+};
+
+enum class WorkKind : uint8_t { kernel, graph };
+
+struct Kernel {
+  uint32_t id = 0;
+  WorkKind kind = WorkKind::kernel;
+  std::string mangled;
+};
+
+enum class StreamKind : uint8_t { created, legacy, per_thread };
+
+struct Stream {
+  uint32_t id = 0;
+  uint32_t device = 0;
+  StreamKind kind = StreamKind::created;
+  uint64_t driver_id = 0;
+};
+
+// All zero where there is none: for a graph, and in a row that others were folded into.
+struct Shape {
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t shared_bytes = 0;
+  auto operator<=>(const Shape&) const = default;
+};
+
+struct Row {
+  uint32_t id = 0;
+  uint32_t kernel = 0;
+  uint32_t device = 0;
+  uint32_t stream = 0;  // 0 when streams were folded together
+  Shape shape;
+};
+
+struct Definitions {
+  std::vector<Device> devices;
+  std::vector<Kernel> kernels;
+  std::vector<Stream> streams;
+  std::vector<Row> rows;
+};
+
+// Launches that are neither timed nor counted under a reason were still on the GPU.
+struct RowTotals {
+  uint64_t launches = 0;
+  ReasonCounts untimed;
+  Distribution times;
+  TimeSeries activity;
+
+  void merge(const RowTotals& other);
+};
+using TotalsByRow = std::map<uint32_t, RowTotals>;
+
+// One timed launch. Times are the host's CLOCK_MONOTONIC.
+struct TimelineEntry {
+  uint32_t row = 0;
+  uint32_t stream = 0;
+  int32_t thread = 0;
+  int64_t call_start_ns = 0;
+  int64_t call_ns = 0;
+  int64_t start_ns = 0;
+  int64_t duration_ns = 0;
+  int64_t raw_ns = 0;
+  bool operator==(const TimelineEntry&) const = default;
+};
+
+}  // namespace gtime

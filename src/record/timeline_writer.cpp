@@ -1,0 +1,76 @@
+#include "record/timeline_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "record/codec.hpp"
+#include "record/files.hpp"
+#include "record/run_folder.hpp"
+
+namespace gtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kEntriesPerFrame = 4096;
+constexpr uint64_t kTypicalEntryBytes = 24;
+constexpr uint64_t kLeastSegmentBytes = uint64_t{4} << 10;
+constexpr uint64_t kMostSegmentBytes = uint64_t{8} << 20;
+
+// Another process may remove any file at any moment.
+uint64_t size_if_present(const fs::path& file) {
+  std::error_code error;
+  const uint64_t size = fs::file_size(file, error);
+  return error ? 0 : size;
+}
+
+}  // namespace
+
+void TimelineWriter::write(std::span<const TimelineEntry>& entries) {
+  while (!entries.empty()) {
+    // Zero while writing, so that a failure, which may leave half a frame, ends the segment.
+    uint64_t room_bytes = std::exchange(room_bytes_, 0);
+    const bool starts_segment = room_bytes < kLeastSegmentBytes / 4;
+    std::string bytes;
+    if (starts_segment) {
+      room_bytes = make_room();
+      if (room_bytes == 0) return;
+      segment_ = folder_ / fmt::format("{}.{:08}{}", stem_, ++segments_, kTimelineSuffix);
+      bytes = file_header();
+    }
+    const auto frame = entries.first(
+        std::min({uint64_t{entries.size()}, kEntriesPerFrame, room_bytes / kTypicalEntryBytes}));
+    append_record(bytes, frame);
+    if (!(starts_segment ? create_file(segment_, bytes) : append_to_file(segment_, bytes)))
+      continue;
+    room_bytes_ = room_bytes - std::min<uint64_t>(room_bytes, bytes.size());
+    entries = entries.subspan(frame.size());
+  }
+}
+
+uint64_t TimelineWriter::make_room() const {
+  // Half of the reserve is for the open segments, and half for the totals to grow into.
+  const uint64_t reserve_bytes = max_run_bytes_ / 4;
+  uint64_t used_bytes = reserve_bytes;
+  const std::vector<fs::path> processes = list_files(folder_, kTotalsSuffix);
+  for (const fs::path& file : processes) used_bytes += size_if_present(file);
+
+  std::vector<std::pair<fs::file_time_type, fs::path>> segments;
+  for (fs::path& file : list_files(folder_, kTimelineSuffix)) {
+    std::error_code error;
+    segments.emplace_back(fs::last_write_time(file, error), std::move(file));
+  }
+  std::ranges::sort(segments, std::greater());
+  const bool totals_fit = used_bytes <= max_run_bytes_;
+  for (const auto& [written, file] : segments) {
+    used_bytes += size_if_present(file);
+    std::error_code ignored;
+    if (used_bytes > max_run_bytes_) fs::remove(file, ignored);
+  }
+  const uint64_t share_bytes = reserve_bytes / 2 / std::max<size_t>(processes.size(), 1);
+  return totals_fit ? std::clamp(share_bytes, kLeastSegmentBytes, kMostSegmentBytes) : 0;
+}
+
+}  // namespace gtime

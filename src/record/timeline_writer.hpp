@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "record/schema.hpp"
+
+namespace gtime {
+
+// Writes one process's timeline in segments. Before it starts one, it removes the run's oldest,
+// of whichever process, until the segments that all processes have open fit under the run's cap.
+class TimelineWriter {
+ public:
+  TimelineWriter(std::filesystem::path folder, std::string stem, uint64_t max_run_bytes)
+      : folder_(std::move(folder)), stem_(std::move(stem)), max_run_bytes_(max_run_bytes) {}
+
+  // Takes from the front of `entries` what it has written. Some remain if the totals alone fill
+  // the cap, or if it throws std::system_error.
+  void write(std::span<const TimelineEntry>& entries);
+
+ private:
+  // The size that the next segment may reach; zero if there is no room for one.
+  uint64_t make_room() const;
+
+  std::filesystem::path folder_;
+  std::string stem_;
+  uint64_t max_run_bytes_;
+  uint64_t segments_ = 0;
+  std::filesystem::path segment_;
+  uint64_t room_bytes_ = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,53 @@
+#include "record/totals_writer.hpp"
+
+#include <utility>
+
+#include "record/codec.hpp"
+#include "record/files.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kLeastRoomBytes = size_t{64} << 10;
+
+template <class Item>
+void extend(std::vector<Item>& all, std::vector<Item>& more) {
+  all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
+}  // namespace
+
+void TotalsWriter::write(Update update) {
+  std::string changes;
+  if (update.facts) append_record(changes, facts_ = std::move(*update.facts));
+  append_record(changes, update.definitions);
+  append_record(changes, update.totals);
+  append_record(changes, update.status);
+
+  extend(definitions_.devices, update.definitions.devices);
+  extend(definitions_.kernels, update.definitions.kernels);
+  extend(definitions_.streams, update.definitions.streams);
+  extend(definitions_.rows, update.definitions.rows);
+  for (const auto& [row, totals] : update.totals) totals_[row].merge(totals);
+
+  // Zero while writing, so that a failure, which may leave half a frame, leads to a snapshot.
+  const size_t room_bytes = std::exchange(room_bytes_, 0);
+  if (changes.size() <= room_bytes && append_to_file(file_, changes)) {
+    room_bytes_ = room_bytes - changes.size();
+  } else {
+    write_snapshot(update.status);
+  }
+}
+
+void TotalsWriter::write_snapshot(const ProcessStatus& status) {
+  for (auto& [row, totals] : totals_) totals.activity.coarsen(status.at_unix_ns / 1'000'000'000);
+  std::string bytes = file_header();
+  append_record(bytes, facts_);
+  append_record(bytes, definitions_);
+  append_record(bytes, totals_);
+  append_record(bytes, status);
+  replace_file(file_, bytes);
+  room_bytes_ = std::max(bytes.size(), kLeastRoomBytes);
+}
+
+}  // namespace gtime

@@ -1,0 +1,58 @@
+#include "stats/distribution.hpp"
+
+#include <algorithm>
+
+namespace gtime {
+
+void Distribution::add(uint64_t value_ns, uint32_t value_weight) {
+  min_ns = count == 0 ? value_ns : std::min(min_ns, value_ns);
+  max_ns = std::max(max_ns, value_ns);
+  ++count;
+  weight += value_weight;
+  sum_ns += value_weight * value_ns;
+  const auto x = static_cast<double>(value_ns);
+  const double w = value_weight;
+  sum_squares += w * x * x;
+  unseen_weight += w * (w - 1);
+  unseen_sum += w * (w - 1) * x;
+  unseen_squares += w * (w - 1) * x * x;
+  histogram.add(value_ns, value_weight);
+}
+
+void Distribution::merge(const Distribution& other) {
+  if (other.count == 0) return;
+  min_ns = count == 0 ? other.min_ns : std::min(min_ns, other.min_ns);
+  max_ns = std::max(max_ns, other.max_ns);
+  count += other.count;
+  weight += other.weight;
+  sum_ns += other.sum_ns;
+  sum_squares += other.sum_squares;
+  unseen_weight += other.unseen_weight;
+  unseen_sum += other.unseen_sum;
+  unseen_squares += other.unseen_squares;
+  histogram.merge(other.histogram);
+}
+
+double Distribution::mean_ns() const {
+  return static_cast<double>(sum_ns) / static_cast<double>(weight);
+}
+
+double Distribution::variance() const {
+  const double mean = mean_ns();
+  return std::max(0.0, sum_squares / static_cast<double>(weight) - mean * mean);
+}
+
+uint64_t Distribution::quantile_ns(double fraction) const {
+  return std::min(std::max(histogram.quantile_ns(fraction), min_ns), max_ns);
+}
+
+double Distribution::variance_of_total(uint64_t launches) const {
+  // The ratio estimator's Σ v·(v − 1)·(x − mean)², where v is w scaled to sum to `launches`.
+  const double mean = mean_ns();
+  const double scale = static_cast<double>(launches) / static_cast<double>(weight);
+  const double spread = variance() * static_cast<double>(weight);
+  const double unseen = unseen_squares - 2 * mean * unseen_sum + mean * mean * unseen_weight;
+  return std::max(0.0, scale * scale * (unseen + spread) - scale * spread);
+}
+
+}  // namespace gtime

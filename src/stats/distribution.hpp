@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "stats/histogram.hpp"
+
+namespace gtime {
+
+// Mergeable statistics of timed launches. A launch of weight w stands for w launches.
+struct Distribution {
+  uint64_t count = 0;
+  uint64_t min_ns = 0;
+  uint64_t max_ns = 0;
+  uint64_t weight = 0;     // Σ w
+  uint64_t sum_ns = 0;     // Σ w·x
+  double sum_squares = 0;  // Σ w·x²
+  // The same three sums weighted by w·(w − 1), for the variance that sampling adds.
+  double unseen_weight = 0;
+  double unseen_sum = 0;
+  double unseen_squares = 0;
+  Histogram histogram;
+
+  void add(uint64_t value_ns, uint32_t value_weight = 1);
+  void merge(const Distribution& other);
+
+  // These need count > 0.
+  double mean_ns() const;
+  double variance() const;
+  uint64_t quantile_ns(double fraction) const;
+  // The variance of `launches` × mean_ns() as an estimate of the total of that many launches,
+  // those in the distribution among them. Zero when every one of them was timed.
+  double variance_of_total(uint64_t launches) const;
+};
+
+}  // namespace gtime

@@ -1,0 +1,56 @@
+#include "stats/histogram.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace gtime {
+namespace {
+
+constexpr int kPrecisionBits = 7;
+constexpr int kBinsPerOctave = 1 << kPrecisionBits;
+constexpr int kMaxShift = 63 - kPrecisionBits;
+
+uint16_t index_of(uint64_t value) {
+  const int shift = std::max(0, 63 - std::countl_zero(value) - kPrecisionBits);
+  return static_cast<uint16_t>(static_cast<uint64_t>(shift) * kBinsPerOctave + (value >> shift));
+}
+
+uint64_t middle_of(uint16_t index) {
+  const int shift = std::clamp(index / kBinsPerOctave - 1, 0, kMaxShift);
+  const uint64_t low = static_cast<uint64_t>(index - shift * kBinsPerOctave) << shift;
+  return low + (uint64_t{1} << shift) / 2;
+}
+
+void add_to_bin(std::vector<Histogram::Bin>& bins, Histogram::Bin bin) {
+  const auto place = std::ranges::lower_bound(bins, bin.index, {}, &Histogram::Bin::index);
+  if (place != bins.end() && place->index == bin.index) {
+    place->weight += bin.weight;
+  } else {
+    bins.insert(place, bin);
+  }
+}
+
+}  // namespace
+
+void Histogram::add(uint64_t value_ns, uint64_t weight) {
+  add_to_bin(bins, {index_of(value_ns), weight});
+}
+
+void Histogram::merge(const Histogram& other) {
+  for (const Bin& bin : other.bins) add_to_bin(bins, bin);
+}
+
+uint64_t Histogram::quantile_ns(double fraction) const {
+  uint64_t total = 0;
+  for (const Bin& bin : bins) total += bin.weight;
+  uint64_t reached = 0;
+  for (const Bin& bin : bins) {
+    reached += bin.weight;
+    if (static_cast<double>(reached) >= fraction * static_cast<double>(total)) {
+      return middle_of(bin.index);
+    }
+  }
+  return 0;
+}
+
+}  // namespace gtime
