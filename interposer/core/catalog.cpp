@@ -1,0 +1,130 @@
+#include "core/catalog.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/manners.hpp"
+
+namespace gtime {
+namespace {
+
+template <class Table>
+uint32_t next_id(const Table& table) {
+  return static_cast<uint32_t>(table.size()) + 1;
+}
+
+// A cut name keeps a hash of the whole, so that two kernels never become one.
+std::string within_limit(std::string name) {
+  if (name.empty()) return "[unknown kernel]";
+  if (name.size() <= kMaxNameBytes) return name;
+  const std::string tail = fmt::format("[cut {:016x}]", std::hash<std::string>()(name));
+  return name.substr(0, kMaxNameBytes - tail.size()) + tail;
+}
+
+}  // namespace
+
+uint32_t Catalog::device(Device device) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] =
+      devices_.try_emplace({device.vendor, device.ordinal, device.uuid}, next_id(devices_));
+  device.id = entry->second;
+  if (is_new) new_.devices.push_back(std::move(device));
+  return entry->second;
+}
+
+bool Catalog::admits(const std::string& mangled) const {
+  bool admitted = true;
+  if (!filter_.empty()) run_in_isolation([&] { admitted = filter_.admits(mangled); });
+  return admitted;
+}
+
+KernelState& Catalog::intern(WorkKind kind, std::string name, bool admitted) {
+  const uint32_t id = next_id(kernels_);
+  const auto [entry, is_new] = kernels_.try_emplace(name);
+  if (is_new) {
+    entry->second.id = id;
+    entry->second.admitted = admitted;
+    name_bytes_ += name.size();
+    new_.kernels.push_back({id, kind, std::move(name)});
+  }
+  return entry->second;
+}
+
+KernelState& Catalog::kernel(std::string mangled) {
+  mangled = within_limit(std::move(mangled));
+  std::unique_lock lock(mutex_);
+  if (const auto known = kernels_.find(mangled); known != kernels_.end()) return known->second;
+  lock.unlock();
+  const bool admitted = admits(mangled);
+  lock.lock();
+  const size_t graph_names = std::min(graphs_seen_, limits_.graphs);
+  if (kernels_.size() >= limits_.kernels + graph_names || name_bytes_ >= limits_.name_bytes) {
+    warn_of_limit("kernel names", "the rest are shown as [other kernels]");
+    mangled = admitted ? "[other kernels]" : "[other excluded kernels]";
+  }
+  return intern(WorkKind::kernel, std::move(mangled), admitted);
+}
+
+KernelState& Catalog::graph(WorkHandle handle, uint64_t context_serial) {
+  const std::lock_guard lock(mutex_);
+  Graph& graph = graphs_[handle];
+  if (graph.state == nullptr) {
+    const bool fits = ++graphs_seen_ <= limits_.graphs;
+    if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
+    const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
+    graph = {&intern(WorkKind::graph, name, admits(name)), context_serial};
+  }
+  return *graph.state;
+}
+
+void Catalog::forget_graph(WorkHandle handle) {
+  const std::lock_guard lock(mutex_);
+  graphs_.erase(handle);
+}
+
+void Catalog::forget_graphs_of(uint64_t context_serial) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(graphs_,
+                [&](const auto& entry) { return entry.second.context_serial == context_serial; });
+}
+
+uint32_t Catalog::stream(uint64_t lane, Stream stream) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = streams_.find(lane); known != streams_.end()) return known->second;
+  if (streams_.size() >= limits_.streams) {
+    warn_of_limit("streams", "--by stream shows the rest as one");
+    return 0;
+  }
+  stream.id = next_id(streams_);
+  new_.streams.push_back(stream);
+  return streams_[lane] = stream.id;
+}
+
+uint32_t Catalog::row(Row row) {
+  const auto key = [&] { return RowKey(row.kernel, row.device, row.stream, row.shape); };
+  const std::lock_guard lock(mutex_);
+  if (rows_.size() >= limits_.rows && !rows_.contains(key())) {
+    warn_of_limit(
+        "combinations of kernel, shape and stream",
+        "the rest count for their kernel, but --by shape and --by stream show them as one");
+    row.stream = 0;
+    row.shape = {};
+  }
+  const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
+  row.id = entry->second;
+  if (is_new) new_.rows.push_back(row);
+  return row.id;
+}
+
+Definitions Catalog::take_new_definitions() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(new_, {});
+}
+
+void Catalog::warn_of_limit(std::string_view things, std::string_view consequence) {
+  ledger_.warn(
+      fmt::format("a process has more {} than gtime keeps apart; {}", things, consequence));
+}
+
+}  // namespace gtime

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "config/settings.hpp"
+#include "core/ledger.hpp"
+#include "core/vendor.hpp"
+
+namespace gtime {
+
+// What is known of a kernel's name, whichever handles and threads launch it.
+struct KernelState {
+  uint32_t id = 0;
+  bool admitted = true;               // by the name filter
+  std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
+};
+
+// Gives ids to the devices, kernels, streams and rows of this process, within fixed limits. Threads
+// cache its answers, so its lock is taken only when one meets something new.
+class Catalog {
+ public:
+  struct Limits {
+    size_t kernels = 16384;
+    size_t name_bytes = size_t{8} << 20;
+    size_t graphs = 4096;
+    size_t streams = 16384;
+    size_t rows = 16384;
+  };
+
+  Catalog(const NameFilter& filter, Ledger& ledger, Limits limits)
+      : filter_(filter), ledger_(ledger), limits_(limits) {}
+
+  uint32_t device(Device device);
+  KernelState& kernel(std::string mangled);
+  // Graphs have no names, so they are numbered in the order of their first launches.
+  KernelState& graph(WorkHandle handle, uint64_t context_serial);
+  void forget_graph(WorkHandle handle);
+  void forget_graphs_of(uint64_t context_serial);
+  // 0 past the limit. `lane` tells the stream from all others.
+  uint32_t stream(uint64_t lane, Stream stream);
+  // Past the limit, the kernel's row without a shape or stream.
+  uint32_t row(Row row);
+
+  Definitions take_new_definitions();
+
+ private:
+  struct Graph {
+    KernelState* state = nullptr;
+    uint64_t context_serial = 0;
+  };
+  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape>;
+
+  bool admits(const std::string& mangled) const;
+  KernelState& intern(WorkKind kind, std::string name, bool admitted);
+  void warn_of_limit(std::string_view things, std::string_view consequence);
+
+  const NameFilter& filter_;
+  Ledger& ledger_;
+  const Limits limits_;
+
+  std::mutex mutex_;
+  Definitions new_;
+  std::map<std::tuple<std::string, int32_t, std::string>, uint32_t> devices_;
+  std::unordered_map<std::string, KernelState> kernels_;
+  size_t name_bytes_ = 0;
+  std::unordered_map<WorkHandle, Graph> graphs_;
+  size_t graphs_seen_ = 0;
+  std::unordered_map<uint64_t, uint32_t> streams_;
+  std::map<RowKey, uint32_t> rows_;
+};
+
+}  // namespace gtime

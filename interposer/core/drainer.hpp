@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "core/context.hpp"
+#include "core/ledger.hpp"
+#include "core/outbox.hpp"
+#include "core/tick_clock.hpp"
+#include "core/worker.hpp"
+
+namespace gtime {
+
+// How long an exit or a context's end waits for kernels that the program did not wait for.
+inline constexpr auto kPendingWorkWait = std::chrono::seconds(2);
+
+// The background thread that turns submitted pairs into ledger entries.
+class Drainer {
+ public:
+  Drainer(Outboxes& outboxes, Contexts& contexts, Ledger& ledger)
+      : outboxes_(outboxes), contexts_(contexts), ledger_(ledger) {}
+
+  void start();
+  void wake() { worker_.wake(); }
+  void stop();
+
+  // Waits until nothing is in flight or the deadline has passed, and then keeps the thread out of
+  // the driver, which is about to shut down. Safe in a signal handler.
+  void settle_and_park(Deadline deadline);
+  void resume() { parked_ = false; }
+
+  // Keeps the thread away from all events, for as long as it lives.
+  class Pause {
+   public:
+    explicit Pause(Drainer& drainer);
+    // Drains on the calling thread. False if that cannot be done now.
+    bool drain();
+
+   private:
+    Drainer& drainer_;
+    std::unique_lock<std::timed_mutex> lock_;
+  };
+
+ private:
+  Worker::Rest pass();
+  // Both need the lock, and return whether there were new pairs.
+  bool collect();
+  bool drain();
+
+  Outboxes& outboxes_;
+  Contexts& contexts_;
+  Ledger& ledger_;
+  Worker worker_;
+  std::atomic<bool> parked_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> idle_ = true;
+  std::chrono::nanoseconds rest_{};
+
+  std::timed_mutex mutex_;
+  TickClock ticks_;
+};
+
+}  // namespace gtime

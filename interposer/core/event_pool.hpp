@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <memory>
+
+#include "core/vendor.hpp"
+
+namespace gtime {
+
+class Context;
+
+// Two events, and the launch that they bracket while they are out of the pool. The pair is itself
+// the queue entry, linked through `next`, so no queue can fill before the pool is empty.
+struct EventPair {
+  EventHandle start = nullptr;
+  EventHandle stop = nullptr;
+  Context* context = nullptr;
+  EventPair* next = nullptr;
+
+  uint64_t lane = 0;  // pairs of one lane finish in order
+  uint32_t row = 0;
+  uint32_t stream = 0;
+  int32_t thread = 0;
+  WorkKind kind = WorkKind::kernel;
+  bool first_launch = false;
+  // In ticks from the launching thread; the drainer turns them into nanoseconds.
+  int64_t before_start = 0;
+  int64_t before_call = 0;
+  int64_t after_call = 0;
+  int64_t after_stop = 0;
+  int64_t last_pending_ns = 0;  // when a poll last found it unfinished
+
+  std::atomic<uint32_t> next_batch = 0;  // the pool's own
+};
+
+// One context's events. Threads take and give whole batches, without a lock.
+class EventPool {
+ public:
+  static constexpr uint32_t kBatchPairs = 16;
+
+  EventPool(Context& context, uint32_t capacity);
+
+  // A chain of free pairs, or null if none is free.
+  EventPair* take_batch();
+  // A chain of new pairs, or null at the capacity or if the driver refuses.
+  EventPair* create_batch(Vendor& vendor, ContextHandle context);
+  // Takes a chain of any length.
+  void give_back(EventPair* chain);
+
+  uint32_t size() const { return size_.load(std::memory_order_relaxed); }
+  bool is_at_capacity() const { return size() == capacity_; }
+  bool was_refused() const { return refused_.load(std::memory_order_relaxed); }
+
+ private:
+  void push_batch(EventPair* batch);
+
+  Context& context_;
+  uint32_t capacity_;
+  // Left unconstructed until needed, so that the pages of an unused pool are never touched.
+  std::unique_ptr<EventPair, decltype(&std::free)> pairs_;
+  std::atomic<uint32_t> size_ = 0;
+  std::atomic<bool> refused_ = false;
+  // The top batch's index plus one, under a count of changes that exposes a stale compare.
+  alignas(64) std::atomic<uint64_t> top_ = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,55 @@
+#include "core/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/manners.hpp"
+#include "record/host.hpp"
+
+namespace gtime {
+namespace {
+
+// 7 MiB: over a million launches a second, at ten writes a second.
+constexpr size_t kMaxWaitingEntries = size_t{1} << 17;
+constexpr size_t kMaxWarnings = 32;
+
+}  // namespace
+
+void Ledger::add(const Outcomes& outcomes) {
+  if (outcomes.timed.empty() && outcomes.lost.empty()) return;
+  const uint64_t now_s = unix_now_ns() / 1'000'000'000;
+  const std::lock_guard lock(mutex_);
+  for (const TimelineEntry& entry : outcomes.timed) {
+    const auto duration_ns = static_cast<uint64_t>(entry.duration_ns);
+    RowTotals& row = page_.totals[entry.row];
+    row.times.add(duration_ns);
+    row.activity.add({.start_s = now_s, .weight = 1, .sum_ns = duration_ns});
+    if (page_.timeline.size() < kMaxWaitingEntries) {
+      page_.timeline.push_back(entry);
+    } else {
+      ++page_.timeline_dropped;
+    }
+  }
+  for (const Outcomes::Loss& loss : outcomes.lost) ++page_.totals[loss.row].untimed[loss.reason];
+}
+
+Ledger::Page Ledger::take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(page_, {});
+}
+
+void Ledger::warn(const std::string& message) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (warnings_.size() == kMaxWarnings || std::ranges::count(warnings_, message) > 0) return;
+    warnings_.push_back(message);
+  }
+  say(message);
+}
+
+std::vector<std::string> Ledger::warnings() const {
+  const std::lock_guard lock(mutex_);
+  return warnings_;
+}
+
+}  // namespace gtime

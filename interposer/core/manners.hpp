@@ -1,0 +1,34 @@
+#pragma once
+
+// How the shim avoids disturbing the program whose threads it borrows.
+
+#include <pthread.h>
+
+#include <functional>
+#include <string_view>
+
+namespace gtime {
+
+// Keeps errno, and puts off a pthread_cancel until the shim's work is done.
+class Unobtrusive {
+ public:
+  Unobtrusive();
+  Unobtrusive(const Unobtrusive&) = delete;
+  Unobtrusive& operator=(const Unobtrusive&) = delete;
+  ~Unobtrusive();
+
+ private:
+  int errno_;
+  int cancel_state_ = 0;
+};
+
+// Prints "gtime: MESSAGE" on stderr, without stdio and without raising SIGPIPE.
+void say(std::string_view message) noexcept;
+
+// Starts a thread that takes none of the program's signals. Throws std::system_error.
+pthread_t start_thread(const char* name, void* (*body)(void*), void* argument);
+
+// Runs `work` to its end with a large stack and the C locale, whatever the caller has.
+void run_in_isolation(const std::function<void()>& work);
+
+}  // namespace gtime

@@ -1,0 +1,58 @@
+#include "core/outbox.hpp"
+
+#include <utility>
+
+namespace gtime {
+
+LaunchCounter& Outbox::counter(uint32_t row) {
+  const auto [entry, is_new] = counters_.try_emplace(row);
+  LaunchCounter& counter = entry->second;
+  if (is_new) {
+    counter.row_ = row;
+    counter.next_ = newest_counter_;
+    newest_counter_ = &counter;
+  }
+  return counter;
+}
+
+EventPair* Outbox::take_submitted() {
+  if (submitted_.load(std::memory_order_relaxed) == nullptr) return nullptr;
+  EventPair* oldest = nullptr;
+  for (EventPair* pair = submitted_.exchange(nullptr); pair != nullptr;) {
+    EventPair* older = std::exchange(pair->next, oldest);
+    oldest = std::exchange(pair, older);
+  }
+  return oldest;
+}
+
+void Outbox::sweep(TotalsByRow& totals, uint64_t now_s) {
+  for (LaunchCounter* counter = newest_counter_; counter != nullptr; counter = counter->next_) {
+    for (size_t i = 0; i <= kReasonCount; ++i) {
+      const uint64_t more =
+          counter->counts_[i].load(std::memory_order_relaxed) - counter->swept_[i];
+      if (more == 0) continue;
+      RowTotals& row = totals[counter->row_];
+      row.activity.add({.start_s = now_s, .launches = more});
+      row.launches += more;
+      if (i < kReasonCount) row.untimed.counts[i] += more;
+      counter->swept_[i] += more;
+    }
+  }
+}
+
+Outboxes::~Outboxes() {
+  for (Outbox* outbox = first_; outbox != nullptr;) delete std::exchange(outbox, outbox->next_);
+}
+
+Outbox& Outboxes::acquire() {
+  for (Outbox* outbox = first_; outbox != nullptr; outbox = outbox->next_) {
+    if (!outbox->in_use_ && !outbox->in_use_.exchange(true)) return *outbox;
+  }
+  auto* outbox = new Outbox;
+  outbox->next_ = first_;
+  while (!first_.compare_exchange_weak(outbox->next_, outbox)) {
+  }
+  return *outbox;
+}
+
+}  // namespace gtime

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "core/catalog.hpp"
+#include "core/ledger.hpp"
+#include "core/outbox.hpp"
+#include "core/startup.hpp"
+#include "core/worker.hpp"
+#include "record/timeline_writer.hpp"
+#include "record/totals_writer.hpp"
+
+namespace gtime {
+
+// The background thread that sweeps the counters and writes this process's part of the run. It
+// never calls the driver.
+class Publisher {
+ public:
+  struct Callbacks {
+    std::function<void()> on_no_folder;  // nothing can be recorded
+    std::function<void()> on_abandoned;  // only the shim's threads are left in the process
+  };
+
+  Publisher(const Startup& startup, Outboxes& outboxes, Catalog& catalog, Ledger& ledger);
+
+  void start(Callbacks callbacks);
+  // Writes everything, marked as final, and waits for that. Safe in a signal handler.
+  void finish(Deadline deadline);
+  void resume() { finished_ = false; }
+
+ private:
+  Worker::Rest pass();
+  void open_run();
+  void publish(bool heartbeat_due);
+
+  const Startup& startup_;
+  Outboxes& outboxes_;
+  Catalog& catalog_;
+  Ledger& ledger_;
+  Callbacks callbacks_;
+  Worker worker_;
+  std::atomic<bool> finished_ = false;
+
+  ProcessFacts facts_;
+  ProcessStatus status_;
+  std::optional<TotalsWriter> totals_;
+  std::optional<TimelineWriter> timeline_;
+  Deadline next_heartbeat_;
+  bool libraries_stale_ = true;
+  bool write_failed_ = false;
+};
+
+}  // namespace gtime

@@ -1,0 +1,99 @@
+#include "core/session.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/manners.hpp"
+#include "record/host.hpp"
+
+namespace gtime {
+namespace {
+
+// The publisher may be waiting for a network file system.
+constexpr auto kFinalWriteWait = std::chrono::seconds(5);
+
+Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock::now() + wait; }
+
+}  // namespace
+
+Session::Session(const Startup& startup)
+    : settings(startup.settings),
+      catalog(settings.names, ledger, {}),
+      drainer(outboxes, contexts, ledger),
+      publisher_(startup, outboxes, catalog, ledger),
+      pid_(getpid()) {}
+
+Session* Session::open() {
+  if (Session* session = current()) return session;
+  if (!startup().enabled) return nullptr;
+  auto fresh = std::unique_ptr<Session>(new Session(startup()));
+  Session* earlier = nullptr;
+  if (!current_.compare_exchange_strong(earlier, fresh.get())) return earlier;
+  Session* session = fresh.release();
+  session->start();
+  return session;
+}
+
+void Session::start() {
+  pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });
+  // Registered after the driver's own handlers, so it runs while the driver still works.
+  std::atexit(finish_at_exit);
+  std::at_quick_exit(finish_at_exit);
+  drainer.start();
+  const auto on_no_folder = [this] {
+    phase_ = Phase::off;
+    drainer.stop();
+  };
+  const auto on_abandoned = [this] {
+    drainer.settle_and_park(after(kPendingWorkWait));
+    phase_ = Phase::off;
+    drainer.stop();
+  };
+  publisher_.start({on_no_folder, on_abandoned});
+}
+
+void Session::give_up(const char* cause) noexcept {
+  if (phase_.exchange(Phase::off) == Phase::off) return;
+  drainer.stop();
+  // No allocation: the cause may be a lack of memory.
+  std::array<char, 256> message{};
+  std::snprintf(message.data(), message.size(), "%s; the program goes on untimed", cause);
+  say(message.data());
+}
+
+void Session::finish_at_exit() {
+  if (Session* session = current()) {
+    session->exiting_thread_ = this_thread_id();
+    session->finish();
+  }
+}
+
+bool Session::finish() noexcept {
+  if (getpid() != pid_) return false;
+  const Unobtrusive unobtrusive;
+  Phase before = Phase::timing;
+  const bool was_timing = phase_.compare_exchange_strong(before, Phase::exiting);
+  // Without its final mark, the run shows that this process was not followed to its end.
+  if (before == Phase::off) return false;
+  drainer.settle_and_park(after(kPendingWorkWait));
+  publisher_.finish(after(kFinalWriteWait));
+  return was_timing;
+}
+
+void Session::resume() noexcept {
+  Phase before = Phase::exiting;
+  if (!phase_.compare_exchange_strong(before, Phase::timing)) return;
+  drainer.resume();
+  publisher_.resume();
+}
+
+void Session::resume_for_exit_handler() noexcept {
+  // Any other thread could prolong the exit for ever. A handler that is registered during the exit
+  // runs as soon as the current one returns.
+  if (exiting_thread_ == this_thread_id() && std::atexit(finish_at_exit) == 0) resume();
+}
+
+}  // namespace gtime

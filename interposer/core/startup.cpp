@@ -1,0 +1,58 @@
+#include "core/startup.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "config/job.hpp"
+#include "config/output_path.hpp"
+#include "core/manners.hpp"
+#include "record/host.hpp"
+
+namespace gtime {
+namespace {
+
+void choose_run(Startup& startup, const char* const* environment) {
+  Settings& settings = startup.settings;
+  if (settings.run_id.empty()) {
+    settings.run_id = random_id();
+    startup.run_starter = getpid();
+    startup.bequest.emplace_back("GTIME_RUN_ID", settings.run_id);
+  }
+  startup.folder = resolve_output(
+      settings.output,
+      output_fields(program_invocation_name, host_name(), settings.run_id, environment));
+  std::string pattern = literal_output_pattern(startup.folder);
+  if (pattern != settings.output) startup.bequest.emplace_back("GTIME_OUTPUT", std::move(pattern));
+}
+
+Startup read_startup() {
+  const char* const* environment = environ;
+  Startup startup;
+  startup.unix_ns = unix_now_ns();
+  std::vector<std::string> warnings = misspelt_variables(environment);
+  try {
+    startup.settings =
+        read_settings({}, environment, {Setting::Scope::measure, Setting::Scope::store});
+    choose_run(startup, environment);
+    startup.enabled = true;
+  } catch (const std::runtime_error& error) {
+    warnings.push_back(fmt::format("{}; the program runs untimed", error.what()));
+  }
+  if (!warnings.empty() && find_variable(environment, kWarnedVariable) != warned_mark(warnings)) {
+    for (const std::string& warning : warnings) say(warning);
+    startup.bequest.emplace_back(kWarnedVariable, warned_mark(warnings));
+  }
+  return startup;
+}
+
+}  // namespace
+
+const Startup& startup() {
+  // Never destroyed: the program's own destructors may still launch.
+  static const Startup& once = *new Startup(read_startup());
+  return once;
+}
+
+}  // namespace gtime

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+
+namespace gtime {
+
+// What a process image takes from its environment, once, before the program can change it.
+struct Startup {
+  bool enabled = false;  // false after a bad setting
+  Settings settings;     // with the run id filled in
+  std::filesystem::path folder;
+  int64_t unix_ns = 0;
+  pid_t run_starter = 0;  // this process, if it did not inherit a run
+  // What child processes must inherit to join the run and not repeat its warnings.
+  std::vector<std::pair<std::string, std::string>> bequest;
+};
+
+// The first call warns about bad and misspelt settings.
+const Startup& startup();
+
+}  // namespace gtime

@@ -1,0 +1,116 @@
+#include "core/teardown.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "core/launch.hpp"
+#include "core/manners.hpp"
+#include "core/session.hpp"
+
+namespace gtime {
+namespace {
+
+using Selection = std::function<bool(const Context&)>;
+
+// Runs `work` unless there is no session or the thread is already in a hook.
+template <class Work>
+void with_session(const Work& work) noexcept {
+  Session* session = Session::current();
+  if (session == nullptr || inside_hook) return;
+  inside_hook = true;
+  try {
+    work(*session);
+  } catch (const std::exception& error) {
+    session->give_up(error.what());
+  }
+  inside_hook = false;
+}
+
+Contexts::List select(Session& session, const Selection& selection) {
+  Contexts::List contexts = session.contexts.all();
+  std::erase_if(contexts,
+                [&](const auto& context) { return context->retired || !selection(*context); });
+  return contexts;
+}
+
+// Needs a pause, so that the drainer is not among the events at this moment.
+void retire(Session& session, const Contexts::List& contexts) {
+  for (const auto& context : contexts) {
+    context->retired = true;
+    session.catalog.forget_graphs_of(context->serial);
+    session.advance_epoch();
+  }
+}
+
+void settle_and_retire(const Selection& selection) {
+  with_session([&](Session& session) {
+    const Unobtrusive unobtrusive;
+    const Contexts::List contexts = select(session, selection);
+    const auto is_idle = [](const auto& context) { return context->reader.is_idle(); };
+    const Deadline deadline = std::chrono::steady_clock::now() + kPendingWorkWait;
+    while (!contexts.empty()) {
+      {
+        Drainer::Pause pause(session.drainer);
+        if (!pause.drain() || std::ranges::all_of(contexts, is_idle) ||
+            std::chrono::steady_clock::now() > deadline) {
+          return retire(session, contexts);
+        }
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  });
+}
+
+}  // namespace
+
+void before_kernels_unload() noexcept {
+  if (Session* session = Session::current()) session->advance_epoch();
+}
+
+void before_graph_destroy(WorkHandle graph) noexcept {
+  with_session([&](Session& session) {
+    session.catalog.forget_graph(graph);
+    session.advance_epoch();
+  });
+}
+
+void before_context_destroy(ContextHandle context) noexcept {
+  settle_and_retire([&](const Context& candidate) { return candidate.handle == context; });
+}
+
+void before_device_reset(const Vendor& vendor, int ordinal) noexcept {
+  settle_and_retire([&](const Context& context) {
+    return &context.vendor == &vendor && context.info.ends_with_device &&
+           context.info.device.ordinal == ordinal;
+  });
+}
+
+void release_device(const Vendor& vendor, const std::function<void()>& release,
+                    const std::function<bool(int)>& is_active) noexcept {
+  bool released = false;
+  with_session([&](Session& session) {
+    const Unobtrusive unobtrusive;
+    const std::lock_guard lock(session.device_life_mutex);
+    Drainer::Pause pause(session.drainer);
+    pause.drain();
+    release();
+    released = true;
+    retire(session, select(session, [&](const Context& context) {
+             return &context.vendor == &vendor && context.info.ends_with_device &&
+                    !is_active(context.info.device.ordinal);
+           }));
+  });
+  if (!released) release();
+}
+
+void retain_device(const std::function<void()>& retain) noexcept {
+  bool retained = false;
+  with_session([&](Session& session) {
+    const std::lock_guard lock(session.device_life_mutex);
+    retain();
+    retained = true;
+  });
+  if (!retained) retain();
+}
+
+}  // namespace gtime

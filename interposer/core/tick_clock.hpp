@@ -1,0 +1,34 @@
+#pragma once
+
+#include <x86intrin.h>
+
+#include <cstdint>
+
+namespace gtime {
+
+// The CPU's counter: a third of the cost of clock_gettime, and never a system call.
+inline int64_t read_ticks() { return static_cast<int64_t>(__rdtsc()); }
+
+// Converts recent counter readings to CLOCK_MONOTONIC.
+class TickClock {
+ public:
+  TickClock();
+
+  // Call after the readings were taken and before converting them.
+  void refresh();
+  int64_t to_ns(int64_t ticks) const;
+
+ private:
+  struct Sample {
+    int64_t ticks = 0;
+    int64_t ns = 0;
+  };
+  static Sample sample();
+
+  Sample base_;  // one to two seconds old, so that the rate follows the clock's slewing
+  Sample next_base_;
+  Sample latest_;
+  double ns_per_tick_ = 0;
+};
+
+}  // namespace gtime

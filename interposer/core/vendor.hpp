@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "record/schema.hpp"
+
+namespace gtime {
+
+// The vendor's own handles, which the core only passes around.
+using ContextHandle = void*;
+using StreamHandle = void*;
+using EventHandle = void*;
+using WorkHandle = void*;  // a kernel or an executable graph
+
+// Tells a stream from all others that the calling thread can use.
+struct StreamKey {
+  ContextHandle context = nullptr;  // where the id alone is not enough
+  uint64_t id = 0;
+  bool operator==(const StreamKey&) const = default;
+};
+
+struct StreamInfo {
+  ContextHandle context = nullptr;
+  StreamKind kind = StreamKind::created;
+  uint64_t driver_id = 0;
+};
+
+struct ContextInfo {
+  Device device;
+  bool ends_with_device = false;  // when the device is reset or its last user releases it
+  bool launches_block = false;
+};
+
+enum class Progress { pending, finished, failed };
+
+// All that the core needs from a GPU runtime. No call may wait for the GPU, or change what the
+// program sees of the runtime's state.
+class Vendor {
+ public:
+  virtual ~Vendor() = default;
+
+  // Called for each launch.
+  virtual bool runs_now(StreamHandle stream) = 0;  // false under capture
+  virtual std::optional<StreamKey> identify(StreamHandle stream) = 0;
+  virtual bool record(EventHandle event, StreamHandle stream) = 0;
+
+  // Called the first time that a thread meets something, within a BesideCapture.
+  virtual std::optional<StreamInfo> describe_stream(StreamHandle stream) = 0;
+  virtual ContextInfo describe_context(ContextHandle context, StreamHandle stream) = 0;
+  virtual std::string kernel_name(WorkHandle kernel) = 0;  // mangled; empty if unknown
+  virtual void load_kernel(WorkHandle kernel, ContextHandle context) = 0;
+  virtual size_t create_events(ContextHandle context, std::span<EventHandle> events) = 0;
+
+  // Called by the drainer, within a BesideCapture.
+  virtual Progress query(EventHandle event) = 0;
+  virtual std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) = 0;
+
+  // Lets the calling thread use events without spoiling a capture that is open elsewhere.
+  virtual int relax_capture_rules() = 0;
+  virtual void restore_capture_rules(int previous) = 0;
+};
+
+class BesideCapture {
+ public:
+  explicit BesideCapture(Vendor& vendor)
+      : vendor_(vendor), previous_(vendor.relax_capture_rules()) {}
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+  ~BesideCapture() { vendor_.restore_capture_rules(previous_); }
+
+ private:
+  Vendor& vendor_;
+  int previous_;
+};
+
+}  // namespace gtime

@@ -1,0 +1,268 @@
+#include "cuda/driver.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "config/settings.hpp"
+#include "core/manners.hpp"
+#include "loader/real_symbols.hpp"
+
+namespace gtime::cuda {
+namespace {
+
+constinit std::atomic<Driver*> newest_driver = nullptr;
+
+StreamKind kind_of(StreamHandle stream) {
+  if (stream == CU_STREAM_LEGACY) return StreamKind::legacy;
+  return stream == CU_STREAM_PER_THREAD ? StreamKind::per_thread : StreamKind::created;
+}
+
+std::string to_text(const CUuuid& uuid) {
+  const auto hex = [&](size_t first, size_t count) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(uuid.bytes) + first;
+    return fmt::format("{:02x}", fmt::join(bytes, bytes + count, ""));
+  };
+  return fmt::format("GPU-{}-{}-{}-{}-{}", hex(0, 4), hex(4, 2), hex(6, 2), hex(8, 2), hex(10, 6));
+}
+
+bool launches_block() {
+  const std::string value(find_variable(environ, "CUDA_LAUNCH_BLOCKING").value_or("0"));
+  return std::strtol(value.c_str(), nullptr, 10) == 1;
+}
+
+}  // namespace
+
+// Makes a context current for a while, leaving the thread's context stack as it was.
+class Driver::CurrentContext {
+ public:
+  CurrentContext(const Driver& driver, ContextHandle context) : api_(driver.api_) {
+    current_ = driver.current_context() == context;
+    pushed_ =
+        !current_ && api_.cuCtxPushCurrent_v2(static_cast<CUcontext>(context)) == CUDA_SUCCESS;
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    CUcontext popped = nullptr;
+    if (pushed_) api_.cuCtxPopCurrent_v2(&popped);
+  }
+  explicit operator bool() const { return current_ || pushed_; }
+
+ private:
+  const Api& api_;
+  bool current_;
+  bool pushed_;
+};
+
+Driver::Driver(void* library) : library_(library) {
+  const auto find = [&](const char* name) {
+    return library != nullptr ? find_symbol(library, name) : nullptr;
+  };
+#define GTIME_FIND(name) api_.name = reinterpret_cast<decltype(api_.name)>(find(#name));
+#define GTIME_REQUIRE(name) complete_ = complete_ && api_.name != nullptr;
+  GTIME_CUDA_REQUIRED(GTIME_FIND)
+  GTIME_CUDA_OPTIONAL(GTIME_FIND)
+  GTIME_CUDA_REQUIRED(GTIME_REQUIRE)
+#undef GTIME_FIND
+#undef GTIME_REQUIRE
+  simulated_ = find("gtime_simulated_gpu") != nullptr;
+}
+
+Driver* Driver::resolve(Target& target) noexcept {
+  const Unobtrusive unobtrusive;
+  // The function may be another tool's wrapper. What counts is the library with the events.
+  void* library = pin_library_containing(target.function);
+  const void* events = library != nullptr ? find_symbol(library, "cuEventElapsedTime") : nullptr;
+  library = events != nullptr ? pin_library_containing(events) : pin_loaded_library(kDriverLibrary);
+
+  std::unique_ptr<Driver> fresh;
+  for (Driver* newest = newest_driver;;) {
+    for (Driver* driver = newest; driver != nullptr; driver = driver->next_) {
+      if (driver->library_ != library) continue;
+      target.vendor = driver;
+      return driver;
+    }
+    if (!fresh) fresh.reset(new (std::nothrow) Driver(library));
+    if (!fresh) return nullptr;
+    fresh->next_ = newest;
+    if (newest_driver.compare_exchange_strong(newest, fresh.get())) break;
+  }
+  if (!fresh->complete_)
+    say("this CUDA driver lacks calls that timing needs; the program runs untimed");
+  target.vendor = fresh.get();
+  return fresh.release();
+}
+
+bool Driver::runs_now(StreamHandle stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  return api_.cuStreamIsCapturing(static_cast<CUstream>(stream), &status) == CUDA_SUCCESS &&
+         status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+std::optional<StreamKey> Driver::identify(StreamHandle handle) {
+  auto* stream = static_cast<CUstream>(handle);
+  // A created stream's handle can be reused, but not its id. A default stream is its context's.
+  if (api_.cuStreamGetId != nullptr && kind_of(stream) == StreamKind::created) {
+    unsigned long long id = 0;
+    if (api_.cuStreamGetId(stream, &id) == CUDA_SUCCESS) return StreamKey{nullptr, id};
+  }
+  CUcontext context = nullptr;
+  if (api_.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS) return std::nullopt;
+  return StreamKey{context, reinterpret_cast<uintptr_t>(stream)};
+}
+
+bool Driver::record(EventHandle event, StreamHandle stream) {
+  return api_.cuEventRecord(static_cast<CUevent>(event), static_cast<CUstream>(stream)) ==
+         CUDA_SUCCESS;
+}
+
+std::optional<StreamInfo> Driver::describe_stream(StreamHandle handle) {
+  auto* stream = static_cast<CUstream>(handle);
+  CUcontext context = nullptr;
+  if (api_.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS) return std::nullopt;
+  unsigned long long id = 0;
+  if (api_.cuStreamGetId == nullptr || api_.cuStreamGetId(stream, &id) != CUDA_SUCCESS) {
+    id = reinterpret_cast<uintptr_t>(stream);
+  }
+  return StreamInfo{context, kind_of(stream), id};
+}
+
+ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream) {
+  const CurrentContext current(*this, context);
+  CUdevice device = 0;
+  if (!current || api_.cuCtxGetDevice(&device) != CUDA_SUCCESS) {
+    // Without it the shim could not tell when this context's events die.
+    throw std::runtime_error("the driver does not name a context's device");
+  }
+  return {.device = describe_device(device),
+          .ends_with_device = ends_with_device(static_cast<CUcontext>(context),
+                                               static_cast<CUstream>(stream), device),
+          .launches_block = launches_block()};
+}
+
+Device Driver::describe_device(CUdevice device) const {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    api_.cuDeviceGetAttribute(&value, which, device);
+    return value;
+  };
+  std::array<char, 256> name{};
+  api_.cuDeviceGetName(name.data(), name.size() - 1, device);
+  CUuuid uuid{};
+  // Only the second ABI tells the instances of a partitioned GPU apart.
+  (api_.cuDeviceGetUuid_v2 != nullptr ? api_.cuDeviceGetUuid_v2 : api_.cuDeviceGetUuid)(&uuid,
+                                                                                        device);
+  size_t memory_bytes = 0;
+  api_.cuDeviceTotalMem_v2(&memory_bytes, device);
+  int version = 0;
+  api_.cuDriverGetVersion(&version);
+
+  Device facts;
+  facts.vendor = "cuda";
+  facts.ordinal = device;
+  facts.name = name.data();
+  facts.uuid = to_text(uuid);
+  facts.architecture =
+      fmt::format("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  facts.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  facts.memory_bytes = memory_bytes;
+  facts.driver_version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  facts.simulated = simulated_;
+  return facts;
+}
+
+bool Driver::ends_with_device(CUcontext context, CUstream stream, CUdevice device) const {
+  if (!is_primary_active(device)) return false;
+  CUgreenCtx green = nullptr;
+  if (api_.cuStreamGetGreenCtx != nullptr) api_.cuStreamGetGreenCtx(stream, &green);
+  if (green != nullptr) return true;
+  // Retaining is the only way to learn the primary context's handle. It is active, so someone
+  // else holds a reference too, and this one neither creates it nor ends it.
+  CUcontext primary = nullptr;
+  if (api_.cuDevicePrimaryCtxRetain(&primary, device) != CUDA_SUCCESS) return true;
+  (api_.cuDevicePrimaryCtxRelease_v2 != nullptr ? api_.cuDevicePrimaryCtxRelease_v2
+                                                : api_.cuDevicePrimaryCtxRelease)(device);
+  return primary == context;
+}
+
+std::string Driver::kernel_name(WorkHandle kernel) {
+  if (const HandleNames* names = handle_names()) return names->find(kernel);
+  // A launch takes either kind of handle, and each getter refuses the other kind.
+  const char* name = nullptr;
+  const bool named = api_.cuFuncGetName(&name, static_cast<CUfunction>(kernel)) == CUDA_SUCCESS ||
+                     (api_.cuKernelGetName != nullptr &&
+                      api_.cuKernelGetName(&name, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS);
+  return named && name != nullptr ? name : "";
+}
+
+void Driver::load_kernel(WorkHandle kernel, ContextHandle context) {
+  if (api_.cuFuncLoad == nullptr || api_.cuFuncGetName == nullptr) return;
+  const CurrentContext current(*this, context);
+  auto* function = static_cast<CUfunction>(kernel);
+  const char* name = nullptr;
+  const bool is_function = api_.cuFuncGetName(&name, function) == CUDA_SUCCESS;
+  if (current && (is_function || api_.cuKernelGetFunction(
+                                     &function, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS)) {
+    api_.cuFuncLoad(function);
+  }
+}
+
+size_t Driver::create_events(ContextHandle context, std::span<EventHandle> events) {
+  const CurrentContext current(*this, context);
+  size_t made = 0;
+  for (CUevent event = nullptr; current && made < events.size(); ++made) {
+    if (api_.cuEventCreate(&event, CU_EVENT_DEFAULT) != CUDA_SUCCESS) break;
+    events[made] = event;
+  }
+  return made;
+}
+
+Progress Driver::query(EventHandle event) {
+  const CUresult result = api_.cuEventQuery(static_cast<CUevent>(event));
+  if (result == CUDA_ERROR_NOT_READY) return Progress::pending;
+  return result == CUDA_SUCCESS ? Progress::finished : Progress::failed;
+}
+
+std::optional<int64_t> Driver::elapsed_ns(EventHandle from, EventHandle to) {
+  float ms = 0;
+  if (api_.cuEventElapsedTime(&ms, static_cast<CUevent>(from), static_cast<CUevent>(to)) !=
+      CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  return std::llround(static_cast<double>(ms) * 1e6);
+}
+
+int Driver::relax_capture_rules() {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  api_.cuThreadExchangeStreamCaptureMode(&mode);
+  return mode;
+}
+
+void Driver::restore_capture_rules(int previous) {
+  auto mode = static_cast<CUstreamCaptureMode>(previous);
+  if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) api_.cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+CUcontext Driver::current_context() const {
+  CUcontext context = nullptr;
+  api_.cuCtxGetCurrent(&context);
+  return context;
+}
+
+CUcontext Driver::context_of(CUgreenCtx green) const {
+  CUcontext context = nullptr;
+  if (api_.cuCtxFromGreenCtx != nullptr) api_.cuCtxFromGreenCtx(&context, green);
+  return context;
+}
+
+bool Driver::is_primary_active(CUdevice device) const {
+  unsigned flags = 0;
+  int active = 0;
+  return api_.cuDevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active != 0;
+}
+
+}  // namespace gtime::cuda

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cuda.h>
+
+#include "core/vendor.hpp"
+#include "cuda/handle_names.hpp"
+#include "loader/hook.hpp"
+
+static_assert(CUDA_VERSION >= 12040, "gtime needs the headers of CUDA 12.4 or later");
+
+// The driver functions that the shim calls: those that every driver since CUDA 10.1 has, then
+// those that it can do without.
+#define GTIME_CUDA_REQUIRED(X)                                                             \
+  X(cuCtxGetCurrent)                                                                       \
+  X(cuCtxGetDevice) X(cuCtxPopCurrent_v2) X(cuCtxPushCurrent_v2) X(cuDeviceGetAttribute)   \
+      X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDevicePrimaryCtxGetState)                  \
+          X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem_v2)  \
+              X(cuDriverGetVersion) X(cuEventCreate) X(cuEventElapsedTime) X(cuEventQuery) \
+                  X(cuEventRecord) X(cuStreamGetCtx) X(cuStreamIsCapturing)                \
+                      X(cuThreadExchangeStreamCaptureMode)
+#define GTIME_CUDA_OPTIONAL(X)                                                         \
+  X(cuCtxFromGreenCtx)                                                                 \
+  X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) X(cuFuncLoad) \
+      X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId)
+
+namespace gtime::cuda {
+
+inline constexpr const char* kDriverLibrary = "libcuda.so.1";
+
+// One loaded CUDA driver. Never destroyed.
+class Driver final : public Vendor {
+ public:
+  // The driver that a hooked function belongs to. Null if it lacks what timing needs.
+  static Driver* behind(Target& target) noexcept {
+    void* known = target.vendor.load(std::memory_order_acquire);
+    auto* driver = known != nullptr ? static_cast<Driver*>(known) : resolve(target);
+    return driver != nullptr && driver->complete_ ? driver : nullptr;
+  }
+
+  bool runs_now(StreamHandle stream) override;
+  std::optional<StreamKey> identify(StreamHandle stream) override;
+  bool record(EventHandle event, StreamHandle stream) override;
+  std::optional<StreamInfo> describe_stream(StreamHandle stream) override;
+  ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
+  std::string kernel_name(WorkHandle kernel) override;
+  void load_kernel(WorkHandle kernel, ContextHandle context) override;
+  size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
+  Progress query(EventHandle event) override;
+  std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
+  int relax_capture_rules() override;
+  void restore_capture_rules(int previous) override;
+
+  // Null if the handle is bad.
+  CUcontext context_of(CUgreenCtx green) const;
+  bool is_primary_active(CUdevice device) const;
+  // Null for a driver that can be asked for names.
+  HandleNames* handle_names() { return api_.cuFuncGetName == nullptr ? &names_ : nullptr; }
+
+ private:
+  struct Api {
+#define GTIME_DECLARE(name) decltype(&::name) name = nullptr;
+    GTIME_CUDA_REQUIRED(GTIME_DECLARE)
+    GTIME_CUDA_OPTIONAL(GTIME_DECLARE)
+#undef GTIME_DECLARE
+  };
+  class CurrentContext;
+
+  explicit Driver(void* library);
+  static Driver* resolve(Target& target) noexcept;
+  CUcontext current_context() const;
+  Device describe_device(CUdevice device) const;
+  bool ends_with_device(CUcontext context, CUstream stream, CUdevice device) const;
+
+  void* library_;
+  Api api_;
+  bool complete_ = true;
+  bool simulated_ = false;
+  HandleNames names_;
+  Driver* next_ = nullptr;
+};
+
+}  // namespace gtime::cuda

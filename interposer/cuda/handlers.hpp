@@ -1,0 +1,178 @@
+#pragma once
+
+// What the shim does around each hooked driver call. A handler takes the real function and then
+// that function's own arguments.
+
+#include <cuda.h>
+
+#include <utility>
+
+#include "core/launch.hpp"
+#include "core/teardown.hpp"
+#include "cuda/driver.hpp"
+
+namespace gtime::cuda {
+
+// The real function behind a hook.
+template <class Function>
+struct Real {
+  Target& target;
+
+  template <class... Arguments>
+  CUresult operator()(Arguments... arguments) const {
+    return reinterpret_cast<Function*>(target.function.load(std::memory_order_relaxed))(
+        arguments...);
+  }
+  Driver* driver() const { return Driver::behind(target); }
+};
+
+// What the null stream means at an entry point.
+enum class NullStream { legacy, per_thread };
+
+inline CUstream explicit_stream(NullStream meaning, CUstream stream) {
+  if (stream != nullptr) return stream;
+  return meaning == NullStream::legacy ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+}
+
+inline Launch kernel_launch(CUfunction function, CUstream stream, const Shape& shape) {
+  return {WorkKind::kernel, function, stream, shape, std::nullopt};
+}
+
+template <class Call>
+CUresult time_launch(Driver* driver, const Launch& launch, const Call& call) {
+  if (driver == nullptr) return call();
+  LaunchScope scope(*driver, launch);
+  const CUresult result = call();
+  scope.finish(result == CUDA_SUCCESS);
+  return result;
+}
+
+// cuLaunchKernel and cuLaunchCooperativeKernel.
+template <NullStream Meaning>
+constexpr auto on_launch = [](auto real, CUfunction function, unsigned grid_x, unsigned grid_y,
+                              unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                              unsigned shared_bytes, CUstream stream, auto... rest) {
+  const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
+  return time_launch(real.driver(),
+                     kernel_launch(function, explicit_stream(Meaning, stream), shape), [&] {
+                       return real(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                                   shared_bytes, stream, rest...);
+                     });
+};
+
+// CUlaunchConfig and CUDA_LAUNCH_PARAMS name these fields alike.
+template <class Parameters>
+Shape shape_of(const Parameters& p) {
+  return {{p.gridDimX, p.gridDimY, p.gridDimZ},
+          {p.blockDimX, p.blockDimY, p.blockDimZ},
+          p.sharedMemBytes};
+}
+
+template <NullStream Meaning>
+constexpr auto on_launch_ex =
+    [](auto real, const CUlaunchConfig* config, CUfunction function, auto... rest) {
+      const auto call = [&] { return real(config, function, rest...); };
+      if (config == nullptr) return call();
+      CUstream stream = explicit_stream(Meaning, config->hStream);
+      return time_launch(real.driver(), kernel_launch(function, stream, shape_of(*config)), call);
+    };
+
+template <NullStream Meaning>
+constexpr auto on_graph_launch = [](auto real, CUgraphExec graph, CUstream stream) {
+  const Launch launch{WorkKind::graph, graph, explicit_stream(Meaning, stream), {}, std::nullopt};
+  return time_launch(real.driver(), launch, [&] { return real(graph, stream); });
+};
+
+// The launches of CUDA 3. Their block shape was set by an earlier call, and is not recorded.
+constexpr auto on_launch_grid = [](auto real, CUfunction function, auto... rest) {
+  const auto describe = [&](int width = 1, int height = 1, CUstream stream = nullptr) {
+    const Shape shape{.grid = {static_cast<uint32_t>(width), static_cast<uint32_t>(height), 1}};
+    return kernel_launch(function, explicit_stream(NullStream::legacy, stream), shape);
+  };
+  return time_launch(real.driver(), describe(rest...), [&] { return real(function, rest...); });
+};
+
+// These kernels wait for one another across devices, so they are counted and left alone.
+constexpr auto on_multi_device_launch = [](auto real, CUDA_LAUNCH_PARAMS* list, unsigned count,
+                                           unsigned flags) {
+  const bool nested = std::exchange(inside_hook, true);
+  const CUresult result = real(list, count, flags);
+  inside_hook = nested;
+  for (unsigned i = 0; result == CUDA_SUCCESS && i < count; ++i) {
+    Launch launch = kernel_launch(list[i].function, list[i].hStream, shape_of(list[i]));
+    launch.untimeable = Reason::multi_device;
+    time_launch(real.driver(), launch, [] { return CUDA_SUCCESS; });
+  }
+  return result;
+};
+
+template <class Function, class Note>
+void note_names(Real<Function> real, const Note& note) noexcept {
+  Driver* driver = real.driver();
+  HandleNames* names = driver != nullptr ? driver->handle_names() : nullptr;
+  try {
+    if (names != nullptr) note(*names);
+  } catch (const std::bad_alloc&) {
+    // The kernel is reported as unknown.
+  }
+}
+
+// cuModuleGetFunction and cuLibraryGetKernel.
+constexpr auto on_get_by_name = [](auto real, auto* handle, auto owner, const char* name) {
+  const CUresult result = real(handle, owner, name);
+  if (result == CUDA_SUCCESS)
+    note_names(real, [&](auto& names) { names.add(*handle, owner, name); });
+  return result;
+};
+
+constexpr auto on_kernel_get_function = [](auto real, CUfunction* function, CUkernel kernel) {
+  const CUresult result = real(function, kernel);
+  if (result == CUDA_SUCCESS)
+    note_names(real, [&](auto& names) { names.add_alias(*function, kernel); });
+  return result;
+};
+
+constexpr auto on_unload = [](auto real, auto owner) {
+  before_kernels_unload();
+  note_names(real, [&](auto& names) { names.remove_owner(owner); });
+  return real(owner);
+};
+
+constexpr auto on_graph_destroy = [](auto real, CUgraphExec graph) {
+  before_graph_destroy(graph);
+  return real(graph);
+};
+
+constexpr auto on_context_destroy = [](auto real, CUcontext context) {
+  before_context_destroy(context);
+  return real(context);
+};
+
+constexpr auto on_device_reset = [](auto real, CUdevice device) {
+  if (const Driver* driver = real.driver()) before_device_reset(*driver, device);
+  return real(device);
+};
+
+constexpr auto on_device_release = [](auto real, auto released) {
+  const Driver* driver = real.driver();
+  if (driver == nullptr) return real(released);
+  CUresult result = CUDA_SUCCESS;
+  release_device(
+      *driver, [&] { result = real(released); },
+      [&](int ordinal) { return driver->is_primary_active(ordinal); });
+  return result;
+};
+
+// A green context holds a reference on its device's primary context.
+constexpr auto on_green_context_destroy = [](auto real, CUgreenCtx green) {
+  if (const Driver* driver = real.driver()) before_context_destroy(driver->context_of(green));
+  return on_device_release(real, green);
+};
+
+constexpr auto on_device_retain = [](auto real, CUcontext* context, CUdevice device) {
+  CUresult result = CUDA_SUCCESS;
+  retain_device([&] { result = real(context, device); });
+  return result;
+};
+
+}  // namespace gtime::cuda

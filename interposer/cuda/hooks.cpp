@@ -1,0 +1,163 @@
+// The one list of hooked driver functions. It yields the exports, for programs that link the
+// driver, and the wrappers that dlsym and cuGetProcAddress hand out.
+
+#include "cuda/hooks.hpp"
+
+#include <fmt/format.h>
+
+#include <string_view>
+#include <utility>
+
+#include "core/manners.hpp"
+#include "cuda/handlers.hpp"
+#include "loader/real_symbols.hpp"
+
+// Each signature as (parameters), (arguments). The compiler checks the exports against cuda.h.
+// clang-format off
+#define GTIME_SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared
+#define GTIME_LAUNCH (CUfunction f, GTIME_SHAPE, CUstream s, void** p, void** e), (f, gx, gy, gz, bx, by, bz, shared, s, p, e)
+#define GTIME_COOPERATIVE (CUfunction f, GTIME_SHAPE, CUstream s, void** p), (f, gx, gy, gz, bx, by, bz, shared, s, p)
+#define GTIME_LAUNCH_EX (const CUlaunchConfig* c, CUfunction f, void** p, void** e), (c, f, p, e)
+#define GTIME_GRAPH_LAUNCH (CUgraphExec g, CUstream s), (g, s)
+#define GTIME_ONE(Type) (Type handle), (handle)
+
+#define GTIME_CUDA_HOOKS(X) \
+  X(cuLaunchKernel,                 on_launch<NullStream::legacy>,           GTIME_LAUNCH) \
+  X(cuLaunchKernel_ptsz,            on_launch<NullStream::per_thread>,       GTIME_LAUNCH) \
+  X(cuLaunchCooperativeKernel,      on_launch<NullStream::legacy>,           GTIME_COOPERATIVE) \
+  X(cuLaunchCooperativeKernel_ptsz, on_launch<NullStream::per_thread>,       GTIME_COOPERATIVE) \
+  X(cuLaunchKernelEx,               on_launch_ex<NullStream::legacy>,        GTIME_LAUNCH_EX) \
+  X(cuLaunchKernelEx_ptsz,          on_launch_ex<NullStream::per_thread>,    GTIME_LAUNCH_EX) \
+  X(cuGraphLaunch,                  on_graph_launch<NullStream::legacy>,     GTIME_GRAPH_LAUNCH) \
+  X(cuGraphLaunch_ptsz,             on_graph_launch<NullStream::per_thread>, GTIME_GRAPH_LAUNCH) \
+  X(cuLaunch,                     on_launch_grid, GTIME_ONE(CUfunction)) \
+  X(cuLaunchGrid,                 on_launch_grid, (CUfunction f, int w, int h), (f, w, h)) \
+  X(cuLaunchGridAsync,            on_launch_grid, (CUfunction f, int w, int h, CUstream s), (f, w, h, s)) \
+  X(cuLaunchCooperativeKernelMultiDevice, on_multi_device_launch, \
+    (CUDA_LAUNCH_PARAMS* list, unsigned count, unsigned flags), (list, count, flags)) \
+  X(cuModuleGetFunction,          on_get_by_name, (CUfunction* f, CUmodule m, const char* name), (f, m, name)) \
+  X(cuLibraryGetKernel,           on_get_by_name, (CUkernel* k, CUlibrary l, const char* name), (k, l, name)) \
+  X(cuKernelGetFunction,          on_kernel_get_function,   (CUfunction* f, CUkernel k), (f, k)) \
+  X(cuModuleUnload,               on_unload,                GTIME_ONE(CUmodule)) \
+  X(cuLibraryUnload,              on_unload,                GTIME_ONE(CUlibrary)) \
+  X(cuGraphExecDestroy,           on_graph_destroy,         GTIME_ONE(CUgraphExec)) \
+  X(cuCtxDestroy,                 on_context_destroy,       GTIME_ONE(CUcontext)) \
+  X(cuCtxDestroy_v2,              on_context_destroy,       GTIME_ONE(CUcontext)) \
+  X(cuCtxDetach,                  on_context_destroy,       GTIME_ONE(CUcontext)) \
+  X(cuGreenCtxDestroy,            on_green_context_destroy, GTIME_ONE(CUgreenCtx)) \
+  X(cuDevicePrimaryCtxReset,      on_device_reset,          GTIME_ONE(CUdevice)) \
+  X(cuDevicePrimaryCtxReset_v2,   on_device_reset,          GTIME_ONE(CUdevice)) \
+  X(cuDevicePrimaryCtxRelease,    on_device_release,        GTIME_ONE(CUdevice)) \
+  X(cuDevicePrimaryCtxRelease_v2, on_device_release,        GTIME_ONE(CUdevice)) \
+  X(cuDevicePrimaryCtxRetain,     on_device_retain,         (CUcontext* c, CUdevice d), (c, d)) \
+  X(cuGetProcAddress,    on_get_proc_address, \
+    (const char* name, void** found, int version, cuuint64_t flags), (name, found, version, flags)) \
+  X(cuGetProcAddress_v2, on_get_proc_address, \
+    (const char* name, void** found, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* status), \
+    (name, found, version, flags, status))
+// clang-format on
+
+namespace gtime::cuda {
+namespace {
+
+// The hook for the function that the driver gave for a base name, a version and flags.
+// `ask(version, flags)` puts the same question to the driver with other terms.
+template <class Ask>
+Hook* hook_for(const char* base_name, void* function, int version, cuuint64_t flags,
+               const Ask& ask) {
+  Hook* hook = find_hook(base_name);
+  if (hook == nullptr) return nullptr;
+  if (version > CUDA_VERSION && ask(CUDA_VERSION, flags) != function) {
+    static constinit std::atomic<bool> warned = false;
+    if (!warned.exchange(true)) {
+      say(
+          fmt::format("this driver has a newer form of {} than gtime was built for; launches or "
+                      "names may be missing until you upgrade gtime",
+                      base_name));
+    }
+    return nullptr;
+  }
+  // Of the hooked functions, only the resolver changed its signature with its version.
+  constexpr int kSecondResolverVersion = 12000;
+  if (std::string_view(base_name) == "cuGetProcAddress" && version >= kSecondResolverVersion) {
+    return find_hook("cuGetProcAddress_v2");
+  }
+  const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0 &&
+                          ask(version, CU_GET_PROC_ADDRESS_LEGACY_STREAM) != function;
+  Hook* per_thread_hook =
+      per_thread ? find_hook(fmt::format("{}_ptsz", base_name).c_str()) : nullptr;
+  return per_thread_hook != nullptr ? per_thread_hook : hook;
+}
+
+constexpr auto on_get_proc_address = [](auto real, const char* name, void** found, int version,
+                                        cuuint64_t flags, auto... status) {
+  const CUresult result = real(name, found, version, flags, status...);
+  if (result != CUDA_SUCCESS || name == nullptr || found == nullptr || *found == nullptr)
+    return result;
+  const auto ask = [&](int other_version, cuuint64_t other_flags) {
+    void* other = nullptr;
+    real(name, &other, other_version, other_flags, static_cast<decltype(status)>(nullptr)...);
+    return other;
+  };
+  if (Hook* hook = hook_for(name, *found, version, flags, ask)) *found = wrap(*hook, *found);
+  return result;
+};
+
+#define GTIME_NAME(name, ...) name,
+enum class HookId : size_t { GTIME_CUDA_HOOKS(GTIME_NAME) count };
+
+Hook& hook_of(HookId id) { return kHookList.hooks[static_cast<size_t>(id)]; }
+
+template <HookId Id, class Function, const auto& Handler>
+struct Entries;
+
+template <HookId Id, class... Arguments, const auto& Handler>
+struct Entries<Id, CUresult(Arguments...), Handler> {
+  // Not inlined, so that all the entries of a hook share one body.
+  __attribute__((noinline)) static CUresult handle(Target& target, Arguments... arguments) {
+    return Handler(Real<CUresult(Arguments...)>{target}, arguments...);
+  }
+
+  template <size_t Index>
+  static CUresult wrapped(Arguments... arguments) {
+    return handle(hook_of(Id).wrapped[Index], arguments...);
+  }
+
+  static CUresult linked(Arguments... arguments) {
+    Hook& hook = hook_of(Id);
+    if (hook.linked.function.load(std::memory_order_acquire) == nullptr) {
+      const Unobtrusive unobtrusive;
+      if (!resolve_linked(hook)) return CUDA_ERROR_NOT_INITIALIZED;
+    }
+    return handle(hook.linked, arguments...);
+  }
+
+  static void* wrapper(size_t index) {
+    static constexpr auto kTable = []<size_t... Index>(std::index_sequence<Index...>) {
+      return std::array{&wrapped<Index>...};
+    }
+    (std::make_index_sequence<Hook::kWrappers>());
+    return reinterpret_cast<void*>(kTable[index]);
+  }
+};
+
+#define GTIME_ENTRIES(name, handler, ...) \
+  using name##_entries = Entries<HookId::name, decltype(::name), handler>;
+GTIME_CUDA_HOOKS(GTIME_ENTRIES)
+
+#define GTIME_HOOK(name, ...) Hook{#name, kDriverLibrary, name##_entries::wrapper},
+constinit std::array<Hook, static_cast<size_t>(HookId::count)> hooks = {
+    GTIME_CUDA_HOOKS(GTIME_HOOK)};
+
+}  // namespace
+
+constinit const HookList kHookList = {hooks.data(), hooks.size()};
+
+}  // namespace gtime::cuda
+
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+#define GTIME_DEFINE_EXPORT(name, parameters, arguments) \
+  GTIME_EXPORT CUresult name parameters { return gtime::cuda::name##_entries::linked arguments; }
+#define GTIME_EXPORTED(name, handler, ...) GTIME_DEFINE_EXPORT(name, __VA_ARGS__)
+GTIME_CUDA_HOOKS(GTIME_EXPORTED)
+// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "loader/hook.hpp"
+
+namespace gtime::cuda {
+
+extern const HookList kHookList;
+
+}  // namespace gtime::cuda

@@ -1,0 +1,40 @@
+// Decides what each call of dlsym gets. In every route the program's own lookup comes last, so
+// that dlerror tells of that one.
+
+#include <dlfcn.h>
+
+#include "loader/hook.hpp"
+#include "loader/real_symbols.hpp"
+
+namespace gtime {
+namespace {
+
+// Fails as it would have without the shim's export of the name.
+void* look_up_past_shim(void* /*handle*/, const char* name) {
+  void* found = next_dlsym()(RTLD_NEXT, name);
+  return wrap(*find_hook(name), found);
+}
+
+void* look_up_and_wrap(void* handle, const char* name) {
+  void* found = next_dlsym()(handle, name);
+  // The handle from dlopen(NULL) searches the shim too.
+  return is_in_shim(found) ? look_up_past_shim(handle, name) : wrap(*find_hook(name), found);
+}
+
+// Whether a search of the caller's scope would end at an export with nothing behind it.
+bool would_find_only_shim(void* handle, const char* name, const void* caller) {
+  if (find_next_symbol(name) != nullptr) return false;
+  if (handle == RTLD_NEXT) return is_in_main_program(caller);
+  return is_in_shim(find_symbol(RTLD_DEFAULT, name)) && !library_reaches(caller, name);
+}
+
+}  // namespace
+
+// Sanitizers call this before they have started: no lock, no allocation.
+extern "C" DlsymFunction gtime_route_dlsym(void* handle, const char* name, const void* caller) {
+  if (find_hook(name) == nullptr) return next_dlsym();
+  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return look_up_and_wrap;
+  return would_find_only_shim(handle, name, caller) ? look_up_past_shim : next_dlsym();
+}
+
+}  // namespace gtime

@@ -1,0 +1,30 @@
+// glibc's dlsym searches on behalf of whoever its return address is in. Called from C it would
+// take the shim for the caller, which breaks RTLD_NEXT and a plugin's RTLD_DEFAULT. So this asks
+// gtime_route_dlsym(handle, name, return address) where to go, and jumps there.
+
+  .text
+  .globl dlsym
+  .type dlsym, %function
+  .hidden gtime_route_dlsym
+dlsym:
+  .cfi_startproc
+#if defined(__x86_64__)
+  endbr64
+  mov (%rsp), %rdx
+  sub $24, %rsp
+  .cfi_adjust_cfa_offset 24
+  mov %rdi, (%rsp)
+  mov %rsi, 8(%rsp)
+  call gtime_route_dlsym
+  mov (%rsp), %rdi
+  mov 8(%rsp), %rsi
+  add $24, %rsp
+  .cfi_adjust_cfa_offset -24
+  jmp *%rax
+#else
+#error "the shim has a dlsym entry for x86-64 only"
+#endif
+  .cfi_endproc
+  .size dlsym, . - dlsym
+
+  .section .note.GNU-stack, "", %progbits

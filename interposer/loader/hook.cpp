@@ -1,0 +1,50 @@
+#include "loader/hook.hpp"
+
+#include "loader/real_symbols.hpp"
+
+namespace gtime {
+namespace {
+
+// Not strcmp, which a sanitizer that is still starting would intercept.
+bool same_text(const char* a, const char* b) {
+  for (; *a == *b; ++a, ++b) {
+    if (*a == '\0') return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Hook* find_hook(const char* name) {
+  for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
+    for (size_t i = 0; i < (*list)->size; ++i) {
+      if (same_text((*list)->hooks[i].name, name)) return &(*list)->hooks[i];
+    }
+  }
+  return nullptr;
+}
+
+void* wrap(Hook& hook, void* real) {
+  if (real == nullptr || is_in_shim(real)) return real;
+  for (size_t i = 0; i < Hook::kWrappers; ++i) {
+    void* held = nullptr;
+    if (hook.wrapped[i].function.compare_exchange_strong(held, real) || held == real) {
+      return hook.wrapper(i);
+    }
+  }
+  return real;
+}
+
+bool resolve_linked(Hook& hook) {
+  void* real = find_next_symbol(hook.name);
+  if (real != nullptr) {
+    pin_library_containing(real);
+  } else if (void* library = pin_loaded_library(hook.library)) {
+    // A plugin that was opened locally keeps its driver out of the global scope.
+    real = find_symbol(library, hook.name);
+  }
+  hook.linked.function = real;
+  return real != nullptr;
+}
+
+}  // namespace gtime

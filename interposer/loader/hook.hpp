@@ -1,0 +1,43 @@
+#pragma once
+
+// A hook stands in for one library function. A process can hold several copies of that function
+// (two drivers, or another tool's wrapper), so each real pointer gets a wrapper of its own.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+
+namespace gtime {
+
+struct Target {
+  std::atomic<void*> function{};
+  std::atomic<void*> vendor{};  // what the vendor's code has worked out about that function
+};
+
+struct Hook {
+  static constexpr size_t kWrappers = 6;
+
+  const char* name;
+  const char* library;  // the soname that defines it
+  void* (*wrapper)(size_t index);
+  std::array<Target, kWrappers> wrapped{};
+  Target linked{};  // behind the shim's export
+};
+
+struct HookList {
+  Hook* hooks;
+  size_t size;
+};
+// Null-terminated, and constant-initialised: dlsym can be called before any constructor.
+extern const HookList* const kHookLists[];
+
+Hook* find_hook(const char* name);
+
+// What to give the program in place of `real`. That is `real` itself if it is null or the shim's
+// own, or if every wrapper is taken.
+void* wrap(Hook& hook, void* real);
+
+// Finds what a call of the shim's export would have reached without it; false if nothing.
+bool resolve_linked(Hook& hook);
+
+}  // namespace gtime

@@ -1,0 +1,78 @@
+#include "loader/real_symbols.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <initializer_list>
+
+// The linker defines these: the start of this library and the end of its code.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];  // NOLINT
+
+namespace gtime {
+namespace {
+
+DlsymFunction glibc_dlsym() {
+  static constinit std::atomic<DlsymFunction> cached;
+  if (cached == nullptr) {
+    // Since 2.34; before that on x86-64; before that on aarch64.
+    for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
+      if (void* found = dlvsym(RTLD_NEXT, "dlsym", version)) {
+        cached = reinterpret_cast<DlsymFunction>(found);
+        break;
+      }
+    }
+  }
+  return cached;
+}
+
+void* without_error(void* result) {
+  if (result == nullptr) dlerror();
+  return result;
+}
+
+}  // namespace
+
+DlsymFunction next_dlsym() {
+  static constinit std::atomic<DlsymFunction> cached;
+  if (cached == nullptr) cached = reinterpret_cast<DlsymFunction>(find_next_symbol("dlsym"));
+  return cached;
+}
+
+void* find_symbol(void* library, const char* name) {
+  return without_error(glibc_dlsym()(library, name));
+}
+
+void* find_next_symbol(const char* name) { return find_symbol(RTLD_NEXT, name); }
+
+void* pin_loaded_library(const char* name) {
+  return without_error(dlopen(name, RTLD_LAZY | RTLD_NOLOAD));
+}
+
+void* pin_library_containing(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? pin_loaded_library(info.dli_fname) : nullptr;
+}
+
+bool library_reaches(const void* address, const char* name) {
+  void* library = is_in_main_program(address) ? nullptr : pin_library_containing(address);
+  if (library == nullptr) return false;
+  const bool found = find_symbol(library, name) != nullptr;
+  dlclose(library);
+  return found;
+}
+
+bool is_in_shim(const void* address) {
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  return at >= reinterpret_cast<uintptr_t>(__ehdr_start) &&
+         at < reinterpret_cast<uintptr_t>(__etext);
+}
+
+bool is_in_main_program(const void* address) {
+  Dl_info info{};
+  link_map* object = nullptr;
+  return dladdr1(address, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) != 0 &&
+         object->l_prev == nullptr;
+}
+
+}  // namespace gtime

@@ -1,0 +1,27 @@
+#pragma once
+
+// Lookups that bypass the shim's own dlsym. They take the dynamic loader's lock, which a library
+// constructor that launches a kernel already holds: never call them with a lock of the shim held.
+
+#define GTIME_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace gtime {
+
+using DlsymFunction = void* (*)(void*, const char*);
+
+// The dlsym that the program would have reached without the shim: glibc's, or another tool's.
+DlsymFunction next_dlsym();
+
+// None of these leaves an error for dlerror to report.
+void* find_symbol(void* library, const char* name);
+void* find_next_symbol(const char* name);
+// Null unless already loaded. The library then stays loaded for good.
+void* pin_loaded_library(const char* name);
+void* pin_library_containing(const void* address);
+
+// Whether `name` is defined by the library that contains `address` or by one that it needs.
+bool library_reaches(const void* address, const char* name);
+bool is_in_shim(const void* address);
+bool is_in_main_program(const void* address);
+
+}  // namespace gtime
