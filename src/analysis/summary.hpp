@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/run.hpp"
+#include "config/settings.hpp"
+
+namespace gtime {
+
+// A GPU, whichever processes used it and however they numbered it.
+struct Gpu {
+  std::string_view host;
+  const Device* device = nullptr;
+};
+
+// launches = timed + excluded + lost + pending
+struct Counts {
+  uint64_t launches = 0;
+  uint64_t timed = 0;
+  uint64_t pending = 0;  // still on the GPU, in a run that goes on
+  ReasonCounts untimed;
+
+  void merge(const Counts& other);
+};
+
+// The total covers timed and lost launches; the rest describe the timed ones.
+struct Times {
+  double total_ns = 0;
+  bool estimated = false;
+  std::optional<double> total_ci95_ns;  // unknown for an estimate from a single reading
+  double mean_ns = 0;
+  // Null if the total rests wholly on the kernel's other rows.
+  std::optional<double> median_ns, p99_ns, min_ns, max_ns;
+};
+
+// A kernel, or the part of it that the view's dimensions pick out. It points into the Run.
+struct Line {
+  std::string name;
+  std::string mangled;
+  WorkKind kind = WorkKind::kernel;
+  // Set where the view splits by them. Shape and stream also stay unset for folded rows.
+  std::optional<Shape> shape;
+  const Stream* stream = nullptr;
+  Gpu gpu;
+  const Process* process = nullptr;
+
+  Counts counts;
+  std::optional<Times> times;  // unknown if nothing was timed
+};
+
+struct Summary {
+  std::vector<Line> lines;     // sorted as the view asks, and not yet cut to its top
+  std::vector<Line> filtered;  // kernels that the name and device filters left out
+  Counts counts;
+  std::optional<double> total_ns;
+  bool estimated = false;
+  std::vector<std::string> warnings;  // the run's, and what follows from its counts
+};
+
+Summary summarize(const Run& run, const View& view);
+
+std::vector<Gpu> gpus_of(const Run& run);
+
+}  // namespace gtime

@@ -1,0 +1,124 @@
+#include "report/footer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "record/run_folder.hpp"
+#include "report/units.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kLabelWidth = 11;
+// Below this, the events' own few microseconds are over 5% of a reading.
+constexpr double kShortKernelNs = 60'000;
+
+std::string labelled(std::string_view label, std::string_view text, const Terminal& terminal) {
+  const std::string padded = fmt::format("{:<{}}", label, kLabelWidth);
+  return (label == "Warning" ? terminal.alert(padded) : terminal.faint(padded)) +
+         wrap(printable(text), terminal.width, kLabelWidth);
+}
+
+std::string totals_text(const Run& run, const Summary& summary) {
+  std::string text =
+      fmt::format("{}{} in {}", summary.estimated ? "~" : "",
+                  summary.total_ns ? format_duration(*summary.total_ns) : "unknown",
+                  format_count(summary.counts.launches - summary.counts.untimed.excluded(),
+                               "launch", "launches"));
+  if (run.processes.size() > 1) text += fmt::format(" by {} processes", run.processes.size());
+  if (run.wall_ns > 0)
+    text += fmt::format("; wall time {}", format_duration(static_cast<double>(run.wall_ns)));
+  if (run.state == State::running) text += " and still running";
+  return text;
+}
+
+// One entry for each model and driver.
+std::vector<std::string> gpu_texts(const Run& run) {
+  const std::vector<Gpu> gpus = gpus_of(run);
+  std::map<std::string, std::vector<std::string>> labels_by_model;
+  for (const Gpu& gpu : gpus) {
+    const Device& device = *gpu.device;
+    const char* caveat = device.simulated ? ", simulated: these are not measurements" : "";
+    labels_by_model[fmt::format("{} ({}){}", device.name, device.driver_version, caveat)].push_back(
+        gpu_label(gpu, gpus));
+  }
+  std::vector<std::string> texts;
+  for (const auto& [model, labels] : labels_by_model) {
+    const bool one_host = gpus.front().host == gpus.back().host;
+    texts.push_back(one_host ? fmt::format("{}: {}", fmt::join(labels, ","), model)
+                             : fmt::format("{} x {}", labels.size(), model));
+  }
+  return texts;
+}
+
+std::vector<std::string> untimed_texts(const Counts& counts) {
+  std::vector<std::string> texts;
+  for (const Reason reason : counts.untimed.reasons()) {
+    const ReasonInfo& info = describe(reason);
+    texts.push_back(fmt::format("{} {}{}", format_count(counts.untimed[reason]),
+                                info.excluded ? "" : "lost: ", info.explanation));
+  }
+  if (counts.pending > 0) texts.push_back(format_count(counts.pending) + " still on the GPU");
+  if (texts.empty()) texts.emplace_back("none");
+  return texts;
+}
+
+std::vector<std::string> note_texts(std::span<const Line> shown) {
+  const auto is_short = [](const Line& line) {
+    return line.times && line.times->mean_ns < kShortKernelNs;
+  };
+  const auto is_graph = [](const Line& line) { return line.kind == WorkKind::graph; };
+  std::vector<std::string> texts;
+  if (std::ranges::any_of(shown, is_short)) {
+    texts.emplace_back("each time includes 1 to 3 µs that its events take");
+  }
+  if (std::ranges::any_of(shown, is_graph)) {
+    texts.emplace_back("a graph is timed as a whole; its kernels are not listed");
+  }
+  return texts;
+}
+
+// As short as it can be typed from here.
+std::filesystem::path typeable(const std::filesystem::path& folder) {
+  std::error_code error;
+  const auto relative = folder.lexically_proximate(std::filesystem::current_path(error));
+  return error || relative.native().starts_with("..") ? folder : relative;
+}
+
+}  // namespace
+
+std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
+  constexpr size_t kShortUuid = 12;
+  const bool ambiguous = std::ranges::any_of(all, [&](const Gpu& other) {
+    return other.host == gpu.host && (other.device->ordinal == gpu.device->ordinal) !=
+                                         (other.device->uuid == gpu.device->uuid);
+  });
+  return ambiguous ? printable_ascii(gpu.device->uuid.substr(0, kShortUuid))
+                   : std::to_string(gpu.device->ordinal);
+}
+
+std::string render_footer(const Run& run, const Summary& summary, std::span<const Line> shown,
+                          const Terminal& terminal) {
+  std::string text;
+  const auto add = [&](std::string_view label, const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
+      text += labelled(&entry == entries.data() ? label : "", entry, terminal);
+    }
+  };
+  if (summary.counts.launches > 0) {
+    add("GPU time", {totals_text(run, summary)});
+    add("GPU", gpu_texts(run));
+    add("Not timed", untimed_texts(summary.counts));
+    add("Note", note_texts(shown));
+  } else if (run.state == State::running) {
+    add("GPU time", {"no launch so far; the program is still running"});
+  }
+  for (const std::string& warning : summary.warnings) add("Warning", {warning});
+  // Never wrapped, so that it can be pasted.
+  return text + terminal.faint(fmt::format("{:<{}}", "Run", kLabelWidth)) +
+         printable(report_command(typeable(run.folder))) + '\n';
+}
+
+}  // namespace gtime

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "analysis/summary.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime {
+
+// What stands below the table: the totals, the GPUs, what was not timed, and where the run is.
+std::string render_footer(const Run& run, const Summary& summary, std::span<const Line> shown,
+                          const Terminal& terminal);
+
+// The GPU's number, or the start of its UUID where processes gave two GPUs the same number.
+std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all);
+
+}  // namespace gtime

@@ -1,0 +1,176 @@
+#include "report/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "names/shorten.hpp"
+#include "report/footer.hpp"
+#include "report/units.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kDefaultRows = 20;
+// With less room for names the columns close up, and then the names get lines of their own.
+constexpr size_t kRoomyName = 40;
+constexpr size_t kNarrowestName = 22;
+constexpr size_t kNameIndent = 2;
+constexpr const char* kUnknown = "-";
+
+struct Column {
+  std::string title;
+  std::function<std::string(const Line&)> cell;
+};
+
+std::string format_dimensions(const std::array<uint32_t, 3>& size) {
+  if (size[0] == 0) return kUnknown;
+  const size_t used = size[2] != 1 ? 3 : size[1] != 1 ? 2 : 1;
+  return fmt::format("{}", fmt::join(size.begin(), size.begin() + used, "x"));
+}
+
+std::string format_stream(const Line& line) {
+  if (line.stream == nullptr) return "other";
+  if (line.stream->kind == StreamKind::created) return std::to_string(line.stream->id);
+  const bool legacy = line.stream->kind == StreamKind::legacy;
+  return fmt::format("{} {}", legacy ? "default" : "per-thread", line.stream->id);
+}
+
+void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines, double total_ns) {
+  const auto time = [](auto Times::*field) {
+    return [field](const Line& line) -> std::string {
+      const std::optional<double> ns =
+          line.times ? std::optional<double>((*line.times).*field) : std::nullopt;
+      return ns ? format_duration(*ns) : kUnknown;
+    };
+  };
+  columns.push_back({"Share", [total_ns](const Line& line) {
+                       return line.times && total_ns > 0
+                                  ? format_share(line.times->total_ns / total_ns)
+                                  : kUnknown;
+                     }});
+  columns.push_back({"Total", [total = time(&Times::total_ns)](const Line& line) {
+                       return (line.times && line.times->estimated ? "~" : "") + total(line);
+                     }});
+  columns.push_back(
+      {"Launches", [](const Line& line) { return format_count(line.counts.launches); }});
+  // Without it, the total would not seem to follow from the mean.
+  if (std::ranges::any_of(lines,
+                          [](const Line& line) { return line.counts.untimed.excluded() > 0; })) {
+    columns.push_back({"Timed", [](const Line& line) { return format_count(line.counts.timed); }});
+  }
+  columns.push_back({"Mean", time(&Times::mean_ns)});
+  columns.push_back({"Median", time(&Times::median_ns)});
+  columns.push_back({"p99", time(&Times::p99_ns)});
+  columns.push_back({"Max", time(&Times::max_ns)});
+}
+
+void add_shape_columns(std::vector<Column>& columns, std::span<const Line> lines) {
+  const auto shape = [](const Line& line) { return line.shape.value_or(Shape()); };
+  columns.push_back(
+      {"Grid", [=](const Line& line) { return format_dimensions(shape(line).grid); }});
+  columns.push_back(
+      {"Block", [=](const Line& line) { return format_dimensions(shape(line).block); }});
+  if (std::ranges::any_of(lines, [=](const Line& line) { return shape(line).shared_bytes > 0; })) {
+    columns.push_back(
+        {"Shared", [=](const Line& line) { return format_count(shape(line).shared_bytes); }});
+  }
+}
+
+void add_place_columns(std::vector<Column>& columns, const Run& run, const View& view) {
+  const bool many_hosts = std::ranges::any_of(run.processes, [&](const Process& process) {
+    return process.facts.identity.host != run.processes.front().facts.identity.host;
+  });
+  const auto on_host = [many_hosts](std::string_view host, const std::string& what) {
+    return many_hosts ? fmt::format("{}:{}", printable_ascii(host), what) : what;
+  };
+  const bool by_stream = view.by.contains(Dimension::stream);
+  if (view.by.contains(Dimension::process) || (by_stream && run.processes.size() > 1)) {
+    columns.push_back({"Process", [=](const Line& line) {
+                         const ProcessIdentity& identity = line.process->facts.identity;
+                         return on_host(identity.host, std::to_string(identity.pid));
+                       }});
+  }
+  if (view.by.contains(Dimension::device)) {
+    columns.push_back({"Device", [=, gpus = gpus_of(run)](const Line& line) -> std::string {
+                         if (line.gpu.device == nullptr) return kUnknown;
+                         return on_host(line.gpu.host, gpu_label(line.gpu, gpus));
+                       }});
+  }
+  if (by_stream) columns.push_back({"Stream", format_stream});
+}
+
+std::vector<std::string> names_of(std::span<const Line> lines, const View& view, size_t width) {
+  std::map<std::string_view, size_t> index_by_kernel;
+  std::vector<std::string> distinct;
+  for (const Line& line : lines) {
+    if (index_by_kernel.try_emplace(line.mangled, distinct.size()).second) {
+      distinct.push_back(printable_ascii(line.name));
+    }
+  }
+  if (!view.full_names) distinct = shorten_names(distinct, width);
+  std::vector<std::string> names;
+  for (const Line& line : lines) names.push_back(distinct[index_by_kernel[line.mangled]]);
+  return names;
+}
+
+std::string render_lines(std::span<const Line> lines, const std::vector<Column>& columns,
+                         const View& view, const Terminal& terminal) {
+  std::vector<std::vector<std::string>> rows(lines.size() + 1);
+  size_t cells_width = 0;
+  for (const Column& column : columns) {
+    std::vector<std::string> cells{column.title};
+    for (const Line& line : lines) cells.push_back(column.cell(line));
+    const size_t width = columns_of(std::ranges::max(cells, {}, columns_of));
+    for (size_t i = 0; i < rows.size(); ++i)
+      rows[i].push_back(fmt::format("{:>{}}", cells[i], width));
+    cells_width += width;
+  }
+
+  const auto room_with = [&](size_t gap) {
+    return terminal.width - std::min(terminal.width, cells_width + gap * columns.size());
+  };
+  const bool own_line = !view.full_names && room_with(1) < kNarrowestName;
+  const bool roomy = view.full_names || room_with(2) >= (own_line ? 1 : kRoomyName);
+  const std::string gap(roomy ? 2 : 1, ' ');
+  const std::vector<std::string> names =
+      names_of(lines, view, own_line ? terminal.width - kNameIndent : room_with(gap.size()));
+
+  const std::string before_name = own_line ? '\n' + std::string(kNameIndent, ' ') : gap;
+  const auto cells_of = [&](size_t row) { return fmt::format("{}", fmt::join(rows[row], gap)); };
+  std::string text = terminal.bold(cells_of(0) + (own_line ? "" : gap + "Kernel")) + '\n';
+  for (size_t i = 0; i < lines.size(); ++i) text += cells_of(i + 1) + before_name + names[i] + '\n';
+  return text;
+}
+
+}  // namespace
+
+std::string render_table(const Run& run, const Summary& summary, const View& view,
+                         const Terminal& terminal) {
+  const std::span<const Line> all = summary.lines;
+  const auto shown = all.first(std::min(all.size(), view.top.value_or(kDefaultRows)));
+  const double total_ns = summary.total_ns.value_or(0);
+  std::string text;
+  if (!shown.empty()) {
+    std::vector<Column> columns;
+    add_time_columns(columns, shown, total_ns);
+    add_place_columns(columns, run, view);
+    if (view.by.contains(Dimension::shape)) add_shape_columns(columns, shown);
+    text = render_lines(shown, columns, view, terminal);
+  }
+  if (shown.size() < all.size()) {
+    double hidden_ns = 0;
+    for (const Line& line : all.subspan(shown.size()))
+      hidden_ns += line.times ? line.times->total_ns : 0;
+    const std::string more =
+        fmt::format("and {} with {} of the time; --top all shows them",
+                    format_count(all.size() - shown.size(), "more row", "more rows"),
+                    format_share(total_ns > 0 ? hidden_ns / total_ns : 0));
+    text += terminal.faint(wrap(more, terminal.width, 0));
+  }
+  return text + (text.empty() ? "" : "\n") + render_footer(run, summary, shown, terminal);
+}
+
+}  // namespace gtime

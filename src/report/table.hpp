@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/summary.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime {
+
+// The report for people: the kernels, and below them what is needed to trust the figures.
+std::string render_table(const Run& run, const Summary& summary, const View& view,
+                         const Terminal& terminal);
+
+}  // namespace gtime

@@ -1,0 +1,90 @@
+#include "report/terminal.hpp"
+
+#include <fmt/color.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "config/settings.hpp"
+#include "config/values.hpp"
+#include "names/shorten.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kNarrowest = 40;
+
+std::string styled(bool colour, fmt::text_style style, std::string_view text) {
+  return colour ? fmt::format(style, "{}", text) : std::string(text);
+}
+
+std::string escape(std::string_view text, bool keep_utf8) {
+  std::string safe;
+  uint8_t previous = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<uint8_t>(text[at]);
+    const auto next = static_cast<uint8_t>(at + 1 < text.size() ? text[at + 1] : 0);
+    // U+0080 to U+009F are controls too, and so are those bytes on their own.
+    const auto is_c1 = [](uint8_t value) { return value >= 0x80 && value < 0xA0; };
+    const bool c1 =
+        (byte == 0xC2 && is_c1(next)) || (is_c1(byte) && (previous == 0xC2 || previous < 0x80));
+    if (byte < 0x20 || byte == 0x7F || (byte > 0x7F && (c1 || !keep_utf8))) {
+      safe += fmt::format("\\x{:02x}", byte);
+    } else {
+      safe += text[at];
+    }
+    previous = byte;
+  }
+  return safe;
+}
+
+}  // namespace
+
+Terminal Terminal::of(int descriptor) {
+  Terminal terminal;
+  winsize size{};
+  if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) terminal.width = size.ws_col;
+  const std::string columns(find_variable(environ, "COLUMNS").value_or(""));
+  if (const long asked = std::strtol(columns.c_str(), nullptr, 10); asked > 0)
+    terminal.width = asked;
+  terminal.width = std::max(terminal.width, kNarrowest);
+  terminal.colour = isatty(descriptor) == 1 &&
+                    find_variable(environ, "NO_COLOR").value_or("").empty() &&
+                    find_variable(environ, "TERM") != "dumb";
+  return terminal;
+}
+
+std::string Terminal::bold(std::string_view text) const {
+  return styled(colour, fmt::emphasis::bold, text);
+}
+
+std::string Terminal::faint(std::string_view text) const {
+  return styled(colour, fmt::emphasis::faint, text);
+}
+
+std::string Terminal::alert(std::string_view text) const {
+  return styled(colour, fmt::fg(fmt::terminal_color::yellow), text);
+}
+
+std::string printable_ascii(std::string_view text) { return escape(text, false); }
+
+std::string printable(std::string_view text) { return escape(text, true); }
+
+std::string wrap(std::string_view text, size_t width, size_t indent) {
+  std::string lines;
+  size_t used = indent;
+  for (const std::string_view word : split(text, " ")) {
+    if (!lines.empty()) {
+      const bool fits = used + 1 + columns_of(word) <= width;
+      lines += fits ? " " : '\n' + std::string(indent, ' ');
+      used = fits ? used + 1 : indent;
+    }
+    lines += word;
+    used += columns_of(word);
+  }
+  return lines + '\n';
+}
+
+}  // namespace gtime

@@ -1,0 +1,34 @@
+#include "report/units.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace gtime {
+
+std::string format_duration(double ns) {
+  struct Unit {
+    std::string_view name;
+    double ns;
+  };
+  constexpr std::array<Unit, 6> kUnits = {
+      {{"ns", 1}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 6e10}, {"h", 3.6e12}}};
+  const Unit* unit = kUnits.begin();
+  while (unit != &kUnits.back() && ns / unit->ns >= 999.5) ++unit;
+  const double value = ns / unit->ns;
+  const int decimals = unit == kUnits.begin() || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return fmt::format("{:.{}f} {}", value, decimals, unit->name);
+}
+
+std::string format_count(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+
+std::string format_count(uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
+}
+
+std::string format_share(double fraction) {
+  if (fraction > 0 && fraction < 0.0005) return "<0.1%";
+  return fmt::format("{:.{}f}%", 100 * fraction, fraction >= 0.9995 ? 0 : 1);
+}
+
+}  // namespace gtime

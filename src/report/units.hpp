@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace gtime {
+
+// Three significant digits: "4.10 µs", "123 ms", "1.50 min".
+std::string format_duration(double ns);
+// "1,234,567"
+std::string format_count(uint64_t count);
+// "1 launch", "2 launches"
+std::string format_count(uint64_t count, std::string_view one, std::string_view many);
+// 0.452 → "45.2%"
+std::string format_share(double fraction);
+
+}  // namespace gtime

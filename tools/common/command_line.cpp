@@ -1,0 +1,127 @@
+#include "common/command_line.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "config/values.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime {
+namespace {
+
+class Help : public CLI::Formatter {
+ public:
+  explicit Help(std::string usage) : usage_(std::move(usage)) { column_width(kColumn); }
+
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return fmt::format("\nUsage: {}\n", usage_);
+  }
+  std::string make_option(const CLI::Option* option, bool /*positional*/) const override {
+    const std::string flags =
+        fmt::format("  {} {}", option->get_name(false, true), option->get_option_text());
+    return fmt::format("{:<{}}{}", flags, kColumn,
+                       wrap(option->get_description(), kWidth, kColumn));
+  }
+
+ private:
+  static constexpr size_t kColumn = 22;
+  static constexpr size_t kWidth = 80;
+  std::string usage_;
+};
+
+void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
+  const std::string names = (setting.name == "output" ? "-o," : "") + setting.flag();
+  std::string help(setting.help);
+  if (!setting.default_text.empty()) help += fmt::format(" (default {})", setting.default_text);
+  const auto store = [&setting, &flags](const CLI::results_t& values) {
+    const bool adds_up = setting.form == Setting::Form::list;
+    if (std::ranges::any_of(values,
+                            [](const std::string& value) { return trimmed(value).empty(); })) {
+      throw BadSetting(fmt::format("{}: the value is empty", setting.flag()));
+    }
+    flags[std::string(setting.name)] =
+        adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
+    return true;
+  };
+  CLI::Option* option = app.add_option(names, store, help);
+  option->expected(setting.form == Setting::Form::toggle ? 0 : 1);
+  option->option_text(std::string(setting.value_name))
+      ->take_all()
+      ->ignore_case()
+      ->ignore_underscore();
+}
+
+[[noreturn]] void refuse_flag(const CLI::App& app, const std::string& argument) {
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+  const std::string flag = argument.substr(0, argument.find('='));
+  throw BadSetting(
+      fmt::format("unknown flag {}; did you mean {}? See --help.", flag, nearest(flag, known)));
+}
+
+std::vector<std::string> operands_of(const CLI::App& app, const Command& command) {
+  std::vector<std::string> operands;
+  bool options_ended = false;
+  for (const std::string& argument : app.remaining()) {
+    if (!options_ended && argument == "--") {
+      options_ended = true;
+      continue;
+    }
+    if (!options_ended && argument.size() > 1 && argument.starts_with('-'))
+      refuse_flag(app, argument);
+    operands.push_back(argument);
+    options_ended = options_ended || command.operand_ends_options;
+  }
+  return operands;
+}
+
+}  // namespace
+
+std::optional<CommandLine> parse_command_line(const Command& command,
+                                              std::vector<std::string> arguments) {
+  CommandLine line;
+  CLI::App app(command.description, command.name);
+  app.formatter(std::make_shared<Help>(command.usage));
+  app.set_help_flag("-h,--help", "Show this help");
+  app.set_version_flag("--version", "gtime " GTIME_VERSION, "Show the version");
+  app.allow_extras();
+  if (command.operand_ends_options) app.prefix_command();
+  for (const Command::Option& option : command.options) {
+    const auto store = [&](const std::string& value) { line.flags[option.name] = value; };
+    app.add_option_function<std::string>("--" + option.name, store, option.help)
+        ->option_text(option.value_name)
+        ->take_last()
+        ->ignore_case();
+  }
+  for (const Setting& setting : setting_table()) {
+    if (command.scopes.contains(setting.scope)) add_setting(app, setting, line.flags);
+  }
+
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string_view message = error.what();
+    throw BadSetting(fmt::format("{}: a value is missing", message.substr(0, message.find(':'))));
+  } catch (const CLI::ParseError& error) {
+    throw BadSetting(error.what());
+  }
+  line.operands = operands_of(app, command);
+  line.warnings = misspelt_variables(environ);
+  for (const std::string& warning : line.warnings) complain(command.name, warning);
+  line.settings = read_settings(line.flags, environ, command.scopes);
+  return line;
+}
+
+void complain(std::string_view command, std::string_view message) {
+  std::fputs(fmt::format("{}: {}\n", command, printable(message)).c_str(), stderr);
+}
+
+}  // namespace gtime

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gtime {
+
+// Each takes the arguments after its name, and returns the exit status or throws.
+int run_report(std::vector<std::string> arguments);
+
+}  // namespace gtime

@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "common/command_line.hpp"
+#include "config/values.hpp"
+#include "gtime/commands.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr int kTrouble = 2;
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(std::vector<std::string>);
+};
+constexpr std::array kSubcommands = {
+    Subcommand{"report", "Show a run as a table or as JSON", run_report},
+};
+
+std::string usage() {
+  std::string text =
+      "Reads the runs that gtime-run records.\n\nUsage: gtime COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Subcommand& command : kSubcommands)
+    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  return text + "\nSee gtime COMMAND --help. To time a program: gtime-run PROGRAM [ARGS...]\n";
+}
+
+int dispatch(std::vector<std::string> arguments) {
+  if (arguments.empty()) {
+    fmt::print(stderr, "{}", usage());
+    return kTrouble;
+  }
+  const std::string name = lowercase(arguments.front());
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    fmt::print("{}", name == "--version" ? "gtime " GTIME_VERSION "\n" : usage());
+    return 0;
+  }
+  for (const Subcommand& command : kSubcommands) {
+    if (command.name == name) return command.run({arguments.begin() + 1, arguments.end()});
+  }
+  throw BadSetting(
+      fmt::format("unknown command '{}'; see gtime --help, or time a program with gtime-run",
+                  arguments.front()));
+}
+
+}  // namespace
+}  // namespace gtime
+
+int main(int argc, char** argv) {
+  try {
+    return gtime::dispatch({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    gtime::complain("gtime", error.what());
+    return gtime::kTrouble;
+  }
+}

@@ -1,0 +1,94 @@
+#include "run/supervisor.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "record/host.hpp"
+#include "run/program.hpp"
+
+namespace gtime {
+namespace {
+
+// The signals that would end this process, and that people and schedulers aim at a job.
+sigset_t watched_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM}) {
+    sigaddset(&signals, signal);
+  }
+  return signals;
+}
+
+pid_t spawn(const std::filesystem::path& program, std::vector<std::string>& arguments,
+            const sigset_t& original_mask) {
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  // An ignored SIGCHLD would discard the program's status; the program itself keeps inheriting it.
+  const sighandler_t original_child_action = signal(SIGCHLD, SIG_DFL);
+  std::array<int, 2> exec_errors{};
+  const pid_t child = pipe2(exec_errors.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw fmt::system_error(errno, "cannot start a process");
+  if (child == 0) {
+    signal(SIGCHLD, original_child_action);
+    sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+    execvp(program.c_str(), argv.data());
+    const int error = errno;
+    _exit(write(exec_errors[1], &error, sizeof error) > 0 ? kCannotRun : kOwnFailure);
+  }
+  close(exec_errors[1]);
+  int error = 0;
+  const bool failed = read(exec_errors[0], &error, sizeof error) > 0;
+  close(exec_errors[0]);
+  if (failed) throw CannotRun(arguments.front(), error);
+  return child;
+}
+
+}  // namespace
+
+RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments) {
+  const sigset_t watched = watched_signals();
+  sigset_t original_mask;
+  sigprocmask(SIG_BLOCK, &watched, &original_mask);
+  const pid_t child = spawn(program, arguments, original_mask);
+  // A closed stderr must not turn the program's status into a death by SIGPIPE.
+  signal(SIGPIPE, SIG_IGN);
+
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t info{};
+    const int received = sigwaitinfo(&watched, &info);
+    // The terminal's Ctrl-C and Ctrl-\ reach the whole process group, the program included.
+    const bool from_keyboard =
+        info.si_code == SI_KERNEL && (received == SIGINT || received == SIGQUIT);
+    if (received > 0 && received != SIGCHLD && !from_keyboard) kill(child, received);
+  }
+  return {.ended_unix_ns = unix_now_ns(),
+          .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+          .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+}
+
+int mirror(const RunEnd& end) {
+  if (end.signal == 0) return end.exit_code;
+  // The program's core dump is the one that is wanted.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  signal(end.signal, SIG_DFL);
+  sigset_t fatal;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, end.signal);
+  sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
+  raise(end.signal);
+  // Process 1 of a container cannot be killed by its own signal.
+  constexpr int kSignalBase = 128;
+  return kSignalBase + end.signal;
+}
+
+}  // namespace gtime
