@@ -1,0 +1,33 @@
+# What the tests on a real GPU need from the CUDA Toolkit. Without it they fail and say so.
+find_program(GTIME_NVCC nvcc HINTS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin)
+if(NOT GTIME_NVCC)
+  message(STATUS "No nvcc: tests/gpu and the CUPTI rows of the benchmark are left out")
+  return()
+endif()
+file(REAL_PATH ${GTIME_NVCC} toolkit)
+cmake_path(GET toolkit PARENT_PATH toolkit)
+cmake_path(GET toolkit PARENT_PATH toolkit)
+
+# Built as a user would build it: plain nvcc, stripped.
+function(gtime_nvcc_program name)
+  set(program ${PROJECT_BINARY_DIR}/tests/${name})
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/runtime_app.cu)
+  add_custom_command(OUTPUT ${program} DEPENDS ${source}
+    COMMAND ${GTIME_NVCC} ${source} -o ${program} -Xlinker -s -Xcompiler -Wall,-Werror ${ARGN})
+  add_custom_target(${name} ALL DEPENDS ${program})
+endfunction()
+gtime_nvcc_program(runtime_app_static)
+gtime_nvcc_program(runtime_app_shared --cudart shared)
+gtime_nvcc_program(runtime_app_per_thread --default-stream per-thread)
+
+find_path(GTIME_CUPTI_INCLUDE_DIR cupti.h HINTS ${toolkit}/include ${toolkit}/extras/CUPTI/include)
+find_library(GTIME_CUPTI_LIBRARY cupti HINTS ${toolkit}/lib64 ${toolkit}/extras/CUPTI/lib64)
+if(GTIME_CUPTI_INCLUDE_DIR AND GTIME_CUPTI_LIBRARY)
+  add_library(cupti_tracer SHARED cupti_tracer.cpp)
+  target_include_directories(cupti_tracer SYSTEM PRIVATE ${GTIME_CUPTI_INCLUDE_DIR} ${toolkit}/include)
+  target_link_libraries(cupti_tracer PRIVATE ${GTIME_CUPTI_LIBRARY})
+  target_link_options(cupti_tracer PRIVATE LINKER:--exclude-libs,ALL)
+  set_target_properties(cupti_tracer PROPERTIES
+    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  gtime_link_standalone(cupti_tracer)
+endif()

@@ -1,0 +1,90 @@
+// The reference that gtime is compared with: a bare CUPTI activity tracer, which is also the
+// cheapest that a profiler built on CUPTI can be. The driver loads it:
+//
+//   CUDA_INJECTION64_PATH=libcupti_tracer.so CUPTI_TRACER_FOLDER=DIR PROGRAM
+//
+// Each process writes DIR/PID.tsv: start_ns, duration_ns, correlation id, graph id, mangled name.
+
+#include <cupti.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+namespace {
+
+// Later versions of the record only add fields after the ones used here.
+using KernelActivity = CUpti_ActivityKernel9;
+
+constexpr size_t kBufferBytes = size_t{4} << 20;
+
+struct Execution {
+  uint64_t start_ns;
+  uint64_t end_ns;
+  uint32_t correlation;
+  uint32_t graph;
+  const char* name;
+};
+
+struct Trace {
+  std::mutex mutex;
+  std::unordered_set<std::string> names;
+  std::vector<Execution> executions;
+};
+
+Trace& trace() {
+  static auto* instance = new Trace;
+  return *instance;
+}
+
+void lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
+  *buffer = new uint8_t[kBufferBytes];
+  *size = kBufferBytes;
+  *max_records = 0;
+}
+
+void take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
+                 size_t filled) {
+  const std::lock_guard lock(trace().mutex);
+  CUpti_Activity* activity = nullptr;
+  while (cuptiActivityGetNextRecord(buffer, filled, &activity) == CUPTI_SUCCESS) {
+    if (activity->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+    const auto& kernel = *reinterpret_cast<const KernelActivity*>(activity);
+    const char* name = trace().names.emplace(kernel.name).first->c_str();
+    trace().executions.push_back(
+        {kernel.start, kernel.end, kernel.correlationId, kernel.graphId, name});
+  }
+  delete[] buffer;
+}
+
+}  // namespace
+
+// Runs at exit. A process that ends in _exit must call it first.
+extern "C" __attribute__((visibility("default"))) void cupti_tracer_write() {
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const char* folder = std::getenv("CUPTI_TRACER_FOLDER");
+  if (folder == nullptr) return;
+  const std::string path = std::string(folder) + "/" + std::to_string(getpid()) + ".tsv";
+  FILE* file = std::fopen(path.c_str(), "w");
+  if (file == nullptr) return std::perror(path.c_str());
+  const std::lock_guard lock(trace().mutex);
+  for (const Execution& run : trace().executions) {
+    std::fprintf(file, "%lu\t%lu\t%u\t%u\t%s\n", run.start_ns, run.end_ns - run.start_ns,
+                 run.correlation, run.graph, run.name);
+  }
+  std::fclose(file);
+}
+
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  if (cuptiActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS ||
+      cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS) {
+    std::fputs("cupti_tracer: CUPTI did not start\n", stderr);
+    std::abort();
+  }
+  std::atexit(cupti_tracer_write);
+  return 1;
+}

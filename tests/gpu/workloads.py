@@ -1,0 +1,144 @@
+"""Programs on real frameworks: `workloads.py NAME`. Each prints what it computed."""
+
+import ctypes
+import multiprocessing
+import os
+import sys
+import time
+
+
+def resnet():
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    torch.backends.cudnn.deterministic = True
+    model = torchvision.models.resnet50().cuda().to(memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+    images = torch.randn(256, 3, 224, 224, device="cuda").to(memory_format=torch.channels_last)
+    labels = torch.randint(1000, (256,), device="cuda")
+    for _ in range(20):
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = torch.nn.functional.cross_entropy(model(images), labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        print(loss.item())
+
+
+def small_transformer():
+    import torch
+
+    torch.manual_seed(0)
+    layers = [torch.nn.TransformerEncoderLayer(512, 8, dropout=0.0) for _ in range(4)]
+    return torch.nn.Sequential(*layers).cuda(), torch.randn(64, 4, 512, device="cuda")
+
+
+def compiled():
+    import torch
+
+    # Small integers, so that the result does not depend on which kernel the autotuner picks.
+    step = torch.compile(lambda a: ((a @ a).relu() % 5 + a * 2).sum(dim=1))
+    values = (torch.arange(4096 * 4096, device="cuda") % 3).float().view(4096, 4096)
+    for _ in range(10):
+        print(step(values).double().sum().item())
+
+
+def graph():
+    import torch
+
+    model, tokens = small_transformer()
+    recording = torch.cuda.CUDAGraph()
+    with torch.no_grad():
+        model(tokens)
+        with torch.cuda.graph(recording):
+            output = model(tokens)
+            time.sleep(0.1)  # gtime's threads run many times while the capture is open
+    for _ in range(5):
+        tokens.add_(0.5)
+        recording.replay()
+        print(output.abs().sum().item())
+
+
+def libraries():
+    import torch
+
+    torch.manual_seed(0)
+    a = torch.randn(1024, 1024, device="cuda")
+    for _ in range(3):
+        results = [
+            torch.fft.fft2(a).abs(),
+            torch.linalg.qr(a).R,
+            torch.linalg.cholesky(a @ a.T + 1024 * torch.eye(1024, device="cuda")),
+            a.round().to_sparse_csr() @ a.round(),
+            a.sort().values[0],
+        ]
+        print([result.abs().sum().item() for result in results])
+
+
+def work(index, results):
+    model, tokens = small_transformer()
+    for _ in range(3 + index):
+        tokens = model(tokens).detach()
+    results.put((index, tokens.abs().sum().item()))
+    if tracer := os.environ.get("CUDA_INJECTION64_PATH"):
+        ctypes.CDLL(tracer).cupti_tracer_write()
+
+
+def workers(method):
+    import torch  # noqa: F401 - loaded before the fork, as in a real program
+
+    context = multiprocessing.get_context(method)
+    results = context.Queue()
+    processes = [context.Process(target=work, args=(i, results)) for i in range(2)]
+    for process in processes:
+        process.start()
+    print(sorted(results.get(timeout=90) for _ in processes))
+    for process in processes:
+        process.join()
+
+
+def jax_steps():
+    import jax
+    import jax.numpy as jnp
+
+    step = jax.jit(lambda a: (jnp.maximum(a @ a, 0) % 5 + a).sum(axis=1).max())
+    values = (jnp.arange(4096 * 4096) % 3).astype(jnp.float32).reshape(4096, 4096)
+    for _ in range(10):
+        print(step(values), jnp.sort(values)[0, -1])
+
+
+def cupy_steps():
+    import cupy
+
+    values = cupy.random.default_rng(0).random((4096, 4096), dtype=cupy.float32)
+    cube = cupy.ElementwiseKernel("T x", "T y", "y = x * x * x", "cube")
+    for _ in range(10):
+        print((cube(cupy.sin(values)) @ values).sum(), cupy.abs(cupy.fft.fft2(values)).max())
+
+
+def torch_profiler():
+    import torch
+
+    values = torch.ones(1024, 1024, device="cuda")
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        for _ in range(7):
+            values.sin_()
+        torch.cuda.synchronize()
+    print(sum(event.count for event in profile.key_averages() if "sin_kernel" in event.key))
+
+
+WORKLOADS = {
+    "resnet": resnet,
+    "compile": compiled,
+    "graph": graph,
+    "libraries": libraries,
+    "fork": lambda: workers("fork"),
+    "spawn": lambda: workers("spawn"),
+    "jax": jax_steps,
+    "cupy": cupy_steps,
+    "torch_profiler": torch_profiler,
+}
+
+if __name__ == "__main__":
+    WORKLOADS[sys.argv[1]]()
