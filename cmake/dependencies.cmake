@@ -4,8 +4,8 @@ find_package(Threads REQUIRED)
 
 # Defines deps::NAME from the folder that holds HEADER.
 function(gtime_header_library name header)
-  cmake_parse_arguments(ARG "" "" "DEFINES;HINTS" ${ARGN})
-  find_path(GTIME_${name}_INCLUDE_DIR ${header} HINTS ${ARG_HINTS} REQUIRED)
+  cmake_parse_arguments(ARG "" "" "DEFINES" ${ARGN})
+  find_path(GTIME_${name}_INCLUDE_DIR ${header} REQUIRED)
   add_library(deps::${name} INTERFACE IMPORTED)
   target_include_directories(deps::${name} INTERFACE ${GTIME_${name}_INCLUDE_DIR})
   target_compile_definitions(deps::${name} INTERFACE ${ARG_DEFINES})
@@ -16,8 +16,21 @@ gtime_header_library(fmt fmt/format.h DEFINES FMT_HEADER_ONLY)
 gtime_header_library(json nlohmann/json.hpp)
 gtime_header_library(msgpack msgpack.hpp DEFINES MSGPACK_NO_BOOST)
 gtime_header_library(xxhash xxhash.h DEFINES XXH_INLINE_ALL)
-gtime_header_library(cuda_headers cuda.h
-  HINTS $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
+
+# Only the driver's headers are used. scripts/build names the folder; the hints serve plain CMake.
+find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH REQUIRED
+  HINTS ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13/include
+        ${PROJECT_SOURCE_DIR}/.deps/conda/targets/x86_64-linux/include
+        $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
+file(STRINGS ${GTIME_CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+if(NOT cuda_version GREATER_EQUAL 12040)
+  set(too_old ${GTIME_CUDA_INCLUDE_DIR}/cuda.h)
+  unset(GTIME_CUDA_INCLUDE_DIR CACHE)
+  message(FATAL_ERROR "${too_old} is older than CUDA 12.4; scripts/setup fetches a newer one")
+endif()
+add_library(deps::cuda_headers INTERFACE IMPORTED)
+target_include_directories(deps::cuda_headers INTERFACE ${GTIME_CUDA_INCLUDE_DIR})
 
 # conda-forge's GCC keeps its libiberty beside libgcc.
 find_library(GTIME_IBERTY_LIBRARY libiberty.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# The table of dependencies, and the probes that tell whether each is there.
+
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+
+# A toolchain row must match the compiler and its C library, so conda-forge supplies all of those
+# rows or none. In the apt column, a/b is the first of the two that the release has.
+dependency_table() {
+  cat <<'TABLE'
+name          | for   | kind      | probe                          | apt                               | conda-forge
+g++           | build | toolchain | has_compiler                   | g++                               | gxx=12 binutils sysroot_linux-64=2.28
+CMake         | build | separate  | has_version cmake 3.22         | cmake                             | cmake>=3.22
+Ninja         | build | separate  | have ninja                     | ninja-build                       | ninja
+fmt           | build | toolchain | has_header fmt/format.h        | libfmt-dev                        | fmt=12
+CLI11         | build | toolchain | has_header CLI/CLI.hpp         | libcli11-dev                      | cli11=2
+nlohmann-json | build | toolchain | has_header nlohmann/json.hpp   | nlohmann-json3-dev                | nlohmann_json=3
+msgpack-cxx   | build | toolchain | has_header msgpack.hpp         | libmsgpack-cxx-dev/libmsgpack-dev | msgpack-cxx=7
+xxHash        | build | toolchain | has_header xxhash.h            | libxxhash-dev                     | xxhash=0.8
+libiberty     | build | toolchain | has_archive libiberty.a        | libiberty-dev                     | gxx=12
+CUDA headers  | build | wheel     | find_cuda_headers              | python3-pip                       | cuda-cudart-dev_linux-64=13.0
+GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-dev                      | gtest=1.14
+GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14
+Python        | test  | separate  | has_python                     | python3 python3-venv              | python=3.12
+clang-format  | lint  | separate  | have clang-format-14           | clang-format-14                   | clang-format-14
+clang-tidy    | lint  | toolchain | has_clang_tidy                 | clang-tidy                        | clang-tools=14 clang-14
+ShellCheck    | lint  | separate  | has_version shellcheck 0.8     | shellcheck                        | shellcheck
+TABLE
+}
+
+compiler() { "${CXX:-c++}" "$@"; }
+
+has_version() {
+  local found
+  found=$("$1" --version | grep -Eo '[0-9]+(\.[0-9]+)+') || return
+  printf '%s\n' "$2" "${found%%$'\n'*}" | sort --version-sort --check=quiet
+}
+
+has_compiler() {
+  compiler -std=c++20 -fsyntax-only -x c++ - <<'CODE'
+#include <version>
+static_assert(_GLIBCXX_RELEASE >= 11);
+CODE
+}
+
+has_header() {
+  if has_conda_toolchain; then
+    [[ -f $conda/include/$1 ]]
+  elif have "${CXX:-c++}"; then
+    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | compiler -E -x c++ -
+  else
+    [[ -f /usr/include/$1 ]]
+  fi
+}
+
+has_archive() { [[ $(compiler -print-file-name="$1") == /* ]]; }
+
+has_python() { has_version python3 3.10 && python3 -c 'import ensurepip, venv'; }
+
+has_clang_tidy() { has_version clang-tidy 14.0; }
+
+# read_row ROW: sets name, kind, apt and conda_forge, which the caller declares.
+read_row() {
+  # shellcheck disable=SC2034
+  IFS='|' read -r name _ kind _ apt conda_forge <<<"$1"
+}
+
+# rows_for PURPOSE...: prints the rows that these purposes need, without their padding.
+rows_for() {
+  local IFS='|'
+  dependency_table | sed 's/ *| */|/g' | grep -E "^[^|]*\|($*)\|"
+}
+
+is_installed() {
+  local probe words
+  IFS='|' read -r _ _ _ probe _ <<<"$1"
+  read -ra words <<<"$probe"
+  "${words[@]}" </dev/null &>/dev/null
+}
