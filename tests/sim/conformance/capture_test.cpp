@@ -115,14 +115,14 @@ TEST_F(Captures, OnABlockingStreamShutTheLegacyOne) {
   EXPECT_EQ(discard_capture(stream), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
-TEST_F(Captures, AllowAskingWhoAStreamIs) {
+TEST_F(Captures, AllowAskingForAStreamsContextButNotItsId) {
   CUstream stream = make_stream();
   CUcontext owner = nullptr;
   unsigned long long id = 0;
   ASSERT_CU(cuStreamBeginCapture(stream, kGlobal));
   EXPECT_CU(cuStreamGetCtx(stream, &owner));
-  EXPECT_CU(cuStreamGetId(stream, &id));
-  EXPECT_CU(discard_capture(stream));
+  EXPECT_EQ(cuStreamGetId(stream, &id), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EXPECT_EQ(discard_capture(stream), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
 using Graphs = DriverTest;

@@ -97,7 +97,9 @@ void stream_get_context(CUstream handle, CUcontext* context) {
 
 void stream_get_id(CUstream handle, unsigned long long* id) {
   const Lock lock = lock_driver();
-  required(id) = find_stream(handle).id;
+  Stream& stream = find_stream(handle);
+  check_not_capturing(stream);
+  required(id) = stream.id;
 }
 
 void stream_get_flags(CUstream handle, unsigned* flags) {
