@@ -23,7 +23,6 @@ struct EventPair {
   uint32_t stream = 0;
   int32_t thread = 0;
   WorkKind kind = WorkKind::kernel;
-  bool first_launch = false;
   // In ticks from the launching thread; the drainer turns them into nanoseconds.
   int64_t before_start = 0;
   int64_t before_call = 0;

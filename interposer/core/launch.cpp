@@ -82,6 +82,7 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch) noexcept
 }
 
 void LaunchScope::begin() {
+  // First of all: during a capture, even asking for the stream's id would spoil it.
   if (!vendor_.runs_now(launch_.stream)) return;
   cache_ = this_threads_cache();
   if (cache_ == nullptr) return;
@@ -120,7 +121,6 @@ void LaunchScope::start_bracket() {
   pair->stream = site_->stream;
   pair->thread = cache_->thread_id;
   pair->kind = launch_.kind;
-  pair->first_launch = !std::exchange(site_->launched_before, true);
   pair->before_start = read_ticks();
   if (vendor_.record(pair->start, launch_.stream)) {
     pair_ = pair;

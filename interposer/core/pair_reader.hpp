@@ -5,7 +5,6 @@
 #include "core/device_clock.hpp"
 #include "core/event_pool.hpp"
 #include "core/ledger.hpp"
-#include "stats/bracket.hpp"
 
 namespace gtime {
 
@@ -14,11 +13,11 @@ namespace gtime {
 class PairReader {
  public:
   PairReader(Vendor& vendor, EventPool& pool, bool launches_block)
-      : vendor_(vendor), pool_(pool), correction_(launches_block) {}
+      : vendor_(vendor), pool_(pool), launches_block_(launches_block) {}
 
   // The pair's stamps must be in nanoseconds.
   void follow(EventPair* pair);
-  // Reads each stream's finished pairs, asking only about the oldest of those that are not.
+  // Reads each stream's finished pairs, so that a slow stream delays no other.
   void poll(Outcomes& outcomes);
   // Gives up on all pairs without touching their events.
   void abandon(Reason reason, Outcomes& outcomes);
@@ -31,13 +30,16 @@ class PairReader {
     EventPair* newest = nullptr;
   };
 
+  void poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed);
+  // A stride's length if the last pair of the stride from `first` has finished, else 0.
+  int count_finished_stride(const EventPair* first);
   // Returns the pair that is free now: this one, the previous anchor, or none.
-  EventPair* read(EventPair* pair, Outcomes& outcomes);
+  EventPair* read(EventPair* pair, std::optional<int64_t> raw_ns, Outcomes& outcomes);
 
   Vendor& vendor_;
   EventPool& pool_;
+  bool launches_block_;
   std::unordered_map<uint64_t, Lane> lanes_;
-  BracketCorrection correction_;
   DeviceClock clock_;
   // A driver gives only the time between two events, so the device's clock is read as the time
   // since the start event of a finished pair that is kept out of the pool.

@@ -26,7 +26,6 @@ struct Site {
   uint32_t row = 0;
   uint32_t stream = 0;
   std::optional<Reason> excluded;
-  bool launched_before = false;
 };
 
 // One thread's answers from the catalog and the driver. A hit takes no lock and allocates nothing.

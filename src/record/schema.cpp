@@ -11,7 +11,7 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"pool_empty", false, "every event pair was in use; raise --pool-size"},
     {"event_failed", false, "the driver refused an event call"},
     {"shared_stream", false, "another thread launched on the stream at the same moment"},
-    {"stalled", false, "the launching thread was held up before its stop event"},
+    {"stalled", false, "the launching thread was held up until after the kernel had ended"},
     {"multi_device", false, "multi-device launches are only counted"},
     {"fault", false, "the GPU reported an error"},
     {"context_destroyed", false, "the context was destroyed first"},

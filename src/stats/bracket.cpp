@@ -1,35 +1,32 @@
 #include "stats/bracket.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace gtime {
 namespace {
 
-// An ordinary call takes a few microseconds; one that takes this long was held up.
+// A call takes a few microseconds, or up to 45 the first time; one that takes longer was held up.
 constexpr int64_t kStallNs = 50'000;
-// An event that fires this close to its record call had nothing to wait for.
-constexpr int64_t kPromptNs = 10'000;
-// A debugger or sanitizer blocks every launch, whereas chance stalls do not come in a row.
-constexpr int kBlockedStreak = 3;
+// An event that fires this soon after its record call had nothing to wait for.
+constexpr int64_t kPromptNs = 5'000;
 
 }  // namespace
 
-std::optional<int64_t> BracketCorrection::kernel_ns(const Bracket& bracket) {
-  const int64_t stop_fired_ns = bracket.start_fired_ns + bracket.raw_ns;
-  const bool stop_was_prompt = std::abs(stop_fired_ns - bracket.stop_recorded_ns) < kPromptNs;
-  if (stop_was_prompt && bracket.stop_recorded_ns - bracket.call_returned_ns > kStallNs) {
-    return std::nullopt;
-  }
-
+std::optional<int64_t> work_time_ns(const Bracket& bracket) {
+  const int64_t waiting_since_ns = std::max(bracket.call_began_ns, bracket.start_fired_ns);
   const int64_t wait_ns =
-      std::clamp<int64_t>(bracket.call_returned_ns - bracket.start_fired_ns, 0, bracket.raw_ns);
-  if (!bracket.first_launch) {
-    const bool looks_blocked = stop_was_prompt && wait_ns > kStallNs;
-    blocked_in_a_row_ = looks_blocked ? std::min(blocked_in_a_row_ + 1, kBlockedStreak) : 0;
-  }
-  const bool blocked = launches_block_ || blocked_in_a_row_ == kBlockedStreak;
-  return blocked ? bracket.raw_ns : bracket.raw_ns - wait_ns;
+      bracket.runs_during_call
+          ? 0
+          : std::clamp<int64_t>(bracket.call_returned_ns - waiting_since_ns, 0, bracket.raw_ns);
+
+  const int64_t stop_fired_ns = waiting_since_ns + bracket.raw_ns;
+  const int64_t recording_ns = bracket.stop_recorded_ns - bracket.call_returned_ns;
+  // A delay that came after the record call had issued the event cannot have held the event back.
+  const bool recorded_late =
+      recording_ns > kStallNs && stop_fired_ns > bracket.stop_recorded_ns - kStallNs;
+  const bool ended_first = stop_fired_ns < bracket.stop_recorded_ns + kPromptNs;
+  if (ended_first && (wait_ns > kStallNs || recorded_late)) return std::nullopt;
+  return bracket.raw_ns - wait_ns;
 }
 
 }  // namespace gtime

@@ -42,7 +42,7 @@ Trace& trace() {
 }
 
 void lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
-  *buffer = new uint8_t[kBufferBytes];
+  *buffer = static_cast<uint8_t*>(std::calloc(kBufferBytes, 1));
   *size = kBufferBytes;
   *max_records = 0;
 }
@@ -58,7 +58,7 @@ void take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, si
     trace().executions.push_back(
         {kernel.start, kernel.end, kernel.correlationId, kernel.graphId, name});
   }
-  delete[] buffer;
+  std::free(buffer);
 }
 
 }  // namespace
@@ -80,7 +80,12 @@ extern "C" __attribute__((visibility("default"))) void cupti_tracer_write() {
 }
 
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  if (cuptiActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS ||
+  // Otherwise CUPTI clears each buffer inside a launch call, which then takes 2 ms.
+  uint8_t zeroed = 1;
+  size_t size = sizeof zeroed;
+  if (cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed) !=
+          CUPTI_SUCCESS ||
+      cuptiActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS ||
       cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS) {
     std::fputs("cupti_tracer: CUPTI did not start\n", stderr);
     std::abort();

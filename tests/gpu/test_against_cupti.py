@@ -43,7 +43,7 @@ def test_every_name_is_demangled(outcome):
 def test_long_kernels_read_within_five_percent_of_cupti(outcome):
     ours = rows(outcome)
     errors = {
-        ours[name]["name"]: ours[name]["total_ns"] / sum(times) - 1
+        ours[name]["name"]: (ours[name]["total_ns"] or 0) / sum(times) - 1
         for name, times in outcome.trace.durations_ns.items()
         if statistics.mean(times) >= LONG_KERNEL_NS
     }
