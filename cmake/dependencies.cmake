@@ -18,22 +18,26 @@ gtime_header_library(msgpack msgpack.hpp DEFINES MSGPACK_NO_BOOST)
 gtime_header_library(xxhash xxhash.h DEFINES XXH_INLINE_ALL)
 
 # Only the driver's headers are used. scripts/build names the folder; the hints serve plain CMake.
+# The simulated driver implements CUDA 13.0; what is built runs on older drivers all the same.
 find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH REQUIRED
   HINTS ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13/include
         ${PROJECT_SOURCE_DIR}/.deps/conda/targets/x86_64-linux/include
         $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
 file(STRINGS ${GTIME_CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
 string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
-if(NOT cuda_version GREATER_EQUAL 12040)
+if(NOT cuda_version GREATER_EQUAL 13000)
   set(too_old ${GTIME_CUDA_INCLUDE_DIR}/cuda.h)
   unset(GTIME_CUDA_INCLUDE_DIR CACHE)
-  message(FATAL_ERROR "${too_old} is older than CUDA 12.4; scripts/setup fetches a newer one")
+  message(FATAL_ERROR "${too_old} is older than CUDA 13.0; scripts/setup fetches a newer one")
 endif()
 add_library(deps::cuda_headers INTERFACE IMPORTED)
 target_include_directories(deps::cuda_headers INTERFACE ${GTIME_CUDA_INCLUDE_DIR})
 
 # conda-forge's GCC keeps its libiberty beside libgcc.
-find_library(GTIME_IBERTY_LIBRARY libiberty.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libiberty.a
+  OUTPUT_VARIABLE compilers_iberty OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(GET compilers_iberty PARENT_PATH iberty_folder)
+find_library(GTIME_IBERTY_LIBRARY libiberty.a HINTS ${iberty_folder} REQUIRED)
 add_library(deps::iberty STATIC IMPORTED)
 set_target_properties(deps::iberty PROPERTIES IMPORTED_LOCATION ${GTIME_IBERTY_LIBRARY})
 

@@ -46,7 +46,7 @@ find_cuda_headers() {
   for folder in "${folders[@]}"; do
     [[ -f $folder/cuda.h && -f $folder/cudaTypedefs.h ]] || continue
     version=$(sed -n 's/^#define CUDA_VERSION \([0-9]*\).*/\1/p' "$folder/cuda.h")
-    if ((version >= 12040)); then
+    if ((version >= 13000)); then
       printf '%s\n' "$folder"
       return
     fi
