@@ -12,7 +12,7 @@ name          | for   | kind      | probe                          | apt        
 g++           | build | toolchain | has_compiler                   | g++                               | gxx=12 binutils sysroot_linux-64=2.28
 CMake         | build | separate  | has_version cmake 3.22         | cmake                             | cmake>=3.22
 Ninja         | build | separate  | have ninja                     | ninja-build                       | ninja
-fmt           | build | toolchain | has_header fmt/format.h        | libfmt-dev                        | fmt=12
+fmt           | build | toolchain | has_header fmt/format.h        | libfmt-dev                        | fmt=10
 CLI11         | build | toolchain | has_header CLI/CLI.hpp         | libcli11-dev                      | cli11=2
 nlohmann-json | build | toolchain | has_header nlohmann/json.hpp   | nlohmann-json3-dev                | nlohmann_json=3
 msgpack-cxx   | build | toolchain | has_header msgpack.hpp         | libmsgpack-cxx-dev/libmsgpack-dev | msgpack-cxx=7
