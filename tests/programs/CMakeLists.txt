@@ -1,0 +1,66 @@
+# The programs that tests/e2e runs, on the simulated driver and on a real one.
+
+function(gtime_test_binary target)
+  # With no run path, the same binary finds the real driver on a machine that has one.
+  set_target_properties(${target} PROPERTIES
+    SKIP_BUILD_RPATH ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(${target} PRIVATE deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+  # Lazy, so that a program starts on an old driver that lacks some of its imports.
+  target_link_options(${target} PRIVATE LINKER:-z,lazy)
+  gtime_link_standalone(${target})
+  add_dependencies(e2e_programs ${target})
+endfunction()
+
+function(gtime_test_program target)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  add_executable(${target} ${ARG_SOURCES})
+  target_link_libraries(${target} PRIVATE ${ARG_LINKS})
+  gtime_test_binary(${target})
+endfunction()
+
+function(gtime_test_library target)
+  add_library(${target} MODULE libraries/${target}.cpp)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  gtime_test_binary(${target})
+endfunction()
+
+add_custom_target(e2e_programs)
+add_dependencies(e2e_programs gtime_sim_cuda_old)
+
+add_library(e2e_main OBJECT support/scenario.cpp)
+add_library(e2e_gpu STATIC support/gpu.cpp)
+target_link_libraries(e2e_gpu PUBLIC gtime_sim_cuda deps::cuda_headers)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES
+  scenarios/capture.cpp
+  scenarios/contexts.cpp
+  scenarios/handles.cpp
+  scenarios/launches.cpp
+  scenarios/processes.cpp
+  scenarios/streams.cpp)
+# pthread_exit unwinds with the shared libgcc, and aborts in a frame that uses a static one.
+target_link_libraries(scenarios PRIVATE gcc_s)
+
+# Apart from the scenarios, because it takes the address of calls that an old driver lacks.
+gtime_test_program(entry_points SOURCES entry_points.cpp LINKS e2e_main e2e_gpu)
+# Makes cuda.h declare every ABI of a call under its exported name.
+target_compile_definitions(entry_points PRIVATE __CUDA_API_VERSION_INTERNAL CUDA_ENABLE_DEPRECATED)
+
+gtime_test_program(driverless SOURCES driverless.cpp LINKS e2e_main)
+
+gtime_test_library(plugin e2e_gpu)
+gtime_test_library(forwarder)
+
+# The sanitizers replace malloc, need dlsym before they have started, and cannot link statically.
+if(NOT GTIME_SANITIZE)
+  gtime_test_library(other_tool)
+
+  gtime_test_program(call_counter SOURCES call_counter.cpp LINKS e2e_main e2e_gpu)
+  set_target_properties(call_counter PROPERTIES ENABLE_EXPORTS ON)
+
+  gtime_test_program(static_program SOURCES static_program.cpp)
+  target_link_options(static_program PRIVATE -static)
+endif()

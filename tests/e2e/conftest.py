@@ -1,0 +1,42 @@
+"""Options, markers and the one fixture of the end-to-end tests."""
+
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", type=Path, default=DEFAULT_BUILD, help="the build folder to test")
+    parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulated")
+    parser.addoption("--sanitized", action="store_true", help="the build has a sanitizer")
+
+
+def pytest_configure(config):
+    for marker in (
+        "simulator_only: needs the simulator's controls, or has no use for a GPU",
+        "unsanitized: cannot run on a build with a sanitizer",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
+def pytest_collection_modifyitems(config, items):
+    options = {"simulator_only": "--gpu", "unsanitized": "--sanitized"}
+    unwanted = [marker for marker, option in options.items() if config.getoption(option)]
+    deselected = [item for item in items if any(map(item.get_closest_marker, unwanted))]
+    config.hook.pytest_deselected(items=deselected)
+    items[:] = [item for item in items if item not in deselected]
+
+
+@pytest.fixture
+def gtime(request, tmp_path):
+    # Imported late, so that pytest can explain the harness's failed assertions.
+    from harness import Gtime
+
+    build = request.config.getoption("--build").resolve()
+    if not (build / "tests/scenarios").exists():
+        pytest.exit(f"{build} holds no built tests; run scripts/build or pass --build=DIR")
+    return Gtime(build, tmp_path, on_gpu=request.config.getoption("--gpu"))

@@ -1,0 +1,230 @@
+"""Runs commands with and without gtime in a scratch folder, and reads their reports."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TIMEOUT_S = 30
+
+US = 1_000
+MS = 1_000_000
+HOUR = 3_600_000 * MS
+
+# One batch of launches, as in tests/programs/support/gpu.hpp.
+BATCH = 9
+KERNEL_NS = 200 * US
+
+# Any launch can be lost for these reasons when its thread is descheduled at the wrong moment.
+CHANCE_REASONS = ("stalled", "shared_stream")
+
+SCRUBBED_VARIABLES = re.compile(
+    r"(?i:GTIME_).*|CUDA_SIM_.*|CUDA_LAUNCH_BLOCKING|LD_PRELOAD|COLUMNS|NO_COLOR"
+    r"|RANK|(SLURM|PBS|LSB|PMIX?|OMPI|TORCHELASTIC)_.*"
+)
+SANITIZER_OPTIONS = {
+    # A preloaded library comes before the sanitizer's runtime.
+    "ASAN_OPTIONS": "verify_asan_link_order=0",
+    # The shim's threads outlive main, for which this sanitizer would sleep a second.
+    "TSAN_OPTIONS": "atexit_sleep_ms=0",
+}
+SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
+
+
+def simulator_only(*values):
+    """Parameters that are not worth their time on a real GPU."""
+    return pytest.param(*values, marks=pytest.mark.simulator_only)
+
+
+def kernel(name, launches=BATCH, ns=KERNEL_NS, blocks=1, device=0):
+    """What `Gtime.kernels` takes for each kernel."""
+    return [name, launches, ns, blocks, device]
+
+
+def near(ns, tolerance=0.05):
+    """A reading of a kernel of `ns`, which includes the few microseconds that its events take."""
+    return pytest.approx(ns, abs=ns * tolerance + 5 * US)
+
+
+def untimed(row):
+    """Why a row's launches were not timed, leaving out mere chance."""
+    return {why: count for why, count in row["untimed"].items() if why not in CHANCE_REASONS}
+
+
+def bracketed(row):
+    """The launches of a row that were timed, or would have been but for chance."""
+    return row["timed"] + sum(row["untimed"].get(why, 0) for why in CHANCE_REASONS)
+
+
+def assert_timed(row, launches=BATCH, ns=KERNEL_NS, tolerance=0.05):
+    assert (row["launches"], untimed(row), bracketed(row)) == (launches, {}, launches)
+    assert row["timed"] > launches // 2
+    assert row["median_ns"] == near(ns, tolerance)
+
+
+class Report(dict):
+    """The JSON report."""
+
+    def names(self):
+        return [row["name"] for row in self["kernels"]]
+
+    def rows(self, name):
+        return [row for row in self["kernels"] if row["name"] == name]
+
+    def row(self, name):
+        assert self.names().count(name) == 1
+        return self.rows(name)[0]
+
+    def launches(self):
+        """The launch count of each kernel that no filter left out."""
+        return {name: sum(row["launches"] for row in self.rows(name)) for name in self.names()}
+
+    def assert_batches(self, **batches):
+        """The run is whole, and holds just so many timed batches of each of these kernels."""
+        assert (self["state"], self["complete"]) == ("finished", True)
+        assert self.launches() == {name: count * BATCH for name, count in batches.items()}
+        for name, count in batches.items():
+            assert_timed(self.row(name), count * BATCH)
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+    def says(self, text):
+        """Whether stderr has this text, wherever its lines were wrapped."""
+        return text in " ".join(self.stderr.split())
+
+
+class Process:
+    """A command in a process group of its own, so that a timeout also ends its children."""
+
+    def __init__(self, command, folder, environment, stdout):
+        self.popen = subprocess.Popen(
+            [str(word) for word in command],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.popen.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.popen.pid, signal.SIGKILL)
+            self.popen.communicate(timeout=TIMEOUT_S)
+
+    def finish(self, stdin=""):
+        """Closes stdin, which lets a waiting scenario go on, and waits for the end."""
+        stdout, stderr = self.popen.communicate(stdin, timeout=TIMEOUT_S)
+        assert not SANITIZER_REPORT.search(stderr), stderr
+        return Result(self.popen.returncode, stdout, stderr)
+
+
+class Gtime:
+    """One build of gtime and one scratch folder. Each `env` adds to a scrubbed environment."""
+
+    RUN = "run.gtime"
+
+    def __init__(self, build: Path, folder: Path, on_gpu: bool):
+        self.build = build
+        self.folder = folder
+        self.on_gpu = on_gpu
+        self.runner = build / "bin/gtime-run"
+        self.tool = build / "bin/gtime"
+        self.shim = build / "lib/libgtime.so"
+
+    def program(self, name):
+        return self.build / "tests" / name
+
+    def scenario(self, name, *arguments):
+        return [self.program("scenarios"), name, *arguments]
+
+    def kernels(self, *kernels):
+        """A command that runs each `kernel(...)` in turn; by default, a batch of "work"."""
+        words = [word for each in kernels or [kernel("work")] for word in each]
+        return self.scenario("kernels", *words)
+
+    def under_gtime(self, command, *flags):
+        return [self.runner, "-o", self.RUN, "--overwrite", *flags, "--", *command]
+
+    def start(self, command, env=None, stdout=subprocess.PIPE):
+        environment = {k: v for k, v in os.environ.items() if not SCRUBBED_VARIABLES.fullmatch(k)}
+        environment.update(SANITIZER_OPTIONS)
+        if not self.on_gpu:
+            environment["LD_LIBRARY_PATH"] = str(self.build / "sim")
+        environment.update({name: str(value) for name, value in (env or {}).items()})
+        return Process(command, self.folder, environment, stdout)
+
+    def execute(self, command, env=None, stdin="", status=0):
+        """Runs a command as it is. It must end with `status`: a signal's number is negated."""
+        with self.start(command, env) as process:
+            result = process.finish(stdin)
+        assert result.status == status, result.stderr
+        return result
+
+    def run(self, command, *flags, **options):
+        """Runs a command under gtime-run. `report` then reads that run."""
+        return self.execute(self.under_gtime(command, *flags), **options)
+
+    def run_unchanged(self, command, *flags, **options):
+        """As `run`, and stdout and the exit status must be as they are without gtime."""
+        plain = self.execute(command, **options)
+        result = self.run(command, *flags, **options)
+        assert result.stdout == plain.stdout
+        return result
+
+    def preload(self, command, env=None, **options):
+        """Runs a command with the shim preloaded, but without gtime-run."""
+        return self.execute(command, {"LD_PRELOAD": self.shim, **(env or {})}, **options)
+
+    def table(self, *flags, run=RUN, env=None):
+        return self.execute([self.tool, "report", *flags, *([run] if run else [])], env).stdout
+
+    def report(self, *flags, run=RUN):
+        return Report(json.loads(self.table("--format", "json", *flags, run=run)))
+
+    def await_report(self, is_ready):
+        """Reads a live run until its report satisfies `is_ready`."""
+        deadline = time.monotonic() + TIMEOUT_S
+        report = None
+        while time.monotonic() < deadline:
+            if self.files("*.gtime-totals") and is_ready(report := self.report()):
+                return report
+            time.sleep(0.03)
+        raise AssertionError(f"the live report stayed at {report}")
+
+    def files(self, pattern):
+        return sorted((self.folder / self.RUN).glob(pattern))
+
+    def contents(self):
+        """The names in the scratch folder."""
+        return sorted(path.name for path in self.folder.iterdir())
+
+    def driver_calls(self, run, *arguments, env=None):
+        """How often `run(*arguments)` used each call of the simulated driver."""
+        log = self.folder / "driver-calls"
+        run(*arguments, env={"CUDA_SIM_CALLS": log, **(env or {})})
+        calls = {}
+        for _, name, count in map(str.split, log.read_text().splitlines()):
+            calls[name] = calls.get(name, 0) + int(count)
+        log.unlink()
+        return calls

@@ -1,0 +1,49 @@
+"""Each launch gets its own kernel's name."""
+
+import pytest
+from harness import BATCH, assert_timed, kernel
+
+SAXPY = "_Z5saxpyIfEvPT_S0_"
+
+
+def test_names_are_demangled_whatever_their_length(gtime):
+    tags = [f"Tag{number:03}WithALongName" for number in range(60)]
+    lengthy = "_Z4wideI" + "".join(f"{len(tag)}{tag}" for tag in tags) + "Evm"
+    assert len(lengthy) > 1024
+    gtime.run_unchanged(gtime.kernels(kernel(SAXPY), kernel(lengthy), kernel("plain_c")))
+    report = gtime.report()
+    assert {row["mangled"]: row["name"] for row in report["kernels"]} == {
+        SAXPY: "void saxpy<float>(float*, float)",
+        lengthy: f"void wide<{', '.join(tags)}>(unsigned long)",
+        "plain_c": "plain_c",
+    }
+    for row in report["kernels"]:
+        assert_timed(row)
+
+
+def test_kernel_and_function_handles_are_both_named(gtime):
+    gtime.run(gtime.scenario("handle_kinds"))
+    gtime.report().assert_batches(module_function=1, library_kernel=1, both_kinds=2)
+
+
+@pytest.mark.parametrize("owner", ["module", "library", "context"])
+def test_a_reused_handle_gets_its_new_name(gtime, owner):
+    result = gtime.run(gtime.scenario("handle_reuse", owner))
+    assert gtime.on_gpu or result.stdout == "reused\n"
+    gtime.report().assert_batches(first=1, second=1, third=1)
+
+
+def test_a_reused_graph_handle_is_a_new_graph(gtime):
+    result = gtime.run(gtime.scenario("handle_reuse", "graph"))
+    assert gtime.on_gpu or result.stdout == "reused\n"
+    assert gtime.report().launches() == {"graph #1": BATCH, "graph #2": BATCH, "graph #3": BATCH}
+
+
+@pytest.mark.simulator_only
+def test_an_old_driver_gives_names_through_the_calls_that_made_the_handles(gtime):
+    old_driver = {"LD_LIBRARY_PATH": gtime.build / "sim/old"}
+    result = gtime.run_unchanged(gtime.scenario("handle_reuse", "module"), env=old_driver)
+    assert result.stdout == "reused\n"
+    report = gtime.report()
+    assert report["devices"][0]["driver_version"] == "CUDA 11.4"
+    report.assert_batches(first=1, second=1, third=1)

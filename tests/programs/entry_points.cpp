@@ -1,0 +1,153 @@
+// Calls each launch entry point of the driver with a kernel that is named after it. The first
+// argument of each scenario is the ROUTE by which it gets the entry points:
+//
+//   linked                                      the dynamic linker
+//   dlsym, dlsym_default, dlsym_next            dlsym on the driver's handle, or on those two
+//   resolver_v1, resolver_v2                    that ABI of cuGetProcAddress, as linked
+//   self_lookup_v1, self_lookup_v2              as NVIDIA's runtime does: dlsym gives a resolver,
+//                                               which is asked for that ABI of itself
+
+#include <dlfcn.h>
+
+#include <cstdio>
+
+#include "support/gpu.hpp"
+#include "support/scenario.hpp"
+
+namespace gtime::programs {
+namespace {
+
+constexpr int kResolverV1 = 11030;
+constexpr int kResolverV2 = 12000;
+
+void* driver_symbol(const char* name) {
+  return dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
+}
+
+template <class Resolver>
+Resolver* resolver_for(const std::string& route, Resolver* linked, int version) {
+  if (route.starts_with("resolver")) return linked;
+  auto* first =
+      reinterpret_cast<decltype(&cuGetProcAddress_v2)>(driver_symbol("cuGetProcAddress_v2"));
+  void* second = nullptr;
+  CHECK(first("cuGetProcAddress", &second, version, 0, nullptr));
+  return reinterpret_cast<Resolver*>(second);
+}
+
+void* resolve(const std::string& route, const std::string& symbol, int version) {
+  const std::string base = symbol.substr(0, symbol.find("_ptsz"));
+  const cuuint64_t flags =
+      base == symbol ? CU_GET_PROC_ADDRESS_DEFAULT : CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+  void* found = nullptr;
+  if (route.ends_with("v1")) {
+    auto* resolver = resolver_for(route, cuGetProcAddress, kResolverV1);
+    CHECK(resolver(base.c_str(), &found, version, flags));
+  } else {
+    auto* resolver = resolver_for(route, cuGetProcAddress_v2, kResolverV2);
+    CUdriverProcAddressQueryResult status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    CHECK(resolver(base.c_str(), &found, version, flags, &status));
+    if (status != CU_GET_PROC_ADDRESS_SUCCESS) fail("the resolver's status was not set");
+  }
+  return found;
+}
+
+void* find(const std::string& route, const char* symbol, void* linked, int version) {
+  void* found = route == "linked"          ? linked
+                : route == "dlsym"         ? driver_symbol(symbol)
+                : route == "dlsym_default" ? dlsym(RTLD_DEFAULT, symbol)
+                : route == "dlsym_next"    ? dlsym(RTLD_NEXT, symbol)
+                                           : resolve(route, symbol, version);
+  if (found == nullptr) fail(std::string(symbol) + " was not found");
+  return found;
+}
+
+template <class Function>
+struct EntryPoint {
+  const char* symbol;
+  Function* call;
+};
+
+// The version is the CUDA release that brought the entry point.
+#define ENTRY_POINT(symbol, version)                                               \
+  EntryPoint<decltype(symbol)> {                                                   \
+#symbol, reinterpret_cast < decltype(symbol)*>                                 \
+                 (find(route, #symbol, reinterpret_cast <void*>(symbol), version)) \
+  }
+
+template <class Function, class... Values>
+void call_for_a_batch(EntryPoint<Function> entry, Values... values) {
+  for (int i = 0; i < kBatchLaunches; ++i) check(entry.call(values...), entry.symbol);
+  CHECK(cuCtxSynchronize());
+  std::puts(entry.symbol);
+}
+
+// The numbers all differ, so that a hook that swaps two arguments shows.
+constexpr CUlaunchConfig kShape{2, 3, 4, 8, 5, 1, 64};
+
+template <class Function, class... Extra>
+void launch_with_shape(EntryPoint<Function> entry, Extra... extra) {
+  uint64_t duration_ns = kKernelNs;
+  void* parameters[] = {&duration_ns};
+  call_for_a_batch(entry, load_kernel(entry.symbol), kShape.gridDimX, kShape.gridDimY,
+                   kShape.gridDimZ, kShape.blockDimX, kShape.blockDimY, kShape.blockDimZ,
+                   kShape.sharedMemBytes, nullptr, parameters, extra...);
+}
+
+template <class Function>
+void launch_with_config(EntryPoint<Function> entry) {
+  uint64_t duration_ns = kKernelNs;
+  void* parameters[] = {&duration_ns};
+  call_for_a_batch(entry, &kShape, load_kernel(entry.symbol), parameters, nullptr);
+}
+
+template <class Function>
+void launch_graph(EntryPoint<Function> entry) {
+  call_for_a_batch(entry, graph_of(load_kernel(entry.symbol)), nullptr);
+}
+
+template <class Function, class... Grid>
+void launch_with_stored_shape(EntryPoint<Function> entry, Grid... grid) {
+  uint64_t duration_ns = kKernelNs;
+  CUfunction function = load_kernel(entry.symbol);
+  CHECK(cuFuncSetBlockShape(function, 1, 1, 1));
+  CHECK(cuParamSetv(function, 0, &duration_ns, sizeof duration_ns));
+  CHECK(cuParamSetSize(function, sizeof duration_ns));
+  call_for_a_batch(entry, function, grid...);
+}
+
+SCENARIO(current) {
+  const std::string& route = arguments.at(0);
+  use_primary_context();
+  launch_with_shape(ENTRY_POINT(cuLaunchKernel, 4000), nullptr);
+  launch_with_shape(ENTRY_POINT(cuLaunchKernel_ptsz, 7000), nullptr);
+  launch_with_shape(ENTRY_POINT(cuLaunchCooperativeKernel, 9000));
+  launch_with_shape(ENTRY_POINT(cuLaunchCooperativeKernel_ptsz, 9000));
+  launch_with_config(ENTRY_POINT(cuLaunchKernelEx, 11060));
+  launch_with_config(ENTRY_POINT(cuLaunchKernelEx_ptsz, 11060));
+  launch_graph(ENTRY_POINT(cuGraphLaunch, 10000));
+  launch_graph(ENTRY_POINT(cuGraphLaunch_ptsz, 10000));
+}
+
+SCENARIO(deprecated) {
+  const std::string& route = arguments.at(0);
+  use_primary_context();
+  launch_with_stored_shape(ENTRY_POINT(cuLaunch, 2000));
+  launch_with_stored_shape(ENTRY_POINT(cuLaunchGrid, 2000), 2, 3);
+  launch_with_stored_shape(ENTRY_POINT(cuLaunchGridAsync, 2000), 2, 3, create_stream());
+}
+
+SCENARIO(multi_device) {
+  const std::string& route = arguments.at(0);
+  uint64_t duration_ns = kKernelNs;
+  void* parameters[] = {&duration_ns};
+  std::vector<CUDA_LAUNCH_PARAMS> launches;
+  for (const CUdevice device : {0, 1}) {
+    use_primary_context(device);
+    launches.push_back({load_kernel("together"), 1, 1, 1, 1, 1, 1, 0, create_stream(), parameters});
+  }
+  call_for_a_batch(ENTRY_POINT(cuLaunchCooperativeKernelMultiDevice, 9000), launches.data(), 2U,
+                   0U);
+}
+
+}  // namespace
+}  // namespace gtime::programs

@@ -1,0 +1,76 @@
+// The kinds of kernel handle, and handles that come to mean something else.
+
+#include <cstdio>
+
+#include "support/gpu.hpp"
+#include "support/scenario.hpp"
+
+namespace gtime::programs {
+namespace {
+
+SCENARIO(handle_kinds) {
+  use_primary_context();
+  launch_batch(load_kernel("module_function"));
+  launch_batch(kernel_of(load_library(spin_ptx("library_kernel")), "library_kernel"));
+
+  CUfunction kernel = kernel_of(load_library(spin_ptx("both_kinds")), "both_kinds");
+  CUfunction function = nullptr;
+  CHECK(cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(kernel)));
+  launch_batch(kernel);
+  launch_batch(function);
+  CHECK(cuCtxSynchronize());
+}
+
+// Each of these launches a batch, ends the life of its handle, and returns the handle.
+
+const void* from_module(const std::string& name) {
+  CUmodule module = load_module(spin_ptx(name));
+  CUfunction function = function_of(module, name);
+  launch_batch(function);
+  CHECK(cuCtxSynchronize());
+  CHECK(cuModuleUnload(module));
+  return function;
+}
+
+const void* from_library(const std::string& name) {
+  CUlibrary library = load_library(spin_ptx(name));
+  CUfunction kernel = kernel_of(library, name);
+  launch_batch(kernel);
+  CHECK(cuCtxSynchronize());
+  CHECK(cuLibraryUnload(library));
+  return kernel;
+}
+
+const void* from_context(const std::string& name) {
+  CUcontext context = create_context();
+  CUfunction function = load_kernel(name);
+  launch_batch(function);
+  CHECK(cuCtxSynchronize());
+  CHECK(cuCtxDestroy(context));
+  return function;
+}
+
+const void* from_graph(const std::string& name) {
+  CUgraphExec graph = graph_of(load_kernel(name));
+  for (int i = 0; i < kBatchLaunches; ++i) CHECK(cuGraphLaunch(graph, nullptr));
+  CHECK(cuCtxSynchronize());
+  CHECK(cuGraphExecDestroy(graph));
+  return graph;
+}
+
+// OWNER: module, library, context or graph.
+SCENARIO(handle_reuse) {
+  const std::string& owner = arguments.at(0);
+  const auto use_once = owner == "module"    ? from_module
+                        : owner == "library" ? from_library
+                        : owner == "context" ? from_context
+                                             : from_graph;
+  use_primary_context();
+  const void* first = use_once("first");
+  const void* second = use_once("second");
+  const void* third = use_once("third");
+  std::puts(first == second || second == third ? "reused" : "not reused");
+}
+
+}  // namespace
+}  // namespace gtime::programs

@@ -1,0 +1,5 @@
+// Linked statically, so that no preload reaches it.
+
+#include <cstdio>
+
+int main() { std::puts("static"); }

@@ -1,0 +1,54 @@
+#pragma once
+
+// Kernels of known length. Every function here ends the program if the driver refuses it.
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <string>
+
+namespace gtime::programs {
+
+inline constexpr uint64_t kMicrosecond = 1'000;
+inline constexpr uint64_t kMillisecond = 1'000'000;
+// For the simulated GPU, where advance_simulated_clock ends it. A real kernel stops after a second.
+inline constexpr uint64_t kHour = 3'600'000 * kMillisecond;
+
+// One batch of launches. tests/e2e/harness.py has the same two numbers.
+inline constexpr int kBatchLaunches = 9;
+inline constexpr uint64_t kKernelNs = 200 * kMicrosecond;
+
+void check(CUresult result, const char* call);
+#define CHECK(call) ::gtime::programs::check(call, #call)
+const char* name_of(CUresult result);
+
+// Retains it and makes it current.
+CUcontext use_primary_context(CUdevice device = 0);
+CUcontext create_context();
+CUcontext current_context();
+CUstream create_stream(unsigned flags = CU_STREAM_NON_BLOCKING);
+CUevent record_event(CUstream stream);
+
+// A module whose one kernel spins for as many nanoseconds as its parameter says.
+std::string spin_ptx(const std::string& name);
+std::string trap_ptx(const std::string& name);
+CUmodule load_module(const std::string& ptx);
+CUfunction function_of(CUmodule module, const std::string& name);
+CUfunction load_kernel(const std::string& name);
+CUlibrary load_library(const std::string& ptx);
+// A CUkernel, in the type that the launch calls take.
+CUfunction kernel_of(CUlibrary library, const std::string& name);
+
+CUresult try_launch(CUfunction function, uint64_t duration_ns, CUstream stream = nullptr,
+                    unsigned blocks = 1, unsigned threads = 1);
+void launch(CUfunction function, uint64_t duration_ns, CUstream stream = nullptr, int count = 1);
+void launch_batch(CUfunction function, CUstream stream = nullptr);
+// Loads a kernel of this name, launches a batch of it and waits for the context.
+void run_batch(const std::string& name);
+
+// A graph of one launch of kKernelNs.
+CUgraphExec graph_of(CUfunction function);
+
+void advance_simulated_clock(uint64_t ns);
+
+}  // namespace gtime::programs
