@@ -132,6 +132,10 @@ class Process:
                 os.killpg(self.popen.pid, signal.SIGKILL)
             self.popen.communicate(timeout=TIMEOUT_S)
 
+    def wait(self):
+        """Waits for the end with stdin still open."""
+        self.popen.wait(TIMEOUT_S)
+
     def finish(self, stdin=""):
         """Closes stdin, which lets a waiting scenario go on, and waits for the end."""
         stdout, stderr = self.popen.communicate(stdin, timeout=TIMEOUT_S)

@@ -1,0 +1,99 @@
+"""The shim's dlsym and exports change no lookup of the program's."""
+
+import re
+
+import pytest
+from harness import BATCH
+
+pytestmark = pytest.mark.simulator_only
+
+GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|ld-linux[\w-]*)\.so\.\d")
+PROCESS_HOOKS = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve"
+DRIVER_HOOKS = """
+    cuLaunchKernel cuLaunchKernel_ptsz cuLaunchKernelEx cuLaunchKernelEx_ptsz
+    cuLaunchCooperativeKernel cuLaunchCooperativeKernel_ptsz cuLaunchCooperativeKernelMultiDevice
+    cuLaunch cuLaunchGrid cuLaunchGridAsync cuGraphLaunch cuGraphLaunch_ptsz cuGraphExecDestroy
+    cuModuleGetFunction cuLibraryGetKernel cuKernelGetFunction cuModuleUnload cuLibraryUnload
+    cuCtxDestroy cuCtxDestroy_v2 cuCtxDetach cuGreenCtxDestroy cuDevicePrimaryCtxRetain
+    cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2
+    cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2 cuGetProcAddress cuGetProcAddress_v2
+"""
+
+
+def preload_in_order(gtime, library, order):
+    """An environment that preloads a test library and the shim, for the run `gtime.RUN`."""
+    libraries = [gtime.shim, gtime.program(library)]
+    if order == "gtime last":
+        libraries.reverse()
+    return {"LD_PRELOAD": ":".join(map(str, libraries)), "GTIME_OUTPUT": gtime.RUN}
+
+
+@pytest.mark.parametrize(
+    ("driver", "folder", "expected"),
+    [
+        ("none", "sim", "default cuLaunchKernel: null, its error"),
+        ("local", "sim", "driver cuLaunchKernel: found, no error"),
+        ("global", "sim", "default cuLaunchKernel: found, no error"),
+        ("local", "sim/old", "driver cuGetProcAddress_v2: null, its error"),
+        ("global", "sim/old", "default cuGetProcAddress_v2: null, its error"),
+    ],
+)
+def test_probes_and_dlerror_are_unchanged(gtime, driver, folder, expected):
+    command = [gtime.program("driverless"), "probes", driver]
+    result = gtime.run_unchanged(command, env={"LD_LIBRARY_PATH": gtime.build / folder})
+    assert expected in result.stdout.splitlines()
+
+
+def test_a_locally_opened_plugin_that_links_the_driver(gtime):
+    command = [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), "local"]
+    assert gtime.run_unchanged(command).stdout == "cuInit found\ncuLaunchKernel found\n"
+    gtime.report().assert_batches(in_plugin=1)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("way", ["run_unchanged", "preload"])
+def test_a_deeply_bound_plugin_gets_the_no_launches_message(gtime, way):
+    command = [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), "deep"]
+    result = getattr(gtime, way)(command)
+    assert result.says("launch was seen")
+    assert result.says("RTLD_DEEPBIND")
+
+
+@pytest.mark.parametrize("order", ["gtime first", "gtime last"])
+def test_a_library_that_forwards_through_rtld_next(gtime, order):
+    result = gtime.execute(gtime.kernels(), preload_in_order(gtime, "libforwarder.so", order))
+    assert result.stdout == f"forwarded {BATCH} launches\n{BATCH} launches\n"
+    gtime.report().assert_batches(work=1)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("order", ["gtime first", "gtime last"])
+@pytest.mark.parametrize("route", ["dlsym", "self_lookup_v2"])
+def test_beside_another_dlsym_hook_each_sees_a_launch_once(gtime, route, order):
+    command = [gtime.program("entry_points"), "current", route]
+    result = gtime.execute(command, preload_in_order(gtime, "libother_tool.so", order))
+    assert f"the other tool saw {BATCH} launches" in result.stdout
+    assert list(gtime.report().launches().values()) == [BATCH] * 8
+
+
+@pytest.mark.unsanitized
+def test_a_shell_with_no_driver_is_undisturbed(gtime):
+    environment = {"LD_LIBRARY_PATH": "", "LD_BIND_NOW": 1}
+    result = gtime.preload(["sh", "-c", "echo piped | cat; exit 3"], environment, status=3)
+    assert (result.stdout, result.stderr, gtime.contents()) == ("piped\n", "", [])
+
+
+@pytest.mark.unsanitized
+def test_the_shim_needs_only_the_public_part_of_glibc(gtime):
+    listing = gtime.execute(["readelf", "--dynamic", "--version-info", gtime.shim]).stdout
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", listing)
+    assert "libc.so.6" in needed
+    assert [library for library in needed if not GLIBC.fullmatch(library)] == []
+    assert "GLIBC_PRIVATE" not in listing
+
+
+@pytest.mark.unsanitized
+def test_the_shim_exports_only_its_hooks(gtime):
+    listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
+    exports = {line.split()[-1] for line in listing.splitlines()}
+    assert exports == {"dlsym", *PROCESS_HOOKS.split(), *DRIVER_HOOKS.split()}
