@@ -10,6 +10,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <string>
 #include <unordered_set>
@@ -21,6 +22,7 @@ namespace {
 using KernelActivity = CUpti_ActivityKernel9;
 
 constexpr size_t kBufferBytes = size_t{4} << 20;
+constexpr int kReadyBuffers = 16;
 
 struct Execution {
   uint64_t start_ns;
@@ -34,6 +36,7 @@ struct Trace {
   std::mutex mutex;
   std::unordered_set<std::string> names;
   std::vector<Execution> executions;
+  std::vector<uint8_t*> spare_buffers;
 };
 
 Trace& trace() {
@@ -41,8 +44,15 @@ Trace& trace() {
   return *instance;
 }
 
+// Its pages are touched here, not at CUPTI's first use of them.
+uint8_t* zeroed_buffer() { return new uint8_t[kBufferBytes](); }
+
 void lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
-  *buffer = static_cast<uint8_t*>(std::calloc(kBufferBytes, 1));
+  const std::lock_guard lock(trace().mutex);
+  std::vector<uint8_t*>& spare = trace().spare_buffers;
+  if (spare.empty()) spare.push_back(zeroed_buffer());
+  *buffer = spare.back();
+  spare.pop_back();
   *size = kBufferBytes;
   *max_records = 0;
 }
@@ -58,7 +68,8 @@ void take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, si
     trace().executions.push_back(
         {kernel.start, kernel.end, kernel.correlationId, kernel.graphId, name});
   }
-  std::free(buffer);
+  std::memset(buffer, 0, kBufferBytes);
+  trace().spare_buffers.push_back(buffer);
 }
 
 }  // namespace
@@ -80,7 +91,8 @@ extern "C" __attribute__((visibility("default"))) void cupti_tracer_write() {
 }
 
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  // Otherwise CUPTI clears each buffer inside a launch call, which then takes 2 ms.
+  // CUPTI asks for a buffer and clears it inside a launch call, which would then take 2 ms.
+  for (int i = 0; i < kReadyBuffers; ++i) trace().spare_buffers.push_back(zeroed_buffer());
   uint8_t zeroed = 1;
   size_t size = sizeof zeroed;
   if (cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed) !=
