@@ -13,13 +13,16 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMaxPatternBytes = size_t{32} << 10;
+constexpr size_t kMaxPatternBytes = size_t{64} << 10;
 // regcomp writes out each counted repeat, so nested ones multiply its time and memory.
 constexpr double kMaxRepeats = 4096;
+// It also recurses for each group.
+constexpr int kMaxGroups = 1024;
 
 // The end of the regular expression's [...] class that opens at `open`, or npos.
 size_t end_of_class(std::string_view text, size_t open) {
-  size_t at = open + (text.substr(open).starts_with("[^") ? 3 : 2);
+  size_t at = open + (text.substr(open).starts_with("[^") ? 2 : 1);
+  if (text.substr(at).starts_with(']')) ++at;  // a member, when it comes first
   while (at < text.size() && text[at] != ']') {
     const size_t named_end = text.substr(at).starts_with("[:") ? text.find(":]", at) : 0;
     at = named_end != 0 && named_end != std::string_view::npos ? named_end + 2 : at + 1;
@@ -91,6 +94,12 @@ std::string to_posix(std::string_view text) {
   return posix;
 }
 
+std::string_view without_number(std::string_view text) {
+  const std::string_view rest = text.substr(0, text.find_last_not_of("0123456789") + 1);
+  const bool numbered = rest != text && rest.ends_with(kNumberMark);
+  return numbered ? rest.substr(0, rest.size() - kNumberMark.size()) : text;
+}
+
 std::shared_ptr<regex_t> compile(std::string_view text) {
   auto regex = std::make_unique<regex_t>();
   if (regcomp(regex.get(), to_posix(text).c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
@@ -109,6 +118,7 @@ NamePattern::NamePattern(std::string_view text) {
     throw BadSetting(fmt::format("a pattern of {} bytes is over the limit of {}", text.size(),
                                  kMaxPatternBytes));
   }
+  text = without_number(text);
   const std::string lower = lowercase(text);
   for (size_t begin = 0; begin <= lower.size();) {
     const size_t end = std::min(lower.size(), lower.find(kEllipsis, begin));
@@ -125,11 +135,9 @@ NamePattern::NamePattern(std::string_view text) {
                     "that character",
                     text, *bracket));
   }
-  if (repeats_in(text) > kMaxRepeats) {
-    throw BadSetting(fmt::format("the repeat counts in '{}' multiply to over the limit of {}", text,
-                                 kMaxRepeats));
+  if (repeats_in(text) <= kMaxRepeats && std::ranges::count(text, '(') <= kMaxGroups) {
+    regex_ = compile(text);
   }
-  regex_ = compile(text);
 }
 
 bool NamePattern::matches(const std::string& name) const {

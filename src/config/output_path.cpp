@@ -46,8 +46,10 @@ std::string expand(std::string_view pattern, const OutputFields& fields) {
 
 std::string default_name(const std::string& program) {
   const std::string name = std::filesystem::path(program).filename();
-  return fmt::format("{}-{:%Y%m%d-%H%M%S}.gtime", name.substr(0, kMaxProgramBytes),
-                     fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return fmt::format("{}-{:%Y%m%d-%H%M%S}.gtime", name.substr(0, kMaxProgramBytes), local);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "config/values.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -95,21 +96,24 @@ bool parse_switch(std::string_view text) {
 }
 
 std::vector<int> parse_devices(std::string_view text) {
+  // Spaces separate items, except around a range's dash.
+  std::string items;
+  for (const std::string_view word : split(text, " \t")) {
+    if (!items.ends_with('-') && !word.starts_with('-')) items += ',';
+    items += word;
+  }
   std::vector<int> devices;
-  for (const std::string_view item : split(text, ",\n")) {
+  for (const std::string_view item : split(items, ",\n")) {
     const std::vector<std::string_view> ends = split(item, "-");
-    const bool is_range = item.find('-') != std::string_view::npos;
-    if (ends.size() != (is_range ? 2 : 1) || item.find_first_not_of("0123456789- ") < item.size()) {
+    if (item.find_first_not_of("0123456789-") < item.size() || ends.size() > 2 ||
+        std::ssize(ends) != std::ranges::count(item, '-') + 1) {
       throw BadSetting(fmt::format("'{}' is not a device number or a range such as 0-3", item));
     }
-    for (const std::string_view first_text : split(ends.front(), " ")) {
-      const uint64_t first = parse_count(first_text, 0, kHighestDevice);
-      const uint64_t last = is_range ? parse_count(ends.back(), 0, kHighestDevice) : first;
-      if (last < first) throw BadSetting(fmt::format("the range '{}' runs backwards", item));
-      for (uint64_t device = first; device <= last; ++device) {
-        devices.push_back(static_cast<int>(device));
-      }
-    }
+    const uint64_t first = parse_count(ends.front(), 0, kHighestDevice);
+    const uint64_t last = parse_count(ends.back(), 0, kHighestDevice);
+    if (last < first) throw BadSetting(fmt::format("the range '{}' runs backwards", item));
+    for (uint64_t device = first; device <= last; ++device)
+      devices.push_back(static_cast<int>(device));
   }
   if (devices.empty()) throw BadSetting(fmt::format("'{}' names no device", text));
   return devices;

@@ -63,7 +63,8 @@ const std::set<std::string_view> kElementTypes = {"BFloat16", "Half",   "__half"
                                                   "bool",     "double", "float",  "int",
                                                   "long",     "short",  "complex"};
 
-constexpr size_t kLongestPart = 20;
+constexpr size_t kLongestPart = 23;
+constexpr size_t kLongestWholeMark = 13;
 constexpr int kMaxRounds = 8;
 
 struct Span {
@@ -103,16 +104,16 @@ class Abbreviation {
       return render({{identity.begin, identity.begin + width - 3}});
     for (const Span& mark : marks_) show(mark);
     if (!std::ranges::all_of(identity_parts, show)) return render(shown);
-    if (identity != function && !show(function)) {
-      const std::vector<Span> parts = parts_of(function);
-      // "…elementwise_kernel" says more than "vectorized…", and a bare "…kernel" says nothing.
-      if (parts.size() > 2) show({parts[parts.size() - 2].begin, function.end});
-    }
     for (const Span& word : words_) {
       if (word.begin > identity.begin && kElementTypes.contains(view(word))) {
         show(word);
         break;
       }
+    }
+    if (identity != function && !show(function)) {
+      const std::vector<Span> parts = parts_of(function);
+      // "…elementwise_kernel" says more than "vectorized…", and a bare "…kernel" says nothing.
+      if (parts.size() > 2) show({parts[parts.size() - 2].begin, function.end});
     }
     if (identity == function) {
       for (const Span& word : words_) {
@@ -146,7 +147,7 @@ class Abbreviation {
   }
 
   bool mark(Span word, size_t from) {
-    const bool whole = word.end - word.begin <= kLongestPart / 2;
+    const bool whole = word.end - word.begin <= kLongestWholeMark;
     for (const Span& part : whole ? std::vector{word} : parts_of(word)) {
       if (part.end < from || (part.end == from && part.end != word.end)) continue;
       if (std::ranges::find(marks_, part) != marks_.end()) continue;
@@ -161,7 +162,7 @@ class Abbreviation {
     std::vector<Span> parts{{word.begin, word.begin}};
     for (size_t at = word.begin; at < word.end; ++at) {
       const size_t length = at - parts.back().begin;
-      if (text_[at] == '_' && length > 0 && at + 1 < word.end) {
+      if (text_[at] == '_' && length > 0 && text_[at - 1] != '_' && at + 1 < word.end) {
         parts.push_back({at + 1, at + 1});
       } else if (length == kLongestPart) {
         parts.push_back({at, at + 1});
@@ -278,11 +279,11 @@ std::vector<std::string> shorten_names(std::span<const std::string> names, size_
       }
     }
   }
-  // Static kernels of two source files can have the very same name.
+  // The width may be too small, and static kernels of two source files can have the same name.
   int number = 0;
   for (const auto& group : groups_of_equals(shortened)) {
     for (const size_t i : group) {
-      const std::string suffix = fmt::format(" ~{}", ++number);
+      const std::string suffix = fmt::format("{}{}", kNumberMark, ++number);
       shortened[i] = abbreviations[i].fit(width - suffix.size()) + suffix;
     }
   }

@@ -7,6 +7,8 @@ namespace gtime {
 
 // Stands for the text that a shortened name leaves out.
 inline constexpr std::string_view kEllipsis = "…";
+// Comes before the number that ends a short name which nothing else sets apart.
+inline constexpr std::string_view kNumberMark = " ~";
 
 bool is_identifier_char(char c);
 

@@ -1,12 +1,14 @@
 #include "report/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 #include <map>
 
 #include "names/shorten.hpp"
+#include "names/signature.hpp"
 #include "report/footer.hpp"
 #include "report/units.hpp"
 
@@ -14,7 +16,8 @@ namespace gtime {
 namespace {
 
 constexpr size_t kDefaultRows = 20;
-// With less room for names the columns close up, and then the names get lines of their own.
+// With less room for names the columns close up. If that is not enough to tell the kernels apart,
+// the names get lines of their own.
 constexpr size_t kRoomyName = 40;
 constexpr size_t kNarrowestName = 22;
 constexpr size_t kNameIndent = 2;
@@ -132,7 +135,15 @@ std::string render_lines(std::span<const Line> lines, const std::vector<Column>&
   const auto room_with = [&](size_t gap) {
     return terminal.width - std::min(terminal.width, cells_width + gap * columns.size());
   };
-  const bool own_line = !view.full_names && room_with(1) < kNarrowestName;
+  const auto are_clear = [&](size_t width) {
+    const auto is_numbered = [](const std::string& name) {
+      return name.find(kEllipsis) != std::string::npos &&
+             name.find(kNumberMark) != std::string::npos;
+    };
+    return width >= kNarrowestName &&
+           std::ranges::none_of(names_of(lines, view, width), is_numbered);
+  };
+  const bool own_line = !view.full_names && room_with(2) < kRoomyName && !are_clear(room_with(1));
   const bool roomy = view.full_names || room_with(2) >= (own_line ? 1 : kRoomyName);
   const std::string gap(roomy ? 2 : 1, ' ');
   const std::vector<std::string> names =

@@ -110,7 +110,8 @@ void check_not_captured(const Event& event) {
 }
 
 void capture_work(Stream& stream, const Work& work) {
-  stream.frontier = {add_node(*stream.capture->graph, work, stream.frontier).index};
+  const size_t node = add_node(*stream.capture->graph, work, stream.frontier).index;
+  stream.frontier.assign(1, node);
 }
 
 void capture_wait(Stream& stream, const Event& event) {

@@ -1,0 +1,114 @@
+#include <gtest/gtest.h>
+
+#include "analysis/summary.hpp"
+#include "record/run_folder.hpp"
+#include "record/totals_writer.hpp"
+#include "report/table.hpp"
+#include "report/units.hpp"
+#include "scratch_folder.hpp"
+
+namespace gtime {
+namespace {
+
+// A run with one process on another host, and one kernel.
+class OneKernel : public testing::Test {
+ protected:
+  RowTotals& add_row(uint32_t grid, uint64_t launches, std::initializer_list<uint64_t> times_ns) {
+    update_.definitions.rows.push_back({grid, 1, 1, 0, {{grid, 1, 1}, {1, 1, 1}}});
+    RowTotals& totals = update_.totals[grid];
+    totals.launches = launches;
+    for (const uint64_t ns : times_ns) totals.times.add(ns);
+    return totals;
+  }
+
+  Summary summary(const View& view = {}) {
+    claim_run_folder(scratch_.path, {.id = "id"}, false);
+    TotalsWriter(scratch_.path / "p.gtime-totals").write(update_);
+    run_ = load_run(scratch_.path);
+    return summarize(run_, view);
+  }
+
+  ScratchFolder scratch_;
+  TotalsWriter::Update update_{
+      .facts = ProcessFacts{.run_id = "id", .identity = {"far", "elsewhere"}},
+      .definitions = {.devices = {{.id = 1, .name = "Card"}},
+                      .kernels = {{1, WorkKind::kernel, "k"}}},
+      .status = {.finished = true}};
+  gtime::Run run_;
+};
+
+TEST_F(OneKernel, ExcludedLaunchesAreCountedButInNoTotal) {
+  add_row(1, 10, {100, 300}).untimed[Reason::warm_up] = 8;
+  const Line line = summary().lines.at(0);
+  EXPECT_EQ(line.counts.launches, 10U);
+  const Times times = line.times.value_or(Times());
+  EXPECT_EQ(times.total_ns, 400);
+  EXPECT_FALSE(times.estimated);
+  EXPECT_EQ(times.total_ci95_ns, 0);
+}
+
+TEST_F(OneKernel, LostLaunchesAreEstimatedFromTheirOwnShape) {
+  add_row(1, 2, {10, 10});
+  add_row(2, 10, {900, 1100}).untimed[Reason::pool_empty] = 8;
+  const Summary result = summary();
+  const Times times = result.lines.at(0).times.value_or(Times());
+  EXPECT_EQ(times.total_ns, 10'020);
+  EXPECT_TRUE(times.estimated);
+  EXPECT_GT(times.total_ci95_ns, 0);
+  EXPECT_EQ(result.warnings.size(), 1U);
+}
+
+TEST_F(OneKernel, AShapeWithoutReadingsBorrowsTheKernelsMeanAndNothingElse) {
+  add_row(1, 1, {1000});
+  add_row(2, 5, {}).untimed[Reason::pool_empty] = 5;
+  const Times times = summary({.by = {Dimension::shape}}).lines.at(0).times.value_or(Times());
+  EXPECT_EQ(times.total_ns, 5000);
+  EXPECT_EQ(times.median_ns, std::nullopt);
+  EXPECT_EQ(times.total_ci95_ns, std::nullopt);
+}
+
+TEST_F(OneKernel, ATimeThatIsNotKnownIsNotZero) {
+  add_row(1, 3, {}).untimed[Reason::fault] = 3;
+  const Summary result = summary();
+  EXPECT_FALSE(result.lines.at(0).times || result.total_ns);
+}
+
+TEST_F(OneKernel, LaunchesInFlightArePendingOrLostByTheStateOfTheProcess) {
+  add_row(1, 5, {100});
+  EXPECT_EQ(summary().counts.untimed[Reason::unfinished_at_exit], 4U);
+  EXPECT_TRUE(run_.complete);
+
+  update_.status = {.finished = false, .at_unix_ns = unix_now_ns()};
+  EXPECT_EQ(summary().counts.pending, 4U);
+  EXPECT_EQ(run_.state, State::running);
+
+  update_.status.at_unix_ns -= 3'600'000'000'000;
+  EXPECT_EQ(summary().counts.untimed[Reason::abrupt_end], 4U);
+  EXPECT_EQ(run_.state, State::killed);
+  EXPECT_FALSE(run_.complete);
+}
+
+TEST_F(OneKernel, TextFromARunCannotSteerTheTerminal) {
+  update_.definitions.kernels[0].mangled = "k\x1b[2J\xff";
+  update_.definitions.devices[0].name = "Card\x1b]0;x\xc2\x9b";
+  update_.status.warnings = {"\r\x9b"};
+  add_row(1, 1, {100});
+  const Summary result = summary();
+  const std::string table = render_table(run_, result, {}, {});
+  EXPECT_EQ(table.find_first_of("\x1b\r\x9b\xff"), std::string::npos) << table;
+  EXPECT_NE(table.find("k\\x1b[2J\\xff"), std::string::npos);
+}
+
+TEST(Units, KeepThreeDigits) {
+  EXPECT_EQ(format_duration(999), "999 ns");
+  EXPECT_EQ(format_duration(4100), "4.10 µs");
+  EXPECT_EQ(format_duration(9999), "10.0 µs");
+  EXPECT_EQ(format_duration(999'700), "1.00 ms");
+  EXPECT_EQ(format_duration(1.2e12), "20.0 min");
+  EXPECT_EQ(format_count(1234567), "1,234,567");
+  EXPECT_EQ(format_share(1), "100%");
+  EXPECT_EQ(format_share(0.0001), "<0.1%");
+}
+
+}  // namespace
+}  // namespace gtime

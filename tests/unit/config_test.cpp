@@ -1,0 +1,149 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "config/job.hpp"
+#include "config/output_path.hpp"
+#include "config/settings.hpp"
+#include "config/values.hpp"
+#include "kernel_names.hpp"
+#include "names/demangle.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr const char* kSaxpy = "_Z5saxpyIfEvPT_S0_";
+
+Settings read(const SettingTexts& flags, std::vector<const char*> environment = {}) {
+  environment.push_back(nullptr);
+  return read_settings(flags, environment.data(),
+                       {Setting::Scope::measure, Setting::Scope::store, Setting::Scope::view});
+}
+
+std::string refusal(const SettingTexts& flags, const std::vector<const char*>& environment = {}) {
+  try {
+    read(flags, environment);
+  } catch (const BadSetting& bad) {
+    return bad.what();
+  }
+  return "accepted";
+}
+
+bool includes(const std::string& pattern, const std::string& mangled) {
+  return read({{"include", pattern}}).names.admits(mangled);
+}
+
+TEST(NameFilter, MatchesExpressionsOnEitherSpellingIgnoringCase) {
+  for (const char* pattern : {"SAXPY", "ax.y<(float|double)>", "^_z5", "^saxpy", "_Z\\d", "*axp*",
+                              "(?i)(?:sax)py", "s[[:alpha:](]x", "\\(float"}) {
+    EXPECT_TRUE(includes(pattern, kSaxpy)) << pattern;
+  }
+  for (const char* pattern : {"gemm", "saxpy<double>", "^axpy", "float…saxpy…int"}) {
+    EXPECT_FALSE(includes(pattern, kSaxpy)) << pattern;
+  }
+}
+
+TEST(NameFilter, MatchesEveryPastedNameLiterally) {
+  for (const std::string& mangled : kRealKernelNames) {
+    EXPECT_TRUE(includes(demangle(mangled), mangled)) << mangled;
+    EXPECT_FALSE(includes(demangle(mangled), kSaxpy)) << mangled;
+  }
+  EXPECT_TRUE(includes("{lambda(float)#1}", "_Z5applyIZ4mainEUlfE_EvT_"));
+  EXPECT_FALSE(includes("{lambda(float)#2}", "_Z5applyIZ4mainEUlfE_EvT_"));
+}
+
+TEST(NameFilter, OnlyUnbalancedBracketsAreBad) {
+  for (const char* pattern : {"gemm(", "gemm)", "[a-z", "a{2", "([)]x]]"}) {
+    EXPECT_NE(refusal({{"include", pattern}}).find("unmatched"), std::string::npos) << pattern;
+  }
+  for (const char* pattern : {"+", "a**", "[z-a]", "x{3,1}", "operator[]", "\\", "saxpy<float"}) {
+    EXPECT_EQ(refusal({{"include", pattern}}), "accepted") << pattern;
+  }
+}
+
+TEST(NameFilter, PatternsAddUpAndExcludeWins) {
+  EXPECT_TRUE(includes("gemm\r\n saxpy \r\n", kSaxpy));
+  EXPECT_FALSE(read({{"include", "saxpy"}, {"exclude", "gemm\nfloat"}}).names.admits(kSaxpy));
+}
+
+TEST(NameFilter, WhatWouldTakeLongToCompileIsOnlyText) {
+  EXPECT_FALSE(includes("((a{0,999}){999}){999}", kSaxpy));
+  EXPECT_FALSE(includes(std::string(30'000, '(') + std::string(30'000, ')'), kSaxpy));
+  EXPECT_NE(refusal({{"include", std::string(70'000, 'a')}}).find("limit"), std::string::npos);
+}
+
+TEST(Settings, AcceptWhatPeopleType) {
+  const Settings settings =
+      read({}, {"GTIME_SKIP= 12\r", "GTIME_MAX_SIZE=1.5 gib", "GTIME_QUIET=On",
+                "GTIME_DEVICES=0, 2 - 3 5-5", "GTIME_BY=Shape, STREAM",
+                "GTIME_MAX_TIMED=", "GTIME_TOP=ALL"});
+  EXPECT_EQ(settings.skip, 12U);
+  EXPECT_EQ(settings.max_size_bytes, uint64_t{1536} << 20);
+  EXPECT_TRUE(settings.quiet);
+  EXPECT_EQ(settings.devices, std::vector({0, 2, 3, 5}));
+  EXPECT_EQ(settings.view.by, std::set({Dimension::shape, Dimension::stream}));
+  EXPECT_EQ(settings.max_timed, std::nullopt);
+  EXPECT_EQ(settings.view.top, SIZE_MAX);
+}
+
+TEST(Settings, AFlagWinsEvenOverABadVariable) {
+  EXPECT_EQ(read({{"skip", "3"}}, {"GTIME_SKIP=many"}).skip, 3U);
+}
+
+TEST(Settings, ARefusalNamesTheSettingAndTheCause) {
+  EXPECT_EQ(refusal({{"skip", "-1"}}),
+            "--skip: '-1' is not a whole number of 0 or more; use digits only");
+  EXPECT_EQ(refusal({}, {"GTIME_DEVICES=3-1"}), "GTIME_DEVICES: the range '3-1' runs backwards");
+  EXPECT_EQ(refusal({{"max-size", "10"}}), "--max-size: 10 is too small; the least is 1MiB");
+  for (const auto& [name, text] :
+       std::initializer_list<std::pair<std::string, std::string>>{{"skip", "1,000"},
+                                                                  {"skip", "99999999999999999999"},
+                                                                  {"max-size", "1,5G"},
+                                                                  {"max-size", "nan"},
+                                                                  {"max-size", "inf"},
+                                                                  {"devices", "-1"},
+                                                                  {"devices", "GPU-1a"},
+                                                                  {"devices", "0-99999999"},
+                                                                  {"output", "a%x"},
+                                                                  {"output", "a%"},
+                                                                  {"by", "colour"}}) {
+    EXPECT_TRUE(refusal({{name, text}}).starts_with("--" + name + ": ")) << text;
+  }
+}
+
+TEST(Settings, RandomTextIsAcceptedOrRefusedByName) {
+  std::mt19937 random(4);
+  constexpr std::string_view kAlphabet = "019 ,.-+%()[]{}\\*?|^$:kMiB\n\xE2\x80\xA6";
+  for (int i = 0; i < 4000; ++i) {
+    const Setting& setting = setting_table()[random() % setting_table().size()];
+    std::string text(random() % 9, ' ');
+    for (char& c : text) c = kAlphabet[random() % kAlphabet.size()];
+    const std::string outcome = refusal({{std::string(setting.name), text}});
+    EXPECT_TRUE(outcome == "accepted" || outcome.starts_with(setting.flag())) << outcome;
+  }
+}
+
+TEST(Settings, AMisspeltVariableGetsTheNearestName) {
+  const std::array<const char*, 5> environment = {"GTIME_INCLDUE=a", "gtime_skip=1", "GTIME_SKIP=1",
+                                                  "PATH=/"};
+  const std::vector<std::string> warnings = misspelt_variables(environment.data());
+  ASSERT_EQ(warnings.size(), 2U);
+  EXPECT_TRUE(warnings[0].ends_with("did you mean GTIME_INCLUDE?"));
+  EXPECT_TRUE(warnings[1].ends_with("did you mean GTIME_SKIP?"));
+}
+
+TEST(OutputPath, ExpandsOnceAndThenStaysAsItIs) {
+  const OutputFields fields{"app", "node%p", "77", "/home/u", 42};
+  const auto folder = resolve_output("~/./runs/%j-%h-%p-100%%/", fields);
+  EXPECT_EQ(folder.native(), "/home/u/runs/77-node%p-42-100%");
+  EXPECT_EQ(resolve_output(literal_output_pattern(folder), {}), folder);
+}
+
+TEST(Job, TheInnermostLauncherGivesTheRank) {
+  const std::array<const char*, 3> environment = {"SLURM_PROCID=1", "RANK=9"};
+  EXPECT_EQ(job_rank(environment.data()), 9);
+  EXPECT_EQ(job_rank(&environment.back()), -1);
+}
+
+}  // namespace
+}  // namespace gtime

@@ -1,0 +1,198 @@
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "record/codec.hpp"
+#include "record/files.hpp"
+#include "record/reader.hpp"
+#include "record/run_folder.hpp"
+#include "record/timeline_writer.hpp"
+#include "record/totals_writer.hpp"
+#include "scratch_folder.hpp"
+
+namespace gtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+class RunFiles : public testing::Test {
+ protected:
+  // One more launch of 1000 ns in row 1.
+  void write_launch(bool finished = false) {
+    TotalsWriter::Update update;
+    if (launches_++ == 0) {
+      update.facts = ProcessFacts{.run_id = "id", .command = {"app"}};
+      update.definitions = {.kernels = {{1, WorkKind::kernel, "spin"}},
+                            .rows = {{.id = 1, .kernel = 1}}};
+    }
+    update.totals[1].launches = 1;
+    update.totals[1].times.add(1000);
+    update.status.finished = finished;
+    writer_.write(update);
+  }
+
+  uint64_t folder_bytes() const {
+    uint64_t bytes = 0;
+    for (const auto& entry : fs::directory_iterator(scratch_.path)) bytes += entry.file_size();
+    return bytes;
+  }
+
+  ScratchFolder scratch_;
+  fs::path file_ = scratch_.path / "p.gtime-totals";
+  TotalsWriter writer_{file_};
+  uint64_t launches_ = 0;
+};
+
+std::vector<TimelineEntry> entries_like_training(size_t count) {
+  std::mt19937 random(5);
+  std::vector<TimelineEntry> entries;
+  TimelineEntry entry{.stream = 1,
+                      .thread = 123456,
+                      .call_start_ns = 1'000'000'000'000,
+                      .start_ns = 1'000'000'000'000};
+  while (entries.size() < count) {
+    entry.row = static_cast<uint32_t>(1 + random() % 300);
+    entry.call_start_ns += static_cast<int64_t>(random() % 40'000);
+    entry.call_ns = static_cast<int64_t>(3000 + random() % 2000);
+    entry.start_ns += entry.duration_ns + 1280;
+    entry.duration_ns = static_cast<int64_t>(random() % 200'000);
+    entry.raw_ns = entry.duration_ns + static_cast<int64_t>(random() % 2 * 3000);
+    entries.push_back(entry);
+  }
+  return entries;
+}
+
+TEST_F(RunFiles, TotalsStayExactAndBoundedOverManyWrites) {
+  for (int i = 0; i < 3000; ++i) write_launch();
+  const ProcessRecord process = read_process(file_);
+  EXPECT_EQ(process.totals.at(1).launches, 3000U);
+  EXPECT_EQ(process.totals.at(1).times.sum_ns, 3'000'000U);
+  EXPECT_EQ(process.kernels.at(1).mangled, "spin");
+  EXPECT_LT(folder_bytes(), 70'000U);
+}
+
+TEST_F(RunFiles, NothingIsLostWhileTheFolderIsGone) {
+  write_launch();
+  fs::remove_all(scratch_.path);
+  EXPECT_THROW(write_launch(), std::system_error);
+  fs::create_directory(scratch_.path);
+  write_launch();
+  EXPECT_EQ(read_process(file_).totals.at(1).launches, 3U);
+}
+
+TEST_F(RunFiles, AFileCutAnywhereIsUnfinishedAndNotDamaged) {
+  for (int i = 1; i <= 3; ++i) write_launch(i == 3);
+  const std::string whole = read_file(file_);
+  EXPECT_TRUE(read_process(file_).status.finished);
+  for (size_t size = 0; size < whole.size(); ++size) {
+    replace_file(file_, whole.substr(0, size));
+    const ProcessRecord process = read_process(file_);
+    EXPECT_FALSE(process.status.finished || process.health.damaged) << size;
+  }
+}
+
+TEST_F(RunFiles, DamageToAnyByteIsNoticedAndCostsOneFrameAtMost) {
+  for (int i = 1; i <= 3; ++i) write_launch(i == 3);
+  const std::string whole = read_file(file_);
+  for (size_t at = 0; at < whole.size(); ++at) {
+    std::string damaged = whole;
+    damaged[at] ^= 0x40;
+    replace_file(file_, damaged);
+    const ProcessRecord process = read_process(file_);
+    EXPECT_TRUE(process.health.damaged || !process.status.finished) << at;
+    const RowTotals& totals = process.totals.at(1);
+    EXPECT_GE(totals.launches, 2U) << at;
+    EXPECT_EQ(totals.times.sum_ns, totals.launches * 1000) << at;
+  }
+}
+
+TEST_F(RunFiles, NonsenseUnderAGoodChecksumIsDamage) {
+  std::mt19937 random(6);
+  int damaged = 0;
+  for (int i = 0; i < 500; ++i) {
+    std::string payload(1 + random() % 24, '\0');
+    for (char& c : payload)
+      c = static_cast<char>(random() % 2 == 0 ? 0x90 + random() % 5 : random());
+    std::string bytes = file_header();
+    append_frame(bytes, static_cast<FrameKind>(3 + random() % 4), payload);
+    replace_file(file_, bytes);
+    damaged += read_process(file_).health.damaged ? 1 : 0;
+  }
+  EXPECT_GT(damaged, 350);
+}
+
+TEST(Format, FieldsAndFramesOfOtherVersionsAreTolerated) {
+  EXPECT_EQ(decode<RunEnd>("\x92\x05\x03").exit_code, 3);
+  EXPECT_EQ(decode<RunEnd>("\x94\x05\x03\x09\xA1x").signal, 9);
+  std::string bytes = file_header();
+  append_frame(bytes, static_cast<FrameKind>(200), "later");
+  EXPECT_FALSE(read_frames(bytes, [](FrameKind, std::string_view) {}).damaged);
+}
+
+TEST(Format, ANewerVersionIsRefused) {
+  const std::string header = file_header().substr(0, 8) + std::string("\x02\x00\xFD\xFF", 4);
+  EXPECT_THROW(read_frames(header, [](FrameKind, std::string_view) {}), NewerFormat);
+}
+
+TEST_F(RunFiles, TheTimelineComesBackExactlyInUnder24BytesALaunch) {
+  const std::vector<TimelineEntry> written = entries_like_training(10'000);
+  std::span<const TimelineEntry> rest = written;
+  TimelineWriter(scratch_.path, "p", 1 << 30).write(rest);
+  std::vector<TimelineEntry> found;
+  read_timeline(file_, [&](const TimelineEntry& entry) { found.push_back(entry); });
+  EXPECT_TRUE(found == written);
+  EXPECT_LE(folder_bytes(), 24 * written.size());
+}
+
+TEST_F(RunFiles, TheCapHoldsForAllProcessesAndKeepsTheNewest) {
+  constexpr uint64_t kCap = 1 << 20;
+  const std::vector<TimelineEntry> entries = entries_like_training(40'000);
+  std::vector<TimelineWriter> writers;
+  for (const std::string stem : {"p", "q", "r"}) {
+    create_file(scratch_.path / (stem + ".gtime-totals"), "");
+    writers.emplace_back(scratch_.path, stem, kCap);
+  }
+  for (size_t first = 0; first < entries.size(); first += 1000) {
+    for (TimelineWriter& writer : writers) {
+      auto some = std::span(entries).subspan(first, 1000);
+      writer.write(some);
+      ASSERT_LE(folder_bytes(), kCap);
+    }
+  }
+  std::vector<TimelineEntry> found;
+  read_timeline(file_, [&](const TimelineEntry& entry) { found.push_back(entry); });
+  ASSERT_GT(found.size(), 5000U);
+  EXPECT_TRUE(found.back() == entries.back() && found.front() != entries.front());
+}
+
+TEST_F(RunFiles, OneOfManyRacingProcessesCreatesTheRun) {
+  std::atomic<int> created = 0;
+  std::atomic<int> joined = 0;
+  {
+    std::array<std::jthread, 8> racers;
+    for (std::jthread& racer : racers) {
+      racer = std::jthread([&] {
+        const Claim claim = claim_run_folder(scratch_.path / "a/b", {.id = "same"}, true);
+        created += claim == Claim::created ? 1 : 0;
+        joined += claim == Claim::joined ? 1 : 0;
+      });
+    }
+  }
+  EXPECT_EQ(created, 1);
+  EXPECT_EQ(joined, 7);
+}
+
+TEST_F(RunFiles, OverwritingRemovesOnlyTheRun) {
+  claim_run_folder(scratch_.path, {.id = "old"}, false);
+  write_launch();
+  create_file(scratch_.path / "notes.txt", "mine");
+  EXPECT_EQ(claim_run_folder(scratch_.path, {.id = "new"}, false), Claim::holds_another_run);
+  EXPECT_TRUE(fs::exists(file_));
+  EXPECT_EQ(claim_run_folder(scratch_.path, {.id = "new"}, true), Claim::created);
+  EXPECT_FALSE(fs::exists(file_));
+  EXPECT_EQ(read_file(scratch_.path / "notes.txt"), "mine");
+}
+
+}  // namespace
+}  // namespace gtime
