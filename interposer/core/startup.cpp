@@ -13,16 +13,27 @@
 namespace gtime {
 namespace {
 
+// Looks without creating anything, since the process may never launch.
+void check_can_write(const std::filesystem::path& folder) {
+  std::filesystem::path existing = folder;
+  while (access(existing.c_str(), F_OK) != 0 && errno == ENOENT) existing = existing.parent_path();
+  if (access((existing / ".").c_str(), W_OK | X_OK) != 0) {
+    throw fmt::system_error(errno, "GTIME_OUTPUT: cannot create {}", folder.native());
+  }
+}
+
 void choose_run(Startup& startup, const char* const* environment) {
   Settings& settings = startup.settings;
-  if (settings.run_id.empty()) {
-    settings.run_id = random_id();
-    startup.run_starter = getpid();
-    startup.bequest.emplace_back("GTIME_RUN_ID", settings.run_id);
-  }
+  const bool starts_run = settings.run_id.empty();
+  if (starts_run) settings.run_id = random_id();
   startup.folder = resolve_output(
       settings.output,
       output_fields(program_invocation_name, host_name(), settings.run_id, environment));
+  if (starts_run) {
+    if (!settings.output.empty()) check_can_write(startup.folder);
+    startup.run_starter = getpid();
+    startup.bequest.emplace_back("GTIME_RUN_ID", settings.run_id);
+  }
   std::string pattern = literal_output_pattern(startup.folder);
   if (pattern != settings.output) startup.bequest.emplace_back("GTIME_OUTPUT", std::move(pattern));
 }

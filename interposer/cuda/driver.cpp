@@ -1,6 +1,7 @@
 #include "cuda/driver.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cmath>

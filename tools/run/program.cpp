@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
 
@@ -29,32 +31,39 @@ std::string failure_text(const std::string& program, int error) {
       error == ENOENT && is_here ? fmt::format("; did you mean ./{}?", program) : "");
 }
 
-bool is_static(const fs::path& program) {
+// What the kernel starts to run the file: a script's interpreter, or the dynamic loader. Empty for
+// a static program; no value for a file of another kind.
+std::optional<std::string> interpreter_of(const fs::path& program) {
   std::ifstream file(program, std::ios::binary);
   const auto read = [&](auto& into, uint64_t offset) {
-    return !!file.seekg(static_cast<std::streamoff>(offset))
-                 .read(reinterpret_cast<char*>(&into), sizeof into);
+    file.clear();
+    file.seekg(static_cast<std::streamoff>(offset));
+    return !!file.read(reinterpret_cast<char*>(&into), sizeof into);
   };
+  const auto text_at = [&](uint64_t offset) {
+    std::array<char, 256> text{};
+    read(text, offset);
+    return std::string(text.begin(), std::ranges::find(text, '\0'));
+  };
+  if (const std::string start = text_at(0); start.starts_with("#!")) {
+    const size_t begin = std::min(start.size(), start.find_first_not_of(" \t", 2));
+    const std::string name = start.substr(begin, start.find_first_of(" \t\n", begin) - begin);
+    return name.empty() ? std::nullopt : std::optional(name);
+  }
   ElfW(Ehdr) header{};
   if (!read(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
       header.e_phentsize != sizeof(ElfW(Phdr))) {
-    return false;
+    return std::nullopt;
   }
   for (uint64_t i = 0; i < header.e_phnum; ++i) {
     ElfW(Phdr) segment{};
-    if (!read(segment, header.e_phoff + i * sizeof segment) || segment.p_type == PT_INTERP)
-      return false;
+    if (!read(segment, header.e_phoff + i * sizeof segment)) return std::nullopt;
+    if (segment.p_type == PT_INTERP) return text_at(segment.p_offset);
   }
-  return true;
+  return "";
 }
 
-}  // namespace
-
-CannotRun::CannotRun(const std::string& program, int error)
-    : std::runtime_error(failure_text(program, error)),
-      exit_status(error == ENOENT ? kNotFound : kCannotRun) {}
-
-fs::path find_program(const std::string& name) {
+fs::path search_path(const std::string& name) {
   if (name.empty() || name.find('/') != std::string::npos) {
     if (const int error = execution_error(name)) throw CannotRun(name, error);
     return name;
@@ -73,12 +82,27 @@ fs::path find_program(const std::string& name) {
   throw CannotRun(name, failure);
 }
 
+}  // namespace
+
+CannotRun::CannotRun(const std::string& program, int error)
+    : std::runtime_error(failure_text(program, error)),
+      exit_status(error == ENOENT ? kNotFound : kCannotRun) {}
+
+fs::path find_program(const std::string& name) {
+  fs::path program = search_path(name);
+  const std::string interpreter = interpreter_of(program).value_or("");
+  if (const int error = interpreter.empty() ? 0 : execution_error(interpreter)) {
+    throw CannotRun(fmt::format("{}' with its interpreter '{}", name, interpreter), error);
+  }
+  return program;
+}
+
 std::optional<std::string> preload_obstacle(const fs::path& program) {
   struct stat status {};
   if (stat(program.c_str(), &status) != 0) return std::nullopt;
   if ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) return "setuid";
   if ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) return "setgid";
-  if (is_static(program)) return "statically linked";
+  if (interpreter_of(program) == "") return "statically linked";
   return std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,6 +38,8 @@ pid_t spawn(const std::filesystem::path& program, std::vector<std::string>& argu
   const pid_t child = pipe2(exec_errors.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (child < 0) throw fmt::system_error(errno, "cannot start a process");
   if (child == 0) {
+    // SIGKILL cannot be passed on, and whoever sends it means the program.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGCHLD, original_child_action);
     sigprocmask(SIG_SETMASK, &original_mask, nullptr);
     execvp(program.c_str(), argv.data());
@@ -60,6 +63,9 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   const pid_t child = spawn(program, arguments, original_mask);
   // A closed stderr must not turn the program's status into a death by SIGPIPE.
   signal(SIGPIPE, SIG_IGN);
+  // The other end of a pipe must notice when the program closes its own.
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
 
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
