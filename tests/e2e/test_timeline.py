@@ -11,7 +11,7 @@ from timeline import read_timeline
 
 pytestmark = pytest.mark.simulator_only
 
-DURATIONS = {"brief": 10 * US, "lengthy": 5 * MS}
+DURATIONS = {"brief": KERNEL_NS, "lengthy": 5 * MS}
 ROUNDS = 40
 # How far the device's clock, once mapped, may typically be from the host's.
 CLOCK_ERROR_NS = 30 * US

@@ -111,7 +111,7 @@ SCENARIO(stamped) {
   CUfunction lengthy = load_kernel("lengthy");
   for (int round = 0; round < rounds; ++round) {
     if (jump_ns > 0 && round == rounds / 2) advance_simulated_clock(jump_ns);
-    run(brief, "brief", 10 * kMicrosecond);
+    run(brief, "brief", kKernelNs);
     run(lengthy, "lengthy", 5 * kMillisecond);
   }
 }

@@ -18,8 +18,9 @@ SCENARIO(threads) {
   CUfunction functions[] = {load_kernel("even"), load_kernel("odd")};
   CUstream common = streams == "per_thread" ? CU_STREAM_PER_THREAD : create_stream();
   std::vector<std::thread> workers(std::stoi(arguments.at(1)));
-  for (size_t i = 0; i < workers.size(); ++i) {
-    workers[i] = std::thread([&, parity = i % 2] {
+  size_t started = 0;
+  for (std::thread& worker : workers) {
+    worker = std::thread([&, parity = started++ % 2] {
       CHECK(cuCtxSetCurrent(context));
       CUstream stream = streams == "own" ? create_stream() : common;
       launch(functions[parity], kKernelNs * (parity + 1), stream, launches);
