@@ -15,7 +15,9 @@ uint64_t next_top(uint64_t top, uint32_t batch) { return ((top >> 32) + 1) << 32
 EventPool::EventPool(Context& context, uint32_t capacity)
     : context_(context),
       capacity_(capacity),
-      pairs_(static_cast<EventPair*>(std::malloc(capacity * sizeof(EventPair))), std::free) {
+      pairs_(static_cast<EventPair*>(
+                 std::aligned_alloc(alignof(EventPair), capacity * sizeof(EventPair))),
+             std::free) {
   if (!pairs_) throw std::bad_alloc();
 }
 

@@ -12,7 +12,7 @@ class Context;
 
 // Two events, and the launch that they bracket while they are out of the pool. The pair is itself
 // the queue entry, linked through `next`, so no queue can fill before the pool is empty.
-struct EventPair {
+struct alignas(64) EventPair {
   EventHandle start = nullptr;
   EventHandle stop = nullptr;
   Context* context = nullptr;
@@ -32,6 +32,13 @@ struct EventPair {
 
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
 };
+
+// The drainer was the last to write a free pair, and fetching it from that core takes longer than
+// all the rest of the shim's work on a launch.
+inline void prefetch(const EventPair* pair) {
+  static_assert(sizeof(EventPair) == 128);
+  asm volatile("prefetchw (%0); prefetchw 64(%0)" : : "r"(pair));
+}
 
 // One context's events. Threads take and give whole batches, without a lock.
 class EventPool {

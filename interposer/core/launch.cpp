@@ -116,6 +116,7 @@ void LaunchScope::begin() {
 
 void LaunchScope::start_bracket() {
   EventPair* pair = site_->lease->spare;
+  if (pair->next != nullptr) prefetch(pair->next);
   pair->lane = site_->lane;
   pair->row = site_->row;
   pair->stream = site_->stream;
