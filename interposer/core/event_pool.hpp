@@ -33,8 +33,7 @@ struct alignas(64) EventPair {
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
 };
 
-// The drainer was the last to write a free pair, and fetching it from that core takes longer than
-// all the rest of the shim's work on a launch.
+// The drainer was the last to write a free pair, so it is in another core's cache.
 inline void prefetch(const EventPair* pair) {
   static_assert(sizeof(EventPair) == 128);
   asm volatile("prefetchw (%0); prefetchw 64(%0)" : : "r"(pair));

@@ -14,6 +14,8 @@ namespace gtime {
 namespace {
 
 constexpr double kZ95 = 1.96;
+// On a busy host, a thread is descheduled within a few launches in a thousand.
+constexpr uint64_t kLaunchesPerSlightLoss = 100;
 
 using KernelKey = std::pair<WorkKind, std::string_view>;
 
@@ -189,12 +191,17 @@ void add_warnings(Summary& summary, const Run& run) {
     summary.warnings.push_back(
         fmt::format("no launch was timed: the filters left out all {}", counts.launches));
   }
-  if (counts.untimed.lost() > 0) {
-    summary.warnings.push_back(fmt::format(
-        "{} of {} launches could not be timed; their time is estimated from the same kernel's "
-        "other launches, or unknown where there are none",
-        counts.untimed.lost(), counts.launches));
-  }
+  const uint64_t lost = counts.untimed.lost();
+  if (lost == 0) return;
+  const bool slight = lost * kLaunchesPerSlightLoss < counts.timed &&
+                      std::ranges::all_of(summary.lines, [](const Line& line) {
+                        return line.counts.untimed.lost() <= line.counts.timed;
+                      });
+  (slight ? summary.slight_warnings : summary.warnings)
+      .push_back(
+          fmt::format("{} of {} launches could not be timed; their time is estimated from the same "
+                      "kernel's other launches, or unknown where there are none",
+                      lost, counts.launches));
 }
 
 }  // namespace

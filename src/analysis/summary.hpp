@@ -57,6 +57,8 @@ struct Summary {
   std::optional<double> total_ns;
   bool estimated = false;
   std::vector<std::string> warnings;  // the run's, and what follows from its counts
+  // Too slight to trouble a person with: the footer's counts tell them enough.
+  std::vector<std::string> slight_warnings;
 };
 
 Summary summarize(const Run& run, const View& view);

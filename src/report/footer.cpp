@@ -66,7 +66,7 @@ std::vector<std::string> untimed_texts(const Counts& counts) {
   return texts;
 }
 
-std::vector<std::string> note_texts(std::span<const Line> shown) {
+std::vector<std::string> note_texts(const Summary& summary, std::span<const Line> shown) {
   const auto is_short = [](const Line& line) {
     return line.times && line.times->mean_ns < kShortKernelNs;
   };
@@ -75,6 +75,8 @@ std::vector<std::string> note_texts(std::span<const Line> shown) {
   if (std::ranges::any_of(shown, is_short)) {
     texts.emplace_back("each time includes 1 to 3 µs that its events take");
   }
+  if (summary.estimated)
+    texts.emplace_back("a total marked ~ includes an estimate for its lost launches");
   if (std::ranges::any_of(shown, is_graph)) {
     texts.emplace_back("a graph is timed as a whole; its kernels are not listed");
   }
@@ -112,7 +114,7 @@ std::string render_footer(const Run& run, const Summary& summary, std::span<cons
     add("GPU time", {totals_text(run, summary)});
     add("GPU", gpu_texts(run));
     add("Not timed", untimed_texts(summary.counts));
-    add("Note", note_texts(shown));
+    add("Note", note_texts(summary, shown));
   } else if (run.state == State::running) {
     add("GPU time", {"no launch so far; the program is still running"});
   }

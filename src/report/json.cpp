@@ -148,10 +148,12 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
   const std::vector<Gpu> gpus = gpus_of(run);
   const bool simulated =
       std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.device->simulated; });
+  std::vector<std::string> warnings = summary.warnings;
+  warnings.insert(warnings.end(), summary.slight_warnings.begin(), summary.slight_warnings.end());
   Json report = {{"schema", kSchema},
                  {"state", name_of(run.state)},
                  {"complete", run.complete},
-                 {"warnings", summary.warnings},
+                 {"warnings", warnings},
                  {"run", run_json(run, simulated)},
                  {"devices", array_of(gpus, gpu_json)},
                  {"processes", array_of(run.processes, process_json)}};

@@ -58,6 +58,15 @@ TEST_F(OneKernel, LostLaunchesAreEstimatedFromTheirOwnShape) {
   EXPECT_EQ(result.warnings.size(), 1U);
 }
 
+TEST_F(OneKernel, ASlightLossIsSetApartFromTheWarningsForPeople) {
+  RowTotals& totals = add_row(1, 201, {});
+  for (int i = 0; i < 200; ++i) totals.times.add(1000);
+  totals.untimed[Reason::stalled] = 1;
+  const Summary result = summary();
+  EXPECT_TRUE(result.estimated && result.warnings.empty());
+  EXPECT_EQ(result.slight_warnings.size(), 1U);
+}
+
 TEST_F(OneKernel, AShapeWithoutReadingsBorrowsTheKernelsMeanAndNothingElse) {
   add_row(1, 1, {1000});
   add_row(2, 5, {}).untimed[Reason::pool_empty] = 5;
