@@ -32,11 +32,18 @@ CASES = [
 ]
 
 
-def run_loop(build: Path, case: Case, prefix: list[str], variables: dict[str, str]) -> dict[str, float]:
-    loop = [str(build / "bench/launch_loop"), *map(str, (case.threads, case.kernel_ns, case.rounds))]
+def run_loop(
+    build: Path, case: Case, prefix: list[str], variables: dict[str, str]
+) -> dict[str, float]:
+    loop = [
+        str(build / "bench/launch_loop"),
+        *map(str, (case.threads, case.kernel_ns, case.rounds)),
+    ]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GTIME_")} | variables
     output = subprocess.check_output(prefix + loop, env=environment, text=True, timeout=60)
-    return {name: float(figures[case.figure]) for name, *figures in map(str.split, output.splitlines())}
+    return {
+        name: float(figures[case.figure]) for name, *figures in map(str.split, output.splitlines())
+    }
 
 
 def measure(build: Path, case: Case, scratch: Path) -> tuple[dict[str, float], str]:
@@ -70,7 +77,10 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for case in CASES:
-            runs = [measure(options.build.resolve(), case, Path(scratch)) for _ in range(options.repeats)]
+            runs = [
+                measure(options.build.resolve(), case, Path(scratch))
+                for _ in range(options.repeats)
+            ]
             print(f"\n{case.title}: ns a launch, median (range) of {len(runs)}, on {runs[0][1]}")
             for title in runs[0][0]:
                 values = [rows[title] for rows, _ in runs]

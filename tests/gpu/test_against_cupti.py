@@ -28,7 +28,9 @@ def test_results_are_those_of_a_plain_run(outcome):
 def test_every_kernel_has_cuptis_count(outcome):
     ours = {name: row["launches"] for name, row in rows(outcome).items()}
     graph_launches = sum(row["launches"] for row in rows(outcome, "graph").values())
-    print(f"{len(ours)} kernels, {sum(ours.values())} launches, {graph_launches} of graphs,", end=" ")
+    print(
+        f"{len(ours)} kernels, {sum(ours.values())} launches, {graph_launches} of graphs,", end=" "
+    )
     print(f"not timed: {outcome.report['untimed']}")
     assert ours == {name: len(times) for name, times in outcome.trace.durations_ns.items()} != {}
     assert graph_launches == outcome.trace.graph_launches
@@ -55,7 +57,16 @@ def test_long_kernels_read_within_five_percent_of_cupti(outcome):
 @on("static", "shared", "per_thread")
 def test_a_stripped_program_gets_its_table(outcome):
     table = outcome.summary.strip().splitlines()
-    assert table[0].split() == "Share Total Launches Mean Median p99 Max Kernel".split()
+    assert table[0].split() == [
+        "Share",
+        "Total",
+        "Launches",
+        "Mean",
+        "Median",
+        "p99",
+        "Max",
+        "Kernel",
+    ]
     launches = {line.split(maxsplit=12)[12]: line.split()[3] for line in table[1:4]}
     assert launches.keys() == {"multiply", "spin<1000, (Stream)0>", "spin<1000, (Stream)1>"}
     assert sorted(launches.values()) == ["20", "50", "50"]
