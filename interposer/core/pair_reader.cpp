@@ -83,7 +83,8 @@ EventPair* PairReader::read(EventPair* pair, std::optional<int64_t> raw_ns, Outc
   clock_.fired_after(stop_device_ns,
                      std::max(pair->after_call, pair->last_pending_ns - kVisibilityNs));
 
-  const Bracket bracket{.call_began_ns = pair->before_call,
+  const Bracket bracket{.start_recording_ns = pair->before_start,
+                        .call_began_ns = pair->before_call,
                         .call_returned_ns = pair->after_call,
                         .stop_recorded_ns = pair->after_stop,
                         .start_fired_ns = clock_.to_host_ns(start_device_ns),
@@ -91,14 +92,15 @@ EventPair* PairReader::read(EventPair* pair, std::optional<int64_t> raw_ns, Outc
                         .runs_during_call = launches_block_ || pair->kind == WorkKind::graph};
   const std::optional<int64_t> duration_ns = work_time_ns(bracket);
   if (duration_ns) {
-    outcomes.timed.push_back({.row = pair->row,
-                              .stream = pair->stream,
-                              .thread = pair->thread,
-                              .call_start_ns = pair->before_call,
-                              .call_ns = pair->after_call - pair->before_call,
-                              .start_ns = bracket.start_fired_ns + *raw_ns - *duration_ns,
-                              .duration_ns = *duration_ns,
-                              .raw_ns = *raw_ns});
+    outcomes.timed.push_back(
+        {.row = pair->row,
+         .stream = pair->stream,
+         .thread = pair->thread,
+         .call_start_ns = pair->before_call,
+         .call_ns = pair->after_call - pair->before_call,
+         .start_ns = std::max(pair->before_call, bracket.start_fired_ns + *raw_ns - *duration_ns),
+         .duration_ns = *duration_ns,
+         .raw_ns = *raw_ns});
   } else {
     outcomes.lost.push_back({pair->row, Reason::stalled});
   }

@@ -7,6 +7,7 @@ namespace gtime {
 
 // One launch between its two events, with every time on the host's clock.
 struct Bracket {
+  int64_t start_recording_ns = 0;  // the call that records the start event began
   int64_t call_began_ns = 0;
   int64_t call_returned_ns = 0;
   int64_t stop_recorded_ns = 0;  // the call that records the stop event came back

@@ -88,7 +88,7 @@ TEST(TimeSeries, AYearOfActivityStaysSmallAndLosesNothing) {
 
 // A launch call of `call_ns` from time 0, whose start event fired at `start_ns`.
 Bracket bracket_of(int64_t call_ns, int64_t start_ns, int64_t raw_ns, int64_t record_ns = 1000) {
-  return {0, call_ns, call_ns + record_ns, start_ns, raw_ns};
+  return {-1000, 0, call_ns, call_ns + record_ns, start_ns, raw_ns};
 }
 
 TEST(Bracket, BehindOtherWorkTheReadingStands) {
@@ -102,6 +102,14 @@ TEST(Bracket, OnAnIdleStreamTheCallIsTakenOut) {
   EXPECT_EQ(work_time_ns(bracket_of(8000, -1000, 107'000)), 100'000);
   EXPECT_EQ(work_time_ns(bracket_of(8000, 5000, 102'000)), 100'000);
   EXPECT_EQ(work_time_ns(bracket_of(3'015'000, -1000, 3'100'000)), 100'000);
+}
+
+TEST(Bracket, AStallBeforeTheLaunchCallIsNotTheKernelsTime) {
+  Bracket early = bracket_of(8000, -4'000'000, 4'010'000);
+  early.start_recording_ns = -4'010'000;
+  EXPECT_EQ(work_time_ns(early), 3000);
+  early.runs_during_call = true;
+  EXPECT_EQ(work_time_ns(early), 10'000);
 }
 
 TEST(Bracket, IsNeverNegative) { EXPECT_EQ(work_time_ns(bracket_of(40'000, 0, 9000)), 0); }
