@@ -28,7 +28,7 @@ gtime_shim_part(cuda
 target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 
 gtime_shim_part(process
-  SOURCES life.cpp
+  SOURCES life.cpp terminate.cpp
   USES gtime_core gtime_loader)
 
 add_library(gtime SHARED vendors.cpp)

@@ -1,5 +1,6 @@
 #include "core/manners.hpp"
 
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -15,6 +16,12 @@ namespace {
 
 // Enough to demangle the longest name; only the pages that get used cost memory.
 constexpr size_t kStackBytes = size_t{8} << 20;
+
+std::pair<dev_t, ino_t> identity_of_stderr() {
+  struct stat status {};
+  fstat(STDERR_FILENO, &status);
+  return {status.st_dev, status.st_ino};
+}
 
 struct IsolatedWork {
   const std::function<void()>& work;
@@ -46,8 +53,14 @@ Unobtrusive::~Unobtrusive() {
   errno = errno_;
 }
 
+bool has_original_stderr() noexcept {
+  static const auto original = identity_of_stderr();
+  return identity_of_stderr() == original;
+}
+
 void say(std::string_view message) noexcept {
   const Unobtrusive unobtrusive;
+  if (!has_original_stderr()) return;
   sigset_t broken_pipe;
   sigset_t previous;
   sigemptyset(&broken_pipe);

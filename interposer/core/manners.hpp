@@ -22,7 +22,11 @@ class Unobtrusive {
   int cancel_state_ = 0;
 };
 
-// Prints "gtime: MESSAGE" on stderr, without stdio and without raising SIGPIPE.
+// False once the program has put another file there, which may be one that holds its data. The
+// first call notes which file it is.
+bool has_original_stderr() noexcept;
+
+// Prints "gtime: MESSAGE" on the original stderr, without stdio and without raising SIGPIPE.
 void say(std::string_view message) noexcept;
 
 // Starts a thread that takes none of the program's signals. Throws std::system_error.

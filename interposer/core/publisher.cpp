@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kFlushInterval = 100ms;
+constexpr auto kFirstWriteWait = 50ms;
 // Lets a reader on another host tell a quiet process from a dead one.
 constexpr auto kHeartbeatInterval = 2s;
 constexpr int kShimThreads = 2;
@@ -35,7 +35,9 @@ Publisher::Publisher(const Startup& startup, Outboxes& outboxes, Catalog& catalo
 
 void Publisher::start(Callbacks callbacks) {
   callbacks_ = std::move(callbacks);
-  worker_.start("gtime-write", [this] { return pass(); });
+  next_heartbeat_ = std::chrono::steady_clock::now() + kFlushInterval;
+  worker_.start(kThreadName, [this] { return pass(); });
+  worker_.await_pass(std::chrono::steady_clock::now() + kFirstWriteWait);
 }
 
 void Publisher::finish(Deadline deadline) {
@@ -67,7 +69,8 @@ Worker::Rest Publisher::pass() {
   } catch (const std::bad_alloc&) {
     say("out of memory; some launches are missing from the run");
   }
-  return abandoned ? std::nullopt : Worker::Rest(kFlushInterval);
+  rest_ = std::min(rest_ + rest_ / 4 + 1ms, kFlushInterval);
+  return abandoned ? std::nullopt : Worker::Rest(rest_);
 }
 
 void Publisher::open_run() {
@@ -83,12 +86,12 @@ void Publisher::open_run() {
   std::filesystem::path folder = startup_.folder;
   Claim claim = claim_run_folder(folder, run, settings.overwrite);
   std::string detour;
-  if (claim == Claim::holds_another_run) {
+  if (is_refusal(claim)) {
     detour = fmt::format("{} holds another run, so this one goes beside it; ", folder.native());
     folder = folder_beside(folder, run.id);
     claim = claim_run_folder(folder, run, false);
   }
-  if (claim == Claim::holds_another_run) {
+  if (is_refusal(claim)) {
     throw std::runtime_error(fmt::format("{} holds another run", folder.native()));
   }
   if (claim == Claim::created && (!settings.quiet || !detour.empty())) {
@@ -114,7 +117,8 @@ void Publisher::publish(bool heartbeat_due) {
   const Definitions& added = update.definitions;
   const bool has_news = !update.totals.empty() || !added.rows.empty() || !added.kernels.empty() ||
                         !added.streams.empty() || !added.devices.empty();
-  if (!has_news && !heartbeat_due && finished == status_.finished) return;
+  if (!std::exchange(announced_, true)) update.facts = facts_;
+  if (!update.facts && !has_news && !heartbeat_due && finished == status_.finished) return;
   // A library that matters is one that brought a new kernel.
   libraries_stale_ = libraries_stale_ || !added.kernels.empty();
   if (libraries_stale_ && (heartbeat_due || finished)) {

@@ -18,6 +18,9 @@ namespace gtime {
 // never calls the driver.
 class Publisher {
  public:
+  static constexpr const char* kThreadName = "gtime-write";
+  static constexpr std::chrono::milliseconds kFlushInterval{100};
+
   struct Callbacks {
     std::function<void()> on_no_folder;  // nothing can be recorded
     std::function<void()> on_abandoned;  // only the shim's threads are left in the process
@@ -25,6 +28,7 @@ class Publisher {
 
   Publisher(const Startup& startup, Outboxes& outboxes, Catalog& catalog, Ledger& ledger);
 
+  // Waits briefly for the first write, so that the run knows of a process that dies at once.
   void start(Callbacks callbacks);
   // Writes everything, marked as final, and waits for that. Safe in a signal handler.
   void finish(Deadline deadline);
@@ -48,6 +52,8 @@ class Publisher {
   std::optional<TotalsWriter> totals_;
   std::optional<TimelineWriter> timeline_;
   Deadline next_heartbeat_;
+  std::chrono::milliseconds rest_{1};  // grows to the interval, for processes that die young
+  bool announced_ = false;
   bool libraries_stale_ = true;
   bool write_failed_ = false;
 };

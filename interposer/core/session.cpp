@@ -15,6 +15,9 @@ namespace {
 // The publisher may be waiting for a network file system.
 constexpr auto kFinalWriteWait = std::chrono::seconds(5);
 
+constexpr auto kLeastWait = std::chrono::milliseconds(20);
+constexpr auto kSameAttempt = std::chrono::milliseconds(50);
+
 Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock::now() + wait; }
 
 }  // namespace
@@ -28,7 +31,11 @@ Session::Session(const Startup& startup)
 
 Session* Session::open() {
   if (Session* session = current()) return session;
-  if (!startup().enabled) return nullptr;
+  if (!startup().refusal.empty()) {
+    static constinit std::atomic<bool> reported = false;
+    if (!reported && !reported.exchange(true)) report_absence(startup());
+    return nullptr;
+  }
   auto fresh = std::unique_ptr<Session>(new Session(startup()));
   Session* earlier = nullptr;
   if (!current_.compare_exchange_strong(earlier, fresh.get())) return earlier;
@@ -78,8 +85,12 @@ bool Session::finish() noexcept {
   const bool was_timing = phase_.compare_exchange_strong(before, Phase::exiting);
   // Without its final mark, the run shows that this process was not followed to its end.
   if (before == Phase::off) return false;
-  drainer.settle_and_park(after(kPendingWorkWait));
+  // A search of PATH tries exec many times, and waits only once.
+  if (std::chrono::steady_clock::now() > next_wait_.load())
+    patience_ends_ = after(kPendingWorkWait);
+  drainer.settle_and_park(std::max(patience_ends_.load(), after(kLeastWait)));
   publisher_.finish(after(kFinalWriteWait));
+  next_wait_ = after(kSameAttempt);
   return was_timing;
 }
 

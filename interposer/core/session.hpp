@@ -71,6 +71,8 @@ class Session {
   Publisher publisher_;
   const pid_t pid_;
   std::atomic<pid_t> exiting_thread_ = 0;
+  std::atomic<Deadline> patience_ends_ = Deadline();
+  std::atomic<Deadline> next_wait_ = Deadline();
   alignas(64) std::atomic<Phase> phase_ = Phase::timing;
   std::atomic<uint64_t> epoch_ = 0;
   std::array<StreamTurn, 1024> turns_;

@@ -9,6 +9,7 @@
 #include "config/output_path.hpp"
 #include "core/manners.hpp"
 #include "record/host.hpp"
+#include "record/run_folder.hpp"
 
 namespace gtime {
 namespace {
@@ -47,8 +48,8 @@ Startup read_startup() {
     startup.settings =
         read_settings({}, environment, {Setting::Scope::measure, Setting::Scope::store});
     choose_run(startup, environment);
-    startup.enabled = true;
   } catch (const std::runtime_error& error) {
+    startup.refusal = error.what();
     warnings.push_back(fmt::format("{}; the program runs untimed", error.what()));
   }
   if (!warnings.empty() && find_variable(environment, kWarnedVariable) != warned_mark(warnings)) {
@@ -59,6 +60,19 @@ Startup read_startup() {
 }
 
 }  // namespace
+
+void report_absence(const Startup& startup) {
+  const auto run_id = find_variable(environ, "GTIME_RUN_ID");
+  const auto output = find_variable(environ, "GTIME_OUTPUT");
+  try {
+    if (run_id && output) {
+      add_to_manifest(resolve_output(*output, {}), std::string(*run_id),
+                      Absence{getpid(), startup.refusal});
+    }
+  } catch (const std::runtime_error&) {
+    // There is no such run, and the warning on stderr is all that can be done.
+  }
+}
 
 const Startup& startup() {
   // Never destroyed: the program's own destructors may still launch.

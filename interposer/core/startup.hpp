@@ -12,8 +12,8 @@ namespace gtime {
 
 // What a process image takes from its environment, once, before the program can change it.
 struct Startup {
-  bool enabled = false;  // false after a bad setting
-  Settings settings;     // with the run id filled in
+  std::string refusal;  // the bad setting, if there is one, for which nothing is timed
+  Settings settings;    // with the run id filled in
   std::filesystem::path folder;
   int64_t unix_ns = 0;
   pid_t run_starter = 0;  // this process, if it did not inherit a run
@@ -23,5 +23,8 @@ struct Startup {
 
 // The first call warns about bad and misspelt settings.
 const Startup& startup();
+
+// Tells the run that this process inherited, if any, that its launches are missing.
+void report_absence(const Startup& startup);
 
 }  // namespace gtime

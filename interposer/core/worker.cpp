@@ -37,9 +37,12 @@ void Worker::run() {
   for (;;) {
     const uint32_t request = requested_;
     const Rest rest = pass_();
-    if (!rest) running_ = false;
+    if (!rest) {
+      running_ = false;
+      served_ = requested_.load();
+      return wake_all(served_);
+    }
     if (served_.exchange(request) != request) wake_all(served_);
-    if (!rest) return;
     wait_while_equal(requested_, request, *rest);
   }
 }

@@ -10,19 +10,17 @@ static_assert(CUDA_VERSION >= 12040, "gtime needs the headers of CUDA 12.4 or la
 
 // The driver functions that the shim calls: those that every driver since CUDA 10.1 has, then
 // those that it can do without.
-#define GTIME_CUDA_REQUIRED(X)                                                            \
-  X(cuCtxGetCurrent)                                                                      \
-  X(cuCtxGetDevice)                                                                       \
-  X(cuCtxPopCurrent_v2) X(cuCtxPushCurrent_v2) X(cuDeviceGetAttribute) X(cuDeviceGetName) \
-      X(cuDeviceGetUuid) X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease)       \
-          X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem_v2) X(cuDriverGetVersion)        \
-              X(cuEventCreate) X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord)     \
-                  X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode)
-#define GTIME_CUDA_OPTIONAL(X)                                                          \
-  X(cuCtxFromGreenCtx)                                                                  \
-  X(cuDeviceGetUuid_v2)                                                                 \
-  X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) X(cuFuncLoad) X(cuKernelGetFunction) \
-      X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId)
+// clang-format off
+#define GTIME_CUDA_REQUIRED(X) \
+  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPopCurrent_v2) X(cuCtxPushCurrent_v2) \
+  X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceTotalMem_v2) \
+  X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
+  X(cuDriverGetVersion) X(cuEventCreate) X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) \
+  X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode)
+#define GTIME_CUDA_OPTIONAL(X) \
+  X(cuCtxFromGreenCtx) X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) \
+  X(cuFuncLoad) X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId)
+// clang-format on
 
 namespace gtime::cuda {
 

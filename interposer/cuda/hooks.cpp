@@ -155,9 +155,7 @@ constinit const HookList kHookList = {hooks.data(), hooks.size()};
 
 }  // namespace gtime::cuda
 
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 #define GTIME_DEFINE_EXPORT(name, parameters, arguments) \
   GTIME_EXPORT CUresult name parameters { return gtime::cuda::name##_entries::linked arguments; }
 #define GTIME_EXPORTED(name, handler, ...) GTIME_DEFINE_EXPORT(name, __VA_ARGS__)
 GTIME_CUDA_HOOKS(GTIME_EXPORTED)
-// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

@@ -13,24 +13,11 @@
 #include "core/startup.hpp"
 #include "loader/hook.hpp"
 #include "loader/real_symbols.hpp"
+#include "process/next_function.hpp"
 #include "record/run_folder.hpp"
 
 namespace gtime {
 namespace {
-
-template <class Function>
-class NextFunction {
- public:
-  explicit constexpr NextFunction(const char* name) : name_(name) {}
-  Function* get() {
-    if (function_ == nullptr) function_ = reinterpret_cast<Function*>(find_next_symbol(name_));
-    return function_;
-  }
-
- private:
-  const char* name_;
-  std::atomic<Function*> function_ = nullptr;
-};
 
 using Strings = char* const*;
 constinit NextFunction<void(int)> next_exit("_exit");
@@ -90,7 +77,7 @@ void explain_empty_run() {
 
 __attribute__((constructor)) void on_load() {
   const Unobtrusive unobtrusive;
-  // Found now, because a lookup is not safe in a signal handler or after a fork.
+  has_original_stderr();
   next_exit.get();
   next_execve.get();
   next_execvpe.get();
@@ -113,7 +100,6 @@ __attribute__((destructor)) void on_unload() {
 }  // namespace
 }  // namespace gtime
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 GTIME_EXPORT void _exit(int status) { gtime::end_process(status); }
 GTIME_EXPORT void _Exit(int status) noexcept { gtime::end_process(status); }
 
@@ -147,4 +133,3 @@ GTIME_EXPORT int fexecve(int fd, char* const arguments[], char* const variables[
 GTIME_EXEC_WITH_LIST(execl, execv(path, arguments))
 GTIME_EXEC_WITH_LIST(execlp, execvp(path, arguments))
 GTIME_EXEC_WITH_LIST(execle, execve(path, arguments, va_arg(rest, char**)))
-// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)

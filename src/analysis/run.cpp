@@ -34,7 +34,10 @@ bool load_manifest(Run& run) {
   }
   run.facts = manifest.facts.value_or(RunFacts());
   run.end = manifest.end;
-  if (manifest.facts && !manifest.damaged) return true;
+  for (const Absence& absence : manifest.absences) {
+    warn(run, fmt::format("a process's launches are missing: {}", absence.cause));
+  }
+  if (manifest.facts && !manifest.damaged) return manifest.absences.empty();
   warn(run, fmt::format("{} is missing or damaged, so some facts of the run are unknown",
                         kManifestFile));
   return false;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "config/values.hpp"
 #include "names/demangle.hpp"
 #include "names/signature.hpp"
 #include "record/run_folder.hpp"
@@ -108,7 +109,10 @@ void add_times(Group& group, const RowTotals& totals, const Distribution& whole_
     group.total_ns += basis.mean_ns() * static_cast<double>(launches);
   }
   if (launches == totals.times.count) return;
-  group.interval_known = group.interval_known && basis.count > 1;
+  const bool all_by_chance = std::ranges::all_of(totals.untimed.reasons(), [](Reason reason) {
+    return describe(reason).excluded || describe(reason).by_chance;
+  });
+  group.interval_known = group.interval_known && basis.count > 1 && all_by_chance;
   const auto count = static_cast<double>(launches);
   group.variance +=
       totals.times.count > 0 ? basis.variance_of_total(launches) : basis.variance() * count * count;
@@ -182,14 +186,30 @@ void sort_lines(std::vector<Line>& lines, SortKey key) {
   }
 }
 
+// A mistyped pattern is valid, and would otherwise do nothing in silence.
+void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting) {
+  const auto patterns = run.facts.settings.find(setting);
+  if (patterns == run.facts.settings.end() || summary.counts.launches == 0) return;
+  for (const std::string_view text : split(patterns->second, "\n")) {
+    const NameFilter filter{.include = {NamePattern(text)}};
+    const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
+    if (std::ranges::none_of(summary.lines, matches) &&
+        std::ranges::none_of(summary.filtered, matches)) {
+      summary.warnings.push_back(fmt::format("--{} '{}' matched no kernel", setting, text));
+    }
+  }
+}
+
 void add_warnings(Summary& summary, const Run& run) {
   summary.warnings = run.warnings;
+  warn_of_idle_patterns(summary, run, "include");
+  warn_of_idle_patterns(summary, run, "exclude");
   const Counts& counts = summary.counts;
   if (counts.launches == 0 && run.state == State::finished) {
     summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
   } else if (counts.launches > 0 && counts.untimed.excluded() == counts.launches) {
-    summary.warnings.push_back(
-        fmt::format("no launch was timed: the filters left out all {}", counts.launches));
+    summary.warnings.push_back(fmt::format("no launch was timed: the filters left out all {}",
+                                           fmt::group_digits(counts.launches)));
   }
   const uint64_t lost = counts.untimed.lost();
   if (lost == 0) return;
@@ -201,7 +221,7 @@ void add_warnings(Summary& summary, const Run& run) {
       .push_back(
           fmt::format("{} of {} launches could not be timed; their time is estimated from the same "
                       "kernel's other launches, or unknown where there are none",
-                      lost, counts.launches));
+                      fmt::group_digits(lost), fmt::group_digits(counts.launches)));
 }
 
 }  // namespace
@@ -226,10 +246,10 @@ Summary summarize(const Run& run, const View& view) {
   sort_lines(summary.lines, view.sort);
   sort_lines(summary.filtered, SortKey::launches);
   for (const Line& line : summary.lines) {
-    if (!line.times) continue;
-    summary.total_ns = summary.total_ns.value_or(0) + line.times->total_ns;
-    summary.estimated = summary.estimated || line.times->estimated;
+    if (line.times) summary.total_ns = summary.total_ns.value_or(0) + line.times->total_ns;
+    if (!line.times && line.counts.untimed.lost() > 0) summary.lower_bound = true;
   }
+  summary.estimated = summary.counts.untimed.lost() > 0;
   add_warnings(summary, run);
   return summary;
 }
@@ -243,6 +263,7 @@ std::vector<Gpu> gpus_of(const Run& run) {
     }
   }
   std::vector<Gpu> gpus;
+  gpus.reserve(distinct.size());
   for (const auto& [key, gpu] : distinct) gpus.push_back(gpu);
   std::ranges::stable_sort(gpus, {},
                            [](const Gpu& gpu) { return std::tie(gpu.host, gpu.device->ordinal); });

@@ -29,7 +29,7 @@ struct Counts {
 struct Times {
   double total_ns = 0;
   bool estimated = false;
-  std::optional<double> total_ci95_ns;  // unknown for an estimate from a single reading
+  std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
   double mean_ns = 0;
   // Null if the total rests wholly on the kernel's other rows.
   std::optional<double> median_ns, p99_ns, min_ns, max_ns;
@@ -56,6 +56,7 @@ struct Summary {
   Counts counts;
   std::optional<double> total_ns;
   bool estimated = false;
+  bool lower_bound = false;           // some kernel has no time to estimate from
   std::vector<std::string> warnings;  // the run's, and what follows from its counts
   // Too slight to trouble a person with: the footer's counts tell them enough.
   std::vector<std::string> slight_warnings;

@@ -71,12 +71,15 @@ std::string to_posix(std::string_view text) {
   if (text.starts_with("(?i)")) text.remove_prefix(4);
   const bool is_glob = text.starts_with('*');
   std::string posix;
+  size_t class_end = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = text.substr(at);
     size_t length = 1;
     if (rest.starts_with("\\d")) {
-      posix += "[0-9]";
+      posix += at < class_end ? "0-9" : "[0-9]";
       length = 2;
+    } else if (at < class_end) {
+      posix += rest[0];
     } else if (rest.starts_with("(?:")) {
       posix += '(';
       length = 3;
@@ -84,14 +87,30 @@ std::string to_posix(std::string_view text) {
       posix += ".*";
     } else {
       if (rest[0] == '\\') length = 2;
-      if (const size_t end = rest[0] == '[' ? end_of_class(rest, 0) : 0; end < rest.size()) {
-        length = std::max(length, end + 1);
-      }
+      if (rest[0] == '[') class_end = end_of_class(text, at);
       posix += rest.substr(0, length);
     }
     at += length - 1;
   }
   return posix;
+}
+
+// The pieces between the bars that are outside all brackets.
+std::vector<std::string_view> alternatives_of(std::string_view text) {
+  std::vector<std::string_view> alternatives;
+  size_t begin = 0;
+  int depth = 0;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    const char c = at < text.size() ? text[at] : '|';
+    if (c == '\\' && at + 1 < text.size()) ++at;
+    if (c == '(' || c == '[') ++depth;
+    if (c == ')' || c == ']') depth = std::max(0, depth - 1);
+    if (c != '|' || (depth > 0 && at < text.size())) continue;
+    const std::string_view alternative = trimmed(text.substr(begin, at - begin));
+    if (!alternative.empty()) alternatives.push_back(alternative);
+    begin = at + 1;
+  }
+  return alternatives;
 }
 
 std::string_view without_number(std::string_view text) {
@@ -118,7 +137,17 @@ NamePattern::NamePattern(std::string_view text) {
     throw BadSetting(fmt::format("a pattern of {} bytes is over the limit of {}", text.size(),
                                  kMaxPatternBytes));
   }
-  text = without_number(text);
+  for (const std::string_view alternative : alternatives_of(text)) {
+    alternatives_.emplace_back(without_number(alternative));
+  }
+}
+
+bool NamePattern::matches(const std::string& name) const {
+  return std::ranges::any_of(alternatives_,
+                             [&](const Alternative& each) { return each.matches(name); });
+}
+
+NamePattern::Alternative::Alternative(std::string_view text) {
   const std::string lower = lowercase(text);
   for (size_t begin = 0; begin <= lower.size();) {
     const size_t end = std::min(lower.size(), lower.find(kEllipsis, begin));
@@ -140,7 +169,7 @@ NamePattern::NamePattern(std::string_view text) {
   }
 }
 
-bool NamePattern::matches(const std::string& name) const {
+bool NamePattern::Alternative::matches(const std::string& name) const {
   if (regex_ && regexec(regex_.get(), name.c_str(), 0, nullptr, 0) == 0) return true;
   const std::string lower = lowercase(name);
   size_t at = 0;

@@ -19,8 +19,18 @@ class NamePattern {
   bool matches(const std::string& name) const;
 
  private:
-  std::vector<std::string> literal_pieces_;  // lower case; the text between its ellipses
-  std::shared_ptr<regex_t> regex_;           // null if the text is no regular expression
+  // Each side of a bar stands alone, so that pasted names can be joined with one.
+  class Alternative {
+   public:
+    explicit Alternative(std::string_view text);
+    bool matches(const std::string& name) const;
+
+   private:
+    std::vector<std::string> literal_pieces_;  // lower case; the text between its ellipses
+    std::shared_ptr<regex_t> regex_;           // null if the text is no regular expression
+  };
+
+  std::vector<Alternative> alternatives_;
 };
 
 struct NameFilter {

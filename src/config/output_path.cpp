@@ -1,9 +1,9 @@
 #include "config/output_path.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
-#include <ctime>
+#include <chrono>
 
 #include "config/job.hpp"
 #include "config/settings.hpp"
@@ -46,10 +46,14 @@ std::string expand(std::string_view pattern, const OutputFields& fields) {
 
 std::string default_name(const std::string& program) {
   const std::string name = std::filesystem::path(program).filename();
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
-  return fmt::format("{}-{:%Y%m%d-%H%M%S}.gtime", name.substr(0, kMaxProgramBytes), local);
+  // In UTC and without libc, whose time functions would fix the program's time zone before main.
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  const auto midnight = std::chrono::floor<std::chrono::days>(now);
+  const std::chrono::year_month_day date(midnight);
+  const std::chrono::hh_mm_ss time(now - midnight);
+  return fmt::format("{}-{}{:02}{:02}-{:02}{:02}{:02}.gtime", name.substr(0, kMaxProgramBytes),
+                     int(date.year()), unsigned(date.month()), unsigned(date.day()),
+                     time.hours().count(), time.minutes().count(), time.seconds().count());
 }
 
 }  // namespace

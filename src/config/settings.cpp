@@ -63,7 +63,9 @@ constexpr auto kSettings = std::to_array<Setting>({
      "Do not time kernels whose name matches; may be repeated",
      [](Settings& s, std::string_view text) { add_patterns(s.names.exclude, text); }},
     {"devices", Scope::measure, Form::list, "LIST", "", "Time only on these devices, such as 0,2-3",
-     [](Settings& s, std::string_view text) { s.devices = parse_devices(text); }},
+     [](Settings& s, std::string_view text) {
+       if (lowercase(text) != "all") s.devices = parse_devices(text);
+     }},
     {"skip", Scope::measure, Form::value, "N", "0",
      "Do not time the first N launches of each kernel",
      [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
@@ -113,7 +115,8 @@ void read_setting(const Setting& setting, const SettingTexts& flags, const char*
         fmt::format("{}: {}", by_flag ? setting.flag() : setting.variable(), bad.what()));
   }
   if (!given.empty() && setting.scope == Scope::measure) {
-    settings.recorded.emplace(setting.name, fmt::format("{}", fmt::join(split(given, "\n"), "\n")));
+    settings.recorded.emplace(lowercase(setting.variable().substr(kVariablePrefix.size())),
+                              fmt::format("{}", fmt::join(split(given, "\n"), "\n")));
   }
 }
 
@@ -140,6 +143,7 @@ Settings read_settings(const SettingTexts& flags, const char* const* environment
 
 std::vector<std::string> misspelt_variables(const char* const* environment) {
   std::vector<std::string> known;
+  known.reserve(kSettings.size());
   for (const Setting& setting : kSettings) known.push_back(setting.variable());
   std::vector<std::string> warnings;
   for (; environment != nullptr && *environment != nullptr; ++environment) {

@@ -39,7 +39,8 @@ struct Settings {
 
   View view;
 
-  // The text of each setting that was given and that changes what is measured.
+  // The text of each setting that was given and that changes what is measured, by a key such as
+  // "max_timed".
   std::map<std::string, std::string> recorded;
 };
 

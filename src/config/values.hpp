@@ -29,6 +29,7 @@ std::vector<int> parse_devices(std::string_view text);
 // The position of `text` among `choices`.
 size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices);
 
+size_t edit_distance(std::string_view from, std::string_view to);
 // The candidate that takes the fewest edits to reach from `text`.
 std::string nearest(std::string_view text, const std::vector<std::string>& candidates);
 

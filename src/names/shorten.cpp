@@ -70,7 +70,7 @@ constexpr int kMaxRounds = 8;
 struct Span {
   size_t begin = 0;
   size_t end = 0;
-  auto operator<=>(const Span&) const = default;
+  bool operator==(const Span&) const = default;
 };
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -92,7 +92,7 @@ class Abbreviation {
     std::vector<Span> shown;
     const auto show = [&](Span span) {
       std::vector<Span> more = shown;
-      more.insert(std::ranges::upper_bound(more, span), span);
+      more.insert(std::ranges::upper_bound(more, span.begin, {}, &Span::begin), span);
       if (columns_of(render(more)) > width) return false;
       shown = std::move(more);
       return true;
@@ -265,14 +265,18 @@ size_t columns_of(std::string_view utf8) {
       std::ranges::count_if(utf8, [](char c) { return (c & 0xC0) != 0x80; }));
 }
 
-std::vector<std::string> shorten_names(std::span<const std::string> names, size_t width) {
+std::vector<std::string> shorten_names(std::span<const std::string> names, size_t width,
+                                       std::span<const std::string> unshown) {
+  std::vector<std::string> all(names.begin(), names.end());
+  all.insert(all.end(), unshown.begin(), unshown.end());
   std::vector<Abbreviation> abbreviations;
   std::vector<std::string> shortened;
-  for (std::string& form : barest_forms(names)) {
+  for (std::string& form : barest_forms(all)) {
     shortened.push_back(abbreviations.emplace_back(std::move(form)).fit(width));
   }
   for (int round = 0; round < kMaxRounds; ++round) {
     for (const auto& group : groups_of_equals(shortened)) {
+      if (group.front() >= names.size()) continue;
       for (const size_t i : group) {
         abbreviations[i].set_apart_from(abbreviations[i == group[0] ? group[1] : group[0]]);
         shortened[i] = abbreviations[i].fit(width);
@@ -280,6 +284,7 @@ std::vector<std::string> shorten_names(std::span<const std::string> names, size_
     }
   }
   // The width may be too small, and static kernels of two source files can have the same name.
+  shortened.resize(names.size());
   int number = 0;
   for (const auto& group : groups_of_equals(shortened)) {
     for (const size_t i : group) {

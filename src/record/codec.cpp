@@ -24,6 +24,7 @@ auto fields(RunFacts& r) {
   return std::tie(r.id, r.gtime_version, r.command, r.started_unix_ns, r.settings, r.root);
 }
 auto fields(RunEnd& r) { return std::tie(r.ended_unix_ns, r.exit_code, r.signal); }
+auto fields(Absence& r) { return std::tie(r.pid, r.cause); }
 auto fields(Library& r) { return std::tie(r.file, r.size_bytes); }
 auto fields(ProcessFacts& r) {
   return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
@@ -56,6 +57,11 @@ auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,
                   r.correction);
 }
+
+// Counting an unknown reason or kind as a known one would give wrong totals.
+constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime";
+WorkKind last_of(WorkKind /*kind*/) { return WorkKind::graph; }
+StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>
 concept Struct = requires(T& value) {
@@ -114,10 +120,16 @@ void unpack(const msgpack::object& in, T& value) {
   } else if constexpr (Sequence<T>) {
     const auto items = items_of(in);
     if constexpr (requires { value.resize(0); }) value.resize(items.size());
-    if (items.size() > value.size()) throw msgpack::type_error();
-    for (size_t i = 0; i < items.size(); ++i) unpack(items[i], value[i]);
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (i < value.size()) {
+        unpack(items[i], value[i]);
+      } else if (items[i].as<uint64_t>() != 0) {
+        throw NewerFormat(kUnknownValue);
+      }
+    }
   } else if constexpr (std::is_enum_v<T>) {
     value = static_cast<T>(in.as<std::underlying_type_t<T>>());
+    if (value > last_of(value)) throw NewerFormat(kUnknownValue);
   } else {
     in.convert(value);
   }
@@ -156,6 +168,10 @@ void append_record(std::string& bytes, const RunFacts& facts) {
 
 void append_record(std::string& bytes, const RunEnd& end) {
   append_packed(bytes, FrameKind::run_end, end);
+}
+
+void append_record(std::string& bytes, const Absence& absence) {
+  append_packed(bytes, FrameKind::absence, absence);
 }
 
 void append_record(std::string& bytes, const ProcessFacts& facts) {
@@ -219,6 +235,7 @@ Record decode(std::string_view payload) {
 
 template RunFacts decode(std::string_view);
 template RunEnd decode(std::string_view);
+template Absence decode(std::string_view);
 template ProcessFacts decode(std::string_view);
 template Definitions decode(std::string_view);
 template TotalsByRow decode(std::string_view);

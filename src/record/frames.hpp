@@ -22,6 +22,7 @@ enum class FrameKind : uint8_t {
   totals = 5,
   status = 6,
   timeline = 7,
+  absence = 8,
 };
 
 class NewerFormat : public std::runtime_error {

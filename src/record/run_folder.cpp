@@ -15,21 +15,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Empty if the manifest cannot be understood.
-std::string id_of_run_in(const fs::path& folder) {
+// Without facts if it cannot be understood.
+Manifest await_manifest(const fs::path& folder) {
   // Its creator may not have written it yet.
   constexpr int kTries = 50;
   try {
     for (int i = 0; i < kTries; ++i) {
-      const Manifest manifest = read_manifest(folder);
-      if (manifest.facts) return manifest.facts->id;
-      if (manifest.damaged) break;
+      Manifest manifest = read_manifest(folder);
+      if (manifest.facts || manifest.damaged) return manifest;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
   } catch (const NewerFormat&) {
     return {};
   }
   return {};
+}
+
+template <class Record>
+bool append_to_manifest(const fs::path& folder, const std::string& run_id, const Record& record) {
+  if (await_manifest(folder).facts.value_or(RunFacts()).id != run_id) return false;
+  std::string bytes;
+  append_record(bytes, record);
+  return append_to_file(folder / kManifestFile, bytes);
 }
 
 void remove_run(const fs::path& folder) {
@@ -62,6 +69,7 @@ Manifest read_manifest(const fs::path& folder) {
   const auto visit = [&](FrameKind kind, std::string_view payload) {
     if (kind == FrameKind::run) manifest.facts = decode<RunFacts>(payload);
     if (kind == FrameKind::run_end) manifest.end = decode<RunEnd>(payload);
+    if (kind == FrameKind::absence) manifest.absences.push_back(decode<Absence>(payload));
   };
   manifest.damaged = read_frames(read_file(folder / kManifestFile), visit).damaged;
   return manifest;
@@ -74,7 +82,10 @@ Claim claim_run_folder(const fs::path& folder, const RunFacts& facts, bool overw
   std::string manifest = file_header();
   append_record(manifest, facts);
   if (create_file(folder / kManifestFile, manifest)) return Claim::created;
-  if (id_of_run_in(folder) == facts.id) return Claim::joined;
+  const Manifest held = await_manifest(folder);
+  if (held.facts && held.facts->id == facts.id) return Claim::joined;
+  if (held.facts && !held.end && is_alive(held.facts->root).value_or(false))
+    return Claim::holds_running_run;
   if (!overwrite) return Claim::holds_another_run;
   remove_run(folder);
   return claim_run_folder(folder, facts, false);
@@ -86,10 +97,12 @@ fs::path folder_beside(const fs::path& folder, const std::string& run_id) {
          fmt::format("{}-{:08x}{}", folder.stem().native(), tag, folder.extension().native());
 }
 
-void record_run_end(const fs::path& folder, const RunEnd& end) {
-  std::string bytes;
-  append_record(bytes, end);
-  append_to_file(folder / kManifestFile, bytes);
+bool add_to_manifest(const fs::path& folder, const std::string& run_id, const RunEnd& end) {
+  return append_to_manifest(folder, run_id, end);
+}
+
+bool add_to_manifest(const fs::path& folder, const std::string& run_id, const Absence& absence) {
+  return append_to_manifest(folder, run_id, absence);
 }
 
 std::string report_command(const fs::path& folder) {

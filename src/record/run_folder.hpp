@@ -31,21 +31,28 @@ std::vector<std::filesystem::path> list_files(const std::filesystem::path& folde
 struct Manifest {
   std::optional<RunFacts> facts;
   std::optional<RunEnd> end;
+  std::vector<Absence> absences;
   bool damaged = false;
 };
 // Throws std::system_error and NewerFormat.
 Manifest read_manifest(const std::filesystem::path& folder);
 
-enum class Claim { created, joined, holds_another_run };
+enum class Claim { created, joined, holds_another_run, holds_running_run };
+inline bool is_refusal(Claim claim) { return claim != Claim::created && claim != Claim::joined; }
 
 // Makes `folder` hold the run `facts.id`. Any number of processes may race to do so, without
-// locks. Overwriting removes gtime's own files only. Throws std::system_error.
+// locks. Overwriting removes gtime's own files only, and never a run that is going on. Throws
+// std::system_error.
 Claim claim_run_folder(const std::filesystem::path& folder, const RunFacts& facts, bool overwrite);
 
 // The folder that every process of a run picks when `folder` holds another.
 std::filesystem::path folder_beside(const std::filesystem::path& folder, const std::string& run_id);
 
-void record_run_end(const std::filesystem::path& folder, const RunEnd& end);
+// Both return false, and write nothing, if the folder no longer holds that run.
+bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
+                     const RunEnd& end);
+bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
+                     const Absence& absence);
 
 // The shell command that shows the run.
 std::string report_command(const std::filesystem::path& folder);

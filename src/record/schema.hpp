@@ -38,6 +38,7 @@ struct ReasonInfo {
   std::string_view key;
   bool excluded;  // by the user's choice and in no total; else lost, and estimated
   std::string_view explanation;
+  bool by_chance = false;  // a loss that says nothing of how long the launch took
 };
 const ReasonInfo& describe(Reason reason);
 
@@ -79,10 +80,15 @@ struct RunEnd {
   int32_t signal = 0;
 };
 
+// A process that launched kernels and recorded nothing.
+struct Absence {
+  int32_t pid = 0;
+  std::string cause;
+};
+
 struct Library {
   std::string file;
   uint64_t size_bytes = 0;  // tells builds apart where the file name has only a major version
-  auto operator<=>(const Library&) const = default;
 };
 
 struct ProcessFacts {
@@ -144,7 +150,7 @@ struct Shape {
   std::array<uint32_t, 3> grid{};
   std::array<uint32_t, 3> block{};
   uint32_t shared_bytes = 0;
-  auto operator<=>(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
 };
 
 struct Row {

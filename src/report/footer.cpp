@@ -23,11 +23,10 @@ std::string labelled(std::string_view label, std::string_view text, const Termin
 }
 
 std::string totals_text(const Run& run, const Summary& summary) {
-  std::string text =
-      fmt::format("{}{} in {}", summary.estimated ? "~" : "",
-                  summary.total_ns ? format_duration(*summary.total_ns) : "unknown",
-                  format_count(summary.counts.launches - summary.counts.untimed.excluded(),
-                               "launch", "launches"));
+  const char* doubt = summary.lower_bound ? "over " : summary.estimated ? "~" : "";
+  const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
+  std::string text = summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown";
+  if (launches > 0) text += " in " + format_count(launches, "launch", "launches");
   if (run.processes.size() > 1) text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0)
     text += fmt::format("; wall time {}", format_duration(static_cast<double>(run.wall_ns)));
@@ -66,16 +65,17 @@ std::vector<std::string> untimed_texts(const Counts& counts) {
   return texts;
 }
 
-std::vector<std::string> note_texts(const Summary& summary, std::span<const Line> shown) {
+std::vector<std::string> note_texts(std::span<const Line> shown) {
   const auto is_short = [](const Line& line) {
     return line.times && line.times->mean_ns < kShortKernelNs;
   };
+  const auto is_estimated = [](const Line& line) { return line.times && line.times->estimated; };
   const auto is_graph = [](const Line& line) { return line.kind == WorkKind::graph; };
   std::vector<std::string> texts;
   if (std::ranges::any_of(shown, is_short)) {
     texts.emplace_back("each time includes 1 to 3 µs that its events take");
   }
-  if (summary.estimated)
+  if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for its lost launches");
   if (std::ranges::any_of(shown, is_graph)) {
     texts.emplace_back("a graph is timed as a whole; its kernels are not listed");
@@ -114,7 +114,7 @@ std::string render_footer(const Run& run, const Summary& summary, std::span<cons
     add("GPU time", {totals_text(run, summary)});
     add("GPU", gpu_texts(run));
     add("Not timed", untimed_texts(summary.counts));
-    add("Note", note_texts(summary, shown));
+    add("Note", note_texts(shown));
   } else if (run.state == State::running) {
     add("GPU time", {"no launch so far; the program is still running"});
   }

@@ -66,8 +66,10 @@ Json gpu_identity(const Gpu& gpu) {
   return {{"host", gpu.host}, {"uuid", gpu.device->uuid}, {"index", gpu.device->ordinal}};
 }
 
-Json process_identity(const ProcessFacts& facts) {
-  return {{"host", facts.identity.host},
+Json process_identity(const Process& process) {
+  const ProcessFacts& facts = process.facts;
+  return {{"id", process.record.file.stem().native()},
+          {"host", facts.identity.host},
           {"pid", facts.identity.pid},
           {"rank", facts.rank >= 0 ? Json(facts.rank) : Json()}};
 }
@@ -83,7 +85,7 @@ Json line_json(const Line& line, const View& view) {
   if (view.by.contains(Dimension::shape)) object["shape"] = shape_json(line.shape);
   if (view.by.contains(Dimension::stream)) object["stream"] = stream_json(line.stream);
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
-  if (line.process != nullptr) object["process"] = process_identity(line.process->facts);
+  if (line.process != nullptr) object["process"] = process_identity(*line.process);
   add_counts(object, line.counts);
   add_times(object, line.times);
   return object;
@@ -109,7 +111,7 @@ Json process_json(const Process& process) {
   for (const Library& library : facts.libraries) {
     libraries.push_back({{"file", library.file}, {"size_bytes", library.size_bytes}});
   }
-  Json object = process_identity(facts);
+  Json object = process_identity(process);
   object.update(Json{{"job", facts.job.empty() ? Json() : Json(facts.job)},
                      {"state", name_of(process.state)},
                      {"command", facts.command},
@@ -163,6 +165,7 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
   const size_t shown = std::min(summary.lines.size(), view.top.value_or(SIZE_MAX));
   report["kernels"] = array_of(std::span(summary.lines).first(shown),
                                [&](const Line& line) { return line_json(line, view); });
+  report["kernels_omitted"] = summary.lines.size() - shown;
   report["filtered_kernels"] = array_of(summary.filtered, [](const Line& line) {
     Json object = kernel_identity(line);
     object["launches"] = line.counts.launches;

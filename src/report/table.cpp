@@ -21,6 +21,7 @@ constexpr size_t kDefaultRows = 20;
 constexpr size_t kRoomyName = 40;
 constexpr size_t kNarrowestName = 22;
 constexpr size_t kNameIndent = 2;
+constexpr size_t kMostUnshownNames = 1000;
 constexpr const char* kUnknown = "-";
 
 struct Column {
@@ -105,22 +106,29 @@ void add_place_columns(std::vector<Column>& columns, const Run& run, const View&
   if (by_stream) columns.push_back({"Stream", format_stream});
 }
 
-std::vector<std::string> names_of(std::span<const Line> lines, const View& view, size_t width) {
+// The names of the first `shown` lines. The others count too, or a name that is pasted into a
+// filter would catch kernels that the user has not seen.
+std::vector<std::string> names_of(std::span<const Line> all, size_t shown, const View& view,
+                                  size_t width) {
   std::map<std::string_view, size_t> index_by_kernel;
   std::vector<std::string> distinct;
-  for (const Line& line : lines) {
-    if (index_by_kernel.try_emplace(line.mangled, distinct.size()).second) {
-      distinct.push_back(printable_ascii(line.name));
+  std::vector<std::string> unshown;
+  for (size_t i = 0; i < all.size() && unshown.size() < kMostUnshownNames; ++i) {
+    if (index_by_kernel.try_emplace(all[i].mangled, distinct.size()).second) {
+      (i < shown ? distinct : unshown).push_back(printable_ascii(all[i].name));
     }
   }
-  if (!view.full_names) distinct = shorten_names(distinct, width);
+  if (!view.full_names) distinct = shorten_names(distinct, width, unshown);
   std::vector<std::string> names;
-  for (const Line& line : lines) names.push_back(distinct[index_by_kernel[line.mangled]]);
+  for (const Line& line : all.first(shown))
+    names.push_back(distinct[index_by_kernel[line.mangled]]);
   return names;
 }
 
-std::string render_lines(std::span<const Line> lines, const std::vector<Column>& columns,
-                         const View& view, const Terminal& terminal) {
+std::string render_lines(std::span<const Line> all, size_t shown,
+                         const std::vector<Column>& columns, const View& view,
+                         const Terminal& terminal) {
+  const std::span<const Line> lines = all.first(shown);
   std::vector<std::vector<std::string>> rows(lines.size() + 1);
   size_t cells_width = 0;
   for (const Column& column : columns) {
@@ -141,13 +149,13 @@ std::string render_lines(std::span<const Line> lines, const std::vector<Column>&
              name.find(kNumberMark) != std::string::npos;
     };
     return width >= kNarrowestName &&
-           std::ranges::none_of(names_of(lines, view, width), is_numbered);
+           std::ranges::none_of(names_of(all, shown, view, width), is_numbered);
   };
   const bool own_line = !view.full_names && room_with(2) < kRoomyName && !are_clear(room_with(1));
   const bool roomy = view.full_names || room_with(2) >= (own_line ? 1 : kRoomyName);
   const std::string gap(roomy ? 2 : 1, ' ');
   const std::vector<std::string> names =
-      names_of(lines, view, own_line ? terminal.width - kNameIndent : room_with(gap.size()));
+      names_of(all, shown, view, own_line ? terminal.width - kNameIndent : room_with(gap.size()));
 
   const std::string before_name = own_line ? '\n' + std::string(kNameIndent, ' ') : gap;
   const auto cells_of = [&](size_t row) { return fmt::format("{}", fmt::join(rows[row], gap)); };
@@ -169,7 +177,7 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
     add_time_columns(columns, shown, total_ns);
     add_place_columns(columns, run, view);
     if (view.by.contains(Dimension::shape)) add_shape_columns(columns, shown);
-    text = render_lines(shown, columns, view, terminal);
+    text = render_lines(all, shown.size(), columns, view, terminal);
   }
   if (shown.size() < all.size()) {
     double hidden_ns = 0;

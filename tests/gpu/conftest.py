@@ -15,7 +15,7 @@ import pytest
 TIMEOUT_S = 120
 # Processes that share a GPU get slices of its time, so only the rest run side by side.
 RUN_ALONE = ["static", "shared", "per_thread", "resnet", "compile", "jax", "cupy"]
-RUN_TOGETHER = ["graph", "libraries", "fork", "spawn", "torch_profiler"]
+RUN_TOGETHER = ["graph", "libraries", "fork", "spawn", "pool", "torch_profiler"]
 
 
 @dataclass

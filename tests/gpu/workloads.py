@@ -76,13 +76,14 @@ def libraries():
         print([result.abs().sum().item() for result in results])
 
 
-def work(index, results):
+def work(steps):
     model, tokens = small_transformer()
-    for _ in range(3 + index):
+    for _ in range(steps):
         tokens = model(tokens).detach()
-    results.put((index, tokens.abs().sum().item()))
+    result = tokens.abs().sum().item()
     if tracer := os.environ.get("CUDA_INJECTION64_PATH"):
         ctypes.CDLL(tracer).cupti_tracer_write()
+    return result
 
 
 def workers(method):
@@ -90,12 +91,24 @@ def workers(method):
 
     context = multiprocessing.get_context(method)
     results = context.Queue()
-    processes = [context.Process(target=work, args=(i, results)) for i in range(2)]
+    processes = [context.Process(target=put_work, args=(steps, results)) for steps in (3, 4)]
     for process in processes:
         process.start()
     print(sorted(results.get(timeout=90) for _ in processes))
     for process in processes:
         process.join()
+
+
+def put_work(steps, results):
+    results.put(work(steps))
+
+
+def pool():
+    import torch  # noqa: F401
+
+    # Leaving the block ends the workers with SIGTERM.
+    with multiprocessing.get_context("fork").Pool(2) as processes:
+        print(processes.map(work, range(1, 7)))
 
 
 def jax_steps():
@@ -135,6 +148,7 @@ WORKLOADS = {
     "libraries": libraries,
     "fork": lambda: workers("fork"),
     "spawn": lambda: workers("spawn"),
+    "pool": pool,
     "jax": jax_steps,
     "cupy": cupy_steps,
     "torch_profiler": torch_profiler,

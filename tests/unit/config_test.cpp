@@ -52,6 +52,14 @@ TEST(NameFilter, MatchesEveryPastedNameLiterally) {
   EXPECT_FALSE(includes("{lambda(float)#2}", "_Z5applyIZ4mainEUlfE_EvT_"));
 }
 
+TEST(NameFilter, PastedNamesCanBeJoinedWithABar) {
+  for (const char* pattern : {"saxpy<float>(float*, float)|beta", "be…a | sa…y", "gemm|_Z[\\d]s"}) {
+    EXPECT_TRUE(includes(pattern, kSaxpy)) << pattern;
+  }
+  for (const char* pattern : {"gemm|", "gemm(int|float)", "gemm[|s]"})
+    EXPECT_FALSE(includes(pattern, kSaxpy)) << pattern;
+}
+
 TEST(NameFilter, OnlyUnbalancedBracketsAreBad) {
   for (const char* pattern : {"gemm(", "gemm)", "[a-z", "a{2", "([)]x]]"}) {
     EXPECT_NE(refusal({{"include", pattern}}).find("unmatched"), std::string::npos) << pattern;

@@ -130,6 +130,13 @@ TEST(Format, FieldsAndFramesOfOtherVersionsAreTolerated) {
   EXPECT_FALSE(read_frames(bytes, [](FrameKind, std::string_view) {}).damaged);
 }
 
+TEST(Format, AReasonOfALaterVersionIsRefusedOnlyIfItOccurred) {
+  std::string totals = "\x81\x01\x92\x07\x9E" + std::string(kReasonCount + 1, '\0');
+  EXPECT_EQ(decode<TotalsByRow>(totals).at(1).launches, 7U);
+  totals.back() = 1;
+  EXPECT_THROW(decode<TotalsByRow>(totals), NewerFormat);
+}
+
 TEST(Format, ANewerVersionIsRefused) {
   const std::string header = file_header().substr(0, 8) + std::string("\x02\x00\xFD\xFF", 4);
   EXPECT_THROW(read_frames(header, [](FrameKind, std::string_view) {}), NewerFormat);

@@ -40,9 +40,12 @@ void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
   if (!setting.default_text.empty()) help += fmt::format(" (default {})", setting.default_text);
   const auto store = [&setting, &flags](const CLI::results_t& values) {
     const bool adds_up = setting.form == Setting::Form::list;
-    if (std::ranges::any_of(values,
-                            [](const std::string& value) { return trimmed(value).empty(); })) {
-      throw BadSetting(fmt::format("{}: the value is empty", setting.flag()));
+    for (const std::string& value : values) {
+      if (trimmed(value).empty())
+        throw BadSetting(fmt::format("{}: the value is empty", setting.flag()));
+      if (value.starts_with("--")) {
+        throw BadSetting(fmt::format("{}: a value is missing before '{}'", setting.flag(), value));
+      }
     }
     flags[std::string(setting.name)] =
         adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
@@ -60,8 +63,18 @@ void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
   std::vector<std::string> known;
   for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
   const std::string flag = argument.substr(0, argument.find('='));
-  throw BadSetting(
-      fmt::format("unknown flag {}; did you mean {}? See --help.", flag, nearest(flag, known)));
+  const std::string likely = nearest(flag, known);
+  const bool is_close = edit_distance(lowercase(flag), likely) <= flag.size() / 3 ||
+                        (flag.size() > 3 && likely.starts_with(flag));
+  throw BadSetting(fmt::format("unknown flag {}; {}", flag,
+                               is_close ? fmt::format("did you mean {}?", likely) : "see --help"));
+}
+
+// CLI11 would take the next argument for the value of "--flag=", and "=DIR" for that of "-o=DIR".
+std::string as_cli11_needs(const std::string& argument) {
+  if (argument.starts_with("-o=")) return as_cli11_needs("--output" + argument.substr(2));
+  const bool is_empty = argument.starts_with("--") && argument.find('=') == argument.size() - 1;
+  return is_empty ? argument + ' ' : argument;
 }
 
 std::vector<std::string> operands_of(const CLI::App& app, const Command& command) {
@@ -103,8 +116,9 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   }
 
   try {
-    std::ranges::reverse(arguments);
-    app.parse(arguments);
+    std::vector<std::string> reversed(arguments.size());
+    std::ranges::transform(arguments, reversed.rbegin(), as_cli11_needs);
+    app.parse(reversed);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -115,6 +129,9 @@ std::optional<CommandLine> parse_command_line(const Command& command,
     throw BadSetting(error.what());
   }
   line.operands = operands_of(app, command);
+  if (command.operand_ends_options) {
+    std::copy_n(arguments.rbegin(), line.operands.size(), line.operands.rbegin());  // as typed
+  }
   line.warnings = misspelt_variables(environ);
   for (const std::string& warning : line.warnings) complain(command.name, warning);
   line.settings = read_settings(line.flags, environ, command.scopes);

@@ -20,29 +20,55 @@ namespace fs = std::filesystem;
 
 constexpr const char* kName = "gtime-run";
 
-fs::path open_run(const CommandLine& line, const RunFacts& facts) {
+struct OpenRun {
+  fs::path folder;
+  bool joined = false;
+};
+
+// Whether this gtime-run is itself part of a program that is being timed.
+bool is_nested(const CommandLine& line) {
+  return !line.flags.contains("run-id") && !line.settings.run_id.empty() &&
+         find_variable(environ, "LD_PRELOAD").value_or("").find("libgtime.so") !=
+             std::string_view::npos;
+}
+
+OpenRun open_run(const CommandLine& line, const RunFacts& facts) {
   const Settings& settings = line.settings;
   const bool is_default = settings.output.empty();
   const char* setting = is_default || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
   try {
-    const fs::path wanted = resolve_output(
+    fs::path folder = resolve_output(
         settings.output, output_fields(facts.command.front(), facts.root.host, facts.id, environ));
     // A default name is taken only by another run of the same second, which is to be kept.
-    const bool overwrite = settings.overwrite && !is_default;
-    if (claim_run_folder(wanted, facts, overwrite) != Claim::holds_another_run) return wanted;
-    fs::path beside = folder_beside(wanted, facts.id);
-    if (is_default && claim_run_folder(beside, facts, false) == Claim::created) return beside;
-    throw BadSetting(fmt::format("{}: {} holds another run; add --overwrite to replace it", setting,
-                                 wanted.native()));
+    Claim claim = claim_run_folder(folder, facts, settings.overwrite && !is_default);
+    if (is_default && is_refusal(claim)) {
+      folder = folder_beside(folder, facts.id);
+      claim = claim_run_folder(folder, facts, false);
+    }
+    if (is_refusal(claim)) {
+      throw BadSetting(fmt::format("{}: {} holds another run{}", setting, folder.native(),
+                                   claim == Claim::holds_running_run
+                                       ? ", which is still going on"
+                                       : "; add --overwrite to replace it"));
+    }
+    if (claim == Claim::joined && line.flags.contains("overwrite")) {
+      complain(kName, fmt::format("the run in {} has this run id, so it is added to, not replaced",
+                                  folder.native()));
+    }
+    return {folder, claim == Claim::joined};
   } catch (const std::system_error& error) {
     throw BadSetting(fmt::format("{}: {}", setting, error.what()));
   }
 }
 
 // Trouble here must not hide the program's exit status.
-void close_run(const fs::path& folder, const RunEnd& end, const Settings& settings) {
+void close_run(const fs::path& folder, const std::string& run_id, const RunEnd& end,
+               const Settings& settings) {
   try {
-    record_run_end(folder, end);
+    if (!add_to_manifest(folder, run_id, end)) {
+      return complain(kName,
+                      fmt::format("no summary: {} no longer holds this run", folder.native()));
+    }
   } catch (const std::system_error& error) {
     complain(kName, error.what());
   }
@@ -84,17 +110,22 @@ int run(std::vector<std::string> arguments) {
     complain(kName, fmt::format("{} is {}, so its own launches cannot be timed", program.native(),
                                 *obstacle));
   }
-  const RunFacts facts{.id = settings.run_id.empty() ? random_id() : settings.run_id,
+  const bool nested = is_nested(*line);
+  const bool needs_id = settings.run_id.empty() || (nested && line->flags.contains("output"));
+  const RunFacts facts{.id = needs_id ? random_id() : settings.run_id,
                        .gtime_version = GTIME_VERSION,
                        .command = line->operands,
                        .started_unix_ns = unix_now_ns(),
                        .settings = settings.recorded,
                        .root = this_process()};
-  const fs::path folder = open_run(*line, facts);
+  const auto [folder, joined] = open_run(*line, facts);
+  const bool within_run = nested && joined;
+  if (within_run)
+    complain(kName, "this joins the enclosing run; give --output for a run of its own");
   export_run(shim, *line, folder, facts.id);
 
   const RunEnd end = run_program(program, line->operands);
-  close_run(folder, end, settings);
+  if (!within_run) close_run(folder, facts.id, end, settings);
   return mirror(end);
 }
 

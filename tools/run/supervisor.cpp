@@ -16,12 +16,13 @@
 namespace gtime {
 namespace {
 
-// The signals that would end this process, and that people and schedulers aim at a job.
+// All but those of job control, which stop and start the whole group, and this process's own
+// faults.
 sigset_t watched_signals() {
   sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM}) {
-    sigaddset(&signals, signal);
+  sigfillset(&signals);
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
+    sigdelset(&signals, signal);
   }
   return signals;
 }
@@ -61,8 +62,6 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   sigset_t original_mask;
   sigprocmask(SIG_BLOCK, &watched, &original_mask);
   const pid_t child = spawn(program, arguments, original_mask);
-  // A closed stderr must not turn the program's status into a death by SIGPIPE.
-  signal(SIGPIPE, SIG_IGN);
   // The other end of a pipe must notice when the program closes its own.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
@@ -71,10 +70,10 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info{};
     const int received = sigwaitinfo(&watched, &info);
-    // The terminal's Ctrl-C and Ctrl-\ reach the whole process group, the program included.
-    const bool from_keyboard =
-        info.si_code == SI_KERNEL && (received == SIGINT || received == SIGQUIT);
-    if (received > 0 && received != SIGCHLD && !from_keyboard) kill(child, received);
+    // What the terminal sends reaches the whole process group, the program included.
+    const bool from_terminal = info.si_code == SI_KERNEL &&
+                               (received == SIGINT || received == SIGQUIT || received == SIGWINCH);
+    if (received > 0 && received != SIGCHLD && !from_terminal) kill(child, received);
   }
   return {.ended_unix_ns = unix_now_ns(),
           .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,

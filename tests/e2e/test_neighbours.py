@@ -1,0 +1,83 @@
+"""gtime among shells, Python and other runs: it neither disturbs them nor is misled by them."""
+
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BATCH, kernel
+
+pytestmark = [pytest.mark.simulator_only, pytest.mark.unsanitized]
+
+POOL_PROGRAM = Path(__file__).with_name("pool_program.py")
+
+
+def shell(*commands):
+    lines = [c if isinstance(c, str) else shlex.join(map(str, c)) for c in commands]
+    return ["sh", "-c", "\n".join(lines)]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_pool_workers_are_written_before_they_are_terminated(gtime, method):
+    gtime.run([sys.executable, POOL_PROGRAM, method])
+    assert gtime.report().launches() == {"work": 80}
+
+
+def test_a_child_with_a_bad_setting_makes_the_run_incomplete(gtime):
+    gtime.run(shell(gtime.kernels(), "export GTIME_SKIP=many", gtime.kernels()))
+    report = gtime.report()
+    assert (report.launches(), report["complete"]) == ({"work": BATCH}, False)
+    assert "GTIME_SKIP" in report["warnings"][0]
+
+
+def test_a_run_that_is_going_on_is_not_overwritten(gtime):
+    with gtime.start(gtime.under_gtime(shell(gtime.kernels(), "echo ready", "cat"))) as first:
+        while first.popen.stdout.readline() not in ("ready\n", ""):
+            pass
+        assert gtime.run(gtime.kernels(kernel("second")), status=125).says("still going on")
+        assert first.finish().status == 0
+    gtime.report().assert_batches(work=1)
+
+
+def test_a_nested_runner_joins_the_run_unless_it_names_a_folder(gtime):
+    joining = [gtime.runner, *gtime.kernels(kernel("joins"))]
+    apart = [gtime.runner, "--quiet", "-o", "own", *gtime.kernels(kernel("apart"))]
+    result = gtime.run(shell(joining, apart))
+    assert result.says("joins the enclosing run") and result.stderr.count("GPU time") == 1
+    gtime.report().assert_batches(joins=1)
+    assert "apart" in gtime.execute([gtime.tool, "report", "own"]).stdout
+
+
+def test_a_pattern_that_matches_nothing_is_named(gtime):
+    result = gtime.run(gtime.kernels(), "--include", "work", "--include", "wrok")
+    assert result.says("--include 'wrok' matched no kernel") and not result.says("'work'")
+
+
+@pytest.mark.parametrize("flags", [["--include="], ["-o", "--quiet"]])
+def test_a_flag_without_its_value_does_not_take_the_next_argument(gtime, flags):
+    result = gtime.execute([gtime.runner, *flags, "echo", "started"], status=125)
+    assert result.stdout == "" and result.says("value")
+
+
+def test_the_programs_arguments_stay_as_typed(gtime):
+    result = gtime.execute([gtime.runner, "printf", "[%s]", "--a=", "-o=b", "--", ""])
+    assert result.stdout == "[--a=][-o=b][--][]"
+
+
+def test_any_signal_is_passed_on(gtime):
+    script = shell("trap 'exit 3' XCPU", "echo ready", "while sleep 0.05; do :; done")
+    with gtime.start(gtime.under_gtime(script)) as process:
+        assert process.popen.stdout.readline() == "ready\n"
+        process.popen.send_signal(signal.SIGXCPU)
+        assert process.finish().status == 3
+
+
+def test_a_file_that_replaces_stderr_gets_no_message(gtime):
+    script = f"""import os, runpy
+os.close(2)
+assert os.open("data", os.O_WRONLY | os.O_CREAT) == 2
+runpy.run_path({str(POOL_PROGRAM)!r})["task"](0)"""
+    gtime.preload([sys.executable, "-c", script], env={"GTIME_OUTPUT": gtime.RUN})
+    assert gtime.report().launches() == {"work": 10}
+    assert (gtime.folder / "data").read_text() == ""
