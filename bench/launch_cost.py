@@ -53,9 +53,9 @@ def measure(build: Path, case: Case, scratch: Path) -> tuple[dict[str, float], s
     timed = run_loop(build, case, [*gtime_run, "--exclude", "other"], {})
     report_command = [str(build / "bin/gtime"), "report", "--format", "json", str(scratch)]
     report = json.loads(subprocess.check_output(report_command))
-    # A launch that was not timed would flatter the figure.
-    if report["lost"] > report["timed"] / 100:
-        sys.exit(f"too many launches were not timed: {report['untimed']}")
+    # A launch that went without events would flatter the figure. A stalled one paid for them.
+    if report["lost"] > report["untimed"].get("stalled", 0):
+        sys.exit(f"some launches had no events: {report['untimed']}")
     traced = run_loop(build, case, [], cupti.tracer_variables(build))
     device = report["devices"][0]
     rows = {
