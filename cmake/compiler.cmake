@@ -28,3 +28,13 @@ function(gtime_link_standalone target)
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
 endfunction()
+
+# Makes the library gtime_NAME from the folder NAME. What it may use is what it links.
+function(gtime_folder name type)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  list(TRANSFORM ARG_SOURCES PREPEND ${name}/)
+  add_library(gtime_${name} ${type} ${ARG_SOURCES})
+  target_include_directories(gtime_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(gtime_${name} PUBLIC ${ARG_USES})
+  set_target_properties(gtime_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endfunction()

@@ -1,33 +1,25 @@
-function(gtime_shim_part name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
-  list(TRANSFORM ARG_SOURCES PREPEND ${name}/)
-  add_library(gtime_${name} OBJECT ${ARG_SOURCES})
-  target_include_directories(gtime_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(gtime_${name} PUBLIC ${ARG_USES})
-  set_target_properties(gtime_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
-  # A preloaded library's thread variables are in the static block: one instruction to reach.
-  target_compile_options(gtime_${name} PRIVATE -ftls-model=initial-exec)
-endfunction()
+# A preloaded library's thread variables are in the static block: one instruction to reach.
+add_compile_options(-ftls-model=initial-exec)
 
-gtime_shim_part(loader
+gtime_folder(loader OBJECT
   SOURCES dlsym.cpp dlsym_entry.S hook.cpp real_symbols.cpp
   USES ${CMAKE_DL_LIBS})
 # A sanitizer calls dlsym while it starts, before instrumented code can run.
 target_compile_options(gtime_loader PRIVATE -fno-sanitize=all)
 
-gtime_shim_part(core
+gtime_folder(core OBJECT
   SOURCES catalog.cpp context.cpp device_clock.cpp drainer.cpp event_pool.cpp launch.cpp
           ledger.cpp manners.cpp outbox.cpp pair_reader.cpp publisher.cpp session.cpp
           site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
   USES gtime_config gtime_record gtime_stats Threads::Threads)
 
-gtime_shim_part(cuda
+gtime_folder(cuda OBJECT
   SOURCES driver.cpp handle_names.cpp hooks.cpp
   USES gtime_core gtime_loader deps::cuda_headers)
 # Shows every ABI of each driver function under its own name.
 target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 
-gtime_shim_part(process
+gtime_folder(process OBJECT
   SOURCES life.cpp terminate.cpp
   USES gtime_core gtime_loader)
 
