@@ -12,6 +12,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It warns falsely inside fmt 9, and Ubuntu 24.04 has these two.
+  add_compile_options(-Wno-array-bounds -Wno-stringop-overflow)
+endif()
 if(GTIME_WERROR)
   add_compile_options(-Werror)
 endif()
