@@ -59,7 +59,7 @@ Process read_one(const fs::path& file) {
     if (process.state != State::killed) break;
   }
   for (auto& [row, totals] : process.record.totals) {
-    const uint64_t settled = totals.times.count + totals.untimed.excluded() + totals.untimed.lost();
+    const uint64_t settled = totals.settled();
     // Damage can take a count and spare its readings.
     totals.launches = std::max(totals.launches, settled);
     if (process.state == State::running) continue;

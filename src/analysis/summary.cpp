@@ -63,8 +63,7 @@ std::vector<Part> parts_of(const Run& run) {
 }
 
 Counts counts_of(const RowTotals& totals) {
-  const uint64_t settled = totals.times.count + totals.untimed.excluded() + totals.untimed.lost();
-  return {totals.launches, totals.times.count, totals.launches - settled, totals.untimed};
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(), totals.untimed};
 }
 
 bool is_filtered_out(const RowTotals& totals) {
@@ -249,7 +248,6 @@ Summary summarize(const Run& run, const View& view) {
     if (line.times) summary.total_ns = summary.total_ns.value_or(0) + line.times->total_ns;
     if (!line.times && line.counts.untimed.lost() > 0) summary.lower_bound = true;
   }
-  summary.estimated = summary.counts.untimed.lost() > 0;
   add_warnings(summary, run);
   return summary;
 }

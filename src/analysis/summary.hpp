@@ -55,11 +55,12 @@ struct Summary {
   std::vector<Line> filtered;  // kernels that the name and device filters left out
   Counts counts;
   std::optional<double> total_ns;
-  bool estimated = false;
   bool lower_bound = false;           // some kernel has no time to estimate from
   std::vector<std::string> warnings;  // the run's, and what follows from its counts
   // Too slight to trouble a person with: the footer's counts tell them enough.
   std::vector<std::string> slight_warnings;
+
+  bool is_estimated() const { return counts.untimed.lost() > 0; }
 };
 
 Summary summarize(const Run& run, const View& view);

@@ -176,6 +176,7 @@ struct RowTotals {
   TimeSeries activity;
 
   void merge(const RowTotals& other);
+  uint64_t settled() const { return times.count + untimed.excluded() + untimed.lost(); }
 };
 using TotalsByRow = std::map<uint32_t, RowTotals>;
 

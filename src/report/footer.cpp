@@ -23,7 +23,7 @@ std::string labelled(std::string_view label, std::string_view text, const Termin
 }
 
 std::string totals_text(const Run& run, const Summary& summary) {
-  const char* doubt = summary.lower_bound ? "over " : summary.estimated ? "~" : "";
+  const char* doubt = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
   const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
   std::string text = summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown";
   if (launches > 0) text += " in " + format_count(launches, "launch", "launches");

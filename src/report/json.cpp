@@ -161,7 +161,7 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
                  {"processes", array_of(run.processes, process_json)}};
   add_counts(report, summary.counts);
   report["total_ns"] = whole_ns(summary.total_ns);
-  report["estimated"] = summary.estimated;
+  report["estimated"] = summary.is_estimated();
   const size_t shown = std::min(summary.lines.size(), view.top.value_or(SIZE_MAX));
   report["kernels"] = array_of(std::span(summary.lines).first(shown),
                                [&](const Line& line) { return line_json(line, view); });

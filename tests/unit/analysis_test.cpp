@@ -63,7 +63,7 @@ TEST_F(OneKernel, ASlightLossIsSetApartFromTheWarningsForPeople) {
   for (int i = 0; i < 200; ++i) totals.times.add(1000);
   totals.untimed[Reason::stalled] = 1;
   const Summary result = summary();
-  EXPECT_TRUE(result.estimated && result.warnings.empty());
+  EXPECT_TRUE(result.is_estimated() && result.warnings.empty());
   EXPECT_EQ(result.slight_warnings.size(), 1U);
 }
 
