@@ -1,3 +1,6 @@
+add_library(gtime_gpu INTERFACE)
+target_include_directories(gtime_gpu INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+
 add_library(gtime_command_line STATIC common/command_line.cpp)
 target_include_directories(gtime_command_line PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gtime_command_line PUBLIC gtime_report PRIVATE deps::cli11)
