@@ -31,7 +31,7 @@ add_dependencies(e2e_programs gtime_sim_cuda_old)
 
 add_library(e2e_main OBJECT support/scenario.cpp)
 add_library(e2e_gpu STATIC support/gpu.cpp)
-target_link_libraries(e2e_gpu PUBLIC gtime_sim_cuda deps::cuda_headers)
+target_link_libraries(e2e_gpu PUBLIC gtime_sim_cuda deps::cuda_headers PRIVATE gtime_gpu)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES

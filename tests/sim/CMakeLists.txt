@@ -50,7 +50,7 @@ if(GTIME_BUILD_TESTS)
     conformance/simulator_test.cpp)
   target_compile_definitions(driver_conformance PRIVATE CUDA_ENABLE_DEPRECATED)
   target_link_libraries(driver_conformance PRIVATE
-    gtime_sim_cuda deps::cuda_headers GTest::gtest_main ${CMAKE_DL_LIBS})
+    gtime_gpu gtime_sim_cuda deps::cuda_headers GTest::gtest_main ${CMAKE_DL_LIBS})
   add_dependencies(driver_conformance gtime_sim_cuda_old)
   # With no run path, the same binary finds the real driver on a machine that has one.
   set_target_properties(driver_conformance PROPERTIES

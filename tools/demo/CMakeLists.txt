@@ -1,6 +1,6 @@
-add_executable(gtime_demo kernels.cpp main.cpp)
+add_executable(gtime_demo main.cpp)
 # The simulated driver only supplies the symbols: with no run path, a real driver is found first.
-target_link_libraries(gtime_demo PRIVATE gtime_sim_cuda deps::cuda_headers)
+target_link_libraries(gtime_demo PRIVATE gtime_gpu gtime_sim_cuda deps::cuda_headers)
 set_target_properties(gtime_demo PROPERTIES
   OUTPUT_NAME gtime-demo
   SKIP_BUILD_RPATH ON

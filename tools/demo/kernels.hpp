@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 
 namespace gtime::demo {
 
@@ -23,9 +22,5 @@ inline constexpr Kernel kGelu{"_ZN4demo11elementwiseINS_4GeluEEEvPfiT_", 55'000,
 inline constexpr Kernel kAdam{"_ZN4demo11adam_updateIfEEvPT_PKS1_fi", 3'000'000, 8, 256};
 
 inline constexpr std::array kKernels{kLoadBatch, kLayerNorm, kAttention, kGemm, kGelu, kAdam};
-
-// PTX for all of kKernels. Each lasts as many nanoseconds as its one parameter says, on a card as
-// on the simulated GPU.
-std::string kernels_ptx();
 
 }  // namespace gtime::demo

@@ -2,11 +2,13 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <random>
 #include <stdexcept>
 #include <string_view>
 
+#include "gpu/spin_ptx.hpp"
 #include "kernels.hpp"
 
 namespace gtime::demo {
@@ -20,6 +22,12 @@ void check(CUresult result, const char* call) {
   const char* error = nullptr;
   cuGetErrorName(result, &error);
   throw std::runtime_error(std::string(call) + " gave " + (error ? error : "an unknown error"));
+}
+
+std::string kernels_ptx() {
+  std::vector<std::string> names(kKernels.size());
+  std::ranges::transform(kKernels, names.begin(), &Kernel::mangled_name);
+  return spin_ptx(names);
 }
 
 // The first device, with the kernels loaded. The driver frees it all when the process ends.

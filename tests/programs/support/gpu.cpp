@@ -5,15 +5,12 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "gpu/spin_ptx.hpp"
+
 namespace gtime::programs {
 namespace {
 
 constexpr int kDriverRefused = 71;
-
-std::string module_text(const std::string& name, const char* body) {
-  return ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry " + name +
-         "(.param .u64 duration_ns)\n{" + body + "}\n";
-}
 
 }  // namespace
 
@@ -62,23 +59,12 @@ CUevent record_event(CUstream stream) {
   return event;
 }
 
-std::string spin_ptx(const std::string& name) {
-  return module_text(name, R"(
-  .reg .pred %early;
-  .reg .u64 %deadline, %now;
-  ld.param.u64 %deadline, [duration_ns];
-  min.u64 %deadline, %deadline, 1000000000;
-  mov.u64 %now, %globaltimer;
-  add.u64 %deadline, %deadline, %now;
-spinning:
-  mov.u64 %now, %globaltimer;
-  setp.lt.u64 %early, %now, %deadline;
-  @%early bra spinning;
-  ret;
-)");
-}
+std::string spin_ptx(const std::string& name) { return gtime::spin_ptx({name}); }
 
-std::string trap_ptx(const std::string& name) { return module_text(name, "\n  trap;\n"); }
+std::string trap_ptx(const std::string& name) {
+  return ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry " + name +
+         "(.param .u64 duration_ns)\n{\n  trap;\n}\n";
+}
 
 CUmodule load_module(const std::string& ptx) {
   CUmodule module = nullptr;

@@ -1,25 +1,10 @@
 #include "fixture.h"
 
+#include "gpu/spin_ptx.hpp"
+
 namespace gtime::conformance {
 
-std::string spin_ptx(const std::string& name) {
-  return ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry " + name +
-         R"((.param .u64 duration_ns)
-{
-  .reg .pred %p;
-  .reg .u64 %end, %now;
-  ld.param.u64 %end, [duration_ns];
-  min.u64 %end, %end, 200000000;
-  mov.u64 %now, %globaltimer;
-  add.u64 %end, %end, %now;
-again:
-  mov.u64 %now, %globaltimer;
-  setp.lt.u64 %p, %now, %end;
-  @%p bra again;
-  ret;
-}
-)";
-}
+std::string spin_ptx(const std::string& name) { return gtime::spin_ptx({name}, 200'000'000); }
 
 CUresult launch(CUfunction function, uint64_t duration_ns, CUstream stream) {
   void* parameters[] = {&duration_ns};
