@@ -1,7 +1,18 @@
-add_executable(launch_loop launch_loop.cpp)
-target_link_libraries(launch_loop PRIVATE
-  gtime_sim_cuda deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
-# Linked against the simulator for its symbols only: with no run path it finds the real driver.
-set_target_properties(launch_loop PROPERTIES
-  SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-gtime_link_standalone(launch_loop)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+add_library(bench_support STATIC programs/support.cpp)
+target_link_libraries(bench_support
+  PUBLIC gtime_sim_cuda deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE gtime_gpu)
+
+foreach(program flood launch_loop one_launch spin_cases stream_loop)
+  add_executable(${program} programs/${program}.cpp)
+  target_link_libraries(${program} PRIVATE bench_support)
+  # Linked against the simulator for its symbols only: with no run path it finds the real driver.
+  set_target_properties(${program} PROPERTIES SKIP_BUILD_RPATH ON)
+  gtime_link_standalone(${program})
+endforeach()
+
+add_executable(timeline_times programs/timeline_times.cpp)
+target_link_libraries(timeline_times PRIVATE gtime_record)
+gtime_link_standalone(timeline_times)

@@ -1,0 +1,173 @@
+"""Starts the processes that run a workload, each under its own tool, and talks to them."""
+
+import contextlib
+import json
+import select
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rig import Rig, environment, kill_group
+from sheet import BenchError, Sheet
+
+from tools import Tool
+
+IMPORT_LIMIT_S = 120
+BUILD_LIMIT_S = 90
+ANSWER_LIMIT_S = 30
+EXIT_LIMIT_S = 20
+
+Slice = tuple[bool, int]  # whether gtime is on, and a number of steps
+
+
+class Worker:
+    def __init__(self, rig: Rig, name: str, workload: str, tool: Tool, address: Path) -> None:
+        self.name = name
+        self.tool = tool
+        self.folder = rig.folder(f"{workload}-{name.replace(' ', '-')}")
+        self.output = self.folder / "output"
+        self.log = self.folder / "log"
+        self.listener = socket.socket(socket.AF_UNIX)
+        self.listener.bind(str(address))
+        self.listener.listen()
+        self.connection: socket.socket | None = None
+        prefix, variables = tool.wrap(self.output)
+        script = Path(__file__).with_name("worker.py")
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*prefix, sys.executable, str(script), str(address), workload],
+                env=environment(rig.library_variables() | {"OMP_NUM_THREADS": "1"} | variables),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def failure(self, what: str) -> BenchError:
+        kill_group(self.process)
+        log = self.log.read_text(errors="replace")[-2000:]
+        return BenchError(f"the worker '{self.name}' {what}\n{log}".rstrip())
+
+    def connect(self, deadline: float) -> None:
+        while not select.select([self.listener], [], [], 0.1)[0]:
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise self.failure("did not start")
+        self.connection = self.listener.accept()[0]
+        self.answers = self.connection.makefile()
+
+    def send(self, *request: object, limit_s: float = ANSWER_LIMIT_S) -> None:
+        if self.connection is None:
+            raise BenchError(f"the worker '{self.name}' did not start")
+        self.connection.settimeout(limit_s)
+        # A worker that has died is reported when its answer is due.
+        with contextlib.suppress(ConnectionError):
+            self.connection.sendall(json.dumps(request).encode() + b"\n")
+
+    def receive(self) -> Any:  # noqa: ANN401
+        try:
+            with contextlib.suppress(ConnectionError):
+                if line := self.answers.readline():
+                    return json.loads(line)
+        except TimeoutError:
+            raise self.failure("did not answer in time") from None
+        # Its socket closes before it has written why.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(5)
+        raise self.failure("died")
+
+    def mark(self) -> None:
+        self.send("mark")
+        self.receive()
+
+    def run(self, slices: Sequence[Slice]) -> list[int]:
+        self.send("run", slices)
+        return list(self.receive())
+
+    def step_ns(self) -> float:
+        """A rough time of one step, with gtime off."""
+        return min(self.run([(False, 1)] * 3))
+
+    def hang_up(self) -> None:
+        self.listener.close()
+        if self.connection is not None:
+            self.answers.close()
+            self.connection.close()
+
+    def finish(self) -> None:
+        self.hang_up()
+        try:
+            status = self.process.wait(EXIT_LIMIT_S)
+        except subprocess.TimeoutExpired:
+            status = None
+        if status != 0 and not self.tool.optional:
+            raise self.failure("did not exit" if status is None else f"ended with status {status}")
+
+    def kill(self) -> None:
+        self.hang_up()
+        kill_group(self.process)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(EXIT_LIMIT_S)
+
+
+class Crew(dict[str, Worker]):
+    """The workers of one workload, by name."""
+
+    def build(self, sheet: Sheet) -> None:
+        for name, worker in list(self.items()):
+            if worker.tool.optional and worker.connection is None:
+                del self[name]
+            else:
+                worker.send("build", limit_s=BUILD_LIMIT_S)
+        for name, worker in list(self.items()):
+            libraries = None
+            with sheet.attempt(name) if worker.tool.optional else contextlib.nullcontext():
+                libraries = worker.receive()
+            if libraries is None:
+                self.pop(name).kill()
+            elif not any(worker.tool.library in library for library in libraries):
+                sheet.note(f"DOUBTFUL: '{name}' has not loaded {worker.tool.library}")
+
+    def finish(self) -> None:
+        """Returns once the runs and traces are complete."""
+        for worker in self.values():
+            worker.hang_up()
+        for worker in self.values():
+            worker.finish()
+
+
+def steps_lasting(seconds: float, step_ns: float) -> int:
+    return max(1, round(seconds * 1e9 / step_ns))
+
+
+def for_each_workload(
+    rig: Rig,
+    sheet: Sheet,
+    workloads: Sequence[str],
+    tools: dict[str, Tool],
+    measure: Callable[[Rig, Sheet, str, Crew], None],
+) -> None:
+    """All workers import PyTorch at once, but only one workload's hold GPU memory at a time."""
+    crews = {name: Crew() for name in workloads if rig.workloads is None or name in rig.workloads}
+    with contextlib.ExitStack() as cleanup:
+        # Not in the scratch folder, whose path may be too long for a socket.
+        sockets = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        for workload, crew in crews.items():
+            for name, tool in tools.items():
+                crew[name] = Worker(rig, name, workload, tool, sockets / f"{workload}-{len(crew)}")
+                cleanup.callback(crew[name].kill)
+        deadline = time.monotonic() + IMPORT_LIMIT_S
+        for workload, crew in crews.items():
+            for name, worker in crew.items():
+                with sheet.attempt(f"starting {workload}, {name}"):
+                    worker.connect(deadline)
+        for workload, crew in crews.items():
+            with sheet.case(workload):
+                crew.build(sheet)
+                measure(rig, sheet, workload, crew)
+            for worker in crew.values():
+                worker.kill()

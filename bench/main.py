@@ -1,0 +1,113 @@
+"""Measures gtime's accuracy and cost on an NVIDIA GPU, beside CUPTI and Nsight Systems."""
+
+import argparse
+import math
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from parts import accuracy, budget, footprint, launch, loop, slowdown, spin, startup
+from rig import BUDGET, ROOT, Rig
+from sheet import BenchError, Sheet
+
+PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
+    "spin": (spin.measure, "gtime's median less CUPTI's, for kernels of known length"),
+    "launch": (launch.measure, "what one launch costs"),
+    "accuracy": (accuracy.measure, "error against CUPTI, summed over kernel names"),
+    "slowdown": (slowdown.measure, "timing every launch, beside profilers"),
+    "budget": (budget.measure, f"--max-overhead {BUDGET} on the workloads"),
+    "loop": (loop.measure, f"--max-overhead {BUDGET} on C++ loops, against no preload"),
+    "startup": (startup.measure, "start-up and exit, for a program with one launch"),
+    "footprint": (footprint.measure_threads, "gtime's threads beside the fastest launch loop"),
+    "memory": (footprint.measure_memory, "resident memory and timeline size, by launches"),
+}
+WORKLOADS = list(dict.fromkeys([*slowdown.WORKLOADS, *accuracy.LIMITS]))
+QUICK_SCALE = 0.1
+SIMULATED = "THE GPU IS SIMULATED: NONE OF THESE FIGURES IS A MEASUREMENT"
+
+
+def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def names(text: str) -> list[str]:
+        for name in text.split(","):
+            if name not in known:
+                raise argparse.ArgumentTypeError(f"'{name}' is not one of {', '.join(known)}")
+        return text.split(",")
+
+    return names
+
+
+def parse_options() -> argparse.Namespace:
+    parts = "\n".join(f"  {name:<11}{title}" for name, (_, title) in PARTS.items())
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description=__doc__,
+        epilog=f"parts:\n{parts}\n\nThe status is 1 if a step failed, not if a target is missed.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--only", type=names_from(PARTS), metavar="PARTS", help="run these parts, in this order")
+    add("--workloads", type=names_from(WORKLOADS), metavar="NAMES", help=",".join(WORKLOADS))
+    add("--seconds", type=float, default=20, metavar="N", help="of each budget run (default 20)")
+    add("--repeats", type=int, metavar="N", help="processes for launch (1), loop (2), startup (11)")
+    add("--quick", action="store_true", help="a tenth of every length, to see that it all runs")
+    add("--json", type=Path, metavar="FILE", help="save all figures and samples")
+    add("--keep", type=Path, metavar="DIR", help="keep the runs and traces there")
+    add("--build", type=Path, default=ROOT / "build", metavar="DIR", help="measure this build")
+    add("--no-build", action="store_true", help="do not bring the build up to date first")
+    options = parser.parse_args()
+    if not 0 < options.seconds < math.inf or (options.repeats is not None and options.repeats < 1):
+        parser.error("--seconds and --repeats must be above zero")
+    return options
+
+
+def run_parts(options: argparse.Namespace, scratch: Path) -> Sheet:
+    scale = QUICK_SCALE if options.quick else 1
+    build = options.build.resolve()
+    rig = Rig(build, scratch, options.workloads, options.seconds, options.repeats, scale)
+    (probe,) = rig.run(rig.program("one_launch"), limit_s=60).lines
+    rig.simulated = probe["simulated"]
+    sheet = Sheet({"gpu": probe["gpu"], "simulated": rig.simulated, "arguments": sys.argv[1:]})
+    print(SIMULATED if rig.simulated else f"GPU: {probe['gpu']}")
+    print("± gives a 95% interval, and [ ] a target for an H100 or H200.", flush=True)
+    for name in options.only or PARTS:
+        measure, title = PARTS[name]
+        began = time.monotonic()
+        with sheet.part(name, title):
+            measure(rig, sheet)
+        print(f"({time.monotonic() - began:.0f} s)", flush=True)
+        # After every part, so that a run which is cut short leaves what it has.
+        if options.json:
+            sheet.save(options.json)
+    sheet.print_verdicts()
+    if rig.simulated:
+        print(SIMULATED)
+    return sheet
+
+
+def main() -> int:
+    options = parse_options()
+    # The children have sessions of their own, so only unwinding ends them.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if options.json:
+            options.json.parent.mkdir(parents=True, exist_ok=True)
+            options.json.touch()
+        if options.keep:
+            options.keep.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as temporary:
+            return (
+                1 if run_parts(options, Path(options.keep or temporary).resolve()).failures else 0
+            )
+    except (BenchError, OSError) as error:
+        print(f"scripts/bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

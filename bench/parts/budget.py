@@ -1,0 +1,60 @@
+"""Whether an overhead budget holds on the workloads, and how good its totals are."""
+
+import estimates
+import readings
+from crew import Crew, for_each_workload, steps_lasting
+from rig import BUDGET, Json, Rig
+from sheet import BenchError, Sheet, show
+from switching import Alternation
+
+import tools
+
+# Steps that are bound by the GPU vary so little that a few with gtime off are enough.
+ON_PER_OFF = {"decode": 1, "resnet": 4, "train": 4, "graph": 4}
+SLOWDOWN_LIMIT = 0.01
+TOTAL_LIMIT = 0.03
+# The process that times every launch has its turns in between, at the same clocks and temperature.
+TURNS = 10
+REFERENCE_SHARE = 0.1
+
+
+def compare_totals(sheet: Sheet, report: Json, steps: int, reference: dict[str, float]) -> None:
+    totals = readings.totals_by_name(report, steps)
+    sheet.keep("totals_per_step_ns", {"budget": totals, "every launch": reference})
+    ours, theirs = sum(totals.values()), sum(reference.values())
+    if theirs == 0:
+        raise BenchError("the process that times every launch has no total")
+    interval_ns = report.get("total_ci95_ns")
+    interval = "none" if interval_ns is None else f"± {show(interval_ns / steps / theirs, '%')}"
+    detail = f"{show(ours, 'µs')} a step; reported interval {interval}"
+    label = "total against every launch"
+    sheet.figure(label, ours / theirs - 1, "%", detail, limit=TOTAL_LIMIT, either_way=True)
+    unknown = sum(row["total_ns"] is None for row in readings.rows_by_name(report).values())
+    detail = f"{unknown} of {len(totals)} kernels never timed"
+    sheet.figure("error by name", estimates.error_by_name(totals, reference), "%", detail)
+
+
+def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
+    seconds = rig.budget_seconds * rig.scale
+    sampled, complete = crew["budget"], crew["every launch"]
+    alternation = Alternation(sampled, ON_PER_OFF[workload])
+    turn_seconds = min(seconds / TURNS, 2)
+    turn_steps = steps_lasting(turn_seconds * REFERENCE_SHARE, complete.step_ns())
+    reference_steps = 0
+    while not alternation.has_run(seconds):
+        alternation.run(turn_seconds)
+        complete.run([(False, 1), (True, turn_steps)])
+        reference_steps += turn_steps
+    alternation.show(sheet, f"slowdown under {BUDGET}", SLOWDOWN_LIMIT)
+
+    crew.finish()
+    report = rig.report(sampled.output)
+    sheet.note(f"{readings.share_timed(report)}; {readings.own_estimate(report)}")
+    readings.note_run(sheet, "report", report)
+    reference = readings.totals_by_name(rig.report(complete.output), reference_steps)
+    compare_totals(sheet, report, alternation.steps_on(), reference)
+
+
+def measure(rig: Rig, sheet: Sheet) -> None:
+    under = {"budget": tools.gtime(rig, BUDGET), "every launch": tools.gtime(rig)}
+    for_each_workload(rig, sheet, list(ON_PER_OFF), under, measure_workload)

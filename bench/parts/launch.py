@@ -1,0 +1,116 @@
+"""What one launch costs: plain, in a bare event pair, under gtime and under CUPTI."""
+
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import estimates
+import readings
+from rig import Command, Json, Rig
+from sheet import BenchError, Sheet
+
+TIMED_LIMIT_NS = 150
+UNTIMED_LIMIT_NS = 80
+
+
+@dataclass
+class Case:
+    title: str
+    threads: int
+    kernel_ns: int
+    seconds: float
+    measure: str = "host_ns"
+
+    def limit(self, ns: int) -> int | None:
+        return ns if self.measure == "host_ns" else None
+
+
+CASES = [
+    Case("host, 1 thread", threads=1, kernel_ns=0, seconds=2),
+    Case("host, 8 threads", threads=8, kernel_ns=0, seconds=3),
+    Case("stream of 20 µs kernels", 1, kernel_ns=20_000, seconds=0.5, measure="finished_ns"),
+]
+
+
+def run_loop(
+    rig: Rig,
+    case: Case,
+    variants: list[str],
+    share: float,
+    prefix: Command = (),
+    variables: Mapping[str, str] | None = None,
+) -> list[list[float]]:
+    """Nanoseconds a launch, by round and variant."""
+    milliseconds = round(case.seconds * share * rig.scale * 1000)
+    program = rig.program("launch_loop", case.threads, case.kernel_ns, milliseconds, *variants)
+    return [line[case.measure] for line in rig.run([*prefix, *program], variables).lines]
+
+
+def run_under_gtime(
+    rig: Rig, case: Case, variants: list[str], share: float, *flags: str
+) -> tuple[list[list[float]], list[Json]]:
+    """Nanoseconds a launch by variant and round, and each process's report."""
+    rounds, reports = [], []
+    for _ in range(rig.repeats or 1):
+        run = rig.folder("launch")
+        rounds += run_loop(rig, case, variants, share, rig.gtime_run(run, *flags))
+        reports.append(rig.report(run))
+    return [list(column) for column in zip(*rounds, strict=True)], reports
+
+
+def show_added(
+    sheet: Sheet, label: str, treated: list[float], plain: list[float], limit: int | None = None
+) -> None:
+    added = estimates.differences(treated, plain)
+    detail = f"trimmed mean {estimates.trimmed_mean(added):,.0f} of {len(added)} rounds"
+    sheet.figure(label, estimates.median(added), "ns", detail, limit=limit)
+
+
+def measure_timed(rig: Rig, sheet: Sheet, case: Case) -> None:
+    columns, reports = run_under_gtime(rig, case, ["direct", "pair", "pair", "hooked"], 1)
+    plain, pair, pair_again, timed = columns
+    sheet.keep("plain, pair, pair, timed", columns)
+    sheet.figure("a plain launch", estimates.median(plain), "ns")
+    show_added(sheet, "added by a bare event pair", pair, plain)
+    show_added(sheet, "added by gtime", timed, plain)
+    show_added(sheet, "gtime over the bare pair", timed, pair, case.limit(TIMED_LIMIT_NS))
+    show_added(sheet, "noise: pair against pair", pair_again, pair)
+    for report in reports:
+        readings.note_run(sheet, "report", report)
+        # A launch that went without events would flatter the figure. A stalled one paid for them.
+        if report["untimed"].keys() & {"pool_empty", "event_failed"}:
+            raise BenchError("some launches had no events, so the figures are too low")
+
+
+def measure_untimed(rig: Rig, sheet: Sheet, case: Case) -> None:
+    variants = ["direct", "direct", "hooked", "hooked_other"]
+    flags = ("--sample", "1000000", "--exclude", "other")
+    columns, _ = run_under_gtime(rig, case, variants, 0.5, *flags)
+    plain, plain_again, counted, filtered = columns
+    sheet.keep("plain, plain, counted, filtered", columns)
+    show_added(sheet, "added by gtime, count only", counted, plain, case.limit(UNTIMED_LIMIT_NS))
+    show_added(sheet, "added by gtime, filtered", filtered, plain, case.limit(UNTIMED_LIMIT_NS))
+    show_added(sheet, "noise: plain against plain", plain_again, plain)
+
+
+def measure_cupti(rig: Rig, sheet: Sheet, case: Case) -> None:
+    added = []
+    for _ in range(rig.repeats or 1):
+        plain, traced = (
+            statistics.median(ns for (ns,) in run_loop(rig, case, ["direct"], 0.1, (), variables))
+            for variables in ({}, rig.cupti_variables())
+        )
+        added.append(traced - plain)
+    sheet.keep("added by CUPTI", added)
+    sheet.figure("added by CUPTI", statistics.median(added), "ns", "between processes, so noisier")
+
+
+def measure(rig: Rig, sheet: Sheet) -> None:
+    steps = {"timed": measure_timed, "untimed": measure_untimed}
+    if rig.has_cupti():
+        steps["CUPTI"] = measure_cupti
+    for case in CASES:
+        with sheet.case(case.title):
+            for name, step in steps.items():
+                with sheet.attempt(f"launch, {case.title}, {name}"):
+                    step(rig, sheet, case)

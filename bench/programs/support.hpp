@@ -1,0 +1,35 @@
+#pragma once
+
+// What the benchmark's programs share. Each prints lines of JSON, and exits at the first error.
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <source_location>
+#include <string>
+#include <vector>
+
+namespace gtime::bench {
+
+void check(CUresult result, std::source_location where = std::source_location::current());
+
+[[noreturn]] void exit_with_usage(const char* usage);
+uint64_t number_or_usage(const char* text, const char* usage);
+
+int64_t now_ns();
+
+// Makes the first device's primary context current.
+CUcontext open_gpu();
+
+// Kernels that spin for as many nanoseconds as they are given.
+std::vector<CUfunction> load_kernels(const std::vector<std::string>& names);
+
+CUstream create_stream();
+
+inline void launch(CUfunction kernel, uint64_t duration_ns, CUstream stream,
+                   decltype(&cuLaunchKernel) call = cuLaunchKernel) {
+  void* parameter = &duration_ns;
+  check(call(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &parameter, nullptr));
+}
+
+}  // namespace gtime::bench

@@ -1,0 +1,90 @@
+"""The benchmark's arithmetic, on made-up samples."""
+
+import random
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
+
+import estimates
+import readings
+from sheet import BenchError, Sheet
+from switching import Alternation
+
+
+def test_errors_of_different_kernels_do_not_cancel():
+    reference = {"high": 50, "low": 40, "missed": 10}
+    ours = {"high": 55, "low": 36, "extra": 1}
+    assert estimates.error_by_name(ours, reference) == pytest.approx(0.20)
+    assert list(estimates.gaps_by_name(ours, reference)) == ["missed", "high", "low", "extra"]
+
+
+def test_a_slowdown_includes_a_rare_cost():
+    plain, treated = [100] * 100, [100] * 99 + [300]
+    assert estimates.slowdown(treated, plain).value == pytest.approx(0.02)
+    assert estimates.median_slowdown(treated, plain) == 0
+
+
+@pytest.mark.parametrize("pairs", [6, 11, 100])
+def test_intervals_cover_the_truth(pairs):
+    noise = random.Random(pairs)
+    slowdowns, medians = [], []
+    for _ in range(400):
+        plain = [noise.gauss(100, 3) for _ in range(pairs)]
+        treated = [noise.gauss(105, 3) for _ in range(pairs)]
+        slowdowns.append(estimates.slowdown(treated, plain))
+        medians.append(estimates.median(estimates.differences(treated, plain)))
+    for found, truth in ((slowdowns, 0.05), (medians, 5)):
+        assert 0.9 <= sum(abs(value - truth) <= margin for value, margin in found) / 400 < 1
+
+
+class DriftingWorker:
+    """Its steps take 10 ms, and 2% more with gtime on, and each is a little slower."""
+
+    def __init__(self):
+        self.steps = self.steps_on = 0
+
+    def step_ns(self):
+        return 1e7
+
+    def step(self, on):
+        self.steps += 1
+        self.steps_on += on
+        return (1e7 + 1e4 * self.steps) * (1.02 if on else 1)
+
+    def run(self, slices):
+        return [sum(self.step(on) for _ in range(steps)) for on, steps in slices]
+
+
+@pytest.mark.parametrize("on_per_off", [1, 4])
+def test_alternating_cancels_a_drift(on_per_off):
+    worker = DriftingWorker()
+    alternation = Alternation(worker, on_per_off)
+    while not alternation.has_run(2):
+        alternation.run(0.5)
+    assert alternation.show(Sheet({}), "slowdown", None) == pytest.approx(0.02)
+    assert alternation.steps_on() == worker.steps_on
+
+
+def test_a_trace_starts_after_its_last_mark(tmp_path):
+    rows = [(50, 7, "gemm"), (10, 1, "spin_kernel"), (20, 99, "gemm"), (30, 1, "spin_kernel")]
+    (tmp_path / "1.tsv").write_text("".join(f"{t}\t{ns}\t1\t0\t{name}\n" for t, ns, name in rows))
+    assert readings.traced_times(tmp_path, marked=True) == {"gemm": [7]}
+
+
+def test_a_failed_case_is_reported_and_the_next_one_runs(capsys):
+    sheet = Sheet({})
+    with sheet.part("part", "title"):
+        with sheet.case("first"):
+            raise BenchError("no such program")
+        with sheet.case("second"):
+            sheet.figure("low", -500, "µs", limit=400, either_way=True)
+            sheet.figure("close", estimates.Estimate(0.009, 0.002), "%", limit=0.01)
+    assert sheet.failures == ["part, first"]
+    assert [figure.verdict() for figure in sheet.figures] == [
+        "[within 0.40 µs: MISSED]",
+        "[at most 1.00%: met, within the noise]",
+    ]
+    assert "no such program" in capsys.readouterr().out
