@@ -16,6 +16,7 @@ TIMELINE_LIMIT_BYTES = 24
 
 
 def measure_threads(rig: Rig, sheet: Sheet) -> None:
+    drain_ns: dict[int, int] = {}
     for idle_streams in (0, IDLE_STREAMS):
         with sheet.case(f"{idle_streams:,} idle streams"):
             run = rig.folder("footprint")
@@ -29,6 +30,10 @@ def measure_threads(rig: Rig, sheet: Sheet) -> None:
             readings.note_run(sheet, "report", report)
             show_thread(sheet, stage, "drain", DRAIN_LIMIT)
             show_thread(sheet, stage, "write", None)
+            drain_ns[idle_streams] = stage["drain_ns"]
+            if idle_streams and drain_ns.get(0):
+                ratio = drain_ns[idle_streams] / drain_ns[0]
+                sheet.figure("gtime-drain, against no streams", ratio, "×", "should be about 1")
 
 
 def show_thread(sheet: Sheet, stage: Json, name: str, limit: float | None) -> None:
