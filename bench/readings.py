@@ -7,6 +7,8 @@ from sheet import BenchError, Sheet, show
 
 # In the name of the kernel that workloads.mark launches.
 MARKER = "spin_kernel"
+# In the warning that only repeats the counts of lost launches.
+LOSS_WARNING = "launches could not be timed"
 
 
 def traced_times(folder: Path, marked: bool = False) -> dict[str, list[int]]:
@@ -49,5 +51,5 @@ def note_run(sheet: Sheet, name: str, report: Json) -> None:
     sheet.keep(name, {k: v for k, v in report.items() if k not in ("kernels", "processes")})
     if report["lost"]:
         sheet.note(f"lost {report['lost']:,} of {report['launches']:,}: {report['untimed']}")
-    for warning in report["warnings"][:3]:
+    for warning in [text for text in report["warnings"] if LOSS_WARNING not in text][:3]:
         sheet.note(f"gtime warns: {warning[:200]}")

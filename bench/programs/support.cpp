@@ -10,9 +10,9 @@
 
 namespace gtime::bench {
 
-void check(CUresult result, std::source_location where) {
+void check(CUresult result, const char* file, int line) {
   if (result == CUDA_SUCCESS) return;
-  std::fprintf(stderr, "CUDA error %d at %s:%u\n", result, where.file_name(), where.line());
+  std::fprintf(stderr, "CUDA error %d at %s:%d\n", result, file, line);
   std::_Exit(1);
 }
 

@@ -5,13 +5,13 @@
 #include <cuda.h>
 
 #include <cstdint>
-#include <source_location>
 #include <string>
 #include <vector>
 
 namespace gtime::bench {
 
-void check(CUresult result, std::source_location where = std::source_location::current());
+// Not std::source_location, which clang-tidy 14 lacks.
+void check(CUresult result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 
 [[noreturn]] void exit_with_usage(const char* usage);
 uint64_t number_or_usage(const char* text, const char* usage);
