@@ -1,16 +1,16 @@
 add_library(gtime_gpu INTERFACE)
 target_include_directories(gtime_gpu INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 
-add_library(gtime_command_line STATIC common/command_line.cpp)
-target_include_directories(gtime_command_line PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(gtime_command_line PUBLIC gtime_report PRIVATE deps::cli11)
+gtime_folder(common STATIC
+  SOURCES command_line.cpp shim.cpp
+  USES gtime_report deps::cli11)
 
 add_executable(gtime_run run/main.cpp run/preload.cpp run/program.cpp run/supervisor.cpp)
 add_executable(gtime_cli gtime/main.cpp gtime/report.cpp)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run)
 set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime)
 foreach(tool gtime_run gtime_cli)
-  target_link_libraries(${tool} PRIVATE gtime_command_line)
+  target_link_libraries(${tool} PRIVATE gtime_common)
   set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   gtime_link_standalone(${tool})
 endforeach()

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "common/command_line.hpp"
+#include "common/shim.hpp"
 #include "config/output_path.hpp"
 #include "config/values.hpp"
 #include "record/host.hpp"

@@ -6,9 +6,6 @@
 
 namespace gtime {
 
-// The libgtime.so that belongs to this gtime-run. Throws std::runtime_error.
-std::filesystem::path find_shim();
-
 // Sets the variables that make child processes load the shim and join the run.
 void export_run(const std::filesystem::path& shim, const CommandLine& line,
                 const std::filesystem::path& folder, const std::string& run_id);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace gtime {
+
+inline constexpr const char* kShimFile = "libgtime.so";
+
+// The shim that belongs to this program. Throws std::runtime_error.
+std::filesystem::path find_shim();
+
+// These change the environment that child processes inherit.
+void set_variable(const std::string& name, const std::string& value);
+void preload_shim(const std::filesystem::path& shim);
+
+}  // namespace gtime
