@@ -20,12 +20,6 @@ if(GTIME_WERROR)
   add_compile_options(-Werror)
 endif()
 
-if(GTIME_SANITIZE)
-  add_compile_options(-fsanitize=${GTIME_SANITIZE} -fno-sanitize-recover=all -O1 -g1
-                      -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=${GTIME_SANITIZE})
-endif()
-
 # Makes a binary need glibc alone. The sanitizers' runtimes bring their own shared libstdc++.
 function(gtime_link_standalone target)
   if(NOT GTIME_SANITIZE)
@@ -41,4 +35,8 @@ function(gtime_folder name type)
   target_include_directories(gtime_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(gtime_${name} PUBLIC ${ARG_USES})
   set_target_properties(gtime_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  # The loader has flags of its own, which a precompiled header would have to share.
+  if(GTIME_SANITIZE AND NOT name STREQUAL "loader")
+    target_precompile_headers(gtime_${name} REUSE_FROM gtime_precompiled)
+  endif()
 endfunction()

@@ -4,12 +4,14 @@ add_compile_options(-ftls-model=initial-exec)
 gtime_folder(loader OBJECT
   SOURCES dlsym.cpp dlsym_entry.S hook.cpp real_symbols.cpp
   USES ${CMAKE_DL_LIBS})
-# A sanitizer calls dlsym while it starts, before instrumented code can run.
-target_compile_options(gtime_loader PRIVATE -fno-sanitize=all)
+# A sanitizer calls dlsym while it starts, before instrumented code can run. Without inlining,
+# the loader would call instrumented copies of the standard library's templates.
+target_compile_options(gtime_loader PRIVATE -fno-sanitize=all -O2)
 
 gtime_folder(core OBJECT
-  SOURCES catalog.cpp context.cpp device_clock.cpp drainer.cpp event_pool.cpp launch.cpp
-          ledger.cpp manners.cpp outbox.cpp pair_reader.cpp publisher.cpp session.cpp
+  SOURCES accountant.cpp budget.cpp catalog.cpp context.cpp corrector.cpp device_clock.cpp
+          drainer.cpp event_pool.cpp launch.cpp ledger.cpp manners.cpp outbox.cpp
+          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp sampler.cpp session.cpp
           site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
   USES gtime_config gtime_record gtime_stats Threads::Threads)
 
