@@ -16,3 +16,5 @@ endforeach()
 add_executable(timeline_times programs/timeline_times.cpp)
 target_link_libraries(timeline_times PRIVATE gtime_record)
 gtime_link_standalone(timeline_times)
+
+gtime_shim(gtime_switched bench switch.cpp)

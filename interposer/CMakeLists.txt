@@ -9,8 +9,9 @@ gtime_folder(loader OBJECT
 target_compile_options(gtime_loader PRIVATE -fno-sanitize=all -O2)
 
 gtime_folder(core OBJECT
-  SOURCES catalog.cpp context.cpp device_clock.cpp drainer.cpp event_pool.cpp launch.cpp
-          ledger.cpp manners.cpp outbox.cpp pair_reader.cpp publisher.cpp session.cpp
+  SOURCES accountant.cpp budget.cpp catalog.cpp context.cpp corrector.cpp device_clock.cpp
+          drainer.cpp event_pool.cpp launch.cpp ledger.cpp manners.cpp outbox.cpp
+          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp sampler.cpp session.cpp
           site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
   USES gtime_config gtime_record gtime_stats Threads::Threads)
 
@@ -24,13 +25,18 @@ gtime_folder(process OBJECT
   SOURCES life.cpp terminate.cpp
   USES gtime_core gtime_loader)
 
-add_library(gtime SHARED vendors.cpp)
-target_link_libraries(gtime PRIVATE gtime_core gtime_cuda gtime_loader gtime_process)
-target_link_options(gtime PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER:--exclude-libs,ALL LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)
-set_target_properties(gtime PROPERTIES
-  CXX_VISIBILITY_PRESET hidden
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-gtime_link_standalone(gtime)
+# Links the shim into the build's `folder`, with any further sources.
+function(gtime_shim target folder)
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
+  target_link_libraries(${target} PRIVATE gtime_core gtime_cuda gtime_loader gtime_process)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${here}/exports.map
+    LINKER:--exclude-libs,ALL LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    LINK_DEPENDS ${here}/exports.map)
+  gtime_link_standalone(${target})
+endfunction()
+gtime_shim(gtime lib)

@@ -1,5 +1,6 @@
 gtime_folder(stats STATIC
-  SOURCES bracket.cpp distribution.cpp histogram.cpp time_series.cpp)
+  SOURCES allocation.cpp bracket.cpp calibrator.cpp distribution.cpp estimate.cpp histogram.cpp
+          time_series.cpp)
 
 gtime_folder(names STATIC
   SOURCES demangle.cpp shorten.cpp signature.cpp
@@ -16,7 +17,7 @@ gtime_folder(record STATIC
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
 gtime_folder(analysis STATIC
-  SOURCES run.cpp summary.cpp
+  SOURCES run.cpp summary.cpp time_total.cpp warnings.cpp
   USES gtime_config gtime_names gtime_record)
 
 gtime_folder(report STATIC

@@ -101,7 +101,7 @@ uint32_t Catalog::stream(uint64_t lane, Stream stream) {
   return streams_[lane] = stream.id;
 }
 
-uint32_t Catalog::row(Row row) {
+Row Catalog::row(Row row) {
   const auto key = [&] { return RowKey(row.kernel, row.device, row.stream, row.shape); };
   const std::lock_guard lock(mutex_);
   if (rows_.size() >= limits_.rows && !rows_.contains(key())) {
@@ -114,7 +114,19 @@ uint32_t Catalog::row(Row row) {
   const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
   row.id = entry->second;
   if (is_new) new_.rows.push_back(row);
-  return row.id;
+  return row;
+}
+
+Stratum& Catalog::stratum(const Row& row, uint32_t later_one_in) {
+  const std::lock_guard lock(mutex_);
+  const auto first = strata_.lower_bound({row.kernel, 0, Shape()});
+  const bool kernel_has_one = first != strata_.end() && std::get<0>(first->first) == row.kernel;
+  const auto [entry, is_new] = strata_.try_emplace({row.kernel, row.device, row.shape});
+  if (is_new) {
+    entry->second.device = row.device;
+    entry->second.one_in = kernel_has_one ? later_one_in : 1;
+  }
+  return entry->second;
 }
 
 Definitions Catalog::take_new_definitions() {

@@ -8,6 +8,7 @@
 
 #include "config/settings.hpp"
 #include "core/ledger.hpp"
+#include "core/sampler.hpp"
 #include "core/vendor.hpp"
 
 namespace gtime {
@@ -43,7 +44,10 @@ class Catalog {
   // 0 past the limit. `lane` tells the stream from all others.
   uint32_t stream(uint64_t lane, Stream stream);
   // Past the limit, the kernel's row without a shape or stream.
-  uint32_t row(Row row);
+  Row row(Row row);
+  // For a row that row() returned. A kernel's first stratum starts at one in one, and its others at
+  // `later_one_in`.
+  Stratum& stratum(const Row& row, uint32_t later_one_in);
 
   Definitions take_new_definitions();
 
@@ -71,6 +75,7 @@ class Catalog {
   size_t graphs_seen_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
   std::map<RowKey, uint32_t> rows_;
+  std::map<std::tuple<uint32_t, uint32_t, Shape>, Stratum> strata_;
 };
 
 }  // namespace gtime

@@ -14,7 +14,7 @@ Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo contex
       info(std::move(context_info)),
       serial(++contexts_seen),
       pool(*this, pool_pairs),
-      reader(owner, pool, info.launches_block) {}
+      reader(owner, pool, info) {}
 
 std::shared_ptr<Context> Contexts::find_locked(ContextHandle handle) const {
   for (const auto& context : contexts_) {

@@ -23,6 +23,7 @@ class Context {
   const uint64_t serial;  // unlike the handle, never reused
   EventPool pool;
   PairReader reader;                  // under the drainer's lock
+  std::atomic<uint32_t> streams = 0;  // that have been launched on
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 };
 

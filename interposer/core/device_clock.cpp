@@ -1,32 +1,68 @@
 #include "core/device_clock.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace gtime {
 namespace {
 
+// How much the trip of a command to an idle device varies.
+constexpr int64_t kJitterNs = 500;
 // 200 parts in a million: two crystals of ordinary tolerance, at opposite ends of it.
-constexpr int64_t kNsPerDriftNs = 5'000;
+constexpr int64_t kNsPerUnknownDriftNs = 5'000;
+// 20 parts in a million, for changes of temperature and the slewing of the host's clock.
+constexpr int64_t kNsPerKnownDriftNs = 50'000;
+constexpr int64_t kDriftBaselineNs = 1'000'000'000;
+constexpr int64_t kSmoothing = 4;
 
 }  // namespace
 
-int64_t DeviceClock::Bound::offset_at(int64_t device_ns) const {
-  return offset_ns + std::max<int64_t>(0, device_ns - at_device_ns) / kNsPerDriftNs;
+int64_t DeviceClock::offset_at(int64_t device_ns) const {
+  return point_.offset_ns +
+         static_cast<int64_t>(drift_ * static_cast<double>(device_ns - point_.device_ns));
+}
+
+bool DeviceClock::fired_if_idle(int64_t device_ns, int64_t issued_ns) {
+  const int64_t late_ns = to_host_ns(device_ns) - issued_ns;
+  const int64_t drift_ns = std::max<int64_t>(0, device_ns - last_idle_ns_) /
+                           (knows_drift_ ? kNsPerKnownDriftNs : kNsPerUnknownDriftNs);
+  const int64_t doubt_ns = kJitterNs + drift_ns;
+  if (trust_ > Trust::bounded && late_ns > doubt_ns) return false;
+  if (trust_ == Trust::settled && late_ns < -doubt_ns) {
+    // It takes two to move the mapping: this thread may have been held up after the issue.
+    trust_ = Trust::one_event;
+    return false;
+  }
+  const bool agrees = trust_ > Trust::bounded && std::abs(late_ns) <= kJitterNs;
+  point_ = {device_ns, offset_at(device_ns) + (agrees ? late_ns / kSmoothing : late_ns)};
+  last_idle_ns_ = device_ns;
+  trust_ = agrees ? Trust::settled : Trust::one_event;
+  if (agrees) learn_drift();
+  return true;
+}
+
+void DeviceClock::learn_drift() {
+  const int64_t span_ns = point_.device_ns - baseline_.device_ns;
+  if (has_baseline_ && span_ns < kDriftBaselineNs) return;
+  const int64_t change_ns = point_.offset_ns - baseline_.offset_ns;
+  knows_drift_ = has_baseline_ && std::abs(change_ns) <= span_ns / kNsPerUnknownDriftNs;
+  if (knows_drift_) drift_ = static_cast<double>(change_ns) / static_cast<double>(span_ns);
+  baseline_ = point_;
+  has_baseline_ = true;
 }
 
 void DeviceClock::fired_after(int64_t device_ns, int64_t host_ns) {
-  const Bound bound{device_ns - host_ns, device_ns};
-  const int64_t later_ns = std::max(device_ns, tightest_.at_device_ns);
-  if (!known_ || bound.offset_at(later_ns) < tightest_.offset_at(later_ns)) tightest_ = bound;
-  known_ = true;
+  if (trust_ != Trust::none && to_host_ns(device_ns) >= host_ns) return;
+  point_ = {device_ns, device_ns - host_ns};
+  trust_ = std::clamp(trust_, Trust::bounded, Trust::one_event);
 }
 
 void DeviceClock::fired_before(int64_t device_ns, int64_t host_ns) {
-  if (to_host_ns(device_ns) > host_ns) known_ = false;
-}
-
-int64_t DeviceClock::to_host_ns(int64_t device_ns) const {
-  return device_ns - tightest_.offset_at(device_ns);
+  if (trust_ == Trust::none || to_host_ns(device_ns) <= host_ns) return;
+  // The device's clock has jumped or run ahead, and the event may have fired much earlier still.
+  point_ = {device_ns, device_ns - host_ns};
+  trust_ = Trust::bounded;
+  knows_drift_ = has_baseline_ = false;
 }
 
 }  // namespace gtime

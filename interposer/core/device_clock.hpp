@@ -6,27 +6,35 @@ namespace gtime {
 
 // Maps a device's clock onto the host's without asking the device for anything.
 //
-// No event fires before it is recorded, or while a poll finds it pending. Each such fact bounds
-// the offset between the clocks, and the tightest bound is the estimate: an event on an idle
-// stream makes it exact but for the few microseconds that a command takes to reach the device.
-// A bound loosens with age, as fast as the clocks could drift.
+// On an idle stream an event fires as it is issued, so each such event renews the mapping. The
+// command's trip to the device is taken as zero. Between them, what polls see keeps it in bounds.
 class DeviceClock {
  public:
+  // Offers an event that may have found its stream idle. Returns whether it seems to have.
+  bool fired_if_idle(int64_t device_ns, int64_t issued_ns);
   void fired_after(int64_t device_ns, int64_t host_ns);
-  // Starts afresh if the estimate contradicts this, as it does once the device's clock has jumped.
   void fired_before(int64_t device_ns, int64_t host_ns);
 
-  // Needs a call of fired_after since the last of fired_before.
-  int64_t to_host_ns(int64_t device_ns) const;
+  // Needs an earlier call of fired_if_idle or fired_after.
+  int64_t to_host_ns(int64_t device_ns) const { return device_ns - offset_at(device_ns); }
 
  private:
-  struct Bound {
+  struct Point {
+    int64_t device_ns = 0;
     int64_t offset_ns = 0;
-    int64_t at_device_ns = 0;
-    int64_t offset_at(int64_t device_ns) const;
   };
-  Bound tightest_;
-  bool known_ = false;
+  enum class Trust { none, bounded, one_event, settled };
+
+  int64_t offset_at(int64_t device_ns) const;
+  void learn_drift();
+
+  Point point_;
+  Trust trust_ = Trust::none;
+  int64_t last_idle_ns_ = 0;
+  Point baseline_;
+  bool has_baseline_ = false;
+  double drift_ = 0;
+  bool knows_drift_ = false;
 };
 
 }  // namespace gtime

@@ -1,7 +1,10 @@
 #include "core/drainer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace gtime {
 namespace {
@@ -9,11 +12,21 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::nanoseconds kBusyRest = 1ms;
+// While most launches are only counted.
+constexpr std::chrono::nanoseconds kCountingRest = 4ms;
 constexpr std::chrono::nanoseconds kIdleRest = 32ms;
 // Polling thousands of busy streams takes no more than a quarter of a core.
 constexpr int kRestPerWork = 3;
 // The thread holds its lock this long only if it is stuck in the driver.
 constexpr auto kPauseWait = 10s;
+
+std::string queue_warning(uint32_t queues) {
+  const std::string more = queues < kMostQueues ? fmt::format("--queues {}, or ", kMostQueues) : "";
+  return fmt::format(
+      "more streams are busy than there are hardware queues ({}), and timing makes streams on one "
+      "queue wait for each other, so the program may be much slower; use {}--max-overhead 1%",
+      queues, more);
+}
 
 }  // namespace
 
@@ -32,7 +45,7 @@ Worker::Rest Drainer::pass() {
   const std::lock_guard lock(mutex_);
   const auto began = std::chrono::steady_clock::now();
   try {
-    rest_ = drain() ? kBusyRest : std::clamp(rest_ * 2, kBusyRest, kIdleRest);
+    rest_ = drain().value_or(std::clamp(rest_ * 2, kBusyRest, kIdleRest));
   } catch (const std::bad_alloc&) {
     // The pairs concerned stay counted, and end up among the launches that did not finish.
     rest_ = kIdleRest;
@@ -41,44 +54,62 @@ Worker::Rest Drainer::pass() {
   return std::clamp(kRestPerWork * took, rest_, kIdleRest);
 }
 
-bool Drainer::collect() {
-  bool any = false;
+uint64_t Drainer::collect() {
+  uint64_t pairs = 0;
   for (Outbox* outbox = outboxes_.first(); outbox != nullptr; outbox = outbox->next()) {
     EventPair* pair = outbox->take_submitted();
     if (pair != nullptr) ticks_.refresh();
-    while (pair != nullptr) {
+    for (; pair != nullptr; ++pairs) {
+      HostStamps& stamps = pair->stamps;
       for (int64_t* stamp :
-           {&pair->before_start, &pair->before_call, &pair->after_call, &pair->after_stop}) {
+           {&stamps.before_start, &stamps.before_call, &stamps.after_call, &stamps.after_stop}) {
         *stamp = ticks_.to_ns(*stamp);
       }
+      if (pair->probes) pair->after_probe = ticks_.to_ns(pair->after_probe);
       EventPair* next = pair->next;
       pair->context->reader.follow(pair);
       pair = next;
-      any = true;
     }
   }
-  return any;
+  return pairs;
 }
 
-bool Drainer::drain() {
+void Drainer::read(Context& context) {
+  Outcomes outcomes;
+  if (context.retired) {
+    context.reader.abandon(Reason::context_destroyed, outcomes);
+  } else {
+    context.reader.poll(outcomes);
+  }
+  if (!outcomes.timed.empty()) {
+    ledger_.set_calibration(context.info.device.id, context.reader.calibration());
+  }
+  ledger_.add(outcomes);
+  accountant_.add(context.info, outcomes);
+  if (context.reader.streams_share_queues() && !accountant_.has_budget() &&
+      !std::exchange(warned_of_queues_, true)) {
+    ledger_.warn(queue_warning(context.info.queues));
+  }
+}
+
+Worker::Rest Drainer::drain() {
   // Taken before collecting, so that every pair that was ever submitted in these is collected.
   const Contexts::List unused = contexts_.take_unused();
-  const bool any_new = collect();
+  const uint64_t launches = accountant_.begin_pass(ticks_);
+  const uint64_t pairs = collect();
   Contexts::List contexts = contexts_.all();
   contexts.insert(contexts.end(), unused.begin(), unused.end());
   bool idle = true;
   for (const auto& context : contexts) {
-    Outcomes outcomes;
-    if (context->retired) {
-      context->reader.abandon(Reason::context_destroyed, outcomes);
-    } else {
-      context->reader.poll(outcomes);
-    }
-    ledger_.add(outcomes);
+    read(*context);
     idle = idle && context->reader.is_idle();
   }
+  Overhead overhead = accountant_.end_pass(launches > pairs);
+  overhead.leaves_out_overlap = warned_of_queues_;
+  ledger_.set_overhead(overhead);
   idle_ = idle;
-  return any_new;
+  if (launches == 0 && pairs == 0) return std::nullopt;
+  return launches > 2 * pairs ? kCountingRest : kBusyRest;
 }
 
 void Drainer::settle_and_park(Deadline deadline) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/accountant.hpp"
 #include "core/context.hpp"
 #include "core/ledger.hpp"
 #include "core/outbox.hpp"
@@ -17,8 +18,11 @@ inline constexpr auto kPendingWorkWait = std::chrono::seconds(2);
 // The background thread that turns submitted pairs into ledger entries.
 class Drainer {
  public:
-  Drainer(Outboxes& outboxes, Contexts& contexts, Ledger& ledger)
-      : outboxes_(outboxes), contexts_(contexts), ledger_(ledger) {}
+  Drainer(Outboxes& outboxes, Contexts& contexts, Ledger& ledger, Accountant accountant)
+      : outboxes_(outboxes),
+        contexts_(contexts),
+        ledger_(ledger),
+        accountant_(std::move(accountant)) {}
 
   void start();
   void wake() { worker_.wake(); }
@@ -43,9 +47,11 @@ class Drainer {
 
  private:
   Worker::Rest pass();
-  // Both need the lock, and return whether there were new pairs.
-  bool collect();
-  bool drain();
+  // These need the lock.
+  uint64_t collect();
+  void read(Context& context);
+  // Returns how long to rest, if the program is launching.
+  Worker::Rest drain();
 
   Outboxes& outboxes_;
   Contexts& contexts_;
@@ -58,6 +64,8 @@ class Drainer {
 
   std::timed_mutex mutex_;
   TickClock ticks_;
+  Accountant accountant_;
+  bool warned_of_queues_ = false;
 };
 
 }  // namespace gtime

@@ -5,6 +5,8 @@
 #include <new>
 #include <utility>
 
+#include "stats/calibrator.hpp"
+
 namespace gtime {
 namespace {
 
@@ -40,14 +42,22 @@ EventPair* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
     count = std::min(kBatchPairs, capacity_ - first);
   } while (!size_.compare_exchange_weak(first, first + count));
 
-  std::array<EventHandle, size_t{2} * kBatchPairs> events{};
-  const size_t made = vendor.create_events(context, std::span(events).first(size_t{2} * count)) / 2;
+  // The first launches calibrate.
+  const bool probes = first < Calibrator::kWindow;
+  const size_t each = probes ? 3 : 2;
+  std::array<EventHandle, size_t{3} * kBatchPairs> events{};
+  const size_t made = vendor.create_events(context, std::span(events).first(each * count)) / each;
   // Asking again on every launch would only slow a program that is already short of memory.
   if (made < count) refused_ = true;
   EventPair* chain = nullptr;
   for (size_t i = 0; i < made; ++i) {
-    chain = new (pairs_.get() + first + i) EventPair{
-        .start = events[2 * i], .stop = events[2 * i + 1], .context = &context_, .next = chain};
+    chain =
+        new (pairs_.get() + first + i) EventPair{.start = events[each * i],
+                                                 .stop = events[each * i + 1],
+                                                 .context = &context_,
+                                                 .next = chain,
+                                                 .probe = probes ? events[each * i + 2] : nullptr,
+                                                 .probes = probes};
   }
   return chain;
 }

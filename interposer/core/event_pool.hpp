@@ -9,6 +9,7 @@
 namespace gtime {
 
 class Context;
+struct Stratum;
 
 // Two events, and the launch that they bracket while they are out of the pool. The pair is itself
 // the queue entry, linked through `next`, so no queue can fill before the pool is empty.
@@ -17,26 +18,41 @@ struct alignas(64) EventPair {
   EventHandle stop = nullptr;
   Context* context = nullptr;
   EventPair* next = nullptr;
+  EventHandle probe = nullptr;  // a third event, for the calibration; most pairs have none
 
   uint64_t lane = 0;  // pairs of one lane finish in order
+  Stratum* stratum = nullptr;
+  int64_t prepaid_ns = 0;
+  // In ticks from the launching thread; the drainer turns them into nanoseconds.
+  HostStamps stamps;
+  int64_t after_probe = 0;
   uint32_t row = 0;
   uint32_t stream = 0;
   int32_t thread = 0;
+  uint32_t weight = 1;
   WorkKind kind = WorkKind::kernel;
-  // In ticks from the launching thread; the drainer turns them into nanoseconds.
-  int64_t before_start = 0;
-  int64_t before_call = 0;
-  int64_t after_call = 0;
-  int64_t after_stop = 0;
-  int64_t last_pending_ns = 0;  // when a poll last found it unfinished
+  bool probes = false;      // the drainer asks for the third event
+  bool call_loads = false;  // the launch call may have loaded the kernel's code
 
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
+
+  // A sampled launch finds the driver's event code cold, and would read longer than one among many.
+  // It records its stop event once beforehand.
+  bool is_rehearsed() const { return weight > 1; }
 };
 
 // The drainer was the last to write a free pair, so it is in another core's cache.
 inline void prefetch(const EventPair* pair) {
   static_assert(sizeof(EventPair) == 128);
   asm volatile("prefetchw (%0); prefetchw 64(%0)" : : "r"(pair));
+}
+
+// An event's handle points to the driver's record of it. A prefetch cannot fault if it does not.
+inline void prefetch_event(EventHandle event) {
+  constexpr uintptr_t kRecordBytes = 640;
+  for (uintptr_t offset = 0; offset < kRecordBytes; offset += 64) {
+    asm volatile("prefetchw (%0)" : : "r"(reinterpret_cast<uintptr_t>(event) + offset));
+  }
 }
 
 // One context's events. Threads take and give whole batches, without a lock.

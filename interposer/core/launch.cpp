@@ -14,6 +14,10 @@ namespace {
 
 // A pool that grows by this much is not being drained often enough.
 constexpr uint32_t kPairsPerWakeUp = 256;
+// A prime, so that it falls on each kernel of a repeating step.
+constexpr uint64_t kLaunchesPerAudit = 251;
+// Some microseconds: long enough for the program's work to have pushed the events out of the cache.
+constexpr int64_t kColdTicks = 16'384;
 
 constinit thread_local SiteCache* thread_cache = nullptr;
 
@@ -67,51 +71,109 @@ std::optional<Reason> take_ordinal(KernelState& kernel, const Settings& settings
   return std::nullopt;
 }
 
+// Keeps errno, and turns trouble into the end of timing. Returns whether there was none.
+template <class Work>
+bool guarded(const Work& work) noexcept {
+  const int program_errno = errno;
+  bool done = true;
+  try {
+    work();
+  } catch (const std::exception& error) {
+    if (Session* session = Session::current()) session->give_up(error.what());
+    done = false;
+  }
+  errno = program_errno;
+  return done;
+}
+
 }  // namespace
 
+// A launch that is only counted runs nothing but this, finish() and what they inline.
 LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch) noexcept
     : vendor_(vendor), launch_(launch), outermost_(!std::exchange(inside_hook, true)) {
   if (!outermost_ || launch.work == nullptr) return;
-  const int program_errno = errno;
-  try {
-    begin();
-  } catch (const std::exception& error) {
-    if (Session* session = Session::current()) session->give_up(error.what());
+  cache_ = thread_cache;
+  const bool audited = cache_ != nullptr && cache_->outbox.launches() % kLaunchesPerAudit == 0;
+  const int64_t entered = audited ? read_ticks() : 0;
+  generation_ = Generation::now();
+  Site* site = cache_ != nullptr ? cache_->recall(vendor, launch, generation_) : nullptr;
+  const bool recalled = site != nullptr;
+  if (!recalled) [[unlikely]]
+    site = look_up();
+  if (site == nullptr) return;
+  if (!untimed_) decide(*site);
+  if (audited && recalled) [[unlikely]]
+    cache_->outbox.note_own_ticks(read_ticks() - entered);
+  site_ = site;
+  if (untimed_) {
+    // It takes its turn too, or it could land in another thread's bracket.
+    ticket_ = site->turn->enter();
+  } else {
+    begin_timed(recalled);
   }
-  errno = program_errno;
 }
 
-void LaunchScope::begin() {
-  // First of all: during a capture, even asking for the stream's id would spoil it.
-  if (!vendor_.runs_now(launch_.stream)) return;
-  cache_ = this_threads_cache();
-  if (cache_ == nullptr) return;
-  Session& session = cache_->session;
-  if (session.phase() == Session::Phase::exiting) session.resume_for_exit_handler();
-  const Session::Phase phase = session.phase();
-  if (phase == Session::Phase::off) return;
-  const std::optional<StreamKey> stream = vendor_.identify(launch_.stream);
-  Site* site = stream ? cache_->find(vendor_, launch_, *stream) : nullptr;
-  if (site == nullptr) return;
-
-  untimed_ = site->excluded;
-  if (!untimed_) untimed_ = take_ordinal(*site->kernel, session.settings, took_ordinal_);
-  if (!untimed_) untimed_ = launch_.untimeable;
-  if (!untimed_ && phase == Session::Phase::exiting) untimed_ = Reason::unfinished_at_exit;
-  if (Lease& lease = *site->lease; !untimed_ && lease.spare == nullptr) {
-    EventPool& pool = lease.context->pool;
-    lease.spare = pool.take_batch();
-    if (lease.spare == nullptr) lease.spare = grow_pool(session, *lease.context);
-    if (lease.spare == nullptr)
-      untimed_ = pool.was_refused() ? Reason::event_failed : Reason::pool_empty;
+inline void LaunchScope::decide(Site& site) {
+  untimed_ = site.excluded;
+  if (!untimed_ && site.limited != nullptr) {
+    untimed_ = take_ordinal(*site.limited, cache_->session.settings, took_ordinal_);
   }
+  if (!untimed_) untimed_ = launch_.untimeable;
+  if (untimed_ || site.stratum == nullptr) return;
+  choice_ = cache_->sampler.choose(*site.stratum, cache_->random);
+  if (choice_.weight == 0) untimed_ = Reason::sampled_out;
+}
 
-  // Nothing throws from here on. An untimed launch takes its turn too, or it could land in
-  // another thread's bracket.
-  site_ = site;
-  ticket_ = site->turn->enter();
+[[gnu::noinline]] Site* LaunchScope::look_up() noexcept {
+  if (const Session* open = Session::current(); open != nullptr && open->is_bypassed())
+    return nullptr;
+  Site* site = nullptr;
+  guarded([&] {
+    const std::optional<uint64_t> calm = Generation::if_calm();
+    // First of all: during a capture, even asking for the stream's id would spoil it.
+    if (!vendor_.runs_now(launch_.stream)) return;
+    cache_ = this_threads_cache();
+    if (cache_ == nullptr) return;
+    Session& session = cache_->session;
+    if (session.phase() == Session::Phase::exiting) session.resume_for_exit_handler();
+    const Session::Phase phase = session.phase();
+    if (phase == Session::Phase::off) return;
+    const std::optional<StreamKey> stream = vendor_.identify(launch_.stream);
+    site = stream ? cache_->find(vendor_, launch_, *stream) : nullptr;
+    if (site == nullptr) return;
+    if (phase == Session::Phase::timing) {
+      site->confirmed = calm.value_or(0);
+    } else {
+      decide(*site);
+      untimed_ = untimed_.value_or(Reason::unfinished_at_exit);
+    }
+  });
+  return site;
+}
+
+[[gnu::noinline]] void LaunchScope::begin_timed(bool recalled) noexcept {
+  bool runs = true;
+  const bool ready = guarded([&] {
+    // A capture that began through a call without a hook must still get no event of ours.
+    runs = !recalled || vendor_.runs_now(launch_.stream);
+    if (runs && site_->lease->spare == nullptr) refill(*site_->lease);
+  });
+  if (!runs || !ready) {
+    give_back_ordinal();
+    site_ = nullptr;
+    return;
+  }
+  ticket_ = site_->turn->enter();
   if (!untimed_ && !ticket_.holds_turn) untimed_ = Reason::shared_stream;
-  if (!untimed_) start_bracket();
+  if (!untimed_) guarded([&] { start_bracket(); });
+}
+
+void LaunchScope::refill(Lease& lease) {
+  EventPool& pool = lease.context->pool;
+  lease.spare = pool.take_batch();
+  if (lease.spare == nullptr) lease.spare = grow_pool(cache_->session, *lease.context);
+  if (lease.spare == nullptr)
+    untimed_ = pool.was_refused() ? Reason::event_failed : Reason::pool_empty;
 }
 
 void LaunchScope::start_bracket() {
@@ -122,40 +184,66 @@ void LaunchScope::start_bracket() {
   pair->stream = site_->stream;
   pair->thread = cache_->thread_id;
   pair->kind = launch_.kind;
-  pair->before_start = read_ticks();
+  pair->call_loads = site_->call_loads;
+  pair->weight = choice_.weight;
+  pair->stratum = site_->stratum;
+  pair->prepaid_ns = choice_.prepaid_ns;
+  pair->stamps.before_start = read_ticks();
+  // A cold stop event comes late, after a short kernel has ended.
+  if (pair->is_rehearsed() || pair->stamps.before_start - cache_->last_timed_ticks > kColdTicks) {
+    prefetch_event(pair->start);
+    prefetch_event(pair->stop);
+    if (pair->is_rehearsed()) vendor_.record(pair->stop, launch_.stream);
+    pair->stamps.before_start = read_ticks();
+  }
   if (vendor_.record(pair->start, launch_.stream)) {
     pair_ = pair;
-    pair->before_call = read_ticks();
+    pair->stamps.before_call = read_ticks();
   } else {
     untimed_ = Reason::event_failed;
   }
 }
 
+[[gnu::noinline]] void LaunchScope::stop_bracket() {
+  pair_->stamps.after_call = read_ticks();
+  const int program_errno = errno;
+  const bool recorded = vendor_.record(pair_->stop, launch_.stream);
+  cache_->last_timed_ticks = pair_->stamps.after_stop = read_ticks();
+  if (pair_->probes) {
+    pair_->probes = vendor_.record(pair_->probe, launch_.stream);
+    pair_->after_probe = read_ticks();
+  }
+  // If another thread has just begun a capture here, querying these events would spoil it.
+  const bool runs = Generation::if_calm() == generation_ || vendor_.runs_now(launch_.stream);
+  if (!recorded || !runs) untimed_ = Reason::event_failed;
+  site_->call_loads = false;
+  errno = program_errno;
+}
+
 void LaunchScope::finish(bool launched) noexcept {
   if (!outermost_) return;
-  if (pair_ != nullptr && launched) {
-    pair_->after_call = read_ticks();
-    const int program_errno = errno;
-    const bool recorded = vendor_.record(pair_->stop, launch_.stream);
-    pair_->after_stop = read_ticks();
-    // If another thread has just begun a capture here, querying these events would spoil it.
-    if (!recorded || !vendor_.runs_now(launch_.stream)) untimed_ = Reason::event_failed;
-    errno = program_errno;
+  if (pair_ != nullptr && launched) stop_bracket();
+  if (site_ != nullptr) {
+    const bool stream_was_ours = site_->turn->leave(ticket_);
+    launched ? count(stream_was_ours) : give_back_ordinal();
   }
-  if (site_ != nullptr) count(launched, site_->turn->leave(ticket_));
   inside_hook = false;
 }
 
-void LaunchScope::count(bool launched, bool stream_was_ours) {
-  if (!launched) {
-    if (took_ordinal_) site_->kernel->ordinal.fetch_sub(1, std::memory_order_relaxed);
-  } else if (untimed_ || !stream_was_ours) {
+inline void LaunchScope::count(bool stream_was_ours) {
+  cache_->outbox.count_launch();
+  if (launch_.is_programmatic) site_->counter->count_programmatic();
+  if (untimed_ || !stream_was_ours) {
     site_->counter->count_untimed(untimed_.value_or(Reason::shared_stream));
   } else {
     site_->counter->count_bracketed();
     site_->lease->spare = pair_->next;
     cache_->outbox.submit(pair_);
   }
+}
+
+void LaunchScope::give_back_ordinal() {
+  if (took_ordinal_) site_->limited->ordinal.fetch_sub(1, std::memory_order_relaxed);
 }
 
 }  // namespace gtime

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "core/sampler.hpp"
 #include "core/stream_turn.hpp"
 #include "core/vendor.hpp"
 
@@ -14,11 +15,14 @@ struct Launch {
   WorkHandle work = nullptr;
   StreamHandle stream = nullptr;  // explicit: never one whose meaning depends on the entry point
   Shape shape;
+  bool on_default_stream = false;  // whose handle means another stream in each context
+  bool is_programmatic = false;    // it may start before the kernel ahead of it has ended
   std::optional<Reason> untimeable;
 };
 
 class SiteCache;
 struct EventPair;
+struct Lease;
 struct Site;
 
 // Construct it just before the real call, and call finish() just after. Both keep errno. It has no
@@ -29,9 +33,15 @@ class LaunchScope {
   void finish(bool launched) noexcept;
 
  private:
-  void begin();
+  // Null if the launch is not to be counted.
+  Site* look_up() noexcept;
+  void decide(Site& site);
+  void begin_timed(bool recalled) noexcept;
+  void refill(Lease& lease);
   void start_bracket();
-  void count(bool launched, bool stream_was_ours);
+  void stop_bracket();
+  void count(bool stream_was_ours);
+  void give_back_ordinal();
 
   Vendor& vendor_;
   const Launch& launch_;
@@ -41,6 +51,8 @@ class LaunchScope {
   EventPair* pair_ = nullptr;  // set once the start event is recorded
   std::optional<Reason> untimed_;
   bool took_ordinal_ = false;
+  Sampler::Choice choice_{.weight = 1};
+  uint64_t generation_ = 0;
   StreamTurn::Ticket ticket_;
 };
 

@@ -16,14 +16,17 @@ constexpr size_t kMaxWarnings = 32;
 }  // namespace
 
 void Ledger::add(const Outcomes& outcomes) {
-  if (outcomes.timed.empty() && outcomes.lost.empty()) return;
+  if (outcomes.timed.empty() && outcomes.lost.empty() && outcomes.loads.empty()) return;
   const uint64_t now_s = unix_now_ns() / 1'000'000'000;
   const std::lock_guard lock(mutex_);
-  for (const TimelineEntry& entry : outcomes.timed) {
+  for (const auto& [entry, weight] : outcomes.timed) {
     const auto duration_ns = static_cast<uint64_t>(entry.duration_ns);
     RowTotals& row = page_.totals[entry.row];
-    row.times.add(duration_ns);
-    row.activity.add({.start_s = now_s, .weight = 1, .sum_ns = duration_ns});
+    row.times.add(duration_ns, weight);
+    row.raw_times.add(entry.raw_ns, weight);
+    row.calls.add(std::max<int64_t>(0, entry.call_ns), weight);
+    row.delays.add(entry.start_ns - entry.call_start_ns, weight);
+    row.activity.add({.start_s = now_s, .weight = weight, .sum_ns = weight * duration_ns});
     if (page_.timeline.size() < kMaxWaitingEntries) {
       page_.timeline.push_back(entry);
     } else {
@@ -31,11 +34,22 @@ void Ledger::add(const Outcomes& outcomes) {
     }
   }
   for (const Outcomes::Loss& loss : outcomes.lost) ++page_.totals[loss.row].untimed[loss.reason];
+  for (const Outcomes::Load& load : outcomes.loads) page_.totals[load.row].load_ns += load.ns;
+}
+
+void Ledger::set_calibration(uint32_t device, const Calibration& calibration) {
+  const std::lock_guard lock(mutex_);
+  page_.calibrations[device] = calibration;
+}
+
+void Ledger::set_overhead(const Overhead& overhead) {
+  const std::lock_guard lock(mutex_);
+  page_.overhead = overhead;
 }
 
 Ledger::Page Ledger::take() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(page_, {});
+  return std::exchange(page_, {.calibrations = page_.calibrations, .overhead = page_.overhead});
 }
 
 void Ledger::warn(const std::string& message) {

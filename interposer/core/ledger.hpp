@@ -4,19 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/outcomes.hpp"
 #include "record/schema.hpp"
 
 namespace gtime {
-
-// What became of the pairs that one poll took off their streams.
-struct Outcomes {
-  struct Loss {
-    uint32_t row = 0;
-    Reason reason = Reason::fault;
-  };
-  std::vector<TimelineEntry> timed;
-  std::vector<Loss> lost;
-};
 
 // Holds what has been drained until it is written. Nobody calls the driver or touches the disk
 // while holding its lock, so a stuck GPU cannot stop the writing, nor a stuck disk the draining.
@@ -26,9 +17,14 @@ class Ledger {
     TotalsByRow totals;
     std::vector<TimelineEntry> timeline;
     uint64_t timeline_dropped = 0;
+    // These two are the latest, not changes.
+    std::map<uint32_t, Calibration> calibrations;
+    Overhead overhead;
   };
 
   void add(const Outcomes& outcomes);
+  void set_calibration(uint32_t device, const Calibration& calibration);
+  void set_overhead(const Overhead& overhead);
   Page take();
 
   // Says it on stderr and keeps it for the run, the first time only.

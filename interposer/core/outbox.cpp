@@ -4,11 +4,13 @@
 
 namespace gtime {
 
-LaunchCounter& Outbox::counter(uint32_t row) {
+LaunchCounter& Outbox::counter(uint32_t row, uint32_t stream, Stratum* stratum) {
   const auto [entry, is_new] = counters_.try_emplace(row);
   LaunchCounter& counter = entry->second;
   if (is_new) {
     counter.row_ = row;
+    counter.stream_ = stream;
+    counter.stratum_ = stratum;
     counter.next_ = newest_counter_;
     newest_counter_ = &counter;
   }
@@ -25,17 +27,43 @@ EventPair* Outbox::take_submitted() {
   return oldest;
 }
 
+uint64_t Outbox::take_launches() {
+  const uint64_t more = launches() - taken_launches_;
+  if (more > 0) taken_launches_ += more;
+  return more;
+}
+
+int64_t Outbox::take_own_ticks() {
+  return own_ticks_.load(std::memory_order_relaxed) != 0 ? own_ticks_.exchange(0) : 0;
+}
+
+void Outbox::survey(const std::function<void(Stratum&, uint32_t, uint64_t)>& report) {
+  for (LaunchCounter* counter = newest_counter_; counter != nullptr; counter = counter->next_) {
+    const auto& counts = counter->counts_;
+    const uint64_t offered =
+        counts[static_cast<size_t>(Reason::sampled_out)].load(std::memory_order_relaxed) +
+        counts[LaunchCounter::kBracketed].load(std::memory_order_relaxed);
+    if (offered == counter->surveyed_ || counter->stratum_ == nullptr) continue;
+    report(*counter->stratum_, counter->stream_,
+           offered - std::exchange(counter->surveyed_, offered));
+  }
+}
+
 void Outbox::sweep(TotalsByRow& totals, uint64_t now_s) {
   for (LaunchCounter* counter = newest_counter_; counter != nullptr; counter = counter->next_) {
-    for (size_t i = 0; i <= kReasonCount; ++i) {
+    for (size_t i = 0; i < counter->counts_.size(); ++i) {
       const uint64_t more =
           counter->counts_[i].load(std::memory_order_relaxed) - counter->swept_[i];
       if (more == 0) continue;
       RowTotals& row = totals[counter->row_];
+      counter->swept_[i] += more;
+      if (i == LaunchCounter::kProgrammatic) {
+        row.programmatic += more;
+        continue;
+      }
       row.activity.add({.start_s = now_s, .launches = more});
       row.launches += more;
       if (i < kReasonCount) row.untimed.counts[i] += more;
-      counter->swept_[i] += more;
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <unordered_map>
 
 #include "core/event_pool.hpp"
@@ -11,21 +12,29 @@
 
 namespace gtime {
 
-// One thread's launches in one row. Only that thread writes it, so counting needs no bus lock.
+// For a count that only one thread writes, and so needs no bus lock.
+inline void increment(std::atomic<uint64_t>& count) {
+  count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+// One thread's launches in one row.
 class LaunchCounter {
  public:
   void count_untimed(Reason reason) { increment(counts_[static_cast<size_t>(reason)]); }
-  void count_bracketed() { increment(counts_[kReasonCount]); }
+  void count_bracketed() { increment(counts_[kBracketed]); }
+  void count_programmatic() { increment(counts_[kProgrammatic]); }
 
  private:
   friend class Outbox;
 
-  static void increment(std::atomic<uint64_t>& count) {
-    count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
+  static constexpr size_t kBracketed = kReasonCount;
+  static constexpr size_t kProgrammatic = kReasonCount + 1;
 
-  std::array<std::atomic<uint64_t>, kReasonCount + 1> counts_{};
-  std::array<uint64_t, kReasonCount + 1> swept_{};
+  std::array<std::atomic<uint64_t>, kProgrammatic + 1> counts_{};
+  std::array<uint64_t, kProgrammatic + 1> swept_{};
+  uint64_t surveyed_ = 0;
+  Stratum* stratum_ = nullptr;
+  uint32_t stream_ = 0;
   uint32_t row_ = 0;
   LaunchCounter* next_ = nullptr;
 };
@@ -34,7 +43,10 @@ class LaunchCounter {
 class Outbox {
  public:
   // For the owner.
-  LaunchCounter& counter(uint32_t row);
+  LaunchCounter& counter(uint32_t row, uint32_t stream = 0, Stratum* stratum = nullptr);
+  void count_launch() { increment(launches_); }
+  // How long the shim took over one launch, besides its events.
+  void note_own_ticks(int64_t ticks) { own_ticks_.store(ticks, std::memory_order_relaxed); }
   void submit(EventPair* pair) {
     pair->next = submitted_.load(std::memory_order_relaxed);
     while (!submitted_.compare_exchange_weak(pair->next, pair, std::memory_order_release,
@@ -46,15 +58,24 @@ class Outbox {
 
   // For the drainer: a chain, oldest first.
   EventPair* take_submitted();
+  // For the drainer: the launches since its last call, and what the shim took over one, or 0.
+  uint64_t take_launches();
+  int64_t take_own_ticks();
+  // For the drainer: reports the launches that the sampler has been offered since the last survey.
+  void survey(const std::function<void(Stratum&, uint32_t stream, uint64_t launches)>& report);
   // For the publisher: adds the launches since the last sweep.
   void sweep(TotalsByRow& totals, uint64_t now_s);
 
+  uint64_t launches() const { return launches_.load(std::memory_order_relaxed); }
   Outbox* next() const { return next_; }
 
  private:
   friend class Outboxes;
 
   alignas(64) std::atomic<EventPair*> submitted_ = nullptr;
+  std::atomic<uint64_t> launches_ = 0;
+  std::atomic<int64_t> own_ticks_ = 0;
+  uint64_t taken_launches_ = 0;
   std::unordered_map<uint32_t, LaunchCounter> counters_;
   std::atomic<LaunchCounter*> newest_counter_ = nullptr;  // the same, for other threads to walk
   std::atomic<bool> in_use_ = true;

@@ -4,23 +4,21 @@
 #include <utility>
 
 #include "record/host.hpp"
-#include "stats/bracket.hpp"
 
 namespace gtime {
 namespace {
 
 // Elapsed times are float milliseconds, which at this age still resolve 8 ns.
 constexpr int64_t kMaxAnchorAgeNs = 100'000'000;
-// A poll can miss an event that fired this much earlier.
-constexpr int64_t kVisibilityNs = 20'000;
-// Each call contends with the program's launches for the driver, so one query answers for many.
-constexpr int kStridePairs = 16;
+// The calibration is renewed this often, since a GPU's clocks change with its load.
+constexpr uint32_t kPairsPerProbe = 256;
+// A record call that takes longer waits for the GPU or the scheduler, as the launch would have.
+constexpr int64_t kLongestRecordCostNs = 15'000;
 
 }  // namespace
 
 void PairReader::follow(EventPair* pair) {
   pair->next = nullptr;
-  pair->last_pending_ns = 0;
   Lane& lane = lanes_[pair->lane];
   (lane.oldest == nullptr ? lane.oldest : lane.newest->next) = pair;
   lane.newest = pair;
@@ -31,44 +29,83 @@ void PairReader::poll(Outcomes& outcomes) {
   const BesideCapture beside_capture(vendor_);
   EventPair* freed = nullptr;
   for (auto& [key, lane] : lanes_) poll_lane(lane, outcomes, freed);
+  queue_watch_.judge(monotonic_now_ns());
   std::erase_if(lanes_, [](const auto& entry) { return entry.second.oldest == nullptr; });
   pool_.give_back(freed);
 }
 
 void PairReader::poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed) {
-  int finished_ahead = count_finished_stride(lane.oldest);
   while (EventPair* pair = lane.oldest) {
-    std::optional<int64_t> raw_ns;
-    if (finished_ahead > 0) {
-      raw_ns = vendor_.elapsed_ns(pair->start, pair->stop);
-      if (--finished_ahead == 0) finished_ahead = count_finished_stride(pair->next);
-    }
-    // Also where threads share the stream, and so have queued their pairs out of order.
+    // A query holds up the program's launches in the driver, and asking for a time does not.
+    std::optional<int64_t> raw_ns = vendor_.elapsed_ns(pair->start, pair->stop);
     Progress progress = Progress::finished;
     if (!raw_ns) {
       const int64_t asked_ns = monotonic_now_ns();
       progress = vendor_.query(pair->stop);
       if (progress == Progress::pending) {
-        pair->last_pending_ns = asked_ns;
+        lane.pending_ns = asked_ns;
+        note_busy(lane, *pair, asked_ns);
+        outcomes.pending_since_ns =
+            std::min(outcomes.pending_since_ns.value_or(asked_ns), pair->stamps.before_start);
         return;
       }
       if (progress == Progress::finished) raw_ns = vendor_.elapsed_ns(pair->start, pair->stop);
     }
     lane.oldest = pair->next;
+    if (pair->call_loads) outcomes.loads.push_back({pair->row, pair->stamps.call_ns()});
     if (progress == Progress::failed) outcomes.lost.push_back({pair->row, Reason::fault});
-    if (EventPair* spare = progress == Progress::failed ? pair : read(pair, raw_ns, outcomes)) {
-      spare->next = std::exchange(freed, spare);
-    }
+    EventPair* spare = progress == Progress::failed ? pair : read(lane, pair, raw_ns, outcomes);
+    lane.pending_ns = 0;
+    ++pairs_since_probe_;
+    if (spare == nullptr) continue;
+    spare->probes = spare->probe != nullptr && pairs_since_probe_ >= kPairsPerProbe;
+    if (spare->probes) pairs_since_probe_ = 0;
+    spare->next = std::exchange(freed, spare);
   }
 }
 
-int PairReader::count_finished_stride(const EventPair* first) {
-  const EventPair* last = first;
-  for (int i = 1; i < kStridePairs && last != nullptr; ++i) last = last->next;
-  return last != nullptr && vendor_.query(last->stop) == Progress::finished ? kStridePairs : 0;
+void PairReader::note_busy(Lane& lane, const EventPair& pair, int64_t until_ns) {
+  if (lanes_.size() > info_.queues && !queue_watch_.is_crowded()) {
+    queue_watch_.add(std::max(pair.stamps.after_call, lane.busy_until_ns), until_ns);
+  }
+  lane.busy_until_ns = std::max(lane.busy_until_ns, until_ns);
 }
 
-EventPair* PairReader::read(EventPair* pair, std::optional<int64_t> raw_ns, Outcomes& outcomes) {
+Observation PairReader::observe(const EventPair& pair, int64_t start_device_ns, int64_t raw_ns) {
+  const Submission submission = pair.kind == WorkKind::graph ? Submission::during_call
+                                : info_.launches_block       ? Submission::blocking
+                                                             : Submission::at_end_of_call;
+  return {.host = pair.stamps,
+          .submission = submission,
+          .start_device_ns = start_device_ns,
+          .raw_ns = raw_ns,
+          .finished_ns = monotonic_now_ns(),
+          .probe_ns = pair.probes ? vendor_.elapsed_ns(pair.stop, pair.probe) : std::nullopt,
+          .after_probe_ns = pair.after_probe};
+}
+
+Outcomes::Expense PairReader::expense_of(const EventPair& pair,
+                                         const Corrector::Result& result) const {
+  const int64_t stop_record_ns = std::min(pair.stamps.stop_record_ns(), kLongestRecordCostNs);
+  const int64_t records_ns =
+      std::min(pair.stamps.start_record_ns(), kLongestRecordCostNs) + stop_record_ns;
+  // A rehearsal is not stamped. It is the coldest of the calls, and takes as long as the others.
+  const int64_t extra_events = (pair.is_rehearsed() ? 1 : 0) + (pair.probes ? 1 : 0);
+  return {.lane = pair.lane,
+          .stratum = pair.stratum,
+          .prepaid_ns = pair.prepaid_ns,
+          .host_ns = records_ns + (pair.is_rehearsed() ? records_ns : 0) +
+                     (pair.probes ? stop_record_ns : 0),
+          .stream_ns = corrector_.stream_cost_ns() + extra_events * corrector_.empty_pair_ns(),
+          .stream_was_busy = result.stream_was_busy,
+          .began_ns = pair.stamps.before_start,
+          .ended_ns = std::max(result.stop_ns, pair.stamps.after_stop),
+          .duration_ns =
+              result.execution ? std::optional(result.execution->duration_ns) : std::nullopt};
+}
+
+EventPair* PairReader::read(Lane& lane, EventPair* pair, std::optional<int64_t> raw_ns,
+                            Outcomes& outcomes) {
   const std::optional<int64_t> since_anchor_ns =
       anchor_ != nullptr ? vendor_.elapsed_ns(anchor_->start, pair->start) : 0;
   if (!raw_ns || *raw_ns < 0 || !since_anchor_ns) {
@@ -77,30 +114,21 @@ EventPair* PairReader::read(EventPair* pair, std::optional<int64_t> raw_ns, Outc
   }
 
   const int64_t start_device_ns = anchor_device_ns_ + *since_anchor_ns;
-  const int64_t stop_device_ns = start_device_ns + *raw_ns;
-  clock_.fired_before(stop_device_ns, monotonic_now_ns());
-  clock_.fired_after(start_device_ns, pair->before_start);
-  clock_.fired_after(stop_device_ns,
-                     std::max(pair->after_call, pair->last_pending_ns - kVisibilityNs));
-
-  const Bracket bracket{.start_recording_ns = pair->before_start,
-                        .call_began_ns = pair->before_call,
-                        .call_returned_ns = pair->after_call,
-                        .stop_recorded_ns = pair->after_stop,
-                        .start_fired_ns = clock_.to_host_ns(start_device_ns),
-                        .raw_ns = *raw_ns,
-                        .runs_during_call = launches_block_ || pair->kind == WorkKind::graph};
-  const std::optional<int64_t> duration_ns = work_time_ns(bracket);
-  if (duration_ns) {
-    outcomes.timed.push_back(
-        {.row = pair->row,
-         .stream = pair->stream,
-         .thread = pair->thread,
-         .call_start_ns = pair->before_call,
-         .call_ns = pair->after_call - pair->before_call,
-         .start_ns = std::max(pair->before_call, bracket.start_fired_ns + *raw_ns - *duration_ns),
-         .duration_ns = *duration_ns,
-         .raw_ns = *raw_ns});
+  Observation observation = observe(*pair, start_device_ns, *raw_ns);
+  observation.pending_ns = lane.pending_ns;
+  const Corrector::Result result = corrector_.read(observation);
+  note_busy(lane, *pair, result.stop_ns);
+  outcomes.expenses.push_back(expense_of(*pair, result));
+  if (result.execution) {
+    outcomes.timed.push_back({{.row = pair->row,
+                               .stream = pair->stream,
+                               .thread = pair->thread,
+                               .call_start_ns = pair->stamps.before_call,
+                               .call_ns = pair->stamps.call_ns(),
+                               .start_ns = result.execution->start_ns,
+                               .duration_ns = result.execution->duration_ns,
+                               .raw_ns = *raw_ns},
+                              pair->weight});
   } else {
     outcomes.lost.push_back({pair->row, Reason::stalled});
   }

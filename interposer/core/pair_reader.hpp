@@ -2,9 +2,10 @@
 
 #include <unordered_map>
 
-#include "core/device_clock.hpp"
+#include "core/corrector.hpp"
 #include "core/event_pool.hpp"
-#include "core/ledger.hpp"
+#include "core/outcomes.hpp"
+#include "core/queue_watch.hpp"
 
 namespace gtime {
 
@@ -12,8 +13,12 @@ namespace gtime {
 // events, never streams, which the program may have destroyed. Not thread-safe.
 class PairReader {
  public:
-  PairReader(Vendor& vendor, EventPool& pool, bool launches_block)
-      : vendor_(vendor), pool_(pool), launches_block_(launches_block) {}
+  PairReader(Vendor& vendor, EventPool& pool, const ContextInfo& info)
+      : vendor_(vendor),
+        pool_(pool),
+        info_(info),
+        corrector_(info.fit, info.launches_block),
+        queue_watch_(info.queues) {}
 
   // The pair's stamps must be in nanoseconds.
   void follow(EventPair* pair);
@@ -23,28 +28,35 @@ class PairReader {
   void abandon(Reason reason, Outcomes& outcomes);
 
   bool is_idle() const { return lanes_.empty(); }
+  bool streams_share_queues() const { return queue_watch_.is_crowded(); }
+  Calibration calibration() const { return corrector_.calibration(); }
 
  private:
   struct Lane {
     EventPair* oldest = nullptr;
     EventPair* newest = nullptr;
+    int64_t pending_ns = 0;  // when a poll last found the oldest unfinished
+    int64_t busy_until_ns = 0;
   };
 
   void poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed);
-  // A stride's length if the last pair of the stride from `first` has finished, else 0.
-  int count_finished_stride(const EventPair* first);
   // Returns the pair that is free now: this one, the previous anchor, or none.
-  EventPair* read(EventPair* pair, std::optional<int64_t> raw_ns, Outcomes& outcomes);
+  EventPair* read(Lane& lane, EventPair* pair, std::optional<int64_t> raw_ns, Outcomes& outcomes);
+  Observation observe(const EventPair& pair, int64_t start_device_ns, int64_t raw_ns);
+  Outcomes::Expense expense_of(const EventPair& pair, const Corrector::Result& result) const;
+  void note_busy(Lane& lane, const EventPair& pair, int64_t until_ns);
 
   Vendor& vendor_;
   EventPool& pool_;
-  bool launches_block_;
+  const ContextInfo& info_;
   std::unordered_map<uint64_t, Lane> lanes_;
-  DeviceClock clock_;
+  Corrector corrector_;
+  QueueWatch queue_watch_;
   // A driver gives only the time between two events, so the device's clock is read as the time
   // since the start event of a finished pair that is kept out of the pool.
   EventPair* anchor_ = nullptr;
   int64_t anchor_device_ns_ = 0;
+  uint32_t pairs_since_probe_ = 0;
 };
 
 }  // namespace gtime

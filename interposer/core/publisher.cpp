@@ -142,7 +142,9 @@ void Publisher::publish(bool heartbeat_due) {
       .finished = finished,
       .at_unix_ns = now_ns,
       .timeline_dropped = status_.timeline_dropped + page.timeline_dropped + unwritten.size(),
-      .warnings = ledger_.warnings()};
+      .warnings = ledger_.warnings(),
+      .calibrations = std::move(page.calibrations),
+      .overhead = page.overhead};
   update.status = status_;
   attempt([&] { totals_->write(std::move(update)); });
 }

@@ -25,7 +25,9 @@ Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock
 Session::Session(const Startup& startup)
     : settings(startup.settings),
       catalog(settings.names, ledger, {}),
-      drainer(outboxes, contexts, ledger),
+      sampler(settings.sample_one_in, settings.max_overhead.has_value()),
+      drainer(outboxes, contexts, ledger,
+              Accountant(outboxes, sampler, settings, unix_now_ns() - startup.unix_ns)),
       publisher_(startup, outboxes, catalog, ledger),
       pid_(getpid()) {}
 
@@ -45,26 +47,30 @@ Session* Session::open() {
 }
 
 void Session::start() {
-  pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });
+  pthread_atfork(nullptr, nullptr, [] {
+    current_ = nullptr;
+    Generation::advance();
+  });
   // Registered after the driver's own handlers, so it runs while the driver still works.
   std::atexit(finish_at_exit);
   std::at_quick_exit(finish_at_exit);
   drainer.start();
-  const auto on_no_folder = [this] {
-    phase_ = Phase::off;
-    drainer.stop();
-  };
   const auto on_abandoned = [this] {
     drainer.settle_and_park(after(kPendingWorkWait));
-    phase_ = Phase::off;
-    drainer.stop();
+    turn_off();
   };
-  publisher_.start({on_no_folder, on_abandoned});
+  publisher_.start({[this] { turn_off(); }, on_abandoned});
+}
+
+void Session::turn_off() {
+  phase_ = Phase::off;
+  Generation::advance();
+  drainer.stop();
 }
 
 void Session::give_up(const char* cause) noexcept {
   if (phase_.exchange(Phase::off) == Phase::off) return;
-  drainer.stop();
+  turn_off();
   // No allocation: the cause may be a lack of memory.
   std::array<char, 256> message{};
   std::snprintf(message.data(), message.size(), "%s; the program goes on untimed", cause);
@@ -83,6 +89,7 @@ bool Session::finish() noexcept {
   const Unobtrusive unobtrusive;
   Phase before = Phase::timing;
   const bool was_timing = phase_.compare_exchange_strong(before, Phase::exiting);
+  Generation::advance();
   // Without its final mark, the run shows that this process was not followed to its end.
   if (before == Phase::off) return false;
   // A search of PATH tries exec many times, and waits only once.

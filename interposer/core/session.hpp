@@ -9,9 +9,11 @@
 #include "core/catalog.hpp"
 #include "core/context.hpp"
 #include "core/drainer.hpp"
+#include "core/generation.hpp"
 #include "core/ledger.hpp"
 #include "core/outbox.hpp"
 #include "core/publisher.hpp"
+#include "core/sampler.hpp"
 #include "core/startup.hpp"
 #include "core/stream_turn.hpp"
 
@@ -47,7 +49,17 @@ class Session {
 
   // Advances whenever a handle may come to mean something else, which empties the threads' caches.
   uint64_t epoch() const { return epoch_.load(std::memory_order_acquire); }
-  void advance_epoch() { ++epoch_; }
+  void advance_epoch() {
+    ++epoch_;
+    Generation::advance();
+  }
+
+  // For the benchmark, which compares a process with itself: launches are only passed on.
+  bool is_bypassed() const { return bypassed_.load(std::memory_order_relaxed); }
+  void bypass(bool bypassed) {
+    bypassed_ = bypassed;
+    Generation::advance();
+  }
 
   // Streams are numbered consecutively, so two share a turn only among over a thousand.
   StreamTurn& turn(uint64_t stream) { return turns_[stream % turns_.size()]; }
@@ -57,6 +69,7 @@ class Session {
   Outboxes outboxes;
   Contexts contexts;
   Catalog catalog;
+  Sampler sampler;
   Drainer drainer;
   // Held while a device's shared context may end, and to begin using one. Before the drainer's.
   std::mutex device_life_mutex;
@@ -64,6 +77,7 @@ class Session {
  private:
   explicit Session(const Startup& startup);
   void start();
+  void turn_off();
   static void finish_at_exit();
 
   static constinit inline std::atomic<Session*> current_ = nullptr;
@@ -74,6 +88,7 @@ class Session {
   std::atomic<Deadline> patience_ends_ = Deadline();
   std::atomic<Deadline> next_wait_ = Deadline();
   alignas(64) std::atomic<Phase> phase_ = Phase::timing;
+  std::atomic<bool> bypassed_ = false;
   std::atomic<uint64_t> epoch_ = 0;
   std::array<StreamTurn, 1024> turns_;
 };

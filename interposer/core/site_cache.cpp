@@ -8,8 +8,10 @@
 namespace gtime {
 namespace {
 
-// 4 MiB. A program with ever new shapes starts afresh here.
+// 6 MiB. A program with ever new shapes starts afresh here.
 constexpr size_t kMaxSites = 32768;
+// Asking to load a kernel that is loaded takes less.
+constexpr int64_t kLeastLoadNs = 15'000;
 
 uint64_t lane_of(const Context& context, const StreamInfo& stream, int32_t thread_id) {
   // Old drivers give the default streams no ids.
@@ -29,7 +31,11 @@ std::optional<Reason> exclusion(const KernelState& kernel, const Device& device,
 }  // namespace
 
 SiteCache::SiteCache(Session& owner)
-    : session(owner), outbox(owner.outboxes.acquire()), thread_id(this_thread_id()) {}
+    : session(owner),
+      outbox(owner.outboxes.acquire()),
+      sampler(owner.sampler),
+      random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(this_thread_id())} << 40),
+      thread_id(this_thread_id()) {}
 
 SiteCache::~SiteCache() {
   for (Lease& lease : leases_) lease.context->pool.give_back(lease.spare);
@@ -38,6 +44,7 @@ SiteCache::~SiteCache() {
 
 void SiteCache::forget(uint64_t epoch) {
   epoch_ = epoch;
+  recent_ = {};
   // Assigned, not cleared: clearing costs as much as the table was ever large.
   sites_ = decltype(sites_)();
   streams_ = decltype(streams_)();
@@ -45,30 +52,65 @@ void SiteCache::forget(uint64_t epoch) {
   leases_.remove_if([](const Lease& lease) { return lease.context->retired.load(); });
 }
 
-Site* SiteCache::add(Vendor& vendor, const Launch& launch, const Key& key) {
+SiteCache::Entry* SiteCache::search(const Key& key) {
+  const auto known = sites_.find(key);
+  return known != sites_.end() ? &*known : nullptr;
+}
+
+Site* SiteCache::find(Vendor& vendor, const Launch& launch, const StreamKey& stream) {
+  if (const uint64_t epoch = session.epoch(); epoch != epoch_) forget(epoch);
+  const Key key = key_of(vendor, launch);
+  // The stream's handle may have been given to a new one.
+  Entry* known = search(key);
+  if (known != nullptr && known->second.stream_key == stream) return &known->second;
   const Unobtrusive unobtrusive;
   const BesideCapture beside_capture(vendor);
-  if (sites_.size() >= kMaxSites) forget(epoch_);
-  const KnownStream* stream = find_stream(vendor, launch.stream, key.stream);
-  if (stream == nullptr) return nullptr;
+  if (std::max(sites_.size(), streams_.size()) >= kMaxSites) forget(epoch_);
+  const std::optional<Site> site = describe(vendor, launch, stream);
+  return site ? &(sites_[key] = *site) : nullptr;
+}
+
+std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch,
+                                        const StreamKey& key) {
+  const KnownStream* stream = find_stream(vendor, launch.stream, key);
+  if (stream == nullptr) return std::nullopt;
+  StreamTurn& turn = session.turn(stream->id != 0 ? stream->id : stream->lane);
+  turn.join(thread_id);
   const Context& context = *stream->lease->context;
+  const bool is_new_kernel = !kernels_.contains(launch.work);
   KernelState& kernel = find_kernel(vendor, launch, context);
 
-  const std::optional<Reason> excluded = exclusion(kernel, context.info.device, session.settings);
-  // Otherwise the launch would load the code inside its bracket.
-  if (!excluded && launch.kind == WorkKind::kernel) vendor.load_kernel(launch.work, context.handle);
-  const uint32_t row = session.catalog.row({.kernel = kernel.id,
-                                            .device = context.info.device.id,
-                                            .stream = excluded ? 0 : stream->id,
-                                            .shape = excluded ? Shape{} : launch.shape});
-  return &(sites_[key] = {.counter = &outbox.counter(row),
-                          .kernel = &kernel,
-                          .lease = stream->lease,
-                          .turn = &session.turn(stream->id != 0 ? stream->id : stream->lane),
-                          .lane = stream->lane,
-                          .row = row,
-                          .stream = stream->id,
-                          .excluded = excluded});
+  const Settings& settings = session.settings;
+  const std::optional<Reason> excluded = exclusion(kernel, context.info.device, settings);
+  const Row row = session.catalog.row({.kernel = kernel.id,
+                                       .device = context.info.device.id,
+                                       .stream = excluded ? 0 : stream->id,
+                                       .shape = excluded ? Shape{} : launch.shape});
+  Stratum* stratum = settings.samples() && !excluded
+                         ? &session.catalog.stratum(row, settings.sample_one_in)
+                         : nullptr;
+  const bool call_loads =
+      !excluded && launch.kind == WorkKind::kernel && load(vendor, launch.work, context, row.id);
+  return Site{.counter = &outbox.counter(row.id, row.stream, stratum),
+              .turn = &turn,
+              .stratum = stratum,
+              .limited = settings.skip > 0 || settings.max_timed ? &kernel : nullptr,
+              .excluded = excluded,
+              .call_loads = call_loads && is_new_kernel,
+              .lease = stream->lease,
+              .stream_key = key,
+              .lane = stream->lane,
+              .row = row.id,
+              .stream = stream->id};
+}
+
+// Otherwise the launch would load the code inside its bracket.
+bool SiteCache::load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row) {
+  const int64_t began_ns = monotonic_now_ns();
+  if (!vendor.load_kernel(kernel, context.handle)) return true;
+  const int64_t took_ns = monotonic_now_ns() - began_ns;
+  if (took_ns >= kLeastLoadNs) session.ledger.add({.loads = {{row, took_ns}}});
+  return false;
 }
 
 const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandle handle,
@@ -81,6 +123,10 @@ const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandl
   const uint32_t id = session.catalog.stream(
       lane,
       {.device = lease.context->info.device.id, .kind = info->kind, .driver_id = info->driver_id});
+  // The budget will know better once it has seen which of them are busy.
+  if (++lease.context->streams == lease.context->info.queues + 1) {
+    sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
+  }
   return &(streams_[key] = {&lease, lane, id});
 }
 
@@ -89,7 +135,7 @@ Lease& SiteCache::find_lease(Vendor& vendor, ContextHandle handle, StreamHandle 
   if (!context) {
     const std::lock_guard lock(session.device_life_mutex);
     ContextInfo info = vendor.describe_context(handle, stream);
-    if (!info.launches_block) info.device.corrections = {"host_wait"};
+    info.device.corrections = {"fixed_cost", info.launches_block ? "blocking_call" : "host_wait"};
     info.device.id = session.catalog.device(info.device);
     context = session.contexts.add(
         std::make_shared<Context>(vendor, handle, std::move(info), session.settings.pool_pairs));

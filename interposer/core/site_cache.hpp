@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <list>
 #include <memory>
 #include <optional>
@@ -18,14 +19,18 @@ struct Lease {
 
 // All that the launch path needs to know about a kernel with one shape on one stream.
 struct Site {
+  uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
   LaunchCounter* counter = nullptr;
-  KernelState* kernel = nullptr;
-  Lease* lease = nullptr;
   StreamTurn* turn = nullptr;
+  Stratum* stratum = nullptr;      // null unless launches are sampled
+  KernelState* limited = nullptr;  // null unless --skip or --max-timed counts its launches
+  std::optional<Reason> excluded;
+  bool call_loads = false;  // its next launch call may load the kernel's code
+  Lease* lease = nullptr;
+  StreamKey stream_key;
   uint64_t lane = 0;
   uint32_t row = 0;
   uint32_t stream = 0;
-  std::optional<Reason> excluded;
 };
 
 // One thread's answers from the catalog and the driver. A hit takes no lock and allocates nothing.
@@ -36,46 +41,78 @@ class SiteCache {
   SiteCache& operator=(const SiteCache&) = delete;
   ~SiteCache();
 
-  // Null if the driver does not know the stream. Valid until the next call.
-  Site* find(Vendor& vendor, const Launch& launch, const StreamKey& stream) {
-    if (const uint64_t epoch = session.epoch(); epoch != epoch_) forget(epoch);
-    const Key key{launch.work, stream, launch.shape};
-    const auto known = sites_.find(key);
-    return known != sites_.end() ? &known->second : add(vendor, launch, key);
+  // Null unless the site is known to hold in this generation. It asks the driver nothing but the
+  // current context. Both results are valid until the next call of find.
+  Site* recall(const Vendor& vendor, const Launch& launch, uint64_t generation) {
+    const Key key = key_of(vendor, launch);
+    Entry*& entry = recent_[Hash()(key) >> (64 - kRecentBits)];
+    if (entry == nullptr || entry->first != key) [[unlikely]] {
+      Entry* known = search(key);
+      if (known == nullptr) return nullptr;
+      entry = known;
+    }
+    return entry->second.confirmed == generation ? &entry->second : nullptr;
   }
+  // Null if the driver does not know the stream.
+  Site* find(Vendor& vendor, const Launch& launch, const StreamKey& stream);
 
   Session& session;
   Outbox& outbox;
+  Sampler& sampler;
+  Random random;
+  int64_t last_timed_ticks = 0;
   const int32_t thread_id;
 
  private:
+  static constexpr int kRecentBits = 10;
+
   struct Key {
     WorkHandle work = nullptr;
-    StreamKey stream;
+    StreamHandle stream = nullptr;
+    ContextHandle context = nullptr;  // for a default stream
     Shape shape;
-    bool operator==(const Key&) const = default;
+
+    // Field by field, since std::array compares by a call of memcmp.
+    bool operator==(const Key& other) const {
+      uint32_t differs = shape.shared_bytes ^ other.shape.shared_bytes;
+      for (size_t i = 0; i < 3; ++i) {
+        differs |= (shape.grid[i] ^ other.shape.grid[i]) | (shape.block[i] ^ other.shape.block[i]);
+      }
+      return work == other.work && stream == other.stream && context == other.context &&
+             differs == 0;
+    }
   };
   struct Hash {
+    static constexpr uint64_t kMix = 0x9E3779B97F4A7C15;
+
     size_t operator()(const StreamKey& key) const noexcept {
       return reinterpret_cast<uintptr_t>(key.context) * 31 + key.id;
     }
     size_t operator()(const Key& key) const noexcept {
-      size_t hash =
-          reinterpret_cast<uintptr_t>(key.work) + (*this)(key.stream) * 0x9E3779B97F4A7C15;
+      const auto bits = [](void* handle) { return reinterpret_cast<uintptr_t>(handle); };
+      uint64_t hash = bits(key.work) + (bits(key.stream) ^ bits(key.context)) * kMix;
       for (size_t i = 0; i < 3; ++i) {
-        hash = hash * 1'000'003 + (size_t{key.shape.block[i]} << 32 | key.shape.grid[i]);
+        hash = hash * 1'000'003 + (uint64_t{key.shape.block[i]} << 32 | key.shape.grid[i]);
       }
-      return hash * 31 + key.shape.shared_bytes;
+      return (hash * 31 + key.shape.shared_bytes) * kMix;
     }
   };
+  using Entry = std::pair<const Key, Site>;
   struct KnownStream {
     Lease* lease = nullptr;
     uint64_t lane = 0;
     uint32_t id = 0;
   };
 
+  static Key key_of(const Vendor& vendor, const Launch& launch) {
+    return {launch.work, launch.stream,
+            launch.on_default_stream ? vendor.current_context() : nullptr, launch.shape};
+  }
+  Entry* search(const Key& key);
   void forget(uint64_t epoch);
-  Site* add(Vendor& vendor, const Launch& launch, const Key& key);
+  std::optional<Site> describe(Vendor& vendor, const Launch& launch, const StreamKey& key);
+  // Returns whether the launch call may still have to load it.
+  bool load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row);
   const KnownStream* find_stream(Vendor& vendor, StreamHandle handle, const StreamKey& key);
   Lease& find_lease(Vendor& vendor, ContextHandle handle, StreamHandle stream);
   KernelState& find_kernel(Vendor& vendor, const Launch& launch, const Context& context);
@@ -85,6 +122,8 @@ class SiteCache {
   std::unordered_map<StreamKey, KnownStream, Hash> streams_;
   std::unordered_map<WorkHandle, KernelState*> kernels_;
   std::list<Lease> leases_;
+  // In front of sites_, whose search takes a division and three cache misses.
+  std::array<Entry*, size_t{1} << kRecentBits> recent_{};
 };
 
 }  // namespace gtime

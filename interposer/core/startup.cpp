@@ -48,6 +48,9 @@ Startup read_startup() {
     startup.settings =
         read_settings({}, environment, {Setting::Scope::measure, Setting::Scope::store});
     choose_run(startup, environment);
+    if (const auto queues = startup.settings.queues) {
+      startup.bequest.emplace_back(kQueuesVariable, std::to_string(*queues));
+    }
   } catch (const std::runtime_error& error) {
     startup.refusal = error.what();
     warnings.push_back(fmt::format("{}; the program runs untimed", error.what()));

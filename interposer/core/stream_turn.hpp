@@ -12,33 +12,46 @@ class alignas(64) StreamTurn {
   struct Ticket {
     uint64_t intrusions = 0;
     bool holds_turn = false;
+    bool is_alone = false;
   };
 
+  // A thread calls this when it meets the stream, some driver calls before its first enter().
+  // Those give the first thread's plain store, below, the time to be seen.
+  void join(int32_t thread) {
+    int32_t first = 0;
+    if (!first_thread_.compare_exchange_strong(first, thread) && first != thread) shared_ = true;
+  }
+
   Ticket enter() {
-    if (taken_.exchange(true, std::memory_order_acquire) && !wait_for_turn()) {
-      ++intrusions_;
-      return {};
+    // A locked instruction would wait for the previous launch to leave the processor: 90 ns.
+    if (!shared_.load(std::memory_order_relaxed)) {
+      first_is_inside_.store(true, std::memory_order_relaxed);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+      if (!shared_.load(std::memory_order_relaxed)) return {0, true, true};
+      first_is_inside_.store(false, std::memory_order_relaxed);
     }
-    return {intrusions_, true};
+    return enter_shared();
   }
 
   // Whether the stream was the caller's alone since enter().
-  bool leave(Ticket ticket) {
-    if (!ticket.holds_turn) {
-      intrusions_ += kOneEnded - 1;
-      return false;
-    }
-    const bool alone = ticket.intrusions % kOneEnded == 0 && intrusions_ == ticket.intrusions;
-    taken_.store(false, std::memory_order_release);
+  bool leave(const Ticket& ticket) {
+    if (!ticket.is_alone) return leave_shared(ticket);
+    const bool alone = intrusions_.load(std::memory_order_relaxed) == 0;
+    first_is_inside_.store(false, std::memory_order_release);
     return alone;
   }
 
  private:
   static constexpr uint64_t kOneEnded = uint64_t{1} << 32;
 
-  bool wait_for_turn();
+  Ticket enter_shared();
+  bool leave_shared(const Ticket& ticket);
+  bool try_take();
 
+  std::atomic<bool> shared_ = false;
+  std::atomic<bool> first_is_inside_ = false;
   std::atomic<bool> taken_ = false;
+  std::atomic<int32_t> first_thread_ = 0;
   std::atomic<uint64_t> intrusions_ = 0;  // those under way, and above them those that have ended
 };
 

@@ -17,6 +17,7 @@ class TickClock {
   // Call after the readings were taken and before converting them.
   void refresh();
   int64_t to_ns(int64_t ticks) const;
+  double ns_per_tick() const { return ns_per_tick_; }
 
  private:
   struct Sample {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "record/schema.hpp"
+#include "stats/bracket.hpp"
 
 namespace gtime {
 
@@ -32,6 +33,8 @@ struct ContextInfo {
   Device device;
   bool ends_with_device = false;  // when the device is reset or its last user releases it
   bool launches_block = false;
+  uint32_t queues = UINT32_MAX;  // in hardware, which the streams share
+  BracketFit fit;
 };
 
 enum class Progress { pending, finished, failed };
@@ -42,7 +45,10 @@ class Vendor {
  public:
   virtual ~Vendor() = default;
 
-  // Called for each launch.
+  // Called for each launch on a default stream.
+  virtual ContextHandle current_context() const = 0;
+
+  // Called for a launch that is timed, or that follows a change of the Generation.
   virtual bool runs_now(StreamHandle stream) = 0;  // false under capture
   virtual std::optional<StreamKey> identify(StreamHandle stream) = 0;
   virtual bool record(EventHandle event, StreamHandle stream) = 0;
@@ -51,11 +57,13 @@ class Vendor {
   virtual std::optional<StreamInfo> describe_stream(StreamHandle stream) = 0;
   virtual ContextInfo describe_context(ContextHandle context, StreamHandle stream) = 0;
   virtual std::string kernel_name(WorkHandle kernel) = 0;  // mangled; empty if unknown
-  virtual void load_kernel(WorkHandle kernel, ContextHandle context) = 0;
+  // False if only a launch can load it.
+  virtual bool load_kernel(WorkHandle kernel, ContextHandle context) = 0;
   virtual size_t create_events(ContextHandle context, std::span<EventHandle> events) = 0;
 
   // Called by the drainer, within a BesideCapture.
   virtual Progress query(EventHandle event) = 0;
+  // No value for an event that has not fired, too.
   virtual std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) = 0;
 
   // Lets the calling thread use events without spoiling a capture that is open elsewhere.

@@ -29,10 +29,26 @@ std::string to_text(const CUuuid& uuid) {
   return fmt::format("GPU-{}-{}-{}-{}-{}", hex(0, 4), hex(4, 2), hex(6, 2), hex(8, 2), hex(10, 6));
 }
 
-bool launches_block() {
-  const std::string value(find_variable(environ, "CUDA_LAUNCH_BLOCKING").value_or("0"));
-  return std::strtol(value.c_str(), nullptr, 10) == 1;
+long number_in(const char* variable) {
+  const std::string value(find_variable(environ, variable).value_or("0"));
+  return std::strtol(value.c_str(), nullptr, 10);
 }
+
+uint32_t hardware_queues() {
+  constexpr uint32_t kDefaultQueues = 8;
+  const long asked = number_in(kQueuesVariable);
+  return asked > 0 ? static_cast<uint32_t>(std::min<long>(asked, kMostQueues)) : kDefaultQueues;
+}
+
+// Fitted against CUPTI on an H200, with driver 580.
+constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
+                                .excess_when_idle = 0.93,
+                                .stream_cost = 2.65,
+                                .blocking_call = 4,
+                                .blocking_call_records = 3,
+                                .record_tail = 0.28,
+                                .launch_tail = 1.0 / 16,
+                                .assumed_empty_pair_ns = 1290};
 
 }  // namespace
 
@@ -141,7 +157,9 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
   return {.device = describe_device(device),
           .ends_with_device = ends_with_device(static_cast<CUcontext>(context),
                                                static_cast<CUstream>(stream), device),
-          .launches_block = launches_block()};
+          .launches_block = number_in("CUDA_LAUNCH_BLOCKING") == 1,
+          .queues = hardware_queues(),
+          .fit = kHopperFit};
 }
 
 Device Driver::describe_device(CUdevice device) const {
@@ -200,16 +218,16 @@ std::string Driver::kernel_name(WorkHandle kernel) {
   return named && name != nullptr ? name : "";
 }
 
-void Driver::load_kernel(WorkHandle kernel, ContextHandle context) {
-  if (api_.cuFuncLoad == nullptr || api_.cuFuncGetName == nullptr) return;
+bool Driver::load_kernel(WorkHandle kernel, ContextHandle context) {
+  if (api_.cuFuncLoad == nullptr || api_.cuFuncGetName == nullptr) return false;
   const CurrentContext current(*this, context);
   auto* function = static_cast<CUfunction>(kernel);
   const char* name = nullptr;
   const bool is_function = api_.cuFuncGetName(&name, function) == CUDA_SUCCESS;
-  if (current && (is_function || api_.cuKernelGetFunction(
-                                     &function, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS)) {
-    api_.cuFuncLoad(function);
-  }
+  return current &&
+         (is_function ||
+          api_.cuKernelGetFunction(&function, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS) &&
+         api_.cuFuncLoad(function) == CUDA_SUCCESS;
 }
 
 size_t Driver::create_events(ContextHandle context, std::span<EventHandle> events) {
@@ -248,7 +266,7 @@ void Driver::restore_capture_rules(int previous) {
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) api_.cuThreadExchangeStreamCaptureMode(&mode);
 }
 
-CUcontext Driver::current_context() const {
+ContextHandle Driver::current_context() const {
   CUcontext context = nullptr;
   api_.cuCtxGetCurrent(&context);
   return context;

@@ -36,13 +36,14 @@ class Driver final : public Vendor {
     return driver != nullptr && driver->complete_ ? driver : nullptr;
   }
 
+  ContextHandle current_context() const override;
   bool runs_now(StreamHandle stream) override;
   std::optional<StreamKey> identify(StreamHandle stream) override;
   bool record(EventHandle event, StreamHandle stream) override;
   std::optional<StreamInfo> describe_stream(StreamHandle stream) override;
   ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
   std::string kernel_name(WorkHandle kernel) override;
-  void load_kernel(WorkHandle kernel, ContextHandle context) override;
+  bool load_kernel(WorkHandle kernel, ContextHandle context) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
@@ -66,7 +67,6 @@ class Driver final : public Vendor {
 
   explicit Driver(void* library);
   static Driver* resolve(Target& target) noexcept;
-  CUcontext current_context() const;
   Device describe_device(CUdevice device) const;
   bool ends_with_device(CUcontext context, CUstream stream, CUdevice device) const;
 

@@ -5,8 +5,10 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "core/generation.hpp"
 #include "core/launch.hpp"
 #include "core/teardown.hpp"
 #include "cuda/driver.hpp"
@@ -34,8 +36,12 @@ inline CUstream explicit_stream(NullStream meaning, CUstream stream) {
   return meaning == NullStream::legacy ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
 }
 
+inline Launch launch_of(WorkKind kind, WorkHandle work, CUstream stream, const Shape& shape) {
+  return {kind, work, stream, shape, stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD};
+}
+
 inline Launch kernel_launch(CUfunction function, CUstream stream, const Shape& shape) {
-  return {WorkKind::kernel, function, stream, shape, std::nullopt};
+  return launch_of(WorkKind::kernel, function, stream, shape);
 }
 
 template <class Call>
@@ -68,18 +74,28 @@ Shape shape_of(const Parameters& p) {
           p.sharedMemBytes};
 }
 
+inline bool is_programmatic(const CUlaunchConfig& config) {
+  return config.attrs != nullptr &&
+         std::any_of(config.attrs, config.attrs + config.numAttrs, [](const auto& attribute) {
+           return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+                  attribute.value.programmaticStreamSerializationAllowed != 0;
+         });
+}
+
 template <NullStream Meaning>
 constexpr auto on_launch_ex =
     [](auto real, const CUlaunchConfig* config, CUfunction function, auto... rest) {
       const auto call = [&] { return real(config, function, rest...); };
       if (config == nullptr) return call();
       CUstream stream = explicit_stream(Meaning, config->hStream);
-      return time_launch(real.driver(), kernel_launch(function, stream, shape_of(*config)), call);
+      Launch launch = kernel_launch(function, stream, shape_of(*config));
+      launch.is_programmatic = is_programmatic(*config);
+      return time_launch(real.driver(), launch, call);
     };
 
 template <NullStream Meaning>
 constexpr auto on_graph_launch = [](auto real, CUgraphExec graph, CUstream stream) {
-  const Launch launch{WorkKind::graph, graph, explicit_stream(Meaning, stream), {}, std::nullopt};
+  const Launch launch = launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {});
   return time_launch(real.driver(), launch, [&] { return real(graph, stream); });
 };
 
@@ -136,6 +152,28 @@ constexpr auto on_unload = [](auto real, auto owner) {
   before_kernels_unload();
   note_names(real, [&](auto& names) { names.remove_owner(owner); });
   return real(owner);
+};
+
+constexpr auto on_stream_destroy = [](auto real, CUstream stream) {
+  // Before, since another thread may be given the handle as soon as it is free.
+  Generation::advance();
+  return real(stream);
+};
+
+constexpr auto on_capture_begin = [](auto real, auto... arguments) {
+  Generation::open_capture();
+  const CUresult result = real(arguments...);
+  if (result != CUDA_SUCCESS) Generation::close_capture();
+  return result;
+};
+
+// After any other error the capture may still be open, and launches go on asking the driver.
+constexpr auto on_capture_end = [](auto real, CUstream stream, CUgraph* graph) {
+  const CUresult result = real(stream, graph);
+  if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+    Generation::close_capture();
+  }
+  return result;
 };
 
 constexpr auto on_graph_destroy = [](auto real, CUgraphExec graph) {

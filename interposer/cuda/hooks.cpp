@@ -19,6 +19,9 @@
 #define GTIME_COOPERATIVE (CUfunction f, GTIME_SHAPE, CUstream s, void** p), (f, gx, gy, gz, bx, by, bz, shared, s, p)
 #define GTIME_LAUNCH_EX (const CUlaunchConfig* c, CUfunction f, void** p, void** e), (c, f, p, e)
 #define GTIME_GRAPH_LAUNCH (CUgraphExec g, CUstream s), (g, s)
+#define GTIME_CAPTURE (CUstream s, CUstreamCaptureMode m), (s, m)
+#define GTIME_CAPTURE_TO_GRAPH (CUstream s, CUgraph g, const CUgraphNode* nodes, const CUgraphEdgeData* edges, size_t n, CUstreamCaptureMode m), (s, g, nodes, edges, n, m)
+#define GTIME_END_CAPTURE (CUstream s, CUgraph* g), (s, g)
 #define GTIME_ONE(Type) (Type handle), (handle)
 
 #define GTIME_CUDA_HOOKS(X) \
@@ -38,6 +41,16 @@
   X(cuModuleGetFunction,          on_get_by_name, (CUfunction* f, CUmodule m, const char* name), (f, m, name)) \
   X(cuLibraryGetKernel,           on_get_by_name, (CUkernel* k, CUlibrary l, const char* name), (k, l, name)) \
   X(cuKernelGetFunction,          on_kernel_get_function,   (CUfunction* f, CUkernel k), (f, k)) \
+  X(cuStreamBeginCapture,             on_capture_begin,     GTIME_ONE(CUstream)) \
+  X(cuStreamBeginCapture_ptsz,        on_capture_begin,     GTIME_ONE(CUstream)) \
+  X(cuStreamBeginCapture_v2,          on_capture_begin,     GTIME_CAPTURE) \
+  X(cuStreamBeginCapture_v2_ptsz,     on_capture_begin,     GTIME_CAPTURE) \
+  X(cuStreamBeginCaptureToGraph,      on_capture_begin,     GTIME_CAPTURE_TO_GRAPH) \
+  X(cuStreamBeginCaptureToGraph_ptsz, on_capture_begin,     GTIME_CAPTURE_TO_GRAPH) \
+  X(cuStreamEndCapture,               on_capture_end,       GTIME_END_CAPTURE) \
+  X(cuStreamEndCapture_ptsz,          on_capture_end,       GTIME_END_CAPTURE) \
+  X(cuStreamDestroy,              on_stream_destroy,        GTIME_ONE(CUstream)) \
+  X(cuStreamDestroy_v2,           on_stream_destroy,        GTIME_ONE(CUstream)) \
   X(cuModuleUnload,               on_unload,                GTIME_ONE(CUmodule)) \
   X(cuLibraryUnload,              on_unload,                GTIME_ONE(CUlibrary)) \
   X(cuGraphExecDestroy,           on_graph_destroy,         GTIME_ONE(CUgraphExec)) \
@@ -77,15 +90,17 @@ Hook* hook_for(const char* base_name, void* function, int version, cuuint64_t fl
     }
     return nullptr;
   }
-  // Of the hooked functions, only the resolver changed its signature with its version.
-  constexpr int kSecondResolverVersion = 12000;
-  if (std::string_view(base_name) == "cuGetProcAddress" && version >= kSecondResolverVersion) {
+  // Of the hooked functions, only these changed their signatures with their versions.
+  if (std::string_view(base_name) == "cuGetProcAddress" && version >= 12000) {
     return find_hook("cuGetProcAddress_v2");
+  }
+  if (std::string_view(base_name) == "cuStreamBeginCapture" && version >= 10010) {
+    hook = find_hook("cuStreamBeginCapture_v2");
   }
   const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0 &&
                           ask(version, CU_GET_PROC_ADDRESS_LEGACY_STREAM) != function;
   Hook* per_thread_hook =
-      per_thread ? find_hook(fmt::format("{}_ptsz", base_name).c_str()) : nullptr;
+      per_thread ? find_hook(fmt::format("{}_ptsz", hook->name).c_str()) : nullptr;
   return per_thread_hook != nullptr ? per_thread_hook : hook;
 }
 

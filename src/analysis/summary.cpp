@@ -1,22 +1,16 @@
 #include "analysis/summary.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <stdexcept>
 
-#include "config/values.hpp"
+#include "analysis/time_total.hpp"
+#include "analysis/warnings.hpp"
 #include "names/demangle.hpp"
 #include "names/signature.hpp"
-#include "record/run_folder.hpp"
 
 namespace gtime {
 namespace {
-
-constexpr double kZ95 = 1.96;
-// On a busy host, a thread is descheduled within a few launches in a thousand.
-constexpr uint64_t kLaunchesPerSlightLoss = 100;
 
 using KernelKey = std::pair<WorkKind, std::string_view>;
 
@@ -28,15 +22,34 @@ struct Part {
   const Device* device = nullptr;
   const Process* process = nullptr;
   const RowTotals* totals = nullptr;
+  const Distribution* times = nullptr;  // corrected or raw, as the view asks
 };
 
 struct Group {
   Line line;
   Distribution times;
-  double total_ns = 0;
-  double variance = 0;
-  uint64_t covered = 0;
-  bool interval_known = true;
+  TimeTotal total;
+  int64_t resolution_ns = 0;
+};
+
+// Each kernel's readings, and each of its shapes', over all streams and processes.
+class Pools {
+ public:
+  explicit Pools(const std::vector<Part>& parts) {
+    for (const Part& part : parts) {
+      shapes_[{part.kernel, part.shape}].merge(*part.times);
+      kernels_[part.kernel].merge(*part.times);
+    }
+  }
+
+  void add_to(TimeTotal& total, const Part& part) const {
+    total.add_row({*part.times, shapes_.at({part.kernel, part.shape}), kernels_.at(part.kernel)},
+                  part.totals->untimed);
+  }
+
+ private:
+  std::map<std::pair<KernelKey, Shape>, Distribution> shapes_;
+  std::map<KernelKey, Distribution> kernels_;
 };
 
 template <class Item>
@@ -45,18 +58,26 @@ const Item* find(const std::map<uint32_t, Item>& items, uint32_t id) {
   return found != items.end() ? &found->second : nullptr;
 }
 
-std::vector<Part> parts_of(const Run& run) {
+const Calibration* calibration_of(const Process& process, const Device* device) {
+  return device != nullptr ? find(process.record.status.calibrations, device->id) : nullptr;
+}
+
+std::vector<Part> parts_of(const Run& run, bool raw) {
   std::vector<Part> parts;
   for (const Process& process : run.processes) {
     const ProcessRecord& record = process.record;
     for (const auto& [id, totals] : record.totals) {
+      if (raw && totals.raw_times.count != totals.times.count) {
+        throw std::runtime_error("--raw: the gtime that recorded this run kept no raw totals");
+      }
       const Row* defined = find(record.rows, id);
       const Row row = defined != nullptr ? *defined : Row();
       const Kernel* kernel = find(record.kernels, row.kernel);
       parts.push_back({kernel != nullptr ? KernelKey(kernel->kind, kernel->mangled)
                                          : KernelKey(WorkKind::kernel, "[name lost to damage]"),
                        row.shape, find(record.streams, row.stream),
-                       find(record.devices, row.device), &process, &totals});
+                       find(record.devices, row.device), &process, &totals,
+                       raw ? &totals.raw_times : &totals.times});
     }
   }
   return parts;
@@ -94,56 +115,43 @@ GroupKey key_of(const Part& part, const Line& line) {
           line.gpu.host, device != nullptr ? std::string_view(device->uuid) : ""};
 }
 
-// Each row is estimated from its own readings, since shapes differ in time; failing those, from
-// its kernel's.
-void add_times(Group& group, const RowTotals& totals, const Distribution& whole_kernel) {
-  const uint64_t launches = totals.times.count + totals.untimed.lost();
-  const Distribution& basis = totals.times.count > 0 ? totals.times : whole_kernel;
-  if (launches == 0 || basis.count == 0) return;
-  group.times.merge(totals.times);
-  group.covered += launches;
-  if (launches == totals.times.weight) {
-    group.total_ns += static_cast<double>(totals.times.sum_ns);
-  } else {
-    group.total_ns += basis.mean_ns() * static_cast<double>(launches);
+void add_part(Group& group, const Part& part, const Pools& pools) {
+  group.line.counts.merge(counts_of(*part.totals));
+  group.line.launching.add(*part.totals);
+  group.times.merge(*part.times);
+  pools.add_to(group.total, part);
+  if (const Calibration* calibration = calibration_of(*part.process, part.device)) {
+    group.resolution_ns = std::max(group.resolution_ns, calibration->resolution_ns);
   }
-  if (launches == totals.times.count) return;
-  const bool all_by_chance = std::ranges::all_of(totals.untimed.reasons(), [](Reason reason) {
-    return describe(reason).excluded || describe(reason).by_chance;
-  });
-  group.interval_known = group.interval_known && basis.count > 1 && all_by_chance;
-  const auto count = static_cast<double>(launches);
-  group.variance +=
-      totals.times.count > 0 ? basis.variance_of_total(launches) : basis.variance() * count * count;
 }
 
 std::optional<Times> times_of(const Group& group) {
-  if (group.covered == 0) return std::nullopt;
+  if (group.total.launches() == 0) return std::nullopt;
+  const TimeTotal::Value total = group.total.value();
   Times times;
-  times.total_ns = group.total_ns;
-  times.estimated = group.covered != group.times.count;
-  if (group.interval_known) times.total_ci95_ns = kZ95 * std::sqrt(group.variance);
-  times.mean_ns = group.total_ns / static_cast<double>(group.covered);
+  times.total_ns = total.total_ns;
+  times.estimated = group.total.is_estimated();
+  times.total_ci95_ns = total.ci95_ns;
+  times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
   if (group.times.count > 0) {
     times.median_ns = group.times.quantile_ns(0.5);
     times.p99_ns = group.times.quantile_ns(0.99);
     times.min_ns = group.times.min_ns;
     times.max_ns = group.times.max_ns;
+    times.below_resolution = times.median_ns < static_cast<double>(group.resolution_ns);
   }
   return times;
 }
 
-std::vector<Line> lines_of(const std::vector<Part>& parts, const std::set<Dimension>& by) {
-  std::map<KernelKey, Distribution> kernel_times;
-  for (const Part& part : parts) kernel_times[part.kernel].merge(part.totals->times);
+std::vector<Line> lines_of(const std::vector<Part>& parts, const Pools& pools,
+                           const std::set<Dimension>& by) {
   std::map<GroupKey, Group> groups;
   for (const Part& part : parts) {
     Line identity = identity_of(part, by);
     const auto [entry, is_new] = groups.try_emplace(key_of(part, identity));
     Group& group = entry->second;
     if (is_new) group.line = std::move(identity);
-    group.line.counts.merge(counts_of(*part.totals));
-    add_times(group, *part.totals, kernel_times[part.kernel]);
+    add_part(group, part, pools);
   }
   std::vector<Line> lines;
   for (auto& [key, group] : groups) {
@@ -185,45 +193,32 @@ void sort_lines(std::vector<Line>& lines, SortKey key) {
   }
 }
 
-// A mistyped pattern is valid, and would otherwise do nothing in silence.
-void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting) {
-  const auto patterns = run.facts.settings.find(setting);
-  if (patterns == run.facts.settings.end() || summary.counts.launches == 0) return;
-  for (const std::string_view text : split(patterns->second, "\n")) {
-    const NameFilter filter{.include = {NamePattern(text)}};
-    const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
-    if (std::ranges::none_of(summary.lines, matches) &&
-        std::ranges::none_of(summary.filtered, matches)) {
-      summary.warnings.push_back(fmt::format("--{} '{}' matched no kernel", setting, text));
-    }
+// That of the process which lost the most time: ranks wait for the slowest.
+std::optional<Slowdown> slowdown_of(const Run& run) {
+  std::optional<Slowdown> worst;
+  bool leaves_out_overlap = false;
+  for (const Process& process : run.processes) {
+    const Overhead& overhead = process.record.status.overhead;
+    leaves_out_overlap = leaves_out_overlap || overhead.leaves_out_overlap;
+    if (overhead.active_ns == 0 || (worst && overhead.cost_ns <= worst->overhead.cost_ns)) continue;
+    // The cost is an estimate, and can come out above the time that holds it.
+    constexpr double kMostOfActiveTime = 0.8;
+    const double share = std::min(kMostOfActiveTime, static_cast<double>(overhead.cost_ns) /
+                                                         static_cast<double>(overhead.active_ns));
+    worst = {share / (1 - share), overhead};
   }
-}
-
-void add_warnings(Summary& summary, const Run& run) {
-  summary.warnings = run.warnings;
-  warn_of_idle_patterns(summary, run, "include");
-  warn_of_idle_patterns(summary, run, "exclude");
-  const Counts& counts = summary.counts;
-  if (counts.launches == 0 && run.state == State::finished) {
-    summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
-  } else if (counts.launches > 0 && counts.untimed.excluded() == counts.launches) {
-    summary.warnings.push_back(fmt::format("no launch was timed: the filters left out all {}",
-                                           fmt::group_digits(counts.launches)));
-  }
-  const uint64_t lost = counts.untimed.lost();
-  if (lost == 0) return;
-  const bool slight = lost * kLaunchesPerSlightLoss < counts.timed &&
-                      std::ranges::all_of(summary.lines, [](const Line& line) {
-                        return line.counts.untimed.lost() <= line.counts.timed;
-                      });
-  (slight ? summary.slight_warnings : summary.warnings)
-      .push_back(
-          fmt::format("{} of {} launches could not be timed; their time is estimated from the same "
-                      "kernel's other launches, or unknown where there are none",
-                      fmt::group_digits(lost), fmt::group_digits(counts.launches)));
+  if (worst) worst->overhead.leaves_out_overlap = leaves_out_overlap;
+  return worst;
 }
 
 }  // namespace
+
+void Launching::add(const RowTotals& totals) {
+  calls.merge(totals.calls);
+  delays.merge(totals.delays);
+  load_ns += totals.load_ns;
+  programmatic += totals.programmatic;
+}
 
 void Counts::merge(const Counts& other) {
   launches += other.launches;
@@ -236,18 +231,26 @@ Summary summarize(const Run& run, const View& view) {
   Summary summary;
   std::vector<Part> kept;
   std::vector<Part> filtered;
-  for (const Part& part : parts_of(run)) {
+  const std::vector<Part> parts = parts_of(run, view.raw);
+  const Pools pools(parts);
+  TimeTotal total;
+  for (const Part& part : parts) {
     summary.counts.merge(counts_of(*part.totals));
+    summary.launching.add(*part.totals);
+    pools.add_to(total, part);
     (is_filtered_out(*part.totals) ? filtered : kept).push_back(part);
   }
-  summary.lines = lines_of(kept, view.by);
-  summary.filtered = lines_of(filtered, {});
+  summary.lines = lines_of(kept, pools, view.by);
+  summary.filtered = lines_of(filtered, pools, {});
   sort_lines(summary.lines, view.sort);
   sort_lines(summary.filtered, SortKey::launches);
-  for (const Line& line : summary.lines) {
-    if (line.times) summary.total_ns = summary.total_ns.value_or(0) + line.times->total_ns;
-    if (!line.times && line.counts.untimed.lost() > 0) summary.lower_bound = true;
+  if (total.launches() > 0) {
+    const TimeTotal::Value value = total.value();
+    summary.total_ns = value.total_ns;
+    if (!total.is_lower_bound()) summary.total_ci95_ns = value.ci95_ns;
   }
+  summary.lower_bound = total.is_lower_bound();
+  summary.slowdown = slowdown_of(run);
   add_warnings(summary, run);
   return summary;
 }
@@ -257,7 +260,12 @@ std::vector<Gpu> gpus_of(const Run& run) {
   for (const Process& process : run.processes) {
     const std::string& host = process.facts.identity.host;
     for (const auto& [id, device] : process.record.devices) {
-      distinct.try_emplace({host, device.uuid}, Gpu{host, &device});
+      Gpu& gpu = distinct.try_emplace({host, device.uuid}, Gpu{host, &device}).first->second;
+      const Calibration* calibration = calibration_of(process, &device);
+      if (gpu.calibration == nullptr ||
+          (calibration != nullptr && calibration->samples > gpu.calibration->samples)) {
+        gpu.calibration = calibration;
+      }
     }
   }
   std::vector<Gpu> gpus;

@@ -13,9 +13,10 @@ namespace gtime {
 struct Gpu {
   std::string_view host;
   const Device* device = nullptr;
+  const Calibration* calibration = nullptr;  // the one with the most samples, if any
 };
 
-// launches = timed + excluded + lost + pending
+// launches = timed + excluded + sampled out + lost + pending
 struct Counts {
   uint64_t launches = 0;
   uint64_t timed = 0;
@@ -25,7 +26,17 @@ struct Counts {
   void merge(const Counts& other);
 };
 
-// The total covers timed and lost launches; the rest describe the timed ones.
+// The host's side of some launches.
+struct Launching {
+  Extent calls;
+  Extent delays;
+  uint64_t load_ns = 0;
+  uint64_t programmatic = 0;
+
+  void add(const RowTotals& totals);
+};
+
+// The total and the mean cover launches that were sampled out or lost too.
 struct Times {
   double total_ns = 0;
   bool estimated = false;
@@ -33,6 +44,7 @@ struct Times {
   double mean_ns = 0;
   // Null if the total rests wholly on the kernel's other rows.
   std::optional<double> median_ns, p99_ns, min_ns, max_ns;
+  bool below_resolution = false;
 };
 
 // A kernel, or the part of it that the view's dimensions pick out. It points into the Run.
@@ -47,20 +59,29 @@ struct Line {
   const Process* process = nullptr;
 
   Counts counts;
+  Launching launching;
   std::optional<Times> times;  // unknown if nothing was timed
+};
+
+struct Slowdown {
+  double fraction = 0;  // of the time that the program would have been active without gtime
+  Overhead overhead;
 };
 
 struct Summary {
   std::vector<Line> lines;     // sorted as the view asks, and not yet cut to its top
   std::vector<Line> filtered;  // kernels that the name and device filters left out
   Counts counts;
+  Launching launching;
+  std::optional<Slowdown> slowdown;
   std::optional<double> total_ns;
+  std::optional<double> total_ci95_ns;
   bool lower_bound = false;           // some kernel has no time to estimate from
   std::vector<std::string> warnings;  // the run's, and what follows from its counts
   // Too slight to trouble a person with: the footer's counts tell them enough.
   std::vector<std::string> slight_warnings;
 
-  bool is_estimated() const { return counts.untimed.lost() > 0; }
+  bool is_estimated() const { return counts.untimed.estimated() > 0; }
 };
 
 Summary summarize(const Run& run, const View& view);

@@ -35,8 +35,8 @@ int32_t job_rank(const char* const* environment) {
 
 std::map<std::string, std::string> gpu_variables(const char* const* environment) {
   std::map<std::string, std::string> variables;
-  for (const char* name : {"CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_DEVICE_ORDER",
-                           "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING", "CUDA_VISIBLE_DEVICES"}) {
+  for (const char* name : {kQueuesVariable, "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING",
+                           "CUDA_MODULE_LOADING", "CUDA_VISIBLE_DEVICES"}) {
     if (const auto value = find_variable(environment, name)) variables.emplace(name, *value);
   }
   return variables;

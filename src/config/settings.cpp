@@ -71,6 +71,19 @@ constexpr auto kSettings = std::to_array<Setting>({
      [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
     {"max-timed", Scope::measure, Form::value, "N", "", "Time at most N launches of each kernel",
      [](Settings& s, std::string_view text) { s.max_timed = parse_count(text, 0, INT64_MAX); }},
+    {"max-overhead", Scope::measure, Form::value, "PERCENT", "",
+     "Count every launch, and time as many as this slowdown pays for, such as 1%",
+     [](Settings& s, std::string_view text) { s.max_overhead = parse_percent(text, 0.01, 100); }},
+    {"sample", Scope::measure, Form::value, "N", "1",
+     "Count every launch, and time one in N at random",
+     [](Settings& s, std::string_view text) {
+       s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMostOneIn));
+     }},
+    {"queues", Scope::measure, Form::value, "N", "",
+     "Give the program N hardware queues, up to 32 (sets CUDA_DEVICE_MAX_CONNECTIONS)",
+     [](Settings& s, std::string_view text) {
+       s.queues = static_cast<uint32_t>(parse_count(text, 1, kMostQueues));
+     }},
     {"pool-size", Scope::measure, Form::value, "N", "16384",
      "Most timed launches in flight in one context",
      [](Settings& s, std::string_view text) {
@@ -98,6 +111,11 @@ constexpr auto kSettings = std::to_array<Setting>({
      "Show the first N rows, or all; by default a table has 20", parse_top},
     {"full-names", Scope::view, Form::toggle, "", "", "Do not shorten kernel names",
      [](Settings& s, std::string_view text) { s.view.full_names = parse_switch(text); }},
+    {"raw", Scope::view, Form::toggle, "", "", "Show what the events read, with nothing taken out",
+     [](Settings& s, std::string_view text) { s.view.raw = parse_switch(text); }},
+    {"latency", Scope::view, Form::toggle, "", "",
+     "Show each kernel's time in launch calls, delay to its start, and loading",
+     [](Settings& s, std::string_view text) { s.view.latency = parse_switch(text); }},
 });
 
 void read_setting(const Setting& setting, const SettingTexts& flags, const char* const* environment,

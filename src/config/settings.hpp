@@ -13,6 +13,10 @@
 
 namespace gtime {
 
+inline constexpr uint32_t kMostOneIn = 10'000'000;
+inline constexpr uint32_t kMostQueues = 32;
+inline constexpr const char* kQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
+
 enum class Dimension { shape, stream, device, process };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };
 
@@ -22,6 +26,8 @@ struct View {
   SortKey sort = SortKey::total;
   std::optional<size_t> top;  // unset: each format's own default
   bool full_names = false;
+  bool raw = false;
+  bool latency = false;
 };
 
 struct Settings {
@@ -29,6 +35,9 @@ struct Settings {
   std::vector<int> devices;  // empty: all
   uint64_t skip = 0;
   std::optional<uint64_t> max_timed;
+  std::optional<double> max_overhead;  // a fraction
+  uint32_t sample_one_in = 1;
+  std::optional<uint32_t> queues;
 
   std::string output;
   std::string run_id;
@@ -42,6 +51,8 @@ struct Settings {
   // The text of each setting that was given and that changes what is measured, by a key such as
   // "max_timed".
   std::map<std::string, std::string> recorded;
+
+  bool samples() const { return max_overhead || sample_one_in > 1; }
 };
 
 // One row of the table from which the flags, the variables and the help are made.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -75,6 +76,30 @@ uint64_t parse_bytes(std::string_view text) {
   }
   if (number * unit->second >= 0x1p60) throw BadSetting(fmt::format("{} is too large", text));
   return static_cast<uint64_t>(number * unit->second);
+}
+
+double parse_percent(std::string_view text, double least, double most) {
+  text = trimmed(text);
+  const bool has_sign = text.ends_with('%');
+  std::string digits(trimmed(text.substr(0, text.size() - (has_sign ? 1 : 0))));
+  // No percentage has thousands, so a comma marks decimals.
+  std::ranges::replace(digits, ',', '.');
+  double percent = 0;
+  const char* last = digits.data() + digits.size();
+  const auto [end, error] =
+      std::from_chars(digits.data() + (digits.starts_with('+') ? 1 : 0), last, percent);
+  if (error != std::errc() || end != last || std::isnan(percent)) {
+    throw BadSetting(fmt::format("'{}' is not a percentage such as 1% or 0.5%", text));
+  }
+  if (!has_sign) {
+    throw BadSetting(fmt::format(
+        "'{}' could be a percentage or a fraction; write it with a percent sign, such as 1%",
+        text));
+  }
+  if (percent < least)
+    throw BadSetting(fmt::format("{} is too small; the least is {}%", text, least));
+  if (percent > most) throw BadSetting(fmt::format("{} is too large; the most is {}%", text, most));
+  return percent / 100;
 }
 
 bool parse_switch(std::string_view text) {

@@ -30,8 +30,13 @@ auto fields(ProcessFacts& r) {
   return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
                   r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries);
 }
+auto fields(Calibration& r) {
+  return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns);
+}
+auto fields(Overhead& r) { return std::tie(r.cost_ns, r.active_ns, r.leaves_out_overlap); }
 auto fields(ProcessStatus& r) {
-  return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings);
+  return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,
+                  r.overhead);
 }
 auto fields(Device& r) {
   return std::tie(r.id, r.vendor, r.ordinal, r.name, r.uuid, r.architecture, r.multiprocessors,
@@ -45,13 +50,15 @@ auto fields(Definitions& r) { return std::tie(r.devices, r.kernels, r.streams, r
 auto fields(Histogram::Bin& r) { return std::tie(r.index, r.weight); }
 auto fields(Distribution& r) {
   return std::tie(r.count, r.min_ns, r.max_ns, r.weight, r.sum_ns, r.sum_squares, r.unseen_weight,
-                  r.unseen_sum, r.unseen_squares, r.histogram.bins);
+                  r.unseen_sum, r.unseen_squares, r.histogram.bins, r.unseen_ns);
 }
+auto fields(Extent& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
 auto fields(TimeSeries::Bucket& r) {
   return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns);
 }
 auto fields(RowTotals& r) {
-  return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets);
+  return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
+                  r.delays, r.load_ns, r.programmatic);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,

@@ -32,7 +32,10 @@ bool is_coherent(const RowTotals& totals) {
   const auto is_aligned = [](const TimeSeries::Bucket& bucket) {
     return std::has_single_bit(bucket.span_s) && bucket.start_s % bucket.span_s == 0;
   };
-  return totals.times.weight >= totals.times.count && totals.times.min_ns <= totals.times.max_ns &&
+  const auto is_sound = [](const Distribution& times) {
+    return times.weight >= times.count && times.min_ns <= times.max_ns;
+  };
+  return is_sound(totals.times) && is_sound(totals.raw_times) &&
          std::ranges::all_of(totals.activity.buckets, is_aligned);
 }
 

@@ -4,25 +4,27 @@ namespace gtime {
 namespace {
 
 constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
-    {"name_filter", true, "left out by --include or --exclude"},
-    {"device_filter", true, "left out by --devices"},
-    {"warm_up", true, "left out by --skip"},
-    {"max_timed", true, "left out by --max-timed"},
-    {"pool_empty", false, "every event pair was in use; raise --pool-size", true},
-    {"event_failed", false, "the driver refused an event call", true},
-    {"shared_stream", false, "another thread launched on the stream at the same moment", true},
-    {"stalled", false, "the launching thread was held up until after the kernel had ended", true},
-    {"multi_device", false, "multi-device launches are only counted"},
-    {"fault", false, "the GPU reported an error"},
-    {"context_destroyed", false, "the context was destroyed first"},
-    {"unfinished_at_exit", false, "not finished when the process exited"},
-    {"abrupt_end", false, "the process ended abruptly"},
+    {"name_filter", Fate::excluded, "left out by --include or --exclude"},
+    {"device_filter", Fate::excluded, "left out by --devices"},
+    {"warm_up", Fate::excluded, "left out by --skip"},
+    {"max_timed", Fate::excluded, "left out by --max-timed"},
+    {"pool_empty", Fate::lost, "every event pair was in use; raise --pool-size", true},
+    {"event_failed", Fate::lost, "the driver refused an event call", true},
+    {"shared_stream", Fate::lost, "another thread launched on the stream at the same moment", true},
+    {"stalled", Fate::lost, "the launching thread was held up until after the kernel had ended",
+     true},
+    {"multi_device", Fate::lost, "multi-device launches are only counted"},
+    {"fault", Fate::lost, "the GPU reported an error"},
+    {"context_destroyed", Fate::lost, "the context was destroyed first"},
+    {"unfinished_at_exit", Fate::lost, "not finished when the process exited"},
+    {"abrupt_end", Fate::lost, "the process ended abruptly"},
+    {"sampled_out", Fate::sampled_out, "sampled out", true},
 }};
 
-uint64_t sum_of(const ReasonCounts& untimed, bool excluded) {
+uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
   uint64_t sum = 0;
   for (size_t i = 0; i < kReasonCount; ++i) {
-    if (kReasons[i].excluded == excluded) sum += untimed.counts[i];
+    if (kReasons[i].fate == fate) sum += untimed.counts[i];
   }
   return sum;
 }
@@ -35,9 +37,9 @@ void ReasonCounts::merge(const ReasonCounts& other) {
   for (size_t i = 0; i < kReasonCount; ++i) counts[i] += other.counts[i];
 }
 
-uint64_t ReasonCounts::excluded() const { return sum_of(*this, true); }
+uint64_t ReasonCounts::excluded() const { return sum_of(*this, Fate::excluded); }
 
-uint64_t ReasonCounts::lost() const { return sum_of(*this, false); }
+uint64_t ReasonCounts::lost() const { return sum_of(*this, Fate::lost); }
 
 std::vector<Reason> ReasonCounts::reasons() const {
   std::vector<Reason> present;
@@ -52,6 +54,11 @@ void RowTotals::merge(const RowTotals& other) {
   untimed.merge(other.untimed);
   times.merge(other.times);
   activity.merge(other.activity);
+  raw_times.merge(other.raw_times);
+  calls.merge(other.calls);
+  delays.merge(other.delays);
+  load_ns += other.load_ns;
+  programmatic += other.programmatic;
 }
 
 }  // namespace gtime

@@ -31,12 +31,19 @@ enum class Reason : uint8_t {
   context_destroyed,
   unfinished_at_exit,
   abrupt_end,
+  sampled_out,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::abrupt_end) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::sampled_out) + 1;
+
+enum class Fate {
+  excluded,     // by the user's choice, and in no total
+  sampled_out,  // estimated
+  lost,         // estimated, with a warning
+};
 
 struct ReasonInfo {
   std::string_view key;
-  bool excluded;  // by the user's choice and in no total; else lost, and estimated
+  Fate fate;
   std::string_view explanation;
   bool by_chance = false;  // a loss that says nothing of how long the launch took
 };
@@ -49,7 +56,9 @@ struct ReasonCounts {
   uint64_t operator[](Reason reason) const { return counts[static_cast<size_t>(reason)]; }
   void merge(const ReasonCounts& other);
   uint64_t excluded() const;
+  uint64_t sampled_out() const { return (*this)[Reason::sampled_out]; }
   uint64_t lost() const;
+  uint64_t estimated() const { return sampled_out() + lost(); }
   // Those with a count.
   std::vector<Reason> reasons() const;
 };
@@ -105,11 +114,28 @@ struct ProcessFacts {
   std::vector<Library> libraries;
 };
 
+// What was measured of a device's events, and what follows from it.
+struct Calibration {
+  uint32_t samples = 0;       // 0 while the figures are only assumed
+  int64_t empty_pair_ns = 0;  // what two events read with nothing between them
+  int64_t fixed_ns = 0;       // what a pair reads more than its kernel behind other work
+  int64_t resolution_ns = 0;
+};
+
+// What timing has cost the process, by the shim's own estimate.
+struct Overhead {
+  uint64_t cost_ns = 0;
+  uint64_t active_ns = 0;  // in which it launched or had work on the GPU, the cost included
+  bool leaves_out_overlap = false;  // which streams that share a hardware queue may have lost
+};
+
 struct ProcessStatus {
   bool finished = false;
   int64_t at_unix_ns = 0;
   uint64_t timeline_dropped = 0;  // entries that never reached the disk
   std::vector<std::string> warnings;
+  std::map<uint32_t, Calibration> calibrations;  // by device
+  Overhead overhead;
 };
 
 // The definitions that rows refer to. Ids are per process and start at 1.
@@ -174,9 +200,14 @@ struct RowTotals {
   ReasonCounts untimed;
   Distribution times;
   TimeSeries activity;
+  Distribution raw_times;
+  Extent calls;               // on the host
+  Extent delays;              // from the call's start to the kernel's
+  uint64_t load_ns = 0;       // loading the kernel's code, at first launches
+  uint64_t programmatic = 0;  // launches that may overlap the kernel before them
 
   void merge(const RowTotals& other);
-  uint64_t settled() const { return times.count + untimed.excluded() + untimed.lost(); }
+  uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }
 };
 using TotalsByRow = std::map<uint32_t, RowTotals>;
 

@@ -13,8 +13,10 @@ namespace gtime {
 namespace {
 
 constexpr size_t kLabelWidth = 11;
-// Below this, the events' own few microseconds are over 5% of a reading.
-constexpr double kShortKernelNs = 60'000;
+// A slowdown past this deserves advice.
+constexpr double kNoticeableSlowdown = 0.02;
+constexpr const char* kShortMark = "*";
+constexpr const char* kProgrammaticMark = "^";
 
 std::string labelled(std::string_view label, std::string_view text, const Terminal& terminal) {
   const std::string padded = fmt::format("{:<{}}", label, kLabelWidth);
@@ -26,6 +28,10 @@ std::string totals_text(const Run& run, const Summary& summary) {
   const char* doubt = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
   const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
   std::string text = summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown";
+  if (summary.counts.untimed.sampled_out() > 0) {
+    const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
+    if (margin) text += " ± " + *margin;
+  }
   if (launches > 0) text += " in " + format_count(launches, "launch", "launches");
   if (run.processes.size() > 1) text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0)
@@ -58,25 +64,76 @@ std::vector<std::string> untimed_texts(const Counts& counts) {
   for (const Reason reason : counts.untimed.reasons()) {
     const ReasonInfo& info = describe(reason);
     texts.push_back(fmt::format("{} {}{}", format_count(counts.untimed[reason]),
-                                info.excluded ? "" : "lost: ", info.explanation));
+                                info.fate == Fate::lost ? "lost: " : "", info.explanation));
   }
   if (counts.pending > 0) texts.push_back(format_count(counts.pending) + " still on the GPU");
   if (texts.empty()) texts.emplace_back("none");
   return texts;
 }
 
+std::vector<std::string> launching_texts(const Launching& launching) {
+  if (launching.calls.weight == 0) return {};
+  std::string text = fmt::format("{} a call, {} from call to start (means)",
+                                 format_duration(launching.calls.mean_ns()),
+                                 format_duration(launching.delays.mean_ns()));
+  if (launching.load_ns > 0) {
+    text +=
+        fmt::format("; {} loading code", format_duration(static_cast<double>(launching.load_ns)));
+  }
+  return {text};
+}
+
+std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slowdown>& slowdown) {
+  if (!slowdown) return {};
+  const Overhead& overhead = slowdown->overhead;
+  std::string text =
+      fmt::format("{}{} (estimated) over the {} in which the program used the GPU",
+                  overhead.leaves_out_overlap ? "at least " : "", format_share(slowdown->fraction),
+                  format_duration(static_cast<double>(overhead.active_ns)));
+  if (slowdown->fraction > kNoticeableSlowdown && !run.facts.settings.contains("max_overhead")) {
+    text += "; --max-overhead 1% limits it";
+  }
+  return {text};
+}
+
+std::vector<std::string> reading_texts(const Run& run, const View& view) {
+  if (view.raw) return {"raw: they include the events' own time and the wait for the host"};
+  int64_t resolution_ns = 0;
+  bool assumed = false;
+  bool blocking = false;
+  for (const Gpu& gpu : gpus_of(run)) {
+    if (gpu.calibration == nullptr) continue;
+    resolution_ns = std::max(resolution_ns, gpu.calibration->resolution_ns);
+    assumed = assumed || gpu.calibration->samples == 0;
+    blocking = blocking || std::ranges::count(gpu.device->corrections, "blocking_call") > 0;
+  }
+  if (resolution_ns == 0) return {};
+  const char* basis = blocking  ? " for blocking launches"
+                      : assumed ? " by typical figures, too few launches to calibrate"
+                                : "";
+  return {fmt::format("corrected{}; resolution {}", basis,
+                      format_duration(static_cast<double>(resolution_ns)))};
+}
+
 std::vector<std::string> note_texts(std::span<const Line> shown) {
-  const auto is_short = [](const Line& line) {
-    return line.times && line.times->mean_ns < kShortKernelNs;
+  const auto any_marked = [&](const char* mark) {
+    return std::ranges::any_of(
+        shown, [&](const Line& line) { return marks_of(line).find(mark) != std::string::npos; });
   };
   const auto is_estimated = [](const Line& line) { return line.times && line.times->estimated; };
   const auto is_graph = [](const Line& line) { return line.kind == WorkKind::graph; };
   std::vector<std::string> texts;
-  if (std::ranges::any_of(shown, is_short)) {
-    texts.emplace_back("each time includes 1 to 3 µs that its events take");
+  if (any_marked(kShortMark)) {
+    texts.push_back(
+        fmt::format("{} shorter than the resolution, so its time is rough", kShortMark));
+  }
+  if (any_marked(kProgrammaticMark)) {
+    texts.push_back(fmt::format(
+        "{} a programmatic dependent launch; timed, it cannot overlap the kernel before it",
+        kProgrammaticMark));
   }
   if (std::ranges::any_of(shown, is_estimated))
-    texts.emplace_back("a total marked ~ includes an estimate for its lost launches");
+    texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");
   if (std::ranges::any_of(shown, is_graph)) {
     texts.emplace_back("a graph is timed as a whole; its kernels are not listed");
   }
@@ -102,8 +159,13 @@ std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
                    : std::to_string(gpu.device->ordinal);
 }
 
-std::string render_footer(const Run& run, const Summary& summary, std::span<const Line> shown,
-                          const Terminal& terminal) {
+std::string marks_of(const Line& line) {
+  return fmt::format("{}{}", line.times && line.times->below_resolution ? kShortMark : "",
+                     line.launching.programmatic > 0 ? kProgrammaticMark : "");
+}
+
+std::string render_footer(const Run& run, const Summary& summary, const View& view,
+                          std::span<const Line> shown, const Terminal& terminal) {
   std::string text;
   const auto add = [&](std::string_view label, const std::vector<std::string>& entries) {
     for (const std::string& entry : entries) {
@@ -113,6 +175,9 @@ std::string render_footer(const Run& run, const Summary& summary, std::span<cons
   if (summary.counts.launches > 0) {
     add("GPU time", {totals_text(run, summary)});
     add("GPU", gpu_texts(run));
+    add("Times", reading_texts(run, view));
+    add("Launching", launching_texts(summary.launching));
+    add("Slowdown", slowdown_texts(run, summary.slowdown));
     add("Not timed", untimed_texts(summary.counts));
     add("Note", note_texts(shown));
   } else if (run.state == State::running) {

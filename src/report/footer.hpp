@@ -9,10 +9,13 @@
 namespace gtime {
 
 // What stands below the table: the totals, the GPUs, what was not timed, and where the run is.
-std::string render_footer(const Run& run, const Summary& summary, std::span<const Line> shown,
-                          const Terminal& terminal);
+std::string render_footer(const Run& run, const Summary& summary, const View& view,
+                          std::span<const Line> shown, const Terminal& terminal);
 
 // The GPU's number, or the start of its UUID where processes gave two GPUs the same number.
 std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all);
+
+// The signs beside a row that the footer explains.
+std::string marks_of(const Line& line);
 
 }  // namespace gtime

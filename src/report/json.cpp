@@ -26,6 +26,7 @@ void add_counts(Json& object, const Counts& counts) {
   object["launches"] = counts.launches;
   object["timed"] = counts.timed;
   object["excluded"] = counts.untimed.excluded();
+  object["sampled_out"] = counts.untimed.sampled_out();
   object["lost"] = counts.untimed.lost();
   object["pending"] = counts.pending;
   Json& untimed = object["untimed"] = Json::object();
@@ -44,6 +45,34 @@ void add_times(Json& object, const std::optional<Times>& known) {
   object["p99_ns"] = whole_ns(times.p99_ns);
   object["min_ns"] = whole_ns(times.min_ns);
   object["max_ns"] = whole_ns(times.max_ns);
+  object["below_resolution"] = times.below_resolution;
+}
+
+void add_launching(Json& object, const Launching& launching) {
+  const auto add = [&](const std::string& name, const Extent& extent) {
+    object[name + "_mean_ns"] = extent.weight > 0 ? whole_ns(extent.mean_ns()) : Json();
+    object[name + "_max_ns"] = extent.weight > 0 ? Json(extent.max_ns) : Json();
+  };
+  add("call", launching.calls);
+  add("delay", launching.delays);
+  object["load_ns"] = launching.load_ns;
+  object["programmatic"] = launching.programmatic;
+}
+
+Json overhead_json(const std::optional<Slowdown>& slowdown) {
+  if (!slowdown) return nullptr;
+  return {{"estimated_slowdown", std::round(slowdown->fraction * 1e5) / 1e5},
+          {"cost_ns", slowdown->overhead.cost_ns},
+          {"active_ns", slowdown->overhead.active_ns},
+          {"leaves_out_overlap", slowdown->overhead.leaves_out_overlap}};
+}
+
+Json calibration_json(const Calibration* calibration) {
+  if (calibration == nullptr) return nullptr;
+  return {{"samples", calibration->samples},
+          {"empty_pair_ns", calibration->empty_pair_ns},
+          {"fixed_ns", calibration->fixed_ns},
+          {"resolution_ns", calibration->resolution_ns}};
 }
 
 Json shape_json(const std::optional<Shape>& shape) {
@@ -88,6 +117,7 @@ Json line_json(const Line& line, const View& view) {
   if (line.process != nullptr) object["process"] = process_identity(*line.process);
   add_counts(object, line.counts);
   add_times(object, line.times);
+  add_launching(object, line.launching);
   return object;
 }
 
@@ -101,7 +131,8 @@ Json gpu_json(const Gpu& gpu) {
                      {"memory_bytes", device.memory_bytes},
                      {"driver_version", device.driver_version},
                      {"simulated", device.simulated},
-                     {"corrections", device.corrections}});
+                     {"corrections", device.corrections},
+                     {"calibration", calibration_json(gpu.calibration)}});
   return object;
 }
 
@@ -162,6 +193,10 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
   add_counts(report, summary.counts);
   report["total_ns"] = whole_ns(summary.total_ns);
   report["estimated"] = summary.is_estimated();
+  report["total_ci95_ns"] = whole_ns(summary.total_ci95_ns);
+  report["raw"] = view.raw;
+  add_launching(report, summary.launching);
+  report["overhead"] = overhead_json(summary.slowdown);
   const size_t shown = std::min(summary.lines.size(), view.top.value_or(SIZE_MAX));
   report["kernels"] = array_of(std::span(summary.lines).first(shown),
                                [&](const Line& line) { return line_json(line, view); });

@@ -24,9 +24,11 @@ constexpr size_t kNameIndent = 2;
 constexpr size_t kMostUnshownNames = 1000;
 constexpr const char* kUnknown = "-";
 
+using Cell = std::function<std::string(const Line&)>;
+
 struct Column {
   std::string title;
-  std::function<std::string(const Line&)> cell;
+  Cell cell;
 };
 
 std::string format_dimensions(const std::array<uint32_t, 3>& size) {
@@ -42,33 +44,64 @@ std::string format_stream(const Line& line) {
   return fmt::format("{} {}", legacy ? "default" : "per-thread", line.stream->id);
 }
 
-void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines, double total_ns) {
-  const auto time = [](auto Times::*field) {
-    return [field](const Line& line) -> std::string {
-      const std::optional<double> ns =
-          line.times ? std::optional<double>((*line.times).*field) : std::nullopt;
-      return ns ? format_duration(*ns) : kUnknown;
-    };
+template <class Field>
+Cell time_cell(Field Times::*field) {
+  return [field](const Line& line) -> std::string {
+    const std::optional<double> ns =
+        line.times ? std::optional<double>((*line.times).*field) : std::nullopt;
+    return ns ? format_duration(*ns) : kUnknown;
   };
+}
+
+void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines, double total_ns) {
   columns.push_back({"Share", [total_ns](const Line& line) {
                        return line.times && total_ns > 0
                                   ? format_share(line.times->total_ns / total_ns)
                                   : kUnknown;
                      }});
-  columns.push_back({"Total", [total = time(&Times::total_ns)](const Line& line) {
+  columns.push_back({"Total", [total = time_cell(&Times::total_ns)](const Line& line) {
                        return (line.times && line.times->estimated ? "~" : "") + total(line);
                      }});
+  const auto any_line = [&](uint64_t (ReasonCounts::*count)() const) {
+    return std::ranges::any_of(
+        lines, [&](const Line& line) { return (line.counts.untimed.*count)() > 0; });
+  };
+  const bool sampled = any_line(&ReasonCounts::sampled_out);
+  if (sampled) {
+    columns.push_back(
+        {"95% ±", [](const Line& line) -> std::string {
+           if (!line.times) return kUnknown;
+           return format_margin(line.times->total_ci95_ns, line.times->total_ns).value_or(kUnknown);
+         }});
+  }
   columns.push_back(
       {"Launches", [](const Line& line) { return format_count(line.counts.launches); }});
   // Without it, the total would not seem to follow from the mean.
-  if (std::ranges::any_of(lines,
-                          [](const Line& line) { return line.counts.untimed.excluded() > 0; })) {
+  if (sampled || any_line(&ReasonCounts::excluded)) {
     columns.push_back({"Timed", [](const Line& line) { return format_count(line.counts.timed); }});
   }
-  columns.push_back({"Mean", time(&Times::mean_ns)});
-  columns.push_back({"Median", time(&Times::median_ns)});
-  columns.push_back({"p99", time(&Times::p99_ns)});
-  columns.push_back({"Max", time(&Times::max_ns)});
+  columns.push_back({"Mean", time_cell(&Times::mean_ns)});
+}
+
+void add_spread_columns(std::vector<Column>& columns) {
+  columns.push_back({"Median", time_cell(&Times::median_ns)});
+  columns.push_back({"p99", time_cell(&Times::p99_ns)});
+  columns.push_back({"Max", time_cell(&Times::max_ns)});
+}
+
+void add_latency_columns(std::vector<Column>& columns) {
+  const auto mean = [](Extent Launching::*field) {
+    return [field](const Line& line) -> std::string {
+      const Extent& extent = line.launching.*field;
+      return extent.weight > 0 ? format_duration(extent.mean_ns()) : kUnknown;
+    };
+  };
+  columns.push_back({"Call", mean(&Launching::calls)});
+  columns.push_back({"Delay", mean(&Launching::delays)});
+  columns.push_back({"Loading", [](const Line& line) -> std::string {
+                       const auto ns = static_cast<double>(line.launching.load_ns);
+                       return ns > 0 ? format_duration(ns) : kUnknown;
+                     }});
 }
 
 void add_shape_columns(std::vector<Column>& columns, std::span<const Line> lines) {
@@ -175,8 +208,12 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
   if (!shown.empty()) {
     std::vector<Column> columns;
     add_time_columns(columns, shown, total_ns);
+    view.latency ? add_latency_columns(columns) : add_spread_columns(columns);
     add_place_columns(columns, run, view);
     if (view.by.contains(Dimension::shape)) add_shape_columns(columns, shown);
+    if (std::ranges::any_of(shown, [](const Line& line) { return !marks_of(line).empty(); })) {
+      columns.push_back({"", marks_of});
+    }
     text = render_lines(all, shown.size(), columns, view, terminal);
   }
   if (shown.size() < all.size()) {
@@ -189,7 +226,7 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
                     format_share(total_ns > 0 ? hidden_ns / total_ns : 0));
     text += terminal.faint(wrap(more, terminal.width, 0));
   }
-  return text + (text.empty() ? "" : "\n") + render_footer(run, summary, shown, terminal);
+  return text + (text.empty() ? "" : "\n") + render_footer(run, summary, view, shown, terminal);
 }
 
 }  // namespace gtime

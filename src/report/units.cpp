@@ -31,4 +31,9 @@ std::string format_share(double fraction) {
   return fmt::format("{:.{}f}%", 100 * fraction, fraction >= 0.9995 ? 0 : 1);
 }
 
+std::optional<std::string> format_margin(std::optional<double> margin, double total) {
+  if (!margin) return std::nullopt;
+  return *margin > 0 && total > 0 ? format_share(*margin / total) : "0%";
+}
+
 }  // namespace gtime

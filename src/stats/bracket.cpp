@@ -5,44 +5,68 @@
 namespace gtime {
 namespace {
 
-// A launch call takes a few microseconds, and tens with cold caches; recording an event takes one,
-// and up to ten. A call that takes longer than these was held up.
+// A launch call takes a few microseconds, and tens with cold caches.
 constexpr int64_t kStalledLaunchNs = 100'000;
-constexpr int64_t kStalledRecordNs = 25'000;
-constexpr int64_t kColdRecordNs = 10'000;
-// The kernel is on its way before the call returns, by this part of the call up to a limit. Both
-// were fitted against CUPTI on an H100 and an H200.
-constexpr int64_t kCallPerTail = 8;
-constexpr int64_t kLongestTailNs = 15'000;
+// What a call takes beyond these is a wait, which says nothing of its tail.
+constexpr int64_t kColdRecordNs = 6'000;
+constexpr int64_t kWarmRecordNs = 3'000;
+constexpr int64_t kLongestLaunchTailNs = 10'000;
 // An event that fires this soon after its record call had nothing to wait for.
-constexpr int64_t kPromptNs = 5'000;
+constexpr int64_t kPromptNs = 2'000;
 
-int64_t submitted_ns(const Bracket& bracket) {
-  if (bracket.runs_during_call) return bracket.call_began_ns;
-  const int64_t call_ns = bracket.call_returned_ns - bracket.call_began_ns;
-  return bracket.call_returned_ns - std::min(call_ns / kCallPerTail, kLongestTailNs);
+int64_t scaled(int64_t ns, double factor) {
+  return static_cast<int64_t>(static_cast<double>(ns) * factor);
+}
+
+int64_t submitted_ns(const Bracket& bracket, const BracketFit& fit) {
+  const HostStamps& host = bracket.host;
+  if (bracket.submission == Submission::during_call) return host.before_call;
+  return host.after_call - std::min(scaled(host.call_ns(), fit.launch_tail), kLongestLaunchTailNs);
+}
+
+bool stall_hides_the_end(const Bracket& bracket, int64_t submitted) {
+  const HostStamps& host = bracket.host;
+  const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
+  const bool launch_stalled =
+      submitted - std::max(bracket.start_fired_ns, host.before_call) > kStalledLaunchNs;
+  // A delay that came after the record call had issued the stop event cannot have held it back.
+  const bool stop_stalled =
+      host.stop_record_ns() > kStalledRecordNs && stop_ns > host.after_stop - kStalledRecordNs;
+  return (launch_stalled || stop_stalled) && stop_ns < host.after_stop + kPromptNs;
+}
+
+// The stop event always comes late here, so the call says more than the pair does.
+Execution correct_blocking(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
+  const HostStamps& host = bracket.host;
+  const int64_t record_ns = std::min(host.stop_record_ns(), kWarmRecordNs);
+  const int64_t excess_ns =
+      scaled(empty_pair_ns, fit.blocking_call) + scaled(record_ns, fit.blocking_call_records);
+  const int64_t began_ns = std::max(host.before_call, bracket.start_fired_ns);
+  const int64_t duration_ns =
+      std::clamp<int64_t>(host.after_call - began_ns - excess_ns, 0, bracket.raw_ns);
+  return {std::max(host.before_call, host.after_call - duration_ns - excess_ns / 2), duration_ns};
 }
 
 }  // namespace
 
-std::optional<int64_t> work_time_ns(const Bracket& bracket) {
-  // The clock mapping can place an event as early as the start of its record call, but an ordinary
-  // call issues the event as it ends.
-  const int64_t issued_ns =
-      std::min(bracket.call_began_ns, bracket.start_recording_ns + kColdRecordNs);
-  const int64_t start_ns = std::max(issued_ns, bracket.start_fired_ns);
-  const int64_t stop_ns = start_ns + bracket.raw_ns;
+int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit) {
+  return host.before_call -
+         scaled(std::min(host.start_record_ns(), kColdRecordNs), fit.record_tail);
+}
 
-  const int64_t submitted = submitted_ns(bracket);
-  const bool launch_stalled =
-      submitted - std::max(start_ns, bracket.call_began_ns) > kStalledLaunchNs;
-  // A delay that came after the record call had issued the stop event cannot have held it back.
-  const bool stop_stalled =
-      bracket.stop_recorded_ns - bracket.call_returned_ns > kStalledRecordNs &&
-      stop_ns > bracket.stop_recorded_ns - kStalledRecordNs;
-  const bool ended_first = stop_ns < bracket.stop_recorded_ns + kPromptNs;
-  if (ended_first && (launch_stalled || stop_stalled)) return std::nullopt;
-  return std::clamp<int64_t>(stop_ns - submitted, 0, bracket.raw_ns);
+std::optional<Execution> correct(const Bracket& bracket, const BracketFit& fit,
+                                 int64_t empty_pair_ns) {
+  if (bracket.submission == Submission::blocking) {
+    return correct_blocking(bracket, fit, empty_pair_ns);
+  }
+  const int64_t submitted = submitted_ns(bracket, fit);
+  if (stall_hides_the_end(bracket, submitted)) return std::nullopt;
+  const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
+  const int64_t end_ns = stop_ns - scaled(empty_pair_ns, fit.excess_when_idle);
+  const int64_t behind_other_work_ns = bracket.raw_ns - scaled(empty_pair_ns, fit.excess_when_busy);
+  const int64_t duration_ns =
+      std::max<int64_t>(0, std::min(behind_other_work_ns, end_ns - submitted));
+  return Execution{std::max(bracket.host.before_call, end_ns - duration_ns), duration_ns};
 }
 
 }  // namespace gtime

@@ -1,27 +1,69 @@
 #pragma once
 
+// What a pair of events reads besides its kernel. docs/accuracy.md has the model and its fit.
+
 #include <cstdint>
 #include <optional>
 
 namespace gtime {
 
-// One launch between its two events, with every time on the host's clock.
-struct Bracket {
-  int64_t start_recording_ns = 0;  // the call that records the start event began
-  int64_t call_began_ns = 0;
-  int64_t call_returned_ns = 0;
-  int64_t stop_recorded_ns = 0;  // the call that records the stop event came back
-  int64_t start_fired_ns = 0;
-  int64_t raw_ns = 0;  // from the start event's firing to the stop event's
-  // Whether the work can run for most of the call: a graph's does, and a blocking launch's.
-  bool runs_during_call = false;
+// The host's time round the three calls of a timed launch.
+struct HostStamps {
+  int64_t before_start = 0;
+  int64_t before_call = 0;
+  int64_t after_call = 0;
+  int64_t after_stop = 0;
+
+  int64_t start_record_ns() const { return before_call - before_start; }
+  int64_t call_ns() const { return after_call - before_call; }
+  int64_t stop_record_ns() const { return after_stop - after_call; }
 };
 
-// The raw reading less its wait for the host: on an idle stream the start event fires while the
-// launch call is still running, and the kernel starts only as that call ends.
+// What events cannot measure of themselves, and so is fitted against a profiler. The defaults take
+// out only what was measured.
+struct BracketFit {
+  // In empty pairs: what two events read with nothing between them.
+  double excess_when_busy = 1;
+  double excess_when_idle = 1;       // besides the wait for the host
+  double stream_cost = 2;            // what a pair adds to a busy stream
+  double blocking_call = 0;          // with the next, what a blocking call takes besides its kernel
+  double blocking_call_records = 0;  // in record calls
+  // The part of a call that comes after it has handed its command to the GPU.
+  double record_tail = 0;
+  double launch_tail = 0;
+  int64_t assumed_empty_pair_ns = 0;  // until one is measured
+};
+
+enum class Submission {
+  at_end_of_call,  // an ordinary kernel
+  during_call,     // a graph, whose first nodes run while the rest are submitted
+  blocking,        // the call returns when the work has ended
+};
+
+// One launch between its two events, with every time on the host's clock.
+struct Bracket {
+  HostStamps host;
+  int64_t start_fired_ns = 0;
+  int64_t raw_ns = 0;  // from the start event's firing to the stop event's
+  Submission submission = Submission::at_end_of_call;
+};
+
+struct Execution {
+  int64_t start_ns = 0;
+  int64_t duration_ns = 0;
+};
+
+// A record call that takes longer was held up, and issued its event at no known moment.
+inline constexpr int64_t kStalledRecordNs = 10'000;
+
+// When the start event would fire on an idle stream.
+int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit);
+
+// The reading less the events' own time and the wait for the host; never negative.
 //
 // No value if the thread was held up and the work had ended by the time that it recorded the stop
 // event, since the work could then have taken any part of the delay.
-std::optional<int64_t> work_time_ns(const Bracket& bracket);
+std::optional<Execution> correct(const Bracket& bracket, const BracketFit& fit,
+                                 int64_t empty_pair_ns);
 
 }  // namespace gtime

@@ -16,6 +16,7 @@ void Distribution::add(uint64_t value_ns, uint32_t value_weight) {
   unseen_weight += w * (w - 1);
   unseen_sum += w * (w - 1) * x;
   unseen_squares += w * (w - 1) * x * x;
+  unseen_ns += (w - 1) * x;
   histogram.add(value_ns, value_weight);
 }
 
@@ -30,6 +31,7 @@ void Distribution::merge(const Distribution& other) {
   unseen_weight += other.unseen_weight;
   unseen_sum += other.unseen_sum;
   unseen_squares += other.unseen_squares;
+  unseen_ns += other.unseen_ns;
   histogram.merge(other.histogram);
 }
 
@@ -46,13 +48,14 @@ uint64_t Distribution::quantile_ns(double fraction) const {
   return std::min(std::max(histogram.quantile_ns(fraction), min_ns), max_ns);
 }
 
-double Distribution::variance_of_total(uint64_t launches) const {
-  // The ratio estimator's Σ v·(v − 1)·(x − mean)², where v is w scaled to sum to `launches`.
-  const double mean = mean_ns();
-  const double scale = static_cast<double>(launches) / static_cast<double>(weight);
-  const double spread = variance() * static_cast<double>(weight);
-  const double unseen = unseen_squares - 2 * mean * unseen_sum + mean * mean * unseen_weight;
-  return std::max(0.0, scale * scale * (unseen + spread) - scale * spread);
+void Extent::add(uint64_t value_ns, uint32_t value_weight) {
+  merge({value_weight, static_cast<double>(value_ns) * value_weight, value_ns});
+}
+
+void Extent::merge(const Extent& other) {
+  weight += other.weight;
+  sum_ns += other.sum_ns;
+  max_ns = std::max(max_ns, other.max_ns);
 }
 
 }  // namespace gtime

@@ -19,6 +19,7 @@ struct Distribution {
   double unseen_sum = 0;
   double unseen_squares = 0;
   Histogram histogram;
+  double unseen_ns = 0;  // Σ (w − 1)·x
 
   void add(uint64_t value_ns, uint32_t value_weight = 1);
   void merge(const Distribution& other);
@@ -27,9 +28,20 @@ struct Distribution {
   double mean_ns() const;
   double variance() const;
   uint64_t quantile_ns(double fraction) const;
-  // The variance of `launches` × mean_ns() as an estimate of the total of that many launches,
-  // those in the distribution among them. Zero when every one of them was timed.
-  double variance_of_total(uint64_t launches) const;
+  // Σ x
+  double timed_ns() const { return static_cast<double>(sum_ns) - unseen_ns; }
+};
+
+// The same for a time of which only the mean and the longest are reported.
+struct Extent {
+  uint64_t weight = 0;
+  double sum_ns = 0;
+  uint64_t max_ns = 0;
+
+  void add(uint64_t value_ns, uint32_t value_weight = 1);
+  void merge(const Extent& other);
+  // Needs weight > 0.
+  double mean_ns() const { return sum_ns / static_cast<double>(weight); }
 };
 
 }  // namespace gtime

@@ -10,6 +10,7 @@ namespace gtime::sim {
 constexpr int64_t kLaunchCallNs = 2'500;
 constexpr int64_t kRecordCallNs = 1'000;
 constexpr int64_t kLazyLoadNs = 300'000;
+constexpr int64_t kBlockingReturnNs = 4'600;  // from a blocking launch's end to its return
 
 // Device time before a command that is queued behind another. A pair of events then reads 2.85 us
 // more than its kernel, and adds 3.4 us to the stream.

@@ -72,7 +72,7 @@ void perform(const Launch& launch) {
     const Work work = kernel_work(launch, function);
     if (load_lazily(lock, function)) continue;
     const int64_t end_ns = submit(stream, work);
-    if (controls().launch_blocking) finish(lock, *stream.context, end_ns);
+    if (controls().launch_blocking) finish(lock, *stream.context, end_ns + kBlockingReturnNs);
     return;
   }
 }

@@ -1,0 +1,159 @@
+#include "core/budget.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "config/settings.hpp"
+#include "stats/allocation.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr auto kRelaxed = std::memory_order_relaxed;
+
+// The rest is for what the shim cannot see, such as the program's data that it evicts from caches.
+constexpr double kSpentShare = 0.6;
+// Timing goes on at this share where counting alone takes the whole budget.
+constexpr double kLeastShare = 0.1;
+// Credit is saved for no longer, or a quiet spell would pay for a slow one.
+constexpr int64_t kSavingNs = 1'000'000'000;
+// A driver takes this long to start. Without it, a program that queues all its work at once would
+// have nothing to pay with.
+constexpr int64_t kLeastAgeNs = 250'000'000;
+constexpr double kRateMemoryNs = 2e9;
+constexpr double kReadingsRemembered = 16;
+// A stream that was launched on this lately may still have work in flight.
+constexpr int64_t kStreamMemoryNs = 100'000'000;
+constexpr double kForgottenLaunches = 0.01;
+
+}  // namespace
+
+Budget::Budget(Sampler& sampler, double max_overhead, int64_t age_ns)
+    : sampler_(sampler),
+      max_overhead_(max_overhead),
+      most_credit_ns_(std::llround(max_overhead * kSpentShare * kSavingNs)),
+      earning_rate_(max_overhead * kSpentShare) {
+  sampler.reserve_ns = most_credit_ns_ / 8;
+  earn(std::clamp(age_ns, kLeastAgeNs, kSavingNs), 0);
+  planned_at_ns_ = active_ns_;
+  earned_ns_ = 0;
+}
+
+// The start event waits for whatever runs in its queue, and the stop event for this kernel.
+double Budget::lost_overlap_ns(uint32_t device, double duration_ns) {
+  const DeviceLoad& load = devices_[device];
+  return load.is_crowded() ? duration_ns + std::max(duration_ns, load.longest_mean_ns) : 0;
+}
+
+int64_t Budget::settle(const Outcomes::Expense& expense) {
+  // A program that waits for each kernel pays for the host's time and the stream's in turn.
+  const int64_t pair_cost_ns = expense.host_ns + expense.stream_ns;
+  const auto duration_ns = static_cast<double>(expense.duration_ns.value_or(0));
+  const int64_t overlap_ns = std::llround(lost_overlap_ns(expense.stratum->device, duration_ns));
+  sampler_.credit_ns.fetch_add(expense.prepaid_ns - pair_cost_ns - overlap_ns, kRelaxed);
+
+  Account& account = accounts_[expense.stratum];
+  const double gain = 1 / std::min(static_cast<double>(++account.readings), kReadingsRemembered);
+  account.mean_ns += gain * (duration_ns - account.mean_ns);
+  account.pair_cost_ns += gain * (static_cast<double>(pair_cost_ns) - account.pair_cost_ns);
+  return overlap_ns;
+}
+
+void Budget::earn(int64_t active_ns, int64_t counting_ns) {
+  const double allowed_ns = max_overhead_ * static_cast<double>(active_ns);
+  const double earned_ns = std::max(kLeastShare * allowed_ns,
+                                    kSpentShare * allowed_ns - static_cast<double>(counting_ns));
+  active_ns_ += active_ns;
+  earned_ns_ += earned_ns;
+  const int64_t room_ns = most_credit_ns_ - sampler_.credit_ns.load(kRelaxed);
+  sampler_.credit_ns.fetch_add(std::min<int64_t>(std::llround(earned_ns), room_ns), kRelaxed);
+}
+
+void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches) {
+  Account& account = accounts_[&stratum];
+  account.launches += static_cast<double>(launches);
+  account.unpriced_launches += launches;
+  devices_[stratum.device].last_used_ns[stream] = active_ns_;
+}
+
+void Budget::age_accounts(double elapsed_ns) {
+  const double kept = std::exp(-elapsed_ns / kRateMemoryNs);
+  for (auto& [stratum, account] : accounts_) {
+    account.launches *= kept;
+    account.span_ns = (account.span_ns + elapsed_ns) * kept;
+  }
+  const double gain = std::max(1 - kept, 1 / kReadingsRemembered);
+  earning_rate_ += gain * (std::exchange(earned_ns_, 0) / elapsed_ns - earning_rate_);
+  // One that has stopped is rare when it comes back.
+  std::erase_if(accounts_, [&](const auto& entry) {
+    if (entry.second.launches >= kForgottenLaunches) return false;
+    entry.first->one_in.store(sampler_.least_one_in(), kRelaxed);
+    entry.first->planned.store(false, kRelaxed);
+    return true;
+  });
+}
+
+void Budget::survey_devices() {
+  for (auto& [id, load] : devices_) load.longest_mean_ns = 0;
+  for (const auto& [stratum, account] : accounts_) {
+    double& longest_ns = devices_[stratum->device].longest_mean_ns;
+    longest_ns = std::max(longest_ns, account.mean_ns);
+  }
+  int64_t unknown_cost_ns = Sampler::kUsualCostNs;
+  for (auto& [id, load] : devices_) {
+    std::erase_if(load.last_used_ns,
+                  [&](const auto& entry) { return entry.second < active_ns_ - kStreamMemoryNs; });
+    if (!load.is_crowded()) continue;
+    const int64_t overlap_ns = std::llround(lost_overlap_ns(id, load.longest_mean_ns));
+    unknown_cost_ns =
+        std::max(unknown_cost_ns, overlap_ns > 0 ? overlap_ns : Sampler::kCrowdedCostNs);
+  }
+  sampler_.unknown_cost_ns.store(unknown_cost_ns, kRelaxed);
+}
+
+int64_t Budget::take_queued_work_ns() {
+  std::map<uint32_t, double> work_ns;
+  for (auto& [stratum, account] : accounts_) {
+    if (account.readings == 0) continue;
+    work_ns[stratum->device] +=
+        account.mean_ns * static_cast<double>(std::exchange(account.unpriced_launches, 0));
+  }
+  double longest_ns = 0;
+  for (const auto& [device, ns] : work_ns) {
+    const size_t streams = std::max<size_t>(1, devices_[device].last_used_ns.size());
+    longest_ns = std::max(longest_ns, ns / static_cast<double>(streams));
+  }
+  return std::llround(longest_ns);
+}
+
+void Budget::plan() {
+  if (active_ns_ == planned_at_ns_) return;
+  age_accounts(static_cast<double>(active_ns_ - std::exchange(planned_at_ns_, active_ns_)));
+  survey_devices();
+
+  std::vector<Stratum*> strata;
+  std::vector<Demand> demands;
+  for (const auto& [stratum, account] : accounts_) {
+    if (account.readings == 0) continue;
+    const double cost_ns =
+        std::max(1.0, account.pair_cost_ns + lost_overlap_ns(stratum->device, account.mean_ns));
+    stratum->cost_ns.store(std::llround(cost_ns), kRelaxed);
+    if (stratum->chosen.load(kRelaxed) < Sampler::kFirstFew) continue;
+    strata.push_back(stratum);
+    demands.push_back({account.launches / account.span_ns, account.mean_ns, cost_ns});
+  }
+  // It settles at half the most credit, which is then there for kernels that are new.
+  const double fullness =
+      static_cast<double>(sampler_.credit_ns.load(kRelaxed)) / static_cast<double>(most_credit_ns_);
+  const std::vector<double> probabilities =
+      allocate(demands, earning_rate_ * std::max(kLeastShare, 2 * fullness));
+  for (size_t i = 0; i < strata.size(); ++i) {
+    const double one_in =
+        std::clamp<double>(std::round(1 / probabilities[i]), sampler_.least_one_in(), kMostOneIn);
+    strata[i]->one_in.store(static_cast<uint32_t>(one_in), kRelaxed);
+    strata[i]->planned.store(true, kRelaxed);
+  }
+}
+
+}  // namespace gtime

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+namespace gtime {
+
+// Changes whenever something that a thread has learnt from the driver may have become untrue, so
+// that a launch can check all of it with one load. Captures can begin before the first launch, so
+// it is not part of the session.
+class Generation {
+ public:
+  static uint64_t now() { return value_.load(std::memory_order_acquire); }
+  // Null while a capture is open, when any stream may join it without notice.
+  static std::optional<uint64_t> if_calm() {
+    const uint64_t value = now();
+    return value % kOneChange == 0 ? std::optional(value) : std::nullopt;
+  }
+
+  static void advance() { value_ += kOneChange; }
+  // Call the first before the driver's own call, and the second after it.
+  static void open_capture() { value_ += kOneChange + 1; }
+  static void close_capture() {
+    uint64_t value = now();
+    // It may have been opened by a call that the shim did not see.
+    while (value % kOneChange != 0 && !value_.compare_exchange_weak(value, value - 1)) {
+    }
+  }
+
+ private:
+  static constexpr uint64_t kOneChange = uint64_t{1} << 24;
+
+  // Open captures, and above them the changes. Never 0.
+  alignas(64) static constinit inline std::atomic<uint64_t> value_ = kOneChange;
+};
+
+}  // namespace gtime

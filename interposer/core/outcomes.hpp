@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "record/schema.hpp"
+
+namespace gtime {
+
+struct Stratum;
+
+// What became of the pairs that one poll took off their streams.
+struct Outcomes {
+  struct Timed {
+    TimelineEntry entry;
+    uint32_t weight = 1;
+  };
+  struct Loss {
+    uint32_t row = 0;
+    Reason reason = Reason::fault;
+  };
+  struct Load {
+    uint32_t row = 0;
+    int64_t ns = 0;
+  };
+  // What one pair cost, whether or not its reading was good. A lane's are consecutive.
+  struct Expense {
+    uint64_t lane = 0;
+    Stratum* stratum = nullptr;  // null unless sampled
+    int64_t prepaid_ns = 0;
+    int64_t host_ns = 0;
+    int64_t stream_ns = 0;
+    bool stream_was_busy = false;
+    int64_t began_ns = 0;
+    int64_t ended_ns = 0;
+    std::optional<int64_t> duration_ns;
+  };
+
+  std::vector<Timed> timed;
+  std::vector<Loss> lost;
+  std::vector<Load> loads;
+  std::vector<Expense> expenses;
+  std::optional<int64_t> pending_since_ns;  // of the oldest pair that has not finished
+};
+
+}  // namespace gtime

@@ -1,0 +1,71 @@
+#pragma once
+
+// The launching threads' half of sampling: which launches to time. Budget is the other half.
+
+#include <atomic>
+#include <cstdint>
+
+namespace gtime {
+
+// SplitMix64: a nanosecond a draw, and no period that a program's pattern could share.
+class Random {
+ public:
+  explicit Random(uint64_t seed) : state_(seed) {}
+
+  bool one_in(uint32_t n) {
+    uint64_t bits = state_ += 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return (bits >> 32) * n >> 32 == 0;
+  }
+
+ private:
+  uint64_t state_;
+};
+
+// The launches of one kernel with one shape on one device, which are sampled at one rate.
+struct Stratum {
+  std::atomic<uint32_t> one_in = 1;
+  std::atomic<uint32_t> chosen = 0;   // counted only until it is planned
+  std::atomic<bool> planned = false;  // the budget sets its rate
+  std::atomic<int64_t> cost_ns = 0;   // of timing one launch; 0 until one has been read
+  uint32_t device = 0;
+};
+
+class Sampler {
+ public:
+  // So many launches of a stratum are timed before any is passed over, if the budget has room.
+  static constexpr uint32_t kFirstFew = 3;
+  static constexpr int64_t kUsualCostNs = 10'000;
+  // Where streams share a queue a pair costs about its kernel's time, which is not known at first.
+  static constexpr int64_t kCrowdedCostNs = 5'000'000;
+
+  struct Choice {
+    uint32_t weight = 0;  // 1 over the chance of being timed; 0 if the launch is sampled out
+    int64_t prepaid_ns = 0;
+  };
+
+  Sampler(uint32_t least_one_in, bool has_budget)
+      : least_one_in_(least_one_in), has_budget_(has_budget) {}
+
+  Choice choose(Stratum& stratum, Random& random) {
+    const uint32_t one_in = stratum.one_in.load(std::memory_order_relaxed);
+    return random.one_in(one_in) ? admit(stratum, one_in, random) : Choice();
+  }
+
+  uint32_t least_one_in() const { return least_one_in_; }
+
+  // What timing may still cost. A chosen launch pays at once, since the host can queue hundreds
+  // before the first of them has been read.
+  alignas(64) std::atomic<int64_t> credit_ns = 0;
+  int64_t reserve_ns = 0;  // the last of the credit, kept for strata that have no reading
+  std::atomic<int64_t> unknown_cost_ns = kUsualCostNs;
+
+ private:
+  Choice admit(Stratum& stratum, uint32_t one_in, Random& random);
+
+  const uint32_t least_one_in_;
+  const bool has_budget_;
+};
+
+}  // namespace gtime

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "record/schema.hpp"
+
+namespace gtime {
+
+// The readings that a row's untimed launches can be estimated from, best first.
+struct Bases {
+  const Distribution& row;
+  const Distribution& same_shape;  // of the kernel, on any stream and in any process
+  const Distribution& kernel;
+};
+
+// The GPU time of some rows: what was timed, and an estimate for what was sampled out or lost.
+class TimeTotal {
+ public:
+  // The bases must outlive this.
+  void add_row(const Bases& bases, const ReasonCounts& untimed);
+
+  // The launches that the total covers.
+  uint64_t launches() const { return launches_; }
+  bool is_estimated() const { return !untimed_.empty(); }
+  // Whether it leaves out launches for which there is nothing to estimate from.
+  bool is_lower_bound() const { return lower_bound_; }
+
+  struct Value {
+    double total_ns = 0;
+    std::optional<double> ci95_ns;  // unknown after one reading, or a loss not by chance
+  };
+  Value value() const;
+
+ private:
+  struct Untimed {
+    uint64_t sampled_out = 0;
+    uint64_t lost = 0;
+    uint64_t unlike = 0;
+  };
+
+  double timed_ns_ = 0;
+  uint64_t launches_ = 0;
+  // Rows that share a basis share its error, so they are estimated together.
+  std::map<const Distribution*, Untimed> untimed_;
+  bool all_by_chance_ = true;
+  bool lower_bound_ = false;
+};
+
+}  // namespace gtime

@@ -1,0 +1,37 @@
+#include "stats/allocation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace gtime {
+
+std::vector<double> allocate(std::span<const Demand> demands, double affordable) {
+  // Even a kernel that reads as nothing needs some readings.
+  constexpr double kLeastMeanNs = 1'000;
+  std::vector<double> priorities;
+  priorities.reserve(demands.size());
+  double weighted_cost = 0;
+  for (const Demand& demand : demands) {
+    const double full_cost = demand.launches_per_ns * demand.cost_ns;
+    priorities.push_back(std::sqrt(std::max(demand.mean_ns, kLeastMeanNs) / full_cost));
+    weighted_cost += priorities.back() * full_cost;
+  }
+  std::vector<size_t> order(demands.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](size_t i) { return priorities[i]; });
+
+  // What one cannot use, since all its launches are timed, goes to those after it.
+  std::vector<double> probabilities(demands.size());
+  for (const size_t i : order) {
+    const double full_cost = demands[i].launches_per_ns * demands[i].cost_ns;
+    const double own = priorities[i] * full_cost;
+    probabilities[i] =
+        std::clamp(affordable * priorities[i] / std::max(weighted_cost, own), 0.0, 1.0);
+    affordable -= probabilities[i] * full_cost;
+    weighted_cost -= own;
+  }
+  return probabilities;
+}
+
+}  // namespace gtime

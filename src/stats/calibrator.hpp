@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace gtime {
+
+// Measures the empty pair, what two events read with nothing between them, from probes: events
+// that follow a stop event directly. A slow host can only lengthen a probe, so the shortest count.
+class Calibrator {
+ public:
+  static constexpr uint32_t kWindow = 32;
+
+  explicit Calibrator(int64_t assumed_ns) : assumed_ns_(assumed_ns), empty_pair_ns_(assumed_ns) {}
+
+  // `was_queued`: it was recorded before the stop event fired, so the host cannot have delayed it.
+  void add_probe(int64_t reading_ns, bool was_queued);
+
+  int64_t empty_pair_ns() const { return empty_pair_ns_; }
+  // Zero while the empty pair is only assumed.
+  uint32_t samples() const { return measured_ ? probes_ : 0; }
+
+ private:
+  int64_t assumed_ns_;
+  int64_t empty_pair_ns_;
+  std::array<int64_t, kWindow> readings_ns_{};
+  uint32_t probes_ = 0;
+  bool measured_ = false;
+};
+
+}  // namespace gtime
