@@ -4,6 +4,7 @@
 
 #include "common/command_line.hpp"
 #include "config/values.hpp"
+#include "doctor/probe.hpp"
 #include "gtime/commands.hpp"
 
 namespace gtime {
@@ -13,18 +14,23 @@ constexpr int kTrouble = 2;
 
 struct Subcommand {
   std::string_view name;
-  std::string_view summary;
+  std::string_view summary;  // empty for a command that is not for users
   int (*run)(std::vector<std::string>);
 };
 constexpr std::array kSubcommands = {
     Subcommand{"report", "Show a run as a table or as JSON", run_report},
+    Subcommand{"doctor", "Check how well gtime works on this machine's GPU", run_doctor},
+    Subcommand{doctor::kProbeCommand, "", doctor::run_probe},
 };
 
 std::string usage() {
   std::string text =
-      "Reads the runs that gtime-run records.\n\nUsage: gtime COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Subcommand& command : kSubcommands)
-    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+      "Reads the runs that gtime-run records, and checks the machine.\n\nUsage: gtime COMMAND "
+      "[OPTIONS]\n\nCommands:\n";
+  for (const Subcommand& command : kSubcommands) {
+    if (!command.summary.empty())
+      text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  }
   return text + "\nSee gtime COMMAND --help. To time a program: gtime-run PROGRAM [ARGS...]\n";
 }
 

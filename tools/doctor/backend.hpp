@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gtime::doctor {
+
+struct DriverFacts {
+  std::string version;
+  std::string library;
+  bool simulated = false;
+};
+
+struct DeviceFacts {
+  std::string name;
+  std::string architecture;
+  uint64_t multiprocessors = 0;
+  uint64_t memory_bytes = 0;
+};
+
+enum class StreamChoice { null, created };
+
+// What the probe needs of a vendor's driver. Everything throws std::runtime_error, with a message
+// for the user. The driver frees it all when the process ends.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual DriverFacts driver() const = 0;
+  // Starts the driver. Finds at least one.
+  virtual std::vector<DeviceFacts> find_devices() = 0;
+  // Loads a spinning kernel of each name. `launch` takes a position in that list.
+  virtual void open(int device, const std::vector<std::string>& kernels) = 0;
+  virtual void launch(size_t kernel, uint64_t spin_ns, StreamChoice stream) = 0;
+  virtual void wait(StreamChoice stream) = 0;
+};
+
+std::unique_ptr<Backend> load_cuda_backend();
+
+}  // namespace gtime::doctor

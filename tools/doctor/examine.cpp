@@ -1,0 +1,203 @@
+// Runs the probes and judges what they found.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "analysis/summary.hpp"
+#include "common/shim.hpp"
+#include "config/job.hpp"
+#include "config/output_path.hpp"
+#include "config/values.hpp"
+#include "doctor/findings.hpp"
+#include "doctor/workspace.hpp"
+#include "report/units.hpp"
+
+namespace gtime::doctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A kernel's own start and end make it last 1 to 2 µs longer than it spins, and on some cards the
+// timer that it spins on ticks only every microsecond.
+constexpr int64_t kAllowedUnderNs = 1'500;
+constexpr int64_t kAllowedOverNs = 3'000;
+constexpr int64_t kAllowedOnePartIn = 1'000;
+
+struct Readings {
+  std::vector<int64_t> corrected_ns, raw_ns;
+};
+
+// From the timeline, because the totals know a median only to 0.4%.
+std::map<std::string_view, Readings> readings_by_kernel(const Run& run) {
+  std::map<std::string_view, Readings> readings;
+  for (const Process& process : run.processes) {
+    const ProcessRecord& record = process.record;
+    read_timeline(record.file, [&](const TimelineEntry& entry) {
+      const auto row = record.rows.find(entry.row);
+      if (row == record.rows.end() || !record.kernels.contains(row->second.kernel)) return;
+      Readings& of_kernel = readings[record.kernels.at(row->second.kernel).mangled];
+      of_kernel.corrected_ns.push_back(entry.duration_ns);
+      of_kernel.raw_ns.push_back(entry.raw_ns);
+    });
+  }
+  return readings;
+}
+
+ReadBack read_back(const KnownKernel& kernel, const Readings& readings) {
+  const int64_t slack_ns = kernel.spin_ns / kAllowedOnePartIn;
+  ReadBack result{.kernel = kernel,
+                  .timed = readings.corrected_ns.size(),
+                  .least_ns = kernel.spin_ns - kAllowedUnderNs - slack_ns,
+                  .most_ns = kernel.spin_ns + kAllowedOverNs + slack_ns};
+  if (result.timed == 0) return result;
+  result.median_ns = median(readings.corrected_ns);
+  result.raw_median_ns = median(readings.raw_ns);
+  result.ok = result.timed > kKnownLaunches / 2 && result.median_ns >= result.least_ns &&
+              result.median_ns <= result.most_ns;
+  return result;
+}
+
+class Examination {
+ public:
+  Examination(int device, std::chrono::seconds timeout) : timeout_(timeout) {
+    findings_.device = device;
+    findings_.variables = gpu_variables(environ);
+    if (const auto preload = find_variable(environ, "LD_PRELOAD")) {
+      findings_.variables.emplace("LD_PRELOAD", *preload);
+    }
+    // The driver keeps the kernels that it compiles, by default in the home folder.
+    set_variable("CUDA_CACHE_PATH", workspace_.folder() / "cache");
+  }
+
+  Findings run() {
+    const bool gpu_works = probe_without_shim();
+    findings_.shim_loads = load_shim();
+    if (gpu_works && findings_.shim_loads && probe_with_shim()) judge_run();
+    if (!findings_.problems.empty()) {
+      findings_.verdict = gpu_works ? Verdict::failed : Verdict::cannot_run;
+    }
+    return findings_;
+  }
+
+ private:
+  fs::path run_folder() const { return workspace_.folder() / "run"; }
+
+  // Notes a failure as a problem that starts with `context`.
+  ProbeResult probe(const char* task, const std::string& context) {
+    const ChildEnd end =
+        workspace_.run_self({kProbeCommand, task, std::to_string(findings_.device)}, timeout_);
+    ProbeResult result = parse_probe_output(end.output);
+    if (end.failure.empty()) return result;
+    if (result.error.empty()) result.error = "the test program " + end.failure;
+    std::string problem = context + result.error;
+    const std::vector<std::string_view> said = split(end.errors, "\n");
+    if (!said.empty()) problem += fmt::format(" ({})", fmt::join(said, " "));
+    findings_.problems.push_back(std::move(problem));
+    return result;
+  }
+
+  bool probe_without_shim() {
+    const ProbeResult result = probe(kLatencyTask, "");
+    findings_.driver = result.driver;
+    findings_.devices = result.devices;
+    if (!result.error.empty()) return false;
+    for (size_t i = 0; i < kLatencyCases.size(); ++i) {
+      findings_.latencies.push_back({kLatencyCases[i], result.latencies_ns.at(i)});
+    }
+    return true;
+  }
+
+  bool load_shim() {
+    try {
+      findings_.shim = find_shim();
+    } catch (const std::runtime_error& error) {
+      findings_.problems.push_back(
+          fmt::format("{}; gtime needs its bin/ and lib/ folders side by side", error.what()));
+      return false;
+    }
+    preload_shim(findings_.shim);
+    set_variable("GTIME_OUTPUT", literal_output_pattern(run_folder()));
+    return probe(kLoadTask, "the shim does not load: ").error.empty();
+  }
+
+  bool probe_with_shim() {
+    const ProbeResult result = probe(kFullTask, "with the shim only: ");
+    if (!result.error.empty()) return false;
+    for (size_t i = 0; i < kLatencyCases.size(); ++i) {
+      findings_.latencies[i].shim_ns = result.latencies_ns.at(i);
+    }
+    return true;
+  }
+
+  void judge_run() {
+    try {
+      const Run recorded = load_run(run_folder());
+      findings_.warnings = recorded.warnings;
+      for (const Gpu& gpu : gpus_of(recorded)) {
+        if (gpu.calibration != nullptr) findings_.calibration = *gpu.calibration;
+      }
+      judge_readings(recorded);
+    } catch (const std::runtime_error& error) {
+      findings_.problems.push_back(fmt::format("the shim recorded no run: {}", error.what()));
+    }
+  }
+
+  void judge_readings(const Run& recorded) {
+    std::map<std::string_view, Readings> readings = readings_by_kernel(recorded);
+    size_t untimed = 0;
+    size_t misread = 0;
+    for (const KnownKernel& kernel : kKnownKernels) {
+      const ReadBack& result =
+          findings_.read_backs.emplace_back(read_back(kernel, readings[kernel.name]));
+      if (!result.ok) ++(result.timed > kKnownLaunches / 2 ? misread : untimed);
+    }
+    if (untimed > 0) {
+      std::string problem = format_count(untimed, "kernel", "kernels") + " went mostly untimed";
+      for (const Reason reason : summarize(recorded, View()).counts.untimed.reasons()) {
+        problem += fmt::format("; {}", describe(reason).explanation);
+      }
+      findings_.problems.push_back(std::move(problem));
+    }
+    if (misread > 0) {
+      findings_.problems.push_back(
+          format_count(misread, "kernel", "kernels") +
+          " read outside the allowed range; if other work shares this GPU, try again without it");
+    }
+  }
+
+  std::chrono::seconds timeout_;
+  Workspace workspace_;
+  Findings findings_;
+};
+
+}  // namespace
+
+void forget_enclosing_run() {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (lowercase(text).starts_with("gtime_")) names.emplace_back(text.substr(0, text.find('=')));
+  }
+  for (const std::string& name : names) unsetenv(name.c_str());
+
+  // Other preloads stay: some machines reach their GPU through one.
+  std::vector<std::string_view> preloads =
+      split(find_variable(environ, "LD_PRELOAD").value_or(""), ": ");
+  std::erase_if(preloads, [](std::string_view each) { return each.ends_with(kShimFile); });
+  if (preloads.empty()) {
+    unsetenv("LD_PRELOAD");
+  } else {
+    set_variable("LD_PRELOAD", fmt::format("{}", fmt::join(preloads, ":")));
+  }
+}
+
+Findings examine(int device, std::chrono::seconds timeout) {
+  return Examination(device, timeout).run();
+}
+
+}  // namespace gtime::doctor

@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include "doctor/findings.hpp"
+#include "report/units.hpp"
+
+namespace gtime::doctor {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+constexpr size_t kLabelWidth = 13;
+constexpr const char* kUnknown = "-";
+
+std::string labelled(std::string_view label, const Texts& texts, const Terminal& terminal) {
+  std::string lines;
+  for (const std::string& text : texts) {
+    lines += terminal.faint(fmt::format("{:<{}}", lines.empty() ? label : "", kLabelWidth));
+    lines += wrap(printable(text), terminal.width, kLabelWidth);
+  }
+  return lines;
+}
+
+std::string duration(std::optional<int64_t> ns) {
+  return ns ? format_duration(static_cast<double>(*ns)) : kUnknown;
+}
+
+std::string difference(std::optional<int64_t> ns, int64_t base_ns) {
+  return ns ? (*ns < base_ns ? "-" : "+") + duration(std::abs(*ns - base_ns)) : kUnknown;
+}
+
+Texts driver_texts(const Findings& findings) {
+  if (!findings.driver) return {"none"};
+  Texts texts{fmt::format("{}, {}", findings.driver->version, findings.driver->library)};
+  if (findings.driver->simulated) texts.emplace_back("simulated: these are not measurements");
+  return texts;
+}
+
+Texts device_texts(const Findings& findings) {
+  constexpr double kGibibyte = 1 << 30;
+  Texts texts;
+  for (const DeviceFacts& device : findings.devices) {
+    const bool chosen = findings.devices.size() > 1 && std::ssize(texts) == findings.device;
+    texts.push_back(fmt::format("{}: {} ({}, {} multiprocessors, {:.1f} GiB){}", texts.size(),
+                                device.name, device.architecture, device.multiprocessors,
+                                static_cast<double>(device.memory_bytes) / kGibibyte,
+                                chosen ? ", the one tested" : ""));
+  }
+  return texts.empty() ? Texts{"none"} : texts;
+}
+
+Texts variable_texts(const Findings& findings) {
+  Texts texts;
+  for (const auto& [name, value] : findings.variables) {
+    texts.push_back(fmt::format("{}={}", name, value));
+  }
+  return texts.empty() ? Texts{"none that change the results"} : texts;
+}
+
+Texts shim_texts(const Findings& findings) {
+  if (findings.shim.empty()) return {"none"};
+  return {findings.shim + (findings.shim_loads ? " loads" : " does not load")};
+}
+
+Texts calibration_texts(const Findings& findings) {
+  if (!findings.calibration) return findings.read_backs.empty() ? Texts{} : Texts{"none"};
+  const Calibration& found = *findings.calibration;
+  const std::string source = found.samples == 0
+                                 ? "assumed and not measured"
+                                 : "from " + format_count(found.samples, "sample", "samples");
+  return {fmt::format("fixed cost {}, empty pair {}, resolution {}; {}", duration(found.fixed_ns),
+                      duration(found.empty_pair_ns), duration(found.resolution_ns), source)};
+}
+
+std::string read_back_table(const Findings& findings, const Terminal& terminal) {
+  if (findings.read_backs.empty()) return "";
+  constexpr const char* kRow = "{:>9}  {:<6}  {:>8}  {:>9}  {:>9}  {:>20}  ";
+  const std::string heading =
+      fmt::format(kRow, "Spins for", "Stream", "Timed", "Raw", "Corrected", "Allowed") + "Check";
+  std::string text = '\n' + terminal.bold(heading) + '\n';
+  for (const ReadBack& row : findings.read_backs) {
+    const int64_t spin_ns = row.kernel.spin_ns;
+    text +=
+        fmt::format(kRow, duration(spin_ns), row.kernel.busy ? "busy" : "idle",
+                    fmt::format("{} of {}", row.timed, kKnownLaunches),
+                    difference(row.raw_median_ns, spin_ns), difference(row.median_ns, spin_ns),
+                    difference(row.least_ns, spin_ns) + " to " + difference(row.most_ns, spin_ns));
+    text += (row.ok ? "ok" : terminal.alert("FAILED")) + '\n';
+  }
+  return text +
+         terminal.faint(
+             "median reading less the spin; a kernel's own start and end add "
+             "1 to 2 µs") +
+         '\n';
+}
+
+std::string latency_table(const Findings& findings, const Terminal& terminal) {
+  if (findings.latencies.empty()) return "";
+  constexpr const char* kRow = "{:<31}  {:>9}  {:>9}  {:>9}";
+  std::string text =
+      '\n' + terminal.bold(fmt::format(kRow, "Time per launch", "Plain", "With shim", "Added")) +
+      '\n';
+  for (const Latency& row : findings.latencies) {
+    text += fmt::format(kRow, row.test.label, duration(row.plain_ns), duration(row.shim_ns),
+                        difference(row.shim_ns, row.plain_ns));
+    text += '\n';
+  }
+  return text;
+}
+
+std::string verdict_text(const Findings& findings) {
+  if (findings.verdict == Verdict::cannot_run) return "cannot run: no kernel could be tested";
+  if (findings.verdict == Verdict::failed) return "FAILED: do not rely on gtime's times here";
+  return fmt::format("ok: gtime reads kernels correctly on {}device {}",
+                     findings.driver && findings.driver->simulated ? "simulated " : "",
+                     findings.device);
+}
+
+}  // namespace
+
+std::string render_table(const Findings& findings, const Terminal& terminal) {
+  return labelled("Driver", driver_texts(findings), terminal) +
+         labelled("Devices", device_texts(findings), terminal) +
+         labelled("Variables", variable_texts(findings), terminal) +
+         labelled("Shim", shim_texts(findings), terminal) +
+         labelled("Calibration", calibration_texts(findings), terminal) +
+         read_back_table(findings, terminal) + latency_table(findings, terminal) + '\n' +
+         labelled("Warning", findings.warnings, terminal) +
+         labelled("Problem", findings.problems, terminal) +
+         labelled("Verdict", {verdict_text(findings)}, terminal);
+}
+
+}  // namespace gtime::doctor

@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "common/command_line.hpp"
+#include "config/values.hpp"
+#include "doctor/findings.hpp"
+#include "gtime/commands.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr const char* kDefaultTimeout = "30";
+constexpr uint64_t kMaxTimeoutSeconds = 3600;
+
+template <class Parse>
+auto option(const CommandLine& line, const std::string& name, const char* fallback, Parse parse) {
+  const auto given = line.flags.find(name);
+  try {
+    return parse(given == line.flags.end() ? fallback : given->second);
+  } catch (const BadSetting& bad) {
+    throw BadSetting(fmt::format("--{}: {}", name, bad.what()));
+  }
+}
+
+}  // namespace
+
+int run_doctor(std::vector<std::string> arguments) {
+  doctor::forget_enclosing_run();
+  const Command command{
+      .name = "gtime doctor",
+      .usage = "gtime doctor [OPTIONS]",
+      .description =
+          "Checks the driver and the shim, reads back kernels of known length, and measures\n"
+          "what the shim adds to a launch. Exits with 1 if a check fails, 2 if it cannot run.",
+      .scopes = {},
+      .options = {{"device", "N", "The device to test (default 0)"},
+                  {"format", "FORMAT", "table or json (default table)"},
+                  {"timeout", "SECONDS",
+                   fmt::format("The limit on each test program (default {})", kDefaultTimeout)}}};
+  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
+  if (!line) return 0;
+  if (!line->operands.empty()) {
+    throw BadSetting(fmt::format("unexpected '{}'; usage: {}", line->operands[0], command.usage));
+  }
+  const int device = option(*line, "device", "0", [](const std::string& text) {
+    return static_cast<int>(parse_count(text, 0, INT32_MAX));
+  });
+  const auto timeout = option(*line, "timeout", kDefaultTimeout, [](const std::string& text) {
+    return std::chrono::seconds(parse_count(text, 1, kMaxTimeoutSeconds));
+  });
+  const bool json = option(*line, "format", "table", [](const std::string& text) {
+    return parse_choice(text, {"table", "json"}) == 1;
+  });
+
+  const doctor::Findings findings = doctor::examine(device, timeout);
+  fmt::print("{}", json ? doctor::render_json(findings)
+                        : doctor::render_table(findings, Terminal::of(STDOUT_FILENO)));
+  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the findings");
+  return static_cast<int>(findings.verdict);
+}
+
+}  // namespace gtime
