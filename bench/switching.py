@@ -6,7 +6,8 @@ import estimates
 from crew import Worker, steps_lasting
 from sheet import Sheet, show
 
-SLICE_SECONDS = 0.03
+# The host's speed changes by half within tenths of a second, and only short slices cancel that.
+SLICE_SECONDS = 0.005
 LEAST_BLOCKS = 6
 
 

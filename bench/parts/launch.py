@@ -26,7 +26,7 @@ class Case:
 
 
 CASES = [
-    Case("host, 1 thread", threads=1, kernel_ns=0, seconds=2),
+    Case("host, 1 thread", threads=1, kernel_ns=0, seconds=4),
     Case("host, 8 threads", threads=8, kernel_ns=0, seconds=3),
     Case("stream of 20 µs kernels", 1, kernel_ns=20_000, seconds=0.5, measure="finished_ns"),
 ]
@@ -67,13 +67,15 @@ def show_added(
 
 
 def measure_timed(rig: Rig, sheet: Sheet, case: Case) -> None:
-    columns, reports = run_under_gtime(rig, case, ["direct", "pair", "pair", "hooked"], 1)
-    plain, pair, pair_again, timed = columns
-    sheet.keep("plain, pair, pair, timed", columns)
+    variants = ["direct", "pair", "pair", "stamped_pair", "hooked"]
+    columns, reports = run_under_gtime(rig, case, variants, 1)
+    plain, pair, pair_again, stamped, timed = columns
+    sheet.keep("plain, pair, pair, stamped, timed", columns)
     sheet.figure("a plain launch", estimates.median(plain), "ns")
     show_added(sheet, "added by a bare event pair", pair, plain)
     show_added(sheet, "added by gtime", timed, plain)
     show_added(sheet, "gtime over the bare pair", timed, pair, case.limit(TIMED_LIMIT_NS))
+    show_added(sheet, "  four clock readings alone", stamped, pair)
     show_added(sheet, "noise: pair against pair", pair_again, pair)
     for report in reports:
         readings.note_run(sheet, "report", report)
@@ -85,7 +87,7 @@ def measure_timed(rig: Rig, sheet: Sheet, case: Case) -> None:
 def measure_untimed(rig: Rig, sheet: Sheet, case: Case) -> None:
     variants = ["direct", "direct", "hooked", "hooked_other"]
     flags = ("--sample", "1000000", "--exclude", "other")
-    columns, _ = run_under_gtime(rig, case, variants, 0.5, *flags)
+    columns, _ = run_under_gtime(rig, case, variants, 1, *flags)
     plain, plain_again, counted, filtered = columns
     sheet.keep("plain, plain, counted, filtered", columns)
     show_added(sheet, "added by gtime, count only", counted, plain, case.limit(UNTIMED_LIMIT_NS))

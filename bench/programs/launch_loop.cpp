@@ -5,6 +5,7 @@
 // nanoseconds a launch.
 
 #include <dlfcn.h>
+#include <x86intrin.h>
 
 #include <algorithm>
 #include <barrier>
@@ -20,12 +21,12 @@ namespace gtime::bench {
 namespace {
 
 constexpr const char* kUsage =
-    "launch_loop THREADS KERNEL_NS MILLISECONDS direct|pair|hooked|hooked_other...";
+    "launch_loop THREADS KERNEL_NS MILLISECONDS direct|pair|stamped_pair|hooked|hooked_other...";
 
 // Short enough never to fill the driver's queue, where a call would wait for the GPU.
 constexpr size_t kBatch = 200;
 // A turn starts with one more, which is not measured: it meets the turn before's background work.
-constexpr int kBatchesPerTurn = 3;
+constexpr int kBatchesPerTurn = 1;
 constexpr size_t kWarmUpRounds = 2;
 constexpr size_t kLeastRounds = 6;
 
@@ -33,6 +34,7 @@ struct Variant {
   decltype(&cuLaunchKernel) call = nullptr;
   CUfunction kernel = nullptr;
   bool between_events = false;
+  bool stamped = false;  // reads the CPU's counter round each call, as gtime must
 };
 
 struct Setup {
@@ -91,6 +93,7 @@ decltype(&cuLaunchKernel) unhooked_launch() {
 Variant variant_named(std::string_view name, CUfunction kernel, CUfunction other_kernel) {
   if (name == "direct") return {unhooked_launch(), kernel};
   if (name == "pair") return {unhooked_launch(), kernel, true};
+  if (name == "stamped_pair") return {unhooked_launch(), kernel, true, true};
   if (name == "hooked") return {cuLaunchKernel, kernel};
   if (name == "hooked_other") return {cuLaunchKernel, other_kernel};
   exit_with_usage(kUsage);
@@ -98,11 +101,18 @@ Variant variant_named(std::string_view name, CUfunction kernel, CUfunction other
 
 Cost run_batch(const Variant& variant, uint64_t kernel_ns, CUstream stream,
                const std::vector<CUevent>& events) {
+  const auto stamp = [&] {
+    if (variant.stamped) __rdtsc();
+  };
   const int64_t began_ns = now_ns();
   for (size_t i = 0; i < kBatch; ++i) {
+    stamp();
     if (variant.between_events) check(cuEventRecord(events[2 * i], stream));
+    stamp();
     launch(variant.kernel, kernel_ns, stream, variant.call);
+    stamp();
     if (variant.between_events) check(cuEventRecord(events[2 * i + 1], stream));
+    stamp();
   }
   const int64_t host_ns = now_ns() - began_ns;
   check(cuStreamSynchronize(stream));

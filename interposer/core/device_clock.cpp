@@ -13,6 +13,10 @@ constexpr int64_t kNsPerUnknownDriftNs = 5'000;
 // 20 parts in a million, for changes of temperature and the slewing of the host's clock.
 constexpr int64_t kNsPerKnownDriftNs = 50'000;
 constexpr int64_t kDriftBaselineNs = 1'000'000'000;
+// An event seems this much too early if its thread was held up just after issuing it. So one alone
+// is not trusted that far, and it takes several to move a settled mapping.
+constexpr int64_t kStrayNs = 10'000;
+constexpr int kEarlyToMove = 4;
 constexpr int64_t kSmoothing = 4;
 
 }  // namespace
@@ -26,13 +30,12 @@ bool DeviceClock::fired_if_idle(int64_t device_ns, int64_t issued_ns) {
   const int64_t late_ns = to_host_ns(device_ns) - issued_ns;
   const int64_t drift_ns = std::max<int64_t>(0, device_ns - last_idle_ns_) /
                            (knows_drift_ ? kNsPerKnownDriftNs : kNsPerUnknownDriftNs);
-  const int64_t doubt_ns = kJitterNs + drift_ns;
+  const int64_t doubt_ns = kJitterNs + drift_ns + (trust_ == Trust::settled ? 0 : kStrayNs);
   if (trust_ > Trust::bounded && late_ns > doubt_ns) return false;
-  if (trust_ == Trust::settled && late_ns < -doubt_ns) {
-    // It takes two to move the mapping: this thread may have been held up after the issue.
-    trust_ = Trust::one_event;
+  if (trust_ == Trust::settled && late_ns < -doubt_ns && ++early_in_a_row_ < kEarlyToMove) {
     return false;
   }
+  early_in_a_row_ = 0;
   const bool agrees = trust_ > Trust::bounded && std::abs(late_ns) <= kJitterNs;
   point_ = {device_ns, offset_at(device_ns) + (agrees ? late_ns / kSmoothing : late_ns)};
   last_idle_ns_ = device_ns;

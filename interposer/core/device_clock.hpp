@@ -31,6 +31,7 @@ class DeviceClock {
   Point point_;
   Trust trust_ = Trust::none;
   int64_t last_idle_ns_ = 0;
+  int early_in_a_row_ = 0;
   Point baseline_;
   bool has_baseline_ = false;
   double drift_ = 0;

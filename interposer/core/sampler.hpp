@@ -48,10 +48,12 @@ class Sampler {
   Sampler(uint32_t least_one_in, bool has_budget)
       : least_one_in_(least_one_in), has_budget_(has_budget) {}
 
-  Choice choose(Stratum& stratum, Random& random) {
+  // A launch is chosen in two steps. The first returns the odds at which it was drawn, or 0.
+  static uint32_t draw(const Stratum& stratum, Random& random) {
     const uint32_t one_in = stratum.one_in.load(std::memory_order_relaxed);
-    return random.one_in(one_in) ? admit(stratum, one_in, random) : Choice();
+    return random.one_in(one_in) ? one_in : 0;
   }
+  Choice admit(Stratum& stratum, uint32_t one_in, Random& random);
 
   uint32_t least_one_in() const { return least_one_in_; }
 
@@ -62,8 +64,6 @@ class Sampler {
   std::atomic<int64_t> unknown_cost_ns = kUsualCostNs;
 
  private:
-  Choice admit(Stratum& stratum, uint32_t one_in, Random& random);
-
   const uint32_t least_one_in_;
   const bool has_budget_;
 };

@@ -33,7 +33,7 @@ std::optional<Reason> exclusion(const KernelState& kernel, const Device& device,
 SiteCache::SiteCache(Session& owner)
     : session(owner),
       outbox(owner.outboxes.acquire()),
-      sampler(owner.sampler),
+
       random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(this_thread_id())} << 40),
       thread_id(this_thread_id()) {}
 
@@ -125,7 +125,7 @@ const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandl
       {.device = lease.context->info.device.id, .kind = info->kind, .driver_id = info->driver_id});
   // The budget will know better once it has seen which of them are busy.
   if (++lease.context->streams == lease.context->info.queues + 1) {
-    sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
+    session.sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
   }
   return &(streams_[key] = {&lease, lane, id});
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <list>
 #include <memory>
 #include <optional>
@@ -43,11 +44,13 @@ class SiteCache {
 
   // Null unless the site is known to hold in this generation. It asks the driver nothing but the
   // current context. Both results are valid until the next call of find.
-  Site* recall(const Vendor& vendor, const Launch& launch, uint64_t generation) {
+  template <class ConcreteVendor>
+  [[gnu::always_inline]] Site* recall(const ConcreteVendor& vendor, const Launch& launch,
+                                      uint64_t generation) {
     const Key key = key_of(vendor, launch);
     Entry*& entry = recent_[Hash()(key) >> (64 - kRecentBits)];
     if (entry == nullptr || entry->first != key) [[unlikely]] {
-      Entry* known = search(key);
+      Entry* known = search(Key(key));
       if (known == nullptr) return nullptr;
       entry = known;
     }
@@ -58,7 +61,6 @@ class SiteCache {
 
   Session& session;
   Outbox& outbox;
-  Sampler& sampler;
   Random random;
   int64_t last_timed_ticks = 0;
   const int32_t thread_id;
@@ -66,35 +68,25 @@ class SiteCache {
  private:
   static constexpr int kRecentBits = 10;
 
+  // In whole words, which can be hashed and compared without passing through memory.
   struct Key {
     WorkHandle work = nullptr;
     StreamHandle stream = nullptr;
     ContextHandle context = nullptr;  // for a default stream
-    Shape shape;
-
-    // Field by field, since std::array compares by a call of memcmp.
-    bool operator==(const Key& other) const {
-      uint32_t differs = shape.shared_bytes ^ other.shape.shared_bytes;
-      for (size_t i = 0; i < 3; ++i) {
-        differs |= (shape.grid[i] ^ other.shape.grid[i]) | (shape.block[i] ^ other.shape.block[i]);
-      }
-      return work == other.work && stream == other.stream && context == other.context &&
-             differs == 0;
-    }
+    uint64_t x = 0, y = 0, z = 0;     // the block above the grid
+    uint64_t shared_bytes = 0;
+    bool operator==(const Key&) const = default;
   };
   struct Hash {
-    static constexpr uint64_t kMix = 0x9E3779B97F4A7C15;
-
     size_t operator()(const StreamKey& key) const noexcept {
       return reinterpret_cast<uintptr_t>(key.context) * 31 + key.id;
     }
     size_t operator()(const Key& key) const noexcept {
       const auto bits = [](void* handle) { return reinterpret_cast<uintptr_t>(handle); };
-      uint64_t hash = bits(key.work) + (bits(key.stream) ^ bits(key.context)) * kMix;
-      for (size_t i = 0; i < 3; ++i) {
-        hash = hash * 1'000'003 + (uint64_t{key.shape.block[i]} << 32 | key.shape.grid[i]);
-      }
-      return (hash * 31 + key.shape.shared_bytes) * kMix;
+      const uint64_t place = bits(key.work) + std::rotl(bits(key.stream) ^ bits(key.context), 23);
+      const uint64_t shape =
+          key.x + std::rotl(key.y, 11) + std::rotl(key.z, 22) + (key.shared_bytes << 37);
+      return (place + shape * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
     }
   };
   using Entry = std::pair<const Key, Site>;
@@ -104,9 +96,17 @@ class SiteCache {
     uint32_t id = 0;
   };
 
-  static Key key_of(const Vendor& vendor, const Launch& launch) {
-    return {launch.work, launch.stream,
-            launch.on_default_stream ? vendor.current_context() : nullptr, launch.shape};
+  template <class ConcreteVendor>
+  [[gnu::always_inline]] static Key key_of(const ConcreteVendor& vendor, const Launch& launch) {
+    const Shape& shape = launch.shape;
+    const auto word = [&](size_t i) { return uint64_t{shape.block[i]} << 32 | shape.grid[i]; };
+    return {launch.work,
+            launch.stream,
+            launch.on_default_stream ? vendor.current_context() : nullptr,
+            word(0),
+            word(1),
+            word(2),
+            shape.shared_bytes};
   }
   Entry* search(const Key& key);
   void forget(uint64_t epoch);

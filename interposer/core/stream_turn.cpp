@@ -25,7 +25,7 @@ StreamTurn::Ticket StreamTurn::enter_shared() {
   return {};
 }
 
-bool StreamTurn::leave_shared(const Ticket& ticket) {
+bool StreamTurn::leave_shared(Ticket ticket) {
   if (!ticket.holds_turn) {
     intrusions_ += kOneEnded - 1;
     return false;

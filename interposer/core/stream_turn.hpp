@@ -34,7 +34,7 @@ class alignas(64) StreamTurn {
   }
 
   // Whether the stream was the caller's alone since enter().
-  bool leave(const Ticket& ticket) {
+  bool leave(Ticket ticket) {
     if (!ticket.is_alone) return leave_shared(ticket);
     const bool alone = intrusions_.load(std::memory_order_relaxed) == 0;
     first_is_inside_.store(false, std::memory_order_release);
@@ -45,7 +45,7 @@ class alignas(64) StreamTurn {
   static constexpr uint64_t kOneEnded = uint64_t{1} << 32;
 
   Ticket enter_shared();
-  bool leave_shared(const Ticket& ticket);
+  bool leave_shared(Ticket ticket);
   bool try_take();
 
   std::atomic<bool> shared_ = false;

@@ -42,7 +42,7 @@ uint32_t hardware_queues() {
 
 // Fitted against CUPTI on an H200, with driver 580.
 constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
-                                .excess_when_idle = 0.93,
+                                .excess_when_idle = 0.96,
                                 .stream_cost = 2.65,
                                 .blocking_call = 4,
                                 .blocking_call_records = 3,
@@ -264,12 +264,6 @@ int Driver::relax_capture_rules() {
 void Driver::restore_capture_rules(int previous) {
   auto mode = static_cast<CUstreamCaptureMode>(previous);
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) api_.cuThreadExchangeStreamCaptureMode(&mode);
-}
-
-ContextHandle Driver::current_context() const {
-  CUcontext context = nullptr;
-  api_.cuCtxGetCurrent(&context);
-  return context;
 }
 
 CUcontext Driver::context_of(CUgreenCtx green) const {

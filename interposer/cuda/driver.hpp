@@ -36,7 +36,11 @@ class Driver final : public Vendor {
     return driver != nullptr && driver->complete_ ? driver : nullptr;
   }
 
-  ContextHandle current_context() const override;
+  ContextHandle current_context() const override {
+    CUcontext context = nullptr;
+    api_.cuCtxGetCurrent(&context);
+    return context;
+  }
   bool runs_now(StreamHandle stream) override;
   std::optional<StreamKey> identify(StreamHandle stream) override;
   bool record(EventHandle event, StreamHandle stream) override;

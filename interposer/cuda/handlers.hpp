@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/generation.hpp"
-#include "core/launch.hpp"
+#include "core/launch_path.hpp"
 #include "core/teardown.hpp"
 #include "cuda/driver.hpp"
 
@@ -44,13 +44,10 @@ inline Launch kernel_launch(CUfunction function, CUstream stream, const Shape& s
   return launch_of(WorkKind::kernel, function, stream, shape);
 }
 
-template <class Call>
-CUresult time_launch(Driver* driver, const Launch& launch, const Call& call) {
-  if (driver == nullptr) return call();
-  LaunchScope scope(*driver, launch);
-  const CUresult result = call();
-  scope.finish(result == CUDA_SUCCESS);
-  return result;
+template <class Describe, class Call>
+[[gnu::always_inline]] inline CUresult time_launch(Driver* driver, const Describe& describe,
+                                                   const Call& call) {
+  return driver != nullptr ? gtime::time_launch(*driver, CUDA_SUCCESS, describe, call) : call();
 }
 
 // cuLaunchKernel and cuLaunchCooperativeKernel.
@@ -58,12 +55,14 @@ template <NullStream Meaning>
 constexpr auto on_launch = [](auto real, CUfunction function, unsigned grid_x, unsigned grid_y,
                               unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                               unsigned shared_bytes, CUstream stream, auto... rest) {
-  const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
-  return time_launch(real.driver(),
-                     kernel_launch(function, explicit_stream(Meaning, stream), shape), [&] {
-                       return real(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                   shared_bytes, stream, rest...);
-                     });
+  const auto describe = [&] {
+    return kernel_launch(function, explicit_stream(Meaning, stream),
+                         {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes});
+  };
+  return time_launch(real.driver(), describe, [&] {
+    return real(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
+                rest...);
+  });
 };
 
 // CUlaunchConfig and CUDA_LAUNCH_PARAMS name these fields alike.
@@ -87,16 +86,21 @@ constexpr auto on_launch_ex =
     [](auto real, const CUlaunchConfig* config, CUfunction function, auto... rest) {
       const auto call = [&] { return real(config, function, rest...); };
       if (config == nullptr) return call();
-      CUstream stream = explicit_stream(Meaning, config->hStream);
-      Launch launch = kernel_launch(function, stream, shape_of(*config));
-      launch.is_programmatic = is_programmatic(*config);
-      return time_launch(real.driver(), launch, call);
+      const auto describe = [&] {
+        Launch launch =
+            kernel_launch(function, explicit_stream(Meaning, config->hStream), shape_of(*config));
+        launch.is_programmatic = is_programmatic(*config);
+        return launch;
+      };
+      return time_launch(real.driver(), describe, call);
     };
 
 template <NullStream Meaning>
 constexpr auto on_graph_launch = [](auto real, CUgraphExec graph, CUstream stream) {
-  const Launch launch = launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {});
-  return time_launch(real.driver(), launch, [&] { return real(graph, stream); });
+  const auto describe = [&] {
+    return launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {});
+  };
+  return time_launch(real.driver(), describe, [&] { return real(graph, stream); });
 };
 
 // The launches of CUDA 3. Their block shape was set by an earlier call, and is not recorded.
@@ -105,7 +109,8 @@ constexpr auto on_launch_grid = [](auto real, CUfunction function, auto... rest)
     const Shape shape{.grid = {static_cast<uint32_t>(width), static_cast<uint32_t>(height), 1}};
     return kernel_launch(function, explicit_stream(NullStream::legacy, stream), shape);
   };
-  return time_launch(real.driver(), describe(rest...), [&] { return real(function, rest...); });
+  return time_launch(
+      real.driver(), [&] { return describe(rest...); }, [&] { return real(function, rest...); });
 };
 
 // These kernels wait for one another across devices, so they are counted and left alone.
@@ -117,7 +122,8 @@ constexpr auto on_multi_device_launch = [](auto real, CUDA_LAUNCH_PARAMS* list, 
   for (unsigned i = 0; result == CUDA_SUCCESS && i < count; ++i) {
     Launch launch = kernel_launch(list[i].function, list[i].hStream, shape_of(list[i]));
     launch.untimeable = Reason::multi_device;
-    time_launch(real.driver(), launch, [] { return CUDA_SUCCESS; });
+    time_launch(
+        real.driver(), [&] { return launch; }, [] { return CUDA_SUCCESS; });
   }
   return result;
 };

@@ -129,7 +129,7 @@ struct Entries;
 template <HookId Id, class... Arguments, const auto& Handler>
 struct Entries<Id, CUresult(Arguments...), Handler> {
   // Not inlined, so that all the entries of a hook share one body.
-  __attribute__((noinline)) static CUresult handle(Target& target, Arguments... arguments) {
+  [[gnu::noinline, gnu::flatten]] static CUresult handle(Target& target, Arguments... arguments) {
     return Handler(Real<CUresult(Arguments...)>{target}, arguments...);
   }
 

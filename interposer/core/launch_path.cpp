@@ -1,4 +1,4 @@
-#include "core/launch.hpp"
+#include "core/launch_path.hpp"
 
 #include <pthread.h>
 
@@ -6,20 +6,14 @@
 #include <utility>
 
 #include "core/manners.hpp"
-#include "core/site_cache.hpp"
-#include "core/tick_clock.hpp"
 
 namespace gtime {
 namespace {
 
 // A pool that grows by this much is not being drained often enough.
 constexpr uint32_t kPairsPerWakeUp = 256;
-// A prime, so that it falls on each kernel of a repeating step.
-constexpr uint64_t kLaunchesPerAudit = 251;
 // Some microseconds: long enough for the program's work to have pushed the events out of the cache.
 constexpr int64_t kColdTicks = 16'384;
-
-constinit thread_local SiteCache* thread_cache = nullptr;
 
 // A key rather than a thread_local destructor, whose registration takes the dynamic loader's lock.
 pthread_key_t thread_exit_key() {
@@ -71,101 +65,72 @@ std::optional<Reason> take_ordinal(KernelState& kernel, const Settings& settings
   return std::nullopt;
 }
 
-// Keeps errno, and turns trouble into the end of timing. Returns whether there was none.
-template <class Work>
-bool guarded(const Work& work) noexcept {
-  const int program_errno = errno;
-  bool done = true;
-  try {
-    work();
-  } catch (const std::exception& error) {
-    if (Session* session = Session::current()) session->give_up(error.what());
-    done = false;
-  }
-  errno = program_errno;
-  return done;
-}
-
 }  // namespace
 
-// A launch that is only counted runs nothing but this, finish() and what they inline.
-LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch) noexcept
-    : vendor_(vendor), launch_(launch), outermost_(!std::exchange(inside_hook, true)) {
-  if (!outermost_ || launch.work == nullptr) return;
-  cache_ = thread_cache;
-  const bool audited = cache_ != nullptr && cache_->outbox.launches() % kLaunchesPerAudit == 0;
-  const int64_t entered = audited ? read_ticks() : 0;
-  generation_ = Generation::now();
-  Site* site = cache_ != nullptr ? cache_->recall(vendor, launch, generation_) : nullptr;
-  const bool recalled = site != nullptr;
-  if (!recalled) [[unlikely]]
-    site = look_up();
-  if (site == nullptr) return;
-  if (!untimed_) decide(*site);
-  if (audited && recalled) [[unlikely]]
-    cache_->outbox.note_own_ticks(read_ticks() - entered);
-  site_ = site;
-  if (untimed_) {
-    // It takes its turn too, or it could land in another thread's bracket.
-    ticket_ = site->turn->enter();
+LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const Recollection& known) noexcept
+    : vendor_(vendor), launch_(launch), generation_(known.generation), site_(known.site) {
+  inside_hook = true;
+  const int program_errno = errno;
+  bool counted = false;
+  try {
+    counted = prepare(known);
+  } catch (const std::exception& error) {
+    if (Session* session = Session::current()) session->give_up(error.what());
+  }
+  if (counted) {
+    ticket_ = site_->turn->enter();
+    if (!untimed_ && !ticket_.holds_turn) untimed_ = Reason::shared_stream;
+    if (!untimed_) start_bracket();
   } else {
-    begin_timed(recalled);
-  }
-}
-
-inline void LaunchScope::decide(Site& site) {
-  untimed_ = site.excluded;
-  if (!untimed_ && site.limited != nullptr) {
-    untimed_ = take_ordinal(*site.limited, cache_->session.settings, took_ordinal_);
-  }
-  if (!untimed_) untimed_ = launch_.untimeable;
-  if (untimed_ || site.stratum == nullptr) return;
-  choice_ = cache_->sampler.choose(*site.stratum, cache_->random);
-  if (choice_.weight == 0) untimed_ = Reason::sampled_out;
-}
-
-[[gnu::noinline]] Site* LaunchScope::look_up() noexcept {
-  if (const Session* open = Session::current(); open != nullptr && open->is_bypassed())
-    return nullptr;
-  Site* site = nullptr;
-  guarded([&] {
-    const std::optional<uint64_t> calm = Generation::if_calm();
-    // First of all: during a capture, even asking for the stream's id would spoil it.
-    if (!vendor_.runs_now(launch_.stream)) return;
-    cache_ = this_threads_cache();
-    if (cache_ == nullptr) return;
-    Session& session = cache_->session;
-    if (session.phase() == Session::Phase::exiting) session.resume_for_exit_handler();
-    const Session::Phase phase = session.phase();
-    if (phase == Session::Phase::off) return;
-    const std::optional<StreamKey> stream = vendor_.identify(launch_.stream);
-    site = stream ? cache_->find(vendor_, launch_, *stream) : nullptr;
-    if (site == nullptr) return;
-    if (phase == Session::Phase::timing) {
-      site->confirmed = calm.value_or(0);
-    } else {
-      decide(*site);
-      untimed_ = untimed_.value_or(Reason::unfinished_at_exit);
-    }
-  });
-  return site;
-}
-
-[[gnu::noinline]] void LaunchScope::begin_timed(bool recalled) noexcept {
-  bool runs = true;
-  const bool ready = guarded([&] {
-    // A capture that began through a call without a hook must still get no event of ours.
-    runs = !recalled || vendor_.runs_now(launch_.stream);
-    if (runs && site_->lease->spare == nullptr) refill(*site_->lease);
-  });
-  if (!runs || !ready) {
     give_back_ordinal();
     site_ = nullptr;
-    return;
   }
-  ticket_ = site_->turn->enter();
-  if (!untimed_ && !ticket_.holds_turn) untimed_ = Reason::shared_stream;
-  if (!untimed_) guarded([&] { start_bracket(); });
+  errno = program_errno;
+}
+
+bool LaunchScope::prepare(const Recollection& known) {
+  if (known.site == nullptr && !look_up()) return false;
+  decide(known.drawn_one_in);
+  if (untimed_) return true;
+  // A capture that began through a call without a hook must still get no event of ours.
+  if (known.site != nullptr && !vendor_.runs_now(launch_.stream)) return false;
+  if (site_->lease->spare == nullptr) refill(*site_->lease);
+  return true;
+}
+
+[[gnu::noinline]] bool LaunchScope::look_up() {
+  const Session* open = Session::current();
+  if (launch_.work == nullptr || (open != nullptr && open->is_bypassed())) return false;
+  const std::optional<uint64_t> calm = Generation::if_calm();
+  // First of all: during a capture, even asking for the stream's id would spoil it.
+  if (!vendor_.runs_now(launch_.stream)) return false;
+  cache_ = this_threads_cache();
+  if (cache_ == nullptr) return false;
+  Session& session = cache_->session;
+  if (session.phase() == Session::Phase::exiting) session.resume_for_exit_handler();
+  const Session::Phase phase = session.phase();
+  if (phase == Session::Phase::off) return false;
+  const std::optional<StreamKey> stream = vendor_.identify(launch_.stream);
+  site_ = stream ? cache_->find(vendor_, launch_, *stream) : nullptr;
+  if (site_ == nullptr) return false;
+  exiting_ = phase == Session::Phase::exiting;
+  if (!exiting_) site_->confirmed = calm.value_or(0);
+  return true;
+}
+
+void LaunchScope::decide(uint32_t drawn_one_in) {
+  untimed_ = site_->excluded;
+  if (!untimed_ && site_->limited != nullptr) {
+    untimed_ = take_ordinal(*site_->limited, cache_->session.settings, took_ordinal_);
+  }
+  if (!untimed_) untimed_ = launch_.untimeable;
+  if (!untimed_ && exiting_) untimed_ = Reason::unfinished_at_exit;
+  if (untimed_ || site_->stratum == nullptr) return;
+  Stratum& stratum = *site_->stratum;
+  if (drawn_one_in == 0) drawn_one_in = Sampler::draw(stratum, cache_->random);
+  if (drawn_one_in != 0)
+    choice_ = cache_->session.sampler.admit(stratum, drawn_one_in, cache_->random);
+  if (drawn_one_in == 0 || choice_.weight == 0) untimed_ = Reason::sampled_out;
 }
 
 void LaunchScope::refill(Lease& lease) {
@@ -204,9 +169,10 @@ void LaunchScope::start_bracket() {
   }
 }
 
-[[gnu::noinline]] void LaunchScope::stop_bracket() {
-  pair_->stamps.after_call = read_ticks();
+void LaunchScope::stop_bracket() {
+  // Before the stamp, where the launch's own write to the device hides the time for it.
   const int program_errno = errno;
+  pair_->stamps.after_call = read_ticks();
   const bool recorded = vendor_.record(pair_->stop, launch_.stream);
   cache_->last_timed_ticks = pair_->stamps.after_stop = read_ticks();
   if (pair_->probes) {
@@ -221,7 +187,6 @@ void LaunchScope::start_bracket() {
 }
 
 void LaunchScope::finish(bool launched) noexcept {
-  if (!outermost_) return;
   if (pair_ != nullptr && launched) stop_bracket();
   if (site_ != nullptr) {
     const bool stream_was_ours = site_->turn->leave(ticket_);
@@ -230,7 +195,7 @@ void LaunchScope::finish(bool launched) noexcept {
   inside_hook = false;
 }
 
-inline void LaunchScope::count(bool stream_was_ours) {
+void LaunchScope::count(bool stream_was_ours) {
   cache_->outbox.count_launch();
   if (launch_.is_programmatic) site_->counter->count_programmatic();
   if (untimed_ || !stream_was_ours) {

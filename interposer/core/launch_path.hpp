@@ -1,0 +1,97 @@
+#pragma once
+
+// The one path that every launch takes, whichever vendor and entry point it came through.
+
+#include <optional>
+
+#include "core/launch.hpp"
+#include "core/site_cache.hpp"
+#include "core/tick_clock.hpp"
+
+namespace gtime {
+
+inline constinit thread_local SiteCache* thread_cache = nullptr;
+
+// What a launch's thread knew of it already.
+struct Recollection {
+  Site* site = nullptr;
+  uint64_t generation = 0;
+  uint32_t drawn_one_in = 0;  // not 0 if the sampler has drawn it
+};
+
+// A launch that is new, may be timed, or is otherwise more than a count. Construct it just before
+// the real call, and call finish() just after. Both keep errno. It has no destructor, so that a
+// thread cancelled in the driver unwinds through no code of the shim.
+class LaunchScope {
+ public:
+  LaunchScope(Vendor& vendor, const Launch& launch, const Recollection& known) noexcept;
+  void finish(bool launched) noexcept;
+
+ private:
+  // Both return whether the launch is to be counted.
+  bool look_up();
+  bool prepare(const Recollection& known);
+  void decide(uint32_t drawn_one_in);
+  void refill(Lease& lease);
+  void start_bracket();
+  void stop_bracket();
+  void count(bool stream_was_ours);
+  void give_back_ordinal();
+
+  Vendor& vendor_;
+  const Launch& launch_;
+  const uint64_t generation_;
+  SiteCache* cache_ = thread_cache;
+  Site* site_;                 // null if the launch is not even counted
+  EventPair* pair_ = nullptr;  // set once the start event is recorded
+  std::optional<Reason> untimed_;
+  bool exiting_ = false;
+  bool took_ordinal_ = false;
+  Sampler::Choice choice_{.weight = 1};
+  StreamTurn::Ticket ticket_;
+};
+
+// Makes `call` and accounts for the launch that `describe` returns, if the result is `success`.
+//
+// A launch that is only counted runs nothing but this. It is inlined and keeps the launch in
+// registers, because stores queue behind the previous launch's write to the device.
+template <class Result, class ConcreteVendor, class Describe, class Call>
+[[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
+                                                 const Describe& describe, const Call& call) {
+  // A prime, so that it falls on each kernel of a repeating step.
+  constexpr uint64_t kLaunchesPerAudit = 251;
+  if (inside_hook) return call();
+  Recollection known{.generation = Generation::now()};
+  if (SiteCache* cache = thread_cache; cache != nullptr) [[likely]] {
+    const bool audited = cache->outbox.launches() % kLaunchesPerAudit == 0;
+    const int64_t entered = audited ? read_ticks() : 0;
+    const Launch launch = describe();
+    Site* site = known.site = cache->recall(vendor, launch, known.generation);
+    const bool is_plain = site != nullptr && !launch.untimeable;
+    const bool is_sampled = is_plain && site->stratum != nullptr && site->limited == nullptr;
+    if (is_sampled) known.drawn_one_in = Sampler::draw(*site->stratum, cache->random);
+    if (audited && site != nullptr) [[unlikely]]
+      cache->outbox.note_own_ticks(read_ticks() - entered);
+    if (is_sampled ? known.drawn_one_in == 0 : is_plain && site->excluded) [[likely]] {
+      inside_hook = true;
+      // It takes its turn too, or it could land in another thread's bracket.
+      const StreamTurn::Ticket ticket = site->turn->enter();
+      const Result result = call();
+      site->turn->leave(ticket);
+      if (result == success) {
+        cache->outbox.count_launch();
+        if (launch.is_programmatic) site->counter->count_programmatic();
+        site->counter->count_untimed(site->excluded.value_or(Reason::sampled_out));
+      }
+      inside_hook = false;
+      return result;
+    }
+  }
+  const Launch launch = describe();
+  LaunchScope scope(vendor, launch, Recollection(known));
+  const Result result = call();
+  scope.finish(result == success);
+  return result;
+}
+
+}  // namespace gtime
