@@ -44,6 +44,9 @@ class Server:
         self.switch.set(False)
         self.step = workloads.build(self.workload)
         self.run([(False, WARM_UP_STEPS)])
+        # Cores of a shared host differ in speed by more than the profilers do. Threads that the
+        # driver or a tool has started stay free to use the others.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         # A full collection of what the imports left takes as long as ten of decode's steps.
         gc.freeze()
         mappings = Path("/proc/self/maps").read_text().splitlines()

@@ -30,6 +30,8 @@ def measure_threads(rig: Rig, sheet: Sheet) -> None:
             readings.note_run(sheet, "report", report)
             show_thread(sheet, stage, "drain", DRAIN_LIMIT)
             show_thread(sheet, stage, "write", None)
+            sleeper = stage["sleeper_ns"] / stage["wall_ns"]
+            sheet.figure("noise: a thread that only sleeps", sleeper, "%")
             drain_ns[idle_streams] = stage["drain_ns"]
             if idle_streams and drain_ns.get(0):
                 ratio = drain_ns[idle_streams] / drain_ns[0]

@@ -85,13 +85,13 @@ def measure_timed(rig: Rig, sheet: Sheet, case: Case) -> None:
 
 
 def measure_untimed(rig: Rig, sheet: Sheet, case: Case) -> None:
-    variants = ["direct", "direct", "hooked", "hooked_other"]
+    variants = ["direct", "direct", "hooked", "direct_other", "hooked_other"]
     flags = ("--sample", "1000000", "--exclude", "other")
     columns, _ = run_under_gtime(rig, case, variants, 1, *flags)
-    plain, plain_again, counted, filtered = columns
-    sheet.keep("plain, plain, counted, filtered", columns)
+    plain, plain_again, counted, other, filtered = columns
+    sheet.keep("plain, plain, counted, other, filtered", columns)
     show_added(sheet, "added by gtime, count only", counted, plain, case.limit(UNTIMED_LIMIT_NS))
-    show_added(sheet, "added by gtime, filtered", filtered, plain, case.limit(UNTIMED_LIMIT_NS))
+    show_added(sheet, "added by gtime, filtered", filtered, other, case.limit(UNTIMED_LIMIT_NS))
     show_added(sheet, "noise: plain against plain", plain_again, plain)
 
 

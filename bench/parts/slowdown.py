@@ -16,18 +16,19 @@ import tools
 WORKLOADS = ("decode", "resnet", "train", "graph")
 LIMITS = {"resnet": 0.055}
 DECODE_SHARE_OF_NSYS = 0.55
-ON_SECONDS = 2
-TURNS_SECONDS = 4
-TURN_SECONDS = 0.05
+# Decode is bound by the host, whose speed varies; the others by the GPU, whose speed hardly does.
+ON_SECONDS = {"decode": 6, "resnet": 1.5, "train": 1.5, "graph": 1}
+TURNS_SECONDS = {"decode": 16, "resnet": 3, "train": 3, "graph": 2}
+TURN_SECONDS = 0.01
 LEAST_ROUNDS = 5
 
 
-def take_turns(rig: Rig, workers: list[Worker]) -> dict[str, list[float]]:
+def take_turns(rig: Rig, workers: list[Worker], seconds: float) -> dict[str, list[float]]:
     """A step's mean time in each of each worker's turns."""
     steps = steps_lasting(TURN_SECONDS, workers[0].step_ns())
     times_ns: dict[str, list[float]] = {worker.name: [] for worker in workers}
     order = random.Random(0)
-    end = time.monotonic() + TURNS_SECONDS * rig.scale
+    end = time.monotonic() + seconds * rig.scale
     while time.monotonic() < end or len(times_ns["plain"]) < LEAST_ROUNDS:
         for worker in order.sample(workers, len(workers)):
             # The first step is dropped: it wakes the CPU and takes the GPU from another process.
@@ -35,9 +36,11 @@ def take_turns(rig: Rig, workers: list[Worker]) -> dict[str, list[float]]:
     return times_ns
 
 
-def compare_processes(rig: Rig, sheet: Sheet, crew: Crew) -> dict[str, float]:
+def compare_processes(rig: Rig, sheet: Sheet, crew: Crew, seconds: float) -> dict[str, float]:
     """Returns each profiler's slowdown."""
-    times_ns = take_turns(rig, [worker for name, worker in crew.items() if name != "gtime"])
+    times_ns = take_turns(
+        rig, [worker for name, worker in crew.items() if name != "gtime"], seconds
+    )
     sheet.keep("step_ns", dict(times_ns))
     first, second = times_ns.pop("plain"), times_ns.pop("plain again")
     plain = [(a + b) / 2 for a, b in zip(first, second, strict=True)]
@@ -57,7 +60,7 @@ def compare_processes(rig: Rig, sheet: Sheet, crew: Crew) -> dict[str, float]:
 
 def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
     alternation = Alternation(crew["gtime"])
-    while not alternation.has_run(ON_SECONDS * rig.scale):
+    while not alternation.has_run(ON_SECONDS[workload] * rig.scale):
         alternation.run(0.5 * rig.scale)
     ours = alternation.show(sheet, "gtime, every launch timed", LIMITS.get(workload))
     # Its threads must not run beside the others' turns.
@@ -66,7 +69,7 @@ def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
     sheet.note(readings.own_estimate(report))
     readings.note_run(sheet, "report", report)
 
-    nsys = compare_processes(rig, sheet, crew).get("Nsight Systems", 0)
+    nsys = compare_processes(rig, sheet, crew, TURNS_SECONDS[workload]).get("Nsight Systems", 0)
     if workload == "decode" and nsys > 0:
         sheet.figure("gtime over Nsight Systems", ours / nsys, "×", limit=DECODE_SHARE_OF_NSYS)
     crew.finish()

@@ -1,6 +1,7 @@
 // Launches empty kernels as fast as it can, in stages. After each it prints the process's memory,
 // and the CPU time that gtime's threads used during the stage.
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -8,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 #include <string_view>
+#include <thread>
 
 #include "support.hpp"
 
@@ -15,6 +17,15 @@ namespace gtime::bench {
 namespace {
 
 constexpr const char* kUsage = "flood IDLE_STREAMS LAUNCHES...";
+
+constexpr const char* kSleeper = "sleeper";
+
+// Wakes as often as the drain thread and does nothing. A system that charges CPU time by sampling
+// can charge such a thread most of a core.
+void sleep_in_turns(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), kSleeper);
+  while (!stop.stop_requested()) usleep(1000);
+}
 
 // Negative if the system does not tell.
 int64_t resident_bytes() {
@@ -32,6 +43,8 @@ int64_t thread_cpu_ns(std::string_view name) {
     std::string comm;
     std::getline(std::ifstream(task.path() / "comm"), comm);
     if (comm != name) continue;
+    // To the nanosecond, where the kernel keeps it.
+    if (int64_t ns = 0; std::ifstream(task.path() / "schedstat") >> ns && ns > 0) return ns;
     std::string stat;
     std::getline(std::ifstream(task.path() / "stat"), stat);
     std::istringstream fields(stat.substr(stat.rfind(')') + 1));
@@ -53,15 +66,17 @@ int64_t cpu_ns_since(int64_t before_ns, std::string_view name) {
 void run_stage(CUfunction kernel, CUstream stream, uint64_t launches) {
   const int64_t drain_ns = thread_cpu_ns("gtime-drain");
   const int64_t write_ns = thread_cpu_ns("gtime-write");
+  const int64_t idle_ns = thread_cpu_ns(kSleeper);
   const int64_t began_ns = now_ns();
   for (uint64_t i = 0; i < launches; ++i) launch(kernel, 0, stream);
   check(cuStreamSynchronize(stream));
   const int64_t wall_ns = now_ns() - began_ns;
   std::printf(R"({"launches": %lu, "wall_ns": %ld, "drain_ns": %ld, "write_ns": %ld, )"
-              R"("resident_bytes": %ld})"
+              R"("sleeper_ns": %ld, "resident_bytes": %ld})"
               "\n",
               launches, wall_ns, cpu_ns_since(drain_ns, "gtime-drain"),
-              cpu_ns_since(write_ns, "gtime-write"), resident_bytes());
+              cpu_ns_since(write_ns, "gtime-write"), cpu_ns_since(idle_ns, kSleeper),
+              resident_bytes());
 }
 
 }  // namespace
@@ -71,6 +86,7 @@ int main(int argc, char** argv) {
   using namespace gtime::bench;
   if (argc < 3) exit_with_usage(kUsage);
   const uint64_t idle_streams = number_or_usage(argv[1], kUsage);
+  const std::jthread sleeper(sleep_in_turns);
   open_gpu();
   CUfunction kernel = load_kernels({"spin"})[0];
   CUstream stream = create_stream();

@@ -21,7 +21,8 @@ namespace gtime::bench {
 namespace {
 
 constexpr const char* kUsage =
-    "launch_loop THREADS KERNEL_NS MILLISECONDS direct|pair|stamped_pair|hooked|hooked_other...";
+    "launch_loop THREADS KERNEL_NS MILLISECONDS "
+    "direct|direct_other|pair|stamped_pair|hooked|hooked_other...";
 
 // Short enough never to fill the driver's queue, where a call would wait for the GPU.
 constexpr size_t kBatch = 200;
@@ -92,6 +93,7 @@ decltype(&cuLaunchKernel) unhooked_launch() {
 
 Variant variant_named(std::string_view name, CUfunction kernel, CUfunction other_kernel) {
   if (name == "direct") return {unhooked_launch(), kernel};
+  if (name == "direct_other") return {unhooked_launch(), other_kernel};
   if (name == "pair") return {unhooked_launch(), kernel, true};
   if (name == "stamped_pair") return {unhooked_launch(), kernel, true, true};
   if (name == "hooked") return {cuLaunchKernel, kernel};

@@ -44,6 +44,8 @@ uint32_t hardware_queues() {
 constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                 .excess_when_idle = 0.96,
                                 .stream_cost = 2.65,
+                                .unhindered_stop = 0.7,
+                                .empty_kernel = 0.45,
                                 .blocking_call = 4,
                                 .blocking_call_records = 3,
                                 .record_tail = 0.28,

@@ -18,6 +18,10 @@ int64_t scaled(int64_t ns, double factor) {
   return static_cast<int64_t>(static_cast<double>(ns) * factor);
 }
 
+int64_t record_tail_ns(int64_t record_ns, const BracketFit& fit) {
+  return scaled(std::min(record_ns, kColdRecordNs), fit.record_tail);
+}
+
 int64_t submitted_ns(const Bracket& bracket, const BracketFit& fit) {
   const HostStamps& host = bracket.host;
   if (bracket.submission == Submission::during_call) return host.before_call;
@@ -50,8 +54,7 @@ Execution correct_blocking(const Bracket& bracket, const BracketFit& fit, int64_
 }  // namespace
 
 int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit) {
-  return host.before_call -
-         scaled(std::min(host.start_record_ns(), kColdRecordNs), fit.record_tail);
+  return host.before_call - record_tail_ns(host.start_record_ns(), fit);
 }
 
 std::optional<Execution> correct(const Bracket& bracket, const BracketFit& fit,
@@ -64,9 +67,16 @@ std::optional<Execution> correct(const Bracket& bracket, const BracketFit& fit,
   const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
   const int64_t end_ns = stop_ns - scaled(empty_pair_ns, fit.excess_when_idle);
   const int64_t behind_other_work_ns = bracket.raw_ns - scaled(empty_pair_ns, fit.excess_when_busy);
-  const int64_t duration_ns =
-      std::max<int64_t>(0, std::min(behind_other_work_ns, end_ns - submitted));
-  return Execution{std::max(bracket.host.before_call, end_ns - duration_ns), duration_ns};
+  int64_t duration_ns = std::max<int64_t>(0, std::min(behind_other_work_ns, end_ns - submitted));
+  const HostStamps& host = bracket.host;
+  const int64_t start_ns = std::max(host.before_call, end_ns - duration_ns);
+  // A stop event that did not wait says only that the kernel had ended by then.
+  const int64_t stop_issued_ns = host.after_stop - record_tail_ns(host.stop_record_ns(), fit);
+  if (stop_ns < stop_issued_ns + scaled(empty_pair_ns, fit.unhindered_stop)) {
+    duration_ns =
+        (duration_ns + std::min(duration_ns, scaled(empty_pair_ns, fit.empty_kernel))) / 2;
+  }
+  return Execution{start_ns, duration_ns};
 }
 
 }  // namespace gtime

@@ -24,8 +24,10 @@ struct HostStamps {
 struct BracketFit {
   // In empty pairs: what two events read with nothing between them.
   double excess_when_busy = 1;
-  double excess_when_idle = 1;       // besides the wait for the host
-  double stream_cost = 2;            // what a pair adds to a busy stream
+  double excess_when_idle = 1;  // besides the wait for the host
+  double stream_cost = 2;       // what a pair adds to a busy stream
+  double unhindered_stop = 0;   // how late a stop event fires that has nothing to wait for
+  double empty_kernel = 0;
   double blocking_call = 0;          // with the next, what a blocking call takes besides its kernel
   double blocking_call_records = 0;  // in record calls
   // The part of a call that comes after it has handed its command to the GPU.
