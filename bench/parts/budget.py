@@ -1,5 +1,7 @@
 """Whether an overhead budget holds on the workloads, and how good its totals are."""
 
+import statistics
+
 import estimates
 import readings
 from crew import Crew, for_each_workload, steps_lasting
@@ -13,9 +15,11 @@ import tools
 ON_PER_OFF = {"decode": 1, "resnet": 4, "train": 4, "graph": 4}
 SLOWDOWN_LIMIT = 0.01
 TOTAL_LIMIT = 0.03
-# The process that times every launch has its turns in between, at the same clocks and temperature.
+# The processes that time every launch have their turns in between, at the same clocks and temperature.
 TURNS = 10
-REFERENCE_SHARE = 0.1
+REFERENCE_SHARE = 0.04
+# Readings of a few microseconds differ by some percent between processes.
+REFERENCES = [f"every launch {number}" for number in (1, 2, 3)]
 
 
 def compare_totals(sheet: Sheet, report: Json, steps: int, reference: dict[str, float]) -> None:
@@ -36,14 +40,15 @@ def compare_totals(sheet: Sheet, report: Json, steps: int, reference: dict[str, 
 
 def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
     seconds = rig.budget_seconds * rig.scale
-    sampled, complete = crew["budget"], crew["every launch"]
+    sampled, complete = crew["budget"], [crew[name] for name in REFERENCES]
     alternation = Alternation(sampled, ON_PER_OFF[workload])
     turn_seconds = min(seconds / TURNS, 2)
-    turn_steps = steps_lasting(turn_seconds * REFERENCE_SHARE, complete.step_ns())
+    turn_steps = steps_lasting(turn_seconds * REFERENCE_SHARE, complete[0].step_ns())
     reference_steps = 0
     while not alternation.has_run(seconds):
         alternation.run(turn_seconds)
-        complete.run([(False, 1), (True, turn_steps)])
+        for worker in complete:
+            worker.run([(False, 1), (True, turn_steps)])
         reference_steps += turn_steps
     alternation.show(sheet, f"slowdown under {BUDGET}", SLOWDOWN_LIMIT)
 
@@ -51,10 +56,14 @@ def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
     report = rig.report(sampled.output)
     sheet.note(f"{readings.share_timed(report)}; {readings.own_estimate(report)}")
     readings.note_run(sheet, "report", report)
-    reference = readings.totals_by_name(rig.report(complete.output), reference_steps)
+    each = [readings.totals_by_name(rig.report(one.output), reference_steps) for one in complete]
+    reference = {name: statistics.fmean(one.get(name, 0) for one in each) for name in each[0]}
     compare_totals(sheet, report, alternation.steps_on(), reference)
+    totals = [sum(one.values()) for one in each]
+    detail = f"highest over lowest of {len(totals)} processes"
+    sheet.figure("noise: every launch", max(totals) / min(totals) - 1, "%", detail)
 
 
 def measure(rig: Rig, sheet: Sheet) -> None:
-    under = {"budget": tools.gtime(rig, BUDGET), "every launch": tools.gtime(rig)}
+    under = {"budget": tools.gtime(rig, BUDGET)} | {name: tools.gtime(rig) for name in REFERENCES}
     for_each_workload(rig, sheet, list(ON_PER_OFF), under, measure_workload)

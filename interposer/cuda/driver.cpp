@@ -87,6 +87,11 @@ Driver::Driver(void* library) : library_(library) {
   GTIME_CUDA_REQUIRED(GTIME_REQUIRE)
 #undef GTIME_FIND
 #undef GTIME_REQUIRE
+  // The first ABI waits for the lock that launches take, and needs twenty times as long beside
+  // them.
+  if (void* second = find("cuEventElapsedTime_v2")) {
+    api_.cuEventElapsedTime = reinterpret_cast<decltype(api_.cuEventElapsedTime)>(second);
+  }
   simulated_ = find("gtime_simulated_gpu") != nullptr;
 }
 
