@@ -15,7 +15,7 @@ import tools
 ON_PER_OFF = {"decode": 1, "resnet": 4, "train": 4, "graph": 4}
 SLOWDOWN_LIMIT = 0.01
 TOTAL_LIMIT = 0.03
-# The processes that time every launch have their turns in between, at the same clocks and temperature.
+# Those that time every launch have their turns in between, at the same clocks and temperature.
 TURNS = 10
 REFERENCE_SHARE = 0.04
 # Readings of a few microseconds differ by some percent between processes.

@@ -21,7 +21,10 @@ int64_t Corrector::empty_pairs_ns(double count) const {
 int64_t Corrector::place_start(const Observation& pair) {
   const HostStamps& host = pair.host;
   const int64_t stop_device_ns = pair.start_device_ns + pair.raw_ns;
-  const int64_t issued_ns = start_issued_ns(host, fit_);
+  // A fast host records the two events closer together than the device can fire them.
+  const int64_t held_ns =
+      pair.is_rehearsed ? std::max<int64_t>(0, empty_pair_ns() - host.start_record_ns()) : 0;
+  const int64_t issued_ns = start_issued_ns(host, fit_) + held_ns;
   const bool follows_last_pair =
       last_event_device_ns_ &&
       std::abs(pair.start_device_ns - *last_event_device_ns_) < empty_pairs_ns(1.5);

@@ -77,6 +77,7 @@ Observation PairReader::observe(const EventPair& pair, int64_t start_device_ns, 
                                                              : Submission::at_end_of_call;
   return {.host = pair.stamps,
           .submission = submission,
+          .is_rehearsed = pair.is_rehearsed(),
           .start_device_ns = start_device_ns,
           .raw_ns = raw_ns,
           .finished_ns = monotonic_now_ns(),

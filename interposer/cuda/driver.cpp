@@ -9,6 +9,7 @@
 
 #include "config/settings.hpp"
 #include "core/manners.hpp"
+#include "cuda/bracket_fit.hpp"
 #include "loader/real_symbols.hpp"
 
 namespace gtime::cuda {
@@ -39,18 +40,6 @@ uint32_t hardware_queues() {
   const long asked = number_in(kQueuesVariable);
   return asked > 0 ? static_cast<uint32_t>(std::min<long>(asked, kMostQueues)) : kDefaultQueues;
 }
-
-// Fitted against CUPTI on an H200, with driver 580.
-constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
-                                .excess_when_idle = 0.96,
-                                .stream_cost = 2.65,
-                                .unhindered_stop = 0.7,
-                                .empty_kernel = 0.45,
-                                .blocking_call = 4,
-                                .blocking_call_records = 3,
-                                .record_tail = 0.28,
-                                .launch_tail = 1.0 / 16,
-                                .assumed_empty_pair_ns = 1290};
 
 }  // namespace
 

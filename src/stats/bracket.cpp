@@ -1,6 +1,7 @@
 #include "stats/bracket.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace gtime {
 namespace {
@@ -39,6 +40,14 @@ bool stall_hides_the_end(const Bracket& bracket, int64_t submitted) {
   return (launch_stalled || stop_stalled) && stop_ns < host.after_stop + kPromptNs;
 }
 
+bool ended_before_stop_came(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
+  const HostStamps& host = bracket.host;
+  const int64_t issued_ns = host.after_stop - record_tail_ns(host.stop_record_ns(), fit);
+  return bracket.submission == Submission::at_end_of_call &&
+         std::abs(bracket.start_fired_ns + bracket.raw_ns - issued_ns) <
+             scaled(empty_pair_ns, fit.unhindered_stop);
+}
+
 // The stop event always comes late here, so the call says more than the pair does.
 Execution correct_blocking(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
   const HostStamps& host = bracket.host;
@@ -68,11 +77,9 @@ std::optional<Execution> correct(const Bracket& bracket, const BracketFit& fit,
   const int64_t end_ns = stop_ns - scaled(empty_pair_ns, fit.excess_when_idle);
   const int64_t behind_other_work_ns = bracket.raw_ns - scaled(empty_pair_ns, fit.excess_when_busy);
   int64_t duration_ns = std::max<int64_t>(0, std::min(behind_other_work_ns, end_ns - submitted));
-  const HostStamps& host = bracket.host;
-  const int64_t start_ns = std::max(host.before_call, end_ns - duration_ns);
-  // A stop event that did not wait says only that the kernel had ended by then.
-  const int64_t stop_issued_ns = host.after_stop - record_tail_ns(host.stop_record_ns(), fit);
-  if (stop_ns < stop_issued_ns + scaled(empty_pair_ns, fit.unhindered_stop)) {
+  const int64_t start_ns = std::max(bracket.host.before_call, end_ns - duration_ns);
+  // Then the reading is only an upper bound, and the middle of what is possible errs least.
+  if (ended_before_stop_came(bracket, fit, empty_pair_ns)) {
     duration_ns =
         (duration_ns + std::min(duration_ns, scaled(empty_pair_ns, fit.empty_kernel))) / 2;
   }

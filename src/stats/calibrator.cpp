@@ -6,6 +6,7 @@
 namespace gtime {
 
 void Calibrator::add_probe(int64_t reading_ns, bool was_queued) {
+  if (reading_ns < 0) return;
   // A probe that may have waited for the host is only an upper bound.
   if (!was_queued && reading_ns > empty_pair_ns_ + empty_pair_ns_ / 10) return;
   readings_ns_[probes_++ % kWindow] = reading_ns;

@@ -56,8 +56,8 @@ void Estimate::add(const Distribution& basis, double launches, double mean_ns, d
   const double degrees = std::min(real(basis.count - 1), readings + 2);
   squared_margin_ += std::pow(student_t(degrees), 2) * variance;
   // A sample that missed a long tail has too low a mean and too low a variance at once. Allow for
-  // one more reading like its longest.
-  tail_ns_ = std::max(tail_ns_, (real(basis.max_ns) - mean_ns) * launches / readings);
+  // two more readings like its longest.
+  tail_ns_ = std::max(tail_ns_, 2 * (real(basis.max_ns) - mean_ns) * launches / readings);
 }
 
 std::optional<double> Estimate::ci95_ns() const {

@@ -1,7 +1,10 @@
 add_executable(unit_tests
   analysis_test.cpp
+  budget_test.cpp
   config_test.cpp
   core_test.cpp
+  correction_test.cpp
+  estimate_test.cpp
   names_test.cpp
   record_test.cpp
   stats_test.cpp)

@@ -76,6 +76,41 @@ TEST_F(OneKernel, AShapeWithoutReadingsBorrowsTheKernelsMeanAndNothingElse) {
   EXPECT_EQ(times.total_ci95_ns, std::nullopt);
 }
 
+TEST_F(OneKernel, SampledOutLaunchesAreEstimatedWithoutAWarning) {
+  RowTotals& totals = add_row(1, 101, {50'000});
+  for (int i = 0; i < 10; ++i) totals.times.add(1000, 10);
+  totals.untimed[Reason::sampled_out] = 90;
+  const Summary result = summary();
+  // The cold first launch stands for itself alone.
+  EXPECT_EQ(result.total_ns, 50'000 + 100 * 1000);
+  EXPECT_TRUE(result.is_estimated() && result.total_ci95_ns);
+  EXPECT_EQ(result.counts.pending, 0U);
+  EXPECT_TRUE(result.warnings.empty() && result.slight_warnings.empty());
+}
+
+TEST_F(OneKernel, AStreamWithoutReadingsBorrowsFromTheSameShape) {
+  add_row(1, 2, {1000, 1000});
+  add_row(2, 2, {9000, 9000});
+  add_row(3, 10, {}).untimed[Reason::sampled_out] = 10;
+  update_.definitions.rows.back().shape = update_.definitions.rows.front().shape;
+  EXPECT_EQ(summary().total_ns, 12 * 1000 + 2 * 9000);
+}
+
+TEST_F(OneKernel, RawTotalsAreNeverMadeUp) {
+  RowTotals& totals = add_row(1, 1, {1000});
+  EXPECT_THROW(summary({.raw = true}), std::runtime_error);
+  totals.raw_times.add(4000);
+  EXPECT_EQ(summary({.raw = true}).total_ns, 4000);
+}
+
+TEST_F(OneKernel, TheSlowdownIsOverTheTimeWithoutItsCost) {
+  add_row(1, 1, {1000});
+  update_.status.overhead = {.cost_ns = 20, .active_ns = 120};
+  const Summary result = summary();
+  EXPECT_DOUBLE_EQ(result.slowdown.value_or(Slowdown()).fraction, 0.2);
+  EXPECT_NE(render_table(run_, result, {}, {}).find("--max-overhead"), std::string::npos);
+}
+
 TEST_F(OneKernel, ATimeThatIsNotKnownIsNotZero) {
   add_row(1, 3, {}).untimed[Reason::fault] = 3;
   const Summary result = summary();

@@ -94,6 +94,17 @@ TEST(Settings, AcceptWhatPeopleType) {
   EXPECT_EQ(settings.view.top, SIZE_MAX);
 }
 
+TEST(Settings, ABudgetIsAPercentageHoweverItIsTyped) {
+  for (const char* text : {"0.5%", " 0,5 %\r", "+.50%", "5e-1%"}) {
+    EXPECT_EQ(read({{"max-overhead", text}}).max_overhead, 0.005) << text;
+  }
+  EXPECT_NE(refusal({{"max-overhead", "0.01"}}).find("percentage or a fraction"),
+            std::string::npos);
+  for (const char* text : {"%", "0%", "-1%", "101%", "nan%", "inf%", "1%%", "1.5.1%", "one"}) {
+    EXPECT_TRUE(refusal({{"max-overhead", text}}).starts_with("--max-overhead: ")) << text;
+  }
+}
+
 TEST(Settings, AFlagWinsEvenOverABadVariable) {
   EXPECT_EQ(read({{"skip", "3"}}, {"GTIME_SKIP=many"}).skip, 3U);
 }

@@ -1,14 +1,13 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <random>
 #include <set>
 #include <thread>
 
 #include "core/catalog.hpp"
 #include "core/context.hpp"
-#include "core/device_clock.hpp"
 #include "core/outbox.hpp"
+#include "core/queue_watch.hpp"
 #include "core/stream_turn.hpp"
 #include "record/host.hpp"
 
@@ -42,7 +41,8 @@ class ScriptedVendor final : public Vendor {
     return {};
   }
   std::string kernel_name(WorkHandle /*kernel*/) override { return {}; }
-  void load_kernel(WorkHandle /*kernel*/, ContextHandle /*context*/) override {}
+  bool load_kernel(WorkHandle /*kernel*/, ContextHandle /*context*/) override { return true; }
+  ContextHandle current_context() const override { return nullptr; }
   int relax_capture_rules() override { return 0; }
   void restore_capture_rules(int /*previous*/) override {}
 
@@ -77,7 +77,9 @@ class Pairs : public testing::Test {
     Outcomes outcomes;
     context_.reader.poll(outcomes);
     EXPECT_TRUE(outcomes.lost.empty());
-    return outcomes.timed;
+    std::vector<TimelineEntry> entries;
+    for (const Outcomes::Timed& timed : outcomes.timed) entries.push_back(timed.entry);
+    return entries;
   }
 
   ScriptedVendor vendor_;
@@ -117,10 +119,10 @@ TEST_F(Pairs, ASlowStreamDelaysNoOther) {
   EXPECT_TRUE(context_.reader.is_idle());
 }
 
-TEST_F(Pairs, OneQueryAnswersForManyButAnUnfinishedOneAmongThemWaits) {
+TEST_F(Pairs, OnlyAnUnfinishedPairIsQueriedAndThoseBehindItWait) {
   for (int64_t i = 0; i < 64; ++i) launch(1, i == 40 ? 1'000'000 : i * 1000, 500);
   EXPECT_EQ(poll_at(100'000).size(), 40U);
-  EXPECT_LE(vendor_.queries, 5);
+  EXPECT_EQ(vendor_.queries, 1);
   EXPECT_EQ(poll_at(2'000'000).size(), 24U);
 }
 
@@ -131,38 +133,34 @@ TEST_F(Pairs, AShortKernelIsExactAfterDays) {
   EXPECT_EQ(poll_at(2 * kDaysNs).at(1).raw_ns, 10'000);
 }
 
-TEST(DeviceClock, FollowsDriftInEitherDirection) {
-  for (const int64_t ppm : {-80, 0, 80}) {
-    std::mt19937 random(7);
-    DeviceClock clock;
-    for (int64_t recorded_ns = 0; recorded_ns < 100'000'000'000; recorded_ns += 1'000'000) {
-      const bool idle = recorded_ns % 10'000'000 == 0;
-      const auto fired_ns =
-          static_cast<int64_t>(recorded_ns + 2000 + random() % (idle ? 500 : 900'000));
-      const int64_t device_ns = 777'000'000'000 + fired_ns + fired_ns * ppm / 1'000'000;
-      clock.fired_after(device_ns, recorded_ns);
-      ASSERT_LE(std::abs(clock.to_host_ns(device_ns) - fired_ns), 6000) << ppm;
-    }
-  }
-}
-
-TEST(DeviceClock, StartsAfreshAfterAJump) {
-  DeviceClock clock;
-  clock.fired_after(1000, 500);
-  clock.fired_before(9'000'000'000, 3000);
-  clock.fired_after(9'000'000'000, 2000);
-  EXPECT_EQ(clock.to_host_ns(9'000'000'000), 2000);
-}
-
 TEST(StreamTurn, AThreadThatCannotWaitSpoilsEveryBracketThatItTouches) {
   StreamTurn turn;
+  turn.join(1);
   const StreamTurn::Ticket first = turn.enter();
+  turn.join(2);
   const StreamTurn::Ticket intruder = turn.enter();
   EXPECT_FALSE(intruder.holds_turn);
   EXPECT_FALSE(turn.leave(first));
   EXPECT_FALSE(turn.leave(turn.enter()));
   EXPECT_FALSE(turn.leave(intruder));
   EXPECT_TRUE(turn.leave(turn.enter()));
+}
+
+TEST(QueueWatch, CountsOnlyStreamsThatAreBusyAtOnce) {
+  constexpr int64_t kMs = 1'000'000;
+  QueueWatch watch(2);
+  for (int64_t i = 0; i < 100; ++i) watch.add(i * kMs, (i + 2) * kMs);
+  watch.judge(200 * kMs);
+  EXPECT_FALSE(watch.is_crowded());
+  // A pending pair is offered at each poll, and its past counts once.
+  for (int poll = 0; poll < 3; ++poll) {
+    for (int stream = 0; stream < 3; ++stream) watch.add(200 * kMs, 201 * kMs);
+    watch.judge(201 * kMs);
+  }
+  EXPECT_FALSE(watch.is_crowded());
+  for (int stream = 0; stream < 3; ++stream) watch.add(200 * kMs, 205 * kMs);
+  watch.judge(205 * kMs);
+  EXPECT_TRUE(watch.is_crowded());
 }
 
 TEST(Outboxes, CountsAreExactWhileThreadsComeAndGo) {
@@ -199,7 +197,7 @@ TEST(Catalog, FoldsPastItsLimitsAndSaysSo) {
   EXPECT_EQ(catalog.stream(10, {}), 1U);
   EXPECT_EQ(catalog.stream(11, {}), 0U);
   const auto row = [&](uint32_t grid) {
-    return catalog.row({.kernel = kept, .shape = {.grid = {grid, 1, 1}}});
+    return catalog.row({.kernel = kept, .shape = {.grid = {grid, 1, 1}}}).id;
   };
   EXPECT_EQ(row(1), 1U);
   EXPECT_EQ(row(2), row(3));

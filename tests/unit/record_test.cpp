@@ -131,7 +131,8 @@ TEST(Format, FieldsAndFramesOfOtherVersionsAreTolerated) {
 }
 
 TEST(Format, AReasonOfALaterVersionIsRefusedOnlyIfItOccurred) {
-  std::string totals = "\x81\x01\x92\x07\x9E" + std::string(kReasonCount + 1, '\0');
+  const std::string array_header{'\xDC', 0, kReasonCount + 1};
+  std::string totals = "\x81\x01\x92\x07" + array_header + std::string(kReasonCount + 1, '\0');
   EXPECT_EQ(decode<TotalsByRow>(totals).at(1).launches, 7U);
   totals.back() = 1;
   EXPECT_THROW(decode<TotalsByRow>(totals), NewerFormat);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "stats/bracket.hpp"
+
+namespace gtime::cuda {
+
+// Fitted against CUPTI on an H200, with driver 580.
+inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
+                                       .excess_when_idle = 0.96,
+                                       .stream_cost = 2.65,
+                                       .unhindered_stop = 0.7,
+                                       .empty_kernel = 0.45,
+                                       .blocking_call = 4,
+                                       .blocking_call_records = 3,
+                                       .record_tail = 0.28,
+                                       .launch_tail = 1.0 / 16,
+                                       .assumed_empty_pair_ns = 1290};
+
+}  // namespace gtime::cuda

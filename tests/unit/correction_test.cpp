@@ -1,0 +1,211 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "core/corrector.hpp"
+#include "cuda/bracket_fit.hpp"
+
+namespace gtime {
+namespace {
+
+// Round figures, so that the expected times can be worked out by hand.
+constexpr BracketFit kFit{.excess_when_busy = 3,
+                          .excess_when_idle = 1,
+                          .unhindered_stop = 0.5,
+                          .empty_kernel = 0.5,
+                          .blocking_call = 4,
+                          .blocking_call_records = 3,
+                          .launch_tail = 0.125};
+
+// A launch call of `call_ns` from time 0, whose start event fired at `start_ns`.
+Bracket bracket_of(int64_t call_ns, int64_t start_ns, int64_t raw_ns, int64_t record_ns = 1000) {
+  return {{-1000, 0, call_ns, call_ns + record_ns}, start_ns, raw_ns};
+}
+
+std::optional<int64_t> duration_of(const Bracket& bracket) {
+  const std::optional<Execution> execution = correct(bracket, kFit, 1000);
+  return execution ? std::optional(execution->duration_ns) : std::nullopt;
+}
+
+TEST(Bracket, BehindOtherWorkOnlyTheFixedCostIsTakenOut) {
+  EXPECT_EQ(duration_of(bracket_of(4000, 900'000, 53'000)), 50'000);
+  // A full queue blocks either call for long.
+  EXPECT_EQ(duration_of(bracket_of(2'000'000, 90'000'000, 53'000)), 50'000);
+  EXPECT_EQ(duration_of(bracket_of(4000, 90'000'000, 53'000, 2'000'000)), 50'000);
+}
+
+TEST(Bracket, OnAnIdleStreamTheRestOfTheCallIsTakenOut) {
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 108'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, 3000, 105'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(3'010'000, 0, 3'101'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, -4'000'000, 4'108'000)), 100'000);
+}
+
+TEST(Bracket, IsNeverNegative) {
+  EXPECT_EQ(duration_of(bracket_of(40'000, 0, 9000)), 0);
+  EXPECT_EQ(duration_of(bracket_of(4000, 900'000, 2000)), 0);
+}
+
+TEST(Bracket, AKernelThatEndedBeforeItsStopEventCameGetsTheMiddleOfWhatItCanBe) {
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 12'500, 4500)), (500 + 4500) / 2);
+}
+
+TEST(Bracket, IsLostWhenAStallHidesTheKernelsEnd) {
+  EXPECT_EQ(duration_of(bracket_of(1'700'000, 0, 1'701'000)), std::nullopt);
+  EXPECT_EQ(duration_of(bracket_of(4000, 0, 3'004'000, 3'000'000)), std::nullopt);
+}
+
+TEST(Bracket, SurvivesAStallThatTheKernelOutlastsOrThatCameAfterTheStopEvent) {
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 9'008'000, 3'000'000)), 9'000'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 28'000, 3'000'000)), 20'000);
+}
+
+TEST(Bracket, WorkThatRunsDuringTheCallIsNotShortened) {
+  Bracket bracket = bracket_of(5'007'000, 0, 5'008'000);
+  bracket.submission = Submission::during_call;
+  EXPECT_EQ(duration_of(bracket), 5'005'000);
+  bracket.submission = Submission::blocking;
+  EXPECT_EQ(duration_of(bracket), 5'000'000);
+}
+
+TEST(Calibrator, ASlowHostCannotRaiseIt) {
+  Calibrator calibrator(1300);
+  for (int i = 0; i < 100; ++i) calibrator.add_probe(2500, false);
+  calibrator.add_probe(1900, true);
+  EXPECT_EQ(std::pair(calibrator.empty_pair_ns(), calibrator.samples()), std::pair(1300L, 0U));
+  calibrator.add_probe(1000, false);
+  calibrator.add_probe(1040, true);
+  EXPECT_EQ(calibrator.empty_pair_ns(), 1020);
+}
+
+TEST(Calibrator, FollowsADeviceThatIsSlowerThanAssumed) {
+  Calibrator calibrator(1300);
+  for (int i = 0; i < 16; ++i) calibrator.add_probe(i % 4 == 0 ? 3800 : 2500, true);
+  EXPECT_EQ(calibrator.empty_pair_ns(), 2500);
+}
+
+// A host and a stream with the costs and the noise seen on a card, and a clock of its own.
+class NoisyGpu {
+ public:
+  NoisyGpu(uint64_t seed, int64_t ppm) : random_(seed), ppm_(ppm) {}
+
+  void pause(int64_t ns) { host_ns_ += ns; }
+  void jump_clock(int64_t ns) { offset_ns_ += ns; }
+  void synchronize() { host_ns_ = std::max(host_ns_, free_ns_) + 3000; }
+
+  // The corrected time less the true one; no value if the reading is lost.
+  std::optional<int64_t> error_of_launch(int64_t kernel_ns) {
+    Observation pair;
+    pair.host.before_start = host_ns_;
+    const int64_t start_ns = fire(call(1600, 0.28));
+    pair.host.before_call = host_ns_;
+    free_ns_ = std::max(free_ns_ + 1650, call(5000, 0.06) + kTripNs) + kernel_ns;
+    pair.host.after_call = host_ns_;
+    const int64_t stop_ns = fire(call(1600, 0.28));
+    pair.host.after_stop = host_ns_;
+    if (launches_++ < 16) {
+      pair.probe_ns = fire(call(1600, 0.28)) - stop_ns;
+      pair.after_probe_ns = host_ns_;
+    }
+    pair.start_device_ns = offset_ns_ + start_ns + start_ns / 1000 * ppm_ / 1000;
+    pair.raw_ns = stop_ns - start_ns;
+    pair.finished_ns = stop_ns + between(0, 1'000'000);
+    pair.pending_ns = pair.finished_ns - 1'000'000;
+    const std::optional<Execution> execution = corrector.read(pair).execution;
+    if (!execution) return std::nullopt;
+    EXPECT_GE(execution->duration_ns, 0);
+    return execution->duration_ns - kernel_ns;
+  }
+
+  Corrector corrector{cuda::kHopperFit, false};
+
+ private:
+  static constexpr int64_t kTripNs = 2500;
+
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low));
+  }
+  // One in a thousand is held up, before or after it has issued its command.
+  int64_t stall_ns() { return random_() % 1000 == 0 ? int64_t{2000} << random_() % 10 : 0; }
+  // Returns when it issued its command.
+  int64_t call(int64_t usual_ns, double tail) {
+    const auto ns = static_cast<double>(between(usual_ns * 3 / 4, usual_ns * 3 / 2));
+    const int64_t issued_ns = host_ns_ + std::llround(ns * (1 - tail)) + stall_ns();
+    host_ns_ = issued_ns + std::llround(ns * tail) + (tail > 0.1 ? stall_ns() : 0);
+    return issued_ns;
+  }
+  int64_t fire(int64_t issued_ns) {
+    return free_ns_ = std::max(free_ns_ + 1280, issued_ns + kTripNs + between(-200, 200));
+  }
+
+  std::mt19937_64 random_;
+  int64_t ppm_;
+  int64_t host_ns_ = 1'000'000;
+  int64_t offset_ns_ = 777'000'000'000;
+  int64_t free_ns_ = 0;
+  int launches_ = 0;
+};
+
+struct Errors {
+  void add(std::optional<int64_t> error_ns) {
+    ++launches;
+    if (!error_ns) return;
+    ++read;
+    sum_ns += *error_ns;
+    close += std::abs(*error_ns) <= 600 ? 1 : 0;
+  }
+  void expect_small() const {
+    EXPECT_GE(read, launches * 99 / 100);
+    EXPECT_GE(close, read * 97 / 100);
+    EXPECT_LE(std::abs(sum_ns / read), 150);
+  }
+
+  int64_t launches = 0, read = 0, close = 0, sum_ns = 0;
+};
+
+class Drift : public testing::TestWithParam<int64_t> {};
+INSTANTIATE_TEST_SUITE_P(PartsPerMillion, Drift, testing::Values(-100, 0, 100));
+
+TEST_P(Drift, KnownTimesAreRecoveredOnIdleBusyAndPartlyBusyStreams) {
+  NoisyGpu gpu(1, GetParam());
+  std::mt19937 random(2);
+  Errors errors;
+  for (int step = 0; step < 400; ++step) {
+    for (int i = 0; i < 100; ++i) {
+      gpu.pause(random() % 3 == 0 ? 0 : 20'000);
+      errors.add(gpu.error_of_launch(random() % 50 == 0 ? 1'000'000 : 3000 + random() % 9000));
+    }
+    gpu.synchronize();
+  }
+  errors.expect_small();
+  EXPECT_NEAR(static_cast<double>(gpu.corrector.calibration().fixed_ns), 2930, 50);
+}
+
+TEST_P(Drift, AStreamThatIsNeverIdleIsNotTakenForOne) {
+  NoisyGpu gpu(3, GetParam());
+  Errors errors;
+  for (int i = 0; i < 20'000; ++i) {
+    errors.add(gpu.error_of_launch(500'000));
+    if (i > 0) gpu.pause(490'000);
+  }
+  errors.expect_small();
+}
+
+TEST_P(Drift, DaysOfPausesAndJumpsOfTheClockChangeNothing) {
+  NoisyGpu gpu(4, GetParam());
+  Errors errors;
+  for (int hour = 0; hour < 100; ++hour) {
+    gpu.pause(3'600'000'000'000);
+    if (hour % 10 == 9) gpu.jump_clock(hour % 20 == 9 ? 5'000'000'000 : -5'000'000'000);
+    for (int i = 0; i < 200; ++i) {
+      errors.add(gpu.error_of_launch(5000));
+      gpu.synchronize();
+    }
+  }
+  errors.expect_small();
+}
+
+}  // namespace
+}  // namespace gtime
