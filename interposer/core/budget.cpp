@@ -25,6 +25,8 @@ constexpr double kRateMemoryNs = 2e9;
 constexpr double kReadingsRemembered = 16;
 // A stream that was launched on this lately may still have work in flight.
 constexpr int64_t kStreamMemoryNs = 100'000'000;
+// On an idle stream, the host can add 1% to a kernel that is shorter than this.
+constexpr double kDelicateNs = 30'000;
 constexpr double kForgottenLaunches = 0.01;
 
 }  // namespace
@@ -48,7 +50,9 @@ double Budget::lost_overlap_ns(uint32_t device, double duration_ns) {
 
 int64_t Budget::settle(const Outcomes::Expense& expense) {
   // A program that waits for each kernel pays for the host's time and the stream's in turn.
-  const int64_t pair_cost_ns = expense.host_ns + expense.stream_ns;
+  const int64_t pair_cost_ns = expense.stream_was_busy
+                                   ? std::max(expense.host_ns, expense.stream_ns)
+                                   : expense.host_ns + expense.stream_ns;
   const auto duration_ns = static_cast<double>(expense.duration_ns.value_or(0));
   const int64_t overlap_ns = std::llround(lost_overlap_ns(expense.stratum->device, duration_ns));
   sampler_.credit_ns.fetch_add(expense.prepaid_ns - pair_cost_ns - overlap_ns, kRelaxed);
@@ -56,6 +60,8 @@ int64_t Budget::settle(const Outcomes::Expense& expense) {
   Account& account = accounts_[expense.stratum];
   const double gain = 1 / std::min(static_cast<double>(++account.readings), kReadingsRemembered);
   account.mean_ns += gain * (duration_ns - account.mean_ns);
+  account.mean_square += gain * (duration_ns * duration_ns - account.mean_square);
+  account.idle_share += gain * ((expense.stream_was_busy ? 0 : 1) - account.idle_share);
   account.pair_cost_ns += gain * (static_cast<double>(pair_cost_ns) - account.pair_cost_ns);
   return overlap_ns;
 }
@@ -139,9 +145,11 @@ void Budget::plan() {
     const double cost_ns =
         std::max(1.0, account.pair_cost_ns + lost_overlap_ns(stratum->device, account.mean_ns));
     stratum->cost_ns.store(std::llround(cost_ns), kRelaxed);
+    stratum->is_delicate.store(account.idle_share * kDelicateNs > account.mean_ns, kRelaxed);
     if (stratum->chosen.load(kRelaxed) < Sampler::kFirstFew) continue;
     strata.push_back(stratum);
-    demands.push_back({account.launches / account.span_ns, account.mean_ns, cost_ns});
+    demands.push_back({account.launches / account.span_ns, account.mean_ns, cost_ns,
+                       account.mean_square - account.mean_ns * account.mean_ns});
   }
   // It settles at half the most credit, which is then there for kernels that are new.
   const double fullness =

@@ -33,6 +33,8 @@ class Budget {
     double launches = 0;
     double span_ns = 0;
     double mean_ns = 0;
+    double mean_square = 0;
+    double idle_share = 0;
     double pair_cost_ns = 0;
     uint64_t readings = 0;
     uint64_t unpriced_launches = 0;

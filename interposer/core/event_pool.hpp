@@ -31,14 +31,11 @@ struct alignas(64) EventPair {
   int32_t thread = 0;
   uint32_t weight = 1;
   WorkKind kind = WorkKind::kernel;
-  bool probes = false;      // the drainer asks for the third event
-  bool call_loads = false;  // the launch call may have loaded the kernel's code
+  bool probes = false;        // the drainer asks for the third event
+  bool is_rehearsed = false;  // its stop event was recorded once before its start event
+  bool call_loads = false;    // the launch call may have loaded the kernel's code
 
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
-
-  // A sampled launch finds the driver's event code cold, and would read longer than one among many.
-  // It records its stop event once beforehand.
-  bool is_rehearsed() const { return weight > 1; }
 };
 
 // The drainer was the last to write a free pair, so it is in another core's cache.

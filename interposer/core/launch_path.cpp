@@ -153,12 +153,15 @@ void LaunchScope::start_bracket() {
   pair->weight = choice_.weight;
   pair->stratum = site_->stratum;
   pair->prepaid_ns = choice_.prepaid_ns;
+  // Cold code and cold events make the stop event late, after a short kernel has ended. A sampled
+  // launch finds both cold, and would read longer than one among many.
+  pair->is_rehearsed =
+      choice_.weight > 1 && site_->stratum->is_delicate.load(std::memory_order_relaxed);
   pair->stamps.before_start = read_ticks();
-  // A cold stop event comes late, after a short kernel has ended.
-  if (pair->is_rehearsed() || pair->stamps.before_start - cache_->last_timed_ticks > kColdTicks) {
+  if (pair->is_rehearsed || pair->stamps.before_start - cache_->last_timed_ticks > kColdTicks) {
     prefetch_event(pair->start);
     prefetch_event(pair->stop);
-    if (pair->is_rehearsed()) vendor_.record(pair->stop, launch_.stream);
+    if (pair->is_rehearsed) vendor_.record(pair->stop, launch_.stream);
     pair->stamps.before_start = read_ticks();
   }
   if (vendor_.record(pair->start, launch_.stream)) {

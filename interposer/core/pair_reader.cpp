@@ -77,7 +77,7 @@ Observation PairReader::observe(const EventPair& pair, int64_t start_device_ns, 
                                                              : Submission::at_end_of_call;
   return {.host = pair.stamps,
           .submission = submission,
-          .is_rehearsed = pair.is_rehearsed(),
+          .is_rehearsed = pair.is_rehearsed,
           .start_device_ns = start_device_ns,
           .raw_ns = raw_ns,
           .finished_ns = monotonic_now_ns(),
@@ -91,11 +91,11 @@ Outcomes::Expense PairReader::expense_of(const EventPair& pair,
   const int64_t records_ns =
       std::min(pair.stamps.start_record_ns(), kLongestRecordCostNs) + stop_record_ns;
   // A rehearsal is not stamped. It is the coldest of the calls, and takes as long as the others.
-  const int64_t extra_events = (pair.is_rehearsed() ? 1 : 0) + (pair.probes ? 1 : 0);
+  const int64_t extra_events = (pair.is_rehearsed ? 1 : 0) + (pair.probes ? 1 : 0);
   return {.lane = pair.lane,
           .stratum = pair.stratum,
           .prepaid_ns = pair.prepaid_ns,
-          .host_ns = records_ns + (pair.is_rehearsed() ? records_ns : 0) +
+          .host_ns = records_ns + (pair.is_rehearsed ? records_ns : 0) +
                      (pair.probes ? stop_record_ns : 0),
           .stream_ns = corrector_.stream_cost_ns() + extra_events * corrector_.empty_pair_ns(),
           .stream_was_busy = result.stream_was_busy,

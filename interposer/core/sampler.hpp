@@ -28,7 +28,9 @@ struct Stratum {
   std::atomic<uint32_t> one_in = 1;
   std::atomic<uint32_t> chosen = 0;   // counted only until it is planned
   std::atomic<bool> planned = false;  // the budget sets its rate
-  std::atomic<int64_t> cost_ns = 0;   // of timing one launch; 0 until one has been read
+  std::atomic<bool> is_delicate =
+      true;                          // a fraction of a microsecond on the host shows in its time
+  std::atomic<int64_t> cost_ns = 0;  // of timing one launch; 0 until one has been read
   uint32_t device = 0;
 };
 

@@ -25,6 +25,8 @@ TEST(Allocation, SpendsAllItHasAndFavoursTheRareAndTheLong) {
   EXPECT_NEAR(chances[1] / chances[0], 10, 1e-6);
   EXPECT_NEAR(chances[2] / chances[0], 10, 1e-6);
   EXPECT_EQ(chances[3], 1);
+  const std::array<Demand, 2> alike = {{{1e-4, 2000, 8000}, {1e-4, 2000, 8000, 4e6}}};
+  EXPECT_GT(allocate(alike, 0.01)[1], 4 * allocate(alike, 0.01)[0]);
   EXPECT_EQ(allocate(demands, 2), std::vector<double>(4, 1));
 }
 
