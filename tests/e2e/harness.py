@@ -27,9 +27,13 @@ KERNEL_NS = 200 * US
 # Any launch can be lost for these reasons when its thread is descheduled at the wrong moment.
 CHANCE_REASONS = ("stalled", "shared_stream")
 
+# The shim's two ways to count a launch without timing it. The sampler times a kernel's first.
+FILTERED = ["--exclude", "."]
+SAMPLED = ["--sample", 10_000_000]
+
 SCRUBBED_VARIABLES = re.compile(
-    r"(?i:GTIME_).*|CUDA_SIM_.*|CUDA_LAUNCH_BLOCKING|LD_PRELOAD|COLUMNS|NO_COLOR"
-    r"|RANK|(SLURM|PBS|LSB|PMIX?|OMPI|TORCHELASTIC)_.*"
+    r"(?i:GTIME_).*|CUDA_SIM_.*|CUDA_LAUNCH_BLOCKING|CUDA_DEVICE_MAX_CONNECTIONS"
+    r"|LD_PRELOAD|COLUMNS|NO_COLOR|RANK|(SLURM|PBS|LSB|PMIX?|OMPI|TORCHELASTIC)_.*"
 )
 SANITIZER_OPTIONS = {
     # A preloaded library comes before the sanitizer's runtime.
@@ -50,9 +54,9 @@ def kernel(name, launches=BATCH, ns=KERNEL_NS, blocks=1, device=0):
     return [name, launches, ns, blocks, device]
 
 
-def near(ns, tolerance=0.05):
-    """A reading of a kernel of `ns`, which includes the few microseconds that its events take."""
-    return pytest.approx(ns, abs=ns * tolerance + 5 * US)
+def near(ns, tolerance=0.02):
+    """A corrected reading of a kernel of `ns`, for kernels of 100 µs and more."""
+    return pytest.approx(ns, rel=tolerance)
 
 
 def untimed(row):
@@ -65,10 +69,17 @@ def bracketed(row):
     return row["timed"] + sum(row["untimed"].get(why, 0) for why in CHANCE_REASONS)
 
 
-def assert_timed(row, launches=BATCH, ns=KERNEL_NS, tolerance=0.05):
+def assert_timed(row, launches=BATCH, ns=KERNEL_NS):
     assert (row["launches"], untimed(row), bracketed(row)) == (launches, {}, launches)
     assert row["timed"] > launches // 2
-    assert row["median_ns"] == near(ns, tolerance)
+    assert row["median_ns"] == near(ns)
+
+
+def assert_accounted_for(counts):
+    """Each launch has one fate, and each one that will not be timed has a reason."""
+    not_timed = counts["excluded"] + counts["sampled_out"] + counts["lost"]
+    assert counts["launches"] == counts["timed"] + not_timed + counts["pending"]
+    assert sum(counts["untimed"].values()) == not_timed
 
 
 class Report(dict):
@@ -87,6 +98,10 @@ class Report(dict):
     def launches(self):
         """The launch count of each kernel that no filter left out."""
         return {name: sum(row["launches"] for row in self.rows(name)) for name in self.names()}
+
+    def all_launches(self):
+        """As `launches`, with the kernels that a filter left out."""
+        return {row["name"]: row["launches"] for row in self["filtered_kernels"]} | self.launches()
 
     def assert_batches(self, **batches):
         """The run is whole, and holds just so many timed batches of each of these kernels."""
@@ -204,7 +219,10 @@ class Gtime:
         return self.execute([self.tool, "report", *flags, *([run] if run else [])], env).stdout
 
     def report(self, *flags, run=RUN):
-        return Report(json.loads(self.table("--format", "json", *flags, run=run)))
+        report = Report(json.loads(self.table("--format", "json", *flags, run=run)))
+        for counts in (report, *report["kernels"]):
+            assert_accounted_for(counts)
+        return report
 
     def await_report(self, is_ready):
         """Reads a live run until its report satisfies `is_ready`."""

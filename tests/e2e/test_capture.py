@@ -28,6 +28,6 @@ def test_capture_survives_timed_work_around_it(gtime, mode):
 def test_a_stream_that_joins_a_capture_is_left_alone_until_it_ends(gtime):
     assert gtime.run_unchanged(gtime.scenario("forked_capture")).stdout == f"{NODES} nodes\n"
     report = gtime.report()
-    assert report.launches() == {"work": 2 * BATCH, "graph #1": REPLAYS}
-    assert_timed(report.row("work"), 2 * BATCH)
+    assert report.launches() == {"work": 3 * BATCH, "graph #1": REPLAYS}
+    assert_timed(report.row("work"), 3 * BATCH)
     assert_replays(report.row("graph #1"), NODES // 2 * KERNEL_NS)

@@ -1,7 +1,7 @@
 """Every launch entry point is seen once, however the program got hold of it."""
 
 import pytest
-from harness import BATCH, assert_timed, simulator_only
+from harness import BATCH, FILTERED, SAMPLED, assert_timed, simulator_only
 
 ROUTES = [
     "linked",
@@ -25,6 +25,11 @@ CURRENT = {
     "graph #1": (None, "legacy"),
     "graph #2": (None, "per_thread"),
 }
+CAPTURES = [
+    f"cuStreamBeginCapture{form}{stream}"
+    for form in ("", "_v2", "ToGraph")
+    for stream in ("", "_ptsz")
+]
 
 
 def routes(*on_gpu):
@@ -63,6 +68,23 @@ def test_multi_device_launches_are_counted_on_each_device(gtime, route):
         assert (row["launches"], row["untimed"]) == (BATCH, {"multi_device": BATCH})
 
 
+@pytest.mark.parametrize(
+    ("route", "flags"),
+    [
+        *((route, FILTERED) for route in ("linked", "self_lookup_v2")),
+        *(simulator_only(route, FILTERED) for route in ("dlsym", "resolver_v1", "resolver_v2")),
+        simulator_only("linked", SAMPLED),
+        ("resolver_v2", SAMPLED),
+        ("resolver_v2", []),
+    ],
+    ids=lambda value: value if isinstance(value, str) else (value or ["timed"])[0].strip("-"),
+)
+def test_captured_launches_are_not_counted_on_a_stream_in_use(gtime, route, flags):
+    result = gtime.run([gtime.program("entry_points"), "captures", route], *flags)
+    assert result.stdout.splitlines() == [f"{call} {BATCH}" for call in CAPTURES]
+    assert gtime.report().all_launches() == dict.fromkeys(CAPTURES, 2 * BATCH)
+
+
 def test_refused_launches_keep_their_error_and_are_not_counted(gtime):
     lines = gtime.run_unchanged(gtime.scenario("refused_launches")).stdout.splitlines()
     assert len(lines) == 6
@@ -96,3 +118,19 @@ def test_steady_launches_take_no_memory_lock_or_futex(gtime):
     other = gtime.report().row("other")
     assert other["launches"] == 2 + 2 * rounds
     assert other["timed"] > 2, "the steady launches must have been timed"
+
+
+@pytest.mark.simulator_only
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("flags", ["--sample 4", "--sample 4 --max-overhead 100%"])
+def test_steady_sampled_launches_take_no_memory_lock_or_futex(gtime, flags):
+    # The warm-up fills the pool, and with its events still fits in the stream's queue.
+    pool_size, warm_up_launches, rounds = 32, 400, 100
+    command = [gtime.program("call_counter"), "steady_state", warm_up_launches, rounds]
+    result = gtime.run(command, "--pool-size", pool_size, *flags.split())
+    warm_up, steady = ([int(n) for n in line.split()] for line in result.stdout.splitlines())
+    assert min(warm_up[:2]) > 0, "the counters must be able to see the shim"
+    assert steady == [0, 0, 0]
+    other = gtime.report().row("other")
+    assert other["launches"] == 2 + 2 * rounds
+    assert min(other["timed"], other["sampled_out"]) > 2, "steady launches must have met both fates"

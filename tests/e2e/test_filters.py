@@ -116,7 +116,8 @@ def test_skip_and_max_timed_take_a_window_of_each_kernel(gtime, flags, variables
 )
 def test_a_filtered_launch_records_no_event(gtime, variables, timed):
     calls = gtime.driver_calls(gtime.run, gtime.kernels(), env=variables)
-    assert (calls["cuLaunchKernel"], calls.get("cuEventRecord", 0)) == (BATCH, 2 * timed)
+    # A context's first timed launches record a third event, to calibrate.
+    assert (calls["cuLaunchKernel"], calls.get("cuEventRecord", 0)) == (BATCH, 3 * timed)
     assert ("cuEventCreate" in calls) == (timed > 0)
 
 

@@ -17,6 +17,9 @@ DRIVER_HOOKS = """
     cuCtxDestroy cuCtxDestroy_v2 cuCtxDetach cuGreenCtxDestroy cuDevicePrimaryCtxRetain
     cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2
     cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2 cuGetProcAddress cuGetProcAddress_v2
+    cuStreamBeginCapture cuStreamBeginCapture_ptsz cuStreamBeginCapture_v2
+    cuStreamBeginCapture_v2_ptsz cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph_ptsz
+    cuStreamEndCapture cuStreamEndCapture_ptsz cuStreamDestroy cuStreamDestroy_v2
 """
 
 

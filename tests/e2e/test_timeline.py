@@ -15,6 +15,8 @@ DURATIONS = {"brief": KERNEL_NS, "lengthy": 5 * MS}
 ROUNDS = 40
 # How far the device's clock, once mapped, may typically be from the host's.
 CLOCK_ERROR_NS = 30 * US
+# What a launch's events add to a busy stream, which is not part of its time.
+EVENTS_NS = 3 * US
 
 
 def timeline_of(gtime):
@@ -70,4 +72,5 @@ def test_entries_keep_their_thread_and_their_order_on_a_stream(gtime):
         pairs = list(pairwise(entry for entry in entries if entry.stream == stream))
         assert all(a.call_start_ns < b.call_start_ns for a, b in pairs)
         steps = [b.start_ns - a.start_ns for a, b in pairs]
-        assert median(steps) == near(KERNEL_NS if name == "even" else 2 * KERNEL_NS)
+        ns = KERNEL_NS if name == "even" else 2 * KERNEL_NS
+        assert median(steps) == near(ns + EVENTS_NS)

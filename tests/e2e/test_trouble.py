@@ -29,7 +29,8 @@ def test_an_empty_pool_loses_launches_until_its_events_return(gtime):
         ("cuEventCreate", "event_failed"),
         ("cuEventRecord", "event_failed"),
         ("cuEventElapsedTime", "event_failed"),
-        ("cuEventQuery", "fault"),
+        # The shim queries an event only when it gets no time for it.
+        ("cuEventElapsedTime,cuEventQuery", "fault"),
     ],
 )
 def test_times_are_null_when_an_event_call_always_fails(gtime, call, reason):
@@ -42,8 +43,9 @@ def test_times_are_null_when_an_event_call_always_fails(gtime, call, reason):
     assert report["total_ns"] is None
 
 
+# A context's first launches record three events. Losing the third, which calibrates, loses no time.
 @pytest.mark.simulator_only
-@pytest.mark.parametrize("failing", [2 * BATCH + 1, 2 * BATCH + 2], ids=["start", "stop"])
+@pytest.mark.parametrize("failing", range(3 * BATCH, 3 * BATCH + 3), ids=["third", "start", "stop"])
 def test_the_total_is_estimated_when_event_records_begin_to_fail(gtime, failing):
     command = gtime.kernels(kernel("work", 2 * BATCH))
     gtime.run_unchanged(command, env={"CUDA_SIM_FAIL": f"cuEventRecord:{failing}"})

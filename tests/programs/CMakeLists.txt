@@ -39,13 +39,17 @@ gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES
   scenarios/contexts.cpp
   scenarios/handles.cpp
   scenarios/launches.cpp
+  scenarios/patterns.cpp
   scenarios/processes.cpp
   scenarios/streams.cpp)
 # pthread_exit unwinds with the shared libgcc, and aborts in a frame that uses a static one.
 target_link_libraries(scenarios PRIVATE gcc_s)
 
 # Apart from the scenarios, because it takes the address of calls that an old driver lacks.
-gtime_test_program(entry_points SOURCES entry_points.cpp LINKS e2e_main e2e_gpu)
+gtime_test_program(entry_points LINKS e2e_main e2e_gpu SOURCES
+  entry_points/captures.cpp
+  entry_points/launches.cpp
+  entry_points/routes.cpp)
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(entry_points PRIVATE __CUDA_API_VERSION_INTERNAL CUDA_ENABLE_DEPRECATED)
 

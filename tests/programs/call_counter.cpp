@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 
@@ -69,9 +70,12 @@ SCENARIO(steady_state) {
   show(steady);
 }
 
+// Not a guarded static: a thread that waits for the guard does so by calling syscall().
 template <class Function>
 Function* next_function(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  static constinit std::atomic<void*> next = nullptr;
+  if (next == nullptr) next = dlsym(RTLD_NEXT, name);
+  return reinterpret_cast<Function*>(next.load());
 }
 
 }  // namespace
@@ -111,14 +115,14 @@ void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
 }
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
-  static auto* const next = next_function<int(pthread_mutex_t*)>("pthread_mutex_lock");
+  auto* const next = next_function<int(pthread_mutex_t*)>("pthread_mutex_lock");
   count(&Counts::locks, __builtin_return_address(0));
   return next(mutex);
 }
 
 // libc has no futex function, so this is how the shim and libstdc++ make that call.
 long syscall(long number, ...) noexcept {
-  static auto* const next = next_function<long(long, ...)>("syscall");
+  auto* const next = next_function<long(long, ...)>("syscall");
   count(&Counts::system_calls, __builtin_return_address(0));
   long words[6];
   va_list list;

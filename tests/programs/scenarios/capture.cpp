@@ -58,7 +58,8 @@ SCENARIO(capture) {
   end_capture_and_replay(capturing);
 }
 
-// The same kernel is timed on the forked stream before and after that stream is in the capture.
+// The same kernel runs on the forked stream before the capture begins, before the stream joins it,
+// and after it ends.
 SCENARIO(forked_capture) {
   use_primary_context();
   CUfunction function = load_kernel("work");
@@ -67,6 +68,7 @@ SCENARIO(forked_capture) {
   launch_batch(function, branch);
 
   CHECK(cuStreamBeginCapture(origin, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch_batch(function, branch);
   CHECK(cuStreamWaitEvent(branch, record_event(origin), 0));
   launch(function, kKernelNs, origin, kNodes / 2);
   launch(function, kKernelNs, branch, kNodes / 2);
@@ -74,6 +76,15 @@ SCENARIO(forked_capture) {
   end_capture_and_replay(origin);
 
   launch_batch(function, branch);
+  CHECK(cuCtxSynchronize());
+}
+
+// LAUNCHES of an empty kernel, after a capture has ended and its stream has been destroyed.
+SCENARIO(after_capture) {
+  use_primary_context();
+  CUfunction function = load_kernel("work");
+  graph_of(function);
+  launch(function, 0, create_stream(), std::stoi(arguments.at(0)));
   CHECK(cuCtxSynchronize());
 }
 

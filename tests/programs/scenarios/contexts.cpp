@@ -32,6 +32,19 @@ SCENARIO(two_contexts) {
   run_in(primary, in_primary);
 }
 
+// DEVICE of the second context. Only the current context tells the launches apart.
+SCENARIO(one_kernel_in_two_contexts) {
+  const CUdevice device = std::stoi(arguments.at(0));
+  CUcontext first = use_primary_context();
+  CUcontext second = device == 0 ? create_context() : use_primary_context(device);
+  CUfunction kernel = kernel_of(load_library(spin_ptx("work")), "work");
+  for (CUcontext context : {first, second, first, second, first}) {
+    CHECK(cuCtxSetCurrent(context));
+    launch_batch(kernel);
+    CHECK(cuCtxSynchronize());
+  }
+}
+
 CUgreenCtx create_green_context() {
   constexpr unsigned kMultiprocessors = 16;
   CUdevResource device{};

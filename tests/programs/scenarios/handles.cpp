@@ -21,6 +21,16 @@ SCENARIO(handle_kinds) {
   CHECK(cuCtxSynchronize());
 }
 
+// NANOSECONDS. Unlike a module's function, a library's kernel is not loaded until it is launched.
+SCENARIO(first_launches) {
+  use_primary_context();
+  for (int i = 0; i < kBatchLaunches; ++i) {
+    const std::string name = "first" + std::to_string(i);
+    launch(kernel_of(load_library(spin_ptx(name)), name), std::stoull(arguments.at(0)));
+    CHECK(cuCtxSynchronize());
+  }
+}
+
 // Each of these launches a batch, ends the life of its handle, and returns the handle.
 
 const void* from_module(const std::string& name) {

@@ -1,4 +1,4 @@
-// Launches on the null stream: plain ones, refused ones, and ones under a strange clock.
+// Launches on one stream: plain, refused and dependent ones, and ones under a strange clock.
 
 #include <cerrno>
 #include <cinttypes>
@@ -45,6 +45,24 @@ SCENARIO(refused_launches) {
   show("no context", try_launch(function, kKernelNs), nullptr);
   CHECK(cuCtxSetCurrent(context));
   launch_batch(function);
+  CHECK(cuCtxSynchronize());
+}
+
+// Both kernels have the attribute, which only the one named "dependent" turns on.
+SCENARIO(programmatic) {
+  use_primary_context();
+  uint64_t duration_ns = kKernelNs;
+  void* parameters[] = {&duration_ns};
+  CUlaunchAttribute attributes[2] = {};
+  attributes[0].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  attributes[1].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, create_stream(), attributes, 2};
+  for (const int allowed : {0, 1}) {
+    CUfunction function = load_kernel(allowed != 0 ? "dependent" : "ordinary");
+    attributes[1].value.programmaticStreamSerializationAllowed = allowed;
+    for (int i = 0; i < kBatchLaunches; ++i)
+      CHECK(cuLaunchKernelEx(&config, function, parameters, nullptr));
+  }
   CHECK(cuCtxSynchronize());
 }
 

@@ -199,6 +199,13 @@ TEST_F(SimControls, HangACall) {
               "");
 }
 
+TEST_F(SimControls, StallACallBeforeItActs) {
+  expect_with("CUDA_SIM_STALL", "cuEventRecord:2", [] {
+    CUevent start = mark();
+    return elapsed_ns(start, mark()) >= 49e6;
+  });
+}
+
 TEST_F(SimControls, CountCallsByBaseName) {
   const auto record_twice = [] { return mark() != mark(); };
   expect_with("CUDA_SIM_CALLS", "/dev/stderr", record_twice,

@@ -125,6 +125,8 @@ void parameters_set_size(CUfunction function, unsigned bytes);
 // capture.cpp
 void capture_begin_v1(CUstream handle);
 void capture_begin(CUstream handle, CUstreamCaptureMode mode);
+void capture_begin_to_graph(CUstream handle, CUgraph graph, const CUgraphNode* dependencies,
+                            const CUgraphEdgeData* edges, size_t count, CUstreamCaptureMode mode);
 CUresult capture_end(CUstream handle, CUgraph* graph);
 CUresult capture_get_status(CUstream handle, CUstreamCaptureStatus* status);
 void capture_exchange_mode(CUstreamCaptureMode* mode);

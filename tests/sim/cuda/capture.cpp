@@ -72,6 +72,21 @@ CUresult verdict_on(const Capture& capture) {
   return origin_follows_every_node(capture) ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 }
 
+// Into a new graph if `graph` is null.
+void begin(CUstream handle, Graph* graph, CUstreamCaptureMode mode) {
+  require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
+  Stream& stream = find_stream(handle);
+  require(!stream.is_legacy(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  require(stream.capture == nullptr, CUDA_ERROR_ILLEGAL_STATE);
+  Capture& capture = driver().captures.emplace_back();
+  capture.id = next_id();
+  capture.thread_id = this_thread().id;
+  capture.mode = mode;
+  capture.origin = &stream;
+  capture.graph = graph != nullptr ? graph : &driver().graphs.create();
+  join(stream, capture);
+}
+
 }  // namespace
 
 void check_unsafe_call() {
@@ -143,18 +158,17 @@ void leave_capture(Stream& stream) {
 void capture_begin_v1(CUstream handle) { capture_begin(handle, CU_STREAM_CAPTURE_MODE_GLOBAL); }
 
 void capture_begin(CUstream handle, CUstreamCaptureMode mode) {
-  require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
   const Lock lock = lock_driver();
-  Stream& stream = find_stream(handle);
-  require(!stream.is_legacy(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  require(stream.capture == nullptr, CUDA_ERROR_ILLEGAL_STATE);
-  Capture& capture = driver().captures.emplace_back();
-  capture.id = next_id();
-  capture.thread_id = this_thread().id;
-  capture.mode = mode;
-  capture.origin = &stream;
-  capture.graph = &driver().graphs.create();
-  join(stream, capture);
+  begin(handle, nullptr, mode);
+}
+
+void capture_begin_to_graph(CUstream handle, CUgraph graph, const CUgraphNode* /*dependencies*/,
+                            const CUgraphEdgeData* /*edges*/, size_t count,
+                            CUstreamCaptureMode mode) {
+  const Lock lock = lock_driver();
+  Graph& target = driver().graphs.get(graph);
+  require(count == 0 && target.nodes.empty(), CUDA_ERROR_NOT_SUPPORTED);
+  begin(handle, &target, mode);
 }
 
 CUresult capture_end(CUstream handle, CUgraph* graph) {

@@ -18,6 +18,8 @@ namespace {
 
 using Gates = std::map<std::string_view, CallGate>;
 
+constexpr useconds_t kStallMicroseconds = 50'000;
+
 // A mistyped control would let a test pass without testing anything.
 [[noreturn]] void reject(const char* variable, std::string_view text) {
   std::fprintf(stderr, "simulated GPU: %s cannot hold '%.*s'\n", variable,
@@ -70,6 +72,7 @@ Gates& gates() {
     for (const EntryPoint& entry : entry_points()) made->try_emplace(entry.base_name);
     read_call_list("CUDA_SIM_FAIL", *made, &CallGate::first_failing_call);
     read_call_list("CUDA_SIM_HANG", *made, &CallGate::first_hanging_call);
+    read_call_list("CUDA_SIM_STALL", *made, &CallGate::stalling_call);
     pthread_atfork(nullptr, nullptr, forget_parents_calls);
     return made;
   }();
@@ -110,6 +113,7 @@ bool CallGate::admit() {
   if (call >= first_hanging_call) {
     for (;;) pause();
   }
+  if (call == stalling_call) usleep(kStallMicroseconds);
   return call < first_failing_call;
 }
 

@@ -16,7 +16,7 @@ struct Controls {
 
 const Controls& controls();
 
-// Counts the calls to every form of one entry point, and makes them fail or hang on request.
+// Counts the calls to every form of one entry point, and holds up or fails them on request.
 struct CallGate {
   static constexpr uint64_t kNoCall = std::numeric_limits<uint64_t>::max();
 
@@ -26,6 +26,7 @@ struct CallGate {
   std::atomic<uint64_t> calls{0};
   uint64_t first_failing_call = kNoCall;
   uint64_t first_hanging_call = kNoCall;
+  uint64_t stalling_call = kNoCall;
 };
 
 CallGate& call_gate(std::string_view base_name);

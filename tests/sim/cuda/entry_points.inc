@@ -144,4 +144,5 @@ PER_THREAD(cuStreamGetId, , 12000, 2, stream_get_id, _ptsz, 12000)
 ENTRY(cuEventElapsedTime, _v2, 12080, 3, event_elapsed_time)
 PER_THREAD(cuLaunchKernelEx, , 11060, 4, launch_kernel_ex, _ptsz, 11060)
 ENTRY(cuGraphAddKernelNode, _v2, 12000, 5, graph_add_kernel)
+PER_THREAD(cuStreamBeginCaptureToGraph, , 12030, 6, capture_begin_to_graph, _ptsz, 12030)
 #endif
