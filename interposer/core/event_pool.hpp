@@ -44,7 +44,8 @@ inline void prefetch(const EventPair* pair) {
   asm volatile("prefetchw (%0); prefetchw 64(%0)" : : "r"(pair));
 }
 
-// An event's handle points to the driver's record of it. A prefetch cannot fault if it does not.
+// An event's handle points to the driver's record of it, which the drainer's core holds too. Left
+// to miss one by one, its lines cost a launch 400 ns. A prefetch of any other address is harmless.
 inline void prefetch_event(EventHandle event) {
   constexpr uintptr_t kRecordBytes = 640;
   for (uintptr_t offset = 0; offset < kRecordBytes; offset += 64) {

@@ -12,8 +12,6 @@ namespace {
 
 // A pool that grows by this much is not being drained often enough.
 constexpr uint32_t kPairsPerWakeUp = 256;
-// Some microseconds: long enough for the program's work to have pushed the events out of the cache.
-constexpr int64_t kColdTicks = 16'384;
 
 // A key rather than a thread_local destructor, whose registration takes the dynamic loader's lock.
 pthread_key_t thread_exit_key() {
@@ -143,6 +141,8 @@ void LaunchScope::refill(Lease& lease) {
 
 void LaunchScope::start_bracket() {
   EventPair* pair = site_->lease->spare;
+  prefetch_event(pair->start);
+  prefetch_event(pair->stop);
   if (pair->next != nullptr) prefetch(pair->next);
   pair->lane = site_->lane;
   pair->row = site_->row;
@@ -153,17 +153,11 @@ void LaunchScope::start_bracket() {
   pair->weight = choice_.weight;
   pair->stratum = site_->stratum;
   pair->prepaid_ns = choice_.prepaid_ns;
-  // Cold code and cold events make the stop event late, after a short kernel has ended. A sampled
-  // launch finds both cold, and would read longer than one among many.
+  // A sampled launch finds the driver's event code cold, and would read longer than one among many.
   pair->is_rehearsed =
       choice_.weight > 1 && site_->stratum->is_delicate.load(std::memory_order_relaxed);
+  if (pair->is_rehearsed) vendor_.record(pair->stop, launch_.stream);
   pair->stamps.before_start = read_ticks();
-  if (pair->is_rehearsed || pair->stamps.before_start - cache_->last_timed_ticks > kColdTicks) {
-    prefetch_event(pair->start);
-    prefetch_event(pair->stop);
-    if (pair->is_rehearsed) vendor_.record(pair->stop, launch_.stream);
-    pair->stamps.before_start = read_ticks();
-  }
   if (vendor_.record(pair->start, launch_.stream)) {
     pair_ = pair;
     pair->stamps.before_call = read_ticks();
@@ -177,7 +171,7 @@ void LaunchScope::stop_bracket() {
   const int program_errno = errno;
   pair_->stamps.after_call = read_ticks();
   const bool recorded = vendor_.record(pair_->stop, launch_.stream);
-  cache_->last_timed_ticks = pair_->stamps.after_stop = read_ticks();
+  pair_->stamps.after_stop = read_ticks();
   if (pair_->probes) {
     pair_->probes = vendor_.record(pair_->probe, launch_.stream);
     pair_->after_probe = read_ticks();

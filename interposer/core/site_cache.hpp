@@ -62,7 +62,6 @@ class SiteCache {
   Session& session;
   Outbox& outbox;
   Random random;
-  int64_t last_timed_ticks = 0;
   const int32_t thread_id;
 
  private:
