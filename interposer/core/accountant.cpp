@@ -54,45 +54,51 @@ void Accountant::add(const ContextInfo& context, const Outcomes& outcomes) {
   budget_->set_queues(context.device.id, context.queues);
   for (const Outcomes::Expense& expense : outcomes.expenses) {
     meter_.add_lost_overlap(budget_->settle(expense));
+    has_new_readings_ = true;
   }
 }
 
 Overhead Accountant::end_pass(bool some_were_untimed) {
   const int64_t now_ns = monotonic_now_ns();
-  if (pending_since_ns_) meter_.note_activity(*pending_since_ns_, now_ns);
-  if (queued_until_ns_ > last_pass_ns_) {
-    meter_.note_activity(last_pass_ns_, std::min(now_ns, queued_until_ns_));
-  }
-  if (some_were_untimed) {
-    meter_.note_activity(std::max(last_pass_ns_, now_ns - kUntimedAgeNs), now_ns);
-  }
-  pending_since_ns_.reset();
-  last_pass_ns_ = now_ns;
+  const int64_t lately_ns = std::max(std::exchange(last_pass_ns_, now_ns), now_ns - kUntimedAgeNs);
+  if (launching_threads_ > 0 && !unplanned_since_ns_) unplanned_since_ns_ = lately_ns;
+  // The end of a burst is not kept waiting: the program may be about to exit.
+  const int64_t due_ns = launching_threads_ > 0 ? planned_ns_ + kLeastPlanIntervalNs : 0;
+  const bool plans = budget_ && (unplanned_since_ns_ || has_new_readings_) &&
+                     now_ns >= std::max(due_ns, next_plan_ns_);
+  if (plans) survey(*budget_);
+
+  if (pending_since_ns_) meter_.note_activity(*std::exchange(pending_since_ns_, {}), now_ns);
+  meter_.note_activity(queued_since_ns_, std::min(now_ns, queued_until_ns_));
+  if (some_were_untimed) meter_.note_activity(lately_ns, now_ns);
   meter_.add_host_cost(counting_ns_);
   meter_.end_pass(launching_threads_);
   const Overhead overhead = meter_.overhead();
-  if (budget_) {
-    const uint64_t unpaid_ns =
-        overhead.active_ns - std::exchange(paid_active_ns_, overhead.active_ns);
-    budget_->earn(static_cast<int64_t>(unpaid_ns),
-                  counting_ns_ / std::max<int64_t>(1, launching_threads_));
-    if (unpaid_ns > 0 && now_ns >= next_plan_ns_) plan(*budget_, now_ns);
+  if (!budget_) return overhead;
+
+  const uint64_t unpaid_ns = overhead.active_ns - paid_active_ns_;
+  paid_active_ns_ = overhead.active_ns;
+  budget_->earn(static_cast<int64_t>(unpaid_ns),
+                counting_ns_ / std::max<int64_t>(1, launching_threads_));
+  if (plans) {
+    budget_->plan();
+    planned_ns_ = now_ns;
+    next_plan_ns_ = now_ns + kIntervalPerPlanning * (monotonic_now_ns() - now_ns);
   }
   return overhead;
 }
 
-void Accountant::plan(Budget& budget, int64_t now_ns) {
+void Accountant::survey(Budget& budget) {
   for (Outbox* outbox = outboxes_.first(); outbox != nullptr; outbox = outbox->next()) {
     outbox->survey([&](Stratum& stratum, uint32_t stream, uint64_t launches) {
       budget.add_launches(stratum, stream, launches);
     });
   }
   // Work that was sampled out keeps the GPU busy too, with no pair to show it.
-  queued_until_ns_ =
-      std::max(queued_until_ns_, now_ns - kLeastPlanIntervalNs) + budget.take_queued_work_ns();
-  budget.plan();
-  const int64_t took_ns = monotonic_now_ns() - now_ns;
-  next_plan_ns_ = now_ns + std::max(kLeastPlanIntervalNs, kIntervalPerPlanning * took_ns);
+  const int64_t launched_ns = std::exchange(unplanned_since_ns_, {}).value_or(planned_ns_);
+  if (queued_until_ns_ < launched_ns) queued_since_ns_ = queued_until_ns_ = launched_ns;
+  queued_until_ns_ += budget.take_queued_work_ns();
+  has_new_readings_ = false;
 }
 
 }  // namespace gtime

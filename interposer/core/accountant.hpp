@@ -24,16 +24,22 @@ class Accountant {
   bool has_budget() const { return budget_.has_value(); }
 
  private:
-  void plan(Budget& budget, int64_t now_ns);
+  void survey(Budget& budget);
 
   Outboxes& outboxes_;
   OverheadMeter meter_;
   std::optional<Budget> budget_;
   double own_ns_ = 100;  // the shim's time for one launch, besides its events
   int64_t last_pass_ns_;
-  int64_t next_plan_ns_ = 0;
-  int64_t queued_until_ns_ = 0;
   uint64_t paid_active_ns_ = 0;
+
+  int64_t planned_ns_ = 0;
+  int64_t next_plan_ns_ = 0;
+  std::optional<int64_t> unplanned_since_ns_;  // when launches came that no plan has seen
+  bool has_new_readings_ = false;
+  // The span in which the GPU is taken to work off what it was given.
+  int64_t queued_since_ns_ = 0;
+  int64_t queued_until_ns_ = 0;
 
   // Of the current pass.
   int64_t launching_threads_ = 0;

@@ -135,7 +135,8 @@ int64_t Budget::take_queued_work_ns() {
 
 void Budget::plan() {
   if (active_ns_ == planned_at_ns_) return;
-  age_accounts(static_cast<double>(active_ns_ - std::exchange(planned_at_ns_, active_ns_)));
+  age_accounts(static_cast<double>(active_ns_ - planned_at_ns_));
+  planned_at_ns_ = active_ns_;
   survey_devices();
 
   std::vector<Stratum*> strata;

@@ -12,6 +12,8 @@ namespace {
 // 7 MiB: over a million launches a second, at ten writes a second.
 constexpr size_t kMaxWaitingEntries = size_t{1} << 17;
 constexpr size_t kMaxWarnings = 32;
+// A call that finds its kernel loaded takes less.
+constexpr int64_t kLeastLoadNs = 15'000;
 
 }  // namespace
 
@@ -34,7 +36,9 @@ void Ledger::add(const Outcomes& outcomes) {
     }
   }
   for (const Outcomes::Loss& loss : outcomes.lost) ++page_.totals[loss.row].untimed[loss.reason];
-  for (const Outcomes::Load& load : outcomes.loads) page_.totals[load.row].load_ns += load.ns;
+  for (const Outcomes::Load& load : outcomes.loads) {
+    if (load.ns >= kLeastLoadNs) page_.totals[load.row].load_ns += load.ns;
+  }
 }
 
 void Ledger::set_calibration(uint32_t device, const Calibration& calibration) {

@@ -10,8 +10,6 @@ namespace {
 
 // 6 MiB. A program with ever new shapes starts afresh here.
 constexpr size_t kMaxSites = 32768;
-// Asking to load a kernel that is loaded takes less.
-constexpr int64_t kLeastLoadNs = 15'000;
 
 uint64_t lane_of(const Context& context, const StreamInfo& stream, int32_t thread_id) {
   // Old drivers give the default streams no ids.
@@ -108,8 +106,7 @@ std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch,
 bool SiteCache::load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row) {
   const int64_t began_ns = monotonic_now_ns();
   if (!vendor.load_kernel(kernel, context.handle)) return true;
-  const int64_t took_ns = monotonic_now_ns() - began_ns;
-  if (took_ns >= kLeastLoadNs) session.ledger.add({.loads = {{row, took_ns}}});
+  session.ledger.add({.loads = {{row, monotonic_now_ns() - began_ns}}});
   return false;
 }
 
