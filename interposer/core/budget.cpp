@@ -54,7 +54,12 @@ int64_t Budget::settle(const Outcomes::Expense& expense) {
                                    ? std::max(expense.host_ns, expense.stream_ns)
                                    : expense.host_ns + expense.stream_ns;
   const auto duration_ns = static_cast<double>(expense.duration_ns.value_or(0));
-  const int64_t overlap_ns = std::llround(lost_overlap_ns(expense.stratum->device, duration_ns));
+  const uint32_t device = expense.stratum->device;
+  // Pairs that ran at the same time cannot each have taken that time.
+  const int64_t since_last_ns =
+      std::abs(expense.ended_ns - std::exchange(devices_[device].last_ended_ns, expense.ended_ns));
+  const int64_t overlap_ns =
+      std::min<int64_t>(std::llround(lost_overlap_ns(device, duration_ns)), since_last_ns);
   sampler_.credit_ns.fetch_add(expense.prepaid_ns - pair_cost_ns - overlap_ns, kRelaxed);
 
   Account& account = accounts_[expense.stratum];

@@ -43,6 +43,7 @@ class Budget {
     uint32_t queues = UINT32_MAX;
     std::unordered_map<uint32_t, int64_t> last_used_ns;  // by stream, in active time
     double longest_mean_ns = 0;
+    int64_t last_ended_ns = 0;
 
     bool is_crowded() const { return last_used_ns.size() > queues; }
   };

@@ -55,11 +55,13 @@ class Program {
         one_in != 0 ? sampler.admit(kernel.stratum, one_in, random_) : Sampler::Choice();
     if (choice.weight > 0) {
       kernel.timed.add(duration_ns, choice.weight);
+      // Timed launches follow one another where streams share a queue.
+      ended_ns_ = std::max(now_ns + delay_ns, ended_ns_ + duration_ns);
       unread_.push_back({.stratum = &kernel.stratum,
                          .prepaid_ns = choice.prepaid_ns,
                          .host_ns = 6000,
                          .stream_ns = 4000,
-                         .ended_ns = now_ns + delay_ns,
+                         .ended_ns = ended_ns_,
                          .duration_ns = duration_ns});
       cost_ns += 10'000;
     }
@@ -87,6 +89,7 @@ class Program {
   Random random_;
   std::deque<Outcomes::Expense> unread_;
   int64_t planned_ns_ = 0;
+  int64_t ended_ns_ = 0;
 };
 
 TEST(Budget, IsKeptAndUsedAndStillTimesEveryRareLaunch) {
