@@ -39,7 +39,7 @@ class Server:
 
     def build(self) -> list[str]:
         """Returns the loaded libraries' names, which tell whether a tool is really there."""
-        # gtime can be switched only after a first launch.
+        # Starts gtime's threads, which must not inherit the affinity set below.
         workloads.mark()
         self.switch.set(False)
         self.step = workloads.build(self.workload)

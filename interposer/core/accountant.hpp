@@ -19,32 +19,31 @@ class Accountant {
   // Returns the launches since the last pass.
   uint64_t begin_pass(TickClock& ticks);
   void add(const ContextInfo& context, const Outcomes& outcomes);
-  Overhead end_pass(bool some_were_untimed);
+  Overhead end_pass();
 
   bool has_budget() const { return budget_.has_value(); }
 
  private:
-  void survey(Budget& budget);
+  // The mean of roughly the latest few hundred values.
+  struct RecentMean {
+    double mean = 0;
+    double count = 0;
+    void add(double sum, uint64_t values);
+  };
+
+  bool is_time_to_plan() const;
 
   Outboxes& outboxes_;
   OverheadMeter meter_;
-  std::optional<Budget> budget_;
-  double own_ns_ = 100;  // the shim's time for one launch, besides its events
-  int64_t last_pass_ns_;
-  uint64_t paid_active_ns_ = 0;
+  OverheadMeter::Pass pass_;
+  RecentMean own_ns_;
+  RecentMean gap_ns_;
 
+  std::optional<Budget> budget_;
+  uint64_t paid_active_ns_ = 0;
   int64_t planned_ns_ = 0;
   int64_t next_plan_ns_ = 0;
-  std::optional<int64_t> unplanned_since_ns_;  // when launches came that no plan has seen
-  bool has_new_readings_ = false;
-  // The span in which the GPU is taken to work off what it was given.
-  int64_t queued_since_ns_ = 0;
-  int64_t queued_until_ns_ = 0;
-
-  // Of the current pass.
-  int64_t launching_threads_ = 0;
-  int64_t counting_ns_ = 0;
-  std::optional<int64_t> pending_since_ns_;
+  bool has_news_ = false;  // for the next plan
 };
 
 }  // namespace gtime

@@ -23,10 +23,9 @@ constexpr int64_t kSavingNs = 1'000'000'000;
 constexpr int64_t kLeastAgeNs = 250'000'000;
 constexpr double kRateMemoryNs = 2e9;
 constexpr double kReadingsRemembered = 16;
-// A stream that was launched on this lately may still have work in flight.
-constexpr int64_t kStreamMemoryNs = 100'000'000;
 // On an idle stream, the host can add 1% to a kernel that is shorter than this.
 constexpr double kDelicateNs = 30'000;
+constexpr int64_t kPairsOfMostDebt = 10;
 constexpr double kForgottenLaunches = 0.01;
 
 }  // namespace
@@ -42,28 +41,21 @@ Budget::Budget(Sampler& sampler, double max_overhead, int64_t age_ns)
   earned_ns_ = 0;
 }
 
-// The start event waits for whatever runs in its queue, and the stop event for this kernel.
-double Budget::lost_overlap_ns(uint32_t device, double duration_ns) {
-  const DeviceLoad& load = devices_[device];
-  return load.is_crowded() ? duration_ns + std::max(duration_ns, load.longest_mean_ns) : 0;
-}
-
 int64_t Budget::settle(const Outcomes::Expense& expense) {
   // A program that waits for each kernel pays for the host's time and the stream's in turn.
   const int64_t pair_cost_ns = expense.stream_was_busy
                                    ? std::max(expense.host_ns, expense.stream_ns)
                                    : expense.host_ns + expense.stream_ns;
-  const auto duration_ns = static_cast<double>(expense.duration_ns.value_or(0));
-  const uint32_t device = expense.stratum->device;
-  // Pairs that ran at the same time cannot each have taken that time.
-  const int64_t since_last_ns =
-      std::abs(expense.ended_ns - std::exchange(devices_[device].last_ended_ns, expense.ended_ns));
-  const int64_t overlap_ns =
-      std::min<int64_t>(std::llround(lost_overlap_ns(device, duration_ns)), since_last_ns);
+  const int64_t overlap_ns = devices_[expense.stratum->device].add_pair(expense);
   sampler_.credit_ns.fetch_add(expense.prepaid_ns - pair_cost_ns - overlap_ns, kRelaxed);
+  if (!expense.duration_ns) return overlap_ns;
 
   Account& account = accounts_[expense.stratum];
-  const double gain = 1 / std::min(static_cast<double>(++account.readings), kReadingsRemembered);
+  const auto duration_ns = static_cast<double>(*expense.duration_ns);
+  // The second reading replaces the first, which is often of a cold launch.
+  const double gain =
+      1 / std::clamp(static_cast<double>(account.readings++), 1.0, kReadingsRemembered);
+  account.overlap_ns += gain * (static_cast<double>(overlap_ns) - account.overlap_ns);
   account.mean_ns += gain * (duration_ns - account.mean_ns);
   account.mean_square += gain * (duration_ns * duration_ns - account.mean_square);
   account.idle_share += gain * ((expense.stream_was_busy ? 0 : 1) - account.idle_share);
@@ -81,11 +73,13 @@ void Budget::earn(int64_t active_ns, int64_t counting_ns) {
   sampler_.credit_ns.fetch_add(std::min<int64_t>(std::llround(earned_ns), room_ns), kRelaxed);
 }
 
-void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches) {
+void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches, int64_t now_ns) {
   Account& account = accounts_[&stratum];
   account.launches += static_cast<double>(launches);
   account.unpriced_launches += launches;
-  devices_[stratum.device].last_used_ns[stream] = active_ns_;
+  devices_[stratum.device].add_launches(
+      stream, launches, account.readings > 0 ? std::optional(account.mean_ns) : std::nullopt,
+      now_ns);
 }
 
 void Budget::age_accounts(double elapsed_ns) {
@@ -105,51 +99,52 @@ void Budget::age_accounts(double elapsed_ns) {
   });
 }
 
-void Budget::survey_devices() {
-  for (auto& [id, load] : devices_) load.longest_mean_ns = 0;
+void Budget::judge_devices(int64_t now_ns) {
+  std::map<uint32_t, double> longest_ns;
   for (const auto& [stratum, account] : accounts_) {
-    double& longest_ns = devices_[stratum->device].longest_mean_ns;
-    longest_ns = std::max(longest_ns, account.mean_ns);
+    longest_ns[stratum->device] = std::max(longest_ns[stratum->device], account.mean_ns);
   }
   int64_t unknown_cost_ns = Sampler::kUsualCostNs;
-  for (auto& [id, load] : devices_) {
-    std::erase_if(load.last_used_ns,
-                  [&](const auto& entry) { return entry.second < active_ns_ - kStreamMemoryNs; });
-    if (!load.is_crowded()) continue;
-    const int64_t overlap_ns = std::llround(lost_overlap_ns(id, load.longest_mean_ns));
-    unknown_cost_ns =
-        std::max(unknown_cost_ns, overlap_ns > 0 ? overlap_ns : Sampler::kCrowdedCostNs);
+  for (auto& [id, crowding] : devices_) {
+    crowding.judge(longest_ns[id], now_ns);
+    const double overlap_ns = crowding.overlap_ns(longest_ns[id]).value_or(Sampler::kCrowdedCostNs);
+    unknown_cost_ns = std::max<int64_t>(unknown_cost_ns, std::llround(overlap_ns));
   }
   sampler_.unknown_cost_ns.store(unknown_cost_ns, kRelaxed);
+  // One dear pair must not stop the timing for minutes. The debt left still deters the next.
+  const int64_t most_debt_ns = std::max(most_credit_ns_, kPairsOfMostDebt * unknown_cost_ns);
+  const int64_t excess_ns = -most_debt_ns - sampler_.credit_ns.load(kRelaxed);
+  if (excess_ns > 0) sampler_.credit_ns.fetch_add(excess_ns, kRelaxed);
 }
 
 int64_t Budget::take_queued_work_ns() {
   std::map<uint32_t, double> work_ns;
   for (auto& [stratum, account] : accounts_) {
-    if (account.readings == 0) continue;
+    if (account.readings < 2) continue;
     work_ns[stratum->device] +=
         account.mean_ns * static_cast<double>(std::exchange(account.unpriced_launches, 0));
   }
   double longest_ns = 0;
   for (const auto& [device, ns] : work_ns) {
-    const size_t streams = std::max<size_t>(1, devices_[device].last_used_ns.size());
+    const size_t streams = std::max<size_t>(1, devices_[device].busy_streams());
     longest_ns = std::max(longest_ns, ns / static_cast<double>(streams));
   }
   return std::llround(longest_ns);
 }
 
-void Budget::plan() {
+void Budget::plan(int64_t now_ns) {
+  judge_devices(now_ns);
   if (active_ns_ == planned_at_ns_) return;
   age_accounts(static_cast<double>(active_ns_ - planned_at_ns_));
   planned_at_ns_ = active_ns_;
-  survey_devices();
 
   std::vector<Stratum*> strata;
   std::vector<Demand> demands;
   for (const auto& [stratum, account] : accounts_) {
     if (account.readings == 0) continue;
+    const double overlap_ns = devices_[stratum->device].overlap_ns(account.mean_ns).value_or(0);
     const double cost_ns =
-        std::max(1.0, account.pair_cost_ns + lost_overlap_ns(stratum->device, account.mean_ns));
+        std::max(1.0, account.pair_cost_ns + std::max(account.overlap_ns, overlap_ns));
     stratum->cost_ns.store(std::llround(cost_ns), kRelaxed);
     stratum->is_delicate.store(account.idle_share * kDelicateNs > account.mean_ns, kRelaxed);
     if (stratum->chosen.load(kRelaxed) < Sampler::kFirstFew) continue;

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/crowding.hpp"
 #include "core/outcomes.hpp"
 #include "core/sampler.hpp"
 
@@ -15,15 +16,15 @@ class Budget {
   // `age_ns` is how long the process has run untimed, which has earned it a start.
   Budget(Sampler& sampler, double max_overhead, int64_t age_ns);
 
-  void set_queues(uint32_t device, uint32_t queues) { devices_[device].queues = queues; }
+  void set_queues(uint32_t device, uint32_t queues) { devices_[device].set_queues(queues); }
   // Returns the part of the cost that is overlap, which the pair may have taken from other streams.
   int64_t settle(const Outcomes::Expense& expense);
   // `counting_ns` is what the shim spent in that time on all launches, timed or not.
   void earn(int64_t active_ns, int64_t counting_ns);
 
   // Tell it of all launches since the last plan, and then make the next.
-  void add_launches(Stratum& stratum, uint32_t stream, uint64_t launches);
-  void plan();
+  void add_launches(Stratum& stratum, uint32_t stream, uint64_t launches, int64_t now_ns);
+  void plan(int64_t now_ns);
   // The least time that the GPU needs for the launches since the last call, as far as it is known.
   int64_t take_queued_work_ns();
 
@@ -36,27 +37,19 @@ class Budget {
     double mean_square = 0;
     double idle_share = 0;
     double pair_cost_ns = 0;
+    double overlap_ns = 0;
     uint64_t readings = 0;
     uint64_t unpriced_launches = 0;
   };
-  struct DeviceLoad {
-    uint32_t queues = UINT32_MAX;
-    std::unordered_map<uint32_t, int64_t> last_used_ns;  // by stream, in active time
-    double longest_mean_ns = 0;
-    int64_t last_ended_ns = 0;
 
-    bool is_crowded() const { return last_used_ns.size() > queues; }
-  };
-
-  double lost_overlap_ns(uint32_t device, double duration_ns);
   void age_accounts(double elapsed_ns);
-  void survey_devices();
+  void judge_devices(int64_t now_ns);
 
   Sampler& sampler_;
   double max_overhead_;
   int64_t most_credit_ns_;
   std::unordered_map<Stratum*, Account> accounts_;
-  std::map<uint32_t, DeviceLoad> devices_;
+  std::map<uint32_t, Crowding> devices_;
   int64_t active_ns_ = 0;
   int64_t planned_at_ns_ = 0;
   double earned_ns_ = 0;  // since the last plan

@@ -119,9 +119,12 @@ Row Catalog::row(Row row) {
 
 Stratum& Catalog::stratum(const Row& row, uint32_t later_one_in) {
   const std::lock_guard lock(mutex_);
-  const auto first = strata_.lower_bound({row.kernel, 0, Shape()});
+  const auto first = strata_.lower_bound({row.kernel, 0, 0, Shape()});
   const bool kernel_has_one = first != strata_.end() && std::get<0>(first->first) == row.kernel;
-  const auto [entry, is_new] = strata_.try_emplace({row.kernel, row.device, row.shape});
+  // A program's first streams often have roles of their own, and its thousandth does not.
+  constexpr uint32_t kStreamsApart = 32;
+  const uint32_t stream = row.stream <= kStreamsApart ? row.stream : 0;
+  const auto [entry, is_new] = strata_.try_emplace({row.kernel, row.device, stream, row.shape});
   if (is_new) {
     entry->second.device = row.device;
     entry->second.one_in = kernel_has_one ? later_one_in : 1;

@@ -75,7 +75,7 @@ class Catalog {
   size_t graphs_seen_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
   std::map<RowKey, uint32_t> rows_;
-  std::map<std::tuple<uint32_t, uint32_t, Shape>, Stratum> strata_;
+  std::map<RowKey, Stratum> strata_;
 };
 
 }  // namespace gtime

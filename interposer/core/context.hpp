@@ -24,6 +24,7 @@ class Context {
   EventPool pool;
   PairReader reader;                  // under the drainer's lock
   std::atomic<uint32_t> streams = 0;  // that have been launched on
+  std::atomic<uint32_t> newest_stream = 0;
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 };
 

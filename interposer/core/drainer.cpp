@@ -104,7 +104,7 @@ Worker::Rest Drainer::drain() {
     read(*context);
     idle = idle && context->reader.is_idle();
   }
-  Overhead overhead = accountant_.end_pass(launches > pairs);
+  Overhead overhead = accountant_.end_pass();
   overhead.leaves_out_overlap = warned_of_queues_;
   ledger_.set_overhead(overhead);
   idle_ = idle;

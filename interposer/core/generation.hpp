@@ -28,7 +28,12 @@ class Generation {
     }
   }
 
+  // For the benchmark, which compares a process with itself: launches are only passed on.
+  static bool is_bypass(uint64_t value) { return (value & kBypass) != 0; }
+  static void set_bypass(bool bypass) { bypass ? value_ |= kBypass : value_ &= ~kBypass; }
+
  private:
+  static constexpr uint64_t kBypass = uint64_t{1} << 63;
   static constexpr uint64_t kOneChange = uint64_t{1} << 24;
 
   // Open captures, and above them the changes. Never 0.

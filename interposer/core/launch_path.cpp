@@ -76,11 +76,12 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const Recollectio
     if (Session* session = Session::current()) session->give_up(error.what());
   }
   if (counted) {
-    ticket_ = site_->turn->enter();
-    if (!untimed_ && !ticket_.holds_turn) untimed_ = Reason::shared_stream;
+    ticket_ =
+        site_->turn->enter(untimed_ ? StreamTurn::Need::no_bracket : StreamTurn::Need::stream);
+    if (!untimed_ && ticket_.place == StreamTurn::Place::intruder) untimed_ = Reason::shared_stream;
     if (!untimed_) start_bracket();
   } else {
-    give_back_ordinal();
+    undo();
     site_ = nullptr;
   }
   errno = program_errno;
@@ -97,8 +98,7 @@ bool LaunchScope::prepare(const Recollection& known) {
 }
 
 [[gnu::noinline]] bool LaunchScope::look_up() {
-  const Session* open = Session::current();
-  if (launch_.work == nullptr || (open != nullptr && open->is_bypassed())) return false;
+  if (launch_.work == nullptr) return false;
   const std::optional<uint64_t> calm = Generation::if_calm();
   // First of all: during a capture, even asking for the stream's id would spoil it.
   if (!vendor_.runs_now(launch_.stream)) return false;
@@ -167,7 +167,6 @@ void LaunchScope::start_bracket() {
 }
 
 void LaunchScope::stop_bracket() {
-  // Before the stamp, where the launch's own write to the device hides the time for it.
   const int program_errno = errno;
   pair_->stamps.after_call = read_ticks();
   const bool recorded = vendor_.record(pair_->stop, launch_.stream);
@@ -187,7 +186,7 @@ void LaunchScope::finish(bool launched) noexcept {
   if (pair_ != nullptr && launched) stop_bracket();
   if (site_ != nullptr) {
     const bool stream_was_ours = site_->turn->leave(ticket_);
-    launched ? count(stream_was_ours) : give_back_ordinal();
+    launched ? count(stream_was_ours) : undo();
   }
   inside_hook = false;
 }
@@ -197,6 +196,7 @@ void LaunchScope::count(bool stream_was_ours) {
   if (launch_.is_programmatic) site_->counter->count_programmatic();
   if (untimed_ || !stream_was_ours) {
     site_->counter->count_untimed(untimed_.value_or(Reason::shared_stream));
+    refund();
   } else {
     site_->counter->count_bracketed();
     site_->lease->spare = pair_->next;
@@ -204,7 +204,12 @@ void LaunchScope::count(bool stream_was_ours) {
   }
 }
 
-void LaunchScope::give_back_ordinal() {
+void LaunchScope::refund() {
+  if (choice_.prepaid_ns > 0) cache_->session.sampler.credit_ns += choice_.prepaid_ns;
+}
+
+void LaunchScope::undo() {
+  refund();
   if (took_ordinal_) site_->limited->ordinal.fetch_sub(1, std::memory_order_relaxed);
 }
 

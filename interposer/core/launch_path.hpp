@@ -36,7 +36,9 @@ class LaunchScope {
   void start_bracket();
   void stop_bracket();
   void count(bool stream_was_ours);
-  void give_back_ordinal();
+  void refund();
+  // For what turned out to be no launch.
+  void undo();
 
   Vendor& vendor_;
   const Launch& launch_;
@@ -58,24 +60,22 @@ class LaunchScope {
 template <class Result, class ConcreteVendor, class Describe, class Call>
 [[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
                                                  const Describe& describe, const Call& call) {
-  // A prime, so that it falls on each kernel of a repeating step.
-  constexpr uint64_t kLaunchesPerAudit = 251;
-  if (inside_hook) return call();
   Recollection known{.generation = Generation::now()};
+  if (inside_hook || Generation::is_bypass(known.generation)) return call();
   if (SiteCache* cache = thread_cache; cache != nullptr) [[likely]] {
-    const bool audited = cache->outbox.launches() % kLaunchesPerAudit == 0;
+    const bool audited = cache->outbox.audit.is_due();
     const int64_t entered = audited ? read_ticks() : 0;
     const Launch launch = describe();
     Site* site = known.site = cache->recall(vendor, launch, known.generation);
     const bool is_plain = site != nullptr && !launch.untimeable;
     const bool is_sampled = is_plain && site->stratum != nullptr && site->limited == nullptr;
     if (is_sampled) known.drawn_one_in = Sampler::draw(*site->stratum, cache->random);
-    if (audited && site != nullptr) [[unlikely]]
-      cache->outbox.note_own_ticks(read_ticks() - entered);
+    if (audited) [[unlikely]]
+      cache->outbox.audit.end(entered, site != nullptr, cache->random);
     if (is_sampled ? known.drawn_one_in == 0 : is_plain && site->excluded) [[likely]] {
       inside_hook = true;
-      // It takes its turn too, or it could land in another thread's bracket.
-      const StreamTurn::Ticket ticket = site->turn->enter();
+      // Or it could land in another thread's bracket.
+      const StreamTurn::Ticket ticket = site->turn->enter(StreamTurn::Need::no_bracket);
       const Result result = call();
       site->turn->leave(ticket);
       if (result == success) {

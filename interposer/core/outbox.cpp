@@ -28,13 +28,9 @@ EventPair* Outbox::take_submitted() {
 }
 
 uint64_t Outbox::take_launches() {
-  const uint64_t more = launches() - taken_launches_;
+  const uint64_t more = launches_.load(std::memory_order_relaxed) - taken_launches_;
   if (more > 0) taken_launches_ += more;
   return more;
-}
-
-int64_t Outbox::take_own_ticks() {
-  return own_ticks_.load(std::memory_order_relaxed) != 0 ? own_ticks_.exchange(0) : 0;
 }
 
 void Outbox::survey(const std::function<void(Stratum&, uint32_t, uint64_t)>& report) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "core/audit.hpp"
 #include "core/event_pool.hpp"
 #include "record/schema.hpp"
 
@@ -45,8 +46,6 @@ class Outbox {
   // For the owner.
   LaunchCounter& counter(uint32_t row, uint32_t stream = 0, Stratum* stratum = nullptr);
   void count_launch() { increment(launches_); }
-  // How long the shim took over one launch, besides its events.
-  void note_own_ticks(int64_t ticks) { own_ticks_.store(ticks, std::memory_order_relaxed); }
   void submit(EventPair* pair) {
     pair->next = submitted_.load(std::memory_order_relaxed);
     while (!submitted_.compare_exchange_weak(pair->next, pair, std::memory_order_release,
@@ -58,23 +57,22 @@ class Outbox {
 
   // For the drainer: a chain, oldest first.
   EventPair* take_submitted();
-  // For the drainer: the launches since its last call, and what the shim took over one, or 0.
+  // For the drainer: the launches since its last call.
   uint64_t take_launches();
-  int64_t take_own_ticks();
   // For the drainer: reports the launches that the sampler has been offered since the last survey.
   void survey(const std::function<void(Stratum&, uint32_t stream, uint64_t launches)>& report);
   // For the publisher: adds the launches since the last sweep.
   void sweep(TotalsByRow& totals, uint64_t now_s);
 
-  uint64_t launches() const { return launches_.load(std::memory_order_relaxed); }
   Outbox* next() const { return next_; }
+
+  alignas(64) Audit audit;
 
  private:
   friend class Outboxes;
 
-  alignas(64) std::atomic<EventPair*> submitted_ = nullptr;
+  std::atomic<EventPair*> submitted_ = nullptr;
   std::atomic<uint64_t> launches_ = 0;
-  std::atomic<int64_t> own_ticks_ = 0;
   uint64_t taken_launches_ = 0;
   std::unordered_map<uint32_t, LaunchCounter> counters_;
   std::atomic<LaunchCounter*> newest_counter_ = nullptr;  // the same, for other threads to walk

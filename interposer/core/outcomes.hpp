@@ -26,6 +26,7 @@ struct Outcomes {
   // What one pair cost, whether or not its reading was good. A lane's are consecutive.
   struct Expense {
     uint64_t lane = 0;
+    uint32_t stream = 0;
     Stratum* stratum = nullptr;  // null unless sampled
     int64_t prepaid_ns = 0;
     int64_t host_ns = 0;

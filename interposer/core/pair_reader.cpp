@@ -93,6 +93,7 @@ Outcomes::Expense PairReader::expense_of(const EventPair& pair,
   // A rehearsal is not stamped. It is the coldest of the calls, and takes as long as the others.
   const int64_t extra_events = (pair.is_rehearsed ? 1 : 0) + (pair.probes ? 1 : 0);
   return {.lane = pair.lane,
+          .stream = pair.stream,
           .stratum = pair.stratum,
           .prepaid_ns = pair.prepaid_ns,
           .host_ns = records_ns + (pair.is_rehearsed ? records_ns : 0) +

@@ -8,6 +8,7 @@ namespace gtime {
 namespace {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
+constexpr int64_t kPairsOfPlenty = 400;
 
 // In debt a launch is less likely to be timed, by four for each pair's worth. It is never
 // impossible, which would bias the estimates.
@@ -21,22 +22,24 @@ uint32_t thinning(int64_t debt_ns, int64_t cost_ns, uint32_t one_in) {
 
 Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random) {
   if (!has_budget_) {
-    if (one_in != least_one_in_) stratum.one_in.store(least_one_in_, kRelaxed);
+    if (one_in != least_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = least_one_in_;
     return {one_in};
   }
   const int64_t known_cost_ns = stratum.cost_ns.load(kRelaxed);
   Choice choice{one_in, known_cost_ns > 0 ? known_cost_ns : unknown_cost_ns.load(kRelaxed)};
   const int64_t kept_ns = stratum.chosen.load(kRelaxed) > 0 ? reserve_ns : 0;
-  if (const int64_t credit = credit_ns.load(kRelaxed) - kept_ns; credit <= 0) {
+  const int64_t credit = credit_ns.load(kRelaxed) - kept_ns;
+  if (credit <= 0) {
     const uint32_t factor = thinning(-credit, choice.prepaid_ns, one_in);
     if (!random.one_in(factor)) return {};
     choice.weight *= factor;
   }
   credit_ns.fetch_sub(choice.prepaid_ns, kRelaxed);
+  if (stratum.planned.load(kRelaxed) || ++stratum.chosen < kFirstFew) return choice;
   // Until a reading tells what it is worth, the readings grow with the logarithm of the launches.
-  if (!stratum.planned.load(kRelaxed) && stratum.chosen.fetch_add(1, kRelaxed) + 1 >= kFirstFew) {
-    stratum.one_in.store(std::clamp(one_in + one_in / 4 + 1, least_one_in_, kMostOneIn), kRelaxed);
-  }
+  const bool is_rich = credit > kPairsOfPlenty * choice.prepaid_ns;
+  const uint32_t next = is_rich ? one_in : one_in + one_in / 4 + 1;
+  stratum.one_in.store(std::clamp(next, least_one_in_, kMostOneIn), kRelaxed);
   return choice;
 }
 

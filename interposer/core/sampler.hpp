@@ -12,18 +12,19 @@ class Random {
  public:
   explicit Random(uint64_t seed) : state_(seed) {}
 
-  bool one_in(uint32_t n) {
+  uint32_t below(uint32_t n) {
     uint64_t bits = state_ += 0x9E3779B97F4A7C15;
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return (bits >> 32) * n >> 32 == 0;
+    return static_cast<uint32_t>((bits >> 32) * n >> 32);
   }
+  bool one_in(uint32_t n) { return below(n) == 0; }
 
  private:
   uint64_t state_;
 };
 
-// The launches of one kernel with one shape on one device, which are sampled at one rate.
+// The launches of one kernel with one shape on one stream, which are sampled at one rate.
 struct Stratum {
   std::atomic<uint32_t> one_in = 1;
   std::atomic<uint32_t> chosen = 0;   // counted only until it is planned

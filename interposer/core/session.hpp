@@ -54,13 +54,6 @@ class Session {
     Generation::advance();
   }
 
-  // For the benchmark, which compares a process with itself: launches are only passed on.
-  bool is_bypassed() const { return bypassed_.load(std::memory_order_relaxed); }
-  void bypass(bool bypassed) {
-    bypassed_ = bypassed;
-    Generation::advance();
-  }
-
   // Streams are numbered consecutively, so two share a turn only among over a thousand.
   StreamTurn& turn(uint64_t stream) { return turns_[stream % turns_.size()]; }
 
@@ -88,7 +81,6 @@ class Session {
   std::atomic<Deadline> patience_ends_ = Deadline();
   std::atomic<Deadline> next_wait_ = Deadline();
   alignas(64) std::atomic<Phase> phase_ = Phase::timing;
-  std::atomic<bool> bypassed_ = false;
   std::atomic<uint64_t> epoch_ = 0;
   std::array<StreamTurn, 1024> turns_;
 };

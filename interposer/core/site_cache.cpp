@@ -31,7 +31,6 @@ std::optional<Reason> exclusion(const KernelState& kernel, const Device& device,
 SiteCache::SiteCache(Session& owner)
     : session(owner),
       outbox(owner.outboxes.acquire()),
-
       random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(this_thread_id())} << 40),
       thread_id(this_thread_id()) {}
 
@@ -121,7 +120,9 @@ const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandl
       lane,
       {.device = lease.context->info.device.id, .kind = info->kind, .driver_id = info->driver_id});
   // The budget will know better once it has seen which of them are busy.
-  if (++lease.context->streams == lease.context->info.queues + 1) {
+  Context& context = *lease.context;
+  if (id > context.newest_stream && id > context.newest_stream.exchange(id) &&
+      ++context.streams == context.info.queues + 1) {
     session.sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
   }
   return &(streams_[key] = {&lease, lane, id});

@@ -6,30 +6,47 @@
 #include "core/manners.hpp"
 
 namespace gtime {
+namespace {
 
-bool StreamTurn::try_take() {
-  return !first_is_inside_.load(std::memory_order_acquire) &&
-         !taken_.load(std::memory_order_relaxed) &&
-         !taken_.exchange(true, std::memory_order_acquire);
-}
-
-StreamTurn::Ticket StreamTurn::enter_shared() {
-  if (try_take()) return {intrusions_, true};
+template <class Condition>
+bool wait_for(const Condition& condition) {
+  if (condition()) return true;
   const Unobtrusive unobtrusive;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
   do {
     std::this_thread::yield();
-    if (try_take()) return {intrusions_, true};
+    if (condition()) return true;
   } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+}  // namespace
+
+bool StreamTurn::try_take() { return !first_is_inside_ && !taken_ && !taken_.exchange(true); }
+
+bool StreamTurn::try_pass() {
+  if (first_is_inside_ || taken_) return false;
+  ++passers_;
+  if (!taken_) return true;
+  --passers_;
+  return false;
+}
+
+StreamTurn::Ticket StreamTurn::enter_shared(Need need) {
+  if (need == Need::no_bracket) {
+    if (wait_for([this] { return try_pass(); })) return {0, Place::passer};
+  } else if (wait_for([this] { return try_take(); })) {
+    if (wait_for([this] { return passers_ == 0; })) return {intrusions_, Place::holder};
+    taken_ = false;
+  }
   ++intrusions_;
   return {};
 }
 
 bool StreamTurn::leave_shared(Ticket ticket) {
-  if (!ticket.holds_turn) {
-    intrusions_ += kOneEnded - 1;
-    return false;
-  }
+  if (ticket.place == Place::passer) --passers_;
+  if (ticket.place == Place::intruder) intrusions_ += kOneEnded - 1;
+  if (ticket.place != Place::holder) return false;
   const bool alone = ticket.intrusions % kOneEnded == 0 && intrusions_ == ticket.intrusions;
   taken_.store(false, std::memory_order_release);
   return alone;

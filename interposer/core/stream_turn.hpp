@@ -6,13 +6,17 @@
 namespace gtime {
 
 // Keeps threads that launch on one stream out of each other's brackets. A thread with a stream to
-// itself never waits, and one that does wait gives up after 10 ms and launches regardless.
+// itself never waits, and one that does wait gives up after 10 to 20 ms and launches regardless.
 class alignas(64) StreamTurn {
  public:
+  enum class Need : uint8_t {
+    stream,      // to itself, for a bracket
+    no_bracket,  // launches that are not timed need not wait for one another
+  };
+  enum class Place : uint8_t { only_thread, holder, passer, intruder };
   struct Ticket {
     uint64_t intrusions = 0;
-    bool holds_turn = false;
-    bool is_alone = false;
+    Place place = Place::intruder;
   };
 
   // A thread calls this when it meets the stream, some driver calls before its first enter().
@@ -22,20 +26,20 @@ class alignas(64) StreamTurn {
     if (!first_thread_.compare_exchange_strong(first, thread) && first != thread) shared_ = true;
   }
 
-  Ticket enter() {
+  Ticket enter(Need need) {
     // A locked instruction would wait for the previous launch to leave the processor: 90 ns.
     if (!shared_.load(std::memory_order_relaxed)) {
       first_is_inside_.store(true, std::memory_order_relaxed);
       std::atomic_signal_fence(std::memory_order_seq_cst);
-      if (!shared_.load(std::memory_order_relaxed)) return {0, true, true};
+      if (!shared_.load(std::memory_order_relaxed)) return {0, Place::only_thread};
       first_is_inside_.store(false, std::memory_order_relaxed);
     }
-    return enter_shared();
+    return enter_shared(need);
   }
 
   // Whether the stream was the caller's alone since enter().
   bool leave(Ticket ticket) {
-    if (!ticket.is_alone) return leave_shared(ticket);
+    if (ticket.place != Place::only_thread) return leave_shared(ticket);
     const bool alone = intrusions_.load(std::memory_order_relaxed) == 0;
     first_is_inside_.store(false, std::memory_order_release);
     return alone;
@@ -44,13 +48,15 @@ class alignas(64) StreamTurn {
  private:
   static constexpr uint64_t kOneEnded = uint64_t{1} << 32;
 
-  Ticket enter_shared();
+  Ticket enter_shared(Need need);
   bool leave_shared(Ticket ticket);
   bool try_take();
+  bool try_pass();
 
   std::atomic<bool> shared_ = false;
   std::atomic<bool> first_is_inside_ = false;
   std::atomic<bool> taken_ = false;
+  std::atomic<uint32_t> passers_ = 0;
   std::atomic<int32_t> first_thread_ = 0;
   std::atomic<uint64_t> intrusions_ = 0;  // those under way, and above them those that have ended
 };

@@ -12,6 +12,8 @@
 namespace gtime {
 namespace {
 
+constexpr uint64_t kFewReadings = 8;
+
 using KernelKey = std::pair<WorkKind, std::string_view>;
 
 // One row of one process, with its ids looked up.
@@ -38,18 +40,29 @@ class Pools {
   explicit Pools(const std::vector<Part>& parts) {
     for (const Part& part : parts) {
       shapes_[{part.kernel, part.shape}].merge(*part.times);
-      kernels_[part.kernel].merge(*part.times);
+    }
+    for (const auto& [key, times] : shapes_) {
+      KernelPools& pools = kernels_[key.first];
+      pools.all.merge(times);
+      if (times.count < kFewReadings) pools.rare_shapes.merge(times);
     }
   }
 
   void add_to(TimeTotal& total, const Part& part) const {
-    total.add_row({*part.times, shapes_.at({part.kernel, part.shape}), kernels_.at(part.kernel)},
-                  part.totals->untimed);
+    const KernelPools& kernel = kernels_.at(part.kernel);
+    total.add_row(
+        {*part.times, shapes_.at({part.kernel, part.shape}), kernel.rare_shapes, kernel.all},
+        part.totals->untimed);
   }
 
  private:
+  struct KernelPools {
+    Distribution rare_shapes;
+    Distribution all;
+  };
+
   std::map<std::pair<KernelKey, Shape>, Distribution> shapes_;
-  std::map<KernelKey, Distribution> kernels_;
+  std::map<KernelKey, KernelPools> kernels_;
 };
 
 template <class Item>
@@ -131,9 +144,9 @@ std::optional<Times> times_of(const Group& group) {
   Times times;
   times.total_ns = total.total_ns;
   times.estimated = group.total.is_estimated();
-  times.total_ci95_ns = total.ci95_ns;
   times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
   if (group.times.count > 0) {
+    times.total_ci95_ns = total.ci95_ns;
     times.median_ns = group.times.quantile_ns(0.5);
     times.p99_ns = group.times.quantile_ns(0.99);
     times.min_ns = group.times.min_ns;

@@ -5,12 +5,6 @@
 #include "stats/estimate.hpp"
 
 namespace gtime {
-namespace {
-
-// The sampler gives a kernel and shape its readings on whichever streams they fall.
-constexpr uint64_t kLeastSampledReadings = 8;
-
-}  // namespace
 
 void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
   timed_ns_ += bases.row.timed_ns();
@@ -25,10 +19,14 @@ void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
                      return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
                    });
   if (bases.same_shape.count == 0) {
-    untimed_[&bases.kernel].unlike += untimed.estimated();
+    // Where shapes hardly repeat, the sampler draws among them as it does among launches.
+    const bool is_drawn = bases.rare_shapes.drawn >= Estimate::kEnoughDrawn;
+    if (is_drawn) untimed_[&bases.rare_shapes].sampled_out += untimed.sampled_out();
+    untimed_[&bases.kernel].unlike += is_drawn ? untimed.lost() : untimed.estimated();
     return;
   }
-  const uint64_t enough = untimed.sampled_out() > 0 ? kLeastSampledReadings : 1;
+  // With fewer, the same kernel and shape on other streams tell more.
+  const uint64_t enough = untimed.sampled_out() > 0 ? 3 : 1;
   Untimed& alike = untimed_[bases.row.count >= enough ? &bases.row : &bases.same_shape];
   alike.sampled_out += untimed.sampled_out();
   alike.lost += untimed.lost();

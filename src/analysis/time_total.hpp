@@ -10,7 +10,8 @@ namespace gtime {
 // The readings that a row's untimed launches can be estimated from, best first.
 struct Bases {
   const Distribution& row;
-  const Distribution& same_shape;  // of the kernel, on any stream and in any process
+  const Distribution& same_shape;   // of the kernel, on any stream and in any process
+  const Distribution& rare_shapes;  // of the kernel: those with few readings
   const Distribution& kernel;
 };
 

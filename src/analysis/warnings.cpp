@@ -27,12 +27,25 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting
   }
 }
 
+void warn_of_unsampled_kernels(Summary& summary) {
+  uint64_t launches = 0;
+  for (const Line& line : summary.lines) {
+    if (!line.times) launches += line.counts.untimed.sampled_out();
+  }
+  if (launches == 0) return;
+  summary.warnings.push_back(fmt::format(
+      "the total leaves out {} launches of kernels that were never timed; run for longer, or allow "
+      "more overhead",
+      fmt::group_digits(launches)));
+}
+
 }  // namespace
 
 void add_warnings(Summary& summary, const Run& run) {
   summary.warnings = run.warnings;
   warn_of_idle_patterns(summary, run, "include");
   warn_of_idle_patterns(summary, run, "exclude");
+  warn_of_unsampled_kernels(summary);
   const Counts& counts = summary.counts;
   if (counts.launches == 0 && run.state == State::finished) {
     summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));

@@ -33,7 +33,9 @@ auto fields(ProcessFacts& r) {
 auto fields(Calibration& r) {
   return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns);
 }
-auto fields(Overhead& r) { return std::tie(r.cost_ns, r.active_ns, r.leaves_out_overlap); }
+auto fields(Overhead& r) {
+  return std::tie(r.cost_ns, r.active_ns, r.overlap_ns, r.leaves_out_overlap);
+}
 auto fields(ProcessStatus& r) {
   return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,
                   r.overhead);
@@ -50,7 +52,8 @@ auto fields(Definitions& r) { return std::tie(r.devices, r.kernels, r.streams, r
 auto fields(Histogram::Bin& r) { return std::tie(r.index, r.weight); }
 auto fields(Distribution& r) {
   return std::tie(r.count, r.min_ns, r.max_ns, r.weight, r.sum_ns, r.sum_squares, r.unseen_weight,
-                  r.unseen_sum, r.unseen_squares, r.histogram.bins, r.unseen_ns);
+                  r.unseen_sum, r.unseen_squares, r.histogram.bins, r.unseen_ns, r.drawn,
+                  r.drawn_max_ns);
 }
 auto fields(Extent& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
 auto fields(TimeSeries::Bucket& r) {

@@ -33,7 +33,8 @@ bool is_coherent(const RowTotals& totals) {
     return std::has_single_bit(bucket.span_s) && bucket.start_s % bucket.span_s == 0;
   };
   const auto is_sound = [](const Distribution& times) {
-    return times.weight >= times.count && times.min_ns <= times.max_ns;
+    return times.weight >= times.count && times.weight - times.count >= times.drawn &&
+           times.min_ns <= times.max_ns;
   };
   return is_sound(totals.times) && is_sound(totals.raw_times) &&
          std::ranges::all_of(totals.activity.buckets, is_aligned);

@@ -125,7 +125,8 @@ struct Calibration {
 // What timing has cost the process, by the shim's own estimate.
 struct Overhead {
   uint64_t cost_ns = 0;
-  uint64_t active_ns = 0;  // in which it launched or had work on the GPU, the cost included
+  uint64_t active_ns = 0;   // in which it launched or had work on the GPU, the cost included
+  uint64_t overlap_ns = 0;  // of the cost, what a budget took to be lost overlap
   bool leaves_out_overlap = false;  // which streams that share a hardware queue may have lost
 };
 

@@ -93,10 +93,13 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
   if (slowdown->fraction > kNoticeableSlowdown && !run.facts.settings.contains("max_overhead")) {
     text += "; --max-overhead 1% limits it";
   }
-  return {text};
+  if (overhead.overlap_ns <= overhead.cost_ns / 2) return {text};
+  return {text,
+          "most of it is overlap that streams on one hardware queue may have lost; with "
+          "--queues 32 the budget may pay for more readings"};
 }
 
-std::vector<std::string> reading_texts(const Run& run, const View& view) {
+std::vector<std::string> reading_texts(const Run& run, const Counts& counts, const View& view) {
   if (view.raw) return {"raw: they include the events' own time and the wait for the host"};
   int64_t resolution_ns = 0;
   bool assumed = false;
@@ -107,6 +110,7 @@ std::vector<std::string> reading_texts(const Run& run, const View& view) {
     assumed = assumed || gpu.calibration->samples == 0;
     blocking = blocking || std::ranges::count(gpu.device->corrections, "blocking_call") > 0;
   }
+  if (resolution_ns == 0 && counts.timed > 0) return {"not calibrated: each includes 1 to 3 µs"};
   if (resolution_ns == 0) return {};
   const char* basis = blocking  ? " for blocking launches"
                       : assumed ? " by typical figures, too few launches to calibrate"
@@ -124,8 +128,8 @@ std::vector<std::string> note_texts(std::span<const Line> shown) {
   const auto is_graph = [](const Line& line) { return line.kind == WorkKind::graph; };
   std::vector<std::string> texts;
   if (any_marked(kShortMark)) {
-    texts.push_back(
-        fmt::format("{} shorter than the resolution, so its time is rough", kShortMark));
+    texts.push_back(fmt::format(
+        "{} shorter than the resolution, so its time is rough, whatever its interval", kShortMark));
   }
   if (any_marked(kProgrammaticMark)) {
     texts.push_back(fmt::format(
@@ -175,7 +179,7 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
   if (summary.counts.launches > 0) {
     add("GPU time", {totals_text(run, summary)});
     add("GPU", gpu_texts(run));
-    add("Times", reading_texts(run, view));
+    add("Times", reading_texts(run, summary.counts, view));
     add("Launching", launching_texts(summary.launching));
     add("Slowdown", slowdown_texts(run, summary.slowdown));
     add("Not timed", untimed_texts(summary.counts));

@@ -64,6 +64,7 @@ Json overhead_json(const std::optional<Slowdown>& slowdown) {
   return {{"estimated_slowdown", std::round(slowdown->fraction * 1e5) / 1e5},
           {"cost_ns", slowdown->overhead.cost_ns},
           {"active_ns", slowdown->overhead.active_ns},
+          {"overlap_ns", slowdown->overhead.overlap_ns},
           {"leaves_out_overlap", slowdown->overhead.leaves_out_overlap}};
 }
 

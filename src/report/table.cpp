@@ -71,6 +71,7 @@ void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines,
     columns.push_back(
         {"95% ±", [](const Line& line) -> std::string {
            if (!line.times) return kUnknown;
+           if (!line.times->estimated) return "exact";
            return format_margin(line.times->total_ci95_ns, line.times->total_ns).value_or(kUnknown);
          }});
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace gtime {
@@ -33,7 +34,8 @@ std::string format_share(double fraction) {
 
 std::optional<std::string> format_margin(std::optional<double> margin, double total) {
   if (!margin) return std::nullopt;
-  return *margin > 0 && total > 0 ? format_share(*margin / total) : "0%";
+  if (*margin > total) return ">100%";
+  return format_share(std::max(0.001, total > 0 ? *margin / total : 0));
 }
 
 }  // namespace gtime

@@ -14,7 +14,7 @@ std::string format_count(uint64_t count);
 std::string format_count(uint64_t count, std::string_view one, std::string_view many);
 // 0.452 → "45.2%"
 std::string format_share(double fraction);
-// An interval's half width as a share of its total: "1.5%", "0%", or no value if unknown.
+// An interval's half width as a share of its total: from "0.1%" to ">100%"; no value if unknown.
 std::optional<std::string> format_margin(std::optional<double> margin, double total);
 
 }  // namespace gtime

@@ -17,6 +17,10 @@ void Distribution::add(uint64_t value_ns, uint32_t value_weight) {
   unseen_sum += w * (w - 1) * x;
   unseen_squares += w * (w - 1) * x * x;
   unseen_ns += (w - 1) * x;
+  if (value_weight > 1) {
+    ++drawn;
+    drawn_max_ns = std::max(drawn_max_ns, value_ns);
+  }
   histogram.add(value_ns, value_weight);
 }
 
@@ -32,6 +36,8 @@ void Distribution::merge(const Distribution& other) {
   unseen_sum += other.unseen_sum;
   unseen_squares += other.unseen_squares;
   unseen_ns += other.unseen_ns;
+  drawn += other.drawn;
+  drawn_max_ns = std::max(drawn_max_ns, other.drawn_max_ns);
   histogram.merge(other.histogram);
 }
 

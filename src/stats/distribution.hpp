@@ -20,6 +20,9 @@ struct Distribution {
   double unseen_squares = 0;
   Histogram histogram;
   double unseen_ns = 0;  // Σ (w − 1)·x
+  // Of the readings with w > 1.
+  uint64_t drawn = 0;
+  uint64_t drawn_max_ns = 0;
 
   void add(uint64_t value_ns, uint32_t value_weight = 1);
   void merge(const Distribution& other);

@@ -10,6 +10,9 @@ namespace gtime {
 // The time of launches that were not timed, estimated from others that were.
 class Estimate {
  public:
+  // From so many drawn readings on, those that were sure to be taken say nothing of the rest.
+  static constexpr uint64_t kEnoughDrawn = 5;
+
   // Each needs a basis with a reading, and independent of the others' bases.
   // For launches that the sampler passed over when it drew the basis.
   void add_sampled_out(const Distribution& basis, uint64_t launches);
@@ -23,8 +26,15 @@ class Estimate {
   std::optional<double> ci95_ns() const;
 
  private:
-  void add(const Distribution& basis, double launches, double mean_ns, double variance,
-           double readings);
+  struct Basis {
+    double mean_ns = 0;
+    double variance = 0;
+    double max_ns = 0;
+    uint64_t count = 0;
+    double readings = 0;  // the number of equally weighted ones that would tell as much
+  };
+  static Basis all_of(const Distribution& readings);
+  void add(const Basis& basis, double launches);
 
   double total_ns_ = 0;
   double squared_margin_ = 0;

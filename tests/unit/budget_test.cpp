@@ -5,6 +5,7 @@
 #include <deque>
 #include <random>
 
+#include "core/overhead_meter.hpp"
 #include "stats/allocation.hpp"
 #include "stats/estimate.hpp"
 
@@ -49,7 +50,7 @@ class Program {
               int64_t delay_ns = 0) {
     ++kernel.launches;
     kernel.total_ns += static_cast<double>(duration_ns);
-    budget_.add_launches(kernel.stratum, stream, 1);
+    budget_.add_launches(kernel.stratum, stream, 1, now_ns);
     const uint32_t one_in = Sampler::draw(kernel.stratum, random_);
     const auto choice =
         one_in != 0 ? sampler.admit(kernel.stratum, one_in, random_) : Sampler::Choice();
@@ -57,10 +58,13 @@ class Program {
       kernel.timed.add(duration_ns, choice.weight);
       // Timed launches follow one another where streams share a queue.
       ended_ns_ = std::max(now_ns + delay_ns, ended_ns_ + duration_ns);
-      unread_.push_back({.stratum = &kernel.stratum,
+      unread_.push_back({.stream = stream,
+                         .stratum = &kernel.stratum,
                          .prepaid_ns = choice.prepaid_ns,
                          .host_ns = 6000,
                          .stream_ns = 4000,
+                         .stream_was_busy = delay_ns > 0,
+                         .began_ns = now_ns,
                          .ended_ns = ended_ns_,
                          .duration_ns = duration_ns});
       cost_ns += 10'000;
@@ -82,7 +86,7 @@ class Program {
       cost_ns += budget_.settle(unread_.front());
     }
     budget_.earn(kPassNs, 0);
-    budget_.plan();
+    budget_.plan(planned_ns_ + kPassNs);
   }
 
   Budget budget_{sampler, 0.01, 0};
@@ -141,6 +145,33 @@ TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
   }
   EXPECT_GE(kernel.timed.count, 3U);
   EXPECT_LE(static_cast<int64_t>(kernel.timed.count) * 2 * kKernelNs, program.now_ns / 100);
+}
+
+TEST(Budget, ManyStreamsUsedOneAfterAnotherCostNoOverlap) {
+  Program program(6);
+  Program::Kernel kernel;
+  for (uint32_t i = 0; i < 2000; ++i) program.launch(kernel, 1'000'000, 1'000'000, i % 16);
+  EXPECT_GE(kernel.timed.count, 1000U);
+}
+
+TEST(Budget, OneDearPairDoesNotStopTheTimingForLong) {
+  Program program(7);
+  std::array<Program::Kernel, 2> kernels;
+  program.launch(kernels[0], kSecondNs / 5, 0, 0, 1);
+  for (uint32_t i = 0; i < 20; ++i) program.launch(kernels[0], 10'000, 1'000'000, i);
+  while (program.now_ns < 3 * kSecondNs) program.launch(kernels[1], 100'000, 100'000);
+  EXPECT_GE(kernels[1].timed.count, 100U);
+}
+
+TEST(OverheadMeter, PausesBetweenBurstsAreNotActiveTime) {
+  constexpr int64_t kBurstNs = 1'000'000;
+  OverheadMeter meter(0);
+  for (int64_t burst = 1; burst <= 100; ++burst) {
+    const int64_t began_ns = burst * 20 * kBurstNs;
+    meter.add({.expenses = {{.began_ns = began_ns, .ended_ns = began_ns + 20'000}}}, began_ns);
+    meter.end_pass({.now_ns = began_ns + 4 * kBurstNs, .launching_ns = kBurstNs});
+  }
+  EXPECT_EQ(meter.overhead().active_ns, 100U * kBurstNs);
 }
 
 TEST(Budget, IntervalsCoverHeavyTailedTotalsWhileItChangesTheRate) {

@@ -136,14 +136,30 @@ TEST_F(Pairs, AShortKernelIsExactAfterDays) {
 TEST(StreamTurn, AThreadThatCannotWaitSpoilsEveryBracketThatItTouches) {
   StreamTurn turn;
   turn.join(1);
-  const StreamTurn::Ticket first = turn.enter();
+  const StreamTurn::Ticket first = turn.enter(StreamTurn::Need::stream);
   turn.join(2);
-  const StreamTurn::Ticket intruder = turn.enter();
-  EXPECT_FALSE(intruder.holds_turn);
+  const StreamTurn::Ticket intruder = turn.enter(StreamTurn::Need::stream);
+  EXPECT_EQ(intruder.place, StreamTurn::Place::intruder);
   EXPECT_FALSE(turn.leave(first));
-  EXPECT_FALSE(turn.leave(turn.enter()));
+  EXPECT_FALSE(turn.leave(turn.enter(StreamTurn::Need::stream)));
   EXPECT_FALSE(turn.leave(intruder));
-  EXPECT_TRUE(turn.leave(turn.enter()));
+  EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::stream)));
+}
+
+TEST(StreamTurn, UntimedLaunchesPassOneAnotherButNoBracket) {
+  StreamTurn turn;
+  turn.join(1);
+  turn.join(2);
+  const StreamTurn::Ticket first = turn.enter(StreamTurn::Need::no_bracket);
+  const StreamTurn::Ticket second = turn.enter(StreamTurn::Need::no_bracket);
+  EXPECT_EQ(second.place, StreamTurn::Place::passer);
+  turn.leave(second);
+  EXPECT_FALSE(turn.leave(turn.enter(StreamTurn::Need::stream)));
+  turn.leave(first);
+  const StreamTurn::Ticket bracket = turn.enter(StreamTurn::Need::stream);
+  EXPECT_EQ(bracket.place, StreamTurn::Place::holder);
+  turn.leave(turn.enter(StreamTurn::Need::no_bracket));
+  EXPECT_FALSE(turn.leave(bracket));
 }
 
 TEST(QueueWatch, CountsOnlyStreamsThatAreBusyAtOnce) {

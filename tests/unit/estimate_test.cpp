@@ -82,6 +82,18 @@ TEST(Estimate, OneReadingGivesNoIntervalOfItsOwnAndWidensAnother) {
   EXPECT_EQ(estimate.ci95_ns(), 5000);
 }
 
+TEST(Estimate, AColdFirstLaunchMovesNeitherTheTotalNorTheInterval) {
+  Distribution timed;
+  for (const uint64_t ns : {50'000'000, 1000, 1000}) timed.add(ns);
+  Estimate early;
+  early.add_sampled_out(timed, 100);
+  EXPECT_NEAR(early.total_ns(), 100'000, 400);
+  for (uint64_t i = 0; i < 20; ++i) timed.add(990 + i, 100);
+  Estimate later;
+  later.add_sampled_out(timed, 2000);
+  EXPECT_LE(later.ci95_ns().value_or(1e9), 0.01 * later.total_ns());
+}
+
 TEST(Random, NoPeriodOfLaunchesIsFavoured) {
   constexpr uint32_t kOneIn = 8;
   Random random(5);

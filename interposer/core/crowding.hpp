@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "core/outcomes.hpp"
+
+namespace gtime {
+
+// Judges for the budget what overlap a pair takes from other streams on one device. With few
+// launches timed, it cannot see which streams are busy as QueueWatch does, and goes by the work
+// that they were given.
+class Crowding {
+ public:
+  void set_queues(uint32_t queues) { queues_ = queues; }
+  // `each_ns` is unknown for a kernel without a reading.
+  void add_launches(uint32_t stream, uint64_t launches, std::optional<double> each_ns,
+                    int64_t now_ns);
+  // Call it after those of a period, with the mean of the longest kernel in use.
+  void judge(double longest_ns, int64_t now_ns);
+  // Returns what this pair may have taken.
+  int64_t add_pair(const Outcomes::Expense& pair);
+
+  // What the next pair may take. Unknown if streams are many and no pair has been read.
+  std::optional<double> overlap_ns(double duration_ns) const;
+  size_t busy_streams() const { return busy_until_ns_.size(); }
+
+ private:
+  static constexpr int kIdlePairsToAcquit = 8;
+
+  bool had_many_streams(int64_t since_ns) const;
+
+  uint32_t queues_ = UINT32_MAX;
+  std::unordered_map<uint32_t, int64_t> busy_until_ns_;
+  std::optional<int64_t> many_streams_at_ns_;
+  int64_t judged_ns_ = 0;
+  double longest_ns_ = 0;
+  // A start event waits for whatever runs in its queue, so one that did not had the queue to
+  // itself.
+  int idle_pairs_in_a_row_ = kIdlePairsToAcquit;
+  std::optional<int64_t> last_ended_ns_;
+};
+
+}  // namespace gtime
