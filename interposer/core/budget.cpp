@@ -60,7 +60,15 @@ int64_t Budget::settle(const Outcomes::Expense& expense) {
   account.mean_square += gain * (duration_ns * duration_ns - account.mean_square);
   account.idle_share += gain * ((expense.stream_was_busy ? 0 : 1) - account.idle_share);
   account.pair_cost_ns += gain * (static_cast<double>(pair_cost_ns) - account.pair_cost_ns);
+  const auto [latest, is_first] = latest_by_kernel_ns_.try_emplace(expense.stratum->kernel);
+  if (!is_first) latest->second = duration_ns;
   return overlap_ns;
+}
+
+std::optional<double> Budget::likely_ns(const Stratum& stratum, const Account& account) const {
+  if (account.readings > 1) return account.mean_ns;
+  const auto known = latest_by_kernel_ns_.find(stratum.kernel);
+  return known != latest_by_kernel_ns_.end() ? known->second : std::nullopt;
 }
 
 void Budget::earn(int64_t active_ns, int64_t counting_ns) {
@@ -77,9 +85,7 @@ void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches, 
   Account& account = accounts_[&stratum];
   account.launches += static_cast<double>(launches);
   account.unpriced_launches += launches;
-  devices_[stratum.device].add_launches(
-      stream, launches, account.readings > 0 ? std::optional(account.mean_ns) : std::nullopt,
-      now_ns);
+  devices_[stratum.device].add_launches(stream, launches, likely_ns(stratum, account), now_ns);
 }
 
 void Budget::age_accounts(double elapsed_ns) {
@@ -107,8 +113,9 @@ void Budget::judge_devices(int64_t now_ns) {
   int64_t unknown_cost_ns = Sampler::kUsualCostNs;
   for (auto& [id, crowding] : devices_) {
     crowding.judge(longest_ns[id], now_ns);
-    const double overlap_ns = crowding.overlap_ns(longest_ns[id]).value_or(Sampler::kCrowdedCostNs);
-    unknown_cost_ns = std::max<int64_t>(unknown_cost_ns, std::llround(overlap_ns));
+    if (!crowding.is_suspect()) continue;
+    unknown_cost_ns = std::max<int64_t>(
+        {unknown_cost_ns, Sampler::kCrowdedCostNs, std::llround(2 * longest_ns[id])});
   }
   sampler_.unknown_cost_ns.store(unknown_cost_ns, kRelaxed);
   // One dear pair must not stop the timing for minutes. The debt left still deters the next.
@@ -120,9 +127,10 @@ void Budget::judge_devices(int64_t now_ns) {
 int64_t Budget::take_queued_work_ns() {
   std::map<uint32_t, double> work_ns;
   for (auto& [stratum, account] : accounts_) {
-    if (account.readings < 2) continue;
+    const std::optional<double> each_ns = likely_ns(*stratum, account);
+    if (!each_ns) continue;
     work_ns[stratum->device] +=
-        account.mean_ns * static_cast<double>(std::exchange(account.unpriced_launches, 0));
+        *each_ns * static_cast<double>(std::exchange(account.unpriced_launches, 0));
   }
   double longest_ns = 0;
   for (const auto& [device, ns] : work_ns) {
@@ -142,7 +150,7 @@ void Budget::plan(int64_t now_ns) {
   std::vector<Demand> demands;
   for (const auto& [stratum, account] : accounts_) {
     if (account.readings == 0) continue;
-    const double overlap_ns = devices_[stratum->device].overlap_ns(account.mean_ns).value_or(0);
+    const double overlap_ns = devices_[stratum->device].overlap_ns(account.mean_ns);
     const double cost_ns =
         std::max(1.0, account.pair_cost_ns + std::max(account.overlap_ns, overlap_ns));
     stratum->cost_ns.store(std::llround(cost_ns), kRelaxed);

@@ -42,6 +42,8 @@ class Budget {
     uint64_t unpriced_launches = 0;
   };
 
+  // Unknown until the kernel has a reading after its first.
+  std::optional<double> likely_ns(const Stratum& stratum, const Account& account) const;
   void age_accounts(double elapsed_ns);
   void judge_devices(int64_t now_ns);
 
@@ -49,6 +51,7 @@ class Budget {
   double max_overhead_;
   int64_t most_credit_ns_;
   std::unordered_map<Stratum*, Account> accounts_;
+  std::unordered_map<uint32_t, std::optional<double>> latest_by_kernel_ns_;
   std::map<uint32_t, Crowding> devices_;
   int64_t active_ns_ = 0;
   int64_t planned_at_ns_ = 0;

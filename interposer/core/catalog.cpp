@@ -126,6 +126,7 @@ Stratum& Catalog::stratum(const Row& row, uint32_t later_one_in) {
   const uint32_t stream = row.stream <= kStreamsApart ? row.stream : 0;
   const auto [entry, is_new] = strata_.try_emplace({row.kernel, row.device, stream, row.shape});
   if (is_new) {
+    entry->second.kernel = row.kernel;
     entry->second.device = row.device;
     entry->second.one_in = kernel_has_one ? later_one_in : 1;
   }

@@ -21,8 +21,12 @@ class Crowding {
   // Returns what this pair may have taken.
   int64_t add_pair(const Outcomes::Expense& pair);
 
-  // What the next pair may take. Unknown if streams are many and no pair has been read.
-  std::optional<double> overlap_ns(double duration_ns) const;
+  // What the next pair round a kernel of that length may take.
+  double overlap_ns(double duration_ns) const;
+  // Whether streams are many, and no run of pairs has yet shown that they take turns.
+  bool is_suspect() const {
+    return had_many_streams(judged_ns_) && idle_pairs_among_many_ < kIdlePairsToAcquit;
+  }
   size_t busy_streams() const { return busy_until_ns_.size(); }
 
  private:
@@ -38,7 +42,8 @@ class Crowding {
   // A start event waits for whatever runs in its queue, so one that did not had the queue to
   // itself.
   int idle_pairs_in_a_row_ = kIdlePairsToAcquit;
-  std::optional<int64_t> last_ended_ns_;
+  int idle_pairs_among_many_ = 0;
+  int64_t last_ended_ns_ = 0;
 };
 
 }  // namespace gtime

@@ -8,8 +8,9 @@ namespace {
 
 // How much the trip of a command to an idle device varies.
 constexpr int64_t kJitterNs = 500;
-// 200 parts in a million: two crystals of ordinary tolerance, at opposite ends of it.
-constexpr int64_t kNsPerUnknownDriftNs = 5'000;
+// 400 parts in a million: twice what two ordinary crystals differ by at most, so that a mapping
+// which has slipped catches up.
+constexpr int64_t kNsPerUnknownDriftNs = 2'500;
 // 20 parts in a million, for changes of temperature and the slewing of the host's clock.
 constexpr int64_t kNsPerKnownDriftNs = 50'000;
 constexpr int64_t kDriftBaselineNs = 1'000'000'000;

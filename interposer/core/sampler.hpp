@@ -32,6 +32,7 @@ struct Stratum {
   std::atomic<bool> is_delicate =
       true;                          // a fraction of a microsecond on the host shows in its time
   std::atomic<int64_t> cost_ns = 0;  // of timing one launch; 0 until one has been read
+  uint32_t kernel = 0;
   uint32_t device = 0;
 };
 

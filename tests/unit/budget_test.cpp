@@ -138,13 +138,19 @@ TEST(Budget, HoldsWhenARareKernelTurnsIntoAFlood) {
 TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
   constexpr int64_t kKernelNs = 10'000'000;
   Program program(5, 1);
+  // An earlier kernel on an idle stream says nothing of what is to come.
+  Program::Kernel warm_up;
+  for (int i = 0; i < 20; ++i) program.launch(warm_up, 1000, 1'000'000);
   program.sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
-  Program::Kernel kernel;
+  std::array<Program::Kernel, 16> streams;
   for (uint32_t i = 0; program.now_ns < 20 * kSecondNs; ++i) {
-    program.launch(kernel, kKernelNs, i < 1000 ? 0 : kKernelNs / 16, i % 16, 60 * kKernelNs);
+    program.launch(streams[i % 16], kKernelNs, i < 1000 ? 20'000 : kKernelNs / 16, i % 16,
+                   60 * kKernelNs);
   }
-  EXPECT_GE(kernel.timed.count, 3U);
-  EXPECT_LE(static_cast<int64_t>(kernel.timed.count) * 2 * kKernelNs, program.now_ns / 100);
+  int64_t timed = 0;
+  for (const Program::Kernel& stream : streams) timed += static_cast<int64_t>(stream.timed.count);
+  EXPECT_GE(timed, 3);
+  EXPECT_LE(timed * kKernelNs, program.now_ns / 100);
 }
 
 TEST(Budget, ManyStreamsUsedOneAfterAnotherCostNoOverlap) {
