@@ -31,7 +31,7 @@ struct alignas(64) EventPair {
   int32_t thread = 0;
   uint32_t weight = 1;
   WorkKind kind = WorkKind::kernel;
-  bool probes = false;        // the drainer asks for the third event
+  bool probes = false;        // whether the third event is, or is to be, recorded
   bool is_rehearsed = false;  // its stop event was recorded once before its start event
   bool call_loads = false;    // the launch call may have loaded the kernel's code
 

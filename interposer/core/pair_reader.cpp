@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t kMaxAnchorAgeNs = 100'000'000;
 // The calibration is renewed this often, since a GPU's clocks change with its load.
 constexpr uint32_t kPairsPerProbe = 256;
+constexpr uint32_t kPairsPerProbeUntilMeasured = 8;
 // A record call that takes longer waits for the GPU or the scheduler, as the launch would have.
 constexpr int64_t kLongestRecordCostNs = 15'000;
 
@@ -56,12 +57,22 @@ void PairReader::poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed) {
     if (progress == Progress::failed) outcomes.lost.push_back({pair->row, Reason::fault});
     EventPair* spare = progress == Progress::failed ? pair : read(lane, pair, raw_ns, outcomes);
     lane.pending_ns = 0;
-    ++pairs_since_probe_;
     if (spare == nullptr) continue;
-    spare->probes = spare->probe != nullptr && pairs_since_probe_ >= kPairsPerProbe;
-    if (spare->probes) pairs_since_probe_ = 0;
+    pass_on_probes(*spare);
     spare->next = std::exchange(freed, spare);
   }
+}
+
+// The pool hands out its most recent pairs, so a probe that stayed with its pair could lie unused.
+void PairReader::pass_on_probes(EventPair& freed) {
+  if (freed.probe != nullptr) spare_probes_.push_back(std::exchange(freed.probe, nullptr));
+  const uint32_t interval =
+      calibration().samples > 0 ? kPairsPerProbe : kPairsPerProbeUntilMeasured;
+  freed.probes = ++pairs_since_probe_ >= interval && !spare_probes_.empty();
+  if (!freed.probes) return;
+  freed.probe = spare_probes_.back();
+  spare_probes_.pop_back();
+  pairs_since_probe_ = 0;
 }
 
 void PairReader::note_busy(Lane& lane, const EventPair& pair, int64_t until_ns) {

@@ -44,6 +44,7 @@ class PairReader {
   EventPair* read(Lane& lane, EventPair* pair, std::optional<int64_t> raw_ns, Outcomes& outcomes);
   Observation observe(const EventPair& pair, int64_t start_device_ns, int64_t raw_ns);
   Outcomes::Expense expense_of(const EventPair& pair, const Corrector::Result& result) const;
+  void pass_on_probes(EventPair& freed);
   void note_busy(Lane& lane, const EventPair& pair, int64_t until_ns);
 
   Vendor& vendor_;
@@ -56,6 +57,7 @@ class PairReader {
   // since the start event of a finished pair that is kept out of the pool.
   EventPair* anchor_ = nullptr;
   int64_t anchor_device_ns_ = 0;
+  std::vector<EventHandle> spare_probes_;
   uint32_t pairs_since_probe_ = 0;
 };
 

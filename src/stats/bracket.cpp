@@ -34,10 +34,13 @@ bool stall_hides_the_end(const Bracket& bracket, int64_t submitted) {
   const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
   const bool launch_stalled =
       submitted - std::max(bracket.start_fired_ns, host.before_call) > kStalledLaunchNs;
-  // A delay that came after the record call had issued the stop event cannot have held it back.
-  const bool stop_stalled =
-      host.stop_record_ns() > kStalledRecordNs && stop_ns > host.after_stop - kStalledRecordNs;
-  return (launch_stalled || stop_stalled) && stop_ns < host.after_stop + kPromptNs;
+  // A delay that came after the record call had issued the stop event cannot have held it back. The
+  // margins grow with the delay, so that an error of the clock mapping cannot pass it off as time.
+  const int64_t delay_ns = host.stop_record_ns();
+  const bool stop_stalled = delay_ns > kStalledRecordNs &&
+                            stop_ns > host.after_stop - delay_ns / 2 &&
+                            stop_ns < host.after_stop + kPromptNs + delay_ns / 8;
+  return stop_stalled || (launch_stalled && stop_ns < host.after_stop + kPromptNs);
 }
 
 bool ended_before_stop_came(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {

@@ -55,6 +55,9 @@ TEST(Bracket, AKernelThatEndedBeforeItsStopEventCameGetsTheMiddleOfWhatItCanBe) 
 TEST(Bracket, IsLostWhenAStallHidesTheKernelsEnd) {
   EXPECT_EQ(duration_of(bracket_of(1'700'000, 0, 1'701'000)), std::nullopt);
   EXPECT_EQ(duration_of(bracket_of(4000, 0, 3'004'000, 3'000'000)), std::nullopt);
+  for (const int64_t clock_error_ns : {-200'000, 200'000}) {
+    EXPECT_EQ(duration_of(bracket_of(4000, clock_error_ns, 3'004'000, 3'000'000)), std::nullopt);
+  }
 }
 
 TEST(Bracket, SurvivesAStallThatTheKernelOutlastsOrThatCameAfterTheStopEvent) {

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A kernel's own start and end make it last 1 to 2 µs longer than it spins, and on some cards the
+// A kernel's own start and end make it last longer than it spins, and on some cards the
 // timer that it spins on ticks only every microsecond.
 constexpr int64_t kAllowedUnderNs = 1'500;
 constexpr int64_t kAllowedOverNs = 3'000;
