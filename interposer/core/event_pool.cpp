@@ -56,8 +56,7 @@ EventPair* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
                                                  .stop = events[each * i + 1],
                                                  .context = &context_,
                                                  .next = chain,
-                                                 .probe = probes ? events[each * i + 2] : nullptr,
-                                                 .probes = probes};
+                                                 .probe = probes ? events[each * i + 2] : nullptr};
   }
   return chain;
 }

@@ -31,7 +31,7 @@ struct alignas(64) EventPair {
   int32_t thread = 0;
   uint32_t weight = 1;
   WorkKind kind = WorkKind::kernel;
-  bool probes = false;        // whether the third event is, or is to be, recorded
+  bool probes = false;        // whether the third event was recorded
   bool is_rehearsed = false;  // its stop event was recorded once before its start event
   bool call_loads = false;    // the launch call may have loaded the kernel's code
 
@@ -67,6 +67,16 @@ class EventPool {
   // Takes a chain of any length.
   void give_back(EventPair* chain);
 
+  // The drainer asks for a probe here, and the next timed launch records it. False if one waits.
+  bool offer_probe(EventHandle probe) {
+    EventHandle none = nullptr;
+    return offered_probe_.compare_exchange_strong(none, probe);
+  }
+  EventHandle take_probe() {
+    if (offered_probe_.load(std::memory_order_relaxed) == nullptr) return nullptr;
+    return offered_probe_.exchange(nullptr);
+  }
+
   uint32_t size() const { return size_.load(std::memory_order_relaxed); }
   bool is_at_capacity() const { return size() == capacity_; }
   bool was_refused() const { return refused_.load(std::memory_order_relaxed); }
@@ -80,6 +90,7 @@ class EventPool {
   std::unique_ptr<EventPair, decltype(&std::free)> pairs_;
   std::atomic<uint32_t> size_ = 0;
   std::atomic<bool> refused_ = false;
+  std::atomic<EventHandle> offered_probe_ = nullptr;
   // The top batch's index plus one, under a count of changes that exposes a stale compare.
   alignas(64) std::atomic<uint64_t> top_ = 0;
 };

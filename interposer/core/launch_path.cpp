@@ -144,6 +144,7 @@ void LaunchScope::start_bracket() {
   prefetch_event(pair->start);
   prefetch_event(pair->stop);
   if (pair->next != nullptr) prefetch(pair->next);
+  if (pair->probe == nullptr) pair->probe = pair->context->pool.take_probe();
   pair->lane = site_->lane;
   pair->row = site_->row;
   pair->stream = site_->stream;
@@ -171,7 +172,7 @@ void LaunchScope::stop_bracket() {
   pair_->stamps.after_call = read_ticks();
   const bool recorded = vendor_.record(pair_->stop, launch_.stream);
   pair_->stamps.after_stop = read_ticks();
-  if (pair_->probes) {
+  if (pair_->probe != nullptr) {
     pair_->probes = vendor_.record(pair_->probe, launch_.stream);
     pair_->after_probe = read_ticks();
   }

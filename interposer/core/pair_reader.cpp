@@ -63,15 +63,13 @@ void PairReader::poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed) {
   }
 }
 
-// The pool hands out its most recent pairs, so a probe that stayed with its pair could lie unused.
 void PairReader::pass_on_probes(EventPair& freed) {
   if (freed.probe != nullptr) spare_probes_.push_back(std::exchange(freed.probe, nullptr));
+  freed.probes = false;
   const uint32_t interval =
       calibration().samples > 0 ? kPairsPerProbe : kPairsPerProbeUntilMeasured;
-  freed.probes = ++pairs_since_probe_ >= interval && !spare_probes_.empty();
-  if (!freed.probes) return;
-  freed.probe = spare_probes_.back();
-  spare_probes_.pop_back();
+  if (++pairs_since_probe_ < interval || spare_probes_.empty()) return;
+  if (pool_.offer_probe(spare_probes_.back())) spare_probes_.pop_back();
   pairs_since_probe_ = 0;
 }
 
