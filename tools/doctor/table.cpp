@@ -89,7 +89,7 @@ std::string read_back_table(const Findings& findings, const Terminal& terminal) 
   return text +
          terminal.faint(
              "median reading less the spin; a kernel's own start and end add "
-             "about 0.6 µs") +
+             "up to 1 µs") +
          '\n';
 }
 
