@@ -80,6 +80,8 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
   for (const Process& process : run.processes) {
     const ProcessRecord& record = process.record;
     for (const auto& [id, totals] : record.totals) {
+      // A kernel is loaded before the driver has accepted its launch.
+      if (totals.launches == 0) continue;
       if (raw && totals.raw_times.count != totals.times.count) {
         throw std::runtime_error("--raw: the gtime that recorded this run kept no raw totals");
       }

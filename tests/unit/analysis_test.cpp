@@ -96,6 +96,11 @@ TEST_F(OneKernel, AStreamWithoutReadingsBorrowsFromTheSameShape) {
   EXPECT_EQ(summary().total_ns, 12 * 1000 + 2 * 9000);
 }
 
+TEST_F(OneKernel, AKernelThatWasLoadedAndRefusedHasNoRow) {
+  add_row(1, 0, {}).load_ns = 300'000;
+  EXPECT_TRUE(summary().lines.empty());
+}
+
 TEST_F(OneKernel, RawTotalsAreNeverMadeUp) {
   RowTotals& totals = add_row(1, 1, {1000});
   EXPECT_THROW(summary({.raw = true}), std::runtime_error);
