@@ -31,9 +31,12 @@ int64_t Corrector::place_start(const Observation& pair) {
   last_event_device_ns_ = stop_device_ns + pair.probe_ns.value_or(0);
 
   clock_.fired_before(stop_device_ns, pair.finished_ns);
-  const bool was_idle = !follows_last_pair && host.start_record_ns() <= kStalledRecordNs &&
-                        clock_.fired_if_idle(pair.start_device_ns, issued_ns);
   clock_.fired_after(pair.start_device_ns, host.before_start);
+  // A slow record call may have issued its event early, but cannot have issued it late.
+  const bool is_evidence = host.start_record_ns() <= kStalledRecordNs ||
+                           clock_.to_host_ns(pair.start_device_ns) >= issued_ns;
+  const bool was_idle =
+      !follows_last_pair && is_evidence && clock_.fired_if_idle(pair.start_device_ns, issued_ns);
   const int64_t mapped_ns = clock_.to_host_ns(pair.start_device_ns);
   clock_.fired_after(stop_device_ns, std::max(host.after_call, pair.pending_ns - kVisibilityNs));
   const int64_t bounded_ns = clock_.to_host_ns(pair.start_device_ns);

@@ -16,6 +16,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if config.getoption("--sanitized"):
+        Tolerance.usual = Tolerance.SANITIZED
     for marker in (
         "simulator_only: needs the simulator's controls, or has no use for a GPU",
         "unsanitized: cannot run on a build with a sanitizer",

@@ -54,9 +54,15 @@ def kernel(name, launches=BATCH, ns=KERNEL_NS, blocks=1, device=0):
     return [name, launches, ns, blocks, device]
 
 
-def near(ns, tolerance=0.02):
+class Tolerance:
+    usual = 0.02
+    # A sanitizer makes the simulator's calls several times as long, and their timing uneven.
+    SANITIZED = 0.05
+
+
+def near(ns, tolerance=None):
     """A corrected reading of a kernel of `ns`, for kernels of 100 µs and more."""
-    return pytest.approx(ns, rel=tolerance)
+    return pytest.approx(ns, rel=tolerance or Tolerance.usual)
 
 
 def untimed(row):

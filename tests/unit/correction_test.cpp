@@ -196,6 +196,21 @@ TEST_P(Drift, AStreamThatIsNeverIdleIsNotTakenForOne) {
   errors.expect_small();
 }
 
+TEST(Corrector, FollowsAGainingClockWhenEveryLaunchIsCold) {
+  Corrector corrector(kFit, false);
+  for (int64_t launch = 1; launch <= 100; ++launch) {
+    const int64_t at_ns = launch * 100'000'000;
+    const auto result =
+        corrector.read({.host = {at_ns - 15'000, at_ns, at_ns + 32'000, at_ns + 34'000},
+                        .start_device_ns = at_ns + launch * 3000,
+                        .raw_ns = 28'000 + 100'000,
+                        .finished_ns = at_ns + 1'000'000});
+    if (launch > 10) {
+      ASSERT_EQ(result.execution.value_or(Execution()).duration_ns, 100'000) << launch;
+    }
+  }
+}
+
 TEST_P(Drift, DaysOfPausesAndJumpsOfTheClockChangeNothing) {
   NoisyGpu gpu(4, GetParam());
   Errors errors;
