@@ -16,8 +16,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if config.getoption("--sanitized"):
-        Tolerance.usual = Tolerance.SANITIZED
     for marker in (
         "simulator_only: needs the simulator's controls, or has no use for a GPU",
         "unsanitized: cannot run on a build with a sanitizer",
@@ -36,8 +34,10 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def gtime(request, tmp_path):
     # Imported late, so that pytest can explain the harness's failed assertions.
-    from harness import Gtime
+    from harness import Gtime, Tolerance
 
+    if request.config.getoption("--sanitized"):
+        Tolerance.usual = Tolerance.SANITIZED
     build = request.config.getoption("--build").resolve()
     if not (build / "tests/scenarios").exists():
         pytest.exit(f"{build} holds no built tests; run scripts/build or pass --build=DIR")
