@@ -22,19 +22,21 @@ gtime_header_library(xxhash xxhash.h DEFINES XXH_INLINE_ALL)
 
 # Only the driver's headers are used. scripts/build names the folder; the hints serve plain CMake.
 # The simulated driver implements CUDA 13.0; what is built runs on older drivers all the same.
-find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH REQUIRED
-  HINTS ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13/include
-        ${PROJECT_SOURCE_DIR}/.deps/conda/targets/x86_64-linux/include
-        $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
-file(STRINGS ${GTIME_CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
-string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
-if(NOT cuda_version GREATER_EQUAL 13000)
-  set(too_old ${GTIME_CUDA_INCLUDE_DIR}/cuda.h)
-  unset(GTIME_CUDA_INCLUDE_DIR CACHE)
-  message(FATAL_ERROR "${too_old} is older than CUDA 13.0; scripts/setup fetches a newer one")
+if(GTIME_CUDA)
+  find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH REQUIRED
+    HINTS ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13/include
+          ${PROJECT_SOURCE_DIR}/.deps/conda/targets/x86_64-linux/include
+          $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
+  file(STRINGS ${GTIME_CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+  if(NOT cuda_version GREATER_EQUAL 13000)
+    set(too_old ${GTIME_CUDA_INCLUDE_DIR}/cuda.h)
+    unset(GTIME_CUDA_INCLUDE_DIR CACHE)
+    message(FATAL_ERROR "${too_old} is older than CUDA 13.0; scripts/setup fetches a newer one")
+  endif()
+  add_library(deps::cuda_headers INTERFACE IMPORTED)
+  target_include_directories(deps::cuda_headers INTERFACE ${GTIME_CUDA_INCLUDE_DIR})
 endif()
-add_library(deps::cuda_headers INTERFACE IMPORTED)
-target_include_directories(deps::cuda_headers INTERFACE ${GTIME_CUDA_INCLUDE_DIR})
 
 # conda-forge's GCC keeps its libiberty beside libgcc.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libiberty.a

@@ -23,3 +23,7 @@ gtime_folder(analysis STATIC
 gtime_folder(report STATIC
   SOURCES footer.cpp json.cpp table.cpp terminal.cpp units.cpp
   USES gtime_analysis deps::json)
+
+add_library(gtime_hip_abi INTERFACE)
+target_include_directories(gtime_hip_abi INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gtime_hip_abi INTERFACE deps::fmt)

@@ -1,10 +1,10 @@
-"""Options, markers and the one fixture of the end-to-end tests."""
+"""Options, markers and the fixtures of the end-to-end tests."""
 
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "rocm")
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -13,6 +13,7 @@ def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=DEFAULT_BUILD, help="the build folder to test")
     parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulated")
     parser.addoption("--sanitized", action="store_true", help="the build has a sanitizer")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that lacks ROCm")
 
 
 def pytest_configure(config):
@@ -24,11 +25,27 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "rocm" in item.fixturenames:
+            # AMD's libraries are not instrumented, so the sanitizers get the fake runtime.
+            item.add_marker("simulator_only")
+            item.add_marker("unsanitized")
     options = {"simulator_only": "--gpu", "unsanitized": "--sanitized"}
     unwanted = [marker for marker, option in options.items() if config.getoption(option)]
     deselected = [item for item in items if any(map(item.get_closest_marker, unwanted))]
     config.hook.pytest_deselected(items=deselected)
     items[:] = [item for item in items if item not in deselected]
+
+
+@pytest.fixture(params=[5, 6], ids=["rocm5", "rocm6"])
+def rocm(request, gtime):
+    """As `gtime`, on one of AMD's real runtimes above the stand-in for the HSA library."""
+    from rocm import Rocm
+
+    if not (gtime.build / f"rocm/{request.param}").exists():
+        report = pytest.fail if request.config.getoption("--no-skips") else pytest.skip
+        report(f"ROCm {request.param} is not installed; see scripts/setup")
+    return Rocm(gtime.build, gtime.folder, request.param)
 
 
 @pytest.fixture

@@ -1,0 +1,17 @@
+# Which vendors are built in. Sources see each as a macro that is 1 or 0.
+
+set(vendors "")
+foreach(vendor CUDA HIP)
+  add_compile_definitions(GTIME_${vendor}=$<BOOL:${GTIME_${vendor}}>)
+  if(GTIME_${vendor})
+    list(APPEND vendors ${vendor})
+  elseif(GTIME_BUILD_TESTS)
+    message(STATUS "The tests and the benchmark need both vendors, and are left out")
+    set(GTIME_BUILD_TESTS OFF)
+  endif()
+endforeach()
+if(NOT vendors)
+  message(FATAL_ERROR "GTIME_CUDA and GTIME_HIP are both off, which leaves nothing to time")
+endif()
+list(JOIN vendors " and " vendors)
+message(NOTICE "-- gtime times: ${vendors}")

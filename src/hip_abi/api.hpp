@@ -1,0 +1,145 @@
+#pragma once
+
+// The part of HIP's binary interface that gtime uses. No one release of ROCm declares all of it,
+// and gtime must build where none is installed, so a test holds it against AMD's headers instead.
+// The functions are declared for their types alone, and found at run time.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace gtime::hip {
+
+using Error = int;
+inline constexpr Error kSuccess = 0;
+inline constexpr Error kNoDevice = 100;
+inline constexpr Error kNotReady = 600;
+inline constexpr Error kCaptureInvalidated = 901;
+
+inline constexpr uintptr_t kLegacyStream = 1;  // since ROCm 6.2; it means the null stream
+inline constexpr uintptr_t kPerThreadStream = 2;
+inline constexpr int kCaptureStatusNone = 0;
+inline constexpr int kCaptureModeRelaxed = 2;
+inline constexpr unsigned kEventDisableSystemFence = 0x20000000;  // since ROCm 5.6
+inline constexpr unsigned kAnyOrderLaunch = 1;
+
+// As hipRuntimeGetVersion counts.
+constexpr int version_of(int major, int minor) { return major * 10'000'000 + minor * 100'000; }
+
+struct Dim3 {
+  uint32_t x, y, z;
+};
+
+// hipLaunchParams.
+struct StubLaunchParams {
+  void* stub;
+  Dim3 grid, block;
+  void** arguments;
+  size_t shared_bytes;
+  void* stream;
+};
+
+// hipFunctionLaunchParams.
+struct FunctionLaunchParams {
+  void* function;
+  Dim3 grid, block;
+  unsigned shared_bytes;
+  void* stream;
+  void** arguments;
+};
+
+// hipLaunchConfig_t.
+struct StubLaunchConfig {
+  Dim3 grid, block;
+  size_t shared_bytes;
+  void* stream;
+  void* attributes;
+  unsigned attribute_count;
+};
+
+// HIP_LAUNCH_CONFIG.
+struct FunctionLaunchConfig {
+  Dim3 grid, block;
+  unsigned shared_bytes;
+  void* stream;
+  void* attributes;
+  unsigned attribute_count;
+};
+
+// hipDeviceProp_t as in ROCm 5, which later releases keep behind the same exported name.
+struct DeviceProperties {
+  std::array<char, 256> name;
+  size_t memory_bytes;
+  std::array<char, 72> unused_1;
+  int multiprocessors;
+  std::array<char, 56> unused_2;
+  std::array<char, 256> architecture;  // such as gfx90a:sramecc+:xnack-
+  std::array<char, 140> unused_3;
+};
+
+// hipFuncAttributes, with room to grow.
+struct alignas(8) FunctionAttributes {
+  std::array<char, 256> unused;
+};
+
+// A kernel is given either as the host address that its program registered, a stub, or as a
+// module's function.
+namespace api {
+// clang-format off
+Error hipLaunchKernel(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t shared_bytes, void* stream);
+Error hipExtLaunchKernel(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t shared_bytes, void* stream, void* start, void* stop, int flags);
+Error hipLaunchCooperativeKernel(const void* stub, Dim3 grid, Dim3 block, void** arguments, unsigned shared_bytes, void* stream);
+Error hipLaunchKernelExC(const StubLaunchConfig* config, const void* stub, void** arguments);
+Error hipConfigureCall(Dim3 grid, Dim3 block, size_t shared_bytes, void* stream);
+Error hipLaunchByPtr(const void* stub);
+Error hipModuleLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** arguments, void** extra);
+Error hipModuleLaunchCooperativeKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** arguments);
+Error hipExtModuleLaunchKernel(void* function, unsigned items_x, unsigned items_y, unsigned items_z, unsigned block_x, unsigned block_y, unsigned block_z, size_t shared_bytes, void* stream, void** arguments, void** extra, void* start, void* stop, unsigned flags);
+Error hipHccModuleLaunchKernel(void* function, unsigned items_x, unsigned items_y, unsigned items_z, unsigned block_x, unsigned block_y, unsigned block_z, size_t shared_bytes, void* stream, void** arguments, void** extra, void* start, void* stop);
+Error hipDrvLaunchKernelEx(const FunctionLaunchConfig* config, void* function, void** arguments, void** extra);
+Error hipLaunchCooperativeKernelMultiDevice(StubLaunchParams* list, int count, unsigned flags);
+Error hipExtLaunchMultiKernelMultiDevice(StubLaunchParams* list, int count, unsigned flags);
+Error hipModuleLaunchCooperativeKernelMultiDevice(FunctionLaunchParams* list, unsigned count, unsigned flags);
+Error hipGraphLaunch(void* graph, void* stream);
+
+Error hipGetProcAddress(const char* name, void** found, int version, uint64_t flags, int* status);
+Error hipGetDriverEntryPoint(const char* name, void** found, unsigned long long flags, int* status);
+Error hipGetLastError();
+Error hipPeekAtLastError();
+Error hipExtGetLastError();
+Error hipRuntimeGetVersion(int* version);
+
+Error hipGetDevice(int* device);
+Error hipSetDevice(int device);
+Error hipDeviceReset();
+Error hipGetDeviceProperties(DeviceProperties* properties, int device);
+Error hipDeviceGetUuid(std::array<char, 16>* uuid, int device);
+Error hipDeviceGetPCIBusId(char* text, int size, int device);
+
+Error hipStreamCreate(void** stream);
+Error hipStreamCreateWithFlags(void** stream, unsigned flags);
+Error hipStreamCreateWithPriority(void** stream, unsigned flags, int priority);
+Error hipStreamDestroy(void* stream);
+Error hipStreamIsCapturing(void* stream, int* status);
+Error hipStreamBeginCapture(void* stream, int mode);
+Error hipStreamBeginCaptureToGraph(void* stream, void* graph, void* const* nodes, const void* edges, size_t count, int mode);
+Error hipStreamEndCapture(void* stream, void** graph);
+Error hipThreadExchangeStreamCaptureMode(int* mode);
+
+Error hipEventCreateWithFlags(void** event, unsigned flags);
+Error hipEventRecord(void* event, void* stream);
+Error hipEventElapsedTime(float* ms, void* from, void* to);
+
+Error hipFuncGetAttributes(FunctionAttributes* attributes, const void* stub);
+Error hipModuleUnload(void* module);
+Error hipLibraryUnload(void* library);
+Error hipGraphExecDestroy(void* graph);
+
+// These three leave the thread's last error alone.
+int hipGetStreamDeviceId(void* stream);
+const char* hipKernelNameRef(void* function);
+const char* hipKernelNameRefByPtr(const void* stub, void* stream);
+// clang-format on
+}  // namespace api
+
+}  // namespace gtime::hip

@@ -1,0 +1,25 @@
+"""Runs commands on one of AMD's real HIP runtimes, above the stand-in for the HSA library."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from harness import Gtime
+
+
+class Rocm(Gtime):
+    def __init__(self, build: Path, folder: Path, release: int):
+        super().__init__(build, folder, on_gpu=False)
+        self.release = release
+        self.libraries = build / f"rocm/{release}"
+        self.stand_in = build / "sim/hsa/libhsa-runtime64.so.1"
+
+    def scenario(self, name, *arguments):
+        return [self.program(f"hip_scenarios_{self.release}"), name, *arguments]
+
+    def start(self, command, env=None, stdout=subprocess.PIPE):
+        environment = {"LD_LIBRARY_PATH": self.libraries, **(env or {})}
+        # Preloaded, because a runtime's own run path comes before LD_LIBRARY_PATH.
+        environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {self.stand_in}".strip()
+        return super().start(command, environment, stdout)
