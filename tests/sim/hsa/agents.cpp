@@ -103,8 +103,8 @@ hsa_status_t describe_gpu(hsa_agent_t gpu, int attribute, void* result) {
       return answer<uint32_t>(result, 4096);
     case kAgentMemoryAvailable:
       return answer<uint64_t>(result, free_bytes(gpu));
-    case kAgentTimestampFrequency:  // 64 bits in the header, but the runtime leaves room for 32
-      return answer<uint32_t>(result, kNsPerSecond);
+    case kAgentTimestampFrequency:
+      return answer<uint64_t>(result, kNsPerSecond);
     case kAgentCopyEngines:
       return answer<uint32_t>(result, 2);
     case HSA_AMD_AGENT_INFO_HDP_FLUSH:

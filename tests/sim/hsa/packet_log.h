@@ -20,7 +20,7 @@ class PacketLog {
     const char* path = std::getenv("HSA_SIM_PACKETS");
     if (path == nullptr || *path == '\0') return nullptr;
     const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    if (file < 0) die("HSA_SIM_PACKETS cannot hold", path);
+    if (file < 0) die("HSA_SIM_PACKETS cannot open", path);
     auto* log = new PacketLog(file);
     start_thread("sim-hsa-log", flush_for_ever, log);
     return log;

@@ -2,6 +2,7 @@
 
 #include "queues.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "api.h"

@@ -39,8 +39,8 @@ class Handlers {
   }
 
  private:
-  // Waking the thread would put a system call into the runtime's event record. So it polls while
-  // handlers are about, and parks only once they have stopped coming.
+  // HIP 5.2 adds a handler in every event record, where waking a thread would be a system call. So
+  // the thread polls while handlers are about, and parks only once they have stopped coming.
   static constexpr int64_t kPollNs = 200'000;
   static constexpr int kIdlePollsBeforeParking = 100;
 
@@ -64,15 +64,14 @@ class Handlers {
     }
     if (waiting_.empty()) return false;
     timeline().catch_up();
-    // Newest first: a handler found due then implies that older ones on its queue are found due.
+    // Newest first: if one is found due, so are the older ones of its queue, and none is overtaken.
     std::vector<Handler> due;
-    for (auto handler = waiting_.rbegin(); handler != waiting_.rend(); ++handler) {
-      if (!handler->condition.holds()) continue;
-      due.push_back(*handler);
-      handler->function = nullptr;
+    for (size_t index = waiting_.size(); index-- > 0;) {
+      Handler& handler = waiting_[index];
+      if (handler.condition.holds()) due.push_back(std::exchange(handler, {}));
     }
     std::erase_if(waiting_, [](const Handler& handler) { return handler.function == nullptr; });
-    std::for_each(due.rbegin(), due.rend(), [this](const Handler& handler) { call(handler); });
+    for (; !due.empty(); due.pop_back()) call(due.back());
     return true;
   }
 

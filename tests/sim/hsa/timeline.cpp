@@ -1,5 +1,6 @@
 #include "timeline.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 

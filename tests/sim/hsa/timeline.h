@@ -14,6 +14,8 @@
 // command first replays what must have happened since the last look.
 namespace gtime::sim::hsa {
 
+struct Queue;
+
 struct Signal {
   std::atomic<hsa_signal_value_t> value{0};
   // Those of the last command that completed it.
@@ -21,7 +23,7 @@ struct Signal {
   std::atomic<int64_t> end_ns{0};
   // The runtime may destroy a signal that a command or a handler still names.
   std::atomic<int> owners{1};
-  struct Queue* doorbell_of = nullptr;
+  Queue* doorbell_of = nullptr;
 
   void retain() { owners.fetch_add(1, std::memory_order_relaxed); }
   void release() {
