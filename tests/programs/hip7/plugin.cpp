@@ -1,0 +1,31 @@
+// Links a copy of the runtime and calls it directly, in a program that does neither.
+
+#include "hip7/kernels.hpp"
+
+namespace gtime::programs {
+namespace {
+
+// Nothing is called before the host asks, so that the host decides when a lazy import is bound.
+struct Holdings {
+  Stub stub;
+  void* fat_binary = nullptr;
+  void* module = nullptr;
+
+  ~Holdings() {
+    if (module != nullptr) std::printf("unload %d\n", hipModuleUnload(module));
+    if (fat_binary != nullptr) __hipUnregisterFatBinary(fat_binary);
+  }
+} holdings;
+
+}  // namespace
+
+// The first call names the plugin's one kernel.
+extern "C" [[gnu::visibility("default")]] void launch_batch(const char* name) {
+  if (holdings.fat_binary == nullptr) holdings.fat_binary = register_stub(holdings.stub, name);
+  launch(&holdings.stub);
+  CHECK(hipGetLastError());
+}
+
+extern "C" [[gnu::visibility("default")]] void hold_module() { holdings.module = load_module(); }
+
+}  // namespace gtime::programs

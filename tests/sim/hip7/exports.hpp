@@ -1,0 +1,55 @@
+#pragma once
+
+// What the fake runtime exports, for itself and for the programs that link it.
+
+#include "hip_abi/api.hpp"
+
+namespace gtime::hip {
+
+inline constexpr Error kInvalidValue = 1;
+inline constexpr Error kOutOfMemory = 2;
+inline constexpr Error kInvalidConfiguration = 9;
+inline constexpr Error kInvalidDeviceFunction = 98;
+inline constexpr Error kInvalidDevice = 101;
+inline constexpr Error kInvalidHandle = 400;
+inline constexpr Error kIllegalState = 401;
+inline constexpr Error kCaptureUnsupported = 900;
+inline constexpr Error kCaptureImplicit = 906;
+inline constexpr Error kUnknown = 999;
+
+inline constexpr unsigned kStreamNonBlocking = 1;
+inline constexpr int kCaptureModeGlobal = 0;
+inline constexpr unsigned kLookUpDefault = 0;
+inline constexpr unsigned kLookUpPerThread = 2;
+
+// The calls that a program needs and gtime does not.
+namespace more {
+// clang-format off
+Error hipStreamSynchronize(void* stream);
+Error hipGraphGetNodes(void* graph, void** nodes, size_t* count);
+Error hipEventQuery(void* event);
+Error hipEventSynchronize(void* event);
+void* register_fat_binary(const void* image);
+void register_function(void* fat_binary, const void* stub, const char*, const char* name, unsigned, void*, void*, void*, void*, int*);
+void unregister_fat_binary(void* fat_binary);
+Error hipModuleLoadData(void** module, const void* image);
+Error hipModuleGetFunction(void** function, void* module, const char* name);
+Error hipLibraryLoadData(void** library, const void* image, void*, void**, unsigned, void*, void**, unsigned);
+Error hipLibraryGetKernel(void** kernel, void* library, const char* name);
+// clang-format on
+}  // namespace more
+
+namespace fake {
+extern "C" {
+
+#define CALL(name, version, like) decltype(like) name;
+#include "hip7/calls.inc"
+#undef CALL
+
+int gtime_simulated_gpu();
+// How many kernels this copy of the library has run.
+int gtime_sim_kernels_run();
+}
+}  // namespace fake
+
+}  // namespace gtime::hip
