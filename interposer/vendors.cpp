@@ -1,10 +1,18 @@
 // Tells the loader which vendors are built in.
 
 #include "cuda/hooks.hpp"
+#include "hip/hooks.hpp"
 #include "loader/hook.hpp"
 
 namespace gtime {
 
-constinit const HookList* const kHookLists[] = {&cuda::kHookList, nullptr};
+constinit HookList* const kHookLists[] = {
+#if GTIME_CUDA
+    &cuda::hook_list,
+#endif
+#if GTIME_HIP
+    &hip::hook_list,
+#endif
+    nullptr};
 
 }  // namespace gtime

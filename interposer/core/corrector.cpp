@@ -18,6 +18,10 @@ int64_t Corrector::empty_pairs_ns(double count) const {
   return static_cast<int64_t>(count * static_cast<double>(empty_pair_ns()));
 }
 
+int64_t Corrector::stalled_record_ns() const {
+  return std::max(kStalledRecordNs, fit_.stalled_records * quickest_record_ns_);
+}
+
 int64_t Corrector::place_start(const Observation& pair) {
   const HostStamps& host = pair.host;
   const int64_t stop_device_ns = pair.start_device_ns + pair.raw_ns;
@@ -33,7 +37,7 @@ int64_t Corrector::place_start(const Observation& pair) {
   clock_.fired_before(stop_device_ns, pair.finished_ns);
   clock_.fired_after(pair.start_device_ns, host.before_start);
   // A slow record call may have issued its event early, but cannot have issued it late.
-  const bool is_evidence = host.start_record_ns() <= kStalledRecordNs ||
+  const bool is_evidence = host.start_record_ns() <= stalled_record_ns() ||
                            clock_.to_host_ns(pair.start_device_ns) >= issued_ns;
   const bool was_idle =
       !follows_last_pair && is_evidence && clock_.fired_if_idle(pair.start_device_ns, issued_ns);
@@ -45,7 +49,10 @@ int64_t Corrector::place_start(const Observation& pair) {
 }
 
 Corrector::Result Corrector::read(const Observation& pair) {
-  const Bracket bracket{pair.host, place_start(pair), pair.raw_ns, pair.submission};
+  quickest_record_ns_ =
+      std::min({quickest_record_ns_, pair.host.start_record_ns(), pair.host.stop_record_ns()});
+  const Bracket bracket{pair.host, place_start(pair), pair.raw_ns, pair.submission,
+                        stalled_record_ns()};
   const int64_t stop_ns = bracket.start_fired_ns + pair.raw_ns;
   if (pair.probe_ns) calibrator_.add_probe(*pair.probe_ns, pair.after_probe_ns <= stop_ns);
   const int64_t record_ns = pair.host.stop_record_ns();

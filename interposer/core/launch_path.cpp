@@ -91,8 +91,7 @@ bool LaunchScope::prepare(const Recollection& known) {
   if (known.site == nullptr && !look_up()) return false;
   decide(known.drawn_one_in);
   if (untimed_) return true;
-  // A capture that began through a call without a hook must still get no event of ours.
-  if (known.site != nullptr && !vendor_.runs_now(launch_.stream)) return false;
+  if (known.site != nullptr && !vendor_.still_runs_now(launch_.stream)) return false;
   if (site_->lease->spare == nullptr) refill(*site_->lease);
   return true;
 }

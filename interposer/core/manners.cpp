@@ -8,8 +8,11 @@
 #include <cerrno>
 #include <clocale>
 #include <csignal>
+#include <cstdlib>
 #include <exception>
 #include <system_error>
+
+#include "config/settings.hpp"
 
 namespace gtime {
 namespace {
@@ -75,6 +78,11 @@ void say(std::string_view message) noexcept {
     sigtimedwait(&broken_pipe, nullptr, &no_wait);
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+long number_in_environment(const char* variable) {
+  const std::string value(find_variable(environ, variable).value_or("0"));
+  return std::strtol(value.c_str(), nullptr, 10);
 }
 
 pthread_t start_thread(const char* name, void* (*body)(void*), void* argument) {

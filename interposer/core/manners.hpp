@@ -29,6 +29,9 @@ bool has_original_stderr() noexcept;
 // Prints "gtime: MESSAGE" on the original stderr, without stdio and without raising SIGPIPE.
 void say(std::string_view message) noexcept;
 
+// Reads a variable of the driver's as the driver does: 0 unless it starts with a number.
+long number_in_environment(const char* variable);
+
 // Starts a thread that takes none of the program's signals. Throws std::system_error.
 pthread_t start_thread(const char* name, void* (*body)(void*), void* argument);
 

@@ -71,8 +71,6 @@ std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch,
                                         const StreamKey& key) {
   const KnownStream* stream = find_stream(vendor, launch.stream, key);
   if (stream == nullptr) return std::nullopt;
-  StreamTurn& turn = session.turn(stream->id != 0 ? stream->id : stream->lane);
-  turn.join(thread_id);
   const Context& context = *stream->lease->context;
   const bool is_new_kernel = !kernels_.contains(launch.work);
   KernelState& kernel = find_kernel(vendor, launch, context);
@@ -89,7 +87,7 @@ std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch,
   const bool call_loads =
       !excluded && launch.kind == WorkKind::kernel && load(vendor, launch.work, context, row.id);
   return Site{.counter = &outbox.counter(row.id, row.stream, stratum),
-              .turn = &turn,
+              .turn = stream->turn,
               .stratum = stratum,
               .limited = settings.skip > 0 || settings.max_timed ? &kernel : nullptr,
               .excluded = excluded,
@@ -125,7 +123,9 @@ const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandl
       ++context.streams == context.info.queues + 1) {
     session.sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
   }
-  return &(streams_[key] = {&lease, lane, id});
+  StreamTurn& turn = info->shares_order ? context.turn : session.turn(id != 0 ? id : lane);
+  turn.join(thread_id);
+  return &(streams_[key] = {&lease, &turn, lane, id});
 }
 
 Lease& SiteCache::find_lease(Vendor& vendor, ContextHandle handle, StreamHandle stream) {
@@ -147,7 +147,7 @@ KernelState& SiteCache::find_kernel(Vendor& vendor, const Launch& launch, const 
   if (kernel == nullptr) {
     kernel = launch.kind == WorkKind::graph
                  ? &session.catalog.graph(launch.work, context.serial)
-                 : &session.catalog.kernel(vendor.kernel_name(launch.work));
+                 : &session.catalog.kernel(vendor.kernel_name(launch.work, launch.stream));
   }
   return *kernel;
 }

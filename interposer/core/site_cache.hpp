@@ -91,6 +91,7 @@ class SiteCache {
   using Entry = std::pair<const Key, Site>;
   struct KnownStream {
     Lease* lease = nullptr;
+    StreamTurn* turn = nullptr;
     uint64_t lane = 0;
     uint32_t id = 0;
   };

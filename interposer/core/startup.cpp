@@ -49,7 +49,9 @@ Startup read_startup() {
         read_settings({}, environment, {Setting::Scope::measure, Setting::Scope::store});
     choose_run(startup, environment);
     if (const auto queues = startup.settings.queues) {
-      startup.bequest.emplace_back(kQueuesVariable, std::to_string(*queues));
+      for (const char* variable : {kCudaQueuesVariable, kHipQueuesVariable}) {
+        startup.bequest.emplace_back(variable, std::to_string(*queues));
+      }
     }
   } catch (const std::runtime_error& error) {
     startup.refusal = error.what();

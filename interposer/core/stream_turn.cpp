@@ -9,8 +9,9 @@ namespace gtime {
 namespace {
 
 template <class Condition>
-bool wait_for(const Condition& condition) {
+bool wait_for(bool waits, const Condition& condition) {
   if (condition()) return true;
+  if (!waits) return false;
   const Unobtrusive unobtrusive;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
   do {
@@ -33,10 +34,18 @@ bool StreamTurn::try_pass() {
 }
 
 StreamTurn::Ticket StreamTurn::enter_shared(Need need) {
+  const bool given_up = given_up_.load(std::memory_order_relaxed);
+  const Ticket ticket = await_place(need, !given_up);
+  const bool gives_up = patience_ == Patience::once && ticket.place == Place::intruder;
+  if (gives_up != given_up) given_up_.store(gives_up, std::memory_order_relaxed);
+  return ticket;
+}
+
+StreamTurn::Ticket StreamTurn::await_place(Need need, bool waits) {
   if (need == Need::no_bracket) {
-    if (wait_for([this] { return try_pass(); })) return {0, Place::passer};
-  } else if (wait_for([this] { return try_take(); })) {
-    if (wait_for([this] { return passers_ == 0; })) return {intrusions_, Place::holder};
+    if (wait_for(waits, [this] { return try_pass(); })) return {0, Place::passer};
+  } else if (wait_for(waits, [this] { return try_take(); })) {
+    if (wait_for(waits, [this] { return passers_ == 0; })) return {intrusions_, Place::holder};
     taken_ = false;
   }
   ++intrusions_;

@@ -14,10 +14,16 @@ class alignas(64) StreamTurn {
     no_bracket,  // launches that are not timed need not wait for one another
   };
   enum class Place : uint8_t { only_thread, holder, passer, intruder };
+  // How often a launch that is stuck in the driver is waited for. On its own stream, the driver
+  // would hold the others up as well.
+  enum class Patience : uint8_t { every_time, once };
   struct Ticket {
     uint64_t intrusions = 0;
     Place place = Place::intruder;
   };
+
+  StreamTurn() = default;
+  explicit StreamTurn(Patience patience) : patience_(patience) {}
 
   // A thread calls this when it meets the stream, some driver calls before its first enter().
   // Those give the first thread's plain store, below, the time to be seen.
@@ -49,10 +55,13 @@ class alignas(64) StreamTurn {
   static constexpr uint64_t kOneEnded = uint64_t{1} << 32;
 
   Ticket enter_shared(Need need);
+  Ticket await_place(Need need, bool waits);
   bool leave_shared(Ticket ticket);
   bool try_take();
   bool try_pass();
 
+  Patience patience_ = Patience::every_time;
+  std::atomic<bool> given_up_ = false;
   std::atomic<bool> shared_ = false;
   std::atomic<bool> first_is_inside_ = false;
   std::atomic<bool> taken_ = false;

@@ -63,7 +63,7 @@ void settle_and_retire(const Selection& selection) {
 
 }  // namespace
 
-void before_kernels_unload() noexcept {
+void forget_sites() noexcept {
   if (Session* session = Session::current()) session->advance_epoch();
 }
 
@@ -83,6 +83,16 @@ void before_device_reset(const Vendor& vendor, int ordinal) noexcept {
     return &context.vendor == &vendor && context.info.ends_with_device &&
            context.info.device.ordinal == ordinal;
   });
+}
+
+void with_drainer_paused(const std::function<void()>& call) noexcept {
+  bool called = false;
+  with_session([&](Session& session) {
+    const Drainer::Pause pause(session.drainer);
+    call();
+    called = true;
+  });
+  if (!called) call();
 }
 
 void release_device(const Vendor& vendor, const std::function<void()>& release,

@@ -9,12 +9,17 @@
 
 namespace gtime {
 
+// Makes every thread ask the driver again about its kernels and streams.
+void forget_sites() noexcept;
+
 // Call these before the real call, since another thread may be given the handle right after it.
-void before_kernels_unload() noexcept;
 void before_graph_destroy(WorkHandle graph) noexcept;
 // These two wait a bounded time for the work in flight, whose events are about to die.
 void before_context_destroy(ContextHandle context) noexcept;
 void before_device_reset(const Vendor& vendor, int ordinal) noexcept;
+
+// Makes `call` while no other thread of the shim reads events.
+void with_drainer_paused(const std::function<void()>& call) noexcept;
 
 // Makes `release`, a call that ends a device's shared context if it drops the last reference.
 // Whether it did is known only afterwards, from `is_active`, so this never waits for the GPU.

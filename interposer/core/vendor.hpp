@@ -27,6 +27,7 @@ struct StreamInfo {
   ContextHandle context = nullptr;
   StreamKind kind = StreamKind::created;
   uint64_t driver_id = 0;
+  bool shares_order = false;  // another stream's launch can land between its events
 };
 
 struct ContextInfo {
@@ -48,15 +49,18 @@ class Vendor {
   // Called for each launch on a default stream.
   virtual ContextHandle current_context() const = 0;
 
-  // Called for a launch that is timed, or that follows a change of the Generation.
+  // Called for a launch that is timed, or that follows a change of the Generation. One of the first
+  // two comes first: the second if the stream ran earlier in this generation.
   virtual bool runs_now(StreamHandle stream) = 0;  // false under capture
+  virtual bool still_runs_now(StreamHandle stream) = 0;
   virtual std::optional<StreamKey> identify(StreamHandle stream) = 0;
   virtual bool record(EventHandle event, StreamHandle stream) = 0;
 
   // Called the first time that a thread meets something, within a BesideCapture.
   virtual std::optional<StreamInfo> describe_stream(StreamHandle stream) = 0;
   virtual ContextInfo describe_context(ContextHandle context, StreamHandle stream) = 0;
-  virtual std::string kernel_name(WorkHandle kernel) = 0;  // mangled; empty if unknown
+  // Mangled; empty if unknown.
+  virtual std::string kernel_name(WorkHandle kernel, StreamHandle stream) = 0;
   // False if only a launch can load it.
   virtual bool load_kernel(WorkHandle kernel, ContextHandle context) = 0;
   virtual size_t create_events(ContextHandle context, std::span<EventHandle> events) = 0;

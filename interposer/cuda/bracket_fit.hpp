@@ -14,6 +14,7 @@ inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .blocking_call_records = 3,
                                        .record_tail = 0.28,
                                        .launch_tail = 1.0 / 16,
+                                       .stalled_records = 0,
                                        .assumed_empty_pair_ns = 1290};
 
 }  // namespace gtime::cuda

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <cstdlib>
 
 #include "config/settings.hpp"
 #include "core/manners.hpp"
@@ -14,8 +12,6 @@
 
 namespace gtime::cuda {
 namespace {
-
-constinit std::atomic<Driver*> newest_driver = nullptr;
 
 StreamKind kind_of(StreamHandle stream) {
   if (stream == CU_STREAM_LEGACY) return StreamKind::legacy;
@@ -30,14 +26,9 @@ std::string to_text(const CUuuid& uuid) {
   return fmt::format("GPU-{}-{}-{}-{}-{}", hex(0, 4), hex(4, 2), hex(6, 2), hex(8, 2), hex(10, 6));
 }
 
-long number_in(const char* variable) {
-  const std::string value(find_variable(environ, variable).value_or("0"));
-  return std::strtol(value.c_str(), nullptr, 10);
-}
-
 uint32_t hardware_queues() {
   constexpr uint32_t kDefaultQueues = 8;
-  const long asked = number_in(kQueuesVariable);
+  const long asked = number_in_environment(kCudaQueuesVariable);
   return asked > 0 ? static_cast<uint32_t>(std::min<long>(asked, kMostQueues)) : kDefaultQueues;
 }
 
@@ -65,7 +56,7 @@ class Driver::CurrentContext {
   bool pushed_;
 };
 
-Driver::Driver(void* library) : library_(library) {
+Driver::Driver(void* library) {
   const auto find = [&](const char* name) {
     return library != nullptr ? find_symbol(library, name) : nullptr;
   };
@@ -82,31 +73,6 @@ Driver::Driver(void* library) : library_(library) {
     api_.cuEventElapsedTime = reinterpret_cast<decltype(api_.cuEventElapsedTime)>(second);
   }
   simulated_ = find("gtime_simulated_gpu") != nullptr;
-}
-
-Driver* Driver::resolve(Target& target) noexcept {
-  const Unobtrusive unobtrusive;
-  // The function may be another tool's wrapper. What counts is the library with the events.
-  void* library = pin_library_containing(target.function);
-  const void* events = library != nullptr ? find_symbol(library, "cuEventElapsedTime") : nullptr;
-  library = events != nullptr ? pin_library_containing(events) : pin_loaded_library(kDriverLibrary);
-
-  std::unique_ptr<Driver> fresh;
-  for (Driver* newest = newest_driver;;) {
-    for (Driver* driver = newest; driver != nullptr; driver = driver->next_) {
-      if (driver->library_ != library) continue;
-      target.vendor = driver;
-      return driver;
-    }
-    if (!fresh) fresh.reset(new (std::nothrow) Driver(library));
-    if (!fresh) return nullptr;
-    fresh->next_ = newest;
-    if (newest_driver.compare_exchange_strong(newest, fresh.get())) break;
-  }
-  if (!fresh->complete_)
-    say("this CUDA driver lacks calls that timing needs; the program runs untimed");
-  target.vendor = fresh.get();
-  return fresh.release();
 }
 
 bool Driver::runs_now(StreamHandle stream) {
@@ -153,7 +119,7 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
   return {.device = describe_device(device),
           .ends_with_device = ends_with_device(static_cast<CUcontext>(context),
                                                static_cast<CUstream>(stream), device),
-          .launches_block = number_in("CUDA_LAUNCH_BLOCKING") == 1,
+          .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
           .queues = hardware_queues(),
           .fit = kHopperFit};
 }
@@ -176,7 +142,7 @@ Device Driver::describe_device(CUdevice device) const {
   api_.cuDriverGetVersion(&version);
 
   Device facts;
-  facts.vendor = "cuda";
+  facts.vendor = kCudaVendor;
   facts.ordinal = device;
   facts.name = name.data();
   facts.uuid = to_text(uuid);
@@ -204,7 +170,7 @@ bool Driver::ends_with_device(CUcontext context, CUstream stream, CUdevice devic
   return primary == context;
 }
 
-std::string Driver::kernel_name(WorkHandle kernel) {
+std::string Driver::kernel_name(WorkHandle kernel, StreamHandle /*stream*/) {
   if (const HandleNames* names = handle_names()) return names->find(kernel);
   // A launch takes either kind of handle, and each getter refuses the other kind.
   const char* name = nullptr;

@@ -4,7 +4,7 @@
 
 #include "core/vendor.hpp"
 #include "cuda/handle_names.hpp"
-#include "loader/hook.hpp"
+#include "loader/routes.hpp"
 
 static_assert(CUDA_VERSION >= 12040, "gtime needs the headers of CUDA 12.4 or later");
 
@@ -24,17 +24,16 @@ static_assert(CUDA_VERSION >= 12040, "gtime needs the headers of CUDA 12.4 or la
 
 namespace gtime::cuda {
 
-inline constexpr const char* kDriverLibrary = "libcuda.so.1";
-
-// One loaded CUDA driver. Never destroyed.
+// One loaded CUDA driver.
 class Driver final : public Vendor {
  public:
-  // The driver that a hooked function belongs to. Null if it lacks what timing needs.
-  static Driver* behind(Target& target) noexcept {
-    void* known = target.vendor.load(std::memory_order_acquire);
-    auto* driver = known != nullptr ? static_cast<Driver*>(known) : resolve(target);
-    return driver != nullptr && driver->complete_ ? driver : nullptr;
-  }
+  static constexpr VendorLibrary kLibrary{"libcuda.so", "cuEventElapsedTime"};
+  static constexpr CUresult kNoLibrary = CUDA_ERROR_NOT_INITIALIZED;
+  static constexpr const char* kIncompleteWarning =
+      "this CUDA driver lacks calls that timing needs; the program runs untimed";
+
+  explicit Driver(void* library);
+  bool is_complete() const { return complete_; }
 
   ContextHandle current_context() const override {
     CUcontext context = nullptr;
@@ -42,11 +41,13 @@ class Driver final : public Vendor {
     return context;
   }
   bool runs_now(StreamHandle stream) override;
+  // A capture that began through a call without a hook must still get no event of ours.
+  bool still_runs_now(StreamHandle stream) override { return runs_now(stream); }
   std::optional<StreamKey> identify(StreamHandle stream) override;
   bool record(EventHandle event, StreamHandle stream) override;
   std::optional<StreamInfo> describe_stream(StreamHandle stream) override;
   ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
-  std::string kernel_name(WorkHandle kernel) override;
+  std::string kernel_name(WorkHandle kernel, StreamHandle stream) override;
   bool load_kernel(WorkHandle kernel, ContextHandle context) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
   Progress query(EventHandle event) override;
@@ -69,17 +70,13 @@ class Driver final : public Vendor {
   };
   class CurrentContext;
 
-  explicit Driver(void* library);
-  static Driver* resolve(Target& target) noexcept;
   Device describe_device(CUdevice device) const;
   bool ends_with_device(CUcontext context, CUstream stream, CUdevice device) const;
 
-  void* library_;
   Api api_;
   bool complete_ = true;
   bool simulated_ = false;
   HandleNames names_;
-  Driver* next_ = nullptr;
 };
 
 }  // namespace gtime::cuda

@@ -1,35 +1,15 @@
 #pragma once
 
-// What the shim does around each hooked driver call. A handler takes the real function and then
-// that function's own arguments.
+// What the shim does around each hooked driver call.
 
 #include <cuda.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "core/generation.hpp"
-#include "core/launch_path.hpp"
-#include "core/teardown.hpp"
 #include "cuda/driver.hpp"
+#include "hooks/handlers.hpp"
 
 namespace gtime::cuda {
-
-// The real function behind a hook.
-template <class Function>
-struct Real {
-  Target& target;
-
-  template <class... Arguments>
-  CUresult operator()(Arguments... arguments) const {
-    return reinterpret_cast<Function*>(target.function.load(std::memory_order_relaxed))(
-        arguments...);
-  }
-  Driver* driver() const { return Driver::behind(target); }
-};
-
-// What the null stream means at an entry point.
-enum class NullStream { legacy, per_thread };
 
 inline CUstream explicit_stream(NullStream meaning, CUstream stream) {
   if (stream != nullptr) return stream;
@@ -59,7 +39,7 @@ constexpr auto on_launch = [](auto real, CUfunction function, unsigned grid_x, u
     return kernel_launch(function, explicit_stream(Meaning, stream),
                          {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes});
   };
-  return time_launch(real.driver(), describe, [&] {
+  return time_launch(real.vendor(), describe, [&] {
     return real(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
                 rest...);
   });
@@ -92,7 +72,7 @@ constexpr auto on_launch_ex =
         launch.is_programmatic = is_programmatic(*config);
         return launch;
       };
-      return time_launch(real.driver(), describe, call);
+      return time_launch(real.vendor(), describe, call);
     };
 
 template <NullStream Meaning>
@@ -100,7 +80,7 @@ constexpr auto on_graph_launch = [](auto real, CUgraphExec graph, CUstream strea
   const auto describe = [&] {
     return launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {});
   };
-  return time_launch(real.driver(), describe, [&] { return real(graph, stream); });
+  return time_launch(real.vendor(), describe, [&] { return real(graph, stream); });
 };
 
 // The launches of CUDA 3. Their block shape was set by an earlier call, and is not recorded.
@@ -110,27 +90,24 @@ constexpr auto on_launch_grid = [](auto real, CUfunction function, auto... rest)
     return kernel_launch(function, explicit_stream(NullStream::legacy, stream), shape);
   };
   return time_launch(
-      real.driver(), [&] { return describe(rest...); }, [&] { return real(function, rest...); });
+      real.vendor(), [&] { return describe(rest...); }, [&] { return real(function, rest...); });
 };
 
 // These kernels wait for one another across devices, so they are counted and left alone.
 constexpr auto on_multi_device_launch = [](auto real, CUDA_LAUNCH_PARAMS* list, unsigned count,
                                            unsigned flags) {
-  const bool nested = std::exchange(inside_hook, true);
-  const CUresult result = real(list, count, flags);
-  inside_hook = nested;
+  const CUresult result = call_unseen([&] { return real(list, count, flags); });
   for (unsigned i = 0; result == CUDA_SUCCESS && i < count; ++i) {
-    Launch launch = kernel_launch(list[i].function, list[i].hStream, shape_of(list[i]));
-    launch.untimeable = Reason::multi_device;
-    time_launch(
-        real.driver(), [&] { return launch; }, [] { return CUDA_SUCCESS; });
+    count_afterwards(real.vendor(),
+                     kernel_launch(list[i].function, list[i].hStream, shape_of(list[i])),
+                     Reason::multi_device);
   }
   return result;
 };
 
-template <class Function, class Note>
-void note_names(Real<Function> real, const Note& note) noexcept {
-  Driver* driver = real.driver();
+template <class Real, class Note>
+void note_names(Real real, const Note& note) noexcept {
+  Driver* driver = real.vendor();
   HandleNames* names = driver != nullptr ? driver->handle_names() : nullptr;
   try {
     if (names != nullptr) note(*names);
@@ -155,7 +132,7 @@ constexpr auto on_kernel_get_function = [](auto real, CUfunction* function, CUke
 };
 
 constexpr auto on_unload = [](auto real, auto owner) {
-  before_kernels_unload();
+  forget_sites();
   note_names(real, [&](auto& names) { names.remove_owner(owner); });
   return real(owner);
 };
@@ -166,26 +143,7 @@ constexpr auto on_stream_destroy = [](auto real, CUstream stream) {
   return real(stream);
 };
 
-constexpr auto on_capture_begin = [](auto real, auto... arguments) {
-  Generation::open_capture();
-  const CUresult result = real(arguments...);
-  if (result != CUDA_SUCCESS) Generation::close_capture();
-  return result;
-};
-
-// After any other error the capture may still be open, and launches go on asking the driver.
-constexpr auto on_capture_end = [](auto real, CUstream stream, CUgraph* graph) {
-  const CUresult result = real(stream, graph);
-  if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
-    Generation::close_capture();
-  }
-  return result;
-};
-
-constexpr auto on_graph_destroy = [](auto real, CUgraphExec graph) {
-  before_graph_destroy(graph);
-  return real(graph);
-};
+constexpr auto on_cuda_capture_end = on_capture_end<CUDA_ERROR_STREAM_CAPTURE_INVALIDATED>;
 
 constexpr auto on_context_destroy = [](auto real, CUcontext context) {
   before_context_destroy(context);
@@ -193,12 +151,12 @@ constexpr auto on_context_destroy = [](auto real, CUcontext context) {
 };
 
 constexpr auto on_device_reset = [](auto real, CUdevice device) {
-  if (const Driver* driver = real.driver()) before_device_reset(*driver, device);
+  if (const Driver* driver = real.vendor()) before_device_reset(*driver, device);
   return real(device);
 };
 
 constexpr auto on_device_release = [](auto real, auto released) {
-  const Driver* driver = real.driver();
+  const Driver* driver = real.vendor();
   if (driver == nullptr) return real(released);
   CUresult result = CUDA_SUCCESS;
   release_device(
@@ -209,7 +167,7 @@ constexpr auto on_device_release = [](auto real, auto released) {
 
 // A green context holds a reference on its device's primary context.
 constexpr auto on_green_context_destroy = [](auto real, CUgreenCtx green) {
-  if (const Driver* driver = real.driver()) before_context_destroy(driver->context_of(green));
+  if (const Driver* driver = real.vendor()) before_context_destroy(driver->context_of(green));
   return on_device_release(real, green);
 };
 

@@ -6,11 +6,10 @@
 #include <fmt/format.h>
 
 #include <string_view>
-#include <utility>
 
 #include "core/manners.hpp"
 #include "cuda/handlers.hpp"
-#include "loader/real_symbols.hpp"
+#include "hooks/entries.hpp"
 
 // Each signature as (parameters), (arguments). The compiler checks the exports against cuda.h.
 // clang-format off
@@ -47,8 +46,8 @@
   X(cuStreamBeginCapture_v2_ptsz,     on_capture_begin,     GTIME_CAPTURE) \
   X(cuStreamBeginCaptureToGraph,      on_capture_begin,     GTIME_CAPTURE_TO_GRAPH) \
   X(cuStreamBeginCaptureToGraph_ptsz, on_capture_begin,     GTIME_CAPTURE_TO_GRAPH) \
-  X(cuStreamEndCapture,               on_capture_end,       GTIME_END_CAPTURE) \
-  X(cuStreamEndCapture_ptsz,          on_capture_end,       GTIME_END_CAPTURE) \
+  X(cuStreamEndCapture,               on_cuda_capture_end,  GTIME_END_CAPTURE) \
+  X(cuStreamEndCapture_ptsz,          on_cuda_capture_end,  GTIME_END_CAPTURE) \
   X(cuStreamDestroy,              on_stream_destroy,        GTIME_ONE(CUstream)) \
   X(cuStreamDestroy_v2,           on_stream_destroy,        GTIME_ONE(CUstream)) \
   X(cuModuleUnload,               on_unload,                GTIME_ONE(CUmodule)) \
@@ -121,52 +120,17 @@ constexpr auto on_get_proc_address = [](auto real, const char* name, void** foun
 #define GTIME_NAME(name, ...) name,
 enum class HookId : size_t { GTIME_CUDA_HOOKS(GTIME_NAME) count };
 
-Hook& hook_of(HookId id) { return kHookList.hooks[static_cast<size_t>(id)]; }
-
-template <HookId Id, class Function, const auto& Handler>
-struct Entries;
-
-template <HookId Id, class... Arguments, const auto& Handler>
-struct Entries<Id, CUresult(Arguments...), Handler> {
-  // Not inlined, so that all the entries of a hook share one body.
-  [[gnu::noinline, gnu::flatten]] static CUresult handle(Target& target, Arguments... arguments) {
-    return Handler(Real<CUresult(Arguments...)>{target}, arguments...);
-  }
-
-  template <size_t Index>
-  static CUresult wrapped(Arguments... arguments) {
-    return handle(hook_of(Id).wrapped[Index], arguments...);
-  }
-
-  static CUresult linked(Arguments... arguments) {
-    Hook& hook = hook_of(Id);
-    if (hook.linked.function.load(std::memory_order_acquire) == nullptr) {
-      const Unobtrusive unobtrusive;
-      if (!resolve_linked(hook)) return CUDA_ERROR_NOT_INITIALIZED;
-    }
-    return handle(hook.linked, arguments...);
-  }
-
-  static void* wrapper(size_t index) {
-    static constexpr auto kTable = []<size_t... Index>(std::index_sequence<Index...>) {
-      return std::array{&wrapped<Index>...};
-    }
-    (std::make_index_sequence<Hook::kWrappers>());
-    return reinterpret_cast<void*>(kTable[index]);
-  }
-};
-
 #define GTIME_ENTRIES(name, handler, ...) \
-  using name##_entries = Entries<HookId::name, decltype(::name), handler>;
+  using name##_entries = Entries<Driver, hook_list, HookId::name, decltype(::name), handler>;
 GTIME_CUDA_HOOKS(GTIME_ENTRIES)
 
-#define GTIME_HOOK(name, ...) Hook{#name, kDriverLibrary, name##_entries::wrapper},
+#define GTIME_HOOK(name, ...) Hook{#name, name##_entries::wrapper},
 constinit std::array<Hook, static_cast<size_t>(HookId::count)> hooks = {
     GTIME_CUDA_HOOKS(GTIME_HOOK)};
 
 }  // namespace
 
-constinit const HookList kHookList = {hooks.data(), hooks.size()};
+constinit HookList hook_list = {hooks.data(), hooks.size(), Driver::kLibrary};
 
 }  // namespace gtime::cuda
 

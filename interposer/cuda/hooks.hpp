@@ -4,6 +4,6 @@
 
 namespace gtime::cuda {
 
-extern const HookList kHookList;
+extern HookList hook_list;
 
 }  // namespace gtime::cuda

@@ -25,7 +25,7 @@ void* look_up_and_wrap(void* handle, const char* name) {
 bool would_find_only_shim(void* handle, const char* name, const void* caller) {
   if (find_next_symbol(name) != nullptr) return false;
   if (handle == RTLD_NEXT) return is_in_main_program(caller);
-  return is_in_shim(find_symbol(RTLD_DEFAULT, name)) && !library_reaches(caller, name);
+  return is_in_shim(find_symbol(RTLD_DEFAULT, name)) && find_symbol_from(caller, name) == nullptr;
 }
 
 }  // namespace

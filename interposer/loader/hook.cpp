@@ -35,16 +35,4 @@ void* wrap(Hook& hook, void* real) {
   return real;
 }
 
-bool resolve_linked(Hook& hook) {
-  void* real = find_next_symbol(hook.name);
-  if (real != nullptr) {
-    pin_library_containing(real);
-  } else if (void* library = pin_loaded_library(hook.library)) {
-    // A plugin that was opened locally keeps its driver out of the global scope.
-    real = find_symbol(library, hook.name);
-  }
-  hook.linked.function = real;
-  return real != nullptr;
-}
-
 }  // namespace gtime

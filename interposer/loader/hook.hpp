@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstddef>
 
+#include "loader/routes.hpp"
+
 namespace gtime {
 
 struct Target {
@@ -18,26 +20,24 @@ struct Hook {
   static constexpr size_t kWrappers = 6;
 
   const char* name;
-  const char* library;  // the soname that defines it
   void* (*wrapper)(size_t index);
   std::array<Target, kWrappers> wrapped{};
-  Target linked{};  // behind the shim's export
+  std::array<Target, Routes::kSlots> linked{};  // behind the shim's export
 };
 
 struct HookList {
   Hook* hooks;
   size_t size;
+  VendorLibrary library;
+  Routes routes{};
 };
 // Null-terminated, and constant-initialised: dlsym can be called before any constructor.
-extern const HookList* const kHookLists[];
+extern HookList* const kHookLists[];
 
 Hook* find_hook(const char* name);
 
 // What to give the program in place of `real`. That is `real` itself if it is null or the shim's
 // own, or if every wrapper is taken.
 void* wrap(Hook& hook, void* real);
-
-// Finds what a call of the shim's export would have reached without it; false if nothing.
-bool resolve_linked(Hook& hook);
 
 }  // namespace gtime

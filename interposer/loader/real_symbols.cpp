@@ -45,19 +45,16 @@ void* find_symbol(void* library, const char* name) {
 
 void* find_next_symbol(const char* name) { return find_symbol(RTLD_NEXT, name); }
 
-void* pin_loaded_library(const char* name) {
-  return without_error(dlopen(name, RTLD_LAZY | RTLD_NOLOAD));
-}
-
 void* pin_library_containing(const void* address) {
   Dl_info info{};
-  return dladdr(address, &info) != 0 ? pin_loaded_library(info.dli_fname) : nullptr;
+  if (dladdr(address, &info) == 0) return nullptr;
+  return without_error(dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
 }
 
-bool library_reaches(const void* address, const char* name) {
+void* find_symbol_from(const void* address, const char* name) {
   void* library = is_in_main_program(address) ? nullptr : pin_library_containing(address);
-  if (library == nullptr) return false;
-  const bool found = find_symbol(library, name) != nullptr;
+  if (library == nullptr) return nullptr;
+  void* found = find_symbol(library, name);
   dlclose(library);
   return found;
 }

@@ -15,12 +15,11 @@ DlsymFunction next_dlsym();
 // None of these leaves an error for dlerror to report.
 void* find_symbol(void* library, const char* name);
 void* find_next_symbol(const char* name);
-// Null unless already loaded. The library then stays loaded for good.
-void* pin_loaded_library(const char* name);
+// In the library that contains `address` and in those that it needs. Null for the main program.
+void* find_symbol_from(const void* address, const char* name);
+// Null if there is none. The library then stays loaded for good.
 void* pin_library_containing(const void* address);
 
-// Whether `name` is defined by the library that contains `address` or by one that it needs.
-bool library_reaches(const void* address, const char* name);
 bool is_in_shim(const void* address);
 bool is_in_main_program(const void* address);
 

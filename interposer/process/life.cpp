@@ -13,6 +13,7 @@
 #include "core/startup.hpp"
 #include "loader/hook.hpp"
 #include "loader/real_symbols.hpp"
+#include "loader/weak_imports.hpp"
 #include "process/next_function.hpp"
 #include "record/run_folder.hpp"
 
@@ -61,7 +62,7 @@ int with_argument_list(const char* first, va_list rest, const Exec& exec) {
 
 bool has_loaded_a_driver() {
   for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
-    if (pin_loaded_library((*list)->hooks->library) != nullptr) return true;
+    if (pin_first_copy((*list)->library) != nullptr) return true;
   }
   return false;
 }
@@ -78,6 +79,7 @@ void explain_empty_run() {
 __attribute__((constructor)) void on_load() {
   const Unobtrusive unobtrusive;
   has_original_stderr();
+  unbind_weak_imports();
   next_exit.get();
   next_execve.get();
   next_execvpe.get();

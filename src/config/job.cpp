@@ -35,8 +35,11 @@ int32_t job_rank(const char* const* environment) {
 
 std::map<std::string, std::string> gpu_variables(const char* const* environment) {
   std::map<std::string, std::string> variables;
-  for (const char* name : {kQueuesVariable, "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING",
-                           "CUDA_MODULE_LOADING", "CUDA_VISIBLE_DEVICES"}) {
+  for (const char* name :
+       {kCudaQueuesVariable, "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING",
+        "CUDA_VISIBLE_DEVICES", "AMD_DIRECT_DISPATCH", "AMD_SERIALIZE_KERNEL", kHipQueuesVariable,
+        "HIP_LAUNCH_BLOCKING", "HIP_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION",
+        "ROCR_VISIBLE_DEVICES"}) {
     if (const auto value = find_variable(environment, name)) variables.emplace(name, *value);
   }
   return variables;

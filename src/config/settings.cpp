@@ -80,7 +80,8 @@ constexpr auto kSettings = std::to_array<Setting>({
        s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMostOneIn));
      }},
     {"queues", Scope::measure, Form::value, "N", "",
-     "Give the program N hardware queues, up to 32 (sets CUDA_DEVICE_MAX_CONNECTIONS)",
+     "Give the program N hardware queues, up to 32 (sets CUDA_DEVICE_MAX_CONNECTIONS and "
+     "GPU_MAX_HW_QUEUES)",
      [](Settings& s, std::string_view text) {
        s.queues = static_cast<uint32_t>(parse_count(text, 1, kMostQueues));
      }},

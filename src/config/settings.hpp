@@ -15,7 +15,8 @@ namespace gtime {
 
 inline constexpr uint32_t kMostOneIn = 10'000'000;
 inline constexpr uint32_t kMostQueues = 32;
-inline constexpr const char* kQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
+inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
+inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
 enum class Dimension { shape, stream, device, process };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };

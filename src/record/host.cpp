@@ -18,9 +18,11 @@
 namespace gtime {
 namespace {
 
-constexpr std::array<std::string_view, 12> kGpuLibraries = {
-    "libcuda.",    "libcudart",   "libcublas", "libcudnn.", "libcufft",    "libcurand",
-    "libcusolver", "libcusparse", "libnccl",   "libnvrtc.", "libcutensor", "libnvinfer."};
+constexpr auto kGpuLibraries = std::to_array<std::string_view>(
+    {"libcuda.",    "libcudart",        "libcublas",  "libcudnn.",    "libcufft",    "libcurand",
+     "libcusolver", "libcusparse",      "libnccl",    "libnvrtc.",    "libcutensor", "libnvinfer.",
+     "libamdhip64", "libhsa-runtime64", "libhipblas", "libhiprtc.",   "libMIOpen",   "librccl",
+     "librocblas",  "librocfft",        "librocrand", "librocsolver", "librocsparse"});
 
 int64_t now_ns(clockid_t clock) {
   timespec now{};

@@ -19,6 +19,7 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"unfinished_at_exit", Fate::lost, "not finished when the process exited"},
     {"abrupt_end", Fate::lost, "the process ended abruptly"},
     {"sampled_out", Fate::sampled_out, "sampled out", true},
+    {"error_pending", Fate::lost, "timing it beside a capture could have hidden a HIP error"},
 }};
 
 uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {

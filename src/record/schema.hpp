@@ -32,8 +32,9 @@ enum class Reason : uint8_t {
   unfinished_at_exit,
   abrupt_end,
   sampled_out,
+  error_pending,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::sampled_out) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::error_pending) + 1;
 
 enum class Fate {
   excluded,     // by the user's choice, and in no total
@@ -140,6 +141,9 @@ struct ProcessStatus {
 };
 
 // The definitions that rows refer to. Ids are per process and start at 1.
+
+inline constexpr const char* kCudaVendor = "cuda";
+inline constexpr const char* kHipVendor = "hip";
 
 struct Device {
   uint32_t id = 0;

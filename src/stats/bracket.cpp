@@ -37,7 +37,7 @@ bool stall_hides_the_end(const Bracket& bracket, int64_t submitted) {
   // A delay that came after the record call had issued the stop event cannot have held it back. The
   // margins grow with the delay, so that an error of the clock mapping cannot pass it off as time.
   const int64_t delay_ns = host.stop_record_ns();
-  const bool stop_stalled = delay_ns > kStalledRecordNs &&
+  const bool stop_stalled = delay_ns > bracket.stalled_record_ns &&
                             stop_ns > host.after_stop - delay_ns / 2 &&
                             stop_ns < host.after_stop + kPromptNs + delay_ns / 8;
   return stop_stalled || (launch_stalled && stop_ns < host.after_stop + kPromptNs);

@@ -33,6 +33,8 @@ struct BracketFit {
   // The part of a call that comes after it has handed its command to the GPU.
   double record_tail = 0;
   double launch_tail = 0;
+  // Where it is not known what a record call takes, a stall is this many times the quickest.
+  int64_t stalled_records = 4;
   int64_t assumed_empty_pair_ns = 0;  // until one is measured
 };
 
@@ -42,21 +44,22 @@ enum class Submission {
   blocking,        // the call returns when the work has ended
 };
 
+// A record call that takes longer was held up, and issued its event at no known moment.
+inline constexpr int64_t kStalledRecordNs = 10'000;
+
 // One launch between its two events, with every time on the host's clock.
 struct Bracket {
   HostStamps host;
   int64_t start_fired_ns = 0;
   int64_t raw_ns = 0;  // from the start event's firing to the stop event's
   Submission submission = Submission::at_end_of_call;
+  int64_t stalled_record_ns = kStalledRecordNs;  // more where every record call is slow
 };
 
 struct Execution {
   int64_t start_ns = 0;
   int64_t duration_ns = 0;
 };
-
-// A record call that takes longer was held up, and issued its event at no known moment.
-inline constexpr int64_t kStalledRecordNs = 10'000;
 
 // When the start event would fire on an idle stream.
 int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit);

@@ -7,6 +7,23 @@ from pathlib import Path
 
 from harness import Gtime
 
+EXT_MANGLED = "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j"  # noqa: E501
+HCC_MANGLED = "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"  # noqa: E501
+HIP_HOOKS = f"""
+    hipLaunchKernel hipLaunchKernel_spt hipExtLaunchKernel hipConfigureCall hipLaunchByPtr
+    hipLaunchCooperativeKernel hipLaunchCooperativeKernel_spt hipGraphLaunch hipGraphLaunch_spt
+    hipModuleLaunchKernel hipModuleLaunchCooperativeKernel hipLaunchKernelExC hipDrvLaunchKernelEx
+    hipExtModuleLaunchKernel hipHccModuleLaunchKernel {EXT_MANGLED} {HCC_MANGLED}
+    hipLaunchCooperativeKernelMultiDevice hipExtLaunchMultiKernelMultiDevice
+    hipModuleLaunchCooperativeKernelMultiDevice
+    hipGetProcAddress hipGetProcAddress_spt hipGetDriverEntryPoint hipGetDriverEntryPoint_spt
+    hipGetLastError hipPeekAtLastError
+    hipStreamBeginCapture hipStreamBeginCapture_spt hipStreamBeginCaptureToGraph
+    hipStreamEndCapture hipStreamEndCapture_spt
+    hipStreamCreate hipStreamCreateWithFlags hipStreamCreateWithPriority hipStreamDestroy
+    hipModuleUnload hipLibraryUnload hipGraphExecDestroy hipDeviceReset
+""".split()
+
 
 class Rocm(Gtime):
     def __init__(self, build: Path, folder: Path, release: int):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import BATCH
+from rocm import HIP_HOOKS
 
 pytestmark = pytest.mark.simulator_only
 
@@ -99,4 +100,4 @@ def test_the_shim_needs_only_the_public_part_of_glibc(gtime):
 def test_the_shim_exports_only_its_hooks(gtime):
     listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
     exports = {line.split()[-1] for line in listing.splitlines()}
-    assert exports == {"dlsym", *PROCESS_HOOKS.split(), *DRIVER_HOOKS.split()}
+    assert exports == {"dlsym", "dlclose", *PROCESS_HOOKS.split(), *DRIVER_HOOKS.split(), *HIP_HOOKS}

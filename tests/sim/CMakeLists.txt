@@ -43,6 +43,10 @@ if(GTIME_BUILD_TESTS)
   gtime_simulated_driver(gtime_sim_cuda_old 11040 ${PROJECT_BINARY_DIR}/sim/old)
 endif()
 
+if(GTIME_ROCM_RELEASES)
+  add_subdirectory(hsa)
+endif()
+
 if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
   add_executable(driver_conformance
     conformance/capture_test.cpp

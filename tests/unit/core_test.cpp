@@ -40,7 +40,8 @@ class ScriptedVendor final : public Vendor {
   ContextInfo describe_context(ContextHandle /*context*/, StreamHandle /*stream*/) override {
     return {};
   }
-  std::string kernel_name(WorkHandle /*kernel*/) override { return {}; }
+  bool still_runs_now(StreamHandle stream) override { return runs_now(stream); }
+  std::string kernel_name(WorkHandle /*kernel*/, StreamHandle /*stream*/) override { return {}; }
   bool load_kernel(WorkHandle /*kernel*/, ContextHandle /*context*/) override { return true; }
   ContextHandle current_context() const override { return nullptr; }
   int relax_capture_rules() override { return 0; }

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "loader/hook.hpp"
+
+namespace gtime::hip {
+
+extern HookList hook_list;
+
+}  // namespace gtime::hip

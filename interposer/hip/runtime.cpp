@@ -1,0 +1,210 @@
+#include "hip/runtime.hpp"
+
+#include <dlfcn.h>
+
+#include <cctype>
+#include <cmath>
+#include <stdexcept>
+
+#include "core/manners.hpp"
+#include "hip_abi/names.hpp"
+#include "loader/real_symbols.hpp"
+
+namespace gtime::hip {
+namespace {
+
+// Null for a stub.
+void* function_in(WorkHandle kernel) {
+  const auto bits = reinterpret_cast<uintptr_t>(kernel);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return (bits & kFunctionBit) != 0 ? reinterpret_cast<void*>(bits ^ kFunctionBit) : nullptr;
+}
+
+bool is_in_a_library(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0;
+}
+
+}  // namespace
+
+// Makes a device the thread's own for a while. Before ROCm 7 a launch can go to another's stream.
+class Runtime::CurrentDevice {
+ public:
+  CurrentDevice(const Runtime& runtime, ContextHandle context)
+      : runtime_(runtime), previous_(runtime.current_device()) {
+    const int device = runtime.device_of(context);
+    current_ = device == previous_;
+    switched_ = !current_ && runtime.succeeded(runtime.calls_.hipSetDevice(device));
+  }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice() {
+    if (switched_) runtime_.succeeded(runtime_.calls_.hipSetDevice(previous_));
+  }
+  explicit operator bool() const { return current_ || switched_; }
+
+ private:
+  const Runtime& runtime_;
+  int previous_;
+  bool current_;
+  bool switched_;
+};
+
+Runtime::Runtime(void* library) {
+  const auto find = [&](const char* name) {
+    return library != nullptr ? find_symbol(library, name) : nullptr;
+  };
+#define GTIME_FIND(name) calls_.name = reinterpret_cast<decltype(calls_.name)>(find(#name));
+#define GTIME_REQUIRE(name) complete_ = complete_ && calls_.name != nullptr;
+  GTIME_HIP_REQUIRED(GTIME_FIND)
+  GTIME_HIP_OPTIONAL(GTIME_FIND)
+  GTIME_HIP_REQUIRED(GTIME_REQUIRE)
+#undef GTIME_FIND
+#undef GTIME_REQUIRE
+  simulated_ = find("gtime_simulated_gpu") != nullptr;
+}
+
+bool Runtime::runs_now(StreamHandle stream) {
+  last_error_.note();
+  // The null stream cannot be captured, and asking about it fails while a blocking stream is.
+  int device = 0;
+  if (stream == nullptr) return succeeded(calls_.hipGetDevice(&device));
+  int status = kCaptureStatusNone;
+  return succeeded(calls_.hipStreamIsCapturing(stream, &status)) && status == kCaptureStatusNone;
+}
+
+// Every call that begins a capture has a hook, and asking would take the lock of all streams.
+bool Runtime::still_runs_now(StreamHandle /*stream*/) {
+  last_error_.note();
+  return true;
+}
+
+std::optional<StreamKey> Runtime::identify(StreamHandle stream) {
+  if (kind_of(stream) != StreamKind::created) {
+    return StreamKey{current_context(), reinterpret_cast<uintptr_t>(stream)};
+  }
+  const int device = calls_.hipGetStreamDeviceId(stream);
+  if (device < 0) return std::nullopt;
+  return StreamKey{context_of(device), streams_.add(stream, device)};
+}
+
+bool Runtime::record(EventHandle event, StreamHandle stream) {
+  return succeeded(calls_.hipEventRecord(event, stream));
+}
+
+std::optional<StreamInfo> Runtime::describe_stream(StreamHandle stream) {
+  const std::optional<StreamKey> key = identify(stream);
+  if (!key) return std::nullopt;
+  const int device = device_of(key->context);
+  if (kind_of(stream) == StreamKind::per_thread) streams_.add_this_threads_stream(device);
+  return StreamInfo{key->context, kind_of(stream), key->id, streams_.may_share_queues(device)};
+}
+
+ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stream*/) {
+  // No fit, since none was made on AMD's hardware. No number of queues either: streams that share
+  // one wait for each other with or without events.
+  return {.device = describe_device(device_of(context)),
+          .ends_with_device = true,
+          .launches_block = launches_block()};
+}
+
+bool Runtime::launches_block() const {
+  constexpr long kWaitAfterLaunch = 2;
+  const bool knows_blocking = last_error_.version() >= version_of(6, 1);
+  return (number_in_environment("AMD_SERIALIZE_KERNEL") & kWaitAfterLaunch) != 0 ||
+         (knows_blocking && (number_in_environment("HIP_LAUNCH_BLOCKING") & 1) != 0);
+}
+
+Device Runtime::describe_device(int device) const {
+  DeviceProperties properties{};
+  if (!succeeded(calls_.hipGetDeviceProperties(&properties, device))) {
+    throw std::runtime_error("the HIP runtime does not describe a device");
+  }
+  Device facts;
+  facts.vendor = kHipVendor;
+  facts.ordinal = device;
+  facts.name = name_of(properties);
+  facts.uuid = uuid_of(device);
+  facts.architecture = architecture_of(properties);
+  facts.multiprocessors = properties.multiprocessors;
+  facts.memory_bytes = properties.memory_bytes;
+  facts.driver_version = version_text(last_error_.version());
+  facts.simulated = simulated_;
+  return facts;
+}
+
+std::string Runtime::uuid_of(int device) const {
+  std::array<char, 16> digits{};
+  if (calls_.hipDeviceGetUuid != nullptr) succeeded(calls_.hipDeviceGetUuid(&digits, device));
+  const auto is_digit = [](unsigned char c) { return std::isxdigit(c) != 0; };
+  if (std::ranges::all_of(digits, is_digit) &&
+      std::ranges::count(digits, '0') < std::ssize(digits)) {
+    return "GPU-" + text_of(digits);
+  }
+  // Many desktop cards have none.
+  std::array<char, 32> bus{};
+  succeeded(calls_.hipDeviceGetPCIBusId(bus.data(), bus.size(), device));
+  return "PCI-" + text_of(bus);
+}
+
+// The runtime keeps the names that the program registered, so the shim need not copy them all.
+std::string Runtime::kernel_name(WorkHandle kernel, StreamHandle stream) {
+  void* function = function_in(kernel);
+  const char* name = function != nullptr ? calls_.hipKernelNameRef(function)
+                                         : calls_.hipKernelNameRefByPtr(kernel, stream);
+  // ROCm 7 takes whatever is not a registered stub for a function.
+  if (name == nullptr && function == nullptr && last_error_.version() >= version_of(7, 0) &&
+      !is_in_a_library(kernel)) {
+    name = calls_.hipKernelNameRef(kernel);
+  }
+  return name != nullptr ? name : "";
+}
+
+bool Runtime::load_kernel(WorkHandle kernel, ContextHandle context) {
+  if (function_in(kernel) != nullptr) return true;
+  const CurrentDevice current(*this, context);
+  FunctionAttributes attributes{};
+  return current && succeeded(calls_.hipFuncGetAttributes(&attributes, kernel));
+}
+
+size_t Runtime::create_events(ContextHandle context, std::span<EventHandle> events) {
+  const CurrentDevice current(*this, context);
+  // An ordinary event writes back the GPU's caches, which slows the next kernel.
+  const unsigned flags = last_error_.version() >= version_of(5, 6) ? kEventDisableSystemFence : 0;
+  size_t made = 0;
+  while (current && made < events.size() &&
+         succeeded(calls_.hipEventCreateWithFlags(&events[made], flags))) {
+    ++made;
+  }
+  return made;
+}
+
+// Never hipEventQuery. That looks at the event's stream, which may have been destroyed, and spoils
+// a capture that has begun on it since.
+Progress Runtime::query(EventHandle event) {
+  float ms = 0;
+  const Error result = calls_.hipEventElapsedTime(&ms, event, event);
+  if (result == kNotReady) return Progress::pending;
+  return succeeded(result) ? Progress::finished : Progress::failed;
+}
+
+std::optional<int64_t> Runtime::elapsed_ns(EventHandle from, EventHandle to) {
+  float ms = 0;
+  const Error result = calls_.hipEventElapsedTime(&ms, from, to);
+  if (result == kNotReady || !succeeded(result)) return std::nullopt;
+  return std::llround(static_cast<double>(ms) * 1e6);
+}
+
+int Runtime::relax_capture_rules() {
+  last_error_.note();
+  int mode = kCaptureModeRelaxed;
+  succeeded(calls_.hipThreadExchangeStreamCaptureMode(&mode));
+  return mode;
+}
+
+void Runtime::restore_capture_rules(int previous) {
+  // Always, since before ROCm 7 this also wipes out a "not ready".
+  succeeded(calls_.hipThreadExchangeStreamCaptureMode(&previous));
+}
+
+}  // namespace gtime::hip

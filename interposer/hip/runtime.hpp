@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "core/vendor.hpp"
+#include "hip/calls.hpp"
+#include "hip/last_error.hpp"
+#include "hip/stream_book.hpp"
+#include "loader/routes.hpp"
+
+namespace gtime::hip {
+
+// The runtime can be asked for the name of either kind of kernel, but crashes if it is asked in the
+// wrong way. So the handle of a module's function carries a bit that no address has.
+inline constexpr uintptr_t kFunctionBit = uintptr_t{1} << 63;
+
+inline WorkHandle stub_handle(const void* stub) { return const_cast<void*>(stub); }
+
+inline WorkHandle function_handle(void* function) {
+  const auto bits = reinterpret_cast<uintptr_t>(function);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return function != nullptr ? reinterpret_cast<WorkHandle>(bits | kFunctionBit) : nullptr;
+}
+
+inline StreamKind kind_of(StreamHandle stream) {
+  if (stream == nullptr) return StreamKind::legacy;
+  return reinterpret_cast<uintptr_t>(stream) == kPerThreadStream ? StreamKind::per_thread
+                                                                 : StreamKind::created;
+}
+
+// One loaded HIP runtime. Each of its devices is a context.
+class Runtime final : public Vendor {
+ public:
+  // Wheels carry copies under other names, such as libamdhip64.so and libamdhip64-1a2b3c.so.6.
+  static constexpr VendorLibrary kLibrary{"libamdhip64", "hipEventElapsedTime"};
+  static constexpr Error kNoLibrary = kNoDevice;
+  static constexpr const char* kIncompleteWarning =
+      "this HIP runtime lacks calls that timing needs; the program runs untimed";
+
+  // Makes no call of the runtime.
+  explicit Runtime(void* library);
+  bool is_complete() const { return complete_; }
+
+  ContextHandle current_context() const override { return context_of(current_device()); }
+  bool runs_now(StreamHandle stream) override;
+  bool still_runs_now(StreamHandle stream) override;
+  std::optional<StreamKey> identify(StreamHandle stream) override;
+  bool record(EventHandle event, StreamHandle stream) override;
+  std::optional<StreamInfo> describe_stream(StreamHandle stream) override;
+  ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
+  std::string kernel_name(WorkHandle kernel, StreamHandle stream) override;
+  bool load_kernel(WorkHandle kernel, ContextHandle context) override;
+  size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
+  Progress query(EventHandle event) override;
+  std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
+  int relax_capture_rules() override;
+  void restore_capture_rules(int previous) override;
+
+  // A thread has none before its first call, which then gives it the first.
+  int current_device() const { return std::max(0, calls_.hipGetStreamDeviceId(nullptr)); }
+  const LastError& last_error() const { return last_error_; }
+  StreamBook& streams() { return streams_; }
+
+ private:
+  class CurrentDevice;
+
+  ContextHandle context_of(int device) const {
+    return const_cast<char*>(&contexts_[device % contexts_.size()]);
+  }
+  int device_of(ContextHandle context) const {
+    return static_cast<int>(static_cast<const char*>(context) - contexts_.data());
+  }
+  bool succeeded(Error result) const { return last_error_.succeeded(result); }
+  Device describe_device(int device) const;
+  std::string uuid_of(int device) const;
+  bool launches_block() const;
+
+  Calls calls_;
+  bool complete_ = true;
+  bool simulated_ = false;
+  LastError last_error_{calls_};
+  StreamBook streams_;
+  std::array<char, 1024> contexts_{};  // only their addresses are used
+};
+
+}  // namespace gtime::hip

@@ -1,0 +1,80 @@
+#pragma once
+
+// Turns a handler into a hook's entry points: the export, for programs that link the vendor's
+// library, and the wrappers that lookups hand out. A handler takes the real function and then that
+// function's own arguments.
+
+#include <array>
+#include <utility>
+
+#include "core/manners.hpp"
+#include "hooks/instances.hpp"
+#include "loader/hook.hpp"
+
+namespace gtime {
+
+// The real function behind a hook.
+template <class ConcreteVendor, class Function>
+struct Real {
+  Target& target;
+
+  template <class... Arguments>
+  auto operator()(Arguments... arguments) const {
+    return reinterpret_cast<Function*>(target.function.load(std::memory_order_relaxed))(
+        arguments...);
+  }
+  // Null if the library lacks what timing needs.
+  ConcreteVendor* vendor() const { return Instances<ConcreteVendor>::behind(target); }
+};
+
+template <class ConcreteVendor, HookList& List, auto Id, class Function, const auto& Handler>
+struct Entries;
+
+template <class ConcreteVendor, HookList& List, auto Id, class Result, class... Arguments,
+          const auto& Handler>
+struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
+  using Function = Result(Arguments...);
+
+  static Hook& hook() { return List.hooks[static_cast<size_t>(Id)]; }
+
+  // Not inlined, so that all the entries of a hook share one body.
+  [[gnu::noinline, gnu::flatten]] static Result handle(Target& target, Arguments... arguments) {
+    return Handler(Real<ConcreteVendor, Function>{target}, arguments...);
+  }
+
+  template <size_t Index>
+  static Result wrapped(Arguments... arguments) {
+    return handle(hook().wrapped[Index], arguments...);
+  }
+
+  static void* wrapper(size_t index) {
+    static constexpr auto kTable = []<size_t... Index>(std::index_sequence<Index...>) {
+      return std::array{&wrapped<Index>...};
+    }
+    (std::make_index_sequence<Hook::kWrappers>());
+    return reinterpret_cast<void*>(kTable[index]);
+  }
+
+  [[gnu::noinline]] static Result first_linked(const void* caller, Arguments... arguments) {
+    const Routes::Found found = [&] {
+      const Unobtrusive unobtrusive;
+      return List.routes.find(List.library, hook().name, caller);
+    }();
+    if (found.function == nullptr) return ConcreteVendor::kNoLibrary;
+    if (!found.slot) return reinterpret_cast<Function*>(found.function)(arguments...);
+    hook().linked[*found.slot].function = found.function;
+    return handle(hook().linked[*found.slot], arguments...);
+  }
+
+  // It must be inlined into the export, whose return address it reads.
+  [[gnu::always_inline]] static Result linked(Arguments... arguments) {
+    const void* caller = __builtin_return_address(0);
+    const std::optional<size_t> slot = List.routes.recall(caller);
+    if (slot && hook().linked[*slot].function.load(std::memory_order_acquire) != nullptr) {
+      return handle(hook().linked[*slot], arguments...);
+    }
+    return first_linked(caller, arguments...);
+  }
+};
+
+}  // namespace gtime

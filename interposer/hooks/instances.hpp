@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <new>
+
+#include "core/manners.hpp"
+#include "loader/hook.hpp"
+#include "loader/real_symbols.hpp"
+
+namespace gtime {
+
+// One vendor object for each loaded copy of that vendor's library. They are never destroyed.
+template <class ConcreteVendor>
+class Instances {
+ public:
+  // The one that a hooked function belongs to. Null if it lacks what timing needs.
+  static ConcreteVendor* behind(Target& target) noexcept {
+    void* known = target.vendor.load(std::memory_order_acquire);
+    Instance* instance = known != nullptr ? static_cast<Instance*>(known) : resolve(target);
+    return instance != nullptr && instance->vendor.is_complete() ? &instance->vendor : nullptr;
+  }
+
+ private:
+  struct Instance {
+    explicit Instance(void* copy) : vendor(copy), library(copy) {}
+
+    ConcreteVendor vendor;
+    void* library;
+    Instance* next = nullptr;
+  };
+
+  // The function may be another tool's wrapper. What counts is the library with the events.
+  static void* pin_library_behind(const void* function) {
+    const VendorLibrary& wanted = ConcreteVendor::kLibrary;
+    void* library = pin_library_containing(function);
+    const void* marker = library != nullptr ? find_symbol(library, wanted.marker) : nullptr;
+    return marker != nullptr ? pin_library_containing(marker) : pin_first_copy(wanted);
+  }
+
+  [[gnu::noinline]] static Instance* resolve(Target& target) noexcept {
+    const Unobtrusive unobtrusive;
+    void* library = pin_library_behind(target.function);
+    std::unique_ptr<Instance> fresh;
+    for (Instance* newest = newest_;;) {
+      for (Instance* instance = newest; instance != nullptr; instance = instance->next) {
+        if (instance->library != library) continue;
+        target.vendor = instance;
+        return instance;
+      }
+      if (!fresh && !closing_library) fresh.reset(new (std::nothrow) Instance(library));
+      if (!fresh) return nullptr;
+      fresh->next = newest;
+      if (newest_.compare_exchange_strong(newest, fresh.get())) break;
+    }
+    if (!fresh->vendor.is_complete()) say(ConcreteVendor::kIncompleteWarning);
+    target.vendor = fresh.get();
+    return fresh.release();
+  }
+
+  static constinit inline std::atomic<Instance*> newest_ = nullptr;
+};
+
+}  // namespace gtime

@@ -1,0 +1,60 @@
+#include "loader/objects.hpp"
+
+#include <algorithm>
+
+namespace gtime {
+
+LoadedObject::LoadedObject(const dl_phdr_info& info) : info_(info) {
+  for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+    if (segment.p_type == PT_DYNAMIC) dynamic_ = at<const ElfW(Dyn)>(segment.p_vaddr);
+  }
+}
+
+AddressRange LoadedObject::segments(uint32_t type, uint32_t flags) const {
+  AddressRange range;
+  for (const ElfW(Phdr) & segment : std::span(info_.dlpi_phdr, info_.dlpi_phnum)) {
+    if (segment.p_type != type || (segment.p_flags & flags) != flags) continue;
+    const uintptr_t begin = info_.dlpi_addr + segment.p_vaddr;
+    range = {range.end == 0 ? begin : range.begin, begin + segment.p_memsz};
+  }
+  return range;
+}
+
+uintptr_t LoadedObject::entry(int tag) const {
+  for (const auto* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {
+    if (each->d_tag == tag) return each->d_un.d_val;
+  }
+  return 0;
+}
+
+std::string_view LoadedObject::soname() const {
+  const uintptr_t offset = entry(DT_SONAME);
+  return offset != 0 ? table<char>(DT_STRTAB) + offset : "";
+}
+
+LoadedObject::Relocations LoadedObject::data_relocations() const {
+  const Relocations all(table<ElfW(Rela)>(DT_RELA), entry(DT_RELASZ) / sizeof(ElfW(Rela)));
+  // Those that name no symbol come first, and are nearly all.
+  return all.subspan(std::min(entry(DT_RELACOUNT), all.size()));
+}
+
+LoadedObject::Relocations LoadedObject::call_relocations() const {
+  return {table<ElfW(Rela)>(DT_JMPREL), entry(DT_PLTRELSZ) / sizeof(ElfW(Rela))};
+}
+
+bool LoadedObject::fills_in_an_address(const ElfW(Rela) & relocation) {
+  const auto type = ELF64_R_TYPE(relocation.r_info);
+  return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
+
+uint64_t unload_count() {
+  uint64_t count = 0;
+  const auto read = [](dl_phdr_info* info, size_t /*size*/, void* into) {
+    *static_cast<uint64_t*>(into) = info->dlpi_subs;
+    return 1;
+  };
+  dl_iterate_phdr(read, &count);
+  return count;
+}
+
+}  // namespace gtime

@@ -1,0 +1,89 @@
+#pragma once
+
+// The program and the libraries that are loaded, read from their headers in memory.
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace gtime {
+
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  bool contains(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - begin < end - begin;
+  }
+};
+
+// A word that the dynamic loader fills with the address of a symbol.
+struct Import {
+  void** slot;
+  const char* name;
+  bool is_weak;
+};
+
+// Valid only during the visit that is given it.
+class LoadedObject {
+ public:
+  explicit LoadedObject(const dl_phdr_info& info);
+
+  // From the first to the last byte of the segments of this type that have these flags.
+  AddressRange segments(uint32_t type = PT_LOAD, uint32_t flags = 0) const;
+  std::string_view soname() const;
+
+  template <class Visit>
+  void for_each_import(const Visit& visit) const {
+    const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
+    const auto* names = table<char>(DT_STRTAB);
+    for (const auto relocations : {data_relocations(), call_relocations()}) {
+      for (const ElfW(Rela) & relocation : relocations) {
+        if (!fills_in_an_address(relocation)) continue;
+        const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+        if (symbol.st_shndx != SHN_UNDEF) continue;
+        visit(Import{at<void*>(relocation.r_offset), names + symbol.st_name,
+                     ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+      }
+    }
+  }
+
+ private:
+  using Relocations = std::span<const ElfW(Rela)>;
+
+  template <class T>
+  T* at(uintptr_t offset) const {
+    return reinterpret_cast<T*>(info_.dlpi_addr + offset);  // NOLINT(performance-no-int-to-ptr)
+  }
+  // glibc turns these entries into addresses, unless the dynamic section is read-only.
+  template <class T>
+  const T* table(int tag) const {
+    const uintptr_t value = entry(tag);
+    return at<const T>(value >= info_.dlpi_addr ? value - info_.dlpi_addr : value);
+  }
+  uintptr_t entry(int tag) const;  // 0 if there is none
+  Relocations data_relocations() const;
+  Relocations call_relocations() const;
+  static bool fills_in_an_address(const ElfW(Rela) & relocation);
+
+  const dl_phdr_info& info_;
+  const ElfW(Dyn) * dynamic_ = nullptr;
+};
+
+// In the order of loading. `visit` runs under a lock of the dynamic loader, and so must not call
+// it.
+template <class Visit>
+void for_each_object(Visit visit) {
+  const auto call = [](dl_phdr_info* info, size_t /*size*/, void* function) {
+    (*static_cast<Visit*>(function))(LoadedObject(*info));
+    return 0;
+  };
+  dl_iterate_phdr(call, &visit);
+}
+
+// Grows whenever a library is unloaded.
+uint64_t unload_count();
+
+}  // namespace gtime

@@ -1,0 +1,121 @@
+#include "loader/routes.hpp"
+
+#include <dlfcn.h>
+
+#include "loader/objects.hpp"
+#include "loader/real_symbols.hpp"
+
+namespace gtime {
+namespace {
+
+// Where the copies of a library are loaded, in the order of loading.
+class Copies {
+ public:
+  explicit Copies(const VendorLibrary& library) {
+    for_each_object([&](const LoadedObject& object) {
+      if (count_ == ranges_.size() || !object.soname().starts_with(library.soname_start)) return;
+      ranges_[count_++] = object.segments();
+    });
+  }
+
+  // Both give an address within a copy, or null.
+  const void* first() const {
+    return reinterpret_cast<const void*>(ranges_[0].begin);  // NOLINT(performance-no-int-to-ptr)
+  }
+  const void* if_within(const void* address) const {
+    for (size_t i = 0; i < count_; ++i) {
+      if (ranges_[i].contains(address)) return address;
+    }
+    return nullptr;
+  }
+
+ private:
+  std::array<AddressRange, 16> ranges_{};
+  size_t count_ = 0;
+};
+
+struct Caller {
+  AddressRange range;
+  const void* bound_to = nullptr;  // an address within the copy that it already uses
+};
+
+// The functions that the shim does not hook show what the dynamic loader chose for this library,
+// which depends on who opened it and on what was loaded at the time.
+Caller examine_caller(const void* address, const Copies& copies) {
+  // Generated code is in no library.
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  Caller caller{{at, at + 1}};
+  for_each_object([&](const LoadedObject& object) {
+    if (!object.segments().contains(address)) return;
+    caller = {object.segments(), copies.if_within(address)};
+    object.for_each_import([&](const Import& import) {
+      if (caller.bound_to == nullptr) caller.bound_to = copies.if_within(*import.slot);
+    });
+  });
+  return caller;
+}
+
+// As the dynamic loader would choose now. After a tail call the caller is unknown.
+const void* choose_copy(const VendorLibrary& library, const void* caller, const Copies& copies) {
+  if (const void* global = copies.if_within(find_next_symbol(library.marker))) return global;
+  const void* own = copies.if_within(find_symbol_from(caller, library.marker));
+  return own != nullptr ? own : copies.first();
+}
+
+}  // namespace
+
+void* pin_first_copy(const VendorLibrary& library) {
+  return pin_library_containing(Copies(library).first());
+}
+
+Routes::Found Routes::find(const VendorLibrary& library, const char* name, const void* caller) {
+  const Copies copies(library);
+  const auto [range, bound_to] = examine_caller(caller, copies);
+  void* copy =
+      pin_library_containing(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies));
+
+  void* next = find_next_symbol(name);
+  const bool is_other_tool = next != nullptr && copies.if_within(next) == nullptr;
+  void* own = copy != nullptr && !is_other_tool ? find_symbol(copy, name) : nullptr;
+  const Found found{own != nullptr ? own : next, slot_of(copy)};
+  if (!found.slot || found.function == nullptr) {
+    if (copy != nullptr && !found.slot) dlclose(copy);
+    return {found.function};
+  }
+  if (own == nullptr) pin_library_containing(next);
+  if (const auto known = recall(caller); known != found.slot) {
+    if (known) forget_callers();
+    remember(range.begin, range.end, *found.slot);
+  }
+  return found;
+}
+
+std::optional<size_t> Routes::slot_of(void* copy) {
+  if (copy == nullptr) return 0;
+  for (size_t slot = 1; slot < kSlots; ++slot) {
+    void* held = copies_[slot];
+    if (held == nullptr && !closing_library && copies_[slot].compare_exchange_strong(held, copy)) {
+      return slot;
+    }
+    if (held == copy) return slot;
+  }
+  return std::nullopt;
+}
+
+void Routes::remember(uintptr_t begin, uintptr_t end, size_t slot) {
+  const uint64_t first_page = begin >> kPageBits;
+  const uint64_t pages = ((end - 1) >> kPageBits) - first_page + 1;
+  const uint64_t route = first_page << kFirstPageShift | (pages % kMostPages) << kSlotBits | slot;
+  for (auto& each : callers_) {
+    uint64_t none = 0;
+    if (each.compare_exchange_strong(none, route)) return;
+  }
+  // Those that still call will be found again.
+  forget_callers();
+}
+
+void Routes::forget_callers() {
+  for (auto& each : callers_) each = 0;
+}
+
+}  // namespace gtime

@@ -1,0 +1,67 @@
+#pragma once
+
+// A process can hold several copies of a vendor's library, each behind a plugin that was opened
+// locally. All those plugins bind to the shim's exports, which must pass each call on to the copy
+// that its caller would have reached.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace gtime {
+
+struct VendorLibrary {
+  std::string_view soname_start;
+  const char* marker;  // a function of it that other tools have no reason to wrap
+};
+
+// Null if no copy is loaded.
+void* pin_first_copy(const VendorLibrary& library);
+
+// Set during dlclose. A library that is pinned from a destructor then may be unloaded regardless.
+inline constinit thread_local bool closing_library = false;
+
+// Which copy each calling library is bound to. Lock-free.
+class Routes {
+ public:
+  // One is for callers that have no copy, but may have another tool or implementation.
+  static constexpr size_t kSlots = 5;
+
+  struct Found {
+    void* function = nullptr;    // null if there is none
+    std::optional<size_t> slot;  // no value if the function may be gone after this call
+  };
+
+  std::optional<size_t> recall(const void* caller) const {
+    const uint64_t page = reinterpret_cast<uintptr_t>(caller) >> kPageBits;
+    for (const auto& each : callers_) {
+      const uint64_t route = each.load(std::memory_order_relaxed);
+      if (page - (route >> kFirstPageShift) < (route >> kSlotBits) % kMostPages) {
+        return route % (1 << kSlotBits);
+      }
+      if (route == 0) break;
+    }
+    return std::nullopt;
+  }
+  // What a call of `name` from `caller` would have reached without the shim.
+  Found find(const VendorLibrary& library, const char* name, const void* caller);
+  // For when a library was unloaded, and another may take its addresses.
+  void forget_callers();
+
+ private:
+  static constexpr int kPageBits = 12;
+  static constexpr int kSlotBits = 3;
+  static constexpr int kFirstPageShift = 28;
+  static constexpr uint64_t kMostPages = uint64_t{1} << (kFirstPageShift - kSlotBits);
+
+  std::optional<size_t> slot_of(void* copy);
+  void remember(uintptr_t begin, uintptr_t end, size_t slot);
+
+  // A library's first page, its number of pages and its slot, in one word each.
+  std::array<std::atomic<uint64_t>, 128> callers_{};
+  std::array<std::atomic<void*>, kSlots> copies_{};
+};
+
+}  // namespace gtime

@@ -1,0 +1,34 @@
+// When a library is unloaded, the next one may get its addresses: those that it called from, and
+// those by which it knew its HIP kernels.
+
+#include <dlfcn.h>
+
+#include <utility>
+
+#include "core/teardown.hpp"
+#include "loader/hook.hpp"
+#include "loader/objects.hpp"
+#include "process/next_function.hpp"
+
+namespace gtime {
+namespace {
+
+constinit NextFunction<int(void*)> next_dlclose("dlclose");
+
+int close_library(void* library) {
+  const uint64_t unloads = unload_count();
+  const bool nested = std::exchange(closing_library, true);
+  const int failure = next_dlclose.get()(library);
+  closing_library = nested;
+  if (unload_count() == unloads) return failure;
+  for (HookList* const* list = kHookLists; *list != nullptr; ++list) {
+    (*list)->routes.forget_callers();
+  }
+  forget_sites();
+  return failure;
+}
+
+}  // namespace
+}  // namespace gtime
+
+GTIME_EXPORT int dlclose(void* library) noexcept { return gtime::close_library(library); }
