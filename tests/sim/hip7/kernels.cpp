@@ -1,6 +1,9 @@
 // Kernels, where they come from, and the calls that launch them.
 
+#include <sys/mman.h>
+
 #include <cstdio>
+#include <new>
 
 #include "hip7/state.hpp"
 
@@ -23,7 +26,11 @@ struct Kernel {
 };
 
 constinit Pool<Module, 1024> modules;
-constinit Pool<Kernel, 1024> kernels;
+
+// A function's handle lies in no library, unlike a stub. Not on the heap, where it would leak.
+using Kernels = Pool<Kernel, 1024>;
+Kernels& kernels = *new (mmap(nullptr, sizeof(Kernels), PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) Kernels;
 
 Error load(void** module) { return (*module = modules.create()) ? kSuccess : kOutOfMemory; }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of the runtime's state is static, so that unloading the library leaks nothing.
+// The runtime keeps nothing on the heap, so that LeakSanitizer lets it be unloaded.
 
 #include "cuda/spin_lock.h"
 #include "hip7/exports.hpp"
