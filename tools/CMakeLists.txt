@@ -6,8 +6,18 @@ gtime_folder(common STATIC
   USES gtime_report deps::cli11)
 
 gtime_folder(doctor STATIC
-  SOURCES cuda_backend.cpp examine.cpp json.cpp probe.cpp table.cpp workspace.cpp
-  USES gtime_common gtime_gpu deps::cuda_headers ${CMAKE_DL_LIBS})
+  SOURCES examine.cpp json.cpp probe.cpp table.cpp workspace.cpp
+  USES gtime_common gtime_gpu ${CMAKE_DL_LIBS})
+if(GTIME_CUDA)
+  target_sources(gtime_doctor PRIVATE doctor/cuda_backend.cpp)
+  target_link_libraries(gtime_doctor PRIVATE deps::cuda_headers)
+endif()
+if(GTIME_HIP)
+  add_library(gtime_gpu_hip STATIC gpu/hip_runtime.cpp gpu/spin_hip.cpp)
+  target_link_libraries(gtime_gpu_hip PUBLIC gtime_gpu gtime_hip_abi ${CMAKE_DL_LIBS})
+  target_sources(gtime_doctor PRIVATE doctor/hip_backend.cpp)
+  target_link_libraries(gtime_doctor PRIVATE gtime_gpu_hip)
+endif()
 
 add_executable(gtime_run run/main.cpp run/preload.cpp run/program.cpp run/supervisor.cpp)
 add_executable(gtime_cli gtime/doctor.cpp gtime/main.cpp gtime/report.cpp)

@@ -66,6 +66,7 @@ def install(gtime, folder, shim=True):
 def test_finds_the_machine_and_reads_kernels_back(gtime):
     found = findings(gtime)
     assert_all_ran(found)
+    assert (found["vendor"], found["spin_clock"]) == ("cuda", None)
     assert found["driver"]["version"].startswith("CUDA 1")
     assert found["driver"]["simulated"] != gtime.on_gpu
     assert found["devices"][0]["architecture"].startswith("sm_")
@@ -133,16 +134,20 @@ def test_works_on_an_old_driver_from_a_folder_with_odd_characters(gtime):
     assert [row["shim_ns"] > 0 for row in found["latencies"]] == [True] * len(LATENCY_CASES)
 
 
-def test_no_driver(gtime):
-    # The loader stops at a broken file, so this also hides a real driver.
-    (gtime.folder / "libcuda.so.1").write_text("not a library")
+def test_no_driver_of_either_vendor(gtime):
+    # The search stops at a broken file, so these also hide real drivers.
+    for library in ("libcuda.so.1", "libamdhip64.so.6"):
+        (gtime.folder / library).write_text("not a library")
     found = findings(gtime, env={"LD_LIBRARY_PATH": gtime.folder})
-    assert_problem(found, "cannot_run", "no NVIDIA driver could be loaded")
-    assert (found["driver"], found["shim_loads"]) == (None, True)
+    assert_problem(found, "cannot_run", "CUDA: no NVIDIA driver could be loaded")
+    assert_problem(found, "cannot_run", "libamdhip64.so.6 does not load")
+    assert (found["vendor"], found["driver"], found["shim_loads"]) == (None, None, True)
 
 
 def test_no_device(gtime):
-    found = findings(gtime, env={"CUDA_SIM_DEVICES": 0, "CUDA_VISIBLE_DEVICES": ""})
+    found = findings(
+        gtime, "--vendor", "cuda", env={"CUDA_SIM_DEVICES": 0, "CUDA_VISIBLE_DEVICES": ""}
+    )
     assert_problem(found, "cannot_run", "CUDA_ERROR_NO_DEVICE; check that nvidia-smi lists a GPU")
     assert (found["devices"], found["gpu_variables"]["CUDA_VISIBLE_DEVICES"]) == ([], "")
 
@@ -151,6 +156,60 @@ def test_no_such_device(gtime):
     found = findings(gtime, "--device", "999")
     assert_problem(found, "cannot_run", "--device: there is no device 999")
     assert found["devices"]
+
+
+def test_reads_hip_kernels_back(rocm):
+    found = findings(rocm, "--vendor", "HIP", "--device", "1", env={"HSA_SIM_DEVICES": 2})
+    assert_all_ran(found)
+    assert (found["vendor"], found["driver"]["simulated"]) == ("hip", True)
+    assert found["driver"]["version"].startswith(f"HIP {rocm.release}.")
+    assert [device["architecture"] for device in found["devices"]] == ["gfx90a"] * 2
+    assert found["spin_clock"]["assumed"] == (rocm.release == 5)
+    assert found["spin_clock"]["khz"] == 25_000 or rocm.release != 5
+    assert ["has not been checked on AMD hardware" in note for note in found["notes"]] == [True]
+
+    pair_ns = min(found["calibration"]["empty_pair_ns"], 10 * US)
+    kernel_ns = min(
+        found["latencies"][LATENCY_CASES.index("created_wait_end")]["plain_ns"], 10 * US
+    )
+    for row in found["kernels"]:
+        slack_ns = row["spin_ns"] // 1000 + pair_ns
+        assert row["least_ns"] == row["spin_ns"] - 1500 - slack_ns
+        assert row["most_ns"] == row["spin_ns"] + 3000 + slack_ns + kernel_ns
+        assert row["raw_median_ns"] >= row["spin_ns"]
+
+
+@pytest.mark.parametrize("rocm", [5], indirect=True)
+def test_takes_hip_when_cuda_has_no_device(rocm):
+    env = {"LD_LIBRARY_PATH": f"{rocm.build / 'sim'}:{rocm.libraries}", "CUDA_SIM_DEVICES": 0}
+    text = " ".join(doctor(rocm, env=env).stdout.split())
+    for part in (
+        "Driver HIP 5.",
+        "simulated: these are not measurements",
+        "Spin clock 25 MHz, assumed",
+        "1.00 ms busy",
+        "found no device for CUDA: cuInit gave CUDA_ERROR_NO_DEVICE",
+        "has not been checked on AMD hardware",
+    ):
+        assert part in text
+
+
+def test_takes_cuda_first_and_mentions_hip(rocm):
+    (rocm.folder / "rocm").mkdir()
+    (rocm.folder / "rocm/lib").symlink_to(rocm.libraries)
+    # A device that does not exist spares the time of a whole examination.
+    env = {"LD_LIBRARY_PATH": rocm.build / "sim", "ROCM_PATH": rocm.folder / "rocm"}
+    found = findings(rocm, "--device", "99", env=env)
+    assert found["vendor"] == "cuda"
+    assert found["notes"] == ["HIP has a device too; --vendor hip checks that"]
+
+    found = findings(rocm, env=env | {"CUDA_SIM_DEVICES": 0, "HSA_SIM_DEVICES": 0})
+    assert_problem(found, "cannot_run", "CUDA: cuInit gave CUDA_ERROR_NO_DEVICE")
+    assert_problem(found, "cannot_run", "check that rocminfo lists a GPU")
+
+    found = findings(rocm, "--vendor", "hip", "--device", "99", env=env)
+    assert_problem(found, "cannot_run", "--device: there is no device 99")
+    assert found["driver"]["version"].startswith(f"HIP {rocm.release}.")
 
 
 def test_missing_or_broken_shim(gtime):
@@ -175,12 +234,14 @@ def test_missing_or_broken_shim(gtime):
     ],
 )
 def test_failing_driver_call(gtime, call, verdict, message):
-    assert_problem(findings(gtime, env={"CUDA_SIM_FAIL": call}), verdict, message)
+    assert_problem(
+        findings(gtime, "--vendor", "cuda", env={"CUDA_SIM_FAIL": call}), verdict, message
+    )
 
 
 @pytest.mark.simulator_only
 def test_hung_driver_is_given_up(gtime):
-    found = findings(gtime, "--timeout", "1", env={"CUDA_SIM_HANG": "cuInit"})
+    found = findings(gtime, "--vendor", "cuda", "--timeout", "1", env={"CUDA_SIM_HANG": "cuInit"})
     assert_problem(found, "cannot_run", "did not end in 1 s")
 
 
@@ -202,6 +263,7 @@ def test_interruption_leaves_no_files(gtime):
         ("--device=-1", {}, "--device: "),
         ("--devise 0", {}, "did you mean --device?"),
         ("--format yaml", {}, "--format: 'yaml' is not one of"),
+        ("--vendor amd", {}, "--vendor: 'amd' is not one of"),
         ("--timeout 0", {}, "--timeout: "),
         ("0", {}, "unexpected '0'"),
         ("", {"TMPDIR": "absent"}, "TMPDIR: cannot create a folder"),

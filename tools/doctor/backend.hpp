@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,12 @@ struct DeviceFacts {
   uint64_t memory_bytes = 0;
 };
 
+// The clock that the kernels spin on, where it does not count nanoseconds.
+struct SpinClock {
+  uint64_t khz = 0;
+  bool assumed = false;
+};
+
 enum class StreamChoice { null, created };
 
 // What the probe needs of a vendor's driver. Everything throws std::runtime_error, with a message
@@ -33,10 +40,13 @@ class Backend {
   virtual std::vector<DeviceFacts> find_devices() = 0;
   // Loads a spinning kernel of each name. `launch` takes a position in that list.
   virtual void open(int device, const std::vector<std::string>& kernels) = 0;
+  // Known once the kernels are loaded.
+  virtual std::optional<SpinClock> spin_clock() const { return std::nullopt; }
   virtual void launch(size_t kernel, uint64_t spin_ns, StreamChoice stream) = 0;
   virtual void wait(StreamChoice stream) = 0;
 };
 
 std::unique_ptr<Backend> load_cuda_backend();
+std::unique_ptr<Backend> load_hip_backend();
 
 }  // namespace gtime::doctor

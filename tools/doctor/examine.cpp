@@ -28,6 +28,26 @@ constexpr int64_t kAllowedUnderNs = 1'500;
 constexpr int64_t kAllowedOverNs = 3'000;
 constexpr int64_t kAllowedOnePartIn = 1'000;
 
+// The most that one measured cost may widen the range, so that a wild one cannot pass everything.
+constexpr int64_t kMostWideningNs = 10'000;
+
+struct Allowance {
+  int64_t under_ns = kAllowedUnderNs;
+  int64_t over_ns = kAllowedOverNs;
+};
+
+// With no fit, the shim takes out one empty pair, where the events may have added none or two. And
+// nothing is known of a kernel's own start and end but that they are within its time on a stream.
+Allowance allowance_for(const Findings& findings) {
+  if (findings.vendor->is_fitted) return {};
+  const int64_t pair_ns =
+      std::min(findings.calibration.value_or(Calibration()).empty_pair_ns, kMostWideningNs);
+  const auto back_to_back = std::ranges::find(findings.latencies, kBackToBackCase,
+                                              [](const Latency& row) { return row.test.key; });
+  const int64_t kernel_ns = std::min(back_to_back->plain_ns, kMostWideningNs);
+  return {kAllowedUnderNs + pair_ns, kAllowedOverNs + pair_ns + kernel_ns};
+}
+
 struct Readings {
   std::vector<int64_t> corrected_ns, raw_ns;
 };
@@ -48,12 +68,12 @@ std::map<std::string_view, Readings> readings_by_kernel(const Run& run) {
   return readings;
 }
 
-ReadBack read_back(const KnownKernel& kernel, const Readings& readings) {
+ReadBack read_back(const KnownKernel& kernel, const Readings& readings, const Allowance& allowed) {
   const int64_t slack_ns = kernel.spin_ns / kAllowedOnePartIn;
   ReadBack result{.kernel = kernel,
                   .timed = readings.corrected_ns.size(),
-                  .least_ns = kernel.spin_ns - kAllowedUnderNs - slack_ns,
-                  .most_ns = kernel.spin_ns + kAllowedOverNs + slack_ns};
+                  .least_ns = kernel.spin_ns - allowed.under_ns - slack_ns,
+                  .most_ns = kernel.spin_ns + allowed.over_ns + slack_ns};
   if (result.timed == 0) return result;
   result.median_ns = median(readings.corrected_ns);
   result.raw_median_ns = median(readings.raw_ns);
@@ -64,20 +84,25 @@ ReadBack read_back(const KnownKernel& kernel, const Readings& readings) {
 
 class Examination {
  public:
-  Examination(int device, std::chrono::seconds timeout) : timeout_(timeout) {
+  Examination(std::vector<const Vendor*> vendors, int device, std::chrono::seconds timeout)
+      : vendors_(std::move(vendors)), timeout_(timeout) {
     findings_.device = device;
     findings_.variables = gpu_variables(environ);
     if (const auto preload = find_variable(environ, "LD_PRELOAD")) {
       findings_.variables.emplace("LD_PRELOAD", *preload);
     }
-    // The driver keeps the kernels that it compiles, by default in the home folder.
+    // Both vendors keep the kernels that they compile, by default in the home folder.
     set_variable("CUDA_CACHE_PATH", workspace_.folder() / "cache");
+    set_variable("AMD_COMGR_CACHE", "0");
+    // hiprtc leaves its files there if it is killed.
+    set_variable("TMPDIR", workspace_.folder());
   }
 
   Findings run() {
     const bool gpu_works = probe_without_shim();
     findings_.shim_loads = load_shim();
     if (gpu_works && findings_.shim_loads && probe_with_shim()) judge_run();
+    if (!findings_.read_backs.empty() && !findings_.vendor->is_fitted) note_missing_fit();
     if (!findings_.problems.empty()) {
       findings_.verdict = gpu_works ? Verdict::failed : Verdict::cannot_run;
     }
@@ -87,25 +112,60 @@ class Examination {
  private:
   fs::path run_folder() const { return workspace_.folder() / "run"; }
 
-  // Notes a failure as a problem that starts with `context`.
-  ProbeResult probe(const char* task, const std::string& context) {
-    const ChildEnd end =
-        workspace_.run_self({kProbeCommand, task, std::to_string(findings_.device)}, timeout_);
+  ProbeResult probe(const char* task, const Vendor& vendor) const {
+    const ChildEnd end = workspace_.run_self(
+        {kProbeCommand, task, vendor.key, std::to_string(findings_.device)}, timeout_);
     ProbeResult result = parse_probe_output(end.output);
     if (end.failure.empty()) return result;
-    if (result.error.empty()) result.error = "the test program " + end.failure;
-    std::string problem = context + result.error;
+    if (result.error.empty()) {
+      result.error = fmt::format(
+          "{}the test program {}",
+          result.was_compiling ? "while compiling its kernels for this GPU, " : "", end.failure);
+    }
     const std::vector<std::string_view> said = split(end.errors, "\n");
-    if (!said.empty()) problem += fmt::format(" ({})", fmt::join(said, " "));
-    findings_.problems.push_back(std::move(problem));
+    if (!said.empty()) result.error += fmt::format(" ({})", fmt::join(said, " "));
     return result;
   }
 
+  // Notes a failure as a problem that starts with `context`.
+  bool succeeded(const ProbeResult& result, const std::string& context = "") {
+    if (!result.error.empty()) findings_.problems.push_back(context + result.error);
+    return result.error.empty();
+  }
+
+  // Chooses the vendor too.
+  ProbeResult probe_first_with_device() {
+    ProbeResult none;
+    std::vector<std::string> causes, notes;
+    for (auto vendor = vendors_.begin(); vendor != vendors_.end(); ++vendor) {
+      ProbeResult result = probe(kLatencyTask, **vendor);
+      if (!result.devices.empty() || vendors_.size() == 1) {
+        findings_.vendor = *vendor;
+        findings_.notes = std::move(notes);
+        std::for_each(vendor + 1, vendors_.end(), [&](const Vendor* other) { mention(*other); });
+        return result;
+      }
+      causes.push_back(fmt::format("{}: {}", (*vendor)->name, result.error));
+      if (!result.driver) continue;
+      notes.push_back("found no device for " + causes.back());
+      if (!none.driver) none.driver = result.driver;
+    }
+    none.error = fmt::format("no GPU was found. {}", fmt::join(causes, ". "));
+    return none;
+  }
+
+  void mention(const Vendor& untested) {
+    if (probe(kDevicesTask, untested).devices.empty()) return;
+    findings_.notes.push_back(
+        fmt::format("{} has a device too; --vendor {} checks that", untested.name, untested.key));
+  }
+
   bool probe_without_shim() {
-    const ProbeResult result = probe(kLatencyTask, "");
+    const ProbeResult result = probe_first_with_device();
     findings_.driver = result.driver;
     findings_.devices = result.devices;
-    if (!result.error.empty()) return false;
+    findings_.spin_clock = result.spin_clock;
+    if (!succeeded(result)) return false;
     for (size_t i = 0; i < kLatencyCases.size(); ++i) {
       findings_.latencies.push_back({kLatencyCases[i], result.latencies_ns.at(i)});
     }
@@ -122,12 +182,12 @@ class Examination {
     }
     preload_shim(findings_.shim);
     set_variable("GTIME_OUTPUT", literal_output_pattern(run_folder()));
-    return probe(kLoadTask, "the shim does not load: ").error.empty();
+    return succeeded(probe(kLoadTask, *vendors_.front()), "the shim does not load: ");
   }
 
   bool probe_with_shim() {
-    const ProbeResult result = probe(kFullTask, "with the shim only: ");
-    if (!result.error.empty()) return false;
+    const ProbeResult result = probe(kFullTask, *findings_.vendor);
+    if (!succeeded(result, "with the shim only: ")) return false;
     for (size_t i = 0; i < kLatencyCases.size(); ++i) {
       findings_.latencies[i].shim_ns = result.latencies_ns.at(i);
     }
@@ -149,11 +209,12 @@ class Examination {
 
   void judge_readings(const Run& recorded) {
     std::map<std::string_view, Readings> readings = readings_by_kernel(recorded);
+    const Allowance allowed = allowance_for(findings_);
     size_t untimed = 0;
     size_t misread = 0;
     for (const KnownKernel& kernel : kKnownKernels) {
       const ReadBack& result =
-          findings_.read_backs.emplace_back(read_back(kernel, readings[kernel.name]));
+          findings_.read_backs.emplace_back(read_back(kernel, readings[kernel.name], allowed));
       if (!result.ok) ++(result.timed > kKnownLaunches / 2 ? misread : untimed);
     }
     if (untimed > 0) {
@@ -170,6 +231,16 @@ class Examination {
     }
   }
 
+  void note_missing_fit() {
+    findings_.notes.push_back(fmt::format(
+        "gtime's accuracy has not been checked on {} hardware; {}. The allowed range is widened by "
+        "costs measured here, so judge by the Corrected column too",
+        findings_.vendor->maker,
+        findings_.driver->simulated ? "on a real card this output is that check"
+                                    : "this output is that check"));
+  }
+
+  std::vector<const Vendor*> vendors_;
   std::chrono::seconds timeout_;
   Workspace workspace_;
   Findings findings_;
@@ -196,8 +267,9 @@ void forget_enclosing_run() {
   }
 }
 
-Findings examine(int device, std::chrono::seconds timeout) {
-  return Examination(device, timeout).run();
+Findings examine(const std::vector<const Vendor*>& vendors, int device,
+                 std::chrono::seconds timeout) {
+  return Examination(vendors, device, timeout).run();
 }
 
 }  // namespace gtime::doctor

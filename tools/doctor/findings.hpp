@@ -31,15 +31,18 @@ struct Latency {
 
 // What could not be found out stays empty.
 struct Findings {
+  const Vendor* vendor = nullptr;  // none if there was a choice, and no vendor has a device
   std::optional<DriverFacts> driver;
   std::vector<DeviceFacts> devices;
   int device = 0;
+  std::optional<SpinClock> spin_clock;
   Variables variables;
   std::string shim;
   bool shim_loads = false;
   std::optional<Calibration> calibration;
   std::vector<ReadBack> read_backs;
   std::vector<Latency> latencies;
+  std::vector<std::string> notes;
   std::vector<std::string> warnings;
   std::vector<std::string> problems;  // the reasons for any verdict but ok
   Verdict verdict = Verdict::ok;
@@ -47,8 +50,10 @@ struct Findings {
 
 // Takes gtime's own variables and preload out of this process's environment.
 void forget_enclosing_run();
-// Changes the environment too. The timeout is for each probe.
-Findings examine(int device, std::chrono::seconds timeout);
+// Changes the environment too. Tests the first of `vendors` that has a device. The timeout is for
+// each probe.
+Findings examine(const std::vector<const Vendor*>& vendors, int device,
+                 std::chrono::seconds timeout);
 
 std::string render_table(const Findings& findings, const Terminal& terminal);
 std::string render_json(const Findings& findings);

@@ -24,6 +24,8 @@ Json json_of(const DeviceFacts& device) {
           {"memory_bytes", device.memory_bytes}};
 }
 
+Json json_of(const SpinClock& clock) { return {{"khz", clock.khz}, {"assumed", clock.assumed}}; }
+
 Json json_of(const Calibration& calibration) {
   return {{"samples", calibration.samples},
           {"empty_pair_ns", calibration.empty_pair_ns},
@@ -62,9 +64,12 @@ std::string render_json(const Findings& findings) {
                   {"verdict", kVerdictNames.at(static_cast<size_t>(findings.verdict))},
                   {"problems", findings.problems},
                   {"warnings", findings.warnings},
+                  {"notes", findings.notes},
+                  {"vendor", findings.vendor ? Json(findings.vendor->key) : Json()},
                   {"driver", findings.driver ? json_of(*findings.driver) : Json()},
                   {"devices", array_of(findings.devices)},
                   {"device", findings.device},
+                  {"spin_clock", findings.spin_clock ? json_of(*findings.spin_clock) : Json()},
                   {"gpu_variables", findings.variables},
                   {"shim", findings.shim.empty() ? Json() : Json(findings.shim)},
                   {"shim_loads", findings.shim_loads},

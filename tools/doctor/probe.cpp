@@ -61,30 +61,40 @@ void run_known_kernels(Backend& gpu) {
   }
 }
 
-void open_device(Backend& gpu, int device) {
+size_t list_devices(Backend& gpu) {
   const DriverFacts driver = gpu.driver();
   tell("driver", driver.version, driver.library, driver.simulated);
   const std::vector<DeviceFacts> devices = gpu.find_devices();
   for (const DeviceFacts& each : devices) {
     tell("device", each.name, each.architecture, each.multiprocessors, each.memory_bytes);
   }
-  if (static_cast<size_t>(device) >= devices.size()) {
+  return devices.size();
+}
+
+void open_device(Backend& gpu, int device, size_t devices) {
+  if (static_cast<size_t>(device) >= devices) {
     throw BadSetting(
-        fmt::format("--device: there is no device {}; the last is {}", device, devices.size() - 1));
+        fmt::format("--device: there is no device {}; the last is {}", device, devices - 1));
   }
   std::vector<std::string> names(kFiller + 1, "filler");
   std::ranges::transform(kKnownKernels, names.begin(), &KnownKernel::name);
+  // hiprtc crashes on an architecture that it does not know.
+  tell("compiling", true);
   gpu.open(device, names);
+  tell("compiling", false);
+  if (const auto clock = gpu.spin_clock()) tell("clock", clock->khz, clock->assumed);
 }
 
-void probe(const std::string& task, int device) {
+void probe(const std::string& task, const Vendor& vendor, int device) {
   if (task == kLoadTask) {
     // The dynamic loader only warns of a preload that it cannot use.
     if (dlopen(kShimFile, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return;
     throw std::runtime_error("the dynamic loader left it out");
   }
-  const std::unique_ptr<Backend> gpu = load_cuda_backend();
-  open_device(*gpu, device);
+  const std::unique_ptr<Backend> gpu = vendor.load();
+  const size_t devices = list_devices(*gpu);
+  if (task == kDevicesTask) return;
+  open_device(*gpu, device, devices);
   for (const LatencyCase& test : kLatencyCases) tell("latency", latency_ns(*gpu, test));
   if (task == kFullTask) run_known_kernels(*gpu);
 }
@@ -93,9 +103,10 @@ void probe(const std::string& task, int device) {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature of every command
 int run_probe(std::vector<std::string> arguments) {
-  if (arguments.size() != 2) throw BadSetting("this command is a part of gtime doctor");
+  if (arguments.size() != 3) throw BadSetting("this command is a part of gtime doctor");
   try {
-    probe(arguments[0], static_cast<int>(parse_count(arguments[1], 0, INT32_MAX)));
+    probe(arguments[0], parse_vendor(arguments[1]),
+          static_cast<int>(parse_count(arguments[2], 0, INT32_MAX)));
     return 0;
   } catch (const std::runtime_error& error) {
     tell("error", error.what());
@@ -117,6 +128,10 @@ ProbeResult parse_probe_output(std::string_view output) {
     } else if (is("device", 4)) {
       result.devices.push_back(
           {fields[1], fields[2], parse_count(fields[3]), parse_count(fields[4])});
+    } else if (is("compiling", 1)) {
+      result.was_compiling = parse_switch(fields[1]);
+    } else if (is("clock", 2)) {
+      result.spin_clock = {parse_count(fields[1]), parse_switch(fields[2])};
     } else if (is("latency", 1)) {
       result.latencies_ns.push_back(static_cast<int64_t>(parse_count(fields[1])));
     } else if (is("error", 1)) {

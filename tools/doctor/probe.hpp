@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "doctor/backend.hpp"
+#include "doctor/vendors.hpp"
 
 namespace gtime::doctor {
 
@@ -37,6 +38,8 @@ struct LatencyCase {
   Wait wait;
   bool once = false;  // a single launch; else the median of many batches
 };
+// What this case takes without the shim is no less than an empty kernel takes of its stream.
+inline constexpr std::string_view kBackToBackCase = "created_wait_end";
 inline constexpr std::array<LatencyCase, 8> kLatencyCases{{
     {"first", "First launch", StreamChoice::null, Wait::none, true},
     {"second", "Second launch", StreamChoice::null, Wait::none, true},
@@ -44,16 +47,18 @@ inline constexpr std::array<LatencyCase, 8> kLatencyCases{{
     {"null_wait_end", "Null stream, wait at the end", StreamChoice::null, Wait::end},
     {"null_no_wait", "Null stream, no wait", StreamChoice::null, Wait::none},
     {"created_wait_each", "Created stream, wait after each", StreamChoice::created, Wait::each},
-    {"created_wait_end", "Created stream, wait at the end", StreamChoice::created, Wait::end},
+    {kBackToBackCase, "Created stream, wait at the end", StreamChoice::created, Wait::end},
     {"created_no_wait", "Created stream, no wait", StreamChoice::created, Wait::none},
 }};
 
-// The probe's tasks: see that the shim is loaded; measure latencies; run the known kernels too.
+// The probe's tasks: see that the shim is loaded; list the devices; measure latencies too; run the
+// known kernels too.
 inline constexpr const char* kLoadTask = "load";
+inline constexpr const char* kDevicesTask = "devices";
 inline constexpr const char* kLatencyTask = "latency";
 inline constexpr const char* kFullTask = "full";
 
-// gtime doctor-probe TASK DEVICE
+// gtime doctor-probe TASK VENDOR DEVICE
 inline constexpr const char* kProbeCommand = "doctor-probe";
 int run_probe(std::vector<std::string> arguments);
 
@@ -61,7 +66,9 @@ int run_probe(std::vector<std::string> arguments);
 struct ProbeResult {
   std::optional<DriverFacts> driver;
   std::vector<DeviceFacts> devices;
+  std::optional<SpinClock> spin_clock;
   std::vector<int64_t> latencies_ns;  // in the order of kLatencyCases
+  bool was_compiling = false;         // its kernels, when it ended
   std::string error;
 };
 ProbeResult parse_probe_output(std::string_view output);

@@ -48,6 +48,13 @@ Texts device_texts(const Findings& findings) {
   return texts.empty() ? Texts{"none"} : texts;
 }
 
+Texts spin_clock_texts(const Findings& findings) {
+  if (!findings.spin_clock) return {};
+  return {fmt::format(
+      "{:g} MHz, {}", static_cast<double>(findings.spin_clock->khz) / 1000,
+      findings.spin_clock->assumed ? "assumed from the architecture" : "as the runtime reports")};
+}
+
 Texts variable_texts(const Findings& findings) {
   Texts texts;
   for (const auto& [name, value] : findings.variables) {
@@ -86,10 +93,8 @@ std::string read_back_table(const Findings& findings, const Terminal& terminal) 
                     difference(row.least_ns, spin_ns) + " to " + difference(row.most_ns, spin_ns));
     text += (row.ok ? "ok" : terminal.alert("FAILED")) + '\n';
   }
-  return text +
-         terminal.faint(
-             "median reading less the spin; a kernel's own start and end add "
-             "up to 1 µs") +
+  const std::string legend = "median reading less the spin; a kernel's own start and end add ";
+  return text + terminal.faint(legend + (findings.vendor->is_fitted ? "up to 1 µs" : "to it")) +
          '\n';
 }
 
@@ -110,7 +115,8 @@ std::string latency_table(const Findings& findings, const Terminal& terminal) {
 std::string verdict_text(const Findings& findings) {
   if (findings.verdict == Verdict::cannot_run) return "cannot run: no kernel could be tested";
   if (findings.verdict == Verdict::failed) return "FAILED: do not rely on gtime's times here";
-  return fmt::format("ok: gtime reads kernels correctly on {}device {}",
+  return fmt::format("ok: gtime reads kernels {} on {}device {}",
+                     findings.vendor->is_fitted ? "correctly" : "within the allowed range",
                      findings.driver && findings.driver->simulated ? "simulated " : "",
                      findings.device);
 }
@@ -120,10 +126,12 @@ std::string verdict_text(const Findings& findings) {
 std::string render_table(const Findings& findings, const Terminal& terminal) {
   return labelled("Driver", driver_texts(findings), terminal) +
          labelled("Devices", device_texts(findings), terminal) +
+         labelled("Spin clock", spin_clock_texts(findings), terminal) +
          labelled("Variables", variable_texts(findings), terminal) +
          labelled("Shim", shim_texts(findings), terminal) +
          labelled("Calibration", calibration_texts(findings), terminal) +
          read_back_table(findings, terminal) + latency_table(findings, terminal) + '\n' +
+         labelled("Note", findings.notes, terminal) +
          labelled("Warning", findings.warnings, terminal) +
          labelled("Problem", findings.problems, terminal) +
          labelled("Verdict", {verdict_text(findings)}, terminal);

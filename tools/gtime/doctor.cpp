@@ -35,7 +35,8 @@ int run_doctor(std::vector<std::string> arguments) {
           "Checks the driver and the shim, reads back kernels of known length, and measures\n"
           "what the shim adds to a launch. Exits with 1 if a check fails, 2 if it cannot run.",
       .scopes = {},
-      .options = {{"device", "N", "The device to test (default 0)"},
+      .options = {{"vendor", "VENDOR", "cuda or hip (default the first that has a device)"},
+                  {"device", "N", "The device to test (default 0)"},
                   {"format", "FORMAT", "table or json (default table)"},
                   {"timeout", "SECONDS",
                    fmt::format("The limit on each test program (default {})", kDefaultTimeout)}}};
@@ -43,6 +44,11 @@ int run_doctor(std::vector<std::string> arguments) {
   if (!line) return 0;
   if (!line->operands.empty()) {
     throw BadSetting(fmt::format("unexpected '{}'; usage: {}", line->operands[0], command.usage));
+  }
+  std::vector<const doctor::Vendor*> vendors = doctor::built_in_vendors();
+  if (line->flags.contains("vendor")) {
+    vendors = {option(*line, "vendor", "",
+                      [](const std::string& text) { return &doctor::parse_vendor(text); })};
   }
   const int device = option(*line, "device", "0", [](const std::string& text) {
     return static_cast<int>(parse_count(text, 0, INT32_MAX));
@@ -54,7 +60,7 @@ int run_doctor(std::vector<std::string> arguments) {
     return parse_choice(text, {"table", "json"}) == 1;
   });
 
-  const doctor::Findings findings = doctor::examine(device, timeout);
+  const doctor::Findings findings = doctor::examine(vendors, device, timeout);
   fmt::print("{}", json ? doctor::render_json(findings)
                         : doctor::render_table(findings, Terminal::of(STDOUT_FILENO)));
   if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the findings");

@@ -1,0 +1,55 @@
+// Holds program_api.hpp against AMD's headers. It passes by compiling.
+
+#include "hip_abi/program_api.hpp"
+
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+
+#include <type_traits>
+
+namespace gtime::hip {
+namespace {
+
+// A type as it is passed: an enum is an int, and a pointer to any structure is a void*.
+template <class Type>
+struct Passed : std::conditional<std::is_enum_v<Type>, int, std::remove_const_t<Type>> {};
+template <class Type>
+struct Passed<Type*> {
+  using type = std::conditional_t<std::is_class_v<Type>, void,
+                                  typename Passed<std::remove_const_t<Type>>::type>*;
+};
+template <class Result, class... Parameters>
+struct Passed<Result(Parameters...)> {
+  using type = typename Passed<Result>::type(typename Passed<Parameters>::type...);
+};
+
+#define SAME_CALL(name) \
+  static_assert(std::is_same_v<Passed<decltype(api::name)>::type, Passed<decltype(::name)>::type>)
+
+SAME_CALL(hipGetErrorName);
+SAME_CALL(hipGetDeviceCount);
+SAME_CALL(hipDeviceGetAttribute);
+SAME_CALL(hipStreamSynchronize);
+SAME_CALL(hipModuleLoadData);
+SAME_CALL(hipModuleGetFunction);
+SAME_CALL(hiprtcGetErrorString);
+SAME_CALL(hiprtcCreateProgram);
+SAME_CALL(hiprtcCompileProgram);
+SAME_CALL(hiprtcGetProgramLogSize);
+SAME_CALL(hiprtcGetProgramLog);
+SAME_CALL(hiprtcGetCodeSize);
+SAME_CALL(hiprtcGetCode);
+
+static_assert(kOutOfMemory == hipErrorOutOfMemory);
+static_assert(kInvalidDevice == hipErrorInvalidDevice);
+static_assert(kStreamNonBlocking == hipStreamNonBlocking);
+static_assert(HIPRTC_SUCCESS == 0);
+#if HIP_VERSION >= 50400000
+static_assert(kAttributeWallClockRate == hipDeviceAttributeWallClockRate);
+#else
+// It is to follow the last that this release has, so asking for it gets no other attribute.
+static_assert(kAttributeWallClockRate == hipDeviceAttributeFineGrainSupport + 1);
+#endif
+
+}  // namespace
+}  // namespace gtime::hip
