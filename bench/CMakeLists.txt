@@ -5,13 +5,21 @@ target_link_libraries(bench_support
   PUBLIC gtime_sim_cuda deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE gtime_gpu)
 
-foreach(program flood launch_loop one_launch spin_cases stream_loop)
+foreach(program cuda_launch_loop flood one_launch spin_cases stream_loop)
   add_executable(${program} programs/${program}.cpp)
   target_link_libraries(${program} PRIVATE bench_support)
   # Linked against the simulator for its symbols only: with no run path it finds the real driver.
   set_target_properties(${program} PROPERTIES SKIP_BUILD_RPATH ON)
   gtime_link_standalone(${program})
 endforeach()
+
+add_library(bench_launch_loop STATIC programs/launch_loop.cpp)
+target_link_libraries(bench_launch_loop PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cuda_launch_loop PRIVATE bench_launch_loop)
+
+add_executable(hip_launch_loop programs/hip_launch_loop.cpp)
+target_link_libraries(hip_launch_loop PRIVATE bench_launch_loop gtime_gpu_hip)
+gtime_link_standalone(hip_launch_loop)
 
 add_executable(timeline_times programs/timeline_times.cpp)
 target_link_libraries(timeline_times PRIVATE gtime_record)

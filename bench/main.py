@@ -1,4 +1,7 @@
-"""Measures gtime's accuracy and cost on an NVIDIA GPU, beside CUPTI and Nsight Systems."""
+"""Measures gtime's accuracy and cost on an NVIDIA GPU, beside CUPTI and Nsight Systems.
+
+The part hip measures the cost of a HIP launch, and needs no GPU of either vendor.
+"""
 
 import argparse
 import math
@@ -9,9 +12,9 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from parts import accuracy, budget, footprint, launch, loop, slowdown, spin, startup
+from parts import accuracy, budget, footprint, hip, launch, loop, slowdown, spin, startup
 from rig import BUDGET, ROOT, Rig
-from sheet import BenchError, Sheet
+from sheet import BenchError, Sheet, Unavailable
 
 PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
     "spin": (spin.measure, "gtime's median less CUPTI's, for kernels of known length"),
@@ -23,6 +26,7 @@ PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
     "startup": (startup.measure, "start-up and exit, for a program with one launch"),
     "footprint": (footprint.measure_threads, "gtime's threads beside the fastest launch loop"),
     "memory": (footprint.measure_memory, "resident memory and timeline size, by launches"),
+    "hip": (hip.measure, "what one HIP launch costs, on an AMD card and on a simulated one"),
 }
 WORKLOADS = list(dict.fromkeys([*slowdown.WORKLOADS, *accuracy.LIMITS]))
 QUICK_SCALE = 0.1
@@ -52,7 +56,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", type=names_from(PARTS), metavar="PARTS", help="run these parts, in this order")
     add("--workloads", type=names_from(WORKLOADS), metavar="NAMES", help=",".join(WORKLOADS))
     add("--seconds", type=float, default=20, metavar="N", help="of each budget run (default 20)")
-    add("--repeats", type=int, metavar="N", help="processes for launch (1), loop (2), startup (11)")
+    add("--repeats", type=int, metavar="N", help="processes: launch, hip 1; loop 2; startup 11")
     add("--quick", action="store_true", help="a tenth of every length, to see that it all runs")
     add("--json", type=Path, metavar="FILE", help="save all figures and samples")
     add("--keep", type=Path, metavar="DIR", help="keep the runs and traces there")
@@ -64,20 +68,37 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def find_nvidia_gpu(rig: Rig) -> str:
+    try:
+        (probe,) = rig.run(rig.program("one_launch"), limit_s=60).lines
+    except BenchError as error:
+        raise BenchError(
+            f"{error}\nEvery part but one needs an NVIDIA GPU; try --only hip"
+        ) from None
+    rig.simulated = probe["simulated"]
+    print(SIMULATED if rig.simulated else f"GPU: {probe['gpu']}")
+    return str(probe["gpu"])
+
+
 def run_parts(options: argparse.Namespace, scratch: Path) -> Sheet:
     scale = QUICK_SCALE if options.quick else 1
     build = options.build.resolve()
     rig = Rig(build, scratch, options.workloads, options.seconds, options.repeats, scale)
-    (probe,) = rig.run(rig.program("one_launch"), limit_s=60).lines
-    rig.simulated = probe["simulated"]
-    sheet = Sheet({"gpu": probe["gpu"], "simulated": rig.simulated, "arguments": sys.argv[1:]})
-    print(SIMULATED if rig.simulated else f"GPU: {probe['gpu']}")
-    print("± gives a 95% interval, and [ ] a target for an H100 or H200.", flush=True)
+    gpu = None if set(options.only or PARTS) == {"hip"} else find_nvidia_gpu(rig)
+    # These describe the NVIDIA GPU. Each case of the part hip names its own.
+    facts = {"gpu": gpu, "simulated": rig.simulated if gpu else None}
+    sheet = Sheet(facts | {"arguments": sys.argv[1:]})
+    print(f"± gives a 95% interval, and [ ] a target{' for an H100 or H200' if gpu else ''}.")
     for name in options.only or PARTS:
         measure, title = PARTS[name]
         began = time.monotonic()
         with sheet.part(name, title):
-            measure(rig, sheet)
+            try:
+                measure(rig, sheet)
+            except Unavailable as lack:
+                if options.only:
+                    raise
+                sheet.note(f"left out: {lack}")
         print(f"({time.monotonic() - began:.0f} s)", flush=True)
         # After every part, so that a run which is cut short leaves what it has.
         if options.json:

@@ -27,6 +27,10 @@ class BenchError(Exception):
     """A failure whose message says enough."""
 
 
+class Unavailable(BenchError):
+    """This machine lacks what a part needs, which is a failure only if it was asked for."""
+
+
 def show(value: float, unit: str) -> str:
     size, decimals = UNITS[unit]
     return f"{value / size:,.{decimals}f}{'' if unit in ('%', '×', '') else ' '}{unit}"

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import estimates
 import readings
@@ -25,6 +25,16 @@ class Case:
         return ns if self.measure == "host_ns" else None
 
 
+@dataclass
+class Loop:
+    """One vendor's build of the launch loop, and the environment that it needs."""
+
+    program: str
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+CUDA_LOOP = Loop("cuda_launch_loop")
+
 CASES = [
     Case("host, 1 thread", threads=1, kernel_ns=0, seconds=4),
     Case("host, 8 threads", threads=8, kernel_ns=0, seconds=3),
@@ -33,27 +43,22 @@ CASES = [
 
 
 def run_loop(
-    rig: Rig,
-    case: Case,
-    variants: list[str],
-    share: float,
-    prefix: Command = (),
-    variables: Mapping[str, str] | None = None,
+    rig: Rig, loop: Loop, case: Case, variants: list[str], share: float, prefix: Command = ()
 ) -> list[list[float]]:
     """Nanoseconds a launch, by round and variant."""
     milliseconds = round(case.seconds * share * rig.scale * 1000)
-    program = rig.program("launch_loop", case.threads, case.kernel_ns, milliseconds, *variants)
-    return [line[case.measure] for line in rig.run([*prefix, *program], variables).lines]
+    program = rig.program(loop.program, case.threads, case.kernel_ns, milliseconds, *variants)
+    return [line[case.measure] for line in rig.run([*prefix, *program], loop.variables).lines]
 
 
 def run_under_gtime(
-    rig: Rig, case: Case, variants: list[str], share: float, *flags: str
+    rig: Rig, loop: Loop, case: Case, variants: list[str], share: float, *flags: str
 ) -> tuple[list[list[float]], list[Json]]:
     """Nanoseconds a launch by variant and round, and each process's report."""
     rounds, reports = [], []
     for _ in range(rig.repeats or 1):
         run = rig.folder("launch")
-        rounds += run_loop(rig, case, variants, share, rig.gtime_run(run, *flags))
+        rounds += run_loop(rig, loop, case, variants, share, rig.gtime_run(run, *flags))
         reports.append(rig.report(run))
     return [list(column) for column in zip(*rounds, strict=True)], reports
 
@@ -66,9 +71,9 @@ def show_added(
     sheet.figure(label, estimates.median(added), "ns", detail, limit=limit)
 
 
-def measure_timed(rig: Rig, sheet: Sheet, case: Case) -> None:
+def measure_timed(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
     variants = ["direct", "pair", "pair", "stamped_pair", "hooked"]
-    columns, reports = run_under_gtime(rig, case, variants, 1)
+    columns, reports = run_under_gtime(rig, loop, case, variants, 1)
     plain, pair, pair_again, stamped, timed = columns
     sheet.keep("plain, pair, pair, stamped, timed", columns)
     sheet.figure("a plain launch", estimates.median(plain), "ns")
@@ -84,10 +89,10 @@ def measure_timed(rig: Rig, sheet: Sheet, case: Case) -> None:
             raise BenchError("some launches had no events, so the figures are too low")
 
 
-def measure_untimed(rig: Rig, sheet: Sheet, case: Case) -> None:
+def measure_untimed(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
     variants = ["direct", "direct", "hooked", "direct_other", "hooked_other"]
     flags = ("--sample", "1000000", "--exclude", "other")
-    columns, _ = run_under_gtime(rig, case, variants, 1, *flags)
+    columns, _ = run_under_gtime(rig, loop, case, variants, 1, *flags)
     plain, plain_again, counted, other, filtered = columns
     sheet.keep("plain, plain, counted, other, filtered", columns)
     show_added(sheet, "added by gtime, count only", counted, plain, case.limit(UNTIMED_LIMIT_NS))
@@ -95,12 +100,12 @@ def measure_untimed(rig: Rig, sheet: Sheet, case: Case) -> None:
     show_added(sheet, "noise: plain against plain", plain_again, plain)
 
 
-def measure_cupti(rig: Rig, sheet: Sheet, case: Case) -> None:
+def measure_cupti(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
     added = []
     for _ in range(rig.repeats or 1):
         plain, traced = (
-            statistics.median(ns for (ns,) in run_loop(rig, case, ["direct"], 0.1, (), variables))
-            for variables in ({}, rig.cupti_variables())
+            statistics.median(ns for (ns,) in run_loop(rig, each, case, ["direct"], 0.1))
+            for each in (loop, Loop(loop.program, rig.cupti_variables()))
         )
         added.append(traced - plain)
     sheet.keep("added by CUPTI", added)
@@ -115,4 +120,4 @@ def measure(rig: Rig, sheet: Sheet) -> None:
         with sheet.case(case.title):
             for name, step in steps.items():
                 with sheet.attempt(f"launch, {case.title}, {name}"):
-                    step(rig, sheet, case)
+                    step(rig, sheet, CUDA_LOOP, case)

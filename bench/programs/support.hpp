@@ -1,6 +1,6 @@
 #pragma once
 
-// What the benchmark's programs share. Each prints lines of JSON, and exits at the first error.
+// What the benchmark's CUDA programs share.
 
 #include <cuda.h>
 
@@ -8,15 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "basics.hpp"
+
 namespace gtime::bench {
 
 // Not std::source_location, which clang-tidy 14 lacks.
 void check(CUresult result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
-
-[[noreturn]] void exit_with_usage(const char* usage);
-uint64_t number_or_usage(const char* text, const char* usage);
-
-int64_t now_ns();
 
 // Makes the first device's primary context current.
 CUcontext open_gpu();

@@ -1,5 +1,6 @@
-"""The benchmark's arithmetic, on made-up samples."""
+"""The benchmark's arithmetic, on made-up samples, and that its HIP part runs."""
 
+import json
 import random
 import sys
 from pathlib import Path
@@ -88,3 +89,13 @@ def test_a_failed_case_is_reported_and_the_next_one_runs(capsys):
         "[at most 1.00%: met, within the noise]",
     ]
     assert "no such program" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("rocm", [5], indirect=True)
+def test_the_hip_part_runs_with_no_gpu_and_says_so(gtime, rocm):
+    flags = ["--only", "hip", "--quick", "--build", rocm.build, "--json", "figures.json"]
+    main = Path(estimates.__file__).with_name("main.py")
+    gtime.execute([sys.executable, main, *flags], {"LD_LIBRARY_PATH": ""})
+    figures = json.loads((gtime.folder / "figures.json").read_text())["figures"]
+    cases = [figure["case"] for figure in figures if figure["label"] == "gtime over the bare pair"]
+    assert any(case.startswith("HIP 5.") and "SIMULATED" in case for case in cases), cases
