@@ -1,6 +1,7 @@
 // The launch loop on HIP's first device. With no arguments it says what it would run on.
 
 #include <exception>
+#include <memory>
 
 #include "gpu/spin_hip.hpp"
 #include "hip_abi/names.hpp"
@@ -27,8 +28,10 @@ void describe(const HipRuntime& runtime) {
 }
 
 BatchRunner make_runner(const HipRuntime& runtime, const std::vector<void*>& kernels) {
-  void* stream = nullptr;
-  GTIME_HIP_CALL(runtime, hipStreamCreateWithFlags, &stream, hip::kStreamNonBlocking);
+  void* created = nullptr;
+  GTIME_HIP_CALL(runtime, hipStreamCreateWithFlags, &created, hip::kStreamNonBlocking);
+  // ROCm 6 can crash at exit if its own thread is still retiring a stream's commands.
+  const std::shared_ptr<void> owner(created, GTIME_HIP_FIND(runtime, hipStreamDestroy));
   const unsigned flags = event_flags(runtime);
   std::vector<void*> events(kEventsPerBatch);
   for (void*& event : events) GTIME_HIP_CALL(runtime, hipEventCreateWithFlags, &event, flags);
@@ -38,6 +41,7 @@ BatchRunner make_runner(const HipRuntime& runtime, const std::vector<void*>& ker
   auto* synchronize = GTIME_UNHOOKED(runtime, hipStreamSynchronize);
 
   return [=](const Variant& variant, uint64_t kernel_ns) {
+    void* stream = owner.get();
     auto* call = variant.hooked ? hooked : unhooked;
     void* kernel = kernels[variant.other_kernel ? 1 : 0];
     void* parameter = &kernel_ns;
