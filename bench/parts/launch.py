@@ -76,17 +76,17 @@ def measure_timed(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
     columns, reports = run_under_gtime(rig, loop, case, variants, 1)
     plain, pair, pair_again, stamped, timed = columns
     sheet.keep("plain, pair, pair, stamped, timed", columns)
+    for report in reports:
+        readings.note_run(sheet, "report", report)
+        # A launch that went without events would flatter the figure. A stalled one paid for them.
+        if report["untimed"].keys() & {"pool_empty", "event_failed"}:
+            raise BenchError("some launches had no events, so the figures would be too low")
     sheet.figure("a plain launch", estimates.median(plain), "ns")
     show_added(sheet, "added by a bare event pair", pair, plain)
     show_added(sheet, "added by gtime", timed, plain)
     show_added(sheet, "gtime over the bare pair", timed, pair, case.limit(TIMED_LIMIT_NS))
     show_added(sheet, "  four clock readings alone", stamped, pair)
     show_added(sheet, "noise: pair against pair", pair_again, pair)
-    for report in reports:
-        readings.note_run(sheet, "report", report)
-        # A launch that went without events would flatter the figure. A stalled one paid for them.
-        if report["untimed"].keys() & {"pool_empty", "event_failed"}:
-            raise BenchError("some launches had no events, so the figures are too low")
 
 
 def measure_untimed(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:

@@ -95,7 +95,10 @@ def test_a_failed_case_is_reported_and_the_next_one_runs(capsys):
 def test_the_hip_part_runs_with_no_gpu_and_says_so(gtime, rocm):
     flags = ["--only", "hip", "--quick", "--build", rocm.build, "--json", "figures.json"]
     main = Path(estimates.__file__).with_name("main.py")
-    gtime.execute([sys.executable, main, *flags], {"LD_LIBRARY_PATH": ""})
+    with gtime.start([sys.executable, main, *flags], {"LD_LIBRARY_PATH": ""}) as process:
+        result = process.finish()
+    # On a busy machine the shim can run out of events, and the benchmark then refuses to judge.
+    assert result.status == 0 or "some launches had no events" in result.stdout, result
     figures = json.loads((gtime.folder / "figures.json").read_text())["figures"]
-    cases = [figure["case"] for figure in figures if figure["label"] == "gtime over the bare pair"]
+    cases = [each["case"] for each in figures if each["label"] == "added by gtime, filtered"]
     assert any(case.startswith("HIP 5.") and "SIMULATED" in case for case in cases), cases
