@@ -15,31 +15,38 @@ gtime_folder(core OBJECT
           site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
   USES gtime_config gtime_record gtime_stats Threads::Threads)
 
-add_library(gtime_vendors INTERFACE)
-function(gtime_vendor name)
-  gtime_folder(${name} OBJECT ${ARGN})
-  target_link_libraries(gtime_${name} PUBLIC gtime_core gtime_loader)
-  target_link_libraries(gtime_vendors INTERFACE gtime_${name} $<TARGET_OBJECTS:gtime_${name}>)
-endfunction()
-
 if(GTIME_CUDA)
-  gtime_vendor(cuda SOURCES driver.cpp handle_names.cpp hooks.cpp USES deps::cuda_headers)
+  gtime_folder(cuda OBJECT
+    SOURCES driver.cpp handle_names.cpp hooks.cpp
+    USES gtime_core gtime_loader deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 endif()
+
 if(GTIME_HIP)
-  gtime_vendor(hip SOURCES hooks.cpp last_error.cpp runtime.cpp stream_book.cpp USES gtime_hip_abi)
+  gtime_folder(hip OBJECT
+    SOURCES hooks.cpp last_error.cpp runtime.cpp stream_book.cpp
+    USES gtime_core gtime_hip_abi gtime_loader)
 endif()
 
 gtime_folder(process OBJECT
   SOURCES life.cpp terminate.cpp unload.cpp
   USES gtime_core gtime_loader)
 
-# Links the shim into the build's `folder`, with any further sources.
+# Links the shim into the build's `folder`, with any further sources. It has the vendors for which
+# GTIME_CUDA and GTIME_HIP are true where it is called.
 function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
-  target_link_libraries(${target} PRIVATE gtime_core gtime_loader gtime_process gtime_vendors)
+  target_link_libraries(${target} PRIVATE gtime_core gtime_loader gtime_process)
+  foreach(vendor CUDA HIP)
+    if(GTIME_${vendor})
+      string(TOLOWER gtime_${vendor} objects)
+      target_link_libraries(${target} PRIVATE ${objects})
+    else()
+      target_compile_options(${target} PRIVATE -UGTIME_${vendor} -DGTIME_${vendor}=0)
+    endif()
+  endforeach()
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${here}/exports.map
     LINKER:--exclude-libs,ALL LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)

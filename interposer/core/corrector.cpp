@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t kVisibilityNs = 20'000;
 // The end of a blocking call wanders by about this many empty pairs.
 constexpr double kBlockingResolution = 3;
+// A record call may have to order streams or wake a thread first.
+constexpr int64_t kLongestBusyRecordNs = 50'000;
 constexpr int64_t kMedianStepNs = 16;
 
 }  // namespace
@@ -37,13 +39,16 @@ int64_t Corrector::place_start(const Observation& pair) {
   clock_.fired_before(stop_device_ns, pair.finished_ns);
   clock_.fired_after(pair.start_device_ns, host.before_start);
   // A slow record call may have issued its event early, but cannot have issued it late.
-  const bool is_evidence = host.start_record_ns() <= stalled_record_ns() ||
-                           clock_.to_host_ns(pair.start_device_ns) >= issued_ns;
+  const int64_t trusted_ns =
+      std::max(stalled_record_ns(), fit_.records_issue_last ? kLongestBusyRecordNs : 0);
+  const bool is_evidence =
+      host.start_record_ns() <= trusted_ns || clock_.to_host_ns(pair.start_device_ns) >= issued_ns;
   const bool was_idle =
       !follows_last_pair && is_evidence && clock_.fired_if_idle(pair.start_device_ns, issued_ns);
   const int64_t mapped_ns = clock_.to_host_ns(pair.start_device_ns);
   clock_.fired_after(stop_device_ns, std::max(host.after_call, pair.pending_ns - kVisibilityNs));
   const int64_t bounded_ns = clock_.to_host_ns(pair.start_device_ns);
+  if (fit_.records_issue_last && !clock_.is_settled()) return std::max(bounded_ns, issued_ns);
   // The pair's own stamps are free of the mapping's error.
   return was_idle && bounded_ns == mapped_ns ? issued_ns : bounded_ns;
 }
@@ -64,8 +69,8 @@ Corrector::Result Corrector::read(const Observation& pair) {
 
 Calibration Corrector::calibration() const {
   // A kernel that ends before the host has recorded the stop event reads as long as that took.
-  const int64_t resolution_ns =
-      std::max(empty_pairs_ns(launches_block_ ? kBlockingResolution : 1), usual_stop_record_ns_);
+  const int64_t resolution_ns = std::max({empty_pairs_ns(launches_block_ ? kBlockingResolution : 1),
+                                          usual_stop_record_ns_, quickest_record_ns_});
   return {calibrator_.samples(), empty_pair_ns(), empty_pairs_ns(fit_.excess_when_busy),
           resolution_ns};
 }

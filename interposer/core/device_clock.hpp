@@ -15,6 +15,8 @@ class DeviceClock {
   void fired_after(int64_t device_ns, int64_t host_ns);
   void fired_before(int64_t device_ns, int64_t host_ns);
 
+  // Whether two events have agreed on it. Until then it may be too early.
+  bool is_settled() const { return trust_ == Trust::settled; }
   // Needs an earlier call of fired_if_idle or fired_after.
   int64_t to_host_ns(int64_t device_ns) const { return device_ns - offset_at(device_ns); }
 

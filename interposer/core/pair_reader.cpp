@@ -29,7 +29,11 @@ void PairReader::poll(Outcomes& outcomes) {
   if (is_idle()) return;
   const BesideCapture beside_capture(vendor_);
   EventPair* freed = nullptr;
-  for (auto& [key, lane] : lanes_) poll_lane(lane, outcomes, freed);
+  // The earliest launch first: it is the likeliest to have found the GPU idle, and sets the clock.
+  order_.clear();
+  for (auto& [key, lane] : lanes_) order_.push_back(&lane);
+  std::ranges::sort(order_, {}, [](const Lane* lane) { return lane->oldest->stamps.before_start; });
+  for (Lane* lane : order_) poll_lane(*lane, outcomes, freed);
   queue_watch_.judge(monotonic_now_ns());
   std::erase_if(lanes_, [](const auto& entry) { return entry.second.oldest == nullptr; });
   pool_.give_back(freed);

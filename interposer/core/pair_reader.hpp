@@ -51,6 +51,7 @@ class PairReader {
   EventPool& pool_;
   const ContextInfo& info_;
   std::unordered_map<uint64_t, Lane> lanes_;
+  std::vector<Lane*> order_;  // of one poll
   Corrector corrector_;
   QueueWatch queue_watch_;
   // A driver gives only the time between two events, so the device's clock is read as the time

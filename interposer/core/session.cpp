@@ -62,6 +62,11 @@ void Session::start() {
   publisher_.start({[this] { turn_off(); }, on_abandoned});
 }
 
+void Session::finish_before_exit_of(const Vendor& vendor) {
+  // start() saw to the first.
+  if (vendors_.insert(&vendor).second && vendors_.size() > 1) std::atexit(finish_at_exit);
+}
+
 void Session::turn_off() {
   phase_ = Phase::off;
   Generation::advance();

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "core/catalog.hpp"
 #include "core/context.hpp"
@@ -44,6 +45,9 @@ class Session {
   bool finish() noexcept;
   // The image goes on after all.
   void resume() noexcept;
+  // Makes the exit drain before this vendor's library shuts down, although it may have been loaded
+  // after the first launch. Needs device_life_mutex.
+  void finish_before_exit_of(const Vendor& vendor);
   // Resumes if the caller is the thread that is running the exit handlers.
   void resume_for_exit_handler() noexcept;
 
@@ -77,6 +81,7 @@ class Session {
 
   Publisher publisher_;
   const pid_t pid_;
+  std::set<const Vendor*> vendors_;
   std::atomic<pid_t> exiting_thread_ = 0;
   std::atomic<Deadline> patience_ends_ = Deadline();
   std::atomic<Deadline> next_wait_ = Deadline();

@@ -133,7 +133,8 @@ Lease& SiteCache::find_lease(Vendor& vendor, ContextHandle handle, StreamHandle 
   if (!context) {
     const std::lock_guard lock(session.device_life_mutex);
     ContextInfo info = vendor.describe_context(handle, stream);
-    info.device.corrections = {"fixed_cost", info.launches_block ? "blocking_call" : "host_wait"};
+    session.finish_before_exit_of(vendor);
+    info.device.corrections = {kFixedCost, info.launches_block ? kBlockingCall : kHostWait};
     info.device.id = session.catalog.device(info.device);
     context = session.contexts.add(
         std::make_shared<Context>(vendor, handle, std::move(info), session.settings.pool_pairs));

@@ -106,7 +106,7 @@ constexpr auto on_multi_device_launch = [](auto real, CUDA_LAUNCH_PARAMS* list, 
 };
 
 template <class Real, class Note>
-void note_names(Real real, const Note& note) noexcept {
+[[gnu::noinline]] void note_names(Real real, const Note& note) noexcept {
   Driver* driver = real.vendor();
   HandleNames* names = driver != nullptr ? driver->handle_names() : nullptr;
   try {

@@ -75,8 +75,8 @@ namespace {
 // The hook for the function that the driver gave for a base name, a version and flags.
 // `ask(version, flags)` puts the same question to the driver with other terms.
 template <class Ask>
-Hook* hook_for(const char* base_name, void* function, int version, cuuint64_t flags,
-               const Ask& ask) {
+[[gnu::noinline]] Hook* hook_for(const char* base_name, void* function, int version,
+                                 cuuint64_t flags, const Ask& ask) {
   Hook* hook = find_hook(base_name);
   if (hook == nullptr) return nullptr;
   if (version > CUDA_VERSION && ask(CUDA_VERSION, flags) != function) {

@@ -84,7 +84,6 @@
   X(hipDeviceReset,               on_device_reset,   GTIME_NONE(hipDeviceReset))
 // clang-format on
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the mangled names are the runtime's own
 namespace gtime::hip {
 namespace {
 
@@ -111,4 +110,3 @@ constinit HookList hook_list = {hooks.data(), hooks.size(), Runtime::kLibrary};
 GTIME_HIP_HOOKS(GTIME_EXPORTED)
 
 }  // namespace gtime::hip
-// NOLINTEND(bugprone-reserved-identifier)

@@ -13,7 +13,6 @@ namespace gtime::hip {
 // Null for the legacy stream: ROCm 5 has no other name for it.
 inline StreamHandle explicit_stream(NullStream meaning, void* stream) {
   if (reinterpret_cast<uintptr_t>(stream) > kLegacyStream) return stream;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return meaning == NullStream::legacy ? nullptr : reinterpret_cast<void*>(kPerThreadStream);
 }
 

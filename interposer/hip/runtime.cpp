@@ -16,7 +16,6 @@ namespace {
 // Null for a stub.
 void* function_in(WorkHandle kernel) {
   const auto bits = reinterpret_cast<uintptr_t>(kernel);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return (bits & kFunctionBit) != 0 ? reinterpret_cast<void*>(bits ^ kFunctionBit) : nullptr;
 }
 
@@ -163,6 +162,8 @@ std::string Runtime::kernel_name(WorkHandle kernel, StreamHandle stream) {
 bool Runtime::load_kernel(WorkHandle kernel, ContextHandle context) {
   if (function_in(kernel) != nullptr) return true;
   const CurrentDevice current(*this, context);
+  // What is no registered stub is a function, and so loaded, or about to be refused.
+  if (calls_.hipKernelNameRefByPtr(kernel, nullptr) == nullptr) return true;
   FunctionAttributes attributes{};
   return current && succeeded(calls_.hipFuncGetAttributes(&attributes, kernel));
 }

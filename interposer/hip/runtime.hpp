@@ -19,7 +19,6 @@ inline WorkHandle stub_handle(const void* stub) { return const_cast<void*>(stub)
 
 inline WorkHandle function_handle(void* function) {
   const auto bits = reinterpret_cast<uintptr_t>(function);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return function != nullptr ? reinterpret_cast<WorkHandle>(bits | kFunctionBit) : nullptr;
 }
 

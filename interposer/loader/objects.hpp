@@ -55,7 +55,7 @@ class LoadedObject {
 
   template <class T>
   T* at(uintptr_t offset) const {
-    return reinterpret_cast<T*>(info_.dlpi_addr + offset);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<T*>(info_.dlpi_addr + offset);
   }
   // glibc turns these entries into addresses, unless the dynamic section is read-only.
   template <class T>

@@ -19,9 +19,7 @@ class Copies {
   }
 
   // Both give an address within a copy, or null.
-  const void* first() const {
-    return reinterpret_cast<const void*>(ranges_[0].begin);  // NOLINT(performance-no-int-to-ptr)
-  }
+  const void* first() const { return reinterpret_cast<const void*>(ranges_[0].begin); }
   const void* if_within(const void* address) const {
     for (size_t i = 0; i < count_; ++i) {
       if (ranges_[i].contains(address)) return address;

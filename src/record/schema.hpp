@@ -145,6 +145,10 @@ struct ProcessStatus {
 inline constexpr const char* kCudaVendor = "cuda";
 inline constexpr const char* kHipVendor = "hip";
 
+inline constexpr const char* kFixedCost = "fixed_cost";
+inline constexpr const char* kHostWait = "host_wait";
+inline constexpr const char* kBlockingCall = "blocking_call";
+
 struct Device {
   uint32_t id = 0;
   std::string vendor;

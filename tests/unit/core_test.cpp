@@ -163,6 +163,17 @@ TEST(StreamTurn, UntimedLaunchesPassOneAnotherButNoBracket) {
   EXPECT_FALSE(turn.leave(bracket));
 }
 
+TEST(StreamTurn, AfterGivingUpOnceItIsUsedAgainWhenTheStuckLaunchEnds) {
+  StreamTurn turn(StreamTurn::Patience::once);
+  turn.join(1);
+  turn.join(2);
+  const StreamTurn::Ticket stuck = turn.enter(StreamTurn::Need::stream);
+  // Waiting for each of these would take longer than the tests may run.
+  for (int i = 0; i < 100'000; ++i) ASSERT_FALSE(turn.leave(turn.enter(StreamTurn::Need::stream)));
+  EXPECT_FALSE(turn.leave(stuck));
+  EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::stream)));
+}
+
 TEST(QueueWatch, CountsOnlyStreamsThatAreBusyAtOnce) {
   constexpr int64_t kMs = 1'000'000;
   QueueWatch watch(2);

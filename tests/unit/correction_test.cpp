@@ -89,6 +89,34 @@ TEST(Calibrator, FollowsADeviceThatIsSlowerThanAssumed) {
   EXPECT_EQ(calibrator.empty_pair_ns(), 2500);
 }
 
+// On an idle stream, with the default fit. Both records issue their event as they return.
+Observation idle_launch(int64_t host_ns, int64_t start_record_ns, int64_t stop_record_ns,
+                        int64_t kernel_ns) {
+  constexpr int64_t kCallNs = 2000;
+  constexpr int64_t kDeviceAheadNs = 7'000'000'000;
+  const int64_t before_call = host_ns + start_record_ns;
+  return {
+      .host = {host_ns, before_call, before_call + kCallNs, before_call + kCallNs + stop_record_ns},
+      .start_device_ns = before_call + kDeviceAheadNs,
+      .raw_ns = kCallNs + std::max(kernel_ns, stop_record_ns),
+      .finished_ns = before_call + 5'000'000};
+}
+
+TEST(Corrector, WithNoFitASlowFirstRecordIsNotTakenOutOfTheKernel) {
+  for (const int64_t record_ns : {1000, 30'000, 300'000'000}) {
+    Corrector corrector(BracketFit(), false);
+    const auto result = corrector.read(idle_launch(0, record_ns, 1000, 200'000));
+    EXPECT_EQ(result.execution.value().duration_ns, 200'000) << record_ns;
+  }
+}
+
+TEST(Corrector, WithNoFitAStallIsJudgedByTheQuickestRecord) {
+  Corrector corrector(BracketFit(), false);
+  EXPECT_TRUE(corrector.read(idle_launch(0, 15'000, 15'000, 5000)).execution);
+  EXPECT_EQ(corrector.calibration().resolution_ns, 15'000);
+  EXPECT_FALSE(corrector.read(idle_launch(1'000'000, 15'000, 90'000, 5000)).execution);
+}
+
 // A host and a stream with the costs and the noise seen on a card, and a clock of its own.
 class NoisyGpu {
  public:
