@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/corrections.hpp"
 #include "record/run_folder.hpp"
 #include "report/units.hpp"
 
@@ -99,41 +100,76 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
           "--queues 32 the budget may pay for more readings"};
 }
 
-std::vector<std::string> reading_texts(const Run& run, const Counts& counts, const View& view) {
-  if (view.raw) return {"raw: they include the events' own time and the wait for the host"};
+std::optional<std::string> fitted_text(std::span<const Gpu> gpus, const Counts& counts) {
   int64_t resolution_ns = 0;
   bool assumed = false;
   bool blocking = false;
-  for (const Gpu& gpu : gpus_of(run)) {
+  for (const Gpu& gpu : gpus) {
     if (gpu.calibration == nullptr) continue;
     resolution_ns = std::max(resolution_ns, gpu.calibration->resolution_ns);
     assumed = assumed || gpu.calibration->samples == 0;
-    blocking = blocking || std::ranges::count(gpu.device->corrections, "blocking_call") > 0;
+    blocking = blocking || applies(gpu, kBlockingCall);
   }
-  if (resolution_ns == 0 && counts.timed > 0) return {"not calibrated: each includes 1 to 3 µs"};
-  if (resolution_ns == 0) return {};
+  if (resolution_ns == 0 && counts.timed > 0) return "not calibrated: each includes 1 to 3 µs";
+  if (resolution_ns == 0) return std::nullopt;
   const char* basis = blocking  ? " for blocking launches"
                       : assumed ? " by typical figures, too few launches to calibrate"
                                 : "";
-  return {fmt::format("corrected{}; resolution {}", basis,
-                      format_duration(static_cast<double>(resolution_ns)))};
+  return fmt::format("corrected{}; resolution {}", basis,
+                     format_duration(static_cast<double>(resolution_ns)));
 }
 
-std::vector<std::string> note_texts(std::span<const Line> shown) {
+std::optional<std::string> measured_text(std::span<const Gpu> gpus) {
+  std::vector<Gpu> timed;
+  std::ranges::copy_if(gpus, std::back_inserter(timed),
+                       [](const Gpu& gpu) { return gpu.calibration != nullptr; });
+  if (timed.empty()) return std::nullopt;
+  if (std::ranges::any_of(timed, [](const Gpu& gpu) { return applies(gpu, kBlockingCall); })) {
+    return "each is the length of a blocking launch call, with the runtime's own work in it";
+  }
+  if (!std::ranges::all_of(timed, [](const Gpu& gpu) { return applies(gpu, kFixedCost); })) {
+    return "corrected only for the wait for the host; the events' own time could not be measured";
+  }
+  const auto most = [&](int64_t Calibration::*figure) {
+    const auto of = [&](const Gpu& gpu) { return gpu.calibration->*figure; };
+    return format_duration(static_cast<double>(of(std::ranges::max(timed, {}, of))));
+  };
+  return fmt::format(
+      "corrected only by what was measured here: the wait for the host, and the events' own {}; "
+      "resolution {}",
+      most(&Calibration::fixed_ns), most(&Calibration::resolution_ns));
+}
+
+std::vector<std::string> reading_texts(const Run& run, const Counts& counts, const View& view) {
+  if (view.raw) return {"raw: they include the events' own time and the wait for the host"};
+  std::vector<Gpu> fitted;
+  std::vector<Gpu> measured;
+  for (const Gpu& gpu : gpus_of(run)) (has_fit(*gpu.device) ? fitted : measured).push_back(gpu);
+  const bool both = !fitted.empty() && !measured.empty();
+  std::vector<std::string> texts;
+  if (const auto text = fitted.empty() ? std::nullopt : fitted_text(fitted, counts)) {
+    texts.push_back((both ? "CUDA: " : "") + *text);
+  }
+  if (const auto text = measured_text(measured)) texts.push_back((both ? "HIP: " : "") + *text);
+  return texts;
+}
+
+std::vector<std::string> note_texts(const Run& run, std::span<const Line> shown) {
   const auto any_marked = [&](const char* mark) {
     return std::ranges::any_of(
         shown, [&](const Line& line) { return marks_of(line).find(mark) != std::string::npos; });
   };
   const auto is_estimated = [](const Line& line) { return line.times && line.times->estimated; };
   const auto is_graph = [](const Line& line) { return line.kind == WorkKind::graph; };
-  std::vector<std::string> texts;
+  std::vector<std::string> texts = accuracy_notes(run);
   if (any_marked(kShortMark)) {
     texts.push_back(fmt::format(
         "{} shorter than the resolution, so its time is rough, whatever its interval", kShortMark));
   }
   if (any_marked(kProgrammaticMark)) {
     texts.push_back(fmt::format(
-        "{} a programmatic dependent launch; timed, it cannot overlap the kernel before it",
+        "{} a programmatic dependent launch, or HIP's any-order launch; timed, it cannot overlap "
+        "the kernel before it",
         kProgrammaticMark));
   }
   if (std::ranges::any_of(shown, is_estimated))
@@ -183,7 +219,7 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
     add("Launching", launching_texts(summary.launching));
     add("Slowdown", slowdown_texts(run, summary.slowdown));
     add("Not timed", untimed_texts(summary.counts));
-    add("Note", note_texts(shown));
+    add("Note", note_texts(run, shown));
   } else if (run.state == State::running) {
     add("GPU time", {"no launch so far; the program is still running"});
   }

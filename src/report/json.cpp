@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/corrections.hpp"
+
 namespace gtime {
 namespace {
 
@@ -132,7 +134,8 @@ Json gpu_json(const Gpu& gpu) {
                      {"memory_bytes", device.memory_bytes},
                      {"driver_version", device.driver_version},
                      {"simulated", device.simulated},
-                     {"corrections", device.corrections},
+                     {"corrections", applied_corrections(gpu)},
+                     {"corrections_fitted", has_fit(device)},
                      {"calibration", calibration_json(gpu.calibration)}});
   return object;
 }
@@ -188,6 +191,7 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
                  {"state", name_of(run.state)},
                  {"complete", run.complete},
                  {"warnings", warnings},
+                 {"notes", accuracy_notes(run)},
                  {"run", run_json(run, simulated)},
                  {"devices", array_of(gpus, gpu_json)},
                  {"processes", array_of(run.processes, process_json)}};

@@ -1,0 +1,22 @@
+#pragma once
+
+// What was taken out of a GPU's readings, and how far that has been checked.
+
+#include <string>
+#include <vector>
+
+#include "analysis/summary.hpp"
+
+namespace gtime {
+
+// Whether its corrections have factors that were fitted against the vendor's profiler. Without
+// them, only what the run measured is taken out.
+bool has_fit(const Device& device);
+
+std::vector<std::string> applied_corrections(const Gpu& gpu);
+bool applies(const Gpu& gpu, std::string_view correction);
+
+// What every report of this run must say.
+std::vector<std::string> accuracy_notes(const Run& run);
+
+}  // namespace gtime
