@@ -9,12 +9,21 @@ find_library(GTIME_ROCM_6_LIBRARY libamdhip64.so.6 PATHS ${PROJECT_SOURCE_DIR}/.
   NO_DEFAULT_PATH)
 find_library(GTIME_ROCRAND_LIBRARY librocrand.so.1)
 
+# The tests know the ways of 5.2. conda-forge's compiler cannot link the system's libraries.
+file(REAL_PATH ${GTIME_ROCM_5_LIBRARY} rocm_5_file)
+set(has_rocm_5 FALSE)
+if(GTIME_HIPCC AND GTIME_HSA_INCLUDE_DIR AND GTIME_ROCRAND_LIBRARY
+   AND rocm_5_file MATCHES "so[.]5[.]2[.]" AND NOT CMAKE_CXX_COMPILER MATCHES "-conda-")
+  set(has_rocm_5 TRUE)
+endif()
+
 set(GTIME_ROCM_RELEASES "")
 set(folder ${PROJECT_BINARY_DIR}/rocm)
 file(REMOVE_RECURSE ${folder})
-if(GTIME_HIPCC AND GTIME_HSA_INCLUDE_DIR AND GTIME_ROCM_5_LIBRARY)
+if(has_rocm_5)
   file(MAKE_DIRECTORY ${folder}/5)
   file(CREATE_LINK ${GTIME_ROCM_5_LIBRARY} ${folder}/5/libamdhip64.so.5 SYMBOLIC)
+  file(CREATE_LINK ${GTIME_ROCRAND_LIBRARY} ${folder}/librocrand.so.1 SYMBOLIC)
   list(APPEND GTIME_ROCM_RELEASES 5)
   if(GTIME_ROCM_6_LIBRARY)
     # The whole folder, because this runtime finds its own libraries beside itself.

@@ -20,7 +20,7 @@ US = 1_000
 MS = 1_000_000
 HOUR = 3_600_000 * MS
 
-# One batch of launches, as in tests/programs/support/gpu.hpp.
+# One batch of launches, as in tests/programs/support/batch.hpp.
 BATCH = 9
 KERNEL_NS = 200 * US
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import Gtime
 
 EXT_MANGLED = "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j"  # noqa: E501
-HCC_MANGLED = "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"  # noqa: E501
+HCC_MANGLED = (
+    "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"  # noqa: E501
+)
 HIP_HOOKS = f"""
     hipLaunchKernel hipLaunchKernel_spt hipExtLaunchKernel hipConfigureCall hipLaunchByPtr
     hipLaunchCooperativeKernel hipLaunchCooperativeKernel_spt hipGraphLaunch hipGraphLaunch_spt
@@ -23,6 +26,27 @@ HIP_HOOKS = f"""
     hipStreamCreate hipStreamCreateWithFlags hipStreamCreateWithPriority hipStreamDestroy
     hipModuleUnload hipLibraryUnload hipGraphExecDestroy hipDeviceReset
 """.split()
+
+
+@dataclass
+class Packet:
+    """A line of the stand-in's log, which is the truth about what ran."""
+
+    queue: int
+    kernel: str | None
+    grid: list[int]  # in blocks
+    block: list[int]
+    release_fence: str
+    start_ns: int
+    end_ns: int
+
+    @staticmethod
+    def parse(line):
+        _, queue, kind, kernel, items, block, _, release, start, end = line.split()
+        items, block = ([int(size) for size in sizes.split(",")] for sizes in (items, block))
+        grid = [-(-count // max(size, 1)) for count, size in zip(items, block, strict=True)]
+        kernel = kernel if kind == "dispatch" else None
+        return Packet(int(queue), kernel, grid, block, release, int(start), int(end))
 
 
 class Rocm(Gtime):
@@ -40,3 +64,11 @@ class Rocm(Gtime):
         # Preloaded, because a runtime's own run path comes before LD_LIBRARY_PATH.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {self.stand_in}".strip()
         return super().start(command, environment, stdout)
+
+    def packets(self, run, *arguments):
+        """What `run(*arguments)` put on the hardware queues, in order of start."""
+        log = self.folder / "packets"
+        run(*arguments, env={"HSA_SIM_PACKETS": log})
+        packets = [Packet.parse(line) for line in log.read_text().splitlines()]
+        log.unlink()
+        return packets

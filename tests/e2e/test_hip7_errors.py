@@ -61,8 +61,8 @@ def test_a_newer_error_shows_though_the_shim_failed_with_the_same_one(gtime):
     assert errors_read(gtime, steps, "hipFuncGetAttributes") == [999]
 
 
-def test_a_peek_sets_the_last_result_after_the_shim_has_failed(gtime):
-    assert errors_read(gtime, "bad_device launch peek ext", "hipEventRecord") == [101, 101]
+def test_a_peek_sets_the_last_result_after_a_function_took_a_stubs_place(gtime):
+    assert errors_read(gtime, "bad_device launch_function peek ext") == [101, 101]
 
 
 @pytest.mark.parametrize("failing", ["hipEventCreateWithFlags", "hipEventRecord"])

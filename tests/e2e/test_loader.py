@@ -36,6 +36,8 @@ def preload_in_order(gtime, library, order):
     ("driver", "folder", "expected"),
     [
         ("none", "sim", "default cuLaunchKernel: null, its error"),
+        ("none", "sim", "default hipLaunchKernel: null, its error"),
+        ("global", "sim", "program hipGetProcAddress: null, its error"),
         ("local", "sim", "driver cuLaunchKernel: found, no error"),
         ("global", "sim", "default cuLaunchKernel: found, no error"),
         ("local", "sim/old", "driver cuGetProcAddress_v2: null, its error"),
@@ -46,6 +48,21 @@ def test_probes_and_dlerror_are_unchanged(gtime, driver, folder, expected):
     command = [gtime.program("driverless"), "probes", driver]
     result = gtime.run_unchanged(command, env={"LD_LIBRARY_PATH": gtime.build / folder})
     assert expected in result.stdout.splitlines()
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("preload", "expected"),
+    [
+        ("", "CUDA null, HIP null"),
+        ("libcuda.so.1", "CUDA found, HIP null"),
+        ("hip7/libamdhip64.so.7", "CUDA null, HIP found"),
+    ],
+)
+def test_a_weak_reference_finds_only_what_is_there(gtime, preload, expected):
+    environment = {"LD_PRELOAD": gtime.build / "sim" / preload if preload else ""}
+    result = gtime.run_unchanged([gtime.program("driverless"), "weak_probes"], env=environment)
+    assert result.stdout == expected + "\n"
 
 
 def test_a_locally_opened_plugin_that_links_the_driver(gtime):
@@ -100,4 +117,10 @@ def test_the_shim_needs_only_the_public_part_of_glibc(gtime):
 def test_the_shim_exports_only_its_hooks(gtime):
     listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
     exports = {line.split()[-1] for line in listing.splitlines()}
-    assert exports == {"dlsym", "dlclose", *PROCESS_HOOKS.split(), *DRIVER_HOOKS.split(), *HIP_HOOKS}
+    assert exports == {
+        "dlsym",
+        "dlclose",
+        *PROCESS_HOOKS.split(),
+        *DRIVER_HOOKS.split(),
+        *HIP_HOOKS,
+    }

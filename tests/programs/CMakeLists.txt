@@ -58,6 +58,15 @@ gtime_test_program(driverless SOURCES driverless.cpp LINKS e2e_main)
 gtime_test_library(plugin e2e_gpu)
 gtime_test_library(forwarder)
 
+add_subdirectory(hip7)
+if(GTIME_ROCM_RELEASES)
+  add_subdirectory(hip)
+
+  add_library(hip_abi_checks OBJECT hip_abi/api_check.cpp hip_abi/program_api_check.cpp)
+  target_compile_definitions(hip_abi_checks PRIVATE __HIP_PLATFORM_AMD__)
+  target_link_libraries(hip_abi_checks PRIVATE gtime_hip_abi)
+endif()
+
 # The sanitizers replace malloc, need dlsym before they have started, and cannot link statically.
 if(NOT GTIME_SANITIZE)
   gtime_test_library(other_tool)
@@ -67,4 +76,11 @@ if(NOT GTIME_SANITIZE)
 
   gtime_test_program(static_program SOURCES static_program.cpp)
   target_link_options(static_program PRIVATE -static)
+
+  function(gtime_shim_without vendor)
+    set(GTIME_${vendor} OFF)
+    gtime_shim(gtime_without_${vendor} tests)
+  endfunction()
+  gtime_shim_without(CUDA)
+  gtime_shim_without(HIP)
 endif()

@@ -5,7 +5,11 @@
 #include <cstdio>
 #include <cstring>
 
+#include "support/batch.hpp"
 #include "support/scenario.hpp"
+
+extern "C" __attribute__((weak)) int cuLaunchKernel();
+extern "C" __attribute__((weak)) int hipLaunchKernel();
 
 namespace gtime::programs {
 namespace {
@@ -17,7 +21,8 @@ void* open_library(const char* path, int flags) {
 }
 
 void probe(const char* scope, void* handle) {
-  for (const char* name : {"cuLaunchKernel", "cuGetProcAddress_v2", "cuInit", "puts", "cuAbsent"}) {
+  for (const char* name : {"cuLaunchKernel", "cuGetProcAddress_v2", "cuInit", "puts", "cuAbsent",
+                           "hipLaunchKernel", "hipGetLastError", "hipGetProcAddress"}) {
     dlerror();
     const bool found = dlsym(handle, name) != nullptr;
     const char* error = dlerror();
@@ -38,6 +43,47 @@ SCENARIO(probes) {
   probe("next", RTLD_NEXT);
   probe("program", open_library(nullptr, 0));
   probe("libc", open_library("libc.so.6", 0));
+}
+
+SCENARIO(weak_probes) {
+  std::printf("CUDA %s, HIP %s\n", cuLaunchKernel != nullptr ? "found" : "null",
+              hipLaunchKernel != nullptr ? "found" : "null");
+}
+
+// (PATH ENTRY keep|close)...: each plugin is opened locally, and launches a batch.
+SCENARIO(hip_plugins) {
+  for (size_t i = 0; i + 2 < arguments.size(); i += 3) {
+    void* plugin = open_library(arguments[i].c_str(), RTLD_LOCAL);
+    auto* run = reinterpret_cast<int (*)(int, uint64_t)>(dlsym(plugin, arguments[i + 1].c_str()));
+    if (run == nullptr) fail(dlerror());
+    std::printf("%d\n", run(kBatchLaunches, kKernelNs));
+    if (arguments[i + 2] != "close") continue;
+    // With or without gtime, ROCm 6 deadlocks if its handler thread first runs during a dlclose.
+    sleep_ms(100);
+    dlclose(plugin);
+  }
+}
+
+// LIBRARY: rocRAND, which is used as it was shipped.
+SCENARIO(rocrand) {
+  void* library = open_library(arguments.at(0).c_str(), RTLD_LOCAL);
+  const auto call = [&](const char* name, auto... parameters) {
+    auto* function = reinterpret_cast<int (*)(decltype(parameters)...)>(dlsym(library, name));
+    if (function == nullptr || function(parameters...) != 0) fail(name);
+  };
+  constexpr size_t kCount = 1 << 16;
+  constexpr int kXorwow = 401;
+  constexpr int kPhilox = 404;
+  float* values = nullptr;
+  call("hipMalloc", &values, kCount * sizeof(float));
+  for (const int kind : {kXorwow, kPhilox}) {
+    void* generator = nullptr;
+    call("rocrand_create_generator", &generator, kind);
+    for (int i = 0; i < 3; ++i) call("rocrand_generate_uniform", generator, values, kCount);
+    call("rocrand_generate_normal", generator, values, kCount, 0.0F, 1.0F);
+    call("rocrand_destroy_generator", generator);
+  }
+  call("hipDeviceSynchronize");
 }
 
 // PATH BINDING, which is local or deep.

@@ -41,6 +41,7 @@ gtime_simulated_driver(gtime_sim_cuda 13000 ${PROJECT_BINARY_DIR}/sim)
 
 if(GTIME_BUILD_TESTS)
   gtime_simulated_driver(gtime_sim_cuda_old 11040 ${PROJECT_BINARY_DIR}/sim/old)
+  add_subdirectory(hip7)
 endif()
 
 if(GTIME_ROCM_RELEASES)

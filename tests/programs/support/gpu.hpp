@@ -7,16 +7,9 @@
 #include <cstdint>
 #include <string>
 
+#include "batch.hpp"
+
 namespace gtime::programs {
-
-inline constexpr uint64_t kMicrosecond = 1'000;
-inline constexpr uint64_t kMillisecond = 1'000'000;
-// For the simulated GPU, where advance_simulated_clock ends it. A real kernel stops after a second.
-inline constexpr uint64_t kHour = 3'600'000 * kMillisecond;
-
-// One batch of launches. tests/e2e/harness.py has the same two numbers.
-inline constexpr int kBatchLaunches = 9;
-inline constexpr uint64_t kKernelNs = 200 * kMicrosecond;
 
 void check(CUresult result, const char* call);
 #define CHECK(call) ::gtime::programs::check(call, #call)

@@ -1,0 +1,136 @@
+"""On AMD's real runtimes, a program behaves as it does without gtime."""
+
+import pytest
+from harness import BATCH, FILTERED, MS, SAMPLED, US, assert_timed, near, untimed
+
+
+def test_the_last_error_is_the_programs_own(rocm):
+    command = rocm.scenario("last_error", rocm.release)
+    plain = rocm.execute(command).stdout
+    assert "good launch: 0, peek 0, get 0, get 0" in plain
+    assert "no kernel: 98, peek 98, get 98, get 0" in plain
+    for flags in (FILTERED, SAMPLED, []):
+        assert rocm.run(command, *flags).stdout == plain
+    # The launches that failed are not counted.
+    assert rocm.report().launches() == {"work": 4, "other": 4}
+
+
+def test_an_error_outlives_a_captured_launch(rocm):
+    result = rocm.run_unchanged(rocm.scenario("last_error_in_capture"))
+    assert result.stdout.startswith(f"captured: 0, peek {101 if rocm.release == 6 else 0},")
+    row = rocm.report().row("other")
+    assert (row["launches"], untimed(row)) == (2, {"error_pending": 1})
+
+
+# ROCm 5 aborts here, with or without gtime.
+@pytest.mark.parametrize("rocm", [6], indirect=True)
+def test_with_no_device_launches_fail_as_they_would(rocm):
+    result = rocm.run_unchanged(rocm.scenario("no_device"), env={"HSA_SIM_DEVICES": 0})
+    assert result.stdout.startswith("launch: 100")
+    assert "untimed" not in result.stderr
+    assert rocm.report()["launches"] == 0
+
+
+def test_a_capture_gets_no_events_and_its_replays_are_timed(rocm):
+    assert rocm.run(rocm.scenario("capture_and_replay")).stdout == "3 nodes\n"
+    report = rocm.report()
+    assert report.launches() == {"work": 2 * BATCH, "graph #1": BATCH}
+    assert_timed(report.row("work"), 2 * BATCH)
+    # ROCm 6 holds the stream after a graph until a thread of its own has run.
+    assert report.row("graph #1")["min_ns"] == near(20 * MS)
+
+
+def test_a_capture_in_another_thread_is_not_spoilt(rocm):
+    assert rocm.run(rocm.scenario("beside_a_capture")).stdout == "last error 0\n2 nodes\n"
+    rocm.report().assert_batches(work=2, other=1)
+
+
+def test_the_null_stream_orders_work_as_it_does_without_gtime(rocm):
+    for run in (rocm.execute, rocm.run):
+        packets = rocm.packets(run, rocm.scenario("null_stream_order"))
+        ran = {packet.grid[0]: packet for packet in packets if packet.kernel == "work"}
+        assert ran[1].end_ns <= ran[2].start_ns
+        assert ran[2].end_ns <= ran[3].start_ns
+        assert ran[4].start_ns < ran[1].end_ns
+    # The wait for another stream is not in a reading.
+    rows = rocm.report("--by", "shape").rows("work")
+    readings = {row["shape"]["grid"][0]: row["total_ns"] for row in rows}
+    assert (readings[2], readings[3]) == (near(10 * MS), near(10 * MS))
+
+
+def test_events_add_no_fences_and_every_wait_keeps_its_own(rocm):
+    def fences_after_each_kernel(run):
+        packets = rocm.packets(run, rocm.scenario("waits"))
+        packets = [packet for packet in packets if packet.queue == packets[0].queue]
+        starts = [i for i, packet in enumerate(packets) if packet.kernel == "work"]
+        ends = [i for i, packet in enumerate(packets) if packet.kernel == "brief"]
+        spans = [packets[start:end] for start, end in zip(starts, ends, strict=True)]
+        return [sum(packet.release_fence == "system" for packet in span) for span in spans]
+
+    plain, timed = fences_after_each_kernel(rocm.execute), fences_after_each_kernel(rocm.run)
+    assert len(plain) == 4
+    assert min(timed) >= min(plain) > 0
+    # ROCm 5.2 has no event without a fence.
+    assert timed == plain or rocm.release == 5
+
+
+# The runtime has four hardware queues, so eight streams share them.
+@pytest.mark.parametrize(
+    ("threads", "streams", "kinds"),
+    [
+        (8, "own", ["created"] * 8),
+        (3, "per_thread", ["per_thread"] * 3),
+        (3, "shared", ["created"]),
+    ],
+    ids=["sharing_queues", "per_thread", "shared"],
+)
+def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
+    launches = 300
+    rocm.run(rocm.scenario("threads", threads, streams, launches))
+    rows = rocm.report("--by", "shape,stream")["kernels"]
+    assert len(rows) == threads
+    assert list({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
+    for row in rows:
+        ns = row["shape"]["grid"][0] * 100 * US
+        assert_timed(row, launches, ns)
+        assert row["max_ns"] < ns + 100 * US
+
+
+def test_a_launch_on_another_devices_stream_leaves_the_threads_device(rocm):
+    assert rocm.run(rocm.scenario("other_devices_stream")).stdout == "device 0\n"
+    report = rocm.report("--by", "device")
+    report.assert_batches(work=1, other=1)
+    assert [report.row(name)["device"]["index"] for name in ("work", "other")] == [1, 0]
+    assert len({device["uuid"] for device in report["devices"]}) == 2
+
+
+def test_streams_that_are_destroyed_with_work_pending(rocm):
+    rounds = 40
+    # With this, glibc overwrites what is freed, so that a use of it would crash.
+    rocm.run(rocm.scenario("destroy_streams", rounds), env={"MALLOC_PERTURB_": 165})
+    rocm.report().assert_batches(work=rounds)
+    rows = rocm.report("--by", "stream,device")["kernels"]
+    assert sorted(row["device"]["index"] for row in rows) == [0] * 20 + [1] * 20
+
+
+@pytest.mark.parametrize(
+    ("scenario", "batches"),
+    [
+        ("end_thread", {"work": 1}),
+        ("reset_device", {"work": 2, "other": 2}),
+        ("reload_module", {"work": 2, "other": 2}),
+    ],
+    ids=["thread", "device", "module"],
+)
+def test_the_end_of_what_a_launch_used(rocm, scenario, batches):
+    rocm.run(rocm.scenario(scenario), env={"MALLOC_PERTURB_": 165})
+    rocm.report().assert_batches(**batches)
+
+
+@pytest.mark.parametrize(("how", "batches"), [("return", 1), ("_exit", 1), ("handler", 2)])
+def test_exit_with_work_pending(rocm, how, batches):
+    rocm.run(rocm.scenario("exit_with_work_pending", how))
+    report = rocm.report()
+    assert report["complete"]
+    assert report.row("other")["total_ns"] == near(50 * MS)
+    assert_timed(report.row("work"), batches * BATCH)

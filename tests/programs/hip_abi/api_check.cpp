@@ -1,0 +1,120 @@
+// Holds api.hpp against AMD's headers, as far as the installed release declares it. It passes by
+// compiling.
+
+// First, because AMD's headers rename functions with macros.
+#include "hip_abi/api.hpp"
+// clang-format off
+#include <hip/hip_runtime.h>
+#include <hip/hip_ext.h>
+// clang-format on
+
+#include <cstddef>
+
+#include "passed.hpp"
+
+#if HIP_VERSION_MAJOR >= 6
+#include <hip/hip_deprecated.h>
+using OldProperties = hipDeviceProp_tR0000;
+#else
+using OldProperties = hipDeviceProp_t;
+#endif
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace gtime::hip {
+
+template <>
+struct Passed<dim3> : std::type_identity<Dim3> {};
+static_assert(sizeof(Dim3) == sizeof(dim3) && std::is_trivially_copyable_v<dim3>);
+
+#define SAME_FIELD(Ours, ours, Theirs, theirs)                      \
+  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
+                sizeof(Ours::ours) == sizeof(Theirs::theirs))
+#define SAME_LAUNCH(Ours, Theirs, grid_field, block_field, shared_field, stream_field) \
+  static_assert(sizeof(Ours) == sizeof(Theirs));                                       \
+  static_assert(offsetof(Ours, grid) == offsetof(Theirs, grid_field));                 \
+  static_assert(offsetof(Ours, block) == offsetof(Theirs, block_field));               \
+  SAME_FIELD(Ours, shared_bytes, Theirs, shared_field);                                \
+  SAME_FIELD(Ours, stream, Theirs, stream_field)
+
+static_assert(kSuccess == hipSuccess && kNoDevice == hipErrorNoDevice);
+static_assert(kNotReady == hipErrorNotReady);
+static_assert(kCaptureInvalidated == hipErrorStreamCaptureInvalidated);
+static_assert(kCaptureStatusNone == hipStreamCaptureStatusNone);
+static_assert(kCaptureModeRelaxed == hipStreamCaptureModeRelaxed);
+static_assert(kAnyOrderLaunch == hipExtAnyOrderLaunch);
+static_assert(version_of(HIP_VERSION_MAJOR, HIP_VERSION_MINOR) + HIP_VERSION_PATCH == HIP_VERSION);
+
+static_assert(sizeof(FunctionAttributes) >= sizeof(hipFuncAttributes));
+static_assert(sizeof(hipUUID) == 16);
+static_assert(sizeof(DeviceProperties) == sizeof(OldProperties));
+SAME_FIELD(DeviceProperties, name, OldProperties, name);
+SAME_FIELD(DeviceProperties, memory_bytes, OldProperties, totalGlobalMem);
+SAME_FIELD(DeviceProperties, multiprocessors, OldProperties, multiProcessorCount);
+SAME_FIELD(DeviceProperties, architecture, OldProperties, gcnArchName);
+SAME_LAUNCH(StubLaunchParams, hipLaunchParams, gridDim, blockDim, sharedMem, stream);
+SAME_FIELD(StubLaunchParams, stub, hipLaunchParams, func);
+
+SAME_CALL(hipLaunchKernel);
+SAME_CALL(hipConfigureCall);
+SAME_CALL(hipLaunchByPtr);
+SAME_CALL(hipModuleLaunchKernel);
+SAME_CALL(hipExtModuleLaunchKernel);
+SAME_CALL(hipHccModuleLaunchKernel);
+SAME_CALL(hipGraphLaunch);
+SAME_CALL(hipGetLastError);
+SAME_CALL(hipPeekAtLastError);
+SAME_CALL(hipRuntimeGetVersion);
+SAME_CALL(hipGetDevice);
+SAME_CALL(hipSetDevice);
+SAME_CALL(hipDeviceReset);
+SAME_CALL(hipDeviceGetUuid);
+SAME_CALL(hipDeviceGetPCIBusId);
+SAME_CALL(hipStreamCreate);
+SAME_CALL(hipStreamCreateWithFlags);
+SAME_CALL(hipStreamCreateWithPriority);
+SAME_CALL(hipStreamDestroy);
+SAME_CALL(hipStreamIsCapturing);
+SAME_CALL(hipStreamBeginCapture);
+SAME_CALL(hipStreamEndCapture);
+SAME_CALL(hipThreadExchangeStreamCaptureMode);
+SAME_CALL(hipEventCreateWithFlags);
+SAME_CALL(hipEventRecord);
+SAME_CALL(hipEventElapsedTime);
+SAME_CALL(hipFuncGetAttributes);
+SAME_CALL(hipModuleUnload);
+SAME_CALL(hipGraphExecDestroy);
+SAME_CALL(hipGetStreamDeviceId);
+SAME_CALL(hipKernelNameRef);
+SAME_CALL(hipKernelNameRefByPtr);
+
+// These have templates beside them, so the wanted overload is named.
+#define SAME_OVERLOAD(name, ...)                                      \
+  static_assert(                                                      \
+      sizeof(static_cast<hipError_t (*)(__VA_ARGS__)>(::name)) > 0 && \
+      std::is_same_v<Passed<decltype(api::name)>::type, Passed<hipError_t(__VA_ARGS__)>::type>)
+SAME_OVERLOAD(hipExtLaunchKernel, const void*, dim3, dim3, void**, size_t, hipStream_t, hipEvent_t,
+              hipEvent_t, int);
+SAME_OVERLOAD(hipLaunchCooperativeKernel, const void*, dim3, dim3, void**, unsigned, hipStream_t);
+SAME_OVERLOAD(hipLaunchCooperativeKernelMultiDevice, hipLaunchParams*, int, unsigned);
+SAME_OVERLOAD(hipExtLaunchMultiKernelMultiDevice, hipLaunchParams*, int, unsigned);
+
+#if HIP_VERSION >= 70100000
+static_assert(kEventDisableSystemFence == hipEventDisableSystemFence);
+SAME_LAUNCH(FunctionLaunchParams, hipFunctionLaunchParams, gridDimX, blockDimX, sharedMemBytes,
+            hStream);
+SAME_FIELD(FunctionLaunchParams, function, hipFunctionLaunchParams, function);
+SAME_LAUNCH(StubLaunchConfig, hipLaunchConfig_t, gridDim, blockDim, dynamicSmemBytes, stream);
+SAME_LAUNCH(FunctionLaunchConfig, HIP_LAUNCH_CONFIG, gridDimX, blockDimX, sharedMemBytes, hStream);
+SAME_CALL(hipLaunchKernelExC);
+SAME_CALL(hipDrvLaunchKernelEx);
+SAME_CALL(hipModuleLaunchCooperativeKernel);
+SAME_CALL(hipModuleLaunchCooperativeKernelMultiDevice);
+SAME_CALL(hipGetProcAddress);
+SAME_CALL(hipGetDriverEntryPoint);
+SAME_CALL(hipExtGetLastError);
+SAME_CALL(hipStreamBeginCaptureToGraph);
+SAME_CALL(hipLibraryUnload);
+#endif
+
+}  // namespace gtime::hip
