@@ -10,6 +10,12 @@ from parts import launch
 
 PROGRAM = "hip_launch_loop"
 SIMULATED = "the runtime's host code is real; the device and the HSA library are simulated"
+CROWDED = "too few cores for the runtime's thread and gtime's: timed figures can be off either way"
+BACKGROUND_THREADS = 2
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 def simulated_setups(rig: Rig) -> list[dict[str, str]]:
@@ -29,11 +35,10 @@ def describe(rig: Rig, variables: Mapping[str, str]) -> Json:
 
 def cases_for(simulated: bool) -> list[launch.Case]:
     """A simulated stream's pace is made up, and so is contention between threads with no core."""
-    cores = len(os.sched_getaffinity(0))
     return [
         case
         for case in launch.CASES
-        if not simulated or (case.measure == "host_ns" and case.threads <= cores)
+        if not simulated or (case.measure == "host_ns" and case.threads <= core_count())
     ]
 
 
@@ -45,6 +50,8 @@ def measure_setup(rig: Rig, sheet: Sheet, variables: Mapping[str, str], facts: J
             sheet.keep("setup", facts)
             if facts["simulated"]:
                 sheet.note(SIMULATED)
+            if case.threads + BACKGROUND_THREADS > core_count():
+                sheet.note(CROWDED)
             sheet.note(f"events have the flags {facts['event_flags']}")
             for step in (launch.measure_timed, launch.measure_untimed):
                 with sheet.attempt(f"hip, {name}, {case.title}, {step.__name__}"):
