@@ -13,10 +13,7 @@
 namespace gtime::bench {
 namespace {
 
-// As the shim chooses them.
-unsigned event_flags(const HipRuntime& runtime) {
-  return runtime.version() >= hip::version_of(5, 6) ? hip::kEventDisableSystemFence : 0;
-}
+unsigned event_flags(const HipRuntime& runtime) { return hip::event_flags_for(runtime.version()); }
 
 void describe(const HipRuntime& runtime) {
   const std::string gpu = hip::name_of(runtime.properties(0));

@@ -10,8 +10,6 @@ namespace {
 constexpr int64_t kVisibilityNs = 20'000;
 // The end of a blocking call wanders by about this many empty pairs.
 constexpr double kBlockingResolution = 3;
-// A record call may have to order streams or wake a thread first.
-constexpr int64_t kLongestBusyRecordNs = 50'000;
 constexpr int64_t kMedianStepNs = 16;
 
 }  // namespace
@@ -39,8 +37,7 @@ int64_t Corrector::place_start(const Observation& pair) {
   clock_.fired_before(stop_device_ns, pair.finished_ns);
   clock_.fired_after(pair.start_device_ns, host.before_start);
   // A slow record call may have issued its event early, but cannot have issued it late.
-  const int64_t trusted_ns =
-      std::max(stalled_record_ns(), fit_.records_issue_last ? kLongestBusyRecordNs : 0);
+  const int64_t trusted_ns = std::max(stalled_record_ns(), fit_.busy_record_ns);
   const bool is_evidence =
       host.start_record_ns() <= trusted_ns || clock_.to_host_ns(pair.start_device_ns) >= issued_ns;
   const bool was_idle =
@@ -48,7 +45,9 @@ int64_t Corrector::place_start(const Observation& pair) {
   const int64_t mapped_ns = clock_.to_host_ns(pair.start_device_ns);
   clock_.fired_after(stop_device_ns, std::max(host.after_call, pair.pending_ns - kVisibilityNs));
   const int64_t bounded_ns = clock_.to_host_ns(pair.start_device_ns);
-  if (fit_.records_issue_last && !clock_.is_settled()) return std::max(bounded_ns, issued_ns);
+  // A context's first record is slow, and the mapping would put all of it into the wait for the
+  // host.
+  if (!clock_.is_settled()) return std::max(bounded_ns, issued_ns);
   // The pair's own stamps are free of the mapping's error.
   return was_idle && bounded_ns == mapped_ns ? issued_ns : bounded_ns;
 }

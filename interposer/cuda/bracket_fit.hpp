@@ -15,7 +15,7 @@ inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .record_tail = 0.28,
                                        .launch_tail = 1.0 / 16,
                                        .stalled_records = 0,
-                                       .records_issue_last = false,
+                                       .busy_record_ns = 0,
                                        .assumed_empty_pair_ns = 1290};
 
 }  // namespace gtime::cuda

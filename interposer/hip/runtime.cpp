@@ -104,7 +104,8 @@ ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stre
   // one wait for each other with or without events.
   return {.device = describe_device(device_of(context)),
           .ends_with_device = true,
-          .launches_block = launches_block()};
+          .launches_block = launches_block(),
+          .event_bytes = 192};
 }
 
 bool Runtime::launches_block() const {
@@ -170,8 +171,7 @@ bool Runtime::load_kernel(WorkHandle kernel, ContextHandle context) {
 
 size_t Runtime::create_events(ContextHandle context, std::span<EventHandle> events) {
   const CurrentDevice current(*this, context);
-  // An ordinary event writes back the GPU's caches, which slows the next kernel.
-  const unsigned flags = last_error_.version() >= version_of(5, 6) ? kEventDisableSystemFence : 0;
+  const unsigned flags = event_flags_for(last_error_.version());
   size_t made = 0;
   while (current && made < events.size() &&
          succeeded(calls_.hipEventCreateWithFlags(&events[made], flags))) {

@@ -20,11 +20,18 @@ inline constexpr uintptr_t kLegacyStream = 1;  // since ROCm 6.2; it means the n
 inline constexpr uintptr_t kPerThreadStream = 2;
 inline constexpr int kCaptureStatusNone = 0;
 inline constexpr int kCaptureModeRelaxed = 2;
-inline constexpr unsigned kEventDisableSystemFence = 0x20000000;  // since ROCm 5.6
+inline constexpr unsigned kEventDisableSystemFence = 0x20000000;
 inline constexpr unsigned kAnyOrderLaunch = 1;
 
 // As hipRuntimeGetVersion counts.
 constexpr int version_of(int major, int minor) { return major * 10'000'000 + minor * 100'000; }
+
+// The flags of gtime's events. An ordinary event writes back the GPU's caches, which slows the next
+// kernel. But before ROCm 6.2, hipStreamQuery takes an event without that fence for the end of the
+// stream's work, and the program could then read what a kernel has not yet written back.
+constexpr unsigned event_flags_for(int version) {
+  return version >= version_of(6, 2) ? kEventDisableSystemFence : 0;
+}
 
 struct Dim3 {
   uint32_t x, y, z;

@@ -35,8 +35,9 @@ struct BracketFit {
   double launch_tail = 0;
   // Where it is not known what a record call takes, a stall is this many times the quickest.
   int64_t stalled_records = 4;
-  // A record call that is slow of itself, as when it creates a queue, issues its event last.
-  bool records_issue_last = true;
+  // One that takes no longer is trusted to have issued its event last, although it may first have
+  // ordered streams or woken a thread.
+  int64_t busy_record_ns = 50'000;
   int64_t assumed_empty_pair_ns = 0;  // until one is measured
 };
 

@@ -102,7 +102,7 @@ Observation idle_launch(int64_t host_ns, int64_t start_record_ns, int64_t stop_r
       .finished_ns = before_call + 5'000'000};
 }
 
-TEST(Corrector, WithNoFitASlowFirstRecordIsNotTakenOutOfTheKernel) {
+TEST(Corrector, ASlowFirstRecordIsNotTakenOutOfTheKernel) {
   for (const int64_t record_ns : {1000, 30'000, 300'000'000}) {
     Corrector corrector(BracketFit(), false);
     const auto result = corrector.read(idle_launch(0, record_ns, 1000, 200'000));

@@ -128,6 +128,8 @@ hsa_status_t hsa_init() {
   // Both read a control, and a malformed one should abort at once.
   device_count();
   timeline();
+  // A handler that came later than on a card would find the runtime's streams destroyed.
+  std::atexit(run_due_handlers);
   return HSA_STATUS_SUCCESS;
 }
 

@@ -33,5 +33,6 @@ hsa_status_t answer(void* result, const Value& value) {
 }
 
 uint64_t free_bytes(hsa_agent_t gpu);
+void run_due_handlers();
 
 }  // namespace gtime::sim::hsa

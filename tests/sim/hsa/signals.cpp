@@ -38,6 +38,12 @@ class Handlers {
     if (was_parked) sem_post(&unpark_);
   }
 
+  // Returns when those that are due have run, or after a tenth of a second.
+  void catch_up() {
+    const uint64_t first = polls_;
+    for (int naps = 0; naps < 500 && polls_ < first + 2 && !is_parked(); ++naps) nap(kPollNs);
+  }
+
  private:
   // HIP 5.2 adds a handler in every event record, where waking a thread would be a system call. So
   // the thread polls while handlers are about, and parks only once they have stopped coming.
@@ -49,6 +55,7 @@ class Handlers {
     for (;;) {
       for (int idle_polls = 0; idle_polls < kIdlePollsBeforeParking;) {
         idle_polls = handlers.poll() ? 0 : idle_polls + 1;
+        ++handlers.polls_;
         nap(kPollNs);
       }
       handlers.park();
@@ -82,6 +89,11 @@ class Handlers {
     signal.release();
   }
 
+  bool is_parked() {
+    const std::lock_guard guard(lock_);
+    return parked_;
+  }
+
   void park() {
     {
       const std::lock_guard guard(lock_);
@@ -95,9 +107,15 @@ class Handlers {
   SpinLock lock_;
   std::vector<Handler> arrivals_;
   bool parked_ = false;
+  std::atomic<uint64_t> polls_ = 0;
   sem_t unpark_{};
   std::vector<Handler> waiting_;  // the thread's own
 };
+
+Handlers& handlers() {
+  static auto* const only = new Handlers;
+  return *only;
+}
 
 Signal& signal_of(hsa_signal_t signal) { return *object_of<Signal>(signal); }
 
@@ -134,6 +152,8 @@ hsa_status_t read_times(hsa_signal_t handle, Times* times) {
 }
 
 }  // namespace
+
+void run_due_handlers() { handlers().catch_up(); }
 
 extern "C" {
 
@@ -202,8 +222,7 @@ hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_con
 hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condition_t relation,
                                           hsa_signal_value_t operand,
                                           hsa_amd_signal_handler function, void* argument) {
-  static auto* const handlers = new Handlers;
-  handlers->add({{&signal_of(signal), relation, operand}, function, argument});
+  handlers().add({{&signal_of(signal), relation, operand}, function, argument});
   return HSA_STATUS_SUCCESS;
 }
 
