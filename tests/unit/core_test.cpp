@@ -147,8 +147,13 @@ TEST(StreamTurn, AThreadThatCannotWaitSpoilsEveryBracketThatItTouches) {
   EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::stream)));
 }
 
-TEST(StreamTurn, UntimedLaunchesPassOneAnotherButNoBracket) {
-  StreamTurn turn;
+class StreamTurnOf : public testing::TestWithParam<StreamTurn::Scope> {};
+INSTANTIATE_TEST_SUITE_P(EachScope, StreamTurnOf,
+                         testing::Values(StreamTurn::Scope::one_stream,
+                                         StreamTurn::Scope::many_streams));
+
+TEST_P(StreamTurnOf, UntimedLaunchesPassOneAnotherButNoBracket) {
+  StreamTurn turn(GetParam());
   turn.join(1);
   turn.join(2);
   const StreamTurn::Ticket first = turn.enter(StreamTurn::Need::no_bracket);
@@ -164,7 +169,7 @@ TEST(StreamTurn, UntimedLaunchesPassOneAnotherButNoBracket) {
 }
 
 TEST(StreamTurn, AfterGivingUpOnceItIsUsedAgainWhenTheStuckLaunchEnds) {
-  StreamTurn turn(StreamTurn::Patience::once);
+  StreamTurn turn(StreamTurn::Scope::many_streams);
   turn.join(1);
   turn.join(2);
   const StreamTurn::Ticket stuck = turn.enter(StreamTurn::Need::stream);
