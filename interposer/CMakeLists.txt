@@ -2,7 +2,7 @@
 add_compile_options(-ftls-model=initial-exec)
 
 gtime_folder(loader OBJECT
-  SOURCES dlsym.cpp dlsym_entry.S hook.cpp objects.cpp real_symbols.cpp routes.cpp weak_imports.cpp
+  SOURCES dlsym.cpp dlsym_entry.S hook.cpp objects.cpp real_symbols.cpp rebind.cpp routes.cpp
   USES ${CMAKE_DL_LIBS})
 # A sanitizer calls dlsym while it starts, before instrumented code can run. Without inlining,
 # the loader would call instrumented copies of the standard library's templates.

@@ -5,6 +5,7 @@
 
 #include "loader/hook.hpp"
 #include "loader/real_symbols.hpp"
+#include "loader/rebind.hpp"
 
 namespace gtime {
 namespace {
@@ -30,10 +31,12 @@ bool would_find_only_shim(void* handle, const char* name, const void* caller) {
 
 }  // namespace
 
-// Sanitizers call this before they have started: no lock, no allocation.
+// Sanitizers call this before they have started: until the shim has, no lock and no allocation.
 extern "C" DlsymFunction gtime_route_dlsym(void* handle, const char* name, const void* caller) {
+  const bool is_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
+  if (is_library) rebind_before_lookup_in(handle);
   if (find_hook(name) == nullptr) return next_dlsym();
-  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return look_up_and_wrap;
+  if (is_library) return look_up_and_wrap;
   return would_find_only_shim(handle, name, caller) ? look_up_past_shim : next_dlsym();
 }
 

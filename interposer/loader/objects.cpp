@@ -47,14 +47,14 @@ bool LoadedObject::fills_in_an_address(const ElfW(Rela) & relocation) {
   return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
-uint64_t unload_count() {
-  uint64_t count = 0;
+LoadCounts load_counts() {
+  LoadCounts counts;
   const auto read = [](dl_phdr_info* info, size_t /*size*/, void* into) {
-    *static_cast<uint64_t*>(into) = info->dlpi_subs;
+    *static_cast<LoadCounts*>(into) = LoadedObject(*info).counts();
     return 1;
   };
-  dl_iterate_phdr(read, &count);
-  return count;
+  dl_iterate_phdr(read, &counts);
+  return counts;
 }
 
 }  // namespace gtime

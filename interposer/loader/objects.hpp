@@ -19,11 +19,20 @@ struct AddressRange {
   }
 };
 
-// A word that the dynamic loader fills with the address of a symbol.
+// A word that the dynamic loader fills with the address of a symbol, which may be the library's
+// own.
 struct Import {
   void** slot;
   const char* name;
   bool is_weak;
+  bool is_variable;
+};
+
+// Since the process began.
+struct LoadCounts {
+  uint64_t loads = 0;
+  uint64_t unloads = 0;
+  bool operator==(const LoadCounts&) const = default;
 };
 
 // Valid only during the visit that is given it.
@@ -34,6 +43,7 @@ class LoadedObject {
   // From the first to the last byte of the segments of this type that have these flags.
   AddressRange segments(uint32_t type = PT_LOAD, uint32_t flags = 0) const;
   std::string_view soname() const;
+  LoadCounts counts() const { return {info_.dlpi_adds, info_.dlpi_subs}; }
 
   template <class Visit>
   void for_each_import(const Visit& visit) const {
@@ -43,9 +53,9 @@ class LoadedObject {
       for (const ElfW(Rela) & relocation : relocations) {
         if (!fills_in_an_address(relocation)) continue;
         const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-        if (symbol.st_shndx != SHN_UNDEF) continue;
         visit(Import{at<void*>(relocation.r_offset), names + symbol.st_name,
-                     ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
+                     ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
+                     ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT});
       }
     }
   }
@@ -83,7 +93,18 @@ void for_each_object(Visit visit) {
   dl_iterate_phdr(call, &visit);
 }
 
-// Grows whenever a library is unloaded.
-uint64_t unload_count();
+LoadCounts load_counts();
+
+// Runs `work`, under the same lock as a visit, and says whether it did.
+template <class Work>
+bool if_no_library_changed(const LoadCounts& since, const Work& work) {
+  bool done = false;
+  for_each_object([&](const LoadedObject& object) {
+    if (done || object.counts() != since) return;
+    work();
+    done = true;
+  });
+  return done;
+}
 
 }  // namespace gtime

@@ -2,35 +2,10 @@
 
 #include <dlfcn.h>
 
-#include "loader/objects.hpp"
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
 namespace {
-
-// Where the copies of a library are loaded, in the order of loading.
-class Copies {
- public:
-  explicit Copies(const VendorLibrary& library) {
-    for_each_object([&](const LoadedObject& object) {
-      if (count_ == ranges_.size() || !object.soname().starts_with(library.soname_start)) return;
-      ranges_[count_++] = object.segments();
-    });
-  }
-
-  // Both give an address within a copy, or null.
-  const void* first() const { return reinterpret_cast<const void*>(ranges_[0].begin); }
-  const void* if_within(const void* address) const {
-    for (size_t i = 0; i < count_; ++i) {
-      if (ranges_[i].contains(address)) return address;
-    }
-    return nullptr;
-  }
-
- private:
-  std::array<AddressRange, 16> ranges_{};
-  size_t count_ = 0;
-};
 
 struct Caller {
   AddressRange range;
@@ -62,6 +37,20 @@ const void* choose_copy(const VendorLibrary& library, const void* caller, const 
 
 }  // namespace
 
+Copies::Copies(const VendorLibrary& library) {
+  for_each_object([&](const LoadedObject& object) {
+    if (count_ == ranges_.size() || !object.soname().starts_with(library.soname_start)) return;
+    ranges_[count_++] = object.segments();
+  });
+}
+
+const void* Copies::if_within(const void* address) const {
+  for (size_t i = 0; i < count_; ++i) {
+    if (ranges_[i].contains(address)) return address;
+  }
+  return nullptr;
+}
+
 void* pin_first_copy(const VendorLibrary& library) {
   return pin_library_containing(Copies(library).first());
 }
@@ -69,10 +58,15 @@ void* pin_first_copy(const VendorLibrary& library) {
 Routes::Found Routes::find(const VendorLibrary& library, const char* name, const void* caller) {
   const Copies copies(library);
   const auto [range, bound_to] = examine_caller(caller, copies);
+  void* next = find_next_symbol(name);
+  if (bound_to == nullptr && next == nullptr) {
+    // Another implementation, which the caller brought along.
+    void* other = find_symbol_from(caller, name);
+    if (other != nullptr && copies.if_within(other) == nullptr) return {other};
+  }
   void* copy =
       pin_library_containing(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies));
 
-  void* next = find_next_symbol(name);
   const bool is_other_tool = next != nullptr && copies.if_within(next) == nullptr;
   void* own = copy != nullptr && !is_other_tool ? find_symbol(copy, name) : nullptr;
   const Found found{own != nullptr ? own : next, slot_of(copy)};

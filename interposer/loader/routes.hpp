@@ -10,11 +10,28 @@
 #include <optional>
 #include <string_view>
 
+#include "loader/objects.hpp"
+
 namespace gtime {
 
 struct VendorLibrary {
   std::string_view soname_start;
   const char* marker;  // a function of it that other tools have no reason to wrap
+};
+
+// Where the copies of a library are loaded, in the order of loading.
+class Copies {
+ public:
+  explicit Copies(const VendorLibrary& library);
+
+  size_t size() const { return count_; }
+  // Both give an address within a copy, or null.
+  const void* first() const { return reinterpret_cast<const void*>(ranges_[0].begin); }
+  const void* if_within(const void* address) const;
+
+ private:
+  std::array<AddressRange, 16> ranges_{};
+  size_t count_ = 0;
 };
 
 // Null if no copy is loaded.

@@ -13,7 +13,7 @@
 #include "core/startup.hpp"
 #include "loader/hook.hpp"
 #include "loader/real_symbols.hpp"
-#include "loader/weak_imports.hpp"
+#include "loader/rebind.hpp"
 #include "process/next_function.hpp"
 #include "record/run_folder.hpp"
 
@@ -79,7 +79,7 @@ void explain_empty_run() {
 __attribute__((constructor)) void on_load() {
   const Unobtrusive unobtrusive;
   has_original_stderr();
-  unbind_weak_imports();
+  rebind_new_libraries();
   next_exit.get();
   next_execve.get();
   next_execvpe.get();

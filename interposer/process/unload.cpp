@@ -8,6 +8,7 @@
 #include "core/teardown.hpp"
 #include "loader/hook.hpp"
 #include "loader/objects.hpp"
+#include "loader/rebind.hpp"
 #include "process/next_function.hpp"
 
 namespace gtime {
@@ -16,14 +17,15 @@ namespace {
 constinit NextFunction<int(void*)> next_dlclose("dlclose");
 
 int close_library(void* library) {
-  const uint64_t unloads = unload_count();
+  const uint64_t unloads = load_counts().unloads;
   const bool nested = std::exchange(closing_library, true);
   const int failure = next_dlclose.get()(library);
   closing_library = nested;
-  if (unload_count() == unloads) return failure;
+  if (load_counts().unloads == unloads) return failure;
   for (HookList* const* list = kHookLists; *list != nullptr; ++list) {
     (*list)->routes.forget_callers();
   }
+  forget_last_lookup();
   forget_sites();
   return failure;
 }

@@ -65,6 +65,27 @@ def test_a_weak_reference_finds_only_what_is_there(gtime, preload, expected):
     assert result.stdout == expected + "\n"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("when", ["at start", "later"])
+def test_a_library_that_uses_hooked_names_for_its_own_ends(gtime, when):
+    library = gtime.program("libnamesakes.so")
+    functions = ["use_variables", "probe_weakly", "call_own_function"]
+    command = [gtime.program("driverless"), "call_each"]
+    command += [word for function in functions for word in (library, function)]
+    result = gtime.run_unchanged(command, env={"LD_PRELOAD": library if when == "at start" else ""})
+    assert result.stdout.split() == ["2", "0", "7"]
+
+
+@pytest.mark.unsanitized
+def test_a_tail_call_reaches_its_own_copy_of_the_runtime(gtime):
+    first, second = (gtime.program(f"libtail_calls{copy}.so") for copy in ("", "_bundled"))
+    calls = [first, "last_error", second, "fail", first, "last_error", second, "last_error"]
+    folders = f"{gtime.build}/sim/hip7:{gtime.build}/sim/hip7/bundled"
+    command = [gtime.program("driverless"), "call_each", *calls]
+    result = gtime.run_unchanged(command, env={"LD_LIBRARY_PATH": folders})
+    assert result.stdout.split() == ["0", "101", "0", "101"]
+
+
 def test_a_locally_opened_plugin_that_links_the_driver(gtime):
     command = [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), "local"]
     assert gtime.run_unchanged(command).stdout == "cuInit found\ncuLaunchKernel found\n"

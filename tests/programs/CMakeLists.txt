@@ -70,6 +70,11 @@ endif()
 # The sanitizers replace malloc, need dlsym before they have started, and cannot link statically.
 if(NOT GTIME_SANITIZE)
   gtime_test_library(other_tool)
+  gtime_test_library(namesakes)
+  gtime_test_library(tail_calls gtime_sim_hip7)
+  add_library(tail_calls_bundled MODULE libraries/tail_calls.cpp)
+  target_link_libraries(tail_calls_bundled PRIVATE gtime_sim_hip7_bundled)
+  gtime_test_binary(tail_calls_bundled)
 
   gtime_test_program(call_counter SOURCES call_counter.cpp LINKS e2e_main e2e_gpu)
   set_target_properties(call_counter PROPERTIES ENABLE_EXPORTS ON)

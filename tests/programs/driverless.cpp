@@ -50,6 +50,20 @@ SCENARIO(weak_probes) {
               hipLaunchKernel != nullptr ? "found" : "null");
 }
 
+// (PATH FUNCTION)...: opens each library locally, and then prints what each function returns.
+SCENARIO(call_each) {
+  std::vector<void*> libraries;
+  for (size_t i = 0; i < arguments.size(); i += 2) {
+    libraries.push_back(dlopen(arguments[i].c_str(), RTLD_NOW));
+    if (libraries.back() == nullptr) fail(dlerror());
+  }
+  for (size_t i = 0; i < libraries.size(); ++i) {
+    void* function = dlsym(libraries[i], arguments.at(2 * i + 1).c_str());
+    if (function == nullptr) fail(dlerror());
+    std::printf("%d\n", reinterpret_cast<int (*)()>(function)());
+  }
+}
+
 // (PATH ENTRY keep|close)...: each plugin is opened locally, and launches a batch.
 SCENARIO(hip_plugins) {
   for (size_t i = 0; i + 2 < arguments.size(); i += 3) {

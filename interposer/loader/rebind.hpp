@@ -1,0 +1,20 @@
+#pragma once
+
+// The dynamic loader binds every use of a hooked name to the shim's export. That is wrong for
+//  - a weak reference, by which a program asks whether the function exists;
+//  - a variable of that name, in which a library keeps what it looks up;
+//  - a function of another implementation, which the plugin brought along.
+// And among several copies of a vendor's library, an export cannot tell whose a tail call is.
+// These functions bind such uses to what they should reach.
+
+namespace gtime {
+
+// For the libraries that were loaded since the last call. The first is the shim's constructor's.
+void rebind_new_libraries();
+
+// A plugin is hardly used before something is looked up in it, and dlopen cannot be wrapped
+// without changing whose run path it searches.
+void rebind_before_lookup_in(void* library);
+void forget_last_lookup();
+
+}  // namespace gtime
