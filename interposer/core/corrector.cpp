@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kVisibilityNs = 20'000;
 // The end of a blocking call wanders by about this many empty pairs.
 constexpr double kBlockingResolution = 3;
+constexpr int64_t kSlowestRecordNs = 25'000;  // on any runtime, unless it is held up
 constexpr int64_t kMedianStepNs = 16;
 
 }  // namespace
@@ -19,7 +20,7 @@ int64_t Corrector::empty_pairs_ns(double count) const {
 }
 
 int64_t Corrector::stalled_record_ns() const {
-  return std::max(kStalledRecordNs, fit_.stalled_records * quickest_record_ns_);
+  return std::max(kStalledRecordNs, fit_.stalled_records * quickest_record_ns_.value_or(0));
 }
 
 int64_t Corrector::place_start(const Observation& pair) {
@@ -53,13 +54,14 @@ int64_t Corrector::place_start(const Observation& pair) {
 }
 
 Corrector::Result Corrector::read(const Observation& pair) {
-  quickest_record_ns_ =
-      std::min({quickest_record_ns_, pair.host.start_record_ns(), pair.host.stop_record_ns()});
   const Bracket bracket{pair.host, place_start(pair), pair.raw_ns, pair.submission,
                         stalled_record_ns()};
   const int64_t stop_ns = bracket.start_fired_ns + pair.raw_ns;
   if (pair.probe_ns) calibrator_.add_probe(*pair.probe_ns, pair.after_probe_ns <= stop_ns);
   const int64_t record_ns = pair.host.stop_record_ns();
+  // Only now, or the first pair's slow records would pass for usual.
+  quickest_record_ns_ = std::min(
+      {quickest_record_ns_.value_or(kSlowestRecordNs), pair.host.start_record_ns(), record_ns});
   usual_stop_record_ns_ +=
       std::clamp(record_ns - usual_stop_record_ns_, -kMedianStepNs, kMedianStepNs);
   return {correct(bracket, fit_, empty_pair_ns()), stop_ns,
@@ -69,7 +71,7 @@ Corrector::Result Corrector::read(const Observation& pair) {
 Calibration Corrector::calibration() const {
   // A kernel that ends before the host has recorded the stop event reads as long as that took.
   const int64_t resolution_ns = std::max({empty_pairs_ns(launches_block_ ? kBlockingResolution : 1),
-                                          usual_stop_record_ns_, quickest_record_ns_});
+                                          usual_stop_record_ns_, quickest_record_ns_.value_or(0)});
   return {calibrator_.samples(), empty_pair_ns(), empty_pairs_ns(fit_.excess_when_busy),
           resolution_ns};
 }

@@ -45,8 +45,6 @@ class Corrector {
   int64_t empty_pair_ns() const { return calibrator_.empty_pair_ns(); }
 
  private:
-  static constexpr int64_t kSlowestRecordNs = 25'000;  // on any runtime, unless it is held up
-
   int64_t place_start(const Observation& pair);
   int64_t empty_pairs_ns(double count) const;
   int64_t stalled_record_ns() const;
@@ -57,7 +55,7 @@ class Corrector {
   Calibrator calibrator_;
   std::optional<int64_t> last_event_device_ns_;
   int64_t usual_stop_record_ns_ = 0;
-  int64_t quickest_record_ns_ = kSlowestRecordNs;
+  std::optional<int64_t> quickest_record_ns_;
 };
 
 }  // namespace gtime

@@ -34,17 +34,32 @@ constexpr auto on_last_error = [](auto real) {
   return runtime != nullptr ? (runtime->last_error().*Tell)(answer) : answer;
 };
 
-constexpr auto on_hip_capture_begin = [](auto real, auto... arguments) {
+constexpr auto on_hip_capture_begin = [](auto real, void* stream, auto... rest) {
+  Runtime* runtime = real.vendor();
   // Now, because during a capture even this call could wipe out an error.
-  if (const Runtime* runtime = real.vendor()) runtime->last_error().version();
-  return on_capture_begin(real, arguments...);
+  if (runtime != nullptr) runtime->last_error().version();
+  const Error result = on_capture_begin(real, stream, rest...);
+  if (runtime != nullptr && result == kSuccess) runtime->streams().set_capturing(stream, true);
+  return result;
 };
+
+constexpr auto on_hip_capture_end = [](auto real, void* stream, void** graph) {
+  const Error result = on_capture_end<kCaptureInvalidated>(real, stream, graph);
+  Runtime* runtime = result == kSuccess || result == kCaptureInvalidated ? real.vendor() : nullptr;
+  if (runtime != nullptr) runtime->streams().set_capturing(stream, false);
+  return result;
+};
+
+inline bool is_blocking(unsigned flags = 0, int /*priority*/ = 0) {
+  return (flags & kStreamNonBlocking) == 0;
+}
 
 constexpr auto on_stream_create = [](auto real, void** stream, auto... rest) {
   const Error result = real(stream, rest...);
   Runtime* runtime = result == kSuccess ? real.vendor() : nullptr;
   try {
-    if (runtime != nullptr) runtime->streams().add(*stream, runtime->current_device());
+    if (runtime != nullptr)
+      runtime->streams().add(*stream, runtime->current_device(), is_blocking(rest...));
   } catch (const std::bad_alloc&) {
     // It is added at its first launch.
   }

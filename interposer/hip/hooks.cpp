@@ -71,8 +71,8 @@
   X(hipStreamBeginCapture_spt,    on_hip_capture_begin, GTIME_BEGIN_CAPTURE) \
   X(hipStreamBeginCaptureToGraph, on_hip_capture_begin, hipStreamBeginCaptureToGraph, \
     (void* s, void* g, void* const* nodes, const void* edges, size_t n, int mode), (s, g, nodes, edges, n, mode)) \
-  X(hipStreamEndCapture,          on_capture_end<kCaptureInvalidated>, GTIME_END_CAPTURE) \
-  X(hipStreamEndCapture_spt,      on_capture_end<kCaptureInvalidated>, GTIME_END_CAPTURE) \
+  X(hipStreamEndCapture,          on_hip_capture_end,   GTIME_END_CAPTURE) \
+  X(hipStreamEndCapture_spt,      on_hip_capture_end,   GTIME_END_CAPTURE) \
   X(hipStreamCreate,              on_stream_create, hipStreamCreate, (void** s), (s)) \
   X(hipStreamCreateWithFlags,     on_stream_create, hipStreamCreateWithFlags, (void** s, unsigned flags), (s, flags)) \
   X(hipStreamCreateWithPriority,  on_stream_create, hipStreamCreateWithPriority, \

@@ -94,9 +94,8 @@ bool Runtime::record(EventHandle event, StreamHandle stream) {
 std::optional<StreamInfo> Runtime::describe_stream(StreamHandle stream) {
   const std::optional<StreamKey> key = identify(stream);
   if (!key) return std::nullopt;
-  const int device = device_of(key->context);
-  if (kind_of(stream) == StreamKind::per_thread) streams_.add_this_threads_stream(device);
-  return StreamInfo{key->context, kind_of(stream), key->id, streams_.may_share_queues(device)};
+  return StreamInfo{key->context, kind_of(stream), key->id,
+                    streams_.shares_order(stream, device_of(key->context))};
 }
 
 ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stream*/) {

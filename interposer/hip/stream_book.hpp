@@ -7,30 +7,41 @@
 namespace gtime::hip {
 
 // What HIP does not tell of its streams. It reuses their handles and, before ROCm 7.1, gives them
-// no ids. And once a device has more streams than hardware queues, it puts several on one queue,
-// where their commands run in one order, without saying which. All but the first two may throw
-// std::bad_alloc.
+// no ids. And some streams run in one order: the null stream with the blocking ones, and any that
+// share a hardware queue, which it arranges without saying once a device has more streams than
+// queues.
 class StreamBook {
  public:
+  // Both end any capture that began on what they remove.
   void remove(const void* stream) noexcept;
   void remove_all(int device) noexcept;
+  void set_capturing(const void* stream, bool capturing) noexcept;
 
-  // Numbers a stream that is new to it.
-  uint64_t add(const void* stream, int device);
-  void add_this_threads_stream(int device);
-  bool may_share_queues(int device);
+  // These two may throw std::bad_alloc. The first numbers a stream that is new to it.
+  uint64_t add(const void* stream, int device, bool is_blocking = true);
+  // Notes a launch on it too.
+  bool shares_order(const void* stream, int device);
 
  private:
   struct Stream {
     uint64_t id = 0;
     int device = 0;
+    bool is_blocking = true;
+    bool began_capture = false;
   };
   struct Device {
     uint32_t streams = 1;  // the null stream
     bool may_share_queues = false;
+    bool has_launched_on_null = false;
+    bool has_launched_on_blocking = false;
+
+    bool orders_blocking_streams() const {
+      return has_launched_on_null && has_launched_on_blocking;
+    }
   };
 
   void count_new_stream(int device);
+  void count_this_threads_stream(int device);
 
   std::mutex mutex_;
   std::unordered_map<const void*, Stream> streams_;

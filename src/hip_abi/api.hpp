@@ -18,6 +18,7 @@ inline constexpr Error kCaptureInvalidated = 901;
 
 inline constexpr uintptr_t kLegacyStream = 1;  // since ROCm 6.2; it means the null stream
 inline constexpr uintptr_t kPerThreadStream = 2;
+inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr int kCaptureStatusNone = 0;
 inline constexpr int kCaptureModeRelaxed = 2;
 inline constexpr unsigned kEventDisableSystemFence = 0x20000000;

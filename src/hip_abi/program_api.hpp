@@ -8,7 +8,6 @@ namespace gtime::hip {
 
 inline constexpr Error kOutOfMemory = 2;
 inline constexpr Error kInvalidDevice = 101;
-inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr int kAttributeWallClockRate = 10'017;  // in kHz; since ROCm 5.4
 
 namespace api {

@@ -40,6 +40,11 @@ def test_a_capture_gets_no_events_and_its_replays_are_timed(rocm):
     assert report.row("graph #1")["min_ns"] == near(20 * MS)
 
 
+def test_destroying_a_stream_ends_its_capture(rocm):
+    rocm.run(rocm.scenario("destroy_during_capture"))
+    rocm.report().assert_batches(work=1)
+
+
 def test_a_capture_in_another_thread_is_not_spoilt(rocm):
     assert rocm.run(rocm.scenario("beside_a_capture")).stdout == "last error 0\n2 nodes\n"
     rocm.report().assert_batches(work=2, other=1)
@@ -81,18 +86,21 @@ def test_events_add_no_fences_and_every_wait_keeps_its_own(rocm):
         (8, "own", ["created"] * 8),
         (3, "per_thread", ["per_thread"] * 3),
         (3, "shared", ["created"]),
+        (2, "ordered", ["created", "legacy"]),
     ],
-    ids=["sharing_queues", "per_thread", "shared"],
+    ids=["sharing_queues", "per_thread", "shared", "null_and_blocking"],
 )
 def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
     launches = 300
     rocm.run(rocm.scenario("threads", threads, streams, launches))
-    rows = rocm.report("--by", "shape,stream")["kernels"]
+    rows = rocm.report("--by", "shape,stream").rows("work")
     assert len(rows) == threads
-    assert list({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
+    assert sorted({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
     for row in rows:
         ns = row["shape"]["grid"][0] * 100 * US
-        assert_timed(row, launches, ns)
+        assert (row["launches"], untimed(row)) == (launches, {})
+        # The runtime's barriers between these streams are in a reading.
+        assert row["median_ns"] == near(ns, 0.05 if streams == "ordered" else None)
         assert row["max_ns"] < ns + 100 * US
 
 

@@ -112,7 +112,8 @@ TEST(Corrector, ASlowFirstRecordIsNotTakenOutOfTheKernel) {
 
 TEST(Corrector, WithNoFitAStallIsJudgedByTheQuickestRecord) {
   Corrector corrector(BracketFit(), false);
-  EXPECT_TRUE(corrector.read(idle_launch(0, 15'000, 15'000, 5000)).execution);
+  EXPECT_FALSE(corrector.read(idle_launch(0, 15'000, 15'000, 5000)).execution);
+  EXPECT_TRUE(corrector.read(idle_launch(500'000, 15'000, 15'000, 5000)).execution);
   EXPECT_EQ(corrector.calibration().resolution_ns, 15'000);
   EXPECT_FALSE(corrector.read(idle_launch(1'000'000, 15'000, 90'000, 5000)).execution);
 }

@@ -39,6 +39,18 @@ SCENARIO(capture_and_replay) {
   CHECK(hipGraphExecDestroy(executable));
 }
 
+// Afterwards no capture is open, so an unread error costs no launch its time.
+SCENARIO(destroy_during_capture) {
+  hipStream_t stream = create_stream();
+  CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeRelaxed));
+  CHECK(hipStreamDestroy(stream));
+  for (int i = 0; i < kBatchLaunches; ++i) {
+    static_cast<void>(hipSetDevice(99));
+    launch("work", kKernelNs);
+  }
+  CHECK(hipDeviceSynchronize());
+}
+
 // Another thread meets a device, a stream and kernels for the first time during a global capture.
 SCENARIO(beside_a_capture) {
   hipStream_t captured = create_stream(hipStreamDefault);

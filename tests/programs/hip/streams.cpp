@@ -56,12 +56,17 @@ SCENARIO(waits) {
   CHECK(hipDeviceSynchronize());
 }
 
-// THREADS own|shared|per_thread LAUNCHES. Thread N launches N blocks that last N times 100 µs.
+// THREADS own|shared|per_thread|ordered LAUNCHES. Thread N launches N blocks that last N times 100
+// µs.
 SCENARIO(threads) {
   const std::string& kind = arguments.at(1);
   hipStream_t shared = kind == "shared" ? create_stream() : hipStreamPerThread;
   std::vector<hipStream_t> streams(std::stoul(arguments[0]), shared);
   if (kind == "own") std::ranges::generate(streams, [] { return create_stream(); });
+  if (kind == "ordered") {
+    streams = {nullptr, create_stream(hipStreamDefault)};
+    for (hipStream_t stream : streams) launch("brief", 0, stream);
+  }
   std::vector<std::jthread> threads;
   for (unsigned number = 1; number <= streams.size(); ++number) {
     threads.emplace_back([&, number, stream = streams[number - 1]] {

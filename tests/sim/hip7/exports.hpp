@@ -17,7 +17,6 @@ inline constexpr Error kCaptureUnsupported = 900;
 inline constexpr Error kCaptureImplicit = 906;
 inline constexpr Error kUnknown = 999;
 
-inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr int kCaptureModeGlobal = 0;
 inline constexpr unsigned kLookUpDefault = 0;
 inline constexpr unsigned kLookUpPerThread = 2;
