@@ -23,9 +23,9 @@ class Context {
   const ContextInfo info;
   const uint64_t serial;  // unlike the handle, never reused
   EventPool pool;
-  StreamTurn turn{StreamTurn::Scope::many_streams};  // for the streams that share an order
-  PairReader reader;                                 // under the drainer's lock
-  std::atomic<uint32_t> streams = 0;                 // that have been launched on
+  StreamTurn turn{StreamTurn::Patience::once};  // for the streams that share an order
+  PairReader reader;                            // under the drainer's lock
+  std::atomic<uint32_t> streams = 0;            // that have been launched on
   std::atomic<uint32_t> newest_stream = 0;
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 };

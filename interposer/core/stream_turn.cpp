@@ -1,6 +1,5 @@
 #include "core/stream_turn.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -28,29 +27,16 @@ bool StreamTurn::try_take() { return !first_is_inside_ && !taken_ && !taken_.exc
 
 bool StreamTurn::try_pass() {
   if (first_is_inside_ || taken_) return false;
-  ++own_passers();
+  ++passers_;
   if (!taken_) return true;
-  --own_passers();
+  --passers_;
   return false;
-}
-
-std::atomic<uint32_t>& StreamTurn::own_passers() {
-  if (spread_.empty()) return passers_;
-  static constinit std::atomic<uint32_t> threads = 0;
-  static constinit thread_local uint32_t number = 0;
-  if (number == 0) number = ++threads;
-  return spread_[number % kSpread].count;
-}
-
-bool StreamTurn::has_no_passers() const {
-  return passers_ == 0 &&
-         std::ranges::all_of(spread_, [](const Passers& each) { return each.count == 0; });
 }
 
 StreamTurn::Ticket StreamTurn::enter_shared(Need need) {
   const bool given_up = given_up_.load(std::memory_order_relaxed);
   const Ticket ticket = await_place(need, !given_up);
-  const bool gives_up = !spread_.empty() && ticket.place == Place::intruder;
+  const bool gives_up = patience_ == Patience::once && ticket.place == Place::intruder;
   if (gives_up != given_up) given_up_.store(gives_up, std::memory_order_relaxed);
   return ticket;
 }
@@ -59,7 +45,7 @@ StreamTurn::Ticket StreamTurn::await_place(Need need, bool waits) {
   if (need == Need::no_bracket) {
     if (wait_for(waits, [this] { return try_pass(); })) return {0, Place::passer};
   } else if (wait_for(waits, [this] { return try_take(); })) {
-    if (wait_for(waits, [this] { return has_no_passers(); })) return {intrusions_, Place::holder};
+    if (wait_for(waits, [this] { return passers_ == 0; })) return {intrusions_, Place::holder};
     taken_ = false;
   }
   ++intrusions_;
@@ -67,7 +53,7 @@ StreamTurn::Ticket StreamTurn::await_place(Need need, bool waits) {
 }
 
 bool StreamTurn::leave_shared(Ticket ticket) {
-  if (ticket.place == Place::passer) --own_passers();
+  if (ticket.place == Place::passer) --passers_;
   if (ticket.place == Place::intruder) intrusions_ += kOneEnded - 1;
   if (ticket.place != Place::holder) return false;
   const bool alone = ticket.intrusions % kOneEnded == 0 && intrusions_ == ticket.intrusions;

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <vector>
 
 namespace gtime {
 
@@ -15,16 +14,16 @@ class alignas(64) StreamTurn {
     no_bracket,  // launches that are not timed need not wait for one another
   };
   enum class Place : uint8_t { only_thread, holder, passer, intruder };
-  // One turn can serve streams that are otherwise independent. Their threads then wait only once
-  // for a launch that is stuck in the driver, and write no common memory to pass one another.
-  enum class Scope : uint8_t { one_stream, many_streams };
+  // How often a launch that is stuck in the driver is waited for. On its own stream, the driver
+  // would hold the others up as well.
+  enum class Patience : uint8_t { every_time, once };
   struct Ticket {
     uint64_t intrusions = 0;
     Place place = Place::intruder;
   };
 
   StreamTurn() = default;
-  explicit StreamTurn(Scope scope) : spread_(scope == Scope::many_streams ? kSpread : 0) {}
+  explicit StreamTurn(Patience patience) : patience_(patience) {}
 
   // A thread calls this when it meets the stream, some driver calls before its first enter().
   // Those give the first thread's plain store, below, the time to be seen.
@@ -54,20 +53,14 @@ class alignas(64) StreamTurn {
 
  private:
   static constexpr uint64_t kOneEnded = uint64_t{1} << 32;
-  static constexpr size_t kSpread = 32;
-
-  struct alignas(64) Passers {
-    std::atomic<uint32_t> count = 0;
-  };
 
   Ticket enter_shared(Need need);
   Ticket await_place(Need need, bool waits);
   bool leave_shared(Ticket ticket);
   bool try_take();
   bool try_pass();
-  std::atomic<uint32_t>& own_passers();
-  bool has_no_passers() const;
 
+  Patience patience_ = Patience::every_time;
   std::atomic<bool> given_up_ = false;
   std::atomic<bool> shared_ = false;
   std::atomic<bool> first_is_inside_ = false;
@@ -75,7 +68,6 @@ class alignas(64) StreamTurn {
   std::atomic<uint32_t> passers_ = 0;
   std::atomic<int32_t> first_thread_ = 0;
   std::atomic<uint64_t> intrusions_ = 0;  // those under way, and above them those that have ended
-  std::vector<Passers> spread_;           // in place of passers_, for many streams
 };
 
 }  // namespace gtime

@@ -147,13 +147,8 @@ TEST(StreamTurn, AThreadThatCannotWaitSpoilsEveryBracketThatItTouches) {
   EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::stream)));
 }
 
-class StreamTurnOf : public testing::TestWithParam<StreamTurn::Scope> {};
-INSTANTIATE_TEST_SUITE_P(EachScope, StreamTurnOf,
-                         testing::Values(StreamTurn::Scope::one_stream,
-                                         StreamTurn::Scope::many_streams));
-
-TEST_P(StreamTurnOf, UntimedLaunchesPassOneAnotherButNoBracket) {
-  StreamTurn turn(GetParam());
+TEST(StreamTurn, UntimedLaunchesPassOneAnotherButNoBracket) {
+  StreamTurn turn;
   turn.join(1);
   turn.join(2);
   const StreamTurn::Ticket first = turn.enter(StreamTurn::Need::no_bracket);
@@ -169,7 +164,7 @@ TEST_P(StreamTurnOf, UntimedLaunchesPassOneAnotherButNoBracket) {
 }
 
 TEST(StreamTurn, AfterGivingUpOnceItIsUsedAgainWhenTheStuckLaunchEnds) {
-  StreamTurn turn(StreamTurn::Scope::many_streams);
+  StreamTurn turn(StreamTurn::Patience::once);
   turn.join(1);
   turn.join(2);
   const StreamTurn::Ticket stuck = turn.enter(StreamTurn::Need::stream);
