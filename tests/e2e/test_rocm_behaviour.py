@@ -104,6 +104,14 @@ def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
         assert row["max_ns"] < ns + 100 * US
 
 
+def test_queues_gives_each_stream_its_own(rocm):
+    def run(command, env):
+        rocm.run(command, "--queues", 9, env=env)
+
+    packets = rocm.packets(run, rocm.scenario("threads", 8, "own", 1))
+    assert len({packet.queue for packet in packets if packet.kernel == "work"}) == 8
+
+
 def test_a_launch_on_another_devices_stream_leaves_the_threads_device(rocm):
     assert rocm.run(rocm.scenario("other_devices_stream")).stdout == "device 0\n"
     report = rocm.report("--by", "device")
