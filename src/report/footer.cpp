@@ -135,7 +135,7 @@ std::optional<std::string> measured_text(std::span<const Gpu> gpus) {
     return format_duration(static_cast<double>(of(std::ranges::max(timed, {}, of))));
   };
   return fmt::format(
-      "corrected only by what was measured here: the wait for the host, and the events' own {}; "
+      "corrected only by what was measured here: wait for the host, events' own {}; "
       "resolution {}",
       most(&Calibration::fixed_ns), most(&Calibration::resolution_ns));
 }

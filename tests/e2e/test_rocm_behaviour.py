@@ -96,9 +96,12 @@ def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
     rows = rocm.report("--by", "shape,stream").rows("work")
     assert len(rows) == threads
     assert sorted({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
-    for row in rows:
+    assert [(row["launches"], untimed(row)) for row in rows] == [(launches, {})] * threads
+    # While one thread is descheduled in its turn, another can make all of its launches untimed.
+    timed = [row for row in rows if row["timed"] > 0]
+    assert timed
+    for row in timed:
         ns = row["shape"]["grid"][0] * 100 * US
-        assert (row["launches"], untimed(row)) == (launches, {})
         # The runtime's barriers between these streams are in a reading.
         assert row["median_ns"] == near(ns, 0.05 if streams == "ordered" else None)
         assert row["max_ns"] < ns + 100 * US
