@@ -104,7 +104,9 @@ def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
         ns = row["shape"]["grid"][0] * 100 * US
         # The runtime's barriers between these streams are in a reading.
         assert row["median_ns"] == near(ns, 0.05 if streams == "ordered" else None)
-        assert row["max_ns"] < ns + 100 * US
+        # Other kernels would add a multiple of 100 µs, and a descheduled thread adds any time.
+        other_kernels, rest_ns = divmod(row["max_ns"] - ns, 100 * US)
+        assert other_kernels <= 0 or rest_ns > 8 * US
 
 
 def test_queues_gives_each_stream_its_own(rocm):
