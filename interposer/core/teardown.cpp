@@ -26,6 +26,19 @@ void with_session(const Work& work) noexcept {
   inside_hook = false;
 }
 
+// Gives `work` the session and `call` to make. Makes `call` itself if `work` did not get to it.
+template <class Work>
+void around_call(const std::function<void()>& call, const Work& work) noexcept {
+  bool called = false;
+  with_session([&](Session& session) {
+    work(session, [&] {
+      call();
+      called = true;
+    });
+  });
+  if (!called) call();
+}
+
 Contexts::List select(Session& session, const Selection& selection) {
   Contexts::List contexts = session.contexts.all();
   std::erase_if(contexts,
@@ -86,41 +99,32 @@ void before_device_reset(const Vendor& vendor, int ordinal) noexcept {
 }
 
 void with_drainer_paused(const std::function<void()>& call) noexcept {
-  bool called = false;
-  with_session([&](Session& session) {
+  around_call(call, [](Session& session, const auto& make_call) {
     const Drainer::Pause pause(session.drainer);
-    call();
-    called = true;
+    make_call();
   });
-  if (!called) call();
 }
 
 void release_device(const Vendor& vendor, const std::function<void()>& release,
                     const std::function<bool(int)>& is_active) noexcept {
-  bool released = false;
-  with_session([&](Session& session) {
+  around_call(release, [&](Session& session, const auto& make_call) {
     const Unobtrusive unobtrusive;
     const std::lock_guard lock(session.device_life_mutex);
     Drainer::Pause pause(session.drainer);
     pause.drain();
-    release();
-    released = true;
+    make_call();
     retire(session, select(session, [&](const Context& context) {
              return &context.vendor == &vendor && context.info.ends_with_device &&
                     !is_active(context.info.device.ordinal);
            }));
   });
-  if (!released) release();
 }
 
 void retain_device(const std::function<void()>& retain) noexcept {
-  bool retained = false;
-  with_session([&](Session& session) {
+  around_call(retain, [](Session& session, const auto& make_call) {
     const std::lock_guard lock(session.device_life_mutex);
-    retain();
-    retained = true;
+    make_call();
   });
-  if (!retained) retain();
 }
 
 }  // namespace gtime
