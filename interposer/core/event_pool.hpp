@@ -45,10 +45,10 @@ inline void prefetch(const EventPair* pair) {
 }
 
 // An event's handle points to the driver's record of it, which the drainer's core holds too. Left
-// to miss one by one, its lines cost a CUDA launch 400 ns. A prefetch of any other address is
-// harmless.
-inline void prefetch_event(EventHandle event, uint32_t bytes) {
-  for (uintptr_t offset = 0; offset < bytes; offset += 64) {
+// to miss one by one, its lines cost a CUDA launch 400 ns. Prefetching any address is harmless.
+inline void prefetch_event(EventHandle event) {
+  constexpr uintptr_t kRecordBytes = 640;
+  for (uintptr_t offset = 0; offset < kRecordBytes; offset += 64) {
     asm volatile("prefetchw (%0)" : : "r"(reinterpret_cast<uintptr_t>(event) + offset));
   }
 }

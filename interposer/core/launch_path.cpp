@@ -140,9 +140,8 @@ void LaunchScope::refill(Lease& lease) {
 
 void LaunchScope::start_bracket() {
   EventPair* pair = site_->lease->spare;
-  const uint32_t event_bytes = site_->lease->context->info.event_bytes;
-  prefetch_event(pair->start, event_bytes);
-  prefetch_event(pair->stop, event_bytes);
+  prefetch_event(pair->start);
+  prefetch_event(pair->stop);
   if (pair->next != nullptr) prefetch(pair->next);
   if (pair->probe == nullptr) pair->probe = pair->context->pool.take_probe();
   pair->lane = site_->lane;

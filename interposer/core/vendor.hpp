@@ -35,7 +35,6 @@ struct ContextInfo {
   bool ends_with_device = false;  // when the device is reset or its last user releases it
   bool launches_block = false;
   uint32_t queues = UINT32_MAX;  // in hardware, which the streams share
-  uint32_t event_bytes = 0;      // the size of what an event's handle points to
   BracketFit fit;
 };
 

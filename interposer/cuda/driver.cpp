@@ -121,7 +121,6 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
                                                static_cast<CUstream>(stream), device),
           .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
           .queues = hardware_queues(),
-          .event_bytes = 640,
           .fit = kHopperFit};
 }
 

@@ -103,8 +103,7 @@ ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stre
   // one wait for each other with or without events.
   return {.device = describe_device(device_of(context)),
           .ends_with_device = true,
-          .launches_block = launches_block(),
-          .event_bytes = 192};
+          .launches_block = launches_block()};
 }
 
 bool Runtime::launches_block() const {
