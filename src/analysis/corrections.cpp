@@ -4,13 +4,13 @@
 
 namespace gtime {
 
-bool has_fit(const Device& device) { return device.vendor == kCudaVendor; }
+bool has_fit(std::string_view vendor) { return vendor == kCudaVendor; }
 
 std::vector<std::string> applied_corrections(const Gpu& gpu) {
   std::vector<std::string> corrections = gpu.device->corrections;
   const bool has_fixed_cost = gpu.calibration != nullptr && gpu.calibration->samples > 0 &&
                               std::ranges::count(corrections, kBlockingCall) == 0;
-  if (!has_fit(*gpu.device) && !has_fixed_cost) std::erase(corrections, kFixedCost);
+  if (!has_fit(gpu.device->vendor) && !has_fixed_cost) std::erase(corrections, kFixedCost);
   return corrections;
 }
 

@@ -9,9 +9,9 @@
 
 namespace gtime {
 
-// Whether its corrections have factors that were fitted against the vendor's profiler. Without
+// Whether a vendor's corrections have factors that were fitted against its profiler. Without
 // them, only what the run measured is taken out.
-bool has_fit(const Device& device);
+bool has_fit(std::string_view vendor);
 
 std::vector<std::string> applied_corrections(const Gpu& gpu);
 bool applies(const Gpu& gpu, std::string_view correction);

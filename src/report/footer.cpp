@@ -144,7 +144,8 @@ std::vector<std::string> reading_texts(const Run& run, const Counts& counts, con
   if (view.raw) return {"raw: they include the events' own time and the wait for the host"};
   std::vector<Gpu> fitted;
   std::vector<Gpu> measured;
-  for (const Gpu& gpu : gpus_of(run)) (has_fit(*gpu.device) ? fitted : measured).push_back(gpu);
+  for (const Gpu& gpu : gpus_of(run))
+    (has_fit(gpu.device->vendor) ? fitted : measured).push_back(gpu);
   const bool both = !fitted.empty() && !measured.empty();
   std::vector<std::string> texts;
   if (const auto text = fitted.empty() ? std::nullopt : fitted_text(fitted, counts)) {

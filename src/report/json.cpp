@@ -135,7 +135,7 @@ Json gpu_json(const Gpu& gpu) {
                      {"driver_version", device.driver_version},
                      {"simulated", device.simulated},
                      {"corrections", applied_corrections(gpu)},
-                     {"corrections_fitted", has_fit(device)},
+                     {"corrections_fitted", has_fit(device.vendor)},
                      {"calibration", calibration_json(gpu.calibration)}});
   return object;
 }

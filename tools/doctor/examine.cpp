@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "analysis/corrections.hpp"
 #include "analysis/summary.hpp"
 #include "common/shim.hpp"
 #include "config/job.hpp"
@@ -39,7 +40,7 @@ struct Allowance {
 // With no fit, the shim takes out one empty pair, where the events may have added none or two. And
 // nothing is known of a kernel's own start and end but that they are within its time on a stream.
 Allowance allowance_for(const Findings& findings) {
-  if (findings.vendor->is_fitted) return {};
+  if (has_fit(findings.vendor->key)) return {};
   const int64_t pair_ns =
       std::min(findings.calibration.value_or(Calibration()).empty_pair_ns, kMostWideningNs);
   const auto back_to_back = std::ranges::find(findings.latencies, kBackToBackCase,
@@ -102,7 +103,7 @@ class Examination {
     const bool gpu_works = probe_without_shim();
     findings_.shim_loads = load_shim();
     if (gpu_works && findings_.shim_loads && probe_with_shim()) judge_run();
-    if (!findings_.read_backs.empty() && !findings_.vendor->is_fitted) note_missing_fit();
+    if (!findings_.read_backs.empty() && !has_fit(findings_.vendor->key)) note_missing_fit();
     if (!findings_.problems.empty()) {
       findings_.verdict = gpu_works ? Verdict::failed : Verdict::cannot_run;
     }

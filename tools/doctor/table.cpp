@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "analysis/corrections.hpp"
 #include "doctor/findings.hpp"
 #include "report/units.hpp"
 
@@ -94,7 +95,7 @@ std::string read_back_table(const Findings& findings, const Terminal& terminal) 
     text += (row.ok ? "ok" : terminal.alert("FAILED")) + '\n';
   }
   const std::string legend = "median reading less the spin; a kernel's own start and end add ";
-  return text + terminal.faint(legend + (findings.vendor->is_fitted ? "up to 1 µs" : "to it")) +
+  return text + terminal.faint(legend + (has_fit(findings.vendor->key) ? "up to 1 µs" : "to it")) +
          '\n';
 }
 
@@ -116,7 +117,7 @@ std::string verdict_text(const Findings& findings) {
   if (findings.verdict == Verdict::cannot_run) return "cannot run: no kernel could be tested";
   if (findings.verdict == Verdict::failed) return "FAILED: do not rely on gtime's times here";
   return fmt::format("ok: gtime reads kernels {} on {}device {}",
-                     findings.vendor->is_fitted ? "correctly" : "within the allowed range",
+                     has_fit(findings.vendor->key) ? "correctly" : "within the allowed range",
                      findings.driver && findings.driver->simulated ? "simulated " : "",
                      findings.device);
 }

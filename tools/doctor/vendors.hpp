@@ -14,14 +14,13 @@ struct Vendor {
   const char* key;
   const char* name;
   const char* maker;
-  bool is_fitted;                      // the shim's corrections were fitted on its cards
   std::unique_ptr<Backend> (*load)();  // null if it was left out of the build
 };
 
 // In the order in which they are tried.
 inline constexpr std::array<Vendor, 2> kVendors{{
-    {kCudaVendor, "CUDA", "NVIDIA", true, GTIME_CUDA ? load_cuda_backend : nullptr},
-    {kHipVendor, "HIP", "AMD", false, GTIME_HIP ? load_hip_backend : nullptr},
+    {kCudaVendor, "CUDA", "NVIDIA", GTIME_CUDA ? load_cuda_backend : nullptr},
+    {kHipVendor, "HIP", "AMD", GTIME_HIP ? load_hip_backend : nullptr},
 }};
 
 inline std::vector<const Vendor*> built_in_vendors() {
