@@ -1,12 +1,11 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <link.h>
 
 #include <array>
-#include <filesystem>
 
 #include "doctor/backend.hpp"
+#include "gpu/library.hpp"
 #include "gpu/spin_ptx.hpp"
 
 // Found at run time, so that gtime starts on a machine with no driver.
@@ -15,6 +14,8 @@
 
 namespace gtime::doctor {
 namespace {
+
+constexpr const char* kDriverLibrary = "libcuda.so.1";
 
 const char* advice_for(CUresult result) {
   switch (result) {
@@ -33,7 +34,7 @@ const char* advice_for(CUresult result) {
 }
 
 void* load_driver() {
-  if (void* library = dlopen("libcuda.so.1", RTLD_NOW)) return library;
+  if (void* library = dlopen(kDriverLibrary, RTLD_NOW)) return library;
   throw std::runtime_error(
       fmt::format("no NVIDIA driver could be loaded ({}); install one, or start the container "
                   "with access to the GPU (docker run --gpus all)",
@@ -46,8 +47,8 @@ class CudaBackend : public Backend {
     int version = 0;
     GTIME_CALL(cuDriverGetVersion, &version);
     return {.version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-            .library = library_file(),
-            .simulated = dlsym(library_, "gtime_simulated_gpu") != nullptr};
+            .library = file(),
+            .simulated = is_simulated_library(library_)};
   }
 
   std::vector<DeviceFacts> find_devices() override {
@@ -86,7 +87,7 @@ class CudaBackend : public Backend {
  private:
   void* find(const char* name) const {
     if (void* function = dlsym(library_, name)) return function;
-    throw std::runtime_error(fmt::format("{} has no {}; update the driver", library_file(), name));
+    throw std::runtime_error(fmt::format("{} has no {}; update the driver", file(), name));
   }
 
   void check(CUresult result, const char* call) const {
@@ -97,12 +98,7 @@ class CudaBackend : public Backend {
     throw std::runtime_error(fmt::format("{} gave {}{}", call, error, advice_for(result)));
   }
 
-  // The file behind the link has the driver's release in its name.
-  std::string library_file() const {
-    link_map* map = nullptr;
-    if (dlinfo(library_, RTLD_DI_LINKMAP, &map) != 0) return "libcuda.so.1";
-    return std::filesystem::weakly_canonical(map->l_name);
-  }
+  std::string file() const { return library_file(library_, kDriverLibrary); }
 
   CUdevice device(int ordinal) const {
     CUdevice found = 0;

@@ -1,13 +1,13 @@
 #include "gpu/hip_runtime.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
-#include <climits>
 #include <cstdlib>
 #include <sstream>
 #include <stdexcept>
 #include <vector>
+
+#include "gpu/library.hpp"
 
 namespace gtime {
 namespace {
@@ -70,14 +70,9 @@ const char* advice_for(hip::Error result) {
 
 HipRuntime::HipRuntime() : handle_(load_runtime()) {}
 
-std::string HipRuntime::file() const {
-  link_map* map = nullptr;
-  if (dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) return kLibraryNames.back();
-  std::array<char, PATH_MAX> resolved{};
-  return realpath(map->l_name, resolved.data()) != nullptr ? resolved.data() : map->l_name;
-}
+std::string HipRuntime::file() const { return library_file(handle_, kLibraryNames.back()); }
 
-bool HipRuntime::is_simulated() const { return dlsym(handle_, "gtime_simulated_gpu") != nullptr; }
+bool HipRuntime::is_simulated() const { return is_simulated_library(handle_); }
 
 void* HipRuntime::find(const char* name) const {
   if (void* function = dlsym(handle_, name)) return function;

@@ -18,7 +18,6 @@ class HipRuntime {
   HipRuntime();
 
   void* handle() const { return handle_; }
-  // The file behind any links, which has the release in its name.
   std::string file() const;
   bool is_simulated() const;
 
