@@ -27,6 +27,9 @@ constexpr double kReadingsRemembered = 16;
 constexpr double kDelicateNs = 30'000;
 constexpr int64_t kPairsOfMostDebt = 10;
 constexpr double kForgottenLaunches = 0.01;
+// A launch tells of a crowd before it is counted. One survey may be over by then, and the next may
+// find only the launches that came just before.
+constexpr int kSurveysToSeeCrowd = 3;
 
 }  // namespace
 
@@ -82,6 +85,7 @@ void Budget::earn(int64_t active_ns, int64_t counting_ns) {
 }
 
 void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches, int64_t now_ns) {
+  found_launches_ = true;
   Account& account = accounts_[&stratum];
   account.launches += static_cast<double>(launches);
   account.unpriced_launches += launches;
@@ -124,6 +128,13 @@ void Budget::judge_devices(int64_t now_ns) {
   if (excess_ns > 0) sampler_.credit_ns.fetch_add(excess_ns, kRelaxed);
 }
 
+void Budget::acknowledge_crowd() {
+  if (!std::exchange(found_launches_, false) || !sampler_.has_unjudged_crowd) return;
+  if (++surveys_since_crowd_ < kSurveysToSeeCrowd) return;
+  surveys_since_crowd_ = 0;
+  sampler_.has_unjudged_crowd = false;
+}
+
 int64_t Budget::take_queued_work_ns() {
   std::map<uint32_t, double> work_ns;
   for (auto& [stratum, account] : accounts_) {
@@ -142,6 +153,7 @@ int64_t Budget::take_queued_work_ns() {
 
 void Budget::plan(int64_t now_ns) {
   judge_devices(now_ns);
+  acknowledge_crowd();
   if (active_ns_ == planned_at_ns_) return;
   age_accounts(static_cast<double>(active_ns_ - planned_at_ns_));
   planned_at_ns_ = active_ns_;

@@ -46,6 +46,7 @@ class Budget {
   std::optional<double> likely_ns(const Stratum& stratum, const Account& account) const;
   void age_accounts(double elapsed_ns);
   void judge_devices(int64_t now_ns);
+  void acknowledge_crowd();
 
   Sampler& sampler_;
   double max_overhead_;
@@ -57,6 +58,8 @@ class Budget {
   int64_t planned_at_ns_ = 0;
   double earned_ns_ = 0;  // since the last plan
   double earning_rate_;
+  int surveys_since_crowd_ = 0;  // that found launches
+  bool found_launches_ = false;  // since the last plan
 };
 
 }  // namespace gtime

@@ -20,13 +20,19 @@ uint32_t thinning(int64_t debt_ns, int64_t cost_ns, uint32_t one_in) {
 
 }  // namespace
 
+int64_t Sampler::price_ns(const Stratum& stratum) const {
+  if (const int64_t known_ns = stratum.cost_ns.load(kRelaxed); known_ns > 0) return known_ns;
+  // First, since the budget clears it only after it has stored its own judgement.
+  const int64_t least_ns = has_unjudged_crowd ? kCrowdedCostNs : 0;
+  return std::max(least_ns, unknown_cost_ns.load(kRelaxed));
+}
+
 Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random) {
   if (!has_budget_) {
     if (one_in != least_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = least_one_in_;
     return {one_in};
   }
-  const int64_t known_cost_ns = stratum.cost_ns.load(kRelaxed);
-  Choice choice{one_in, known_cost_ns > 0 ? known_cost_ns : unknown_cost_ns.load(kRelaxed)};
+  Choice choice{one_in, price_ns(stratum)};
   const int64_t kept_ns = stratum.chosen.load(kRelaxed) > 0 ? reserve_ns : 0;
   const int64_t credit = credit_ns.load(kRelaxed) - kept_ns;
   if (credit <= 0) {

@@ -66,8 +66,13 @@ class Sampler {
   alignas(64) std::atomic<int64_t> credit_ns = 0;
   int64_t reserve_ns = 0;  // the last of the credit, kept for strata that have no reading
   std::atomic<int64_t> unknown_cost_ns = kUsualCostNs;
+  // Set by the launch that makes the streams outnumber the queues, until the budget has seen it.
+  // It stands apart because a plan from just before that launch would overwrite the cost.
+  std::atomic<bool> has_unjudged_crowd = false;
 
  private:
+  int64_t price_ns(const Stratum& stratum) const;
+
   const uint32_t least_one_in_;
   const bool has_budget_;
 };

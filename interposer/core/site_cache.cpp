@@ -121,7 +121,7 @@ const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandl
   Context& context = *lease.context;
   if (id > context.newest_stream && id > context.newest_stream.exchange(id) &&
       ++context.streams == context.info.queues + 1) {
-    session.sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
+    session.sampler.has_unjudged_crowd = true;
   }
   StreamTurn& turn = info->shares_order ? context.turn : session.turn(id != 0 ? id : lane);
   turn.join(thread_id);

@@ -141,7 +141,7 @@ TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
   // An earlier kernel on an idle stream says nothing of what is to come.
   Program::Kernel warm_up;
   for (int i = 0; i < 20; ++i) program.launch(warm_up, 1000, 1'000'000);
-  program.sampler.unknown_cost_ns = Sampler::kCrowdedCostNs;
+  program.sampler.has_unjudged_crowd = true;
   std::array<Program::Kernel, 16> streams;
   for (uint32_t i = 0; program.now_ns < 20 * kSecondNs; ++i) {
     program.launch(streams[i % 16], kKernelNs, i < 1000 ? 20'000 : kKernelNs / 16, i % 16,
@@ -151,6 +151,34 @@ TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
   for (const Program::Kernel& stream : streams) timed += static_cast<int64_t>(stream.timed.count);
   EXPECT_GE(timed, 3);
   EXPECT_LE(timed * kKernelNs, program.now_ns / 100);
+}
+
+TEST(Budget, PlansThatMissTheLaunchOfACrowdLeaveItsPrice) {
+  Sampler sampler(1, true);
+  Budget budget(sampler, 0.01, kSecondNs);
+  budget.set_queues(0, 8);
+  Random random(8);
+  Stratum earlier;
+  int64_t now_ns = 0;
+  const auto price_after_plan = [&](bool finds_launch) {
+    now_ns += 8'000'000;
+    if (finds_launch) budget.add_launches(earlier, 1, 1, now_ns);
+    budget.plan(now_ns);
+    Stratum fresh;
+    const int64_t price_ns = sampler.admit(fresh, 1, random).prepaid_ns;
+    sampler.credit_ns += price_ns;
+    return price_ns;
+  };
+  EXPECT_EQ(price_after_plan(true), Sampler::kUsualCostNs);
+  // Once for each of two contexts.
+  for (int crowd = 0; crowd < 2; ++crowd) {
+    sampler.has_unjudged_crowd = true;
+    for (const bool finds_launch : {true, true, false, false}) {
+      EXPECT_EQ(price_after_plan(finds_launch), Sampler::kCrowdedCostNs);
+    }
+    // This one has that launch, and finds the streams few.
+    EXPECT_EQ(price_after_plan(true), Sampler::kUsualCostNs);
+  }
 }
 
 TEST(Budget, ManyStreamsUsedOneAfterAnotherCostNoOverlap) {
