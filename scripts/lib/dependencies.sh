@@ -23,7 +23,7 @@ GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-de
 GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14
 Python        | test  | separate  | has_python                     | python3 python3-venv              | python=3.12
 clang-format  | lint  | separate  | have clang-format-14           | clang-format-14                   | clang-format-14
-clang-tidy    | lint  | toolchain | has_clang_tidy                 | clang-tidy                        | clang-tools=14 clang-14
+clang-tidy    | lint  | separate  | have clang-tidy-22             | clang-tidy-22                     | clang-tools=22.1 clang-22
 ShellCheck    | lint  | separate  | has_version shellcheck 0.8     | shellcheck                        | shellcheck
 TABLE
 }
@@ -56,8 +56,6 @@ has_header() {
 has_archive() { [[ $(compiler -print-file-name="$1") == /* ]]; }
 
 has_python() { has_version python3 3.10 && python3 -c 'import ensurepip, venv'; }
-
-has_clang_tidy() { has_version clang-tidy 14.0; }
 
 # read_row ROW: sets name, kind, apt and conda_forge, which the caller declares.
 read_row() {

@@ -79,6 +79,7 @@ class Pairs : public testing::Test {
     context_.reader.poll(outcomes);
     EXPECT_TRUE(outcomes.lost.empty());
     std::vector<TimelineEntry> entries;
+    entries.reserve(outcomes.timed.size());
     for (const Outcomes::Timed& timed : outcomes.timed) entries.push_back(timed.entry);
     return entries;
   }
