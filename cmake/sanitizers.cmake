@@ -21,3 +21,6 @@ add_library(gtime_precompiled OBJECT ${fmt_source})
 target_link_libraries(gtime_precompiled PRIVATE deps::fmt)
 target_precompile_headers(gtime_precompiled PRIVATE <algorithm> <atomic> <chrono> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <thread> <vector> <fmt/format.h>)
+
+# Several files at a time, so that the templates which they share are instrumented once.
+set(CMAKE_UNITY_BUILD ON)

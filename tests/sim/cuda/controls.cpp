@@ -94,7 +94,7 @@ Gates& gates() {
   if (file < 0 || write(file, lines.data(), lines.size()) < 0) {
     std::perror("simulated GPU: CUDA_SIM_CALLS");
   }
-  if (file >= 0) close(file);
+  if (file >= 0) ::close(file);
 }
 
 }  // namespace
