@@ -6,13 +6,20 @@ add_library(gtime_sim_cuda_objects OBJECT
   cuda/contexts.cpp
   cuda/controls.cpp
   cuda/devices.cpp
+  cuda/effects.cpp
   cuda/errors.cpp
   cuda/events.cpp
+  cuda/graph_edges.cpp
+  cuda/graph_nodes.cpp
+  cuda/graph_plans.cpp
+  cuda/graph_replays.cpp
+  cuda/graph_updates.cpp
   cuda/graphs.cpp
   cuda/green_contexts.cpp
   cuda/launches.cpp
   cuda/memory.cpp
   cuda/modules.cpp
+  cuda/node_parameters.cpp
   cuda/proc_address.cpp
   cuda/ptx.cpp
   cuda/schedule.cpp

@@ -114,6 +114,7 @@ void launch_cooperative(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters);
 void launch_on_devices(CUDA_LAUNCH_PARAMS* launches, unsigned count, unsigned flags);
+void launch_host_function(CUstream stream, CUhostFn function, void* data);
 void launch_one_block(CUfunction function);
 void launch_grid(CUfunction function, int width, int height);
 void launch_grid_async(CUfunction function, int width, int height, CUstream stream);
@@ -131,24 +132,10 @@ CUresult capture_end(CUstream handle, CUgraph* graph);
 CUresult capture_get_status(CUstream handle, CUstreamCaptureStatus* status);
 void capture_exchange_mode(CUstreamCaptureMode* mode);
 
-// graphs.cpp
-void graph_create(CUgraph* handle, unsigned flags);
-void graph_destroy(CUgraph handle);
-void graph_add_kernel_v1(CUgraphNode* node, CUgraph handle, const CUgraphNode* dependencies,
-                         size_t dependency_count, const CUDA_KERNEL_NODE_PARAMS_v1* parameters);
-void graph_add_kernel(CUgraphNode* node, CUgraph handle, const CUgraphNode* dependencies,
-                      size_t dependency_count, const CUDA_KERNEL_NODE_PARAMS_v2* parameters);
-void graph_get_nodes(CUgraph handle, CUgraphNode* nodes, size_t* count);
-void node_get_type(CUgraphNode node, CUgraphNodeType* type);
-void graph_instantiate_v1(CUgraphExec* exec, CUgraph handle, CUgraphNode* error_node, char* log,
-                          size_t log_capacity);
-void graph_instantiate(CUgraphExec* exec, CUgraph handle, unsigned long long flags);
-void exec_launch(CUgraphExec handle, CUstream stream);
-void exec_destroy(CUgraphExec handle);
-
 // memory.cpp
 void memory_allocate(CUdeviceptr* address, size_t bytes);
 void memory_free(CUdeviceptr address);
+void memory_get_info(size_t* free_bytes, size_t* total_bytes);
 void host_allocate(void** data, size_t bytes);
 void host_allocate_with_flags(void** data, size_t bytes, unsigned flags);
 void host_free(void* data);
@@ -156,6 +143,7 @@ void copy_to_device(CUdeviceptr to, const void* from, size_t bytes);
 void copy_to_device_async(CUdeviceptr to, const void* from, size_t bytes, CUstream stream);
 void copy_to_host(void* to, CUdeviceptr from, size_t bytes);
 void copy_to_host_async(void* to, CUdeviceptr from, size_t bytes, CUstream stream);
+void copy_on_device_async(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream);
 void fill_bytes(CUdeviceptr to, unsigned char value, size_t count);
 void fill_bytes_async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream);
 void fill_words(CUdeviceptr to, unsigned value, size_t count);

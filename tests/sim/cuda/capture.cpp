@@ -43,14 +43,10 @@ void join(Stream& stream, Capture& capture) {
 }
 
 bool origin_follows_every_node(const Capture& capture) {
-  const std::vector<Node*>& nodes = capture.graph->nodes;
-  std::vector<bool> reached(nodes.size());
-  for (const size_t index : capture.origin->frontier) reached[index] = true;
-  for (size_t index = nodes.size(); index-- > 0;) {
-    if (!reached[index]) return false;
-    for (const size_t dependency : nodes[index]->dependencies) reached[dependency] = true;
-  }
-  return true;
+  const std::vector<Node*>& frontier = capture.origin->frontier;
+  return std::ranges::all_of(capture.graph->nodes, [&](const Node* node) {
+    return !node->dependents.empty() || std::ranges::count(frontier, node) > 0;
+  });
 }
 
 // Frees the capture's streams, and returns its graph.
@@ -83,7 +79,7 @@ void begin(CUstream handle, Graph* graph, CUstreamCaptureMode mode) {
   capture.thread_id = this_thread().id;
   capture.mode = mode;
   capture.origin = &stream;
-  capture.graph = graph != nullptr ? graph : &driver().graphs.create();
+  capture.graph = graph != nullptr ? graph : &create_graph();
   join(stream, capture);
 }
 
@@ -124,9 +120,18 @@ void check_not_captured(const Event& event) {
   if (event.capture_id != 0) spoil(capture_of(event), CUDA_ERROR_CAPTURED_EVENT);
 }
 
-void capture_work(Stream& stream, const Work& work) {
-  const size_t node = add_node(*stream.capture->graph, work, stream.frontier).index;
-  stream.frontier.assign(1, node);
+Node& capture_work(Stream& stream, const Work& work, bool programmatic) {
+  std::vector<Edge> edges;
+  for (Node* dependency : stream.frontier) {
+    Edge& edge = edges.emplace_back(Edge{dependency});
+    if (programmatic && dependency->work.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      edge.data = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                   .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    }
+  }
+  Node& node = add_node(*stream.capture->graph, work, edges);
+  stream.frontier.assign(1, &node);
+  return node;
 }
 
 void capture_wait(Stream& stream, const Event& event) {
@@ -141,8 +146,8 @@ void capture_wait(Stream& stream, const Event& event) {
     stream.capture->invalidated = true;
     spoil(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
   }
-  for (const size_t index : event.frontier) {
-    if (std::ranges::count(stream.frontier, index) == 0) stream.frontier.push_back(index);
+  for (Node* node : event.frontier) {
+    if (std::ranges::count(stream.frontier, node) == 0) stream.frontier.push_back(node);
   }
 }
 

@@ -44,6 +44,7 @@ void deactivate(Context& context) {
   state.streams.destroy_if(is_owned);
   state.events.destroy_if(is_owned);
   destroy_code_of(context);
+  end_effects_of(context);
   free_memory_of(context);
   state.contexts.for_each([&](Context& other) {
     if (&other != &context && other.parent != &context) return;

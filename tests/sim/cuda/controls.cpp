@@ -12,6 +12,7 @@
 #include <string>
 
 #include "entry_points.h"
+#include "state.h"
 
 namespace gtime::sim {
 namespace {
@@ -104,6 +105,11 @@ const Controls& controls() {
       .device_count = static_cast<int>(read_number("CUDA_SIM_DEVICES", 2, 0, 64)),
       .clock_ppm = read_number("CUDA_SIM_CLOCK_PPM", 0, -500'000, 500'000),
       .launch_blocking = text_of("CUDA_LAUNCH_BLOCKING") == "1",
+      .one_hardware_queue = text_of("CUDA_DEVICE_MAX_CONNECTIONS") == "1",
+      .reported_version =
+          static_cast<int>(read_number("CUDA_SIM_DRIVER_VERSION", driver_version(), 1, INT32_MAX)),
+      .free_memory_bytes =
+          static_cast<size_t>(read_number("CUDA_SIM_FREE_MEMORY", kMemoryBytes, 0, kMemoryBytes)),
   };
   return values;
 }

@@ -12,6 +12,9 @@ struct Controls {
   int device_count;
   int64_t clock_ppm;
   bool launch_blocking;
+  bool one_hardware_queue;
+  int reported_version;
+  size_t free_memory_bytes;
 };
 
 const Controls& controls();

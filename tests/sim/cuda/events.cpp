@@ -16,11 +16,8 @@ Event& event_to_read(CUevent handle) {
   Event& event = find_event(handle);
   check_not_captured(event);
   check_unsafe_call();
+  apply_due_effects();
   return event;
-}
-
-Work node_for(Event& event, CUgraphNodeType type) {
-  return {.type = type, .event = driver().events.handle(event), .event_id = event.id};
 }
 
 void record(CUevent handle, CUstream stream_handle, bool external, int64_t stamp_ns) {
@@ -30,7 +27,7 @@ void record(CUevent handle, CUstream stream_handle, bool external, int64_t stamp
   require(event.context == stream.context, CUDA_ERROR_INVALID_HANDLE);
   if (external) {
     require(stream.capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
-    capture_work(stream, node_for(event, CU_GRAPH_NODE_TYPE_EVENT_RECORD));
+    capture_work(stream, event_work(handle, CU_GRAPH_NODE_TYPE_EVENT_RECORD));
   } else if (stream.capture != nullptr) {
     event.capture_id = stream.capture->id;
     event.frontier = stream.frontier;
@@ -44,6 +41,10 @@ void record(CUevent handle, CUstream stream_handle, bool external, int64_t stamp
 }
 
 }  // namespace
+
+Work event_work(CUevent handle, CUgraphNodeType type) {
+  return {.type = type, .event = handle, .event_id = find_event(handle).id};
+}
 
 void event_create(CUevent* handle, unsigned flags) {
   CUevent& result = required(handle);
@@ -110,7 +111,7 @@ void stream_wait_event(CUstream stream_handle, CUevent handle, unsigned flags) {
   Event& event = find_event(handle);
   if (flags == CU_EVENT_WAIT_EXTERNAL) {
     require(stream.capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
-    capture_work(stream, node_for(event, CU_GRAPH_NODE_TYPE_WAIT_EVENT));
+    capture_work(stream, event_work(handle, CU_GRAPH_NODE_TYPE_WAIT_EVENT));
   } else if (stream.capture != nullptr || event.capture_id != 0) {
     capture_wait(stream, event);
   } else {

@@ -9,6 +9,8 @@
 #include "api.h"
 #include "controls.h"
 #include "entry_points.h"
+#include "future_call.h"
+#include "graph_api.h"
 #include "state.h"
 
 namespace gtime::sim {

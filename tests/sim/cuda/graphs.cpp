@@ -1,69 +1,99 @@
-#include <algorithm>
-#include <span>
+// Graphs as wholes: their life, their clones and their lists of nodes.
 
-#include "api.h"
-#include "controls.h"
+#include <algorithm>
+
+#include "graph_api.h"
 #include "internal.h"
 
 namespace gtime::sim {
 namespace {
 
-Graph& find_graph(CUgraph handle) { return driver().graphs.get(handle, CUDA_ERROR_INVALID_VALUE); }
-
-GraphExec& find_exec(CUgraphExec handle) {
-  return driver().execs.get(handle, CUDA_ERROR_INVALID_VALUE);
+bool is_memory_node(const Node& node) {
+  return node.work.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
+         node.work.type == CU_GRAPH_NODE_TYPE_MEM_FREE;
 }
 
-template <class Parameters>
-Launch launch_of(const Parameters& node) {
-  return {.function = node.func,
-          .grid = {node.gridDimX, node.gridDimY, node.gridDimZ},
-          .block = {node.blockDimX, node.blockDimY, node.blockDimZ},
-          .shared_bytes = node.sharedMemBytes,
-          .parameters = node.kernelParams,
-          .extra = node.extra};
+bool is_being_captured(const Graph& graph) {
+  return std::ranges::any_of(driver().captures,
+                             [&](const Capture& capture) { return capture.graph == &graph; });
 }
 
-void add_kernel(CUgraphNode& result, CUgraph handle, const CUgraphNode* dependencies,
-                size_t dependency_count, const Launch& launch) {
-  require(dependency_count == 0 || dependencies != nullptr);
-  const Lock lock = lock_driver();
-  Graph& graph = find_graph(handle);
-  std::vector<size_t> indices;
-  for (CUgraphNode dependency : std::span(dependencies, dependency_count)) {
-    const Node& node = driver().nodes.get(dependency, CUDA_ERROR_INVALID_VALUE);
-    require(node.graph == &graph);
-    indices.push_back(node.index);
+void discard_node(Node& node) {
+  for (Graph* body : node.bodies) destroy_graph(*body);
+  driver().nodes.destroy(node);
+}
+
+void list_nodes(const std::vector<Node*>& all, CUgraphNode* nodes, size_t& count) {
+  if (nodes == nullptr) {
+    count = all.size();
+    return;
   }
-  const Work work = kernel_work(launch, function_in(current_context(), launch.function));
-  result = driver().nodes.handle(add_node(graph, work, std::move(indices)));
-}
-
-// Branches overlap freely, so a graph lasts as long as its longest path.
-int64_t replay(GraphExec& exec, Context& context, int64_t start_ns) {
-  int64_t end_ns = start_ns;
-  for (const Node& node : exec.nodes) {
-    int64_t node_start_ns = start_ns;
-    for (const size_t dependency : node.dependencies) {
-      node_start_ns = std::max(node_start_ns, exec.node_end_ns[dependency]);
-    }
-    exec.node_end_ns[node.index] = run(node.work, context, node_start_ns);
-    end_ns = std::max(end_ns, exec.node_end_ns[node.index]);
+  for (size_t index = 0; index < count; ++index) {
+    nodes[index] = index < all.size() ? driver().nodes.handle(*all[index]) : nullptr;
   }
-  return end_ns;
+  count = std::min(count, all.size());
 }
 
 }  // namespace
 
-Node& add_node(Graph& graph, const Work& work, std::vector<size_t> dependencies) {
+Graph& find_graph(CUgraph handle) { return driver().graphs.get(handle, CUDA_ERROR_INVALID_VALUE); }
+
+Node& find_node(CUgraphNode handle) { return driver().nodes.get(handle, CUDA_ERROR_INVALID_VALUE); }
+
+Graph& create_graph() {
+  Graph& graph = driver().graphs.create();
+  graph.id = next_id();
+  return graph;
+}
+
+bool can_clone(const Graph& graph) {
+  return std::ranges::none_of(graph.nodes, [](const Node* node) {
+    return is_memory_node(*node) || node->work.type == CU_GRAPH_NODE_TYPE_CONDITIONAL ||
+           node->attributes.device_updatable ||
+           std::ranges::any_of(node->bodies, [](const Graph* body) { return !can_clone(*body); });
+  });
+}
+
+Graph& clone_graph(const Graph& original) {
+  require(can_clone(original), CUDA_ERROR_NOT_SUPPORTED);
+  Graph& clone = create_graph();
+  for (const Node* node : original.nodes) {
+    Node& copy = add_node(clone, node->work, {});
+    copy.original_id = node->id;
+    copy.attributes = node->attributes;
+    for (const Graph* body : node->bodies) adopt_body(copy, clone_graph(*body));
+    clone.clone_of[node->id] = &copy;
+  }
+  for (const Node* node : original.nodes) {
+    Node& copy = *clone.nodes[node->index];
+    for (const Edge& edge : node->dependencies) {
+      copy.dependencies.push_back({clone.nodes[edge.node->index], edge.data});
+    }
+    for (const Edge& edge : node->dependents) {
+      copy.dependents.push_back({clone.nodes[edge.node->index], edge.data});
+    }
+  }
+  return clone;
+}
+
+Node& add_node(Graph& graph, const Work& work, const std::vector<Edge>& dependencies) {
   Node& node = driver().nodes.create();
-  node = {&graph, graph.nodes.size(), work, std::move(dependencies)};
+  node.id = next_id();
+  node.graph = &graph;
+  node.index = graph.nodes.size();
+  node.work = work;
   graph.nodes.push_back(&node);
+  for (const Edge& edge : dependencies) connect(*edge.node, node, edge.data);
   return node;
 }
 
+void adopt_body(Node& node, Graph& body) {
+  body.is_body = true;
+  node.bodies.push_back(&body);
+}
+
 void destroy_graph(Graph& graph) {
-  for (Node* node : graph.nodes) driver().nodes.destroy(*node);
+  for (Node* node : graph.nodes) discard_node(*node);
   driver().graphs.destroy(graph);
 }
 
@@ -71,83 +101,71 @@ void graph_create(CUgraph* handle, unsigned flags) {
   CUgraph& result = required(handle);
   require(flags == 0);
   const Lock lock = lock_driver();
-  result = driver().graphs.handle(driver().graphs.create());
+  result = driver().graphs.handle(create_graph());
 }
 
 void graph_destroy(CUgraph handle) {
   const Lock lock = lock_driver();
   Graph& graph = find_graph(handle);
   // A stale handle can name the graph that an open capture is filling.
-  require(std::ranges::none_of(driver().captures,
-                               [&](const Capture& capture) { return capture.graph == &graph; }));
+  require(!graph.is_body && !is_being_captured(graph));
   destroy_graph(graph);
 }
 
-void graph_add_kernel_v1(CUgraphNode* node, CUgraph handle, const CUgraphNode* dependencies,
-                         size_t dependency_count, const CUDA_KERNEL_NODE_PARAMS_v1* parameters) {
-  add_kernel(required(node), handle, dependencies, dependency_count,
-             launch_of(required(parameters)));
-}
-
-void graph_add_kernel(CUgraphNode* node, CUgraph handle, const CUgraphNode* dependencies,
-                      size_t dependency_count, const CUDA_KERNEL_NODE_PARAMS_v2* parameters) {
-  Launch launch = launch_of(required(parameters));
-  if (launch.function == nullptr) launch.function = reinterpret_cast<CUfunction>(parameters->kern);
-  add_kernel(required(node), handle, dependencies, dependency_count, launch);
+void graph_clone(CUgraph* clone, CUgraph handle) {
+  CUgraph& result = required(clone);
+  const Lock lock = lock_driver();
+  result = driver().graphs.handle(clone_graph(find_graph(handle)));
 }
 
 void graph_get_nodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
   const Lock lock = lock_driver();
-  const std::vector<Node*>& all = find_graph(handle).nodes;
-  size_t& size = required(count);
-  if (nodes == nullptr) {
-    size = all.size();
-    return;
+  list_nodes(find_graph(handle).nodes, nodes, required(count));
+}
+
+void graph_get_roots(CUgraph handle, CUgraphNode* nodes, size_t* count) {
+  const Lock lock = lock_driver();
+  std::vector<Node*> roots = find_graph(handle).nodes;
+  std::erase_if(roots, [](const Node* node) { return !node->dependencies.empty(); });
+  list_nodes(roots, nodes, required(count));
+}
+
+void node_find_in_clone(CUgraphNode* found, CUgraphNode original, CUgraph clone) {
+  const Lock lock = lock_driver();
+  const auto& clone_of = find_graph(clone).clone_of;
+  const auto entry = clone_of.find(find_node(original).id);
+  require(entry != clone_of.end());
+  required(found) = driver().nodes.handle(*entry->second);
+}
+
+void node_destroy(CUgraphNode handle) {
+  const Lock lock = lock_driver();
+  Node& node = find_node(handle);
+  Graph& graph = *node.graph;
+  require(!node.attributes.device_updatable && !is_being_captured(graph));
+  require(std::ranges::none_of(graph.nodes, [](const Node* each) { return is_memory_node(*each); }),
+          CUDA_ERROR_NOT_SUPPORTED);
+  const auto leads_here = [&](const Edge& edge) { return edge.node == &node; };
+  for (const Edge& edge : node.dependencies) std::erase_if(edge.node->dependents, leads_here);
+  for (const Edge& edge : node.dependents) std::erase_if(edge.node->dependencies, leads_here);
+  std::erase(graph.nodes, &node);
+  for (size_t index = node.index; index < graph.nodes.size(); ++index) {
+    graph.nodes[index]->index = index;
   }
-  for (size_t index = 0; index < size; ++index) {
-    nodes[index] = index < all.size() ? driver().nodes.handle(*all[index]) : nullptr;
-  }
-  size = std::min(size, all.size());
+  graph.clone_of.erase(node.original_id);
+  discard_node(node);
 }
 
-void node_get_type(CUgraphNode node, CUgraphNodeType* type) {
+// No kernel can set a condition here, so it keeps its default.
+void condition_create(CUgraphConditionalHandle* condition, CUgraph handle, CUcontext context,
+                      unsigned default_value, unsigned flags) {
+  CUgraphConditionalHandle& result = required(condition);
+  require(flags <= CU_GRAPH_COND_ASSIGN_DEFAULT);
   const Lock lock = lock_driver();
-  required(type) = driver().nodes.get(node, CUDA_ERROR_INVALID_VALUE).work.type;
-}
-
-void graph_instantiate_v1(CUgraphExec* exec, CUgraph handle, CUgraphNode* /*error_node*/, char* log,
-                          size_t log_capacity) {
-  if (log != nullptr && log_capacity > 0) *log = '\0';
-  graph_instantiate(exec, handle, 0);
-}
-
-void graph_instantiate(CUgraphExec* exec, CUgraph handle, unsigned long long /*flags*/) {
-  CUgraphExec& result = required(exec);
-  const Lock lock = lock_driver();
-  current_context();
-  const Graph& graph = find_graph(handle);
-  GraphExec& made = driver().execs.create();
-  for (const Node* node : graph.nodes) made.nodes.push_back(*node);
-  made.node_end_ns.resize(made.nodes.size());
-  result = driver().execs.handle(made);
-}
-
-void exec_launch(CUgraphExec handle, CUstream stream_handle) {
-  spin_until(now_ns() + kLaunchCallNs);
-  Lock lock = lock_driver();
-  Stream& stream = stream_with_room(lock, stream_handle);
-  GraphExec& exec = find_exec(handle);
-  check_not_capturing(stream);
-  // Launches of one executable graph never overlap, whatever their streams.
-  const int64_t start_ns = std::max(work_start_ns(stream, now_ns()), exec.done_ns);
-  exec.done_ns = replay(exec, *stream.context, start_ns);
-  enqueue(stream, exec.done_ns, false);
-  if (controls().launch_blocking) finish(lock, *stream.context, exec.done_ns);
-}
-
-void exec_destroy(CUgraphExec handle) {
-  const Lock lock = lock_driver();
-  driver().execs.destroy(find_exec(handle));
+  driver().contexts.get(context, CUDA_ERROR_INVALID_VALUE);
+  std::vector<unsigned>& conditions = find_graph(handle).conditions;
+  conditions.push_back(flags == CU_GRAPH_COND_ASSIGN_DEFAULT ? default_value : 0);
+  result = conditions.size();
 }
 
 }  // namespace gtime::sim

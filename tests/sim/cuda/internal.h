@@ -42,13 +42,19 @@ void check_stream_use(Stream& stream);
 void check_not_capturing(Stream& stream);
 void check_not_capturing(Context& context);
 void check_not_captured(const Event& event);
-void capture_work(Stream& stream, const Work& work);
+// If `programmatic`, the node may start before the kernels that it follows have ended.
+Node& capture_work(Stream& stream, const Work& work, bool programmatic = false);
 void capture_wait(Stream& stream, const Event& event);
 void leave_capture(Stream& stream);
+
+// events.cpp
+Work event_work(CUevent handle, CUgraphNodeType type);
 
 // modules.cpp
 // The function that a CUfunction or a CUkernel stands for in a context.
 Function& function_in(Context& context, CUfunction handle);
+// False once its module, library or context is gone.
+bool is_loaded(const KernelCall& call);
 // Drops the lock and burns the time of a lazy load, unless the function is loaded already.
 bool load_lazily(Lock& lock, Function& function);
 void destroy_code_of(const Context& context);
@@ -62,16 +68,62 @@ struct Launch {
   CUstream stream = nullptr;
   void** parameters = nullptr;
   void** extra = nullptr;
-  bool cooperative = false;
+  KernelAttributes attributes;
+  bool programmatic = false;
 };
-Work kernel_work(const Launch& launch, const Function& function);
+// With a copy of the arguments, for a graph to keep.
+Work recorded_kernel_work(const Launch& launch, Function& function);
+void set_attribute(KernelAttributes& attributes, CUlaunchAttributeID id,
+                   const CUlaunchAttributeValue& value);
 
 // graphs.cpp
-Node& add_node(Graph& graph, const Work& work, std::vector<size_t> dependencies);
+Graph& find_graph(CUgraph handle);
+Node& find_node(CUgraphNode handle);
+Graph& create_graph();
+bool can_clone(const Graph& graph);
+Graph& clone_graph(const Graph& original);
+Node& add_node(Graph& graph, const Work& work, const std::vector<Edge>& dependencies);
+void adopt_body(Node& node, Graph& body);
 void destroy_graph(Graph& graph);
 
+// graph_edges.cpp
+// Fails unless a node of this type, which has the other dependencies, may have this one too.
+void check_new_edge(const Graph& graph, const Edge& edge, const std::vector<Edge>& others,
+                    CUgraphNodeType dependent_type);
+void connect(Node& from, Node& to, const CUgraphEdgeData& data);
+
+// node_parameters.cpp
+Work work_of(const CUgraphNodeParams& parameters);
+bool has_settable_parameters(CUgraphNodeType type);
+
+// graph_plans.cpp
+GraphExec& find_exec(CUgraphExec handle);
+Plan plan_of(const Graph& graph);
+
+// graph_replays.cpp
+void upload_in(Stream& stream, GraphExec& exec);
+
 // memory.cpp
+inline CUdeviceptr address_of(const void* data) { return reinterpret_cast<CUdeviceptr>(data); }
+// Null unless the whole range lies in one allocation.
+std::byte* find_range(CUdeviceptr address, size_t bytes);
 bool is_allocated(CUdeviceptr address);
+bool is_on_host(CUdeviceptr address);
+void* map_memory(size_t bytes, bool on_host);
 void free_memory_of(const Context& context);
+
+// effects.cpp
+// A call that tells the host that work has ended must call this first.
+void apply_due_effects();
+// Keeps the queue bounded in a program that never waits.
+void limit_pending_effects();
+void end_effects_of(const Context& context);
+Effect mix_effect(CUdeviceptr target, CUdeviceptr source, uint64_t salt);
+// An address in no allocation is taken for pageable host memory.
+Work copy_work(CUdeviceptr to, CUdeviceptr from, size_t bytes);
+// Reads its source at once.
+Work staged_copy_work(CUdeviceptr to, const void* from, size_t bytes);
+Work fill_work(CUdeviceptr to, unsigned value, size_t element_bytes, size_t count);
+Work host_work(CUhostFn function, void* data);
 
 }  // namespace gtime::sim

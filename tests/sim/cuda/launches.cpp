@@ -5,6 +5,7 @@
 #include "api.h"
 #include "controls.h"
 #include "internal.h"
+#include "mix.h"
 
 namespace gtime::sim {
 namespace {
@@ -29,7 +30,7 @@ void check_shape(const Launch& launch, const Function& function) {
   require(fits(launch.grid, {kMaxGridWidth, kMaxGridHeight, kMaxGridHeight}));
   check_block(launch.block);
   require(launch.shared_bytes <= function.max_shared_bytes);
-  if (!launch.cooperative) return;
+  if (!launch.attributes.cooperative) return;
   const uint64_t blocks_per_sm =
       std::min<uint64_t>(kMaxBlocksPerSm, kMaxThreadsPerSm / volume(launch.block));
   require(volume(launch.grid) <= blocks_per_sm * kSmCount, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
@@ -50,17 +51,40 @@ const void* parameter_buffer(void** extra, size_t least_bytes) {
   return buffer;
 }
 
+const char* argument(const Launch& launch, const KernelCode& code, size_t index) {
+  require((launch.parameters != nullptr) != (launch.extra != nullptr));
+  if (launch.parameters != nullptr) return &required(static_cast<char*>(launch.parameters[index]));
+  const auto [offset, bytes] = code.parameters[index];
+  return &required(static_cast<const char*>(parameter_buffer(launch.extra, offset + bytes))) +
+         offset;
+}
+
+uint64_t integer_argument(const Launch& launch, const KernelCode& code, size_t index) {
+  uint64_t value = 0;
+  std::memcpy(&value, argument(launch, code, index), sizeof value);
+  return value;
+}
+
 int64_t duration_ns(const Launch& launch, const KernelCode& code) {
-  if (!code.has_parameters) return 0;
+  if (code.parameters.empty()) return 0;
   require((launch.parameters != nullptr) != (launch.extra != nullptr));
   if (!code.takes_duration) return 0;
-  uint64_t value = 0;
-  const void* first = launch.parameters != nullptr ? launch.parameters[0]
-                                                   : parameter_buffer(launch.extra, sizeof value);
-  std::memcpy(&value, &required(static_cast<const char*>(first)), sizeof value);
+  const uint64_t value = integer_argument(launch, code, 0);
   // An ordinary kernel takes a buffer first, and its address would read as days.
   if (is_allocated(value)) return 0;
   return static_cast<int64_t>(std::min(value, kLongestKernelNs));
+}
+
+Work kernel_work(const Launch& launch, const Function& function) {
+  check_shape(launch, function);
+  const KernelCode& code = function.code;
+  Work work{.duration_ns = duration_ns(launch, code), .traps = code.traps};
+  if (code.mixes) {
+    work.effect = mix_effect(
+        integer_argument(launch, code, 1), integer_argument(launch, code, 2),
+        integer_argument(launch, code, 3) + launch_salt(code.name, launch.grid.x, launch.block.x));
+  }
+  return work;
 }
 
 void perform(const Launch& launch) {
@@ -69,8 +93,15 @@ void perform(const Launch& launch) {
   for (;;) {
     Stream& stream = stream_with_room(lock, launch.stream);
     Function& function = function_in(*stream.context, launch.function);
-    const Work work = kernel_work(launch, function);
+    const bool captured = stream.capture != nullptr;
+    require(captured || !launch.attributes.device_updatable);
+    const Work work =
+        captured ? recorded_kernel_work(launch, function) : kernel_work(launch, function);
     if (load_lazily(lock, function)) continue;
+    if (captured) {
+      capture_work(stream, work, launch.programmatic).attributes = launch.attributes;
+      return;
+    }
     const int64_t end_ns = submit(stream, work);
     if (controls().launch_blocking) finish(lock, *stream.context, end_ns + kBlockingReturnNs);
     return;
@@ -89,9 +120,29 @@ Dimensions dimensions(int x, int y, int z) {
 
 }  // namespace
 
-Work kernel_work(const Launch& launch, const Function& function) {
-  check_shape(launch, function);
-  return {.duration_ns = duration_ns(launch, function.code), .traps = function.code.traps};
+Work recorded_kernel_work(const Launch& launch, Function& function) {
+  Work work = kernel_work(launch, function);
+  work.call = std::make_shared<KernelCall>(
+      KernelCall{&function, function.id, launch.grid, launch.block, launch.shared_bytes});
+  const std::vector<KernelParameter>& parameters = function.code.parameters;
+  if (parameters.empty()) return work;
+  work.call->argument_bytes.resize(parameters.back().offset + parameters.back().bytes);
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    void* copy = work.call->argument_bytes.data() + parameters[index].offset;
+    std::memcpy(copy, argument(launch, function.code, index), parameters[index].bytes);
+    work.call->arguments.push_back(copy);
+  }
+  return work;
+}
+
+void set_attribute(KernelAttributes& attributes, CUlaunchAttributeID id,
+                   const CUlaunchAttributeValue& value) {
+  if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) attributes.cooperative = value.cooperative != 0;
+  if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) attributes.priority = value.priority;
+  if (id != CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) return;
+  const bool wanted = value.deviceUpdatableKernelNode.deviceUpdatable != 0;
+  require(wanted || !attributes.device_updatable);
+  attributes.device_updatable = wanted;
 }
 
 void launch_kernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -118,8 +169,9 @@ void launch_kernel_ex(const CUlaunchConfig* config, CUfunction function, void** 
                 .extra = extra};
   require(shape.numAttrs == 0 || shape.attrs != nullptr);
   for (const CUlaunchAttribute& attribute : std::span(shape.attrs, shape.numAttrs)) {
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
-      launch.cooperative = attribute.value.cooperative != 0;
+    set_attribute(launch.attributes, attribute.id, attribute.value);
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+      launch.programmatic = attribute.value.programmaticStreamSerializationAllowed != 0;
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
       const auto& cluster = attribute.value.clusterDim;
       check_cluster(launch.grid, {cluster.x, cluster.y, cluster.z});
@@ -137,7 +189,7 @@ void launch_cooperative(CUfunction function, unsigned grid_x, unsigned grid_y, u
            .shared_bytes = shared_bytes,
            .stream = stream,
            .parameters = parameters,
-           .cooperative = true});
+           .attributes = {.cooperative = true}});
 }
 
 void launch_on_devices(CUDA_LAUNCH_PARAMS* launches, unsigned count, unsigned /*flags*/) {
@@ -158,6 +210,11 @@ void launch_on_devices(CUDA_LAUNCH_PARAMS* launches, unsigned count, unsigned /*
                        each.blockDimY, each.blockDimZ, each.sharedMemBytes, each.hStream,
                        each.kernelParams);
   }
+}
+
+void launch_host_function(CUstream stream, CUhostFn function, void* data) {
+  Lock lock = lock_driver();
+  submit(stream_with_room(lock, stream), host_work(function, data));
 }
 
 void launch_one_block(CUfunction function) { launch_grid(function, 1, 1); }

@@ -1,46 +1,33 @@
-// Device memory is host memory. No kernel reads it, so data moves when its command is queued.
+// Device memory is host memory.
 
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "api.h"
+#include "controls.h"
 #include "internal.h"
 
 namespace gtime::sim {
 namespace {
 
 enum class Wait { kNo, kYes };
+enum class Direction { kToDevice, kToHost, kOnDevice };
 
-CUdeviceptr address_of(const void* data) { return reinterpret_cast<CUdeviceptr>(data); }
-
-// Null unless the whole range lies in one allocation.
-std::byte* find_range(CUdeviceptr address, size_t bytes) {
+// Null unless the address lies in an allocation.
+const Allocation* allocation_at(CUdeviceptr address) {
   const auto after = driver().allocations.upper_bound(address);
   if (after == driver().allocations.begin()) return nullptr;
   const auto& [start, allocation] = *std::prev(after);
-  const size_t offset = address - start;
-  const bool inside = offset < allocation.bytes && bytes <= allocation.bytes - offset;
-  return inside ? allocation.data + offset : nullptr;
-}
-
-std::byte* range(CUdeviceptr address, size_t bytes) {
-  return &required(find_range(address, bytes));
+  return address - start < allocation.bytes ? &allocation : nullptr;
 }
 
 void* allocate(size_t bytes, bool on_host) {
   require(bytes > 0);
   const Lock lock = lock_driver();
-  Context& context = current_context();
+  current_context();
   check_unsafe_call();
-  require(bytes <= kMemoryBytes, CUDA_ERROR_OUT_OF_MEMORY);
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  require(data != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
-  driver().allocations[address_of(data)] = {static_cast<std::byte*>(data), bytes, &context.root(),
-                                            on_host};
-  return data;
+  return map_memory(bytes, on_host);
 }
 
 // Freeing waits for the whole context, as on a card.
@@ -49,53 +36,68 @@ void release(CUdeviceptr address, bool on_host) {
   Lock lock = lock_driver();
   const auto found = driver().allocations.find(address);
   require(found != driver().allocations.end() && found->second.on_host == on_host);
-  const Allocation allocation = found->second;
-  require_healthy(*allocation.context);
+  Context& context = *found->second.context;
+  require_healthy(context);
   check_unsafe_call();
-  munmap(allocation.data, allocation.bytes);
-  driver().allocations.erase(found);
-  finish(lock, *allocation.context, allocation.context->done_ns);
+  finish(lock, context, context.done_ns);
+  lock.lock();
+  const auto entry = driver().allocations.extract(address);
+  require(!entry.empty());
+  munmap(entry.mapped().data, entry.mapped().bytes);
 }
 
-// The range is looked up each time the data moves, since a graph can outlive it.
-template <class Move>
-void transfer(CUgraphNodeType type, CUdeviceptr address, size_t bytes, CUstream handle, Wait wait,
-              Move move) {
+// As on a card, a call is done with pageable memory by the time it returns.
+void copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, Direction direction, CUstream handle,
+          Wait wait) {
+  require(bytes == 0 || (to != 0 && from != 0));
   Lock lock = lock_driver();
   Stream& stream = stream_with_room(lock, handle);
   if (wait == Wait::kYes) check_not_capturing(stream);
   if (bytes == 0) return;
-  range(address, bytes);
+  require(direction == Direction::kToHost || find_range(to, bytes) != nullptr);
+  require(direction == Direction::kToDevice || find_range(from, bytes) != nullptr);
+  const bool runs_now = stream.capture == nullptr;
+  const bool staged = runs_now && wait == Wait::kNo && !is_allocated(from);
   const int64_t end_ns =
-      submit(stream, {.type = type,
-                      .duration_ns = static_cast<int64_t>(bytes) / kCopyBytesPerNs,
-                      .move_data = [=] { move(range(address, bytes)); }});
-  if (wait == Wait::kYes) finish(lock, *stream.context, end_ns);
-}
-
-void upload(CUdeviceptr to, const void* from, size_t bytes, CUstream stream, Wait wait) {
-  require(from != nullptr || bytes == 0);
-  transfer(CU_GRAPH_NODE_TYPE_MEMCPY, to, bytes, stream, wait,
-           [=](std::byte* data) { std::memmove(data, from, bytes); });
-}
-
-void download(void* to, CUdeviceptr from, size_t bytes, CUstream stream, Wait wait) {
-  require(to != nullptr || bytes == 0);
-  transfer(CU_GRAPH_NODE_TYPE_MEMCPY, from, bytes, stream, wait,
-           [=](std::byte* data) { std::memmove(to, data, bytes); });
+      submit(stream, staged ? staged_copy_work(to, reinterpret_cast<const void*>(from), bytes)
+                            : copy_work(to, from, bytes));
+  if (runs_now && (wait == Wait::kYes || !is_allocated(to))) finish(lock, *stream.context, end_ns);
 }
 
 // On a card even the forms without a stream return before the fill is done.
 template <class T>
-void fill(CUdeviceptr to, T value, size_t count, CUstream stream) {
-  require(to % sizeof(T) == 0 && count <= kMemoryBytes);
-  transfer(CU_GRAPH_NODE_TYPE_MEMSET, to, count * sizeof(T), stream, Wait::kNo,
-           [=](std::byte* data) { std::fill_n(reinterpret_cast<T*>(data), count, value); });
+void fill(CUdeviceptr to, T value, size_t count, CUstream handle) {
+  Lock lock = lock_driver();
+  Stream& stream = stream_with_room(lock, handle);
+  if (count > 0) submit(stream, fill_work(to, value, sizeof value, count));
 }
 
 }  // namespace
 
-bool is_allocated(CUdeviceptr address) { return find_range(address, 1) != nullptr; }
+std::byte* find_range(CUdeviceptr address, size_t bytes) {
+  const Allocation* allocation = allocation_at(address);
+  if (allocation == nullptr) return nullptr;
+  const size_t offset = address - address_of(allocation->data);
+  return bytes <= allocation->bytes - offset ? allocation->data + offset : nullptr;
+}
+
+bool is_allocated(CUdeviceptr address) { return allocation_at(address) != nullptr; }
+
+bool is_on_host(CUdeviceptr address) {
+  const Allocation* allocation = allocation_at(address);
+  return allocation == nullptr || allocation->on_host;
+}
+
+void* map_memory(size_t bytes, bool on_host) {
+  Context& context = current_context();
+  require(bytes <= kMemoryBytes, CUDA_ERROR_OUT_OF_MEMORY);
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(data != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+  driver().allocations[address_of(data)] = {static_cast<std::byte*>(data), bytes, &context.root(),
+                                            on_host};
+  return data;
+}
 
 void free_memory_of(const Context& context) {
   std::erase_if(driver().allocations, [&](const auto& entry) {
@@ -113,6 +115,18 @@ void memory_allocate(CUdeviceptr* address, size_t bytes) {
 
 void memory_free(CUdeviceptr address) { release(address, false); }
 
+void memory_get_info(size_t* free_bytes, size_t* total_bytes) {
+  const Lock lock = lock_driver();
+  const CUdevice device = current_context().device;
+  size_t left = controls().free_memory_bytes;
+  for (const auto& [address, allocation] : driver().allocations) {
+    if (allocation.on_host || allocation.context->device != device) continue;
+    left -= std::min(left, allocation.bytes);
+  }
+  if (free_bytes != nullptr) *free_bytes = left;
+  if (total_bytes != nullptr) *total_bytes = kMemoryBytes;
+}
+
 void host_allocate(void** data, size_t bytes) {
   void*& result = required(data);
   result = allocate(bytes, true);
@@ -125,19 +139,23 @@ void host_allocate_with_flags(void** data, size_t bytes, unsigned /*flags*/) {
 void host_free(void* data) { release(address_of(data), true); }
 
 void copy_to_device(CUdeviceptr to, const void* from, size_t bytes) {
-  upload(to, from, bytes, nullptr, Wait::kYes);
+  copy(to, address_of(from), bytes, Direction::kToDevice, nullptr, Wait::kYes);
 }
 
 void copy_to_device_async(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-  upload(to, from, bytes, stream, Wait::kNo);
+  copy(to, address_of(from), bytes, Direction::kToDevice, stream, Wait::kNo);
 }
 
 void copy_to_host(void* to, CUdeviceptr from, size_t bytes) {
-  download(to, from, bytes, nullptr, Wait::kYes);
+  copy(address_of(to), from, bytes, Direction::kToHost, nullptr, Wait::kYes);
 }
 
 void copy_to_host_async(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
-  download(to, from, bytes, stream, Wait::kNo);
+  copy(address_of(to), from, bytes, Direction::kToHost, stream, Wait::kNo);
+}
+
+void copy_on_device_async(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  copy(to, from, bytes, Direction::kOnDevice, stream, Wait::kNo);
 }
 
 void fill_bytes(CUdeviceptr to, unsigned char value, size_t count) {

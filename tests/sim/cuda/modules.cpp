@@ -36,6 +36,7 @@ T& find_by_name(const std::vector<T*>& candidates, const char* name) {
 
 Function& create_function(KernelCode code, Context& context) {
   Function& function = driver().functions.create();
+  function.id = next_id();
   function.code = std::move(code);
   function.context = &context.root();
   return function;
@@ -76,6 +77,8 @@ Function& function_in(Context& context, CUfunction handle) {
   require(function.context == &context.root(), CUDA_ERROR_INVALID_HANDLE);
   return function;
 }
+
+bool is_loaded(const KernelCall& call) { return call.function->id == call.function_id; }
 
 bool load_lazily(Lock& lock, Function& function) {
   if (function.loaded) return false;

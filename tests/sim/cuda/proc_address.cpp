@@ -1,18 +1,21 @@
+#include <algorithm>
 #include <tuple>
 
 #include "api.h"
+#include "controls.h"
 #include "entry_points.h"
 #include "failure.h"
 
 namespace gtime::sim {
 
-void get_driver_version(int* version) { required(version) = driver_version(); }
+void get_driver_version(int* version) { required(version) = controls().reported_version; }
 
 CUresult get_proc_address(const char* name, void** function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
   if (name == nullptr || function == nullptr) return CUDA_ERROR_INVALID_VALUE;
   *function = nullptr;
-  if (version > driver_version() || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
+  if (version > std::max(driver_version(), controls().reported_version) ||
+      flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;

@@ -1,8 +1,10 @@
 #include "ptx.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "failure.h"
+#include "mix.h"
 
 namespace gtime::sim {
 namespace {
@@ -57,6 +59,34 @@ bool is_64_bit_integer(std::string_view parameter) {
                                        contains(parameter, ".b64"));
 }
 
+// The first number that directly follows the prefix, or the fallback.
+size_t number_after(std::string_view text, std::string_view prefix, size_t fallback) {
+  for (size_t at = text.find(prefix); at != kNone; at = text.find(prefix, at + 1)) {
+    size_t number = 0;
+    std::from_chars(text.data() + at + prefix.size(), text.data() + text.size(), number);
+    if (number > 0) return number;
+  }
+  return fallback;
+}
+
+// Reads a list such as ".param .u64 a, .param .align 8 .b8 b[24]".
+std::vector<KernelParameter> lay_out(std::string_view list) {
+  std::vector<KernelParameter> parameters;
+  for (size_t end = 0; contains(list, ".param");) {
+    const std::string_view text = take(list, std::min(list.find(',', 1), list.size()));
+    size_t bits = 8;
+    for (const char* kind : {".u", ".s", ".b", ".f"}) bits = number_after(text, kind, bits);
+    const size_t element_bytes = (bits + 7) / 8;
+    // A pointer's alignment is that of what it points to.
+    const size_t alignment =
+        contains(text, ".ptr") ? element_bytes : number_after(text, ".align ", element_bytes);
+    const size_t offset = (end + alignment - 1) / alignment * alignment;
+    parameters.push_back({offset, element_bytes * number_after(text, "[", 1)});
+    end = offset + parameters.back().bytes;
+  }
+  return parameters;
+}
+
 }  // namespace
 
 std::vector<KernelCode> parse_ptx(std::string_view text) {
@@ -72,12 +102,14 @@ std::vector<KernelCode> parse_ptx(std::string_view text) {
     skip_space(rest);
     if (rest.starts_with('(')) {
       const std::string_view parameters = take(rest, rest.find(')'));
-      kernel.has_parameters = contains(parameters, ".param");
+      kernel.parameters = lay_out(parameters);
       kernel.takes_duration = is_64_bit_integer(parameters.substr(0, parameters.find(',')));
     }
     const std::string_view directives = take(rest, rest.find_first_of("{;"));
     if (rest.starts_with(';') && !contains(directives, ".pragma")) continue;  // a declaration
-    kernel.traps = contains(take(rest, closing_brace(rest)), "trap;");
+    const std::string_view body = take(rest, closing_brace(rest));
+    kernel.traps = contains(body, "trap;");
+    kernel.mixes = kernel.parameters.size() == 4 && contains(body, kMixMarker);
     kernels.push_back(std::move(kernel));
   }
   return kernels;

@@ -29,11 +29,11 @@ int64_t work_start_ns(const Stream& stream, int64_t stamp_ns) {
 }
 
 int64_t run(const Work& work, Context& context, int64_t start_ns) {
-  if (work.move_data) work.move_data();
+  if (work.effect) work.effect({&context, start_ns, start_ns + work.duration_ns});
   if (work.traps) context.root().fault_ns = std::min(context.root().fault_ns, start_ns);
   if (Event* event = work.event != nullptr ? event_of(work) : nullptr) {
     if (work.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT) return std::max(start_ns, event->fire_ns);
-    event->fire_ns = start_ns + kGapBeforeEventNs;
+    event->fire_ns = start_ns;
     event->capture_id = 0;
     return event->fire_ns;
   }
@@ -56,6 +56,7 @@ int64_t submit(Stream& stream, const Work& work) {
     capture_work(stream, work);
     return 0;
   }
+  limit_pending_effects();
   // Stamped last, so that on an idle stream the whole call falls between a pair of events.
   const int64_t end_ns = run(work, *stream.context, work_start_ns(stream, now_ns()));
   enqueue(stream, end_ns, false);
@@ -64,8 +65,13 @@ int64_t submit(Stream& stream, const Work& work) {
 
 void finish(Lock& lock, Context& context, int64_t end_ns) {
   const int64_t fault_ns = context.root().fault_ns;
+  const bool has_effects = !driver().pending_effects.empty();
   lock.unlock();
   wait_until(std::min(end_ns, fault_ns));
+  if (has_effects) {
+    const Lock again = lock_driver();
+    apply_due_effects();
+  }
   require(end_ns < fault_ns, CUDA_ERROR_LAUNCH_FAILED);
 }
 

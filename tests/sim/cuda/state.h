@@ -13,6 +13,7 @@
 
 #include "clock.h"
 #include "costs.h"
+#include "graph_state.h"
 #include "pool.h"
 #include "ptx.h"
 #include "spin_lock.h"
@@ -34,7 +35,6 @@ constexpr size_t kMemoryBytes = size_t{80} << 30;
 constexpr int kHighestPriority = -5;
 
 struct Capture;
-struct Graph;
 struct Kernel;
 struct Stream;
 
@@ -79,7 +79,7 @@ struct Stream {
   std::array<int64_t, kQueueDepth> command_end_ns{};  // a ring of the latest commands
   size_t oldest_command = 0;
   Capture* capture = nullptr;
-  std::vector<size_t> frontier;  // the captured nodes that the next one depends on
+  std::vector<Node*> frontier;  // the captured nodes that the next one depends on
 };
 
 struct Event {
@@ -88,16 +88,11 @@ struct Event {
   bool timed = true;
   int64_t fire_ns = 0;      // 0 until recorded
   uint64_t capture_id = 0;  // set if it was last recorded in a capture
-  std::vector<size_t> frontier;
-};
-
-struct Dimensions {
-  unsigned x = 0;
-  unsigned y = 0;
-  unsigned z = 0;
+  std::vector<Node*> frontier;
 };
 
 struct Function {
+  uint64_t id = 0;
   KernelCode code;
   Context* context = nullptr;
   Kernel* kernel = nullptr;  // null if it came from a module
@@ -123,33 +118,6 @@ struct Library {
   std::vector<Kernel*> kernels;
 };
 
-// One command, on a stream or in a graph.
-struct Work {
-  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
-  int64_t duration_ns = 0;
-  bool traps = false;
-  CUevent event = nullptr;
-  uint64_t event_id = 0;
-  std::function<void()> move_data = nullptr;
-};
-
-struct Node {
-  Graph* graph = nullptr;
-  size_t index = 0;
-  Work work;
-  std::vector<size_t> dependencies;  // always earlier nodes
-};
-
-struct Graph {
-  std::vector<Node*> nodes;
-};
-
-struct GraphExec {
-  std::vector<Node> nodes;
-  std::vector<int64_t> node_end_ns;
-  int64_t done_ns = 0;
-};
-
 struct Capture {
   uint64_t id = 0;
   uint64_t thread_id = 0;
@@ -165,6 +133,11 @@ struct Allocation {
   size_t bytes = 0;
   Context* context = nullptr;
   bool on_host = false;
+};
+
+struct PendingEffect {
+  Context* context = nullptr;
+  std::function<void()> action;
 };
 
 struct Driver {
@@ -184,6 +157,7 @@ struct Driver {
   Pool<GraphExec, CUgraphExec> execs;
   std::list<Capture> captures;
   std::map<CUdeviceptr, Allocation> allocations;
+  std::multimap<int64_t, PendingEffect> pending_effects;  // by device time, then by arrival
 };
 
 // Has no destructor, so that it still works in a thread's exit handlers.

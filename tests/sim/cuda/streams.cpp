@@ -81,6 +81,7 @@ CUresult stream_query(CUstream handle) {
   const Lock lock = lock_driver();
   // Read first, so that a fault just before the end cannot pass for success.
   const int64_t time_ns = now_ns();
+  apply_due_effects();
   return drained_ns(stream_to_wait_for(handle)) <= time_ns ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 

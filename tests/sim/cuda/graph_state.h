@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+// Commands, and the graphs that are made of them. The rules of state.h hold here too.
+namespace gtime::sim {
+
+struct Context;
+struct Function;
+struct Graph;
+struct Node;
+
+struct Dimensions {
+  unsigned x = 0;
+  unsigned y = 0;
+  unsigned z = 0;
+};
+
+// What a graph remembers of a launch.
+struct KernelCall {
+  Function* function = nullptr;
+  uint64_t function_id = 0;
+  Dimensions grid;
+  Dimensions block;
+  unsigned shared_bytes = 0;
+  std::vector<std::byte> argument_bytes;
+  std::vector<void*> arguments;  // into argument_bytes
+};
+
+// They outlast a change of the kernel's parameters.
+struct KernelAttributes {
+  bool cooperative = false;
+  bool device_updatable = false;
+  int priority = 0;
+};
+
+struct Execution {
+  Context* context = nullptr;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+};
+
+// Schedules the reads and writes of one execution of a command.
+using Effect = std::function<void(const Execution&)>;
+
+// One command, on a stream or in a graph.
+struct Work {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
+  int64_t duration_ns = 0;
+  bool traps = false;
+  CUevent event = nullptr;
+  uint64_t event_id = 0;
+  Effect effect = nullptr;
+  bool reads_host = false;
+  bool writes_host = false;
+  std::shared_ptr<KernelCall> call = nullptr;  // only in a graph
+  size_t chosen_body = 0;                      // the one that runs, if there is such a body
+};
+
+struct Edge {
+  Node* node = nullptr;  // the far end
+  CUgraphEdgeData data{};
+};
+
+struct Node {
+  uint64_t id = 0;
+  uint64_t original_id = 0;  // of the node that it was cloned from
+  Graph* graph = nullptr;
+  size_t index = 0;
+  Work work;
+  KernelAttributes attributes;
+  std::vector<Graph*> bodies;  // a child graph, or a conditional node's branches
+  std::vector<CUgraph> branch_handles;
+  std::vector<Edge> dependencies;
+  std::vector<Edge> dependents;
+};
+
+struct Graph {
+  uint64_t id = 0;
+  bool is_body = false;
+  std::vector<Node*> nodes;  // in insertion order, which need not be a topological one
+  std::unordered_map<uint64_t, Node*> clone_of;
+  std::vector<unsigned> conditions;  // a conditional handle is an index here, plus one
+};
+
+struct Plan;
+
+// A node as it was instantiated or last updated.
+struct Step {
+  Node* node = nullptr;  // may be dead by now
+  uint64_t node_id = 0;
+  Work work;
+  KernelAttributes attributes;
+  bool enabled = true;
+  std::vector<Plan> bodies;
+  std::vector<size_t> dependencies;
+  std::vector<size_t> dependents;
+  bool is_event_leaf = false;
+  bool has_event_leaf = false;
+  int64_t end_ns = 0;  // in the latest launch
+};
+
+struct Plan {
+  std::vector<Step> steps;  // in the order of the graph's nodes
+  std::vector<size_t> run_order;
+};
+
+struct GraphExec {
+  uint64_t graph_id = 0;
+  Plan plan;
+  std::unordered_map<uint64_t, Step*> step_of_node;
+  int64_t event_nodes = 0;
+  int64_t done_ns = 0;
+};
+
+}  // namespace gtime::sim
