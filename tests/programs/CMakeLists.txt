@@ -58,6 +58,7 @@ gtime_test_program(driverless SOURCES driverless.cpp LINKS e2e_main)
 gtime_test_library(plugin e2e_gpu)
 gtime_test_library(forwarder)
 
+add_subdirectory(graphs)
 add_subdirectory(hip7)
 if(GTIME_ROCM_RELEASES)
   add_subdirectory(hip)

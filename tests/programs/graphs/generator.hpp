@@ -1,0 +1,57 @@
+#pragma once
+
+// Random models that have no races, and random changes that add none.
+
+#include <cuda.h>
+
+#include <random>
+#include <vector>
+
+#include "model.hpp"
+
+namespace gtime::programs {
+
+// The standard distributions differ between libraries, and a seed must mean one thing.
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : engine_(seed) {}
+
+  uint64_t any() { return engine_(); }
+  size_t below(size_t limit) { return any() % limit; }
+  size_t between(size_t least, size_t most) { return least + below(most - least + 1); }
+  bool one_in(size_t count) { return below(count) == 0; }
+
+  template <class Range>
+  auto pick(const Range& choices) {
+    return choices[below(std::size(choices))];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+class Generator {
+ public:
+  Generator(Dice& dice, const std::vector<Kernel>& kernels, Cells& cells)
+      : dice_(dice), kernels_(kernels), cells_(cells) {}
+  Generator(const Generator&) = delete;
+  Generator& operator=(const Generator&) = delete;
+  ~Generator();
+
+  Model make_model(bool for_capture);
+  // Gives the operation new parameters, and some of those in its child.
+  void change(Operation& operation);
+  void change_some(Model& model);
+
+ private:
+  Model make_shape(const std::vector<CUgraphNodeType>& types, size_t most_nodes, int depth);
+  std::vector<size_t> choose_dependencies(size_t index, size_t branching);
+  CUevent make_event(bool recorded);
+
+  Dice& dice_;
+  const std::vector<Kernel>& kernels_;
+  Cells& cells_;
+  std::vector<CUevent> events_;
+};
+
+}  // namespace gtime::programs

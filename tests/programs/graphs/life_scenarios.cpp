@@ -1,0 +1,129 @@
+// Many graphs, many threads, and graphs that outlive what they use.
+
+#include <latch>
+#include <thread>
+
+#include "workbench.hpp"
+
+namespace gtime::programs {
+namespace {
+
+// GRAPHS lines of NODES launches of a, all instantiated first, then REPLAYS rounds of them.
+SCENARIO(many) {
+  Workbench bench;
+  Model model = bench.line_of(std::vector<std::string>(number_at(arguments, 1), "a"));
+  std::vector<CUgraphExec> executables(number_at(arguments, 0));
+  for (CUgraphExec& executable : executables) executable = instantiate_and_destroy(build(model));
+  for (int round = 0; round < number_at(arguments, 2); ++round) {
+    for (CUgraphExec executable : executables) bench.replay(executable, model, 1);
+  }
+  bench.finish();
+}
+
+// GRAPHS of a, b. Each is made, replayed 3 times and destroyed, with no wait until the end.
+SCENARIO(churn) {
+  Workbench bench;
+  for (int made = 0; made < number_at(arguments, 0); ++made) {
+    Model model = bench.line_of({"a", "b"});
+    CUgraphExec executable = instantiate_and_destroy(build(model));
+    bench.queue(executable, model, 3);
+    CHECK(cuGraphExecDestroy(executable));
+  }
+  bench.finish();
+}
+
+// 4 threads each replay a shared graph of a, b and their own graph of c, d, 25 times.
+SCENARIO(threads) {
+  constexpr int kThreads = 4;
+  constexpr int kReplaysEach = 25;
+  Workbench bench;
+  Model shared_model = bench.line_of({"a", "b"});
+  CUgraphExec shared = instantiate_and_destroy(build(shared_model));
+  std::vector<Model> own_models(kThreads);
+  for (Model& model : own_models) model = bench.separate_line_of({"c", "d"});
+
+  std::latch ready(kThreads);
+  const auto work = [&](Model* model) {
+    CHECK(cuCtxSetCurrent(bench.context()));
+    CUstream stream = create_stream();
+    CUgraphExec own = instantiate_and_destroy(build(*model));
+    ready.arrive_and_wait();
+    for (int done = 0; done < kReplaysEach; ++done) {
+      CHECK(cuGraphLaunch(shared, stream));
+      CHECK(cuGraphLaunch(own, stream));
+    }
+  };
+  std::vector<std::thread> workers;
+  workers.reserve(kThreads);
+  for (Model& model : own_models) workers.emplace_back(work, &model);
+  for (std::thread& worker : workers) worker.join();
+
+  bench.expect(shared_model, kThreads * kReplaysEach);
+  for (const Model& model : own_models) bench.expect(model, kReplaysEach);
+  bench.finish();
+}
+
+// [REPLAYS] of a, b, c (by default none), then 10 of a, c with b disabled and its module unloaded.
+SCENARIO(unload) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b", "c"});
+  CUgraphExec executable = instantiate(build(model));
+  bench.replay(executable, model, arguments.empty() ? 0 : number_at(arguments, 0));
+  model[1].enabled = false;
+  CHECK(cuGraphNodeSetEnabled(executable, model[1].node, 0));
+  CHECK(cuModuleUnload(model[1].kernel->module));
+  bench.replay(executable, model);
+  bench.finish();
+}
+
+// 20 replays of a, b, the last 10 pending as their context ends; then 10 of c, d in a new context.
+SCENARIO(context_end) {
+  Workbench doomed(create_context());
+  Model first = doomed.line_of({"a", "b"});
+  CUgraphExec executable = instantiate(build(first));
+  doomed.replay(executable, first);
+  doomed.check_results();
+  doomed.queue(executable, first, kPhaseReplays);
+  CHECK(cuCtxDestroy(doomed.context()));
+  doomed.print_executions();
+
+  Workbench bench(create_context());
+  Model second = bench.line_of({"c", "d"});
+  bench.replay(instantiate(build(second)), second);
+  bench.finish();
+}
+
+// 20 replays of a, b, 5 ms apart, while another thread captures c; then one replay of that capture.
+SCENARIO(beside_capture) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b"});
+  CUgraphExec executable = instantiate_and_destroy(build(model));
+  const Model captured_model = bench.line_of({"c"});
+  CUgraph captured = nullptr;
+
+  std::latch opened(1);
+  std::latch replayed(1);
+  std::thread capturer([&] {
+    CHECK(cuCtxSetCurrent(bench.context()));
+    CUstream stream = create_stream();
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    enqueue(captured_model.front(), stream);
+    opened.count_down();
+    replayed.wait();
+    CHECK(cuStreamEndCapture(stream, &captured));
+  });
+  opened.wait();
+  // Waiting on the stream would spoil the capture.
+  for (int done = 0; done < 2 * kPhaseReplays; ++done) {
+    bench.queue(executable, model, 1);
+    sleep_ms(5);
+  }
+  replayed.count_down();
+  capturer.join();
+
+  bench.replay(instantiate_and_destroy(captured), captured_model, 1);
+  bench.finish();
+}
+
+}  // namespace
+}  // namespace gtime::programs

@@ -1,0 +1,163 @@
+// Graphs of each shape, and updates to them. workbench.cpp has each kernel's length.
+
+#include <dlfcn.h>
+
+#include "sim/cuda/future_call.h"
+#include "workbench.hpp"
+
+namespace gtime::programs {
+namespace {
+
+constexpr int kDirectLaunches = 5;
+
+Operation child_of(Model model) {
+  return {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = std::move(model)};
+}
+
+// Keeps the operation's place in its graph.
+void replace(Operation& operation, Operation other) {
+  other.node = operation.node;
+  other.dependencies = operation.dependencies;
+  operation = std::move(other);
+}
+
+void update_whole(CUgraphExec executable, CUgraph graph) {
+  CUgraphExecUpdateResultInfo outcome{};
+  CHECK(cuGraphExecUpdate(executable, graph, &outcome));
+  CHECK(cuGraphDestroy(graph));
+}
+
+void run_chain(int replays, void (Workbench::*play)(CUgraphExec, const Model&, int)) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b", "b", "c"});
+  CUgraphExec executable = instantiate_and_destroy(capture(model));
+  for (int done = 0; done < kDirectLaunches; ++done) bench.launch(bench.kernel("a"));
+  (bench.*play)(executable, model, replays);
+  bench.finish();
+}
+
+// 5 direct launches of a, then REPLAYS of a, b, b, c with a wait after each.
+SCENARIO(chain) { run_chain(number_at(arguments, 0), &Workbench::replay); }
+
+// 5 direct launches of a, then REPLAYS of a, b, b, c with no wait until the end.
+SCENARIO(queued) { run_chain(number_at(arguments, 0), &Workbench::queue); }
+
+// REPLAYS of head, then branch_0 to branch_3 side by side and three times each, then tail.
+SCENARIO(branches) {
+  Workbench bench;
+  Model model{bench.kernel("head")};
+  Operation tail = bench.kernel("tail");
+  for (const std::string name : {"branch_0", "branch_1", "branch_2", "branch_3"}) {
+    size_t previous = 0;
+    for (Operation& operation : bench.separate_line_of({name, name, name})) {
+      operation.source = model.front().target;
+      operation.dependencies = {previous};
+      previous = model.size();
+      model.push_back(operation);
+    }
+    tail.dependencies.push_back(previous);
+  }
+  tail.source = model.back().target;
+  model.push_back(tail);
+  bench.replay(instantiate_and_destroy(capture(model)), model, number_at(arguments, 0));
+  bench.finish();
+}
+
+// REPLAYS of a, [b, [c, c], b], d, where brackets stand for a child graph.
+SCENARIO(children) {
+  Workbench bench;
+  const Operation inner = child_of(bench.line_of({"c", "c"}));
+  const Operation outer = child_of(in_line({bench.kernel("b"), inner, bench.kernel("b")}));
+  Model model = in_line({bench.kernel("a"), outer, bench.kernel("d")});
+  bench.replay(instantiate_and_destroy(build(model)), model, number_at(arguments, 0));
+  bench.finish();
+}
+
+// REPLAYS of a, a memset of 16 MiB, b, a memcpy of 16 MiB, c.
+SCENARIO(copies) {
+  constexpr size_t kBytes = size_t{16} << 20;
+  Workbench bench;
+  Cell* filled = bench.cells().take_buffer(kBytes);
+  Cell* copied = bench.cells().take_buffer(kBytes);
+  Model model = in_line(
+      {bench.kernel("a"),
+       {.type = CU_GRAPH_NODE_TYPE_MEMSET, .target = filled, .salt = 7, .bytes = kBytes},
+       bench.kernel("b"),
+       {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .target = copied, .source = filled, .bytes = kBytes},
+       bench.kernel("c")});
+  model[2].source = model[0].target;
+  model[2].target = filled;
+  model[4].source = copied;
+  bench.replay(instantiate_and_destroy(capture(model)), model, number_at(arguments, 0));
+  bench.finish();
+}
+
+// 10 replays each of: a b [c]; d b [c]; d [c]; d b [c]; d b [e]; a b [f]. Here d has 4 blocks.
+SCENARIO(updates) {
+  Workbench bench;
+  Model model = in_line({bench.kernel("a"), bench.kernel("b"), child_of(bench.line_of({"c"}))});
+  CUgraphExec executable = instantiate(build(model));
+  bench.replay(executable, model);
+
+  replace(model[0], bench.kernel("d"));
+  model[0].blocks = 4;
+  CHECK(set_in_executable(executable, model[0]));
+  bench.replay(executable, model);
+
+  for (const bool enabled : {false, true}) {
+    model[1].enabled = enabled;
+    CHECK(cuGraphNodeSetEnabled(executable, model[1].node, enabled ? 1 : 0));
+    bench.replay(executable, model);
+  }
+
+  model[2].child = bench.line_of({"e"});
+  CHECK(set_in_executable(executable, model[2]));
+  bench.replay(executable, model);
+
+  model = in_line({bench.kernel("a"), bench.kernel("b"), child_of(bench.line_of({"f"}))});
+  update_whole(executable, build(model));
+  bench.replay(executable, model);
+  bench.finish();
+}
+
+// REPLAYS, each after a whole update: a, b, c the first time, a, b, d the next, and so on in turn.
+SCENARIO(update_each) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b", "c"});
+  CUgraphExec executable = instantiate_and_destroy(capture(model));
+  for (int done = 0; done < number_at(arguments, 0); ++done) {
+    model = bench.line_of({"a", "b", done % 2 == 0 ? "c" : "d"});
+    update_whole(executable, capture(model));
+    bench.replay(executable, model, 1);
+  }
+  bench.finish();
+}
+
+// Its address is never taken, so that the program starts on a driver that lacks it.
+CUresult call_future_setter(const std::string& route, CUgraphExec executable, CUgraphNode node,
+                            const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  using Setter = PFN_cuGraphExecFutureNodeSetParams_v13000;
+  constexpr const char* kName = "cuGraphExecFutureNodeSetParams";
+  if (route == "linked") return cuGraphExecFutureNodeSetParams(executable, node, kernel);
+  if (route == "resolver") return resolve<Setter>(kName, 13000)(executable, node, kernel);
+  if (route != "dlsym") fail("the route is linked, dlsym or resolver");
+  void* setter = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kName);
+  if (setter == nullptr) return CUDA_ERROR_NOT_FOUND;
+  return reinterpret_cast<Setter>(setter)(executable, node, kernel);
+}
+
+// 10 replays of a, b and, after the simulator's made-up setter by ROUTE, 10 of a, c.
+SCENARIO(future_call) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b"});
+  CUgraphExec executable = instantiate(build(model));
+  bench.replay(executable, model);
+  replace(model[1], bench.kernel("c"));
+  const Parameters parameters(model[1]);
+  CHECK(call_future_setter(arguments.at(0), executable, model[1].node, &parameters.kernel));
+  bench.replay(executable, model);
+  bench.finish();
+}
+
+}  // namespace
+}  // namespace gtime::programs
