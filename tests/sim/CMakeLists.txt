@@ -60,6 +60,10 @@ if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
     conformance/capture_test.cpp
     conformance/context_test.cpp
     conformance/fixture.cpp
+    conformance/graph_fixture.cpp
+    conformance/graph_simulator_test.cpp
+    conformance/graph_test.cpp
+    conformance/graph_update_test.cpp
     conformance/launch_test.cpp
     conformance/simulator_test.cpp)
   target_compile_definitions(driver_conformance PRIVATE CUDA_ENABLE_DEPRECATED)

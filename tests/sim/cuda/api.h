@@ -77,6 +77,8 @@ void library_load_data(CUlibrary* handle, const void* image, CUjit_option* jit_o
 void library_unload(CUlibrary handle);
 void library_get_kernel(CUkernel* kernel, CUlibrary handle, const char* name);
 void kernel_get_function(CUfunction* function, CUkernel handle);
+void kernel_get_library(CUlibrary* library, CUkernel handle);
+void function_get_module(CUmodule* module, CUfunction handle);
 CUresult kernel_get_name(const char** name, CUkernel handle);
 CUresult function_get_name(const char** name, CUfunction handle);
 void function_load(CUfunction handle);
@@ -89,6 +91,7 @@ void stream_create_with_priority(CUstream* handle, unsigned flags, int priority)
 void stream_destroy(CUstream handle);
 CUresult stream_query(CUstream handle);
 void stream_synchronize(CUstream handle);
+void stream_wait_value(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags);
 void stream_get_context(CUstream handle, CUcontext* context);
 void stream_get_id(CUstream handle, unsigned long long* id);
 void stream_get_flags(CUstream handle, unsigned* flags);
@@ -139,6 +142,9 @@ void memory_get_info(size_t* free_bytes, size_t* total_bytes);
 void host_allocate(void** data, size_t bytes);
 void host_allocate_with_flags(void** data, size_t bytes, unsigned flags);
 void host_free(void* data);
+void host_register(void* data, size_t bytes, unsigned flags);
+void host_unregister(void* data);
+void host_get_device_address(CUdeviceptr* address, void* data, unsigned flags);
 void copy_to_device(CUdeviceptr to, const void* from, size_t bytes);
 void copy_to_device_async(CUdeviceptr to, const void* from, size_t bytes, CUstream stream);
 void copy_to_host(void* to, CUdeviceptr from, size_t bytes);

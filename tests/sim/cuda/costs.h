@@ -23,10 +23,9 @@ constexpr int64_t kGapBetweenKernelsNs = 730;
 constexpr int64_t kKernelLatencyNs = 1'000;
 constexpr int64_t kEventLatencyNs = kKernelLatencyNs + kRecordCallNs + kGapBeforeEventNs - 1'400;
 
-// Event-record nodes in a graph. A leaf holds up nothing but other event-record nodes.
-constexpr int64_t kEventLeafNs = 140;          // added to the kernel that it hangs off
-constexpr int64_t kEventNodeInLineNs = 2'200;  // before the work that waits for it
-constexpr int64_t kEventNodeCallNs = 1'300;    // host time in each launch of the graph
+// An event-record node in a graph. Two of them round a kernel read 3.2 us more than it.
+constexpr int64_t kEventNodeGapNs = 3'200;   // device time before the work that follows it
+constexpr int64_t kEventNodeCallNs = 3'000;  // host time in each launch of the graph
 
 constexpr int64_t kCopyBytesPerNs = 50;
 constexpr int64_t kHostFunctionNs = 10'000;  // not measured

@@ -20,6 +20,9 @@ void condition_create(CUgraphConditionalHandle* condition, CUgraph handle, CUcon
 void edges_add_v1(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to, size_t count);
 void edges_add(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
                const CUgraphEdgeData* data, size_t count);
+void edges_remove_v1(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to, size_t count);
+void edges_remove(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                  const CUgraphEdgeData* data, size_t count);
 void edges_get_v1(CUgraph handle, CUgraphNode* from, CUgraphNode* to, size_t* count);
 void edges_get(CUgraph handle, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
                size_t* count);
@@ -50,6 +53,7 @@ void graph_instantiate_v1(CUgraphExec* exec, CUgraph handle, CUgraphNode* error_
 void graph_instantiate_with_flags(CUgraphExec* exec, CUgraph handle, unsigned long long flags);
 void graph_instantiate(CUgraphExec* exec, CUgraph handle,
                        CUDA_GRAPH_INSTANTIATE_PARAMS* parameters);
+void exec_get_flags(CUgraphExec handle, cuuint64_t* flags);
 void exec_destroy(CUgraphExec handle);
 
 // graph_replays.cpp

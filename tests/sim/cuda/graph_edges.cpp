@@ -6,8 +6,16 @@
 namespace gtime::sim {
 namespace {
 
-bool is_plain(const CUgraphEdgeData& data) {
-  return data.from_port == 0 && data.to_port == 0 && data.type == CU_GRAPH_DEPENDENCY_TYPE_DEFAULT;
+bool same_data(const CUgraphEdgeData& one, const CUgraphEdgeData& other) {
+  return one.from_port == other.from_port && one.to_port == other.to_port && one.type == other.type;
+}
+
+bool is_plain(const CUgraphEdgeData& data) { return same_data(data, {}); }
+
+void erase_edge(std::vector<Edge>& edges, const Node& far_end, const CUgraphEdgeData& data) {
+  const auto edge = std::ranges::find(edges, &far_end, &Edge::node);
+  require(edge != edges.end() && same_data(edge->data, data));
+  edges.erase(edge);
 }
 
 void list_edges(const std::vector<Edge>& edges, CUgraphNode* nodes, CUgraphEdgeData* data,
@@ -58,6 +66,25 @@ void edges_add(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
     require(dependent.graph == &graph && &dependent != edge.node);
     check_new_edge(graph, edge, dependent.dependencies, dependent.work.type);
     connect(*edge.node, dependent, edge.data);
+  }
+}
+
+void edges_remove_v1(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to, size_t count) {
+  edges_remove(handle, from, to, nullptr, count);
+}
+
+void edges_remove(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                  const CUgraphEdgeData* data, size_t count) {
+  require(count == 0 || (from != nullptr && to != nullptr));
+  const Lock lock = lock_driver();
+  const Graph& graph = find_graph(handle);
+  for (size_t index = 0; index < count; ++index) {
+    const CUgraphEdgeData edge_data = data != nullptr ? data[index] : CUgraphEdgeData{};
+    Node& dependency = find_node(from[index]);
+    Node& dependent = find_node(to[index]);
+    require(dependent.graph == &graph);
+    erase_edge(dependency.dependents, dependent, edge_data);
+    erase_edge(dependent.dependencies, dependency, edge_data);
   }
 }
 

@@ -12,15 +12,6 @@ constexpr cuuint64_t kKnownInstantiateFlags =
     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD |
     CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
 
-bool records_event(const Node& node) { return node.work.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD; }
-
-// Leaves may be chained to each other.
-bool is_event_leaf(const Node& node) {
-  return records_event(node) && std::ranges::all_of(node.dependents, [](const Edge& next) {
-           return records_event(*next.node);
-         });
-}
-
 // Follows each branch to its end before it starts the next. Leaves out the steps of a cycle.
 std::vector<size_t> depth_first_order(const std::vector<Step>& steps) {
   std::vector<size_t> order;
@@ -92,9 +83,6 @@ Plan plan_of(const Graph& graph) {
     for (const Graph* body : node->bodies) step.bodies.push_back(plan_of(*body));
     for (const Edge& edge : node->dependencies) step.dependencies.push_back(edge.node->index);
     for (const Edge& edge : node->dependents) step.dependents.push_back(edge.node->index);
-    step.is_event_leaf = is_event_leaf(*node);
-    step.has_event_leaf = std::ranges::any_of(
-        node->dependents, [](const Edge& edge) { return is_event_leaf(*edge.node); });
   }
   plan.run_order = depth_first_order(plan.steps);
   return plan;
@@ -136,11 +124,17 @@ void graph_instantiate(CUgraphExec* exec, CUgraph handle,
 
   GraphExec& made = driver().execs.create();
   made.graph_id = graph.id;
+  made.flags = flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD};
   made.plan = std::move(plan);
   index_steps(made, made.plan);
   if (upload_stream != nullptr) upload_in(*upload_stream, made);
   parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
   result = driver().execs.handle(made);
+}
+
+void exec_get_flags(CUgraphExec handle, cuuint64_t* flags) {
+  const Lock lock = lock_driver();
+  required(flags) = find_exec(handle).flags;
 }
 
 // Launches that are queued carry on: their times and effects are already scheduled.

@@ -17,7 +17,7 @@ struct Replay {
     int64_t end_ns = start_ns;
     for (const size_t index : plan.run_order) {
       Step& step = plan.steps[index];
-      step.end_ns = play(plan, step, one_queue && !step.is_event_leaf ? end_ns : start_ns);
+      step.end_ns = play(plan, step, one_queue ? end_ns : start_ns);
       if (is_event_record(step)) event_times_ns.push_back(step.end_ns);
       end_ns = std::max(end_ns, step.end_ns);
     }
@@ -31,11 +31,7 @@ struct Replay {
       start_ns = std::max(start_ns, dependency.end_ns);
       follows_event = follows_event || is_event_record(dependency);
     }
-    if (follows_event && !is_event_record(step)) {
-      start_ns += kEventNodeInLineNs;
-    } else if (step.has_event_leaf && step.work.call != nullptr) {
-      start_ns += kEventLeafNs;
-    }
+    if (follows_event && !is_event_record(step)) start_ns += kEventNodeGapNs;
     if (step.work.chosen_body < step.bodies.size()) {
       return play(step.bodies[step.work.chosen_body], start_ns);
     }

@@ -101,8 +101,6 @@ struct Step {
   std::vector<Plan> bodies;
   std::vector<size_t> dependencies;
   std::vector<size_t> dependents;
-  bool is_event_leaf = false;
-  bool has_event_leaf = false;
   int64_t end_ns = 0;  // in the latest launch
 };
 
@@ -113,6 +111,7 @@ struct Plan {
 
 struct GraphExec {
   uint64_t graph_id = 0;
+  cuuint64_t flags = 0;
   Plan plan;
   std::unordered_map<uint64_t, Step*> step_of_node;
   int64_t event_nodes = 0;

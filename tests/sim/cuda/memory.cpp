@@ -35,7 +35,8 @@ void release(CUdeviceptr address, bool on_host) {
   if (address == 0) return;
   Lock lock = lock_driver();
   const auto found = driver().allocations.find(address);
-  require(found != driver().allocations.end() && found->second.on_host == on_host);
+  require(found != driver().allocations.end() && found->second.on_host == on_host &&
+          !found->second.registered);
   Context& context = *found->second.context;
   require_healthy(context);
   check_unsafe_call();
@@ -103,7 +104,7 @@ void free_memory_of(const Context& context) {
   std::erase_if(driver().allocations, [&](const auto& entry) {
     const Allocation& allocation = entry.second;
     if (allocation.context != &context) return false;
-    munmap(allocation.data, allocation.bytes);
+    if (!allocation.registered) munmap(allocation.data, allocation.bytes);
     return true;
   });
 }
@@ -137,6 +138,37 @@ void host_allocate_with_flags(void** data, size_t bytes, unsigned /*flags*/) {
 }
 
 void host_free(void* data) { release(address_of(data), true); }
+
+void host_register(void* data, size_t bytes, unsigned /*flags*/) {
+  require(data != nullptr && bytes > 0);
+  const Lock lock = lock_driver();
+  Context& context = current_context();
+  check_unsafe_call();
+  const CUdeviceptr start = address_of(data);
+  const auto next = driver().allocations.lower_bound(start);
+  require(
+      !is_allocated(start) && (next == driver().allocations.end() || next->first - start >= bytes),
+      CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+  driver().allocations[start] = {static_cast<std::byte*>(data), bytes, &context.root(), true, true};
+}
+
+void host_unregister(void* data) {
+  const Lock lock = lock_driver();
+  const auto found = driver().allocations.find(address_of(data));
+  require(found != driver().allocations.end() && found->second.registered,
+          CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+  check_unsafe_call();
+  apply_due_effects();
+  driver().allocations.erase(found);
+}
+
+void host_get_device_address(CUdeviceptr* address, void* data, unsigned flags) {
+  const Lock lock = lock_driver();
+  current_context();
+  const Allocation* allocation = allocation_at(address_of(data));
+  require(flags == 0 && allocation != nullptr && allocation->on_host);
+  required(address) = address_of(data);
+}
 
 void copy_to_device(CUdeviceptr to, const void* from, size_t bytes) {
   copy(to, address_of(from), bytes, Direction::kToDevice, nullptr, Wait::kYes);

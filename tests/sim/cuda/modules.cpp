@@ -52,6 +52,16 @@ Function& instance_in(Context& context, Kernel& kernel) {
   return function;
 }
 
+// Made on demand, so that a library takes no module handle until one is asked for.
+Module& module_for(Library& library, Context& context) {
+  Module* found = nullptr;
+  driver().modules.for_each([&](Module& module) {
+    if (module.library == &library && module.context == &context) found = &module;
+  });
+  if (found != nullptr) return *found;
+  return driver().modules.create() = {&context, &library};
+}
+
 // Backwards, so that the next load gets the same handles in the same order.
 void destroy_functions(const std::vector<Function*>& functions) {
   std::for_each(functions.rbegin(), functions.rend(),
@@ -111,6 +121,7 @@ void module_load_data(CUmodule* handle, const void* image) {
   module.context = &context.root();
   for (KernelCode& code : codes) {
     module.functions.push_back(&create_function(std::move(code), context));
+    module.functions.back()->module = &module;
   }
   result = driver().modules.handle(module);
 }
@@ -125,6 +136,7 @@ void module_unload(CUmodule handle) {
   const Lock lock = lock_driver();
   Module& module = driver().modules.get(handle);
   require_healthy(*module.context);
+  require(module.library == nullptr, CUDA_ERROR_NOT_PERMITTED);
   destroy_functions(module.functions);
   driver().modules.destroy(module);
 }
@@ -164,6 +176,7 @@ void library_load_data(CUlibrary* handle, const void* image, CUjit_option* /*jit
   for (KernelCode& code : codes) {
     Kernel& kernel = driver().kernels.create();
     kernel.code = std::move(code);
+    kernel.library = &library;
     library.kernels.push_back(&kernel);
   }
   result = driver().libraries.handle(library);
@@ -176,6 +189,7 @@ void library_unload(CUlibrary handle) {
     destroy_functions(kernel->functions);
     driver().kernels.destroy(*kernel);
   });
+  driver().modules.destroy_if([&](const Module& module) { return module.library == &library; });
   driver().libraries.destroy(library);
 }
 
@@ -190,6 +204,19 @@ void kernel_get_function(CUfunction* function, CUkernel handle) {
   Function& instance = instance_in(current_context(), driver().kernels.get(handle));
   required(function) = driver().functions.handle(instance);
   load_lazily(lock, instance);
+}
+
+void kernel_get_library(CUlibrary* library, CUkernel handle) {
+  const Lock lock = lock_driver();
+  required(library) = driver().libraries.handle(*driver().kernels.get(handle).library);
+}
+
+void function_get_module(CUmodule* module, CUfunction handle) {
+  const Lock lock = lock_driver();
+  const Function& function = driver().functions.get(handle);
+  required(module) = driver().modules.handle(
+      function.kernel != nullptr ? module_for(*function.kernel->library, *function.context)
+                                 : *function.module);
 }
 
 CUresult kernel_get_name(const char** name, CUkernel handle) {

@@ -36,6 +36,8 @@ constexpr int kHighestPriority = -5;
 
 struct Capture;
 struct Kernel;
+struct Library;
+struct Module;
 struct Stream;
 
 struct Context {
@@ -96,6 +98,7 @@ struct Function {
   KernelCode code;
   Context* context = nullptr;
   Kernel* kernel = nullptr;  // null if it came from a module
+  Module* module = nullptr;
   bool loaded = false;
   unsigned max_shared_bytes = kDefaultSharedBytes;
   // What cuLaunch and cuLaunchGrid use.
@@ -106,11 +109,13 @@ struct Function {
 
 struct Module {
   Context* context = nullptr;
+  Library* library = nullptr;  // if it stands for a library in its context
   std::vector<Function*> functions;
 };
 
 struct Kernel {
   KernelCode code;
+  Library* library = nullptr;
   std::vector<Function*> functions;  // one for each context that has used it
 };
 
@@ -133,6 +138,7 @@ struct Allocation {
   size_t bytes = 0;
   Context* context = nullptr;
   bool on_host = false;
+  bool registered = false;  // the program owns the pages
 };
 
 struct PendingEffect {

@@ -91,6 +91,15 @@ void stream_synchronize(CUstream handle) {
   finish(lock, *stream.context, drained_ns(stream));
 }
 
+// The wait is taken to be over at once: a command's end must be known when it is queued.
+void stream_wait_value(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned /*flags*/) {
+  Lock lock = lock_driver();
+  Stream& stream = stream_with_room(lock, handle);
+  check_not_capturing(stream);
+  require(address % sizeof value == 0 && find_range(address, sizeof value) != nullptr);
+  enqueue(stream, ready_ns(stream), stream.ends_in_event);
+}
+
 void stream_get_context(CUstream handle, CUcontext* context) {
   const Lock lock = lock_driver();
   required(context) = driver().contexts.handle(*find_stream(handle).context);
