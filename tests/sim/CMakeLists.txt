@@ -62,6 +62,7 @@ if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
     conformance/fixture.cpp
     conformance/graph_fixture.cpp
     conformance/graph_simulator_test.cpp
+    conformance/graph_support_test.cpp
     conformance/graph_test.cpp
     conformance/graph_update_test.cpp
     conformance/launch_test.cpp

@@ -60,6 +60,16 @@ TEST_F(GraphBuilding, AProgrammaticEdgeNeedsAQueryWithEdgeData) {
   EXPECT_EQ(
       resolve<PFN_cuGraphGetEdges_v10000>("cuGraphGetEdges", 10000)(graph, &from, &to, &count),
       CUDA_ERROR_LOSSY_QUERY);
+  EXPECT_NE(cuGraphRemoveDependencies(graph, &nodes[0], &nodes[1], nullptr, 1), CUDA_SUCCESS);
+  EXPECT_CU(cuGraphRemoveDependencies(graph, &nodes[0], &nodes[1], &edge, 1));
+}
+
+TEST_F(GraphBuilding, ARemovedEdgeCanBeTurnedRound) {
+  CUgraph graph = make_line({1, 2});
+  const Nodes nodes = nodes_of(graph);
+  EXPECT_CU(cuGraphRemoveDependencies(graph, &nodes[0], &nodes[1], nullptr, 1));
+  EXPECT_CU(cuGraphAddDependencies(graph, &nodes[1], &nodes[0], nullptr, 1));
+  EXPECT_EQ(result_of(instantiate(graph)), mixed({2, 1}));
 }
 
 TEST_F(GraphBuilding, ADestroyedNodeTakesItsEdges) {
