@@ -11,14 +11,19 @@ target_compile_options(gtime_loader PRIVATE -fno-sanitize=all -O2)
 gtime_folder(core OBJECT
   SOURCES accountant.cpp audit.cpp budget.cpp catalog.cpp context.cpp corrector.cpp crowding.cpp
           device_clock.cpp drainer.cpp event_pool.cpp launch_path.cpp ledger.cpp manners.cpp outbox.cpp
-          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp sampler.cpp session.cpp
-          site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
+          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp replay_reader.cpp sampler.cpp
+          session.cpp site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
   USES gtime_config gtime_record gtime_stats Threads::Threads)
+
+gtime_folder(graph OBJECT
+  SOURCES copy.cpp gate.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp tracked.cpp
+          twin.cpp updates.cpp
+  USES gtime_core)
 
 if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
-    SOURCES driver.cpp handle_names.cpp hooks.cpp
-    USES gtime_core gtime_loader deps::cuda_headers)
+    SOURCES driver.cpp graph_copier.cpp graph_reader.cpp handle_names.cpp hooks.cpp unknown_calls.cpp
+    USES gtime_core gtime_graph gtime_loader deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 endif()
@@ -26,7 +31,7 @@ endif()
 if(GTIME_HIP)
   gtime_folder(hip OBJECT
     SOURCES hooks.cpp last_error.cpp runtime.cpp stream_book.cpp
-    USES gtime_core gtime_hip_abi gtime_loader)
+    USES gtime_core gtime_graph gtime_hip_abi gtime_loader)
 endif()
 
 gtime_folder(process OBJECT
@@ -38,7 +43,7 @@ gtime_folder(process OBJECT
 function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
-  target_link_libraries(${target} PRIVATE gtime_core gtime_loader gtime_process)
+  target_link_libraries(${target} PRIVATE gtime_core gtime_graph gtime_loader gtime_process)
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})
       string(TOLOWER gtime_${vendor} objects)

@@ -12,7 +12,7 @@ gtime_folder(config STATIC
 
 gtime_folder(record STATIC
   SOURCES codec.cpp files.cpp frames.cpp host.cpp reader.cpp run_folder.cpp schema.cpp
-          timeline_writer.cpp totals_writer.cpp
+          timeline_writer.cpp totals_writer.cpp whole_reason.cpp
   USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 

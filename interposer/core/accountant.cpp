@@ -58,6 +58,9 @@ void Accountant::add(const ContextInfo& context, const Outcomes& outcomes) {
     meter_.add_lost_overlap(budget_->settle(expense));
     has_news_ = true;
   }
+  for (const Outcomes::Twin& twin : outcomes.twins) {
+    if (twin.is_budgeted) budget_->spend(twin.cost_ns);
+  }
 }
 
 bool Accountant::is_time_to_plan() const {

@@ -19,6 +19,7 @@ class Budget {
   void set_queues(uint32_t device, uint32_t queues) { devices_[device].set_queues(queues); }
   // Returns the part of the cost that is overlap, which the pair may have taken from other streams.
   int64_t settle(const Outcomes::Expense& expense);
+  void spend(int64_t ns) { sampler_.credit_ns -= ns; }
   // `counting_ns` is what the shim spent in that time on all launches, timed or not.
   void earn(int64_t active_ns, int64_t counting_ns);
 

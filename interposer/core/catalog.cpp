@@ -70,10 +70,11 @@ KernelState& Catalog::graph(WorkHandle handle, uint64_t context_serial) {
   const std::lock_guard lock(mutex_);
   Graph& graph = graphs_[handle];
   if (graph.state == nullptr) {
-    const bool fits = ++graphs_seen_ <= limits_.graphs;
+    const bool fits = ++graphs_seen_ <= limits_.graphs && rows_in_graphs_ < limits_.rows_in_graphs;
     if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
     const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
     graph = {&intern(WorkKind::graph, name, admits(name)), context_serial};
+    if (!fits && !graph.state->is_folded) graph.state->is_folded = true;
   }
   return *graph.state;
 }
@@ -102,9 +103,11 @@ uint32_t Catalog::stream(uint64_t lane, Stream stream) {
 }
 
 Row Catalog::row(Row row) {
-  const auto key = [&] { return RowKey(row.kernel, row.device, row.stream, row.shape); };
+  const auto key = [&] { return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph); };
   const std::lock_guard lock(mutex_);
-  if (rows_.size() >= limits_.rows && !rows_.contains(key())) {
+  const bool is_full = row.graph != 0 ? rows_in_graphs_ >= limits_.rows_in_graphs
+                                      : rows_.size() - rows_in_graphs_ >= limits_.rows;
+  if (is_full && !rows_.contains(key())) {
     warn_of_limit(
         "combinations of kernel, shape and stream",
         "the rest count for their kernel, but --by shape and --by stream show them as one");
@@ -114,6 +117,7 @@ Row Catalog::row(Row row) {
   const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
   row.id = entry->second;
   if (is_new) new_.rows.push_back(row);
+  if (is_new && row.graph != 0) ++rows_in_graphs_;
   return row;
 }
 

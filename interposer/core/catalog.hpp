@@ -17,6 +17,7 @@ namespace gtime {
 struct KernelState {
   uint32_t id = 0;
   bool admitted = true;               // by the name filter
+  bool is_folded = false;             // it stands for all the graphs past a limit
   std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
 };
 
@@ -30,6 +31,7 @@ class Catalog {
     size_t graphs = 4096;
     size_t streams = 16384;
     size_t rows = 16384;
+    size_t rows_in_graphs = 16384;
   };
 
   Catalog(const NameFilter& filter, Ledger& ledger, Limits limits)
@@ -56,7 +58,8 @@ class Catalog {
     KernelState* state = nullptr;
     uint64_t context_serial = 0;
   };
-  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape>;
+  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t>;
+  using StratumKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape>;
 
   bool admits(const std::string& mangled) const;
   KernelState& intern(WorkKind kind, std::string name, bool admitted);
@@ -75,7 +78,8 @@ class Catalog {
   size_t graphs_seen_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
   std::map<RowKey, uint32_t> rows_;
-  std::map<RowKey, Stratum> strata_;
+  size_t rows_in_graphs_ = 0;
+  std::map<StratumKey, Stratum> strata_;
 };
 
 }  // namespace gtime

@@ -14,7 +14,8 @@ Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo contex
       info(std::move(context_info)),
       serial(++contexts_seen),
       pool(*this, pool_pairs),
-      reader(owner, pool, info) {}
+      reader(owner, pool, info),
+      replays(owner, handle, info.fit) {}
 
 std::shared_ptr<Context> Contexts::find_locked(ContextHandle handle) const {
   for (const auto& context : contexts_) {

@@ -7,6 +7,7 @@
 
 #include "core/event_pool.hpp"
 #include "core/pair_reader.hpp"
+#include "core/replay_reader.hpp"
 #include "core/stream_turn.hpp"
 #include "core/vendor.hpp"
 
@@ -18,6 +19,9 @@ class Context {
   Context(Vendor& owner, ContextHandle context_handle, ContextInfo context_info,
           uint32_t pool_pairs);
 
+  // Under the drainer's lock.
+  bool is_idle() const { return reader.is_idle() && replays.is_idle(); }
+
   Vendor& vendor;
   const ContextHandle handle;
   const ContextInfo info;
@@ -25,7 +29,9 @@ class Context {
   EventPool pool;
   StreamTurn turn{StreamTurn::Patience::once};  // for the streams that share an order
   PairReader reader;                            // under the drainer's lock
-  std::atomic<uint32_t> streams = 0;            // that have been launched on
+  ReplayReader replays;
+  std::atomic<std::atomic<uint32_t>*> gate_word = nullptr;  // in memory that the GPU can read
+  std::atomic<uint32_t> streams = 0;                        // that have been launched on
   std::atomic<uint32_t> newest_stream = 0;
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 };

@@ -43,6 +43,8 @@ class Corrector {
   // What a pair adds to the time of a busy stream.
   int64_t stream_cost_ns() const { return empty_pairs_ns(fit_.stream_cost); }
   int64_t empty_pair_ns() const { return calibrator_.empty_pair_ns(); }
+  // Needs an earlier reading.
+  int64_t to_host_ns(int64_t device_ns) const { return clock_.to_host_ns(device_ns); }
 
  private:
   int64_t place_start(const Observation& pair);

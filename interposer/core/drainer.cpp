@@ -78,8 +78,10 @@ void Drainer::read(Context& context) {
   Outcomes outcomes;
   if (context.retired) {
     context.reader.abandon(Reason::context_destroyed, outcomes);
+    context.replays.abandon(Reason::context_destroyed, outcomes);
   } else {
     context.reader.poll(outcomes);
+    context.replays.poll(context.reader, outcomes);
   }
   if (!outcomes.timed.empty()) {
     ledger_.set_calibration(context.info.device.id, context.reader.calibration());
@@ -102,7 +104,7 @@ Worker::Rest Drainer::drain() {
   bool idle = true;
   for (const auto& context : contexts) {
     read(*context);
-    idle = idle && context->reader.is_idle();
+    idle = idle && context->is_idle();
   }
   Overhead overhead = accountant_.end_pass();
   overhead.leaves_out_overlap = warned_of_queues_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "core/vendor.hpp"
 
@@ -18,5 +19,14 @@ struct Launch {
 
 // Set while a thread is in a hook, so that entry points which call each other act once.
 inline constinit thread_local bool inside_hook = false;
+
+// Makes `call`, and hides from the shim any launch that it makes through another hook.
+template <class Call>
+auto call_unseen(const Call& call) {
+  const bool nested = std::exchange(inside_hook, true);
+  const auto result = call();
+  inside_hook = nested;
+  return result;
+}
 
 }  // namespace gtime

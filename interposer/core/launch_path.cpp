@@ -50,20 +50,24 @@ EventPair* grow_pool(Session& session, Context& context) {
   return batch;
 }
 
-// Applies --skip and --max-timed. The kernel's shared count stops moving once it is past both.
-std::optional<Reason> take_ordinal(KernelState& kernel, const Settings& settings, bool& taken) {
-  const uint64_t last_limit = settings.skip + settings.max_timed.value_or(0);
-  uint64_t ordinal = last_limit;
-  if (last_limit > 0 && kernel.ordinal.load(std::memory_order_relaxed) < last_limit) {
-    ordinal = kernel.ordinal.fetch_add(1, std::memory_order_relaxed);
-    taken = true;
-  }
-  if (ordinal < settings.skip) return Reason::warm_up;
-  if (settings.max_timed && ordinal >= last_limit) return Reason::max_timed;
-  return std::nullopt;
-}
-
 }  // namespace
+
+Site* look_up_site(Vendor& vendor, const Launch& launch) {
+  if (launch.work == nullptr) return nullptr;
+  const std::optional<uint64_t> calm = Generation::if_calm();
+  // First of all: during a capture, even asking for the stream's id would spoil it.
+  if (!vendor.runs_now(launch.stream)) return nullptr;
+  SiteCache* cache = this_threads_cache();
+  if (cache == nullptr) return nullptr;
+  Session& session = cache->session;
+  if (session.phase() == Session::Phase::exiting) session.resume_for_exit_handler();
+  const Session::Phase phase = session.phase();
+  if (phase == Session::Phase::off) return nullptr;
+  const std::optional<StreamKey> stream = vendor.identify(launch.stream);
+  Site* site = stream ? cache->find(vendor, launch, *stream) : nullptr;
+  if (site != nullptr && phase == Session::Phase::timing) site->confirmed = calm.value_or(0);
+  return site;
+}
 
 LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const Recollection& known) noexcept
     : vendor_(vendor), launch_(launch), generation_(known.generation), site_(known.site) {
@@ -97,29 +101,14 @@ bool LaunchScope::prepare(const Recollection& known) {
 }
 
 [[gnu::noinline]] bool LaunchScope::look_up() {
-  if (launch_.work == nullptr) return false;
-  const std::optional<uint64_t> calm = Generation::if_calm();
-  // First of all: during a capture, even asking for the stream's id would spoil it.
-  if (!vendor_.runs_now(launch_.stream)) return false;
-  cache_ = this_threads_cache();
-  if (cache_ == nullptr) return false;
-  Session& session = cache_->session;
-  if (session.phase() == Session::Phase::exiting) session.resume_for_exit_handler();
-  const Session::Phase phase = session.phase();
-  if (phase == Session::Phase::off) return false;
-  const std::optional<StreamKey> stream = vendor_.identify(launch_.stream);
-  site_ = stream ? cache_->find(vendor_, launch_, *stream) : nullptr;
-  if (site_ == nullptr) return false;
-  exiting_ = phase == Session::Phase::exiting;
-  if (!exiting_) site_->confirmed = calm.value_or(0);
-  return true;
+  site_ = look_up_site(vendor_, launch_);
+  cache_ = thread_cache;
+  if (site_ != nullptr) exiting_ = cache_->session.phase() != Session::Phase::timing;
+  return site_ != nullptr;
 }
 
 void LaunchScope::decide(uint32_t drawn_one_in) {
-  untimed_ = site_->excluded;
-  if (!untimed_ && site_->limited != nullptr) {
-    untimed_ = take_ordinal(*site_->limited, cache_->session.settings, took_ordinal_);
-  }
+  untimed_ = site_->filter(cache_->session.settings, took_ordinal_);
   if (!untimed_) untimed_ = launch_.untimeable;
   if (!untimed_ && exiting_) untimed_ = Reason::unfinished_at_exit;
   if (untimed_ || site_->stratum == nullptr) return;

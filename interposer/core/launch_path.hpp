@@ -12,6 +12,10 @@ namespace gtime {
 
 inline constinit thread_local SiteCache* thread_cache = nullptr;
 
+// Asks the driver about a launch. Null if it is not to be counted; otherwise the site is in
+// `thread_cache`.
+Site* look_up_site(Vendor& vendor, const Launch& launch);
+
 // What a launch's thread knew of it already.
 struct Recollection {
   Site* site = nullptr;

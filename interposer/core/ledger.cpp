@@ -21,13 +21,15 @@ void Ledger::add(const Outcomes& outcomes) {
   if (outcomes.timed.empty() && outcomes.lost.empty() && outcomes.loads.empty()) return;
   const uint64_t now_s = unix_now_ns() / 1'000'000'000;
   const std::lock_guard lock(mutex_);
-  for (const auto& [entry, weight] : outcomes.timed) {
+  for (const auto& [entry, weight, has_own_call] : outcomes.timed) {
     const auto duration_ns = static_cast<uint64_t>(entry.duration_ns);
     RowTotals& row = page_.totals[entry.row];
     row.times.add(duration_ns, weight);
     row.raw_times.add(entry.raw_ns, weight);
-    row.calls.add(std::max<int64_t>(0, entry.call_ns), weight);
-    row.delays.add(entry.start_ns - entry.call_start_ns, weight);
+    if (has_own_call) {
+      row.calls.add(std::max<int64_t>(0, entry.call_ns), weight);
+      row.delays.add(entry.start_ns - entry.call_start_ns, weight);
+    }
     row.activity.add({.start_s = now_s, .weight = weight, .sum_ns = weight * duration_ns});
     if (page_.timeline.size() < kMaxWaitingEntries) {
       page_.timeline.push_back(entry);
@@ -39,6 +41,12 @@ void Ledger::add(const Outcomes& outcomes) {
   for (const Outcomes::Load& load : outcomes.loads) {
     if (load.ns >= kLeastLoadNs) page_.totals[load.row].load_ns += load.ns;
   }
+  for (const Outcomes::Twin& twin : outcomes.twins) ++page_.totals[twin.row].instrumented;
+}
+
+void Ledger::set_whole_reason(uint32_t graph_row, WholeReason reason) {
+  const std::lock_guard lock(mutex_);
+  page_.totals[graph_row].whole_reason = key_of(reason);
 }
 
 void Ledger::set_calibration(uint32_t device, const Calibration& calibration) {

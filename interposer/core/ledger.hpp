@@ -6,6 +6,7 @@
 
 #include "core/outcomes.hpp"
 #include "record/schema.hpp"
+#include "record/whole_reason.hpp"
 
 namespace gtime {
 
@@ -23,6 +24,7 @@ class Ledger {
   };
 
   void add(const Outcomes& outcomes);
+  void set_whole_reason(uint32_t graph_row, WholeReason reason);
   void set_calibration(uint32_t device, const Calibration& calibration);
   void set_overhead(const Overhead& overhead);
   Page take();

@@ -9,11 +9,12 @@ namespace gtime {
 
 struct Stratum;
 
-// What became of the pairs that one poll took off their streams.
+// What became of the pairs and replays that one poll took off their streams.
 struct Outcomes {
   struct Timed {
     TimelineEntry entry;
     uint32_t weight = 1;
+    bool has_own_call = true;  // a graph's kernels share its launch call
   };
   struct Loss {
     uint32_t row = 0;
@@ -36,11 +37,20 @@ struct Outcomes {
     int64_t ended_ns = 0;
     std::optional<int64_t> duration_ns;
   };
+  // A replay of a graph's instrumented twin.
+  struct Twin {
+    uint32_t row = 0;
+    int64_t cost_ns = 0;
+    bool is_budgeted = false;
+    int64_t began_ns = 0;
+    int64_t ended_ns = 0;
+  };
 
   std::vector<Timed> timed;
   std::vector<Loss> lost;
   std::vector<Load> loads;
   std::vector<Expense> expenses;
+  std::vector<Twin> twins;
   std::optional<int64_t> pending_since_ns;  // of the oldest pair that has not finished
 };
 

@@ -35,6 +35,10 @@ void OverheadMeter::add(const Outcomes& outcomes, int64_t now_ns) {
     }
     worst_stream_cost_ns_ = std::max(worst_stream_cost_ns_, lane_cost_ns);
   }
+  for (const Outcomes::Twin& twin : outcomes.twins) {
+    note_span(twin.began_ns, twin.ended_ns);
+    host_cost_ns_ += twin.cost_ns;
+  }
   if (outcomes.pending_since_ns) note_span(*outcomes.pending_since_ns, now_ns);
 }
 

@@ -18,6 +18,16 @@ constexpr int64_t kLongestRecordCostNs = 15'000;
 
 }  // namespace
 
+Span read_span(Vendor& vendor, EventHandle start, EventHandle stop) {
+  // A query holds up the program's launches in the driver, and asking for a time does not.
+  Span span{.ns = vendor.elapsed_ns(start, stop)};
+  if (span.ns) return span;
+  span.asked_ns = monotonic_now_ns();
+  span.progress = vendor.query(stop);
+  if (span.progress == Progress::finished) span.ns = vendor.elapsed_ns(start, stop);
+  return span;
+}
+
 void PairReader::follow(EventPair* pair) {
   pair->next = nullptr;
   Lane& lane = lanes_[pair->lane];
@@ -41,20 +51,13 @@ void PairReader::poll(Outcomes& outcomes) {
 
 void PairReader::poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed) {
   while (EventPair* pair = lane.oldest) {
-    // A query holds up the program's launches in the driver, and asking for a time does not.
-    std::optional<int64_t> raw_ns = vendor_.elapsed_ns(pair->start, pair->stop);
-    Progress progress = Progress::finished;
-    if (!raw_ns) {
-      const int64_t asked_ns = monotonic_now_ns();
-      progress = vendor_.query(pair->stop);
-      if (progress == Progress::pending) {
-        lane.pending_ns = asked_ns;
-        note_busy(lane, *pair, asked_ns);
-        outcomes.pending_since_ns =
-            std::min(outcomes.pending_since_ns.value_or(asked_ns), pair->stamps.before_start);
-        return;
-      }
-      if (progress == Progress::finished) raw_ns = vendor_.elapsed_ns(pair->start, pair->stop);
+    const auto [progress, raw_ns, asked_ns] = read_span(vendor_, pair->start, pair->stop);
+    if (progress == Progress::pending) {
+      lane.pending_ns = asked_ns;
+      note_busy(lane, *pair, asked_ns);
+      outcomes.pending_since_ns =
+          std::min(outcomes.pending_since_ns.value_or(asked_ns), pair->stamps.before_start);
+      return;
     }
     lane.oldest = pair->next;
     if (pair->call_loads) outcomes.loads.push_back({pair->row, pair->stamps.call_ns()});
@@ -151,6 +154,13 @@ EventPair* PairReader::read(Lane& lane, EventPair* pair, std::optional<int64_t> 
   if (anchor_ != nullptr && *since_anchor_ns < kMaxAnchorAgeNs) return pair;
   anchor_device_ns_ = start_device_ns;
   return std::exchange(anchor_, pair);
+}
+
+std::optional<int64_t> PairReader::place(EventHandle fired) {
+  const std::optional<int64_t> since_anchor_ns =
+      anchor_ != nullptr ? vendor_.elapsed_ns(anchor_->start, fired) : std::nullopt;
+  if (!since_anchor_ns) return std::nullopt;
+  return corrector_.to_host_ns(anchor_device_ns_ + *since_anchor_ns);
 }
 
 void PairReader::abandon(Reason reason, Outcomes& outcomes) {

@@ -9,6 +9,13 @@
 
 namespace gtime {
 
+struct Span {
+  Progress progress = Progress::finished;
+  std::optional<int64_t> ns;
+  int64_t asked_ns = 0;  // if it is pending, a time at which it was
+};
+Span read_span(Vendor& vendor, EventHandle start, EventHandle stop);
+
 // Follows one context's pairs from their launch until they are back in its pool. It touches only
 // events, never streams, which the program may have destroyed. Not thread-safe.
 class PairReader {
@@ -26,6 +33,8 @@ class PairReader {
   void poll(Outcomes& outcomes);
   // Gives up on all pairs without touching their events.
   void abandon(Reason reason, Outcomes& outcomes);
+  // When an event fired, on the host's clock. Unknown until a pair has been read.
+  std::optional<int64_t> place(EventHandle fired);
 
   bool is_idle() const { return lanes_.empty(); }
   bool streams_share_queues() const { return queue_watch_.is_crowded(); }

@@ -75,28 +75,41 @@ std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch,
   const bool is_new_kernel = !kernels_.contains(launch.work);
   KernelState& kernel = find_kernel(vendor, launch, context);
 
+  Site site{.turn = stream->turn,
+            .lease = stream->lease,
+            .stream_key = key,
+            .lane = stream->lane,
+            .kernel = &kernel,
+            .stream = stream->id};
+  static_cast<Tally&>(site) =
+      tally_of(kernel, context.info.device, {.stream = stream->id, .shape = launch.shape});
+  site.call_loads = !site.excluded && launch.kind == WorkKind::kernel &&
+                    load(vendor, launch.work, context, site.row) && is_new_kernel;
+  return site;
+}
+
+Tally SiteCache::tally_in_graph(const Site& graph, KernelState& kernel, const Shape& shape) {
+  return tally_of(kernel, graph.lease->context->info.device,
+                  {.stream = graph.stream, .shape = shape, .graph = graph.kernel->id});
+}
+
+Tally SiteCache::tally_of(KernelState& kernel, const Device& device, Row row) {
   const Settings& settings = session.settings;
-  const std::optional<Reason> excluded = exclusion(kernel, context.info.device, settings);
-  const Row row = session.catalog.row({.kernel = kernel.id,
-                                       .device = context.info.device.id,
-                                       .stream = excluded ? 0 : stream->id,
-                                       .shape = excluded ? Shape{} : launch.shape});
-  Stratum* stratum = settings.samples() && !excluded
+  const std::optional<Reason> excluded = exclusion(kernel, device, settings);
+  row = session.catalog.row({.kernel = kernel.id,
+                             .device = device.id,
+                             .stream = excluded ? 0 : row.stream,
+                             .shape = excluded ? Shape{} : row.shape,
+                             .graph = row.graph});
+  // A graph's kernels are sampled together, a replay at a time.
+  Stratum* stratum = settings.samples() && !excluded && row.graph == 0
                          ? &session.catalog.stratum(row, settings.sample_one_in)
                          : nullptr;
-  const bool call_loads =
-      !excluded && launch.kind == WorkKind::kernel && load(vendor, launch.work, context, row.id);
-  return Site{.counter = &outbox.counter(row.id, row.stream, stratum),
-              .turn = stream->turn,
-              .stratum = stratum,
-              .limited = settings.skip > 0 || settings.max_timed ? &kernel : nullptr,
-              .excluded = excluded,
-              .call_loads = call_loads && is_new_kernel,
-              .lease = stream->lease,
-              .stream_key = key,
-              .lane = stream->lane,
-              .row = row.id,
-              .stream = stream->id};
+  return {.counter = &outbox.counter(row.id, row.stream, stratum),
+          .stratum = stratum,
+          .limited = settings.skip > 0 || settings.max_timed ? &kernel : nullptr,
+          .excluded = excluded,
+          .row = row.id};
 }
 
 // Otherwise the launch would load the code inside its bracket.

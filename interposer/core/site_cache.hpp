@@ -9,6 +9,7 @@
 
 #include "core/launch.hpp"
 #include "core/session.hpp"
+#include "core/tally.hpp"
 
 namespace gtime {
 
@@ -19,18 +20,14 @@ struct Lease {
 };
 
 // All that the launch path needs to know about a kernel with one shape on one stream.
-struct Site {
+struct Site : Tally {
   uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
-  LaunchCounter* counter = nullptr;
   StreamTurn* turn = nullptr;
-  Stratum* stratum = nullptr;      // null unless launches are sampled
-  KernelState* limited = nullptr;  // null unless --skip or --max-timed counts its launches
-  std::optional<Reason> excluded;
   bool call_loads = false;  // its next launch call may load the kernel's code
   Lease* lease = nullptr;
   StreamKey stream_key;
   uint64_t lane = 0;
-  uint32_t row = 0;
+  const KernelState* kernel = nullptr;
   uint32_t stream = 0;
 };
 
@@ -58,6 +55,9 @@ class SiteCache {
   }
   // Null if the driver does not know the stream.
   Site* find(Vendor& vendor, const Launch& launch, const StreamKey& stream);
+  // For a kernel within the graph that `graph` launches. It stays valid while the outbox is held.
+  Tally tally_in_graph(const Site& graph, KernelState& kernel, const Shape& shape);
+  bool uses_several_contexts() const { return leases_.size() > 1; }
 
   Session& session;
   Outbox& outbox;
@@ -111,6 +111,8 @@ class SiteCache {
   Entry* search(const Key& key);
   void forget(uint64_t epoch);
   std::optional<Site> describe(Vendor& vendor, const Launch& launch, const StreamKey& key);
+  // `row` gives the stream, the shape and the graph.
+  Tally tally_of(KernelState& kernel, const Device& device, Row row);
   // Returns whether the launch call may still have to load it.
   bool load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row);
   const KnownStream* find_stream(Vendor& vendor, StreamHandle handle, const StreamKey& key);

@@ -22,6 +22,19 @@ class alignas(64) StreamTurn {
     Place place = Place::intruder;
   };
 
+  // For a launch without a bracket, which must stay out of others'.
+  class Passage {
+   public:
+    explicit Passage(StreamTurn& turn) : turn_(turn), ticket_(turn.enter(Need::no_bracket)) {}
+    Passage(const Passage&) = delete;
+    Passage& operator=(const Passage&) = delete;
+    ~Passage() { turn_.leave(ticket_); }
+
+   private:
+    StreamTurn& turn_;
+    Ticket ticket_;
+  };
+
   StreamTurn() = default;
   explicit StreamTurn(Patience patience) : patience_(patience) {}
 

@@ -59,7 +59,7 @@ void settle_and_retire(const Selection& selection) {
   with_session([&](Session& session) {
     const Unobtrusive unobtrusive;
     const Contexts::List contexts = select(session, selection);
-    const auto is_idle = [](const auto& context) { return context->reader.is_idle(); };
+    const auto is_idle = [](const auto& context) { return context->is_idle(); };
     const Deadline deadline = std::chrono::steady_clock::now() + kPendingWorkWait;
     while (!contexts.empty()) {
       {

@@ -34,27 +34,16 @@ uint32_t hardware_queues() {
 
 }  // namespace
 
-// Makes a context current for a while, leaving the thread's context stack as it was.
-class Driver::CurrentContext {
- public:
-  CurrentContext(const Driver& driver, ContextHandle context) : api_(driver.api_) {
-    current_ = driver.current_context() == context;
-    pushed_ =
-        !current_ && api_.cuCtxPushCurrent_v2(static_cast<CUcontext>(context)) == CUDA_SUCCESS;
-  }
-  CurrentContext(const CurrentContext&) = delete;
-  CurrentContext& operator=(const CurrentContext&) = delete;
-  ~CurrentContext() {
-    CUcontext popped = nullptr;
-    if (pushed_) api_.cuCtxPopCurrent_v2(&popped);
-  }
-  explicit operator bool() const { return current_ || pushed_; }
+Driver::CurrentContext::CurrentContext(const Driver& driver, ContextHandle context)
+    : driver_(driver),
+      current_(driver.current_context() == context),
+      pushed_(!current_ &&
+              driver.api_.cuCtxPushCurrent_v2(static_cast<CUcontext>(context)) == CUDA_SUCCESS) {}
 
- private:
-  const Api& api_;
-  bool current_;
-  bool pushed_;
-};
+Driver::CurrentContext::~CurrentContext() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver_.api_.cuCtxPopCurrent_v2(&popped);
+}
 
 Driver::Driver(void* library) {
   const auto find = [&](const char* name) {
@@ -65,6 +54,15 @@ Driver::Driver(void* library) {
   GTIME_CUDA_REQUIRED(GTIME_FIND)
   GTIME_CUDA_OPTIONAL(GTIME_FIND)
   GTIME_CUDA_REQUIRED(GTIME_REQUIRE)
+#undef GTIME_FIND
+#undef GTIME_REQUIRE
+#define GTIME_FIND(name) \
+  graph_calls_.name = reinterpret_cast<decltype(graph_calls_.name)>(find(#name));
+#define GTIME_REQUIRE(name) graph_calls_.can_make_twins &= graph_calls_.name != nullptr;
+  GTIME_CUDA_FOR_TWINS(GTIME_FIND)
+  GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_FIND)
+  GTIME_FIND(cuKernelGetLibrary)
+  GTIME_CUDA_FOR_TWINS(GTIME_REQUIRE)
 #undef GTIME_FIND
 #undef GTIME_REQUIRE
   // The first ABI waits for the lock that launches take, and needs twenty times as long beside
@@ -138,8 +136,6 @@ Device Driver::describe_device(CUdevice device) const {
                                                                                         device);
   size_t memory_bytes = 0;
   api_.cuDeviceTotalMem_v2(&memory_bytes, device);
-  int version = 0;
-  api_.cuDriverGetVersion(&version);
 
   Device facts;
   facts.vendor = kCudaVendor;
@@ -151,7 +147,7 @@ Device Driver::describe_device(CUdevice device) const {
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   facts.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   facts.memory_bytes = memory_bytes;
-  facts.driver_version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  facts.driver_version = fmt::format("CUDA {}.{}", version() / 1000, version() % 1000 / 10);
   facts.simulated = simulated_;
   return facts;
 }
@@ -226,6 +222,12 @@ int Driver::relax_capture_rules() {
 void Driver::restore_capture_rules(int previous) {
   auto mode = static_cast<CUstreamCaptureMode>(previous);
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) api_.cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+int Driver::version() const {
+  int version = 0;
+  api_.cuDriverGetVersion(&version);
+  return version;
 }
 
 CUcontext Driver::context_of(CUgreenCtx green) const {

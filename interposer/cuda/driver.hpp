@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include "core/vendor.hpp"
+#include "cuda/graph_reader.hpp"
 #include "cuda/handle_names.hpp"
 #include "loader/routes.hpp"
 
@@ -32,6 +33,21 @@ class Driver final : public Vendor {
   static constexpr const char* kIncompleteWarning =
       "this CUDA driver lacks calls that timing needs; the program runs untimed";
 
+  // Makes a context current for a while, leaving the thread's context stack as it was.
+  class CurrentContext {
+   public:
+    CurrentContext(const Driver& driver, ContextHandle context);
+    CurrentContext(const CurrentContext&) = delete;
+    CurrentContext& operator=(const CurrentContext&) = delete;
+    ~CurrentContext();
+    explicit operator bool() const { return current_ || pushed_; }
+
+   private:
+    const Driver& driver_;
+    bool current_;
+    bool pushed_;
+  };
+
   explicit Driver(void* library);
   bool is_complete() const { return complete_; }
 
@@ -55,6 +71,8 @@ class Driver final : public Vendor {
   int relax_capture_rules() override;
   void restore_capture_rules(int previous) override;
 
+  Graphs& graphs() { return graphs_; }
+  int version() const;
   // Null if the handle is bad.
   CUcontext context_of(CUgreenCtx green) const;
   bool is_primary_active(CUdevice device) const;
@@ -68,7 +86,6 @@ class Driver final : public Vendor {
     GTIME_CUDA_OPTIONAL(GTIME_DECLARE)
 #undef GTIME_DECLARE
   };
-  class CurrentContext;
 
   Device describe_device(CUdevice device) const;
   bool ends_with_device(CUcontext context, CUstream stream, CUdevice device) const;
@@ -77,6 +94,8 @@ class Driver final : public Vendor {
   bool complete_ = true;
   bool simulated_ = false;
   HandleNames names_;
+  GraphCalls graph_calls_;
+  Graphs graphs_{*this, graph_calls_};
 };
 
 }  // namespace gtime::cuda

@@ -45,14 +45,6 @@ constexpr auto on_launch = [](auto real, CUfunction function, unsigned grid_x, u
   });
 };
 
-// CUlaunchConfig and CUDA_LAUNCH_PARAMS name these fields alike.
-template <class Parameters>
-Shape shape_of(const Parameters& p) {
-  return {{p.gridDimX, p.gridDimY, p.gridDimZ},
-          {p.blockDimX, p.blockDimY, p.blockDimZ},
-          p.sharedMemBytes};
-}
-
 inline bool is_programmatic(const CUlaunchConfig& config) {
   return config.attrs != nullptr &&
          std::any_of(config.attrs, config.attrs + config.numAttrs, [](const auto& attribute) {
@@ -74,14 +66,6 @@ constexpr auto on_launch_ex =
       };
       return time_launch(real.vendor(), describe, call);
     };
-
-template <NullStream Meaning>
-constexpr auto on_graph_launch = [](auto real, CUgraphExec graph, CUstream stream) {
-  const auto describe = [&] {
-    return launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {});
-  };
-  return time_launch(real.vendor(), describe, [&] { return real(graph, stream); });
-};
 
 // The launches of CUDA 3. Their block shape was set by an earlier call, and is not recorded.
 constexpr auto on_launch_grid = [](auto real, CUfunction function, auto... rest) {
@@ -133,6 +117,7 @@ constexpr auto on_kernel_get_function = [](auto real, CUfunction* function, CUke
 
 constexpr auto on_unload = [](auto real, auto owner) {
   forget_sites();
+  before_code_unload(owner);
   note_names(real, [&](auto& names) { names.remove_owner(owner); });
   return real(owner);
 };

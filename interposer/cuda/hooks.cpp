@@ -8,7 +8,9 @@
 #include <string_view>
 
 #include "core/manners.hpp"
+#include "cuda/graph_handlers.hpp"
 #include "cuda/handlers.hpp"
+#include "cuda/unknown_calls.hpp"
 #include "hooks/entries.hpp"
 
 // Each signature as (parameters), (arguments). The compiler checks the exports against cuda.h.
@@ -21,6 +23,11 @@
 #define GTIME_CAPTURE (CUstream s, CUstreamCaptureMode m), (s, m)
 #define GTIME_CAPTURE_TO_GRAPH (CUstream s, CUgraph g, const CUgraphNode* nodes, const CUgraphEdgeData* edges, size_t n, CUstreamCaptureMode m), (s, g, nodes, edges, n, m)
 #define GTIME_END_CAPTURE (CUstream s, CUgraph* g), (s, g)
+#define GTIME_INSTANTIATE (CUgraphExec* e, CUgraph g, CUgraphNode* n, char* log, size_t size), (e, g, n, log, size)
+#define GTIME_INSTANTIATE_WITH(Type) (CUgraphExec* e, CUgraph g, Type with), (e, g, with)
+#define GTIME_SET(Type) (CUgraphExec e, CUgraphNode n, Type value), (e, n, value)
+#define GTIME_SET_IN_CONTEXT(Type) (CUgraphExec e, CUgraphNode n, Type value, CUcontext c), (e, n, value, c)
+#define GTIME_LIKE(name) on_node_update<&GraphCalls::name>
 #define GTIME_ONE(Type) (Type handle), (handle)
 
 #define GTIME_CUDA_HOOKS(X) \
@@ -52,6 +59,31 @@
   X(cuStreamDestroy_v2,           on_stream_destroy,        GTIME_ONE(CUstream)) \
   X(cuModuleUnload,               on_unload,                GTIME_ONE(CUmodule)) \
   X(cuLibraryUnload,              on_unload,                GTIME_ONE(CUlibrary)) \
+  X(cuGraphInstantiate,                on_instantiate, GTIME_INSTANTIATE) \
+  X(cuGraphInstantiate_v2,             on_instantiate, GTIME_INSTANTIATE) \
+  X(cuGraphInstantiateWithFlags,       on_instantiate, GTIME_INSTANTIATE_WITH(unsigned long long)) \
+  X(cuGraphInstantiateWithParams,      on_instantiate, GTIME_INSTANTIATE_WITH(CUDA_GRAPH_INSTANTIATE_PARAMS*)) \
+  X(cuGraphInstantiateWithParams_ptsz, on_instantiate, GTIME_INSTANTIATE_WITH(CUDA_GRAPH_INSTANTIATE_PARAMS*)) \
+  X(cuGraphExecKernelNodeSetParams,     GTIME_LIKE(cuGraphKernelNodeSetParams),     GTIME_SET(const CUDA_KERNEL_NODE_PARAMS_v1*)) \
+  X(cuGraphExecKernelNodeSetParams_v2,  GTIME_LIKE(cuGraphKernelNodeSetParams_v2),  GTIME_SET(const CUDA_KERNEL_NODE_PARAMS_v2*)) \
+  X(cuGraphExecMemcpyNodeSetParams,     GTIME_LIKE(cuGraphMemcpyNodeSetParams),     GTIME_SET_IN_CONTEXT(const CUDA_MEMCPY3D*)) \
+  X(cuGraphExecMemsetNodeSetParams,     GTIME_LIKE(cuGraphMemsetNodeSetParams),     GTIME_SET_IN_CONTEXT(const CUDA_MEMSET_NODE_PARAMS*)) \
+  X(cuGraphExecHostNodeSetParams,       GTIME_LIKE(cuGraphHostNodeSetParams),       GTIME_SET(const CUDA_HOST_NODE_PARAMS*)) \
+  X(cuGraphExecEventRecordNodeSetEvent, GTIME_LIKE(cuGraphEventRecordNodeSetEvent), GTIME_SET(CUevent)) \
+  X(cuGraphExecEventWaitNodeSetEvent,   GTIME_LIKE(cuGraphEventWaitNodeSetEvent),   GTIME_SET(CUevent)) \
+  X(cuGraphExecBatchMemOpNodeSetParams, GTIME_LIKE(cuGraphBatchMemOpNodeSetParams), GTIME_SET(const CUDA_BATCH_MEM_OP_NODE_PARAMS*)) \
+  X(cuGraphExecExternalSemaphoresSignalNodeSetParams, GTIME_LIKE(cuGraphExternalSemaphoresSignalNodeSetParams), \
+    GTIME_SET(const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS*)) \
+  X(cuGraphExecExternalSemaphoresWaitNodeSetParams, GTIME_LIKE(cuGraphExternalSemaphoresWaitNodeSetParams), \
+    GTIME_SET(const CUDA_EXT_SEM_WAIT_NODE_PARAMS*)) \
+  X(cuGraphExecNodeSetParams,           on_any_node_update, GTIME_SET(CUgraphNodeParams*)) \
+  X(cuGraphExecChildGraphNodeSetParams, on_child_update,    GTIME_SET(CUgraph)) \
+  X(cuGraphNodeSetEnabled,              on_set_enabled,     GTIME_SET(unsigned)) \
+  X(cuGraphExecUpdate,    on_graph_update, \
+    (CUgraphExec e, CUgraph g, CUgraphNode* n, CUgraphExecUpdateResult* verdict), (e, g, n, verdict)) \
+  X(cuGraphExecUpdate_v2, on_graph_update, (CUgraphExec e, CUgraph g, CUgraphExecUpdateResultInfo* verdict), (e, g, verdict)) \
+  X(cuGraphUpload,      on_graph_upload<NullStream::legacy>,     GTIME_GRAPH_LAUNCH) \
+  X(cuGraphUpload_ptsz, on_graph_upload<NullStream::per_thread>, GTIME_GRAPH_LAUNCH) \
   X(cuGraphExecDestroy,           on_graph_destroy,         GTIME_ONE(CUgraphExec)) \
   X(cuCtxDestroy,                 on_context_destroy,       GTIME_ONE(CUcontext)) \
   X(cuCtxDestroy_v2,              on_context_destroy,       GTIME_ONE(CUcontext)) \
@@ -72,6 +104,14 @@
 namespace gtime::cuda {
 namespace {
 
+// The hooked functions that changed their signatures, and since which version they are the _v2.
+constexpr std::array<std::pair<std::string_view, int>, 4> kSecondForms = {{
+    {"cuGetProcAddress", 12000},
+    {"cuGraphExecKernelNodeSetParams", 12000},
+    {"cuGraphExecUpdate", 12000},
+    {"cuStreamBeginCapture", 10010},
+}};
+
 // The hook for the function that the driver gave for a base name, a version and flags.
 // `ask(version, flags)` puts the same question to the driver with other terms.
 template <class Ask>
@@ -89,12 +129,8 @@ template <class Ask>
     }
     return nullptr;
   }
-  // Of the hooked functions, only these changed their signatures with their versions.
-  if (std::string_view(base_name) == "cuGetProcAddress" && version >= 12000) {
-    return find_hook("cuGetProcAddress_v2");
-  }
-  if (std::string_view(base_name) == "cuStreamBeginCapture" && version >= 10010) {
-    hook = find_hook("cuStreamBeginCapture_v2");
+  for (const auto& [name, since] : kSecondForms) {
+    if (name == base_name && version >= since) hook = find_hook(fmt::format("{}_v2", name).c_str());
   }
   const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0 &&
                           ask(version, CU_GET_PROC_ADDRESS_LEGACY_STREAM) != function;
@@ -113,7 +149,13 @@ constexpr auto on_get_proc_address = [](auto real, const char* name, void** foun
     real(name, &other, other_version, other_flags, static_cast<decltype(status)>(nullptr)...);
     return other;
   };
-  if (Hook* hook = hook_for(name, *found, version, flags, ask)) *found = wrap(*hook, *found);
+  if (Hook* hook = hook_for(name, *found, version, flags, ask)) {
+    *found = wrap(*hook, *found);
+  } else if (may_change_graph(name)) {
+    *found = watch_unknown_graph_call(*found);
+  } else if (find_hook(name) != nullptr && std::string_view(name).starts_with("cuGraph")) {
+    note_unknown_graph_call();
+  }
   return result;
 };
 
@@ -130,7 +172,10 @@ constinit std::array<Hook, static_cast<size_t>(HookId::count)> hooks = {
 
 }  // namespace
 
-constinit HookList hook_list = {hooks.data(), hooks.size(), Driver::kLibrary};
+constinit HookList hook_list = {hooks.data(), hooks.size(), Driver::kLibrary, kGraphExecPrefix,
+                                [](const char* name) {
+                                  if (may_change_graph(name)) note_unknown_graph_call();
+                                }};
 
 }  // namespace gtime::cuda
 

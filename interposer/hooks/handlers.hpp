@@ -2,25 +2,17 @@
 
 // What every vendor's hooks do alike.
 
-#include <utility>
+#include <tuple>
 
 #include "core/generation.hpp"
 #include "core/launch_path.hpp"
 #include "core/teardown.hpp"
+#include "graph/updates.hpp"
 
 namespace gtime {
 
 // What the null stream means at an entry point.
 enum class NullStream { legacy, per_thread };
-
-// Makes `call`, and hides from the shim any launch that it makes through another hook.
-template <class Call>
-auto call_unseen(const Call& call) {
-  const bool nested = std::exchange(inside_hook, true);
-  const auto result = call();
-  inside_hook = nested;
-  return result;
-}
 
 // Counts a launch that has been made, and could not be timed for `reason`.
 template <class ConcreteVendor>
@@ -47,9 +39,35 @@ constexpr auto on_capture_end = [](auto real, auto... arguments) {
   return result;
 };
 
-constexpr auto on_graph_destroy = [](auto real, auto graph) {
-  before_graph_destroy(graph);
-  return real(graph);
+// Makes the real call and, if that succeeds, gives the vendor to `follow`.
+template <class Real, class Arguments, class Follow>
+auto call_and_follow(Real real, const Arguments& arguments, const Follow& follow) {
+  const auto result = call_unseen([&] { return std::apply(real, arguments); });
+  auto* vendor = result == 0 ? real.vendor() : nullptr;
+  if (vendor != nullptr) follow(*vendor);
+  return result;
+}
+
+constexpr auto on_set_enabled = [](auto real, auto exec, auto node, unsigned enabled) {
+  return call_and_follow(real, std::tuple(exec, node, enabled),
+                         [&](auto& /*vendor*/) { after_set_enabled(exec, node, enabled != 0); });
+};
+
+constexpr auto on_child_update = [](auto real, auto exec, auto node, auto child) {
+  return call_and_follow(real, std::tuple(exec, node, child),
+                         [&](auto& /*vendor*/) { after_child_update(exec, node, child); });
+};
+
+constexpr auto on_graph_update = [](auto real, auto exec, auto update, auto... verdict) {
+  return call_and_follow(real, std::tuple(exec, update, verdict...),
+                         [&](auto& /*vendor*/) { after_graph_update(exec, update); });
+};
+
+constexpr auto on_graph_destroy = [](auto real, auto exec) {
+  decltype(real(exec)) result{};
+  const auto destroy = [&] { return (result = call_unseen([&] { return real(exec); })) == 0; };
+  destroy_graph(exec, std::ref(destroy));
+  return result;
 };
 
 }  // namespace gtime

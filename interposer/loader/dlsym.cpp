@@ -35,7 +35,10 @@ bool would_find_only_shim(void* handle, const char* name, const void* caller) {
 extern "C" DlsymFunction gtime_route_dlsym(void* handle, const char* name, const void* caller) {
   const bool is_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
   if (is_library) rebind_before_lookup_in(handle);
-  if (find_hook(name) == nullptr) return next_dlsym();
+  if (find_hook(name) == nullptr) {
+    note_unhooked_lookup(name);
+    return next_dlsym();
+  }
   if (is_library) return look_up_and_wrap;
   return would_find_only_shim(handle, name, caller) ? look_up_past_shim : next_dlsym();
 }

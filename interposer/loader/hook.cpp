@@ -13,6 +13,11 @@ bool same_text(const char* a, const char* b) {
   return false;
 }
 
+bool starts_with(const char* text, const char* prefix) {
+  while (*prefix != '\0' && *prefix == *text++) ++prefix;
+  return *prefix == '\0';
+}
+
 }  // namespace
 
 Hook* find_hook(const char* name) {
@@ -22,6 +27,13 @@ Hook* find_hook(const char* name) {
     }
   }
   return nullptr;
+}
+
+void note_unhooked_lookup(const char* name) {
+  for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
+    const char* prefix = (*list)->watched_prefix;
+    if (prefix != nullptr && starts_with(name, prefix)) (*list)->on_watched_lookup(name);
+  }
 }
 
 void* wrap(Hook& hook, void* real) {

@@ -29,12 +29,16 @@ struct HookList {
   Hook* hooks;
   size_t size;
   VendorLibrary library;
+  // The vendor is told of each lookup of a name that starts so and has no hook.
+  const char* watched_prefix = nullptr;
+  void (*on_watched_lookup)(const char* name) = nullptr;
   Routes routes{};
 };
 // Null-terminated, and constant-initialised: dlsym can be called before any constructor.
 extern HookList* const kHookLists[];
 
 Hook* find_hook(const char* name);
+void note_unhooked_lookup(const char* name);
 
 // What to give the program in place of `real`. That is `real` itself if it is null or the shim's
 // own, or if every wrapper is taken.

@@ -26,6 +26,7 @@ struct Import {
   const char* name;
   bool is_weak;
   bool is_variable;
+  bool is_defined_here;
 };
 
 // Since the process began.
@@ -55,7 +56,7 @@ class LoadedObject {
         const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
         visit(Import{at<void*>(relocation.r_offset), names + symbol.st_name,
                      ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
-                     ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT});
+                     ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT, symbol.st_shndx != SHN_UNDEF});
       }
     }
   }

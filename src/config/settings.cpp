@@ -40,7 +40,8 @@ void parse_max_size(Settings& settings, std::string_view text) {
 void parse_by(Settings& settings, std::string_view text) {
   for (const std::string_view key : split(text, ", \n")) {
     // Rows are always split by kernel, so that key adds nothing.
-    const size_t choice = parse_choice(key, {"kernel", "shape", "stream", "device", "process"});
+    const size_t choice =
+        parse_choice(key, {"kernel", "shape", "stream", "device", "process", "graph"});
     if (choice > 0) settings.view.by.insert(static_cast<Dimension>(choice - 1));
   }
 }
@@ -55,69 +56,87 @@ void parse_top(Settings& settings, std::string_view text) {
   settings.view.top = rows == 0 ? SIZE_MAX : rows;
 }
 
-constexpr auto kSettings = std::to_array<Setting>({
-    {"include", Scope::measure, Form::list, "PATTERN", "",
-     "Time only kernels whose name matches; may be repeated",
-     [](Settings& s, std::string_view text) { add_patterns(s.names.include, text); }},
-    {"exclude", Scope::measure, Form::list, "PATTERN", "",
-     "Do not time kernels whose name matches; may be repeated",
-     [](Settings& s, std::string_view text) { add_patterns(s.names.exclude, text); }},
-    {"devices", Scope::measure, Form::list, "LIST", "", "Time only on these devices, such as 0,2-3",
-     [](Settings& s, std::string_view text) {
-       if (lowercase(text) != "all") s.devices = parse_devices(text);
-     }},
-    {"skip", Scope::measure, Form::value, "N", "0",
-     "Do not time the first N launches of each kernel",
-     [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
-    {"max-timed", Scope::measure, Form::value, "N", "", "Time at most N launches of each kernel",
-     [](Settings& s, std::string_view text) { s.max_timed = parse_count(text, 0, INT64_MAX); }},
-    {"max-overhead", Scope::measure, Form::value, "PERCENT", "",
-     "Count every launch, and time as many as this slowdown pays for, such as 1%",
-     [](Settings& s, std::string_view text) { s.max_overhead = parse_percent(text, 0.01, 100); }},
-    {"sample", Scope::measure, Form::value, "N", "1",
-     "Count every launch, and time one in N at random",
-     [](Settings& s, std::string_view text) {
-       s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMostOneIn));
-     }},
-    {"queues", Scope::measure, Form::value, "N", "",
-     "Give the program N hardware queues, up to 32 (sets CUDA_DEVICE_MAX_CONNECTIONS and "
-     "GPU_MAX_HW_QUEUES)",
-     [](Settings& s, std::string_view text) {
-       s.queues = static_cast<uint32_t>(parse_count(text, 1, kMostQueues));
-     }},
-    {"pool-size", Scope::measure, Form::value, "N", "16384",
-     "Most timed launches in flight in one context",
-     [](Settings& s, std::string_view text) {
-       s.pool_pairs = static_cast<uint32_t>(parse_count(text, 2, uint64_t{1} << 20));
-     }},
-    {"output", Scope::store, Form::value, "DIR", "",
-     "The run folder, by default PROGRAM-DATE-TIME.gtime; %h host, %p process, %j job",
-     [](Settings& s, std::string_view text) {
-       check_output_pattern(text);
-       s.output = text;
-     }},
-    {"overwrite", Scope::store, Form::toggle, "", "", "Replace a run that the folder already holds",
-     [](Settings& s, std::string_view text) { s.overwrite = parse_switch(text); }},
-    {"run-id", Scope::store, Form::value, "ID", "", "Commands with one id and folder share a run",
-     parse_run_id},
-    {"max-size", Scope::store, Form::value, "SIZE", "256MiB",
-     "Past this size the run's oldest timeline goes; totals stay", parse_max_size},
-    {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
-     [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
-    {"by", Scope::view, Form::list, "KEYS", "",
-     "Split each kernel's row by any of shape,stream,device,process", parse_by},
-    {"sort", Scope::view, Form::value, "KEY", "total",
-     "Sort by total, launches, mean, median, p99, min, max or name", parse_sort},
-    {"top", Scope::view, Form::value, "N", "",
-     "Show the first N rows, or all; by default a table has 20", parse_top},
-    {"full-names", Scope::view, Form::toggle, "", "", "Do not shorten kernel names",
-     [](Settings& s, std::string_view text) { s.view.full_names = parse_switch(text); }},
-    {"raw", Scope::view, Form::toggle, "", "", "Show what the events read, with nothing taken out",
-     [](Settings& s, std::string_view text) { s.view.raw = parse_switch(text); }},
-    {"latency", Scope::view, Form::toggle, "", "",
-     "Show each kernel's time in launch calls, delay to its start, and loading",
-     [](Settings& s, std::string_view text) { s.view.latency = parse_switch(text); }},
-});
+constexpr auto kSettings =
+    std::to_array<Setting>(
+        {
+            {"include", Scope::measure, Form::list, "PATTERN", "",
+             "Time only kernels whose name matches; may be repeated",
+             [](Settings& s, std::string_view text) { add_patterns(s.names.include, text); }},
+            {"exclude", Scope::measure, Form::list, "PATTERN", "",
+             "Do not time kernels whose name matches; may be repeated",
+             [](Settings& s, std::string_view text) { add_patterns(s.names.exclude, text); }},
+            {"devices", Scope::measure, Form::list, "LIST", "",
+             "Time only on these devices, such as 0,2-3",
+             [](Settings& s, std::string_view text) {
+               if (lowercase(text) != "all") s.devices = parse_devices(text);
+             }},
+            {"skip", Scope::measure, Form::value, "N", "0",
+             "Do not time the first N launches of each kernel",
+             [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
+            {"max-timed", Scope::measure, Form::value, "N", "",
+             "Time at most N launches of each kernel",
+             [](Settings& s, std::string_view text) {
+               s.max_timed = parse_count(text, 0, INT64_MAX);
+             }},
+            {"max-overhead", Scope::measure, Form::value, "PERCENT", "",
+             "Count every launch, and time as many as this slowdown pays for, such as 1%",
+             [](Settings& s, std::string_view text) {
+               s.max_overhead = parse_percent(text, 0.01, 100);
+             }},
+            {"sample", Scope::measure, Form::value, "N", "1",
+             "Count every launch, and time one in N at random",
+             [](Settings& s, std::string_view text) {
+               s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMostOneIn));
+             }},
+            {"graphs", Scope::measure, Form::value, "MODE", "sampled",
+             "Time a graph's kernels in sampled replays or in every one, or only the whole graph",
+             [](Settings& s, std::string_view text) {
+               s.graphs = static_cast<GraphMode>(parse_choice(text, {"sampled", "every", "whole"}));
+             }},
+            {"graph-memory", Scope::measure, Form::value, "SIZE", "512MiB",
+             "Most memory for the instrumented copies of a process's graphs",
+             [](Settings& s, std::string_view text) { s.graph_memory_bytes = parse_bytes(text); }},
+            {"queues", Scope::measure, Form::value, "N", "",
+             "Give the program N hardware queues, up to 32 (sets CUDA_DEVICE_MAX_CONNECTIONS and "
+             "GPU_MAX_HW_QUEUES)",
+             [](Settings& s, std::string_view text) {
+               s.queues = static_cast<uint32_t>(parse_count(text, 1, kMostQueues));
+             }},
+            {"pool-size", Scope::measure, Form::value, "N", "16384",
+             "Most timed launches in flight in one context",
+             [](Settings& s, std::string_view text) {
+               s.pool_pairs = static_cast<uint32_t>(parse_count(text, 2, uint64_t{1} << 20));
+             }},
+            {"output", Scope::store, Form::value, "DIR", "",
+             "The run folder, by default PROGRAM-DATE-TIME.gtime; %h host, %p process, %j job",
+             [](Settings& s, std::string_view text) {
+               check_output_pattern(text);
+               s.output = text;
+             }},
+            {"overwrite", Scope::store, Form::toggle, "", "",
+             "Replace a run that the folder already holds",
+             [](Settings& s, std::string_view text) { s.overwrite = parse_switch(text); }},
+            {"run-id", Scope::store, Form::value, "ID", "",
+             "Commands with one id and folder share a run", parse_run_id},
+            {"max-size", Scope::store, Form::value, "SIZE", "256MiB",
+             "Past this size the run's oldest timeline goes; totals stay", parse_max_size},
+            {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
+             [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
+            {"by", Scope::view, Form::list, "KEYS", "",
+             "Split each kernel's row by any of shape,stream,device,process,graph", parse_by},
+            {"sort", Scope::view, Form::value, "KEY", "total",
+             "Sort by total, launches, mean, median, p99, min, max or name", parse_sort},
+            {"top", Scope::view, Form::value, "N", "",
+             "Show the first N rows, or all; by default a table has 20", parse_top},
+            {"full-names", Scope::view, Form::toggle, "", "", "Do not shorten kernel names",
+             [](Settings& s, std::string_view text) { s.view.full_names = parse_switch(text); }},
+            {"raw", Scope::view, Form::toggle, "", "",
+             "Show what the events read, with nothing taken out",
+             [](Settings& s, std::string_view text) { s.view.raw = parse_switch(text); }},
+            {"latency", Scope::view, Form::toggle, "", "",
+             "Show each kernel's time in launch calls, delay to its start, and loading",
+             [](Settings& s, std::string_view text) { s.view.latency = parse_switch(text); }},
+        });
 
 void read_setting(const Setting& setting, const SettingTexts& flags, const char* const* environment,
                   Settings& settings) {

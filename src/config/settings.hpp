@@ -18,7 +18,8 @@ inline constexpr uint32_t kMostQueues = 32;
 inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
 inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
-enum class Dimension { shape, stream, device, process };
+enum class Dimension { shape, stream, device, process, graph };
+enum class GraphMode { sampled, every, whole };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };
 
 // How a run is shown.
@@ -39,6 +40,8 @@ struct Settings {
   std::optional<double> max_overhead;  // a fraction
   uint32_t sample_one_in = 1;
   std::optional<uint32_t> queues;
+  GraphMode graphs = GraphMode::sampled;
+  uint64_t graph_memory_bytes = 0;
 
   std::string output;
   std::string run_id;

@@ -47,7 +47,7 @@ auto fields(Device& r) {
 auto fields(Kernel& r) { return std::tie(r.id, r.kind, r.mangled); }
 auto fields(Stream& r) { return std::tie(r.id, r.device, r.kind, r.driver_id); }
 auto fields(Shape& r) { return std::tie(r.grid, r.block, r.shared_bytes); }
-auto fields(Row& r) { return std::tie(r.id, r.kernel, r.device, r.stream, r.shape); }
+auto fields(Row& r) { return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph); }
 auto fields(Definitions& r) { return std::tie(r.devices, r.kernels, r.streams, r.rows); }
 auto fields(Histogram::Bin& r) { return std::tie(r.index, r.weight); }
 auto fields(Distribution& r) {
@@ -61,7 +61,7 @@ auto fields(TimeSeries::Bucket& r) {
 }
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
-                  r.delays, r.load_ns, r.programmatic);
+                  r.delays, r.load_ns, r.programmatic, r.instrumented, r.whole_reason);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,

@@ -20,6 +20,7 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"abrupt_end", Fate::lost, "the process ended abruptly"},
     {"sampled_out", Fate::sampled_out, "sampled out", true},
     {"error_pending", Fate::lost, "timing it beside a capture could have hidden a HIP error"},
+    {"in_graph", Fate::excluded, "timed only as part of a graph"},
 }};
 
 uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
@@ -60,6 +61,8 @@ void RowTotals::merge(const RowTotals& other) {
   delays.merge(other.delays);
   load_ns += other.load_ns;
   programmatic += other.programmatic;
+  instrumented += other.instrumented;
+  if (!other.whole_reason.empty()) whole_reason = other.whole_reason;
 }
 
 }  // namespace gtime

@@ -33,11 +33,12 @@ enum class Reason : uint8_t {
   abrupt_end,
   sampled_out,
   error_pending,
+  in_graph,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::error_pending) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::in_graph) + 1;
 
 enum class Fate {
-  excluded,     // by the user's choice, and in no total
+  excluded,     // by the user's choice or because its graph has its time, and not estimated
   sampled_out,  // estimated
   lost,         // estimated, with a warning
 };
@@ -194,6 +195,7 @@ struct Row {
   uint32_t device = 0;
   uint32_t stream = 0;  // 0 when streams were folded together
   Shape shape;
+  uint32_t graph = 0;  // for launches within a graph, that graph's id among the kernels
 };
 
 struct Definitions {
@@ -214,6 +216,9 @@ struct RowTotals {
   Extent delays;              // from the call's start to the kernel's
   uint64_t load_ns = 0;       // loading the kernel's code, at first launches
   uint64_t programmatic = 0;  // launches that may overlap the kernel before them
+  // In a graph's row.
+  uint64_t instrumented = 0;  // replays in which its kernels were timed
+  std::string whole_reason;   // the key of the latest WholeReason, if there was one
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }

@@ -1,0 +1,148 @@
+#include "core/replay_reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "record/host.hpp"
+
+namespace gtime {
+namespace {
+
+void lose_replay(const Replay& replay, Reason reason, Outcomes& outcomes) {
+  for (const Replay::Bracket& kernel : replay.kernels) {
+    outcomes.lost.push_back({kernel.row, reason});
+  }
+  if (replay.times_graph) outcomes.lost.push_back({replay.graph_row, reason});
+}
+
+}  // namespace
+
+std::vector<EventHandle> ReplayReader::take_events(size_t count) {
+  std::vector<EventHandle> events;
+  events.reserve(count);
+  {
+    const std::lock_guard lock(mutex_);
+    const auto first = free_events_.end() - std::min(count, free_events_.size());
+    events.assign(first, free_events_.end());
+    free_events_.erase(first, free_events_.end());
+  }
+  size_t held = events.size();
+  if (held < count && events_made_ + count - held <= kMostEvents) {
+    events.resize(count);
+    const BesideCapture beside_capture(vendor_);
+    const size_t made = vendor_.create_events(context_, std::span(events).subspan(held));
+    events_made_ += made;
+    held += made;
+  }
+  if (held == count) return events;
+  give_back(std::span(events).first(held));
+  return {};
+}
+
+void ReplayReader::give_back(std::span<const EventHandle> events) {
+  const std::lock_guard lock(mutex_);
+  free_events_.insert(free_events_.end(), events.begin(), events.end());
+}
+
+void ReplayReader::submit(Replay replay) {
+  const std::lock_guard lock(mutex_);
+  commands_in_flight_ += submitted_.emplace_back(std::move(replay)).commands;
+  ++unread_;
+}
+
+template <class Settle>
+void ReplayReader::settle_each(const Settle& settle) {
+  {
+    const std::lock_guard lock(mutex_);
+    following_.splice(following_.end(), submitted_);
+  }
+  following_.remove_if([&](const Replay& replay) {
+    if (!settle(replay)) return false;
+    commands_in_flight_ -= replay.commands;
+    --unread_;
+    return true;
+  });
+}
+
+void ReplayReader::poll(PairReader& pairs, Outcomes& outcomes) {
+  if (is_idle()) return;
+  const BesideCapture beside_capture(vendor_);
+  settle_each([&](const Replay& replay) {
+    const auto [progress, span_ns, asked_ns] =
+        read_span(vendor_, replay.events[Replay::kBegin], replay.events[Replay::kEnd]);
+    if (progress == Progress::pending) return false;
+    if (!span_ns) {
+      lose_replay(replay, progress == Progress::failed ? Reason::fault : Reason::event_failed,
+                  outcomes);
+    } else if (replay.is_twin()) {
+      read_twin(replay, *span_ns, pairs, outcomes);
+    } else {
+      replay.times->original_ns = *span_ns;
+    }
+    give_back(replay.events);
+    return true;
+  });
+}
+
+void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& pairs,
+                             Outcomes& outcomes) {
+  const auto between = [&](uint32_t from, uint32_t to) {
+    return vendor_.elapsed_ns(replay.events[from], replay.events[to]);
+  };
+  const std::optional<int64_t> raw_ns = between(Replay::kGateOpen, Replay::kEnd);
+  if (!raw_ns) return lose_replay(replay, Reason::event_failed, outcomes);
+
+  const auto empty_pairs_ns = [each_ns = pairs.calibration().empty_pair_ns](double count) {
+    return std::llround(count * static_cast<double>(each_ns));
+  };
+  const int64_t opened_ns = std::max(
+      replay.call.call_start_ns, pairs.place(replay.events[Replay::kGateOpen])
+                                     .value_or(replay.call.call_start_ns + replay.call.call_ns));
+  const int64_t whole_ns = std::max<int64_t>(
+      0, *raw_ns - empty_pairs_ns(fit_.excess_when_busy + fit_.stamp_cost * replay.serial_stamps));
+  const int64_t original_ns = replay.times->original_ns;
+  replay.times->twin_ns = span_ns;
+  outcomes.twins.push_back(
+      {.row = replay.graph_row,
+       .cost_ns = replay.building_ns +
+                  std::max<int64_t>(0, span_ns - (original_ns > 0 ? original_ns : whole_ns)),
+       .is_budgeted = replay.is_budgeted,
+       .began_ns = replay.call.call_start_ns - replay.building_ns,
+       .ended_ns = std::min(opened_ns + *raw_ns, monotonic_now_ns())});
+  if (replay.was_starved) return lose_replay(replay, Reason::stalled, outcomes);
+
+  const auto entry_of = [&](uint32_t row, int64_t start_ns, int64_t duration_ns, int64_t read_ns) {
+    TimelineEntry entry = replay.call;
+    entry.row = row;
+    entry.start_ns = start_ns;
+    entry.duration_ns = duration_ns;
+    entry.raw_ns = read_ns;
+    return entry;
+  };
+  if (replay.times_graph) {
+    outcomes.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
+  }
+  const int64_t excess_ns = empty_pairs_ns(fit_.excess_in_graph);
+  for (const Replay::Bracket& kernel : replay.kernels) {
+    const std::optional<int64_t> offset_ns = between(Replay::kGateOpen, kernel.start);
+    const std::optional<int64_t> read_ns = between(kernel.start, kernel.stop);
+    if (!offset_ns || !read_ns || *read_ns < 0) {
+      outcomes.lost.push_back({kernel.row, Reason::event_failed});
+      continue;
+    }
+    const int64_t duration_ns = std::max<int64_t>(0, *read_ns - excess_ns);
+    const int64_t start_ns = opened_ns + *offset_ns + (*read_ns - duration_ns) / 2;
+    outcomes.timed.push_back({.entry = entry_of(kernel.row, start_ns, duration_ns, *read_ns),
+                              .weight = replay.weight,
+                              .has_own_call = false});
+  }
+}
+
+void ReplayReader::abandon(Reason reason, Outcomes& outcomes) {
+  settle_each([&](const Replay& replay) {
+    lose_replay(replay, reason, outcomes);
+    return true;
+  });
+}
+
+}  // namespace gtime

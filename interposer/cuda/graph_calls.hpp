@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cuda.h>
+
+#include "graph/seam.hpp"
+
+// The driver functions that the shim calls for graphs: those without which it makes no twin, then
+// those that not every such driver has.
+// clang-format off
+#define GTIME_CUDA_FOR_TWINS(X) \
+  X(cuEventSynchronize) X(cuGraphAddDependencies) X(cuGraphAddEventRecordNode) \
+  X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphDestroy) X(cuGraphExecDestroy) \
+  X(cuGraphExecEventRecordNodeSetEvent) X(cuGraphGetNodes) X(cuGraphInstantiateWithFlags) \
+  X(cuGraphKernelNodeGetParams) X(cuGraphNodeFindInClone) X(cuGraphNodeGetDependencies) \
+  X(cuGraphNodeGetType) X(cuGraphNodeSetEnabled) X(cuGraphRemoveDependencies) X(cuGraphUpload) \
+  X(cuMemGetInfo_v2) X(cuMemHostAlloc) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+  X(cuStreamWaitValue32_v2)
+#define GTIME_CUDA_FOR_SOME_GRAPHS(X) \
+  X(cuFuncGetModule) X(cuGraphBatchMemOpNodeSetParams) X(cuGraphEventRecordNodeSetEvent) \
+  X(cuGraphEventWaitNodeSetEvent) X(cuGraphExecGetFlags) \
+  X(cuGraphExternalSemaphoresSignalNodeSetParams) X(cuGraphExternalSemaphoresWaitNodeSetParams) \
+  X(cuGraphHostNodeSetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeGetParams_v2) \
+  X(cuGraphKernelNodeSetParams) X(cuGraphKernelNodeSetParams_v2) X(cuGraphMemcpyNodeSetParams) \
+  X(cuGraphMemsetNodeSetParams) X(cuGraphNodeGetDependencies_v2) X(cuGraphNodeSetParams) \
+  X(cuGraphRemoveDependencies_v2)
+// clang-format on
+
+namespace gtime::cuda {
+
+struct GraphCalls {
+#define GTIME_DECLARE(name) decltype(&::name) name = nullptr;
+  GTIME_CUDA_FOR_TWINS(GTIME_DECLARE)
+  GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_DECLARE)
+#undef GTIME_DECLARE
+  CUresult (*cuKernelGetLibrary)(CUlibrary*, CUkernel) = nullptr;  // not in the headers of 12.4
+  bool can_make_twins = true;
+};
+
+// Throws WholeOnly if the driver lacks the function or refuses the call.
+template <WholeReason IfRefused = WholeReason::driver_refused, class Function, class... Arguments>
+void call_for_graph(Function* function, Arguments... arguments) {
+  if (function == nullptr) throw WholeOnly{WholeReason::old_driver};
+  if (function(arguments...) != CUDA_SUCCESS) throw WholeOnly{IfRefused};
+}
+
+}  // namespace gtime::cuda

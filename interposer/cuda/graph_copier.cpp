@@ -1,0 +1,149 @@
+#include "cuda/graph_copier.hpp"
+
+#include <bit>
+#include <new>
+
+#include "cuda/driver.hpp"
+
+namespace gtime::cuda {
+namespace {
+
+CUgraph as_graph(GraphHandle graph) { return static_cast<CUgraph>(graph); }
+CUgraphNode as_node(NodeHandle node) { return static_cast<CUgraphNode>(node); }
+CUgraphExec as_exec(WorkHandle exec) { return static_cast<CUgraphExec>(exec); }
+CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
+
+struct EdgeColumns {
+  explicit EdgeColumns(std::span<const Edge> edges) {
+    for (const Edge& edge : edges) {
+      from.push_back(as_node(edge.from));
+      to.push_back(as_node(edge.to));
+      data.push_back(std::bit_cast<CUgraphEdgeData>(edge.data));
+    }
+  }
+
+  std::vector<CUgraphNode> from;
+  std::vector<CUgraphNode> to;
+  std::vector<CUgraphEdgeData> data;
+};
+
+}  // namespace
+
+GraphHandle Copier::clone(GraphHandle graph) {
+  CUgraph clone = nullptr;
+  call_for_graph(calls_.cuGraphClone, &clone, as_graph(graph));
+  return clone;
+}
+
+NodeHandle Copier::find_in_clone(NodeHandle original, GraphHandle clone) {
+  CUgraphNode node = nullptr;
+  call_for_graph(calls_.cuGraphNodeFindInClone, &node, as_node(original), as_graph(clone));
+  return node;
+}
+
+GraphHandle Copier::child_of(NodeHandle node) {
+  CUgraph child = nullptr;
+  call_for_graph(calls_.cuGraphChildGraphNodeGetGraph, as_node(node), &child);
+  return child;
+}
+
+void Copier::set_child(NodeHandle node, GraphHandle child) {
+  CUgraphNodeParams parameters{};
+  parameters.type = CU_GRAPH_NODE_TYPE_GRAPH;
+  parameters.graph.graph = as_graph(child);
+  call_for_graph(calls_.cuGraphNodeSetParams, as_node(node), &parameters);
+}
+
+NodeHandle Copier::add_stamp(GraphHandle graph, EventHandle event) {
+  CUgraphNode node = nullptr;
+  call_for_graph(calls_.cuGraphAddEventRecordNode, &node, as_graph(graph), nullptr, size_t{0},
+                 static_cast<CUevent>(event));
+  return node;
+}
+
+void Copier::add_edges(GraphHandle graph, std::span<const Edge> edges) {
+  const EdgeColumns columns(edges);
+  call_for_graph(calls_.cuGraphAddDependencies, as_graph(graph), columns.from.data(),
+                 columns.to.data(), edges.size());
+}
+
+void Copier::remove_edges(GraphHandle graph, std::span<const Edge> edges) {
+  const EdgeColumns columns(edges);
+  if (calls_.cuGraphRemoveDependencies_v2 != nullptr) {
+    call_for_graph(calls_.cuGraphRemoveDependencies_v2, as_graph(graph), columns.from.data(),
+                   columns.to.data(), columns.data.data(), edges.size());
+  } else {
+    call_for_graph(calls_.cuGraphRemoveDependencies, as_graph(graph), columns.from.data(),
+                   columns.to.data(), edges.size());
+  }
+}
+
+void Copier::destroy_graph(GraphHandle graph) noexcept {
+  const BesideCapture beside_capture(driver_);
+  calls_.cuGraphDestroy(as_graph(graph));
+}
+
+WorkHandle Copier::instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) {
+  const Driver::CurrentContext current(driver_, context);
+  CUgraphExec exec = nullptr;
+  call_for_graph(calls_.cuGraphInstantiateWithFlags, &exec, as_graph(graph), flags);
+  return exec;
+}
+
+void Copier::set_enabled(WorkHandle exec, NodeHandle node, bool enabled) {
+  call_for_graph(calls_.cuGraphNodeSetEnabled, as_exec(exec), as_node(node), enabled ? 1U : 0U);
+}
+
+void Copier::set_stamp(WorkHandle exec, NodeHandle stamp, EventHandle event) {
+  call_for_graph(calls_.cuGraphExecEventRecordNodeSetEvent, as_exec(exec), as_node(stamp),
+                 static_cast<CUevent>(event));
+}
+
+void Copier::upload(WorkHandle exec, StreamHandle stream) {
+  call_for_graph(calls_.cuGraphUpload, as_exec(exec), as_stream(stream));
+}
+
+void Copier::destroy_exec(WorkHandle exec) noexcept {
+  const BesideCapture beside_capture(driver_);
+  calls_.cuGraphExecDestroy(as_exec(exec));
+}
+
+uint64_t Copier::free_device_bytes(ContextHandle context) {
+  const Driver::CurrentContext current(driver_, context);
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  call_for_graph(calls_.cuMemGetInfo_v2, &free_bytes, &total_bytes);
+  return free_bytes;
+}
+
+std::atomic<uint32_t>* Copier::make_gate_word(ContextHandle context) {
+  const Driver::CurrentContext current(driver_, context);
+  void* memory = nullptr;
+  call_for_graph(calls_.cuMemHostAlloc, &memory, sizeof(uint32_t),
+                 unsigned{CU_MEMHOSTALLOC_DEVICEMAP});
+  return new (memory) std::atomic<uint32_t>(0);
+}
+
+void Copier::hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) {
+  // With unified addressing, which every 64-bit process has, the GPU uses the host's address.
+  call_for_graph(calls_.cuStreamWaitValue32_v2, as_stream(stream),
+                 reinterpret_cast<CUdeviceptr>(&word), value, unsigned{CU_STREAM_WAIT_VALUE_GEQ});
+}
+
+bool Copier::is_idle(StreamHandle stream) {
+  const CUresult result = calls_.cuStreamQuery(as_stream(stream));
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) throw WholeOnly();
+  return result == CUDA_SUCCESS;
+}
+
+void Copier::order_behind(StreamHandle stream, EventHandle handle) noexcept {
+  const BesideCapture beside_capture(driver_);
+  auto* event = static_cast<CUevent>(handle);
+  if (calls_.cuStreamWaitEvent(as_stream(stream), event, 0) != CUDA_SUCCESS) {
+    calls_.cuEventSynchronize(event);
+  }
+}
+
+void Copier::await(StreamHandle stream) noexcept { calls_.cuStreamSynchronize(as_stream(stream)); }
+
+}  // namespace gtime::cuda

@@ -1,0 +1,90 @@
+#pragma once
+
+// What the shim does around each hooked call for an executable graph.
+
+#include "cuda/handlers.hpp"
+#include "graph/replay.hpp"
+#include "graph/updates.hpp"
+
+namespace gtime::cuda {
+
+template <NullStream Meaning>
+constexpr auto on_graph_launch = [](auto real, CUgraphExec graph, CUstream stream) {
+  Driver* driver = real.vendor();
+  if (driver == nullptr) return real(graph, stream);
+  return replay_graph(
+      *driver, CUDA_SUCCESS,
+      launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {}),
+      [&](WorkHandle exec) { return real(static_cast<CUgraphExec>(exec), stream); });
+};
+
+inline uint64_t asked_flags(CUgraphNode* /*error_node*/, char* /*log*/, size_t /*size*/) {
+  return 0;
+}
+inline uint64_t asked_flags(unsigned long long flags) { return flags; }
+inline uint64_t asked_flags(const CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
+  return parameters->flags;
+}
+
+constexpr auto on_instantiate = [](auto real, CUgraphExec* exec, CUgraph graph, auto... rest) {
+  return call_and_follow(real, std::tuple(exec, graph, rest...), [&](Driver& driver) {
+    const uint64_t flags = driver.graphs().flags_of(*exec, asked_flags(rest...));
+    Instantiation made{.exec = *exec,
+                       .source = graph,
+                       .flags = flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD},
+                       .is_uploading = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0};
+    if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
+      made.obstacle = WholeReason::device_launch;
+    }
+    after_instantiate(driver.graphs(), made);
+  });
+};
+
+template <class Value>
+std::optional<NodeFacts> kernel_in(Value value) {
+  if constexpr (requires { value->gridDimX; }) {
+    return kernel_node(*value);
+  } else if constexpr (requires { value->kernel; }) {
+    if (value->type == CU_GRAPH_NODE_TYPE_KERNEL) return kernel_node(value->kernel);
+  }
+  return std::nullopt;
+}
+
+// A twin gets the very same call. `InPlainGraph` does the same to a graph that is not executable.
+template <auto GraphCalls::*InPlainGraph>
+constexpr auto on_node_update =
+    [](auto real, CUgraphExec exec, CUgraphNode node, auto value, auto... context) {
+      return call_and_follow(real, std::tuple(exec, node, value, context...), [&](Driver& driver) {
+        const auto change = [&](WorkHandle other_exec, NodeHandle handle) {
+          auto* other_node = static_cast<CUgraphNode>(handle);
+          if (other_exec == nullptr) {
+            return call_for_graph(driver.graphs().calls().*InPlainGraph, other_node, value);
+          }
+          const CUresult result = call_unseen([&] {
+            return real(static_cast<CUgraphExec>(other_exec), other_node, value, context...);
+          });
+          if (result != CUDA_SUCCESS) throw WholeOnly();
+        };
+        after_node_update(exec, node, kernel_in(value), std::ref(change));
+      });
+    };
+
+constexpr auto on_any_node_update = [](auto real, CUgraphExec exec, CUgraphNode node,
+                                       CUgraphNodeParams* parameters) {
+  if (parameters == nullptr || parameters->type != CU_GRAPH_NODE_TYPE_GRAPH) {
+    return on_node_update<&GraphCalls::cuGraphNodeSetParams>(real, exec, node, parameters);
+  }
+  return call_and_follow(real, std::tuple(exec, node, parameters), [&](Driver& /*driver*/) {
+    after_child_update(exec, node, parameters->graph.graph);
+  });
+};
+
+template <NullStream Meaning>
+constexpr auto on_graph_upload = [](auto real, CUgraphExec exec, CUstream stream) {
+  if (Driver* driver = real.vendor()) {
+    before_graph_upload(*driver, exec, explicit_stream(Meaning, stream));
+  }
+  return real(exec, stream);
+};
+
+}  // namespace gtime::cuda

@@ -1,0 +1,129 @@
+#include "cuda/graph_reader.hpp"
+
+#include <bit>
+
+#include "cuda/driver.hpp"
+#include "cuda/unknown_calls.hpp"
+
+namespace gtime::cuda {
+namespace {
+
+// What cannot be read leaves the counts in doubt.
+template <class Function, class... Arguments>
+void ask(Function* function, Arguments... arguments) {
+  call_for_graph<WholeReason::unknown_update>(function, arguments...);
+}
+
+}  // namespace
+
+std::vector<NodeHandle> Graphs::nodes(GraphHandle handle) {
+  auto* graph = static_cast<CUgraph>(handle);
+  size_t count = 0;
+  ask(calls_.cuGraphGetNodes, graph, nullptr, &count);
+  std::vector<CUgraphNode> nodes(count);
+  if (count > 0) ask(calls_.cuGraphGetNodes, graph, nodes.data(), &count);
+  return {nodes.begin(), nodes.end()};
+}
+
+NodeFacts Graphs::describe_kernel_node(CUgraphNode node) const {
+  const auto read = [&]<class Parameters>(CUresult (*get)(CUgraphNode, Parameters*)) {
+    Parameters parameters{};
+    ask(get, node, &parameters);
+    return kernel_node(parameters);
+  };
+  NodeFacts facts = calls_.cuGraphKernelNodeGetParams_v2 != nullptr
+                        ? read(calls_.cuGraphKernelNodeGetParams_v2)
+                        : read(calls_.cuGraphKernelNodeGetParams);
+  CUkernelNodeAttrValue value{};
+  if (calls_.cuGraphKernelNodeGetAttribute != nullptr &&
+      calls_.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                           &value) == CUDA_SUCCESS &&
+      value.deviceUpdatableKernelNode.deviceUpdatable != 0) {
+    facts.obstacle = WholeReason::device_updatable;
+  }
+  return facts;
+}
+
+NodeFacts Graphs::describe(NodeHandle handle) {
+  auto* node = static_cast<CUgraphNode>(handle);
+  CUgraphNodeType type{};
+  // Drivers have refused to name a type that is newer than the caller.
+  if (calls_.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS) {
+    return {.obstacle = WholeReason::unknown_nodes};
+  }
+  switch (type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+      return describe_kernel_node(node);
+    case CU_GRAPH_NODE_TYPE_GRAPH: {
+      CUgraph child = nullptr;
+      ask(calls_.cuGraphChildGraphNodeGetGraph, node, &child);
+      return {.kind = NodeKind::child, .child = child};
+    }
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+    case CU_GRAPH_NODE_TYPE_HOST:
+    case CU_GRAPH_NODE_TYPE_EMPTY:
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+      return {};
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
+      return {.waits_for_outside = true};
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+      return {.obstacle = WholeReason::memory_nodes};
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+      return {.obstacle = WholeReason::conditional_nodes};
+    default:
+      return {.obstacle = WholeReason::unknown_nodes};
+  }
+}
+
+GraphKernel Graphs::describe_kernel(const NodeFacts& node) {
+  CUmodule module = nullptr;
+  CUlibrary library = nullptr;
+  // Where a function is asked for, a library's kernel will do too.
+  const bool is_function =
+      node.kernel != node.library_kernel && calls_.cuFuncGetModule != nullptr &&
+      calls_.cuFuncGetModule(&module, static_cast<CUfunction>(node.kernel)) == CUDA_SUCCESS;
+  const bool has_library_kernel = is_function && node.library_kernel != nullptr;
+  if (calls_.cuKernelGetLibrary != nullptr && (has_library_kernel || !is_function)) {
+    calls_.cuKernelGetLibrary(
+        &library, static_cast<CUkernel>(has_library_kernel ? node.library_kernel : node.kernel));
+  }
+  return {driver_.kernel_name(node.kernel, nullptr), {module, library}};
+}
+
+void Graphs::add_edges_into(NodeHandle handle, std::vector<Edge>& edges) {
+  auto* node = static_cast<CUgraphNode>(handle);
+  const auto get = [&](CUgraphNode* from, CUgraphEdgeData* data, size_t* count) {
+    calls_.cuGraphNodeGetDependencies_v2 != nullptr
+        ? ask(calls_.cuGraphNodeGetDependencies_v2, node, from, data, count)
+        : ask(calls_.cuGraphNodeGetDependencies, node, from, count);
+  };
+  size_t count = 0;
+  get(nullptr, nullptr, &count);
+  if (count == 0) return;
+  std::vector<CUgraphNode> from(count);
+  std::vector<CUgraphEdgeData> data(count);
+  get(from.data(), data.data(), &count);
+  for (size_t i = 0; i < count; ++i) {
+    edges.push_back({from[i], node, std::bit_cast<uint64_t>(data[i]),
+                     data[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC});
+  }
+}
+
+GraphCopier& Graphs::copier() {
+  if (!calls_.can_make_twins) throw WholeOnly{WholeReason::old_driver};
+  if (may_use_unknown_graph_call(driver_.version())) throw WholeOnly{WholeReason::unknown_update};
+  return copier_;
+}
+
+uint64_t Graphs::flags_of(CUgraphExec exec, uint64_t asked) const {
+  cuuint64_t flags = asked;
+  if (calls_.cuGraphExecGetFlags != nullptr) calls_.cuGraphExecGetFlags(exec, &flags);
+  return flags | asked;
+}
+
+}  // namespace gtime::cuda

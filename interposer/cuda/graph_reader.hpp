@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cuda/graph_copier.hpp"
+
+namespace gtime::cuda {
+
+// CUlaunchConfig, CUDA_LAUNCH_PARAMS and a kernel node's parameters name these fields alike.
+template <class Parameters>
+Shape shape_of(const Parameters& p) {
+  return {{p.gridDimX, p.gridDimY, p.gridDimZ},
+          {p.blockDimX, p.blockDimY, p.blockDimZ},
+          p.sharedMemBytes};
+}
+
+// For any version of a kernel node's parameters.
+template <class Parameters>
+NodeFacts kernel_node(const Parameters& parameters) {
+  NodeFacts facts{
+      .kind = NodeKind::kernel, .kernel = parameters.func, .shape = shape_of(parameters)};
+  if constexpr (requires { parameters.kern; }) {
+    facts.library_kernel = parameters.kern;
+    facts.context = parameters.ctx;
+    if (facts.kernel == nullptr) facts.kernel = parameters.kern;
+  }
+  return facts;
+}
+
+class Graphs final : public GraphReader {
+ public:
+  Graphs(Driver& driver, const GraphCalls& calls)
+      : driver_(driver), calls_(calls), copier_(driver, calls) {}
+
+  std::vector<NodeHandle> nodes(GraphHandle graph) override;
+  NodeFacts describe(NodeHandle node) override;
+  GraphKernel describe_kernel(const NodeFacts& node) override;
+  void add_edges_into(NodeHandle node, std::vector<Edge>& edges) override;
+  bool pairs_by_order() const override { return false; }
+  GraphCopier& copier() override;
+
+  // `asked` is for a driver that cannot tell.
+  uint64_t flags_of(CUgraphExec exec, uint64_t asked) const;
+  const GraphCalls& calls() const { return calls_; }
+
+ private:
+  NodeFacts describe_kernel_node(CUgraphNode node) const;
+
+  Driver& driver_;
+  const GraphCalls& calls_;
+  Copier copier_;
+};
+
+}  // namespace gtime::cuda

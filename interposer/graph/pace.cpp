@@ -1,0 +1,80 @@
+#include "graph/pace.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace gtime {
+namespace {
+
+// Of a graph's own time. Under a budget, that part of the budget.
+constexpr double kTwinShare = 0.0025;
+constexpr double kTwinShareOfBudget = 0.25;
+// Of the wall time, likewise.
+constexpr double kEarlyShare = 0.02;
+constexpr double kEarlyShareOfBudget = 0.1;
+// The allowance starts with what this much time earns, and never holds more than the second.
+constexpr int64_t kHeadStartNs = 5'000'000'000;
+constexpr int64_t kLongestSavingNs = 50'000'000'000;
+constexpr int64_t kReservedSavingNs = kHeadStartNs / 2;
+constexpr uint32_t kEarlyGapGrowth = 4;
+constexpr uint32_t kLongestGap = 1U << 28;
+
+}  // namespace
+
+Allowance::Allowance(const Settings& settings, int64_t started_ns)
+    : rate_(settings.max_overhead ? *settings.max_overhead * kEarlyShareOfBudget : kEarlyShare),
+      empty_at_ns_(started_ns - kHeadStartNs) {}
+
+int64_t Allowance::earning_ns(int64_t ns) const {
+  return std::llround(static_cast<double>(ns) / rate_);
+}
+
+bool Allowance::has_some(bool for_first_sample, int64_t now_ns) const {
+  return now_ns - empty_at_ns_ > (for_first_sample ? 0 : kReservedSavingNs);
+}
+
+void Allowance::spend(int64_t ns, int64_t now_ns) {
+  int64_t before_ns = empty_at_ns_;
+  while (!empty_at_ns_.compare_exchange_weak(
+      before_ns, std::max(before_ns, now_ns - kLongestSavingNs) + earning_ns(ns))) {
+  }
+}
+
+Pace::Pace(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed)
+    : share_(settings.max_overhead ? *settings.max_overhead * kTwinShareOfBudget : kTwinShare),
+      least_gap_(settings.sample_one_in),
+      guessed_cost_ns_(guessed_cost_ns),
+      random_(seed) {}
+
+bool Pace::has_earned_sample() const {
+  const int64_t original_ns = times->original_ns;
+  const int64_t twin_ns = times->twin_ns;
+  // A graph whose time varies can make its twin look free.
+  const int64_t cost_ns =
+      twin_ns > 0 ? std::max(twin_ns - original_ns, guessed_cost_ns_ / 8) : guessed_cost_ns_;
+  const double replays = since_attempt_ / jitter_;
+  return replays >= least_gap_ && replays * share_ * static_cast<double>(original_ns) >=
+                                      static_cast<double>(cost_ns + extra_cost_ns_);
+}
+
+void Pace::note_original() {
+  since_attempt_ = std::min(since_attempt_ + 1, kLongestGap - 1);
+  since_sample_ = std::min(since_sample_ + 1, kLongestGap);
+}
+
+uint32_t Pace::note_twin(int64_t building_ns) {
+  // The first twin is kept, so only building a later one says what the next sample will cost.
+  note_miss(std::exchange(has_had_sample_, true) ? building_ns : 0);
+  return std::exchange(since_sample_, 0) + 1;
+}
+
+void Pace::note_miss(int64_t wasted_ns) {
+  constexpr uint32_t kSteps = 1024;
+  jitter_ = 0.5 + static_cast<double>(random_.below(kSteps)) / kSteps;
+  extra_cost_ns_ = wasted_ns;
+  early_gap_ = std::min(early_gap_ == 0 ? 1 : early_gap_ * kEarlyGapGrowth, kLongestGap);
+  since_attempt_ = 0;
+}
+
+}  // namespace gtime

@@ -1,0 +1,65 @@
+#pragma once
+
+// Which replays of a graph run its twin.
+
+#include <algorithm>
+#include <memory>
+
+#include "config/settings.hpp"
+#include "core/replay_reader.hpp"
+#include "core/sampler.hpp"
+
+namespace gtime {
+
+// The time that a process may spend on early samples, which their graphs have not paid for yet.
+class Allowance {
+ public:
+  Allowance(const Settings& settings, int64_t started_ns);
+
+  // The last of it is kept for graphs that have had no sample.
+  bool has_some(bool for_first_sample, int64_t now_ns) const;
+  void spend(int64_t ns, int64_t now_ns);
+
+ private:
+  // How long it takes to earn this much.
+  int64_t earning_ns(int64_t ns) const;
+
+  double rate_;
+  std::atomic<int64_t> empty_at_ns_;
+};
+
+class Pace {
+ public:
+  // `guessed_cost_ns` stands in for the twin's cost until that has been measured.
+  Pace(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed);
+
+  // Whether the graph's own time has paid for another sample.
+  bool has_earned_sample() const;
+  // Whether an early sample is due, if the allowance has room for it.
+  bool wants_early_sample() const { return since_attempt_ >= early_gap_; }
+  bool has_had_sample() const { return has_had_sample_; }
+
+  void note_original();
+  // Returns how many replays the sample stands for.
+  uint32_t note_twin(int64_t building_ns);
+  // A sample was due, and `wasted_ns` went on finding that it could not be taken.
+  void note_miss(int64_t wasted_ns);
+  // For when the graph has kernels that no sample has seen.
+  void hurry() { early_gap_ = std::min(early_gap_, 1U); }
+
+  const std::shared_ptr<ReplayTimes> times = std::make_shared<ReplayTimes>();
+
+ private:
+  const double share_;
+  const uint32_t least_gap_;
+  const int64_t guessed_cost_ns_;
+  Random random_;
+  double jitter_ = 1;  // so that samples keep no step with a pattern of the program's
+  int64_t extra_cost_ns_ = 0;
+  uint32_t early_gap_ = 0;
+  uint32_t since_attempt_ = 0;
+  uint32_t since_sample_ = 0;
+  bool has_had_sample_ = false;
+};
+
+}  // namespace gtime

@@ -1,0 +1,66 @@
+#include "graph/registry.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "core/startup.hpp"
+#include "record/host.hpp"
+
+namespace gtime {
+namespace {
+
+std::optional<WholeReason> reason_against_twins(const Settings& settings) {
+  if (settings.graphs == GraphMode::whole) return WholeReason::setting;
+  // The profiler would show the twins, which the program never made.
+  const bool has_profiler = !find_variable(environ, "CUDA_INJECTION64_PATH").value_or("").empty();
+  if (has_profiler && !settings.recorded.contains("graphs")) return WholeReason::profiler;
+  return std::nullopt;
+}
+
+}  // namespace
+
+GraphRegistry::GraphRegistry(const Settings& process_settings, int64_t started_ns)
+    : settings(process_settings),
+      allowance(settings, started_ns),
+      whole_reason(reason_against_twins(settings)) {}
+
+GraphRegistry* GraphRegistry::open() {
+  if (GraphRegistry* registry = current()) return registry;
+  if (!startup().refusal.empty()) return nullptr;
+  const int64_t age_ns = std::max<int64_t>(0, unix_now_ns() - startup().unix_ns);
+  std::unique_ptr<GraphRegistry> fresh(
+      new GraphRegistry(startup().settings, monotonic_now_ns() - age_ns));
+  GraphRegistry* earlier = nullptr;
+  if (!current_.compare_exchange_strong(earlier, fresh.get())) return earlier;
+  pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });
+  return fresh.release();
+}
+
+GraphRegistry::Entry GraphRegistry::find(WorkHandle exec) const {
+  const std::shared_lock lock(mutex_);
+  const auto known = graphs_.find(exec);
+  return known != graphs_.end() ? known->second : nullptr;
+}
+
+GraphRegistry::Entry GraphRegistry::put(WorkHandle exec, Entry graph) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(graphs_[exec], std::move(graph));
+}
+
+GraphRegistry::Entry GraphRegistry::take(WorkHandle exec) {
+  const std::lock_guard lock(mutex_);
+  auto taken = graphs_.extract(exec);
+  return taken ? std::move(taken.mapped()) : nullptr;
+}
+
+std::vector<GraphRegistry::Entry> GraphRegistry::all() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<Entry> graphs;
+  graphs.reserve(graphs_.size());
+  for (const auto& [exec, graph] : graphs_) graphs.push_back(graph);
+  return graphs;
+}
+
+}  // namespace gtime

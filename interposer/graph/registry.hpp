@@ -1,0 +1,40 @@
+#pragma once
+
+#include <shared_mutex>
+
+#include "graph/tracked.hpp"
+
+namespace gtime {
+
+// The process's executable graphs. They are made before the first launch, so this is no part of the
+// session. It is never destroyed, and a forked child starts without one.
+class GraphRegistry {
+ public:
+  using Entry = std::shared_ptr<TrackedGraph>;
+
+  // Null before the first graph.
+  static GraphRegistry* current() { return current_.load(std::memory_order_acquire); }
+  // Null if this process is not to be timed.
+  static GraphRegistry* open();
+
+  // All three return the entry that the handle had, or null.
+  Entry find(WorkHandle exec) const;
+  Entry put(WorkHandle exec, Entry graph);
+  Entry take(WorkHandle exec);
+  std::vector<Entry> all() const;
+
+  const Settings& settings;
+  Allowance allowance;
+  // Why no graph of this process gets a twin, if none does.
+  const std::optional<WholeReason> whole_reason;
+
+ private:
+  GraphRegistry(const Settings& process_settings, int64_t started_ns);
+
+  static constinit inline std::atomic<GraphRegistry*> current_ = nullptr;
+
+  mutable std::shared_mutex mutex_;  // never held in the driver
+  std::unordered_map<WorkHandle, Entry> graphs_;
+};
+
+}  // namespace gtime

@@ -1,0 +1,100 @@
+#pragma once
+
+// What the graph code needs from a GPU runtime, besides Vendor. As there, no call may wait for the
+// GPU unless it says so. A call that returns no verdict throws WholeOnly if the runtime refuses it.
+
+#include <array>
+#include <atomic>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/vendor.hpp"
+#include "record/whole_reason.hpp"
+
+namespace gtime {
+
+using GraphHandle = void*;  // not executable; an executable graph is a WorkHandle
+using NodeHandle = void*;
+
+// From here on, the graph concerned can be timed only as a whole.
+struct WholeOnly {
+  WholeReason reason = WholeReason::driver_refused;
+};
+
+enum class NodeKind : uint8_t { kernel, child, other };
+
+struct NodeFacts {
+  NodeKind kind = NodeKind::other;
+  WorkHandle kernel = nullptr;
+  WorkHandle library_kernel = nullptr;  // the same in every context, if it came from a library
+  Shape shape;
+  ContextHandle context = nullptr;  // null if unknown
+  GraphHandle child = nullptr;
+  bool waits_for_outside = false;  // for a value or a semaphore
+  std::optional<WholeReason> obstacle;
+};
+
+struct GraphKernel {
+  std::string name;                     // mangled; empty if unknown
+  std::array<const void*, 2> owners{};  // its module and its library, where known
+};
+
+struct Edge {
+  NodeHandle from = nullptr;
+  NodeHandle to = nullptr;
+  uint64_t data = 0;  // the vendor's; 0 for an ordinary edge
+  bool is_programmatic = false;
+};
+
+class GraphCopier;
+
+class GraphReader {
+ public:
+  virtual ~GraphReader() = default;
+
+  // In the order in which they were added.
+  virtual std::vector<NodeHandle> nodes(GraphHandle graph) = 0;
+  virtual NodeFacts describe(NodeHandle node) = 0;
+  virtual GraphKernel describe_kernel(const NodeFacts& node) = 0;
+  // Appends the edges into the node, in the order in which they were given. Not called for a
+  // runtime that pairs by order and has no copier.
+  virtual void add_edges_into(NodeHandle node, std::vector<Edge>& edges) = 0;
+  // Whether an update of a whole graph pairs nodes by their order, rather than by their edges.
+  virtual bool pairs_by_order() const = 0;
+  // Throws WholeOnly if no graph can be copied, now or later.
+  virtual GraphCopier& copier() = 0;
+};
+
+class GraphCopier {
+ public:
+  virtual ~GraphCopier() = default;
+
+  virtual GraphHandle clone(GraphHandle graph) = 0;
+  virtual NodeHandle find_in_clone(NodeHandle original, GraphHandle clone) = 0;
+  virtual GraphHandle child_of(NodeHandle node) = 0;
+  virtual void set_child(NodeHandle node, GraphHandle child) = 0;
+  virtual NodeHandle add_stamp(GraphHandle graph, EventHandle event) = 0;
+  virtual void add_edges(GraphHandle graph, std::span<const Edge> edges) = 0;
+  virtual void remove_edges(GraphHandle graph, std::span<const Edge> edges) = 0;
+  virtual void destroy_graph(GraphHandle graph) noexcept = 0;
+
+  virtual WorkHandle instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) = 0;
+  virtual void set_enabled(WorkHandle exec, NodeHandle node, bool enabled) = 0;
+  virtual void set_stamp(WorkHandle exec, NodeHandle stamp, EventHandle event) = 0;
+  virtual void upload(WorkHandle exec, StreamHandle stream) = 0;
+  virtual void destroy_exec(WorkHandle exec) noexcept = 0;
+
+  virtual uint64_t free_device_bytes(ContextHandle context) = 0;
+  // A zero that the GPU can read, until the context ends.
+  virtual std::atomic<uint32_t>* make_gate_word(ContextHandle context) = 0;
+  // Holds the stream until the word has reached `value`, counting round.
+  virtual void hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) = 0;
+  virtual bool is_idle(StreamHandle stream) = 0;
+  // These two keep a result right, and so wait for the GPU if nothing else works.
+  virtual void order_behind(StreamHandle stream, EventHandle event) noexcept = 0;
+  virtual void await(StreamHandle stream) noexcept = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,119 @@
+#include "graph/updates.hpp"
+
+#include "core/manners.hpp"
+#include "core/teardown.hpp"
+#include "graph/registry.hpp"
+#include "graph/replay.hpp"
+
+namespace gtime {
+namespace {
+
+// A graph that could not be followed must never run a twin again.
+template <class Work>
+void work_on(const GraphRegistry::Entry& graph, const Work& work) noexcept {
+  if (!graph) return;
+  const Unobtrusive unobtrusive;
+  const std::lock_guard lock(graph->mutex);
+  try {
+    work(*graph);
+  } catch (const WholeOnly& whole) {
+    graph->retire(whole.reason);
+  } catch (const std::exception&) {
+    graph->retire(WholeReason::unknown_update);
+  }
+}
+
+GraphRegistry* registry_unless_nested() { return inside_hook ? nullptr : GraphRegistry::current(); }
+
+template <class Work>
+void follow(WorkHandle exec, const Work& work) noexcept {
+  if (const GraphRegistry* registry = registry_unless_nested()) work_on(registry->find(exec), work);
+}
+
+}  // namespace
+
+void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept {
+  if (inside_hook) return;
+  const Unobtrusive unobtrusive;
+  try {
+    GraphRegistry* registry = GraphRegistry::open();
+    if (registry == nullptr) return;
+    // The handle's last owner ended unseen, perhaps with its context.
+    work_on(registry->take(made.exec), [&](TrackedGraph& graph) {
+      graph.abandon();
+      before_graph_destroy(made.exec);
+    });
+    const auto fresh = std::make_shared<TrackedGraph>(reader, registry->settings,
+                                                      read_layout(reader, made.source), made.flags);
+    work_on(fresh, [&](TrackedGraph& graph) {
+      graph.order.has_upload = made.is_uploading;
+      // The obstacles first, since they tell what the counts leave out.
+      for (const auto& reason : {graph.layout().obstacle, made.obstacle, registry->whole_reason}) {
+        if (reason) return graph.retire(*reason);
+      }
+      graph.make_copy(made.source);
+    });
+    registry->put(made.exec, fresh);
+  } catch (const WholeOnly&) {
+    // Its launches find no entry, and are reported as such.
+  } catch (const std::exception&) {
+    // Likewise.
+  }
+}
+
+void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeFacts>& kernel,
+                       const NodeChange& change) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.follow_node(node, kernel, change); });
+}
+
+void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.follow_enabled(node, enabled); });
+}
+
+void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.follow_child(node, child); });
+}
+
+void after_graph_update(WorkHandle exec, GraphHandle update) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.follow_graph(update); });
+}
+
+void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
+  follow(exec, [&](TrackedGraph& graph) {
+    order_behind_twin(vendor, graph, stream);
+    graph.order.has_upload = true;
+  });
+}
+
+void before_code_unload(const void* module_or_library) noexcept {
+  const GraphRegistry* registry = registry_unless_nested();
+  if (registry == nullptr || module_or_library == nullptr) return;
+  try {
+    for (const GraphRegistry::Entry& entry : registry->all()) {
+      work_on(entry, [&](TrackedGraph& graph) { graph.before_unload(module_or_library); });
+    }
+  } catch (const std::bad_alloc&) {
+    // The driver refuses to instantiate a copy whose code is gone.
+  }
+}
+
+void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept {
+  GraphRegistry* registry = registry_unless_nested();
+  // Before, since another thread may be given the handle as soon as it is free.
+  const GraphRegistry::Entry entry = registry != nullptr ? registry->take(exec) : nullptr;
+  before_graph_destroy(exec);
+  const bool destroyed = destroy();
+  work_on(entry, [&](TrackedGraph& graph) {
+    // The driver may have shut down, and would then refuse the twin too, at best.
+    if (!destroyed) {
+      graph.abandon();
+      registry->put(exec, entry);
+      return;
+    }
+    graph.retire(WholeReason::not_seen);
+    if (graph.order.fence != nullptr)
+      graph.order.context->replays.give_back({&graph.order.fence, 1});
+  });
+}
+
+}  // namespace gtime

@@ -1,0 +1,31 @@
+#pragma once
+
+// What the hooks call when the program makes, changes or ends an executable graph. Those named
+// "after" are for calls that succeeded. All keep errno, and do nothing within another hook.
+
+#include "graph/tracked.hpp"
+
+namespace gtime {
+
+struct Instantiation {
+  WorkHandle exec = nullptr;
+  GraphHandle source = nullptr;
+  uint64_t flags = 0;  // for its twins
+  bool is_uploading = false;
+  std::optional<WholeReason> obstacle;
+};
+void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
+
+void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeFacts>& kernel,
+                       const NodeChange& change) noexcept;
+void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept;
+void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noexcept;
+void after_graph_update(WorkHandle exec, GraphHandle update) noexcept;
+
+// An upload comes behind the graph's earlier launches, and ahead of its later ones.
+void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
+void before_code_unload(const void* module_or_library) noexcept;
+// Makes `destroy`, which returns whether it succeeded.
+void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept;
+
+}  // namespace gtime

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace gtime {
+
+// Why a graph is timed only as a whole. A run stores the key, so readers can show one that is new
+// to them.
+enum class WholeReason : uint8_t {
+  few_replays,
+  setting,
+  vendor,
+  old_driver,
+  profiler,
+  blocking_launches,
+  not_seen,
+  memory_nodes,
+  conditional_nodes,
+  device_updatable,
+  device_launch,
+  unknown_nodes,
+  several_contexts,
+  too_large,
+  memory_cap,
+  device_memory,
+  graph_limit,
+  stream_busy,
+  unloaded,
+  unknown_update,
+  ambiguous_update,
+  frequent_updates,
+  driver_refused,
+};
+
+std::string_view key_of(WholeReason reason);
+// The key itself if it is unknown.
+std::string_view explain_whole(std::string_view key);
+
+}  // namespace gtime
