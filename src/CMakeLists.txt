@@ -17,7 +17,7 @@ gtime_folder(record STATIC
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
 gtime_folder(analysis STATIC
-  SOURCES corrections.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
+  SOURCES corrections.cpp graph_shares.cpp parts.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
   USES gtime_config gtime_names gtime_record)
 
 gtime_folder(report STATIC

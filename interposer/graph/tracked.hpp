@@ -60,7 +60,7 @@ class TrackedGraph {
     enum class Last : uint8_t { nothing, original, fenced_original, twin };
 
     Last last = Last::nothing;
-    bool has_upload = false;      // since then, which only the original is ordered behind
+    bool has_upload = false;      // since then, and the fence could not be put behind it
     EventHandle fence = nullptr;  // recorded after a fenced original, and after a twin
     std::shared_ptr<Context> context;
     GraphCopier* copier = nullptr;

@@ -79,9 +79,14 @@ void after_graph_update(WorkHandle exec, GraphHandle update) noexcept {
 }
 
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { order_behind_twin(vendor, graph, stream); });
+}
+
+void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
   follow(exec, [&](TrackedGraph& graph) {
-    order_behind_twin(vendor, graph, stream);
-    graph.order.has_upload = true;
+    TrackedGraph::Order& order = graph.order;
+    order.has_upload = order.fence == nullptr || order.context->retired ||
+                       !vendor.runs_now(stream) || !vendor.record(order.fence, stream);
   });
 }
 

@@ -24,6 +24,7 @@ void after_graph_update(WorkHandle exec, GraphHandle update) noexcept;
 
 // An upload comes behind the graph's earlier launches, and ahead of its later ones.
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
+void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 void before_code_unload(const void* module_or_library) noexcept;
 // Makes `destroy`, which returns whether it succeeded.
 void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept;

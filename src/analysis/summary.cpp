@@ -2,104 +2,60 @@
 
 #include <algorithm>
 #include <map>
-#include <stdexcept>
 
-#include "analysis/time_total.hpp"
+#include "analysis/graph_shares.hpp"
 #include "analysis/warnings.hpp"
 #include "names/demangle.hpp"
 #include "names/signature.hpp"
+#include "record/whole_reason.hpp"
 
 namespace gtime {
 namespace {
 
-constexpr uint64_t kFewReadings = 8;
+// What the times of parts follow from.
+struct Basis {
+  explicit Basis(const std::vector<Part>& parts) : pools(parts), shares(parts, pools) {}
 
-using KernelKey = std::pair<WorkKind, std::string_view>;
+  Pools pools;
+  GraphShares shares;
+};
 
-// One row of one process, with its ids looked up.
-struct Part {
-  KernelKey kernel;
-  Shape shape;
-  const Stream* stream = nullptr;
-  const Device* device = nullptr;
-  const Process* process = nullptr;
-  const RowTotals* totals = nullptr;
-  const Distribution* times = nullptr;  // corrected or raw, as the view asks
+// The time of some parts, less what graphs among them have in their kernels' rows.
+struct CountedOnce {
+  TimeTotal total;
+  double in_kernels_ns = 0;
+
+  void add(const Part& part, const Basis& basis) {
+    const double share = part.is_graph() ? basis.shares.own_share(part) : 1;
+    if (share == 0) return;
+    basis.pools.add_to(total, part);
+    if (share == 1) return;
+    TimeTotal whole;
+    basis.pools.add_to(whole, part);
+    in_kernels_ns += (1 - share) * whole.value().total_ns;
+  }
+  TimeTotal::Value value() const {
+    TimeTotal::Value value = total.value();
+    value.total_ns -= in_kernels_ns;
+    return value;
+  }
 };
 
 struct Group {
   Line line;
   Distribution times;
   TimeTotal total;
+  CountedOnce own;
   int64_t resolution_ns = 0;
 };
 
-// Each kernel's readings, and each of its shapes', over all streams and processes.
-class Pools {
- public:
-  explicit Pools(const std::vector<Part>& parts) {
-    for (const Part& part : parts) {
-      shapes_[{part.kernel, part.shape}].merge(*part.times);
-    }
-    for (const auto& [key, times] : shapes_) {
-      KernelPools& pools = kernels_[key.first];
-      pools.all.merge(times);
-      if (times.count < kFewReadings) pools.rare_shapes.merge(times);
-    }
-  }
-
-  void add_to(TimeTotal& total, const Part& part) const {
-    const KernelPools& kernel = kernels_.at(part.kernel);
-    total.add_row(
-        {*part.times, shapes_.at({part.kernel, part.shape}), kernel.rare_shapes, kernel.all},
-        part.totals->untimed);
-  }
-
- private:
-  struct KernelPools {
-    Distribution rare_shapes;
-    Distribution all;
-  };
-
-  std::map<std::pair<KernelKey, Shape>, Distribution> shapes_;
-  std::map<KernelKey, KernelPools> kernels_;
-};
-
-template <class Item>
-const Item* find(const std::map<uint32_t, Item>& items, uint32_t id) {
-  const auto found = items.find(id);
-  return found != items.end() ? &found->second : nullptr;
-}
-
 const Calibration* calibration_of(const Process& process, const Device* device) {
-  return device != nullptr ? find(process.record.status.calibrations, device->id) : nullptr;
+  return device != nullptr ? find_by_id(process.record.status.calibrations, device->id) : nullptr;
 }
 
-std::vector<Part> parts_of(const Run& run, bool raw) {
-  std::vector<Part> parts;
-  for (const Process& process : run.processes) {
-    const ProcessRecord& record = process.record;
-    for (const auto& [id, totals] : record.totals) {
-      // A kernel is loaded before the driver has accepted its launch.
-      if (totals.launches == 0) continue;
-      if (raw && totals.raw_times.count != totals.times.count) {
-        throw std::runtime_error("--raw: the gtime that recorded this run kept no raw totals");
-      }
-      const Row* defined = find(record.rows, id);
-      const Row row = defined != nullptr ? *defined : Row();
-      const Kernel* kernel = find(record.kernels, row.kernel);
-      parts.push_back({kernel != nullptr ? KernelKey(kernel->kind, kernel->mangled)
-                                         : KernelKey(WorkKind::kernel, "[name lost to damage]"),
-                       row.shape, find(record.streams, row.stream),
-                       find(record.devices, row.device), &process, &totals,
-                       raw ? &totals.raw_times : &totals.times});
-    }
-  }
-  return parts;
-}
-
-Counts counts_of(const RowTotals& totals) {
-  return {totals.launches, totals.times.count, totals.launches - totals.settled(), totals.untimed};
+Counts counts_of(const Part& part) {
+  const RowTotals& totals = *part.totals;
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(), part.untimed};
 }
 
 bool is_filtered_out(const RowTotals& totals) {
@@ -114,6 +70,7 @@ Line identity_of(const Part& part, const std::set<Dimension>& by) {
   if (by.contains(Dimension::shape) && part.shape != Shape()) line.shape = part.shape;
   if (by.contains(Dimension::stream)) line.stream = part.stream;
   if (by.contains(Dimension::device)) line.gpu = {part.process->facts.identity.host, part.device};
+  if (by.contains(Dimension::graph) && part.graph != nullptr) line.graph = part.graph->mangled;
   // A stream's number means something within its process only.
   if (by.contains(Dimension::process) || by.contains(Dimension::stream))
     line.process = part.process;
@@ -121,20 +78,38 @@ Line identity_of(const Part& part, const std::set<Dimension>& by) {
 }
 
 using GroupKey = std::tuple<KernelKey, std::optional<Shape>, const Process*, uint32_t,
-                            std::string_view, std::string_view>;
+                            std::string_view, std::string_view, std::string_view>;
 
 GroupKey key_of(const Part& part, const Line& line) {
   const Device* device = line.gpu.device;
   return {part.kernel,   line.shape,
           line.process,  line.stream != nullptr ? line.stream->id : 0,
-          line.gpu.host, device != nullptr ? std::string_view(device->uuid) : ""};
+          line.gpu.host, device != nullptr ? std::string_view(device->uuid) : "",
+          line.graph};
 }
 
-void add_part(Group& group, const Part& part, const Pools& pools) {
-  group.line.counts.merge(counts_of(*part.totals));
+void add_replays(Replays& replays, const Part& part, const GraphShares& shares) {
+  replays.instrumented += part.totals->instrumented;
+  replays.kernel_launches +=
+      shares.kernels_per_replay(part) * static_cast<double>(part.totals->launches);
+  replays.has_own_time = replays.has_own_time || shares.own_share(part) > 0;
+  const std::string& recorded = part.totals->whole_reason;
+  const bool is_uncounted = !recorded.empty() && shares.kernels_per_replay(part) == 0;
+  if (!shares.has_unknown_kernels(part) && !is_uncounted) return;
+  if (!recorded.empty() || replays.whole_reason.empty()) {
+    replays.whole_reason = recorded.empty() ? key_of(WholeReason::few_replays) : recorded;
+  }
+}
+
+void add_part(Group& group, const Part& part, const Basis& basis) {
+  group.line.counts.merge(counts_of(part));
   group.line.launching.add(*part.totals);
   group.times.merge(*part.times);
-  pools.add_to(group.total, part);
+  basis.pools.add_to(group.total, part);
+  if (part.is_graph()) {
+    group.own.add(part, basis);
+    add_replays(group.line.replays, part, basis.shares);
+  }
   if (const Calibration* calibration = calibration_of(*part.process, part.device)) {
     group.resolution_ns = std::max(group.resolution_ns, calibration->resolution_ns);
   }
@@ -158,21 +133,37 @@ std::optional<Times> times_of(const Group& group) {
   return times;
 }
 
-std::vector<Line> lines_of(const std::vector<Part>& parts, const Pools& pools,
-                           const std::set<Dimension>& by) {
+// A graph's other figures stay those of whole replays.
+void keep_own_total(Times& times, const CountedOnce& own) {
+  const TimeTotal::Value total = own.value();
+  times.total_ns = total.total_ns;
+  times.estimated = own.total.is_estimated() || own.in_kernels_ns > 0;
+  // What a kernel's estimate leaves is uncertain by more than the graph's own interval.
+  times.total_ci95_ns = own.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns;
+}
+
+enum class GraphTotal { own, whole };
+
+std::vector<Line> lines_of(const std::vector<Part>& parts, const Basis& basis,
+                           const std::set<Dimension>& by,
+                           GraphTotal graph_total = GraphTotal::own) {
   std::map<GroupKey, Group> groups;
   for (const Part& part : parts) {
     Line identity = identity_of(part, by);
     const auto [entry, is_new] = groups.try_emplace(key_of(part, identity));
     Group& group = entry->second;
     if (is_new) group.line = std::move(identity);
-    add_part(group, part, pools);
+    add_part(group, part, basis);
   }
   std::vector<Line> lines;
   for (auto& [key, group] : groups) {
     const bool same_kernel = !lines.empty() && lines.back().mangled == group.line.mangled;
     group.line.name = same_kernel ? lines.back().name : demangle(group.line.mangled);
     group.line.times = times_of(group);
+    if (graph_total == GraphTotal::own && group.line.kind == WorkKind::graph &&
+        group.times.count > 0) {
+      keep_own_total(*group.line.times, group.own);
+    }
     lines.push_back(std::move(group.line));
   }
   return lines;
@@ -247,24 +238,28 @@ Summary summarize(const Run& run, const View& view) {
   std::vector<Part> kept;
   std::vector<Part> filtered;
   const std::vector<Part> parts = parts_of(run, view.raw);
-  const Pools pools(parts);
-  TimeTotal total;
+  std::vector<Part> graphs;
+  const Basis basis(parts);
+  CountedOnce once;
   for (const Part& part : parts) {
-    summary.counts.merge(counts_of(*part.totals));
+    summary.counts.merge(counts_of(part));
     summary.launching.add(*part.totals);
-    pools.add_to(total, part);
+    once.add(part, basis);
+    if (part.is_graph()) graphs.push_back(part);
     (is_filtered_out(*part.totals) ? filtered : kept).push_back(part);
   }
-  summary.lines = lines_of(kept, pools, view.by);
-  summary.filtered = lines_of(filtered, pools, {});
+  summary.lines = lines_of(kept, basis, view.by);
+  summary.filtered = lines_of(filtered, basis, {});
+  summary.graphs = lines_of(graphs, basis, view.by, GraphTotal::whole);
+  sort_lines(summary.graphs, view.sort);
   sort_lines(summary.lines, view.sort);
   sort_lines(summary.filtered, SortKey::launches);
-  if (total.launches() > 0) {
-    const TimeTotal::Value value = total.value();
+  summary.lower_bound = once.total.is_lower_bound() || basis.shares.leaves_time_out();
+  if (once.total.launches() > 0) {
+    const TimeTotal::Value value = once.value();
     summary.total_ns = value.total_ns;
-    if (!total.is_lower_bound()) summary.total_ci95_ns = value.ci95_ns;
+    if (!summary.lower_bound) summary.total_ci95_ns = value.ci95_ns;
   }
-  summary.lower_bound = total.is_lower_bound();
   summary.slowdown = slowdown_of(run);
   add_warnings(summary, run);
   return summary;

@@ -47,6 +47,14 @@ struct Times {
   bool below_resolution = false;
 };
 
+// What is told of a graph's replays, besides their counts and times.
+struct Replays {
+  uint64_t instrumented = 0;
+  double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
+  bool has_own_time = false;      // which is in no kernel's row
+  std::string_view whole_reason;  // a key; empty if all its kernels have times
+};
+
 // A kernel, or the part of it that the view's dimensions pick out. It points into the Run.
 struct Line {
   std::string name;
@@ -57,10 +65,12 @@ struct Line {
   const Stream* stream = nullptr;
   Gpu gpu;
   const Process* process = nullptr;
+  std::string_view graph;  // empty for launches outside graphs
 
   Counts counts;
   Launching launching;
   std::optional<Times> times;  // unknown if nothing was timed
+  Replays replays;             // for a graph
 };
 
 struct Slowdown {
@@ -69,7 +79,9 @@ struct Slowdown {
 };
 
 struct Summary {
-  std::vector<Line> lines;     // sorted as the view asks, and not yet cut to its top
+  // Sorted as the view asks, and not yet cut to its top. A graph's total is only its own time.
+  std::vector<Line> lines;
+  std::vector<Line> graphs;    // with their whole totals, and those that the filters left out too
   std::vector<Line> filtered;  // kernels that the name and device filters left out
   Counts counts;
   Launching launching;

@@ -18,6 +18,10 @@ void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
   all_by_chance_ = all_by_chance_ && std::ranges::all_of(untimed.reasons(), [](Reason reason) {
                      return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
                    });
+  if (bases.is_within_graph && bases.same_shape.count > 0) {
+    untimed_[&bases.same_shape].lost += untimed.estimated();
+    return;
+  }
   if (bases.same_shape.count == 0) {
     // Where shapes hardly repeat, the sampler draws among them as it does among launches.
     const bool is_drawn = bases.rare_shapes.drawn >= Estimate::kEnoughDrawn;

@@ -13,6 +13,8 @@ struct Bases {
   const Distribution& same_shape;   // of the kernel, on any stream and in any process
   const Distribution& rare_shapes;  // of the kernel: those with few readings
   const Distribution& kernel;
+  // A row may then stand for several nodes of unlike lengths, of which each sample has all.
+  bool is_within_graph = false;
 };
 
 // The GPU time of some rows: what was timed, and an estimate for what was sampled out or lost.

@@ -49,7 +49,7 @@ void add_warnings(Summary& summary, const Run& run) {
   const Counts& counts = summary.counts;
   if (counts.launches == 0 && run.state == State::finished) {
     summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
-  } else if (counts.launches > 0 && counts.untimed.excluded() == counts.launches) {
+  } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches) {
     summary.warnings.push_back(fmt::format("no launch was timed: the filters left out all {}",
                                            fmt::group_digits(counts.launches)));
   }

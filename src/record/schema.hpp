@@ -58,6 +58,7 @@ struct ReasonCounts {
   uint64_t operator[](Reason reason) const { return counts[static_cast<size_t>(reason)]; }
   void merge(const ReasonCounts& other);
   uint64_t excluded() const;
+  uint64_t filtered() const { return excluded() - (*this)[Reason::in_graph]; }
   uint64_t sampled_out() const { return (*this)[Reason::sampled_out]; }
   uint64_t lost() const;
   uint64_t estimated() const { return sampled_out() + lost(); }

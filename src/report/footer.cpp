@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/corrections.hpp"
 #include "record/run_folder.hpp"
+#include "record/whole_reason.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -18,6 +20,7 @@ constexpr size_t kLabelWidth = 11;
 constexpr double kNoticeableSlowdown = 0.02;
 constexpr const char* kShortMark = "*";
 constexpr const char* kProgrammaticMark = "^";
+constexpr const char* kInGraphMark = "+";
 
 std::string labelled(std::string_view label, std::string_view text, const Terminal& terminal) {
   const std::string padded = fmt::format("{:<{}}", label, kLabelWidth);
@@ -27,7 +30,7 @@ std::string labelled(std::string_view label, std::string_view text, const Termin
 
 std::string totals_text(const Run& run, const Summary& summary) {
   const char* doubt = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
-  const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
+  const uint64_t launches = summary.counts.launches - summary.counts.untimed.filtered();
   std::string text = summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown";
   if (summary.counts.untimed.sampled_out() > 0) {
     const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
@@ -69,6 +72,33 @@ std::vector<std::string> untimed_texts(const Counts& counts) {
   }
   if (counts.pending > 0) texts.push_back(format_count(counts.pending) + " still on the GPU");
   if (texts.empty()) texts.emplace_back("none");
+  return texts;
+}
+
+std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& view) {
+  if (graphs.empty()) return {};
+  uint64_t replays = 0;
+  uint64_t instrumented = 0;
+  std::set<std::string_view> names;
+  std::map<std::string_view, std::vector<std::string_view>> names_by_reason;
+  for (const Line& graph : graphs) {
+    replays += graph.counts.launches;
+    instrumented += graph.replays.instrumented;
+    names.insert(graph.name);
+    if (graph.replays.whole_reason.empty()) continue;
+    std::vector<std::string_view>& alike = names_by_reason[graph.replays.whole_reason];
+    if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
+  }
+  std::vector<std::string> texts = {fmt::format(
+      "{} of {}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
+      format_count(names.size(), "graph", "graphs"), format_count(instrumented),
+      view.by.contains(Dimension::graph) ? "" : "; --by graph shows them")};
+  for (const auto& [reason, alike] : names_by_reason) {
+    const std::string others =
+        alike.size() > 1 ? fmt::format(" and {} more", format_count(alike.size() - 1)) : "";
+    texts.push_back(
+        fmt::format("{}{} timed as a whole: {}", alike.front(), others, explain_whole(reason)));
+  }
   return texts;
 }
 
@@ -161,7 +191,7 @@ std::vector<std::string> note_texts(const Run& run, std::span<const Line> shown)
         shown, [&](const Line& line) { return marks_of(line).find(mark) != std::string::npos; });
   };
   const auto is_estimated = [](const Line& line) { return line.times && line.times->estimated; };
-  const auto is_graph = [](const Line& line) { return line.kind == WorkKind::graph; };
+  const auto is_partly_split = [](const Line& line) { return line.replays.instrumented > 0; };
   std::vector<std::string> texts = accuracy_notes(run);
   if (any_marked(kShortMark)) {
     texts.push_back(fmt::format(
@@ -175,8 +205,13 @@ std::vector<std::string> note_texts(const Run& run, std::span<const Line> shown)
   }
   if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");
-  if (std::ranges::any_of(shown, is_graph)) {
-    texts.emplace_back("a graph is timed as a whole; its kernels are not listed");
+  if (any_marked(kInGraphMark)) {
+    texts.push_back(fmt::format(
+        "{} has launches that were timed only as part of a graph, whose row has their time",
+        kInGraphMark));
+  }
+  if (std::ranges::any_of(shown, is_partly_split)) {
+    texts.emplace_back("a graph's total leaves out the time that is in its kernels' rows");
   }
   return texts;
 }
@@ -201,8 +236,9 @@ std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
 }
 
 std::string marks_of(const Line& line) {
-  return fmt::format("{}{}", line.times && line.times->below_resolution ? kShortMark : "",
-                     line.launching.programmatic > 0 ? kProgrammaticMark : "");
+  return fmt::format("{}{}{}", line.times && line.times->below_resolution ? kShortMark : "",
+                     line.launching.programmatic > 0 ? kProgrammaticMark : "",
+                     line.counts.untimed[Reason::in_graph] > 0 ? kInGraphMark : "");
 }
 
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
@@ -217,6 +253,7 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
     add("GPU time", {totals_text(run, summary)});
     add("GPU", gpu_texts(run));
     add("Times", reading_texts(run, summary.counts, view));
+    add("Graphs", graph_texts(summary.graphs, view));
     add("Launching", launching_texts(summary.launching));
     add("Slowdown", slowdown_texts(run, summary.slowdown));
     add("Not timed", untimed_texts(summary.counts));

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/corrections.hpp"
+#include "record/whole_reason.hpp"
 
 namespace gtime {
 namespace {
@@ -16,6 +17,8 @@ using Json = nlohmann::ordered_json;
 constexpr int kSchema = 1;
 
 Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 Json iso_time(int64_t unix_ns) {
   if (unix_ns <= 0) return nullptr;
@@ -117,10 +120,21 @@ Json line_json(const Line& line, const View& view) {
   if (view.by.contains(Dimension::shape)) object["shape"] = shape_json(line.shape);
   if (view.by.contains(Dimension::stream)) object["stream"] = stream_json(line.stream);
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
+  if (view.by.contains(Dimension::graph)) object["graph"] = text_or_null(line.graph);
   if (line.process != nullptr) object["process"] = process_identity(*line.process);
   add_counts(object, line.counts);
   add_times(object, line.times);
   add_launching(object, line.launching);
+  return object;
+}
+
+Json graph_json(const Line& line, const View& view) {
+  const Replays& replays = line.replays;
+  Json object = line_json(line, view);
+  object["instrumented"] = replays.instrumented;
+  object["kernel_launches"] = std::llround(replays.kernel_launches);
+  object["whole_reason"] = text_or_null(replays.whole_reason);
+  object["whole_explanation"] = text_or_null(explain_whole(replays.whole_reason));
   return object;
 }
 
@@ -147,7 +161,7 @@ Json process_json(const Process& process) {
     libraries.push_back({{"file", library.file}, {"size_bytes", library.size_bytes}});
   }
   Json object = process_identity(process);
-  object.update(Json{{"job", facts.job.empty() ? Json() : Json(facts.job)},
+  object.update(Json{{"job", text_or_null(facts.job)},
                      {"state", name_of(process.state)},
                      {"command", facts.command},
                      {"first_launch", iso_time(facts.started_unix_ns)},
@@ -206,6 +220,8 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
   report["kernels"] = array_of(std::span(summary.lines).first(shown),
                                [&](const Line& line) { return line_json(line, view); });
   report["kernels_omitted"] = summary.lines.size() - shown;
+  report["graphs"] =
+      array_of(summary.graphs, [&](const Line& line) { return graph_json(line, view); });
   report["filtered_kernels"] = array_of(summary.filtered, [](const Line& line) {
     Json object = kernel_identity(line);
     object["launches"] = line.counts.launches;

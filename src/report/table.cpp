@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 
@@ -53,15 +54,19 @@ Cell time_cell(Field Times::*field) {
   };
 }
 
+std::string format_total(const Line& line) {
+  return (line.times && line.times->estimated ? "~" : "") + time_cell(&Times::total_ns)(line);
+}
+
+std::string format_launches(const Line& line) { return format_count(line.counts.launches); }
+
 void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines, double total_ns) {
   columns.push_back({"Share", [total_ns](const Line& line) {
                        return line.times && total_ns > 0
                                   ? format_share(line.times->total_ns / total_ns)
                                   : kUnknown;
                      }});
-  columns.push_back({"Total", [total = time_cell(&Times::total_ns)](const Line& line) {
-                       return (line.times && line.times->estimated ? "~" : "") + total(line);
-                     }});
+  columns.push_back({"Total", format_total});
   const auto any_line = [&](uint64_t (ReasonCounts::*count)() const) {
     return std::ranges::any_of(
         lines, [&](const Line& line) { return (line.counts.untimed.*count)() > 0; });
@@ -75,8 +80,7 @@ void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines,
            return format_margin(line.times->total_ci95_ns, line.times->total_ns).value_or(kUnknown);
          }});
   }
-  columns.push_back(
-      {"Launches", [](const Line& line) { return format_count(line.counts.launches); }});
+  columns.push_back({"Launches", format_launches});
   // Without it, the total would not seem to follow from the mean.
   if (sampled || any_line(&ReasonCounts::excluded)) {
     columns.push_back({"Timed", [](const Line& line) { return format_count(line.counts.timed); }});
@@ -160,8 +164,8 @@ std::vector<std::string> names_of(std::span<const Line> all, size_t shown, const
 }
 
 std::string render_lines(std::span<const Line> all, size_t shown,
-                         const std::vector<Column>& columns, const View& view,
-                         const Terminal& terminal) {
+                         const std::vector<Column>& columns, const char* names_title,
+                         const View& view, const Terminal& terminal) {
   const std::span<const Line> lines = all.first(shown);
   std::vector<std::vector<std::string>> rows(lines.size() + 1);
   size_t cells_width = 0;
@@ -193,29 +197,66 @@ std::string render_lines(std::span<const Line> all, size_t shown,
 
   const std::string before_name = own_line ? '\n' + std::string(kNameIndent, ' ') : gap;
   const auto cells_of = [&](size_t row) { return fmt::format("{}", fmt::join(rows[row], gap)); };
-  std::string text = terminal.bold(cells_of(0) + (own_line ? "" : gap + "Kernel")) + '\n';
+  std::string text = terminal.bold(cells_of(0) + (own_line ? "" : gap + names_title)) + '\n';
   for (size_t i = 0; i < lines.size(); ++i) text += cells_of(i + 1) + before_name + names[i] + '\n';
   return text;
+}
+
+std::string format_graph(const Line& line) {
+  constexpr std::string_view kPrefix = "graph ";
+  if (line.graph.empty()) return kUnknown;
+  return printable_ascii(line.graph.substr(line.graph.starts_with(kPrefix) ? kPrefix.size() : 0));
+}
+
+std::string render_graphs(const Run& run, std::span<const Line> graphs, const View& view,
+                          const Terminal& terminal) {
+  std::vector<Column> columns = {
+      {"Total", format_total},
+      {"Replays", format_launches},
+      {"Sampled", [](const Line& line) { return format_count(line.replays.instrumented); }},
+      {"Kernels",
+       [](const Line& line) -> std::string {
+         const double each =
+             line.replays.kernel_launches / static_cast<double>(line.counts.launches);
+         return each > 0 ? format_count(std::llround(each)) : kUnknown;
+       }},
+      {"Mean", time_cell(&Times::mean_ns)}};
+  view.latency ? add_latency_columns(columns) : add_spread_columns(columns);
+  add_place_columns(columns, run, view);
+  const size_t shown = std::min(graphs.size(), view.top.value_or(kDefaultRows));
+  std::string text = render_lines(graphs, shown, columns, "Graph", view, terminal);
+  if (shown < graphs.size()) {
+    const std::string more = format_count(graphs.size() - shown, "more graph", "more graphs");
+    text +=
+        terminal.faint(wrap(fmt::format("and {}; --top all shows them", more), terminal.width, 0));
+  }
+  return text + '\n';
 }
 
 }  // namespace
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {
-  const std::span<const Line> all = summary.lines;
+  std::vector<Line> with_time;
+  std::ranges::copy_if(summary.lines, std::back_inserter(with_time), [](const Line& line) {
+    return line.kind != WorkKind::graph || line.replays.has_own_time;
+  });
+  const std::span<const Line> all = with_time;
+  const bool by_graph = view.by.contains(Dimension::graph) && !summary.graphs.empty();
   const auto shown = all.first(std::min(all.size(), view.top.value_or(kDefaultRows)));
   const double total_ns = summary.total_ns.value_or(0);
-  std::string text;
+  std::string text = by_graph ? render_graphs(run, summary.graphs, view, terminal) : "";
   if (!shown.empty()) {
     std::vector<Column> columns;
     add_time_columns(columns, shown, total_ns);
     view.latency ? add_latency_columns(columns) : add_spread_columns(columns);
     add_place_columns(columns, run, view);
+    if (by_graph) columns.push_back({"Graph", format_graph});
     if (view.by.contains(Dimension::shape)) add_shape_columns(columns, shown);
     if (std::ranges::any_of(shown, [](const Line& line) { return !marks_of(line).empty(); })) {
       columns.push_back({"", marks_of});
     }
-    text = render_lines(all, shown.size(), columns, view, terminal);
+    text += render_lines(all, shown.size(), columns, "Kernel", view, terminal);
   }
   if (shown.size() < all.size()) {
     double hidden_ns = 0;

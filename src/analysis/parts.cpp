@@ -1,0 +1,77 @@
+#include "analysis/parts.hpp"
+
+#include <set>
+#include <stdexcept>
+#include <utility>
+
+namespace gtime {
+namespace {
+
+constexpr uint64_t kFewReadings = 8;
+
+// The shim cannot know, when it passes over a replay, whether a sample will ever come.
+void leave_unsampled_kernels_to_their_graphs(std::vector<Part>& parts) {
+  std::set<std::pair<const Kernel*, KernelKey>> timed;
+  for (const Part& part : parts) {
+    if (part.is_within_graph() && part.times->count > 0) timed.emplace(part.graph, part.kernel);
+  }
+  for (Part& part : parts) {
+    if (!part.is_within_graph() || timed.contains({part.graph, part.kernel})) continue;
+    for (const Reason reason : part.untimed.reasons()) {
+      if (describe(reason).fate == Fate::excluded) continue;
+      part.untimed[Reason::in_graph] += std::exchange(part.untimed[reason], 0);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Part> parts_of(const Run& run, bool raw) {
+  std::vector<Part> parts;
+  for (const Process& process : run.processes) {
+    const ProcessRecord& record = process.record;
+    for (const auto& [id, totals] : record.totals) {
+      // A kernel is loaded before the driver has accepted its launch.
+      if (totals.launches == 0) continue;
+      if (raw && totals.raw_times.count != totals.times.count) {
+        throw std::runtime_error("--raw: the gtime that recorded this run kept no raw totals");
+      }
+      const Row* defined = find_by_id(record.rows, id);
+      const Row row = defined != nullptr ? *defined : Row();
+      const Kernel* kernel = find_by_id(record.kernels, row.kernel);
+      const KernelKey key = kernel != nullptr
+                                ? KernelKey(kernel->kind, kernel->mangled)
+                                : KernelKey(WorkKind::kernel, "[name lost to damage]");
+      parts.push_back(
+          {.kernel = key,
+           .shape = row.shape,
+           .graph = key.first == WorkKind::graph ? kernel : find_by_id(record.kernels, row.graph),
+           .stream = find_by_id(record.streams, row.stream),
+           .device = find_by_id(record.devices, row.device),
+           .process = &process,
+           .totals = &totals,
+           .times = raw ? &totals.raw_times : &totals.times,
+           .untimed = totals.untimed});
+    }
+  }
+  leave_unsampled_kernels_to_their_graphs(parts);
+  return parts;
+}
+
+Pools::Pools(const std::vector<Part>& parts) {
+  for (const Part& part : parts) shapes_[{key_of(part), part.shape}].merge(*part.times);
+  for (const auto& [key, times] : shapes_) {
+    KernelPools& pools = kernels_[key.first];
+    pools.all.merge(times);
+    if (times.count < kFewReadings) pools.rare_shapes.merge(times);
+  }
+}
+
+void Pools::add_to(TimeTotal& total, const Part& part) const {
+  const KernelPools& kernel = kernels_.at(key_of(part));
+  total.add_row({*part.times, shapes_.at({key_of(part), part.shape}), kernel.rare_shapes,
+                 kernel.all, part.is_within_graph()},
+                part.untimed);
+}
+
+}  // namespace gtime

@@ -1,0 +1,65 @@
+#pragma once
+
+// A run's rows with their ids looked up, and what each one's time can be estimated from.
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "analysis/run.hpp"
+#include "analysis/time_total.hpp"
+
+namespace gtime {
+
+using KernelKey = std::pair<WorkKind, std::string_view>;
+
+// One row of one process.
+struct Part {
+  KernelKey kernel;
+  Shape shape;
+  const Kernel* graph = nullptr;  // that the launches are within, or are replays of
+  const Stream* stream = nullptr;
+  const Device* device = nullptr;
+  const Process* process = nullptr;
+  const RowTotals* totals = nullptr;
+  const Distribution* times = nullptr;  // corrected or raw, as the view asks
+  // As recorded, but that a kernel which its graph never timed is not to be estimated.
+  ReasonCounts untimed;
+
+  bool is_graph() const { return kernel.first == WorkKind::graph; }
+  bool is_within_graph() const { return graph != nullptr && !is_graph(); }
+};
+
+// Throws std::runtime_error if `raw` asks for what the run lacks.
+std::vector<Part> parts_of(const Run& run, bool raw);
+
+// Each kernel's readings, and each of its shapes', over all streams and processes. Those within a
+// graph stand apart, since the graph's own time is the better guide to the rest of it.
+class Pools {
+ public:
+  explicit Pools(const std::vector<Part>& parts);
+
+  void add_to(TimeTotal& total, const Part& part) const;
+
+ private:
+  using Key = std::pair<KernelKey, const Kernel*>;
+  struct KernelPools {
+    Distribution rare_shapes;
+    Distribution all;
+  };
+
+  static Key key_of(const Part& part) {
+    return {part.kernel, part.is_within_graph() ? part.graph : nullptr};
+  }
+
+  std::map<std::pair<Key, Shape>, Distribution> shapes_;
+  std::map<Key, KernelPools> kernels_;
+};
+
+template <class Item>
+const Item* find_by_id(const std::map<uint32_t, Item>& items, uint32_t id) {
+  const auto found = items.find(id);
+  return found != items.end() ? &found->second : nullptr;
+}
+
+}  // namespace gtime
