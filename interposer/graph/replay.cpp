@@ -94,7 +94,7 @@ ReplayScope::Due ReplayScope::sample_due() const {
   if (cache_->session.phase() != Session::Phase::timing || launch_.untimeable) return Due::no;
   const Pace& pace = graph_->pace;
   if (registry_->settings.graphs == GraphMode::every && !graph_->setback) return Due::earned;
-  if (graph_->kernels_left_by_filters == 0) return Due::no;
+  if (graph_->kernels_left == Roster::Left::none) return Due::no;
   if (pace.has_earned_sample()) return Due::earned;
   if (pace.wants_early_sample() &&
       registry_->allowance.has_some(!pace.has_had_sample(), monotonic_now_ns())) {
@@ -213,12 +213,12 @@ void ReplayScope::count_twin(const Twin& twin, Replay& replay) {
   const Settings& settings = registry_->settings;
   replay.weight = graph_->pace.note_twin(replay.building_ns);
   graph_->note_replay();
-  note_filtered(
-      roster_->count(graph_->layout(), settings, std::nullopt, [&](uint32_t place, uint32_t row) {
-        const Twin::Stamps stamps = twin.stamps_of(place);
-        replay.kernels.push_back(
-            {row, Replay::kFirstStamp + stamps.start, Replay::kFirstStamp + stamps.stop});
-      }));
+  const auto bracket = [&](uint32_t place, uint32_t row) {
+    const Twin::Stamps stamps = twin.stamps_of(place);
+    replay.kernels.push_back(
+        {row, Replay::kFirstStamp + stamps.start, Replay::kFirstStamp + stamps.stop});
+  };
+  graph_->kernels_left = roster_->count(graph_->layout(), settings, std::nullopt, bracket);
 
   // How much the stamps have slowed branches is not known, so other replays tell more.
   if (!graph_->has_branches) replay.serial_stamps = graph_->stamps;
@@ -267,14 +267,11 @@ void ReplayScope::count_original() {
   graph_->pace.note_original();
   graph_->note_replay();
   const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
-  note_filtered(roster_->count(graph_->layout(), registry_->settings, untimed, [](auto...) {}));
-  record_reason();
-}
-
-void ReplayScope::note_filtered(uint32_t kernels_left) {
-  if (kernels_left > std::exchange(graph_->kernels_left_by_filters, kernels_left)) {
+  graph_->kernels_left =
+      roster_->count(graph_->layout(), registry_->settings, untimed, [](auto...) {});
+  if (graph_->kernels_left == Roster::Left::some_unsampled && !graph_->setback)
     graph_->pace.hurry();
-  }
+  record_reason();
 }
 
 void ReplayScope::record_reason() {

@@ -40,7 +40,6 @@ class ReplayScope {
   void count_twin(const Twin& twin, Replay& replay);
   bool prepare_fence();
   void count_original();
-  void note_filtered(uint32_t kernels_left);
   void record_reason();
 
   Vendor& vendor_;

@@ -4,19 +4,19 @@
 
 namespace gtime {
 
-Roster::Roster(SiteCache& cache, const Site& graph, const Layout& layout) {
+Roster::Roster(SiteCache& cache, const Site& graph, const Layout& layout, Sampled& sampled) {
   // A model's layers repeat a few kernels many times.
-  std::map<std::pair<const GraphKernel*, Shape>, Tally> known;
+  std::map<std::pair<const GraphKernel*, Shape>, Member> known;
   for (uint32_t place = 0; place < layout.nodes.size(); ++place) {
     const GraphNode& node = layout.nodes[place];
     if (node.kind != NodeKind::kernel) continue;
     const auto [entry, is_new] = known.try_emplace({node.kernel.get(), node.shape});
     if (is_new) {
       KernelState& kernel = cache.session.catalog.kernel(node.kernel->name);
-      entry->second = cache.tally_in_graph(graph, kernel, node.shape);
+      entry->second = {0, cache.tally_in_graph(graph, kernel, node.shape), &sampled[&kernel]};
     }
-    members_.push_back({place, entry->second});
-    has_admitted_ = has_admitted_ || !entry->second.excluded;
+    members_.emplace_back(entry->second).place = place;
+    has_admitted_ = has_admitted_ || !entry->second.tally.excluded;
   }
 }
 

@@ -70,7 +70,6 @@ void TrackedGraph::check_pairing() const {
 void TrackedGraph::set_kernel(GraphNode& node, std::shared_ptr<const GraphKernel> kernel,
                               const Shape& shape) {
   const bool is_other_kernel = kernel->name != node.kernel->name;
-  if (is_other_kernel) pace.hurry();
   if (is_other_kernel || shape != node.shape) rosters_.clear();
   if (is_other_kernel || kernel->owners != node.kernel->owners) node.kernel = std::move(kernel);
   node.shape = shape;
@@ -159,7 +158,7 @@ void TrackedGraph::before_unload(const void* owner) const {
 const Roster& TrackedGraph::roster(SiteCache& cache, const Site& site) {
   const std::pair key(&cache.outbox, site.lane);
   if (rosters_.size() >= kMostRosters && !rosters_.contains(key)) rosters_.clear();
-  return rosters_.try_emplace(key, cache, site, layout_).first->second;
+  return rosters_.try_emplace(key, cache, site, layout_, sampled_).first->second;
 }
 
 std::optional<WholeReason> TrackedGraph::whole_reason() const {

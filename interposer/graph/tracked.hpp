@@ -65,8 +65,8 @@ class TrackedGraph {
     std::shared_ptr<Context> context;
     GraphCopier* copier = nullptr;
   } order;
-  uint32_t kernels_left_by_filters = UINT32_MAX;  // in the latest replay
-  std::optional<WholeReason> setback;             // what kept the latest sample from being taken
+  Roster::Left kernels_left = Roster::Left::some_unsampled;  // in the latest replay
+  std::optional<WholeReason> setback;  // what kept the latest sample from being taken
   std::pair<uint32_t, std::optional<WholeReason>> recorded_reason;  // and for which row
 
  private:
@@ -83,6 +83,7 @@ class TrackedGraph {
   Layout layout_;
   std::unordered_map<NodeHandle, uint32_t> places_;  // filled at the first update of a node
   std::map<std::pair<const Outbox*, uint64_t>, Roster> rosters_;
+  Roster::Sampled sampled_;
   std::optional<WholeReason> retired_;
   std::optional<MemoryClaim> copy_memory_;
   std::optional<GraphCopy> copy_;
