@@ -30,7 +30,7 @@ endif()
 
 if(GTIME_HIP)
   gtime_folder(hip OBJECT
-    SOURCES hooks.cpp last_error.cpp runtime.cpp stream_book.cpp
+    SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp runtime.cpp stream_book.cpp
     USES gtime_core gtime_graph gtime_hip_abi gtime_loader)
 endif()
 

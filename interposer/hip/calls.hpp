@@ -11,7 +11,9 @@
   X(hipGetStreamDeviceId) X(hipKernelNameRef) X(hipKernelNameRefByPtr) X(hipPeekAtLastError) \
   X(hipRuntimeGetVersion) X(hipSetDevice) X(hipStreamIsCapturing) \
   X(hipThreadExchangeStreamCaptureMode)
-#define GTIME_HIP_OPTIONAL(X) X(hipDeviceGetUuid) X(hipExtGetLastError)
+#define GTIME_HIP_OPTIONAL(X) \
+  X(hipDeviceGetUuid) X(hipExtGetLastError) X(hipGraphChildGraphNodeGetGraph) X(hipGraphGetNodes) \
+  X(hipGraphKernelNodeGetParams) X(hipGraphNodeGetDependentNodes) X(hipGraphNodeGetType)
 // clang-format on
 
 namespace gtime::hip {

@@ -5,6 +5,7 @@
 
 #include <type_traits>
 
+#include "hip/graph_handlers.hpp"
 #include "hip/handlers.hpp"
 #include "hip/launch_handlers.hpp"
 #include "hooks/entries.hpp"
@@ -26,6 +27,7 @@
 #define GTIME_ENTRY_POINT hipGetDriverEntryPoint, (const char* name, void** found, unsigned long long flags, int* status), (name, found, flags, status)
 #define GTIME_BEGIN_CAPTURE hipStreamBeginCapture, (void* s, int mode), (s, mode)
 #define GTIME_END_CAPTURE hipStreamEndCapture, (void* s, void** g), (s, g)
+#define GTIME_NODE(like, Value) like, (void* e, void* node, Value value), (e, node, value)
 #define GTIME_ONE(like) like, (void* handle), (handle)
 #define GTIME_NONE(like) like, (), ()
 
@@ -80,6 +82,17 @@
   X(hipStreamDestroy,             on_stream_destroy, GTIME_ONE(hipStreamDestroy)) \
   X(hipModuleUnload,              on_unload,         GTIME_ONE(hipModuleUnload)) \
   X(hipLibraryUnload,             on_unload,         GTIME_ONE(hipLibraryUnload)) \
+  X(hipGraphInstantiate,           on_instantiate, hipGraphInstantiate, \
+    (void** e, void* g, void** node, char* log, size_t size), (e, g, node, log, size)) \
+  X(hipGraphInstantiateWithFlags,  on_instantiate, hipGraphInstantiateWithFlags, \
+    (void** e, void* g, unsigned long long flags), (e, g, flags)) \
+  X(hipGraphInstantiateWithParams, on_instantiate, hipGraphInstantiateWithParams, (void** e, void* g, void* p), (e, g, p)) \
+  X(hipGraphExecKernelNodeSetParams, on_kernel_update, GTIME_NODE(hipGraphExecKernelNodeSetParams, const KernelNodeParams*)) \
+  X(hipGraphExecNodeSetParams,     on_any_node_update, GTIME_NODE(hipGraphExecNodeSetParams, NodeParams*)) \
+  X(hipGraphExecChildGraphNodeSetParams, on_hip_child_update, GTIME_NODE(hipGraphExecChildGraphNodeSetParams, void*)) \
+  X(hipGraphNodeSetEnabled,        on_set_enabled, GTIME_NODE(hipGraphNodeSetEnabled, unsigned)) \
+  X(hipGraphExecUpdate,            on_hip_graph_update, hipGraphExecUpdate, \
+    (void* e, void* g, void** node, int* verdict), (e, g, node, verdict)) \
   X(hipGraphExecDestroy,          on_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \
   X(hipDeviceReset,               on_device_reset,   GTIME_NONE(hipDeviceReset))
 // clang-format on

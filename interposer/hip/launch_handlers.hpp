@@ -16,11 +16,6 @@ inline StreamHandle explicit_stream(NullStream meaning, void* stream) {
   return meaning == NullStream::legacy ? nullptr : reinterpret_cast<void*>(kPerThreadStream);
 }
 
-inline Shape shape_of(Dim3 grid, Dim3 block, size_t shared_bytes) {
-  return {
-      {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<uint32_t>(shared_bytes)};
-}
-
 inline Launch launch_of(WorkKind kind, WorkHandle work, StreamHandle stream, const Shape& shape) {
   return {kind, work, stream, shape, kind_of(stream) != StreamKind::created};
 }
@@ -129,14 +124,6 @@ constexpr auto on_configured_launch = [](auto real, const auto* config, auto ker
   if (config == nullptr) return call();
   return time_launch(
       real.vendor(), [&] { return kernel_launch(HandleOf(kernel), *config); }, call);
-};
-
-template <NullStream Meaning>
-constexpr auto on_graph_launch = [](auto real, void* graph, void* stream) {
-  const auto describe = [&] {
-    return launch_of(WorkKind::graph, graph, explicit_stream(Meaning, stream), {});
-  };
-  return time_launch(real.vendor(), describe, [&] { return real(graph, stream); });
 };
 
 // A stack, since a launch's arguments are worked out after its configuration and may launch too.

@@ -67,9 +67,16 @@ bool Runtime::runs_now(StreamHandle stream) {
   last_error_.note();
   // The null stream cannot be captured, and asking about it fails while a blocking stream is.
   int device = 0;
-  if (stream == nullptr) return succeeded(calls_.hipGetDevice(&device));
+  if (stream == nullptr || launch_evades_capture) return succeeded(calls_.hipGetDevice(&device));
   int status = kCaptureStatusNone;
   return succeeded(calls_.hipStreamIsCapturing(stream, &status)) && status == kCaptureStatusNone;
+}
+
+bool Runtime::is_capturing(StreamHandle stream) const {
+  if (stream == nullptr) return false;
+  last_error_.note();
+  int status = kCaptureStatusNone;
+  return succeeded(calls_.hipStreamIsCapturing(stream, &status)) && status != kCaptureStatusNone;
 }
 
 // Every call that begins a capture has a hook, and asking would take the lock of all streams.
@@ -156,6 +163,30 @@ std::string Runtime::kernel_name(WorkHandle kernel, StreamHandle stream) {
     name = calls_.hipKernelNameRef(kernel);
   }
   return name != nullptr ? name : "";
+}
+
+// As the runtime does, this takes whatever is not a registered stub for a function. But ROCm 5.2
+// also has no name for a stub whose code does not suit the thread's device.
+std::string Runtime::name_of_accepted(void* stub_or_function) const {
+  const char* name = calls_.hipKernelNameRefByPtr(stub_or_function, nullptr);
+  if (name == nullptr && !is_in_a_library(stub_or_function)) {
+    name = calls_.hipKernelNameRef(stub_or_function);
+  }
+  return name != nullptr ? name : "";
+}
+
+void Runtime::run_aside(const std::function<void()>& work) const {
+  const Unobtrusive unobtrusive;
+  auto on_this_device = [&, device = current_device()] {
+    // ROCm 5.2 loads a kernel on the thread's device when it is asked for the name.
+    calls_.hipSetDevice(device);
+    work();
+  };
+  const auto body = [](void* task) -> void* {
+    (*static_cast<decltype(on_this_device)*>(task))();
+    return nullptr;
+  };
+  pthread_join(start_thread("gtime-graph", body, &on_this_device), nullptr);
 }
 
 bool Runtime::load_kernel(WorkHandle kernel, ContextHandle context) {

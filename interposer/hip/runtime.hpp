@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "core/vendor.hpp"
 #include "hip/calls.hpp"
+#include "hip/graph_reader.hpp"
 #include "hip/last_error.hpp"
 #include "hip/stream_book.hpp"
 #include "loader/routes.hpp"
@@ -20,6 +22,11 @@ inline WorkHandle stub_handle(const void* stub) { return const_cast<void*>(stub)
 inline WorkHandle function_handle(void* function) {
   const auto bits = reinterpret_cast<uintptr_t>(function);
   return function != nullptr ? reinterpret_cast<WorkHandle>(bits | kFunctionBit) : nullptr;
+}
+
+inline Shape shape_of(Dim3 grid, Dim3 block, size_t shared_bytes) {
+  return {
+      {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<uint32_t>(shared_bytes)};
 }
 
 inline StreamKind kind_of(StreamHandle stream) {
@@ -60,6 +67,16 @@ class Runtime final : public Vendor {
   int current_device() const { return std::max(0, calls_.hipGetStreamDeviceId(nullptr)); }
   const LastError& last_error() const { return last_error_; }
   StreamBook& streams() { return streams_; }
+  Graphs& graphs() { return graphs_; }
+
+  // For a handle that the runtime has accepted, of either kind. Empty if unknown.
+  std::string name_of_accepted(void* stub_or_function) const;
+  bool is_capturing(StreamHandle stream) const;
+  // Runs `work` to its end on a thread that has a last error of its own. Throws std::system_error.
+  void run_aside(const std::function<void()>& work) const;
+
+  // While it is set, this thread's launch runs at once even on a stream that is being captured.
+  static constinit inline thread_local bool launch_evades_capture = false;
 
  private:
   class CurrentDevice;
@@ -80,6 +97,7 @@ class Runtime final : public Vendor {
   bool simulated_ = false;
   LastError last_error_{calls_};
   StreamBook streams_;
+  Graphs graphs_{*this, calls_};
   std::array<char, 1024> contexts_{};  // only their addresses are used
 };
 

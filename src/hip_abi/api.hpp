@@ -12,9 +12,12 @@ namespace gtime::hip {
 
 using Error = int;
 inline constexpr Error kSuccess = 0;
+inline constexpr Error kInvalidValue = 1;
 inline constexpr Error kNoDevice = 100;
 inline constexpr Error kNotReady = 600;
 inline constexpr Error kCaptureInvalidated = 901;
+inline constexpr Error kGraphUpdateFailure = 910;
+inline constexpr Error kUnknown = 999;
 
 inline constexpr uintptr_t kLegacyStream = 1;  // since ROCm 6.2; it means the null stream
 inline constexpr uintptr_t kPerThreadStream = 2;
@@ -33,6 +36,11 @@ constexpr int version_of(int major, int minor) { return major * 10'000'000 + min
 constexpr unsigned event_flags_for(int version) {
   return version >= version_of(6, 2) ? kEventDisableSystemFence : 0;
 }
+
+// hipGraphNodeType, counted from the kernel's, which is 1 before ROCm 5.3 and 0 since.
+constexpr int first_node_type_for(int version) { return version >= version_of(5, 3) ? 0 : 1; }
+inline constexpr int kKernelNode = 0;
+inline constexpr int kChildGraphNode = 4;
 
 struct Dim3 {
   uint32_t x, y, z;
@@ -74,6 +82,27 @@ struct FunctionLaunchConfig {
   unsigned attribute_count;
 };
 
+// hipKernelNodeParams.
+struct KernelNodeParams {
+  Dim3 block;
+  void** extra;
+  void* stub_or_function;
+  Dim3 grid;
+  void** arguments;
+  unsigned shared_bytes;
+};
+
+// hipGraphNodeParams.
+struct NodeParams {
+  int type;
+  std::array<int, 3> unused_1;
+  union {
+    KernelNodeParams kernel;
+    void* child;
+    std::array<int64_t, 30> unused_2;
+  };
+};
+
 // hipDeviceProp_t as in ROCm 5, which later releases keep behind the same exported name.
 struct DeviceProperties {
   std::array<char, 256> name;
@@ -108,7 +137,7 @@ Error hipDrvLaunchKernelEx(const FunctionLaunchConfig* config, void* function, v
 Error hipLaunchCooperativeKernelMultiDevice(StubLaunchParams* list, int count, unsigned flags);
 Error hipExtLaunchMultiKernelMultiDevice(StubLaunchParams* list, int count, unsigned flags);
 Error hipModuleLaunchCooperativeKernelMultiDevice(FunctionLaunchParams* list, unsigned count, unsigned flags);
-Error hipGraphLaunch(void* graph, void* stream);
+Error hipGraphLaunch(void* exec, void* stream);
 
 Error hipGetProcAddress(const char* name, void** found, int version, uint64_t flags, int* status);
 Error hipGetDriverEntryPoint(const char* name, void** found, unsigned long long flags, int* status);
@@ -141,7 +170,21 @@ Error hipEventElapsedTime(float* ms, void* from, void* to);
 Error hipFuncGetAttributes(FunctionAttributes* attributes, const void* stub);
 Error hipModuleUnload(void* module);
 Error hipLibraryUnload(void* library);
-Error hipGraphExecDestroy(void* graph);
+
+Error hipGraphInstantiate(void** exec, void* graph, void** error_node, char* log, size_t log_size);
+Error hipGraphInstantiateWithFlags(void** exec, void* graph, unsigned long long flags);
+Error hipGraphInstantiateWithParams(void** exec, void* graph, void* parameters);
+Error hipGraphExecKernelNodeSetParams(void* exec, void* node, const KernelNodeParams* parameters);
+Error hipGraphExecNodeSetParams(void* exec, void* node, NodeParams* parameters);
+Error hipGraphExecChildGraphNodeSetParams(void* exec, void* node, void* child);
+Error hipGraphExecUpdate(void* exec, void* update, void** error_node, int* verdict);
+Error hipGraphNodeSetEnabled(void* exec, void* node, unsigned enabled);
+Error hipGraphExecDestroy(void* exec);
+Error hipGraphGetNodes(void* graph, void** nodes, size_t* count);
+Error hipGraphNodeGetDependentNodes(void* node, void** dependents, size_t* count);
+Error hipGraphNodeGetType(void* node, int* type);
+Error hipGraphKernelNodeGetParams(void* node, KernelNodeParams* parameters);
+Error hipGraphChildGraphNodeGetGraph(void* node, void** child);
 
 // These three leave the thread's last error alone.
 int hipGetStreamDeviceId(void* stream);

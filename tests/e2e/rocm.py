@@ -24,6 +24,9 @@ HIP_HOOKS = f"""
     hipStreamBeginCapture hipStreamBeginCapture_spt hipStreamBeginCaptureToGraph
     hipStreamEndCapture hipStreamEndCapture_spt
     hipStreamCreate hipStreamCreateWithFlags hipStreamCreateWithPriority hipStreamDestroy
+    hipGraphInstantiate hipGraphInstantiateWithFlags hipGraphInstantiateWithParams
+    hipGraphExecKernelNodeSetParams hipGraphExecNodeSetParams hipGraphExecChildGraphNodeSetParams
+    hipGraphExecUpdate hipGraphNodeSetEnabled
     hipModuleUnload hipLibraryUnload hipGraphExecDestroy hipDeviceReset
 """.split()
 

@@ -34,8 +34,12 @@ def test_with_no_device_launches_fail_as_they_would(rocm):
 def test_a_capture_gets_no_events_and_its_replays_are_timed(rocm):
     assert rocm.run(rocm.scenario("capture_and_replay")).stdout == "3 nodes\n"
     report = rocm.report()
-    assert report.launches() == {"work": 2 * BATCH, "graph #1": BATCH}
-    assert_timed(report.row("work"), 2 * BATCH)
+    assert report.launches() == {"work": 4 * BATCH, "other": BATCH, "graph #1": BATCH}
+    direct, in_graph = sorted(
+        rocm.report("--by", "graph").rows("work"), key=lambda row: row["graph"] is not None
+    )
+    assert_timed(direct, 2 * BATCH)
+    assert (in_graph["untimed"], in_graph["total_ns"]) == ({"in_graph": 2 * BATCH}, None)
     # ROCm 6 holds the stream after a graph until a thread of its own has run.
     assert report.row("graph #1")["min_ns"] == near(20 * MS)
 

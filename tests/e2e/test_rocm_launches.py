@@ -26,12 +26,15 @@ def check_entry_points(rocm, route):
     labels = set(rocm.run(rocm.scenario("entry_points", route)).stdout.split())
     missing = NOT_IN_ROCM_5 if rocm.release == 5 else set()
     assert labels == {*HEIGHTS, "graph", "graph_spt"} - missing
-    rows = rocm.report("--by", "shape,stream")["kernels"]
+    report = rocm.report("--by", "shape,stream")
+    in_graphs = report.rows("brief")
+    rows = [row for row in report["kernels"] if row not in in_graphs]
     assert len(rows) == len(labels)
     graphs = [row for row in rows if row["kind"] == "graph"]
-    assert {row["stream"]["kind"]: row["launches"] for row in graphs} == (
-        {"legacy": BATCH} if missing else {"legacy": BATCH, "per_thread": BATCH}
-    )
+    for replayed in (graphs, in_graphs):
+        assert {row["stream"]["kind"]: row["launches"] for row in replayed} == (
+            {"legacy": BATCH} if missing else {"legacy": BATCH, "per_thread": BATCH}
+        )
     by_height = {row["shape"]["grid"][1]: row for row in rows if row not in graphs}
     for label in labels & HEIGHTS.keys():
         row = by_height[HEIGHTS[label]]
@@ -58,7 +61,8 @@ def test_the_hooks_cover_the_launch_calls_that_the_runtime_exports(rocm):
     exports = {line.split()[-1].split("@")[0] for line in listing.splitlines()}
     # The last calls hipModuleLaunchKernel through its export.
     others = ("hipLaunchHostFunc", "_ZN8hip_impl22hipLaunchKernelGGLImpl")
-    wanted = {name for name in exports if "Launch" in name or "BeginCapture" in name}
+    words = ("Launch", "BeginCapture", "Instantiate")
+    wanted = {name for name in exports if any(word in name for word in words)}
     assert {name for name in wanted if not name.startswith(others)} <= set(HIP_HOOKS)
     if rocm.release == 6:
         assert set(HIP_HOOKS) - exports == SINCE_ROCM_7

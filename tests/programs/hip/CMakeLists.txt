@@ -15,7 +15,8 @@ gtime_hipcc(${per_thread} -c -fPIC -fgpu-default-stream=per-thread)
 gtime_hipcc(${code_object} --genco)
 add_custom_target(hip_kernels DEPENDS ${usual} ${per_thread} ${code_object})
 
-add_library(hip_scenario_objects OBJECT captures.cpp entry_points.cpp errors.cpp life.cpp streams.cpp)
+add_library(hip_scenario_objects OBJECT
+  captures.cpp entry_points.cpp errors.cpp graphs.cpp life.cpp streams.cpp)
 add_library(hip_support OBJECT support.cpp)
 foreach(target hip_scenario_objects hip_support)
   target_compile_definitions(${target} PRIVATE __HIP_PLATFORM_AMD__)

@@ -1,6 +1,7 @@
 # The programs that run on the fake ROCm 7 runtime.
 
-gtime_test_program(hip7_scenarios SOURCES launches.cpp threads.cpp LINKS e2e_main gtime_sim_hip7)
+gtime_test_program(hip7_scenarios
+  SOURCES graphs.cpp launches.cpp threads.cpp LINKS e2e_main gtime_sim_hip7)
 gtime_test_program(hip7_plugin_host SOURCES plugin_host.cpp LINKS e2e_main)
 add_dependencies(hip7_scenarios gtime_sim_hip7_incomplete)
 

@@ -40,6 +40,10 @@ static_assert(sizeof(Dim3) == sizeof(dim3) && std::is_trivially_copyable_v<dim3>
 static_assert(kSuccess == hipSuccess && kNoDevice == hipErrorNoDevice);
 static_assert(kNotReady == hipErrorNotReady);
 static_assert(kCaptureInvalidated == hipErrorStreamCaptureInvalidated);
+static_assert(kInvalidValue == hipErrorInvalidValue && kUnknown == hipErrorUnknown);
+static_assert(kGraphUpdateFailure == hipErrorGraphExecUpdateFailure);
+static_assert(first_node_type_for(HIP_VERSION) + kKernelNode == hipGraphNodeTypeKernel);
+static_assert(first_node_type_for(HIP_VERSION) + kChildGraphNode == hipGraphNodeTypeGraph);
 static_assert(kCaptureStatusNone == hipStreamCaptureStatusNone);
 static_assert(kCaptureModeRelaxed == hipStreamCaptureModeRelaxed);
 static_assert(kAnyOrderLaunch == hipExtAnyOrderLaunch);
@@ -54,6 +58,12 @@ SAME_FIELD(DeviceProperties, multiprocessors, OldProperties, multiProcessorCount
 SAME_FIELD(DeviceProperties, architecture, OldProperties, gcnArchName);
 SAME_LAUNCH(StubLaunchParams, hipLaunchParams, gridDim, blockDim, sharedMem, stream);
 SAME_FIELD(StubLaunchParams, stub, hipLaunchParams, func);
+static_assert(sizeof(KernelNodeParams) == sizeof(hipKernelNodeParams));
+SAME_FIELD(KernelNodeParams, block, hipKernelNodeParams, blockDim);
+SAME_FIELD(KernelNodeParams, stub_or_function, hipKernelNodeParams, func);
+SAME_FIELD(KernelNodeParams, grid, hipKernelNodeParams, gridDim);
+SAME_FIELD(KernelNodeParams, arguments, hipKernelNodeParams, kernelParams);
+SAME_FIELD(KernelNodeParams, shared_bytes, hipKernelNodeParams, sharedMemBytes);
 
 SAME_CALL(hipLaunchKernel);
 SAME_CALL(hipConfigureCall);
@@ -83,7 +93,17 @@ SAME_CALL(hipEventRecord);
 SAME_CALL(hipEventElapsedTime);
 SAME_CALL(hipFuncGetAttributes);
 SAME_CALL(hipModuleUnload);
+SAME_CALL(hipGraphInstantiate);
+SAME_CALL(hipGraphInstantiateWithFlags);
+SAME_CALL(hipGraphExecKernelNodeSetParams);
+SAME_CALL(hipGraphExecChildGraphNodeSetParams);
+SAME_CALL(hipGraphExecUpdate);
 SAME_CALL(hipGraphExecDestroy);
+SAME_CALL(hipGraphGetNodes);
+SAME_CALL(hipGraphNodeGetDependentNodes);
+SAME_CALL(hipGraphNodeGetType);
+SAME_CALL(hipGraphKernelNodeGetParams);
+SAME_CALL(hipGraphChildGraphNodeGetGraph);
 SAME_CALL(hipGetStreamDeviceId);
 SAME_CALL(hipKernelNameRef);
 SAME_CALL(hipKernelNameRefByPtr);
@@ -98,6 +118,16 @@ SAME_OVERLOAD(hipExtLaunchKernel, const void*, dim3, dim3, void**, size_t, hipSt
 SAME_OVERLOAD(hipLaunchCooperativeKernel, const void*, dim3, dim3, void**, unsigned, hipStream_t);
 SAME_OVERLOAD(hipLaunchCooperativeKernelMultiDevice, hipLaunchParams*, int, unsigned);
 SAME_OVERLOAD(hipExtLaunchMultiKernelMultiDevice, hipLaunchParams*, int, unsigned);
+
+#if HIP_VERSION >= 60300000
+static_assert(sizeof(NodeParams) == sizeof(hipGraphNodeParams));
+SAME_FIELD(NodeParams, type, hipGraphNodeParams, type);
+SAME_FIELD(NodeParams, kernel, hipGraphNodeParams, kernel);
+SAME_FIELD(NodeParams, child, hipGraphNodeParams, graph);
+SAME_CALL(hipGraphInstantiateWithParams);
+SAME_CALL(hipGraphExecNodeSetParams);
+SAME_CALL(hipGraphNodeSetEnabled);
+#endif
 
 #if HIP_VERSION >= 70100000
 static_assert(kEventDisableSystemFence == hipEventDisableSystemFence);

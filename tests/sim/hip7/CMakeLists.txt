@@ -1,6 +1,6 @@
 # The fake ROCm 7 runtime. It needs no part of ROCm.
 
-add_library(gtime_sim_hip7_objects OBJECT kernels.cpp runtime.cpp streams.cpp)
+add_library(gtime_sim_hip7_objects OBJECT graphs.cpp kernels.cpp runtime.cpp streams.cpp)
 target_include_directories(gtime_sim_hip7_objects PRIVATE ..)
 target_link_libraries(gtime_sim_hip7_objects PRIVATE gtime_hip_abi)
 # LeakSanitizer can crash on the dynamic thread-local storage of a library that was opened late.

@@ -6,7 +6,6 @@
 
 namespace gtime::hip {
 
-inline constexpr Error kInvalidValue = 1;
 inline constexpr Error kOutOfMemory = 2;
 inline constexpr Error kInvalidConfiguration = 9;
 inline constexpr Error kInvalidDeviceFunction = 98;
@@ -15,7 +14,6 @@ inline constexpr Error kInvalidHandle = 400;
 inline constexpr Error kIllegalState = 401;
 inline constexpr Error kCaptureUnsupported = 900;
 inline constexpr Error kCaptureImplicit = 906;
-inline constexpr Error kUnknown = 999;
 
 inline constexpr int kCaptureModeGlobal = 0;
 inline constexpr unsigned kLookUpDefault = 0;
@@ -25,7 +23,10 @@ inline constexpr unsigned kLookUpPerThread = 2;
 namespace more {
 // clang-format off
 Error hipStreamSynchronize(void* stream);
-Error hipGraphGetNodes(void* graph, void** nodes, size_t* count);
+Error hipGraphCreate(void** graph, unsigned flags);
+Error hipGraphAddKernelNode(void** node, void* graph, void* const* after, size_t count, const KernelNodeParams* kernel);
+Error hipGraphAddChildGraphNode(void** node, void* graph, void* const* after, size_t count, void* child);
+Error hipGraphAddEmptyNode(void** node, void* graph, void* const* after, size_t count);
 Error hipEventQuery(void* event);
 Error hipEventSynchronize(void* event);
 void* register_fat_binary(const void* image);

@@ -63,25 +63,32 @@ const Kernel* find_by_stub(const void* stub) {
   return nullptr;
 }
 
-Error launch(Dim3 grid, Dim3 block, void* stream, void** arguments) {
+Error launch(const void* kernel, Dim3 grid, Dim3 block, void* stream, void** arguments) {
   const uint64_t threads = uint64_t{block.x} * block.y * block.z;
   if (grid.x == 0 || grid.y == 0 || grid.z == 0 || threads == 0 || threads > kLargestBlock) {
     return kInvalidConfiguration;
   }
-  return submit_kernel(stream, arguments != nullptr ? *static_cast<int64_t*>(arguments[0]) : 0);
+  return submit_kernel(stream, {block, nullptr, const_cast<void*>(kernel), grid, arguments, 0});
 }
 
 Error launch_stub(const void* stub, Dim3 grid, Dim3 block, void* stream, void** arguments) {
-  const bool is_known = kernels.find(stub) != nullptr || find_by_stub(stub) != nullptr;
-  return is_known ? launch(grid, block, stream, arguments) : kInvalidDeviceFunction;
+  return is_kernel(stub) ? launch(stub, grid, block, stream, arguments) : kInvalidDeviceFunction;
 }
 
 Error launch_function(void* function, Dim3 grid, Dim3 block, void* stream, void** arguments) {
   const bool is_known = kernels.find(function) != nullptr;
-  return is_known ? launch(grid, block, stream, arguments) : kInvalidHandle;
+  return is_known ? launch(function, grid, block, stream, arguments) : kInvalidHandle;
 }
 
 }  // namespace
+
+bool is_kernel(const void* stub_or_function) {
+  return kernels.find(stub_or_function) != nullptr || find_by_stub(stub_or_function) != nullptr;
+}
+
+int64_t duration_of(const KernelNodeParams& kernel) {
+  return kernel.arguments != nullptr ? *static_cast<int64_t*>(kernel.arguments[0]) : 0;
+}
 
 extern "C" {
 

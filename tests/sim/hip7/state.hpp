@@ -80,7 +80,15 @@ Error answer(Call call, const Body& body) {
   return leave_with(admit(call) ? locked(body) : kUnknown);
 }
 
-// Needs the lock.
-Error submit_kernel(void* stream, int64_t duration_ns);
+struct Graph;
+
+// These need the lock.
+bool is_kernel(const void* stub_or_function);
+int64_t duration_of(const KernelNodeParams& kernel);
+Error submit_kernel(void* stream, const KernelNodeParams& kernel);
+// Even on a stream that is being captured.
+Error run_kernels(void* stream, int count, int64_t duration_ns);
+Graph* create_graph();
+Error add_kernel_node(Graph& graph, const KernelNodeParams& kernel);
 
 }  // namespace gtime::hip::fake

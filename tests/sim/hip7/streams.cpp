@@ -17,7 +17,7 @@ struct Stream {
   CaptureStatus capture;
   int capture_mode;
   const Thread* capturer;
-  size_t captured_kernels;
+  Graph* captured;
 };
 
 namespace {
@@ -31,15 +31,9 @@ struct Event {
   int64_t fire_ns;  // 0 until recorded outside a capture
 };
 
-struct Graph {
-  bool live;
-  size_t kernels;
-};
-
 constinit std::array<Stream, kDevices> null_streams{{{.device = 0}, {.device = 1}}};
 constinit Pool<Stream, 1024> streams;
 constinit Pool<Event, 65'536> events;
-constinit Pool<Graph, 1024> graphs;
 constinit int kernels_run = 0;
 
 bool is_null(void* handle) { return reinterpret_cast<uintptr_t>(handle) <= kLegacyStream; }
@@ -118,18 +112,21 @@ Error read_event(Call call, void* handle, int64_t& fire_ns) {
 
 }  // namespace
 
-Error submit_kernel(void* handle, int64_t duration_ns) {
+Error run_kernels(void* handle, int count, int64_t duration_ns) {
+  Stream* stream = find_stream(handle);
+  if (stream == nullptr) return kInvalidValue;
+  kernels_run += count;
+  enqueue(*stream, duration_ns);
+  return kSuccess;
+}
+
+Error submit_kernel(void* handle, const KernelNodeParams& kernel) {
   Stream* stream = find_stream(handle);
   if (stream == nullptr) return kInvalidValue;
   if (stream->device != this_thread.device) return kInvalidHandle;
   if (stream->capture == kSpoilt) return kCaptureInvalidated;
-  if (stream->capture == kCapturing) {
-    ++stream->captured_kernels;
-  } else {
-    ++kernels_run;
-    enqueue(*stream, duration_ns);
-  }
-  return kSuccess;
+  if (stream->capture == kCapturing) return add_kernel_node(*stream->captured, kernel);
+  return run_kernels(handle, 1, duration_of(kernel));
 }
 
 extern "C" {
@@ -193,10 +190,11 @@ Error hipStreamBeginCapture(void* handle, int mode) {
   return with_stream(Call::hipStreamBeginCapture, handle, [&](Stream& stream) {
     if (is_null(handle)) return kCaptureUnsupported;
     if (stream.capture != kNotCapturing) return kIllegalState;
+    stream.captured = create_graph();
+    if (stream.captured == nullptr) return kOutOfMemory;
     stream.capture = kCapturing;
     stream.capture_mode = mode;
     stream.capturer = &this_thread;
-    stream.captured_kernels = 0;
     return kSuccess;
   });
 }
@@ -206,10 +204,7 @@ Error hipStreamEndCapture(void* handle, void** result) {
     const CaptureStatus status = stream.capture;
     stream.capture = kNotCapturing;
     if (status != kCapturing) return status == kSpoilt ? kCaptureInvalidated : kIllegalState;
-    Graph* graph = graphs.create();
-    if (graph == nullptr) return kOutOfMemory;
-    graph->kernels = stream.captured_kernels;
-    *result = graph;
+    *result = stream.captured;
     return kSuccess;
   });
 }
@@ -229,15 +224,6 @@ Error hipStreamIsCapturing(void* handle, int* status) {
 Error hipThreadExchangeStreamCaptureMode(int* mode) {
   return answer(Call::hipThreadExchangeStreamCaptureMode, [&] {
     std::swap(*mode, this_thread.capture_mode);
-    return kSuccess;
-  });
-}
-
-Error hipGraphGetNodes(void* handle, void**, size_t* count) {
-  return answer(Call::hipGraphGetNodes, [&] {
-    const Graph* graph = graphs.find(handle);
-    if (graph == nullptr) return kInvalidValue;
-    *count = graph->kernels;
     return kSuccess;
   });
 }

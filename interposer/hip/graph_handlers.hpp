@@ -1,0 +1,77 @@
+#pragma once
+
+// What the shim does around each hooked call for an executable graph.
+
+#include "graph/replay.hpp"
+#include "hip/graph_updates.hpp"
+#include "hip/launch_handlers.hpp"
+
+namespace gtime::hip {
+
+// A graph's launch is never captured. So before ROCm 7 it always replaces the last error, and the
+// shim's calls ahead of it can do no harm.
+template <NullStream Meaning>
+constexpr auto on_graph_launch = [](auto real, void* exec, void* stream) {
+  Runtime* runtime = inside_hook ? nullptr : real.vendor();
+  if (runtime == nullptr) return real(exec, stream);
+  Launch launch = launch_of(WorkKind::graph, exec, explicit_stream(Meaning, stream), {});
+  // The graph runs at once, but events round it would go into the capture.
+  if (!Generation::if_calm() && runtime->is_capturing(launch.stream)) {
+    launch.untimeable = Reason::event_failed;
+  }
+  Runtime::launch_evades_capture = launch.untimeable.has_value();
+  const Error result = replay_graph(*runtime, kSuccess, launch,
+                                    [&](WorkHandle graph) { return real(graph, stream); });
+  Runtime::launch_evades_capture = false;
+  return result;
+};
+
+constexpr auto on_instantiate = [](auto real, void** exec, void* graph, auto... rest) {
+  return call_and_follow(real, std::tuple(exec, graph, rest...), [&](Runtime& runtime) {
+    after_instantiate(runtime.graphs(), {.exec = *exec, .source = graph});
+  });
+};
+
+constexpr auto on_kernel_update = [](auto real, void* exec, void* node,
+                                     const KernelNodeParams* parameters) {
+  return call_and_follow(real, std::tuple(exec, node, parameters), [&](Runtime& /*runtime*/) {
+    follow_kernel_update(exec, node, *parameters);
+  });
+};
+
+constexpr auto on_any_node_update = [](auto real, void* exec, void* node, NodeParams* parameters) {
+  return call_and_follow(real, std::tuple(exec, node, parameters), [&](Runtime& runtime) {
+    if (parameters->type == kKernelNode) {
+      follow_kernel_update(exec, node, parameters->kernel);
+    } else if (parameters->type == kChildGraphNode) {
+      follow_child_update(runtime, exec, node, parameters->child);
+    } else {
+      return;
+    }
+    if (may_keep_old_packets(runtime)) doubt_counts(exec);
+  });
+};
+
+constexpr auto on_hip_child_update = [](auto real, void* exec, void* node, void* child) {
+  const Error result = call_and_follow(real, std::tuple(exec, node, child), [&](Runtime& runtime) {
+    follow_child_update(runtime, exec, node, child);
+  });
+  // These two come before any change. ROCm 5.2 tries the child on the outer graph, and gives up
+  // part of the way.
+  if (result != kSuccess && result != kInvalidValue && result != kUnknown) doubt_counts(exec);
+  return result;
+};
+
+constexpr auto on_hip_graph_update = [](auto real, void* exec, void* update, void** refused,
+                                        int* verdict) {
+  const Error result =
+      call_and_follow(real, std::tuple(exec, update, refused, verdict),
+                      [&](Runtime& runtime) { follow_graph_update(runtime, exec, update); });
+  Runtime* runtime = result == kGraphUpdateFailure ? real.vendor() : nullptr;
+  if (runtime != nullptr && refused != nullptr) {
+    follow_partial_update(*runtime, exec, update, *refused);
+  }
+  return result;
+};
+
+}  // namespace gtime::hip

@@ -1,0 +1,92 @@
+#include "hip/graph_reader.hpp"
+
+#include <unordered_map>
+#include <utility>
+
+#include "hip/runtime.hpp"
+
+namespace gtime::hip {
+
+NodeFacts kernel_node(const KernelNodeParams& parameters) {
+  return {.kind = NodeKind::kernel,
+          .kernel = parameters.stub_or_function,
+          .shape = shape_of(parameters.grid, parameters.block, parameters.shared_bytes)};
+}
+
+// What cannot be read leaves the counts in doubt.
+template <class Function, class... Arguments>
+void Graphs::ask(Function* function, Arguments... arguments) const {
+  if (function == nullptr || !runtime_.last_error().succeeded(function(arguments...))) {
+    throw WholeOnly{WholeReason::unknown_update};
+  }
+}
+
+std::vector<NodeHandle> Graphs::list(decltype(Calls::hipGraphGetNodes) get, void* owner) const {
+  size_t count = 0;
+  ask(get, owner, nullptr, &count);
+  std::vector<NodeHandle> nodes(count);
+  if (count > 0) ask(get, owner, nodes.data(), &count);
+  return nodes;
+}
+
+std::vector<NodeHandle> Graphs::nodes(GraphHandle graph) {
+  runtime_.last_error().note();
+  const std::vector<NodeHandle> nodes = list(calls_.hipGraphGetNodes, graph);
+  // Older releases list them as they were added.
+  return runtime_.last_error().version() >= version_of(5, 5) ? nodes : by_depth(nodes);
+}
+
+// A node's depth is its longest way from a root. It follows the first node that is just above it.
+std::vector<NodeHandle> Graphs::by_depth(const std::vector<NodeHandle>& nodes) const {
+  struct Links {
+    std::vector<NodeHandle> dependents;
+    size_t waits_for = 0;
+    bool is_placed = false;
+  };
+  std::unordered_map<NodeHandle, Links> links;
+  for (NodeHandle node : nodes) {
+    links[node].dependents = list(calls_.hipGraphNodeGetDependentNodes, node);
+    for (NodeHandle dependent : links[node].dependents) ++links[dependent].waits_for;
+  }
+  std::vector<NodeHandle> order;
+  const auto place_if_ready = [&](NodeHandle node) {
+    Links& its = links[node];
+    if (its.waits_for == 0 && !std::exchange(its.is_placed, true)) order.push_back(node);
+  };
+  std::ranges::for_each(nodes, place_if_ready);
+  for (size_t begin = 0; begin < order.size();) {
+    const size_t end = order.size();
+    for (size_t i = begin; i < end; ++i) {
+      for (NodeHandle dependent : links[order[i]].dependents) --links[dependent].waits_for;
+    }
+    for (; begin < end; ++begin) {
+      std::ranges::for_each(links[order[begin]].dependents, place_if_ready);
+    }
+  }
+  return order;
+}
+
+NodeFacts Graphs::describe(NodeHandle node) {
+  int type = 0;
+  ask(calls_.hipGraphNodeGetType, node, &type);
+  switch (type - first_node_type_for(runtime_.last_error().version())) {
+    case kKernelNode: {
+      KernelNodeParams parameters{};
+      ask(calls_.hipGraphKernelNodeGetParams, node, &parameters);
+      return kernel_node(parameters);
+    }
+    case kChildGraphNode: {
+      GraphHandle child = nullptr;
+      ask(calls_.hipGraphChildGraphNodeGetGraph, node, &child);
+      return {.kind = NodeKind::child, .child = child};
+    }
+    default:
+      return {};
+  }
+}
+
+GraphKernel Graphs::describe_kernel(const NodeFacts& node) {
+  return {.name = runtime_.name_of_accepted(node.kernel)};
+}
+
+}  // namespace gtime::hip

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "graph/seam.hpp"
+#include "hip/calls.hpp"
+
+namespace gtime::hip {
+
+class Runtime;
+
+NodeFacts kernel_node(const KernelNodeParams& parameters);
+
+// Before ROCm 7, nodes() and describe() wipe out the thread's last error.
+class Graphs final : public GraphReader {
+ public:
+  Graphs(const Runtime& runtime, const Calls& calls) : runtime_(runtime), calls_(calls) {}
+
+  // In the order by which hipGraphExecUpdate pairs them: breadth first.
+  std::vector<NodeHandle> nodes(GraphHandle graph) override;
+  NodeFacts describe(NodeHandle node) override;
+  GraphKernel describe_kernel(const NodeFacts& node) override;
+  void add_edges_into(NodeHandle /*node*/, std::vector<Edge>& /*edges*/) override {}
+  bool pairs_by_order() const override { return true; }
+  GraphCopier& copier() override { throw WholeOnly{WholeReason::vendor}; }
+
+ private:
+  template <class Function, class... Arguments>
+  void ask(Function* function, Arguments... arguments) const;
+  std::vector<NodeHandle> list(decltype(Calls::hipGraphGetNodes) get, void* owner) const;
+  std::vector<NodeHandle> by_depth(const std::vector<NodeHandle>& nodes) const;
+
+  const Runtime& runtime_;
+  const Calls& calls_;
+};
+
+}  // namespace gtime::hip

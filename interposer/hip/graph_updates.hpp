@@ -1,0 +1,28 @@
+#pragma once
+
+// Follows the updates of an executable graph that take more than the shared code does. All keep
+// errno and the thread's last error, and do nothing within another hook.
+
+#include "hip/runtime.hpp"
+
+namespace gtime::hip {
+
+void follow_kernel_update(WorkHandle exec, NodeHandle node,
+                          const KernelNodeParams& parameters) noexcept;
+void follow_child_update(Runtime& runtime, WorkHandle exec, NodeHandle node,
+                         GraphHandle child) noexcept;
+void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) noexcept;
+// hipGraphExecUpdate changes one node after another, and keeps those before the one it refuses.
+void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,
+                           NodeHandle refused) noexcept;
+// The report then says that the graph's counts may be outdated.
+void doubt_counts(WorkHandle exec) noexcept;
+
+// From ROCm 6.2 a graph without branches is replayed from packets that were made beforehand. Some
+// updates are accepted, but do not reach those.
+inline bool may_keep_old_packets(const Runtime& runtime) {
+  const int version = runtime.last_error().known_version();
+  return version >= version_of(6, 2) && version < version_of(7, 0);
+}
+
+}  // namespace gtime::hip
