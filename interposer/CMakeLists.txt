@@ -16,8 +16,8 @@ gtime_folder(core OBJECT
   USES gtime_config gtime_record gtime_stats Threads::Threads)
 
 gtime_folder(graph OBJECT
-  SOURCES copy.cpp gate.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp tracked.cpp
-          twin.cpp updates.cpp
+  SOURCES copy.cpp gate.cpp idle.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp
+          tracked.cpp twin.cpp updates.cpp
   USES gtime_core)
 
 if(GTIME_CUDA)

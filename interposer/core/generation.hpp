@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <thread>
 
 namespace gtime {
 
@@ -20,12 +21,29 @@ class Generation {
 
   static void advance() { value_ += kOneChange; }
   // Call the first before the driver's own call, and the second after it.
-  static void open_capture() { value_ += kOneChange + 1; }
+  static void open_capture() {
+    value_ += kOneChange + 1;
+    while (delaying_captures_ > 0) std::this_thread::yield();
+  }
   static void close_capture() {
     uint64_t value = now();
     // It may have been opened by a call that the shim did not see.
     while (value % kOneChange != 0 && !value_.compare_exchange_weak(value, value - 1)) {
     }
+  }
+
+  // Runs `work`, which must be brief, while no capture is open or can begin. False if one is open.
+  template <class Work>
+  static bool between_captures(const Work& work) {
+    ++delaying_captures_;
+    const bool is_calm = value_ % kOneChange == 0;
+    if (is_calm) work();
+    --delaying_captures_;
+    return is_calm;
+  }
+  static void after_fork() {
+    delaying_captures_ = 0;
+    advance();
   }
 
   // For the benchmark, which compares a process with itself: launches are only passed on.
@@ -38,6 +56,7 @@ class Generation {
 
   // Open captures, and above them the changes. Never 0.
   alignas(64) static constinit inline std::atomic<uint64_t> value_ = kOneChange;
+  alignas(64) static constinit inline std::atomic<uint32_t> delaying_captures_ = 0;
 };
 
 }  // namespace gtime

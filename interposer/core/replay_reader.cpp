@@ -122,7 +122,7 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
   if (replay.times_graph) {
     outcomes.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
   }
-  const int64_t excess_ns = empty_pairs_ns(fit_.excess_in_graph);
+  const int64_t excess_ns = empty_pairs_ns(fit_.excess_when_busy);
   for (const Replay::Bracket& kernel : replay.kernels) {
     const std::optional<int64_t> offset_ns = between(Replay::kGateOpen, kernel.start);
     const std::optional<int64_t> read_ns = between(kernel.start, kernel.stop);

@@ -49,7 +49,7 @@ Session* Session::open() {
 void Session::start() {
   pthread_atfork(nullptr, nullptr, [] {
     current_ = nullptr;
-    Generation::advance();
+    Generation::after_fork();
   });
   // Registered after the driver's own handlers, so it runs while the driver still works.
   std::atexit(finish_at_exit);

@@ -4,7 +4,7 @@
 
 namespace gtime::cuda {
 
-// Fitted against CUPTI with driver 580: the two figures for graphs on an H100, the rest on an H200.
+// Fitted against CUPTI with driver 580: a stamp's cost on an H100, the rest on an H200.
 inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .excess_when_idle = 0.96,
                                        .stream_cost = 2.65,
@@ -12,8 +12,7 @@ inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .empty_kernel = 0.45,
                                        .blocking_call = 4,
                                        .blocking_call_records = 3,
-                                       .excess_in_graph = 2.48,
-                                       .stamp_cost = 2.15,
+                                       .stamp_cost = 1.9,
                                        .record_tail = 0.28,
                                        .launch_tail = 1.0 / 16,
                                        .stalled_records = 0,

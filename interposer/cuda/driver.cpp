@@ -61,6 +61,7 @@ Driver::Driver(void* library) {
 #define GTIME_REQUIRE(name) graph_calls_.can_make_twins &= graph_calls_.name != nullptr;
   GTIME_CUDA_FOR_TWINS(GTIME_FIND)
   GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_FIND)
+  GTIME_FIND(cuCtxRecordEvent)
   GTIME_FIND(cuKernelGetLibrary)
   GTIME_CUDA_FOR_TWINS(GTIME_REQUIRE)
 #undef GTIME_FIND

@@ -8,11 +8,12 @@
 // those that not every such driver has.
 // clang-format off
 #define GTIME_CUDA_FOR_TWINS(X) \
-  X(cuEventSynchronize) X(cuGraphAddDependencies) X(cuGraphAddEventRecordNode) \
-  X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphDestroy) X(cuGraphExecDestroy) \
+  X(cuEventSynchronize) X(cuGraphAddDependencies) X(cuGraphAddEmptyNode) \
+  X(cuGraphAddEventRecordNode) X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphDestroy) \
+  X(cuGraphDestroyNode) X(cuGraphExecDestroy) \
   X(cuGraphExecEventRecordNodeSetEvent) X(cuGraphGetNodes) X(cuGraphInstantiateWithFlags) \
   X(cuGraphKernelNodeGetParams) X(cuGraphNodeFindInClone) X(cuGraphNodeGetDependencies) \
-  X(cuGraphNodeGetType) X(cuGraphNodeSetEnabled) X(cuGraphRemoveDependencies) X(cuGraphUpload) \
+  X(cuGraphNodeGetType) X(cuGraphRemoveDependencies) X(cuGraphUpload) \
   X(cuMemGetInfo_v2) X(cuMemHostAlloc) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
   X(cuStreamWaitValue32_v2)
 #define GTIME_CUDA_FOR_SOME_GRAPHS(X) \
@@ -32,7 +33,9 @@ struct GraphCalls {
   GTIME_CUDA_FOR_TWINS(GTIME_DECLARE)
   GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_DECLARE)
 #undef GTIME_DECLARE
-  CUresult (*cuKernelGetLibrary)(CUlibrary*, CUkernel) = nullptr;  // not in the headers of 12.4
+  // The headers of CUDA 12.4 lack these.
+  CUresult (*cuCtxRecordEvent)(CUcontext, CUevent) = nullptr;
+  CUresult (*cuKernelGetLibrary)(CUlibrary*, CUkernel) = nullptr;
   bool can_make_twins = true;
 };
 

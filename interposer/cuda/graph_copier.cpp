@@ -61,6 +61,13 @@ NodeHandle Copier::add_stamp(GraphHandle graph, EventHandle event) {
   return node;
 }
 
+NodeHandle Copier::make_empty(GraphHandle graph, NodeHandle node) {
+  call_for_graph(calls_.cuGraphDestroyNode, as_node(node));
+  CUgraphNode empty = nullptr;
+  call_for_graph(calls_.cuGraphAddEmptyNode, &empty, as_graph(graph), nullptr, size_t{0});
+  return empty;
+}
+
 void Copier::add_edges(GraphHandle graph, std::span<const Edge> edges) {
   const EdgeColumns columns(edges);
   call_for_graph(calls_.cuGraphAddDependencies, as_graph(graph), columns.from.data(),
@@ -88,10 +95,6 @@ WorkHandle Copier::instantiate(GraphHandle graph, uint64_t flags, ContextHandle 
   CUgraphExec exec = nullptr;
   call_for_graph(calls_.cuGraphInstantiateWithFlags, &exec, as_graph(graph), flags);
   return exec;
-}
-
-void Copier::set_enabled(WorkHandle exec, NodeHandle node, bool enabled) {
-  call_for_graph(calls_.cuGraphNodeSetEnabled, as_exec(exec), as_node(node), enabled ? 1U : 0U);
 }
 
 void Copier::set_stamp(WorkHandle exec, NodeHandle stamp, EventHandle event) {
@@ -134,6 +137,12 @@ bool Copier::is_idle(StreamHandle stream) {
   const CUresult result = calls_.cuStreamQuery(as_stream(stream));
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) throw WholeOnly();
   return result == CUDA_SUCCESS;
+}
+
+bool Copier::mark_all_work(ContextHandle context, EventHandle event) noexcept {
+  return calls_.cuCtxRecordEvent != nullptr &&
+         calls_.cuCtxRecordEvent(static_cast<CUcontext>(context), static_cast<CUevent>(event)) ==
+             CUDA_SUCCESS;
 }
 
 void Copier::order_behind(StreamHandle stream, EventHandle handle) noexcept {

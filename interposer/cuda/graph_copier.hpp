@@ -15,11 +15,11 @@ class Copier final : public GraphCopier {
   GraphHandle child_of(NodeHandle node) override;
   void set_child(NodeHandle node, GraphHandle child) override;
   NodeHandle add_stamp(GraphHandle graph, EventHandle event) override;
+  NodeHandle make_empty(GraphHandle graph, NodeHandle node) override;
   void add_edges(GraphHandle graph, std::span<const Edge> edges) override;
   void remove_edges(GraphHandle graph, std::span<const Edge> edges) override;
   void destroy_graph(GraphHandle graph) noexcept override;
   WorkHandle instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) override;
-  void set_enabled(WorkHandle exec, NodeHandle node, bool enabled) override;
   void set_stamp(WorkHandle exec, NodeHandle stamp, EventHandle event) override;
   void upload(WorkHandle exec, StreamHandle stream) override;
   void destroy_exec(WorkHandle exec) noexcept override;
@@ -27,6 +27,7 @@ class Copier final : public GraphCopier {
   std::atomic<uint32_t>* make_gate_word(ContextHandle context) override;
   void hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) override;
   bool is_idle(StreamHandle stream) override;
+  bool mark_all_work(ContextHandle context, EventHandle event) noexcept override;
   void order_behind(StreamHandle stream, EventHandle event) noexcept override;
   void await(StreamHandle stream) noexcept override;
 

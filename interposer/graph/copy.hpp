@@ -42,6 +42,9 @@ class GraphCopy {
   // Gives a child node the graph that `update` was read from.
   void replace_child(GraphReader& reader, uint32_t place, GraphHandle child,
                      const Pairing& pairing);
+  void make_empty(GraphHandle graph, uint32_t place) {
+    nodes_[place] = copier.make_empty(graph, nodes_[place]);
+  }
   // For when the driver may have let go of it already.
   void abandon() { (void)graph_.release(); }
 

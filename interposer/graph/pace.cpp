@@ -8,7 +8,7 @@ namespace gtime {
 namespace {
 
 // Of a graph's own time. Under a budget, that part of the budget.
-constexpr double kTwinShare = 0.0025;
+constexpr double kTwinShare = 0.0015;
 constexpr double kTwinShareOfBudget = 0.25;
 // Of the wall time, likewise.
 constexpr double kEarlyShare = 0.02;

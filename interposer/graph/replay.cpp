@@ -1,9 +1,8 @@
 #include "graph/replay.hpp"
 
-#include <thread>
-
 #include "core/manners.hpp"
 #include "graph/gate.hpp"
+#include "graph/idle.hpp"
 #include "record/host.hpp"
 
 namespace gtime {
@@ -14,8 +13,6 @@ using Last = TrackedGraph::Order::Last;
 // An original takes one place in the driver's queue of 1,024, and a twin one for each node. A
 // launch that finds no room waits for the GPU.
 constexpr uint32_t kQueueRoom = 900;
-constexpr auto kIdlePatience = std::chrono::milliseconds(250);
-constexpr auto kIdlePoll = std::chrono::microseconds(20);
 // A launch call that takes longer is waiting for the GPU's real work.
 constexpr int64_t kLongestSubmissionNs = 5'000'000;
 // A GPU that is fewer stamps behind the host has had to wait for it.
@@ -23,7 +20,7 @@ constexpr size_t kLeastLeadStamps = 128;
 
 bool passes(WholeReason reason) {
   return reason == WholeReason::memory_cap || reason == WholeReason::device_memory ||
-         reason == WholeReason::stream_busy;
+         reason == WholeReason::gpu_busy;
 }
 
 }  // namespace
@@ -83,7 +80,7 @@ void ReplayScope::check_twin_is_safe() {
   }
   if (context_->info.launches_block) throw WholeOnly{WholeReason::blocking_launches};
   if (site_.kernel->is_folded) throw WholeOnly{WholeReason::graph_limit};
-  if (twin_commands() > kQueueRoom &&
+  if (graph_->commands > kQueueRoom &&
       (layout.waits_for_outside || cache_->uses_several_contexts())) {
     throw WholeOnly{WholeReason::too_large};
   }
@@ -104,23 +101,8 @@ ReplayScope::Due ReplayScope::sample_due() const {
   return graph_->order.last == Last::nothing ? Due::reading : Due::no;
 }
 
-uint32_t ReplayScope::twin_commands() const {
-  return static_cast<uint32_t>(graph_->layout().nodes.size()) + graph_->stamps;
-}
-
 bool ReplayScope::queue_has_room() const {
-  return context_->replays.commands_in_flight() + twin_commands() <= kQueueRoom;
-}
-
-// The launch would wait as well, but without a limit, and the work ahead may be waiting for this
-// thread.
-bool ReplayScope::await_idle_stream() {
-  const Deadline deadline = std::chrono::steady_clock::now() + kIdlePatience;
-  while (!graph_->order.copier->is_idle(launch_.stream)) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(kIdlePoll);
-  }
-  return true;
+  return context_->replays.commands_in_flight() + graph_->commands <= kQueueRoom;
 }
 
 bool ReplayScope::run_twin(const Launcher& launcher) noexcept {
@@ -133,7 +115,7 @@ bool ReplayScope::run_twin(const Launcher& launcher) noexcept {
                           (last == Last::nothing && (times_every || settings.max_timed)) ||
                           (last == Last::twin && times_every);
   // Another graph's twin is in the way, and will soon have gone.
-  const bool is_crowded = !times_every && twin_commands() <= kQueueRoom && !queue_has_room();
+  const bool is_crowded = !times_every && graph_->commands <= kQueueRoom && !queue_has_room();
   if (!is_ordered || graph_->order.has_upload || is_crowded || !graph_->can_build_twin())
     return false;
   const Unobtrusive unobtrusive;
@@ -149,13 +131,18 @@ void ReplayScope::attempt_twin(const Launcher& launcher) {
       .times = graph_->pace.times,
       .graph_row = site_.row,
       .is_budgeted = due_ == Due::earned && registry_->settings.graphs != GraphMode::every,
-      .commands = twin_commands()};
+      .commands = graph_->commands};
   int64_t spent_ns = 0;
   try {
-    const bool had_twin = graph_->has_twin();
-    Twin& twin = graph_->twin(*context_);
-    if (!had_twin) replay.building_ns = monotonic_now_ns() - began_ns;
-    if (!queue_has_room() && !await_idle_stream()) throw WholeOnly{WholeReason::stream_busy};
+    if (!graph_->has_twin()) {
+      await_idle_context(*graph_->order.copier, *context_, launch_.stream);
+      const int64_t idle_ns = monotonic_now_ns();
+      graph_->build_twin(*context_);
+      replay.building_ns = monotonic_now_ns() - idle_ns;
+    } else if (!queue_has_room()) {
+      await_idle_stream(*graph_->order.copier, launch_.stream);
+    }
+    Twin& twin = graph_->twin();
     if (!prepare_fence() || !launch_twin(twin, replay, launcher)) throw WholeOnly();
     graph_->setback.reset();
     count_twin(twin, replay);
@@ -199,7 +186,8 @@ bool ReplayScope::launch_twin(Twin& twin, Replay& replay, const Launcher& launch
     const Gate gate(*order.copier, *context_, stream);
     if (!record(replay.events[Replay::kGateOpen]) || !launcher(twin.exec())) return false;
     twin_ran_ = true;
-    EventHandle late = stamps[stamps.size() - std::min(stamps.size(), kLeastLeadStamps)];
+    EventHandle late = stamps.size() > kLeastLeadStamps ? stamps[stamps.size() - kLeastLeadStamps]
+                                                        : replay.events[Replay::kGateOpen];
     replay.was_starved = gate.is_open() && vendor_.query(late) != Progress::pending;
     if (!record(replay.events[Replay::kEnd])) replay.was_starved = true;
     replay.call.call_ns = monotonic_now_ns() - replay.call.call_start_ns;
@@ -221,7 +209,7 @@ void ReplayScope::count_twin(const Twin& twin, Replay& replay) {
   graph_->kernels_left = roster_->count(graph_->layout(), settings, std::nullopt, bracket);
 
   // How much the stamps have slowed branches is not known, so other replays tell more.
-  if (!graph_->has_branches) replay.serial_stamps = graph_->stamps;
+  if (!graph_->has_branches) replay.serial_stamps = static_cast<uint32_t>(twin.stamp_count());
   bool took_ordinal = false;
   std::optional<Reason> untimed = site_.filter(settings, took_ordinal);
   if (!untimed && graph_->has_branches && settings.graphs != GraphMode::every) {

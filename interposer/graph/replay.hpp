@@ -32,9 +32,7 @@ class ReplayScope {
   void look_up();
   void check_twin_is_safe();
   Due sample_due() const;
-  uint32_t twin_commands() const;
   bool queue_has_room() const;
-  bool await_idle_stream();
   void attempt_twin(const Launcher& launcher);
   bool launch_twin(Twin& twin, Replay& replay, const Launcher& launcher);
   void count_twin(const Twin& twin, Replay& replay);

@@ -76,12 +76,14 @@ class GraphCopier {
   virtual GraphHandle child_of(NodeHandle node) = 0;
   virtual void set_child(NodeHandle node, GraphHandle child) = 0;
   virtual NodeHandle add_stamp(GraphHandle graph, EventHandle event) = 0;
+  // Returns the empty node that takes its place, without its edges.
+  virtual NodeHandle make_empty(GraphHandle graph, NodeHandle node) = 0;
   virtual void add_edges(GraphHandle graph, std::span<const Edge> edges) = 0;
   virtual void remove_edges(GraphHandle graph, std::span<const Edge> edges) = 0;
   virtual void destroy_graph(GraphHandle graph) noexcept = 0;
 
+  // It may wait for the GPU.
   virtual WorkHandle instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) = 0;
-  virtual void set_enabled(WorkHandle exec, NodeHandle node, bool enabled) = 0;
   virtual void set_stamp(WorkHandle exec, NodeHandle stamp, EventHandle event) = 0;
   virtual void upload(WorkHandle exec, StreamHandle stream) = 0;
   virtual void destroy_exec(WorkHandle exec) noexcept = 0;
@@ -92,6 +94,8 @@ class GraphCopier {
   // Holds the stream until the word has reached `value`, counting round.
   virtual void hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) = 0;
   virtual bool is_idle(StreamHandle stream) = 0;
+  // Makes the event stand for all the work that the context has now, if the runtime can.
+  virtual bool mark_all_work(ContextHandle context, EventHandle event) noexcept = 0;
   // These two keep a result right, and so wait for the GPU if nothing else works.
   virtual void order_behind(StreamHandle stream, EventHandle event) noexcept = 0;
   virtual void await(StreamHandle stream) noexcept = 0;

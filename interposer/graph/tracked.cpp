@@ -22,7 +22,7 @@ constexpr uint32_t kReplaysWithinHabit = 4;
 TrackedGraph::TrackedGraph(GraphReader& owner, const Settings& settings, Layout layout,
                            uint64_t flags)
     : reader(owner),
-      stamps(count_stamps(layout)),
+      commands(static_cast<uint32_t>(layout.nodes.size()) + count_stamps(layout)),
       has_branches(layout.has_branches()),
       pace(settings, kFirstSampleNsPerNode * static_cast<int64_t>(layout.nodes.size() + 4),
            monotonic_now_ns()),
@@ -91,14 +91,13 @@ void TrackedGraph::follow_node(NodeHandle node, const std::optional<NodeFacts>& 
   }
   check_pairing();
   if (copy_) change(nullptr, copy_->nodes()[place]);
-  if (twin_) change(twin_->exec(), twin_->node(place));
+  if (twin_ && layout_.nodes[place].is_enabled) change(twin_->exec(), twin_->node(place));
 }
 
 void TrackedGraph::follow_enabled(NodeHandle node, bool enabled) {
-  const uint32_t place = place_of(node);
-  layout_.nodes[place].is_enabled = enabled;
+  const bool was_enabled = std::exchange(layout_.nodes[place_of(node)].is_enabled, enabled);
   check_pairing();
-  if (twin_) copy_->copier.set_enabled(twin_->exec(), twin_->node(place), enabled);
+  if (enabled != was_enabled) twin_.reset();
 }
 
 void TrackedGraph::follow_child(NodeHandle node, GraphHandle child) {
@@ -124,10 +123,11 @@ bool TrackedGraph::is_copy_worthwhile() {
          order.last == Order::Last::nothing || order.last == Order::Last::fenced_original;
 }
 
-void TrackedGraph::follow_graph(GraphHandle source) {
+void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
   Layout update = read_layout(reader, source);
-  const std::optional<Pairing> pairing =
-      reader.pairs_by_order() ? pair_by_order(layout_, 0, update) : pair_by_edges(layout_, update);
+  const std::optional<Pairing> pairing = by_order || reader.pairs_by_order()
+                                             ? pair_by_order(layout_, 0, update)
+                                             : pair_by_edges(layout_, update);
   const bool has_disabled = !std::ranges::all_of(layout_.nodes, &GraphNode::is_enabled);
   drop_copy();
   if (!pairing) {
@@ -139,7 +139,7 @@ void TrackedGraph::follow_graph(GraphHandle source) {
     throw WholeOnly{has_disabled ? WholeReason::unknown_update : WholeReason::ambiguous_update};
   }
   take_kernels(update, *pairing);
-  is_pairing_certain_ = pairing->is_certain;
+  is_pairing_certain_ = is_pairing_certain_ && pairing->is_certain;
   if (has_disabled) check_pairing();
   if (update.obstacle) throw WholeOnly{*update.obstacle};
   if (retired_ || !is_copy_worthwhile()) return;
@@ -164,11 +164,6 @@ const Roster& TrackedGraph::roster(SiteCache& cache, const Site& site) {
 std::optional<WholeReason> TrackedGraph::whole_reason() const {
   if (retired_ || copy_ || replays_since_update_ <= kReplaysWithinHabit) return retired_;
   return WholeReason::frequent_updates;
-}
-
-Twin& TrackedGraph::twin(Context& context) {
-  if (!twin_) twin_.emplace(*copy_, layout_, flags_, context, settings_);
-  return *twin_;
 }
 
 void TrackedGraph::trim() {

@@ -29,7 +29,7 @@ class TrackedGraph {
                    const NodeChange& change);
   void follow_enabled(NodeHandle node, bool enabled);
   void follow_child(NodeHandle node, GraphHandle child);
-  void follow_graph(GraphHandle update);
+  void follow_graph(GraphHandle source, bool by_order);
   void before_unload(const void* owner) const;
   // Ends its twins for good.
   void retire(WholeReason reason);
@@ -44,13 +44,14 @@ class TrackedGraph {
   std::optional<WholeReason> whole_reason() const;
   bool can_build_twin() const { return copy_.has_value(); }
   bool has_twin() const { return twin_.has_value(); }
-  Twin& twin(Context& context);
+  void build_twin(Context& context) { twin_.emplace(*copy_, layout_, flags_, context, settings_); }
+  Twin& twin() { return *twin_; }
   // Lets go of the twin if its memory is better kept for the next graph's.
   void trim();
 
   std::mutex mutex;
   GraphReader& reader;
-  const uint32_t stamps;
+  const uint32_t commands;  // about what a twin takes of the driver's queue
   const bool has_branches;
   Pace pace;
 

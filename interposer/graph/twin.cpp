@@ -12,11 +12,13 @@ constexpr uint64_t kTwinBytesPerNode = 9 << 10;
 // A twin must not be why the program's next allocation fails.
 constexpr uint64_t kDeviceHeadroomBytes = uint64_t{256} << 20;
 
+bool is_stamped(const GraphNode& node) { return node.kind == NodeKind::kernel && node.is_enabled; }
+
 // Whether the stamp after the kernel before it is also the one before this kernel.
 bool shares_stamp(const Layout& layout, const GraphNode& node) {
   if (node.dependencies.size() != 1) return false;
   const GraphNode& before = layout.nodes[node.dependencies[0].node];
-  return before.kind == NodeKind::kernel && before.dependents == 1;
+  return is_stamped(before) && before.dependents == 1;
 }
 
 uint64_t twin_bytes(const Layout& layout) {
@@ -36,7 +38,7 @@ const GraphCopy& if_device_has_room(const GraphCopy& source, const Layout& layou
 uint32_t count_stamps(const Layout& layout) {
   uint32_t count = 0;
   for (const GraphNode& node : layout.nodes) {
-    if (node.kind == NodeKind::kernel) count += shares_stamp(layout, node) ? 1 : 2;
+    if (is_stamped(node)) count += shares_stamp(layout, node) ? 1 : 2;
   }
   return count;
 }
@@ -50,17 +52,9 @@ Twin::Twin(const GraphCopy& source, const Layout& layout, uint64_t flags, Contex
   // A stamp cannot be made without an event, though each launch brings its own.
   const std::vector<EventHandle> events = context.replays.take_events(count_stamps(layout));
   context.replays.give_back(events);
-  if (events.empty()) throw WholeOnly();
+  if (events.size() < count_stamps(layout)) throw WholeOnly();
   for (size_t level = 0; level < layout.levels.size(); ++level) instrument(layout, level, events);
   exec_ = copy_.copier.instantiate(copy_.graph(), flags, context.handle);
-  try {
-    for (uint32_t i = 0; i < layout.nodes.size(); ++i) {
-      if (!layout.nodes[i].is_enabled) copy_.copier.set_enabled(exec_, node(i), false);
-    }
-  } catch (const WholeOnly&) {
-    copy_.copier.destroy_exec(exec_);
-    throw;
-  }
 }
 
 Twin::~Twin() {
@@ -73,12 +67,15 @@ void Twin::instrument(const Layout& layout, size_t level, std::span<const EventH
     stamps_.push_back(copy_.copier.add_stamp(graph, events[stamps_.size()]));
     return static_cast<uint32_t>(stamps_.size() - 1);
   };
-  const auto is_kernel = [&](uint32_t i) { return layout.nodes[i].kind == NodeKind::kernel; };
+  const auto is_kernel = [&](uint32_t i) { return is_stamped(layout.nodes[i]); };
   const uint32_t begin = layout.levels[level].begin;
   const uint32_t end = layout.levels[level].end;
 
   std::vector<Edge> added;
   for (uint32_t i = begin; i < end; ++i) {
+    // Driver 580 can fault on a graph that has disabled nodes and copies, even if the original
+    // runs.
+    if (!layout.nodes[i].is_enabled) copy_.make_empty(graph, i);
     if (!is_kernel(i)) continue;
     if (!shares_stamp(layout, layout.nodes[i])) stamps_by_node_[i].start = add_stamp();
     stamps_by_node_[i].stop = add_stamp();
@@ -93,8 +90,9 @@ void Twin::instrument(const Layout& layout, size_t level, std::span<const EventH
     NodeHandle entry = is_kernel(i) ? stamps_[stamps_by_node_[i].start] : node(i);
     if (is_kernel(i)) added.push_back({entry, node(i)});
     for (const auto& [from, data] : dependent.dependencies) {
-      if (!is_kernel(i) && !is_kernel(from)) continue;
-      removed.push_back({node(from), node(i), data});
+      const bool is_there = dependent.is_enabled && layout.nodes[from].is_enabled;
+      if (is_there && !is_kernel(i) && !is_kernel(from)) continue;
+      if (is_there) removed.push_back({node(from), node(i), data});
       if (shares) continue;
       added.push_back({is_kernel(from) ? stamps_[stamps_by_node_[from].stop] : node(from), entry});
     }

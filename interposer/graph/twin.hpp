@@ -6,7 +6,8 @@
 namespace gtime {
 
 // An executable copy of a graph with a stamp, an event-record node, before and after each kernel.
-// Stamps are in line, because the driver puts off those that hang beside the kernels.
+// Disabled nodes are left out. Stamps are in line, because the driver puts off those that hang
+// beside the kernels.
 class Twin {
  public:
   struct Stamps {
@@ -43,7 +44,7 @@ class Twin {
   bool is_uploaded_ = false;
 };
 
-// How many stamps a twin of this layout has.
+// How many stamps a twin of this layout has now.
 uint32_t count_stamps(const Layout& layout);
 
 }  // namespace gtime

@@ -74,8 +74,8 @@ void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noe
   follow(exec, [&](TrackedGraph& graph) { graph.follow_child(node, child); });
 }
 
-void after_graph_update(WorkHandle exec, GraphHandle update) noexcept {
-  follow(exec, [&](TrackedGraph& graph) { graph.follow_graph(update); });
+void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.follow_graph(update, by_order); });
 }
 
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {

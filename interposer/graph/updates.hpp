@@ -20,7 +20,8 @@ void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<Nod
                        const NodeChange& change) noexcept;
 void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept;
 void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noexcept;
-void after_graph_update(WorkHandle exec, GraphHandle update) noexcept;
+// `by_order` is for a call that pairs nodes by their order, whatever the runtime's others do.
+void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order = false) noexcept;
 
 // An upload comes behind the graph's earlier launches, and ahead of its later ones.
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;

@@ -59,8 +59,10 @@ constexpr auto on_child_update = [](auto real, auto exec, auto node, auto child)
 };
 
 constexpr auto on_graph_update = [](auto real, auto exec, auto update, auto... verdict) {
+  // The form of CUDA 11, with a node and a result, pairs as that version did.
+  constexpr bool kByOrder = sizeof...(verdict) == 2;
   return call_and_follow(real, std::tuple(exec, update, verdict...),
-                         [&](auto& /*vendor*/) { after_graph_update(exec, update); });
+                         [&](auto& /*vendor*/) { after_graph_update(exec, update, kByOrder); });
 };
 
 constexpr auto on_graph_destroy = [](auto real, auto exec) {

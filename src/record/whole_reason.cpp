@@ -34,7 +34,7 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"memory_cap", "no room within --graph-memory"},
     {"device_memory", "the GPU has too little free memory"},
     {"graph_limit", "the process has more graphs than gtime keeps apart"},
-    {"stream_busy", "a large graph is instrumented only when its stream falls idle"},
+    {"gpu_busy", "instrumenting it needs a moment with no work on the GPU and no open capture"},
     {"unloaded", "the code of one of its kernels was unloaded"},
     {"unknown_update",
      "the program may have updated it in a way that gtime does not know, so its counts may be "

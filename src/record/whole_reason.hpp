@@ -25,7 +25,7 @@ enum class WholeReason : uint8_t {
   memory_cap,
   device_memory,
   graph_limit,
-  stream_busy,
+  gpu_busy,
   unloaded,
   unknown_update,
   ambiguous_update,
