@@ -102,6 +102,13 @@ class Report(dict):
         assert self.names().count(name) == 1
         return self.rows(name)[0]
 
+    def kernels(self):
+        return [row for row in self["kernels"] if row["kind"] == "kernel"]
+
+    def graph(self, name):
+        (graph,) = (graph for graph in self["graphs"] if graph["name"] == name)
+        return graph
+
     def launches(self):
         """The launch count of each kernel that no filter left out."""
         return {name: sum(row["launches"] for row in self.rows(name)) for name in self.names()}
@@ -109,6 +116,11 @@ class Report(dict):
     def all_launches(self):
         """As `launches`, with the kernels that a filter left out."""
         return {row["name"]: row["launches"] for row in self["filtered_kernels"]} | self.launches()
+
+    def kernel_launches(self):
+        """As `all_launches`, without the replays of graphs."""
+        graphs = {graph["name"] for graph in self["graphs"]}
+        return {name: count for name, count in self.all_launches().items() if name not in graphs}
 
     def assert_batches(self, **batches):
         """The run is whole, and holds just so many timed batches of each of these kernels."""
@@ -183,6 +195,9 @@ class Gtime:
 
     def scenario(self, name, *arguments):
         return [self.program("scenarios"), name, *arguments]
+
+    def graph_scenario(self, name, *arguments):
+        return [self.program("graph_scenarios"), name, *arguments]
 
     def kernels(self, *kernels):
         """A command that runs each `kernel(...)` in turn; by default, a batch of "work"."""

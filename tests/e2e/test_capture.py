@@ -1,4 +1,4 @@
-"""Captured launches pass through untouched, and a graph is timed as a whole."""
+"""Captured launches pass through untouched, and count only when their graph is replayed."""
 
 import pytest
 from harness import BATCH, KERNEL_NS, MS, assert_timed, bracketed
@@ -10,7 +10,9 @@ LAUNCHES_BESIDE = 200
 
 def assert_replays(row, least_ns):
     # The first reading includes the launch call, and three are too few for a median to hide that.
-    assert (row["kind"], row["launches"], bracketed(row)) == ("graph", REPLAYS, REPLAYS)
+    assert (row["kind"], row["launches"]) == ("graph", REPLAYS)
+    # The instrumented replay of a graph with branches is not taken for its time.
+    assert bracketed(row) + row["sampled_out"] == REPLAYS and row["sampled_out"] <= 1
     assert 0.95 * least_ns < row["min_ns"] < 2.5 * least_ns
 
 
@@ -19,7 +21,8 @@ def test_capture_survives_timed_work_around_it(gtime, mode):
     result = gtime.run_unchanged(gtime.scenario("capture", mode))
     assert result.stdout == f"mode kept\n{NODES} nodes\n"
     report = gtime.report()
-    assert report.launches() == {"earlier": BATCH, "beside": LAUNCHES_BESIDE, "graph #1": REPLAYS}
+    direct = {"earlier": BATCH, "beside": LAUNCHES_BESIDE}
+    assert report.launches() == direct | {"captured": NODES * REPLAYS, "graph #1": REPLAYS}
     assert_timed(report.row("earlier"), BATCH, 10 * MS)
     assert_timed(report.row("beside"), LAUNCHES_BESIDE)
     assert_replays(report.row("graph #1"), NODES * KERNEL_NS)
@@ -27,7 +30,8 @@ def test_capture_survives_timed_work_around_it(gtime, mode):
 
 def test_a_stream_that_joins_a_capture_is_left_alone_until_it_ends(gtime):
     assert gtime.run_unchanged(gtime.scenario("forked_capture")).stdout == f"{NODES} nodes\n"
-    report = gtime.report()
-    assert report.launches() == {"work": 3 * BATCH, "graph #1": REPLAYS}
-    assert_timed(report.row("work"), 3 * BATCH)
+    report = gtime.report("--by", "graph")
+    assert report.launches() == {"work": 3 * BATCH + NODES * REPLAYS, "graph #1": REPLAYS}
+    (direct,) = (row for row in report.rows("work") if row["graph"] is None)
+    assert_timed(direct, 3 * BATCH)
     assert_replays(report.row("graph #1"), NODES // 2 * KERNEL_NS)

@@ -29,7 +29,9 @@ def test_the_asking_stops_when_a_capture_ends(gtime, route):
 @pytest.mark.parametrize("flags", [FILTERED, SAMPLED], ids=["filtered", "sampled"])
 def test_launches_on_a_stream_that_joins_a_capture_are_not_counted(gtime, flags):
     gtime.run(gtime.scenario("forked_capture"), *flags)
-    assert gtime.report().all_launches()["work"] == 3 * BATCH
+    report = gtime.report()
+    assert report.all_launches()["work"] == 3 * BATCH + report.graph("graph #1")["kernel_launches"]
+    assert report.graph("graph #1")["kernel_launches"] == 30
 
 
 @pytest.mark.parametrize("flags", [SAMPLED, simulator_only(["--max-timed", 0])])

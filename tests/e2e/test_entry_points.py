@@ -25,6 +25,7 @@ CURRENT = {
     "graph #1": (None, "legacy"),
     "graph #2": (None, "per_thread"),
 }
+IN_GRAPHS = {"cuGraphLaunch": "legacy", "cuGraphLaunch_ptsz": "per_thread"}
 CAPTURES = [
     f"cuStreamBeginCapture{form}{stream}"
     for form in ("", "_v2", "ToGraph")
@@ -40,7 +41,8 @@ def routes(*on_gpu):
 def test_current_entry_points_are_timed(gtime, route):
     gtime.run([gtime.program("entry_points"), "current", route])
     report = gtime.report("--by", "shape,stream")
-    assert report.launches() == dict.fromkeys(CURRENT, BATCH)
+    assert report.launches() == dict.fromkeys([*CURRENT, *IN_GRAPHS], BATCH)
+    assert {name: report.row(name)["stream"]["kind"] for name in IN_GRAPHS} == IN_GRAPHS
     for name, expected in CURRENT.items():
         row = report.row(name)
         assert (row["shape"], row["stream"]["kind"]) == expected, name

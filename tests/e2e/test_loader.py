@@ -21,6 +21,14 @@ DRIVER_HOOKS = """
     cuStreamBeginCapture cuStreamBeginCapture_ptsz cuStreamBeginCapture_v2
     cuStreamBeginCapture_v2_ptsz cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph_ptsz
     cuStreamEndCapture cuStreamEndCapture_ptsz cuStreamDestroy cuStreamDestroy_v2
+    cuGraphInstantiate cuGraphInstantiate_v2 cuGraphInstantiateWithFlags
+    cuGraphInstantiateWithParams cuGraphInstantiateWithParams_ptsz cuGraphUpload cuGraphUpload_ptsz
+    cuGraphExecUpdate cuGraphExecUpdate_v2 cuGraphNodeSetEnabled cuGraphExecNodeSetParams
+    cuGraphExecKernelNodeSetParams cuGraphExecKernelNodeSetParams_v2 cuGraphExecMemcpyNodeSetParams
+    cuGraphExecMemsetNodeSetParams cuGraphExecHostNodeSetParams cuGraphExecChildGraphNodeSetParams
+    cuGraphExecEventRecordNodeSetEvent cuGraphExecEventWaitNodeSetEvent
+    cuGraphExecBatchMemOpNodeSetParams cuGraphExecExternalSemaphoresSignalNodeSetParams
+    cuGraphExecExternalSemaphoresWaitNodeSetParams
 """
 
 
@@ -115,7 +123,7 @@ def test_beside_another_dlsym_hook_each_sees_a_launch_once(gtime, route, order):
     command = [gtime.program("entry_points"), "current", route]
     result = gtime.execute(command, preload_in_order(gtime, "libother_tool.so", order))
     assert f"the other tool saw {BATCH} launches" in result.stdout
-    assert list(gtime.report().launches().values()) == [BATCH] * 8
+    assert list(gtime.report().launches().values()) == [BATCH] * 10
 
 
 @pytest.mark.unsanitized

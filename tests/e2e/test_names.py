@@ -34,9 +34,11 @@ def test_a_reused_handle_gets_its_new_name(gtime, owner):
 
 
 def test_a_reused_graph_handle_is_a_new_graph(gtime):
-    result = gtime.run(gtime.scenario("handle_reuse", "graph"))
+    # A twin's handle would be the first to be reused.
+    result = gtime.run(gtime.scenario("handle_reuse", "graph"), "--graphs", "whole")
     assert gtime.on_gpu or result.stdout == "reused\n"
-    assert gtime.report().launches() == {"graph #1": BATCH, "graph #2": BATCH, "graph #3": BATCH}
+    names = ["graph #1", "graph #2", "graph #3", "first", "second", "third"]
+    assert gtime.report().launches() == dict.fromkeys(names, BATCH)
 
 
 @pytest.mark.simulator_only

@@ -15,7 +15,8 @@ import pytest
 TIMEOUT_S = 120
 # Processes that share a GPU get slices of its time, so only the rest run side by side.
 RUN_ALONE = ["static", "shared", "per_thread", "resnet", "compile", "jax", "cupy"]
-RUN_TOGETHER = ["graph", "libraries", "fork", "spawn", "pool", "torch_profiler"]
+WITH_GRAPHS = ["graph", "reduce_overhead", "jax_buffers", "generate"]
+RUN_TOGETHER = [*WITH_GRAPHS, "libraries", "fork", "spawn", "pool", "torch_profiler"]
 
 
 @dataclass
@@ -75,12 +76,14 @@ class Programs:
         variables = {} if name == "torch_profiler" else cupti.tracer_variables(self.build)
         variables["CUPTI_TRACER_FOLDER"] = str(folder)
         gtime_run = [self.build / "bin/gtime-run", "-o", folder / "run"]
+        # By default, gtime makes no twin of a graph beside a profiler.
+        gtime_run += ["--graphs", "sampled"]
         stdout, summary = run(gtime_run + self.command(name), variables)
         report, _ = run([self.build / "bin/gtime", "report", "--format=json", folder / "run"], {})
         return stdout, summary, json.loads(report), cupti.read_trace(folder)
 
     def run_all(self, names):
-        with ThreadPoolExecutor(max_workers=8) as pool:
+        with ThreadPoolExecutor(max_workers=12) as pool:
             self.plain = {n: pool.submit(self.run_plain, n) for n in names}
             self.timed = {n: pool.submit(self.run_timed, n) for n in names if n in RUN_TOGETHER}
         with ThreadPoolExecutor(max_workers=1) as pool:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 @dataclass
 class Trace:
-    durations_ns: dict[str, list[int]]  # by mangled name, for kernels launched directly
+    durations_ns: dict[str, list[int]]  # by mangled name
     graph_launches: int
+    kernels_in_graphs: int
 
 
 def toolkit_library_path() -> str:
@@ -33,11 +34,12 @@ def tracer_variables(build: Path) -> dict[str, str]:
 def read_trace(folder: Path) -> Trace:
     durations_ns: dict[str, list[int]] = {}
     graph_launches = set()
+    kernels_in_graphs = 0
     for file in folder.glob("*.tsv"):
         for line in file.read_text().splitlines():
             _, duration_ns, correlation, graph, name = line.split("\t")
-            if graph == "0":
-                durations_ns.setdefault(name, []).append(int(duration_ns))
-            else:
+            if graph != "0":
                 graph_launches.add((file.name, correlation))
-    return Trace(durations_ns, len(graph_launches))
+                kernels_in_graphs += 1
+            durations_ns.setdefault(name, []).append(int(duration_ns))
+    return Trace(durations_ns, len(graph_launches), kernels_in_graphs)

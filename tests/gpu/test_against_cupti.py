@@ -3,7 +3,7 @@
 import statistics
 
 import pytest
-from conftest import RUN_ALONE, RUN_TOGETHER
+from conftest import RUN_ALONE, RUN_TOGETHER, WITH_GRAPHS
 
 TRACED = [name for name in RUN_ALONE + RUN_TOGETHER if name != "torch_profiler"]
 LONG_KERNEL_NS = 100_000
@@ -31,7 +31,9 @@ def test_the_run_is_complete(outcome):
 @on(*TRACED)
 def test_every_kernel_has_cuptis_count(outcome):
     ours = {name: row["launches"] for name, row in rows(outcome).items()}
-    graph_launches = sum(row["launches"] for row in rows(outcome, "graph").values())
+    # The trace shows only the graphs that have a kernel.
+    graphs = [graph for graph in outcome.report["graphs"] if graph["kernel_launches"] > 0]
+    graph_launches = sum(graph["launches"] for graph in graphs)
     print(
         f"{len(ours)} kernels, {sum(ours.values())} launches, {graph_launches} of graphs,", end=" "
     )
@@ -85,10 +87,14 @@ def test_the_table_names_functors_and_fits(outcome):
     assert any("CUDAFunctor_add" in line for line in table)
 
 
-@on("graph")
-def test_replays_are_timed_whole(outcome):
-    assert [row["launches"] for row in rows(outcome, "graph").values()] == [5]
-    assert rows(outcome, "graph")["graph #1"]["total_ns"] > 0
+@on(*WITH_GRAPHS)
+def test_the_kernels_in_graphs_are_counted_and_timed(outcome):
+    graphs = outcome.report["graphs"]
+    print([(g["launches"], g["instrumented"], g["kernel_launches"]) for g in graphs])
+    assert sum(graph["kernel_launches"] for graph in graphs) == outcome.trace.kernels_in_graphs > 0
+    replayed = [graph for graph in graphs if graph["launches"] >= 5]
+    assert {graph["whole_reason"] for graph in replayed} == {None}
+    assert all(graph["total_ns"] > 0 for graph in graphs)
 
 
 @on("fork", "spawn")

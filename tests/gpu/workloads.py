@@ -60,6 +60,52 @@ def graph():
         print(output.abs().sum().item())
 
 
+def reduce_overhead():
+    import torch
+
+    step = torch.compile(lambda a: ((a @ a).relu() % 5 + a * 2).sum(dim=1), mode="reduce-overhead")
+    values = (torch.arange(512 * 512, device="cuda") % 3).float().view(512, 512)
+    for number in range(20):
+        print(step(values + number % 2).double().sum().item())
+
+
+def generate():
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    shape = transformers.LlamaConfig(
+        vocab_size=1000,
+        hidden_size=256,
+        intermediate_size=512,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+    )
+    model = transformers.LlamaForCausalLM(shape).cuda().eval()
+    prompt = torch.randint(1000, (1, 8), device="cuda")
+    # With a static cache it compiles its decoding step, and replays that as a graph.
+    settings = {"cache_implementation": "static", "min_new_tokens": 40, "max_new_tokens": 40}
+    print(model.generate(prompt, do_sample=False, pad_token_id=0, **settings).tolist())
+
+
+def jax_buffers():
+    os.environ["XLA_FLAGS"] = "--xla_gpu_graph_min_graph_size=1"
+    import jax
+    import jax.numpy as jnp
+
+    @jax.jit
+    def step(a):
+        for _ in range(4):
+            a = (a @ a % 3 + a.T + a.sum(axis=0)) % 3
+        return a
+
+    # Each result stays, so that the next has another address and the graph is updated.
+    results = [(jnp.arange(256 * 256) % 3).astype(jnp.float32).reshape(256, 256)]
+    for _ in range(20):
+        results.append(step(results[-1]))
+    print([float(result.sum()) for result in results])
+
+
 def libraries():
     import torch
 
@@ -145,6 +191,9 @@ WORKLOADS = {
     "resnet": resnet,
     "compile": compiled,
     "graph": graph,
+    "reduce_overhead": reduce_overhead,
+    "generate": generate,
+    "jax_buffers": jax_buffers,
     "libraries": libraries,
     "fork": lambda: workers("fork"),
     "spawn": lambda: workers("spawn"),

@@ -93,11 +93,12 @@ SCENARIO(context_end) {
   bench.finish();
 }
 
-// 20 replays of a, b, 5 ms apart, while another thread captures c; then one replay of that capture.
+// 2 replays of a, b, and 20 more, 5 ms apart, while another thread captures c; then 3 replays of c.
 SCENARIO(beside_capture) {
   Workbench bench;
   Model model = bench.line_of({"a", "b"});
   CUgraphExec executable = instantiate_and_destroy(build(model));
+  bench.replay(executable, model, 2);
   const Model captured_model = bench.line_of({"c"});
   CUgraph captured = nullptr;
 
@@ -121,7 +122,17 @@ SCENARIO(beside_capture) {
   replayed.count_down();
   capturer.join();
 
-  bench.replay(instantiate_and_destroy(captured), captured_model, 1);
+  bench.replay(instantiate_and_destroy(captured), captured_model, 3);
+  bench.finish();
+}
+
+// 3 replays of a, b while a kernel of 500 ms runs on another stream.
+SCENARIO(beside_long_kernel) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b"});
+  CUgraphExec executable = instantiate_and_destroy(build(model));
+  launch(load_kernel("long"), 500'000'000, create_stream());
+  bench.replay(executable, model, 3);
   bench.finish();
 }
 

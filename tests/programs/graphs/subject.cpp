@@ -1,6 +1,7 @@
 #include "subject.hpp"
 
 #include <cudaTypedefs.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -34,12 +35,16 @@ std::vector<size_t> shuffled_order(const Model& model, Dice& dice) {
 
 bool is_kernel(const Operation& operation) { return operation.type == CU_GRAPH_NODE_TYPE_KERNEL; }
 
+bool moves_memory(const Operation& operation) {
+  return operation.type == CU_GRAPH_NODE_TYPE_MEMCPY || operation.type == CU_GRAPH_NODE_TYPE_MEMSET;
+}
+
 }  // namespace
 
 Subject::Subject(Dice& dice, Generator& generator, const std::vector<CUstream>& streams,
                  Tally& tally)
     : dice_(dice), generator_(generator), streams_(streams), tally_(tally) {
-  source_ = make_graph(model_);
+  source_ = make_graph(model_, /*may_shuffle=*/!uses_older_update_);
   instantiate();
   if (dice_.one_in(4)) {
     CHECK(cuGraphDestroy(source_));
@@ -65,10 +70,10 @@ void Subject::step() {
 }
 
 // A capture may order edges as it likes, so only another capture is sure to match one.
-CUgraph Subject::make_graph(Model& model) {
+CUgraph Subject::make_graph(Model& model, bool may_shuffle) {
   if (captured_) return capture(model);
   const Form form = any_form();
-  if (dice_.one_in(2)) return build(model, form);
+  if (!may_shuffle || dice_.one_in(2)) return build(model, form);
   return build_in_order(model, shuffled_order(model, dice_), form);
 }
 
@@ -141,10 +146,12 @@ void Subject::set_node() {
 }
 
 void Subject::switch_node() {
+  // With no tool loaded, driver 580 can fault or go wrong once such a graph has a disabled node.
+  static const bool is_simulated = dlsym(RTLD_DEFAULT, "gtime_simulated_gpu") != nullptr;
+  if (!is_simulated && any_operation(moves_memory) != nullptr) return;
   const bool enable = dice_.one_in(2);
   Operation* operation = any_operation([&](const Operation& each) {
-    return each.enabled != enable && (is_kernel(each) || each.type == CU_GRAPH_NODE_TYPE_MEMCPY ||
-                                      each.type == CU_GRAPH_NODE_TYPE_MEMSET);
+    return each.enabled != enable && (is_kernel(each) || moves_memory(each));
   });
   if (operation == nullptr) return;
   if (note(cuGraphNodeSetEnabled(executable_, operation->node, enable ? 1 : 0), true, "a switch")) {
@@ -157,7 +164,7 @@ void Subject::update_from_new_graph() {
   generator_.change_some(changed);
   // Built from a copy, because later calls must still name the nodes of the source.
   Model copy = changed;
-  CUgraph graph = make_graph(copy);
+  CUgraph graph = make_graph(copy, /*may_shuffle=*/!uses_older_update_);
   if (note(update_from(graph), true, "an update from a new graph")) model_ = changed;
   CHECK(cuGraphDestroy(graph));
 }
@@ -179,7 +186,7 @@ void Subject::upload() {
 void Subject::try_other_topology() {
   Model changed = model_;
   generator_.change_some(changed);
-  CUgraph graph = make_graph(changed);
+  CUgraph graph = make_graph(changed, /*may_shuffle=*/true);
   CUgraphNode extra = nullptr;
   CHECK(cuGraphAddEmptyNode(&extra, graph, &changed.back().node, 1));
   note(update_from(graph), false, "an update from another topology");
@@ -216,7 +223,7 @@ CUstream Subject::next_stream() {
 
 CUresult Subject::update_from(CUgraph graph) {
   CUgraphExecUpdateResultInfo outcome{};
-  if (dice_.one_in(2)) return cuGraphExecUpdate(executable_, graph, &outcome);
+  if (!uses_older_update_) return cuGraphExecUpdate(executable_, graph, &outcome);
   return resolve<PFN_cuGraphExecUpdate_v10020>("cuGraphExecUpdate", 10020)(
       executable_, graph, &outcome.errorNode, &outcome.result);
 }

@@ -38,7 +38,7 @@ class Subject {
  private:
   using Update = void (Subject::*)();
 
-  CUgraph make_graph(Model& model);
+  CUgraph make_graph(Model& model, bool may_shuffle);
   void instantiate();
   void choose_updates();
   void replay();
@@ -66,6 +66,8 @@ class Subject {
   Tally& tally_;
 
   const bool captured_ = dice_.one_in(3);
+  // That form of the call also needs the nodes to have been added in the same order.
+  const bool uses_older_update_ = dice_.one_in(3);
   const bool changes_streams_ = dice_.one_in(2);
   const bool sometimes_waits_ = dice_.one_in(3);
   const size_t replays_per_update_ = dice_.between(1, 8);

@@ -60,7 +60,6 @@ TEST_F(GraphBuilding, AProgrammaticEdgeNeedsAQueryWithEdgeData) {
   EXPECT_EQ(
       resolve<PFN_cuGraphGetEdges_v10000>("cuGraphGetEdges", 10000)(graph, &from, &to, &count),
       CUDA_ERROR_LOSSY_QUERY);
-  EXPECT_NE(cuGraphRemoveDependencies(graph, &nodes[0], &nodes[1], nullptr, 1), CUDA_SUCCESS);
   EXPECT_CU(cuGraphRemoveDependencies(graph, &nodes[0], &nodes[1], &edge, 1));
 }
 

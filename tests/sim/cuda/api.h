@@ -100,6 +100,7 @@ void stream_get_priority(CUstream handle, int* priority);
 // events.cpp
 void event_create(CUevent* handle, unsigned flags);
 void event_destroy(CUevent handle);
+void context_record_event(CUcontext context_handle, CUevent handle);
 void event_record(CUevent handle, CUstream stream);
 void event_record_with_flags(CUevent handle, CUstream stream, unsigned flags);
 CUresult event_query(CUevent handle);

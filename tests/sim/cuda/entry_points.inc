@@ -165,6 +165,7 @@ EARLY(cuGetProcAddress, _v2, 12000, 5, get_proc_address)
 ENTRY(cuCtxCreate, _v4, 12050, 4, context_create_v4)
 ENTRY(cuCtxGetDevice, _v2, 13000, 2, context_get_device)
 ENTRY(cuCtxGetId, , 12000, 2, context_get_id)
+ENTRY(cuCtxRecordEvent, , 12050, 2, context_record_event)
 ENTRY(cuCtxSynchronize, _v2, 13000, 1, context_synchronize)
 
 ENTRY(cuDeviceGetDevResource, , 12040, 3, device_get_resource)

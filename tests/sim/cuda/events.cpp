@@ -76,6 +76,15 @@ void event_record_with_flags(CUevent handle, CUstream stream, unsigned flags) {
   spin_until(stamp_ns + kRecordCallNs);
 }
 
+void context_record_event(CUcontext context_handle, CUevent handle) {
+  const Lock lock = lock_driver();
+  Event& event = find_event(handle);
+  require(event.context == &driver().contexts.get(context_handle), CUDA_ERROR_INVALID_HANDLE);
+  check_not_capturing(*event.context);
+  event.capture_id = 0;
+  event.fire_ns = std::max(now_ns(), event.context->done_ns);
+}
+
 CUresult event_query(CUevent handle) {
   // Read first, so that a fault just before the event cannot pass for success.
   const int64_t time_ns = now_ns();

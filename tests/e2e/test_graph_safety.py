@@ -1,0 +1,156 @@
+"""A graph's twin changes no result, and is not made where that cannot be assured."""
+
+import json
+from collections import Counter
+
+import pytest
+from harness import BATCH
+
+SEEDS = 60
+TWIN_CALLS = """
+    cuGraphClone cuGraphNodeFindInClone cuGraphAddEventRecordNode cuGraphRemoveDependencies
+    cuGraphAddDependencies cuGraphExecEventRecordNodeSetEvent cuGraphUpload cuMemGetInfo
+    cuStreamWaitValue32 cuStreamWaitEvent cuStreamQuery cuGraphInstantiateWithFlags
+"""
+
+
+def whole_reasons(report):
+    return [graph["whole_reason"] for graph in report["graphs"]]
+
+
+def assert_whole(report, reason):
+    assert whole_reasons(report) == [reason]
+    assert report["graphs"][0]["instrumented"] == 0
+    assert report["total_ns"] >= report.row("graph #1")["total_ns"] > 0
+
+
+@pytest.mark.parametrize(("mode", "first_seed"), [("sampled", 0), ("every", 1000), ("whole", 2000)])
+def test_random_graphs_and_updates_give_identical_results(gtime, mode, first_seed):
+    command = [gtime.program("random_graphs"), first_seed, SEEDS]
+    result = gtime.run_unchanged(command, "--graphs", mode)
+    seeds = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [(seed["correct"], seed["surprises"]) for seed in seeds] == [(True, 0)] * SEEDS
+    report = gtime.report()
+    executions = sum((Counter(seed["kernels"]) for seed in seeds), Counter())
+    assert report.kernel_launches() == executions
+    assert "driver_refused" not in whole_reasons(report)
+    # Or the test would prove nothing of twins.
+    instrumented = sum(graph["instrumented"] for graph in report["graphs"])
+    replays = sum(seed["replays"] for seed in seeds)
+    assert instrumented >= {"sampled": 10, "every": replays * 2 // 3, "whole": 0}[mode]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "reason", "counted"),
+    [
+        ("memory_nodes", "memory_nodes", "ab"),
+        ("conditional", "conditional_nodes", "ac"),
+        ("device_updatable", "device_updatable", "ab"),
+        ("device_launch", "device_launch", "ab"),
+    ],
+)
+def test_a_graph_that_cannot_be_copied_is_timed_whole(gtime, scenario, reason, counted):
+    result = gtime.run(gtime.graph_scenario(scenario), "--graphs", "every")
+    report = gtime.report()
+    assert_whole(report, reason)
+    assert report.kernel_launches() == dict.fromkeys(counted, 10)
+    assert result.says(f"graph #1 timed as a whole: {report['graphs'][0]['whole_explanation']}")
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize(
+    ("flags", "env", "reason"),
+    [
+        (["--graph-memory", "1KiB"], {}, "memory_cap"),
+        (["--graph-memory", "32KiB"], {}, "memory_cap"),
+        ([], {"CUDA_SIM_FREE_MEMORY": 100 << 20}, "device_memory"),
+        ([], {"CUDA_LAUNCH_BLOCKING": 1}, "blocking_launches"),
+        ([], {"CUDA_INJECTION64_PATH": "libprofiler.so"}, "profiler"),
+    ],
+)
+def test_circumstances_that_rule_out_a_twin_are_named(gtime, flags, env, reason):
+    gtime.run(gtime.graph_scenario("chain", 10), *flags, env=env)
+    assert_whole(gtime.report(), reason)
+    assert gtime.report().kernel_launches() == {"a": 15, "b": 20, "c": 10}
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("route", ["linked", "dlsym", "resolver"])
+def test_an_unknown_update_call_ends_the_twins(gtime, route):
+    newer = {"CUDA_SIM_DRIVER_VERSION": 14000} if route == "linked" else {}
+    gtime.run_unchanged(gtime.graph_scenario("future_call", route), "--graphs", "every", env=newer)
+    (graph,) = gtime.report()["graphs"]
+    assert graph["whole_reason"] == "unknown_update"
+    assert graph["instrumented"] == (0 if route == "linked" else 10)
+
+
+@pytest.mark.simulator_only
+def test_a_newer_driver_alone_ends_no_twin(gtime):
+    command = [gtime.program("random_graphs"), 0, 3]
+    gtime.run(command, "--graphs", "every", env={"CUDA_SIM_DRIVER_VERSION": 14000})
+    assert "unknown_update" not in whole_reasons(gtime.report())
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("call", TWIN_CALLS.split())
+def test_a_refused_call_changes_no_result(gtime, call):
+    command = gtime.graph_scenario("queued", 10)
+    # The program makes its own such calls first.
+    first_of_shim = gtime.driver_calls(gtime.execute, command).get(call, 0) + 1
+    gtime.run(command, "--graphs", "every", env={"CUDA_SIM_FAIL": f"{call}:{first_of_shim}"})
+    report = gtime.report()
+    assert report.kernel_launches() == {"a": 15, "b": 20, "c": 10}
+    # The host waits in place of a stream that cannot.
+    assert whole_reasons(report) == [None if call == "cuStreamWaitEvent" else "driver_refused"]
+
+
+@pytest.mark.simulator_only
+def test_a_copy_that_misses_an_update_is_given_up(gtime):
+    failure = {"CUDA_SIM_FAIL": "cuGraphKernelNodeSetParams"}
+    gtime.run(gtime.graph_scenario("updates"), "--graphs", "every", env=failure)
+    report = gtime.report()
+    assert (whole_reasons(report), report["graphs"][0]["instrumented"]) == (["driver_refused"], 10)
+    assert report.kernel_launches() == {"a": 20, "b": 50, "c": 40, "d": 40, "e": 10, "f": 10}
+
+
+@pytest.mark.simulator_only
+def test_only_a_graph_that_is_replayed_again_gets_a_twin(gtime):
+    once = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 5, 10, 1))
+    assert whole_reasons(gtime.report()) == ["few_replays"] * 5
+    twice = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 5, 10, 2))
+    assert (once["cuGraphClone"], once["cuGraphInstantiateWithFlags"]) == (5, 5)
+    assert twice["cuGraphInstantiateWithFlags"] > 5
+
+
+@pytest.mark.simulator_only
+def test_copies_and_twins_end_with_their_graphs(gtime):
+    command = gtime.graph_scenario("churn", 50)
+    plain = gtime.driver_calls(gtime.execute, command)
+    calls = gtime.driver_calls(gtime.run, command, "--graphs", "every", "--graph-memory", "256KiB")
+    assert whole_reasons(gtime.report()) == [None] * 50
+    assert calls["cuGraphExecDestroy"] == calls["cuGraphInstantiateWithFlags"] == 100
+    assert calls["cuGraphDestroy"] - plain["cuGraphDestroy"] == calls["cuGraphClone"]
+
+
+@pytest.mark.simulator_only
+def test_a_graph_that_is_updated_for_each_replay_is_copied_only_for_samples(gtime):
+    calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("update_each", 300))
+    assert calls["cuGraphClone"] < 100
+
+
+def test_a_graph_that_outgrows_the_drivers_queue_is_instrumented(gtime):
+    gtime.run(gtime.graph_scenario("many", 1, 1200, 3))
+    assert gtime.report().row("a")["median_ns"] == pytest.approx(20_000, abs=2_000)
+
+
+def test_no_twin_is_built_while_another_stream_has_work(gtime):
+    gtime.run(gtime.graph_scenario("beside_long_kernel"))
+    assert_whole(gtime.report(), "gpu_busy")
+
+
+@pytest.mark.simulator_only
+def test_an_old_driver_gives_counts_and_whole_times(gtime):
+    old = {"LD_LIBRARY_PATH": gtime.build / "sim/old"}
+    gtime.run(gtime.scenario("handle_reuse", "graph"), env=old)
+    assert whole_reasons(gtime.report()) == ["old_driver"] * 3
+    assert gtime.report().kernel_launches() == dict.fromkeys(["first", "second", "third"], BATCH)

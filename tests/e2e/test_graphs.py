@@ -1,0 +1,174 @@
+"""The kernels in graphs: their counts, their times, and how reports show them."""
+
+import pytest
+from harness import US, bracketed, near, untimed
+from timeline import read_timeline
+
+# As in tests/programs/graphs/workbench.cpp.
+LENGTHS_US = {"a": 20, "b": 50, "c": 100, "d": 200, "e": 150, "f": 70, "head": 20, "tail": 30}
+LENGTHS_US |= {f"branch_{number}": 40 + 20 * number for number in range(4)}
+CHAIN_NS = 220 * US
+
+
+def run(gtime, scenario, *flags, **options):
+    """Returns the report, once the counts in it are known to be the program's own."""
+    result = gtime.run(gtime.graph_scenario(*scenario.split()), *flags, **options)
+    report = gtime.report()
+    counted = {name: int(count) for name, count in map(str.split, result.stdout.splitlines())}
+    assert report.kernel_launches() == counted != {}
+    return report
+
+
+def assert_lengths(report, slack_us=2):
+    for row in report.kernels():
+        length = pytest.approx(LENGTHS_US[row["name"]] * US, abs=slack_us * US)
+        assert (row["name"], row["median_ns"]) == (row["name"], length)
+        assert row["excluded"] == 0
+
+
+def assert_counted_once(report):
+    totals = [row["total_ns"] or 0 for row in report["kernels"]]
+    assert report["total_ns"] == pytest.approx(sum(totals), abs=len(totals))
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "chain 100",
+        "queued 100",
+        "children 40",
+        "copies 40",
+        "updates",
+        "update_each 40",
+        "programmatic",
+        "churn 5",
+        "context_end",
+        "beside_capture",
+    ],
+)
+@pytest.mark.parametrize("mode", ["sampled", "every"])
+def test_kernels_have_exact_counts_and_their_own_times(gtime, scenario, mode):
+    report = run(gtime, scenario, "--graphs", mode)
+    assert_counted_once(report)
+    assert_lengths(report)
+
+
+def test_one_executable_graph_can_be_shared_by_threads(gtime):
+    report = run(gtime, "threads")
+    assert all(row["timed"] > 0 for row in report.kernels())
+
+
+@pytest.mark.parametrize("queues", [1, 8])
+def test_branches_read_right_on_any_number_of_queues(gtime, queues):
+    report = run(gtime, "branches 50", "--queues", queues)
+    assert_lengths(report, slack_us=6 if gtime.on_gpu and queues > 1 else 2)
+    # A twin that lost its overlap is not taken for a usual replay.
+    assert report.graph("graph #1")["median_ns"] == near(350 * US, 0.1)
+    assert report.graph("graph #1")["sampled_out"] == report.graph("graph #1")["instrumented"]
+
+
+def test_sampled_times_are_estimates_in_the_rows_of_direct_launches(gtime):
+    report = run(gtime, "chain 300")
+    graph, a = report.graph("graph #1"), report.row("a")
+    assert 2 <= graph["instrumented"] <= 30
+    assert bracketed(a) == graph["instrumented"] + 5
+    assert (a["estimated"], untimed(a).keys()) == (True, {"sampled_out"})
+    assert report.row("c")["total_ns"] == near(300 * 100 * US)
+    assert 0 <= report.row("c")["total_ci95_ns"] < 0.1 * report.row("c")["total_ns"]
+    assert (graph["launches"], bracketed(graph), graph["kernel_launches"]) == (300, 300, 1200)
+    assert graph["median_ns"] == near(CHAIN_NS, 0.08)
+    assert graph["whole_reason"] is None
+    # Its row stays for the scripts that read it, without the time that its kernels have.
+    row = report.row("graph #1")
+    assert (row["total_ns"], row["median_ns"]) == (0, graph["median_ns"])
+    assert "graph #1" not in gtime.table()
+
+
+def test_every_replay_can_be_instrumented(gtime):
+    report = run(gtime, "queued 60", "--graphs", " Every ")
+    assert report.graph("graph #1")["instrumented"] == 60
+    assert [untimed(row) for row in report["kernels"]] == [{}] * 4
+    assert report.graph("graph #1")["median_ns"] == near(CHAIN_NS, 0.08)
+
+
+def test_timed_whole_a_graph_keeps_its_time_and_its_kernels_have_none(gtime):
+    report = run(gtime, "chain 20", "--graphs", "whole")
+    assert report.graph("graph #1")["whole_reason"] == "setting"
+    assert report.row("graph #1")["total_ns"] == report.graph("graph #1")["total_ns"] > 0
+    assert (report.row("b")["total_ns"], report.row("b")["untimed"]) == (None, {"in_graph": 40})
+    assert report.row("a")["total_ns"] == near(5 * report.row("a")["mean_ns"])
+    assert_counted_once(report)
+    table = " ".join(gtime.table().split())
+    assert "graph #1 timed as a whole: --graphs whole" in table
+    assert "+ has launches that were timed only as part of a graph" in table
+
+
+def test_a_graph_that_loses_its_twin_keeps_what_its_kernels_leave(gtime):
+    report = run(gtime, "unload 10")
+    graph = report.graph("graph #1")
+    assert graph["whole_reason"] == "unloaded"
+    assert report.row("c")["untimed"]["in_graph"] == 10
+    assert report.row("c")["total_ns"] == near(10 * 100 * US, 0.05)
+    assert 0.9 * 10 * 120 * US < report.row("graph #1")["total_ns"] < graph["total_ns"]
+    assert report["total_ns"] == pytest.approx(graph["total_ns"], abs=5)
+
+
+def test_by_graph_shows_each_graph_with_its_kernels(gtime):
+    run(gtime, "chain 20")
+    rows = gtime.report("--by", "graph").kernels()
+    assert {(row["name"], row["graph"]): row["launches"] for row in rows} == {
+        ("a", None): 5,
+        ("a", "graph #1"): 20,
+        ("b", "graph #1"): 40,
+        ("c", "graph #1"): 20,
+    }
+    graphs, kernels, _ = gtime.table("--by", "graph").split("\n\n")
+    titles, graph = (line.split() for line in graphs.splitlines())
+    assert titles[:4] + titles[-1:] == ["Total", "Replays", "Sampled", "Kernels", "Graph"]
+    assert (graph[2], graph[4], graph[-2:]) == ("20", "4", ["graph", "#1"])
+    assert sorted(line.split()[-2] for line in kernels.splitlines()[1:]) == ["#1"] * 3 + ["-"]
+
+
+def test_an_update_changes_the_shape_that_is_counted(gtime):
+    run(gtime, "updates")
+    grids = {
+        row["name"]: row["shape"]["grid"][0] for row in gtime.report("--by", "shape").kernels()
+    }
+    assert grids == {"a": 1, "b": 1, "c": 1, "d": 4, "e": 1, "f": 1}
+
+
+def test_name_filters_apply_within_graphs(gtime):
+    report = run(gtime, "chain 20", "--include", "^b$")
+    assert report.names() == ["b"]
+    assert report["total_ns"] == near(40 * 50 * US, 0.04)
+
+
+def test_limits_count_launches_within_graphs(gtime):
+    report = run(gtime, "chain 20", "--graphs", "every", "--skip", 3, "--max-timed", 10)
+    assert (untimed(report.row("b")), bracketed(report.row("b"))) == (
+        {"warm_up": 3, "max_timed": 27},
+        10,
+    )
+
+
+def test_kernels_are_sampled_soon_after_their_warm_up(gtime):
+    report = run(gtime, "chain 140", "--skip", 120)
+    assert report.row("c")["untimed"]["warm_up"] == 120
+    assert report.row("c")["total_ns"] == near(20 * 100 * US)
+
+
+def test_a_programmatic_edge_is_marked(gtime):
+    report = run(gtime, "programmatic")
+    assert (report.row("a")["programmatic"], report.row("b")["programmatic"]) == (0, 10)
+
+
+@pytest.mark.simulator_only
+def test_the_timeline_has_the_kernels_of_instrumented_replays_within_them(gtime):
+    run(gtime, "chain 10", "--graphs", "every")
+    entries = sorted(read_timeline(gtime.folder / gtime.RUN), key=lambda each: each.start_ns)
+    replay = max(i for i, entry in enumerate(entries) if entry.kernel == "graph #1")
+    graph, *kernels = entries[replay : replay + 5]
+    assert [entry.kernel for entry in kernels] == ["a", "b", "b", "c"]
+    for earlier, later in zip(kernels, kernels[1:], strict=False):
+        assert earlier.start_ns + earlier.duration_ns <= later.start_ns
+    assert kernels[-1].start_ns + kernels[-1].duration_ns <= graph.start_ns + graph.raw_ns
