@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from parts import accuracy, budget, footprint, hip, launch, loop, slowdown, spin, startup
+from parts import accuracy, budget, footprint, graphs, hip, launch, loop, slowdown, spin, startup
 from rig import BUDGET, ROOT, Rig
 from sheet import BenchError, Sheet, Unavailable
 
@@ -21,6 +21,11 @@ PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
     "launch": (launch.measure, "what one launch costs"),
     "accuracy": (accuracy.measure, "error against CUPTI, summed over kernel names"),
     "slowdown": (slowdown.measure, "timing every launch, beside profilers"),
+    "graphs": (graphs.measure_replays, "each way to time a graph, beside profilers"),
+    "graph-start": (
+        graphs.measure_starts,
+        f"making {graphs.GRAPHS} graphs of {graphs.NODES} nodes",
+    ),
     "budget": (budget.measure, f"--max-overhead {BUDGET} on the workloads"),
     "loop": (loop.measure, f"--max-overhead {BUDGET} on C++ loops, against no preload"),
     "startup": (startup.measure, "start-up and exit, for a program with one launch"),
@@ -44,7 +49,7 @@ def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
 
 
 def parse_options() -> argparse.Namespace:
-    parts = "\n".join(f"  {name:<11}{title}" for name, (_, title) in PARTS.items())
+    parts = "\n".join(f"  {name:<13}{title}" for name, (_, title) in PARTS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,

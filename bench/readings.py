@@ -28,7 +28,12 @@ def traced_times(folder: Path, marked: bool = False) -> dict[str, list[int]]:
 
 
 def rows_by_name(report: Json) -> dict[str, Json]:
-    return {row["mangled"]: row for row in report["kernels"] if MARKER not in row["mangled"]}
+    """A graph whose kernels have all its time is left out."""
+    return {
+        row["mangled"]: row
+        for row in report["kernels"]
+        if MARKER not in row["mangled"] and (row["kind"], row["total_ns"]) != ("graph", 0)
+    }
 
 
 def totals_by_name(report: Json, steps: int = 1) -> dict[str, float]:

@@ -31,7 +31,7 @@ def plain() -> Tool:
     return Tool(lambda _: ([], {}))
 
 
-def gtime(rig: Rig, budget: str = "") -> Tool:
+def gtime(rig: Rig, budget: str = "", graphs: str = "") -> Tool:
     """The shim, with a switch that lets one process be compared with itself."""
     shim = rig.build / "bench/libgtime_switched.so"
     if not shim.exists():
@@ -39,6 +39,8 @@ def gtime(rig: Rig, budget: str = "") -> Tool:
     variables = {"LD_PRELOAD": str(shim), "GTIME_QUIET": "1"}
     if budget:
         variables["GTIME_MAX_OVERHEAD"] = budget
+    if graphs:
+        variables["GTIME_GRAPHS"] = graphs
     return Tool(lambda run: ([], variables | {"GTIME_OUTPUT": str(run)}), shim.name)
 
 

@@ -42,7 +42,10 @@ class Replay:
     def __init__(self, step: Step) -> None:
         self.step = step
         self.graph = torch.cuda.CUDAGraph()
-        step()
+        # Autograd must not have seen the legacy stream, which a capture cannot use.
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda.synchronize()
+            step()
         with torch.cuda.graph(self.graph):
             step()
 
@@ -155,6 +158,8 @@ BUILDERS: dict[str, Callable[[], Step]] = {
     "resnet": resnet,
     "train": train,
     "graph": graph,
+    "resnet_graph": lambda: Replay(resnet()),
+    "llama_graph": lambda: Replay(Llama()),
     # Held out: no constant of gtime may be fitted on these two.
     "mobilenet": mobilenet,
     "llama": Llama,

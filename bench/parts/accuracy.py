@@ -9,6 +9,7 @@ from sheet import Sheet, show
 import tools
 
 LIMITS = {"decode": 0.05, "resnet": 0.01, "train": 0.01, "mobilenet": 0.05, "llama": 0.05}
+LIMITS |= {"graph": 0.08, "resnet_graph": 0.02, "llama_graph": 0.08}
 SECONDS = 1.5
 # Short turns give all processes the same clocks and temperature.
 TURN_SECONDS = 0.1

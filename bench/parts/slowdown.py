@@ -13,12 +13,12 @@ from switching import Alternation
 
 import tools
 
-WORKLOADS = ("decode", "resnet", "train", "graph")
+WORKLOADS = ("decode", "resnet", "train")
 LIMITS = {"resnet": 0.055}
 DECODE_SHARE_OF_NSYS = 0.55
 # Decode is bound by the host, whose speed varies; the others by the GPU, whose speed hardly does.
-ON_SECONDS = {"decode": 6, "resnet": 1.5, "train": 1.5, "graph": 1}
-TURNS_SECONDS = {"decode": 16, "resnet": 3, "train": 3, "graph": 2}
+ON_SECONDS = {"decode": 6, "resnet": 1.5, "train": 1.5}
+TURNS_SECONDS = {"decode": 16, "resnet": 3, "train": 3}
 TURN_SECONDS = 0.01
 LEAST_ROUNDS = 5
 
@@ -75,8 +75,9 @@ def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
     crew.finish()
 
 
-def measure(rig: Rig, sheet: Sheet) -> None:
-    under = {"gtime": tools.gtime(rig), "plain": tools.plain(), "plain again": tools.plain()}
+def rivals(rig: Rig, sheet: Sheet) -> dict[str, tools.Tool]:
+    """What `compare_processes` compares."""
+    under = {"plain": tools.plain(), "plain again": tools.plain()}
     cupti = tools.cupti(rig, keeps_trace=False) if rig.has_cupti() else None
     nsys = None if rig.simulated else tools.nsys()
     for name, tool in (("CUPTI", cupti), ("Nsight Systems", nsys)):
@@ -84,4 +85,9 @@ def measure(rig: Rig, sheet: Sheet) -> None:
             sheet.note(f"{name} is not available")
         else:
             under[name] = tool
+    return under
+
+
+def measure(rig: Rig, sheet: Sheet) -> None:
+    under = {"gtime": tools.gtime(rig)} | rivals(rig, sheet)
     for_each_workload(rig, sheet, WORKLOADS, under, measure_workload)
