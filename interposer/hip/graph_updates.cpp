@@ -76,7 +76,7 @@ void follow_child_update(Runtime& runtime, WorkHandle exec, NodeHandle node,
 }
 
 void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) noexcept {
-  after_graph_update(exec, update);
+  after_graph_update(exec, update, /*by_order=*/true);
   if (may_keep_old_packets(runtime) && has_child_graphs(exec)) doubt_counts(exec);
 }
 
