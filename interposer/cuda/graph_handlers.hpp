@@ -69,6 +69,18 @@ constexpr auto on_node_update =
       });
     };
 
+constexpr auto on_child_update = [](auto real, auto exec, auto node, auto child) {
+  return call_and_follow(real, std::tuple(exec, node, child),
+                         [&](Driver& /*driver*/) { after_child_update(exec, node, child); });
+};
+
+constexpr auto on_graph_update = [](auto real, auto exec, auto update, auto... verdict) {
+  // The form of CUDA 11, with a node and a result, pairs as that version did.
+  constexpr bool kByOrder = sizeof...(verdict) == 2;
+  return call_and_follow(real, std::tuple(exec, update, verdict...),
+                         [&](Driver& /*driver*/) { after_graph_update(exec, update, kByOrder); });
+};
+
 constexpr auto on_any_node_update = [](auto real, CUgraphExec exec, CUgraphNode node,
                                        CUgraphNodeParams* parameters) {
   if (parameters == nullptr || parameters->type != CU_GRAPH_NODE_TYPE_GRAPH) {

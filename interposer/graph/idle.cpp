@@ -11,10 +11,11 @@ using namespace std::chrono_literals;
 
 // While the graph's own stream has work, waiting costs the GPU nothing.
 constexpr auto kStreamPatience = 250ms;
+constexpr int64_t kReplaysWaitedFor = 2;
 constexpr auto kOtherStreamsPatience = 50ms;
 
 template <class Condition>
-bool comes_true(std::chrono::milliseconds patience, const Condition& condition) {
+bool comes_true(std::chrono::nanoseconds patience, const Condition& condition) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
@@ -25,14 +26,16 @@ bool comes_true(std::chrono::milliseconds patience, const Condition& condition) 
 
 }  // namespace
 
-void await_idle_stream(GraphCopier& copier, StreamHandle stream) {
-  if (!comes_true(kStreamPatience, [&] { return copier.is_idle(stream); })) {
+void await_idle_stream(GraphCopier& copier, StreamHandle stream, int64_t replay_ns) {
+  const auto patience = kStreamPatience + std::chrono::nanoseconds(kReplaysWaitedFor * replay_ns);
+  if (!comes_true(patience, [&] { return copier.is_idle(stream); })) {
     throw WholeOnly{WholeReason::gpu_busy};
   }
 }
 
-void await_idle_context(GraphCopier& copier, Context& context, StreamHandle stream) {
-  await_idle_stream(copier, stream);
+void await_idle_context(GraphCopier& copier, Context& context, StreamHandle stream,
+                        int64_t replay_ns) {
+  await_idle_stream(copier, stream, replay_ns);
   const std::vector<EventHandle> events = context.replays.take_events(1);
   if (events.empty()) throw WholeOnly();
   bool is_marked = false;

@@ -15,6 +15,8 @@ using Last = TrackedGraph::Order::Last;
 constexpr uint32_t kQueueRoom = 900;
 // A launch call that takes longer is waiting for the GPU's real work.
 constexpr int64_t kLongestSubmissionNs = 5'000'000;
+// Likewise for a wait that was in vain.
+constexpr int64_t kMostWastedNs = 50'000'000;
 // A GPU that is fewer stamps behind the host has had to wait for it.
 constexpr size_t kLeastLeadStamps = 128;
 
@@ -135,12 +137,13 @@ void ReplayScope::attempt_twin(const Launcher& launcher) {
   int64_t spent_ns = 0;
   try {
     if (!graph_->has_twin()) {
-      await_idle_context(*graph_->order.copier, *context_, launch_.stream);
+      await_idle_context(*graph_->order.copier, *context_, launch_.stream,
+                         replay.times->original_ns);
       const int64_t idle_ns = monotonic_now_ns();
       graph_->build_twin(*context_);
       replay.building_ns = monotonic_now_ns() - idle_ns;
     } else if (!queue_has_room()) {
-      await_idle_stream(*graph_->order.copier, launch_.stream);
+      await_idle_stream(*graph_->order.copier, launch_.stream, replay.times->original_ns);
     }
     Twin& twin = graph_->twin();
     if (!prepare_fence() || !launch_twin(twin, replay, launcher)) throw WholeOnly();
@@ -154,7 +157,7 @@ void ReplayScope::attempt_twin(const Launcher& launcher) {
     context_->replays.give_back(replay.events);
     if (!passes(whole.reason)) throw;
     graph_->setback = whole.reason;
-    spent_ns = monotonic_now_ns() - began_ns;
+    spent_ns = std::min(monotonic_now_ns() - began_ns, kMostWastedNs);
     graph_->pace.note_miss(spent_ns);
   }
   if (due_ == Due::early) registry_->allowance.spend(spent_ns, monotonic_now_ns());

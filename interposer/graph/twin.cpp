@@ -73,8 +73,7 @@ void Twin::instrument(const Layout& layout, size_t level, std::span<const EventH
 
   std::vector<Edge> added;
   for (uint32_t i = begin; i < end; ++i) {
-    // Driver 580 can fault on a graph that has disabled nodes and copies, even if the original
-    // runs.
+    // Driver 580 can fault on a graph with disabled nodes, perhaps where the original does not.
     if (!layout.nodes[i].is_enabled) copy_.make_empty(graph, i);
     if (!is_kernel(i)) continue;
     if (!shares_stamp(layout, layout.nodes[i])) stamps_by_node_[i].start = add_stamp();

@@ -78,6 +78,14 @@ void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order) noex
   follow(exec, [&](TrackedGraph& graph) { graph.follow_graph(update, by_order); });
 }
 
+void doubt_counts(WorkHandle exec) noexcept {
+  follow(exec, [](TrackedGraph& graph) { graph.retire(WholeReason::unknown_update); });
+}
+
+void visit_layout(WorkHandle exec, const std::function<void(const Layout&)>& visit) noexcept {
+  follow(exec, [&](const TrackedGraph& graph) { visit(graph.layout()); });
+}
+
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
   follow(exec, [&](TrackedGraph& graph) { order_behind_twin(vendor, graph, stream); });
 }

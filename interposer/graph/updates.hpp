@@ -21,7 +21,11 @@ void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<Nod
 void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept;
 void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noexcept;
 // `by_order` is for a call that pairs nodes by their order, whatever the runtime's others do.
-void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order = false) noexcept;
+void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order) noexcept;
+// After a call that may have changed the graph in a way that cannot be followed.
+void doubt_counts(WorkHandle exec) noexcept;
+// Does nothing for a graph that is not tracked.
+void visit_layout(WorkHandle exec, const std::function<void(const Layout&)>& visit) noexcept;
 
 // An upload comes behind the graph's earlier launches, and ahead of its later ones.
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;

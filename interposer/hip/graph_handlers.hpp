@@ -3,6 +3,7 @@
 // What the shim does around each hooked call for an executable graph.
 
 #include "graph/replay.hpp"
+#include "graph/updates.hpp"
 #include "hip/graph_updates.hpp"
 #include "hip/launch_handlers.hpp"
 

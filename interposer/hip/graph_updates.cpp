@@ -1,33 +1,32 @@
 #include "hip/graph_updates.hpp"
 
-#include "core/launch.hpp"
-#include "core/manners.hpp"
-#include "graph/registry.hpp"
+#include <algorithm>
+
 #include "graph/updates.hpp"
 
 namespace gtime::hip {
 namespace {
 
-GraphRegistry::Entry find_tracked(WorkHandle exec) {
-  const GraphRegistry* registry = inside_hook ? nullptr : GraphRegistry::current();
-  return registry != nullptr ? registry->find(exec) : nullptr;
+bool is_tracked(WorkHandle exec) {
+  bool found = false;
+  visit_layout(exec, [&](const Layout& /*layout*/) { found = true; });
+  return found;
 }
 
 // Empty if the graph is not tracked.
 std::vector<NodeHandle> outermost_nodes(WorkHandle exec) {
-  const GraphRegistry::Entry graph = find_tracked(exec);
-  if (!graph) return {};
-  const std::lock_guard lock(graph->mutex);
-  std::vector<NodeHandle> handles = handles_of(graph->layout());
-  handles.resize(graph->layout().levels[0].end);
+  std::vector<NodeHandle> handles;
+  visit_layout(exec, [&](const Layout& layout) {
+    handles = handles_of(layout);
+    handles.resize(layout.levels[0].end);
+  });
   return handles;
 }
 
 bool has_child_graphs(WorkHandle exec) {
-  const GraphRegistry::Entry graph = find_tracked(exec);
-  if (!graph) return false;
-  const std::lock_guard lock(graph->mutex);
-  return graph->layout().levels.size() > 1;
+  bool has_children = false;
+  visit_layout(exec, [&](const Layout& layout) { has_children = layout.levels.size() > 1; });
+  return has_children;
 }
 
 void follow_kernel(WorkHandle exec, NodeHandle node, const NodeFacts& kernel) {
@@ -37,7 +36,7 @@ void follow_kernel(WorkHandle exec, NodeHandle node, const NodeFacts& kernel) {
 // Reading a graph takes calls, which would replace the error that this thread is about to ask for.
 void read_aside(const Runtime& runtime, WorkHandle exec, const std::function<void()>& read) {
   try {
-    if (find_tracked(exec)) runtime.run_aside(read);
+    if (is_tracked(exec)) runtime.run_aside(read);
   } catch (const std::exception&) {
     doubt_counts(exec);
   }
@@ -94,13 +93,6 @@ void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update
     }
   };
   read_aside(runtime, exec, std::ref(follow));
-}
-
-void doubt_counts(WorkHandle exec) noexcept {
-  const GraphRegistry::Entry graph = find_tracked(exec);
-  if (!graph) return;
-  const std::lock_guard lock(graph->mutex);
-  graph->retire(WholeReason::unknown_update);
 }
 
 }  // namespace gtime::hip

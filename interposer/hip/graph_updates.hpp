@@ -15,8 +15,6 @@ void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) 
 // hipGraphExecUpdate changes one node after another, and keeps those before the one it refuses.
 void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,
                            NodeHandle refused) noexcept;
-// The report then says that the graph's counts may be outdated.
-void doubt_counts(WorkHandle exec) noexcept;
 
 // From ROCm 6.2 a graph without branches is replayed from packets that were made beforehand. Some
 // updates are accepted, but do not reach those.

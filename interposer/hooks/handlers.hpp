@@ -53,18 +53,6 @@ constexpr auto on_set_enabled = [](auto real, auto exec, auto node, unsigned ena
                          [&](auto& /*vendor*/) { after_set_enabled(exec, node, enabled != 0); });
 };
 
-constexpr auto on_child_update = [](auto real, auto exec, auto node, auto child) {
-  return call_and_follow(real, std::tuple(exec, node, child),
-                         [&](auto& /*vendor*/) { after_child_update(exec, node, child); });
-};
-
-constexpr auto on_graph_update = [](auto real, auto exec, auto update, auto... verdict) {
-  // The form of CUDA 11, with a node and a result, pairs as that version did.
-  constexpr bool kByOrder = sizeof...(verdict) == 2;
-  return call_and_follow(real, std::tuple(exec, update, verdict...),
-                         [&](auto& /*vendor*/) { after_graph_update(exec, update, kByOrder); });
-};
-
 constexpr auto on_graph_destroy = [](auto real, auto exec) {
   decltype(real(exec)) result{};
   const auto destroy = [&] { return (result = call_unseen([&] { return real(exec); })) == 0; };
