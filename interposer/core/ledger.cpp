@@ -41,7 +41,11 @@ void Ledger::add(const Outcomes& outcomes) {
   for (const Outcomes::Load& load : outcomes.loads) {
     if (load.ns >= kLeastLoadNs) page_.totals[load.row].load_ns += load.ns;
   }
-  for (const Outcomes::Twin& twin : outcomes.twins) ++page_.totals[twin.row].instrumented;
+  for (const Outcomes::Twin& twin : outcomes.twins) {
+    RowTotals& row = page_.totals[twin.row];
+    ++row.instrumented;
+    if (twin.besides_kernels_ns) row.besides_kernels.add(*twin.besides_kernels_ns, twin.weight);
+  }
 }
 
 void Ledger::set_whole_reason(uint32_t graph_row, WholeReason reason) {

@@ -42,6 +42,8 @@ struct Outcomes {
     uint32_t row = 0;
     int64_t cost_ns = 0;
     bool is_budgeted = false;
+    uint32_t weight = 1;
+    std::optional<int64_t> besides_kernels_ns;
     int64_t began_ns = 0;
     int64_t ended_ns = 0;
   };

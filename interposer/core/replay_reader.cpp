@@ -107,6 +107,7 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
        .cost_ns = replay.building_ns +
                   std::max<int64_t>(0, span_ns - (original_ns > 0 ? original_ns : whole_ns)),
        .is_budgeted = replay.is_budgeted,
+       .weight = replay.weight,
        .began_ns = replay.call.call_start_ns - replay.building_ns,
        .ended_ns = std::min(opened_ns + *raw_ns, monotonic_now_ns())});
   if (replay.was_starved) return lose_replay(replay, Reason::stalled, outcomes);
@@ -123,6 +124,7 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
     outcomes.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
   }
   const int64_t excess_ns = empty_pairs_ns(fit_.excess_when_busy);
+  int64_t kernels_ns = 0;
   for (const Replay::Bracket& kernel : replay.kernels) {
     const std::optional<int64_t> offset_ns = between(Replay::kGateOpen, kernel.start);
     const std::optional<int64_t> read_ns = between(kernel.start, kernel.stop);
@@ -135,6 +137,10 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
     outcomes.timed.push_back({.entry = entry_of(kernel.row, start_ns, duration_ns, *read_ns),
                               .weight = replay.weight,
                               .has_own_call = false});
+    kernels_ns += duration_ns;
+  }
+  if (replay.serial_stamps > 0) {
+    outcomes.twins.back().besides_kernels_ns = std::max<int64_t>(0, whole_ns - kernels_ns);
   }
 }
 

@@ -1,8 +1,20 @@
 #include "analysis/graph_shares.hpp"
 
-#include <algorithm>
-
 namespace gtime {
+namespace {
+
+// A bound that the slowest tenth does not move: on an idle stream, a replay's reading includes any
+// delay of the host.
+double least_mean_ns(const Distribution& times) {
+  constexpr int kSlices = 10;
+  double sum_ns = 0;
+  for (int slice = 0; slice < kSlices; ++slice) {
+    sum_ns += static_cast<double>(times.quantile_ns(static_cast<double>(slice) / kSlices));
+  }
+  return sum_ns / kSlices;
+}
+
+}  // namespace
 
 GraphShares::GraphShares(const std::vector<Part>& parts, const Pools& pools) {
   for (const Part& part : parts) {
@@ -11,15 +23,41 @@ GraphShares::GraphShares(const std::vector<Part>& parts, const Pools& pools) {
     pools.add_to(part.is_graph() ? graph.whole : graph.kernels, part);
     (part.is_graph() ? graph.replays : graph.kernel_launches) += part.totals->launches;
     graph.has_unknown = graph.has_unknown || part.untimed[Reason::in_graph] > 0;
+    graph.is_cut_short =
+        graph.is_cut_short || part.untimed[Reason::warm_up] + part.untimed[Reason::max_timed] > 0;
+    if (part.is_graph()) graph.replay_times.merge(*part.times);
+    graph.besides_kernels.merge(part.totals->besides_kernels);
   }
   for (auto& [key, graph] : graphs_) {
     leaves_time_out_ = leaves_time_out_ || (graph.has_unknown && graph.whole.launches() == 0);
     if (graph.kernels.launches() == 0) continue;
     const double whole_ns = graph.whole.value().total_ns;
-    graph.own_share = graph.has_unknown && whole_ns > 0
-                          ? std::max(0.0, 1 - graph.kernels.value().total_ns / whole_ns)
-                          : 0;
+    graph.unexplained_ns = unexplained_ns(graph);
+    const double own_ns =
+        graph.has_unknown ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
+    graph.own_share = own_ns > 0 ? own_ns / whole_ns : 0;
   }
+}
+
+double GraphShares::unexplained_ns(const Graph& graph) {
+  // What the readings themselves can differ by.
+  constexpr double kShareOfWhole = 0.1;
+  constexpr double kEachReplayNs = 10'000;
+  constexpr double kEachKernelNs = 500;
+  if (graph.has_unknown || graph.is_cut_short || !graph.kernels.is_estimated() ||
+      graph.besides_kernels.weight == 0 || graph.whole.launches() != graph.replays) {
+    return 0;
+  }
+  const auto replays = static_cast<double>(graph.replays);
+  const TimeTotal::Value whole = graph.whole.value();
+  const double sampled_ns =
+      graph.kernels.value().total_ns + replays * graph.besides_kernels.mean_ns();
+  const double margin_ns = kShareOfWhole * sampled_ns + whole.ci95_ns.value_or(0) +
+                           kEachReplayNs * replays +
+                           kEachKernelNs * static_cast<double>(graph.kernel_launches);
+  const bool is_unlike = sampled_ns > whole.total_ns + margin_ns ||
+                         sampled_ns < replays * least_mean_ns(graph.replay_times) - margin_ns;
+  return is_unlike ? whole.total_ns - sampled_ns : 0;
 }
 
 double GraphShares::kernels_per_replay(const Part& part) const {

@@ -16,6 +16,10 @@ class GraphShares {
   bool has_unknown_kernels(const Part& graph) const { return graphs_.at(graph.graph).has_unknown; }
   // Of all the graph's replays, on any stream.
   double kernels_per_replay(const Part& graph) const;
+  // Whether the replays as a whole took another time than the samples would have it.
+  bool has_unlike_samples(const Part& part) const {
+    return graphs_.at(part.graph).unexplained_ns != 0;
+  }
   // Whether some kernel's time is in no row at all.
   bool leaves_time_out() const { return leaves_time_out_; }
 
@@ -23,11 +27,17 @@ class GraphShares {
   struct Graph {
     TimeTotal whole;
     TimeTotal kernels;
+    Distribution replay_times;
     uint64_t replays = 0;
     uint64_t kernel_launches = 0;
+    Extent besides_kernels;
     bool has_unknown = false;
+    bool is_cut_short = false;  // by --skip or --max-timed, unlike the graph's own row
+    double unexplained_ns = 0;
     double own_share = 1;
   };
+
+  static double unexplained_ns(const Graph& graph);
 
   std::map<const Kernel*, Graph> graphs_;
   bool leaves_time_out_ = false;

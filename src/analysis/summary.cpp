@@ -16,6 +16,11 @@ namespace {
 struct Basis {
   explicit Basis(const std::vector<Part>& parts) : pools(parts), shares(parts, pools) {}
 
+  void add_to(TimeTotal& total, const Part& part) const {
+    pools.add_to(total, part);
+    if (part.is_within_graph() && shares.has_unlike_samples(part)) total.drop_interval();
+  }
+
   Pools pools;
   GraphShares shares;
 };
@@ -28,7 +33,7 @@ struct CountedOnce {
   void add(const Part& part, const Basis& basis) {
     const double share = part.is_graph() ? basis.shares.own_share(part) : 1;
     if (share == 0) return;
-    basis.pools.add_to(total, part);
+    basis.add_to(total, part);
     if (share == 1) return;
     TimeTotal whole;
     basis.pools.add_to(whole, part);
@@ -93,6 +98,7 @@ void add_replays(Replays& replays, const Part& part, const GraphShares& shares) 
   replays.kernel_launches +=
       shares.kernels_per_replay(part) * static_cast<double>(part.totals->launches);
   replays.has_own_time = replays.has_own_time || shares.own_share(part) > 0;
+  replays.has_unlike_samples = replays.has_unlike_samples || shares.has_unlike_samples(part);
   const std::string& recorded = part.totals->whole_reason;
   const bool is_uncounted = !recorded.empty() && shares.kernels_per_replay(part) == 0;
   if (!shares.has_unknown_kernels(part) && !is_uncounted) return;
@@ -105,7 +111,7 @@ void add_part(Group& group, const Part& part, const Basis& basis) {
   group.line.counts.merge(counts_of(part));
   group.line.launching.add(*part.totals);
   group.times.merge(*part.times);
-  basis.pools.add_to(group.total, part);
+  basis.add_to(group.total, part);
   if (part.is_graph()) {
     group.own.add(part, basis);
     add_replays(group.line.replays, part, basis.shares);

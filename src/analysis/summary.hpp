@@ -50,8 +50,9 @@ struct Times {
 // What is told of a graph's replays, besides their counts and times.
 struct Replays {
   uint64_t instrumented = 0;
-  double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
-  bool has_own_time = false;      // which is in no kernel's row
+  double kernel_launches = 0;  // not a whole number where the view splits a graph that changes
+  bool has_own_time = false;   // which is in no kernel's row
+  bool has_unlike_samples = false;
   std::string_view whole_reason;  // a key; empty if all its kernels have times
 };
 

@@ -23,6 +23,9 @@ class TimeTotal {
   // The bases must outlive this.
   void add_row(const Bases& bases, const ReasonCounts& untimed);
 
+  // For when the readings are known to be unlike the launches that they stand for.
+  void drop_interval() { all_by_chance_ = false; }
+
   // The launches that the total covers.
   uint64_t launches() const { return launches_; }
   bool is_estimated() const { return !untimed_.empty(); }

@@ -39,6 +39,16 @@ void warn_of_unsampled_kernels(Summary& summary) {
       fmt::group_digits(launches)));
 }
 
+void warn_of_unlike_samples(Summary& summary) {
+  const auto graph = std::ranges::find_if(
+      summary.graphs, [](const Line& line) { return line.replays.has_unlike_samples; });
+  if (graph == summary.graphs.end()) return;
+  summary.warnings.push_back(fmt::format(
+      "the sampled replays of {} were unlike its others, so its kernels' totals have no interval; "
+      "run for longer, or use --graphs every",
+      graph->name));
+}
+
 }  // namespace
 
 void add_warnings(Summary& summary, const Run& run) {
@@ -46,6 +56,7 @@ void add_warnings(Summary& summary, const Run& run) {
   warn_of_idle_patterns(summary, run, "include");
   warn_of_idle_patterns(summary, run, "exclude");
   warn_of_unsampled_kernels(summary);
+  warn_of_unlike_samples(summary);
   const Counts& counts = summary.counts;
   if (counts.launches == 0 && run.state == State::finished) {
     summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));

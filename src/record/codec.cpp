@@ -61,7 +61,8 @@ auto fields(TimeSeries::Bucket& r) {
 }
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
-                  r.delays, r.load_ns, r.programmatic, r.instrumented, r.whole_reason);
+                  r.delays, r.load_ns, r.programmatic, r.instrumented, r.besides_kernels,
+                  r.whole_reason);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,

@@ -62,6 +62,7 @@ void RowTotals::merge(const RowTotals& other) {
   load_ns += other.load_ns;
   programmatic += other.programmatic;
   instrumented += other.instrumented;
+  besides_kernels.merge(other.besides_kernels);
   if (!other.whole_reason.empty()) whole_reason = other.whole_reason;
 }
 

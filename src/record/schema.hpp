@@ -219,6 +219,7 @@ struct RowTotals {
   uint64_t programmatic = 0;  // launches that may overlap the kernel before them
   // In a graph's row.
   uint64_t instrumented = 0;  // replays in which its kernels were timed
+  Extent besides_kernels;     // the rest of such a replay, if the graph has no branches
   std::string whole_reason;   // the key of the latest WholeReason, if there was one
 
   void merge(const RowTotals& other);

@@ -6,7 +6,8 @@ add_executable(unit_tests
   correction_test.cpp
   estimate_test.cpp
   names_test.cpp
+  pace_test.cpp
   record_test.cpp
   stats_test.cpp)
-target_link_libraries(unit_tests PRIVATE gtime_core gtime_report GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE gtime_core gtime_graph gtime_report GTest::gtest_main)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

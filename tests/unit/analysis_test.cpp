@@ -37,6 +37,45 @@ class OneKernel : public testing::Test {
   gtime::Run run_;
 };
 
+// The same with a graph that was replayed 100 times, and that holds the kernel twice.
+class OneGraph : public OneKernel {
+ protected:
+  void add_graph(uint64_t replay_ns, std::initializer_list<uint64_t> kernel_times_ns) {
+    update_.definitions.kernels.push_back({2, WorkKind::graph, "graph #1"});
+    update_.definitions.rows.push_back({.id = 2, .kernel = 2, .device = 1});
+    RowTotals& graph = update_.totals[2];
+    for (graph.launches = 0; graph.launches < 100; ++graph.launches) graph.times.add(replay_ns);
+    graph.besides_kernels.add(100'000);
+    add_row(1, 200, kernel_times_ns).untimed[Reason::sampled_out] = 200 - kernel_times_ns.size();
+    update_.definitions.rows.back().graph = 2;
+  }
+};
+
+TEST_F(OneGraph, NodesOfUnlikeLengthsInOneRowAreEstimatedByTheirMean) {
+  add_graph(1'100'000, {100'000, 900'000});
+  const Summary result = summary();
+  EXPECT_EQ(result.total_ns, 100'000'000);
+  EXPECT_EQ(result.graphs.at(0).times.value_or(Times()).total_ns, 110'000'000);
+  EXPECT_TRUE(result.total_ci95_ns && result.warnings.empty());
+}
+
+TEST_F(OneGraph, WithoutAReadingTheKernelLeavesItsTimeToTheGraph) {
+  add_graph(1'100'000, {});
+  const Summary result = summary();
+  EXPECT_EQ(result.total_ns, 110'000'000);
+  EXPECT_EQ(result.lines.at(1).counts.untimed[Reason::in_graph], 200U);
+  EXPECT_EQ(result.graphs.at(0).replays.whole_reason, "few_replays");
+}
+
+TEST_F(OneGraph, TimeThatTheSamplesMissedStaysWithTheGraphAndIsWarnedOf) {
+  add_graph(3'100'000, {100'000, 900'000});
+  const Summary result = summary();
+  EXPECT_DOUBLE_EQ(result.total_ns.value_or(0), 300'000'000);
+  EXPECT_EQ(result.lines.at(0).name, "graph #1");
+  EXPECT_EQ(result.lines.at(1).times.value_or(Times()).total_ci95_ns, std::nullopt);
+  EXPECT_EQ(result.warnings.size(), 1U);
+}
+
 TEST_F(OneKernel, ExcludedLaunchesAreCountedButInNoTotal) {
   add_row(1, 10, {100, 300}).untimed[Reason::warm_up] = 8;
   const Line line = summary().lines.at(0);

@@ -234,6 +234,19 @@ TEST(Catalog, FoldsPastItsLimitsAndSaysSo) {
   EXPECT_EQ(ledger.warnings().size(), 3U);
 }
 
+TEST(Catalog, FoldsNewGraphsOnceTheirKernelsHaveFilledTheirRows) {
+  const NameFilter filter;
+  Ledger ledger;
+  Catalog catalog(filter, ledger, {.rows = 1, .rows_in_graphs = 1});
+  std::array<int, 2> handles{};
+  const KernelState& first = catalog.graph(&handles[0], 1);
+  const Shape shape{.grid = {2, 1, 1}};
+  EXPECT_EQ(catalog.row({.kernel = 9, .shape = shape, .graph = first.id}).shape, shape);
+  EXPECT_EQ(catalog.row({.kernel = 9, .shape = shape}).shape, shape);
+  EXPECT_FALSE(first.is_folded);
+  EXPECT_TRUE(catalog.graph(&handles[1], 1).is_folded);
+}
+
 TEST(Catalog, KeepsOverlongNamesApart) {
   const NameFilter filter;
   Ledger ledger;
