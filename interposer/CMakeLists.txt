@@ -11,8 +11,8 @@ target_compile_options(gtime_loader PRIVATE -fno-sanitize=all -O2)
 gtime_folder(core OBJECT
   SOURCES accountant.cpp audit.cpp budget.cpp catalog.cpp context.cpp corrector.cpp crowding.cpp
           device_clock.cpp drainer.cpp event_pool.cpp launch_path.cpp ledger.cpp manners.cpp outbox.cpp
-          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp replay_reader.cpp sampler.cpp
-          session.cpp site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
+          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp replay_reader.cpp sample_keeper.cpp
+          sampler.cpp session.cpp site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
   USES gtime_config gtime_record gtime_stats Threads::Threads)
 
 gtime_folder(graph OBJECT

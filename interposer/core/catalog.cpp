@@ -73,7 +73,7 @@ KernelState& Catalog::graph(WorkHandle handle, uint64_t context_serial) {
     const bool fits = ++graphs_seen_ <= limits_.graphs && rows_in_graphs_ < limits_.rows_in_graphs;
     if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
     const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
-    graph = {&intern(WorkKind::graph, name, admits(name)), context_serial};
+    graph = {&intern(WorkKind::graph_with_kernels, name, admits(name)), context_serial};
     if (!fits && !graph.state->is_folded) graph.state->is_folded = true;
   }
   return *graph.state;

@@ -18,7 +18,10 @@ constexpr int64_t kLeastLoadNs = 15'000;
 }  // namespace
 
 void Ledger::add(const Outcomes& outcomes) {
-  if (outcomes.timed.empty() && outcomes.lost.empty() && outcomes.loads.empty()) return;
+  if (outcomes.timed.empty() && outcomes.lost.empty() && outcomes.loads.empty() &&
+      outcomes.weights.empty()) {
+    return;
+  }
   const uint64_t now_s = unix_now_ns() / 1'000'000'000;
   const std::lock_guard lock(mutex_);
   for (const auto& [entry, weight, has_own_call] : outcomes.timed) {
@@ -41,6 +44,7 @@ void Ledger::add(const Outcomes& outcomes) {
   for (const Outcomes::Load& load : outcomes.loads) {
     if (load.ns >= kLeastLoadNs) page_.totals[load.row].load_ns += load.ns;
   }
+  for (const auto& [row, means] : outcomes.weights) page_.totals[row].sample_means.merge(means);
   for (const Outcomes::Twin& twin : outcomes.twins) {
     RowTotals& row = page_.totals[twin.row];
     ++row.instrumented;

@@ -53,6 +53,8 @@ struct Outcomes {
   std::vector<Load> loads;
   std::vector<Expense> expenses;
   std::vector<Twin> twins;
+  std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row
+  int64_t vain_wait_ns = 0;                               // for twins that could not run
   std::optional<int64_t> pending_since_ns;  // of the oldest pair that has not finished
 };
 

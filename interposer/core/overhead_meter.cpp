@@ -39,6 +39,7 @@ void OverheadMeter::add(const Outcomes& outcomes, int64_t now_ns) {
     note_span(twin.began_ns, twin.ended_ns);
     host_cost_ns_ += twin.cost_ns;
   }
+  host_cost_ns_ += outcomes.vain_wait_ns;
   if (outcomes.pending_since_ns) note_span(*outcomes.pending_since_ns, now_ns);
 }
 

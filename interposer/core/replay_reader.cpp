@@ -59,13 +59,20 @@ void ReplayReader::settle_each(const Settle& settle) {
   following_.remove_if([&](const Replay& replay) {
     if (!settle(replay)) return false;
     commands_in_flight_ -= replay.commands;
+    if (replay.is_twin()) --replay.times->unread_twins;
     --unread_;
     return true;
   });
 }
 
 void ReplayReader::poll(PairReader& pairs, Outcomes& outcomes) {
-  if (is_idle()) return;
+  outcomes.vain_wait_ns = vain_wait_ns_.exchange(0);
+  samples_.notice_changes(outcomes.timed);
+  if (!is_idle()) read_finished(pairs, outcomes);
+  samples_.catch_up(outcomes);
+}
+
+void ReplayReader::read_finished(PairReader& pairs, Outcomes& outcomes) {
   const BesideCapture beside_capture(vendor_);
   settle_each([&](const Replay& replay) {
     const auto [progress, span_ns, asked_ns] =
@@ -79,6 +86,7 @@ void ReplayReader::poll(PairReader& pairs, Outcomes& outcomes) {
     } else {
       replay.times->original_ns = *span_ns;
     }
+    samples_.watch(replay.graph_row, replay.times);
     give_back(replay.events);
     return true;
   });
@@ -104,11 +112,12 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
   replay.times->twin_ns = span_ns;
   outcomes.twins.push_back(
       {.row = replay.graph_row,
-       .cost_ns = replay.building_ns +
-                  std::max<int64_t>(0, span_ns - (original_ns > 0 ? original_ns : whole_ns)),
+       .cost_ns =
+           replay.preparing_ns +
+           std::max(replay.call.call_ns, span_ns - (original_ns > 0 ? original_ns : whole_ns)),
        .is_budgeted = replay.is_budgeted,
        .weight = replay.weight,
-       .began_ns = replay.call.call_start_ns - replay.building_ns,
+       .began_ns = replay.call.call_start_ns - replay.preparing_ns,
        .ended_ns = std::min(opened_ns + *raw_ns, monotonic_now_ns())});
   if (replay.was_starved) return lose_replay(replay, Reason::stalled, outcomes);
 
@@ -124,6 +133,7 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
     outcomes.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
   }
   const int64_t excess_ns = empty_pairs_ns(fit_.excess_when_busy);
+  const size_t first_kernel = outcomes.timed.size();
   int64_t kernels_ns = 0;
   for (const Replay::Bracket& kernel : replay.kernels) {
     const std::optional<int64_t> offset_ns = between(Replay::kGateOpen, kernel.start);
@@ -139,6 +149,8 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
                               .has_own_call = false});
     kernels_ns += duration_ns;
   }
+  samples_.add_sample(replay.times, replay.earlier_replays,
+                      std::span(outcomes.timed).subspan(first_kernel), outcomes);
   if (replay.serial_stamps > 0) {
     outcomes.twins.back().besides_kernels_ns = std::max<int64_t>(0, whole_ns - kernels_ns);
   }

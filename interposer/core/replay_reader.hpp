@@ -8,14 +8,9 @@
 
 #include "core/outcomes.hpp"
 #include "core/pair_reader.hpp"
+#include "core/sample_keeper.hpp"
 
 namespace gtime {
-
-// The latest readings of one graph, from which its twin's cost follows. 0 until there is one.
-struct ReplayTimes {
-  std::atomic<int64_t> original_ns = 0;
-  std::atomic<int64_t> twin_ns = 0;
-};
 
 // A replay of a graph's instrumented twin, or of the original just before one.
 struct Replay {
@@ -37,8 +32,9 @@ struct Replay {
   uint32_t serial_stamps = 0;  // those that are known to have lengthened it
   uint32_t commands = 0;       // what it takes of the driver's queue
   uint32_t weight = 1;
-  int64_t building_ns = 0;
-  TimelineEntry call;  // the stream, the thread and the launch call
+  uint64_t earlier_replays = 0;
+  int64_t preparing_ns = 0;  // waiting for the GPU, and building the twin
+  TimelineEntry call;        // the stream, the thread and the launch call
 
   bool is_twin() const { return events.size() > kGateOpen; }
 };
@@ -55,10 +51,11 @@ class ReplayReader {
   std::vector<EventHandle> take_events(size_t count);
   void give_back(std::span<const EventHandle> events);
   void submit(Replay replay);
+  void add_vain_wait(int64_t ns) { vain_wait_ns_ += ns; }
   uint32_t commands_in_flight() const { return commands_in_flight_; }
   bool is_idle() const { return unread_ == 0; }
 
-  // Under the drainer's lock. `pairs` knows the device's clock and calibration.
+  // Under the drainer's lock, after `pairs`, which knows the device's clock, has been polled.
   void poll(PairReader& pairs, Outcomes& outcomes);
   // Gives up on all replays without touching their events.
   void abandon(Reason reason, Outcomes& outcomes);
@@ -67,6 +64,7 @@ class ReplayReader {
   // Removes the replays for which `settle` returns true.
   template <class Settle>
   void settle_each(const Settle& settle);
+  void read_finished(PairReader& pairs, Outcomes& outcomes);
   void read_twin(const Replay& replay, int64_t span_ns, PairReader& pairs, Outcomes& outcomes);
 
   Vendor& vendor_;
@@ -75,7 +73,9 @@ class ReplayReader {
   std::atomic<uint32_t> commands_in_flight_ = 0;
   std::atomic<uint32_t> unread_ = 0;
   std::atomic<size_t> events_made_ = 0;
+  std::atomic<int64_t> vain_wait_ns_ = 0;
   std::list<Replay> following_;
+  SampleKeeper samples_;
 
   std::mutex mutex_;  // never held in the driver
   std::vector<EventHandle> free_events_;

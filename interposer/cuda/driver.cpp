@@ -225,6 +225,12 @@ void Driver::restore_capture_rules(int previous) {
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) api_.cuThreadExchangeStreamCaptureMode(&mode);
 }
 
+CUdevice Driver::current_device() const {
+  CUdevice device = 0;
+  api_.cuCtxGetDevice(&device);
+  return device;
+}
+
 int Driver::version() const {
   int version = 0;
   api_.cuDriverGetVersion(&version);

@@ -73,6 +73,7 @@ class Driver final : public Vendor {
 
   Graphs& graphs() { return graphs_; }
   int version() const;
+  CUdevice current_device() const;
   // Null if the handle is bad.
   CUcontext context_of(CUgreenCtx green) const;
   bool is_primary_active(CUdevice device) const;

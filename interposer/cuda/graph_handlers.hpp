@@ -32,7 +32,8 @@ constexpr auto on_instantiate = [](auto real, CUgraphExec* exec, CUgraph graph, 
     Instantiation made{.exec = *exec,
                        .source = graph,
                        .flags = flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD},
-                       .is_uploading = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0};
+                       .is_uploading = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0,
+                       .home = {driver.current_context(), driver.current_device()}};
     if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
       made.obstacle = WholeReason::device_launch;
     }

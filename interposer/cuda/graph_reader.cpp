@@ -110,7 +110,8 @@ void Graphs::add_edges_into(NodeHandle handle, std::vector<Edge>& edges) {
   get(from.data(), data.data(), &count);
   for (size_t i = 0; i < count; ++i) {
     edges.push_back({from[i], node, std::bit_cast<uint64_t>(data[i]),
-                     data[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC});
+                     data[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC &&
+                         data[i].from_port != CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER});
   }
 }
 

@@ -130,29 +130,42 @@ constexpr auto on_stream_destroy = [](auto real, CUstream stream) {
 
 constexpr auto on_cuda_capture_end = on_capture_end<CUDA_ERROR_STREAM_CAPTURE_INVALIDATED>;
 
-constexpr auto on_context_destroy = [](auto real, CUcontext context) {
+inline void before_context_ends(Driver* driver, CUcontext context) {
   before_context_destroy(context);
+  if (driver == nullptr) return;
+  before_homes_end(driver->graphs(),
+                   [&](const GraphHome& home) { return home.context == context; });
+}
+
+constexpr auto on_context_destroy = [](auto real, CUcontext context) {
+  before_context_ends(real.vendor(), context);
   return real(context);
 };
 
 constexpr auto on_device_reset = [](auto real, CUdevice device) {
-  if (const Driver* driver = real.vendor()) before_device_reset(*driver, device);
+  if (Driver* driver = real.vendor()) {
+    before_device_reset(*driver, device);
+    before_homes_end(driver->graphs(),
+                     [&](const GraphHome& home) { return home.device == device; });
+  }
   return real(device);
 };
 
 constexpr auto on_device_release = [](auto real, auto released) {
-  const Driver* driver = real.vendor();
+  Driver* driver = real.vendor();
   if (driver == nullptr) return real(released);
   CUresult result = CUDA_SUCCESS;
   release_device(
       *driver, [&] { result = real(released); },
       [&](int ordinal) { return driver->is_primary_active(ordinal); });
+  after_homes_ended(driver->graphs(),
+                    [&](const GraphHome& home) { return !driver->is_primary_active(home.device); });
   return result;
 };
 
 // A green context holds a reference on its device's primary context.
 constexpr auto on_green_context_destroy = [](auto real, CUgreenCtx green) {
-  if (const Driver* driver = real.vendor()) before_context_destroy(driver->context_of(green));
+  if (Driver* driver = real.vendor()) before_context_ends(driver, driver->context_of(green));
   return on_device_release(real, green);
 };
 

@@ -30,8 +30,10 @@ int64_t Allowance::earning_ns(int64_t ns) const {
   return std::llround(static_cast<double>(ns) / rate_);
 }
 
-bool Allowance::has_some(bool for_first_sample, int64_t now_ns) const {
-  return now_ns - empty_at_ns_ > (for_first_sample ? 0 : kReservedSavingNs);
+int64_t Allowance::available_ns(bool for_first_sample, int64_t now_ns) const {
+  const int64_t saving_ns = std::min(now_ns - empty_at_ns_, kLongestSavingNs);
+  return std::llround(rate_ *
+                      static_cast<double>(saving_ns - (for_first_sample ? 0 : kReservedSavingNs)));
 }
 
 void Allowance::spend(int64_t ns, int64_t now_ns) {
@@ -47,34 +49,43 @@ Pace::Pace(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed)
       guessed_cost_ns_(guessed_cost_ns),
       random_(seed) {}
 
+int64_t Pace::earned_ns() const {
+  return std::llround(since_attempt_ * share_ * static_cast<double>(times->original_ns));
+}
+
 bool Pace::has_earned_sample() const {
-  const int64_t original_ns = times->original_ns;
   const int64_t twin_ns = times->twin_ns;
   // A graph whose time varies can make its twin look free.
-  const int64_t cost_ns =
-      twin_ns > 0 ? std::max(twin_ns - original_ns, guessed_cost_ns_ / 8) : guessed_cost_ns_;
-  const double replays = since_attempt_ / jitter_;
-  return replays >= least_gap_ && replays * share_ * static_cast<double>(original_ns) >=
-                                      static_cast<double>(cost_ns + extra_cost_ns_);
+  const int64_t device_ns =
+      twin_ns > 0 ? std::max(twin_ns - times->original_ns, guessed_cost_ns_ / 8) : guessed_cost_ns_;
+  const auto cost_ns = static_cast<double>(std::max(device_ns, next_host_ns_));
+  return since_attempt_ >= jitter_ * least_gap_ &&
+         static_cast<double>(earned_ns()) >= jitter_ * cost_ns;
 }
 
 void Pace::note_original() {
   since_attempt_ = std::min(since_attempt_ + 1, kLongestGap - 1);
   since_sample_ = std::min(since_sample_ + 1, kLongestGap);
+  ++times->replays;
 }
 
-uint32_t Pace::note_twin(int64_t building_ns) {
-  // The first twin is kept, so only building a later one says what the next sample will cost.
-  note_miss(std::exchange(has_had_sample_, true) ? building_ns : 0);
+uint32_t Pace::note_twin(int64_t next_host_ns) {
+  // The replays before a change are not like this one.
+  if (times->has_changed) since_sample_ = 0;
+  note_miss(next_host_ns);
+  has_had_sample_ = true;
+  ++times->unread_twins;
+  ++times->replays;
   return std::exchange(since_sample_, 0) + 1;
 }
 
-void Pace::note_miss(int64_t wasted_ns) {
+void Pace::note_miss(int64_t next_host_ns) {
   constexpr uint32_t kSteps = 1024;
   jitter_ = 0.5 + static_cast<double>(random_.below(kSteps)) / kSteps;
-  extra_cost_ns_ = wasted_ns;
+  next_host_ns_ = next_host_ns;
   early_gap_ = std::min(early_gap_ == 0 ? 1 : early_gap_ * kEarlyGapGrowth, kLongestGap);
   since_attempt_ = 0;
+  times->has_changed = false;
 }
 
 }  // namespace gtime

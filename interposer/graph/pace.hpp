@@ -16,8 +16,8 @@ class Allowance {
  public:
   Allowance(const Settings& settings, int64_t started_ns);
 
-  // The last of it is kept for graphs that have had no sample.
-  bool has_some(bool for_first_sample, int64_t now_ns) const;
+  // Negative in debt. The last of it is kept for graphs that have had no sample.
+  int64_t available_ns(bool for_first_sample, int64_t now_ns) const;
   void spend(int64_t ns, int64_t now_ns);
 
  private:
@@ -33,18 +33,20 @@ class Pace {
   // `guessed_cost_ns` stands in for the twin's cost until that has been measured.
   Pace(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed);
 
-  // Whether the graph's own time has paid for another sample.
+  // What the graph's own time has paid for since the last attempt, and whether that is a sample.
+  int64_t earned_ns() const;
   bool has_earned_sample() const;
   // Whether an early sample is due, if the allowance has room for it.
-  bool wants_early_sample() const { return since_attempt_ >= early_gap_; }
+  bool wants_early_sample() const { return since_attempt_ >= early_gap_ || times->has_changed; }
   bool has_had_sample() const { return has_had_sample_; }
 
   void note_original();
-  // Returns how many replays the sample stands for.
-  uint32_t note_twin(int64_t building_ns);
-  // A sample was due, and `wasted_ns` went on finding that it could not be taken.
-  void note_miss(int64_t wasted_ns);
-  // For when the graph has kernels that no sample has seen.
+  // `next_host_ns` is what the next sample is likely to take of the host. Returns the replays since
+  // the last sample, this one included.
+  uint32_t note_twin(int64_t next_host_ns);
+  // A sample was due, and could not be taken.
+  void note_miss(int64_t next_host_ns);
+  // For when the graph has a new kernel.
   void hurry() { early_gap_ = std::min(early_gap_, 1U); }
 
   const std::shared_ptr<ReplayTimes> times = std::make_shared<ReplayTimes>();
@@ -55,7 +57,7 @@ class Pace {
   const int64_t guessed_cost_ns_;
   Random random_;
   double jitter_ = 1;  // so that samples keep no step with a pattern of the program's
-  int64_t extra_cost_ns_ = 0;
+  int64_t next_host_ns_ = 0;
   uint32_t early_gap_ = 0;
   uint32_t since_attempt_ = 0;
   uint32_t since_sample_ = 0;

@@ -13,10 +13,9 @@ using Last = TrackedGraph::Order::Last;
 // An original takes one place in the driver's queue of 1,024, and a twin one for each node. A
 // launch that finds no room waits for the GPU.
 constexpr uint32_t kQueueRoom = 900;
-// A launch call that takes longer is waiting for the GPU's real work.
-constexpr int64_t kLongestSubmissionNs = 5'000'000;
-// Likewise for a wait that was in vain.
-constexpr int64_t kMostWastedNs = 50'000'000;
+// A wait for the GPU lasts no longer than this and two replays, and than can be paid for.
+constexpr int64_t kLongestWaitNs = 250'000'000;
+constexpr int64_t kShortestWaitNs = 1'000'000;
 // A GPU that is fewer stamps behind the host has had to wait for it.
 constexpr size_t kLeastLeadStamps = 128;
 
@@ -95,12 +94,23 @@ ReplayScope::Due ReplayScope::sample_due() const {
   if (registry_->settings.graphs == GraphMode::every && !graph_->setback) return Due::earned;
   if (graph_->kernels_left == Roster::Left::none) return Due::no;
   if (pace.has_earned_sample()) return Due::earned;
-  if (pace.wants_early_sample() &&
-      registry_->allowance.has_some(!pace.has_had_sample(), monotonic_now_ns())) {
-    return Due::early;
-  }
+  if (pace.wants_early_sample() && allowance_ns() > 0) return Due::early;
   // A graph earns samples by its time, so that is read even when there is no allowance.
   return graph_->order.last == Last::nothing ? Due::reading : Due::no;
+}
+
+int64_t ReplayScope::allowance_ns() const {
+  return registry_->allowance.available_ns(!graph_->pace.has_had_sample(), monotonic_now_ns());
+}
+
+Deadline ReplayScope::end_of_patience() const {
+  const Pace& pace = graph_->pace;
+  int64_t wait_ns = kLongestWaitNs + 2 * pace.times->original_ns;
+  if (registry_->settings.graphs != GraphMode::every) {
+    wait_ns = std::clamp(due_ == Due::early ? allowance_ns() : pace.earned_ns(), kShortestWaitNs,
+                         wait_ns);
+  }
+  return std::chrono::steady_clock::now() + std::chrono::nanoseconds(wait_ns);
 }
 
 bool ReplayScope::queue_has_room() const {
@@ -133,32 +143,36 @@ void ReplayScope::attempt_twin(const Launcher& launcher) {
       .times = graph_->pace.times,
       .graph_row = site_.row,
       .is_budgeted = due_ == Due::earned && registry_->settings.graphs != GraphMode::every,
-      .commands = graph_->commands};
+      .commands = graph_->commands,
+      .earlier_replays = graph_->pace.times->replays};
   int64_t spent_ns = 0;
   try {
     if (!graph_->has_twin()) {
-      await_idle_context(*graph_->order.copier, *context_, launch_.stream,
-                         replay.times->original_ns);
-      const int64_t idle_ns = monotonic_now_ns();
+      await_idle_context(*graph_->order.copier, *context_, launch_.stream, end_of_patience());
       graph_->build_twin(*context_);
-      replay.building_ns = monotonic_now_ns() - idle_ns;
     } else if (!queue_has_room()) {
-      await_idle_stream(*graph_->order.copier, launch_.stream, replay.times->original_ns);
+      await_idle_stream(*graph_->order.copier, launch_.stream, end_of_patience());
     }
+    replay.preparing_ns = monotonic_now_ns() - began_ns;
     Twin& twin = graph_->twin();
     if (!prepare_fence() || !launch_twin(twin, replay, launcher)) throw WholeOnly();
     graph_->setback.reset();
-    count_twin(twin, replay);
+    // The first twin is kept, so its building says nothing of the next sample.
+    const int64_t lasting_ns = graph_->pace.has_had_sample() ? replay.preparing_ns : 0;
+    replay.weight = graph_->pace.note_twin(lasting_ns + replay.call.call_ns);
     // The GPU spends about as long on the stamps as the host does.
-    spent_ns = replay.building_ns + 2 * std::min(replay.call.call_ns, kLongestSubmissionNs);
+    spent_ns = replay.preparing_ns + 2 * replay.call.call_ns;
+    count_twin(twin, replay);
     context_->replays.submit(std::move(replay));
     graph_->trim();
   } catch (const WholeOnly& whole) {
     context_->replays.give_back(replay.events);
     if (!passes(whole.reason)) throw;
     graph_->setback = whole.reason;
-    spent_ns = std::min(monotonic_now_ns() - began_ns, kMostWastedNs);
-    graph_->pace.note_miss(spent_ns);
+    spent_ns = monotonic_now_ns() - began_ns;
+    context_->replays.add_vain_wait(spent_ns);
+    // The next attempt is then earned with enough to wait for longer.
+    graph_->pace.note_miss(3 * spent_ns);
   }
   if (due_ == Due::early) registry_->allowance.spend(spent_ns, monotonic_now_ns());
 }
@@ -202,7 +216,6 @@ bool ReplayScope::launch_twin(Twin& twin, Replay& replay, const Launcher& launch
 
 void ReplayScope::count_twin(const Twin& twin, Replay& replay) {
   const Settings& settings = registry_->settings;
-  replay.weight = graph_->pace.note_twin(replay.building_ns);
   graph_->note_replay();
   const auto bracket = [&](uint32_t place, uint32_t row) {
     const Twin::Stamps stamps = twin.stamps_of(place);
@@ -245,7 +258,8 @@ void ReplayScope::after_original(bool launched) noexcept {
     if (launched && due_ != Due::no && vendor_.record(lead_in_[Replay::kEnd], launch_.stream) &&
         vendor_.record(graph_->order.fence, launch_.stream)) {
       graph_->order.last = Last::fenced_original;
-      context_->replays.submit({.times = graph_->pace.times, .events = std::move(lead_in_)});
+      context_->replays.submit(
+          {.times = graph_->pace.times, .events = std::move(lead_in_), .graph_row = site_.row});
     } else if (!lead_in_.empty()) {
       context_->replays.give_back(lead_in_);
     }
@@ -260,8 +274,7 @@ void ReplayScope::count_original() {
   const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
   graph_->kernels_left =
       roster_->count(graph_->layout(), registry_->settings, untimed, [](auto...) {});
-  if (graph_->kernels_left == Roster::Left::some_unsampled && !graph_->setback)
-    graph_->pace.hurry();
+  if (graph_->kernels_left == Roster::Left::some_new) graph_->pace.hurry();
   record_reason();
 }
 

@@ -32,6 +32,8 @@ class ReplayScope {
   void look_up();
   void check_twin_is_safe();
   Due sample_due() const;
+  int64_t allowance_ns() const;
+  Deadline end_of_patience() const;
   bool queue_has_room() const;
   void attempt_twin(const Launcher& launcher);
   bool launch_twin(Twin& twin, Replay& replay, const Launcher& launcher);

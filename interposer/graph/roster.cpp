@@ -4,7 +4,7 @@
 
 namespace gtime {
 
-Roster::Roster(SiteCache& cache, const Site& graph, const Layout& layout, Sampled& sampled) {
+Roster::Roster(SiteCache& cache, const Site& graph, const Layout& layout, Seen& seen) {
   // A model's layers repeat a few kernels many times.
   std::map<std::pair<const GraphKernel*, Shape>, Member> known;
   for (uint32_t place = 0; place < layout.nodes.size(); ++place) {
@@ -13,7 +13,7 @@ Roster::Roster(SiteCache& cache, const Site& graph, const Layout& layout, Sample
     const auto [entry, is_new] = known.try_emplace({node.kernel.get(), node.shape});
     if (is_new) {
       KernelState& kernel = cache.session.catalog.kernel(node.kernel->name);
-      entry->second = {0, cache.tally_in_graph(graph, kernel, node.shape), &sampled[&kernel]};
+      entry->second = {0, cache.tally_in_graph(graph, kernel, node.shape), &seen[&kernel]};
     }
     members_.emplace_back(entry->second).place = place;
     has_admitted_ = has_admitted_ || !entry->second.tally.excluded;

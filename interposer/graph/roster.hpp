@@ -8,12 +8,12 @@ namespace gtime {
 // Where one thread counts the kernels of one graph on one stream.
 class Roster {
  public:
-  // Whether a sample of the graph has had each kernel. All its rosters share this.
-  using Sampled = std::unordered_map<const KernelState*, bool>;
+  // Whether the filters have ever left each kernel of the graph. All its rosters share this.
+  using Seen = std::unordered_map<const KernelState*, bool>;
   // Of the kernels that the filters left in a replay.
-  enum class Left : uint8_t { none, all_sampled, some_unsampled };
+  enum class Left : uint8_t { none, all_seen, some_new };
 
-  Roster(SiteCache& cache, const Site& graph, const Layout& layout, Sampled& sampled);
+  Roster(SiteCache& cache, const Site& graph, const Layout& layout, Seen& seen);
 
   // Whether the name and device filters leave any kernel.
   bool has_admitted() const { return has_admitted_; }
@@ -24,14 +24,13 @@ class Roster {
   Left count(const Layout& layout, const Settings& settings, std::optional<Reason> untimed,
              const Timed& timed) const {
     Left left = Left::none;
-    for (const auto& [place, tally, is_sampled] : members_) {
+    for (const auto& [place, tally, was_seen] : members_) {
       const GraphNode& node = layout.nodes[place];
       if (!node.is_enabled) continue;
       bool took_ordinal = false;
       const std::optional<Reason> excluded = tally.filter(settings, took_ordinal);
       if (!excluded) {
-        *is_sampled = *is_sampled || !untimed;
-        left = std::max(left, *is_sampled ? Left::all_sampled : Left::some_unsampled);
+        left = std::max(left, std::exchange(*was_seen, true) ? Left::all_seen : Left::some_new);
       }
       if (node.is_programmatic) tally.counter->count_programmatic();
       if (excluded || untimed) {
@@ -48,7 +47,7 @@ class Roster {
   struct Member {
     uint32_t place = 0;
     Tally tally;
-    bool* is_sampled = nullptr;
+    bool* was_seen = nullptr;
   };
 
   std::vector<Member> members_;

@@ -51,7 +51,7 @@ void TrackedGraph::retire(WholeReason reason) {
 void TrackedGraph::abandon() {
   if (twin_) twin_->abandon();
   if (copy_) copy_->abandon();
-  retire(WholeReason::driver_refused);
+  retire(WholeReason::unloaded);
 }
 
 uint32_t TrackedGraph::place_of(NodeHandle node) {
@@ -158,7 +158,7 @@ void TrackedGraph::before_unload(const void* owner) const {
 const Roster& TrackedGraph::roster(SiteCache& cache, const Site& site) {
   const std::pair key(&cache.outbox, site.lane);
   if (rosters_.size() >= kMostRosters && !rosters_.contains(key)) rosters_.clear();
-  return rosters_.try_emplace(key, cache, site, layout_, sampled_).first->second;
+  return rosters_.try_emplace(key, cache, site, layout_, seen_).first->second;
 }
 
 std::optional<WholeReason> TrackedGraph::whole_reason() const {

@@ -11,6 +11,12 @@
 
 namespace gtime {
 
+// Where a graph was instantiated. Its handles can die with that context.
+struct GraphHome {
+  ContextHandle context = nullptr;
+  int device = 0;
+};
+
 // Repeats a change of one node: on an executable graph, or on a plain one if `exec` is null.
 using NodeChange = std::function<void(WorkHandle exec, NodeHandle node)>;
 
@@ -53,6 +59,7 @@ class TrackedGraph {
   GraphReader& reader;
   const uint32_t commands;  // about what a twin takes of the driver's queue
   const bool has_branches;
+  GraphHome home;
   Pace pace;
 
   // The driver runs the launches of one executable graph in order, whatever their streams. Between
@@ -66,7 +73,7 @@ class TrackedGraph {
     std::shared_ptr<Context> context;
     GraphCopier* copier = nullptr;
   } order;
-  Roster::Left kernels_left = Roster::Left::some_unsampled;  // in the latest replay
+  Roster::Left kernels_left = Roster::Left::some_new;  // in the latest replay
   std::optional<WholeReason> setback;  // what kept the latest sample from being taken
   std::pair<uint32_t, std::optional<WholeReason>> recorded_reason;  // and for which row
 
@@ -84,7 +91,7 @@ class TrackedGraph {
   Layout layout_;
   std::unordered_map<NodeHandle, uint32_t> places_;  // filled at the first update of a node
   std::map<std::pair<const Outbox*, uint64_t>, Roster> rosters_;
-  Roster::Sampled sampled_;
+  Roster::Seen seen_;
   std::optional<WholeReason> retired_;
   std::optional<MemoryClaim> copy_memory_;
   std::optional<GraphCopy> copy_;

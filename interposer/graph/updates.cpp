@@ -30,6 +30,17 @@ void follow(WorkHandle exec, const Work& work) noexcept {
   if (const GraphRegistry* registry = registry_unless_nested()) work_on(registry->find(exec), work);
 }
 
+template <class Work>
+void work_on_all(const Work& work) noexcept {
+  const GraphRegistry* registry = registry_unless_nested();
+  if (registry == nullptr) return;
+  try {
+    for (const GraphRegistry::Entry& entry : registry->all()) work_on(entry, work);
+  } catch (const std::bad_alloc&) {
+    // The driver refuses to instantiate a copy whose code is gone.
+  }
+}
+
 }  // namespace
 
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept {
@@ -46,6 +57,7 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept 
     const auto fresh = std::make_shared<TrackedGraph>(reader, registry->settings,
                                                       read_layout(reader, made.source), made.flags);
     work_on(fresh, [&](TrackedGraph& graph) {
+      graph.home = made.home;
       graph.order.has_upload = made.is_uploading;
       // The obstacles first, since they tell what the counts leave out.
       for (const auto& reason : {graph.layout().obstacle, made.obstacle, registry->whole_reason}) {
@@ -99,15 +111,20 @@ void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) no
 }
 
 void before_code_unload(const void* module_or_library) noexcept {
-  const GraphRegistry* registry = registry_unless_nested();
-  if (registry == nullptr || module_or_library == nullptr) return;
-  try {
-    for (const GraphRegistry::Entry& entry : registry->all()) {
-      work_on(entry, [&](TrackedGraph& graph) { graph.before_unload(module_or_library); });
-    }
-  } catch (const std::bad_alloc&) {
-    // The driver refuses to instantiate a copy whose code is gone.
-  }
+  if (module_or_library == nullptr) return;
+  work_on_all([&](TrackedGraph& graph) { graph.before_unload(module_or_library); });
+}
+
+void before_homes_end(const GraphReader& reader, const HomeSelection& will_end) noexcept {
+  work_on_all([&](TrackedGraph& graph) {
+    if (&graph.reader == &reader && will_end(graph.home)) graph.retire(WholeReason::unloaded);
+  });
+}
+
+void after_homes_ended(const GraphReader& reader, const HomeSelection& has_ended) noexcept {
+  work_on_all([&](TrackedGraph& graph) {
+    if (&graph.reader == &reader && has_ended(graph.home)) graph.abandon();
+  });
 }
 
 void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept {

@@ -13,6 +13,7 @@ struct Instantiation {
   uint64_t flags = 0;  // for its twins
   bool is_uploading = false;
   std::optional<WholeReason> obstacle;
+  GraphHome home;
 };
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
 
@@ -31,6 +32,10 @@ void visit_layout(WorkHandle exec, const std::function<void(const Layout&)>& vis
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 void before_code_unload(const void* module_or_library) noexcept;
+// A copy must not be touched once its context has ended.
+using HomeSelection = std::function<bool(const GraphHome&)>;
+void before_homes_end(const GraphReader& reader, const HomeSelection& will_end) noexcept;
+void after_homes_ended(const GraphReader& reader, const HomeSelection& has_ended) noexcept;
 // Makes `destroy`, which returns whether it succeeded.
 void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept;
 

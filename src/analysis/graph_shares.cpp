@@ -1,5 +1,7 @@
 #include "analysis/graph_shares.hpp"
 
+#include <algorithm>
+
 namespace gtime {
 namespace {
 
@@ -22,21 +24,40 @@ GraphShares::GraphShares(const std::vector<Part>& parts, const Pools& pools) {
     Graph& graph = graphs_[part.graph];
     pools.add_to(part.is_graph() ? graph.whole : graph.kernels, part);
     (part.is_graph() ? graph.replays : graph.kernel_launches) += part.totals->launches;
-    graph.has_unknown = graph.has_unknown || part.untimed[Reason::in_graph] > 0;
     graph.is_cut_short =
         graph.is_cut_short || part.untimed[Reason::warm_up] + part.untimed[Reason::max_timed] > 0;
-    if (part.is_graph()) graph.replay_times.merge(*part.times);
     graph.besides_kernels.merge(part.totals->besides_kernels);
+    if (part.is_graph()) {
+      graph.replay_times.merge(*part.times);
+      graph.was_asked_for = part.process->facts.settings.contains("include");
+    } else {
+      graph.filtered_launches += part.untimed[Reason::name_filter];
+      graph.unknown_launches += part.untimed[Reason::in_graph];
+      graph.unsplit_launches += part.totals->untimed[Reason::in_graph];
+    }
   }
-  for (auto& [key, graph] : graphs_) {
-    leaves_time_out_ = leaves_time_out_ || (graph.has_unknown && graph.whole.launches() == 0);
-    if (graph.kernels.launches() == 0) continue;
-    const double whole_ns = graph.whole.value().total_ns;
-    graph.unexplained_ns = unexplained_ns(graph);
-    const double own_ns =
-        graph.has_unknown ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
-    graph.own_share = own_ns > 0 ? own_ns / whole_ns : 0;
+  for (auto& [key, graph] : graphs_) settle(graph);
+}
+
+void GraphShares::settle(Graph& graph) {
+  if (graph.has_unknown() && graph.whole.launches() == 0) leaves_time_out_ = true;
+  if (graph.kernels.launches() == 0) {
+    const bool is_emptied =
+        graph.filtered_launches > 0 && graph.filtered_launches == graph.kernel_launches;
+    if (is_emptied && !graph.was_asked_for) graph.own_share = 0;
+    return;
   }
+  const double whole_ns = graph.whole.value().total_ns;
+  graph.unexplained_ns = unexplained_ns(graph);
+  const double own_ns =
+      graph.has_unknown() ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
+  graph.own_share = own_ns > 0 ? own_ns / whole_ns : 0;
+  if (!graph.has_unknown() || graph.besides_kernels.weight > 0) return;
+  // Branches overlap, so their kernels' times leave too little of the whole.
+  const double unsplit_share = static_cast<double>(graph.unsplit_launches) /
+                               static_cast<double>(graph.kernel_launches - graph.filtered_launches);
+  graph.own_share = std::max(graph.own_share, unsplit_share);
+  if (graph.unknown_launches > graph.unsplit_launches) leaves_time_out_ = true;
 }
 
 double GraphShares::unexplained_ns(const Graph& graph) {
@@ -44,7 +65,7 @@ double GraphShares::unexplained_ns(const Graph& graph) {
   constexpr double kShareOfWhole = 0.1;
   constexpr double kEachReplayNs = 10'000;
   constexpr double kEachKernelNs = 500;
-  if (graph.has_unknown || graph.is_cut_short || !graph.kernels.is_estimated() ||
+  if (graph.has_unknown() || graph.is_cut_short || !graph.kernels.is_estimated() ||
       graph.besides_kernels.weight == 0 || graph.whole.launches() != graph.replays) {
     return 0;
   }

@@ -13,7 +13,9 @@ class GraphShares {
   // For a graph's part: the share of its time that stays its own. It is 0 if every kernel that the
   // filters leave has a time, since the gaps and copies between kernels are in no table.
   double own_share(const Part& graph) const { return graphs_.at(graph.graph).own_share; }
-  bool has_unknown_kernels(const Part& graph) const { return graphs_.at(graph.graph).has_unknown; }
+  bool has_unknown_kernels(const Part& graph) const {
+    return graphs_.at(graph.graph).has_unknown();
+  }
   // Of all the graph's replays, on any stream.
   double kernels_per_replay(const Part& graph) const;
   // Whether the replays as a whole took another time than the samples would have it.
@@ -30,13 +32,19 @@ class GraphShares {
     Distribution replay_times;
     uint64_t replays = 0;
     uint64_t kernel_launches = 0;
+    uint64_t filtered_launches = 0;  // by name
+    uint64_t unknown_launches = 0;
+    uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
     Extent besides_kernels;
-    bool has_unknown = false;
-    bool is_cut_short = false;  // by --skip or --max-timed, unlike the graph's own row
+    bool was_asked_for = false;  // by an --include that its name matches
+    bool is_cut_short = false;   // by --skip or --max-timed, unlike the graph's own row
     double unexplained_ns = 0;
     double own_share = 1;
+
+    bool has_unknown() const { return unknown_launches > 0; }
   };
 
+  void settle(Graph& graph);
   static double unexplained_ns(const Graph& graph);
 
   std::map<const Kernel*, Graph> graphs_;

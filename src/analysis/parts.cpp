@@ -59,19 +59,29 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
 }
 
 Pools::Pools(const std::vector<Part>& parts) {
-  for (const Part& part : parts) shapes_[{key_of(part), part.shape}].merge(*part.times);
-  for (const auto& [key, times] : shapes_) {
+  for (const Part& part : parts) {
+    ShapePool& pool = shapes_[{key_of(part), part.shape}];
+    pool.times.merge(*part.times);
+    pool.samples.merge(part.totals->sample_means);
+    pool.corrected_sum_ns += part.totals->times.sum_ns;
+  }
+  for (const auto& [key, shape] : shapes_) {
     KernelPools& pools = kernels_[key.first];
-    pools.all.merge(times);
-    if (times.count < kFewReadings) pools.rare_shapes.merge(times);
+    pools.all.merge(shape.times);
+    if (shape.times.count < kFewReadings) pools.rare_shapes.merge(shape.times);
   }
 }
 
 void Pools::add_to(TimeTotal& total, const Part& part) const {
   const KernelPools& kernel = kernels_.at(key_of(part));
-  total.add_row({*part.times, shapes_.at({key_of(part), part.shape}), kernel.rare_shapes,
-                 kernel.all, part.is_within_graph()},
-                part.untimed);
+  const ShapePool& shape = shapes_.at({key_of(part), part.shape});
+  Bases bases{*part.times, shape.times, kernel.rare_shapes, kernel.all};
+  if (shape.samples.samples > 0 && shape.times.count > 0) {
+    bases.samples = &shape.samples;
+    bases.offset_ns = shape.times.mean_ns() - static_cast<double>(shape.corrected_sum_ns) /
+                                                  static_cast<double>(shape.times.weight);
+  }
+  total.add_row(bases, part.untimed);
 }
 
 }  // namespace gtime

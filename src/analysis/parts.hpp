@@ -43,6 +43,11 @@ class Pools {
 
  private:
   using Key = std::pair<KernelKey, const Kernel*>;
+  struct ShapePool {
+    Distribution times;
+    SampleMeans samples;
+    uint64_t corrected_sum_ns = 0;
+  };
   struct KernelPools {
     Distribution rare_shapes;
     Distribution all;
@@ -52,7 +57,7 @@ class Pools {
     return {part.kernel, part.is_within_graph() ? part.graph : nullptr};
   }
 
-  std::map<std::pair<Key, Shape>, Distribution> shapes_;
+  std::map<std::pair<Key, Shape>, ShapePool> shapes_;
   std::map<Key, KernelPools> kernels_;
 };
 

@@ -72,6 +72,8 @@ struct Line {
   Launching launching;
   std::optional<Times> times;  // unknown if nothing was timed
   Replays replays;             // for a graph
+
+  bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }
 };
 
 struct Slowdown {

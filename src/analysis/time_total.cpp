@@ -18,8 +18,11 @@ void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
   all_by_chance_ = all_by_chance_ && std::ranges::all_of(untimed.reasons(), [](Reason reason) {
                      return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
                    });
-  if (bases.is_within_graph && bases.same_shape.count > 0) {
-    untimed_[&bases.same_shape].lost += untimed.estimated();
+  if (bases.samples != nullptr) {
+    Untimed& alike = untimed_[&bases.same_shape];
+    alike.replayed += untimed.estimated();
+    alike.samples = bases.samples;
+    alike.offset_ns = bases.offset_ns;
     return;
   }
   if (bases.same_shape.count == 0) {
@@ -42,6 +45,9 @@ TimeTotal::Value TimeTotal::value() const {
     estimate.add_sampled_out(*basis, untimed.sampled_out);
     estimate.add_lost(*basis, untimed.lost);
     estimate.add_unlike(*basis, untimed.unlike);
+    if (untimed.samples != nullptr) {
+      estimate.add_replayed(*untimed.samples, untimed.replayed, untimed.offset_ns);
+    }
   }
   return {timed_ns_ + estimate.total_ns(), all_by_chance_ ? estimate.ci95_ns() : std::nullopt};
 }

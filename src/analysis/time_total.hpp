@@ -13,8 +13,10 @@ struct Bases {
   const Distribution& same_shape;   // of the kernel, on any stream and in any process
   const Distribution& rare_shapes;  // of the kernel: those with few readings
   const Distribution& kernel;
-  // A row may then stand for several nodes of unlike lengths, of which each sample has all.
-  bool is_within_graph = false;
+  // Within a graph, for the same shape: null if there is no sample. The view's readings exceed
+  // these by `offset_ns`.
+  const SampleMeans* samples = nullptr;
+  double offset_ns = 0;
 };
 
 // The GPU time of some rows: what was timed, and an estimate for what was sampled out or lost.
@@ -43,6 +45,9 @@ class TimeTotal {
     uint64_t sampled_out = 0;
     uint64_t lost = 0;
     uint64_t unlike = 0;
+    uint64_t replayed = 0;
+    const SampleMeans* samples = nullptr;
+    double offset_ns = 0;
   };
 
   double timed_ns_ = 0;

@@ -55,14 +55,17 @@ auto fields(Distribution& r) {
                   r.unseen_sum, r.unseen_squares, r.histogram.bins, r.unseen_ns, r.drawn,
                   r.drawn_max_ns);
 }
+auto fields(SampleMeans& r) {
+  return std::tie(r.samples, r.weight, r.sum_ns, r.sum_squares, r.squared_weights);
+}
 auto fields(Extent& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
 auto fields(TimeSeries::Bucket& r) {
   return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns);
 }
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
-                  r.delays, r.load_ns, r.programmatic, r.instrumented, r.besides_kernels,
-                  r.whole_reason);
+                  r.delays, r.load_ns, r.programmatic, r.sample_means, r.instrumented,
+                  r.besides_kernels, r.whole_reason);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,
@@ -71,7 +74,7 @@ auto fields(TimelineBlock& r) {
 
 // Counting an unknown reason or kind as a known one would give wrong totals.
 constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime";
-WorkKind last_of(WorkKind /*kind*/) { return WorkKind::graph; }
+WorkKind last_of(WorkKind /*kind*/) { return WorkKind::graph_with_kernels; }
 StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>

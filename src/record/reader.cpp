@@ -19,7 +19,8 @@ void index_by_id(std::vector<Item>& items, std::map<uint32_t, Item>& index) {
 }
 
 void add_definitions(Definitions definitions, ProcessRecord& process) {
-  for (const Kernel& kernel : definitions.kernels) {
+  for (Kernel& kernel : definitions.kernels) {
+    if (kernel.kind == WorkKind::graph_with_kernels) kernel.kind = WorkKind::graph;
     if (kernel.mangled.size() > kMaxNameBytes) throw BadFrame("name too long");
   }
   index_by_id(definitions.devices, process.devices);
@@ -36,7 +37,10 @@ bool is_coherent(const RowTotals& totals) {
     return times.weight >= times.count && times.weight - times.count >= times.drawn &&
            times.min_ns <= times.max_ns;
   };
-  return is_sound(totals.times) && is_sound(totals.raw_times) &&
+  const SampleMeans& means = totals.sample_means;
+  const bool has_sound_means =
+      means.weight >= static_cast<double>(means.samples) && means.squared_weights >= means.weight;
+  return has_sound_means && is_sound(totals.times) && is_sound(totals.raw_times) &&
          std::ranges::all_of(totals.activity.buckets, is_aligned);
 }
 

@@ -61,6 +61,7 @@ void RowTotals::merge(const RowTotals& other) {
   delays.merge(other.delays);
   load_ns += other.load_ns;
   programmatic += other.programmatic;
+  sample_means.merge(other.sample_means);
   instrumented += other.instrumented;
   besides_kernels.merge(other.besides_kernels);
   if (!other.whole_reason.empty()) whole_reason = other.whole_reason;

@@ -165,7 +165,13 @@ struct Device {
   std::vector<std::string> corrections;  // what was taken out of the raw readings
 };
 
-enum class WorkKind : uint8_t { kernel, graph };
+enum class WorkKind : uint8_t {
+  kernel,
+  graph,
+  // Stored for a graph whose kernels have rows too, so that a reader which would count their time
+  // twice refuses the run. Other readers take it for `graph`.
+  graph_with_kernels,
+};
 
 struct Kernel {
   uint32_t id = 0;
@@ -217,6 +223,7 @@ struct RowTotals {
   Extent delays;              // from the call's start to the kernel's
   uint64_t load_ns = 0;       // loading the kernel's code, at first launches
   uint64_t programmatic = 0;  // launches that may overlap the kernel before them
+  SampleMeans sample_means;   // within a graph
   // In a graph's row.
   uint64_t instrumented = 0;  // replays in which its kernels were timed
   Extent besides_kernels;     // the rest of such a replay, if the graph has no branches

@@ -12,7 +12,7 @@ struct WholeReasonText {
 };
 
 constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
-    {"few_replays", "no sample has timed its kernels; --graphs every tries each replay"},
+    {"few_replays", "some of its kernels were in no sample; --graphs every tries each replay"},
     {"setting", "--graphs whole"},
     {"vendor", "HIP graphs are not instrumented"},
     {"old_driver", "instrumenting a graph needs the driver of CUDA 11.7 or later"},
@@ -34,8 +34,10 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"memory_cap", "no room within --graph-memory"},
     {"device_memory", "the GPU has too little free memory"},
     {"graph_limit", "the process has more graphs than gtime keeps apart"},
-    {"gpu_busy", "instrumenting it needs a moment with no work on the GPU and no open capture"},
-    {"unloaded", "the code of one of its kernels was unloaded"},
+    {"gpu_busy",
+     "instrumenting it needs an idle GPU and no open capture, and waiting would have cost too "
+     "much"},
+    {"unloaded", "its context ended, or the code of one of its kernels was unloaded"},
     {"unknown_update",
      "the program may have updated it in a way that gtime does not know, so its counts may be "
      "outdated"},

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "analysis/corrections.hpp"
+#include "config/values.hpp"
 #include "record/run_folder.hpp"
 #include "record/whole_reason.hpp"
 #include "report/units.hpp"
@@ -30,7 +31,11 @@ std::string labelled(std::string_view label, std::string_view text, const Termin
 
 std::string totals_text(const Run& run, const Summary& summary) {
   const char* doubt = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
-  const uint64_t launches = summary.counts.launches - summary.counts.untimed.filtered();
+  uint64_t launches = summary.counts.launches - summary.counts.untimed.filtered();
+  // The table has no row for these.
+  for (const Line& line : summary.lines) {
+    if (line.is_timeless_graph()) launches -= line.counts.launches - line.counts.untimed.filtered();
+  }
   std::string text = summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown";
   if (summary.counts.untimed.sampled_out() > 0) {
     const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
@@ -80,13 +85,15 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
   uint64_t replays = 0;
   uint64_t instrumented = 0;
   std::set<std::string_view> names;
-  std::map<std::string_view, std::vector<std::string_view>> names_by_reason;
+  // By the reason, and by whether some of their kernels have times.
+  std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> names_by_reason;
   for (const Line& graph : graphs) {
     replays += graph.counts.launches;
     instrumented += graph.replays.instrumented;
     names.insert(graph.name);
     if (graph.replays.whole_reason.empty()) continue;
-    std::vector<std::string_view>& alike = names_by_reason[graph.replays.whole_reason];
+    std::vector<std::string_view>& alike =
+        names_by_reason[{graph.replays.whole_reason, graph.replays.instrumented > 0}];
     if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
   }
   std::vector<std::string> texts = {fmt::format(
@@ -96,8 +103,8 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
   for (const auto& [reason, alike] : names_by_reason) {
     const std::string others =
         alike.size() > 1 ? fmt::format(" and {} more", format_count(alike.size() - 1)) : "";
-    texts.push_back(
-        fmt::format("{}{} timed as a whole: {}", alike.front(), others, explain_whole(reason)));
+    texts.push_back(fmt::format("{}{} {}timed as a whole: {}", alike.front(), others,
+                                reason.second ? "in part " : "", explain_whole(reason.first)));
   }
   return texts;
 }
@@ -114,6 +121,14 @@ std::vector<std::string> launching_texts(const Launching& launching) {
   return {text};
 }
 
+const char* slowdown_advice(const Variables& settings) {
+  const auto graphs = settings.find("graphs");
+  if (graphs != settings.end() && lowercase(graphs->second) == "every") {
+    return "; no budget limits --graphs every";
+  }
+  return settings.contains("max_overhead") ? "" : "; --max-overhead 1% limits it";
+}
+
 std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slowdown>& slowdown) {
   if (!slowdown) return {};
   const Overhead& overhead = slowdown->overhead;
@@ -121,9 +136,7 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
       fmt::format("{}{} (estimated) over the {} in which the program used the GPU",
                   overhead.leaves_out_overlap ? "at least " : "", format_share(slowdown->fraction),
                   format_duration(static_cast<double>(overhead.active_ns)));
-  if (slowdown->fraction > kNoticeableSlowdown && !run.facts.settings.contains("max_overhead")) {
-    text += "; --max-overhead 1% limits it";
-  }
+  if (slowdown->fraction > kNoticeableSlowdown) text += slowdown_advice(run.facts.settings);
   if (overhead.overlap_ns <= overhead.cost_ns / 2) return {text};
   return {text,
           "most of it is overlap that streams on one hardware queue may have lost; with "
@@ -207,8 +220,8 @@ std::vector<std::string> note_texts(const Run& run, std::span<const Line> shown)
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");
   if (any_marked(kInGraphMark)) {
     texts.push_back(fmt::format(
-        "{} has launches that were timed only as part of a graph, whose row has their time",
-        kInGraphMark));
+        "{} has launches that were timed only as part of a graph, whose row has their time{}",
+        kInGraphMark, run.facts.settings.contains("include") ? " if you --include 'graph #'" : ""));
   }
   if (std::ranges::any_of(shown, is_partly_split)) {
     texts.emplace_back("a graph's total leaves out the time that is in its kernels' rows");

@@ -238,9 +238,8 @@ std::string render_graphs(const Run& run, std::span<const Line> graphs, const Vi
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {
   std::vector<Line> with_time;
-  std::ranges::copy_if(summary.lines, std::back_inserter(with_time), [](const Line& line) {
-    return line.kind != WorkKind::graph || line.replays.has_own_time;
-  });
+  std::ranges::remove_copy_if(summary.lines, std::back_inserter(with_time),
+                              &Line::is_timeless_graph);
   const std::span<const Line> all = with_time;
   const bool by_graph = view.by.contains(Dimension::graph) && !summary.graphs.empty();
   const auto shown = all.first(std::min(all.size(), view.top.value_or(kDefaultRows)));

@@ -54,6 +54,20 @@ uint64_t Distribution::quantile_ns(double fraction) const {
   return std::min(std::max(histogram.quantile_ns(fraction), min_ns), max_ns);
 }
 
+SampleMeans SampleMeans::of_growth(double mean_ns, double from_weight, double to_weight) {
+  const double more = to_weight - from_weight;
+  return {from_weight == 0 ? 1U : 0U, more, more * mean_ns, more * mean_ns * mean_ns,
+          more * (to_weight + from_weight)};
+}
+
+void SampleMeans::merge(const SampleMeans& other) {
+  samples += other.samples;
+  weight += other.weight;
+  sum_ns += other.sum_ns;
+  sum_squares += other.sum_squares;
+  squared_weights += other.squared_weights;
+}
+
 void Extent::add(uint64_t value_ns, uint32_t value_weight) {
   merge({value_weight, static_cast<double>(value_ns) * value_weight, value_ns});
 }

@@ -47,4 +47,19 @@ struct Extent {
   double mean_ns() const { return sum_ns / static_cast<double>(weight); }
 };
 
+// The means x of a row's launches in the sampled replays of a graph. Launches in one replay rise
+// and fall together, so these tell how good an estimate is. A sample stands for w launches, and w
+// grows until the next sample comes.
+struct SampleMeans {
+  uint64_t samples = 0;
+  double weight = 0;           // Σ w
+  double sum_ns = 0;           // Σ w·x
+  double sum_squares = 0;      // Σ w·x²
+  double squared_weights = 0;  // Σ w²
+
+  // What to merge when a sample's weight grows, from 0 if it is new.
+  static SampleMeans of_growth(double mean_ns, double from_weight, double to_weight);
+  void merge(const SampleMeans& other);
+};
+
 }  // namespace gtime

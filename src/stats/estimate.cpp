@@ -49,6 +49,14 @@ void Estimate::add_unlike(const Distribution& basis, uint64_t launches) {
   add(unlike, real(launches));
 }
 
+void Estimate::add_replayed(const SampleMeans& basis, uint64_t launches, double offset_ns) {
+  const double mean_ns = basis.sum_ns / basis.weight;
+  const double variance = std::max(0.0, basis.sum_squares / basis.weight - mean_ns * mean_ns);
+  add({mean_ns + offset_ns, variance, mean_ns + offset_ns, basis.samples,
+       basis.weight * basis.weight / basis.squared_weights},
+      real(launches));
+}
+
 void Estimate::add(const Basis& basis, double launches) {
   if (launches == 0) return;
   total_ns_ += launches * basis.mean_ns;

@@ -20,6 +20,8 @@ class Estimate {
   void add_lost(const Distribution& basis, uint64_t launches);
   // For launches of another shape than the basis, which may all err in the same direction.
   void add_unlike(const Distribution& basis, uint64_t launches);
+  // For launches in replays of a graph other than its samples. `offset_ns` is added to each.
+  void add_replayed(const SampleMeans& basis, uint64_t launches, double offset_ns);
 
   double total_ns() const { return total_ns_; }
   // Half the width of the 95% interval. Unknown if every basis is a single reading.

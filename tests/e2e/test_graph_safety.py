@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from harness import BATCH
+from harness import BATCH, MS
 
 SEEDS = 60
 TWIN_CALLS = """
@@ -133,6 +133,12 @@ def test_copies_and_twins_end_with_their_graphs(gtime):
 
 
 @pytest.mark.simulator_only
+def test_copies_and_twins_end_before_their_context(gtime):
+    calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("context_end"), "--graphs", "every")
+    assert (calls["cuGraphExecDestroy"], calls["cuGraphDestroy"]) == (1, 2)
+
+
+@pytest.mark.simulator_only
 def test_a_graph_that_is_updated_for_each_replay_is_copied_only_for_samples(gtime):
     calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("update_each", 300))
     assert calls["cuGraphClone"] < 100
@@ -146,6 +152,7 @@ def test_a_graph_that_outgrows_the_drivers_queue_is_instrumented(gtime):
 def test_no_twin_is_built_while_another_stream_has_work(gtime):
     gtime.run(gtime.graph_scenario("beside_long_kernel"))
     assert_whole(gtime.report(), "gpu_busy")
+    assert gtime.report()["overhead"]["cost_ns"] > 50 * MS, "the wait is gtime's doing"
 
 
 @pytest.mark.simulator_only

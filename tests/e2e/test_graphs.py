@@ -84,6 +84,19 @@ def test_sampled_times_are_estimates_in_the_rows_of_direct_launches(gtime):
     assert "graph #1" not in gtime.table()
 
 
+def test_a_change_in_a_graphs_time_brings_a_sample_that_stands_for_the_rest(gtime):
+    a = run(gtime, "slowing").row("a")
+    true_ns = 1000 * 20 * US + 200 * 200 * US
+    assert a["max_ns"] == near(200 * US)
+    assert 0.6 * true_ns < a["total_ns"] < 1.05 * true_ns
+
+
+def test_excluding_all_its_kernels_leaves_a_graph_no_time(gtime):
+    report = run(gtime, "churn 1", "--exclude", "^[ab]$")
+    assert (report["total_ns"], report.row("graph #1")["total_ns"]) == (None, 0)
+    assert report.graph("graph #1")["total_ns"] > 0
+
+
 def test_every_replay_can_be_instrumented(gtime):
     report = run(gtime, "queued 60", "--graphs", " Every ")
     assert report.graph("graph #1")["instrumented"] == 60

@@ -46,17 +46,27 @@ class OneGraph : public OneKernel {
     RowTotals& graph = update_.totals[2];
     for (graph.launches = 0; graph.launches < 100; ++graph.launches) graph.times.add(replay_ns);
     graph.besides_kernels.add(100'000);
-    add_row(1, 200, kernel_times_ns).untimed[Reason::sampled_out] = 200 - kernel_times_ns.size();
+    RowTotals& kernel = add_row(1, 200, kernel_times_ns);
+    kernel.untimed[Reason::sampled_out] = 200 - kernel.times.count;
+    for (uint64_t sample = 0; sample < kernel.times.count / 2; ++sample) {
+      kernel.sample_means.merge(SampleMeans::of_growth(kernel.times.mean_ns(), 0, 100));
+    }
     update_.definitions.rows.back().graph = 2;
   }
 };
 
 TEST_F(OneGraph, NodesOfUnlikeLengthsInOneRowAreEstimatedByTheirMean) {
-  add_graph(1'100'000, {100'000, 900'000});
+  add_graph(1'100'000, {100'000, 900'000, 100'000, 900'000});
   const Summary result = summary();
   EXPECT_EQ(result.total_ns, 100'000'000);
   EXPECT_EQ(result.graphs.at(0).times.value_or(Times()).total_ns, 110'000'000);
-  EXPECT_TRUE(result.total_ci95_ns && result.warnings.empty());
+  EXPECT_EQ(result.total_ci95_ns, 0);
+  EXPECT_TRUE(result.warnings.empty());
+}
+
+TEST_F(OneGraph, OneSampleGivesNoIntervalHoweverManyReadingsItHas) {
+  add_graph(1'100'000, {500'000, 500'000});
+  EXPECT_EQ(summary().total_ci95_ns, std::nullopt);
 }
 
 TEST_F(OneGraph, WithoutAReadingTheKernelLeavesItsTimeToTheGraph) {
@@ -68,12 +78,20 @@ TEST_F(OneGraph, WithoutAReadingTheKernelLeavesItsTimeToTheGraph) {
 }
 
 TEST_F(OneGraph, TimeThatTheSamplesMissedStaysWithTheGraphAndIsWarnedOf) {
-  add_graph(3'100'000, {100'000, 900'000});
+  add_graph(3'100'000, {100'000, 900'000, 100'000, 900'000});
   const Summary result = summary();
   EXPECT_DOUBLE_EQ(result.total_ns.value_or(0), 300'000'000);
   EXPECT_EQ(result.lines.at(0).name, "graph #1");
   EXPECT_EQ(result.lines.at(1).times.value_or(Times()).total_ci95_ns, std::nullopt);
   EXPECT_EQ(result.warnings.size(), 1U);
+}
+
+TEST_F(OneGraph, WithBranchesTheReplaysThatCouldNotBeSampledKeepTheirTime) {
+  add_graph(500'000, {500'000, 500'000});
+  update_.totals[2].besides_kernels = {};
+  update_.totals[1].untimed[Reason::sampled_out] -= 80;
+  update_.totals[1].untimed[Reason::in_graph] = 80;
+  EXPECT_DOUBLE_EQ(summary().total_ns.value_or(0), 120 * 500'000 + 40 * 500'000);
 }
 
 TEST_F(OneKernel, ExcludedLaunchesAreCountedButInNoTotal) {

@@ -68,18 +68,17 @@ TEST(Pace, EarlySamplesThinOutUntilHurried) {
 TEST(Allowance, KeepsItsLastForFirstSamplesAndIsEarnedBack) {
   Allowance allowance({}, 0);
   allowance.spend(60'000'000, 0);
-  EXPECT_FALSE(allowance.has_some(/*for_first_sample=*/false, 0));
-  EXPECT_TRUE(allowance.has_some(/*for_first_sample=*/true, 0));
+  EXPECT_EQ(allowance.available_ns(/*for_first_sample=*/false, 0), -10'000'000);
+  EXPECT_EQ(allowance.available_ns(/*for_first_sample=*/true, 0), 40'000'000);
   allowance.spend(60'000'000, 0);
-  EXPECT_FALSE(allowance.has_some(/*for_first_sample=*/true, kOneSecondNs / 2));
-  EXPECT_TRUE(allowance.has_some(/*for_first_sample=*/true, 2 * kOneSecondNs));
+  EXPECT_EQ(allowance.available_ns(/*for_first_sample=*/true, kOneSecondNs), 0);
 }
 
 TEST(Allowance, ALongPauseSavesUpOneSecondAtMost) {
   constexpr int64_t kAnHourLaterNs = 3600 * kOneSecondNs;
   Allowance allowance({}, 0);
-  allowance.spend(kOneSecondNs + 1, kAnHourLaterNs);
-  EXPECT_FALSE(allowance.has_some(/*for_first_sample=*/true, kAnHourLaterNs));
+  allowance.spend(kOneSecondNs, kAnHourLaterNs);
+  EXPECT_EQ(allowance.available_ns(/*for_first_sample=*/true, kAnHourLaterNs), 0);
 }
 
 }  // namespace

@@ -133,6 +133,22 @@ SCENARIO(update_each) {
   bench.finish();
 }
 
+// 1,000 replays of a, b and then, with a ten times as long, 200 more.
+SCENARIO(slowing) {
+  Workbench bench;
+  Model model = bench.line_of({"a", "b"});
+  CUgraphExec executable = instantiate(build(model));
+  bench.replay(executable, model, 1000);
+  model[0].duration_ns *= 10;
+  CHECK(set_in_executable(executable, model[0]));
+  // The shim learns of a replay's time some milliseconds later.
+  for (int round = 0; round < 10; ++round) {
+    bench.replay(executable, model, 20);
+    sleep_ms(5);
+  }
+  bench.finish();
+}
+
 // Its address is never taken, so that the program starts on a driver that lacks it.
 CUresult call_future_setter(const std::string& route, CUgraphExec executable, CUgraphNode node,
                             const CUDA_KERNEL_NODE_PARAMS* kernel) {

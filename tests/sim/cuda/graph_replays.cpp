@@ -54,11 +54,6 @@ int64_t take_slots(Stream& stream, std::vector<int64_t> event_times_ns) {
   return room_ns;
 }
 
-int64_t launch_call_ns(CUgraphExec handle) {
-  const Lock lock = lock_driver();
-  return kLaunchCallNs + find_exec(handle).event_nodes * kEventNodeCallNs;
-}
-
 }  // namespace
 
 void upload_in(Stream& stream, GraphExec& exec) {
@@ -76,7 +71,7 @@ void exec_upload(CUgraphExec handle, CUstream stream_handle) {
 
 void exec_launch(CUgraphExec handle, CUstream stream_handle) {
   const int64_t called_ns = now_ns();
-  spin_until(called_ns + launch_call_ns(handle));
+  spin_until(called_ns + kLaunchCallNs);
   Lock lock = lock_driver();
   Stream& stream = stream_with_room(lock, stream_handle);
   GraphExec& exec = find_exec(handle);
@@ -88,11 +83,16 @@ void exec_launch(CUgraphExec handle, CUstream stream_handle) {
   exec.done_ns = replay.play(exec.plan, start_ns);
   const int64_t room_ns = take_slots(stream, std::move(replay.event_times_ns));
   enqueue(stream, exec.done_ns, false);
+  // The event nodes are submitted while the graph runs, and here never hold it up.
+  const int64_t returns_ns = called_ns + kLaunchCallNs + exec.event_nodes * kEventNodeCallNs;
   if (controls().launch_blocking) {
     finish(lock, *stream.context, exec.done_ns);
   } else if (room_ns > now_ns()) {
     finish(lock, *stream.context, room_ns);
+  } else {
+    lock.unlock();
   }
+  spin_until(returns_ns);
 }
 
 }  // namespace gtime::sim
