@@ -46,14 +46,16 @@ class GraphCopy {
     nodes_[place] = copier.make_empty(graph, nodes_[place]);
   }
   // For when the driver may have let go of it already.
-  void abandon() { (void)graph_.release(); }
+  void abandon() { graph_.get_deleter().copier = nullptr; }
 
   GraphCopier& copier;
 
  private:
   struct Destroy {
     GraphCopier* copier;
-    void operator()(GraphHandle graph) const { copier->destroy_graph(graph); }
+    void operator()(GraphHandle graph) const {
+      if (copier != nullptr) copier->destroy_graph(graph);
+    }
   };
 
   std::unique_ptr<void, Destroy> graph_;

@@ -1,5 +1,7 @@
 """The kernels in graphs: their counts, their times, and how reports show them."""
 
+from itertools import pairwise
+
 import pytest
 from harness import US, bracketed, near, untimed
 from timeline import read_timeline
@@ -182,6 +184,6 @@ def test_the_timeline_has_the_kernels_of_instrumented_replays_within_them(gtime)
     replay = max(i for i, entry in enumerate(entries) if entry.kernel == "graph #1")
     graph, *kernels = entries[replay : replay + 5]
     assert [entry.kernel for entry in kernels] == ["a", "b", "b", "c"]
-    for earlier, later in zip(kernels, kernels[1:], strict=False):
+    for earlier, later in pairwise(kernels):
         assert earlier.start_ns + earlier.duration_ns <= later.start_ns
     assert kernels[-1].start_ns + kernels[-1].duration_ns <= graph.start_ns + graph.raw_ns
