@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <functional>
 #include <numeric>
 
 #include "building.hpp"
@@ -147,10 +146,9 @@ void Subject::set_node() {
 }
 
 void Subject::switch_node() {
-  // With no tool loaded, driver 580 can fault or compute wrongly once a graph that has other nodes
-  // than kernels has a disabled one.
+  // With no tool loaded, driver 580 faults or computes wrongly on some graphs with disabled nodes.
   static const bool is_simulated = dlsym(RTLD_DEFAULT, "gtime_simulated_gpu") != nullptr;
-  if (!is_simulated && any_operation(std::not_fn(is_kernel)) != nullptr) return;
+  if (!is_simulated) return;
   const bool enable = dice_.one_in(2);
   Operation* operation = any_operation([&](const Operation& each) {
     return each.enabled != enable && (is_kernel(each) || moves_memory(each));
