@@ -47,7 +47,7 @@ NodeFacts Graphs::describe_kernel_node(CUgraphNode node) const {
 NodeFacts Graphs::describe(NodeHandle handle) {
   auto* node = static_cast<CUgraphNode>(handle);
   CUgraphNodeType type{};
-  // Drivers have refused to name a type that is newer than the caller.
+  // The other nodes' kernels can still be counted.
   if (calls_.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS) {
     return {.obstacle = WholeReason::unknown_nodes};
   }
