@@ -26,6 +26,7 @@ CURRENT = {
     "graph #2": (None, "per_thread"),
 }
 IN_GRAPHS = {"cuGraphLaunch": "legacy", "cuGraphLaunch_ptsz": "per_thread"}
+LAUNCHES = {name: (5 if "graph" in name.lower() else 1) * BATCH for name in [*CURRENT, *IN_GRAPHS]}
 CAPTURES = [
     f"cuStreamBeginCapture{form}{stream}"
     for form in ("", "_v2", "ToGraph")
@@ -41,12 +42,12 @@ def routes(*on_gpu):
 def test_current_entry_points_are_timed(gtime, route):
     gtime.run([gtime.program("entry_points"), "current", route])
     report = gtime.report("--by", "shape,stream")
-    assert report.launches() == dict.fromkeys([*CURRENT, *IN_GRAPHS], BATCH)
+    assert report.launches() == LAUNCHES
     assert {name: report.row(name)["stream"]["kind"] for name in IN_GRAPHS} == IN_GRAPHS
     for name, expected in CURRENT.items():
         row = report.row(name)
         assert (row["shape"], row["stream"]["kind"]) == expected, name
-        assert_timed(row)
+        assert_timed(row, LAUNCHES[name])
 
 
 @pytest.mark.parametrize("route", routes("linked"))

@@ -123,7 +123,8 @@ def test_beside_another_dlsym_hook_each_sees_a_launch_once(gtime, route, order):
     command = [gtime.program("entry_points"), "current", route]
     result = gtime.execute(command, preload_in_order(gtime, "libother_tool.so", order))
     assert f"the other tool saw {BATCH} launches" in result.stdout
-    assert list(gtime.report().launches().values()) == [BATCH] * 10
+    # Six entry points for kernels, then two graphs and their kernels.
+    assert sorted(gtime.report().launches().values()) == [BATCH] * 6 + [5 * BATCH] * 4
 
 
 @pytest.mark.unsanitized

@@ -11,10 +11,15 @@ namespace gtime::programs {
 namespace {
 
 template <class Function, class... Values>
-void call_for_a_batch(EntryPoint<Function> entry, Values... values) {
-  for (int i = 0; i < kBatchLaunches; ++i) check(entry.call(values...), entry.symbol);
+void call_times(int count, EntryPoint<Function> entry, Values... values) {
+  for (int i = 0; i < count; ++i) check(entry.call(values...), entry.symbol);
   CHECK(cuCtxSynchronize());
   std::puts(entry.symbol);
+}
+
+template <class Function, class... Values>
+void call_for_a_batch(EntryPoint<Function> entry, Values... values) {
+  call_times(kBatchLaunches, entry, values...);
 }
 
 // The numbers all differ, so that a hook that swaps two arguments shows.
@@ -36,9 +41,12 @@ void launch_with_config(EntryPoint<Function> entry) {
   call_for_a_batch(entry, &kShape, load_kernel(entry.symbol), parameters, nullptr);
 }
 
+// A replay on an idle stream reads long by the host's call, and each early twin leaves the stream
+// idle. In several batches, the median is a replay that was queued behind another.
 template <class Function>
 void launch_graph(EntryPoint<Function> entry) {
-  call_for_a_batch(entry, graph_of(load_kernel(entry.symbol)), nullptr);
+  constexpr int kBatches = 5;
+  call_times(kBatches * kBatchLaunches, entry, graph_of(load_kernel(entry.symbol)), nullptr);
 }
 
 template <class Function, class... Grid>
