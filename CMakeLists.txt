@@ -21,6 +21,7 @@ elseif(GTIME_BUILD_TESTS)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(src/include)
 add_subdirectory(interposer)
 add_subdirectory(tools)
 if(GTIME_CUDA)
