@@ -67,6 +67,7 @@ if(GTIME_ROCM_RELEASES)
   target_compile_definitions(hip_abi_checks PRIVATE __HIP_PLATFORM_AMD__)
   target_link_libraries(hip_abi_checks PRIVATE gtime_hip_abi)
 endif()
+add_subdirectory(timer)
 
 # The sanitizers replace malloc, need dlsym before they have started, and cannot link statically.
 if(NOT GTIME_SANITIZE)
