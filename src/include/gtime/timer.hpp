@@ -1,6 +1,6 @@
 #pragma once
 
-// A timer for work on a CUDA or HIP stream, or on the host when built with neither. It needs C++14
+// A timer for work on a CUDA or HIP stream, or on the host when built with neither. It needs C++11
 // and nothing else of gtime. The manual is docs/timer.md.
 
 #include <cstdint>
@@ -34,7 +34,7 @@ class Timer {
   static constexpr Duration resolution() noexcept { return timer_backend::resolution(); }
 
   Timer() : Timer(std::string()) {}
-  explicit Timer(std::string label) : label_(std::move(label)), state_(std::make_unique<State>()) {}
+  explicit Timer(std::string label) : label_(std::move(label)), state_(new State()) {}
 
   const std::string& label() const noexcept { return label_; }
 

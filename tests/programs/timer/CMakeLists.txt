@@ -36,7 +36,8 @@ set(scenarios ${CMAKE_CURRENT_BINARY_DIR}/scenarios_hip.o)
 set(example ${CMAKE_CURRENT_BINARY_DIR}/example_hip.o)
 gtime_timer_hipcc(${scenarios} ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.cpp
   -std=c++17 -O0 --cuda-host-only -DEXPECTED_BACKEND=hip)
-gtime_timer_hipcc(${example} ${GTIME_TIMER_EXAMPLE} -std=c++14 -O1)
+# In hipcc's default language, C++11, as the manual builds it.
+gtime_timer_hipcc(${example} ${GTIME_TIMER_EXAMPLE} -O1)
 add_custom_target(timer_hipcc_objects DEPENDS ${scenarios} ${example})
 
 gtime_timer_objects(timer_hip_rig SOURCES rig_hip.cpp DEFINES __HIP_PLATFORM_AMD__)

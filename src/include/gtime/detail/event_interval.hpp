@@ -27,7 +27,7 @@ struct EventDeleter {
     }
   }
 };
-using OwnedEvent = std::unique_ptr<std::remove_pointer_t<Event>, EventDeleter>;
+using OwnedEvent = std::unique_ptr<std::remove_pointer<Event>::type, EventDeleter>;
 
 template <class Calls>
 void on_device(int device, Calls calls) {
