@@ -9,11 +9,11 @@ pytestmark = pytest.mark.simulator_only
 
 # The sanitizers get one backend, since the others share all but a few calls with it.
 PER_THREAD = pytest.param("per_thread", marks=pytest.mark.unsanitized)
-GPU_SCENARIOS = ["graphs", "devices_and_errors", "pending", PER_THREAD]
+GPU_SCENARIOS = ["streams_and_graphs", "pending", PER_THREAD]
 SCOPE_LINE = r"scope: \d+\.\d{3} ms\n"
 
 
-def on_cuda(gtime, scenario, **options):
+def on_driver(gtime, scenario, **options):
     return gtime.execute([gtime.program("timer_scenarios"), scenario], **options)
 
 
@@ -23,7 +23,7 @@ def on_hip(rocm, scenario, **options):
 
 @pytest.mark.parametrize("backend", ["cuda", pytest.param("host", marks=pytest.mark.unsanitized)])
 def test_basics(gtime, backend):
-    result = on_cuda(gtime, f"{backend}.basics")
+    result = on_driver(gtime, f"{backend}.basics")
     assert re.fullmatch(SCOPE_LINE, result.stderr)
     assert result.stdout == ""
 
@@ -34,7 +34,7 @@ def test_basics_on_hip(rocm):
 
 @pytest.mark.parametrize("scenario", GPU_SCENARIOS)
 def test_cuda(gtime, scenario):
-    assert on_cuda(gtime, f"cuda.{scenario}").stderr == ""
+    assert on_driver(gtime, f"cuda.{scenario}").stderr == ""
 
 
 @pytest.mark.parametrize("scenario", GPU_SCENARIOS)
@@ -54,7 +54,7 @@ def test_hip(rocm, scenario):
 def test_a_failure_names_the_call_and_the_cause(gtime, fault, method, call):
     # The destructors fail too, while the exception passes.
     faults = {"CUDA_SIM_FAIL": f"{fault},cuEventDestroy"}
-    scope, thrown = on_cuda(gtime, "cuda.failure", env=faults).stdout.splitlines()
+    scope, thrown = on_driver(gtime, "cuda.failure", env=faults).stdout.splitlines()
     cause = f"{call} failed with CUDA_ERROR_UNKNOWN ("
     assert thrown.startswith(f'999 gtime::Timer::{method} of "step": {cause}')
     if method == "start":

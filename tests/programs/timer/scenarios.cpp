@@ -287,18 +287,17 @@ void check_pending(rig::Stream busy, rig::Stream idle) {
   abandon_gpu();
 }
 
-TIMER_SCENARIO(graphs) {
+// In one process, because AMD's runtime is slow to start.
+TIMER_SCENARIO(streams_and_graphs) {
   rig::Stream stream = rig::create_stream();
   check_replays(stream);
   check_capture_survives(stream);
-}
-
-TIMER_SCENARIO(devices_and_errors) {
   check_stream_may_go();
-  check_other_device(rig::create_stream());
+  check_other_device(stream);
   check_error_survives();
 }
 
+// Apart, because the endless kernel must not share a hardware queue with the idle stream.
 TIMER_SCENARIO(pending) { check_pending(rig::create_stream(/*blocking=*/true), new_stream()); }
 
 // Prints how a runtime that was made to fail is reported.
