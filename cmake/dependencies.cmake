@@ -20,6 +20,18 @@ gtime_header_library(json nlohmann/json.hpp)
 gtime_header_library(msgpack msgpack.hpp DEFINES MSGPACK_NO_BOOST)
 gtime_header_library(xxhash xxhash.h DEFINES XXH_INLINE_ALL)
 
+# Defines deps::NAME from the archive libNAME.a and the folder that holds HEADER.
+function(gtime_static_library name header)
+  gtime_header_library(${name} ${header})
+  find_library(GTIME_${name}_LIBRARY lib${name}.a REQUIRED)
+  target_link_libraries(deps::${name} INTERFACE ${GTIME_${name}_LIBRARY} ${ARGN})
+endfunction()
+
+gtime_static_library(lz4 lz4.h)
+gtime_static_library(z zlib.h)
+gtime_static_library(zstd zstd.h)
+gtime_static_library(elf gelf.h deps::z deps::zstd)
+
 # Only the driver's headers are used. scripts/build names the folder; the hints serve plain CMake.
 # The simulated driver implements CUDA 13.0; what is built runs on older drivers all the same.
 if(GTIME_CUDA)

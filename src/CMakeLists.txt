@@ -16,6 +16,11 @@ gtime_folder(record STATIC
   USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
+gtime_folder(binary STATIC
+  SOURCES code_object.cpp cubin.cpp elf_file.cpp fatbin.cpp gpu_code.cpp input.cpp inventory.cpp
+          offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp
+  USES gtime_names deps::elf deps::lz4 deps::msgpack deps::z deps::zstd)
+
 gtime_folder(analysis STATIC
   SOURCES corrections.cpp graph_shares.cpp parts.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
   USES gtime_config gtime_names gtime_record)

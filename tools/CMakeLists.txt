@@ -2,7 +2,7 @@ add_library(gtime_gpu INTERFACE)
 target_include_directories(gtime_gpu INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 
 gtime_folder(common STATIC
-  SOURCES command_line.cpp shim.cpp
+  SOURCES command_line.cpp program.cpp shim.cpp
   USES gtime_report deps::cli11)
 
 gtime_folder(doctor STATIC
@@ -19,9 +19,13 @@ if(GTIME_HIP)
   target_link_libraries(gtime_doctor PRIVATE gtime_gpu_hip)
 endif()
 
-add_executable(gtime_run run/main.cpp run/preload.cpp run/program.cpp run/supervisor.cpp)
-add_executable(gtime_cli gtime/doctor.cpp gtime/main.cpp gtime/report.cpp)
-target_link_libraries(gtime_cli PRIVATE gtime_doctor)
+gtime_folder(inspect STATIC
+  SOURCES json.cpp listing.cpp table.cpp
+  USES gtime_binary gtime_common)
+
+add_executable(gtime_run run/main.cpp run/preload.cpp run/supervisor.cpp)
+add_executable(gtime_cli gtime/doctor.cpp gtime/inspect.cpp gtime/main.cpp gtime/report.cpp)
+target_link_libraries(gtime_cli PRIVATE gtime_doctor gtime_inspect)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run)
 set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime)
 foreach(tool gtime_run gtime_cli)

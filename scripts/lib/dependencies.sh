@@ -18,6 +18,10 @@ nlohmann-json | build | toolchain | has_header nlohmann/json.hpp   | nlohmann-js
 msgpack-cxx   | build | toolchain | has_header msgpack.hpp         | libmsgpack-cxx-dev/libmsgpack-dev | msgpack-cxx=7
 xxHash        | build | toolchain | has_header xxhash.h            | libxxhash-dev                     | xxhash=0.8
 libiberty     | build | toolchain | has_archive libiberty.a        | libiberty-dev                     | gxx=12
+libelf        | build | toolchain | has_library libelf.a           | libelf-dev                        | elfutils=0.194
+LZ4           | build | toolchain | has_library liblz4.a           | liblz4-dev                        | lz4-c-static
+zlib          | build | toolchain | has_library libz.a             | zlib1g-dev                        | zlib
+zstd          | build | toolchain | has_library libzstd.a          | libzstd-dev                       | zstd-static
 CUDA headers  | build | wheel     | find_cuda_headers              | python3-pip                       | cuda-cudart-dev_linux-64=13.0
 GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-dev                      | gtest=1.14
 GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14
@@ -54,6 +58,10 @@ has_header() {
 }
 
 has_archive() { [[ $(compiler -print-file-name="$1") == /* ]]; }
+
+has_library() {
+  if has_conda_toolchain; then [[ -f $conda/lib/$1 ]]; else has_archive "$1"; fi
+}
 
 has_python() { has_version python3 3.10 && python3 -c 'import ensurepip, venv'; }
 

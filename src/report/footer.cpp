@@ -24,9 +24,7 @@ constexpr const char* kProgrammaticMark = "^";
 constexpr const char* kInGraphMark = "+";
 
 std::string labelled(std::string_view label, std::string_view text, const Terminal& terminal) {
-  const std::string padded = fmt::format("{:<{}}", label, kLabelWidth);
-  return (label == "Warning" ? terminal.alert(padded) : terminal.faint(padded)) +
-         wrap(printable(text), terminal.width, kLabelWidth);
+  return terminal.labelled(label, kLabelWidth, {std::string(text)});
 }
 
 std::string totals_text(const Run& run, const Summary& summary) {

@@ -68,6 +68,17 @@ std::string Terminal::alert(std::string_view text) const {
   return styled(colour, fmt::fg(fmt::terminal_color::yellow), text);
 }
 
+std::string Terminal::labelled(std::string_view label, size_t label_width,
+                               const std::vector<std::string>& texts) const {
+  std::string lines;
+  for (const std::string& text : texts) {
+    const std::string padded = fmt::format("{:<{}}", lines.empty() ? label : "", label_width);
+    lines += label == "Warning" ? alert(padded) : faint(padded);
+    lines += wrap(printable(text), width, label_width);
+  }
+  return lines;
+}
+
 std::string printable_ascii(std::string_view text) { return escape(text, false); }
 
 std::string printable(std::string_view text) { return escape(text, true); }

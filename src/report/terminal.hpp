@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gtime {
 
@@ -16,6 +17,9 @@ struct Terminal {
   std::string bold(std::string_view text) const;
   std::string faint(std::string_view text) const;
   std::string alert(std::string_view text) const;
+  // The label, and beside it each text from a line of its own. Nothing if there is no text.
+  std::string labelled(std::string_view label, size_t label_width,
+                       const std::vector<std::string>& texts) const;
 };
 
 // Text from a run can hold anything. These write what could steer a terminal as \xNN; the first

@@ -93,7 +93,8 @@ class Programs:
 @pytest.fixture(scope="session")
 def programs(request, tmp_path_factory):
     programs = Programs(request.config.getoption("build").resolve(), tmp_path_factory.mktemp("gpu"))
-    programs.run_all({item.callspec.params["outcome"] for item in request.session.items})
+    items = [item for item in request.session.items if "outcome" in item.fixturenames]
+    programs.run_all({item.callspec.params["outcome"] for item in items})
     return programs
 
 

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "config/values.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime {
@@ -93,6 +92,18 @@ std::vector<std::string> operands_of(const CLI::App& app, const Command& command
   return operands;
 }
 
+// A variable that a command has no use for must not be able to stop it.
+std::vector<const char*> environment_of(const std::vector<std::string>& variables) {
+  std::vector<const char*> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (std::ranges::count(variables, text.substr(0, text.find('='))) > 0)
+      entries.push_back(*entry);
+  }
+  entries.push_back(nullptr);
+  return entries;
+}
+
 }  // namespace
 
 std::optional<CommandLine> parse_command_line(const Command& command,
@@ -111,8 +122,16 @@ std::optional<CommandLine> parse_command_line(const Command& command,
         ->take_last()
         ->ignore_case();
   }
+  std::set<Setting::Scope> scopes;
+  std::vector<std::string> variables;
   for (const Setting& setting : setting_table()) {
-    if (command.scopes.contains(setting.scope)) add_setting(app, setting, line.flags);
+    if (!command.scopes.contains(setting.scope) &&
+        !command.single_settings.contains(setting.name)) {
+      continue;
+    }
+    add_setting(app, setting, line.flags);
+    scopes.insert(setting.scope);
+    variables.push_back(setting.variable());
   }
 
   try {
@@ -134,8 +153,16 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   }
   line.warnings = misspelt_variables(environ);
   for (const std::string& warning : line.warnings) complain(command.name, warning);
-  line.settings = read_settings(line.flags, environ, command.scopes);
+  line.settings = read_settings(line.flags, environment_of(variables).data(), scopes);
   return line;
+}
+
+Command::Option format_option() { return {"format", "FORMAT", "table or json (default table)"}; }
+
+bool wants_json(const CommandLine& line) {
+  return option(line, "format", "table", [](const std::string& text) {
+    return parse_choice(text, {"table", "json"}) == 1;
+  });
 }
 
 void complain(std::string_view command, std::string_view message) {

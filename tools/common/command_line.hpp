@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
+#include "config/values.hpp"
 
 namespace gtime {
 
@@ -21,6 +22,7 @@ struct Command {
   std::string usage;
   std::string description;
   std::set<Setting::Scope> scopes;
+  std::set<std::string_view> single_settings;  // taken without the rest of their scopes
   std::vector<Option> options;
   bool operand_ends_options = false;  // what follows a program's name is that program's
 };
@@ -35,6 +37,20 @@ struct CommandLine {
 // No value if it printed the help or the version. Throws BadSetting.
 std::optional<CommandLine> parse_command_line(const Command& command,
                                               std::vector<std::string> arguments);
+
+// What `parse` makes of a command's own option, or of `fallback`. Throws BadSetting, naming it.
+template <class Parse>
+auto option(const CommandLine& line, const std::string& name, const char* fallback, Parse parse) {
+  const auto given = line.flags.find(name);
+  try {
+    return parse(given == line.flags.end() ? fallback : given->second);
+  } catch (const BadSetting& bad) {
+    throw BadSetting("--" + name + ": " + bad.what());
+  }
+}
+
+Command::Option format_option();
+bool wants_json(const CommandLine& line);
 
 // "COMMAND: MESSAGE" on stderr.
 void complain(std::string_view command, std::string_view message);

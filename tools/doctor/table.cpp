@@ -13,12 +13,7 @@ constexpr size_t kLabelWidth = 13;
 constexpr const char* kUnknown = "-";
 
 std::string labelled(std::string_view label, const Texts& texts, const Terminal& terminal) {
-  std::string lines;
-  for (const std::string& text : texts) {
-    lines += terminal.faint(fmt::format("{:<{}}", lines.empty() ? label : "", kLabelWidth));
-    lines += wrap(printable(text), terminal.width, kLabelWidth);
-  }
-  return lines;
+  return terminal.labelled(label, kLabelWidth, texts);
 }
 
 std::string duration(std::optional<int64_t> ns) {

@@ -14,16 +14,6 @@ namespace {
 constexpr const char* kDefaultTimeout = "30";
 constexpr uint64_t kMaxTimeoutSeconds = 3600;
 
-template <class Parse>
-auto option(const CommandLine& line, const std::string& name, const char* fallback, Parse parse) {
-  const auto given = line.flags.find(name);
-  try {
-    return parse(given == line.flags.end() ? fallback : given->second);
-  } catch (const BadSetting& bad) {
-    throw BadSetting(fmt::format("--{}: {}", name, bad.what()));
-  }
-}
-
 }  // namespace
 
 int run_doctor(std::vector<std::string> arguments) {
@@ -37,7 +27,7 @@ int run_doctor(std::vector<std::string> arguments) {
       .scopes = {},
       .options = {{"vendor", "VENDOR", "cuda or hip (default the first that has a device)"},
                   {"device", "N", "The device to test (default 0)"},
-                  {"format", "FORMAT", "table or json (default table)"},
+                  format_option(),
                   {"timeout", "SECONDS",
                    fmt::format("The limit on each test program (default {})", kDefaultTimeout)}}};
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
@@ -56,9 +46,7 @@ int run_doctor(std::vector<std::string> arguments) {
   const auto timeout = option(*line, "timeout", kDefaultTimeout, [](const std::string& text) {
     return std::chrono::seconds(parse_count(text, 1, kMaxTimeoutSeconds));
   });
-  const bool json = option(*line, "format", "table", [](const std::string& text) {
-    return parse_choice(text, {"table", "json"}) == 1;
-  });
+  const bool json = wants_json(*line);
 
   const doctor::Findings findings = doctor::examine(vendors, device, timeout);
   fmt::print("{}", json ? doctor::render_json(findings)

@@ -19,13 +19,15 @@ struct Subcommand {
 };
 constexpr std::array kSubcommands = {
     Subcommand{"report", "Show a run as a table or as JSON", run_report},
+    Subcommand{"inspect", "List the GPU runtime and kernels of a program or library", run_inspect},
     Subcommand{"doctor", "Check how well gtime works on this machine's GPU", run_doctor},
     Subcommand{doctor::kProbeCommand, "", doctor::run_probe},
 };
 
 std::string usage() {
   std::string text =
-      "Reads the runs that gtime-run records, and checks the machine.\n\nUsage: gtime COMMAND "
+      "Reads the runs that gtime-run records, and checks programs and the machine.\n\nUsage: gtime "
+      "COMMAND "
       "[OPTIONS]\n\nCommands:\n";
   for (const Subcommand& command : kSubcommands) {
     if (!command.summary.empty())

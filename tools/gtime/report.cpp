@@ -13,15 +13,6 @@
 namespace gtime {
 namespace {
 
-bool wants_json(const SettingTexts& flags) {
-  const auto format = flags.find("format");
-  try {
-    return format != flags.end() && parse_choice(format->second, {"table", "json"}) == 1;
-  } catch (const BadSetting& bad) {
-    throw BadSetting(fmt::format("--format: {}", bad.what()));
-  }
-}
-
 std::filesystem::path folder_of(const std::vector<std::string>& operands) {
   if (operands.size() > 1)
     throw BadSetting(fmt::format("one run at a time, not {}", operands.size()));
@@ -38,10 +29,10 @@ int run_report(std::vector<std::string> arguments) {
       .usage = "gtime report [OPTIONS] [RUN]",
       .description = "Shows a run; without RUN, the newest in the current folder.",
       .scopes = {Setting::Scope::view},
-      .options = {{"format", "FORMAT", "table or json (default table)"}}};
+      .options = {format_option()}};
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
-  const bool json = wants_json(line->flags);
+  const bool json = wants_json(*line);
   const View& view = line->settings.view;
   const Run run = load_run(folder_of(line->operands));
   const Summary summary = summarize(run, view);

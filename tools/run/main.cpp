@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "common/command_line.hpp"
+#include "common/program.hpp"
 #include "common/shim.hpp"
 #include "config/output_path.hpp"
 #include "config/values.hpp"
@@ -11,7 +12,6 @@
 #include "record/run_folder.hpp"
 #include "report/table.hpp"
 #include "run/preload.hpp"
-#include "run/program.hpp"
 #include "run/supervisor.hpp"
 
 namespace gtime {

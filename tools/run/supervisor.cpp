@@ -10,8 +10,8 @@
 #include <array>
 #include <csignal>
 
+#include "common/program.hpp"
 #include "record/host.hpp"
-#include "run/program.hpp"
 
 namespace gtime {
 namespace {

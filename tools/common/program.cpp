@@ -1,4 +1,4 @@
-#include "run/program.hpp"
+#include "common/program.hpp"
 
 #include <fmt/format.h>
 #include <link.h>

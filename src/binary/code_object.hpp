@@ -1,0 +1,14 @@
+#pragma once
+
+#include "binary/elf_file.hpp"
+#include "binary/gpu_code.hpp"
+
+namespace gtime::binary {
+
+// "amdgcn-amd-amdhsa--gfx90a:xnack-" → "gfx90a:xnack-"
+Architecture architecture_of_target(std::string_view target);
+
+// Reads AMD's machine code. Objects before version 4 do not name their target, and get `assumed`.
+void read_code_object(const ElfFile& object, const Architecture& assumed, GpuCode& code);
+
+}  // namespace gtime::binary

@@ -1,0 +1,63 @@
+#include "binary/gpu_code.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "binary/bytes.hpp"
+#include "names/demangle.hpp"
+
+namespace gtime::binary {
+namespace {
+
+// Demangling takes stack in proportion to a name's length.
+constexpr size_t kLongestName = size_t{32} << 10;
+constexpr size_t kLongestArchitecture = 64;
+constexpr size_t kMostArchitectures = 1024;
+constexpr size_t kMostMemoryBytes = size_t{256} << 20;
+constexpr size_t kTreeNodeBytes = 48;
+
+}  // namespace
+
+bool Architecture::is_intermediate() const {
+  return !name.starts_with("sm_") && !name.starts_with("gfx");
+}
+
+std::strong_ordering Architecture::operator<=>(const Architecture& other) const {
+  const std::strong_ordering by_kind = is_intermediate() <=> other.is_intermediate();
+  return by_kind != 0 ? by_kind : strverscmp(name.c_str(), other.name.c_str()) <=> 0;
+}
+
+void GpuCode::add_architecture(const Architecture& architecture) {
+  const std::string& name = architecture.name;
+  if (name.empty() || name.size() > kLongestArchitecture ||
+      !std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; })) {
+    throw Damaged("the name of an architecture is not valid");
+  }
+  architectures_.insert(architecture);
+  if (architectures_.size() > kMostArchitectures) {
+    throw BadFile("has over 1024 architectures, which is the limit");
+  }
+}
+
+void GpuCode::add_kernel(std::string_view mangled, Build build) {
+  if (mangled.empty()) throw Damaged("a kernel has no name");
+  if (mangled.size() > kLongestName) return add_unread(kNameTooLong);
+  auto found = kernels_.find(mangled);
+  if (found == kernels_.end()) {
+    found = kernels_.emplace(mangled, Kernel{demangle(std::string(mangled))}).first;
+    found->second.name.shrink_to_fit();
+    count_memory(kTreeNodeBytes + sizeof *found + mangled.size() + found->second.name.size());
+  }
+  if (found->second.builds.insert(std::move(build)).second) {
+    count_memory(kTreeNodeBytes + sizeof(Build));
+  }
+}
+
+void GpuCode::count_memory(size_t bytes) {
+  memory_bytes_ += bytes;
+  if (memory_bytes_ > kMostMemoryBytes) {
+    throw BadFile("has a list of kernels that takes over 256 MiB, which is the limit");
+  }
+}
+
+}  // namespace gtime::binary

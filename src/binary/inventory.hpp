@@ -1,0 +1,23 @@
+#pragma once
+
+#include "binary/gpu_code.hpp"
+#include "binary/runtimes.hpp"
+
+namespace gtime::binary {
+
+enum class FileKind { program, shared_library, object, gpu_code };
+
+// What a file holds, as far as that can be told without running it.
+struct Inventory {
+  FileKind kind = FileKind::gpu_code;
+  bool is_stripped = false;
+  bool is_for_this_machine = true;
+  std::vector<std::string> libraries;
+  std::vector<RuntimeUse> runtimes;
+  GpuCode code;
+};
+
+// Throws BadFile.
+Inventory take_inventory(Input& input);
+
+}  // namespace gtime::binary

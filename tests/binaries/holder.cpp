@@ -1,0 +1,5 @@
+// It is only inspected, never run.
+
+extern "C" int cudaDeviceSynchronize();
+
+int main() { return cudaDeviceSynchronize(); }

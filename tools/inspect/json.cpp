@@ -1,0 +1,96 @@
+// Its keys are a promise: see docs/inspect.md.
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "inspect/listing.hpp"
+
+namespace gtime::inspect {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using binary::Build;
+
+constexpr int kSchema = 1;
+// In the order of their enumerations.
+constexpr std::array kKinds = {"program", "shared_library", "object", "gpu_code"};
+constexpr std::array kRuntimes = {"cuda_runtime", "cuda_driver", "hip"};
+constexpr std::array kLinkings = {"static", "shared", "run_time", "itself"};
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+std::string dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// `get` gives the value of a field of Build.
+template <class Get>
+void add_resources(Json& object, const Get& get) {
+  object["registers"] = or_null(get(&Build::registers));
+  object["scalar_registers"] = or_null(get(&Build::scalar_registers));
+  object["shared_bytes"] = or_null(get(&Build::shared_bytes));
+  object["stack_bytes"] = or_null(get(&Build::stack_bytes));
+}
+
+Json row_json(const Row& row) {
+  Json kernel = {{"name", *row.name}, {"mangled", *row.mangled}};
+  add_resources(kernel, [&](auto field) {
+    const auto range = row.range(field);
+    return range ? std::optional(range->second) : std::nullopt;
+  });
+  for (const Build* build : row.builds) {
+    Json object = {{"architecture", build->architecture.name}};
+    add_resources(object, [&](auto field) { return build->*field; });
+    kernel["builds"].push_back(std::move(object));
+  }
+  return kernel;
+}
+
+Json facts_json(const Listing& listing) {
+  const binary::Inventory& inventory = listing.inventory;
+  Json runtimes = Json::array();
+  for (const binary::RuntimeUse& use : inventory.runtimes) {
+    runtimes.push_back({{"name", kRuntimes.at(static_cast<size_t>(use.runtime))},
+                        {"linking", kLinkings.at(static_cast<size_t>(use.linking))},
+                        {"library", or_null(use.library)}});
+  }
+  Json architectures = Json::array();
+  for (const auto& [name] : inventory.code.architectures()) architectures.push_back(name);
+  return {{"schema", kSchema},
+          {"path", listing.path.native()},
+          {"kind", kKinds.at(static_cast<size_t>(inventory.kind))},
+          {"stripped", inventory.is_stripped},
+          {"runtimes", runtimes},
+          {"libraries", inventory.libraries},
+          {"preload",
+           {{"reaches", or_null(listing.preload.reaches)},
+            {"reason", or_null(listing.preload.reason)}}},
+          {"architectures", architectures},
+          {"complete", inventory.code.unread().empty()},
+          {"notes", listing.notes},
+          {"kernels_omitted", inventory.code.kernels().size() - listing.rows.size()}};
+}
+
+}  // namespace
+
+void print_json(std::FILE* out, const Listing& listing) {
+  const Json facts = facts_json(listing);
+  fmt::print(out, "{{\n");
+  for (const auto& fact : facts.items()) {
+    fmt::print(out, "  \"{}\": {},\n", fact.key(), dump(fact.value()));
+  }
+  fmt::print(out, "  \"kernels\": [");
+  for (const Row& row : listing.rows) {
+    fmt::print(out, "{}\n    {}", &row == listing.rows.data() ? "" : ",", dump(row_json(row)));
+  }
+  fmt::print(out, "\n  ]\n}}\n");
+}
+
+}  // namespace gtime::inspect

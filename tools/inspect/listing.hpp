@@ -1,0 +1,58 @@
+#pragma once
+
+// What `gtime inspect` says of a file, whatever the format.
+
+#include <cstdio>
+
+#include "binary/inventory.hpp"
+#include "config/name_filter.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime::inspect {
+
+struct Preload {
+  std::optional<bool> reaches;  // no value for a file that is never loaded as it is
+  std::string reason;
+};
+
+// It points into an Inventory.
+struct Row {
+  const std::string* mangled;
+  const std::string* name;
+  std::vector<const binary::Build*> builds;
+
+  // The least and the most among the builds that state `field`.
+  template <class Value>
+  std::optional<std::pair<Value, Value>> range(std::optional<Value> binary::Build::*field) const {
+    std::optional<std::pair<Value, Value>> range;
+    for (const binary::Build* build : builds) {
+      if (const std::optional<Value>& value = build->*field) {
+        range = {std::min(*value, range ? range->first : *value),
+                 std::max(*value, range ? range->second : *value)};
+      }
+    }
+    return range;
+  }
+};
+
+struct Listing {
+  std::filesystem::path path;
+  const binary::Inventory& inventory;
+  Preload preload;
+  std::set<binary::Architecture> architectures;  // those that were asked for
+  std::vector<Row> rows;                         // by name
+  std::vector<std::string> notes;
+};
+
+// "sm_80, sm_90"
+std::string names_of(const std::set<binary::Architecture>& architectures);
+
+// `architectures` is what was typed, and empty for all. Throws BadSetting if the file lacks one.
+Listing list(const std::filesystem::path& path, const binary::Inventory& inventory,
+             const NameFilter& filter, std::string_view architectures);
+
+// These print row by row, since a library's list takes tens of megabytes.
+void print_table(std::FILE* out, const Listing& listing, bool full_names, const Terminal& terminal);
+void print_json(std::FILE* out, const Listing& listing);
+
+}  // namespace gtime::inspect
