@@ -5,6 +5,7 @@ option(GTIME_CUDA "Time CUDA programs" ON)
 option(GTIME_HIP "Time HIP programs" ON)
 option(GTIME_BUILD_TESTS "Build the tests and the benchmark" ON)
 option(GTIME_WERROR "Treat compiler warnings as errors" OFF)
+option(GTIME_UNITY "Compile the tools and the tests several files at a time" ON)
 set(GTIME_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)

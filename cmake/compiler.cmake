@@ -20,6 +20,14 @@ if(GTIME_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# For the targets that follow in this folder and below. Files share their templates, which halves
+# the build. The shim and the benchmark are left as they are, since inlining moves their figures.
+macro(gtime_compile_files_together)
+  if(GTIME_UNITY)
+    set(CMAKE_UNITY_BUILD ON)
+  endif()
+endmacro()
+
 # Makes a binary need glibc alone. The sanitizers' runtimes bring their own shared libstdc++.
 function(gtime_link_standalone target)
   if(NOT GTIME_SANITIZE)

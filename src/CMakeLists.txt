@@ -16,6 +16,9 @@ gtime_folder(record STATIC
   USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
+# The shim uses nothing of what follows.
+gtime_compile_files_together()
+
 gtime_folder(binary STATIC
   SOURCES code_object.cpp cubin.cpp elf_file.cpp fatbin.cpp gpu_code.cpp input.cpp inventory.cpp
           offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp

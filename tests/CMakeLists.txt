@@ -1,3 +1,5 @@
+gtime_compile_files_together()
+
 add_subdirectory(sim)
 
 if(GTIME_BUILD_TESTS)

@@ -1,3 +1,5 @@
+gtime_compile_files_together()
+
 add_library(gtime_gpu INTERFACE)
 target_include_directories(gtime_gpu INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 

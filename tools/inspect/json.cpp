@@ -15,9 +15,9 @@ using binary::Build;
 
 constexpr int kSchema = 1;
 // In the order of their enumerations.
-constexpr std::array kKinds = {"program", "shared_library", "object", "gpu_code"};
-constexpr std::array kRuntimes = {"cuda_runtime", "cuda_driver", "hip"};
-constexpr std::array kLinkings = {"static", "shared", "run_time", "itself"};
+constexpr std::array kKindKeys = {"program", "shared_library", "object", "gpu_code"};
+constexpr std::array kRuntimeKeys = {"cuda_runtime", "cuda_driver", "hip"};
+constexpr std::array kLinkingKeys = {"static", "shared", "run_time", "itself"};
 
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
@@ -57,15 +57,15 @@ Json facts_json(const Listing& listing) {
   const binary::Inventory& inventory = listing.inventory;
   Json runtimes = Json::array();
   for (const binary::RuntimeUse& use : inventory.runtimes) {
-    runtimes.push_back({{"name", kRuntimes.at(static_cast<size_t>(use.runtime))},
-                        {"linking", kLinkings.at(static_cast<size_t>(use.linking))},
+    runtimes.push_back({{"name", kRuntimeKeys.at(static_cast<size_t>(use.runtime))},
+                        {"linking", kLinkingKeys.at(static_cast<size_t>(use.linking))},
                         {"library", or_null(use.library)}});
   }
   Json architectures = Json::array();
   for (const auto& [name] : inventory.code.architectures()) architectures.push_back(name);
   return {{"schema", kSchema},
           {"path", listing.path.native()},
-          {"kind", kKinds.at(static_cast<size_t>(inventory.kind))},
+          {"kind", kKindKeys.at(static_cast<size_t>(inventory.kind))},
           {"stripped", inventory.is_stripped},
           {"runtimes", runtimes},
           {"libraries", inventory.libraries},

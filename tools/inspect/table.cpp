@@ -20,10 +20,10 @@ constexpr size_t kNarrowestName = 30;
 constexpr std::string_view kGap = "  ";
 
 // In the order of their enumerations.
-constexpr std::array kKinds = {"a program", "a shared library", "an object file", "GPU code"};
-constexpr std::array kRuntimes = {"CUDA runtime", "CUDA driver", "HIP runtime"};
-constexpr std::array kLinkings = {"linked statically", "linked as", "may be loaded at run time",
-                                  "which is this file,"};
+constexpr std::array kKindTexts = {"a program", "a shared library", "an object file", "GPU code"};
+constexpr std::array kRuntimeTexts = {"CUDA runtime", "CUDA driver", "HIP runtime"};
+constexpr std::array kLinkingTexts = {"linked statically", "linked as", "may be loaded at run time",
+                                      "which is this file,"};
 
 // Nearly every program has them, and none launches a kernel.
 constexpr std::array<std::string_view, 9> kSystemLibraries = {
@@ -103,8 +103,8 @@ void print_rows(std::FILE* out, const Listing& listing, bool full_names, const T
 Texts runtime_texts(const binary::Inventory& inventory) {
   Texts texts;
   for (const binary::RuntimeUse& use : inventory.runtimes) {
-    texts.push_back(fmt::format("{}, {} {}", kRuntimes.at(static_cast<size_t>(use.runtime)),
-                                kLinkings.at(static_cast<size_t>(use.linking)), use.library));
+    texts.push_back(fmt::format("{}, {} {}", kRuntimeTexts.at(static_cast<size_t>(use.runtime)),
+                                kLinkingTexts.at(static_cast<size_t>(use.linking)), use.library));
   }
   return texts.empty() ? Texts{"none is linked to this file itself"} : texts;
 }
@@ -143,7 +143,7 @@ void print_table(std::FILE* out, const Listing& listing, bool full_names,
     fmt::print(out, "{}", terminal.labelled(label, kLabelWidth, texts));
   };
   print("File", {fmt::format("{}: {}{}", listing.path.native(),
-                             kKinds.at(static_cast<size_t>(inventory.kind)),
+                             kKindTexts.at(static_cast<size_t>(inventory.kind)),
                              inventory.is_stripped ? ", stripped" : "")});
   if (listing.preload.reaches) {
     print("Runtime", runtime_texts(inventory));
