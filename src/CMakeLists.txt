@@ -20,8 +20,8 @@ target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}
 gtime_compile_files_together()
 
 gtime_folder(binary STATIC
-  SOURCES code_object.cpp cubin.cpp elf_file.cpp fatbin.cpp gpu_code.cpp input.cpp inventory.cpp
-          offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp
+  SOURCES code_object.cpp containers.cpp cubin.cpp elf_file.cpp fatbin.cpp gpu_code.cpp input.cpp
+          inventory.cpp offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp
   USES gtime_names deps::elf deps::lz4 deps::msgpack deps::z deps::zstd)
 
 gtime_folder(analysis STATIC

@@ -39,16 +39,19 @@ void read_metadata(std::string_view note, const Architecture& assumed, GpuCode& 
                       msgpack::unpack_limit(most, kMostKeys, most, most, most, kMostLevels));
   const auto target = value_of<std::string_view>(*metadata, "amdhsa.target");
   const Architecture architecture = target ? architecture_of_target(*target) : assumed;
-  code.add_architecture(architecture);
+  code.add_piece(architecture);
   const auto kernels = value_of<std::vector<msgpack::object>>(*metadata, "amdhsa.kernels");
-  if (!kernels) return code.add_unread(kUnknownFormat);
+  if (!kernels) return code.add_unread(Unread::unknown_format);
   for (const msgpack::object& kernel : *kernels) {
-    code.add_kernel(value_of<std::string_view>(kernel, ".name").value_or(""),
-                    {.architecture = architecture,
-                     .registers = value_of<uint32_t>(kernel, ".vgpr_count"),
-                     .scalar_registers = value_of<uint32_t>(kernel, ".sgpr_count"),
-                     .shared_bytes = value_of<uint64_t>(kernel, ".group_segment_fixed_size"),
-                     .stack_bytes = value_of<uint64_t>(kernel, ".private_segment_fixed_size")});
+    const bool stack_grows = value_of<bool>(kernel, ".uses_dynamic_stack").value_or(false);
+    code.add_kernel(
+        value_of<std::string_view>(kernel, ".name").value_or(""),
+        {.architecture = architecture,
+         .registers = value_of<uint32_t>(kernel, ".vgpr_count"),
+         .scalar_registers = value_of<uint32_t>(kernel, ".sgpr_count"),
+         .shared_bytes = value_of<uint64_t>(kernel, ".group_segment_fixed_size"),
+         .stack_bytes = stack_grows ? std::nullopt
+                                    : value_of<uint64_t>(kernel, ".private_segment_fixed_size")});
   }
 }
 
@@ -58,6 +61,15 @@ Architecture architecture_of_target(std::string_view target) {
   const size_t machine_code = target.find("-gfx");
   const size_t dash = machine_code != std::string_view::npos ? machine_code : target.rfind('-');
   return {std::string(target.substr(dash + 1))};
+}
+
+Architecture architecture_of_code_object(const ElfFile& object) {
+  // EF_AMDGPU_MACH, for the processors that version 3 was used with.
+  static const std::map<uint32_t, const char*> kProcessors = {
+      {0x2a, "gfx803"}, {0x2c, "gfx900"},  {0x2f, "gfx906"}, {0x30, "gfx908"},
+      {0x3f, "gfx90a"}, {0x33, "gfx1010"}, {0x36, "gfx1030"}};
+  const auto found = kProcessors.find(object.header().e_flags & 0xff);
+  return {found != kProcessors.end() ? found->second : "gfx?"};
 }
 
 void read_code_object(const ElfFile& object, const Architecture& assumed, GpuCode& code) {
@@ -75,8 +87,8 @@ void read_code_object(const ElfFile& object, const Architecture& assumed, GpuCod
     }
   }
   if (has_metadata) return;
-  code.add_architecture(assumed);
-  code.add_unread(kUnknownFormat);
+  code.add_piece(assumed);
+  code.add_unread(Unread::unknown_format);
 }
 
 }  // namespace gtime::binary

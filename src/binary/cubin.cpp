@@ -61,7 +61,7 @@ Architecture architecture_of_cubin(const ElfFile& cubin) {
 }
 
 void read_cubin(const ElfFile& cubin, const Architecture& architecture, GpuCode& code) {
-  code.add_architecture(architecture);
+  code.add_piece(architecture);
   std::unordered_map<uint32_t, uint32_t> registers_by_symbol;
   std::unordered_map<uint32_t, uint32_t> stack_by_symbol;
   for_each_attribute(cubin, ".nv.info", [&](uint8_t attribute, std::string_view value) {

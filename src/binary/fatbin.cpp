@@ -72,16 +72,17 @@ Buffer expand(const EntryHeader& entry, const Region& payload) {
 }
 
 void read_entry(const EntryHeader& entry, const Region& payload, GpuCode& code) {
+  if (code.origin() == Origin::link_leftover && entry.kind != kPtxEntry) return;
   const bool is_legible = entry.key == 0 && (is_compressed(entry) || entry.compressed_size == 0);
   if (entry.kind == kLtoEntry) {
-    code.add_architecture(architecture_of(entry, "lto_"));
-    code.add_unread(kCompilerCode);
+    code.add_piece(architecture_of(entry, "lto_"));
+    code.add_unread(Unread::compiler_code);
   } else if (entry.kind == kPtxEntry && is_legible) {
     read_ptx(expand(entry, payload).view(), architecture_of(entry, "compute_"), code);
   } else if (entry.kind == kCubinEntry && is_legible) {
     read_cubin({expand(entry, payload), payload.input()}, architecture_of(entry, "sm_"), code);
   } else {
-    code.add_unread(kUnknownFormat);
+    code.add_unread(Unread::unknown_format);
   }
 }
 

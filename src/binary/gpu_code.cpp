@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "binary/bytes.hpp"
 #include "names/demangle.hpp"
@@ -27,12 +28,29 @@ std::strong_ordering Architecture::operator<=>(const Architecture& other) const 
   return by_kind != 0 ? by_kind : strverscmp(name.c_str(), other.name.c_str()) <=> 0;
 }
 
-void GpuCode::add_architecture(const Architecture& architecture) {
+// sm_80 reserves as much, but its cubins do not count it.
+uint64_t Build::reserved_shared_bytes() const {
+  constexpr uint64_t kReserved = 1024;
+  const bool counts_it =
+      architecture.name.starts_with("sm_") && architecture >= Architecture{"sm_90"};
+  return counts_it && shared_bytes >= kReserved ? kReserved : 0;
+}
+
+bool Build::operator<(const Build& other) const {
+  const auto figures = [](const Build& of) {
+    return std::tie(of.architecture, of.registers, of.scalar_registers, of.shared_bytes,
+                    of.stack_bytes);
+  };
+  return figures(*this) < figures(other);
+}
+
+void GpuCode::add_piece(const Architecture& architecture) {
   const std::string& name = architecture.name;
   if (name.empty() || name.size() > kLongestArchitecture ||
       !std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; })) {
     throw Damaged("the name of an architecture is not valid");
   }
+  ++pieces_;
   architectures_.insert(architecture);
   if (architectures_.size() > kMostArchitectures) {
     throw BadFile("has over 1024 architectures, which is the limit");
@@ -41,13 +59,14 @@ void GpuCode::add_architecture(const Architecture& architecture) {
 
 void GpuCode::add_kernel(std::string_view mangled, Build build) {
   if (mangled.empty()) throw Damaged("a kernel has no name");
-  if (mangled.size() > kLongestName) return add_unread(kNameTooLong);
+  if (mangled.size() > kLongestName) return add_unread(Unread::long_name);
   auto found = kernels_.find(mangled);
   if (found == kernels_.end()) {
     found = kernels_.emplace(mangled, Kernel{demangle(std::string(mangled))}).first;
     found->second.name.shrink_to_fit();
     count_memory(kTreeNodeBytes + sizeof *found + mangled.size() + found->second.name.size());
   }
+  build.origin = origin_;
   if (found->second.builds.insert(std::move(build)).second) {
     count_memory(kTreeNodeBytes + sizeof(Build));
   }

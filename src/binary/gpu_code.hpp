@@ -20,6 +20,16 @@ struct Architecture {
   bool operator==(const Architecture&) const = default;
 };
 
+// Where in a file code lies. cuobjdump looks in the first, and with -all in the second.
+enum class Origin {
+  code_section,
+  link_leftover,  // the PTX of relocatable code, for GPUs that nothing was linked for
+  data,           // found by its magic number, for the program to load as it runs
+};
+
+// Why code was not read.
+enum class Unread { unknown_format, compiler_code, offloading, elsewhere, damaged, long_name };
+
 // One compilation of a kernel. Shared memory is a block's, and the rest a thread's.
 struct Build {
   Architecture architecture;
@@ -27,8 +37,12 @@ struct Build {
   std::optional<uint32_t> scalar_registers;  // AMD's, which a wavefront shares
   std::optional<uint64_t> shared_bytes;
   std::optional<uint64_t> stack_bytes;
+  Origin origin = Origin::code_section;
 
-  auto operator<=>(const Build&) const = default;
+  // The part of shared_bytes that is not the kernel's own.
+  uint64_t reserved_shared_bytes() const;
+  // A second copy is no other build, wherever it lies.
+  bool operator<(const Build& other) const;
 };
 
 struct Kernel {
@@ -41,30 +55,29 @@ class GpuCode {
  public:
   using KernelsByMangledName = std::map<std::string, Kernel, std::less<>>;
 
-  void add_architecture(const Architecture& architecture);
-  void add_kernel(std::string_view mangled, Build build);
-  // `what` follows a count: "encrypted or in an unknown format".
-  void add_unread(std::string_view what) { ++unread_[what]; }
+  // Of what is added from now on.
+  void set_origin(Origin origin) { origin_ = origin; }
+  Origin origin() const { return origin_; }
 
+  // Once for each cubin, PTX text or code object, before its kernels.
+  void add_piece(const Architecture& architecture);
+  void add_kernel(std::string_view mangled, Build build);
+  void add_unread(Unread why) { ++unread_[why]; }
+
+  uint64_t pieces() const { return pieces_; }
   const std::set<Architecture>& architectures() const { return architectures_; }
   const KernelsByMangledName& kernels() const { return kernels_; }
-  const std::map<std::string_view, uint64_t>& unread() const { return unread_; }
+  const std::map<Unread, uint64_t>& unread() const { return unread_; }
 
  private:
   void count_memory(size_t bytes);
 
+  Origin origin_ = Origin::code_section;
+  uint64_t pieces_ = 0;
   std::set<Architecture> architectures_;
   KernelsByMangledName kernels_;
-  std::map<std::string_view, uint64_t> unread_;
+  std::map<Unread, uint64_t> unread_;
   size_t memory_bytes_ = 0;
 };
-
-// Why code was not read.
-inline constexpr std::string_view kUnknownFormat = "encrypted or in an unknown format";
-inline constexpr std::string_view kCompilerCode = "in a compiler's intermediate form";
-inline constexpr std::string_view kStoredElsewhere = "stored in another file";
-inline constexpr std::string_view kUnlinkedOffload = "in Clang's form for linking, or OpenMP's";
-inline constexpr std::string_view kDamagedOrNoCode = "damaged, or other data that looks like it";
-inline constexpr std::string_view kNameTooLong = "with a name of over 32 KiB";
 
 }  // namespace gtime::binary

@@ -5,10 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "binary/code_object.hpp"
-#include "binary/cubin.hpp"
-#include "binary/fatbin.hpp"
-#include "binary/offload_bundle.hpp"
+#include "binary/containers.hpp"
 
 // The linker's name for this program's own ELF header.
 extern "C" const ElfW(Ehdr) __ehdr_start;
@@ -16,17 +13,7 @@ extern "C" const ElfW(Ehdr) __ehdr_start;
 namespace gtime::binary {
 namespace {
 
-constexpr size_t kLongestMagic = 32;
-
-struct Container {
-  std::string_view magic;
-  uint64_t (*read)(const Region&, GpuCode&);
-};
-constexpr std::array kContainers = {
-    Container{kFatbinMagic, read_fatbin},
-    Container{kBundleMagic, read_bundle},
-    Container{kCompressedBundleMagic, read_compressed_bundle},
-};
+constexpr size_t kLongestMagic = 8;
 
 struct ForeignFormat {
   std::string_view magic;
@@ -39,53 +26,39 @@ constexpr std::array kForeignFormats = {
     ForeignFormat{"MZ", "is a Windows program or library; gtime reads only Linux's"},
 };
 
-const Container* container_at(const Region& region) {
-  const std::string head = region.head(kLongestMagic);
-  const auto found = std::ranges::find_if(
-      kContainers, [&](const Container& container) { return head.starts_with(container.magic); });
-  return found == kContainers.end() ? nullptr : &*found;
+bool is_data(const GElf_Shdr& header) {
+  return header.sh_type == SHT_PROGBITS &&
+         (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
 }
 
-// The linker puts those of its object files one after another, with zeros between.
-void read_containers(const Region& region, GpuCode& code) {
-  for (uint64_t at = region.skip_zeros(0); at < region.size();) {
-    const Region rest = region.from(at);
-    const Container* container = container_at(rest);
-    if (container == nullptr) rest.throw_damaged("GPU code has no valid header");
-    at = region.skip_zeros(at + container->read(rest, code));
+// No value for a section that is not searched.
+std::optional<Origin> origin_of(const ElfFile::Section& section, FileKind kind) {
+  if (section.name == ".nv_fatbin" || section.name == ".hip_fatbin") return Origin::code_section;
+  if (section.name == "__nv_relfatbin") {
+    return kind == FileKind::object ? Origin::code_section : Origin::link_leftover;
   }
+  return is_data(section.header) ? std::optional(Origin::data) : std::nullopt;
 }
 
-// For a file that has lost its section headers.
-void search_for_containers(const Region& segment, GpuCode& code) {
-  std::array<std::string_view, kContainers.size()> magics;
-  std::ranges::transform(kContainers, magics.begin(), &Container::magic);
-  uint64_t read_to = 0;
-  segment.search(magics, [&](std::string_view, uint64_t at) {
-    const Region rest = segment.from(at);
-    const Container* container = at >= read_to ? container_at(rest) : nullptr;
-    try {
-      if (container != nullptr) read_to = at + container->read(rest, code);
-    } catch (const Damaged&) {
-      // Other data can hold a magic number too, as the code that looks for one does.
-      code.add_unread(kDamagedOrNoCode);
+void read_sections(const ElfFile& elf, const Region& file, FileKind kind, GpuCode& code) {
+  // In this order, so that code which is in two places gets the first as its origin.
+  for (const Origin origin : {Origin::code_section, Origin::link_leftover, Origin::data}) {
+    code.set_origin(origin);
+    for (const ElfFile::Section& section : elf.sections()) {
+      if (origin_of(section, kind) != origin) continue;
+      if (section.header.sh_type == SHT_NOBITS) {
+        code.add_unread(Unread::elsewhere);
+        continue;
+      }
+      const Region region =
+          file.part(section.header.sh_offset, section.header.sh_size, "a section");
+      origin == Origin::data ? search_for_code(region, code) : read_containers(region, code);
     }
-  });
-}
-
-void read_sections(const ElfFile& elf, const Region& file, GpuCode& code) {
-  // Relocatable code stays in a linked file, but only what was linked from it can run.
-  const std::string_view cuda_section =
-      elf.find_section(".nv_fatbin") != nullptr ? ".nv_fatbin" : "__nv_relfatbin";
-  for (const auto& [name, header, index] : elf.sections()) {
-    if (name == ".llvm.offloading" || name.starts_with("__CLANG_OFFLOAD_BUNDLE__hip")) {
-      code.add_unread(kUnlinkedOffload);
-    } else if (name != cuda_section && name != ".hip_fatbin") {
-      continue;
-    } else if (header.sh_type == SHT_NOBITS) {
-      code.add_unread(kStoredElsewhere);
-    } else {
-      read_containers(file.part(header.sh_offset, header.sh_size, "a section"), code);
+  }
+  for (const ElfFile::Section& section : elf.sections()) {
+    if (section.name == ".llvm.offloading" ||
+        section.name.starts_with("__CLANG_OFFLOAD_BUNDLE__hip")) {
+      code.add_unread(Unread::offloading);
     }
   }
 }
@@ -109,6 +82,10 @@ FileKind kind_of(const ElfFile& elf, const ElfFile::Dynamic& dynamic, bool has_i
 }
 
 void read_host_file(const ElfFile& elf, const Region& file, Inventory& inventory) {
+  const ElfFile::Section* text = elf.find_section(".text");
+  if (text != nullptr && text->header.sh_type == SHT_NOBITS) {
+    throw BadFile("holds only debugging information; inspect the file that it belongs to");
+  }
   const std::vector<GElf_Phdr>& segments = elf.segments();
   const ElfFile::Dynamic dynamic = elf.dynamic();
   inventory.kind =
@@ -124,8 +101,9 @@ void read_host_file(const ElfFile& elf, const Region& file, Inventory& inventory
     loaded.push_back(file.part(segment.p_offset, segment.p_filesz, "a segment"));
   }
   inventory.runtimes = find_runtimes(dynamic, loaded);
-  if (!elf.sections().empty()) return read_sections(elf, file, inventory.code);
-  for (const Region& segment : loaded) search_for_containers(segment, inventory.code);
+  if (!elf.sections().empty()) return read_sections(elf, file, inventory.kind, inventory.code);
+  inventory.code.set_origin(Origin::data);
+  for (const Region& segment : loaded) search_for_code(segment, inventory.code);
 }
 
 [[noreturn]] void refuse_foreign(std::string_view head) {
@@ -141,7 +119,7 @@ void read_host_file(const ElfFile& elf, const Region& file, Inventory& inventory
 Inventory take_inventory(Input& input) {
   const Region file(input);
   Inventory inventory;
-  if (container_at(file) != nullptr) {
+  if (begins_with_container(file)) {
     read_containers(file, inventory.code);
     return inventory;
   }
@@ -149,13 +127,7 @@ Inventory take_inventory(Input& input) {
     refuse_foreign(head);
   }
   const ElfFile elf(input);
-  if (elf.header().e_machine == EM_CUDA) {
-    read_cubin(elf, architecture_of_cubin(elf), inventory.code);
-  } else if (elf.header().e_machine == EM_AMDGPU) {
-    read_code_object(elf, {"gfx"}, inventory.code);
-  } else {
-    read_host_file(elf, file, inventory);
-  }
+  if (!read_gpu_elf(elf, inventory.code)) read_host_file(elf, file, inventory);
   return inventory;
 }
 

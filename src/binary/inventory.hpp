@@ -15,6 +15,8 @@ struct Inventory {
   std::vector<std::string> libraries;
   std::vector<RuntimeUse> runtimes;
   GpuCode code;
+
+  bool is_loadable() const { return kind == FileKind::program || kind == FileKind::shared_library; }
 };
 
 // Throws BadFile.

@@ -58,8 +58,8 @@ void read_bundle_from(Stream& stream, const Region& place, GpuCode& code) {
     }
     const bool is_intermediate =
         image.view().starts_with(kBitcodeMagic) || image.view().starts_with(kSpirvMagic);
-    code.add_architecture(architecture);
-    code.add_unread(is_intermediate ? kCompilerCode : kUnknownFormat);
+    code.add_piece(architecture);
+    code.add_unread(is_intermediate ? Unread::compiler_code : Unread::unknown_format);
   }
 }
 

@@ -30,7 +30,7 @@ std::string_view take_token(std::string_view& rest) {
 }  // namespace
 
 void read_ptx(std::string_view text, const Architecture& architecture, GpuCode& code) {
-  code.add_architecture(architecture);
+  code.add_piece(architecture);
   // A declaration ends in a semicolon, and a definition has a body.
   std::string_view entry;
   while (!text.empty()) {

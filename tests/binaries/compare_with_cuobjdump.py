@@ -55,6 +55,7 @@ def gtime_builds(file):
         (kernel["mangled"], *(build[key] for key in keys))
         for kernel in listing["kernels"]
         for build in kernel["builds"]
+        if build["origin"] == "code_section"
     }
 
 

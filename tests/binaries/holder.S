@@ -14,4 +14,11 @@
   .incbin "samples/plain.bundle"
   .byte 0
 
+  // As a program keeps code that it loads itself, behind what only looks like code.
+  .section .rodata
+  .ascii "CCOB and __CLANG_OFFLOAD_BUNDLE__ and \177ELF"
+  .incbin "samples/sm_90a.cubin"
+  .incbin "samples/embedded.fatbin"
+  .incbin "samples/version_3.co"
+
   .section .note.GNU-stack, "", %progbits

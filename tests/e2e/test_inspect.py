@@ -16,12 +16,15 @@ TILED = "_Z5tiledIfEvPT_"
 UNKNOWN = (None, None, None, None)
 # Registers, scalar registers, shared and stack bytes, as cuobjdump and llvm-readelf print them.
 BUILDS = {
+    "sm_75": {"plain": (4, None, 0, 0), TILED: (14, None, 1200, 32)},
     "sm_80": {"plain": (8, None, 0, 0), TILED: (16, None, 1200, 32)},
     "sm_90a": {"plain": (8, None, 0, 0), TILED: (14, None, 2224, 32)},
     "sm_100f": {"plain": (8, None, 0, 0), TILED: (14, None, 2224, 32)},
     "compute_80": {"plain": UNKNOWN, TILED: UNKNOWN},
+    "compute_90": {"plain": UNKNOWN, TILED: UNKNOWN},
     "compute_100f": {"plain": UNKNOWN, TILED: UNKNOWN},
     "gfx90a:xnack-": {"plain": (2, 6, 0, 0), TILED: (5, 16, 1200, 48)},
+    "gfx906": {"plain": (2, 6, 0, 0), TILED: (5, 16, 1200, 48)},
     "gfx1030": {"plain": (2, 6, 0, 0), TILED: (5, 12, 1200, 48)},
 }
 RESOURCES = ("registers", "scalar_registers", "shared_bytes", "stack_bytes")
@@ -90,13 +93,14 @@ def zlib_bundle(data, claimed_size=None):
         ("plain.bundle", ["gfx90a:xnack-", "gfx1030"]),
         ("zstd_2.bundle", ["gfx90a:xnack-"]),
         ("zstd_3.bundle", ["gfx90a:xnack-"]),
+        ("version_3.co", ["gfx906"]),
         ("gfx90a.co", ["gfx90a:xnack-"]),
     ],
 )
 def test_each_format_gives_the_vendors_figures(gtime, sample, architectures):
     found = listing(gtime, SAMPLES / sample)
     assert (found["kind"], found["architectures"]) == ("gpu_code", architectures)
-    assert (found["complete"], found["preload"]["reaches"]) == (True, None)
+    assert (found["unread"], found["preload"]["reaches"]) == ({}, None)
     assert builds(found) == {name: BUILDS[name] for name in architectures}
 
 
@@ -106,14 +110,22 @@ def test_bundles_without_a_total_size_can_follow_one_another(gtime):
     assert {"gfx1030", "sm_80"} < builds(found).keys()
 
 
-def test_a_library_has_all_its_linked_code_listed(gtime):
+def test_a_library_has_its_code_listed_wherever_it_lies(gtime):
     found = listing(gtime, holder(gtime))
-    assert (found["kind"], found["stripped"], found["complete"]) == ("shared_library", False, True)
+    assert (found["kind"], found["stripped"], found["unread"]) == ("shared_library", False, {})
     assert builds(found) == BUILDS
     plain, tiled = found["kernels"]
     assert (plain["name"], tiled["name"]) == ("plain", "void tiled<float>(float*)")
     assert [tiled[key] for key in RESOURCES] == [16, 16, 2224, 48]
-    assert "RTLD_DEEPBIND" in found["preload"]["reason"]
+    by_name = {build["architecture"]: build for build in tiled["builds"]}
+    assert {name: b["origin"] for name, b in by_name.items() if b["origin"] != "code_section"} == {
+        "compute_90": "link_leftover",
+        "sm_75": "data",
+        "gfx906": "data",
+    }
+    assert [by_name[name]["reserved_shared_bytes"] for name in ("sm_80", "sm_90a")] == [0, 1024]
+    only_in_data = listing(gtime, holder(gtime), "--arch", "sm_75")
+    assert "2 kernels were found among the file's data" in only_in_data["notes"][0]
 
 
 def test_code_is_found_without_section_headers(gtime):
@@ -125,22 +137,22 @@ def test_code_is_found_without_section_headers(gtime):
 
 def test_unlinked_code_has_no_figures_yet(gtime):
     found = listing(gtime, SAMPLES / "unlinked.fatbin")
-    assert builds(found) == {"sm_90": {"plain": UNKNOWN, TILED: UNKNOWN}}
-    assert (found["architectures"], found["complete"]) == (["sm_90", "lto_90"], False)
+    assert builds(found) == dict.fromkeys(["sm_90", "compute_90"], BUILDS["compute_90"])
+    assert ("lto_90" in found["architectures"], found["unread"]) == (True, {"compiler_code": 1})
 
 
 @pytest.mark.parametrize("patch", [(ENTRY_KIND, "H", 64), (ENTRY_KEY, "Q", 1)])
 def test_code_that_cannot_be_read_is_named_and_the_rest_listed(gtime, patch):
     found = listing(gtime, patched(gtime, SAMPLES / "zstd.fatbin", patch))
-    assert (len(found["architectures"]), found["complete"]) == (2, False)
+    assert (len(found["architectures"]), found["unread"]) == (2, {"unknown_format": 1})
     assert "1 piece of GPU code encrypted or in an unknown format" in found["notes"][0]
 
 
 def test_a_static_cuda_runtime_is_seen_in_a_stripped_program(gtime):
     found = listing(gtime, holder(gtime, "static_cudart"))
     assert (found["kind"], found["stripped"], builds(found)) == ("program", True, BUILDS)
-    assert runtimes(found) == {"cuda_runtime": ("static", None), "cuda_driver": ("run_time", None)}
-    assert found["preload"] == {"reaches": True, "reason": None}
+    assert runtimes(found) == {"cuda_runtime": ("static", None), "cuda_driver": ("dlopen", None)}
+    assert found["preload"] == {"reaches": True, "obstacle": None}
 
 
 def test_shared_runtimes_are_named(gtime):
@@ -153,7 +165,7 @@ def test_shared_runtimes_are_named(gtime):
 
 def test_gtime_does_not_take_its_own_search_texts_for_runtimes(gtime):
     assert runtimes(listing(gtime, gtime.tool)) == dict.fromkeys(
-        ["cuda_driver", "hip"], ("run_time", None)
+        ["cuda_driver", "hip"], ("dlopen", None)
     )
 
 
@@ -171,19 +183,22 @@ def test_a_hip_runtime_that_is_built_in_is_out_of_reach(rocm):
     runtime = rocm.build / f"rocm/{rocm.release}/libamdhip64.so.{rocm.release}"
     assert runtimes(listing(rocm, runtime))["hip"] == ("itself", runtime.name)
     found = listing(rocm, saved(rocm, runtime.read_bytes().replace(b"libamdhip64", b"libsomeones")))
-    assert (runtimes(found)["hip"], found["preload"]["reaches"]) == (("static", None), False)
+    assert (runtimes(found)["hip"], found["preload"]["obstacle"]) == (
+        ("static", None),
+        "static_hip",
+    )
 
 
 @pytest.mark.unsanitized
 def test_a_static_program_is_out_of_reach(gtime):
     found = listing(gtime, gtime.program("static_program"))
-    assert found["preload"] == {"reaches": False, "reason": "it is statically linked"}
+    assert found["preload"] == {"reaches": False, "obstacle": "static"}
 
 
 def test_a_file_for_another_processor_is_listed_and_out_of_reach(gtime):
     em_riscv = 243
     found = listing(gtime, patched(gtime, holder(gtime), (E_MACHINE, "H", em_riscv)))
-    assert (builds(found), found["preload"]["reaches"]) == (BUILDS, False)
+    assert (builds(found), found["preload"]["obstacle"]) == (BUILDS, "other_processor")
 
 
 def test_a_program_is_found_on_the_path_and_not_run(gtime):
@@ -220,9 +235,13 @@ def test_filters_are_those_of_a_run(gtime, flags, env, names):
     assert found["kernels_omitted"] == 2 - len(names)
 
 
+def test_the_table_names_a_filter_that_a_variable_set(gtime):
+    assert "1 of 2 pass --exclude pl\n" in table(gtime, holder(gtime), env={"GTIME_EXCLUDE": "pl"})
+
+
 def test_an_architecture_brings_its_variants(gtime):
-    found = listing(gtime, holder(gtime), "--arch", " SM_90, gfx90a ")
-    assert builds(found).keys() == {"sm_90a", "gfx90a:xnack-"}
+    found = listing(gtime, holder(gtime), "--arch", " SM_90, gfx90a ", "--arch=sm_80")
+    assert builds(found).keys() == {"sm_80", "sm_90a", "gfx90a:xnack-"}
     assert "no code for 'sm_9'; it has gfx90a:xnack-, " in refusal(
         gtime, "--arch=sm_9", holder(gtime)
     )

@@ -33,12 +33,15 @@ class Help : public CLI::Formatter {
   std::string usage_;
 };
 
+std::string text_of(const CLI::results_t& values, bool adds_up) {
+  return adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
+}
+
 void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
   const std::string names = (setting.name == "output" ? "-o," : "") + setting.flag();
   std::string help(setting.help);
   if (!setting.default_text.empty()) help += fmt::format(" (default {})", setting.default_text);
   const auto store = [&setting, &flags](const CLI::results_t& values) {
-    const bool adds_up = setting.form == Setting::Form::list;
     for (const std::string& value : values) {
       if (trimmed(value).empty())
         throw BadSetting(fmt::format("{}: the value is empty", setting.flag()));
@@ -46,8 +49,7 @@ void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
         throw BadSetting(fmt::format("{}: a value is missing before '{}'", setting.flag(), value));
       }
     }
-    flags[std::string(setting.name)] =
-        adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
+    flags[std::string(setting.name)] = text_of(values, setting.form == Setting::Form::list);
     return true;
   };
   CLI::Option* option = app.add_option(names, store, help);
@@ -116,10 +118,13 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   app.allow_extras();
   if (command.operand_ends_options) app.prefix_command();
   for (const Command::Option& option : command.options) {
-    const auto store = [&](const std::string& value) { line.flags[option.name] = value; };
-    app.add_option_function<std::string>("--" + option.name, store, option.help)
+    const auto store = [&](const CLI::results_t& values) {
+      line.flags[option.name] = text_of(values, option.adds_up);
+      return true;
+    };
+    app.add_option("--" + option.name, store, option.help)
         ->option_text(option.value_name)
-        ->take_last()
+        ->take_all()
         ->ignore_case();
   }
   std::set<Setting::Scope> scopes;

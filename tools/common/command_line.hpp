@@ -16,6 +16,7 @@ struct Command {
     std::string name;
     std::string value_name;
     std::string help;
+    bool adds_up = false;  // as a list setting does, with a line for each value
   };
 
   std::string name;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -97,12 +98,17 @@ fs::path find_program(const std::string& name) {
   return program;
 }
 
-std::optional<std::string> preload_obstacle(const fs::path& program) {
+std::optional<Obstacle> preload_obstacle(const fs::path& program) {
   struct stat status {};
   if (stat(program.c_str(), &status) != 0) return std::nullopt;
-  if ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) return "setuid";
-  if ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) return "setgid";
-  if (interpreter_of(program) == "") return "statically linked";
+  if ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid())
+    return Obstacle{"setuid", "setuid"};
+  if ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())
+    return Obstacle{"setgid", "setgid"};
+  if (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0) {
+    return Obstacle{"capabilities", "privileged by file capabilities"};
+  }
+  if (interpreter_of(program) == "") return Obstacle{"static", "statically linked"};
   return std::nullopt;
 }
 

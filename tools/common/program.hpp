@@ -21,7 +21,12 @@ class CannotRun : public std::runtime_error {
 // Searches PATH as a shell would. Throws CannotRun.
 std::filesystem::path find_program(const std::string& name);
 
+struct Obstacle {
+  const char* key;
+  const char* text;  // follows "it is"
+};
+
 // Why the dynamic loader will not preload into this file, if it will not.
-std::optional<std::string> preload_obstacle(const std::filesystem::path& program);
+std::optional<Obstacle> preload_obstacle(const std::filesystem::path& program);
 
 }  // namespace gtime

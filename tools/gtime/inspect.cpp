@@ -25,6 +25,8 @@ binary::Inventory inventory_of(const std::filesystem::path& path) {
     return binary::take_inventory(input);
   } catch (const binary::BadFile& bad) {
     throw std::runtime_error(fmt::format("{} {}", path.native(), bad.what()));
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(fmt::format("there is too little memory to read {}", path.native()));
   }
 }
 
@@ -38,7 +40,7 @@ int run_inspect(std::vector<std::string> arguments) {
           "Lists the GPU runtime, architectures and kernels of a program or library, without\n"
           "running it. With filters, it lists the kernels that gtime-run would time.",
       .single_settings = {"include", "exclude", "full-names"},
-      .options = {{"arch", "LIST", "List only the code for these, such as sm_90 or gfx90a"},
+      .options = {{"arch", "LIST", "List only the code for these, such as sm_90 or gfx90a", true},
                   format_option()}};
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
@@ -51,8 +53,7 @@ int run_inspect(std::vector<std::string> arguments) {
 
   const std::filesystem::path path = find_file(line->operands.front());
   const binary::Inventory inventory = inventory_of(path);
-  const inspect::Listing listing =
-      inspect::list(path, inventory, line->settings.names, architectures);
+  const inspect::Listing listing = inspect::list(path, inventory, line->settings, architectures);
   if (json) {
     inspect::print_json(stdout, listing);
   } else {

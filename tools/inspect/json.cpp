@@ -17,7 +17,8 @@ constexpr int kSchema = 1;
 // In the order of their enumerations.
 constexpr std::array kKindKeys = {"program", "shared_library", "object", "gpu_code"};
 constexpr std::array kRuntimeKeys = {"cuda_runtime", "cuda_driver", "hip"};
-constexpr std::array kLinkingKeys = {"static", "shared", "run_time", "itself"};
+constexpr std::array kLinkingKeys = {"static", "shared", "dlopen", "itself"};
+constexpr std::array kOriginKeys = {"code_section", "link_leftover", "data"};
 
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
@@ -48,9 +49,16 @@ Json row_json(const Row& row) {
   for (const Build* build : row.builds) {
     Json object = {{"architecture", build->architecture.name}};
     add_resources(object, [&](auto field) { return build->*field; });
+    object["reserved_shared_bytes"] = build->reserved_shared_bytes();
+    object["origin"] = kOriginKeys.at(static_cast<size_t>(build->origin));
     kernel["builds"].push_back(std::move(object));
   }
   return kernel;
+}
+
+Json preload_json(const Listing& listing) {
+  return {{"reaches", listing.inventory.is_loadable() ? Json(!listing.obstacle) : Json()},
+          {"obstacle", listing.obstacle ? Json(listing.obstacle->key) : Json()}};
 }
 
 Json facts_json(const Listing& listing) {
@@ -63,17 +71,18 @@ Json facts_json(const Listing& listing) {
   }
   Json architectures = Json::array();
   for (const auto& [name] : inventory.code.architectures()) architectures.push_back(name);
+  Json unread = Json::object();
+  for (const auto& [why, count] : inventory.code.unread()) unread[describe(why).key] = count;
   return {{"schema", kSchema},
           {"path", listing.path.native()},
           {"kind", kKindKeys.at(static_cast<size_t>(inventory.kind))},
-          {"stripped", inventory.is_stripped},
+          {"stripped",
+           inventory.kind == binary::FileKind::gpu_code ? Json() : Json(inventory.is_stripped)},
           {"runtimes", runtimes},
           {"libraries", inventory.libraries},
-          {"preload",
-           {{"reaches", or_null(listing.preload.reaches)},
-            {"reason", or_null(listing.preload.reason)}}},
+          {"preload", preload_json(listing)},
           {"architectures", architectures},
-          {"complete", inventory.code.unread().empty()},
+          {"unread", unread},
           {"notes", listing.notes},
           {"kernels_omitted", inventory.code.kernels().size() - listing.rows.size()}};
 }

@@ -5,15 +5,11 @@
 #include <cstdio>
 
 #include "binary/inventory.hpp"
-#include "config/name_filter.hpp"
+#include "common/program.hpp"
+#include "config/settings.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime::inspect {
-
-struct Preload {
-  std::optional<bool> reaches;  // no value for a file that is never loaded as it is
-  std::string reason;
-};
 
 // It points into an Inventory.
 struct Row {
@@ -38,18 +34,25 @@ struct Row {
 struct Listing {
   std::filesystem::path path;
   const binary::Inventory& inventory;
-  Preload preload;
+  std::optional<Obstacle> obstacle;              // to a preload
   std::set<binary::Architecture> architectures;  // those that were asked for
   std::vector<Row> rows;                         // by name
+  std::vector<std::string> filters;              // as flags, although variables may have set them
   std::vector<std::string> notes;
 };
+
+struct UnreadText {
+  const char* key;
+  const char* text;  // follows "GPU code"
+};
+UnreadText describe(binary::Unread why);
 
 // "sm_80, sm_90"
 std::string names_of(const std::set<binary::Architecture>& architectures);
 
 // `architectures` is what was typed, and empty for all. Throws BadSetting if the file lacks one.
 Listing list(const std::filesystem::path& path, const binary::Inventory& inventory,
-             const NameFilter& filter, std::string_view architectures);
+             const Settings& settings, std::string_view architectures);
 
 // These print row by row, since a library's list takes tens of megabytes.
 void print_table(std::FILE* out, const Listing& listing, bool full_names, const Terminal& terminal);

@@ -106,7 +106,7 @@ Texts runtime_texts(const binary::Inventory& inventory) {
     texts.push_back(fmt::format("{}, {} {}", kRuntimeTexts.at(static_cast<size_t>(use.runtime)),
                                 kLinkingTexts.at(static_cast<size_t>(use.linking)), use.library));
   }
-  return texts.empty() ? Texts{"none is linked to this file itself"} : texts;
+  return texts.empty() ? Texts{"none that this file shows"} : texts;
 }
 
 Texts library_texts(const binary::Inventory& inventory) {
@@ -120,17 +120,21 @@ Texts library_texts(const binary::Inventory& inventory) {
   return {fmt::format("{} (not inspected)", fmt::join(others, ", "))};
 }
 
-std::string preload_text(const Preload& preload) {
-  if (preload.reaches == false) return "cannot reach its launches: " + preload.reason;
-  return "reaches it" + (preload.reason.empty() ? "" : ", " + preload.reason);
+std::string preload_text(const Listing& listing) {
+  if (listing.obstacle) {
+    return fmt::format("cannot reach its launches: it is {}", listing.obstacle->text);
+  }
+  return listing.inventory.kind == binary::FileKind::program
+             ? "reaches it"
+             : "reaches it, unless it is opened with RTLD_DEEPBIND or dlmopen";
 }
 
 std::string count_text(const Listing& listing) {
   const size_t all = listing.inventory.code.kernels().size();
   if (all == 0) return "none found";
   if (listing.rows.size() == all) return format_count(all);
-  return fmt::format("{} of {} pass the filters", format_count(listing.rows.size()),
-                     format_count(all));
+  return fmt::format("{} of {} pass {}", format_count(listing.rows.size()), format_count(all),
+                     fmt::join(listing.filters, " "));
 }
 
 }  // namespace
@@ -145,10 +149,10 @@ void print_table(std::FILE* out, const Listing& listing, bool full_names,
   print("File", {fmt::format("{}: {}{}", listing.path.native(),
                              kKindTexts.at(static_cast<size_t>(inventory.kind)),
                              inventory.is_stripped ? ", stripped" : "")});
-  if (listing.preload.reaches) {
+  if (inventory.is_loadable()) {
     print("Runtime", runtime_texts(inventory));
     print("Libraries", library_texts(inventory));
-    print("Preload", {preload_text(listing.preload)});
+    print("Preload", {preload_text(listing)});
   }
   const auto& architectures = inventory.code.architectures();
   print("Architectures", {architectures.empty() ? "none" : names_of(architectures)});

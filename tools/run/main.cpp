@@ -109,7 +109,7 @@ int run(std::vector<std::string> arguments) {
   const fs::path program = find_program(line->operands.front());
   if (const auto obstacle = preload_obstacle(program)) {
     complain(kName, fmt::format("{} is {}, so its own launches cannot be timed", program.native(),
-                                *obstacle));
+                                obstacle->text));
   }
   const bool nested = is_nested(*line);
   const bool needs_id = settings.run_id.empty() || (nested && line->flags.contains("output"));
