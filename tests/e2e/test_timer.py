@@ -10,7 +10,7 @@ pytestmark = pytest.mark.simulator_only
 # The sanitizers get one backend, since the others share all but a few calls with it.
 PER_THREAD = pytest.param("per_thread", marks=pytest.mark.unsanitized)
 GPU_SCENARIOS = ["streams_and_graphs", "pending", PER_THREAD]
-SCOPE_LINE = r"scope: \d+\.\d{3} ms\n"
+SCOPE_LINE = r"scope: \d+\.\d{4} ms\n"
 
 
 def on_driver(gtime, scenario, **options):

@@ -74,7 +74,11 @@ void time_replays(cudaStream_t stream) {
   timer.stop();
   check(cudaStreamEndCapture(stream, &graph));
   check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-  print("ready_before_replay", timer.ready());
+  try {
+    print("ready_before_replay", timer.ready());
+  } catch (const gtime::TimerError& error) {
+    print("ready_before_replay", error.code());
+  }
 
   const auto replay = [&](const char* name, unsigned milliseconds) {
     set_spin(milliseconds);

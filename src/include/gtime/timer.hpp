@@ -31,7 +31,7 @@ class Timer {
 
   static constexpr TimerBackend backend() noexcept { return timer_backend::kBackend; }
   // As the vendor states it; on the host, one tick of the clock.
-  static constexpr Duration resolution() noexcept { return timer_backend::resolution(); }
+  static Duration resolution() noexcept { return timer_backend::resolution(); }
 
   Timer() : Timer(std::string()) {}
   explicit Timer(std::string label) : label_(std::move(label)), state_(new State()) {}
@@ -50,18 +50,21 @@ class Timer {
 
   // Drops the interval, running or not, and starts as the last start() did. The total stays.
   void restart() {
+    if (state_ && state_->phase == Phase::unused) return start();
     run_as("restart", [](State& state) {
-      require_started(state);
       state.interval.begin_again(state.stream, state.flags);
       state.phase = Phase::running;
     });
   }
 
-  // With the stream and the flags of start(). Neither form waits.
+  // What is left out is as it was for start(). No form waits.
   void stop() {
     run_as("stop", [](State& state) { end(state, state.stream, state.flags); });
   }
-  void stop(Stream stream, RecordFlags flags = RecordFlags::none) {
+  void stop(Stream stream) {
+    run_as("stop", [&](State& state) { end(state, stream, state.flags); });
+  }
+  void stop(Stream stream, RecordFlags flags) {
     run_as("stop", [&](State& state) { end(state, stream, flags); });
   }
 
@@ -76,8 +79,8 @@ class Timer {
   // Whether elapsed() would give a time without waiting.
   bool ready() const {
     return run_as("ready", [](const State& state) {
-      require_stopped(state);
-      return state.interval.is_finished();
+      const bool is_stopped = state.phase == Phase::stopped || state.phase == Phase::added;
+      return is_stopped && state.interval.is_finished();
     });
   }
 
@@ -169,23 +172,25 @@ class Timer {
   std::unique_ptr<State> state_;
 };
 
-// Times its own lifetime on a stream, waits, and prints "label: 1.234 ms". A failure at the end is
+// Times its own lifetime on a stream, waits, and prints "label: 1.2345 ms". A failure at the end is
 // printed in place of the time.
 class ScopedTimer {
  public:
-  explicit ScopedTimer(std::string label, Timer::Stream stream = nullptr,
-                       std::ostream& out = std::cerr)
-      : timer_(std::move(label)), out_(out) {
+  GTIME_DETAIL_NODISCARD explicit ScopedTimer(std::string label, Timer::Stream stream = nullptr,
+                                              std::ostream& out = std::cerr)
+      : timer_(std::move(label)), out_(&out) {
     timer_.start(stream);
   }
-  ScopedTimer(const ScopedTimer&) = delete;
-  ScopedTimer& operator=(const ScopedTimer&) = delete;
+  ScopedTimer(ScopedTimer&& other) noexcept : timer_(std::move(other.timer_)), out_(other.out_) {
+    other.out_ = nullptr;
+  }
 
   ~ScopedTimer() {
+    if (out_ == nullptr) return;
     try {
       // One write, which keeps threads' lines whole and ignores the stream's formatting.
       const std::string line = outcome() + '\n';
-      out_.write(line.data(), static_cast<std::streamsize>(line.size()));
+      out_->write(line.data(), static_cast<std::streamsize>(line.size()));
     } catch (...) {
       // There is nowhere left to say so.
     }
@@ -195,7 +200,7 @@ class ScopedTimer {
   std::string outcome() {
     try {
       char time[32];
-      std::snprintf(time, sizeof time, "%.3f ms", timer_.stop_and_wait().count());
+      std::snprintf(time, sizeof time, "%.4f ms", timer_.stop_and_wait().count());
       return timer_.label().empty() ? time : timer_.label() + ": " + time;
     } catch (const TimerError& error) {
       return error.what();
@@ -203,7 +208,7 @@ class ScopedTimer {
   }
 
   Timer timer_;
-  std::ostream& out_;
+  std::ostream* out_;  // null once it has been moved from
 };
 
 }  // namespace GTIME_DETAIL_NAMESPACE

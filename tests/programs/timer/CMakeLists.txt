@@ -17,7 +17,7 @@ if(GTIME_SANITIZE)
   return()
 endif()
 
-gtime_timer_objects(timer_host SOURCES scenarios.cpp DEFINES EXPECTED_BACKEND=host)
+gtime_timer_objects(timer_host SOURCES scenarios.cpp DEFINES GTIME_TIMER_CUDA=0 EXPECTED_BACKEND=host)
 gtime_timer_objects(timer_cuda_per_thread SOURCES per_thread.cpp
   DEFINES GTIME_TIMER_CUDA CUDA_API_PER_THREAD_DEFAULT_STREAM)
 target_link_libraries(timer_scenarios PRIVATE timer_host timer_cuda_per_thread)

@@ -15,8 +15,6 @@ namespace {
 using Duration = Timer::Duration;
 
 static_assert(Timer::backend() == TimerBackend::EXPECTED_BACKEND);
-static_assert(Timer::resolution() > Duration::zero() &&
-              Timer::resolution() <= std::chrono::microseconds(1));
 static_assert(std::is_nothrow_move_constructible_v<Timer> &&
               std::is_nothrow_move_assignable_v<Timer>);
 static_assert(!std::is_copy_constructible_v<Timer> && !std::is_copy_assignable_v<Timer>);
@@ -103,12 +101,12 @@ void check_misuse(Timer::Stream stream) {
   Timer timer("gemm");
   EXPECT(EXPECT_ERROR(timer.stop(), "Timer::stop of \"gemm\": the timer has not been started") ==
          0);
-  EXPECT_ERROR(timer.restart(), "not been started");
+  EXPECT(!timer.ready());
   EXPECT_ERROR(timer.elapsed(), "not been started");
   timer.start(stream);
   EXPECT_ERROR(timer.start(stream), "is running");
   EXPECT_ERROR(timer.elapsed(), "not been stopped");
-  EXPECT_ERROR(timer.ready(), "not been stopped");
+  EXPECT(!timer.ready());
   EXPECT_ERROR(timer.add_to_total(), "not been stopped");
   work(stream);
   timer.stop();
@@ -116,12 +114,20 @@ void check_misuse(Timer::Stream stream) {
   EXPECT_ERROR(timer.mean(0), "at least 1");
   EXPECT_ERROR(timer.mean(-1), "at least 1");
   EXPECT(timer.elapsed() >= kWork);
+
+  Timer unused;
+  unused.restart();
+  work(nullptr);
+  EXPECT(unused.stop_and_wait() >= kWork);
 }
 
 void check_scope(Timer::Stream stream) {
   std::ostringstream out;
   try {
-    const ScopedTimer timer("unwound", stream, out);
+    auto first = std::make_unique<ScopedTimer>("unwound", stream, out);
+    const ScopedTimer timer(std::move(*first));
+    first.reset();
+    EXPECT(out.str().empty());
     work(stream);
     throw std::logic_error("the program's own");
   } catch (const std::logic_error&) {
@@ -141,6 +147,8 @@ void check_scope(Timer::Stream stream) {
 }
 
 TIMER_SCENARIO(basics) {
+  EXPECT(Timer::resolution() > Duration::zero() &&
+         Timer::resolution() <= std::chrono::microseconds(1));
   Timer::Stream stream = new_stream();
   check_readings(stream);
   check_readings(nullptr);
@@ -157,7 +165,7 @@ rig::Graph capture_timed(Timer& timer, rig::Stream stream, int times) {
     work(stream);
     timer.start(stream, RecordFlags::external);
     work(stream, times);
-    timer.stop();
+    timer.stop(stream);
   });
 }
 
@@ -196,13 +204,18 @@ void check_capture_survives(rig::Stream stream) {
   rig::capture(stream, [&] {
     EXPECT(earlier.elapsed() >= kWork && earlier.ready());
     EXPECT_ERROR(timer.start(stream), "RecordFlags::external");
-    EXPECT_ERROR(ScopedTimer("inside", stream), "is capturing");
+    EXPECT_ERROR(const ScopedTimer inside("inside", stream), "is capturing");
     scoped.reset();
     timer.start(stream, RecordFlags::external);
     work(stream);
     EXPECT_ERROR(timer.stop_and_wait(), "is capturing");
     timer.stop();
   });
+  rig::capture(stream, [&] {
+    timer.restart();
+    work(stream);
+  });
+  EXPECT_ERROR(timer.stop(), "only one of start() and stop() is in a capture");
   EXPECT(out.str().find("of \"late\": the stream is capturing") != std::string::npos);
 }
 

@@ -17,6 +17,7 @@ using Event = cudaEvent_t;
 
 constexpr TimerBackend kBackend = TimerBackend::cuda;
 constexpr int kInvalidHandle = cudaErrorInvalidResourceHandle;
+constexpr int kCapturedEvent = cudaErrorCapturedEvent;
 
 constexpr Milliseconds resolution() { return std::chrono::nanoseconds(500); }
 

@@ -113,6 +113,9 @@ class Interval {
           "the stream is capturing; use start() and stop() with RecordFlags::external, and read "
           "the timer after a launch of the graph");
     }
+    if (&mark == &stop_ && captured != start_.was_last_captured) {
+      throw TimerError("only one of start() and stop() is in a capture");
+    }
     if (captured && !mark.is_in_a_graph) {
       // A used event would give its old time until the graph has run.
       on_device(device_, [&] { mark.event.reset(create_event()); });
@@ -133,9 +136,10 @@ class Interval {
     return try_read(start_.event.get(), stop_.event.get(), elapsed_ms);
   }
 
-  // Both runtimes call an event that was never recorded an invalid handle.
+  // Both runtimes call an event that was never recorded an invalid handle. Their headers allow for
+  // the other code too.
   bool means_never_launched(const TimerError& error) const {
-    return is_captured() && error.code() == kInvalidHandle;
+    return is_captured() && (error.code() == kInvalidHandle || error.code() == kCapturedEvent);
   }
 
   int device_ = 0;

@@ -30,6 +30,7 @@ using Event = hipEvent_t;
 
 constexpr TimerBackend kBackend = TimerBackend::hip;
 constexpr int kInvalidHandle = hipErrorInvalidHandle;
+constexpr int kCapturedEvent = hipErrorCapturedEvent;
 
 constexpr Milliseconds resolution() { return std::chrono::microseconds(1); }
 
