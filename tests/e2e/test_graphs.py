@@ -21,6 +21,12 @@ def run(gtime, scenario, *flags, **options):
     return report
 
 
+@pytest.fixture
+def enough_samples(request):
+    """Flags for a test that needs a late sample. A sanitizer can use up the default allowance."""
+    return ["--max-overhead", "100%"] if request.config.getoption("--sanitized") else []
+
+
 def assert_lengths(report, slack_us=2):
     for row in report.kernels():
         length = pytest.approx(LENGTHS_US[row["name"]] * US, abs=slack_us * US)
@@ -49,14 +55,14 @@ def assert_counted_once(report):
     ],
 )
 @pytest.mark.parametrize("mode", ["sampled", "every"])
-def test_kernels_have_exact_counts_and_their_own_times(gtime, scenario, mode):
-    report = run(gtime, scenario, "--graphs", mode)
+def test_kernels_have_exact_counts_and_their_own_times(gtime, scenario, mode, enough_samples):
+    report = run(gtime, scenario, "--graphs", mode, *(enough_samples if mode == "sampled" else []))
     assert_counted_once(report)
     assert_lengths(report)
 
 
-def test_one_executable_graph_can_be_shared_by_threads(gtime):
-    report = run(gtime, "threads")
+def test_one_executable_graph_can_be_shared_by_threads(gtime, enough_samples):
+    report = run(gtime, "threads", *enough_samples)
     assert all(row["timed"] > 0 for row in report.kernels())
 
 
@@ -166,8 +172,8 @@ def test_limits_count_launches_within_graphs(gtime):
     )
 
 
-def test_kernels_are_sampled_soon_after_their_warm_up(gtime):
-    report = run(gtime, "chain 140", "--skip", 120)
+def test_kernels_are_sampled_soon_after_their_warm_up(gtime, enough_samples):
+    report = run(gtime, "chain 140", "--skip", 120, *enough_samples)
     assert report.row("c")["untimed"]["warm_up"] == 120
     assert report.row("c")["total_ns"] == near(20 * 100 * US)
 
