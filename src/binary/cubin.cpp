@@ -80,7 +80,8 @@ void read_cubin(const ElfFile& cubin, const Architecture& architecture, GpuCode&
       continue;
     }
     // Linking adds what the functions that a kernel calls need, and lays out its shared memory.
-    if (cubin.header().e_type == ET_REL) {
+    // cuBLAS has finished code of this type too, which is known by its stack size.
+    if (cubin.header().e_type == ET_REL && !stack_by_symbol.contains(index)) {
       code.add_kernel(name, {architecture});
       continue;
     }

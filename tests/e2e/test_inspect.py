@@ -29,7 +29,7 @@ BUILDS = {
 }
 RESOURCES = ("registers", "scalar_registers", "shared_bytes", "stack_bytes")
 # Offsets in an ELF header, and in a fat binary those of its first entry's fields.
-E_MACHINE, E_SHOFF, E_SHNUM = 18, 40, 60
+E_TYPE, E_MACHINE, E_SHOFF, E_SHNUM = 16, 18, 40, 60
 ENTRY_KIND, ENTRY_KEY, ENTRY_EXPANDED_SIZE = 16, 64, 72
 
 
@@ -139,6 +139,12 @@ def test_unlinked_code_has_no_figures_yet(gtime):
     found = listing(gtime, SAMPLES / "unlinked.fatbin")
     assert builds(found) == dict.fromkeys(["sm_90", "compute_90"], BUILDS["compute_90"])
     assert ("lto_90" in found["architectures"], found["unread"]) == (True, {"compiler_code": 1})
+
+
+def test_finished_code_keeps_its_figures_when_it_is_typed_as_relocatable(gtime):
+    et_rel = 1
+    found = listing(gtime, patched(gtime, SAMPLES / "sm_90a.cubin", (E_TYPE, "H", et_rel)))
+    assert builds(found) == {"sm_90a": BUILDS["sm_90a"]}
 
 
 @pytest.mark.parametrize("patch", [(ENTRY_KIND, "H", 64), (ENTRY_KEY, "Q", 1)])
