@@ -21,7 +21,7 @@ if(GTIME_WERROR)
   add_compile_options(-Werror)
 endif()
 
-# For the targets that follow in this folder and below. Files share their templates, which halves
+# For the targets that follow in this folder and below. Files share their templates, which shortens
 # the build. The shim and the benchmark are left as they are, since inlining moves their figures.
 macro(gtime_compile_files_together)
   if(GTIME_UNITY)

@@ -11,7 +11,7 @@
 namespace gtime::binary {
 namespace {
 
-// The vendors' libraries take up to about 20 bytes of work for each of their own.
+// Enough for the vendors' libraries, which hold their code compressed.
 constexpr uint64_t kWorkPerByte = 100;
 constexpr uint64_t kFreeWorkBytes = uint64_t{2} << 30;
 

@@ -26,9 +26,8 @@ constexpr std::array kSubcommands = {
 
 std::string usage() {
   std::string text =
-      "Reads the runs that gtime-run records, and checks programs and the machine.\n\nUsage: gtime "
-      "COMMAND "
-      "[OPTIONS]\n\nCommands:\n";
+      "Reads the runs that gtime-run records, and checks programs and the machine.\n\n"
+      "Usage: gtime COMMAND [OPTIONS]\n\nCommands:\n";
   for (const Subcommand& command : kSubcommands) {
     if (!command.summary.empty())
       text += fmt::format("  {:<10}{}\n", command.name, command.summary);
