@@ -1,0 +1,48 @@
+#pragma once
+
+// The host's stacks at launches, as a run holds them. Ids are per process and start at 1.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gtime {
+
+// The program, or a library that it had loaded.
+struct Module {
+  uint32_t id = 0;
+  std::string path;
+  std::string build_id;  // in hexadecimal; empty if it has none
+  // These tell a file without a build id from a later one.
+  uint64_t size_bytes = 0;
+  int64_t modified_unix_ns = 0;
+};
+
+struct NativeFrame {
+  uint32_t module = 0;   // 0 for generated code
+  uint64_t address = 0;  // the return address, as the module's file numbers it
+  bool operator==(const NativeFrame&) const = default;
+};
+
+struct PythonFrame {
+  uint32_t id = 0;
+  std::string file;
+  std::string function;
+  uint32_t line = 0;  // 0 if unknown
+};
+
+enum class PythonState : uint8_t {
+  absent,      // the process has no CPython
+  read,        // a thread that runs no Python code then has no frames
+  unreadable,  // a version whose frames gtime does not know
+};
+
+// Both lists start with the innermost frame. Those of gtime itself are left out.
+struct CallStack {
+  uint32_t id = 0;
+  std::vector<NativeFrame> native;
+  std::vector<uint32_t> python;
+  PythonState python_state = PythonState::absent;
+};
+
+}  // namespace gtime
