@@ -31,8 +31,11 @@ gtime_static_library(lz4 lz4.h)
 gtime_static_library(z zlib.h)
 gtime_static_library(zstd zstd.h)
 gtime_static_library(elf gelf.h deps::z deps::zstd)
+# Its libdwfl part is not used, and would need liblzma and libbz2 as well.
+gtime_static_library(dw elfutils/libdw.h deps::elf Threads::Threads)
 
-# Only the driver's headers are used. scripts/build names the folder; the hints serve plain CMake.
+# Only the driver's and NVTX's headers are used. scripts/build names the folder; the hints serve
+# plain CMake.
 # The simulated driver implements CUDA 13.0; what is built runs on older drivers all the same.
 if(GTIME_CUDA)
   find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH REQUIRED
@@ -45,6 +48,9 @@ if(GTIME_CUDA)
     set(too_old ${GTIME_CUDA_INCLUDE_DIR}/cuda.h)
     unset(GTIME_CUDA_INCLUDE_DIR CACHE)
     message(FATAL_ERROR "${too_old} is older than CUDA 13.0; scripts/setup fetches a newer one")
+  endif()
+  if(NOT EXISTS ${GTIME_CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
+    message(FATAL_ERROR "${GTIME_CUDA_INCLUDE_DIR} lacks nvtx3/; scripts/setup fetches it")
   endif()
   add_library(deps::cuda_headers INTERFACE IMPORTED)
   target_include_directories(deps::cuda_headers INTERFACE ${GTIME_CUDA_INCLUDE_DIR})

@@ -8,12 +8,20 @@ gtime_folder(loader OBJECT
 # the loader would call instrumented copies of the standard library's templates.
 target_compile_options(gtime_loader PRIVATE -fno-sanitize=all -O2)
 
+gtime_folder(context OBJECT
+  SOURCES image.cpp known_paths.cpp module_map.cpp native_stack.cpp open_ranges.cpp
+          python_layout.cpp python_stack.cpp python_text.cpp stack_book.cpp thread_stacks.cpp
+          timer_ranges.cpp
+  USES gtime_record Threads::Threads)
+
 gtime_folder(core OBJECT
-  SOURCES accountant.cpp audit.cpp budget.cpp catalog.cpp context.cpp corrector.cpp crowding.cpp
-          device_clock.cpp drainer.cpp event_pool.cpp launch_path.cpp ledger.cpp manners.cpp outbox.cpp
-          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp replay_reader.cpp sample_keeper.cpp
-          sampler.cpp session.cpp site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp worker.cpp
-  USES gtime_config gtime_record gtime_stats Threads::Threads)
+  SOURCES accountant.cpp activity_meter.cpp audit.cpp budget.cpp captures.cpp catalog.cpp context.cpp
+          corrector.cpp crowding.cpp device_clock.cpp drainer.cpp event_pool.cpp launch_path.cpp
+          ledger.cpp manners.cpp origin.cpp outbox.cpp overhead_meter.cpp pair_reader.cpp publisher.cpp
+          queue_watch.cpp range_tree.cpp replay_reader.cpp sample_keeper.cpp sampler.cpp session.cpp
+          site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp transfer.cpp window.cpp
+          worker.cpp
+  USES gtime_config gtime_context gtime_record gtime_stats Threads::Threads)
 
 gtime_folder(graph OBJECT
   SOURCES copy.cpp gate.cpp idle.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp
@@ -22,7 +30,8 @@ gtime_folder(graph OBJECT
 
 if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
-    SOURCES driver.cpp graph_copier.cpp graph_reader.cpp handle_names.cpp hooks.cpp unknown_calls.cpp
+    SOURCES driver.cpp graph_copier.cpp graph_reader.cpp handle_names.cpp hooks.cpp nvtx.cpp
+            nvtx_names.cpp transfer_hooks.cpp unknown_calls.cpp
     USES gtime_core gtime_graph gtime_loader deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
@@ -30,7 +39,8 @@ endif()
 
 if(GTIME_HIP)
   gtime_folder(hip OBJECT
-    SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp runtime.cpp stream_book.cpp
+    SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp roctx.cpp runtime.cpp
+            stream_book.cpp transfer_hooks.cpp
     USES gtime_core gtime_graph gtime_hip_abi gtime_loader)
 endif()
 
@@ -43,7 +53,7 @@ gtime_folder(process OBJECT
 function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
-  target_link_libraries(${target} PRIVATE gtime_core gtime_graph gtime_loader gtime_process)
+  target_link_libraries(${target} PRIVATE gtime_context gtime_core gtime_graph gtime_loader gtime_process)
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})
       string(TOLOWER gtime_${vendor} objects)

@@ -8,10 +8,10 @@ namespace gtime {
 
 constinit HookList* const kHookLists[] = {
 #if GTIME_CUDA
-    &cuda::hook_list,
+    &cuda::hook_list, &cuda::nvtx_hook_list,
 #endif
 #if GTIME_HIP
-    &hip::hook_list,
+    &hip::hook_list, &hip::roctx_hook_list,
 #endif
     nullptr};
 

@@ -1,9 +1,9 @@
 gtime_folder(stats STATIC
-  SOURCES allocation.cpp bracket.cpp calibrator.cpp distribution.cpp estimate.cpp histogram.cpp
-          time_series.cpp)
+  SOURCES allocation.cpp bracket.cpp busy_time.cpp calibrator.cpp distribution.cpp estimate.cpp
+          histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC
-  SOURCES demangle.cpp shorten.cpp signature.cpp
+  SOURCES demangle.cpp plain_name.cpp shorten.cpp signature.cpp
   USES deps::fmt deps::iberty)
 
 gtime_folder(config STATIC
@@ -20,16 +20,20 @@ target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}
 gtime_compile_files_together()
 
 gtime_folder(binary STATIC
-  SOURCES code_object.cpp containers.cpp cubin.cpp elf_file.cpp fatbin.cpp gpu_code.cpp input.cpp
-          inventory.cpp offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp
-  USES gtime_names deps::elf deps::lz4 deps::msgpack deps::z deps::zstd)
+  SOURCES code_object.cpp containers.cpp cubin.cpp debug_files.cpp debug_info.cpp elf_file.cpp
+          fatbin.cpp function_symbols.cpp gpu_code.cpp host_file.cpp input.cpp inventory.cpp
+          machine_code.cpp offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp symbolizer.cpp
+  USES gtime_names deps::dw deps::elf deps::lz4 deps::msgpack deps::z deps::zstd)
 
 gtime_folder(analysis STATIC
-  SOURCES corrections.cpp graph_shares.cpp parts.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
-  USES gtime_config gtime_names gtime_record)
+  SOURCES branches.cpp call_sites.cpp code_owners.cpp corrections.cpp device_use.cpp
+          graph_shares.cpp grouping.cpp line.cpp module_cache.cpp native_site.cpp parts.cpp run.cpp
+          summary.cpp time_total.cpp warnings.cpp
+  USES gtime_binary gtime_config gtime_names gtime_record)
 
 gtime_folder(report STATIC
-  SOURCES footer.cpp json.cpp table.cpp terminal.cpp units.cpp
+  SOURCES busy_text.cpp columns.cpp footer.cpp grid.cpp json.cpp outline.cpp table.cpp terminal.cpp
+          units.cpp
   USES gtime_analysis deps::json)
 
 add_library(gtime_hip_abi INTERFACE)

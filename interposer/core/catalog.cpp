@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/manners.hpp"
+#include "core/range_tree.hpp"
 
 namespace gtime {
 namespace {
@@ -39,14 +40,14 @@ bool Catalog::admits(const std::string& mangled) const {
   return admitted;
 }
 
-KernelState& Catalog::intern(WorkKind kind, std::string name, bool admitted) {
-  const uint32_t id = next_id(kernels_);
-  const auto [entry, is_new] = kernels_.try_emplace(name);
+KernelState& Catalog::intern(Kernel kernel, bool admitted) {
+  kernel.id = next_id(kernels_);
+  const auto [entry, is_new] = kernels_.try_emplace(kernel.mangled);
   if (is_new) {
-    entry->second.id = id;
+    entry->second.id = kernel.id;
     entry->second.admitted = admitted;
-    name_bytes_ += name.size();
-    new_.kernels.push_back({id, kind, std::move(name)});
+    name_bytes_ += kernel.mangled.size();
+    new_.kernels.push_back(std::move(kernel));
   }
   return entry->second;
 }
@@ -63,7 +64,26 @@ KernelState& Catalog::kernel(std::string mangled) {
     warn_of_limit("kernel names", "the rest are shown as [other kernels]");
     mangled = admitted ? "[other kernels]" : "[other excluded kernels]";
   }
-  return intern(WorkKind::kernel, std::move(mangled), admitted);
+  return intern({.mangled = std::move(mangled)}, admitted);
+}
+
+KernelState& Catalog::transfer(Kernel described) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = kernels_.find(described.mangled); known != kernels_.end()) {
+    return known->second;
+  }
+  lock.unlock();
+  const bool admitted = admits(described.mangled);
+  lock.lock();
+  return intern(std::move(described), admitted);
+}
+
+void Catalog::add_resources(const KernelResources& resources) {
+  const std::lock_guard lock(mutex_);
+  if (resources_.size() < limits_.rows &&
+      resources_.emplace(resources.kernel, resources.device, resources.resources).second) {
+    new_.resources.push_back(resources);
+  }
 }
 
 KernelState& Catalog::graph(WorkHandle handle, uint64_t context_serial) {
@@ -73,7 +93,8 @@ KernelState& Catalog::graph(WorkHandle handle, uint64_t context_serial) {
     const bool fits = ++graphs_seen_ <= limits_.graphs && rows_in_graphs_ < limits_.rows_in_graphs;
     if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
     const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
-    graph = {&intern(WorkKind::graph_with_kernels, name, admits(name)), context_serial};
+    graph = {&intern({.kind = WorkKind::graph_with_kernels, .mangled = name}, admits(name)),
+             context_serial};
     if (!fits && !graph.state->is_folded) graph.state->is_folded = true;
   }
   return *graph.state;
@@ -103,11 +124,20 @@ uint32_t Catalog::stream(uint64_t lane, Stream stream) {
 }
 
 Row Catalog::row(Row row) {
-  const auto key = [&] { return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph); };
+  const auto key = [&] {
+    return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph, row.range, row.stack);
+  };
+  const auto has_origin = [&] { return row.range > kOtherRanges || row.stack != 0; };
   const std::lock_guard lock(mutex_);
-  const bool is_full = row.graph != 0 ? rows_in_graphs_ >= limits_.rows_in_graphs
-                                      : rows_.size() - rows_in_graphs_ >= limits_.rows;
-  if (is_full && !rows_.contains(key())) {
+  if (has_origin() && rows_with_origin_ >= limits_.rows_with_origin && !rows_.contains(key())) {
+    warn_of_limit("combinations of kernel, range and call site",
+                  "the rest count for their kernel, but --by range and --by site show them as one");
+    row.range = std::min(row.range, kOtherRanges);
+    row.stack = 0;
+  }
+  size_t& alike = row.graph != 0 ? rows_in_graphs_ : plain_rows_;
+  const bool is_full = alike >= (row.graph != 0 ? limits_.rows_in_graphs : limits_.rows);
+  if (is_full && !has_origin() && !rows_.contains(key())) {
     warn_of_limit(
         "combinations of kernel, shape and stream",
         "the rest count for their kernel, but --by shape and --by stream show them as one");
@@ -116,8 +146,9 @@ Row Catalog::row(Row row) {
   }
   const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
   row.id = entry->second;
-  if (is_new) new_.rows.push_back(row);
-  if (is_new && row.graph != 0) ++rows_in_graphs_;
+  if (!is_new) return row;
+  new_.rows.push_back(row);
+  has_origin() ? ++rows_with_origin_ : ++alike;
   return row;
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -32,6 +33,7 @@ class Catalog {
     size_t streams = 16384;
     size_t rows = 16384;
     size_t rows_in_graphs = 16384;
+    size_t rows_with_origin = 16384;  // a range or a stack; these count for neither of the above
   };
 
   Catalog(const NameFilter& filter, Ledger& ledger, Limits limits)
@@ -39,14 +41,18 @@ class Catalog {
 
   uint32_t device(Device device);
   KernelState& kernel(std::string mangled);
+  KernelState& transfer(Kernel described);
+  void add_resources(const KernelResources& resources);
   // Graphs have no names, so they are numbered in the order of their first launches.
   KernelState& graph(WorkHandle handle, uint64_t context_serial);
   void forget_graph(WorkHandle handle);
   void forget_graphs_of(uint64_t context_serial);
   // 0 past the limit. `lane` tells the stream from all others.
   uint32_t stream(uint64_t lane, Stream stream);
-  // Past the limit, the kernel's row without a shape or stream.
+  // Past the limits, the kernel's row without its origin, and then without a shape or stream.
   Row row(Row row);
+  // Whether half of the rows with an origin are taken.
+  bool is_crowded() const { return rows_with_origin_ >= limits_.rows_with_origin / 2; }
   // For a row that row() returned. A kernel's first stratum starts at one in one, and its others at
   // `later_one_in`.
   Stratum& stratum(const Row& row, uint32_t later_one_in);
@@ -58,11 +64,11 @@ class Catalog {
     KernelState* state = nullptr;
     uint64_t context_serial = 0;
   };
-  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t>;
+  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t>;
   using StratumKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape>;
 
   bool admits(const std::string& mangled) const;
-  KernelState& intern(WorkKind kind, std::string name, bool admitted);
+  KernelState& intern(Kernel kernel, bool admitted);
   void warn_of_limit(std::string_view things, std::string_view consequence);
 
   const NameFilter& filter_;
@@ -78,7 +84,10 @@ class Catalog {
   size_t graphs_seen_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
   std::map<RowKey, uint32_t> rows_;
+  size_t plain_rows_ = 0;
   size_t rows_in_graphs_ = 0;
+  std::atomic<size_t> rows_with_origin_ = 0;
+  std::set<std::tuple<uint32_t, uint32_t, Resources>> resources_;
   std::map<StratumKey, Stratum> strata_;
 };
 

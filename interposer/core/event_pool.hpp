@@ -30,7 +30,7 @@ struct alignas(64) EventPair {
   uint32_t stream = 0;
   int32_t thread = 0;
   uint32_t weight = 1;
-  WorkKind kind = WorkKind::kernel;
+  Submission submission = Submission::at_end_of_call;
   bool probes = false;        // whether the third event was recorded
   bool is_rehearsed = false;  // its stop event was recorded once before its start event
   bool call_loads = false;    // the launch call may have loaded the kernel's code

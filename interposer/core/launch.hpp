@@ -14,6 +14,8 @@ struct Launch {
   Shape shape;
   bool on_default_stream = false;  // whose handle means another stream in each context
   bool is_programmatic = false;    // it may start before the kernel ahead of it has ended
+  bool may_wait = false;           // its call, until the work has been done
+  uint64_t bytes = 0;              // of a copy or a memset
   std::optional<Reason> untimeable;
 };
 

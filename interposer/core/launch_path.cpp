@@ -80,8 +80,7 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const Recollectio
     if (Session* session = Session::current()) session->give_up(error.what());
   }
   if (counted) {
-    ticket_ =
-        site_->turn->enter(untimed_ ? StreamTurn::Need::no_bracket : StreamTurn::Need::stream);
+    ticket_ = site_->turn->enter(need_of(launch_, !untimed_));
     if (!untimed_ && ticket_.place == StreamTurn::Place::intruder) untimed_ = Reason::shared_stream;
     if (!untimed_) start_bracket();
   } else {
@@ -137,7 +136,7 @@ void LaunchScope::start_bracket() {
   pair->row = site_->row;
   pair->stream = site_->stream;
   pair->thread = cache_->thread_id;
-  pair->kind = launch_.kind;
+  pair->submission = site_->submission;
   pair->call_loads = site_->call_loads;
   pair->weight = choice_.weight;
   pair->stratum = site_->stratum;
@@ -176,13 +175,40 @@ void LaunchScope::finish(bool launched) noexcept {
   if (site_ != nullptr) {
     const bool stream_was_ours = site_->turn->leave(ticket_);
     launched ? count(stream_was_ours) : undo();
+    if (launched && site_->lacks_resources) [[unlikely]]
+      note_resources();
+  } else if (launched && launch_.kind == WorkKind::kernel && startup().settings.stacks) {
+    note_capture();
   }
   inside_hook = false;
+}
+
+void LaunchScope::note_resources() noexcept {
+  try {
+    cache_->note_resources(vendor_, launch_.work, *site_);
+  } catch (const std::exception& error) {
+    cache_->session.give_up(error.what());
+  }
+}
+
+void LaunchScope::note_capture() noexcept {
+  const Unobtrusive unobtrusive;
+  try {
+    NodeHandle node = vendor_.captured_node(launch_.stream);
+    SiteCache* cache = node != nullptr ? this_threads_cache() : nullptr;
+    if (cache == nullptr) return;
+    cache->session.captures.add(node, launch_.shape, cache->origins.current_stack());
+  } catch (const std::exception& error) {
+    if (Session* session = Session::current()) session->give_up(error.what());
+  }
 }
 
 void LaunchScope::count(bool stream_was_ours) {
   cache_->outbox.count_launch();
   if (launch_.is_programmatic) site_->counter->count_programmatic();
+  if (launch_.bytes > 0 && !(untimed_ && describe(*untimed_).fate == Fate::excluded)) {
+    site_->counter->count_bytes(launch_.bytes);
+  }
   if (untimed_ || !stream_was_ours) {
     site_->counter->count_untimed(untimed_.value_or(Reason::shared_stream));
     refund();

@@ -16,6 +16,11 @@ inline constinit thread_local SiteCache* thread_cache = nullptr;
 // `thread_cache`.
 Site* look_up_site(Vendor& vendor, const Launch& launch);
 
+inline StreamTurn::Need need_of(const Launch& launch, bool is_timed) {
+  if (launch.may_wait) return StreamTurn::Need::nothing;
+  return is_timed ? StreamTurn::Need::stream : StreamTurn::Need::no_bracket;
+}
+
 // What a launch's thread knew of it already.
 struct Recollection {
   Site* site = nullptr;
@@ -40,6 +45,8 @@ class LaunchScope {
   void start_bracket();
   void stop_bracket();
   void count(bool stream_was_ours);
+  void note_resources() noexcept;
+  void note_capture() noexcept;
   void refund();
   // For what turned out to be no launch.
   void undo();
@@ -79,12 +86,13 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
     if (is_sampled ? known.drawn_one_in == 0 : is_plain && site->excluded) [[likely]] {
       inside_hook = true;
       // Or it could land in another thread's bracket.
-      const StreamTurn::Ticket ticket = site->turn->enter(StreamTurn::Need::no_bracket);
+      const StreamTurn::Ticket ticket = site->turn->enter(need_of(launch, false));
       const Result result = call();
       site->turn->leave(ticket);
       if (result == success) {
         cache->outbox.count_launch();
         if (launch.is_programmatic) site->counter->count_programmatic();
+        if (launch.bytes > 0 && is_sampled) site->counter->count_bytes(launch.bytes);
         site->counter->count_untimed(site->excluded.value_or(Reason::sampled_out));
       }
       inside_hook = false;

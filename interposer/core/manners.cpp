@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cerrno>
-#include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <exception>
@@ -33,15 +32,12 @@ struct IsolatedWork {
 
 void* run_isolated(void* argument) {
   auto& isolated = *static_cast<IsolatedWork*>(argument);
-  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-  locale_t previous = uselocale(plain);
+  const PlainLocale plain;
   try {
     isolated.work();
   } catch (...) {
     isolated.failure = std::current_exception();
   }
-  uselocale(previous);
-  freelocale(plain);
   return nullptr;
 }
 

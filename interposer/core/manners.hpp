@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include <clocale>
 #include <functional>
 #include <string_view>
 
@@ -20,6 +21,22 @@ class Unobtrusive {
  private:
   int errno_;
   int cancel_state_ = 0;
+};
+
+// Gives the thread the C locale, in which patterns were compiled, for a while.
+class PlainLocale {
+ public:
+  PlainLocale() : plain_(newlocale(LC_ALL_MASK, "C", nullptr)), previous_(uselocale(plain_)) {}
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale() {
+    uselocale(previous_);
+    freelocale(plain_);
+  }
+
+ private:
+  locale_t plain_;
+  locale_t previous_;
 };
 
 // False once the program has put another file there, which may be one that holds its data. The

@@ -53,8 +53,8 @@ void Outbox::sweep(TotalsByRow& totals, uint64_t now_s) {
       if (more == 0) continue;
       RowTotals& row = totals[counter->row_];
       counter->swept_[i] += more;
-      if (i == LaunchCounter::kProgrammatic) {
-        row.programmatic += more;
+      if (i > LaunchCounter::kBracketed) {
+        (i == LaunchCounter::kBytes ? row.bytes : row.programmatic) += more;
         continue;
       }
       row.activity.add({.start_s = now_s, .launches = more});

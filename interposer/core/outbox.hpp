@@ -14,8 +14,8 @@
 namespace gtime {
 
 // For a count that only one thread writes, and so needs no bus lock.
-inline void increment(std::atomic<uint64_t>& count) {
-  count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+inline void increment(std::atomic<uint64_t>& count, uint64_t by = 1) {
+  count.store(count.load(std::memory_order_relaxed) + by, std::memory_order_relaxed);
 }
 
 // One thread's launches in one row.
@@ -24,15 +24,17 @@ class LaunchCounter {
   void count_untimed(Reason reason) { increment(counts_[static_cast<size_t>(reason)]); }
   void count_bracketed() { increment(counts_[kBracketed]); }
   void count_programmatic() { increment(counts_[kProgrammatic]); }
+  void count_bytes(uint64_t bytes) { increment(counts_[kBytes], bytes); }
 
  private:
   friend class Outbox;
 
   static constexpr size_t kBracketed = kReasonCount;
   static constexpr size_t kProgrammatic = kReasonCount + 1;
+  static constexpr size_t kBytes = kReasonCount + 2;
 
-  std::array<std::atomic<uint64_t>, kProgrammatic + 1> counts_{};
-  std::array<uint64_t, kProgrammatic + 1> swept_{};
+  std::array<std::atomic<uint64_t>, kBytes + 1> counts_{};
+  std::array<uint64_t, kBytes + 1> swept_{};
   uint64_t surveyed_ = 0;
   Stratum* stratum_ = nullptr;
   uint32_t stream_ = 0;

@@ -88,11 +88,8 @@ void PairReader::note_busy(Lane& lane, const EventPair& pair, int64_t until_ns) 
 }
 
 Observation PairReader::observe(const EventPair& pair, int64_t start_device_ns, int64_t raw_ns) {
-  const Submission submission = pair.kind == WorkKind::graph ? Submission::during_call
-                                : info_.launches_block       ? Submission::blocking
-                                                             : Submission::at_end_of_call;
   return {.host = pair.stamps,
-          .submission = submission,
+          .submission = pair.submission,
           .is_rehearsed = pair.is_rehearsed,
           .start_device_ns = start_device_ns,
           .raw_ns = raw_ns,

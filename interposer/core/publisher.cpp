@@ -7,6 +7,7 @@
 
 #include "config/job.hpp"
 #include "core/manners.hpp"
+#include "core/window.hpp"
 #include "record/host.hpp"
 #include "record/run_folder.hpp"
 
@@ -22,8 +23,8 @@ constexpr int kShimThreads = 2;
 
 }  // namespace
 
-Publisher::Publisher(const Startup& startup, Outboxes& outboxes, Catalog& catalog, Ledger& ledger)
-    : startup_(startup), outboxes_(outboxes), catalog_(catalog), ledger_(ledger) {
+Publisher::Publisher(const Startup& startup, Outboxes& outboxes, Ledger& ledger)
+    : startup_(startup), outboxes_(outboxes), ledger_(ledger) {
   facts_.run_id = startup.settings.run_id;
   facts_.job = job_id(environ);
   facts_.rank = job_rank(environ);
@@ -112,11 +113,14 @@ void Publisher::publish(bool heartbeat_due) {
   }
   TotalsWriter::Update update;
   update.totals = std::move(page.totals);
-  update.definitions = catalog_.take_new_definitions();
+  update.definitions = callbacks_.take_new_definitions();
 
   const Definitions& added = update.definitions;
-  const bool has_news = !update.totals.empty() || !added.rows.empty() || !added.kernels.empty() ||
-                        !added.streams.empty() || !added.devices.empty();
+  activity_.add(added.rows, page.timeline);
+  if (const int64_t least_ns = startup_.settings.min_kernel_ns; least_ns > 0) {
+    std::erase_if(page.timeline, [&](const auto& entry) { return entry.duration_ns < least_ns; });
+  }
+  const bool has_news = !update.totals.empty() || !added.empty();
   if (!std::exchange(announced_, true)) update.facts = facts_;
   if (!update.facts && !has_news && !heartbeat_due && finished == status_.finished) return;
   // A library that matters is one that brought a new kernel.
@@ -144,7 +148,9 @@ void Publisher::publish(bool heartbeat_due) {
       .timeline_dropped = status_.timeline_dropped + page.timeline_dropped + unwritten.size(),
       .warnings = ledger_.warnings(),
       .calibrations = std::move(page.calibrations),
-      .overhead = page.overhead};
+      .overhead = page.overhead,
+      .activities = activity_.activities(),
+      .profiler_starts = Window::profiler_starts()};
   update.status = status_;
   attempt([&] { totals_->write(std::move(update)); });
 }

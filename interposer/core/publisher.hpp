@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/catalog.hpp"
+#include "core/activity_meter.hpp"
 #include "core/ledger.hpp"
 #include "core/outbox.hpp"
 #include "core/startup.hpp"
@@ -22,11 +22,12 @@ class Publisher {
   static constexpr std::chrono::milliseconds kFlushInterval{100};
 
   struct Callbacks {
+    std::function<Definitions()> take_new_definitions;
     std::function<void()> on_no_folder;  // nothing can be recorded
     std::function<void()> on_abandoned;  // only the shim's threads are left in the process
   };
 
-  Publisher(const Startup& startup, Outboxes& outboxes, Catalog& catalog, Ledger& ledger);
+  Publisher(const Startup& startup, Outboxes& outboxes, Ledger& ledger);
 
   // Waits briefly for the first write, so that the run knows of a process that dies at once.
   void start(Callbacks callbacks);
@@ -41,12 +42,12 @@ class Publisher {
 
   const Startup& startup_;
   Outboxes& outboxes_;
-  Catalog& catalog_;
   Ledger& ledger_;
   Callbacks callbacks_;
   Worker worker_;
   std::atomic<bool> finished_ = false;
 
+  ActivityMeter activity_;
   ProcessFacts facts_;
   ProcessStatus status_;
   std::optional<TotalsWriter> totals_;

@@ -24,11 +24,13 @@ Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock
 
 Session::Session(const Startup& startup)
     : settings(startup.settings),
+      run_started_unix_ns(startup.run_started_unix_ns),
       catalog(settings.names, ledger, {}),
+      ranges(settings.ranges, ledger, {}),
       sampler(settings.sample_one_in, settings.max_overhead.has_value()),
       drainer(outboxes, contexts, ledger,
               Accountant(outboxes, sampler, settings, unix_now_ns() - startup.unix_ns)),
-      publisher_(startup, outboxes, catalog, ledger),
+      publisher_(startup, outboxes, ledger),
       pid_(getpid()) {}
 
 Session* Session::open() {
@@ -59,7 +61,22 @@ void Session::start() {
     drainer.settle_and_park(after(kPendingWorkWait));
     turn_off();
   };
-  publisher_.start({[this] { turn_off(); }, on_abandoned});
+  publisher_.start(
+      {[this] { return take_new_definitions(); }, [this] { turn_off(); }, on_abandoned});
+}
+
+Definitions Session::take_new_definitions() {
+  // The rows first, so that all that they refer to is among the rest.
+  Definitions definitions = catalog.take_new_definitions();
+  definitions.ranges = ranges.take_new_ranges();
+  StackBook::News news = stacks.take_news();
+  definitions.modules = std::move(news.modules);
+  definitions.python_frames = std::move(news.python_frames);
+  definitions.stacks = std::move(news.stacks);
+  if (stacks.is_full()) {
+    ledger.warn("a process has more stacks than gtime keeps; the rest have no call site");
+  }
+  return definitions;
 }
 
 void Session::finish_before_exit_of(const Vendor& vendor) {

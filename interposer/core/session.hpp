@@ -7,6 +7,8 @@
 #include <mutex>
 #include <set>
 
+#include "context/stack_book.hpp"
+#include "core/captures.hpp"
 #include "core/catalog.hpp"
 #include "core/context.hpp"
 #include "core/drainer.hpp"
@@ -14,6 +16,7 @@
 #include "core/ledger.hpp"
 #include "core/outbox.hpp"
 #include "core/publisher.hpp"
+#include "core/range_tree.hpp"
 #include "core/sampler.hpp"
 #include "core/startup.hpp"
 #include "core/stream_turn.hpp"
@@ -62,10 +65,14 @@ class Session {
   StreamTurn& turn(uint64_t stream) { return turns_[stream % turns_.size()]; }
 
   const Settings& settings;
+  const int64_t run_started_unix_ns;
   Ledger ledger;
   Outboxes outboxes;
   Contexts contexts;
   Catalog catalog;
+  RangeTree ranges;
+  StackBook stacks;
+  Captures captures;
   Sampler sampler;
   Drainer drainer;
   // Held while a device's shared context may end, and to begin using one. Before the drainer's.
@@ -75,6 +82,7 @@ class Session {
   explicit Session(const Startup& startup);
   void start();
   void turn_off();
+  Definitions take_new_definitions();
   static void finish_at_exit();
 
   static constinit inline std::atomic<Session*> current_ = nullptr;

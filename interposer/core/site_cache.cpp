@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/manners.hpp"
+#include "core/transfer.hpp"
 #include "record/host.hpp"
 
 namespace gtime {
@@ -17,13 +18,21 @@ uint64_t lane_of(const Context& context, const StreamInfo& stream, int32_t threa
   return (context.serial * 4 + static_cast<uint64_t>(stream.kind)) * 0x9E3779B97F4A7C15 + id;
 }
 
-std::optional<Reason> exclusion(const KernelState& kernel, const Device& device,
+std::optional<Reason> exclusion(const KernelState& kernel, const Device& device, Origin origin,
                                 const Settings& settings) {
   if (!kernel.admitted) return Reason::name_filter;
   if (!settings.devices.empty() && std::ranges::count(settings.devices, device.ordinal) == 0) {
     return Reason::device_filter;
   }
-  return std::nullopt;
+  return origin.exclusion();
+}
+
+Submission submission_of(const Launch& launch, const ContextInfo& context) {
+  if (launch.kind == WorkKind::kernel) {
+    return context.launches_block ? Submission::blocking : Submission::at_end_of_call;
+  }
+  const bool is_queued = is_transfer(launch.kind) && !launch.may_wait && !context.launches_block;
+  return is_queued ? Submission::at_end_of_call : Submission::during_call;
 }
 
 }  // namespace
@@ -32,7 +41,8 @@ SiteCache::SiteCache(Session& owner)
     : session(owner),
       outbox(owner.outboxes.acquire()),
       random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(this_thread_id())} << 40),
-      thread_id(this_thread_id()) {}
+      thread_id(this_thread_id()),
+      origins(owner) {}
 
 SiteCache::~SiteCache() {
   for (Lease& lease : leases_) lease.context->pool.give_back(lease.spare);
@@ -56,51 +66,73 @@ SiteCache::Entry* SiteCache::search(const Key& key) {
 
 Site* SiteCache::find(Vendor& vendor, const Launch& launch, const StreamKey& stream) {
   if (const uint64_t epoch = session.epoch(); epoch != epoch_) forget(epoch);
-  const Key key = key_of(vendor, launch);
+  const Origin origin = origins.current();
+  const Key key = key_of(vendor, launch, origin);
   // The stream's handle may have been given to a new one.
   Entry* known = search(key);
   if (known != nullptr && known->second.stream_key == stream) return &known->second;
   const Unobtrusive unobtrusive;
   const BesideCapture beside_capture(vendor);
   if (std::max(sites_.size(), streams_.size()) >= kMaxSites) forget(epoch_);
-  const std::optional<Site> site = describe(vendor, launch, stream);
+  const std::optional<Site> site = describe(vendor, launch, stream, origin);
   return site ? &(sites_[key] = *site) : nullptr;
 }
 
-std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch,
-                                        const StreamKey& key) {
+std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch, const StreamKey& key,
+                                        Origin origin) {
   const KnownStream* stream = find_stream(vendor, launch.stream, key);
   if (stream == nullptr) return std::nullopt;
   const Context& context = *stream->lease->context;
-  const bool is_new_kernel = !kernels_.contains(launch.work);
-  KernelState& kernel = find_kernel(vendor, launch, context);
+  KnownKernel& known = find_kernel(vendor, launch, context);
+  KernelState& kernel = *known.state;
+  const Device& device = context.info.device;
 
   Site site{.turn = stream->turn,
+            .submission = submission_of(launch, context.info),
+            .origin = origin,
             .lease = stream->lease,
             .stream_key = key,
             .lane = stream->lane,
             .kernel = &kernel,
             .stream = stream->id};
   static_cast<Tally&>(site) =
-      tally_of(kernel, context.info.device, {.stream = stream->id, .shape = launch.shape});
-  site.call_loads = !site.excluded && launch.kind == WorkKind::kernel &&
-                    load(vendor, launch.work, context, site.row) && is_new_kernel;
+      tally_of(kernel, device, {.stream = stream->id, .shape = launch.shape}, origin);
+  if (site.excluded || launch.kind != WorkKind::kernel) return site;
+  const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
+  site.call_loads = load(vendor, launch.work, context, site.row) && is_first;
+  site.lacks_resources = known.described_on_device != device.id;
   return site;
 }
 
-Tally SiteCache::tally_in_graph(const Site& graph, KernelState& kernel, const Shape& shape) {
-  return tally_of(kernel, graph.lease->context->info.device,
-                  {.stream = graph.stream, .shape = shape, .graph = graph.kernel->id});
+void SiteCache::note_resources(Vendor& vendor, WorkHandle kernel, Site& site) {
+  site.lacks_resources = false;
+  const Unobtrusive unobtrusive;
+  const Context& context = *site.lease->context;
+  const uint32_t device = context.info.device.id;
+  if (std::exchange(kernels_[kernel].described_on_device, device) == device) return;
+  const BesideCapture beside_capture(vendor);
+  if (const std::optional<Resources> taken = vendor.resources(kernel, context.handle)) {
+    session.catalog.add_resources({site.kernel->id, device, *taken});
+  }
 }
 
-Tally SiteCache::tally_of(KernelState& kernel, const Device& device, Row row) {
+Tally SiteCache::tally_in_graph(const Site& graph, KernelState& kernel, const Shape& shape,
+                                uint32_t stack) {
+  Origin origin = graph.origin;
+  if (stack != 0) origin.stack = stack & Origin::kIdMask;
+  return tally_of(kernel, graph.lease->context->info.device,
+                  {.stream = graph.stream, .shape = shape, .graph = graph.kernel->id}, origin);
+}
+
+Tally SiteCache::tally_of(KernelState& kernel, const Device& device, Row row, Origin origin) {
   const Settings& settings = session.settings;
-  const std::optional<Reason> excluded = exclusion(kernel, device, settings);
-  row = session.catalog.row({.kernel = kernel.id,
-                             .device = device.id,
-                             .stream = excluded ? 0 : row.stream,
-                             .shape = excluded ? Shape{} : row.shape,
-                             .graph = row.graph});
+  const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings);
+  row.range = origin.range;
+  row.stack = origin.stack;
+  if (excluded) row = {.graph = row.graph};
+  row.kernel = kernel.id;
+  row.device = device.id;
+  row = session.catalog.row(row);
   // A graph's kernels are sampled together, a replay at a time.
   Stratum* stratum = settings.samples() && !excluded && row.graph == 0
                          ? &session.catalog.stratum(row, settings.sample_one_in)
@@ -156,14 +188,18 @@ Lease& SiteCache::find_lease(Vendor& vendor, ContextHandle handle, StreamHandle 
   return held != leases_.end() ? *held : leases_.emplace_back(Lease{std::move(context)});
 }
 
-KernelState& SiteCache::find_kernel(Vendor& vendor, const Launch& launch, const Context& context) {
-  KernelState*& kernel = kernels_[launch.work];
-  if (kernel == nullptr) {
-    kernel = launch.kind == WorkKind::graph
-                 ? &session.catalog.graph(launch.work, context.serial)
-                 : &session.catalog.kernel(vendor.kernel_name(launch.work, launch.stream));
+SiteCache::KnownKernel& SiteCache::find_kernel(Vendor& vendor, const Launch& launch,
+                                               const Context& context) {
+  KnownKernel& known = kernels_[launch.work];
+  if (known.state != nullptr) return known;
+  if (launch.kind == WorkKind::graph) {
+    known.state = &session.catalog.graph(launch.work, context.serial);
+  } else if (is_transfer(launch.kind)) {
+    known.state = &session.catalog.transfer(describe_transfer(launch.work));
+  } else {
+    known.state = &session.catalog.kernel(vendor.kernel_name(launch.work, launch.stream));
   }
-  return *kernel;
+  return known;
 }
 
 }  // namespace gtime

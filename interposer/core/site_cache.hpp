@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "core/launch.hpp"
+#include "core/origin.hpp"
 #include "core/session.hpp"
 #include "core/tally.hpp"
 
@@ -19,11 +20,14 @@ struct Lease {
   EventPair* spare = nullptr;
 };
 
-// All that the launch path needs to know about a kernel with one shape on one stream.
+// All that the launch path needs to know about a kernel with one shape, stream and origin.
 struct Site : Tally {
   uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
   StreamTurn* turn = nullptr;
   bool call_loads = false;  // its next launch call may load the kernel's code
+  bool lacks_resources = false;
+  Submission submission = Submission::at_end_of_call;
+  Origin origin;
   Lease* lease = nullptr;
   StreamKey stream_key;
   uint64_t lane = 0;
@@ -44,7 +48,7 @@ class SiteCache {
   template <class ConcreteVendor>
   [[gnu::always_inline]] Site* recall(const ConcreteVendor& vendor, const Launch& launch,
                                       uint64_t generation) {
-    const Key key = key_of(vendor, launch);
+    const Key key = key_of(vendor, launch, origins.current());
     Entry*& entry = recent_[Hash()(key) >> (64 - kRecentBits)];
     if (entry == nullptr || entry->first != key) [[unlikely]] {
       Entry* known = search(Key(key));
@@ -55,14 +59,18 @@ class SiteCache {
   }
   // Null if the driver does not know the stream.
   Site* find(Vendor& vendor, const Launch& launch, const StreamKey& stream);
-  // For a kernel within the graph that `graph` launches. It stays valid while the outbox is held.
-  Tally tally_in_graph(const Site& graph, KernelState& kernel, const Shape& shape);
+  // For a kernel within the graph that `graph` launches, with the stack of its capture or 0. It
+  // stays valid while the outbox is held.
+  Tally tally_in_graph(const Site& graph, KernelState& kernel, const Shape& shape, uint32_t stack);
+  // Only after a launch that succeeded: HIP crashes if asked about another device's function.
+  void note_resources(Vendor& vendor, WorkHandle kernel, Site& site);
   bool uses_several_contexts() const { return leases_.size() > 1; }
 
   Session& session;
   Outbox& outbox;
   Random random;
   const int32_t thread_id;
+  OriginFinder origins;
 
  private:
   static constexpr int kRecentBits = 10;
@@ -73,7 +81,7 @@ class SiteCache {
     StreamHandle stream = nullptr;
     ContextHandle context = nullptr;  // for a default stream
     uint64_t x = 0, y = 0, z = 0;     // the block above the grid
-    uint64_t shared_bytes = 0;
+    uint64_t origin_and_shared_bytes = 0;
     bool operator==(const Key&) const = default;
   };
   struct Hash {
@@ -83,12 +91,17 @@ class SiteCache {
     size_t operator()(const Key& key) const noexcept {
       const auto bits = [](void* handle) { return reinterpret_cast<uintptr_t>(handle); };
       const uint64_t place = bits(key.work) + std::rotl(bits(key.stream) ^ bits(key.context), 23);
-      const uint64_t shape =
-          key.x + std::rotl(key.y, 11) + std::rotl(key.z, 22) + (key.shared_bytes << 37);
+      const uint64_t shape = key.x + std::rotl(key.y, 11) + std::rotl(key.z, 22) +
+                             std::rotl(key.origin_and_shared_bytes, 37);
       return (place + shape * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
     }
   };
   using Entry = std::pair<const Key, Site>;
+  struct KnownKernel {
+    KernelState* state = nullptr;
+    uint32_t loaded_on_device = 0;
+    uint32_t described_on_device = 0;
+  };
   struct KnownStream {
     Lease* lease = nullptr;
     StreamTurn* turn = nullptr;
@@ -97,7 +110,8 @@ class SiteCache {
   };
 
   template <class ConcreteVendor>
-  [[gnu::always_inline]] static Key key_of(const ConcreteVendor& vendor, const Launch& launch) {
+  [[gnu::always_inline]] static Key key_of(const ConcreteVendor& vendor, const Launch& launch,
+                                           Origin origin) {
     const Shape& shape = launch.shape;
     const auto word = [&](size_t i) { return uint64_t{shape.block[i]} << 32 | shape.grid[i]; };
     return {launch.work,
@@ -106,23 +120,24 @@ class SiteCache {
             word(0),
             word(1),
             word(2),
-            shape.shared_bytes};
+            uint64_t{origin.bits()} << 32 | shape.shared_bytes};
   }
   Entry* search(const Key& key);
   void forget(uint64_t epoch);
-  std::optional<Site> describe(Vendor& vendor, const Launch& launch, const StreamKey& key);
+  std::optional<Site> describe(Vendor& vendor, const Launch& launch, const StreamKey& key,
+                               Origin origin);
   // `row` gives the stream, the shape and the graph.
-  Tally tally_of(KernelState& kernel, const Device& device, Row row);
+  Tally tally_of(KernelState& kernel, const Device& device, Row row, Origin origin);
   // Returns whether the launch call may still have to load it.
   bool load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row);
   const KnownStream* find_stream(Vendor& vendor, StreamHandle handle, const StreamKey& key);
   Lease& find_lease(Vendor& vendor, ContextHandle handle, StreamHandle stream);
-  KernelState& find_kernel(Vendor& vendor, const Launch& launch, const Context& context);
+  KnownKernel& find_kernel(Vendor& vendor, const Launch& launch, const Context& context);
 
   uint64_t epoch_ = 0;
   std::unordered_map<Key, Site, Hash> sites_;
   std::unordered_map<StreamKey, KnownStream, Hash> streams_;
-  std::unordered_map<WorkHandle, KernelState*> kernels_;
+  std::unordered_map<WorkHandle, KnownKernel> kernels_;
   std::list<Lease> leases_;
   // In front of sites_, whose search takes a division and three cache misses.
   std::array<Entry*, size_t{1} << kRecentBits> recent_{};

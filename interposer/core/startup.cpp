@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 
 #include "config/job.hpp"
 #include "config/output_path.hpp"
@@ -39,6 +40,16 @@ void choose_run(Startup& startup, const char* const* environment) {
   if (pattern != settings.output) startup.bequest.emplace_back("GTIME_OUTPUT", std::move(pattern));
 }
 
+void find_run_start(Startup& startup, const char* const* environment) {
+  if (!startup.settings.counts_from_start()) return;
+  const std::string_view inherited = find_variable(environment, kStartedVariable).value_or("");
+  int64_t& started_ns = startup.run_started_unix_ns;
+  if (startup.run_starter == 0) std::from_chars(inherited.begin(), inherited.end(), started_ns);
+  if (started_ns > 0 && started_ns <= startup.unix_ns) return;
+  started_ns = startup.unix_ns;
+  startup.bequest.emplace_back(kStartedVariable, std::to_string(started_ns));
+}
+
 Startup read_startup() {
   const char* const* environment = environ;
   Startup startup;
@@ -48,6 +59,7 @@ Startup read_startup() {
     startup.settings =
         read_settings({}, environment, {Setting::Scope::measure, Setting::Scope::store});
     choose_run(startup, environment);
+    find_run_start(startup, environment);
     if (const auto queues = startup.settings.queues) {
       for (const char* variable : {kCudaQueuesVariable, kHipQueuesVariable}) {
         startup.bequest.emplace_back(variable, std::to_string(*queues));

@@ -16,7 +16,8 @@ struct Startup {
   Settings settings;    // with the run id filled in
   std::filesystem::path folder;
   int64_t unix_ns = 0;
-  pid_t run_starter = 0;  // this process, if it did not inherit a run
+  int64_t run_started_unix_ns = 0;  // known only if a window counts from it
+  pid_t run_starter = 0;            // this process, if it did not inherit a run
   // What child processes must inherit to join the run and not repeat its warnings, and what the
   // driver must find.
   std::vector<std::pair<std::string, std::string>> bequest;

@@ -33,9 +33,19 @@ bool StreamTurn::try_pass() {
   return false;
 }
 
+StreamTurn::Ticket StreamTurn::watch() {
+  const bool is_only_watcher = ++watchers_ == 1;
+  const uint64_t arrivals = ++arrivals_;
+  // Its work may land in a bracket that is open now.
+  if (shared_) intrusions_ += kOneEnded;
+  const bool is_alone = is_only_watcher && !first_is_inside_ && !taken_ && passers_ == 0;
+  return {is_alone ? arrivals : 0, Place::watcher};
+}
+
 StreamTurn::Ticket StreamTurn::enter_shared(Need need) {
   const bool given_up = given_up_.load(std::memory_order_relaxed);
   const Ticket ticket = await_place(need, !given_up);
+  if (watchers_ > 0) ++arrivals_;
   const bool gives_up = patience_ == Patience::once && ticket.place == Place::intruder;
   if (gives_up != given_up) given_up_.store(gives_up, std::memory_order_relaxed);
   return ticket;
@@ -53,6 +63,11 @@ StreamTurn::Ticket StreamTurn::await_place(Need need, bool waits) {
 }
 
 bool StreamTurn::leave_shared(Ticket ticket) {
+  if (ticket.place == Place::watcher) {
+    const bool alone = arrivals_ == ticket.intrusions;
+    --watchers_;
+    return alone;
+  }
   if (ticket.place == Place::passer) --passers_;
   if (ticket.place == Place::intruder) intrusions_ += kOneEnded - 1;
   if (ticket.place != Place::holder) return false;

@@ -12,13 +12,14 @@ class alignas(64) StreamTurn {
   enum class Need : uint8_t {
     stream,      // to itself, for a bracket
     no_bracket,  // launches that are not timed need not wait for one another
+    nothing,     // for a call that may wait for the GPU, and so must hold up no other thread
   };
-  enum class Place : uint8_t { only_thread, holder, passer, intruder };
+  enum class Place : uint8_t { only_thread, holder, passer, intruder, watcher };
   // How often a launch that is stuck in the driver is waited for. On its own stream, the driver
   // would hold the others up as well.
   enum class Patience : uint8_t { every_time, once };
   struct Ticket {
-    uint64_t intrusions = 0;
+    uint64_t intrusions = 0;  // for a watcher, the arrivals, or 0 if it was never alone
     Place place = Place::intruder;
   };
 
@@ -46,6 +47,7 @@ class alignas(64) StreamTurn {
   }
 
   Ticket enter(Need need) {
+    if (need == Need::nothing) return watch();
     // A locked instruction would wait for the previous launch to leave the processor: 90 ns.
     if (!shared_.load(std::memory_order_relaxed)) {
       first_is_inside_.store(true, std::memory_order_relaxed);
@@ -67,6 +69,7 @@ class alignas(64) StreamTurn {
  private:
   static constexpr uint64_t kOneEnded = uint64_t{1} << 32;
 
+  Ticket watch();
   Ticket enter_shared(Need need);
   Ticket await_place(Need need, bool waits);
   bool leave_shared(Ticket ticket);
@@ -81,6 +84,8 @@ class alignas(64) StreamTurn {
   std::atomic<uint32_t> passers_ = 0;
   std::atomic<int32_t> first_thread_ = 0;
   std::atomic<uint64_t> intrusions_ = 0;  // those under way, and above them those that have ended
+  std::atomic<uint32_t> watchers_ = 0;
+  std::atomic<uint64_t> arrivals_ = 0;  // counted only while there is a watcher
 };
 
 }  // namespace gtime

@@ -15,6 +15,7 @@ using ContextHandle = void*;
 using StreamHandle = void*;
 using EventHandle = void*;
 using WorkHandle = void*;  // a kernel or an executable graph
+using NodeHandle = void*;
 
 // Tells a stream from all others that the calling thread can use.
 struct StreamKey {
@@ -56,6 +57,9 @@ class Vendor {
   virtual std::optional<StreamKey> identify(StreamHandle stream) = 0;
   virtual bool record(EventHandle event, StreamHandle stream) = 0;
 
+  // Called after a launch that did not run now: the node that it became, or null.
+  virtual NodeHandle captured_node(StreamHandle stream) = 0;
+
   // Called the first time that a thread meets something, within a BesideCapture.
   virtual std::optional<StreamInfo> describe_stream(StreamHandle stream) = 0;
   virtual ContextInfo describe_context(ContextHandle context, StreamHandle stream) = 0;
@@ -63,6 +67,8 @@ class Vendor {
   virtual std::string kernel_name(WorkHandle kernel, StreamHandle stream) = 0;
   // False if only a launch can load it.
   virtual bool load_kernel(WorkHandle kernel, ContextHandle context) = 0;
+  // For a kernel that has been launched. No value if the runtime does not tell.
+  virtual std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) = 0;
   virtual size_t create_events(ContextHandle context, std::span<EventHandle> events) = 0;
 
   // Called by the drainer, within a BesideCapture.

@@ -177,16 +177,73 @@ std::string Driver::kernel_name(WorkHandle kernel, StreamHandle /*stream*/) {
   return named && name != nullptr ? name : "";
 }
 
-bool Driver::load_kernel(WorkHandle kernel, ContextHandle context) {
-  if (api_.cuFuncLoad == nullptr || api_.cuFuncGetName == nullptr) return false;
-  const CurrentContext current(*this, context);
+CUfunction Driver::function_of(WorkHandle kernel) const {
   auto* function = static_cast<CUfunction>(kernel);
   const char* name = nullptr;
-  const bool is_function = api_.cuFuncGetName(&name, function) == CUDA_SUCCESS;
-  return current &&
-         (is_function ||
-          api_.cuKernelGetFunction(&function, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS) &&
-         api_.cuFuncLoad(function) == CUDA_SUCCESS;
+  if (api_.cuFuncGetName != nullptr && api_.cuFuncGetName(&name, function) == CUDA_SUCCESS) {
+    return function;
+  }
+  // Before CUDA 12 there is no other kind of handle, and until 12.3 no safe way to tell them apart.
+  if (api_.cuKernelGetFunction == nullptr) return function;
+  const bool found =
+      api_.cuFuncGetName != nullptr &&
+      api_.cuKernelGetFunction(&function, static_cast<CUkernel>(kernel)) == CUDA_SUCCESS;
+  return found ? function : nullptr;
+}
+
+bool Driver::load_kernel(WorkHandle kernel, ContextHandle context) {
+  if (api_.cuFuncLoad == nullptr) return false;
+  const CurrentContext current(*this, context);
+  CUfunction function = current ? function_of(kernel) : nullptr;
+  return function != nullptr && api_.cuFuncLoad(function) == CUDA_SUCCESS;
+}
+
+std::optional<Resources> Driver::resources(WorkHandle kernel, ContextHandle context) {
+  if (api_.cuFuncGetAttribute == nullptr) return std::nullopt;
+  const CurrentContext current(*this, context);
+  CUfunction function = current ? function_of(kernel) : nullptr;
+  const auto ask = [&](CUfunction_attribute attribute, uint32_t& answer) {
+    int value = 0;
+    const CUresult result = api_.cuFuncGetAttribute(&value, attribute, function);
+    answer = value;
+    return result == CUDA_SUCCESS;
+  };
+  Resources taken;
+  const bool known = function != nullptr && ask(CU_FUNC_ATTRIBUTE_NUM_REGS, taken.registers) &&
+                     ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, taken.static_shared_bytes) &&
+                     ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, taken.local_bytes);
+  return known ? std::optional(taken) : std::nullopt;
+}
+
+NodeHandle Driver::captured_node(StreamHandle handle) {
+  auto* stream = static_cast<CUstream>(handle);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUgraphNode* latest = nullptr;
+  // Without it, the driver refuses to tell of a programmatic edge.
+  const CUgraphEdgeData* edges = nullptr;
+  size_t count = 0;
+  if (api_.cuStreamGetCaptureInfo_v3 != nullptr) {
+    api_.cuStreamGetCaptureInfo_v3(stream, &status, nullptr, nullptr, &latest, &edges, &count);
+  } else if (api_.cuStreamGetCaptureInfo_v2 != nullptr) {
+    api_.cuStreamGetCaptureInfo_v2(stream, &status, nullptr, nullptr, &latest, &count);
+  }
+  return status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1 ? latest[0] : nullptr;
+}
+
+Location Driver::locate(CUdeviceptr address) const {
+  std::array attributes = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                           CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int device = -1;
+  std::array<void*, attributes.size()> answers = {&type, &is_managed, &device};
+  // Unlike the call for one attribute, it takes an address that it does not know for no error.
+  if (api_.cuPointerGetAttributes != nullptr) {
+    api_.cuPointerGetAttributes(attributes.size(), attributes.data(), answers.data(), address);
+  }
+  if (is_managed != 0) return {Memory::managed};
+  if (type == CU_MEMORYTYPE_DEVICE) return {Memory::device, device};
+  return {type == CU_MEMORYTYPE_HOST ? Memory::pinned : Memory::pageable};
 }
 
 size_t Driver::create_events(ContextHandle context, std::span<EventHandle> events) {

@@ -2,12 +2,13 @@
 
 #include <cuda.h>
 
+#include "core/transfer.hpp"
 #include "core/vendor.hpp"
 #include "cuda/graph_reader.hpp"
 #include "cuda/handle_names.hpp"
 #include "loader/routes.hpp"
 
-static_assert(CUDA_VERSION >= 12040, "gtime needs the headers of CUDA 12.4 or later");
+static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or later");
 
 // The driver functions that the shim calls: those that every driver since CUDA 10.1 has, then
 // those that it can do without.
@@ -20,7 +21,8 @@ static_assert(CUDA_VERSION >= 12040, "gtime needs the headers of CUDA 12.4 or la
   X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode)
 #define GTIME_CUDA_OPTIONAL(X) \
   X(cuCtxFromGreenCtx) X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) \
-  X(cuFuncLoad) X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId)
+  X(cuFuncLoad) X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId) \
+  X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3)
 // clang-format on
 
 namespace gtime::cuda {
@@ -65,6 +67,8 @@ class Driver final : public Vendor {
   ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
   std::string kernel_name(WorkHandle kernel, StreamHandle stream) override;
   bool load_kernel(WorkHandle kernel, ContextHandle context) override;
+  std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;
+  NodeHandle captured_node(StreamHandle stream) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
@@ -72,6 +76,10 @@ class Driver final : public Vendor {
   void restore_capture_rules(int previous) override;
 
   Graphs& graphs() { return graphs_; }
+  Location locate(CUdeviceptr address) const;
+  Location locate(const void* address) const {
+    return locate(reinterpret_cast<CUdeviceptr>(address));
+  }
   int version() const;
   CUdevice current_device() const;
   // Null if the handle is bad.
@@ -88,6 +96,8 @@ class Driver final : public Vendor {
 #undef GTIME_DECLARE
   };
 
+  // Null if there is none in the current context.
+  CUfunction function_of(WorkHandle kernel) const;
   Device describe_device(CUdevice device) const;
   bool ends_with_device(CUcontext context, CUstream stream, CUdevice device) const;
 

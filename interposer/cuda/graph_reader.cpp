@@ -92,7 +92,11 @@ GraphKernel Graphs::describe_kernel(const NodeFacts& node) {
     calls_.cuKernelGetLibrary(
         &library, static_cast<CUkernel>(has_library_kernel ? node.library_kernel : node.kernel));
   }
-  return {driver_.kernel_name(node.kernel, nullptr), {module, library}};
+  ContextHandle context = node.context != nullptr ? node.context : driver_.current_context();
+  const BesideCapture beside_capture(driver_);
+  return {driver_.kernel_name(node.kernel, nullptr),
+          {module, library},
+          driver_.resources(node.kernel, context)};
 }
 
 void Graphs::add_edges_into(NodeHandle handle, std::vector<Edge>& edges) {

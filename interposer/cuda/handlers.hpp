@@ -16,8 +16,12 @@ inline CUstream explicit_stream(NullStream meaning, CUstream stream) {
   return meaning == NullStream::legacy ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
 }
 
+inline bool is_default(CUstream stream) {
+  return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 inline Launch launch_of(WorkKind kind, WorkHandle work, CUstream stream, const Shape& shape) {
-  return {kind, work, stream, shape, stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD};
+  return {kind, work, stream, shape, is_default(stream)};
 }
 
 inline Launch kernel_launch(CUfunction function, CUstream stream, const Shape& shape) {

@@ -10,8 +10,13 @@
 #include "core/manners.hpp"
 #include "cuda/graph_handlers.hpp"
 #include "cuda/handlers.hpp"
+#include "cuda/transfer_hooks.hpp"
 #include "cuda/unknown_calls.hpp"
 #include "hooks/entries.hpp"
+
+// Their header is in a package of its own.
+GTIME_EXPORT CUresult cuProfilerStart();
+GTIME_EXPORT CUresult cuProfilerStop();
 
 // Each signature as (parameters), (arguments). The compiler checks the exports against cuda.h.
 // clang-format off
@@ -94,6 +99,9 @@
   X(cuDevicePrimaryCtxRelease,    on_device_release,        GTIME_ONE(CUdevice)) \
   X(cuDevicePrimaryCtxRelease_v2, on_device_release,        GTIME_ONE(CUdevice)) \
   X(cuDevicePrimaryCtxRetain,     on_device_retain,         (CUcontext* c, CUdevice d), (c, d)) \
+  X(cuProfilerStart,              on_profiler_start,        (), ()) \
+  X(cuProfilerStop,               on_profiler_stop,         (), ()) \
+  GTIME_CUDA_TRANSFER_HOOKS(X) \
   X(cuGetProcAddress,    on_get_proc_address, \
     (const char* name, void** found, int version, cuuint64_t flags), (name, found, version, flags)) \
   X(cuGetProcAddress_v2, on_get_proc_address, \
@@ -105,12 +113,19 @@ namespace gtime::cuda {
 namespace {
 
 // The hooked functions that changed their signatures, and since which version they are the _v2.
-constexpr std::array<std::pair<std::string_view, int>, 4> kSecondForms = {{
+constexpr std::array<std::pair<std::string_view, int>, 5> kSecondForms = {{
     {"cuGetProcAddress", 12000},
     {"cuGraphExecKernelNodeSetParams", 12000},
     {"cuGraphExecUpdate", 12000},
+    {"cuMemcpyBatchAsync", 13000},
     {"cuStreamBeginCapture", 10010},
 }};
+// Most copies and memsets have had their present form since, and the one before has no hook.
+constexpr int kVersionOfWideAddresses = 3020;
+
+Hook* find_with_suffix(std::string_view name, std::string_view suffix) {
+  return find_hook(fmt::format("{}{}", name, suffix).c_str());
+}
 
 // The hook for the function that the driver gave for a base name, a version and flags.
 // `ask(version, flags)` puts the same question to the driver with other terms.
@@ -118,6 +133,10 @@ template <class Ask>
 [[gnu::noinline]] Hook* hook_for(const char* base_name, void* function, int version,
                                  cuuint64_t flags, const Ask& ask) {
   Hook* hook = find_hook(base_name);
+  if (hook == nullptr && version >= kVersionOfWideAddresses &&
+      std::string_view(base_name).starts_with("cuMem")) {
+    hook = find_with_suffix(base_name, "_v2");
+  }
   if (hook == nullptr) return nullptr;
   if (version > CUDA_VERSION && ask(CUDA_VERSION, flags) != function) {
     static constinit std::atomic<bool> warned = false;
@@ -130,13 +149,14 @@ template <class Ask>
     return nullptr;
   }
   for (const auto& [name, since] : kSecondForms) {
-    if (name == base_name && version >= since) hook = find_hook(fmt::format("{}_v2", name).c_str());
+    if (name == base_name && version >= since) hook = find_with_suffix(name, "_v2");
   }
   const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0 &&
                           ask(version, CU_GET_PROC_ADDRESS_LEGACY_STREAM) != function;
-  Hook* per_thread_hook =
-      per_thread ? find_hook(fmt::format("{}_ptsz", hook->name).c_str()) : nullptr;
-  return per_thread_hook != nullptr ? per_thread_hook : hook;
+  for (const char* suffix : {"_ptsz", "_ptds"}) {
+    if (Hook* variant = per_thread ? find_with_suffix(hook->name, suffix) : nullptr) return variant;
+  }
+  return hook;
 }
 
 constexpr auto on_get_proc_address = [](auto real, const char* name, void** found, int version,

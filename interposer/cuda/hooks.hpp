@@ -5,5 +5,6 @@
 namespace gtime::cuda {
 
 extern HookList hook_list;
+extern HookList nvtx_hook_list;
 
 }  // namespace gtime::cuda

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/session.hpp"
+
 namespace gtime {
 namespace {
 
@@ -51,6 +53,9 @@ class LayoutReading {
       auto& known = kernels_[facts.kernel];
       if (!known) known = std::make_shared<GraphKernel>(reader_.describe_kernel(facts));
       node.kernel = known;
+      if (session_ != nullptr && session_->settings.stacks) {
+        node.stack = session_->captures.stack_of(handle, facts.shape);
+      }
     }
     note_obstacle(facts.obstacle);
     if (layout_.context == nullptr) layout_.context = facts.context;
@@ -88,6 +93,7 @@ class LayoutReading {
   }
 
   GraphReader& reader_;
+  const Session* session_ = Session::current();
   Layout layout_;
   std::vector<GraphHandle> graphs_;  // by level
   std::unordered_map<WorkHandle, std::shared_ptr<const GraphKernel>> kernels_;

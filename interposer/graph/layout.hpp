@@ -18,6 +18,7 @@ struct GraphNode {
   std::shared_ptr<const GraphKernel> kernel;
   std::vector<Dependency> dependencies;
   Shape shape;
+  uint32_t stack = 0;  // of its capture
   uint32_t dependents = 0;
   uint32_t child_level = 0;
   NodeKind kind = NodeKind::other;

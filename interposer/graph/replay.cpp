@@ -269,11 +269,14 @@ void ReplayScope::after_original(bool launched) noexcept {
 
 void ReplayScope::count_original() {
   if (!graph_) return cache_->session.ledger.set_whole_reason(site_.row, WholeReason::not_seen);
-  graph_->pace.note_original();
   graph_->note_replay();
   const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
-  graph_->kernels_left =
+  const Roster::Left left =
       roster_->count(graph_->layout(), registry_->settings, untimed, [](auto...) {});
+  // A replay outside the range or the window neither earns a sample nor is stood for by one.
+  if (site_.origin.exclusion()) return;
+  graph_->pace.note_original();
+  graph_->kernels_left = left;
   if (graph_->kernels_left == Roster::Left::some_new) graph_->pace.hurry();
   record_reason();
 }

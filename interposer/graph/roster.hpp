@@ -5,7 +5,7 @@
 
 namespace gtime {
 
-// Where one thread counts the kernels of one graph on one stream.
+// Where one thread counts the kernels of one graph, on one stream and from one origin.
 class Roster {
  public:
   // Whether the filters have ever left each kernel of the graph. All its rosters share this.
@@ -15,7 +15,7 @@ class Roster {
 
   Roster(SiteCache& cache, const Site& graph, const Layout& layout, Seen& seen);
 
-  // Whether the name and device filters leave any kernel.
+  // Whether the filters that do not count launches leave any kernel.
   bool has_admitted() const { return has_admitted_; }
 
   // Counts one replay. `timed(place, row)` is given the kernels that the filters leave, unless

@@ -16,7 +16,6 @@
 namespace gtime {
 
 using GraphHandle = void*;  // not executable; an executable graph is a WorkHandle
-using NodeHandle = void*;
 
 // From here on, the graph concerned can be timed only as a whole.
 struct WholeOnly {
@@ -39,6 +38,7 @@ struct NodeFacts {
 struct GraphKernel {
   std::string name;                     // mangled; empty if unknown
   std::array<const void*, 2> owners{};  // its module and its library, where known
+  std::optional<Resources> resources;
 };
 
 struct Edge {

@@ -78,7 +78,9 @@ void TrackedGraph::set_kernel(GraphNode& node, std::shared_ptr<const GraphKernel
 void TrackedGraph::take_kernels(const Layout& update, const Pairing& pairing) {
   for (size_t i = 0; i < update.nodes.size(); ++i) {
     const GraphNode& fresh = update.nodes[i];
-    if (fresh.kernel) set_kernel(layout_.nodes[pairing.places[i]], fresh.kernel, fresh.shape);
+    GraphNode& node = layout_.nodes[pairing.places[i]];
+    if (fresh.kernel) set_kernel(node, fresh.kernel, fresh.shape);
+    if (std::exchange(node.stack, fresh.stack) != fresh.stack) rosters_.clear();
   }
 }
 
@@ -156,7 +158,7 @@ void TrackedGraph::before_unload(const void* owner) const {
 }
 
 const Roster& TrackedGraph::roster(SiteCache& cache, const Site& site) {
-  const std::pair key(&cache.outbox, site.lane);
+  const std::tuple key(&cache.outbox, site.lane, site.origin.bits());
   if (rosters_.size() >= kMostRosters && !rosters_.contains(key)) rosters_.clear();
   return rosters_.try_emplace(key, cache, site, layout_, seen_).first->second;
 }

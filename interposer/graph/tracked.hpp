@@ -90,7 +90,7 @@ class TrackedGraph {
   const uint64_t flags_;
   Layout layout_;
   std::unordered_map<NodeHandle, uint32_t> places_;  // filled at the first update of a node
-  std::map<std::pair<const Outbox*, uint64_t>, Roster> rosters_;
+  std::map<std::tuple<const Outbox*, uint64_t, uint32_t>, Roster> rosters_;
   Roster::Seen seen_;
   std::optional<WholeReason> retired_;
   std::optional<MemoryClaim> copy_memory_;

@@ -13,7 +13,8 @@
   X(hipThreadExchangeStreamCaptureMode)
 #define GTIME_HIP_OPTIONAL(X) \
   X(hipDeviceGetUuid) X(hipExtGetLastError) X(hipGraphChildGraphNodeGetGraph) X(hipGraphGetNodes) \
-  X(hipGraphKernelNodeGetParams) X(hipGraphNodeGetDependentNodes) X(hipGraphNodeGetType)
+  X(hipGraphKernelNodeGetParams) X(hipGraphNodeGetDependentNodes) X(hipGraphNodeGetType) \
+  X(hipFuncGetAttribute) X(hipPointerGetAttributes) X(hipStreamGetCaptureInfo_v2)
 // clang-format on
 
 namespace gtime::hip {

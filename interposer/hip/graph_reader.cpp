@@ -86,7 +86,8 @@ NodeFacts Graphs::describe(NodeHandle node) {
 }
 
 GraphKernel Graphs::describe_kernel(const NodeFacts& node) {
-  return {.name = runtime_.name_of_accepted(node.kernel)};
+  return {.name = runtime_.name_of_accepted(node.kernel),
+          .resources = runtime_.resources_of_accepted(node.kernel)};
 }
 
 }  // namespace gtime::hip

@@ -8,6 +8,7 @@
 #include "hip/graph_handlers.hpp"
 #include "hip/handlers.hpp"
 #include "hip/launch_handlers.hpp"
+#include "hip/transfer_hooks.hpp"
 #include "hooks/entries.hpp"
 
 // Each signature as the function in api.hpp that has it, (parameters), (arguments).
@@ -94,6 +95,9 @@
   X(hipGraphExecUpdate,            on_hip_graph_update, hipGraphExecUpdate, \
     (void* e, void* g, void** node, int* verdict), (e, g, node, verdict)) \
   X(hipGraphExecDestroy,          on_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \
+  X(hipProfilerStart,             on_profiler_start, GTIME_NONE(hipProfilerStart)) \
+  X(hipProfilerStop,              on_profiler_stop,  GTIME_NONE(hipProfilerStop)) \
+  GTIME_HIP_TRANSFER_HOOKS(X) \
   X(hipDeviceReset,               on_device_reset,   GTIME_NONE(hipDeviceReset))
 // clang-format on
 

@@ -5,5 +5,6 @@
 namespace gtime::hip {
 
 extern HookList hook_list;
+extern HookList roctx_hook_list;
 
 }  // namespace gtime::hip

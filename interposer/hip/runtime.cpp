@@ -6,6 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/generation.hpp"
 #include "core/manners.hpp"
 #include "hip_abi/names.hpp"
 #include "loader/real_symbols.hpp"
@@ -196,6 +197,69 @@ bool Runtime::load_kernel(WorkHandle kernel, ContextHandle context) {
   if (calls_.hipKernelNameRefByPtr(kernel, nullptr) == nullptr) return true;
   FunctionAttributes attributes{};
   return current && succeeded(calls_.hipFuncGetAttributes(&attributes, kernel));
+}
+
+std::optional<Resources> Runtime::resources_of_function(void* function) const {
+  const auto ask = [&](int attribute, uint32_t& answer) {
+    int value = 0;
+    const bool answered = succeeded(calls_.hipFuncGetAttribute(&value, attribute, function));
+    answer = value;
+    return answered;
+  };
+  Resources taken;
+  const bool known = calls_.hipFuncGetAttribute != nullptr &&
+                     ask(kRegistersAttribute, taken.registers) &&
+                     ask(kSharedBytesAttribute, taken.static_shared_bytes) &&
+                     ask(kLocalBytesAttribute, taken.local_bytes);
+  return known ? std::optional(taken) : std::nullopt;
+}
+
+// Only a stub is asked about: the runtime crashes on a function that another device has loaded.
+std::optional<Resources> Runtime::resources_of_accepted(void* stub_or_function) const {
+  FunctionAttributes attributes{};
+  if (calls_.hipKernelNameRefByPtr(stub_or_function, nullptr) == nullptr ||
+      !succeeded(calls_.hipFuncGetAttributes(&attributes, stub_or_function))) {
+    return std::nullopt;
+  }
+  return Resources{static_cast<uint32_t>(attributes.registers),
+                   static_cast<uint32_t>(attributes.shared_bytes),
+                   static_cast<uint32_t>(attributes.local_bytes)};
+}
+
+std::optional<Resources> Runtime::resources(WorkHandle kernel, ContextHandle context) {
+  const CurrentDevice current(*this, context);
+  if (!current) return std::nullopt;
+  void* function = function_in(kernel);
+  return function != nullptr ? resources_of_function(function) : resources_of_accepted(kernel);
+}
+
+NodeHandle Runtime::captured_node(StreamHandle stream) {
+  // Without a capture there is nothing to ask, and no reason to touch the last error.
+  if (calls_.hipStreamGetCaptureInfo_v2 == nullptr || stream == nullptr || Generation::if_calm() ||
+      last_error_.is_fragile()) {
+    return nullptr;
+  }
+  int status = kCaptureStatusNone;
+  unsigned long long id = 0;
+  void* graph = nullptr;
+  void* const* latest = nullptr;
+  size_t count = 0;
+  succeeded(calls_.hipStreamGetCaptureInfo_v2(stream, &status, &id, &graph, &latest, &count));
+  return status != kCaptureStatusNone && count == 1 && latest != nullptr ? latest[0] : nullptr;
+}
+
+Location Runtime::locate(const void* address) const {
+  PointerAttributes attributes{};
+  last_error_.note();
+  // Before ROCm 6 it fails for pageable memory.
+  if (calls_.hipPointerGetAttributes == nullptr ||
+      !succeeded(calls_.hipPointerGetAttributes(&attributes, address))) {
+    return {Memory::pageable};
+  }
+  if (attributes.is_managed != 0) return {Memory::managed};
+  if (attributes.host_address != nullptr) return {Memory::pinned};
+  if (attributes.device_address == nullptr) return {Memory::pageable};
+  return {Memory::device, attributes.device};
 }
 
 size_t Runtime::create_events(ContextHandle context, std::span<EventHandle> events) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "core/transfer.hpp"
 #include "core/vendor.hpp"
 #include "hip/calls.hpp"
 #include "hip/graph_reader.hpp"
@@ -57,6 +58,8 @@ class Runtime final : public Vendor {
   ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
   std::string kernel_name(WorkHandle kernel, StreamHandle stream) override;
   bool load_kernel(WorkHandle kernel, ContextHandle context) override;
+  std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;
+  NodeHandle captured_node(StreamHandle stream) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
@@ -71,6 +74,8 @@ class Runtime final : public Vendor {
 
   // For a handle that the runtime has accepted, of either kind. Empty if unknown.
   std::string name_of_accepted(void* stub_or_function) const;
+  std::optional<Resources> resources_of_accepted(void* stub_or_function) const;
+  Location locate(const void* address) const;
   bool is_capturing(StreamHandle stream) const;
   // Runs `work` to its end on a thread that has a last error of its own. Throws std::system_error.
   void run_aside(const std::function<void()>& work) const;
@@ -88,6 +93,7 @@ class Runtime final : public Vendor {
     return static_cast<int>(static_cast<const char*>(context) - contexts_.data());
   }
   bool succeeded(Error result) const { return last_error_.succeeded(result); }
+  std::optional<Resources> resources_of_function(void* function) const;
   Device describe_device(int device) const;
   std::string uuid_of(int device) const;
   bool launches_block() const;

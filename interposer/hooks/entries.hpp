@@ -60,7 +60,7 @@ struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
       const Unobtrusive unobtrusive;
       return List.routes.find(List.library, hook().name, caller);
     }();
-    if (found.function == nullptr) return ConcreteVendor::kNoLibrary;
+    if (found.function == nullptr) return static_cast<Result>(ConcreteVendor::kNoLibrary);
     if (!found.slot) return reinterpret_cast<Function*>(found.function)(arguments...);
     hook().linked[*found.slot].function = found.function;
     return handle(hook().linked[*found.slot], arguments...);

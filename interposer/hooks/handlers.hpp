@@ -7,6 +7,7 @@
 #include "core/generation.hpp"
 #include "core/launch_path.hpp"
 #include "core/teardown.hpp"
+#include "core/window.hpp"
 #include "graph/updates.hpp"
 
 namespace gtime {
@@ -22,6 +23,15 @@ template <class ConcreteVendor>
   time_launch(
       *vendor, true, [&] { return launch; }, [] { return true; });
 }
+
+// Whatever the call returns: HIP's say that they are not supported.
+template <void (*Switch)() noexcept>
+constexpr auto on_profiler_switch = [](auto real, auto... arguments) {
+  Switch();
+  return real(arguments...);
+};
+constexpr auto on_profiler_start = on_profiler_switch<Window::start_profiler>;
+constexpr auto on_profiler_stop = on_profiler_switch<Window::stop_profiler>;
 
 // Success is 0 for every vendor.
 constexpr auto on_capture_begin = [](auto real, auto... arguments) {

@@ -17,6 +17,9 @@ void* look_up_past_shim(void* /*handle*/, const char* name) {
 }
 
 void* look_up_and_wrap(void* handle, const char* name) {
+  if (const auto own = find_hook(name)->found_in_shim; own != nullptr && is_shim(handle)) {
+    return own();
+  }
   void* found = next_dlsym()(handle, name);
   // The handle from dlopen(NULL) searches the shim too.
   return is_in_shim(found) ? look_up_past_shim(handle, name) : wrap(*find_hook(name), found);

@@ -21,6 +21,8 @@ struct Hook {
 
   const char* name;
   void* (*wrapper)(size_t index);
+  // For a name that the shim does not export, and answers only if it is asked by its own handle.
+  void* (*found_in_shim)() = nullptr;
   std::array<Target, kWrappers> wrapped{};
   std::array<Target, Routes::kSlots> linked{};  // behind the shim's export
 };
@@ -32,6 +34,7 @@ struct HookList {
   // The vendor is told of each lookup of a name that starts so and has no hook.
   const char* watched_prefix = nullptr;
   void (*on_watched_lookup)(const char* name) = nullptr;
+  bool launches = true;  // false for a library of markers
   Routes routes{};
 };
 // Null-terminated, and constant-initialised: dlsym can be called before any constructor.

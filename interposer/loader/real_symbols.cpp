@@ -59,6 +59,12 @@ void* find_symbol_from(const void* address, const char* name) {
   return found;
 }
 
+bool is_shim(void* library) {
+  Dl_info info{};
+  void* own = nullptr;  // in glibc, a handle is a link_map
+  return dladdr1(__ehdr_start, &info, &own, RTLD_DL_LINKMAP) != 0 && own == library;
+}
+
 bool is_in_shim(const void* address) {
   const auto at = reinterpret_cast<uintptr_t>(address);
   return at >= reinterpret_cast<uintptr_t>(__ehdr_start) &&

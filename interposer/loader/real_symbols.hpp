@@ -20,6 +20,8 @@ void* find_symbol_from(const void* address, const char* name);
 // Null if there is none. The library then stays loaded for good.
 void* pin_library_containing(const void* address);
 
+// Whether dlopen gave this handle for the shim.
+bool is_shim(void* library);
 bool is_in_shim(const void* address);
 bool is_in_main_program(const void* address);
 

@@ -39,8 +39,10 @@ const void* choose_copy(const VendorLibrary& library, const void* caller, const 
 
 Copies::Copies(const VendorLibrary& library) {
   for_each_object([&](const LoadedObject& object) {
-    if (count_ == ranges_.size() || !object.soname().starts_with(library.soname_start)) return;
-    ranges_[count_++] = object.segments();
+    const std::string_view soname = object.soname();
+    const bool is_copy =
+        soname.starts_with(library.soname_start) || soname.starts_with(library.other_soname_start);
+    if (is_copy && count_ < ranges_.size()) ranges_[count_++] = object.segments();
   });
 }
 

@@ -17,6 +17,7 @@ namespace gtime {
 struct VendorLibrary {
   std::string_view soname_start;
   const char* marker;  // a function of it that other tools have no reason to wrap
+  std::string_view other_soname_start = soname_start;
 };
 
 // Where the copies of a library are loaded, in the order of loading.

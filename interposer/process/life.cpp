@@ -62,7 +62,7 @@ int with_argument_list(const char* first, va_list rest, const Exec& exec) {
 
 bool has_loaded_a_driver() {
   for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
-    if (pin_first_copy((*list)->library) != nullptr) return true;
+    if ((*list)->launches && pin_first_copy((*list)->library) != nullptr) return true;
   }
   return false;
 }
@@ -74,6 +74,21 @@ void explain_empty_run() {
   std::error_code error;
   if (std::filesystem::exists(start.folder / kManifestFile, error)) return;
   say(fmt::format("the GPU driver was loaded, but no launch was seen. {}", kNoLaunchCauses));
+}
+
+// By the shim's soname, which finds it only where it is loaded already. A child process that has
+// lost the preload then loads nothing.
+void offer_to_nvtx() {
+  constexpr const char* kVariable = "NVTX_INJECTION64_PATH";
+  if (find_hook("InitializeInjectionNvtx2") == nullptr || !startup().refusal.empty() ||
+      startup().settings.no_ranges || !find_variable(environ, kVariable).value_or("").empty()) {
+    return;
+  }
+  std::string soname;
+  for_each_object([&](const LoadedObject& object) {
+    if (object.segments().contains(&next_setenv)) soname = object.soname();
+  });
+  next_setenv.get()(kVariable, soname.c_str(), 1);
 }
 
 __attribute__((constructor)) void on_load() {
@@ -88,6 +103,7 @@ __attribute__((constructor)) void on_load() {
   next_fexecve.get();
   for (const auto& [name, value] : startup().bequest)
     next_setenv.get()(name.c_str(), value.c_str(), 1);
+  offer_to_nvtx();
 }
 
 // Runs after the exit handlers, for the launches that other threads made meanwhile.

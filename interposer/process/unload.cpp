@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/origin.hpp"
 #include "core/teardown.hpp"
 #include "loader/hook.hpp"
 #include "loader/objects.hpp"
@@ -27,6 +28,7 @@ int close_library(void* library) {
   }
   forget_last_lookup();
   forget_sites();
+  OriginFinder::note_library_unload();
   return failure;
 }
 

@@ -44,7 +44,7 @@ find_cuda_headers() {
   # conda-forge's compiler has its own C library, which the headers in /usr/include would hide.
   has_conda_toolchain || folders+=(/usr/include)
   for folder in "${folders[@]}"; do
-    [[ -f $folder/cuda.h && -f $folder/cudaTypedefs.h ]] || continue
+    [[ -f $folder/cuda.h && -f $folder/cudaTypedefs.h && -d $folder/nvtx3 ]] || continue
     version=$(sed -n 's/^#define CUDA_VERSION \([0-9]*\).*/\1/p' "$folder/cuda.h")
     if ((version >= 13000)); then
       printf '%s\n' "$folder"

@@ -19,10 +19,11 @@ msgpack-cxx   | build | toolchain | has_header msgpack.hpp         | libmsgpack-
 xxHash        | build | toolchain | has_header xxhash.h            | libxxhash-dev                     | xxhash=0.8
 libiberty     | build | toolchain | has_archive libiberty.a        | libiberty-dev                     | gxx=12
 libelf        | build | toolchain | has_library libelf.a           | libelf-dev                        | elfutils=0.194
+libdw         | build | toolchain | has_library libdw.a            | libdw-dev                         | elfutils=0.194
 LZ4           | build | toolchain | has_library liblz4.a           | liblz4-dev                        | lz4-c-static
 zlib          | build | toolchain | has_library libz.a             | zlib1g-dev                        | zlib
 zstd          | build | toolchain | has_library libzstd.a          | libzstd-dev                       | zstd-static
-CUDA headers  | build | wheel     | find_cuda_headers              | python3-pip                       | cuda-cudart-dev_linux-64=13.0
+CUDA headers  | build | wheel     | find_cuda_headers              | python3-pip                       | cuda-cudart-dev_linux-64=13.0 cuda-nvtx-dev=13.0
 GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-dev                      | gtest=1.14
 GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14
 Python        | test  | separate  | has_python                     | python3 python3-venv              | python=3.12

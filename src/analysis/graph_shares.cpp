@@ -23,7 +23,9 @@ GraphShares::GraphShares(const std::vector<Part>& parts, const Pools& pools) {
     if (part.graph == nullptr) continue;
     Graph& graph = graphs_[part.graph];
     pools.add_to(part.is_graph() ? graph.whole : graph.kernels, part);
-    (part.is_graph() ? graph.replays : graph.kernel_launches) += part.totals->launches;
+    (part.is_graph() ? graph.replays : graph.kernel_launches) +=
+        part.totals->launches - part.outside();
+    (part.is_graph() ? graph.all_replays : graph.all_kernel_launches) += part.totals->launches;
     graph.is_cut_short =
         graph.is_cut_short || part.untimed[Reason::warm_up] + part.untimed[Reason::max_timed] > 0;
     graph.besides_kernels.merge(part.totals->besides_kernels);
@@ -83,7 +85,7 @@ double GraphShares::unexplained_ns(const Graph& graph) {
 
 double GraphShares::kernels_per_replay(const Part& part) const {
   const Graph& graph = graphs_.at(part.graph);
-  return static_cast<double>(graph.kernel_launches) / static_cast<double>(graph.replays);
+  return static_cast<double>(graph.all_kernel_launches) / static_cast<double>(graph.all_replays);
 }
 
 }  // namespace gtime

@@ -30,7 +30,9 @@ class GraphShares {
     TimeTotal whole;
     TimeTotal kernels;
     Distribution replay_times;
-    uint64_t replays = 0;
+    uint64_t all_replays = 0;
+    uint64_t all_kernel_launches = 0;
+    uint64_t replays = 0;  // this and the counts below it are within the range and the window
     uint64_t kernel_launches = 0;
     uint64_t filtered_launches = 0;  // by name
     uint64_t unknown_launches = 0;

@@ -51,7 +51,10 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
            .process = &process,
            .totals = &totals,
            .times = raw ? &totals.raw_times : &totals.times,
-           .untimed = totals.untimed});
+           .untimed = totals.untimed,
+           .described = kernel,
+           .range = row.range,
+           .stack = row.stack});
     }
   }
   leave_unsampled_kernels_to_their_graphs(parts);

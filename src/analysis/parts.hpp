@@ -25,8 +25,21 @@ struct Part {
   const Distribution* times = nullptr;  // corrected or raw, as the view asks
   // As recorded, but that a kernel which its graph never timed is not to be estimated.
   ReasonCounts untimed;
+  const Kernel* described = nullptr;
+  uint32_t range = 0;
+  uint32_t stack = 0;
+  std::optional<size_t> branch;  // set only where the view splits by range or site
 
   bool is_graph() const { return kernel.first == WorkKind::graph; }
+  bool is_transfer() const { return gtime::is_transfer(kernel.first); }
+  // Its launches that were outside the range or the window.
+  uint64_t outside() const {
+    return untimed[Reason::outside_range] + untimed[Reason::outside_window];
+  }
+  bool is_filtered_out() const {
+    return untimed[Reason::name_filter] + untimed[Reason::device_filter] + outside() ==
+           totals->launches;
+  }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
 };
 

@@ -4,77 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "analysis/run.hpp"
+#include "analysis/branches.hpp"
+#include "analysis/device_use.hpp"
 #include "config/settings.hpp"
 
 namespace gtime {
-
-// A GPU, whichever processes used it and however they numbered it.
-struct Gpu {
-  std::string_view host;
-  const Device* device = nullptr;
-  const Calibration* calibration = nullptr;  // the one with the most samples, if any
-};
-
-// launches = timed + excluded + sampled out + lost + pending
-struct Counts {
-  uint64_t launches = 0;
-  uint64_t timed = 0;
-  uint64_t pending = 0;  // still on the GPU, in a run that goes on
-  ReasonCounts untimed;
-
-  void merge(const Counts& other);
-};
-
-// The host's side of some launches.
-struct Launching {
-  Extent calls;
-  Extent delays;
-  uint64_t load_ns = 0;
-  uint64_t programmatic = 0;
-
-  void add(const RowTotals& totals);
-};
-
-// The total and the mean cover launches that were sampled out or lost too.
-struct Times {
-  double total_ns = 0;
-  bool estimated = false;
-  std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
-  double mean_ns = 0;
-  // Null if the total rests wholly on the kernel's other rows.
-  std::optional<double> median_ns, p99_ns, min_ns, max_ns;
-  bool below_resolution = false;
-};
-
-// What is told of a graph's replays, besides their counts and times.
-struct Replays {
-  uint64_t instrumented = 0;
-  double kernel_launches = 0;  // not a whole number where the view splits a graph that changes
-  bool has_own_time = false;   // which is in no kernel's row
-  bool has_unlike_samples = false;
-  std::string_view whole_reason;  // a key; empty if all its kernels have times
-};
-
-// A kernel, or the part of it that the view's dimensions pick out. It points into the Run.
-struct Line {
-  std::string name;
-  std::string mangled;
-  WorkKind kind = WorkKind::kernel;
-  // Set where the view splits by them. Shape and stream also stay unset for folded rows.
-  std::optional<Shape> shape;
-  const Stream* stream = nullptr;
-  Gpu gpu;
-  const Process* process = nullptr;
-  std::string_view graph;  // empty for launches outside graphs
-
-  Counts counts;
-  Launching launching;
-  std::optional<Times> times;  // unknown if nothing was timed
-  Replays replays;             // for a graph
-
-  bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }
-};
 
 struct Slowdown {
   double fraction = 0;  // of the time that the program would have been active without gtime
@@ -84,8 +18,13 @@ struct Slowdown {
 struct Summary {
   // Sorted as the view asks, and not yet cut to its top. A graph's total is only its own time.
   std::vector<Line> lines;
-  std::vector<Line> graphs;    // with their whole totals, and those that the filters left out too
-  std::vector<Line> filtered;  // kernels that the name and device filters left out
+  std::vector<Line> graphs;     // with their whole totals, and those that the filters left out too
+  std::vector<Line> filtered;   // kernels and graphs, as far as the filters left them out
+  std::vector<Line> transfers;  // copies and memsets, which are in none of the above or below
+  std::vector<Line> filtered_transfers;
+  Line all_transfers;
+  std::vector<Branch> branches;
+  std::vector<DeviceUse> device_uses;
   Counts counts;
   Launching launching;
   std::optional<Slowdown> slowdown;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "config/values.hpp"
 #include "record/run_folder.hpp"
@@ -20,8 +21,10 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NameFilter filter{.include = {NamePattern(text)}};
     const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
-    if (std::ranges::none_of(summary.lines, matches) &&
-        std::ranges::none_of(summary.filtered, matches)) {
+    const auto has_match = [&](const auto* lines) { return std::ranges::any_of(*lines, matches); };
+    if (std::ranges::none_of(std::array{&summary.lines, &summary.filtered, &summary.transfers,
+                                        &summary.filtered_transfers},
+                             has_match)) {
       summary.warnings.push_back(fmt::format("--{} '{}' matched no kernel", setting, text));
     }
   }
@@ -49,21 +52,69 @@ void warn_of_unlike_samples(Summary& summary) {
       graph->name));
 }
 
+std::string why_none_was_timed(const Run& run, const Counts& counts) {
+  const uint64_t outside_window = counts.untimed[Reason::outside_window];
+  if (outside_window == counts.launches) {
+    const bool never_started = std::ranges::all_of(run.processes, [](const Process& process) {
+      return process.facts.settings.contains("profiler_api") &&
+             process.record.status.profiler_starts == 0;
+    });
+    return never_started ? "--profiler-api waits for cudaProfilerStart or hipProfilerStart, which "
+                           "was not called"
+                         : "none was made within the window";
+  }
+  if (outside_window + counts.untimed[Reason::outside_range] == counts.launches) {
+    return "none was made in a range that --range matches";
+  }
+  return fmt::format("the filters left out all {}", fmt::group_digits(counts.launches));
+}
+
+void warn_of_empty_run(Summary& summary, const Run& run) {
+  const Counts& counts = summary.counts;
+  const Counts& transfers = summary.all_transfers.counts;
+  if (counts.launches + transfers.launches == 0 && run.state == State::finished) {
+    summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
+  } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches &&
+             transfers.timed == 0) {
+    summary.warnings.push_back("no launch was timed: " + why_none_was_timed(run, counts));
+  }
+}
+
+void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
+  if (summary.branches.empty()) return;
+  const auto has_stacks = [](const Process& process) { return !process.record.stacks.empty(); };
+  if (view.by.contains(Dimension::site) && std::ranges::none_of(run.processes, has_stacks)) {
+    summary.warnings.emplace_back("--by site needs a run that was recorded with --stacks");
+  }
+  const auto is_range = [](const Branch& branch) { return branch.kind == Branch::Kind::range; };
+  if (view.by.contains(Dimension::range) && std::ranges::none_of(summary.branches, is_range)) {
+    summary.warnings.emplace_back(
+        "--by range found no launch within an NVTX or ROCTx range, or a labelled timer");
+  }
+}
+
+void warn_of_lost_transfers(Summary& summary) {
+  const Counts& counts = summary.all_transfers.counts;
+  const uint64_t lost = counts.untimed.lost();
+  if (lost == 0) return;
+  (lost * kLaunchesPerSlightLoss < counts.timed ? summary.slight_warnings : summary.warnings)
+      .push_back(fmt::format("{} of {} copies and memsets could not be timed; their time is "
+                             "estimated from others, or unknown where there are none",
+                             fmt::group_digits(lost), fmt::group_digits(counts.launches)));
+}
+
 }  // namespace
 
-void add_warnings(Summary& summary, const Run& run) {
+void add_warnings(Summary& summary, const Run& run, const View& view) {
   summary.warnings = run.warnings;
   warn_of_idle_patterns(summary, run, "include");
   warn_of_idle_patterns(summary, run, "exclude");
   warn_of_unsampled_kernels(summary);
   warn_of_unlike_samples(summary);
+  warn_of_empty_run(summary, run);
+  warn_of_bare_view(summary, run, view);
+  warn_of_lost_transfers(summary);
   const Counts& counts = summary.counts;
-  if (counts.launches == 0 && run.state == State::finished) {
-    summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
-  } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches) {
-    summary.warnings.push_back(fmt::format("no launch was timed: the filters left out all {}",
-                                           fmt::group_digits(counts.launches)));
-  }
   const uint64_t lost = counts.untimed.lost();
   if (lost == 0) return;
   const bool slight = lost * kLaunchesPerSlightLoss < counts.timed &&

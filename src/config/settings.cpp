@@ -40,8 +40,8 @@ void parse_max_size(Settings& settings, std::string_view text) {
 void parse_by(Settings& settings, std::string_view text) {
   for (const std::string_view key : split(text, ", \n")) {
     // Rows are always split by kernel, so that key adds nothing.
-    const size_t choice =
-        parse_choice(key, {"kernel", "shape", "stream", "device", "process", "graph"});
+    const size_t choice = parse_choice(
+        key, {"kernel", "shape", "stream", "device", "process", "graph", "range", "site"});
     if (choice > 0) settings.view.by.insert(static_cast<Dimension>(choice - 1));
   }
 }
@@ -70,6 +70,18 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) {
                if (lowercase(text) != "all") s.devices = parse_devices(text);
              }},
+            {"range", Scope::measure, Form::list, "PATTERN", "",
+             "Time only within NVTX or ROCTx ranges whose label matches; may be repeated",
+             [](Settings& s, std::string_view text) { add_patterns(s.ranges, text); }},
+            {"delay", Scope::measure, Form::value, "TIME", "",
+             "Time nothing for this long after the start, such as 30s",
+             [](Settings& s, std::string_view text) { s.delay_ns = parse_duration(text); }},
+            {"record-for", Scope::measure, Form::value, "TIME", "",
+             "Time only for this long; the program goes on",
+             [](Settings& s, std::string_view text) { s.record_for_ns = parse_duration(text); }},
+            {"profiler-api", Scope::measure, Form::toggle, "", "",
+             "Time only between cudaProfilerStart and cudaProfilerStop, or HIP's",
+             [](Settings& s, std::string_view text) { s.profiler_api = parse_switch(text); }},
             {"skip", Scope::measure, Form::value, "N", "0",
              "Do not time the first N launches of each kernel",
              [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
@@ -78,8 +90,20 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) {
                s.max_timed = parse_count(text, 0, INT64_MAX);
              }},
-            {"max-overhead", Scope::measure, Form::value, "PERCENT", "",
-             "Count every launch, and time as many as this slowdown pays for, such as 1%",
+            {"min-kernel-time", Scope::measure, Form::value,
+             "TIME", "", "Keep shorter launches out of the timeline, but not out of the totals",
+             [](Settings& s, std::string_view text) { s.min_kernel_ns = parse_duration(text); }},
+            {"stacks", Scope::measure, Form::toggle,
+             "", "", "Record from where each launch was made, for --by site",
+             [](Settings& s, std::string_view text) { s.stacks = parse_switch(text); }},
+            {"no-copies", Scope::measure, Form::toggle,
+             "", "", "Neither time nor count copies and memsets",
+             [](Settings& s, std::string_view text) { s.no_copies = parse_switch(text); }},
+            {"no-ranges", Scope::measure, Form::toggle,
+             "", "", "Leave the program's NVTX and ROCTx ranges alone",
+             [](Settings& s, std::string_view text) { s.no_ranges = parse_switch(text); }},
+            {"max-overhead", Scope::measure, Form::value, "PERCENT",
+             "", "Count every launch, and time as many as this slowdown pays for, such as 1%",
              [](Settings& s, std::string_view text) {
                s.max_overhead = parse_percent(text, 0.01, 100);
              }},
@@ -123,7 +147,8 @@ constexpr auto kSettings =
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
             {"by", Scope::view, Form::list, "KEYS", "",
-             "Split each kernel's row by any of shape,stream,device,process,graph", parse_by},
+             "Split each kernel's row by any of shape,stream,device,process,graph,range,site",
+             parse_by},
             {"sort", Scope::view, Form::value, "KEY", "total",
              "Sort by total, launches, mean, median, p99, min, max or name", parse_sort},
             {"top", Scope::view, Form::value, "N", "",
@@ -176,6 +201,9 @@ Settings read_settings(const SettingTexts& flags, const char* const* environment
   for (const Setting& setting : kSettings) {
     if (scopes.contains(setting.scope)) read_setting(setting, flags, environment, settings);
   }
+  if (settings.no_ranges && !settings.ranges.empty()) {
+    throw BadSetting("--range (GTIME_RANGE) needs the ranges that --no-ranges turns off");
+  }
   return settings;
 }
 
@@ -188,7 +216,9 @@ std::vector<std::string> misspelt_variables(const char* const* environment) {
     const std::string_view entry = *environment;
     const std::string_view name = entry.substr(0, entry.find('='));
     if (lowercase(name.substr(0, kVariablePrefix.size())) != lowercase(kVariablePrefix)) continue;
-    if (name == kWarnedVariable || std::ranges::find(known, name) != known.end()) continue;
+    if (name == kWarnedVariable || name == kStartedVariable ||
+        std::ranges::find(known, name) != known.end())
+      continue;
     warnings.push_back(fmt::format("{} is not a setting and is ignored; did you mean {}?", name,
                                    nearest(name, known)));
   }

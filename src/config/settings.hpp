@@ -18,7 +18,7 @@ inline constexpr uint32_t kMostQueues = 32;
 inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
 inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
-enum class Dimension { shape, stream, device, process, graph };
+enum class Dimension { shape, stream, device, process, graph, range, site };
 enum class GraphMode { sampled, every, whole };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };
 
@@ -34,7 +34,15 @@ struct View {
 
 struct Settings {
   NameFilter names;
-  std::vector<int> devices;  // empty: all
+  std::vector<int> devices;         // empty: all
+  std::vector<NamePattern> ranges;  // empty: within any range or none
+  int64_t delay_ns = 0;
+  std::optional<int64_t> record_for_ns;
+  bool profiler_api = false;
+  int64_t min_kernel_ns = 0;
+  bool stacks = false;
+  bool no_ranges = false;
+  bool no_copies = false;
   uint64_t skip = 0;
   std::optional<uint64_t> max_timed;
   std::optional<double> max_overhead;  // a fraction
@@ -57,6 +65,7 @@ struct Settings {
   std::map<std::string, std::string> recorded;
 
   bool samples() const { return max_overhead || sample_one_in > 1; }
+  bool counts_from_start() const { return delay_ns > 0 || record_for_ns; }
 };
 
 // One row of the table from which the flags, the variables and the help are made.
@@ -96,5 +105,7 @@ std::optional<std::string_view> find_variable(const char* const* environment,
 // Marks the warnings about settings that a parent process has shown, so its children need not.
 inline constexpr const char* kWarnedVariable = "GTIME_WARNED";
 std::string warned_mark(const std::vector<std::string>& warnings);
+// When the run began, in Unix nanoseconds, so that its processes share one window.
+inline constexpr const char* kStartedVariable = "GTIME_STARTED";
 
 }  // namespace gtime

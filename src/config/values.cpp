@@ -14,6 +14,26 @@ namespace {
 
 constexpr uint64_t kHighestDevice = 1023;
 
+using Units = std::map<std::string, double, std::less<>>;
+
+// A number that is not negative, times its unit.
+uint64_t parse_quantity(std::string_view text, const Units& units, std::string_view examples,
+                        std::string_view without_comma) {
+  text = trimmed(text);
+  if (text.find(',') != std::string_view::npos) {
+    throw BadSetting(fmt::format("the comma in '{}' could mark decimals or thousands; write {}",
+                                 text, without_comma));
+  }
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  const auto unit = units.find(lowercase(trimmed({end, text.end()})));
+  if (error != std::errc() || unit == units.end() || !(number >= 0)) {
+    throw BadSetting(fmt::format("'{}' is not {}", text, examples));
+  }
+  if (number * unit->second >= 0x1p60) throw BadSetting(fmt::format("{} is too large", text));
+  return std::llround(number * unit->second);
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
@@ -59,23 +79,22 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
 }
 
 uint64_t parse_bytes(std::string_view text) {
-  const std::map<std::string, double, std::less<>> units = {
-      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
-      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
-      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
-  text = trimmed(text);
-  if (text.find(',') != std::string_view::npos) {
-    throw BadSetting(fmt::format(
-        "the comma in '{}' could mark decimals or thousands; write 1.5GiB or 1500MiB", text));
-  }
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  const auto unit = units.find(lowercase(trimmed({end, text.end()})));
-  if (error != std::errc() || unit == units.end() || !(number >= 0)) {
-    throw BadSetting(fmt::format("'{}' is not a size such as 256MiB or 1.5GB", text));
-  }
-  if (number * unit->second >= 0x1p60) throw BadSetting(fmt::format("{} is too large", text));
-  return static_cast<uint64_t>(number * unit->second);
+  const Units units = {{"", 1},         {"b", 1},       {"kb", 1e3},     {"mb", 1e6},
+                       {"gb", 1e9},     {"tb", 1e12},   {"k", 0x1p10},   {"m", 0x1p20},
+                       {"g", 0x1p30},   {"t", 0x1p40},  {"kib", 0x1p10}, {"mib", 0x1p20},
+                       {"gib", 0x1p30}, {"tib", 0x1p40}};
+  return parse_quantity(text, units, "a size such as 256MiB or 1.5GB", "1.5GiB or 1500MiB");
+}
+
+int64_t parse_duration(std::string_view text) {
+  // Keyboards differ in which of Unicode's two micro signs they give.
+  const Units units = {{"ns", 1},         {"us", 1e3},   {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
+                       {"ms", 1e6},       {"s", 1e9},    {"sec", 1e9},     {"second", 1e9},
+                       {"seconds", 1e9},  {"m", 60e9},   {"min", 60e9},    {"minute", 60e9},
+                       {"minutes", 60e9}, {"h", 3600e9}, {"hour", 3600e9}, {"hours", 3600e9}};
+  if (trimmed(text) == "0") return 0;
+  return static_cast<int64_t>(parse_quantity(
+      text, units, "a time with a unit, such as 30s, 1.5min or 10us", "1.5s or 1500ms"));
 }
 
 double parse_percent(std::string_view text, double least, double most) {

@@ -23,6 +23,8 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 // All of these ignore letter case and surrounding white space.
 uint64_t parse_count(std::string_view text, uint64_t least = 0, uint64_t most = UINT64_MAX);
 uint64_t parse_bytes(std::string_view text);
+// In nanoseconds. It needs a unit, unless it is 0.
+int64_t parse_duration(std::string_view text);
 // "1.5%" → 0.015. The limits are in percent.
 double parse_percent(std::string_view text, double least, double most);
 bool parse_switch(std::string_view text);

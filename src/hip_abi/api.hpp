@@ -115,8 +115,52 @@ struct DeviceProperties {
 };
 
 // hipFuncAttributes, with room to grow.
-struct alignas(8) FunctionAttributes {
-  std::array<char, 256> unused;
+struct FunctionAttributes {
+  std::array<char, 16> unused_1;
+  size_t local_bytes;
+  std::array<int, 2> unused_2;
+  int registers;
+  std::array<int, 3> unused_3;
+  size_t shared_bytes;
+  std::array<char, 200> unused_4;
+};
+// hipFunction_attribute.
+inline constexpr int kSharedBytesAttribute = 1;
+inline constexpr int kLocalBytesAttribute = 3;
+inline constexpr int kRegistersAttribute = 4;
+
+// hipPointerAttribute_t.
+struct PointerAttributes {
+  int unused_1;  // the kind of memory, whose numbers differ between releases
+  int device;
+  void* device_address;
+  void* host_address;
+  int is_managed;
+  unsigned unused_2;
+};
+
+// hipPitchedPtr.
+struct PitchedAddress {
+  void* address;
+  std::array<size_t, 3> unused;
+};
+
+// hipExtent.
+struct Volume {
+  size_t width, height, depth;
+  size_t bytes() const { return width * height * depth; }
+};
+
+// hipMemcpy3DParms.
+struct VolumeCopy {
+  struct End {
+    void* array;
+    std::array<size_t, 3> unused;
+    PitchedAddress memory;
+  };
+  End from, to;
+  Volume size;
+  int kind;
 };
 
 // A kernel is given either as the host address that its program registered, a stub, or as a
@@ -139,6 +183,40 @@ Error hipExtLaunchMultiKernelMultiDevice(StubLaunchParams* list, int count, unsi
 Error hipModuleLaunchCooperativeKernelMultiDevice(FunctionLaunchParams* list, unsigned count, unsigned flags);
 Error hipGraphLaunch(void* exec, void* stream);
 
+Error hipMemcpy(void* to, const void* from, size_t bytes, int kind);
+Error hipMemcpyAsync(void* to, const void* from, size_t bytes, int kind, void* stream);
+Error hipMemcpyHtoD(void* to, const void* from, size_t bytes);
+Error hipMemcpyHtoDAsync(void* to, const void* from, size_t bytes, void* stream);
+Error hipMemcpyDtoH(void* to, const void* from, size_t bytes);
+Error hipMemcpyDtoHAsync(void* to, const void* from, size_t bytes, void* stream);
+Error hipMemcpyDtoD(void* to, const void* from, size_t bytes);
+Error hipMemcpyDtoDAsync(void* to, const void* from, size_t bytes, void* stream);
+Error hipMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes);
+Error hipMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t bytes, void* stream);
+Error hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, int kind);
+Error hipMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset, int kind, void* stream);
+Error hipMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset, int kind);
+Error hipMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset, int kind, void* stream);
+Error hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, int kind);
+Error hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, int kind, void* stream);
+Error hipMemcpy3D(const VolumeCopy* copy);
+Error hipMemcpy3DAsync(const VolumeCopy* copy, void* stream);
+Error hipMemset(void* to, int byte, size_t bytes);
+Error hipMemsetAsync(void* to, int byte, size_t bytes, void* stream);
+Error hipMemsetD8(void* to, unsigned char value, size_t count);
+Error hipMemsetD8Async(void* to, unsigned char value, size_t count, void* stream);
+Error hipMemsetD16(void* to, unsigned short value, size_t count);
+Error hipMemsetD16Async(void* to, unsigned short value, size_t count, void* stream);
+Error hipMemsetD32(void* to, int value, size_t count);
+Error hipMemsetD32Async(void* to, int value, size_t count, void* stream);
+Error hipMemset2D(void* to, size_t pitch, int byte, size_t width, size_t height);
+Error hipMemset2DAsync(void* to, size_t pitch, int byte, size_t width, size_t height, void* stream);
+Error hipMemset3D(PitchedAddress to, int byte, Volume size);
+Error hipMemset3DAsync(PitchedAddress to, int byte, Volume size, void* stream);
+Error hipPointerGetAttributes(PointerAttributes* attributes, const void* address);
+
+Error hipProfilerStart();
+Error hipProfilerStop();
 Error hipGetProcAddress(const char* name, void** found, int version, uint64_t flags, int* status);
 Error hipGetDriverEntryPoint(const char* name, void** found, unsigned long long flags, int* status);
 Error hipGetLastError();
@@ -158,6 +236,7 @@ Error hipStreamCreateWithFlags(void** stream, unsigned flags);
 Error hipStreamCreateWithPriority(void** stream, unsigned flags, int priority);
 Error hipStreamDestroy(void* stream);
 Error hipStreamIsCapturing(void* stream, int* status);
+Error hipStreamGetCaptureInfo_v2(void* stream, int* status, unsigned long long* id, void** graph, void* const** latest, size_t* count);
 Error hipStreamBeginCapture(void* stream, int mode);
 Error hipStreamBeginCaptureToGraph(void* stream, void* graph, void* const* nodes, const void* edges, size_t count, int mode);
 Error hipStreamEndCapture(void* stream, void** graph);
@@ -168,6 +247,7 @@ Error hipEventRecord(void* event, void* stream);
 Error hipEventElapsedTime(float* ms, void* from, void* to);
 
 Error hipFuncGetAttributes(FunctionAttributes* attributes, const void* stub);
+Error hipFuncGetAttribute(int* value, int attribute, void* function);
 Error hipModuleUnload(void* module);
 Error hipLibraryUnload(void* library);
 

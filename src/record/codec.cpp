@@ -36,19 +36,36 @@ auto fields(Calibration& r) {
 auto fields(Overhead& r) {
   return std::tie(r.cost_ns, r.active_ns, r.overlap_ns, r.leaves_out_overlap);
 }
+auto fields(Gap& r) { return std::tie(r.start_ns, r.ns, r.ended_by); }
+auto fields(Activity& r) { return std::tie(r.first_ns, r.last_ns, r.busy_ns, r.longest_gaps); }
 auto fields(ProcessStatus& r) {
   return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,
-                  r.overhead);
+                  r.overhead, r.activities, r.profiler_starts);
 }
 auto fields(Device& r) {
   return std::tie(r.id, r.vendor, r.ordinal, r.name, r.uuid, r.architecture, r.multiprocessors,
                   r.memory_bytes, r.driver_version, r.simulated, r.corrections);
 }
-auto fields(Kernel& r) { return std::tie(r.id, r.kind, r.mangled); }
+auto fields(Kernel& r) {
+  return std::tie(r.id, r.kind, r.mangled, r.direction, r.source, r.destination);
+}
+auto fields(Resources& r) { return std::tie(r.registers, r.static_shared_bytes, r.local_bytes); }
+auto fields(KernelResources& r) { return std::tie(r.kernel, r.device, r.resources); }
+auto fields(Range& r) { return std::tie(r.id, r.parent, r.domain, r.label); }
+auto fields(Module& r) {
+  return std::tie(r.id, r.path, r.build_id, r.size_bytes, r.modified_unix_ns);
+}
+auto fields(NativeFrame& r) { return std::tie(r.module, r.address); }
+auto fields(PythonFrame& r) { return std::tie(r.id, r.file, r.function, r.line); }
+auto fields(CallStack& r) { return std::tie(r.id, r.native, r.python, r.python_state); }
 auto fields(Stream& r) { return std::tie(r.id, r.device, r.kind, r.driver_id); }
 auto fields(Shape& r) { return std::tie(r.grid, r.block, r.shared_bytes); }
-auto fields(Row& r) { return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph); }
-auto fields(Definitions& r) { return std::tie(r.devices, r.kernels, r.streams, r.rows); }
+auto fields(Row& r) {
+  return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph, r.range, r.stack);
+}
+auto fields(Definitions& r) {
+  return std::apply([&](auto... list) { return std::tie(r.*list...); }, Definitions::kLists);
+}
 auto fields(Histogram::Bin& r) { return std::tie(r.index, r.weight); }
 auto fields(Distribution& r) {
   return std::tie(r.count, r.min_ns, r.max_ns, r.weight, r.sum_ns, r.sum_squares, r.unseen_weight,
@@ -65,7 +82,7 @@ auto fields(TimeSeries::Bucket& r) {
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
                   r.delays, r.load_ns, r.programmatic, r.sample_means, r.instrumented,
-                  r.besides_kernels, r.whole_reason);
+                  r.besides_kernels, r.whole_reason, r.bytes);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,
@@ -74,7 +91,8 @@ auto fields(TimelineBlock& r) {
 
 // Counting an unknown reason or kind as a known one would give wrong totals.
 constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime";
-WorkKind last_of(WorkKind /*kind*/) { return WorkKind::graph_with_kernels; }
+WorkKind last_of(WorkKind /*kind*/) { return WorkKind::memset; }
+PythonState last_of(PythonState /*state*/) { return PythonState::unreadable; }
 StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>
@@ -197,10 +215,7 @@ void append_record(std::string& bytes, const ProcessStatus& status) {
 }
 
 void append_record(std::string& bytes, const Definitions& definitions) {
-  append_definitions(bytes, definitions, &Definitions::devices);
-  append_definitions(bytes, definitions, &Definitions::kernels);
-  append_definitions(bytes, definitions, &Definitions::streams);
-  append_definitions(bytes, definitions, &Definitions::rows);
+  Definitions::for_each_list([&](auto list) { append_definitions(bytes, definitions, list); });
 }
 
 void append_record(std::string& bytes, const TotalsByRow& totals) {

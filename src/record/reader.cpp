@@ -23,10 +23,20 @@ void add_definitions(Definitions definitions, ProcessRecord& process) {
     if (kernel.kind == WorkKind::graph_with_kernels) kernel.kind = WorkKind::graph;
     if (kernel.mangled.size() > kMaxNameBytes) throw BadFrame("name too long");
   }
+  for (const Range& range : definitions.ranges) {
+    if (range.parent >= range.id) throw BadFrame("a range within itself");
+  }
   index_by_id(definitions.devices, process.devices);
   index_by_id(definitions.kernels, process.kernels);
   index_by_id(definitions.streams, process.streams);
   index_by_id(definitions.rows, process.rows);
+  for (const KernelResources& each : definitions.resources) {
+    process.resources.emplace(each.kernel, each);
+  }
+  index_by_id(definitions.ranges, process.ranges);
+  index_by_id(definitions.modules, process.modules);
+  index_by_id(definitions.python_frames, process.python_frames);
+  index_by_id(definitions.stacks, process.stacks);
 }
 
 bool is_coherent(const RowTotals& totals) {

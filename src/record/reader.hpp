@@ -22,6 +22,11 @@ struct ProcessRecord {
   std::map<uint32_t, Kernel> kernels;
   std::map<uint32_t, Stream> streams;
   std::map<uint32_t, Row> rows;
+  std::multimap<uint32_t, KernelResources> resources;  // by kernel
+  std::map<uint32_t, Range> ranges;
+  std::map<uint32_t, Module> modules;
+  std::map<uint32_t, PythonFrame> python_frames;
+  std::map<uint32_t, CallStack> stacks;
   TotalsByRow totals;
   FileHealth health;
 };

@@ -1,5 +1,8 @@
 #include "record/schema.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 namespace gtime {
 namespace {
 
@@ -21,6 +24,8 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"sampled_out", Fate::sampled_out, "sampled out", true},
     {"error_pending", Fate::lost, "timing it beside a capture could have hidden a HIP error"},
     {"in_graph", Fate::excluded, "timed only as part of a graph"},
+    {"outside_range", Fate::excluded, "left out by --range"},
+    {"outside_window", Fate::excluded, "left out by --delay, --record-for or --profiler-api"},
 }};
 
 uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
@@ -51,6 +56,16 @@ std::vector<Reason> ReasonCounts::reasons() const {
   return present;
 }
 
+bool Definitions::empty() const {
+  bool empty = true;
+  for_each_list([&](auto list) { empty = empty && (this->*list).empty(); });
+  return empty;
+}
+
+void Definitions::merge(Definitions more) {
+  for_each_list([&](auto list) { std::ranges::move(more.*list, std::back_inserter(this->*list)); });
+}
+
 void RowTotals::merge(const RowTotals& other) {
   launches += other.launches;
   untimed.merge(other.untimed);
@@ -65,6 +80,7 @@ void RowTotals::merge(const RowTotals& other) {
   instrumented += other.instrumented;
   besides_kernels.merge(other.besides_kernels);
   if (!other.whole_reason.empty()) whole_reason = other.whole_reason;
+  bytes += other.bytes;
 }
 
 }  // namespace gtime

@@ -2,13 +2,17 @@
 
 // What a run holds. docs/run-format.md gives the layout on disk and the rules for changing it.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
+#include "record/call_stack.hpp"
+#include "stats/busy_time.hpp"
 #include "stats/distribution.hpp"
 #include "stats/time_series.hpp"
 
@@ -34,8 +38,10 @@ enum class Reason : uint8_t {
   sampled_out,
   error_pending,
   in_graph,
+  outside_range,
+  outside_window,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::in_graph) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::outside_window) + 1;
 
 enum class Fate {
   excluded,     // by the user's choice or because its graph has its time, and not estimated
@@ -140,6 +146,8 @@ struct ProcessStatus {
   std::vector<std::string> warnings;
   std::map<uint32_t, Calibration> calibrations;  // by device
   Overhead overhead;
+  std::map<uint32_t, Activity> activities;  // by device
+  uint32_t profiler_starts = 0;
 };
 
 // The definitions that rows refer to. Ids are per process and start at 1.
@@ -171,12 +179,43 @@ enum class WorkKind : uint8_t {
   // Stored for a graph whose kernels have rows too, so that a reader which would count their time
   // twice refuses the run. Other readers take it for `graph`.
   graph_with_kernels,
+  copy,
+  memset,
 };
+constexpr bool is_transfer(WorkKind kind) {
+  return kind == WorkKind::copy || kind == WorkKind::memset;
+}
 
 struct Kernel {
   uint32_t id = 0;
   WorkKind kind = WorkKind::kernel;
   std::string mangled;
+  // Of a copy or a memset, as the keys that reports show.
+  std::string direction;
+  std::string source;
+  std::string destination;
+};
+
+// What the driver says that a kernel takes. Kernels of one name can differ.
+struct Resources {
+  uint32_t registers = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t local_bytes = 0;
+  auto operator<=>(const Resources&) const = default;  // NOLINT(modernize-use-nullptr): as below
+};
+
+struct KernelResources {
+  uint32_t kernel = 0;
+  uint32_t device = 0;
+  Resources resources;
+};
+
+// One of the program's ranges, within those that were open round it.
+struct Range {
+  uint32_t id = 0;
+  uint32_t parent = 0;  // a lower id, or 0
+  std::string domain;   // empty for the default one
+  std::string label;
 };
 
 enum class StreamKind : uint8_t { created, legacy, per_thread };
@@ -188,12 +227,23 @@ struct Stream {
   uint64_t driver_id = 0;
 };
 
-// All zero where there is none: for a graph, and in a row that others were folded into.
+// All zero where there is none: for a graph, and in a row that others were folded into. A copy's
+// grid holds the number of bits in its size, and 1 if its call may wait for it.
 struct Shape {
   std::array<uint32_t, 3> grid{};
   std::array<uint32_t, 3> block{};
   uint32_t shared_bytes = 0;
   auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
+};
+
+// What the Shape of a copy or a memset means.
+struct TransferShape {
+  explicit TransferShape(const Shape& shape)
+      : min_bytes(uint64_t{1} << (std::clamp(shape.grid[0], 1U, 64U) - 1)),
+        may_wait(shape.grid[1] != 0) {}
+
+  uint64_t min_bytes;  // each is below twice this
+  bool may_wait;
 };
 
 struct Row {
@@ -203,6 +253,8 @@ struct Row {
   uint32_t stream = 0;  // 0 when streams were folded together
   Shape shape;
   uint32_t graph = 0;  // for launches within a graph, that graph's id among the kernels
+  uint32_t range = 0;  // the innermost
+  uint32_t stack = 0;
 };
 
 struct Definitions {
@@ -210,6 +262,24 @@ struct Definitions {
   std::vector<Kernel> kernels;
   std::vector<Stream> streams;
   std::vector<Row> rows;
+  std::vector<KernelResources> resources;
+  std::vector<Range> ranges;
+  std::vector<Module> modules;
+  std::vector<PythonFrame> python_frames;
+  std::vector<CallStack> stacks;
+
+  // In the order in which they are stored.
+  static constexpr std::tuple kLists{
+      &Definitions::devices, &Definitions::kernels,       &Definitions::streams,
+      &Definitions::rows,    &Definitions::resources,     &Definitions::ranges,
+      &Definitions::modules, &Definitions::python_frames, &Definitions::stacks};
+
+  template <class Visit>
+  static void for_each_list(const Visit& visit) {
+    std::apply([&](auto... list) { (visit(list), ...); }, kLists);
+  }
+  bool empty() const;
+  void merge(Definitions more);
 };
 
 // Launches that are neither timed nor counted under a reason were still on the GPU.
@@ -228,6 +298,7 @@ struct RowTotals {
   uint64_t instrumented = 0;  // replays in which its kernels were timed
   Extent besides_kernels;     // the rest of such a replay, if the graph has no branches
   std::string whole_reason;   // the key of the latest WholeReason, if there was one
+  uint64_t bytes = 0;         // of the copies or memsets that no filter left out
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }

@@ -10,11 +10,6 @@ namespace {
 
 constexpr size_t kLeastRoomBytes = size_t{64} << 10;
 
-template <class Item>
-void extend(std::vector<Item>& all, std::vector<Item>& more) {
-  all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
-}
-
 }  // namespace
 
 void TotalsWriter::write(Update update) {
@@ -24,10 +19,7 @@ void TotalsWriter::write(Update update) {
   append_record(changes, update.totals);
   append_record(changes, update.status);
 
-  extend(definitions_.devices, update.definitions.devices);
-  extend(definitions_.kernels, update.definitions.kernels);
-  extend(definitions_.streams, update.definitions.streams);
-  extend(definitions_.rows, update.definitions.rows);
+  definitions_.merge(std::move(update.definitions));
   for (const auto& [row, totals] : update.totals) totals_[row].merge(totals);
 
   // Zero while writing, so that a failure, which may leave half a frame, leads to a snapshot.

@@ -11,6 +11,7 @@
 #include "config/values.hpp"
 #include "record/run_folder.hpp"
 #include "record/whole_reason.hpp"
+#include "report/busy_text.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -34,7 +35,9 @@ std::string totals_text(const Run& run, const Summary& summary) {
   for (const Line& line : summary.lines) {
     if (line.is_timeless_graph()) launches -= line.counts.launches - line.counts.untimed.filtered();
   }
-  std::string text = summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown";
+  std::string text = summary.total_ns               ? doubt + format_duration(*summary.total_ns)
+                     : summary.counts.launches == 0 ? "no kernel"
+                                                    : "unknown";
   if (summary.counts.untimed.sampled_out() > 0) {
     const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
     if (margin) text += " ± " + *margin;
@@ -66,16 +69,32 @@ std::vector<std::string> gpu_texts(const Run& run) {
   return texts;
 }
 
-std::vector<std::string> untimed_texts(const Counts& counts) {
-  std::vector<std::string> texts;
+void add_untimed_texts(std::vector<std::string>& texts, std::string_view whose,
+                       const Counts& counts) {
   for (const Reason reason : counts.untimed.reasons()) {
     const ReasonInfo& info = describe(reason);
-    texts.push_back(fmt::format("{} {}{}", format_count(counts.untimed[reason]),
+    texts.push_back(fmt::format("{}{} {}{}", whose, format_count(counts.untimed[reason]),
                                 info.fate == Fate::lost ? "lost: " : "", info.explanation));
   }
-  if (counts.pending > 0) texts.push_back(format_count(counts.pending) + " still on the GPU");
+  if (counts.pending > 0) {
+    texts.push_back(fmt::format("{}{} still on the GPU", whose, format_count(counts.pending)));
+  }
+}
+
+std::vector<std::string> untimed_texts(const Summary& summary) {
+  std::vector<std::string> texts;
+  add_untimed_texts(texts, "", summary.counts);
+  add_untimed_texts(texts, "copies: ", summary.all_transfers.counts);
   if (texts.empty()) texts.emplace_back("none");
   return texts;
+}
+
+std::vector<std::string> transfer_texts(const Line& all) {
+  if (!all.times) return {};
+  return {fmt::format(
+      "{}{} for {} in {}, besides the kernels' time", all.times->estimated ? "~" : "",
+      format_duration(all.times->total_ns), format_bytes(all.bytes),
+      format_count(all.counts.launches - all.counts.untimed.filtered(), "call", "calls"))};
 }
 
 std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& view) {
@@ -260,14 +279,17 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
       text += labelled(&entry == entries.data() ? label : "", entry, terminal);
     }
   };
-  if (summary.counts.launches > 0) {
+  if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
     add("GPU time", {totals_text(run, summary)});
+    add("Copies", transfer_texts(summary.all_transfers));
+    add("Busy", busy_texts(run, summary));
+    add("Gaps", gap_texts(run, summary));
     add("GPU", gpu_texts(run));
     add("Times", reading_texts(run, summary.counts, view));
     add("Graphs", graph_texts(summary.graphs, view));
     add("Launching", launching_texts(summary.launching));
     add("Slowdown", slowdown_texts(run, summary.slowdown));
-    add("Not timed", untimed_texts(summary.counts));
+    add("Not timed", untimed_texts(summary));
     add("Note", note_texts(run, shown));
   } else if (run.state == State::running) {
     add("GPU time", {"no launch so far; the program is still running"});

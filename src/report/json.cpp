@@ -40,11 +40,16 @@ void add_counts(Json& object, const Counts& counts) {
   }
 }
 
-void add_times(Json& object, const std::optional<Times>& known) {
+void add_total(Json& object, const std::optional<Times>& known) {
   const Times times = known.value_or(Times());
   object["total_ns"] = known ? whole_ns(times.total_ns) : Json();
   object["estimated"] = times.estimated;
   object["total_ci95_ns"] = whole_ns(times.total_ci95_ns);
+}
+
+void add_times(Json& object, const std::optional<Times>& known) {
+  add_total(object, known);
+  const Times times = known.value_or(Times());
   object["mean_ns"] = known ? whole_ns(times.mean_ns) : Json();
   object["median_ns"] = whole_ns(times.median_ns);
   object["p99_ns"] = whole_ns(times.p99_ns);
@@ -109,18 +114,51 @@ Json process_identity(const Process& process) {
           {"rank", facts.rank >= 0 ? Json(facts.rank) : Json()}};
 }
 
-Json kernel_identity(const Line& line) {
-  return {{"name", line.name},
-          {"mangled", line.mangled},
-          {"kind", line.kind == WorkKind::graph ? "graph" : "kernel"}};
+const char* kind_key(WorkKind kind) {
+  if (is_transfer(kind)) return kind == WorkKind::copy ? "copy" : "memset";
+  return kind == WorkKind::graph ? "graph" : "kernel";
 }
 
-Json line_json(const Line& line, const View& view) {
+Json kernel_identity(const Line& line) {
+  return {{"name", line.name}, {"mangled", line.mangled}, {"kind", kind_key(line.kind)}};
+}
+
+Json transfer_shape_json(const std::optional<Shape>& shape) {
+  if (!shape) return nullptr;
+  const TransferShape size(*shape);
+  return {{"min_bytes", size.min_bytes},
+          {"max_bytes", size.min_bytes + (size.min_bytes - 1)},
+          {"may_wait", size.may_wait}};
+}
+
+Json site_json(const CallSite& site) {
+  if (site == CallSite()) return nullptr;
+  return {{"text", site_text(site)},
+          {"language", site.language == CallSite::Language::python ? "python" : "native"},
+          {"function", text_or_null(site.function)},
+          {"file", text_or_null(site.file)},
+          {"line", site.line != 0 ? Json(site.line) : Json()},
+          {"module", text_or_null(site.module)},
+          {"offset", site.offset ? Json(*site.offset) : Json()},
+          {"lacks_python_frame", site.lacks_python_frame}};
+}
+
+void add_origin(Json& object, const Summary& summary, size_t branch, const View& view) {
+  if (view.by.contains(Dimension::range)) object["range"] = range_path(summary.branches, branch);
+  if (summary.branches[branch].kind == Branch::Kind::site)
+    object["site"] = site_json(summary.branches[branch].site);
+}
+
+Json line_json(const Line& line, const Summary& summary, const View& view) {
   Json object = kernel_identity(line);
-  if (view.by.contains(Dimension::shape)) object["shape"] = shape_json(line.shape);
+  if (view.by.contains(Dimension::shape)) {
+    object["shape"] =
+        is_transfer(line.kind) ? transfer_shape_json(line.shape) : shape_json(line.shape);
+  }
   if (view.by.contains(Dimension::stream)) object["stream"] = stream_json(line.stream);
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
   if (view.by.contains(Dimension::graph)) object["graph"] = text_or_null(line.graph);
+  if (line.branch) add_origin(object, summary, *line.branch, view);
   if (line.process != nullptr) object["process"] = process_identity(*line.process);
   add_counts(object, line.counts);
   add_times(object, line.times);
@@ -128,9 +166,84 @@ Json line_json(const Line& line, const View& view) {
   return object;
 }
 
-Json graph_json(const Line& line, const View& view) {
+Json kernel_json(const Line& line, const Summary& summary, const View& view) {
+  Json object = line_json(line, summary, view);
+  object["resources"] = nullptr;
+  if (!line.resources) return object;
+  const Resources& most = line.resources->most;
+  object["resources"] = {{"registers", most.registers},
+                         {"static_shared_bytes", most.static_shared_bytes},
+                         {"local_bytes", most.local_bytes},
+                         {"vary", line.resources->vary}};
+  return object;
+}
+
+Json transfer_json(const Line& line, const Summary& summary, const View& view) {
+  Json object = line_json(line, summary, view);
+  const std::optional<double> speed = line.gb_per_s();
+  object.update(Json{{"direction", text_or_null(line.transfer->direction)},
+                     {"source", text_or_null(line.transfer->source)},
+                     {"destination", text_or_null(line.transfer->destination)},
+                     {"bytes", line.bytes},
+                     {"gb_per_s", speed ? Json(std::round(*speed * 1e6) / 1e6) : Json()}});
+  return object;
+}
+
+Json subtotal_json(const Line& line) {
+  Json object;
+  add_counts(object, line.counts);
+  add_total(object, line.times);
+  return object;
+}
+
+Json transfer_subtotal_json(const Line& line) {
+  Json object = subtotal_json(line);
+  object["bytes"] = line.bytes;
+  return object;
+}
+
+// Largest first.
+Json branches_json(const Summary& summary, Branch::Kind kind, const View& view) {
+  std::vector<size_t> order;
+  for (size_t at = 0; at < summary.branches.size(); ++at) {
+    if (summary.branches[at].kind == kind) order.push_back(at);
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](size_t at) {
+    return summary.branches[at].kernels.times.value_or(Times()).total_ns;
+  });
+  Json array = Json::array();
+  for (const size_t at : order) {
+    const Branch& branch = summary.branches[at];
+    Json& object = array.emplace_back();
+    add_origin(object, summary, at, view);
+    if (kind == Branch::Kind::range) {
+      object.update(Json{{"label", branch.label}, {"domain", text_or_null(branch.domain)}});
+    }
+    object.update(subtotal_json(branch.kernels));
+    object["copy_totals"] = transfer_subtotal_json(branch.transfers);
+  }
+  return array;
+}
+
+Json use_json(const DeviceUse& use) {
+  Json gaps = Json::array();
+  for (const IdleGap& gap : use.longest_gaps) {
+    gaps.push_back({{"ns", gap.ns}, {"at_ns", gap.at_ns}, {"ended_by", gap.ended_by}});
+  }
+  return {{"device", gpu_identity(use.gpu)},
+          {"process", process_identity(*use.process)},
+          {"busy_ns", whole_ns(use.busy_ns)},
+          {"estimated", use.estimated},
+          {"busy_at_least_ns", whole_ns(use.busy_at_least_ns)},
+          {"busy_at_most_ns", whole_ns(use.busy_at_most_ns)},
+          {"span_ns", whole_ns(use.span_ns)},
+          {"idle_ns", whole_ns(use.idle_ns())},
+          {"longest_gaps", use.span_ns ? gaps : Json()}};
+}
+
+Json graph_json(const Line& line, const Summary& summary, const View& view) {
   const Replays& replays = line.replays;
-  Json object = line_json(line, view);
+  Json object = line_json(line, summary, view);
   object["instrumented"] = replays.instrumented;
   object["kernel_launches"] = std::llround(replays.kernel_launches);
   object["whole_reason"] = text_or_null(replays.whole_reason);
@@ -218,15 +331,23 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
   report["overhead"] = overhead_json(summary.slowdown);
   const size_t shown = std::min(summary.lines.size(), view.top.value_or(SIZE_MAX));
   report["kernels"] = array_of(std::span(summary.lines).first(shown),
-                               [&](const Line& line) { return line_json(line, view); });
+                               [&](const Line& line) { return kernel_json(line, summary, view); });
   report["kernels_omitted"] = summary.lines.size() - shown;
   report["graphs"] =
-      array_of(summary.graphs, [&](const Line& line) { return graph_json(line, view); });
+      array_of(summary.graphs, [&](const Line& line) { return graph_json(line, summary, view); });
   report["filtered_kernels"] = array_of(summary.filtered, [](const Line& line) {
     Json object = kernel_identity(line);
     object["launches"] = line.counts.launches;
     return object;
   });
+  report["copies"] = array_of(summary.transfers,
+                              [&](const Line& line) { return transfer_json(line, summary, view); });
+  report["copy_totals"] = transfer_subtotal_json(summary.all_transfers);
+  report["activity"] = array_of(summary.device_uses, use_json);
+  if (view.by.contains(Dimension::range))
+    report["ranges"] = branches_json(summary, Branch::Kind::range, view);
+  if (view.by.contains(Dimension::site))
+    report["sites"] = branches_json(summary, Branch::Kind::site, view);
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -10,6 +10,7 @@
 #include "config/settings.hpp"
 #include "config/values.hpp"
 #include "names/shorten.hpp"
+#include "names/signature.hpp"
 
 namespace gtime {
 namespace {
@@ -82,6 +83,19 @@ std::string Terminal::labelled(std::string_view label, size_t label_width,
 std::string printable_ascii(std::string_view text) { return escape(text, false); }
 
 std::string printable(std::string_view text) { return escape(text, true); }
+
+std::string cut_to_width(std::string_view utf8, size_t width) {
+  if (columns_of(utf8) <= width) return std::string(utf8);
+  const auto is_within_character = [&](size_t at) {
+    return at < utf8.size() && (utf8[at] & 0xC0) == 0x80;
+  };
+  // No character is wider than it is long.
+  size_t head = 2 * (width - 1) / 3;
+  size_t tail = utf8.size() - (width - 1 - head);
+  while (head > 0 && is_within_character(head)) --head;
+  while (is_within_character(tail)) ++tail;
+  return fmt::format("{}{}{}", utf8.substr(0, head), kEllipsis, utf8.substr(tail));
+}
 
 std::string wrap(std::string_view text, size_t width, size_t indent) {
   std::string lines;

@@ -27,6 +27,9 @@ struct Terminal {
 std::string printable_ascii(std::string_view text);
 std::string printable(std::string_view text);
 
+// Takes out the middle of a text that is too wide.
+std::string cut_to_width(std::string_view utf8, size_t width);
+
 // Breaks at spaces into lines that each end in a newline; the caller indents the first.
 std::string wrap(std::string_view text, size_t width, size_t indent);
 

@@ -21,6 +21,15 @@ std::string format_duration(double ns) {
   return fmt::format("{:.{}f} {}", value, decimals, unit->name);
 }
 
+std::string format_bytes(uint64_t bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  size_t unit = 0;
+  auto value = static_cast<double>(bytes);
+  for (; value >= 999.5; value /= 1024) ++unit;
+  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return fmt::format("{:.{}f} {}", value, decimals, kUnits[unit]);
+}
+
 std::string format_count(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string format_count(uint64_t count, std::string_view one, std::string_view many) {

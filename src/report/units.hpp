@@ -8,6 +8,8 @@ namespace gtime {
 
 // Three significant digits: "4.10 µs", "123 ms", "1.50 min".
 std::string format_duration(double ns);
+// In powers of 1,024: "512 B", "16.0 MiB".
+std::string format_bytes(uint64_t bytes);
 // "1,234,567"
 std::string format_count(uint64_t count);
 // "1 launch", "2 launches"

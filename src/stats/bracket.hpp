@@ -42,9 +42,9 @@ struct BracketFit {
   int64_t assumed_empty_pair_ns = 0;  // until one is measured
 };
 
-enum class Submission {
+enum class Submission : uint8_t {
   at_end_of_call,  // an ordinary kernel
-  during_call,     // a graph, whose first nodes run while the rest are submitted
+  during_call,     // a graph, whose first nodes run meanwhile, or a copy that is waited for
   blocking,        // the call returns when the work has ended
 };
 

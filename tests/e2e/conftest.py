@@ -59,3 +59,10 @@ def gtime(request, tmp_path):
     if not (build / "tests/scenarios").exists():
         pytest.exit(f"{build} holds no built tests; run scripts/build or pass --build=DIR")
     return Gtime(build, tmp_path, on_gpu=request.config.getoption("--gpu"))
+
+
+@pytest.fixture(params=["cuda", pytest.param("hip", marks=pytest.mark.simulator_only)])
+def steps(request, gtime):
+    from harness import Steps
+
+    return Steps(gtime, request.param)

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import time
@@ -104,6 +105,14 @@ class Report(dict):
 
     def kernels(self):
         return [row for row in self["kernels"] if row["kind"] == "kernel"]
+
+    def copy(self, name):
+        (row,) = (row for row in self["copies"] if row["name"] == name)
+        return row
+
+    def launches_by_range(self):
+        """With --by range: launches by a text such as "step/forward/kernel"."""
+        return {"/".join([*row["range"], row["name"]]): row["launches"] for row in self["kernels"]}
 
     def graph(self, name):
         (graph,) = (graph for graph in self["graphs"] if graph["name"] == name)
@@ -242,7 +251,7 @@ class Gtime:
 
     def report(self, *flags, run=RUN):
         report = Report(json.loads(self.table("--format", "json", *flags, run=run)))
-        for counts in (report, *report["kernels"]):
+        for counts in (report, *report["kernels"], report["copy_totals"], *report["copies"]):
             assert_accounted_for(counts)
         return report
 
@@ -272,3 +281,20 @@ class Gtime:
             calls[name] = calls.get(name, 0) + int(count)
         log.unlink()
         return calls
+
+
+class Steps:
+    """Runs the words of tests/programs/steps/steps.cpp on one vendor's simulated GPU."""
+
+    def __init__(self, gtime: Gtime, vendor: str):
+        self.gtime = gtime
+        self.program = gtime.program(f"{vendor}_steps")
+        self.env = {"LD_LIBRARY_PATH": gtime.build / "sim/hip7"} if vendor == "hip" else {}
+        self.report = gtime.report
+        self.table = gtime.table
+
+    def command(self, words):
+        return [self.program, "steps", *(shlex.split(words) if isinstance(words, str) else words)]
+
+    def run(self, words, *flags, env=None, **options):
+        return self.gtime.run(self.command(words), *flags, env=self.env | (env or {}), **options)

@@ -12,6 +12,7 @@ EXT_MANGLED = "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipSt
 HCC_MANGLED = (
     "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"
 )
+PER_THREAD_FORMS = ("", "Async", "_spt", "Async_spt")
 HIP_HOOKS = f"""
     hipLaunchKernel hipLaunchKernel_spt hipExtLaunchKernel hipConfigureCall hipLaunchByPtr
     hipLaunchCooperativeKernel hipLaunchCooperativeKernel_spt hipGraphLaunch hipGraphLaunch_spt
@@ -28,7 +29,18 @@ HIP_HOOKS = f"""
     hipGraphExecKernelNodeSetParams hipGraphExecNodeSetParams hipGraphExecChildGraphNodeSetParams
     hipGraphExecUpdate hipGraphNodeSetEnabled
     hipModuleUnload hipLibraryUnload hipGraphExecDestroy hipDeviceReset
+    hipProfilerStart hipProfilerStop hipMemcpyWithStream
 """.split()
+HIP_HOOKS += [
+    f"hip{call}{form}"
+    for calls, forms in (
+        ("Memcpy Memcpy2D Memcpy3D MemcpyToSymbol MemcpyFromSymbol", PER_THREAD_FORMS),
+        ("Memset Memset2D Memset3D", PER_THREAD_FORMS),
+        ("MemcpyHtoD MemcpyDtoH MemcpyDtoD MemcpyPeer MemsetD8 MemsetD16 MemsetD32", ("", "Async")),
+    )
+    for call in calls.split()
+    for form in forms
+]
 
 
 @dataclass

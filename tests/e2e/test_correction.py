@@ -31,7 +31,8 @@ def assert_recovered(gtime, row):
 
 
 def words_of_row(table, name):
-    (words,) = [words for words in map(str.split, table.splitlines()) if words[-1:] == [name]]
+    rows = table.split("\n\n")[0].splitlines()
+    (words,) = [words for words in map(str.split, rows) if words[-1:] == [name]]
     return words
 
 

@@ -89,7 +89,7 @@ def test_sampled_times_are_estimates_in_the_rows_of_direct_launches(gtime):
     # Its row stays for the scripts that read it, without the time that its kernels have.
     row = report.row("graph #1")
     assert (row["total_ns"], row["median_ns"]) == (0, graph["median_ns"])
-    assert "graph #1" not in gtime.table()
+    assert "graph #1" not in gtime.table().split("\n\n")[0]
 
 
 def test_a_change_in_a_graphs_time_brings_a_sample_that_stands_for_the_rest(gtime):
@@ -143,7 +143,7 @@ def test_by_graph_shows_each_graph_with_its_kernels(gtime):
         ("b", "graph #1"): 40,
         ("c", "graph #1"): 20,
     }
-    graphs, kernels, _ = gtime.table("--by", "graph").split("\n\n")
+    graphs, kernels, *_ = gtime.table("--by", "graph").split("\n\n")
     titles, graph = (line.split() for line in graphs.splitlines())
     assert titles[:4] + titles[-1:] == ["Total", "Replays", "Sampled", "Kernels", "Graph"]
     assert (graph[2], graph[4], graph[-2:]) == ("20", "4", ["graph", "#1"])

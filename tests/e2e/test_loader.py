@@ -28,7 +28,48 @@ DRIVER_HOOKS = """
     cuGraphExecMemsetNodeSetParams cuGraphExecHostNodeSetParams cuGraphExecChildGraphNodeSetParams
     cuGraphExecEventRecordNodeSetEvent cuGraphExecEventWaitNodeSetEvent
     cuGraphExecBatchMemOpNodeSetParams cuGraphExecExternalSemaphoresSignalNodeSetParams
-    cuGraphExecExternalSemaphoresWaitNodeSetParams
+    cuGraphExecExternalSemaphoresWaitNodeSetParams cuProfilerStart cuProfilerStop
+"""
+FILLS = [f"cuMemset{rows}D{bits}" for rows in ("", "D2") for bits in (8, 16, 32)]
+SYNCHRONOUS_HOOKS = [
+    "cuMemcpy",
+    "cuMemcpyPeer",
+    "cuMemcpy3DPeer",
+    "cuMemcpyHtoD_v2",
+    "cuMemcpyDtoH_v2",
+    "cuMemcpyDtoD_v2",
+    "cuMemcpy2D_v2",
+    "cuMemcpy2DUnaligned_v2",
+    "cuMemcpy3D_v2",
+    "cuMemcpyHtoA_v2",
+    "cuMemcpyDtoA_v2",
+    "cuMemcpyAtoH_v2",
+    "cuMemcpyAtoD_v2",
+    "cuMemcpyAtoA_v2",
+] + [f"{fill}_v2" for fill in FILLS]
+ASYNCHRONOUS_HOOKS = [
+    "cuMemcpyAsync",
+    "cuMemcpyPeerAsync",
+    "cuMemcpy3DPeerAsync",
+    "cuMemcpy2DAsync_v2",
+    "cuMemcpy3DAsync_v2",
+    "cuMemcpyHtoDAsync_v2",
+    "cuMemcpyDtoHAsync_v2",
+    "cuMemcpyDtoDAsync_v2",
+    "cuMemcpyHtoAAsync_v2",
+    "cuMemcpyAtoHAsync_v2",
+    "cuMemcpyBatchAsync",
+    "cuMemcpyBatchAsync_v2",
+] + [f"{fill}Async" for fill in FILLS]
+TRANSFER_HOOKS = [
+    name + suffix
+    for names, per_thread in ((SYNCHRONOUS_HOOKS, "_ptds"), (ASYNCHRONOUS_HOOKS, "_ptsz"))
+    for name in names
+    for suffix in ("", per_thread)
+]
+RANGE_HOOKS = """
+    roctxRangePushA roctxRangePop roctxRangeStartA roctxRangeStop
+    roctxProfilerPause roctxProfilerResume gtime_start_range gtime_end_range
 """
 
 
@@ -152,5 +193,7 @@ def test_the_shim_exports_only_its_hooks(gtime):
         "dlclose",
         *PROCESS_HOOKS.split(),
         *DRIVER_HOOKS.split(),
+        *TRANSFER_HOOKS,
         *HIP_HOOKS,
+        *RANGE_HOOKS.split(),
     }

@@ -49,7 +49,8 @@ target_link_libraries(scenarios PRIVATE gcc_s)
 gtime_test_program(entry_points LINKS e2e_main e2e_gpu SOURCES
   entry_points/captures.cpp
   entry_points/launches.cpp
-  entry_points/routes.cpp)
+  entry_points/routes.cpp
+  entry_points/transfers.cpp)
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(entry_points PRIVATE __CUDA_API_VERSION_INTERNAL CUDA_ENABLE_DEPRECATED)
 
@@ -57,9 +58,12 @@ gtime_test_program(driverless SOURCES driverless.cpp LINKS e2e_main)
 
 gtime_test_library(plugin e2e_gpu)
 gtime_test_library(forwarder)
+gtime_test_library(nvtx_tool)
+gtime_test_library(nvtx_user)
 
 add_subdirectory(graphs)
 add_subdirectory(hip7)
+add_subdirectory(steps)
 if(GTIME_ROCM_RELEASES)
   add_subdirectory(hip)
 

@@ -9,9 +9,10 @@ add_executable(unit_tests
   names_test.cpp
   pace_test.cpp
   record_test.cpp
+  stacks_test.cpp
   stats_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  gtime_binary gtime_core gtime_graph gtime_report GTest::gtest_main)
+  gtime_binary gtime_context gtime_core gtime_graph gtime_report GTest::gtest_main)
 target_compile_definitions(unit_tests PRIVATE
   GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
   GTIME_HOLDER="$<TARGET_FILE:holder_library>")

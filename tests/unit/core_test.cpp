@@ -43,6 +43,10 @@ class ScriptedVendor final : public Vendor {
   bool still_runs_now(StreamHandle stream) override { return runs_now(stream); }
   std::string kernel_name(WorkHandle /*kernel*/, StreamHandle /*stream*/) override { return {}; }
   bool load_kernel(WorkHandle /*kernel*/, ContextHandle /*context*/) override { return true; }
+  std::optional<Resources> resources(WorkHandle /*kernel*/, ContextHandle /*context*/) override {
+    return {};
+  }
+  NodeHandle captured_node(StreamHandle /*stream*/) override { return nullptr; }
   ContextHandle current_context() const override { return nullptr; }
   int relax_capture_rules() override { return 0; }
   void restore_capture_rules(int /*previous*/) override {}

@@ -123,7 +123,7 @@ int run(std::vector<std::string> arguments) {
   const bool within_run = nested && joined;
   if (within_run)
     complain(kName, "this joins the enclosing run; give --output for a run of its own");
-  export_run(shim, *line, folder, facts.id);
+  export_run(shim, *line, folder, facts);
 
   const RunEnd end = run_program(program, line->operands);
   if (!within_run) close_run(folder, facts.id, end, settings);

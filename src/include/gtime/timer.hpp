@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "detail/backend.hpp"
+#include "detail/label_range.hpp"
 #include "detail/types.hpp"
 
 #ifdef GTIME_TIMER_HOST
@@ -42,6 +43,7 @@ class Timer {
     run_as("start", [&](State& state) {
       require(state.phase != Phase::running, "the timer is running; stop() or restart() it");
       state.interval.begin(stream, flags);
+      state.range.begin(label_);
       state.stream = stream;
       state.flags = flags;
       state.phase = Phase::running;
@@ -51,8 +53,9 @@ class Timer {
   // Drops the interval, running or not, and starts as the last start() did. The total stays.
   void restart() {
     if (state_ && state_->phase == Phase::unused) return start();
-    run_as("restart", [](State& state) {
+    run_as("restart", [&](State& state) {
       state.interval.begin_again(state.stream, state.flags);
+      state.range.begin(label_);
       state.phase = Phase::running;
     });
   }
@@ -127,6 +130,7 @@ class Timer {
 
   struct State {
     timer_backend::Interval interval;
+    timer_detail::LabelRange range;
     Phase phase = Phase::unused;
     Stream stream = nullptr;
     RecordFlags flags = RecordFlags::none;
@@ -148,6 +152,7 @@ class Timer {
     require_started(state);
     require(state.phase == Phase::running, "the timer has already been stopped");
     state.interval.end(stream, flags);
+    state.range.end();
     state.phase = Phase::stopped;
   }
 

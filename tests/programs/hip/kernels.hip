@@ -15,8 +15,15 @@ using Element = double;
 #define GTIME_PLUGIN_ENTRY run_plugin
 using Element = float;
 
-extern "C" __global__ void work(uint64_t /*duration_ns*/) {}
-extern "C" __global__ void other(uint64_t /*duration_ns*/) {}
+// So that the runtime has registers and shared memory to tell of.
+template <int Words>
+__device__ void use_shared_memory() {
+  __shared__ volatile unsigned tile[Words];
+  tile[threadIdx.x % Words] = threadIdx.y;
+}
+
+extern "C" __global__ void work(uint64_t /*duration_ns*/) { use_shared_memory<64>(); }
+extern "C" __global__ void other(uint64_t /*duration_ns*/) { use_shared_memory<128>(); }
 extern "C" __global__ void brief(uint64_t /*duration_ns*/) {}
 
 const void* gtime::programs::stub_named(const char* name) {

@@ -27,6 +27,13 @@ template <>
 struct Passed<dim3> : std::type_identity<Dim3> {};
 static_assert(sizeof(Dim3) == sizeof(dim3) && std::is_trivially_copyable_v<dim3>);
 
+template <>
+struct Passed<hipPitchedPtr> : std::type_identity<PitchedAddress> {};
+template <>
+struct Passed<hipExtent> : std::type_identity<Volume> {};
+static_assert(sizeof(PitchedAddress) == sizeof(hipPitchedPtr) &&
+              sizeof(Volume) == sizeof(hipExtent));
+
 #define SAME_FIELD(Ours, ours, Theirs, theirs)                      \
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
                 sizeof(Ours::ours) == sizeof(Theirs::theirs))
@@ -50,6 +57,22 @@ static_assert(kAnyOrderLaunch == hipExtAnyOrderLaunch);
 static_assert(version_of(HIP_VERSION_MAJOR, HIP_VERSION_MINOR) + HIP_VERSION_PATCH == HIP_VERSION);
 
 static_assert(sizeof(FunctionAttributes) >= sizeof(hipFuncAttributes));
+SAME_FIELD(FunctionAttributes, local_bytes, hipFuncAttributes, localSizeBytes);
+SAME_FIELD(FunctionAttributes, registers, hipFuncAttributes, numRegs);
+SAME_FIELD(FunctionAttributes, shared_bytes, hipFuncAttributes, sharedSizeBytes);
+static_assert(kSharedBytesAttribute == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+static_assert(kLocalBytesAttribute == HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+static_assert(kRegistersAttribute == HIP_FUNC_ATTRIBUTE_NUM_REGS);
+static_assert(sizeof(PointerAttributes) == sizeof(hipPointerAttribute_t));
+SAME_FIELD(PointerAttributes, device, hipPointerAttribute_t, device);
+SAME_FIELD(PointerAttributes, device_address, hipPointerAttribute_t, devicePointer);
+SAME_FIELD(PointerAttributes, host_address, hipPointerAttribute_t, hostPointer);
+SAME_FIELD(PointerAttributes, is_managed, hipPointerAttribute_t, isManaged);
+static_assert(offsetof(VolumeCopy, from.array) == offsetof(hipMemcpy3DParms, srcArray));
+static_assert(offsetof(VolumeCopy, from.memory) == offsetof(hipMemcpy3DParms, srcPtr));
+static_assert(offsetof(VolumeCopy, to.array) == offsetof(hipMemcpy3DParms, dstArray));
+static_assert(offsetof(VolumeCopy, to.memory) == offsetof(hipMemcpy3DParms, dstPtr));
+SAME_FIELD(VolumeCopy, size, hipMemcpy3DParms, extent);
 static_assert(sizeof(hipUUID) == 16);
 static_assert(sizeof(DeviceProperties) == sizeof(OldProperties));
 SAME_FIELD(DeviceProperties, name, OldProperties, name);
@@ -72,6 +95,37 @@ SAME_CALL(hipModuleLaunchKernel);
 SAME_CALL(hipExtModuleLaunchKernel);
 SAME_CALL(hipHccModuleLaunchKernel);
 SAME_CALL(hipGraphLaunch);
+SAME_CALL(hipMemcpy);
+SAME_CALL(hipMemcpyAsync);
+SAME_CALL(hipMemcpyHtoD);
+SAME_CALL(hipMemcpyHtoDAsync);
+SAME_CALL(hipMemcpyDtoH);
+SAME_CALL(hipMemcpyDtoHAsync);
+SAME_CALL(hipMemcpyDtoD);
+SAME_CALL(hipMemcpyDtoDAsync);
+SAME_CALL(hipMemcpyPeer);
+SAME_CALL(hipMemcpyPeerAsync);
+SAME_CALL(hipMemcpy2D);
+SAME_CALL(hipMemcpy2DAsync);
+SAME_CALL(hipMemcpy3D);
+SAME_CALL(hipMemcpy3DAsync);
+SAME_CALL(hipMemset);
+SAME_CALL(hipMemsetAsync);
+SAME_CALL(hipMemsetD8);
+SAME_CALL(hipMemsetD8Async);
+SAME_CALL(hipMemsetD16);
+SAME_CALL(hipMemsetD16Async);
+SAME_CALL(hipMemsetD32);
+SAME_CALL(hipMemsetD32Async);
+SAME_CALL(hipMemset2D);
+SAME_CALL(hipMemset2DAsync);
+SAME_CALL(hipMemset3D);
+SAME_CALL(hipMemset3DAsync);
+SAME_CALL(hipPointerGetAttributes);
+SAME_CALL(hipFuncGetAttribute);
+SAME_CALL(hipStreamGetCaptureInfo_v2);
+SAME_CALL(hipProfilerStart);
+SAME_CALL(hipProfilerStop);
 SAME_CALL(hipGetLastError);
 SAME_CALL(hipPeekAtLastError);
 SAME_CALL(hipRuntimeGetVersion);
@@ -115,6 +169,12 @@ SAME_CALL(hipKernelNameRefByPtr);
       std::is_same_v<Passed<decltype(api::name)>::type, Passed<hipError_t(__VA_ARGS__)>::type>)
 SAME_OVERLOAD(hipExtLaunchKernel, const void*, dim3, dim3, void**, size_t, hipStream_t, hipEvent_t,
               hipEvent_t, int);
+SAME_OVERLOAD(hipMemcpyToSymbol, const void*, const void*, size_t, size_t, hipMemcpyKind);
+SAME_OVERLOAD(hipMemcpyToSymbolAsync, const void*, const void*, size_t, size_t, hipMemcpyKind,
+              hipStream_t);
+SAME_OVERLOAD(hipMemcpyFromSymbol, void*, const void*, size_t, size_t, hipMemcpyKind);
+SAME_OVERLOAD(hipMemcpyFromSymbolAsync, void*, const void*, size_t, size_t, hipMemcpyKind,
+              hipStream_t);
 SAME_OVERLOAD(hipLaunchCooperativeKernel, const void*, dim3, dim3, void**, unsigned, hipStream_t);
 SAME_OVERLOAD(hipLaunchCooperativeKernelMultiDevice, hipLaunchParams*, int, unsigned);
 SAME_OVERLOAD(hipExtLaunchMultiKernelMultiDevice, hipLaunchParams*, int, unsigned);

@@ -14,3 +14,10 @@ extern "C" void run_plugin() {
     std::printf("%s %s\n", name, dlsym(RTLD_DEFAULT, name) != nullptr ? "found" : "null");
   }
 }
+
+// For pthread_create.
+extern "C" void* run_thread(void* /*unused*/) {
+  gtime::programs::use_primary_context();
+  gtime::programs::run_batch("on_thread");
+  return nullptr;
+}

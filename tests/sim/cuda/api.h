@@ -83,6 +83,7 @@ CUresult kernel_get_name(const char** name, CUkernel handle);
 CUresult function_get_name(const char** name, CUfunction handle);
 void function_load(CUfunction handle);
 void function_is_loaded(CUfunctionLoadingState* state, CUfunction handle);
+void function_get_attribute(int* value, CUfunction_attribute attribute, CUfunction handle);
 void function_set_attribute(CUfunction handle, CUfunction_attribute attribute, int value);
 
 // streams.cpp
@@ -127,6 +128,9 @@ void function_set_shared_size(CUfunction function, unsigned bytes);
 void parameters_set(CUfunction function, int offset, void* data, unsigned bytes);
 void parameters_set_size(CUfunction function, unsigned bytes);
 
+// With no profiler attached, there is nothing to start or stop.
+inline void switch_profiler() {}
+
 // capture.cpp
 void capture_begin_v1(CUstream handle);
 void capture_begin(CUstream handle, CUstreamCaptureMode mode);
@@ -134,6 +138,11 @@ void capture_begin_to_graph(CUstream handle, CUgraph graph, const CUgraphNode* d
                             const CUgraphEdgeData* edges, size_t count, CUstreamCaptureMode mode);
 CUresult capture_end(CUstream handle, CUgraph* graph);
 CUresult capture_get_status(CUstream handle, CUstreamCaptureStatus* status);
+CUresult capture_get_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                          CUgraph* graph, const CUgraphNode** latest, const CUgraphEdgeData** edges,
+                          size_t* count);
+CUresult capture_get_info_v2(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                             CUgraph* graph, const CUgraphNode** latest, size_t* count);
 void capture_exchange_mode(CUstreamCaptureMode* mode);
 
 // memory.cpp
@@ -146,6 +155,11 @@ void host_free(void* data);
 void host_register(void* data, size_t bytes, unsigned flags);
 void host_unregister(void* data);
 void host_get_device_address(CUdeviceptr* address, void* data, unsigned flags);
+void pointer_get_attributes(unsigned count, CUpointer_attribute* attributes, void** answers,
+                            CUdeviceptr address);
+void copy_any(CUdeviceptr to, CUdeviceptr from, size_t bytes);
+void copy_any_async(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream);
+void copy_rows_async(const CUDA_MEMCPY2D* rows, CUstream stream);
 void copy_to_device(CUdeviceptr to, const void* from, size_t bytes);
 void copy_to_device_async(CUdeviceptr to, const void* from, size_t bytes, CUstream stream);
 void copy_to_host(void* to, CUdeviceptr from, size_t bytes);

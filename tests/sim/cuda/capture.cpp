@@ -211,6 +211,31 @@ CUresult capture_get_status(CUstream handle, CUstreamCaptureStatus* status) {
   return CUDA_SUCCESS;
 }
 
+CUresult capture_get_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                          CUgraph* graph, const CUgraphNode** latest, const CUgraphEdgeData** edges,
+                          size_t* count) {
+  const CUresult result = capture_get_status(handle, status);
+  if (result != CUDA_SUCCESS || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return result;
+  const Lock lock = lock_driver();
+  Stream& stream = find_stream(handle);
+  require(stream.capture != nullptr);
+  stream.frontier_handles.clear();
+  for (Node* node : stream.frontier)
+    stream.frontier_handles.push_back(driver().nodes.handle(*node));
+  stream.frontier_edges.assign(stream.frontier.size(), {});
+  if (id != nullptr) *id = stream.capture->id;
+  if (graph != nullptr) *graph = driver().graphs.handle(*stream.capture->graph);
+  if (latest != nullptr) *latest = stream.frontier_handles.data();
+  if (edges != nullptr) *edges = stream.frontier_edges.data();
+  if (count != nullptr) *count = stream.frontier.size();
+  return CUDA_SUCCESS;
+}
+
+CUresult capture_get_info_v2(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                             CUgraph* graph, const CUgraphNode** latest, size_t* count) {
+  return capture_get_info(handle, status, id, graph, latest, nullptr, count);
+}
+
 void capture_exchange_mode(CUstreamCaptureMode* mode) {
   require(required(mode) <= CU_STREAM_CAPTURE_MODE_RELAXED);
   std::swap(*mode, this_thread().capture_mode);

@@ -16,6 +16,10 @@
 namespace gtime::sim {
 namespace {
 
+// Their header is in a package of its own.
+using PFN_cuProfilerStart_v4000 = CUresult (*)();
+using PFN_cuProfilerStop_v4000 = CUresult (*)();
+
 enum class Form { kEarly, kPlain, kPerThread };
 
 template <class Body>

@@ -12,7 +12,7 @@ namespace gtime::sim {
 namespace {
 
 enum class Wait { kNo, kYes };
-enum class Direction { kToDevice, kToHost, kOnDevice };
+enum class Direction { kToDevice, kToHost, kOnDevice, kAny };
 
 // Null unless the address lies in an allocation.
 const Allocation* allocation_at(CUdeviceptr address) {
@@ -55,6 +55,8 @@ void copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, Direction direction, C
   Stream& stream = stream_with_room(lock, handle);
   if (wait == Wait::kYes) check_not_capturing(stream);
   if (bytes == 0) return;
+  if (direction == Direction::kAny)
+    direction = is_allocated(to) ? Direction::kToDevice : Direction::kToHost;
   require(direction == Direction::kToHost || find_range(to, bytes) != nullptr);
   require(direction == Direction::kToDevice || find_range(from, bytes) != nullptr);
   const bool runs_now = stream.capture == nullptr;
@@ -168,6 +170,45 @@ void host_get_device_address(CUdeviceptr* address, void* data, unsigned flags) {
   const Allocation* allocation = allocation_at(address_of(data));
   require(flags == 0 && allocation != nullptr && allocation->on_host);
   required(address) = address_of(data);
+}
+
+// An address that it does not know gives zeros.
+void pointer_get_attributes(unsigned count, CUpointer_attribute* attributes, void** answers,
+                            CUdeviceptr address) {
+  const Lock lock = lock_driver();
+  const Allocation* allocation = allocation_at(address);
+  for (unsigned i = 0; i < count; ++i) {
+    int& answer = required(static_cast<int*>(answers[i]));
+    answer = 0;
+    require(attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ||
+                attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED ||
+                attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CUDA_ERROR_NOT_SUPPORTED);
+    if (allocation == nullptr) continue;
+    if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) answer = allocation->context->device;
+    if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+      answer = allocation->on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    }
+  }
+}
+
+void copy_any(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+  copy(to, from, bytes, Direction::kAny, nullptr, Wait::kYes);
+}
+
+void copy_any_async(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  copy(to, from, bytes, Direction::kAny, stream, Wait::kNo);
+}
+
+// Only rows with nothing between them.
+void copy_rows_async(const CUDA_MEMCPY2D* rows, CUstream stream) {
+  require(rows != nullptr);
+  require(rows->srcPitch == rows->WidthInBytes && rows->dstPitch == rows->WidthInBytes,
+          CUDA_ERROR_NOT_SUPPORTED);
+  copy_any_async(
+      rows->dstMemoryType == CU_MEMORYTYPE_HOST ? address_of(rows->dstHost) : rows->dstDevice,
+      rows->srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(rows->srcHost) : rows->srcDevice,
+      rows->WidthInBytes * rows->Height, stream);
 }
 
 void copy_to_device(CUdeviceptr to, const void* from, size_t bytes) {

@@ -242,6 +242,17 @@ void function_is_loaded(CUfunctionLoadingState* state, CUfunction handle) {
                                                           : CU_FUNCTION_LOADING_STATE_UNLOADED;
 }
 
+// Every kernel takes the same registers, and no memory.
+void function_get_attribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
+  constexpr int kRegisters = 32;
+  function_load(handle);
+  require(attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ||
+              attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ||
+              attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+          CUDA_ERROR_NOT_SUPPORTED);
+  required(value) = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? kRegisters : 0;
+}
+
 // Of the attributes, only the limit on shared memory decides whether a launch succeeds.
 void function_set_attribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   const Lock lock = lock_driver();

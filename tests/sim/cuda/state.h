@@ -81,7 +81,9 @@ struct Stream {
   std::array<int64_t, kQueueDepth> command_end_ns{};  // a ring of the latest commands
   size_t oldest_command = 0;
   Capture* capture = nullptr;
-  std::vector<Node*> frontier;  // the captured nodes that the next one depends on
+  std::vector<Node*> frontier;                // the captured nodes that the next one depends on
+  std::vector<CUgraphNode> frontier_handles;  // as last asked for
+  std::vector<CUgraphEdgeData> frontier_edges;
 };
 
 struct Event {

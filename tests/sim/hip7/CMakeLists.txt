@@ -1,6 +1,6 @@
 # The fake ROCm 7 runtime. It needs no part of ROCm.
 
-add_library(gtime_sim_hip7_objects OBJECT graphs.cpp kernels.cpp runtime.cpp streams.cpp)
+add_library(gtime_sim_hip7_objects OBJECT graphs.cpp kernels.cpp memory.cpp runtime.cpp streams.cpp)
 target_include_directories(gtime_sim_hip7_objects PRIVATE ..)
 target_link_libraries(gtime_sim_hip7_objects PRIVATE gtime_hip_abi)
 # LeakSanitizer can crash on the dynamic thread-local storage of a library that was opened late.
@@ -14,7 +14,7 @@ function(gtime_hip7_exports path without)
   set(versions 4.2)
   set(names_4.2 "gtime_simulated_gpu; gtime_sim_kernels_run;")
   foreach(call IN LISTS calls)
-    string(REGEX MATCH "\\(([A-Za-z_]+), ([0-9.]+)," _ "${call}")
+    string(REGEX MATCH "\\(([A-Za-z0-9_]+), ([0-9.]+)," _ "${call}")
     if(NOT CMAKE_MATCH_1 STREQUAL without)
       list(APPEND versions ${CMAKE_MATCH_2})
       string(APPEND names_${CMAKE_MATCH_2} " ${CMAKE_MATCH_1};")
@@ -47,3 +47,9 @@ endfunction()
 gtime_hip7_runtime(gtime_sim_hip7 hip7 .so.7)
 gtime_hip7_runtime(gtime_sim_hip7_bundled hip7/bundled .so)
 gtime_hip7_runtime(gtime_sim_hip7_incomplete hip7/incomplete .so.7 WITHOUT hipEventElapsedTime)
+
+add_library(gtime_sim_roctx SHARED roctx.cpp)
+target_include_directories(gtime_sim_roctx PUBLIC ..)
+set_target_properties(gtime_sim_roctx PROPERTIES
+  OUTPUT_NAME roctx64 SUFFIX .so.4 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/hip7)
+gtime_link_standalone(gtime_sim_roctx)

@@ -12,6 +12,7 @@ inline constexpr Error kInvalidDeviceFunction = 98;
 inline constexpr Error kInvalidDevice = 101;
 inline constexpr Error kInvalidHandle = 400;
 inline constexpr Error kIllegalState = 401;
+inline constexpr Error kUnsupportedCall = 801;
 inline constexpr Error kCaptureUnsupported = 900;
 inline constexpr Error kCaptureImplicit = 906;
 
@@ -23,6 +24,8 @@ inline constexpr unsigned kLookUpPerThread = 2;
 namespace more {
 // clang-format off
 Error hipStreamSynchronize(void* stream);
+Error hipMalloc(void** address, size_t bytes);
+Error hipHostMalloc(void** address, size_t bytes, unsigned flags);
 Error hipGraphCreate(void** graph, unsigned flags);
 Error hipGraphAddKernelNode(void** node, void* graph, void* const* after, size_t count, const KernelNodeParams* kernel);
 Error hipGraphAddChildGraphNode(void** node, void* graph, void* const* after, size_t count, void* child);

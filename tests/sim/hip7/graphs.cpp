@@ -106,6 +106,8 @@ Error with_copied_node(Call call, void* exec, void* original, const Body& body) 
 
 }  // namespace
 
+void* last_node(const Graph& graph) { return graph.last; }
+
 Graph* create_graph() { return graphs.create(); }
 
 Error add_kernel_node(Graph& graph, const KernelNodeParams& kernel) {

@@ -136,7 +136,7 @@ Error hipLibraryUnload(void* library) {
 
 Error hipFuncGetAttributes(FunctionAttributes* attributes, const void* stub) {
   return answer(Call::hipFuncGetAttributes, [&] {
-    *attributes = {};
+    *attributes = {.registers = 32};
     return find_by_stub(stub) != nullptr ? kSuccess : kInvalidDeviceFunction;
   });
 }

@@ -179,6 +179,14 @@ Error hipGetDriverEntryPoint_spt(const char* name, void** found, unsigned long l
                  status);
 }
 
+Error hipProfilerStart() {
+  return answer(Call::hipProfilerStart, [] { return kUnsupportedCall; });
+}
+
+Error hipProfilerStop() {
+  return answer(Call::hipProfilerStop, [] { return kUnsupportedCall; });
+}
+
 Error hipRuntimeGetVersion(int* version) {
   return with_device(Call::hipRuntimeGetVersion, 0, [&] { *version = version_of(7, 2) + 26'015; });
 }

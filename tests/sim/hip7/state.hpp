@@ -88,7 +88,10 @@ int64_t duration_of(const KernelNodeParams& kernel);
 Error submit_kernel(void* stream, const KernelNodeParams& kernel);
 // Even on a stream that is being captured.
 Error run_kernels(void* stream, int count, int64_t duration_ns);
+// In a capture it leaves no node.
+Error submit_transfer(void* stream, int64_t duration_ns, int64_t& end_ns);
 Graph* create_graph();
+void* last_node(const Graph& graph);
 Error add_kernel_node(Graph& graph, const KernelNodeParams& kernel);
 
 }  // namespace gtime::hip::fake

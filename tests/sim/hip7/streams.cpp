@@ -18,6 +18,7 @@ struct Stream {
   int capture_mode;
   const Thread* capturer;
   Graph* captured;
+  void* latest_node;
 };
 
 namespace {
@@ -129,6 +130,13 @@ Error submit_kernel(void* handle, const KernelNodeParams& kernel) {
   return run_kernels(handle, 1, duration_of(kernel));
 }
 
+Error submit_transfer(void* handle, int64_t duration_ns, int64_t& end_ns) {
+  Stream* stream = find_stream(handle);
+  if (stream == nullptr) return kInvalidValue;
+  if (stream->capture == kNotCapturing) end_ns = enqueue(*stream, duration_ns);
+  return kSuccess;
+}
+
 extern "C" {
 
 int gtime_sim_kernels_run() {
@@ -217,6 +225,19 @@ Error hipStreamIsCapturing(void* handle, int* status) {
       }
     }
     *status = stream.capture;
+    return kSuccess;
+  });
+}
+
+Error hipStreamGetCaptureInfo_v2(void* handle, int* status, unsigned long long*, void** graph,
+                                 void* const** latest, size_t* count) {
+  return with_stream(Call::hipStreamGetCaptureInfo_v2, handle, [&](Stream& stream) {
+    *status = stream.capture;
+    if (stream.capture != kCapturing) return kSuccess;
+    stream.latest_node = last_node(*stream.captured);
+    *graph = stream.captured;
+    *latest = &stream.latest_node;
+    *count = stream.latest_node != nullptr ? 1 : 0;
     return kSuccess;
   });
 }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "context/native_stack.hpp"
+#include "context/pair_map.hpp"
+
+namespace gtime {
+
+// Recognises native stacks that the calling thread has had before, with one load for each mark.
+class KnownPaths {
+ public:
+  struct Path {
+    uint32_t number = 0;
+    bool may_run_python = false;
+  };
+
+  // `base` is as for unwind_from.
+  std::optional<Path> find(uintptr_t base) const;
+  // `marks` must be those of the current stack.
+  Path add(uintptr_t base, std::span<const StackWord> marks, bool may_run_python);
+
+  bool is_full() const;
+
+ private:
+  // A trie, laid out so that a walk mostly reads on. Each stack appends the marks that it shares
+  // with no earlier one, and then an end: a step without a slot, whose value is may_run_python.
+  std::vector<StackWord> steps_;
+  // Where to go on from a step whose slot holds another value, or from a base.
+  PairMap branches_;
+};
+
+}  // namespace gtime

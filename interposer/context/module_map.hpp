@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <forward_list>
+#include <span>
+#include <vector>
+
+#include "context/image.hpp"
+#include "context/sighting.hpp"
+
+namespace gtime {
+
+// The modules that one thread has met on its stack. Valid until a library is unloaded.
+class ModuleMap {
+ public:
+  // The addresses must be on the calling thread's stack, which keeps their modules loaded. Those
+  // in the library that holds this code are left out. The frames point into the map.
+  std::vector<Sighting::Frame> locate(std::span<const uintptr_t> return_addresses);
+
+ private:
+  struct Entry {
+    Image image;
+    Module module;
+    bool is_shim;
+  };
+
+  const Entry* find(uintptr_t address);
+
+  std::forward_list<Entry> entries_;
+};
+
+}  // namespace gtime

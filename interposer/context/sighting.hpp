@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "record/call_stack.hpp"
+
+namespace gtime {
+
+// A stack as one thread saw it, before its parts have ids. Both lists start with the innermost.
+struct Sighting {
+  struct Frame {
+    const Module* module = nullptr;  // null for generated code
+    uint64_t address = 0;
+  };
+
+  std::vector<Frame> native;
+  std::vector<PythonFrame> python;
+  PythonState python_state = PythonState::absent;
+};
+
+}  // namespace gtime

@@ -1,0 +1,99 @@
+#include "context/thread_stacks.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "context/native_stack.hpp"
+
+namespace gtime {
+namespace {
+
+// More than the book holds, since several fingerprints can lead to one stack.
+constexpr size_t kMostRememberedIds = size_t{4} * StackBook::kMostStacks;
+
+// Pays for its lifetime, and hides from the program what is done during it.
+class Excursion {
+ public:
+  Excursion(UnwindAllowance& allowance, UnwindAllowance::Clock::time_point start)
+      : allowance_(allowance), start_(start) {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+  }
+  Excursion(const Excursion&) = delete;
+  Excursion& operator=(const Excursion&) = delete;
+  ~Excursion() {
+    allowance_.charge(start_, UnwindAllowance::Clock::now());
+    pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+  }
+
+ private:
+  UnwindAllowance& allowance_;
+  const UnwindAllowance::Clock::time_point start_;
+  const int errno_ = errno;
+  int cancel_state_ = 0;
+};
+
+// A thread that is not inside the interpreter keeps away from it, since it may be unloaded.
+bool may_run_python(const NativeStack& native, const PythonStack& python) {
+  const auto is_python = [&](uintptr_t address) { return python.is_in_interpreter(address); };
+  return python.state() == PythonState::read &&
+         (!native.is_whole || std::ranges::any_of(native.return_addresses, is_python));
+}
+
+}  // namespace
+
+uint32_t ThreadStacks::identify() {
+  const auto base = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (!is_stale_) {
+    if (const auto path = paths_.find(base)) {
+      if (const auto id = ids_.find(path->number, python_fingerprint(*path))) return *id;
+    }
+  }
+  const UnwindAllowance::Clock::time_point now = UnwindAllowance::Clock::now();
+  if (!book_.allowance().has_time(now)) return 0;
+  // Its destructor also rules out a tail call, which would give up the frame at `base`.
+  const Excursion excursion(book_.allowance(), now);
+  return learn(base);
+}
+
+uint32_t ThreadStacks::learn(uintptr_t base) {
+  if (is_stale_.exchange(false) || paths_.is_full() || ids_.size() >= kMostRememberedIds) {
+    forget_stacks();
+  }
+  follow_loader();
+
+  const NativeStack native = unwind_from(base);
+  const KnownPaths::Path path = paths_.add(base, native.marks, may_run_python(native, python_));
+  Sighting sighting{.native = modules_.locate(native.return_addresses),
+                    .python_state = python_.state()};
+  if (path.may_run_python) sighting.python = python_.frames();
+  const uint32_t id = book_.intern(sighting);
+  ids_.set(path.number, python_fingerprint(path), id);
+  return id;
+}
+
+// A stack that runs through a library loaded since the last one is new, so this is soon enough.
+void ThreadStacks::follow_loader() {
+  const ImageCounts counts = count_images();
+  const bool has_unloaded = counts.unloads != image_counts_.unloads;
+  const bool may_have_gained_python =
+      counts.loads != image_counts_.loads && python_.state() == PythonState::absent;
+  image_counts_ = counts;
+  if (has_unloaded) modules_ = {};
+  if (!has_unloaded && !may_have_gained_python) return;
+  python_ = PythonStack::find();
+  if (has_unloaded || python_.state() != PythonState::absent) forget_stacks();
+}
+
+void ThreadStacks::forget_stacks() {
+  paths_ = {};
+  ids_ = {};
+}
+
+uint64_t ThreadStacks::python_fingerprint(const KnownPaths::Path& path) const {
+  return path.may_run_python ? python_.fingerprint() : 0;
+}
+
+}  // namespace gtime

@@ -1,0 +1,23 @@
+#include "core/activity_meter.hpp"
+
+namespace gtime {
+
+void ActivityMeter::add(std::span<const Row> new_rows, std::span<const TimelineEntry> entries) {
+  for (const Row& row : new_rows) {
+    if (row.id >= devices_by_row_.size()) devices_by_row_.resize(row.id + 1);
+    devices_by_row_[row.id] = row.device;
+  }
+  std::map<uint32_t, std::vector<BusyTime::Work>> batches;
+  for (const TimelineEntry& entry : entries) {
+    // A lack of memory can have cost the definition.
+    if (entry.row >= devices_by_row_.size()) continue;
+    batches[devices_by_row_[entry.row]].push_back(
+        {entry.start_ns, entry.start_ns + entry.duration_ns, entry.row});
+  }
+  for (auto& [device, batch] : batches) {
+    busy_[device].add(batch);
+    activities_[device] = busy_[device].activity();
+  }
+}
+
+}  // namespace gtime

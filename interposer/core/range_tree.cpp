@@ -1,0 +1,86 @@
+#include "core/range_tree.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/manners.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr const char* kOverflowLabel = "[other ranges]";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::string pattern_of(std::string_view label) {
+  std::string pattern;
+  for (size_t i = 0; i < label.size(); ++i) {
+    if (!is_digit(label[i])) {
+      pattern += label[i];
+    } else if (i == 0 || !is_digit(label[i - 1])) {
+      pattern += '#';
+    }
+  }
+  return pattern;
+}
+
+}  // namespace
+
+std::string without_operator_ids(std::string_view text) {
+  std::string label(text.substr(0, text.find(", input_op_ids = [")));
+  for (const std::string_view field : {", op_id = ", ", seq = "}) {
+    const size_t begin = label.find(field);
+    if (begin == std::string::npos) continue;
+    const size_t end = label.find_first_not_of("-0123456789", begin + field.size());
+    if (end != begin + field.size()) label.erase(begin, end - begin);
+  }
+  return label;
+}
+
+bool RangeTree::selects(const std::string& domain, const std::string& label) const {
+  const PlainLocale plain;
+  return std::ranges::any_of(selection_, [&](const NamePattern& pattern) {
+    return pattern.matches(label) || (!domain.empty() && pattern.matches(domain + ':' + label));
+  });
+}
+
+std::string RangeTree::folded(const std::string& label, bool is_crowded) {
+  if (std::ranges::none_of(label, is_digit) || numbered_labels_.contains(label)) return label;
+  std::string pattern = pattern_of(label);
+  if (numbered_labels_.size() >= limits_.ranges) return pattern;
+  size_t& alike = labels_by_pattern_[pattern];
+  // A few are spared even in a crowd: most labels with a digit, such as conv2d, count nothing.
+  constexpr size_t kAlikeInCrowd = 4;
+  if (alike >= (is_crowded ? kAlikeInCrowd : limits_.labels_alike)) return pattern;
+  ++alike;
+  numbered_labels_.insert(label);
+  return label;
+}
+
+uint32_t RangeTree::intern(uint32_t parent, const std::string& domain, const std::string& label) {
+  const auto [entry, is_new] =
+      ids_.try_emplace({parent, domain, label}, static_cast<uint32_t>(ids_.size()) + 1);
+  if (is_new) new_.push_back({entry->second, parent, domain, label});
+  return entry->second;
+}
+
+RangeTree::Place RangeTree::enter(Place parent, const std::string& domain, const std::string& label,
+                                  bool is_crowded) {
+  const bool is_selected = parent.is_selected || selects(domain, label);
+  const std::lock_guard lock(mutex_);
+  if (ids_.empty()) overflows_.insert(intern(0, "", kOverflowLabel));
+  if (overflows_.contains(parent.range)) return {parent.range, is_selected};
+  const std::string kept = folded(label, is_crowded || ids_.size() >= limits_.ranges / 2);
+  if (ids_.size() < limits_.ranges || ids_.contains({parent.range, domain, kept})) {
+    return {intern(parent.range, domain, kept), is_selected};
+  }
+  ledger_.warn("a process has more ranges than gtime keeps apart; the rest are [other ranges]");
+  return {*overflows_.insert(intern(parent.range, "", kOverflowLabel)).first, is_selected};
+}
+
+std::vector<Range> RangeTree::take_new_ranges() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(new_, {});
+}
+
+}  // namespace gtime

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "config/settings.hpp"
+
+namespace gtime {
+
+// When launches are timed: --delay, --record-for and --profiler-api. The program can start the
+// profiler before its first launch, so this is no part of the session.
+class Window {
+ public:
+  struct State {
+    bool is_open = true;
+    bool may_change_with_time = false;
+  };
+
+  static State now(const Settings& settings, int64_t run_started_unix_ns);
+
+  static void start_profiler() noexcept;
+  static void stop_profiler() noexcept;
+  static uint32_t profiler_starts() { return starts_; }
+
+ private:
+  static constinit inline std::atomic<int64_t> started_unix_ns_ = 0;  // 0 while it is stopped
+  static constinit inline std::atomic<uint32_t> starts_ = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,116 @@
+#pragma once
+
+// The driver's copies and memsets: their part of the hook list, and what each one moves.
+
+#include <cuda.h>
+
+#include <numeric>
+
+#include "cuda/handlers.hpp"
+#include "hooks/transfers.hpp"
+
+// clang-format off
+#define GTIME_EITHER_STREAM(X, name, suffix, moves, ...) \
+  X(name,         moves<NullStream::legacy>,     __VA_ARGS__) \
+  X(name##suffix, moves<NullStream::per_thread>, __VA_ARGS__)
+#define GTIME_SYNC(X, name, moves, parameters, arguments) GTIME_EITHER_STREAM(X, name, _ptds, moves, parameters, arguments)
+#define GTIME_ASYNC(X, name, moves, parameters, arguments) \
+  GTIME_EITHER_STREAM(X, name, _ptsz, moves, (GTIME_LIST parameters, CUstream s), (GTIME_LIST arguments, s))
+#define GTIME_BOTH(X, name, async_name, ...) GTIME_SYNC(X, name, __VA_ARGS__) GTIME_ASYNC(X, async_name, __VA_ARGS__)
+#define GTIME_LINEAR(X, name, async_name, To, From) GTIME_BOTH(X, name, async_name, on_linear_copy, (To to, From from, size_t n), (to, from, n))
+#define GTIME_FILL(X, name, Value) \
+  GTIME_BOTH(X, cuMemset##name##_v2, cuMemset##name##Async, on_memset, (CUdeviceptr to, Value v, size_t n), (to, v, n)) \
+  GTIME_BOTH(X, cuMemsetD2##name##_v2, cuMemsetD2##name##Async, on_pitched_memset, \
+             (CUdeviceptr to, size_t pitch, Value v, size_t w, size_t h), (to, pitch, v, w, h))
+
+#define GTIME_CUDA_TRANSFER_HOOKS(X) \
+  GTIME_LINEAR(X, cuMemcpy,        cuMemcpyAsync,        CUdeviceptr, CUdeviceptr) \
+  GTIME_LINEAR(X, cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void*) \
+  GTIME_LINEAR(X, cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, void*,       CUdeviceptr) \
+  GTIME_LINEAR(X, cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CUdeviceptr, CUdeviceptr) \
+  GTIME_BOTH(X, cuMemcpyPeer, cuMemcpyPeerAsync, on_peer_copy, \
+             (CUdeviceptr to, CUcontext c, CUdeviceptr from, CUcontext d, size_t n), (to, c, from, d, n)) \
+  GTIME_BOTH(X, cuMemcpy2D_v2,  cuMemcpy2DAsync_v2,  on_described_copy, (const CUDA_MEMCPY2D* p), (p)) \
+  GTIME_SYNC(X, cuMemcpy2DUnaligned_v2,              on_described_copy, (const CUDA_MEMCPY2D* p), (p)) \
+  GTIME_BOTH(X, cuMemcpy3D_v2,  cuMemcpy3DAsync_v2,  on_described_copy, (const CUDA_MEMCPY3D* p), (p)) \
+  GTIME_BOTH(X, cuMemcpy3DPeer, cuMemcpy3DPeerAsync, on_described_copy, (const CUDA_MEMCPY3D_PEER* p), (p)) \
+  GTIME_BOTH(X, cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2, on_copy_to_array,   (CUarray to, size_t at, const void* from, size_t n), (to, at, from, n)) \
+  GTIME_SYNC(X, cuMemcpyDtoA_v2,                       on_copy_to_array,   (CUarray to, size_t at, CUdeviceptr from, size_t n), (to, at, from, n)) \
+  GTIME_BOTH(X, cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2, on_copy_from_array, (void* to, CUarray from, size_t at, size_t n), (to, from, at, n)) \
+  GTIME_SYNC(X, cuMemcpyAtoD_v2,                       on_copy_from_array, (CUdeviceptr to, CUarray from, size_t at, size_t n), (to, from, at, n)) \
+  GTIME_SYNC(X, cuMemcpyAtoA_v2, on_copy_between_arrays, (CUarray to, size_t a, CUarray from, size_t b, size_t n), (to, a, from, b, n)) \
+  GTIME_ASYNC(X, cuMemcpyBatchAsync, on_batch_copy, \
+              (CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t n, CUmemcpyAttributes* a, size_t* i, size_t m, size_t* failed), \
+              (to, from, sizes, n, a, i, m, failed)) \
+  GTIME_ASYNC(X, cuMemcpyBatchAsync_v2, on_batch_copy, \
+              (CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t n, CUmemcpyAttributes* a, size_t* i, size_t m), \
+              (to, from, sizes, n, a, i, m)) \
+  GTIME_FILL(X, D8, unsigned char) GTIME_FILL(X, D16, unsigned short) GTIME_FILL(X, D32, unsigned)
+// clang-format on
+
+namespace gtime::cuda {
+
+// `stream` is explicit. The call is one without a stream unless `is_asynchronous`.
+CUresult time_transfer(Driver& driver, CUstream stream, bool is_asynchronous,
+                       FunctionRef<Transfer> describe, FunctionRef<CUresult> call);
+
+// `Moves` takes the driver and the call's arguments.
+template <NullStream Meaning, const auto& Moves>
+constexpr auto on_transfer = [](auto real, auto... arguments) {
+  const auto call = [&] { return real(arguments...); };
+  Driver* driver = times_transfers() ? real.vendor() : nullptr;
+  if (driver == nullptr) return call();
+  const std::optional<CUstream> stream = stream_among<CUstream>(arguments...);
+  return time_transfer(
+      *driver, explicit_stream(Meaning, stream.value_or(nullptr)), stream.has_value(),
+      [&] { return Moves(*driver, arguments...); }, call);
+};
+
+GTIME_MOVES(linear_copy, [](const Driver& driver, auto to, auto from, size_t bytes, auto...) {
+  return Transfer{driver.locate(from), driver.locate(to), bytes};
+});
+
+GTIME_MOVES(peer_copy,
+            [](const Driver& driver, auto to, CUcontext, auto from, CUcontext, size_t bytes,
+               auto...) { return linear_copy_moves(driver, to, from, bytes); });
+
+GTIME_MOVES(copy_to_array,
+            [](const Driver& driver, CUarray, size_t, auto from, size_t bytes, auto...) {
+              return Transfer{driver.locate(from), {Memory::array}, bytes};
+            });
+
+GTIME_MOVES(copy_from_array,
+            [](const Driver& driver, auto to, CUarray, size_t, size_t bytes, auto...) {
+              return Transfer{{Memory::array}, driver.locate(to), bytes};
+            });
+
+GTIME_MOVES(copy_between_arrays, [](const Driver&, CUarray, size_t, CUarray, size_t, size_t bytes) {
+  return Transfer{{Memory::array}, {Memory::array}, bytes};
+});
+
+Location locate(const Driver& driver, CUmemorytype type, const void* host, CUdeviceptr address);
+
+GTIME_MOVES(described_copy, [](const Driver& driver, const auto* copy, auto...) {
+  if (copy == nullptr) return Transfer();
+  uint64_t bytes = copy->WidthInBytes * copy->Height;
+  if constexpr (requires { copy->Depth; }) bytes *= copy->Depth;
+  return Transfer{locate(driver, copy->srcMemoryType, copy->srcHost, copy->srcDevice),
+                  locate(driver, copy->dstMemoryType, copy->dstHost, copy->dstDevice), bytes};
+});
+
+// A batch is one copy, in the direction of its first part.
+GTIME_MOVES(batch_copy, [](const Driver& driver, const CUdeviceptr* to, const CUdeviceptr* from,
+                           const size_t* sizes, size_t count, auto...) {
+  if (to == nullptr || from == nullptr || sizes == nullptr || count == 0) return Transfer();
+  return linear_copy_moves(driver, *to, *from, std::accumulate(sizes, sizes + count, size_t{0}));
+});
+
+GTIME_MOVES(memset, [](const Driver&, CUdeviceptr, auto value, size_t count, auto...) {
+  return memset_of(count * sizeof value);
+});
+
+GTIME_MOVES(pitched_memset,
+            [](const Driver&, CUdeviceptr, size_t, auto value, size_t width, size_t height,
+               auto...) { return memset_of(width * height * sizeof value); });
+
+}  // namespace gtime::cuda

@@ -1,0 +1,38 @@
+#pragma once
+
+// The tree of ranges and call sites under which --by range and --by site put a run's kernels.
+
+#include "analysis/call_sites.hpp"
+#include "analysis/grouping.hpp"
+
+namespace gtime {
+
+struct Branch {
+  enum class Kind { range, no_range, site };
+
+  std::optional<size_t> parent;  // an earlier one
+  Kind kind = Kind::range;
+  std::string_view domain;
+  std::string_view label;
+  CallSite site;  // empty if it is unknown
+
+  // Of all that lies under it.
+  Line kernels;
+  Line transfers;
+
+  // As --range takes it, or as tables show a site.
+  std::string text() const;
+};
+
+struct Branching {
+  std::vector<Branch> branches;
+  std::vector<std::string> warnings;
+};
+
+// Sets each part's branch. Processes share those that have the same labels or the same site.
+Branching branch_out(std::vector<Part>& parts, const Basis& basis, const std::set<Dimension>& by);
+
+// The texts of the ranges from the root to this branch.
+std::vector<std::string> range_path(const std::vector<Branch>& branches, size_t branch);
+
+}  // namespace gtime

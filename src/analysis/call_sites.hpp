@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "record/call_stack.hpp"
+
+namespace gtime {
+
+class ModuleCache;
+
+// The one frame of a stack that says where a launch came from.
+struct CallSite {
+  enum class Language { native, python };
+
+  std::string function;  // a plain_name, so that a template's line is one site; empty if unknown
+  std::string file;      // the full path; empty if unknown
+  uint32_t line = 0;
+  std::string module;              // the full path; empty for Python
+  std::optional<uint64_t> offset;  // the return address, set only where no line is known
+  Language language = Language::native;
+  bool lacks_python_frame = false;  // a native site in a process whose Python frames can be read
+  auto operator<=>(const CallSite&) const = default;
+};
+
+// Short, for a table: "model.py:42 in forward", "libfoo.so+0x1a2b in bar", "app+0x1a2b", "unknown".
+std::string site_text(const CallSite& site);
+
+// One serves a whole run, whose processes then share what is read from files.
+class CallSites {
+ public:
+  CallSites();
+  ~CallSites();
+
+  // Frames whose ids are missing are passed over. `kernel` is the mangled name of what was
+  // launched, by which nvcc's host function for it is told from the line that calls that.
+  CallSite site_of(const CallStack& stack, const std::map<uint32_t, Module>& modules,
+                   const std::map<uint32_t, PythonFrame>& python_frames,
+                   std::string_view kernel = {});
+
+  // About the stacks so far.
+  std::vector<std::string> warnings() const;
+
+ private:
+  std::unique_ptr<ModuleCache> cache_;
+  bool has_unreadable_python_ = false;
+};
+
+}  // namespace gtime

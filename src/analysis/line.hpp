@@ -1,0 +1,94 @@
+#pragma once
+
+// One row of a report.
+
+#include <optional>
+#include <string>
+
+#include "analysis/run.hpp"
+
+namespace gtime {
+
+// A GPU, whichever processes used it and however they numbered it.
+struct Gpu {
+  std::string_view host;
+  const Device* device = nullptr;
+  const Calibration* calibration = nullptr;  // the one with the most samples, if any
+};
+
+// launches = timed + excluded + sampled out + lost + pending
+struct Counts {
+  uint64_t launches = 0;
+  uint64_t timed = 0;
+  uint64_t pending = 0;  // still on the GPU, in a run that goes on
+  ReasonCounts untimed;
+
+  void merge(const Counts& other);
+};
+
+// The host's side of some launches.
+struct Launching {
+  Extent calls;
+  Extent delays;
+  uint64_t load_ns = 0;
+  uint64_t programmatic = 0;
+
+  void add(const RowTotals& totals);
+};
+
+// The total and the mean cover launches that were sampled out or lost too.
+struct Times {
+  double total_ns = 0;
+  bool estimated = false;
+  std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
+  double mean_ns = 0;
+  // Null if the total rests wholly on the kernel's other rows.
+  std::optional<double> median_ns, p99_ns, min_ns, max_ns;
+  bool below_resolution = false;
+};
+
+// What is told of a graph's replays, besides their counts and times.
+struct Replays {
+  uint64_t instrumented = 0;
+  double kernel_launches = 0;  // not a whole number where the view splits a graph that changes
+  bool has_own_time = false;   // which is in no kernel's row
+  bool has_unlike_samples = false;
+  std::string_view whole_reason;  // a key; empty if all its kernels have times
+};
+
+// The most of each that a kernel of one name took.
+struct MostResources {
+  Resources most;
+  bool vary = false;
+};
+
+// A kernel or a kind of copy, or the part of it that the view's dimensions pick out. It points into
+// the Run.
+struct Line {
+  std::string name;
+  std::string mangled;
+  WorkKind kind = WorkKind::kernel;
+  // Set where the view splits by them. Shape and stream also stay unset for folded rows.
+  std::optional<Shape> shape;
+  const Stream* stream = nullptr;
+  Gpu gpu;
+  const Process* process = nullptr;
+  std::string_view graph;        // empty for launches outside graphs
+  std::optional<size_t> branch;  // in Summary::branches
+
+  Counts counts;
+  Launching launching;
+  std::optional<Times> times;  // unknown if nothing was timed
+  Replays replays;             // for a graph
+
+  std::optional<MostResources> resources;
+
+  // For copies and memsets.
+  const Kernel* transfer = nullptr;
+  uint64_t bytes = 0;
+
+  std::optional<double> gb_per_s() const;
+  bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }
+};
+
+}  // namespace gtime

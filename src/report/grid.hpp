@@ -1,0 +1,20 @@
+#pragma once
+
+#include "report/columns.hpp"
+#include "report/outline.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime {
+
+struct Grid {
+  std::span<const Line> lines;  // all, of which `entries` has the first `shown`
+  size_t shown = 0;
+  std::vector<OutlineEntry> entries;
+  std::vector<Column> columns;
+  std::string names_title;
+};
+
+// Lays out one table, with the names last and as long as the terminal allows.
+std::string render_grid(const Grid& grid, const View& view, const Terminal& terminal);
+
+}  // namespace gtime

@@ -1,0 +1,13 @@
+#pragma once
+
+// The fake marker library, which keeps only depths and ids.
+
+#include <cstdint>
+
+extern "C" {
+void roctxMarkA(const char* label);
+int roctxRangePushA(const char* label);
+int roctxRangePop();
+uint64_t roctxRangeStartA(const char* label);
+void roctxRangeStop(uint64_t id);
+}
