@@ -5,7 +5,7 @@ target_link_libraries(bench_support
   PUBLIC gtime_sim_cuda deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE gtime_gpu)
 
-foreach(program cuda_launch_loop flood many_graphs one_launch spin_cases stream_loop)
+foreach(program copy_cases cuda_launch_loop flood many_graphs one_launch spin_cases stream_loop)
   add_executable(${program} programs/${program}.cpp)
   target_link_libraries(${program} PRIVATE bench_support)
   # Linked against the simulator for its symbols only: with no run path it finds the real driver.

@@ -12,7 +12,20 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from parts import accuracy, budget, footprint, graphs, hip, launch, loop, slowdown, spin, startup
+from parts import (
+    accuracy,
+    budget,
+    copies,
+    footprint,
+    graphs,
+    hip,
+    launch,
+    loop,
+    slowdown,
+    spin,
+    stacks,
+    startup,
+)
 from rig import BUDGET, ROOT, Rig
 from sheet import BenchError, Sheet, Unavailable
 
@@ -21,6 +34,8 @@ PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
     "launch": (launch.measure, "what one launch costs"),
     "accuracy": (accuracy.measure, "error against CUPTI, summed over kernel names"),
     "slowdown": (slowdown.measure, "timing every launch, beside profilers"),
+    "copies": (copies.measure, "gtime's bandwidth over CUPTI's"),
+    "stacks": (stacks.measure, "what --stacks adds"),
     "graphs": (graphs.measure_replays, "each way to time a graph, beside profilers"),
     "graph-start": (
         graphs.measure_starts,

@@ -103,7 +103,7 @@ class Rig:
     def report(self, run: Path, *flags: str) -> Json:
         command = [self.build / "bin/gtime", "report", "--format", "json", *flags, run]
         report: Json = json.loads(execute(command, {}, 30)[0])
-        if report["launches"] == 0:
+        if report["launches"] + report["copy_totals"]["launches"] == 0:
             raise BenchError(f"gtime saw no launch in {run}: {report['warnings']}")
         return report
 

@@ -31,7 +31,7 @@ def plain() -> Tool:
     return Tool(lambda _: ([], {}))
 
 
-def gtime(rig: Rig, budget: str = "", graphs: str = "") -> Tool:
+def gtime(rig: Rig, budget: str = "", graphs: str = "", stacks: bool = False) -> Tool:
     """The shim, with a switch that lets one process be compared with itself."""
     shim = rig.build / "bench/libgtime_switched.so"
     if not shim.exists():
@@ -41,6 +41,8 @@ def gtime(rig: Rig, budget: str = "", graphs: str = "") -> Tool:
         variables["GTIME_MAX_OVERHEAD"] = budget
     if graphs:
         variables["GTIME_GRAPHS"] = graphs
+    if stacks:
+        variables["GTIME_STACKS"] = "1"
     return Tool(lambda run: ([], variables | {"GTIME_OUTPUT": str(run)}), shim.name)
 
 

@@ -31,8 +31,9 @@ Submission submission_of(const Launch& launch, const ContextInfo& context) {
   if (launch.kind == WorkKind::kernel) {
     return context.launches_block ? Submission::blocking : Submission::at_end_of_call;
   }
-  const bool is_queued = is_transfer(launch.kind) && !launch.may_wait && !context.launches_block;
-  return is_queued ? Submission::at_end_of_call : Submission::during_call;
+  if (launch.kind == WorkKind::graph) return Submission::during_call;
+  return launch.may_wait || context.launches_block ? Submission::waited_for
+                                                   : Submission::at_end_of_call;
 }
 
 }  // namespace

@@ -63,6 +63,20 @@ Execution correct_blocking(const Bracket& bracket, const BracketFit& fit, int64_
   return {std::max(host.before_call, host.after_call - duration_ns - excess_ns / 2), duration_ns};
 }
 
+// If the stop event had nothing to wait for, the copy had ended by the end of its call. So a delay
+// after that, which the caches that a copy has emptied make common, hides nothing.
+Execution correct_waited_for(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
+  const HostStamps& host = bracket.host;
+  const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
+  const bool was_done = stop_ns < host.after_stop + kPromptNs + host.stop_record_ns() / 8;
+  int64_t end_ns = stop_ns - scaled(empty_pair_ns, fit.excess_when_idle);
+  if (was_done) end_ns = std::min(end_ns, host.after_call);
+  const int64_t start_ns = std::max(
+      host.before_call,
+      bracket.start_fired_ns + scaled(empty_pair_ns, fit.excess_when_busy - fit.excess_when_idle));
+  return {start_ns, std::max<int64_t>(0, end_ns - start_ns)};
+}
+
 }  // namespace
 
 int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit) {
@@ -74,6 +88,8 @@ std::optional<Execution> correct(const Bracket& bracket, const BracketFit& fit,
   if (bracket.submission == Submission::blocking) {
     return correct_blocking(bracket, fit, empty_pair_ns);
   }
+  if (bracket.submission == Submission::waited_for)
+    return correct_waited_for(bracket, fit, empty_pair_ns);
   const int64_t submitted = submitted_ns(bracket, fit);
   if (stall_hides_the_end(bracket, submitted)) return std::nullopt;
   const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;

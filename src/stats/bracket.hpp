@@ -44,7 +44,8 @@ struct BracketFit {
 
 enum class Submission : uint8_t {
   at_end_of_call,  // an ordinary kernel
-  during_call,     // a graph, whose first nodes run meanwhile, or a copy that is waited for
+  during_call,     // a graph, whose first nodes run meanwhile
+  waited_for,      // a copy that begins during its call, which may then wait for its end
   blocking,        // the call returns when the work has ended
 };
 

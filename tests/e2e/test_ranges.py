@@ -37,7 +37,7 @@ def test_nested_ranges_split_the_rows_and_add_up(steps):
         "step/update": BATCH,
     }
     ranges = {"/".join(each["range"]): each for each in report["ranges"]}
-    assert list(ranges)[0] == "step"
+    assert next(iter(ranges)) == "step"
     assert {path: each["launches"] for path, each in ranges.items()} == {
         "step": 5 * BATCH,
         "step/forward": 2 * BATCH,
@@ -144,9 +144,8 @@ def test_the_numbers_of_emit_nvtx_are_left_out(steps):
 @pytest.mark.unsanitized
 @pytest.mark.simulator_only
 def test_millions_of_labels_take_bounded_memory(steps):
-    result = steps.run(
-        "labels=30000,1,letters sync sleep=200 peak labels=2000000,0,letters labels=150000,1,letters peak"
-    )
+    filling = "labels=30000,1,letters sync sleep=200"
+    result = steps.run(f"{filling} peak labels=2000000,0,letters labels=150000,1,letters peak")
     before_kib, after_kib = map(int, result.stdout.split())
     assert after_kib - before_kib < 16 * 1024
     assert result.says("more ranges than gtime keeps apart")

@@ -21,7 +21,7 @@ def test_a_delay_ends(steps):
 
 
 def test_recording_ends_and_the_program_goes_on(steps):
-    # Counted from the profiler's start, so that the time which the program takes to start is no matter.
+    # Counted from the profiler's start, so that the program's own start takes none of it.
     words = "launch=work,1 sync profile=on launch=work,1 sleep=600 launch=work"
     steps.run(words, "--profiler-api", "--record-for", "0.6 S")
     report = steps.report()

@@ -4,6 +4,7 @@
 //   CUDA_INJECTION64_PATH=libcupti_tracer.so CUPTI_TRACER_FOLDER=DIR PROGRAM
 //
 // Each process writes DIR/PID.tsv: start_ns, duration_ns, correlation id, graph id, mangled name.
+// With CUPTI_TRACER_COPIES set, it has the copies and memsets too, named "copy BYTES".
 
 #include <cupti.h>
 #include <unistd.h>
@@ -20,6 +21,8 @@ namespace {
 
 // Later versions of the record only add fields after the ones used here.
 using KernelActivity = CUpti_ActivityKernel9;
+using CopyActivity = CUpti_ActivityMemcpy5;
+using MemsetActivity = CUpti_ActivityMemset4;
 
 constexpr size_t kBufferBytes = size_t{4} << 20;
 constexpr int kReadyBuffers = 16;
@@ -57,16 +60,34 @@ void lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
   *max_records = 0;
 }
 
+template <class Activity, class Name>
+void keep(const Activity& work, const Name& name) {
+  const char* kept = trace().names.emplace(name).first->c_str();
+  trace().executions.push_back({work.start, work.end, work.correlationId, work.graphId, kept});
+}
+
+template <class Activity>
+void keep_copy(const CUpti_Activity* activity) {
+  const auto& copy = *reinterpret_cast<const Activity*>(activity);
+  keep(copy, "copy " + std::to_string(copy.bytes));
+}
+
+bool enable_copies() {
+  return std::getenv("CUPTI_TRACER_COPIES") == nullptr ||
+         (cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) == CUPTI_SUCCESS &&
+          cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET) == CUPTI_SUCCESS);
+}
+
 void take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
                  size_t filled) {
   const std::lock_guard lock(trace().mutex);
   CUpti_Activity* activity = nullptr;
   while (cuptiActivityGetNextRecord(buffer, filled, &activity) == CUPTI_SUCCESS) {
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) keep_copy<CopyActivity>(activity);
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) keep_copy<MemsetActivity>(activity);
     if (activity->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
     const auto& kernel = *reinterpret_cast<const KernelActivity*>(activity);
-    const char* name = trace().names.emplace(kernel.name).first->c_str();
-    trace().executions.push_back(
-        {kernel.start, kernel.end, kernel.correlationId, kernel.graphId, name});
+    keep(kernel, kernel.name);
   }
   std::memset(buffer, 0, kBufferBytes);
   trace().spare_buffers.push_back(buffer);
@@ -98,7 +119,8 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   if (cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed) !=
           CUPTI_SUCCESS ||
       cuptiActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS ||
-      cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS) {
+      cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS ||
+      !enable_copies()) {
     std::fputs("cupti_tracer: CUPTI did not start\n", stderr);
     std::abort();
   }

@@ -7,6 +7,7 @@ add_executable(unit_tests
   correction_test.cpp
   estimate_test.cpp
   names_test.cpp
+  origin_test.cpp
   pace_test.cpp
   record_test.cpp
   stacks_test.cpp

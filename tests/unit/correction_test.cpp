@@ -65,6 +65,18 @@ TEST(Bracket, SurvivesAStallThatTheKernelOutlastsOrThatCameAfterTheStopEvent) {
   EXPECT_EQ(duration_of(bracket_of(8000, 0, 28'000, 3'000'000)), 20'000);
 }
 
+TEST(Bracket, ACopyThatWasWaitedForEndsWithItsCall) {
+  const auto waited_for = [](Bracket bracket) {
+    bracket.submission = Submission::waited_for;
+    return duration_of(bracket);
+  };
+  EXPECT_EQ(waited_for(bracket_of(302'000, 0, 307'000, 5000)), 300'000);
+  EXPECT_EQ(waited_for(bracket_of(302'000, 0, 3'302'000, 3'000'000)), 300'000);
+  // Behind other work, and then one that outlasts its call.
+  EXPECT_EQ(waited_for(bracket_of(9'302'000, 9'000'000, 307'000, 5000)), 300'000);
+  EXPECT_EQ(waited_for(bracket_of(250'000, 0, 303'000)), 300'000);
+}
+
 TEST(Bracket, WorkThatRunsDuringTheCallIsNotShortened) {
   Bracket bracket = bracket_of(5'007'000, 0, 5'008'000);
   bracket.submission = Submission::during_call;
