@@ -21,6 +21,7 @@ constexpr size_t kMostStarted = 1024;
 constexpr uint64_t kStartedBit = uint64_t{1} << 63;
 
 constinit std::atomic<uint64_t> starts = 0;
+constinit std::atomic<bool> lost_a_label = false;
 
 // Cuts between characters.
 void assign_within_limit(std::string& to, std::string_view text) {
@@ -136,7 +137,12 @@ std::vector<OpenRange> started_for_this_thread() {
       all, [&](const StartedRange& each) { return is_own(each) && is_shared(each); });
   std::vector<OpenRange> ranges;
   for (auto each = all.rbegin(); each != all.rend() && ranges.size() < kMaxRangeDepth; ++each) {
-    if (is_own(*each) || (!has_own && is_shared(*each))) ranges.push_back(each->range);
+    // Those with one label, such as a server's requests, stand side by side and not in one another.
+    const auto is_alike = [&](const OpenRange& other) {
+      return other.text == each->range.text && other.domain == each->range.domain;
+    };
+    const bool labels_it = is_own(*each) || (!has_own && is_shared(*each));
+    if (labels_it && std::ranges::none_of(ranges, is_alike)) ranges.push_back(each->range);
   }
   std::ranges::reverse(ranges);
   return ranges;
@@ -197,6 +203,10 @@ void end_range(RangeScope scope, uint64_t id) noexcept {
   });
   ContextChanges::note_in_process();
 }
+
+void note_lost_label() noexcept { lost_a_label = true; }
+
+bool has_lost_a_label() noexcept { return lost_a_label; }
 
 const std::vector<const OpenRange*>& RangeView::open() {
   if (const uint64_t changes = ContextChanges::of_process(); changes != seen_changes_) {

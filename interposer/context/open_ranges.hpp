@@ -31,6 +31,10 @@ uint64_t new_range_id() noexcept;
 void start_range(RangeScope scope, uint64_t id, RangeLabel label, RangeReach reach) noexcept;
 void end_range(RangeScope scope, uint64_t id) noexcept;
 
+// For a range whose interface could not keep its text.
+void note_lost_label() noexcept;
+bool has_lost_a_label() noexcept;
+
 struct OpenRange {
   uint64_t serial = 0;  // unlike that of any other that a thread sees
   uint64_t starts_before = 0;

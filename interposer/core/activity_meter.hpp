@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -11,12 +12,13 @@ namespace gtime {
 // Each device's busy time, from all timed launches, whether or not the timeline keeps them.
 class ActivityMeter {
  public:
-  // `new_rows` and those of earlier calls must define every entry's row.
-  void add(std::span<const Row> new_rows, std::span<const TimelineEntry> entries);
+  // An entry counts if its row is among these definitions or earlier ones.
+  void add(const Definitions& added, std::span<const TimelineEntry> entries);
   const std::map<uint32_t, Activity>& activities() const { return activities_; }
 
  private:
-  std::vector<uint32_t> devices_by_row_;
+  std::vector<uint32_t> devices_by_row_;  // 0 for work that uses none
+  std::set<uint32_t> on_host_;            // kinds of copy
   std::map<uint32_t, BusyTime> busy_;
   std::map<uint32_t, Activity> activities_;
 };

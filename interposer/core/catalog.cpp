@@ -46,6 +46,7 @@ KernelState& Catalog::intern(Kernel kernel, bool admitted) {
   if (is_new) {
     entry->second.id = kernel.id;
     entry->second.admitted = admitted;
+    entry->second.is_transfer = is_transfer(kernel.kind);
     name_bytes_ += kernel.mangled.size();
     new_.kernels.push_back(std::move(kernel));
   }
@@ -154,16 +155,17 @@ Row Catalog::row(Row row) {
 
 Stratum& Catalog::stratum(const Row& row, uint32_t later_one_in) {
   const std::lock_guard lock(mutex_);
-  const auto first = strata_.lower_bound({row.kernel, 0, 0, Shape()});
-  const bool kernel_has_one = first != strata_.end() && std::get<0>(first->first) == row.kernel;
+  const Lineage lineage{row.kernel, row.range, row.stack};
+  const auto first = strata_.lower_bound({lineage, 0, 0, Shape()});
+  const bool has_one = first != strata_.end() && std::get<0>(first->first) == lineage;
   // A program's first streams often have roles of their own, and its thousandth does not.
   constexpr uint32_t kStreamsApart = 32;
   const uint32_t stream = row.stream <= kStreamsApart ? row.stream : 0;
-  const auto [entry, is_new] = strata_.try_emplace({row.kernel, row.device, stream, row.shape});
+  const auto [entry, is_new] = strata_.try_emplace({lineage, row.device, stream, row.shape});
   if (is_new) {
     entry->second.kernel = row.kernel;
     entry->second.device = row.device;
-    entry->second.one_in = kernel_has_one ? later_one_in : 1;
+    entry->second.one_in = has_one ? later_one_in : 1;
   }
   return entry->second;
 }

@@ -17,7 +17,8 @@ namespace gtime {
 // What is known of a kernel's name, whichever handles and threads launch it.
 struct KernelState {
   uint32_t id = 0;
-  bool admitted = true;               // by the name filter
+  bool admitted = true;  // by the name filter
+  bool is_transfer = false;
   bool is_folded = false;             // it stands for all the graphs past a limit
   std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
 };
@@ -53,8 +54,8 @@ class Catalog {
   Row row(Row row);
   // Whether half of the rows with an origin are taken.
   bool is_crowded() const { return rows_with_origin_ >= limits_.rows_with_origin / 2; }
-  // For a row that row() returned. A kernel's first stratum starts at one in one, and its others at
-  // `later_one_in`.
+  // For a row that row() returned. A kernel's first stratum in each range and at each site starts
+  // at one in one, and its others at `later_one_in`.
   Stratum& stratum(const Row& row, uint32_t later_one_in);
 
   Definitions take_new_definitions();
@@ -65,7 +66,8 @@ class Catalog {
     uint64_t context_serial = 0;
   };
   using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t>;
-  using StratumKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape>;
+  using Lineage = std::array<uint32_t, 3>;  // a kernel, a range and a stack
+  using StratumKey = std::tuple<Lineage, uint32_t, uint32_t, Shape>;
 
   bool admits(const std::string& mangled) const;
   KernelState& intern(Kernel kernel, bool admitted);

@@ -50,6 +50,12 @@ EventPair* grow_pool(Session& session, Context& context) {
   return batch;
 }
 
+// A copy goes round the hardware queue, and its events do not. Jobs that choose one queue overlap
+// copies with kernels, and some have kernels that wait for those copies.
+bool would_wait_for_other_streams(const Context& context) {
+  return context.info.queues == 1 && context.streams > 1;
+}
+
 }  // namespace
 
 Site* look_up_site(Vendor& vendor, const Launch& launch) {
@@ -109,6 +115,10 @@ bool LaunchScope::prepare(const Recollection& known) {
 void LaunchScope::decide(uint32_t drawn_one_in) {
   untimed_ = site_->filter(cache_->session.settings, took_ordinal_);
   if (!untimed_) untimed_ = launch_.untimeable;
+  if (!untimed_ && is_transfer(launch_.kind) &&
+      would_wait_for_other_streams(*site_->lease->context)) {
+    untimed_ = Reason::single_queue;
+  }
   if (!untimed_ && exiting_) untimed_ = Reason::unfinished_at_exit;
   if (untimed_ || site_->stratum == nullptr) return;
   Stratum& stratum = *site_->stratum;

@@ -116,7 +116,7 @@ void Publisher::publish(bool heartbeat_due) {
   update.definitions = callbacks_.take_new_definitions();
 
   const Definitions& added = update.definitions;
-  activity_.add(added.rows, page.timeline);
+  activity_.add(added, page.timeline);
   if (const int64_t least_ns = startup_.settings.min_kernel_ns; least_ns > 0) {
     std::erase_if(page.timeline, [&](const auto& entry) { return entry.duration_ns < least_ns; });
   }

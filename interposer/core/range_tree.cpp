@@ -12,13 +12,23 @@ constexpr const char* kOverflowLabel = "[other ranges]";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+// With # for each number, and for each word in hexadecimal, such as an address or a part of a UUID.
 std::string pattern_of(std::string_view label) {
+  constexpr size_t kShortestHexWord = 4;
+  const auto is_in_word = [](char c) {
+    return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+  };
   std::string pattern;
-  for (size_t i = 0; i < label.size(); ++i) {
-    if (!is_digit(label[i])) {
-      pattern += label[i];
-    } else if (i == 0 || !is_digit(label[i - 1])) {
-      pattern += '#';
+  while (!label.empty()) {
+    const size_t length =
+        std::max<size_t>(1, std::ranges::find_if_not(label, is_in_word) - label.begin());
+    const std::string_view word = label.substr(0, length);
+    label.remove_prefix(length);
+    const bool is_number =
+        word.size() >= kShortestHexWord && std::ranges::any_of(word, is_digit) &&
+        word.find_first_not_of("0123456789abcdefABCDEFx") == std::string_view::npos;
+    for (const char c : is_number ? "0" : word) {
+      if (!is_digit(c) || !pattern.ends_with('#')) pattern += is_digit(c) ? '#' : c;
     }
   }
   return pattern;
@@ -39,9 +49,13 @@ std::string without_operator_ids(std::string_view text) {
 
 bool RangeTree::selects(const std::string& domain, const std::string& label) const {
   const PlainLocale plain;
-  return std::ranges::any_of(selection_, [&](const NamePattern& pattern) {
-    return pattern.matches(label) || (!domain.empty() && pattern.matches(domain + ':' + label));
-  });
+  const auto matches = [&](const std::string& text) {
+    return std::ranges::any_of(selection_, [&](const NamePattern& pattern) {
+      return pattern.matches(text) || (!domain.empty() && pattern.matches(domain + ':' + text));
+    });
+  };
+  // As a report shows it too.
+  return matches(label) || matches(pattern_of(label));
 }
 
 std::string RangeTree::folded(const std::string& label, bool is_crowded) {

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "context/open_ranges.hpp"
 #include "core/manners.hpp"
 #include "record/host.hpp"
 
@@ -75,6 +76,11 @@ Definitions Session::take_new_definitions() {
   definitions.stacks = std::move(news.stacks);
   if (stacks.is_full()) {
     ledger.warn("a process has more stacks than gtime keeps; the rest have no call site");
+  }
+  if (has_lost_a_label()) {
+    ledger.warn(
+        "a process registered more NVTX strings than gtime keeps; their ranges are [other ranges], "
+        "also to --range");
   }
   return definitions;
 }

@@ -134,9 +134,11 @@ Tally SiteCache::tally_of(KernelState& kernel, const Device& device, Row row, Or
   row.kernel = kernel.id;
   row.device = device.id;
   row = session.catalog.row(row);
+  // A copy of one size says nothing of another.
+  const uint32_t later_one_in = kernel.is_transfer ? 1 : settings.sample_one_in;
   // A graph's kernels are sampled together, a replay at a time.
   Stratum* stratum = settings.samples() && !excluded && row.graph == 0
-                         ? &session.catalog.stratum(row, settings.sample_one_in)
+                         ? &session.catalog.stratum(row, later_one_in)
                          : nullptr;
   return {.counter = &outbox.counter(row.id, row.stream, stratum),
           .stratum = stratum,

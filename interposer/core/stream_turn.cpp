@@ -36,7 +36,8 @@ bool StreamTurn::try_pass() {
 StreamTurn::Ticket StreamTurn::watch() {
   const bool is_only_watcher = ++watchers_ == 1;
   const uint64_t arrivals = ++arrivals_;
-  // Its work may land in a bracket that is open now.
+  // Its work may land in a bracket that is open at either end of its call. Those in between are
+  // spared, or a thread that waits for a result would cost the others all their readings.
   if (shared_) intrusions_ += kOneEnded;
   const bool is_alone = is_only_watcher && !first_is_inside_ && !taken_ && passers_ == 0;
   return {is_alone ? arrivals : 0, Place::watcher};
@@ -65,6 +66,7 @@ StreamTurn::Ticket StreamTurn::await_place(Need need, bool waits) {
 bool StreamTurn::leave_shared(Ticket ticket) {
   if (ticket.place == Place::watcher) {
     const bool alone = arrivals_ == ticket.intrusions;
+    if (shared_) intrusions_ += kOneEnded;
     --watchers_;
     return alone;
   }

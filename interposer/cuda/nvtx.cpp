@@ -31,6 +31,7 @@ class Text {
     if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) set(event->message.unicode);
     if (event->messageType == NVTX_MESSAGE_TYPE_REGISTERED) {
       const char* name = kept_name(event->message.registered);
+      if (name == nullptr) note_lost_label();
       set(name != nullptr ? name : "[other ranges]");
     }
   }
@@ -65,6 +66,12 @@ class Text {
 std::string_view name_of(nvtxDomainHandle_t domain) {
   const char* name = domain != nullptr ? kept_name(domain) : nullptr;
   return name != nullptr ? name : "";
+}
+
+// JAX and TensorFlow take a handle for their domain as a sign of a profiler. They then label each
+// operation, and no longer tell their own profiler of it.
+bool is_left_alone(std::string_view domain) {
+  return domain == "TSL" && startup().settings.ranges.empty();
 }
 
 enum class Table { core = NVTX_CB_MODULE_CORE, core2 = NVTX_CB_MODULE_CORE2 };
@@ -138,7 +145,8 @@ struct Call {
   }
   template <class Label>
   static const void* create_domain(Label name) {
-    return named(Text(name), name);
+    const Text text(name);
+    return !Chained && is_left_alone(text.view()) ? nullptr : named(text, name);
   }
   template <class Label>
   static const void* register_string(nvtxDomainHandle_t domain, Label text) {

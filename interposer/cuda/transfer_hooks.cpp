@@ -24,7 +24,7 @@ CUresult time_transfer(Driver& driver, CUstream stream, bool is_asynchronous,
   const auto describe_once = [&] {
     if (launch) return *launch;
     Transfer transfer = describe();
-    transfer.is_synchronous = !is_asynchronous && !stays_on_device(transfer);
+    if (!is_asynchronous && !stays_on_device(transfer)) transfer.is_synchronous = true;
     return launch.emplace(gtime::launch_of(transfer, stream, is_default(stream)));
   };
   return gtime::time_launch(driver, CUDA_SUCCESS, describe_once, call);

@@ -102,15 +102,19 @@ GTIME_MOVES(described_copy, [](const Driver& driver, const auto* copy, auto...) 
 GTIME_MOVES(batch_copy, [](const Driver& driver, const CUdeviceptr* to, const CUdeviceptr* from,
                            const size_t* sizes, size_t count, auto...) {
   if (to == nullptr || from == nullptr || sizes == nullptr || count == 0) return Transfer();
-  return linear_copy_moves(driver, *to, *from, std::accumulate(sizes, sizes + count, size_t{0}));
+  Transfer whole =
+      linear_copy_moves(driver, *to, *from, std::accumulate(sizes, sizes + count, size_t{0}));
+  // Its first parts may run during the call, and others may be of pageable memory.
+  whole.is_synchronous = true;
+  return whole;
 });
 
-GTIME_MOVES(memset, [](const Driver&, CUdeviceptr, auto value, size_t count, auto...) {
-  return memset_of(count * sizeof value);
+GTIME_MOVES(memset, [](const Driver& driver, CUdeviceptr to, auto value, size_t count, auto...) {
+  return Transfer{{Memory::none}, driver.locate(to), count * sizeof value};
 });
 
 GTIME_MOVES(pitched_memset,
-            [](const Driver&, CUdeviceptr, size_t, auto value, size_t width, size_t height,
-               auto...) { return memset_of(width * height * sizeof value); });
+            [](const Driver& driver, CUdeviceptr to, size_t, auto value, size_t width,
+               size_t height, auto...) { return memset_moves(driver, to, value, width * height); });
 
 }  // namespace gtime::cuda

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "analysis/code_owners.hpp"
+
 namespace gtime {
 namespace {
 
@@ -51,6 +53,28 @@ class BranchIndex {
   std::vector<Branch> branches_;
 };
 
+size_t shared_ending(std::string_view one, std::string_view other) {
+  return std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
+}
+
+// A project has many a model.py.
+void shorten_files(std::vector<Branch>& branches) {
+  std::map<std::string_view, std::set<std::string_view>> files_by_name;
+  for (const Branch& branch : branches)
+    files_by_name[file_name_of(branch.site.file)].insert(branch.site.file);
+  for (Branch& branch : branches) {
+    const std::string& file = branch.site.file;
+    size_t shared = 0;
+    for (const std::string_view other : files_by_name[file_name_of(file)]) {
+      if (other != file) shared = std::max(shared, shared_ending(file, other));
+    }
+    branch.short_file =
+        shared < file.size() ? file.substr(file.rfind('/', file.size() - shared - 1) + 1) : file;
+  }
+}
+
+}  // namespace
+
 void add_up_branches(std::vector<Branch>& branches, const std::vector<Part>& parts,
                      const Basis& basis) {
   std::vector<Subtotal> kernels(branches.size());
@@ -66,15 +90,13 @@ void add_up_branches(std::vector<Branch>& branches, const std::vector<Part>& par
   }
 }
 
-}  // namespace
-
 std::string Branch::text() const {
-  if (kind == Kind::site) return site_text(site);
+  if (kind == Kind::site) return site_text(site, short_file);
   if (kind == Kind::no_range) return "[no range]";
   return domain.empty() ? std::string(label) : fmt::format("{}:{}", domain, label);
 }
 
-Branching branch_out(std::vector<Part>& parts, const Basis& basis, const std::set<Dimension>& by) {
+Branching branch_out(std::vector<Part>& parts, const std::set<Dimension>& by) {
   BranchIndex index;
   for (Part& part : parts) {
     if (part.is_filtered_out()) continue;
@@ -83,7 +105,7 @@ Branching branch_out(std::vector<Part>& parts, const Basis& basis, const std::se
     if (by.contains(Dimension::site)) part.branch = index.of_site(part.branch, part);
   }
   Branching branching = index.take();
-  add_up_branches(branching.branches, parts, basis);
+  shorten_files(branching.branches);
   return branching;
 }
 

@@ -14,7 +14,8 @@ struct Branch {
   Kind kind = Kind::range;
   std::string_view domain;
   std::string_view label;
-  CallSite site;  // empty if it is unknown
+  CallSite site;           // empty if it is unknown
+  std::string short_file;  // as much of the end of the site's path as tells it from the others
 
   // Of all that lies under it.
   Line kernels;
@@ -30,7 +31,9 @@ struct Branching {
 };
 
 // Sets each part's branch. Processes share those that have the same labels or the same site.
-Branching branch_out(std::vector<Part>& parts, const Basis& basis, const std::set<Dimension>& by);
+Branching branch_out(std::vector<Part>& parts, const std::set<Dimension>& by);
+void add_up_branches(std::vector<Branch>& branches, const std::vector<Part>& parts,
+                     const Basis& basis);
 
 // The texts of the ranges from the root to this branch.
 std::vector<std::string> range_path(const std::vector<Branch>& branches, size_t branch);

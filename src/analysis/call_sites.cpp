@@ -29,16 +29,16 @@ const PythonFrame* find_python_site(const std::vector<uint32_t>& stack,
   return best;
 }
 
-std::string place_text(const CallSite& site) {
-  if (site.line != 0) return fmt::format("{}:{}", file_name_of(site.file), site.line);
+std::string place_text(const CallSite& site, std::string_view short_file) {
+  if (site.line != 0) return fmt::format("{}:{}", short_file, site.line);
   if (site.offset) return fmt::format("{}+{:#x}", file_name_of(site.module), *site.offset);
-  return site.file.empty() ? "unknown" : std::string(file_name_of(site.file));
+  return site.file.empty() ? "unknown" : std::string(short_file);
 }
 
 }  // namespace
 
-std::string site_text(const CallSite& site) {
-  return (site.lacks_python_frame ? "no Python frame; " : "") + place_text(site) +
+std::string site_text(const CallSite& site, std::string_view short_file) {
+  return (site.lacks_python_frame ? "no Python frame; " : "") + place_text(site, short_file) +
          (site.function.empty() ? "" : " in " + site.function);
 }
 

@@ -26,7 +26,7 @@ struct CallSite {
 };
 
 // Short, for a table: "model.py:42 in forward", "libfoo.so+0x1a2b in bar", "app+0x1a2b", "unknown".
-std::string site_text(const CallSite& site);
+std::string site_text(const CallSite& site, std::string_view short_file);
 
 // One serves a whole run, whose processes then share what is read from files.
 class CallSites {

@@ -18,6 +18,13 @@ class GraphShares {
   }
   // Of all the graph's replays, on any stream.
   double kernels_per_replay(const Part& graph) const;
+  // A replay's time between its kernels; 0 unless all of those have times and no branches.
+  double besides_kernels_ns(const Part& part) const {
+    const Graph& graph = graphs_.at(part.graph);
+    const bool is_known =
+        !graph.has_unknown() && graph.filtered_launches == 0 && graph.besides_kernels.weight > 0;
+    return is_known ? graph.besides_kernels.mean_ns() : 0;
+  }
   // Whether the replays as a whole took another time than the samples would have it.
   bool has_unlike_samples(const Part& part) const {
     return graphs_.at(part.graph).unexplained_ns != 0;

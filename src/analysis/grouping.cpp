@@ -51,6 +51,9 @@ void add_replays(Replays& replays, const Part& part, const GraphShares& shares) 
   replays.instrumented += part.totals->instrumented;
   replays.kernel_launches +=
       shares.kernels_per_replay(part) * static_cast<double>(part.totals->launches);
+  replays.besides_kernels_ns +=
+      shares.besides_kernels_ns(part) *
+      static_cast<double>(part.totals->launches - part.untimed.excluded());
   replays.has_own_time = replays.has_own_time || shares.own_share(part) > 0;
   replays.has_unlike_samples = replays.has_unlike_samples || shares.has_unlike_samples(part);
   const std::string& recorded = part.totals->whole_reason;
@@ -76,10 +79,19 @@ void add_resources(std::optional<MostResources>& known, const Part& part) {
   }
 }
 
+// Copies that are still on the GPU have their bytes counted, and no time.
+double bytes_with_a_time(const Part& part, const Basis& basis) {
+  if (part.totals->bytes == 0 || !basis.pools.has_readings_for(part)) return 0;
+  const auto counted = static_cast<double>(part.totals->launches - part.untimed.excluded());
+  const auto settled = static_cast<double>(part.times->count + part.untimed.estimated());
+  return counted > 0 ? static_cast<double>(part.totals->bytes) * settled / counted : 0;
+}
+
 void add_part(Group& group, const Part& part, const Basis& basis) {
   group.line.counts.merge(counts_of(part));
   group.line.launching.add(*part.totals);
   group.line.bytes += part.totals->bytes;
+  group.line.bytes_in_total += bytes_with_a_time(part, basis);
   add_resources(group.line.resources, part);
   group.times.merge(*part.times);
   basis.add_to(group.total, part);
@@ -98,9 +110,10 @@ std::optional<Times> times_of(const Group& group) {
   Times times;
   times.total_ns = total.total_ns;
   times.estimated = group.total.is_estimated();
+  times.is_lower_bound = group.total.is_lower_bound();
   times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
   if (group.times.count > 0) {
-    times.total_ci95_ns = total.ci95_ns;
+    if (!times.is_lower_bound) times.total_ci95_ns = total.ci95_ns;
     times.median_ns = group.times.quantile_ns(0.5);
     times.p99_ns = group.times.quantile_ns(0.99);
     times.min_ns = group.times.min_ns;
@@ -196,7 +209,8 @@ Line Subtotal::line() const {
   if (time_.total.launches() == 0) return line;
   Times& times = line.times.emplace();
   keep_own_total(times, time_);
-  if (time_.total.is_lower_bound()) times.total_ci95_ns.reset();
+  times.is_lower_bound = time_.total.is_lower_bound();
+  if (times.is_lower_bound) times.total_ci95_ns.reset();
   times.mean_ns = times.total_ns / static_cast<double>(time_.total.launches());
   return line;
 }

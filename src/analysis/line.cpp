@@ -17,10 +17,8 @@ void Counts::merge(const Counts& other) {
 }
 
 std::optional<double> Line::gb_per_s() const {
-  if (bytes == 0 || !times || times->total_ns <= 0) return std::nullopt;
-  // The bytes include those of copies that are still on the GPU, and the total does not.
-  const auto counted = static_cast<double>(counts.launches - counts.untimed.excluded());
-  return static_cast<double>(bytes) / counted / times->mean_ns;
+  if (bytes_in_total == 0 || !times || times->total_ns <= 0) return std::nullopt;
+  return bytes_in_total / times->total_ns;
 }
 
 }  // namespace gtime

@@ -45,13 +45,15 @@ struct Times {
   // Null if the total rests wholly on the kernel's other rows.
   std::optional<double> median_ns, p99_ns, min_ns, max_ns;
   bool below_resolution = false;
+  bool is_lower_bound = false;  // some launches have nothing to be estimated from
 };
 
 // What is told of a graph's replays, besides their counts and times.
 struct Replays {
   uint64_t instrumented = 0;
-  double kernel_launches = 0;  // not a whole number where the view splits a graph that changes
-  bool has_own_time = false;   // which is in no kernel's row
+  double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
+  double besides_kernels_ns = 0;  // in copies and gaps, where that is known
+  bool has_own_time = false;      // which is in no kernel's row
   bool has_unlike_samples = false;
   std::string_view whole_reason;  // a key; empty if all its kernels have times
 };
@@ -86,6 +88,7 @@ struct Line {
   // For copies and memsets.
   const Kernel* transfer = nullptr;
   uint64_t bytes = 0;
+  double bytes_in_total = 0;  // of the copies whose time is known or estimated
 
   std::optional<double> gb_per_s() const;
   bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }

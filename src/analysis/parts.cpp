@@ -26,6 +26,11 @@ void leave_unsampled_kernels_to_their_graphs(std::vector<Part>& parts) {
 
 }  // namespace
 
+KernelKey kernel_key(const Kernel* kernel) {
+  if (kernel == nullptr) return {WorkKind::kernel, "[name lost to damage]"};
+  return {kernel->kind, kernel->mangled};
+}
+
 std::vector<Part> parts_of(const Run& run, bool raw) {
   std::vector<Part> parts;
   for (const Process& process : run.processes) {
@@ -39,9 +44,7 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
       const Row* defined = find_by_id(record.rows, id);
       const Row row = defined != nullptr ? *defined : Row();
       const Kernel* kernel = find_by_id(record.kernels, row.kernel);
-      const KernelKey key = kernel != nullptr
-                                ? KernelKey(kernel->kind, kernel->mangled)
-                                : KernelKey(WorkKind::kernel, "[name lost to damage]");
+      const KernelKey key = kernel_key(kernel);
       parts.push_back(
           {.kernel = key,
            .shape = row.shape,
@@ -63,12 +66,15 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
 
 Pools::Pools(const std::vector<Part>& parts) {
   for (const Part& part : parts) {
-    ShapePool& pool = shapes_[{key_of(part), part.shape}];
-    pool.times.merge(*part.times);
-    pool.samples.merge(part.totals->sample_means);
-    pool.corrected_sum_ns += part.totals->times.sum_ns;
+    for (ShapePool* pool :
+         {&shapes_[shape_key_of(part)], &shapes_in_all_branches_[{key_of(part), part.shape}]}) {
+      pool->times.merge(*part.times);
+      pool->samples.merge(part.totals->sample_means);
+      pool->corrected_sum_ns += part.totals->times.sum_ns;
+    }
+    if (part.times->count > 0) timed_branches_.emplace(key_of(part), part.branch);
   }
-  for (const auto& [key, shape] : shapes_) {
+  for (const auto& [key, shape] : shapes_in_all_branches_) {
     KernelPools& pools = kernels_[key.first];
     pools.all.merge(shape.times);
     if (shape.times.count < kFewReadings) pools.rare_shapes.merge(shape.times);
@@ -77,7 +83,14 @@ Pools::Pools(const std::vector<Part>& parts) {
 
 void Pools::add_to(TimeTotal& total, const Part& part) const {
   const KernelPools& kernel = kernels_.at(key_of(part));
-  const ShapePool& shape = shapes_.at({key_of(part), part.shape});
+  const ShapePool& own = shapes_.at(shape_key_of(part));
+  const ShapePool& shape =
+      own.times.count > 0 ? own : shapes_in_all_branches_.at({key_of(part), part.shape});
+  // In another range, the kernel may have had other work to do.
+  if (part.untimed.estimated() > 0 && kernel.all.count > 0 &&
+      !timed_branches_.contains({key_of(part), part.branch})) {
+    total.borrow(part.untimed.estimated());
+  }
   Bases bases{*part.times, shape.times, kernel.rare_shapes, kernel.all};
   if (shape.samples.samples > 0 && shape.times.count > 0) {
     bases.samples = &shape.samples;

@@ -3,6 +3,7 @@
 // A run's rows with their ids looked up, and what each one's time can be estimated from.
 
 #include <map>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,8 @@
 namespace gtime {
 
 using KernelKey = std::pair<WorkKind, std::string_view>;
+// `kernel` is null if its definition was lost.
+KernelKey kernel_key(const Kernel* kernel);
 
 // One row of one process.
 struct Part {
@@ -47,15 +50,18 @@ struct Part {
 std::vector<Part> parts_of(const Run& run, bool raw);
 
 // Each kernel's readings, and each of its shapes', over all streams and processes. Those within a
-// graph stand apart, since the graph's own time is the better guide to the rest of it.
+// graph stand apart, since the graph's own time is the better guide to the rest of it. So do those
+// of each branch, and each size of a copy.
 class Pools {
  public:
   explicit Pools(const std::vector<Part>& parts);
 
   void add_to(TimeTotal& total, const Part& part) const;
+  bool has_readings_for(const Part& part) const { return kernels_.at(key_of(part)).all.count > 0; }
 
  private:
-  using Key = std::pair<KernelKey, const Kernel*>;
+  using Key = std::tuple<KernelKey, const Kernel*, Shape>;
+  using ShapeKey = std::tuple<Key, Shape, std::optional<size_t>>;
   struct ShapePool {
     Distribution times;
     SampleMeans samples;
@@ -67,10 +73,14 @@ class Pools {
   };
 
   static Key key_of(const Part& part) {
-    return {part.kernel, part.is_within_graph() ? part.graph : nullptr};
+    return {part.kernel, part.is_within_graph() ? part.graph : nullptr,
+            part.is_transfer() ? part.shape : Shape()};
   }
+  static ShapeKey shape_key_of(const Part& part) { return {key_of(part), part.shape, part.branch}; }
 
-  std::map<std::pair<Key, Shape>, ShapePool> shapes_;
+  std::map<ShapeKey, ShapePool> shapes_;
+  std::map<std::pair<Key, Shape>, ShapePool> shapes_in_all_branches_;
+  std::set<std::pair<Key, std::optional<size_t>>> timed_branches_;
   std::map<Key, KernelPools> kernels_;
 };
 

@@ -76,8 +76,9 @@ void add_transfers(Summary& summary, const std::vector<Part>& parts, const Basis
 
 Summary summarize(const Run& run, const View& view) {
   std::vector<Part> parts = parts_of(run, view.raw);
+  Branching branching = branch_out(parts, view.by);
   const Basis basis(parts);
-  Branching branching = branch_out(parts, basis, view.by);
+  add_up_branches(branching.branches, parts, basis);
   Summary summary{.branches = std::move(branching.branches),
                   .device_uses = device_uses(run, parts, basis),
                   .slowdown = slowdown_of(run)};

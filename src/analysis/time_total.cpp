@@ -49,7 +49,8 @@ TimeTotal::Value TimeTotal::value() const {
       estimate.add_replayed(*untimed.samples, untimed.replayed, untimed.offset_ns);
     }
   }
-  return {timed_ns_ + estimate.total_ns(), all_by_chance_ ? estimate.ci95_ns() : std::nullopt};
+  const bool has_interval = all_by_chance_ && 10 * borrowed_ <= launches_;
+  return {timed_ns_ + estimate.total_ns(), has_interval ? estimate.ci95_ns() : std::nullopt};
 }
 
 }  // namespace gtime

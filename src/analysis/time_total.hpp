@@ -28,6 +28,10 @@ class TimeTotal {
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }
 
+  // For launches whose readings are those of another range or site. The interval goes if they are
+  // more than a tenth.
+  void borrow(uint64_t launches) { borrowed_ += launches; }
+
   // The launches that the total covers.
   uint64_t launches() const { return launches_; }
   bool is_estimated() const { return !untimed_.empty(); }
@@ -52,6 +56,7 @@ class TimeTotal {
 
   double timed_ns_ = 0;
   uint64_t launches_ = 0;
+  uint64_t borrowed_ = 0;
   // Rows that share a basis share its error, so they are estimated together.
   std::map<const Distribution*, Untimed> untimed_;
   bool all_by_chance_ = true;

@@ -30,6 +30,29 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting
   }
 }
 
+// A pattern with a number may have matched a label that was then folded.
+void warn_of_idle_range_patterns(Summary& summary, const Run& run) {
+  const auto patterns = run.facts.settings.find("range");
+  if (patterns == run.facts.settings.end() || summary.lines.empty()) return;
+  for (const std::string_view text : split(patterns->second, "\n")) {
+    const NamePattern pattern(text);
+    const bool has_number = text.find_first_of("0123456789\\") != std::string_view::npos;
+    const auto may_match = [&](const auto& entry) {
+      const Range& range = entry.second;
+      return (has_number && range.label.find('#') != std::string::npos) ||
+             pattern.matches(range.label) || pattern.matches(range.domain + ':' + range.label);
+    };
+    const auto has_match = [&](const Process& process) {
+      // It may have warned that it could not keep the label.
+      return !process.record.status.warnings.empty() ||
+             std::ranges::any_of(process.record.ranges, may_match);
+    };
+    if (std::ranges::none_of(run.processes, has_match)) {
+      summary.warnings.push_back(fmt::format("--range '{}' matched no range with a launch", text));
+    }
+  }
+}
+
 void warn_of_unsampled_kernels(Summary& summary) {
   uint64_t launches = 0;
   for (const Line& line : summary.lines) {
@@ -88,8 +111,10 @@ void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
   }
   const auto is_range = [](const Branch& branch) { return branch.kind == Branch::Kind::range; };
   if (view.by.contains(Dimension::range) && std::ranges::none_of(summary.branches, is_range)) {
-    summary.warnings.emplace_back(
-        "--by range found no launch within an NVTX or ROCTx range, or a labelled timer");
+    const std::string_view cause =
+        run.facts.settings.contains("no_ranges") ? "; the run has --no-ranges" : "";
+    summary.warnings.push_back(fmt::format(
+        "--by range found no launch within an NVTX or ROCTx range, or a labelled timer{}", cause));
   }
 }
 
@@ -109,6 +134,7 @@ void add_warnings(Summary& summary, const Run& run, const View& view) {
   summary.warnings = run.warnings;
   warn_of_idle_patterns(summary, run, "include");
   warn_of_idle_patterns(summary, run, "exclude");
+  warn_of_idle_range_patterns(summary, run);
   warn_of_unsampled_kernels(summary);
   warn_of_unlike_samples(summary);
   warn_of_empty_run(summary, run);

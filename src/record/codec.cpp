@@ -37,7 +37,9 @@ auto fields(Overhead& r) {
   return std::tie(r.cost_ns, r.active_ns, r.overlap_ns, r.leaves_out_overlap);
 }
 auto fields(Gap& r) { return std::tie(r.start_ns, r.ns, r.ended_by); }
-auto fields(Activity& r) { return std::tie(r.first_ns, r.last_ns, r.busy_ns, r.longest_gaps); }
+auto fields(Activity& r) {
+  return std::tie(r.first_ns, r.last_ns, r.busy_ns, r.longest_gaps, r.first_row);
+}
 auto fields(ProcessStatus& r) {
   return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,
                   r.overhead, r.activities, r.profiler_starts);

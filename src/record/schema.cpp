@@ -25,7 +25,9 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"error_pending", Fate::lost, "timing it beside a capture could have hidden a HIP error"},
     {"in_graph", Fate::excluded, "timed only as part of a graph"},
     {"outside_range", Fate::excluded, "left out by --range"},
-    {"outside_window", Fate::excluded, "left out by --delay, --record-for or --profiler-api"},
+    {"outside_window", Fate::excluded, "outside the window"},
+    {"single_queue", Fate::lost,
+     "with one hardware queue, timing it would make it wait for other streams"},
 }};
 
 uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {

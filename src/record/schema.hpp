@@ -40,8 +40,9 @@ enum class Reason : uint8_t {
   in_graph,
   outside_range,
   outside_window,
+  single_queue,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::outside_window) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::single_queue) + 1;
 
 enum class Fate {
   excluded,     // by the user's choice or because its graph has its time, and not estimated
@@ -194,6 +195,8 @@ struct Kernel {
   std::string direction;
   std::string source;
   std::string destination;
+
+  bool uses_device() const { return direction != "host_to_host"; }
 };
 
 // What the driver says that a kernel takes. Kernels of one name can differ.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "names/demangle.hpp"
 #include "names/shorten.hpp"
 #include "report/footer.hpp"
 #include "report/units.hpp"
@@ -17,17 +18,51 @@ constexpr size_t kGapNameWidth = 48;
 // Timing itself leaves a few microseconds between two kernels.
 constexpr int64_t kShortestShownGapNs = 20'000;
 
-// Empty where the run has only one.
-std::string whose_use(const DeviceUse& use, const Run& run) {
+struct NamedUse {
+  std::string whose;  // empty where the run has only one
+  const Use* use;
+};
+
+std::vector<NamedUse> named_uses(const Run& run, const Summary& summary, const View& view) {
   const std::vector<Gpu> gpus = gpus_of(run);
-  const std::string gpu = "GPU " + gpu_label(use.gpu, gpus);
-  if (run.processes.size() == 1) return gpus.size() > 1 ? gpu + ": " : "";
-  const bool one_host = gpus.front().host == gpus.back().host;
-  return fmt::format("{}{}, process {}: ", one_host ? "" : fmt::format("{} ", use.gpu.host), gpu,
-                     use.process->facts.identity.pid);
+  std::vector<NamedUse> uses;
+  for (const DeviceUse& device : summary.device_uses) {
+    const bool one_host = gpus.front().host == gpus.back().host;
+    const std::string gpu = fmt::format("{}{}GPU {}", one_host ? "" : device.gpu.host,
+                                        one_host ? "" : " ", gpu_label(device.gpu, gpus));
+    if (!view.by.contains(Dimension::process)) {
+      uses.push_back({gpus.size() > 1 ? gpu + ": " : "", &device.whole});
+      continue;
+    }
+    for (const Use& use : device.by_process) {
+      uses.push_back({fmt::format("{}, process {}: ", gpu, use.process->facts.identity.pid), &use});
+    }
+  }
+  return uses;
 }
 
-std::string busy_figures(const DeviceUse& use) {
+std::string work_name(const KernelKey& work) {
+  const std::string name = printable_ascii(demangle(std::string(work.second)));
+  return is_transfer(work.first) ? name : shorten_names({&name, 1}, kGapNameWidth).front();
+}
+
+const char* busy_caveat(const Run& run, const Summary& summary, const View& view,
+                        std::span<const NamedUse> shown) {
+  if (!view.by.contains(Dimension::process) &&
+      std::ranges::any_of(summary.device_uses, &DeviceUse::is_shared)) {
+    return "processes shared a GPU; --by process shows each";
+  }
+  if (std::ranges::any_of(shown, [](const NamedUse& each) { return !each.use->span_ns; })) {
+    return "idle time and gaps need every launch timed, in one window";
+  }
+  if (summary.counts.untimed[Reason::outside_window] > 0) {
+    return "the time of work that was launched outside the window counts as idle";
+  }
+  const bool lacks_copies = run.facts.settings.contains("no_copies") && summary.transfers.empty();
+  return lacks_copies ? "under --no-copies, the time of a copy counts as idle" : nullptr;
+}
+
+std::string busy_figures(const Use& use) {
   const char* doubt = use.estimated ? "~" : "";
   if (use.span_ns && use.busy_ns) {
     return fmt::format("{0}{1} ({2}) of the {3} from first work to last; idle {0}{4}", doubt,
@@ -38,45 +73,41 @@ std::string busy_figures(const DeviceUse& use) {
   if (use.busy_ns) return doubt + format_duration(*use.busy_ns);
   const std::string least = "at least " + format_duration(use.busy_at_least_ns);
   if (!use.busy_at_most_ns) return least;
-  return fmt::format("{}, and {}{} if no streams overlapped", least, doubt,
+  return fmt::format("{}, and {}{} if nothing overlapped", least, doubt,
                      format_duration(*use.busy_at_most_ns));
 }
 
 }  // namespace
 
-std::vector<std::string> busy_texts(const Run& run, const Summary& summary) {
-  const std::span<const DeviceUse> uses = summary.device_uses;
-  const auto shown = uses.first(std::min(uses.size(), kMostBusyTexts));
+std::vector<std::string> busy_texts(const Run& run, const Summary& summary, const View& view) {
+  const std::vector<NamedUse> uses = named_uses(run, summary, view);
+  if (uses.empty()) return {};
+  const auto shown = std::span(uses).first(std::min(uses.size(), kMostBusyTexts));
   std::vector<std::string> texts;
-  for (const DeviceUse& use : shown) texts.push_back(whose_use(use, run) + busy_figures(use));
+  for (const auto& [whose, use] : shown) texts.push_back(whose + busy_figures(*use));
   if (shown.size() < uses.size()) {
     texts.push_back(fmt::format("and {} more, in --format json", uses.size() - shown.size()));
   }
-  if (std::ranges::any_of(shown, [](const DeviceUse& use) { return !use.span_ns; })) {
-    texts.emplace_back("idle time and gaps need every launch timed, in one window");
-  } else if (!shown.empty() && run.facts.settings.contains("no_copies") &&
-             summary.transfers.empty()) {
-    texts.emplace_back("under --no-copies, the time of a copy counts as idle");
-  }
+  if (const char* caveat = busy_caveat(run, summary, view, shown)) texts.emplace_back(caveat);
   return texts;
 }
 
-std::vector<std::string> gap_texts(const Run& run, const Summary& summary) {
-  std::vector<std::pair<const IdleGap*, const DeviceUse*>> gaps;
-  for (const DeviceUse& use : summary.device_uses) {
-    for (const IdleGap& gap : use.longest_gaps) {
-      if (gap.ns >= kShortestShownGapNs) gaps.emplace_back(&gap, &use);
+std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const View& view) {
+  std::vector<std::pair<const IdleGap*, std::string>> gaps;
+  for (const auto& [whose, use] : named_uses(run, summary, view)) {
+    for (const IdleGap& gap : use->longest_gaps) {
+      if (gap.ns >= kShortestShownGapNs) gaps.emplace_back(&gap, whose);
     }
   }
   std::ranges::stable_sort(gaps, std::greater(), [](const auto& each) { return each.first->ns; });
   gaps.resize(std::min(gaps.size(), kMostGapTexts));
   std::vector<std::string> texts;
-  for (const auto& [gap, use] : gaps) {
-    const std::string name = printable_ascii(gap->ended_by);
-    texts.push_back(fmt::format("{}{} at {} into the run, ended by {}", whose_use(*use, run),
+  texts.reserve(gaps.size());
+  for (const auto& [gap, whose] : gaps) {
+    texts.push_back(fmt::format("{}{} at {} into the run, ended by {}", whose,
                                 format_duration(static_cast<double>(gap->ns)),
                                 format_duration(static_cast<double>(gap->at_ns)),
-                                shorten_names({&name, 1}, kGapNameWidth).front()));
+                                work_name(gap->ended_by)));
   }
   return texts;
 }

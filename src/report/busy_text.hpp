@@ -6,8 +6,8 @@
 
 namespace gtime {
 
-std::vector<std::string> busy_texts(const Run& run, const Summary& summary);
+std::vector<std::string> busy_texts(const Run& run, const Summary& summary, const View& view);
 // The longest gaps of all devices.
-std::vector<std::string> gap_texts(const Run& run, const Summary& summary);
+std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const View& view);
 
 }  // namespace gtime

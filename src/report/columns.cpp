@@ -37,7 +37,7 @@ auto time_cell(Field Times::*field) {
 }
 
 std::string format_total(const Line& line) {
-  return (line.times && line.times->estimated ? "~" : "") + time_cell(&Times::total_ns)(line);
+  return doubt_mark(line.times) + time_cell(&Times::total_ns)(line);
 }
 
 std::string format_launches(const Line& line) { return format_count(line.counts.launches); }
@@ -61,7 +61,7 @@ void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines,
     columns.push_back(
         {"95% ±",
          [](const Line& line) -> std::string {
-           if (!line.times) return kUnknown;
+           if (!line.times || line.times->is_lower_bound) return kUnknown;
            if (!line.times->estimated) return "exact";
            return format_margin(line.times->total_ci95_ns, line.times->total_ns).value_or(kUnknown);
          },

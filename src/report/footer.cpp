@@ -20,6 +20,7 @@ namespace {
 constexpr size_t kLabelWidth = 11;
 // A slowdown past this deserves advice.
 constexpr double kNoticeableSlowdown = 0.02;
+constexpr double kNoticeableShareOfGraphs = 0.25;
 constexpr const char* kShortMark = "*";
 constexpr const char* kProgrammaticMark = "^";
 constexpr const char* kInGraphMark = "+";
@@ -43,7 +44,8 @@ std::string totals_text(const Run& run, const Summary& summary) {
     if (margin) text += " ± " + *margin;
   }
   if (launches > 0) text += " in " + format_count(launches, "launch", "launches");
-  if (run.processes.size() > 1) text += fmt::format(" by {} processes", run.processes.size());
+  if (launches > 0 && run.processes.size() > 1)
+    text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0)
     text += fmt::format("; wall time {}", format_duration(static_cast<double>(run.wall_ns)));
   if (run.state == State::running) text += " and still running";
@@ -92,7 +94,7 @@ std::vector<std::string> untimed_texts(const Summary& summary) {
 std::vector<std::string> transfer_texts(const Line& all) {
   if (!all.times) return {};
   return {fmt::format(
-      "{}{} for {} in {}, besides the kernels' time", all.times->estimated ? "~" : "",
+      "{}{} for {} in {}, besides the kernels' time", doubt_mark(all.times),
       format_duration(all.times->total_ns), format_bytes(all.bytes),
       format_count(all.counts.launches - all.counts.untimed.filtered(), "call", "calls"))};
 }
@@ -101,12 +103,16 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
   if (graphs.empty()) return {};
   uint64_t replays = 0;
   uint64_t instrumented = 0;
+  double whole_ns = 0;
+  double besides_kernels_ns = 0;
   std::set<std::string_view> names;
   // By the reason, and by whether some of their kernels have times.
   std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> names_by_reason;
   for (const Line& graph : graphs) {
     replays += graph.counts.launches;
     instrumented += graph.replays.instrumented;
+    whole_ns += graph.times ? graph.times->total_ns : 0;
+    besides_kernels_ns += graph.times ? graph.replays.besides_kernels_ns : 0;
     names.insert(graph.name);
     if (graph.replays.whole_reason.empty()) continue;
     std::vector<std::string_view>& alike =
@@ -117,6 +123,11 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
       "{} of {}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
       format_count(names.size(), "graph", "graphs"), format_count(instrumented),
       view.by.contains(Dimension::graph) ? "" : "; --by graph shows them")};
+  if (besides_kernels_ns > kNoticeableShareOfGraphs * whole_ns) {
+    texts.push_back(fmt::format(
+        "~{} of their {} is in copies and gaps between kernels, which no table has",
+        format_duration(std::min(besides_kernels_ns, whole_ns)), format_duration(whole_ns)));
+  }
   for (const auto& [reason, alike] : names_by_reason) {
     const std::string others =
         alike.size() > 1 ? fmt::format(" and {} more", format_count(alike.size() - 1)) : "";
@@ -265,6 +276,11 @@ std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
                    : std::to_string(gpu.device->ordinal);
 }
 
+const char* doubt_mark(const std::optional<Times>& times) {
+  if (!times) return "";
+  return times->is_lower_bound ? ">" : times->estimated ? "~" : "";
+}
+
 std::string marks_of(const Line& line) {
   return fmt::format("{}{}{}", line.times && line.times->below_resolution ? kShortMark : "",
                      line.launching.programmatic > 0 ? kProgrammaticMark : "",
@@ -282,8 +298,8 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
   if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
     add("GPU time", {totals_text(run, summary)});
     add("Copies", transfer_texts(summary.all_transfers));
-    add("Busy", busy_texts(run, summary));
-    add("Gaps", gap_texts(run, summary));
+    add("Busy", busy_texts(run, summary, view));
+    add("Gaps", gap_texts(run, summary, view));
     add("GPU", gpu_texts(run));
     add("Times", reading_texts(run, summary.counts, view));
     add("Graphs", graph_texts(summary.graphs, view));

@@ -15,6 +15,9 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
 // The GPU's number, or the start of its UUID where processes gave two GPUs the same number.
 std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all);
 
+// What stands before a total: > for a lower bound, ~ for an estimate, or nothing.
+const char* doubt_mark(const std::optional<Times>& times);
+
 // The signs beside a row that the footer explains.
 std::string marks_of(const Line& line);
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/corrections.hpp"
+#include "names/demangle.hpp"
 #include "record/whole_reason.hpp"
 
 namespace gtime {
@@ -44,6 +45,7 @@ void add_total(Json& object, const std::optional<Times>& known) {
   const Times times = known.value_or(Times());
   object["total_ns"] = known ? whole_ns(times.total_ns) : Json();
   object["estimated"] = times.estimated;
+  object["lower_bound"] = times.is_lower_bound;
   object["total_ci95_ns"] = whole_ns(times.total_ci95_ns);
 }
 
@@ -131,9 +133,10 @@ Json transfer_shape_json(const std::optional<Shape>& shape) {
           {"may_wait", size.may_wait}};
 }
 
-Json site_json(const CallSite& site) {
+Json site_json(const Branch& branch) {
+  const CallSite& site = branch.site;
   if (site == CallSite()) return nullptr;
-  return {{"text", site_text(site)},
+  return {{"text", branch.text()},
           {"language", site.language == CallSite::Language::python ? "python" : "native"},
           {"function", text_or_null(site.function)},
           {"file", text_or_null(site.file)},
@@ -146,7 +149,7 @@ Json site_json(const CallSite& site) {
 void add_origin(Json& object, const Summary& summary, size_t branch, const View& view) {
   if (view.by.contains(Dimension::range)) object["range"] = range_path(summary.branches, branch);
   if (summary.branches[branch].kind == Branch::Kind::site)
-    object["site"] = site_json(summary.branches[branch].site);
+    object["site"] = site_json(summary.branches[branch]);
 }
 
 Json line_json(const Line& line, const Summary& summary, const View& view) {
@@ -225,20 +228,30 @@ Json branches_json(const Summary& summary, Branch::Kind kind, const View& view) 
   return array;
 }
 
-Json use_json(const DeviceUse& use) {
+void add_use(Json& object, const Use& use) {
   Json gaps = Json::array();
   for (const IdleGap& gap : use.longest_gaps) {
-    gaps.push_back({{"ns", gap.ns}, {"at_ns", gap.at_ns}, {"ended_by", gap.ended_by}});
+    gaps.push_back({{"ns", gap.ns},
+                    {"at_ns", gap.at_ns},
+                    {"ended_by", demangle(std::string(gap.ended_by.second))}});
   }
-  return {{"device", gpu_identity(use.gpu)},
-          {"process", process_identity(*use.process)},
-          {"busy_ns", whole_ns(use.busy_ns)},
-          {"estimated", use.estimated},
-          {"busy_at_least_ns", whole_ns(use.busy_at_least_ns)},
-          {"busy_at_most_ns", whole_ns(use.busy_at_most_ns)},
-          {"span_ns", whole_ns(use.span_ns)},
-          {"idle_ns", whole_ns(use.idle_ns())},
-          {"longest_gaps", use.span_ns ? gaps : Json()}};
+  object.update(Json{{"busy_ns", whole_ns(use.busy_ns)},
+                     {"estimated", use.estimated},
+                     {"busy_at_least_ns", whole_ns(use.busy_at_least_ns)},
+                     {"busy_at_most_ns", whole_ns(use.busy_at_most_ns)},
+                     {"span_ns", whole_ns(use.span_ns)},
+                     {"idle_ns", whole_ns(use.idle_ns())},
+                     {"longest_gaps", use.span_ns ? gaps : Json()}});
+}
+
+Json use_json(const DeviceUse& device) {
+  Json object = {{"device", gpu_identity(device.gpu)}};
+  add_use(object, device.whole);
+  for (const Use& use : device.by_process) {
+    add_use(object["processes"].emplace_back(Json{{"process", process_identity(*use.process)}}),
+            use);
+  }
+  return object;
 }
 
 Json graph_json(const Line& line, const Summary& summary, const View& view) {
@@ -325,6 +338,7 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
   add_counts(report, summary.counts);
   report["total_ns"] = whole_ns(summary.total_ns);
   report["estimated"] = summary.is_estimated();
+  report["lower_bound"] = summary.lower_bound;
   report["total_ci95_ns"] = whole_ns(summary.total_ci95_ns);
   report["raw"] = view.raw;
   add_launching(report, summary.launching);

@@ -50,7 +50,8 @@ std::vector<OutlineEntry> walk_outline(OutlineChildren children,
     const bool is_root = levels.size() == 1;
     entries.push_back({node.line, is_root ? "" : level.stems + (level.rest.empty() ? "└ " : "├ ")});
     if (!node.branch) continue;
-    entries.back().heading = branches[*node.branch].text();
+    const std::string text = branches[*node.branch].text();
+    entries.back().heading = text.empty() ? "[no label]" : text;
     const bool indents = !is_root && levels.size() <= kDeepestDrawn;
     std::string stems = level.stems + (!indents ? "" : level.rest.empty() ? "  " : "│ ");
     levels.push_back({children[node.branch], std::move(stems)});

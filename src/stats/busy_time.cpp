@@ -9,6 +9,8 @@ namespace gtime {
 
 void BusyTime::add(std::span<Work> batch) {
   if (batch.empty()) return;
+  // Or it could not end a gap.
+  for (Work& work : batch) work.end_ns = std::max(work.end_ns, work.start_ns + 1);
   // One stream's work comes in order.
   if (!std::ranges::is_sorted(batch, {}, &Work::start_ns)) {
     std::ranges::sort(batch, {}, &Work::start_ns);
@@ -81,7 +83,7 @@ void BusyTime::fold_older_half() {
 }
 
 Activity BusyTime::activity() const {
-  Activity activity{.first_ns = first_ns_, .last_ns = last_ns_};
+  Activity activity{.first_ns = first_ns_, .last_ns = last_ns_, .first_row = first_row_};
   std::vector<Gap>& longest = activity.longest_gaps;
   double idle_ns = 0;
   for (const Stretch& stretch : idle_) {

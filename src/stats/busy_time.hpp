@@ -19,6 +19,7 @@ struct Activity {
   int64_t last_ns = 0;
   int64_t busy_ns = 0;
   std::vector<Gap> longest_gaps;  // longest first
+  uint32_t first_row = 0;
 };
 
 // The union of work that is reported in any order, in bounded memory.
@@ -37,7 +38,7 @@ class BusyTime {
 
   explicit BusyTime(size_t most_stretches = size_t{1} << 15) : most_stretches_(most_stretches) {}
 
-  // Sorts `batch`.
+  // Sorts `batch`. Work lasts a nanosecond at least.
   void add(std::span<Work> batch);
   Activity activity() const;
 

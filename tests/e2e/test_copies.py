@@ -162,3 +162,39 @@ def test_with_a_filter_there_is_only_a_lower_bound(steps):
     (use,) = steps.report()["activity"]
     assert (use["busy_ns"], use["busy_at_most_ns"], use["idle_ns"]) == (None, None, None)
     assert use["busy_at_least_ns"] > 0
+
+
+def test_sampling_times_the_first_copies_of_each_size(steps):
+    steps.run(f"copy=device,device,64,200 copy=device,device,{MIB},2", "--sample", 100_000)
+    assert [
+        bracketed(row) for row in steps.report("--by", "shape")["copies"] if row["launches"] == 2
+    ] == [2]
+
+
+@pytest.mark.simulator_only
+def test_with_one_queue_copies_beside_other_streams_are_only_counted(steps):
+    steps.run("fill=64 launch=work,1,1000,1 fill=64", "--queues", 1)
+    row = steps.report().copy(MEMSET)
+    assert (row["bytes"], row["untimed"]["single_queue"]) == (2 * BATCH * 64, BATCH)
+
+
+def test_a_gap_that_a_copy_ends_has_its_whole_name(steps):
+    result = steps.run("launch=work,1,50000000 sync sleep=100 copy=device,pageable,1000,1")
+    assert result.says("ended by Memcpy DtoH (Device -> Pageable)")
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("joiner", [";", "&"])
+def test_the_processes_on_a_device_are_one_entry(steps, joiner):
+    command = steps.command(
+        "launch=work,1,100000000" if joiner == ";" else "launch=work,1,900000000"
+    )
+    steps.gtime.run(["sh", "-c", f'"$@" {joiner} "$@"; wait', "-", *command], env=steps.env)
+    (use,) = steps.report()["activity"]
+    each_ns = [process["busy_ns"] for process in use["processes"]]
+    assert (len(each_ns), use["busy_at_most_ns"]) == (2, sum(each_ns))
+    if joiner == ";":
+        assert (use["busy_ns"], use["idle_ns"]) == (sum(each_ns), use["longest_gaps"][0]["ns"])
+    else:
+        assert (use["busy_ns"], use["busy_at_least_ns"]) == (None, max(each_ns))
+        assert steps.table("--by", "process").count("from first work to last") == 2

@@ -195,3 +195,31 @@ def test_another_tools_injection_keeps_working(gtime, flags):
 def test_a_child_that_lost_the_preload_runs_as_usual(gtime):
     command = Steps(gtime, "cuda").command("push=step launch=work pop")
     assert gtime.run(["env", "-u", "LD_PRELOAD", *command]).says("no kernel launch was seen")
+
+
+@pytest.mark.parametrize("flags", [["--max-overhead", "1%"], ["--sample", 1000]])
+def test_under_sampling_a_range_has_readings_of_its_own(steps, flags):
+    steps.run("push=small launch=k,1000,10000 pop sync push=big launch=k,3,20000000 pop", *flags)
+    ranges = {each["label"]: each for each in steps.report("--by", "range")["ranges"]}
+    # Without credit, a budget may pass over all three. It must then claim no interval.
+    if ranges["big"]["timed"] == 0 and "--max-overhead" in flags:
+        assert ranges["big"]["total_ci95_ns"] is None
+    else:
+        assert ranges["big"]["total_ns"] == near(60_000_000, 0.2)
+
+
+def test_started_ranges_with_one_label_do_not_nest(steps):
+    steps.run("start=request start=request start=request launch=work")
+    assert by_range(steps) == {"request/work": BATCH}
+
+
+def test_a_folded_label_can_be_pasted_and_an_idle_pattern_is_named(steps):
+    result = steps.run("labels=5,1,digits launch=outside", "--range", "step #", "--range", "typo")
+    assert steps.report().launches() == {"work": 5}
+    assert result.says("--range 'typo' matched no range")
+    assert not result.says("'step #' matched")
+
+
+@pytest.mark.parametrize(("flags", "handle"), [([], "null"), (["--range", "x"], "set")])
+def test_xla_is_not_told_of_a_profiler_unless_ranges_are_asked_for(gtime, flags, handle):
+    assert gtime.run([gtime.program("cuda_steps"), "nvtx_domain", "TSL"], *flags).stdout == handle

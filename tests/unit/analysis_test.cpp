@@ -64,6 +64,32 @@ TEST_F(OneGraph, NodesOfUnlikeLengthsInOneRowAreEstimatedByTheirMean) {
   EXPECT_TRUE(result.warnings.empty());
 }
 
+TEST_F(OneGraph, NodesWithSitesOfTheirOwnAreEstimatedApart) {
+  add_graph(1'100'000, {100'000, 100'000});
+  RowTotals& longer = add_row(3, 200, {900'000, 900'000});
+  longer.untimed[Reason::sampled_out] = 198;
+  longer.sample_means = SampleMeans::of_growth(900'000, 0, 100);
+  std::vector<Row>& rows = update_.definitions.rows;
+  rows[1].stack = 1;
+  rows[2] = {3, 1, 1, 0, rows[1].shape, 2, 0, 2};
+  update_.definitions.python_frames = {{1, "/x/a/model.py", "f", 7}, {2, "/x/b/model.py", "f", 7}};
+  update_.definitions.stacks = {{1, {}, {1}}, {2, {}, {2}}};
+  const Summary result = summary({.by = {Dimension::site}});
+  EXPECT_EQ(result.lines.at(0).times.value_or(Times()).total_ns, 180'000'000);
+  EXPECT_EQ(result.branches.at(result.lines.at(0).branch.value_or(0)).text(), "b/model.py:7 in f");
+}
+
+TEST_F(OneKernel, ACopyIsNotEstimatedFromThoseOfAnotherSize) {
+  update_.definitions.kernels.front().kind = WorkKind::copy;
+  add_row(10, 2, {20, 20}).bytes = 2000;
+  RowTotals& large = add_row(30, 1, {});
+  large.bytes = 1'000'000'000;
+  large.untimed[Reason::sampled_out] = 1;
+  const Line line = summary().transfers.at(0);
+  EXPECT_EQ(line.gb_per_s(), 50);
+  EXPECT_TRUE(line.times.value_or(Times()).is_lower_bound);
+}
+
 TEST_F(OneGraph, OneSampleGivesNoIntervalHoweverManyReadingsItHas) {
   add_graph(1'100'000, {500'000, 500'000});
   EXPECT_EQ(summary().total_ci95_ns, std::nullopt);

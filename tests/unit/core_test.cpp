@@ -152,6 +152,20 @@ TEST(StreamTurn, AThreadThatCannotWaitSpoilsEveryBracketThatItTouches) {
   EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::stream)));
 }
 
+TEST(StreamTurn, ACallThatWaitsHoldsUpNobodyAndSpoilsTheBracketsAtItsEnds) {
+  StreamTurn turn;
+  turn.join(1);
+  turn.join(2);
+  EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::nothing)));
+  const StreamTurn::Ticket at_start = turn.enter(StreamTurn::Need::stream);
+  const StreamTurn::Ticket watcher = turn.enter(StreamTurn::Need::nothing);
+  EXPECT_FALSE(turn.leave(at_start));
+  EXPECT_TRUE(turn.leave(turn.enter(StreamTurn::Need::stream)));
+  const StreamTurn::Ticket at_end = turn.enter(StreamTurn::Need::stream);
+  EXPECT_FALSE(turn.leave(watcher));
+  EXPECT_FALSE(turn.leave(at_end));
+}
+
 TEST(StreamTurn, UntimedLaunchesPassOneAnotherButNoBracket) {
   StreamTurn turn;
   turn.join(1);

@@ -93,6 +93,14 @@ TEST(Ranges, PastTheLimitEachParentHasOneMoreChild) {
             std::tuple(wanted.range, outer.range, "[other ranges]"));
 }
 
+TEST(Ranges, NumbersAndIdsFoldIntoOnePattern) {
+  Ledger ledger;
+  const std::vector<NamePattern> selection;
+  RangeTree tree(selection, ledger, {.labels_alike = 0});
+  tree.enter(tree.root(), "", "req-9f3a77c1-0b2e conv2d at 0x7fe1, step 1204", false);
+  EXPECT_EQ(tree.take_new_ranges().back().label, "req-#-# conv#d at #, step #");
+}
+
 TEST(Ranges, OnlyPyTorchsNumbersAreTakenOut) {
   EXPECT_EQ(without_operator_ids("aten::mm, op_id = 4, input_op_ids = [(1,0)]"), "aten::mm");
   EXPECT_EQ(without_operator_ids("step 3, seq = last"), "step 3, seq = last");

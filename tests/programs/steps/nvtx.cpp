@@ -20,6 +20,11 @@ nvtxEventAttributes_t event_of(nvtxMessageType_t type, nvtxMessageValue_t messag
 
 void launch_one(const char* name) { rig::launch(name, 0, 0); }
 
+// NAME
+SCENARIO(nvtx_domain) {
+  std::fputs(nvtxDomainCreateA(arguments.at(0).c_str()) != nullptr ? "set" : "null", stdout);
+}
+
 // LIBRARY, which has a copy of NVTX of its own.
 SCENARIO(nvtx_forms) {
   rig::open();
