@@ -5,12 +5,15 @@ option(GTIME_CUDA "Time CUDA programs" ON)
 option(GTIME_HIP "Time HIP programs" ON)
 option(GTIME_BUILD_TESTS "Build the tests and the benchmark" ON)
 option(GTIME_WERROR "Treat compiler warnings as errors" OFF)
-option(GTIME_UNITY "Compile the tools and the tests several files at a time" ON)
+option(GTIME_UNITY "Compile the files of a target together; turn it off for quick rebuilds" ON)
 set(GTIME_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+
+# The commands have one thread, so scripts/build gives ThreadSanitizer's folder the plain ones.
+string(COMPARE NOTEQUAL "${GTIME_SANITIZE}" thread GTIME_BUILD_COMMANDS)
 
 include(cmake/vendors.cmake)
 include(cmake/compiler.cmake)

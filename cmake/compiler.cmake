@@ -21,13 +21,10 @@ if(GTIME_WERROR)
   add_compile_options(-Werror)
 endif()
 
-# For the targets that follow in this folder and below. Files share their templates, which shortens
-# the build. The shim and the benchmark are left as they are, since inlining moves their figures.
-macro(gtime_compile_files_together)
-  if(GTIME_UNITY)
-    set(CMAKE_UNITY_BUILD ON)
-  endif()
-endmacro()
+# Files that are compiled together share their headers and templates, which halves the build. It is
+# always a whole target, so that a new file cannot make two old ones clash.
+set(CMAKE_UNITY_BUILD ${GTIME_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Makes a binary need glibc alone. The sanitizers' runtimes bring their own shared libstdc++.
 function(gtime_link_standalone target)
@@ -44,8 +41,7 @@ function(gtime_folder name type)
   target_include_directories(gtime_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(gtime_${name} PUBLIC ${ARG_USES})
   set_target_properties(gtime_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
-  # The loader has flags of its own, which a precompiled header would have to share.
-  if(GTIME_SANITIZE AND NOT name STREQUAL "loader")
+  if(GTIME_SANITIZE)
     target_precompile_headers(gtime_${name} REUSE_FROM gtime_precompiled)
   endif()
 endfunction()

@@ -29,6 +29,7 @@ endfunction()
 
 gtime_static_library(lz4 lz4.h)
 gtime_static_library(z zlib.h)
+target_compile_definitions(deps::z INTERFACE ZLIB_CONST)
 gtime_static_library(zstd zstd.h)
 gtime_static_library(elf gelf.h deps::z deps::zstd)
 # Its libdwfl part is not used, and would need liblzma and libbz2 as well.

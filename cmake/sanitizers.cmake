@@ -16,11 +16,7 @@ target_include_directories(gtime_fmt SYSTEM PRIVATE ${GTIME_fmt_INCLUDE_DIR})
 target_compile_options(gtime_fmt PRIVATE -DFMT_HEADER_ONLY -fkeep-inline-functions -O0)
 target_link_libraries(deps::fmt INTERFACE gtime_fmt)
 
-# scripts/lint has no such header, so it still finds a missing #include.
 add_library(gtime_precompiled OBJECT ${fmt_source})
 target_link_libraries(gtime_precompiled PRIVATE deps::fmt)
 target_precompile_headers(gtime_precompiled PRIVATE <algorithm> <atomic> <chrono> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <thread> <vector> <fmt/format.h>)
-
-# Several files at a time, so that the templates which they share are instrumented once.
-set(CMAKE_UNITY_BUILD ON)

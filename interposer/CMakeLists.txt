@@ -1,18 +1,23 @@
 # A preloaded library's thread variables are in the static block: one instruction to reach.
 add_compile_options(-ftls-model=initial-exec)
 
+gtime_folder(objects OBJECT SOURCES build_id.cpp exports.cpp loaded_object.cpp)
+
 gtime_folder(loader OBJECT
-  SOURCES dlsym.cpp dlsym_entry.S hook.cpp objects.cpp real_symbols.cpp rebind.cpp routes.cpp
-  USES ${CMAKE_DL_LIBS})
+  SOURCES dlsym.cpp dlsym_entry.S hook.cpp real_symbols.cpp rebind.cpp routes.cpp
+  USES gtime_objects ${CMAKE_DL_LIBS})
 # A sanitizer calls dlsym while it starts, before instrumented code can run. Without inlining,
 # the loader would call instrumented copies of the standard library's templates.
-target_compile_options(gtime_loader PRIVATE -fno-sanitize=all -O2)
+foreach(target gtime_loader gtime_objects)
+  target_compile_options(${target} PRIVATE -fno-sanitize=all -O2)
+  set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endforeach()
 
 gtime_folder(context OBJECT
-  SOURCES image.cpp known_paths.cpp module_map.cpp native_stack.cpp open_ranges.cpp
+  SOURCES known_paths.cpp module_map.cpp native_stack.cpp open_ranges.cpp
           python_layout.cpp python_stack.cpp python_text.cpp stack_book.cpp thread_stacks.cpp
           timer_ranges.cpp
-  USES gtime_record Threads::Threads)
+  USES gtime_objects gtime_record Threads::Threads)
 
 gtime_folder(core OBJECT
   SOURCES accountant.cpp activity_meter.cpp audit.cpp budget.cpp captures.cpp catalog.cpp context.cpp
@@ -27,6 +32,9 @@ gtime_folder(graph OBJECT
   SOURCES copy.cpp gate.cpp idle.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp
           tracked.cpp twin.cpp updates.cpp
   USES gtime_core)
+
+# A hook inlines all that it can see, which should be the launch path and no more.
+set_source_files_properties(cuda/hooks.cpp hip/hooks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
@@ -53,7 +61,8 @@ gtime_folder(process OBJECT
 function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
-  target_link_libraries(${target} PRIVATE gtime_context gtime_core gtime_graph gtime_loader gtime_process)
+  target_link_libraries(${target} PRIVATE
+    gtime_context gtime_core gtime_graph gtime_loader gtime_objects gtime_process)
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})
       string(TOLOWER gtime_${vendor} objects)

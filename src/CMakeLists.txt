@@ -16,8 +16,14 @@ gtime_folder(record STATIC
   USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
+add_library(gtime_hip_abi INTERFACE)
+target_include_directories(gtime_hip_abi INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gtime_hip_abi INTERFACE deps::fmt)
+
 # The shim uses nothing of what follows.
-gtime_compile_files_together()
+if(NOT GTIME_BUILD_COMMANDS)
+  return()
+endif()
 
 gtime_folder(binary STATIC
   SOURCES code_object.cpp containers.cpp cubin.cpp debug_files.cpp debug_info.cpp elf_file.cpp
@@ -35,7 +41,3 @@ gtime_folder(report STATIC
   SOURCES busy_text.cpp columns.cpp footer.cpp grid.cpp json.cpp outline.cpp table.cpp terminal.cpp
           units.cpp
   USES gtime_analysis deps::json)
-
-add_library(gtime_hip_abi INTERFACE)
-target_include_directories(gtime_hip_abi INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(gtime_hip_abi INTERFACE deps::fmt)

@@ -1,5 +1,3 @@
-gtime_compile_files_together()
-
 add_subdirectory(sim)
 
 if(GTIME_BUILD_TESTS)

@@ -1,7 +1,8 @@
-gtime_compile_files_together()
-
 add_library(gtime_gpu INTERFACE)
 target_include_directories(gtime_gpu INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+if(NOT GTIME_BUILD_COMMANDS)
+  return()
+endif()
 
 gtime_folder(common STATIC
   SOURCES command_line.cpp program.cpp shim.cpp

@@ -39,16 +39,16 @@ std::string executable_path() {
 
 // The loader's name for a library may be relative to a folder that the program has since left.
 // The program has no name there, and /proc/self/exe is the loader if that was run as a command.
-std::string path_of_image(const Image& image) {
-  if (image.name().starts_with('/')) return std::string(image.name());
-  std::string path = file_mapped_at(image.begin());
+std::string path_of_object(const LoadedObject& object) {
+  if (object.name().starts_with('/')) return std::string(object.name());
+  std::string path = file_mapped_at(object.segments().begin);
   if (!path.empty()) return path;
-  return image.name().empty() ? executable_path() : std::string(image.name());
+  return object.name().empty() ? executable_path() : std::string(object.name());
 }
 
-Module describe_image(const Image& image) {
+Module describe_object(const LoadedObject& object) {
   constexpr std::string_view kDeleted = " (deleted)";
-  Module module{.path = path_of_image(image), .build_id = image.build_id()};
+  Module module{.path = path_of_object(object), .build_id = object.build_id()};
   struct stat file {};
   if (stat(module.path.c_str(), &file) == 0) {
     module.size_bytes = file.st_size;
@@ -70,7 +70,7 @@ std::vector<Sighting::Frame> ModuleMap::locate(std::span<const uintptr_t> return
     if (entry == nullptr) {
       frames.push_back({nullptr, address});
     } else if (!entry->is_shim) {
-      frames.push_back({&entry->module, address - entry->image.bias()});
+      frames.push_back({&entry->module, address - entry->bias});
     }
   }
   return frames;
@@ -78,19 +78,19 @@ std::vector<Sighting::Frame> ModuleMap::locate(std::span<const uintptr_t> return
 
 const ModuleMap::Entry* ModuleMap::find(uintptr_t address) {
   for (const Entry& entry : entries_) {
-    if (entry.image.contains(address)) return &entry;
+    if (entry.extent.contains(address)) return &entry;
   }
-  std::optional<Image> found;
-  search_images([&](const Image& image) {
-    if (image.contains(address)) found = image;
+  std::optional<LoadedObject> found;
+  search_objects([&](const LoadedObject& object) {
+    if (object.segments().contains(address)) found = object;
     return found.has_value();
   });
   if (!found) return nullptr;
   // Where this code is linked into a program, the other frames there are the program's own.
-  const bool is_shim =
-      !found->name().empty() && found->contains(reinterpret_cast<uintptr_t>(&describe_image));
-  return &entries_.emplace_front(
-      Entry{*found, is_shim ? Module{} : describe_image(*found), is_shim});
+  const bool is_shim = !found->name().empty() &&
+                       found->segments().contains(reinterpret_cast<uintptr_t>(&describe_object));
+  return &entries_.emplace_front(Entry{found->segments(), found->bias(),
+                                       is_shim ? Module{} : describe_object(*found), is_shim});
 }
 
 }  // namespace gtime

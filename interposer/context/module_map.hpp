@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "context/image.hpp"
 #include "context/sighting.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime {
 
@@ -19,7 +19,8 @@ class ModuleMap {
 
  private:
   struct Entry {
-    Image image;
+    AddressRange extent;
+    uintptr_t bias;
     Module module;
     bool is_shim;
   };

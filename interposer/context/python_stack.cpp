@@ -6,9 +6,9 @@
 #include <span>
 #include <utility>
 
-#include "context/image.hpp"
 #include "context/memory.hpp"
 #include "context/python_text.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime {
 namespace {
@@ -110,25 +110,25 @@ std::optional<PythonFrame> describe_frame(const PythonLayout& layout, uintptr_t 
 
 PythonStack PythonStack::find() {
   PythonStack python;
-  search_images([&](const Image& image) {
+  search_objects([&](const LoadedObject& object) {
     // A program that embeds Python may hold the copy of this that the library uses.
-    if (python.code_type_ == 0) python.code_type_ = image.find_export("PyCode_Type");
-    const uintptr_t this_thread_state = image.find_export("PyGILState_GetThisThreadState");
+    if (python.code_type_ == 0) python.code_type_ = object.find_export("PyCode_Type");
+    const uintptr_t this_thread_state = object.find_export("PyGILState_GetThisThreadState");
     if (this_thread_state == 0) return false;
 
     python.state_ = PythonState::unreadable;
-    const uintptr_t version = image.find_export("Py_Version");
-    const uintptr_t runtime = image.find_export("_PyRuntime");
-    uintptr_t is_finalizing = image.find_export("Py_IsFinalizing");
-    if (is_finalizing == 0) is_finalizing = image.find_export("_Py_IsFinalizing");
+    const uintptr_t version = object.find_export("Py_Version");
+    const uintptr_t runtime = object.find_export("_PyRuntime");
+    uintptr_t is_finalizing = object.find_export("Py_IsFinalizing");
+    if (is_finalizing == 0) is_finalizing = object.find_export("_Py_IsFinalizing");
     if (version == 0 || runtime == 0 || is_finalizing == 0 || python.code_type_ == 0) return true;
     const auto layout = find_python_layout(peek(version), runtime, python.code_type_);
     if (!layout) return true;
 
     python.state_ = PythonState::read;
     python.layout_ = *layout;
-    python.begin_ = image.begin();
-    python.end_ = image.end();
+    python.begin_ = object.segments().begin;
+    python.end_ = object.segments().end;
     python.this_thread_state_ = reinterpret_cast<void* (*)()>(this_thread_state);
     python.is_finalizing_ = reinterpret_cast<int (*)()>(is_finalizing);
     return true;

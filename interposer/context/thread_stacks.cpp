@@ -76,11 +76,11 @@ uint32_t ThreadStacks::learn(uintptr_t base) {
 
 // A stack that runs through a library loaded since the last one is new, so this is soon enough.
 void ThreadStacks::follow_loader() {
-  const ImageCounts counts = count_images();
-  const bool has_unloaded = counts.unloads != image_counts_.unloads;
+  const LoadCounts counts = load_counts();
+  const bool has_unloaded = counts.unloads != load_counts_.unloads;
   const bool may_have_gained_python =
-      counts.loads != image_counts_.loads && python_.state() == PythonState::absent;
-  image_counts_ = counts;
+      counts.loads != load_counts_.loads && python_.state() == PythonState::absent;
+  load_counts_ = counts;
   if (has_unloaded) modules_ = {};
   if (!has_unloaded && !may_have_gained_python) return;
   python_ = PythonStack::find();

@@ -3,12 +3,12 @@
 #include <atomic>
 #include <cstdint>
 
-#include "context/image.hpp"
 #include "context/known_paths.hpp"
 #include "context/module_map.hpp"
 #include "context/pair_map.hpp"
 #include "context/python_stack.hpp"
 #include "context/stack_book.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime {
 
@@ -38,7 +38,7 @@ class ThreadStacks {
   PairMap ids_;  // by native path and Python fingerprint
   PythonStack python_;
   ModuleMap modules_;
-  ImageCounts image_counts_;  // when those two were last right
+  LoadCounts load_counts_;  // when those two were last right
 };
 
 }  // namespace gtime

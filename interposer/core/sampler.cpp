@@ -7,7 +7,6 @@
 namespace gtime {
 namespace {
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
 constexpr int64_t kPairsOfPlenty = 400;
 
 // In debt a launch is less likely to be timed, by four for each pair's worth. It is never
@@ -21,10 +20,11 @@ uint32_t thinning(int64_t debt_ns, int64_t cost_ns, uint32_t one_in) {
 }  // namespace
 
 int64_t Sampler::price_ns(const Stratum& stratum) const {
-  if (const int64_t known_ns = stratum.cost_ns.load(kRelaxed); known_ns > 0) return known_ns;
+  if (const int64_t known_ns = stratum.cost_ns.load(std::memory_order_relaxed); known_ns > 0)
+    return known_ns;
   // First, since the budget clears it only after it has stored its own judgement.
   const int64_t least_ns = has_unjudged_crowd ? kCrowdedCostNs : 0;
-  return std::max(least_ns, unknown_cost_ns.load(kRelaxed));
+  return std::max(least_ns, unknown_cost_ns.load(std::memory_order_relaxed));
 }
 
 Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random) {
@@ -33,19 +33,20 @@ Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random
     return {one_in};
   }
   Choice choice{one_in, price_ns(stratum)};
-  const int64_t kept_ns = stratum.chosen.load(kRelaxed) > 0 ? reserve_ns : 0;
-  const int64_t credit = credit_ns.load(kRelaxed) - kept_ns;
+  const int64_t kept_ns = stratum.chosen.load(std::memory_order_relaxed) > 0 ? reserve_ns : 0;
+  const int64_t credit = credit_ns.load(std::memory_order_relaxed) - kept_ns;
   if (credit <= 0) {
     const uint32_t factor = thinning(-credit, choice.prepaid_ns, one_in);
     if (!random.one_in(factor)) return {};
     choice.weight *= factor;
   }
-  credit_ns.fetch_sub(choice.prepaid_ns, kRelaxed);
-  if (stratum.planned.load(kRelaxed) || ++stratum.chosen < kFirstFew) return choice;
+  credit_ns.fetch_sub(choice.prepaid_ns, std::memory_order_relaxed);
+  if (stratum.planned.load(std::memory_order_relaxed) || ++stratum.chosen < kFirstFew)
+    return choice;
   // Until a reading tells what it is worth, the readings grow with the logarithm of the launches.
   const bool is_rich = credit > kPairsOfPlenty * choice.prepaid_ns;
   const uint32_t next = is_rich ? one_in : one_in + one_in / 4 + 1;
-  stratum.one_in.store(std::clamp(next, least_one_in_, kMostOneIn), kRelaxed);
+  stratum.one_in.store(std::clamp(next, least_one_in_, kMostOneIn), std::memory_order_relaxed);
   return choice;
 }
 

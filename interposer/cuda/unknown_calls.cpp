@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "loader/hook.hpp"
-#include "loader/objects.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime::cuda {
 namespace {

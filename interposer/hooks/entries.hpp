@@ -38,7 +38,12 @@ struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
   static Hook& hook() { return List.hooks[static_cast<size_t>(Id)]; }
 
   // Not inlined, so that all the entries of a hook share one body.
-  [[gnu::noinline, gnu::flatten]] static Result handle(Target& target, Arguments... arguments) {
+  // Instrumenting a copy of the whole launch path for each hook would take a minute.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  [[gnu::flatten]]
+#endif
+  [[gnu::noinline]] static Result
+  handle(Target& target, Arguments... arguments) {
     return Handler(Real<ConcreteVendor, Function>{target}, arguments...);
   }
 

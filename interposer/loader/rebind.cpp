@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "loader/hook.hpp"
-#include "loader/objects.hpp"
 #include "loader/real_symbols.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime {
 namespace {

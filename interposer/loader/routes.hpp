@@ -10,7 +10,7 @@
 #include <optional>
 #include <string_view>
 
-#include "loader/objects.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime {
 

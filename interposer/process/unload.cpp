@@ -8,8 +8,8 @@
 #include "core/origin.hpp"
 #include "core/teardown.hpp"
 #include "loader/hook.hpp"
-#include "loader/objects.hpp"
 #include "loader/rebind.hpp"
+#include "objects/loaded_object.hpp"
 #include "process/next_function.hpp"
 
 namespace gtime {

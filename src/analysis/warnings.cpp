@@ -30,16 +30,18 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting
   }
 }
 
-// A pattern with a number may have matched a label that was then folded.
+// A pattern may have matched a label before it was folded, or as it would have been.
 void warn_of_idle_range_patterns(Summary& summary, const Run& run) {
   const auto patterns = run.facts.settings.find("range");
   if (patterns == run.facts.settings.end() || summary.lines.empty()) return;
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NamePattern pattern(text);
     const bool has_number = text.find_first_of("0123456789\\") != std::string_view::npos;
+    const bool is_folded = text.find('#') != std::string_view::npos;
     const auto may_match = [&](const auto& entry) {
       const Range& range = entry.second;
       return (has_number && range.label.find('#') != std::string::npos) ||
+             (is_folded && range.label.find_first_of("0123456789") != std::string::npos) ||
              pattern.matches(range.label) || pattern.matches(range.domain + ':' + range.label);
     };
     const auto has_match = [&](const Process& process) {

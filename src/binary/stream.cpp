@@ -1,6 +1,5 @@
 #include "binary/stream.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 

@@ -71,7 +71,7 @@ std::string busy_figures(const Use& use) {
                        format_duration(*use.span_ns), format_duration(*use.span_ns - *use.busy_ns));
   }
   if (use.busy_ns) return doubt + format_duration(*use.busy_ns);
-  const std::string least = "at least " + format_duration(use.busy_at_least_ns);
+  std::string least = "at least " + format_duration(use.busy_at_least_ns);
   if (!use.busy_at_most_ns) return least;
   return fmt::format("{}, and {}{} if nothing overlapped", least, doubt,
                      format_duration(*use.busy_at_most_ns));

@@ -12,7 +12,7 @@ DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
 def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=DEFAULT_BUILD, help="the build folder to test")
     parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulated")
-    parser.addoption("--sanitized", action="store_true", help="the build has a sanitizer")
+    parser.addoption("--sanitized", choices=["asan", "tsan"], help="the build's sanitizer")
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks ROCm")
 
 
@@ -20,6 +20,7 @@ def pytest_configure(config):
     for marker in (
         "simulator_only: needs the simulator's controls, or has no use for a GPU",
         "unsanitized: cannot run on a build with a sanitizer",
+        "commands_only: tests the commands, which ThreadSanitizer's build does not instrument",
     ):
         config.addinivalue_line("markers", marker)
 
@@ -32,6 +33,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("unsanitized")
     options = {"simulator_only": "--gpu", "unsanitized": "--sanitized"}
     unwanted = [marker for marker, option in options.items() if config.getoption(option)]
+    if config.getoption("--sanitized") == "tsan":
+        unwanted.append("commands_only")
     deselected = [item for item in items if any(map(item.get_closest_marker, unwanted))]
     config.hook.pytest_deselected(items=deselected)
     items[:] = [item for item in items if item not in deselected]

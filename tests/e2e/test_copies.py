@@ -172,6 +172,7 @@ def test_sampling_times_the_first_copies_of_each_size(steps):
 
 
 @pytest.mark.simulator_only
+@pytest.mark.parametrize("steps", ["cuda"], indirect=True)
 def test_with_one_queue_copies_beside_other_streams_are_only_counted(steps):
     steps.run("fill=64 launch=work,1,1000,1 fill=64", "--queues", 1)
     row = steps.report().copy(MEMSET)

@@ -8,6 +8,8 @@ import time
 import pytest
 from harness import TIMEOUT_S, US, Result
 
+pytestmark = pytest.mark.commands_only
+
 OK, FAILED, CANNOT_RUN = 0, 1, 2
 VERDICTS = {OK: "ok", FAILED: "failed", CANNOT_RUN: "cannot_run"}
 LATENCY_CASES = ["first", "second"] + [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.simulator_only
+pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
 SAMPLES = Path(__file__).parents[1] / "binaries/samples"
 TILED = "_Z5tiledIfEvPT_"

@@ -1,6 +1,4 @@
 add_executable(unit_tests
-  analysis_test.cpp
-  binary_test.cpp
   budget_test.cpp
   config_test.cpp
   core_test.cpp
@@ -13,9 +11,14 @@ add_executable(unit_tests
   stacks_test.cpp
   stats_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  gtime_binary gtime_context gtime_core gtime_graph gtime_report GTest::gtest_main)
-target_compile_definitions(unit_tests PRIVATE
-  GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
-  GTIME_HOLDER="$<TARGET_FILE:holder_library>")
-add_dependencies(unit_tests holder_library)
+  gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+if(GTIME_BUILD_COMMANDS)
+  target_sources(unit_tests PRIVATE analysis_test.cpp binary_test.cpp)
+  target_link_libraries(unit_tests PRIVATE gtime_binary gtime_report)
+  target_compile_definitions(unit_tests PRIVATE
+    GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
+    GTIME_HOLDER="$<TARGET_FILE:holder_library>")
+  add_dependencies(unit_tests holder_library)
+endif()

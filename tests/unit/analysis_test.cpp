@@ -4,6 +4,7 @@
 #include "record/run_folder.hpp"
 #include "record/totals_writer.hpp"
 #include "report/table.hpp"
+#include "report/terminal.hpp"
 #include "report/units.hpp"
 #include "scratch_folder.hpp"
 
@@ -240,6 +241,14 @@ TEST(Units, KeepThreeDigits) {
   EXPECT_EQ(format_count(1234567), "1,234,567");
   EXPECT_EQ(format_share(1), "100%");
   EXPECT_EQ(format_share(0.0001), "<0.1%");
+}
+
+TEST(Cells, BytesHaveThreeDigitsAndCutsKeepCharactersWhole) {
+  EXPECT_EQ(format_bytes(999), "999 B");
+  EXPECT_EQ(format_bytes(16 << 20), "16.0 MiB");
+  EXPECT_EQ(format_bytes(UINT64_MAX), "16.0 EiB");
+  EXPECT_EQ(cut_to_width("abcdefghij", 7), "abcd…ij");
+  EXPECT_EQ(cut_to_width("éééééééééé", 8), "éé…é");
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 
 #include "config/values.hpp"
 #include "core/range_tree.hpp"
-#include "report/terminal.hpp"
-#include "report/units.hpp"
 #include "stats/busy_time.hpp"
 
 namespace gtime {
@@ -114,14 +112,6 @@ TEST(Durations, AnySpellingOfAUnitGivesTheSameTime) {
   EXPECT_EQ(parse_duration("0"), 0);
   for (const char* text : {"", "5", "s", "1,5s", "nan s", "1e30h"})
     EXPECT_THROW(parse_duration(text), BadSetting) << text;
-}
-
-TEST(Cells, BytesHaveThreeDigitsAndCutsKeepCharactersWhole) {
-  EXPECT_EQ(format_bytes(999), "999 B");
-  EXPECT_EQ(format_bytes(16 << 20), "16.0 MiB");
-  EXPECT_EQ(format_bytes(UINT64_MAX), "16.0 EiB");
-  EXPECT_EQ(cut_to_width("abcdefghij", 7), "abcd…ij");
-  EXPECT_EQ(cut_to_width("éééééééééé", 8), "éé…é");
 }
 
 }  // namespace

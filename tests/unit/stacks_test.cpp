@@ -112,8 +112,8 @@ TEST_F(Stacks, AFrameIsAnAddressInAFile) {
 
   const auto function = reinterpret_cast<uintptr_t>(&identify_at_depth);
   uintptr_t in_file = 0;
-  search_images([&](const Image& image) {
-    in_file = function - image.bias();
+  search_objects([&](const LoadedObject& object) {
+    in_file = function - object.bias();
     return true;
   });
   EXPECT_GT(frame.address, in_file);

@@ -8,7 +8,7 @@
 namespace gtime::conformance {
 namespace {
 
-constexpr uint64_t kKernelNs = 10'000;
+constexpr uint64_t kNodeNs = 10'000;
 
 class SimGraphs : public GraphTest {
  protected:
@@ -18,10 +18,10 @@ class SimGraphs : public GraphTest {
     CUevent starts[] = {make_event(), make_event()};
     CUevent stop = make_event();
     for (CUevent start : starts) {
-      add_record(graph, stop, {add_mix(graph, 1, {add_record(graph, start)}, kKernelNs)});
+      add_record(graph, stop, {add_mix(graph, 1, {add_record(graph, start)}, kNodeNs)});
     }
     result_of(instantiate(graph));
-    EXPECT_NEAR(elapsed_ns(starts[1], stop), kKernelNs + 2'850, 1);
+    EXPECT_NEAR(elapsed_ns(starts[1], stop), kNodeNs + 2'850, 1);
     return elapsed_ns(starts[0], starts[1]);
   }
 };
@@ -57,7 +57,7 @@ size_t free_memory_bytes() {
 }
 
 TEST_F(SimGraphs, BranchesOverlapUnlessThereIsOneQueue) {
-  EXPECT_WITH_CONTROL("CUDA_DEVICE_MAX_CONNECTIONS", "1", lag_between_branches_ns() > kKernelNs);
+  EXPECT_WITH_CONTROL("CUDA_DEVICE_MAX_CONNECTIONS", "1", lag_between_branches_ns() > kNodeNs);
   EXPECT_EQ(lag_between_branches_ns(), 0);
 }
 

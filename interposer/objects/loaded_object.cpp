@@ -1,20 +1,24 @@
-#include "loader/objects.hpp"
+#include "objects/loaded_object.hpp"
 
 #include <algorithm>
 
 namespace gtime {
 
-LoadedObject::LoadedObject(const dl_phdr_info& info) : info_(info) {
-  for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : bias_(info.dlpi_addr),
+      name_(info.dlpi_name),
+      headers_(info.dlpi_phdr, info.dlpi_phnum),
+      counts_{info.dlpi_adds, info.dlpi_subs} {
+  for (const ElfW(Phdr) & segment : headers_) {
     if (segment.p_type == PT_DYNAMIC) dynamic_ = at<const ElfW(Dyn)>(segment.p_vaddr);
   }
 }
 
 AddressRange LoadedObject::segments(uint32_t type, uint32_t flags) const {
   AddressRange range;
-  for (const ElfW(Phdr) & segment : std::span(info_.dlpi_phdr, info_.dlpi_phnum)) {
+  for (const ElfW(Phdr) & segment : headers_) {
     if (segment.p_type != type || (segment.p_flags & flags) != flags) continue;
-    const uintptr_t begin = info_.dlpi_addr + segment.p_vaddr;
+    const uintptr_t begin = bias_ + segment.p_vaddr;
     range = {range.end == 0 ? begin : range.begin, begin + segment.p_memsz};
   }
   return range;
@@ -49,11 +53,10 @@ bool LoadedObject::fills_in_an_address(const ElfW(Rela) & relocation) {
 
 LoadCounts load_counts() {
   LoadCounts counts;
-  const auto read = [](dl_phdr_info* info, size_t /*size*/, void* into) {
-    *static_cast<LoadCounts*>(into) = LoadedObject(*info).counts();
-    return 1;
-  };
-  dl_iterate_phdr(read, &counts);
+  search_objects([&](const LoadedObject& first) {
+    counts = first.counts();
+    return true;
+  });
   return counts;
 }
 

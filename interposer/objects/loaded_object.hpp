@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace gtime {
@@ -14,8 +15,9 @@ struct AddressRange {
   uintptr_t begin = 0;
   uintptr_t end = 0;
 
+  bool contains(uintptr_t address) const { return address - begin < end - begin; }
   bool contains(const void* address) const {
-    return reinterpret_cast<uintptr_t>(address) - begin < end - begin;
+    return contains(reinterpret_cast<uintptr_t>(address));
   }
 };
 
@@ -36,7 +38,7 @@ struct LoadCounts {
   bool operator==(const LoadCounts&) const = default;
 };
 
-// Valid only during the visit that is given it.
+// Valid while that object is loaded.
 class LoadedObject {
  public:
   explicit LoadedObject(const dl_phdr_info& info);
@@ -44,7 +46,14 @@ class LoadedObject {
   // From the first to the last byte of the segments of this type that have these flags.
   AddressRange segments(uint32_t type = PT_LOAD, uint32_t flags = 0) const;
   std::string_view soname() const;
-  LoadCounts counts() const { return {info_.dlpi_adds, info_.dlpi_subs}; }
+  std::string_view name() const { return name_; }  // as it was opened; the program has none
+  uintptr_t bias() const { return bias_; }         // what loading added to the file's addresses
+  LoadCounts counts() const { return counts_; }    // when it was visited
+  std::string build_id() const;
+
+  // The address of a symbol that it defines, or 0. Unlike dlsym, this waits for no constructor
+  // and leaves dlerror alone.
+  uintptr_t find_export(std::string_view symbol) const;
 
   template <class Visit>
   void for_each_import(const Visit& visit) const {
@@ -66,32 +75,42 @@ class LoadedObject {
 
   template <class T>
   T* at(uintptr_t offset) const {
-    return reinterpret_cast<T*>(info_.dlpi_addr + offset);
+    return reinterpret_cast<T*>(bias_ + offset);
   }
   // glibc turns these entries into addresses, unless the dynamic section is read-only.
   template <class T>
   const T* table(int tag) const {
     const uintptr_t value = entry(tag);
-    return at<const T>(value >= info_.dlpi_addr ? value - info_.dlpi_addr : value);
+    return at<const T>(value >= bias_ ? value - bias_ : value);
   }
   uintptr_t entry(int tag) const;  // 0 if there is none
   Relocations data_relocations() const;
   Relocations call_relocations() const;
   static bool fills_in_an_address(const ElfW(Rela) & relocation);
 
-  const dl_phdr_info& info_;
+  uintptr_t bias_;
+  const char* name_;
+  std::span<const ElfW(Phdr)> headers_;
+  LoadCounts counts_;
   const ElfW(Dyn) * dynamic_ = nullptr;
 };
 
-// In the order of loading. `visit` runs under a lock of the dynamic loader, and so must not call
-// it.
+// In the order of loading, until `is_wanted` says yes. That runs under a lock of the dynamic
+// loader, and so must neither call it nor throw.
+template <class IsWanted>
+void search_objects(IsWanted is_wanted) {
+  const auto call = [](dl_phdr_info* info, size_t /*size*/, void* function) {
+    return (*static_cast<IsWanted*>(function))(LoadedObject(*info)) ? 1 : 0;
+  };
+  dl_iterate_phdr(call, &is_wanted);
+}
+
 template <class Visit>
 void for_each_object(Visit visit) {
-  const auto call = [](dl_phdr_info* info, size_t /*size*/, void* function) {
-    (*static_cast<Visit*>(function))(LoadedObject(*info));
-    return 0;
-  };
-  dl_iterate_phdr(call, &visit);
+  search_objects([&](const LoadedObject& object) {
+    visit(object);
+    return false;
+  });
 }
 
 LoadCounts load_counts();
