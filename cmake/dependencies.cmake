@@ -13,7 +13,16 @@ endfunction()
 
 gtime_header_library(cli11 CLI/CLI.hpp)
 gtime_header_library(fmt fmt/format.h)
-if(NOT GTIME_SANITIZE)
+set(fmt_source ${PROJECT_BINARY_DIR}/fmt.cpp)
+file(CONFIGURE OUTPUT ${fmt_source} CONTENT "#include <fmt/format.h>\n")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Compiled once, and not for six seconds in every target. Distributions ship neither its sources
+  # nor an archive, but these flags make GCC emit all that its headers define.
+  add_library(gtime_fmt STATIC ${fmt_source})
+  target_include_directories(gtime_fmt SYSTEM PRIVATE ${GTIME_fmt_INCLUDE_DIR})
+  target_compile_options(gtime_fmt PRIVATE -DFMT_HEADER_ONLY -fkeep-inline-functions -O1 -fno-inline)
+  target_link_libraries(deps::fmt INTERFACE gtime_fmt)
+else()
   target_compile_definitions(deps::fmt INTERFACE FMT_HEADER_ONLY)
 endif()
 gtime_header_library(json nlohmann/json.hpp)

@@ -20,7 +20,7 @@ struct Slot {
 };
 
 constinit std::array<Slot, size_t{1} << kSlotBits> slots{};
-constinit std::atomic<size_t> names = 0;
+constinit std::atomic<size_t> name_count = 0;
 
 // The handle's own slot, or else the free one that it would take.
 Slot& slot_for(const void* handle) {
@@ -41,7 +41,7 @@ void keep_name(const void* handle, std::string_view text) noexcept {
   if (handle == nullptr) return;
   // Another tool may give a handle out again, for another text.
   const char* known = kept_name(handle);
-  if ((known != nullptr && known == text) || names++ >= kMostNames) return;
+  if ((known != nullptr && known == text) || name_count++ >= kMostNames) return;
   const Unobtrusive unobtrusive;
   for (;;) {
     Slot& slot = slot_for(handle);

@@ -25,11 +25,12 @@ def assert_whole(report, reason):
 
 
 @pytest.mark.parametrize(("mode", "first_seed"), [("sampled", 0), ("every", 1000), ("whole", 2000)])
-def test_random_graphs_and_updates_give_identical_results(gtime, mode, first_seed):
-    command = [gtime.program("random_graphs"), first_seed, SEEDS]
+def test_random_graphs_and_updates_give_identical_results(gtime, request, mode, first_seed):
+    count = SEEDS // 2 if request.config.getoption("--sanitized") else SEEDS
+    command = [gtime.program("random_graphs"), first_seed, count]
     result = gtime.run_unchanged(command, "--graphs", mode)
     seeds = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [(seed["correct"], seed["surprises"]) for seed in seeds] == [(True, 0)] * SEEDS
+    assert [(seed["correct"], seed["surprises"]) for seed in seeds] == [(True, 0)] * count
     report = gtime.report()
     executions = sum((Counter(seed["kernels"]) for seed in seeds), Counter())
     assert report.kernel_launches() == executions

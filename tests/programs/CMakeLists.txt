@@ -58,6 +58,9 @@ gtime_test_program(driverless SOURCES driverless.cpp LINKS e2e_main)
 
 gtime_test_library(plugin e2e_gpu)
 gtime_test_library(forwarder)
+# It is preloaded into gtime-run too, which may have no sanitizer.
+target_compile_options(forwarder PRIVATE -fno-sanitize=all)
+target_link_options(forwarder PRIVATE -fno-sanitize=all)
 gtime_test_library(nvtx_tool)
 gtime_test_library(nvtx_user)
 

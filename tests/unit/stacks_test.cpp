@@ -176,6 +176,9 @@ ThreadStacks* stacks_of_callback = nullptr;
 volatile uint32_t id_in_callback = 0;
 
 TEST_F(Stacks, AStackEndsAtASignalHandler) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "this sanitizer allows no allocation in a handler, even after raise()";
+#endif
   stacks_of_callback = &stacks;
   const auto before =
       std::signal(SIGUSR1, [](int) { id_in_callback = stacks_of_callback->identify(); });
