@@ -3,8 +3,6 @@
 add_compile_options(-fsanitize=${GTIME_SANITIZE} -fno-sanitize-recover=all -Og -g1
                     -fno-omit-frame-pointer)
 add_link_options(-fsanitize=${GTIME_SANITIZE})
-# A null pointer crashes anyway, and these two checks are much of the compiler's work.
-add_compile_options(-fno-sanitize=null,vptr)
 # These warn falsely at -Og. The plain build has them.
 add_compile_options(-Wno-mismatched-new-delete -Wno-maybe-uninitialized)
 

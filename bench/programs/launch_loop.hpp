@@ -6,7 +6,7 @@
 // line for each round: for each variant, the host time and the time until the GPU has finished, in
 // nanoseconds a launch.
 
-#include <x86intrin.h>
+#include <x86gprintrin.h>
 
 #include <functional>
 

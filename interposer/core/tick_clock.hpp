@@ -1,6 +1,6 @@
 #pragma once
 
-#include <x86intrin.h>
+#include <x86gprintrin.h>
 
 #include <cstdint>
 

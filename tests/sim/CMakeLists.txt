@@ -1,5 +1,10 @@
 # The simulated CUDA driver. The demo runs on it, so it is built even without the tests.
 
+# AddressSanitizer here catches a bad pointer from the shim. The other would check only the simulator.
+if(GTIME_SANITIZE)
+  add_compile_options(-fno-sanitize=undefined)
+endif()
+
 add_library(gtime_sim_cuda_objects OBJECT
   cuda/capture.cpp
   cuda/clock.cpp
@@ -68,6 +73,7 @@ if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
     conformance/launch_test.cpp
     conformance/simulator_test.cpp)
   target_compile_definitions(driver_conformance PRIVATE CUDA_ENABLE_DEPRECATED)
+  target_compile_options(driver_conformance PRIVATE -O1)
   target_link_libraries(driver_conformance PRIVATE
     gtime_gpu gtime_sim_cuda deps::cuda_headers GTest::gtest_main ${CMAKE_DL_LIBS})
   add_dependencies(driver_conformance gtime_sim_cuda_old)

@@ -1,24 +1,29 @@
-add_executable(unit_tests
+add_executable(unit_tests core_test.cpp record_test.cpp stacks_test.cpp)
+target_link_libraries(unit_tests PRIVATE
+  gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main)
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+if(NOT GTIME_SANITIZE)
+  # Half the time to compile.
+  target_compile_options(unit_tests PRIVATE -O1)
+endif()
+
+# The rest start no thread.
+if(GTIME_SANITIZE STREQUAL "thread")
+  return()
+endif()
+target_sources(unit_tests PRIVATE
+  analysis_test.cpp
+  binary_test.cpp
   budget_test.cpp
   config_test.cpp
-  core_test.cpp
   correction_test.cpp
   estimate_test.cpp
   names_test.cpp
   origin_test.cpp
   pace_test.cpp
-  record_test.cpp
-  stacks_test.cpp
   stats_test.cpp)
-target_link_libraries(unit_tests PRIVATE
-  gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main)
-set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
-if(GTIME_BUILD_COMMANDS)
-  target_sources(unit_tests PRIVATE analysis_test.cpp binary_test.cpp)
-  target_link_libraries(unit_tests PRIVATE gtime_binary gtime_report)
-  target_compile_definitions(unit_tests PRIVATE
-    GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
-    GTIME_HOLDER="$<TARGET_FILE:holder_library>")
-  add_dependencies(unit_tests holder_library)
-endif()
+target_link_libraries(unit_tests PRIVATE gtime_binary gtime_report)
+target_compile_definitions(unit_tests PRIVATE
+  GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
+  GTIME_HOLDER="$<TARGET_FILE:holder_library>")
+add_dependencies(unit_tests holder_library)
