@@ -141,11 +141,6 @@ bool is_toolkit_code(const binary::SourceFrame& frame) {
 
 bool is_host_side_of(std::string_view function, std::string_view kernel) {
   if (function.empty()) return false;
-  // With separate compilation, nvcc puts a prefix before the name of a static kernel.
-  if (const size_t at = kernel.find("__Z");
-      kernel.starts_with("__nv_static_") && at != kernel.npos) {
-    kernel.remove_prefix(at + 1);
-  }
   const std::string full_name = binary::function_name_of(kernel);
   const std::string name = plain_name(full_name);
   // Debug information may give neither parameters nor scopes.

@@ -1,6 +1,9 @@
 #include "names/demangle.hpp"
 
+#include <charconv>
+#include <cstdint>
 #include <stdexcept>
+#include <string_view>
 
 // From libiberty's demangle.h, which not every package of the library ships. It is used in place
 // of __cxa_demangle, which refuses names over 1,024 characters: CUTLASS and Thrust have many.
@@ -22,14 +25,26 @@ void append(const char* piece, size_t size, void* opaque) {
   name.append(piece, size);
 }
 
+// With separate compilation, nvcc puts "__nv_static_N_", N characters that stand for the file, and
+// "_" before the name of a static kernel.
+size_t length_of_file_prefix(std::string_view name) {
+  constexpr std::string_view kStart = "__nv_static_";
+  if (!name.starts_with(kStart)) return 0;
+  uint16_t file_length = 0;
+  const char* number_end =
+      std::from_chars(name.data() + kStart.size(), name.data() + name.size(), file_length).ptr;
+  const size_t length = number_end - name.data() + file_length + 2;
+  return length < name.size() ? length : 0;
+}
+
 }  // namespace
 
 std::string demangle(const std::string& mangled) {
   std::string name;
   try {
     const int options = kWithParameters | kNoRecursionLimit;
-    return cplus_demangle_v3_callback(mangled.c_str(), options, append, &name) != 0 ? name
-                                                                                    : mangled;
+    const char* start = mangled.c_str() + length_of_file_prefix(mangled);
+    return cplus_demangle_v3_callback(start, options, append, &name) != 0 ? name : mangled;
   } catch (const std::length_error&) {
     return mangled;
   }

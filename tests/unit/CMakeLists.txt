@@ -1,6 +1,6 @@
 add_executable(unit_tests core_test.cpp record_test.cpp stacks_test.cpp)
 target_link_libraries(unit_tests PRIVATE
-  gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main)
+  gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main ${CMAKE_DL_LIBS})
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 if(NOT GTIME_SANITIZE)
   # Half the time to compile.

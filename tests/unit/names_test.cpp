@@ -27,6 +27,12 @@ TEST(Demangle, LeavesOtherNamesAlone) {
     EXPECT_EQ(demangle(name), name);
 }
 
+TEST(Demangle, SkipsWhatSeparateCompilationPutsBeforeAStaticKernel) {
+  EXPECT_EQ(demangle("__nv_static_21__81c2f8b8_4_k_cu_main__Z6lonelyPi"), "lonely(int*)");
+  for (const char* name : {"__nv_static_", "__nv_static_99__Z1kv", "__nv_static_1_a_plain"})
+    EXPECT_EQ(demangle(name), name);
+}
+
 TEST(Demangle, HandlesNamesOverAKilobyte) {
   const std::string type(2000, 'T');
   EXPECT_EQ(demangle("_Z1k2000" + type), "k(" + type + ")");
