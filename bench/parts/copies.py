@@ -22,6 +22,7 @@ def measure(rig: Rig, sheet: Sheet) -> None:
     traced_ns = {} if rig.simulated else readings.traced_times(trace)
     if rig.simulated:
         sheet.note("the reference is the simulator's set speed: there is no CUPTI to ask")
+        sheet.note("a call that waits misses it, since the simulator really moves the bytes in it")
 
     for case in cases:
         with sheet.attempt(f"copies, {case['label']}"):
