@@ -1,19 +1,12 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "objects/loaded_object.hpp"
 
 namespace gtime {
 namespace {
-
-std::string in_hexadecimal(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += kDigits[(byte >> 4) & 15];
-    text += kDigits[byte & 15];
-  }
-  return text;
-}
 
 std::string_view build_id_among(std::string_view notes, size_t alignment) {
   constexpr std::string_view kOwner(ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU));
@@ -44,7 +37,8 @@ std::string LoadedObject::build_id() const {
     if (notes.p_type != PT_NOTE || std::ranges::none_of(headers_, maps_notes)) continue;
     const std::string_view id =
         build_id_among({at<const char>(notes.p_vaddr), notes.p_filesz}, notes.p_align == 8 ? 8 : 4);
-    if (!id.empty()) return in_hexadecimal(id);
+    const auto* bytes = reinterpret_cast<const uint8_t*>(id.data());
+    if (!id.empty()) return fmt::format("{:02x}", fmt::join(bytes, bytes + id.size(), ""));
   }
   return {};
 }
