@@ -27,13 +27,14 @@ struct alignas(64) EventPair {
   HostStamps stamps;
   int64_t after_probe = 0;
   uint32_t row = 0;
-  uint32_t stream = 0;
   int32_t thread = 0;
   uint32_t weight = 1;
+  uint32_t range_visits = 0;
+  uint16_t stream = 0;  // the catalog gives out fewer ids than this holds
   Submission submission = Submission::at_end_of_call;
-  bool probes = false;        // whether the third event was recorded
-  bool is_rehearsed = false;  // its stop event was recorded once before its start event
-  bool call_loads = false;    // the launch call may have loaded the kernel's code
+  bool probes : 1 = false;        // whether the third event was recorded
+  bool is_rehearsed : 1 = false;  // its stop event was recorded once before its start event
+  bool call_loads : 1 = false;    // the launch call may have loaded the kernel's code
 
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
 };

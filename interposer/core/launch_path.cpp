@@ -144,7 +144,8 @@ void LaunchScope::start_bracket() {
   if (pair->probe == nullptr) pair->probe = pair->context->pool.take_probe();
   pair->lane = site_->lane;
   pair->row = site_->row;
-  pair->stream = site_->stream;
+  pair->stream = static_cast<uint16_t>(site_->stream);
+  pair->range_visits = cache_->origins.range_visits();
   pair->thread = cache_->thread_id;
   pair->submission = site_->submission;
   pair->call_loads = site_->call_loads;

@@ -54,7 +54,10 @@ RangeTree::Place OriginFinder::current_range() {
   size_t depth = 0;
   for (const OpenRange* range : ranges_.open()) {
     if (depth < path_.size() && path_[depth].serial != range->serial) path_.resize(depth);
-    if (depth == path_.size()) path_.push_back({range->serial, enter(place, *range)});
+    if (depth == path_.size()) {
+      path_.push_back({range->serial, enter(place, *range)});
+      visits_.count(depth);
+    }
     place = path_[depth++].place;
   }
   return place;

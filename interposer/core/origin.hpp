@@ -38,6 +38,8 @@ class OriginFinder {
   [[gnu::always_inline]] Origin current() {
     return ContextChanges::now() == valid_at_ ? origin_ : find();
   }
+  // As of the last call of `current`.
+  uint32_t range_visits() const { return visits_.bits; }
   // 0 without --stacks.
   uint32_t current_stack();
   // Return addresses may then come to mean something else.
@@ -58,6 +60,7 @@ class OriginFinder {
 
   uint64_t valid_at_ = kNever;
   Origin origin_;
+  RangeVisits visits_;
   Session& session_;
   RangeView ranges_;
   std::vector<Step> path_;

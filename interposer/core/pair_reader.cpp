@@ -142,7 +142,8 @@ EventPair* PairReader::read(Lane& lane, EventPair* pair, std::optional<int64_t> 
                                .call_ns = pair->stamps.call_ns(),
                                .start_ns = result.execution->start_ns,
                                .duration_ns = result.execution->duration_ns,
-                               .raw_ns = *raw_ns},
+                               .raw_ns = *raw_ns,
+                               .range_visits = pair->range_visits},
                               pair->weight});
   } else {
     outcomes.lost.push_back({pair->row, Reason::stalled});

@@ -193,8 +193,10 @@ bool ReplayScope::launch_twin(Twin& twin, Replay& replay, const Launcher& launch
   const auto record = [&](EventHandle event) { return vendor_.record(event, stream); };
 
   const StreamTurn::Passage passage(*site_.turn);
-  replay.call = {
-      .stream = site_.stream, .thread = cache_->thread_id, .call_start_ns = monotonic_now_ns()};
+  replay.call = {.stream = site_.stream,
+                 .thread = cache_->thread_id,
+                 .call_start_ns = monotonic_now_ns(),
+                 .range_visits = cache_->origins.range_visits()};
   if (order.last != Last::nothing) order.copier->order_behind(stream, order.fence);
   if (!record(replay.events[Replay::kBegin])) return false;
   twin.set_events(stamps);

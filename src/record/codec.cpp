@@ -14,7 +14,8 @@ constexpr size_t kItemsPerFrame = 64;
 // A timeline as columns. Values that change little from entry to entry are stored as differences,
 // which MessagePack writes in one to three bytes.
 struct TimelineBlock {
-  std::vector<int64_t> row, stream, thread_step, call_start_step, call, gap, duration, correction;
+  std::vector<int64_t> row, stream, thread_step, call_start_step, call, gap, duration, correction,
+      visits_step;
 };
 
 // A struct is stored as an array of these fields. A reader leaves missing fields at their defaults
@@ -88,7 +89,7 @@ auto fields(RowTotals& r) {
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,
-                  r.correction);
+                  r.correction, r.visits_step);
 }
 
 // Counting an unknown reason or kind as a known one would give wrong totals.
@@ -240,6 +241,7 @@ void append_record(std::string& bytes, std::span<const TimelineEntry> entries) {
     block.gap.push_back(entry.start_ns - previous.start_ns - previous.duration_ns);
     block.duration.push_back(entry.duration_ns);
     block.correction.push_back(entry.raw_ns - entry.duration_ns);
+    block.visits_step.push_back(int64_t{entry.range_visits} - previous.range_visits);
     previous = entry;
   }
   append_packed(bytes, FrameKind::timeline, block);
@@ -274,11 +276,13 @@ template ProcessStatus decode(std::string_view);
 
 std::vector<TimelineEntry> decode_timeline(std::string_view payload) {
   auto block = decode<TimelineBlock>(payload);
+  if (block.visits_step.empty()) block.visits_step.resize(block.row.size());
   const auto same_length = [&](const auto&... column) {
     return ((column.size() == block.row.size()) && ...);
   };
   if (!std::apply(same_length, fields(block))) throw BadFrame("uneven timeline columns");
   std::vector<TimelineEntry> entries;
+  entries.reserve(block.row.size());
   TimelineEntry entry;
   for (size_t i = 0; i < block.row.size(); ++i) {
     entry = {.row = static_cast<uint32_t>(block.row[i]),
@@ -288,7 +292,8 @@ std::vector<TimelineEntry> decode_timeline(std::string_view payload) {
              .call_ns = block.call[i],
              .start_ns = plus(plus(entry.start_ns, entry.duration_ns), block.gap[i]),
              .duration_ns = block.duration[i],
-             .raw_ns = plus(block.duration[i], block.correction[i])};
+             .raw_ns = plus(block.duration[i], block.correction[i]),
+             .range_visits = static_cast<uint32_t>(plus(entry.range_visits, block.visits_step[i]))};
     entries.push_back(entry);
   }
   return entries;

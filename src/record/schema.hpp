@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -308,6 +309,24 @@ struct RowTotals {
 };
 using TotalsByRow = std::map<uint32_t, RowTotals>;
 
+// Tells one visit of a range from the next, such as two steps of a loop. For each of the outer
+// eight levels of nesting, four bits count the ranges in which a thread has launched.
+struct RangeVisits {
+  static constexpr size_t kLevels = 8;
+  static constexpr size_t kBitsPerLevel = 4;
+
+  uint32_t bits = 0;
+
+  void count(size_t level) {
+    if (level < kLevels) bits += 1U << (kBitsPerLevel * level);
+  }
+  // The number of outer levels at which no range was entered in between.
+  size_t levels_shared_with(RangeVisits other) const {
+    const auto same_bits = static_cast<size_t>(std::countr_zero(bits ^ other.bits));
+    return bits == other.bits ? SIZE_MAX : same_bits / kBitsPerLevel;
+  }
+};
+
 // One timed launch. Times are the host's CLOCK_MONOTONIC.
 struct TimelineEntry {
   uint32_t row = 0;
@@ -318,6 +337,7 @@ struct TimelineEntry {
   int64_t start_ns = 0;
   int64_t duration_ns = 0;
   int64_t raw_ns = 0;
+  uint32_t range_visits = 0;
   bool operator==(const TimelineEntry&) const = default;
 };
 

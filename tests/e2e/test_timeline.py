@@ -74,3 +74,10 @@ def test_entries_keep_their_thread_and_their_order_on_a_stream(gtime):
         steps = [b.start_ns - a.start_ns for a, b in pairs]
         ns = KERNEL_NS if name == "even" else 2 * KERNEL_NS
         assert median(steps) == near(ns + EVENTS_NS)
+
+
+def test_entries_count_the_visits_of_each_level_of_ranges(steps):
+    inner = "push=inner launch=work pop"
+    steps.run(f"launch=work push=step {inner} {inner} launch=work pop push=step {inner} sync")
+    entries = read_timeline(steps.gtime.folder / steps.gtime.RUN)
+    assert list(dict.fromkeys(entry.range_visits for entry in entries)) == [0x00, 0x11, 0x21, 0x32]

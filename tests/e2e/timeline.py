@@ -11,7 +11,7 @@ DEFINITIONS = 4
 TIMELINE = 7
 
 Entry = namedtuple(
-    "Entry", "kernel stream thread call_start_ns call_ns start_ns duration_ns raw_ns"
+    "Entry", "kernel stream thread call_start_ns call_ns start_ns duration_ns raw_ns range_visits"
 )
 
 
@@ -39,15 +39,16 @@ def kernel_names_by_row(totals_file):
 
 
 def entries_of_block(columns, names):
-    thread = call_start = end = 0
+    thread = call_start = end = visits = 0
     for values in zip(*columns, strict=True):
-        row, stream, thread_step, call_step, call, gap, duration, correction, *_ = values
+        row, stream, thread_step, call_step, call, gap, duration, correction, visits_step = values
         thread += thread_step
         call_start += call_step
         start = end + gap
         end = start + duration
         raw = duration + correction
-        yield Entry(names[row], stream, thread, call_start, call, start, duration, raw)
+        visits += visits_step
+        yield Entry(names[row], stream, thread, call_start, call, start, duration, raw, visits)
 
 
 def read_timeline(run):
