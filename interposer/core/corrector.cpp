@@ -54,8 +54,8 @@ int64_t Corrector::place_start(const Observation& pair) {
 }
 
 Corrector::Result Corrector::read(const Observation& pair) {
-  const Bracket bracket{pair.host, place_start(pair), pair.raw_ns, pair.submission,
-                        stalled_record_ns()};
+  const Bracket bracket{pair.host,       place_start(pair),   pair.raw_ns,
+                        pair.submission, stalled_record_ns(), pair.staging};
   const int64_t stop_ns = bracket.start_fired_ns + pair.raw_ns;
   if (pair.probe_ns) calibrator_.add_probe(*pair.probe_ns, pair.after_probe_ns <= stop_ns);
   const int64_t record_ns = pair.host.stop_record_ns();

@@ -13,6 +13,7 @@ namespace gtime {
 struct Observation {
   HostStamps host;
   Submission submission = Submission::at_end_of_call;
+  Staging staging;
   bool is_rehearsed = false;  // another event was recorded just before the start event
   int64_t start_device_ns = 0;
   int64_t raw_ns = 0;

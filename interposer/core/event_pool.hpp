@@ -31,7 +31,9 @@ struct alignas(64) EventPair {
   uint32_t weight = 1;
   uint32_t range_visits = 0;
   uint16_t stream = 0;  // the catalog gives out fewer ids than this holds
-  Submission submission = Submission::at_end_of_call;
+  uint8_t staged_mib = 0;
+  Submission submission : 3 = Submission::at_end_of_call;
+  bool ends_on_host : 1 = false;
   bool probes : 1 = false;        // whether the third event was recorded
   bool is_rehearsed : 1 = false;  // its stop event was recorded once before its start event
   bool call_loads : 1 = false;    // the launch call may have loaded the kernel's code

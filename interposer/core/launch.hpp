@@ -15,6 +15,8 @@ struct Launch {
   bool on_default_stream = false;  // whose handle means another stream in each context
   bool is_programmatic = false;    // it may start before the kernel ahead of it has ended
   bool may_wait = false;           // its call, until the work has been done
+  bool ends_on_host = false;       // a copy that is waited for, and so leaves its stream idle
+  bool is_staged = false;          // a copy between pageable memory and the device
   uint64_t bytes = 0;              // of a copy or a memset
   std::optional<Reason> untimeable;
 };

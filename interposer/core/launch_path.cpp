@@ -148,6 +148,8 @@ void LaunchScope::start_bracket() {
   pair->range_visits = cache_->origins.range_visits();
   pair->thread = cache_->thread_id;
   pair->submission = site_->submission;
+  pair->staged_mib = launch_.is_staged ? staged_mib_of(launch_.bytes) : 0;
+  pair->ends_on_host = launch_.ends_on_host;
   pair->call_loads = site_->call_loads;
   pair->weight = choice_.weight;
   pair->stratum = site_->stratum;
@@ -177,6 +179,9 @@ void LaunchScope::stop_bracket() {
   // If another thread has just begun a capture here, querying these events would spoil it.
   const bool runs = Generation::if_calm() == generation_ || vendor_.runs_now(launch_.stream);
   if (!recorded || !runs) untimed_ = Reason::event_failed;
+  // The program may count on a query of the stream to succeed now.
+  if (launch_.ends_on_host && !untimed_)
+    vendor_.let_fire(pair_->probes ? pair_->probe : pair_->stop);
   site_->call_loads = false;
   errno = program_errno;
 }

@@ -15,6 +15,8 @@ constexpr uint32_t kPairsPerProbe = 256;
 constexpr uint32_t kPairsPerProbeUntilMeasured = 8;
 // A record call that takes longer waits for the GPU or the scheduler, as the launch would have.
 constexpr int64_t kLongestRecordCostNs = 15'000;
+// From an event's record call until the host sees that it has fired on an idle stream.
+constexpr int64_t kEventTripNs = 5'000;
 
 }  // namespace
 
@@ -90,6 +92,7 @@ void PairReader::note_busy(Lane& lane, const EventPair& pair, int64_t until_ns) 
 Observation PairReader::observe(const EventPair& pair, int64_t start_device_ns, int64_t raw_ns) {
   return {.host = pair.stamps,
           .submission = pair.submission,
+          .staging = {pair.staged_mib, pair.ends_on_host},
           .is_rehearsed = pair.is_rehearsed,
           .start_device_ns = start_device_ns,
           .raw_ns = raw_ns,
@@ -110,7 +113,7 @@ Outcomes::Expense PairReader::expense_of(const EventPair& pair,
           .stratum = pair.stratum,
           .prepaid_ns = pair.prepaid_ns,
           .host_ns = records_ns + (pair.is_rehearsed ? records_ns : 0) +
-                     (pair.probes ? stop_record_ns : 0),
+                     (pair.probes ? stop_record_ns : 0) + (pair.ends_on_host ? kEventTripNs : 0),
           .stream_ns = corrector_.stream_cost_ns() + extra_events * corrector_.empty_pair_ns(),
           .stream_was_busy = result.stream_was_busy,
           .began_ns = pair.stamps.before_start,

@@ -41,6 +41,8 @@ Launch launch_of(const Transfer& transfer, StreamHandle stream, bool on_default_
   const bool may_wait = transfer.is_synchronous || from.memory == Memory::pageable ||
                         to.memory == Memory::pageable ||
                         (from.memory == Memory::pinned && to.memory == Memory::pinned);
+  const bool to_host = kMemories[index(to)].is_on_host;
+  const bool crosses_bus = kMemories[index(from)].is_on_host != to_host;
   // The sampler and the estimates take launches of one shape for alike.
   const Shape shape{
       .grid = {static_cast<uint32_t>(std::bit_width(transfer.bytes)), may_wait ? 1U : 0U}};
@@ -50,6 +52,8 @@ Launch launch_of(const Transfer& transfer, StreamHandle stream, bool on_default_
           .shape = shape,
           .on_default_stream = on_default_stream,
           .may_wait = may_wait,
+          .ends_on_host = may_wait && to_host,
+          .is_staged = crosses_bus && (to_host ? to : from).memory == Memory::pageable,
           .bytes = transfer.bytes};
 }
 

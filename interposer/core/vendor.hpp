@@ -60,6 +60,9 @@ class Vendor {
   // Called after a launch that did not run now: the node that it became, or null.
   virtual NodeHandle captured_node(StreamHandle stream) = 0;
 
+  // Waits a moment for an event that has nothing ahead of it, where the program cannot notice.
+  virtual void let_fire(EventHandle /*event*/) {}
+
   // Called the first time that a thread meets something, within a BesideCapture.
   virtual std::optional<StreamInfo> describe_stream(StreamHandle stream) = 0;
   virtual ContextInfo describe_context(ContextHandle context, StreamHandle stream) = 0;

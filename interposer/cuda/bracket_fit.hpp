@@ -4,7 +4,8 @@
 
 namespace gtime::cuda {
 
-// Fitted against CUPTI with driver 580: a stamp's cost on an H100, the rest on an H200.
+// Fitted against CUPTI with driver 580: a stamp's cost and the staging on an H100, the rest on an
+// H200.
 inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .excess_when_idle = 0.96,
                                        .stream_cost = 2.65,
@@ -17,6 +18,7 @@ inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .launch_tail = 1.0 / 16,
                                        .stalled_records = 0,
                                        .busy_record_ns = 0,
-                                       .assumed_empty_pair_ns = 1290};
+                                       .assumed_empty_pair_ns = 1290,
+                                       .stages_by_mib = true};
 
 }  // namespace gtime::cuda

@@ -9,6 +9,7 @@
 #include "core/manners.hpp"
 #include "cuda/bracket_fit.hpp"
 #include "loader/real_symbols.hpp"
+#include "record/host.hpp"
 
 namespace gtime::cuda {
 namespace {
@@ -254,6 +255,15 @@ size_t Driver::create_events(ContextHandle context, std::span<EventHandle> event
     events[made] = event;
   }
   return made;
+}
+
+void Driver::let_fire(EventHandle event) {
+  // Bounded, since another thread may have put work ahead of it.
+  constexpr int64_t kLongestNs = 200'000;
+  const BesideCapture beside_capture(*this);
+  const int64_t until_ns = monotonic_now_ns() + kLongestNs;
+  while (query(event) == Progress::pending && monotonic_now_ns() < until_ns) {
+  }
 }
 
 Progress Driver::query(EventHandle event) {

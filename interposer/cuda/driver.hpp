@@ -70,6 +70,7 @@ class Driver final : public Vendor {
   std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;
   NodeHandle captured_node(StreamHandle stream) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
+  void let_fire(EventHandle event) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
   int relax_capture_rules() override;

@@ -74,7 +74,10 @@ Execution correct_waited_for(const Bracket& bracket, const BracketFit& fit, int6
   const int64_t start_ns = std::max(
       host.before_call,
       bracket.start_fired_ns + scaled(empty_pair_ns, fit.excess_when_busy - fit.excess_when_idle));
-  return {start_ns, std::max<int64_t>(0, end_ns - start_ns)};
+  const int64_t whole_ns = std::max<int64_t>(0, end_ns - start_ns);
+  const Staging& staging = bracket.staging;
+  const int64_t on_host_ns = fit.stages_by_mib && staging.mib > 1 ? whole_ns / staging.mib : 0;
+  return {start_ns + (staging.ends_on_host ? 0 : on_host_ns), whole_ns - on_host_ns};
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ struct BracketFit {
   // ordered streams or woken a thread.
   int64_t busy_record_ns = 50'000;
   int64_t assumed_empty_pair_ns = 0;  // until one is measured
+  bool stages_by_mib = false;         // the driver moves pageable memory in pieces of that size
 };
 
 enum class Submission : uint8_t {
@@ -48,6 +49,17 @@ enum class Submission : uint8_t {
   waited_for,      // a copy that begins during its call, which may then wait for its end
   blocking,        // the call returns when the work has ended
 };
+
+// A copy of pageable memory goes through the driver's own buffers. The host fills the first one
+// before the GPU begins, or empties the last one after it has ended.
+struct Staging {
+  uint8_t mib = 0;  // the copy's size; 0 if it is not staged, or so large that one piece is nothing
+  bool ends_on_host = false;
+};
+constexpr uint8_t staged_mib_of(uint64_t bytes) {
+  const uint64_t mib = ((bytes >> 19) + 1) / 2;
+  return mib <= UINT8_MAX ? static_cast<uint8_t>(mib) : 0;
+}
 
 // A record call that takes longer was held up, and issued its event at no known moment.
 inline constexpr int64_t kStalledRecordNs = 10'000;
@@ -59,6 +71,7 @@ struct Bracket {
   int64_t raw_ns = 0;  // from the start event's firing to the stop event's
   Submission submission = Submission::at_end_of_call;
   int64_t stalled_record_ns = kStalledRecordNs;  // more where every record call is slow
+  Staging staging;
 };
 
 struct Execution {

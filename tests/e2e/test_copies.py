@@ -130,8 +130,9 @@ def test_under_sampling_the_bytes_stay_exact(steps, flags):
 
 def test_busy_time_is_the_union_over_streams(steps):
     # Each stream is kept busy, so that no reading depends on the host.
+    # One kernel serves both, since a card's driver waits for the first while it loads a second.
     steps.run(
-        "launch=a,3,100000000,0 launch=b,3,100000000,1 sync sleep=100 launch=late,1,100000000"
+        "launch=a,3,100000000,0 launch=a,3,100000000,1 sync sleep=100 launch=late,1,100000000"
     )
     report = steps.report()
     (use,) = report["activity"]

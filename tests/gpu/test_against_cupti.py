@@ -81,7 +81,8 @@ def test_a_stripped_program_gets_its_table(outcome):
 
 @on("resnet")
 def test_the_table_names_functors_and_fits(outcome):
-    table = [line for line in outcome.summary.splitlines() if line.lstrip()[:1].isdigit()]
+    kernels = outcome.summary.strip().split("\n\n")[0]
+    table = [line for line in kernels.splitlines() if line.lstrip()[:1].isdigit()]
     print(outcome.summary)
     assert len(table) == 20 and max(map(len, table)) <= 120
     assert any("CUDAFunctor_add" in line for line in table)

@@ -77,6 +77,22 @@ TEST(Bracket, ACopyThatWasWaitedForEndsWithItsCall) {
   EXPECT_EQ(waited_for(bracket_of(250'000, 0, 303'000)), 300'000);
 }
 
+TEST(Bracket, APageableCopyLeavesOutThePieceThatTheHostMovesAlone) {
+  BracketFit fit = kFit;
+  fit.stages_by_mib = true;
+  const auto staged = [&](uint64_t bytes, bool ends_on_host) {
+    Bracket bracket = bracket_of(402'000, 0, 407'000, 5000);
+    bracket.submission = Submission::waited_for;
+    bracket.staging = {staged_mib_of(bytes), ends_on_host};
+    const Execution execution = correct(bracket, fit, 1000).value_or(Execution());
+    return std::pair(execution.start_ns, execution.duration_ns);
+  };
+  EXPECT_EQ(staged(4 << 20, false), std::pair(102'000L, 300'000L));
+  EXPECT_EQ(staged(4 << 20, true), std::pair(2000L, 300'000L));
+  EXPECT_EQ(staged(1 << 20, false), std::pair(2000L, 400'000L));
+  EXPECT_EQ(staged(258 << 20, false), std::pair(2000L, 400'000L));
+}
+
 TEST(Bracket, WorkThatRunsDuringTheCallIsNotShortened) {
   Bracket bracket = bracket_of(5'007'000, 0, 5'008'000);
   bracket.submission = Submission::during_call;
