@@ -109,12 +109,21 @@ GTIME_MOVES(batch_copy, [](const Driver& driver, const CUdeviceptr* to, const CU
   return whole;
 });
 
-GTIME_MOVES(memset, [](const Driver& driver, CUdeviceptr to, auto value, size_t count, auto...) {
-  return Transfer{{Memory::none}, driver.locate(to), count * sizeof value};
-});
+// cuBLAS clears a few bytes before many of its kernels, and asking where they are would cost more
+// than all the rest of counting them.
+inline constexpr uint64_t kLeastLocatedMemsetBytes = 1024;
 
-GTIME_MOVES(pitched_memset,
-            [](const Driver& driver, CUdeviceptr to, size_t, auto value, size_t width,
-               size_t height, auto...) { return memset_moves(driver, to, value, width * height); });
+GTIME_MOVES(memset,
+            [](const Driver& driver, CUdeviceptr to, auto value, size_t count, auto... stream) {
+              const uint64_t bytes = count * sizeof value;
+              if (sizeof...(stream) > 0 && bytes < kLeastLocatedMemsetBytes)
+                return memset_of(bytes);
+              return Transfer{{Memory::none}, driver.locate(to), bytes};
+            });
+
+GTIME_MOVES(pitched_memset, [](const Driver& driver, CUdeviceptr to, size_t, auto value,
+                               size_t width, size_t height, auto... stream) {
+  return memset_moves(driver, to, value, width * height, stream...);
+});
 
 }  // namespace gtime::cuda

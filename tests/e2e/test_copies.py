@@ -107,6 +107,15 @@ def test_no_copies_leaves_them_wholly_alone(gtime):
     assert gtime.driver_calls(gtime.run, command, "--no-copies") == plain
 
 
+@pytest.mark.simulator_only
+def test_the_driver_is_not_asked_where_a_tiny_memset_is(gtime):
+    calls = gtime.driver_calls(
+        gtime.run, [gtime.program("cuda_steps"), "steps", "fill=4", "fill=4096"]
+    )
+    assert calls["cuPointerGetAttributes"] == BATCH
+    assert gtime.report().copy(MEMSET)["launches"] == 2 * BATCH
+
+
 def test_no_copies_says_what_idle_then_means(steps):
     steps.run("fill=4096 launch=work", "--no-copies")
     report = steps.report()
