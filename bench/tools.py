@@ -43,7 +43,9 @@ def gtime(rig: Rig, budget: str = "", graphs: str = "", stacks: bool = False) ->
         variables["GTIME_GRAPHS"] = graphs
     if stacks:
         variables["GTIME_STACKS"] = "1"
-    return Tool(lambda run: ([], variables | {"GTIME_OUTPUT": str(run).replace("%", "%%")}), shim.name)
+    return Tool(
+        lambda run: ([], variables | {"GTIME_OUTPUT": str(run).replace("%", "%%")}), shim.name
+    )
 
 
 def cupti(rig: Rig, keeps_trace: bool) -> Tool:
