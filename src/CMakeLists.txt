@@ -32,12 +32,12 @@ gtime_folder(binary STATIC
   USES gtime_names deps::dw deps::elf deps::lz4 deps::msgpack deps::z deps::zstd)
 
 gtime_folder(analysis STATIC
-  SOURCES branches.cpp call_sites.cpp code_owners.cpp corrections.cpp device_use.cpp
-          graph_shares.cpp grouping.cpp line.cpp module_cache.cpp native_site.cpp parts.cpp run.cpp
-          summary.cpp time_total.cpp warnings.cpp
+  SOURCES branches.cpp call_sites.cpp code_owners.cpp corrections.cpp device_use.cpp findings.cpp
+          graph_shares.cpp grouping.cpp line.cpp module_cache.cpp native_site.cpp parts.cpp
+          refilter.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
   USES gtime_binary gtime_config gtime_names gtime_record)
 
 gtime_folder(report STATIC
-  SOURCES busy_text.cpp columns.cpp footer.cpp grid.cpp json.cpp outline.cpp table.cpp terminal.cpp
-          units.cpp
+  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp json.cpp outline.cpp
+          short_name.cpp table.cpp terminal.cpp units.cpp
   USES gtime_analysis deps::json)

@@ -27,7 +27,8 @@ gtime_folder(inspect STATIC
   USES gtime_binary gtime_common)
 
 add_executable(gtime_run run/main.cpp run/preload.cpp run/supervisor.cpp)
-add_executable(gtime_cli gtime/doctor.cpp gtime/inspect.cpp gtime/main.cpp gtime/report.cpp)
+add_executable(gtime_cli
+  gtime/doctor.cpp gtime/inspect.cpp gtime/main.cpp gtime/named_run.cpp gtime/report.cpp)
 target_link_libraries(gtime_cli PRIVATE gtime_doctor gtime_inspect)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run)
 set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime)

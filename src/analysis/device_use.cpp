@@ -31,10 +31,7 @@ struct Workload {
 };
 
 Use timed_use(const Run& run, const Process& process, const Activity& activity) {
-  const ProcessFacts& facts = process.facts;
-  const int64_t run_start_ns =
-      facts.started_monotonic_ns -
-      (run.facts.started_unix_ns > 0 ? facts.started_unix_ns - run.facts.started_unix_ns : 0);
+  const int64_t run_start_ns = run.start_ns(process);
   const auto work_of = [&](uint32_t id) {
     const Row* row = find_by_id(process.record.rows, id);
     return kernel_key(row != nullptr ? find_by_id(process.record.kernels, row->kernel) : nullptr);

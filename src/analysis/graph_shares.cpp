@@ -31,7 +31,9 @@ GraphShares::GraphShares(const std::vector<Part>& parts, const Pools& pools) {
     graph.besides_kernels.merge(part.totals->besides_kernels);
     if (part.is_graph()) {
       graph.replay_times.merge(*part.times);
-      graph.was_asked_for = part.process->facts.settings.contains("include");
+      const Variables& settings = part.process->facts.settings;
+      graph.was_asked_for =
+          settings.contains("include") || settings.contains(std::string(kOnReading) + "include");
     } else {
       graph.filtered_launches += part.untimed[Reason::name_filter];
       graph.unknown_launches += part.untimed[Reason::in_graph];

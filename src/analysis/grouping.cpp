@@ -1,6 +1,7 @@
 #include "analysis/grouping.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "names/demangle.hpp"
@@ -118,6 +119,7 @@ std::optional<Times> times_of(const Group& group) {
     times.p99_ns = group.times.quantile_ns(0.99);
     times.min_ns = group.times.min_ns;
     times.max_ns = group.times.max_ns;
+    times.stddev_ns = std::sqrt(group.times.variance());
     times.below_resolution = times.median_ns < static_cast<double>(group.resolution_ns);
   }
   return times;
@@ -173,6 +175,7 @@ std::vector<Line> lines_of(const std::vector<Part>& parts, const Basis& basis,
         group.times.count > 0) {
       keep_own_total(*group.line.times, group.own);
     }
+    group.line.histogram = std::move(group.times.histogram);
     lines.push_back(std::move(group.line));
   }
   return lines;

@@ -43,7 +43,7 @@ struct Times {
   std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
   double mean_ns = 0;
   // Null if the total rests wholly on the kernel's other rows.
-  std::optional<double> median_ns, p99_ns, min_ns, max_ns;
+  std::optional<double> median_ns, p99_ns, min_ns, max_ns, stddev_ns;
   bool below_resolution = false;
   bool is_lower_bound = false;  // some launches have nothing to be estimated from
 };
@@ -81,6 +81,7 @@ struct Line {
   Counts counts;
   Launching launching;
   std::optional<Times> times;  // unknown if nothing was timed
+  Histogram histogram;
   Replays replays;             // for a graph
 
   std::optional<MostResources> resources;
@@ -90,6 +91,7 @@ struct Line {
   uint64_t bytes = 0;
   double bytes_in_total = 0;  // of the copies whose time is known or estimated
 
+  double total_ns() const { return times ? times->total_ns : 0; }
   std::optional<double> gb_per_s() const;
   bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }
 };

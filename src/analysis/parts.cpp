@@ -56,6 +56,7 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
            .times = raw ? &totals.raw_times : &totals.times,
            .untimed = totals.untimed,
            .described = kernel,
+           .row = id,
            .range = row.range,
            .stack = row.stack});
     }

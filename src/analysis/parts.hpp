@@ -29,6 +29,7 @@ struct Part {
   // As recorded, but that a kernel which its graph never timed is not to be estimated.
   ReasonCounts untimed;
   const Kernel* described = nullptr;
+  uint32_t row = 0;
   uint32_t range = 0;
   uint32_t stack = 0;
   std::optional<size_t> branch;  // set only where the view splits by range or site

@@ -134,6 +134,16 @@ std::string_view name_of(State state) {
   return state == State::finished ? "finished" : "killed";
 }
 
+int64_t Run::start_ns(const Process& process) const {
+  const int64_t first_launch_ns =
+      facts.started_unix_ns > 0 ? process.facts.started_unix_ns - facts.started_unix_ns : 0;
+  return process.facts.started_monotonic_ns - first_launch_ns;
+}
+
+bool Run::has_setting(const std::string& key) const {
+  return facts.settings.contains(key) || facts.settings.contains(kOnReading + key);
+}
+
 Run load_run(const fs::path& folder) {
   Run run;
   run.folder = folder;

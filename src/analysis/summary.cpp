@@ -84,6 +84,8 @@ Summary summarize(const Run& run, const View& view) {
                   .slowdown = slowdown_of(run)};
   add_kernels(summary, those_of(parts, std::not_fn(&Part::is_transfer)), basis, view);
   add_transfers(summary, those_of(parts, &Part::is_transfer), basis, view);
+  // Raw readings would make short kernels seem to keep the GPU busy.
+  if (!view.raw) summary.findings = findings_of(summary, parts, basis);
   add_warnings(summary, run, view);
   std::ranges::move(branching.warnings, std::back_inserter(summary.warnings));
   return summary;
@@ -108,6 +110,10 @@ std::vector<Gpu> gpus_of(const Run& run) {
   std::ranges::stable_sort(gpus, {},
                            [](const Gpu& gpu) { return std::tie(gpu.host, gpu.device->ordinal); });
   return gpus;
+}
+
+bool is_simulated(const Run& run) {
+  return std::ranges::any_of(gpus_of(run), [](const Gpu& gpu) { return gpu.device->simulated; });
 }
 
 }  // namespace gtime

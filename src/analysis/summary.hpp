@@ -6,6 +6,7 @@
 
 #include "analysis/branches.hpp"
 #include "analysis/device_use.hpp"
+#include "analysis/findings.hpp"
 #include "config/settings.hpp"
 
 namespace gtime {
@@ -25,6 +26,7 @@ struct Summary {
   Line all_transfers;
   std::vector<Branch> branches;
   std::vector<DeviceUse> device_uses;
+  std::vector<Finding> findings;
   Counts counts;
   Launching launching;
   std::optional<Slowdown> slowdown;
@@ -41,5 +43,6 @@ struct Summary {
 Summary summarize(const Run& run, const View& view);
 
 std::vector<Gpu> gpus_of(const Run& run);
+bool is_simulated(const Run& run);
 
 }  // namespace gtime

@@ -15,8 +15,9 @@ namespace {
 constexpr uint64_t kLaunchesPerSlightLoss = 100;
 
 // A mistyped pattern is valid, and would otherwise do nothing in silence.
-void warn_of_idle_patterns(Summary& summary, const Run& run, const char* setting) {
-  const auto patterns = run.facts.settings.find(setting);
+void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& when,
+                           const char* setting) {
+  const auto patterns = run.facts.settings.find(when + setting);
   if (patterns == run.facts.settings.end() || summary.counts.launches == 0) return;
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NameFilter filter{.include = {NamePattern(text)}};
@@ -134,8 +135,10 @@ void warn_of_lost_transfers(Summary& summary) {
 
 void add_warnings(Summary& summary, const Run& run, const View& view) {
   summary.warnings = run.warnings;
-  warn_of_idle_patterns(summary, run, "include");
-  warn_of_idle_patterns(summary, run, "exclude");
+  for (const char* when : {"", kOnReading}) {
+    warn_of_idle_patterns(summary, run, when, "include");
+    warn_of_idle_patterns(summary, run, when, "exclude");
+  }
   warn_of_idle_range_patterns(summary, run);
   warn_of_unsampled_kernels(summary);
   warn_of_unlike_samples(summary);

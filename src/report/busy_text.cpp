@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "names/demangle.hpp"
-#include "names/shorten.hpp"
 #include "report/footer.hpp"
+#include "report/short_name.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -14,7 +14,6 @@ namespace {
 
 constexpr size_t kMostBusyTexts = 8;
 constexpr size_t kMostGapTexts = 3;
-constexpr size_t kGapNameWidth = 48;
 // Timing itself leaves a few microseconds between two kernels.
 constexpr int64_t kShortestShownGapNs = 20'000;
 
@@ -39,11 +38,6 @@ std::vector<NamedUse> named_uses(const Run& run, const Summary& summary, const V
     }
   }
   return uses;
-}
-
-std::string work_name(const KernelKey& work) {
-  const std::string name = printable_ascii(demangle(std::string(work.second)));
-  return is_transfer(work.first) ? name : shorten_names({&name, 1}, kGapNameWidth).front();
 }
 
 const char* busy_caveat(const Run& run, const Summary& summary, const View& view,
@@ -107,7 +101,7 @@ std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const
     texts.push_back(fmt::format("{}{} at {} into the run, ended by {}", whose,
                                 format_duration(static_cast<double>(gap->ns)),
                                 format_duration(static_cast<double>(gap->at_ns)),
-                                work_name(gap->ended_by)));
+                                short_name(demangle(std::string(gap->ended_by.second)), gap->ended_by.first)));
   }
   return texts;
 }

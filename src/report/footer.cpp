@@ -12,6 +12,7 @@
 #include "record/run_folder.hpp"
 #include "record/whole_reason.hpp"
 #include "report/busy_text.hpp"
+#include "report/finding_text.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -24,10 +25,6 @@ constexpr double kNoticeableShareOfGraphs = 0.25;
 constexpr const char* kShortMark = "*";
 constexpr const char* kProgrammaticMark = "^";
 constexpr const char* kInGraphMark = "+";
-
-std::string labelled(std::string_view label, std::string_view text, const Terminal& terminal) {
-  return terminal.labelled(label, kLabelWidth, {std::string(text)});
-}
 
 std::string totals_text(const Run& run, const Summary& summary) {
   const char* doubt = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
@@ -249,7 +246,7 @@ std::vector<std::string> note_texts(const Run& run, std::span<const Line> shown)
   if (any_marked(kInGraphMark)) {
     texts.push_back(fmt::format(
         "{} has launches that were timed only as part of a graph, whose row has their time{}",
-        kInGraphMark, run.facts.settings.contains("include") ? " if you --include 'graph #'" : ""));
+        kInGraphMark, run.has_setting("include") ? " if you --include 'graph #'" : ""));
   }
   if (std::ranges::any_of(shown, is_partly_split)) {
     texts.emplace_back("a graph's total leaves out the time that is in its kernels' rows");
@@ -287,32 +284,42 @@ std::string marks_of(const Line& line) {
                      line.counts.untimed[Reason::in_graph] > 0 ? kInGraphMark : "");
 }
 
+std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,
+                                        std::span<const Line> shown) {
+  std::vector<FooterEntry> entries;
+  if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
+    entries = {{"GPU time", {totals_text(run, summary)}},
+               {"Copies", transfer_texts(summary.all_transfers)},
+               {"Busy", busy_texts(run, summary, view)},
+               {"Gaps", gap_texts(run, summary, view)},
+               {"GPU", gpu_texts(run)},
+               {"Times", reading_texts(run, summary.counts, view)},
+               {"Graphs", graph_texts(summary.graphs, view)},
+               {"Launching", launching_texts(summary.launching)},
+               {"Slowdown", slowdown_texts(run, summary.slowdown)},
+               {"Not timed", untimed_texts(summary)},
+               {"Note", note_texts(run, shown)}};
+  } else if (run.state == State::running) {
+    entries = {{"GPU time", {"no launch so far; the program is still running"}}};
+  }
+  for (const Finding& finding : summary.findings)
+    entries.push_back({"Finding", {text_of(finding).sentence}});
+  for (const std::string& warning : summary.warnings) entries.push_back({"Warning", {warning}});
+  std::erase_if(entries, [](const FooterEntry& entry) { return entry.texts.empty(); });
+  return entries;
+}
+
+std::string render_entries(std::span<const FooterEntry> entries, const Terminal& terminal) {
+  std::string text;
+  for (const auto& [label, texts] : entries) text += terminal.labelled(label, kLabelWidth, texts);
+  return text;
+}
+
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
                           std::span<const Line> shown, const Terminal& terminal) {
-  std::string text;
-  const auto add = [&](std::string_view label, const std::vector<std::string>& entries) {
-    for (const std::string& entry : entries) {
-      text += labelled(&entry == entries.data() ? label : "", entry, terminal);
-    }
-  };
-  if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
-    add("GPU time", {totals_text(run, summary)});
-    add("Copies", transfer_texts(summary.all_transfers));
-    add("Busy", busy_texts(run, summary, view));
-    add("Gaps", gap_texts(run, summary, view));
-    add("GPU", gpu_texts(run));
-    add("Times", reading_texts(run, summary.counts, view));
-    add("Graphs", graph_texts(summary.graphs, view));
-    add("Launching", launching_texts(summary.launching));
-    add("Slowdown", slowdown_texts(run, summary.slowdown));
-    add("Not timed", untimed_texts(summary));
-    add("Note", note_texts(run, shown));
-  } else if (run.state == State::running) {
-    add("GPU time", {"no launch so far; the program is still running"});
-  }
-  for (const std::string& warning : summary.warnings) add("Warning", {warning});
-  // Never wrapped, so that it can be pasted.
-  return text + terminal.faint(fmt::format("{:<{}}", "Run", kLabelWidth)) +
+  // The last line is never wrapped, so that it can be pasted.
+  return render_entries(footer_entries(run, summary, view, shown), terminal) +
+         terminal.faint(fmt::format("{:<{}}", "Run", kLabelWidth)) +
          printable(report_command(typeable(run.folder))) + '\n';
 }
 

@@ -8,7 +8,16 @@
 
 namespace gtime {
 
-// What stands below the table: the totals, the GPUs, what was not timed, and where the run is.
+struct FooterEntry {
+  std::string_view label;
+  std::vector<std::string> texts;
+};
+
+// What stands below the table: the totals, the GPUs, what was not timed, findings and warnings.
+std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,
+                                        std::span<const Line> shown);
+std::string render_entries(std::span<const FooterEntry> entries, const Terminal& terminal);
+// Those entries, and where the run is.
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
                           std::span<const Line> shown, const Terminal& terminal);
 

@@ -9,13 +9,11 @@
 #include "analysis/corrections.hpp"
 #include "names/demangle.hpp"
 #include "record/whole_reason.hpp"
+#include "report/finding_text.hpp"
+#include "report/terminal.hpp"
 
 namespace gtime {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;
 
 Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
 
@@ -57,6 +55,7 @@ void add_times(Json& object, const std::optional<Times>& known) {
   object["p99_ns"] = whole_ns(times.p99_ns);
   object["min_ns"] = whole_ns(times.min_ns);
   object["max_ns"] = whole_ns(times.max_ns);
+  object["stddev_ns"] = whole_ns(times.stddev_ns);
   object["below_resolution"] = times.below_resolution;
 }
 
@@ -114,11 +113,6 @@ Json process_identity(const Process& process) {
           {"host", facts.identity.host},
           {"pid", facts.identity.pid},
           {"rank", facts.rank >= 0 ? Json(facts.rank) : Json()}};
-}
-
-const char* kind_key(WorkKind kind) {
-  if (is_transfer(kind)) return kind == WorkKind::copy ? "copy" : "memset";
-  return kind == WorkKind::graph ? "graph" : "kernel";
 }
 
 Json kernel_identity(const Line& line) {
@@ -297,7 +291,7 @@ Json process_json(const Process& process) {
   return object;
 }
 
-Json run_json(const Run& run, bool simulated) {
+Json run_json(const Run& run) {
   const bool signalled = run.end && run.end->signal != 0;
   return {{"id", run.facts.id},
           {"folder", run.folder.native()},
@@ -309,7 +303,15 @@ Json run_json(const Run& run, bool simulated) {
           {"exit_code", run.end && !signalled ? Json(run.end->exit_code) : Json()},
           {"signal", signalled ? Json(run.end->signal) : Json()},
           {"settings", run.facts.settings},
-          {"simulated", simulated}};
+          {"simulated", is_simulated(run)}};
+}
+
+Json finding_json(const Finding& finding) {
+  const FindingText text = text_of(finding);
+  return {{"kind", text.key},
+          {"text", text.sentence},
+          {"at_stake_ns", whole_ns(finding.at_stake_ns)},
+          {"kernel", text.kernel != nullptr ? Json(text.kernel->name) : Json()}};
 }
 
 template <class Items, class Convert>
@@ -321,19 +323,22 @@ Json array_of(const Items& items, const Convert& convert) {
 
 }  // namespace
 
-std::string render_json(const Run& run, const Summary& summary, const View& view) {
-  const std::vector<Gpu> gpus = gpus_of(run);
-  const bool simulated =
-      std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.device->simulated; });
+const char* kind_key(WorkKind kind) {
+  if (is_transfer(kind)) return kind == WorkKind::copy ? "copy" : "memset";
+  return kind == WorkKind::graph ? "graph" : "kernel";
+}
+
+Json report_json(const Run& run, const Summary& summary, const View& view) {
   std::vector<std::string> warnings = summary.warnings;
   warnings.insert(warnings.end(), summary.slight_warnings.begin(), summary.slight_warnings.end());
-  Json report = {{"schema", kSchema},
+  Json report = {{"schema", kReportSchema},
                  {"state", name_of(run.state)},
                  {"complete", run.complete},
                  {"warnings", warnings},
                  {"notes", accuracy_notes(run)},
-                 {"run", run_json(run, simulated)},
-                 {"devices", array_of(gpus, gpu_json)},
+                 {"findings", array_of(summary.findings, finding_json)},
+                 {"run", run_json(run)},
+                 {"devices", array_of(gpus_of(run), gpu_json)},
                  {"processes", array_of(run.processes, process_json)}};
   add_counts(report, summary.counts);
   report["total_ns"] = whole_ns(summary.total_ns);
@@ -362,7 +367,21 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
     report["ranges"] = branches_json(summary, Branch::Kind::range, view);
   if (view.by.contains(Dimension::site))
     report["sites"] = branches_json(summary, Branch::Kind::site, view);
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return report;
+}
+
+std::string json_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string json_string(std::string_view text) { return json_text(Json(text)); }
+
+std::string clean_text(std::string_view text) {
+  return printable(Json::parse(json_string(text)).get<std::string>());
+}
+
+std::string render_json(const Run& run, const Summary& summary, const View& view) {
+  return json_text(report_json(run, summary, view), 2) + '\n';
 }
 
 }  // namespace gtime

@@ -15,11 +15,7 @@ uint16_t index_of(uint64_t value) {
   return static_cast<uint16_t>(static_cast<uint64_t>(shift) * kBinsPerOctave + (value >> shift));
 }
 
-uint64_t middle_of(uint16_t index) {
-  const int shift = std::clamp(index / kBinsPerOctave - 1, 0, kMaxShift);
-  const uint64_t low = static_cast<uint64_t>(index - shift * kBinsPerOctave) << shift;
-  return low + (uint64_t{1} << shift) / 2;
-}
+int shift_of(uint16_t index) { return std::clamp(index / kBinsPerOctave - 1, 0, kMaxShift); }
 
 void add_to_bin(std::vector<Histogram::Bin>& bins, Histogram::Bin bin) {
   const auto place = std::ranges::lower_bound(bins, bin.index, {}, &Histogram::Bin::index);
@@ -31,6 +27,12 @@ void add_to_bin(std::vector<Histogram::Bin>& bins, Histogram::Bin bin) {
 }
 
 }  // namespace
+
+uint64_t Histogram::Bin::low_ns() const {
+  return static_cast<uint64_t>(index - shift_of(index) * kBinsPerOctave) << shift_of(index);
+}
+
+uint64_t Histogram::Bin::width_ns() const { return uint64_t{1} << shift_of(index); }
 
 void Histogram::add(uint64_t value_ns, uint64_t weight) {
   add_to_bin(bins, {index_of(value_ns), weight});
@@ -47,7 +49,7 @@ uint64_t Histogram::quantile_ns(double fraction) const {
   for (const Bin& bin : bins) {
     reached += bin.weight;
     if (static_cast<double>(reached) >= fraction * static_cast<double>(total)) {
-      return middle_of(bin.index);
+      return bin.low_ns() + bin.width_ns() / 2;
     }
   }
   return 0;

@@ -12,6 +12,9 @@ struct Histogram {
     uint16_t index = 0;
     uint64_t weight = 0;
     bool operator==(const Bin&) const = default;
+
+    uint64_t low_ns() const;
+    uint64_t width_ns() const;
   };
   std::vector<Bin> bins;  // ascending by index
 

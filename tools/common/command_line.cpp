@@ -37,8 +37,11 @@ std::string text_of(const CLI::results_t& values, bool adds_up) {
   return adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
 }
 
+std::string flags_of(std::string_view name) {
+  return fmt::format("{}--{}", name == "output" ? "-o," : "", name);
+}
+
 void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
-  const std::string names = (setting.name == "output" ? "-o," : "") + setting.flag();
   std::string help(setting.help);
   if (!setting.default_text.empty()) help += fmt::format(" (default {})", setting.default_text);
   const auto store = [&setting, &flags](const CLI::results_t& values) {
@@ -52,7 +55,7 @@ void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
     flags[std::string(setting.name)] = text_of(values, setting.form == Setting::Form::list);
     return true;
   };
-  CLI::Option* option = app.add_option(names, store, help);
+  CLI::Option* option = app.add_option(flags_of(setting.name), store, help);
   option->expected(setting.form == Setting::Form::toggle ? 0 : 1);
   option->option_text(std::string(setting.value_name))
       ->take_all()
@@ -122,7 +125,8 @@ std::optional<CommandLine> parse_command_line(const Command& command,
       line.flags[option.name] = text_of(values, option.adds_up);
       return true;
     };
-    app.add_option("--" + option.name, store, option.help)
+    app.add_option(flags_of(option.name), store, option.help)
+        ->expected(option.value_name.empty() ? 0 : 1)
         ->option_text(option.value_name)
         ->take_all()
         ->ignore_case();

@@ -14,7 +14,7 @@ struct Command {
   // An option of this command alone, which is not in the settings table.
   struct Option {
     std::string name;
-    std::string value_name;
+    std::string value_name;  // empty for a switch
     std::string help;
     bool adds_up = false;  // as a list setting does, with a line for each value
   };

@@ -4,24 +4,12 @@
 #include <cstdio>
 
 #include "common/command_line.hpp"
-#include "config/values.hpp"
 #include "gtime/commands.hpp"
-#include "record/run_folder.hpp"
+#include "gtime/named_run.hpp"
 #include "report/json.hpp"
 #include "report/table.hpp"
 
 namespace gtime {
-namespace {
-
-std::filesystem::path folder_of(const std::vector<std::string>& operands) {
-  if (operands.size() > 1)
-    throw BadSetting(fmt::format("one run at a time, not {}", operands.size()));
-  if (!operands.empty()) return operands.front();
-  if (const auto newest = newest_run(".")) return newest->filename();
-  throw BadSetting("no run in the current folder; name one, or record one with gtime-run");
-}
-
-}  // namespace
 
 int run_report(std::vector<std::string> arguments) {
   const Command command{
@@ -29,12 +17,13 @@ int run_report(std::vector<std::string> arguments) {
       .usage = "gtime report [OPTIONS] [RUN]",
       .description = "Shows a run; without RUN, the newest in the current folder.",
       .scopes = {Setting::Scope::view},
+      .single_settings = {"include", "exclude"},
       .options = {format_option()}};
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   const bool json = wants_json(*line);
   const View& view = line->settings.view;
-  const Run run = load_run(folder_of(line->operands));
+  const Run run = load_named_run(*line);
   const Summary summary = summarize(run, view);
   fmt::print("{}", json ? render_json(run, summary, view)
                         : render_table(run, summary, view, Terminal::of(STDOUT_FILENO)));
