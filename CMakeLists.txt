@@ -12,7 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-# The commands have one thread, so scripts/build gives ThreadSanitizer's folder the plain ones.
+# The threads of the commands share nothing, so scripts/build gives ThreadSanitizer's folder the plain ones.
 string(COMPARE NOTEQUAL "${GTIME_SANITIZE}" thread GTIME_BUILD_COMMANDS)
 
 include(cmake/vendors.cmake)

@@ -1,4 +1,4 @@
-# Everything here is header-only or a static archive. scripts/setup installs it all.
+# Everything here is header-only or, where there is one, a static archive. scripts/setup installs it all.
 
 find_package(Threads REQUIRED)
 
@@ -43,6 +43,10 @@ gtime_static_library(zstd zstd.h)
 gtime_static_library(elf gelf.h deps::z deps::zstd)
 # Its libdwfl part is not used, and would need liblzma and libbz2 as well.
 gtime_static_library(dw elfutils/libdw.h deps::elf Threads::Threads)
+
+# conda-forge has only a shared SQLite.
+find_library(GTIME_sqlite3_LIBRARY NAMES libsqlite3.a sqlite3 NAMES_PER_DIR REQUIRED)
+gtime_static_library(sqlite3 sqlite3.h Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Only the driver's and NVTX's headers are used. scripts/build names the folder; the hints serve
 # plain CMake.

@@ -38,6 +38,20 @@ gtime_folder(analysis STATIC
   USES gtime_binary gtime_config gtime_names gtime_record)
 
 gtime_folder(report STATIC
-  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp json.cpp outline.cpp
-          short_name.cpp table.cpp terminal.cpp units.cpp
+  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp json.cpp markdown.cpp
+          outline.cpp short_name.cpp table.cpp terminal.cpp units.cpp
   USES gtime_analysis deps::json)
+
+gtime_folder(export STATIC
+  SOURCES chrome.cpp csv.cpp destination.cpp export.cpp flame.cpp folded.cpp html/charts.cpp
+          html/flame_tree.cpp html/page.cpp html/ranks.cpp html/spans.cpp launches.cpp markdown.cpp
+          perfetto.cpp range_nest.cpp sqlite.cpp timeline.cpp works.cpp writer.cpp
+  USES gtime_report deps::sqlite3 deps::z Threads::Threads)
+gtime_embed(export PAGE_MARKUP html/page/page.html)
+gtime_embed(export PAGE_STYLE html/page/page.css)
+gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/charts.js
+  html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
+
+gtime_folder(diff STATIC
+  SOURCES comparison.cpp facts.cpp gate.cpp json.cpp names.cpp side.cpp text.cpp
+  USES gtime_report)

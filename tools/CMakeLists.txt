@@ -28,8 +28,9 @@ gtime_folder(inspect STATIC
 
 add_executable(gtime_run run/main.cpp run/preload.cpp run/supervisor.cpp)
 add_executable(gtime_cli
-  gtime/doctor.cpp gtime/inspect.cpp gtime/main.cpp gtime/named_run.cpp gtime/report.cpp)
-target_link_libraries(gtime_cli PRIVATE gtime_doctor gtime_inspect)
+  gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
+  gtime/main.cpp gtime/named_run.cpp gtime/progress.cpp gtime/report.cpp)
+target_link_libraries(gtime_cli PRIVATE gtime_diff gtime_doctor gtime_export gtime_inspect)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run)
 set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime)
 foreach(tool gtime_run gtime_cli)

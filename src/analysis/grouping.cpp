@@ -65,21 +65,6 @@ void add_replays(Replays& replays, const Part& part, const GraphShares& shares) 
   }
 }
 
-void add_resources(std::optional<MostResources>& known, const Part& part) {
-  if (part.described == nullptr || part.device == nullptr) return;
-  const auto [first, last] = part.process->record.resources.equal_range(part.described->id);
-  for (auto each = first; each != last; ++each) {
-    if (each->second.device != part.device->id) continue;
-    const Resources& taken = each->second.resources;
-    if (!known) known = {taken};
-    Resources& most = known->most;
-    known->vary = known->vary || most != taken;
-    most = {std::max(most.registers, taken.registers),
-            std::max(most.static_shared_bytes, taken.static_shared_bytes),
-            std::max(most.local_bytes, taken.local_bytes)};
-  }
-}
-
 // Copies that are still on the GPU have their bytes counted, and no time.
 double bytes_with_a_time(const Part& part, const Basis& basis) {
   if (part.totals->bytes == 0 || !basis.pools.has_readings_for(part)) return 0;
@@ -188,6 +173,21 @@ void sort_lines(std::vector<Line>& lines, SortKey key) {
   } else {
     std::ranges::stable_sort(lines, std::greater(),
                              [&](const Line& line) { return sort_value(line, key); });
+  }
+}
+
+void add_resources(std::optional<MostResources>& known, const Part& part) {
+  if (part.described == nullptr || part.device == nullptr) return;
+  const auto [first, last] = part.process->record.resources.equal_range(part.described->id);
+  for (auto each = first; each != last; ++each) {
+    if (each->second.device != part.device->id) continue;
+    const Resources& taken = each->second.resources;
+    if (!known) known = {taken};
+    Resources& most = known->most;
+    known->vary = known->vary || most != taken;
+    most = {std::max(most.registers, taken.registers),
+            std::max(most.static_shared_bytes, taken.static_shared_bytes),
+            std::max(most.local_bytes, taken.local_bytes)};
   }
 }
 

@@ -17,6 +17,7 @@ std::vector<Line> lines_of(const std::vector<Part>& parts, const Basis& basis,
 void sort_lines(std::vector<Line>& lines, SortKey key);
 
 Counts counts_of(const Part& part);
+void add_resources(std::optional<MostResources>& known, const Part& part);
 const Calibration* calibration_of(const Process& process, const Device* device);
 
 // Adds up parts of any kernels, counting no time twice.

@@ -78,24 +78,33 @@ ProcessRecord read_process(const std::filesystem::path& totals_file) {
   return process;
 }
 
-FileHealth read_timeline(const std::filesystem::path& totals_file,
-                         const std::function<void(const TimelineEntry&)>& visit) {
-  const std::string prefix = totals_file.stem().native() + ".";
+SegmentsByProcess list_segments(const std::filesystem::path& folder) {
+  SegmentsByProcess segments;
+  for (std::filesystem::path& file : list_files(folder, kTimelineSuffix))
+    segments[file.stem().stem()].push_back(std::move(file));
+  return segments;
+}
+
+FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor& visit) {
+  std::string bytes;
+  try {
+    bytes = read_file(segment);
+  } catch (const std::system_error& error) {
+    // The size cap may have removed it since the listing.
+    if (error.code() == std::errc::no_such_file_or_directory) return {};
+    throw;
+  }
+  return read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
+    if (kind == FrameKind::timeline)
+      std::ranges::for_each(decode_timeline(payload), std::ref(visit));
+  });
+}
+
+FileHealth read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit) {
+  SegmentsByProcess segments = list_segments(totals_file.parent_path());
   FileHealth health;
-  for (const auto& segment : list_files(totals_file.parent_path(), kTimelineSuffix)) {
-    if (!segment.filename().native().starts_with(prefix)) continue;
-    std::string bytes;
-    try {
-      bytes = read_file(segment);
-    } catch (const std::system_error& error) {
-      // The size cap may have removed it since the listing.
-      if (error.code() == std::errc::no_such_file_or_directory) continue;
-      throw;
-    }
-    const FileHealth found = read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
-      if (kind == FrameKind::timeline)
-        std::ranges::for_each(decode_timeline(payload), std::ref(visit));
-    });
+  for (const std::filesystem::path& segment : segments[totals_file.stem()]) {
+    const FileHealth found = read_segment(segment, visit);
     health = {health.damaged || found.damaged, health.cut_off || found.cut_off};
   }
   return health;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads a process's files, whether it is running, finished or was cut off. Both functions throw
+// Reads a process's files, whether it is running, finished or was cut off. These functions throw
 // std::system_error and NewerFormat.
 
 #include <filesystem>
@@ -33,8 +33,13 @@ struct ProcessRecord {
 
 ProcessRecord read_process(const std::filesystem::path& totals_file);
 
-// Visits the entries that the size cap has spared, in the order in which they were drained.
-FileHealth read_timeline(const std::filesystem::path& totals_file,
-                         const std::function<void(const TimelineEntry&)>& visit);
+// Oldest first, by the stem of the process's totals file.
+using SegmentsByProcess = std::map<std::string, std::vector<std::filesystem::path>>;
+SegmentsByProcess list_segments(const std::filesystem::path& folder);
+
+// These visit the entries that the size cap has spared, in the order in which they were drained.
+using EntryVisitor = std::function<void(const TimelineEntry&)>;
+FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor& visit);
+FileHealth read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit);
 
 }  // namespace gtime

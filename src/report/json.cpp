@@ -66,6 +66,7 @@ void add_launching(Json& object, const Launching& launching) {
   };
   add("call", launching.calls);
   add("delay", launching.delays);
+  object["call_total_ns"] = launching.calls.weight > 0 ? whole_ns(launching.calls.sum_ns) : Json();
   object["load_ns"] = launching.load_ns;
   object["programmatic"] = launching.programmatic;
 }

@@ -16,10 +16,6 @@ constexpr size_t kDefaultRows = 20;
 
 size_t most_rows(const View& view) { return view.top.value_or(kDefaultRows); }
 
-std::span<const Line> top_of(std::span<const Line> lines, const View& view) {
-  return lines.first(std::min(lines.size(), most_rows(view)));
-}
-
 std::string title_of(std::string_view leaves, const View& view) {
   return fmt::format("{}{}{}", view.by.contains(Dimension::range) ? "Range / " : "",
                      view.by.contains(Dimension::site) ? "Site / " : "", leaves);
@@ -82,6 +78,10 @@ std::string render_graphs(const Run& run, std::span<const Line> graphs, const Vi
 }
 
 }  // namespace
+
+std::span<const Line> top_of(std::span<const Line> lines, const View& view) {
+  return lines.first(std::min(lines.size(), most_rows(view)));
+}
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {

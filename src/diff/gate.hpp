@@ -1,0 +1,25 @@
+#pragma once
+
+#include "diff/comparison.hpp"
+
+namespace gtime::diff {
+
+// Both are fractions.
+struct Limits {
+  double growth = 0;
+  double least_share = 0;
+};
+
+struct Judgement {
+  // The numbers are the command's exit status.
+  enum class Outcome { passed = 0, failed = 1, refused = 2 };
+
+  Limits limits;
+  Outcome outcome = Outcome::passed;
+  std::vector<const Change*> failures;
+  std::vector<const Change*> excused;  // over the limit, but within the noise
+};
+
+Judgement judge(const Comparison& comparison, const Limits& limits);
+
+}  // namespace gtime::diff

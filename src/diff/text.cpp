@@ -1,0 +1,220 @@
+// A comparison for people: on a terminal, and as Markdown.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "diff/render.hpp"
+#include "names/shorten.hpp"
+#include "report/markdown.hpp"
+#include "report/short_name.hpp"
+#include "report/units.hpp"
+
+namespace gtime::diff {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr size_t kUsualRows = 20;
+constexpr size_t kMostReasons = 10;
+constexpr std::string_view kReplaces = "replaces ";
+
+std::string time_cell(std::optional<double> ns) { return ns ? format_duration(*ns) : "-"; }
+
+std::string signed_time(double ns) { return (ns < 0 ? "-" : "+") + format_duration(std::abs(ns)); }
+
+std::string signed_share(std::optional<double> fraction) {
+  return fraction ? fmt::format("{:+.{}f}%", 100 * *fraction, std::abs(*fraction) < 0.9995 ? 1 : 0) : "-";
+}
+
+std::string percent(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
+
+std::string from_to(const std::string& before, const std::string& after) {
+  return before == after ? before : fmt::format("{} → {}", before, after);
+}
+
+template <class Show>
+std::string cell_of(const Figures* figures, const Show& show) {
+  return figures != nullptr ? show(*figures) : "-";
+}
+
+std::vector<std::string> change_cells(const Change& change) {
+  const auto total = [](const Figures& figures) { return time_cell(figures.total_ns); };
+  return {cell_of(change.before, total), cell_of(change.after, total),
+          change.verdict != Verdict::unknown ? signed_time(change.change_ns) : "-",
+          signed_share(change.fraction()), key_of(change.verdict)};
+}
+
+Rows time_rows(const Comparison& comparison) {
+  Rows rows = {{"Old", "New", "Change", "", "", "Time"}, change_cells(comparison.total)};
+  rows.back().emplace_back("GPU time of all kernels");
+  for (size_t i = 0; i < kTimeKinds.size(); ++i) {
+    const std::optional<double> before = comparison.before.times_ns[i];
+    const std::optional<double> after = comparison.after.times_ns[i];
+    if (before.value_or(0) + after.value_or(0) == 0) continue;
+    rows.push_back({time_cell(before), time_cell(after), before && after ? signed_time(*after - *before) : "-",
+                    before > 0 && after ? signed_share(*after / *before - 1) : "-", "", kTimeKinds[i].title});
+  }
+  return rows;
+}
+
+std::span<const Change> shown_of(const Result& result) {
+  const std::vector<Change>& all = result.comparison.kernels;
+  return std::span(all).first(std::min(all.size(), result.view.top.value_or(kUsualRows)));
+}
+
+// Without the names.
+Rows kernel_rows(const Result& result) {
+  Rows rows = {{"Old", "New", "Change", "", "", "Launches", "Median"}};
+  for (const Change& change : shown_of(result)) {
+    std::vector<std::string>& row = rows.emplace_back(change_cells(change));
+    const auto add = [&](const auto& show) {
+      row.push_back(from_to(cell_of(change.before, show), cell_of(change.after, show)));
+    };
+    add([](const Figures& figures) { return format_count(figures.launches); });
+    add([](const Figures& figures) { return time_cell(figures.median_ns); });
+  }
+  return rows;
+}
+
+// By the whole name.
+std::map<std::string_view, std::string> names_of(const Result& result, size_t width) {
+  std::vector<NamedWork> works;
+  for (const Change& change : shown_of(result)) {
+    for (const Figures* figures : {change.before, change.after}) {
+      if (figures != nullptr) works.push_back({figures->name, figures->kind});
+    }
+  }
+  const std::vector<std::string> shortened = short_names(works, width);
+  std::map<std::string_view, std::string> names;
+  for (size_t i = 0; i < works.size(); ++i)
+    names[works[i].name] = result.view.full_names ? works[i].name : std::string_view(shortened[i]);
+  return names;
+}
+
+std::string more_text(const Result& result) {
+  const auto hidden = std::span(result.comparison.kernels).subspan(shown_of(result).size());
+  if (hidden.empty()) return "";
+  const auto within_noise = std::ranges::count(hidden, Verdict::noise, &Change::verdict);
+  return fmt::format("and {}, {} within the noise; --top all shows them\n",
+                     format_count(hidden.size(), "more kernel", "more kernels"),
+                     within_noise == std::ssize(hidden) ? "all" : format_count(within_noise));
+}
+
+std::vector<FooterEntry> head_entries(const Comparison& comparison) {
+  const auto about = [](const Side& side) {
+    return fmt::format("{}: {}{}", side.path, cut_to_width(side.command, 200),
+                       side.is_simulated ? " (simulated: these are not measurements)" : "");
+  };
+  std::vector<std::string> differences;
+  for (const FactChange& fact : comparison.facts) {
+    const auto value = [](const std::string& text) { return text.empty() ? "none" : cut_to_width(text, 200); };
+    differences.push_back(fmt::format("{}: {} → {}", fact.title, value(fact.before), value(fact.after)));
+  }
+  if (differences.empty()) differences.emplace_back("nothing in the GPU, driver, libraries or settings");
+  return {{"Old", {about(comparison.before)}}, {"New", {about(comparison.after)}}, {"Differs", differences}};
+}
+
+std::vector<FooterEntry> foot_entries(const Result& result) {
+  if (result.judgement) return {{"Gate", gate_texts(result.comparison, *result.judgement)}};
+  if (result.comparison.obstacles.empty()) return {};
+  return {{"Warning", result.comparison.obstacles}};
+}
+
+// Each row as one text, with its columns aligned right. The last `left_as_is` are only joined on.
+std::vector<std::string> aligned(const Rows& rows, size_t left_as_is) {
+  std::vector<std::string> lines(rows.size());
+  for (size_t column = 0; column < rows.front().size(); ++column) {
+    size_t width = 0;
+    for (const auto& row : rows) width = std::max(width, columns_of(row[column]));
+    const bool is_padded = column + left_as_is < rows.front().size();
+    for (size_t i = 0; i < rows.size(); ++i)
+      lines[i] += is_padded ? fmt::format("{:>{}}  ", rows[i][column], width) : rows[i][column];
+  }
+  return lines;
+}
+
+std::string kernels_table(const Result& result, const Terminal& terminal) {
+  constexpr size_t kLeastNameWidth = 32;
+  const std::span<const Change> shown = shown_of(result);
+  if (shown.empty()) return more_text(result);
+  const std::vector<std::string> lines = aligned(kernel_rows(result), 0);
+  const size_t used = columns_of(lines.front());
+  const bool own_line = used + kLeastNameWidth > terminal.width;
+  const std::string new_line = '\n' + std::string(own_line ? 2 : used, ' ');
+  const size_t room = terminal.width + 1 - new_line.size();
+  const bool has_replacement = std::ranges::any_of(shown, &Change::is_replacement);
+  const auto names = names_of(result, room - (has_replacement ? kReplaces.size() : 0));
+  std::string text = terminal.bold(lines.front() + (own_line ? "" : "Kernel")) + '\n';
+  for (size_t i = 0; i < shown.size(); ++i) {
+    const std::string line = lines[i + 1] + (own_line ? new_line : "") + names.at(shown[i].latest().name);
+    text += shown[i].verdict == Verdict::noise ? terminal.faint(line) : line;
+    if (shown[i].is_replacement()) text.append(new_line).append(kReplaces) += names.at(shown[i].before->name);
+    text += '\n';
+  }
+  return text + terminal.faint(more_text(result));
+}
+
+std::string growth_text(const Change& change, const Comparison& comparison) {
+  const std::string what = &change == &comparison.total ? "the GPU time"
+                                                        : short_name(change.latest().name, change.latest().kind);
+  const std::optional<double> fraction = change.fraction();
+  if (!fraction) return fmt::format("{} is new and takes {}", what, format_duration(change.change_ns));
+  return fmt::format("{} grew by {} ({})", what, format_share(*fraction), signed_time(change.change_ns));
+}
+
+}  // namespace
+
+std::vector<std::string> gate_texts(const Comparison& comparison, const Judgement& judgement) {
+  std::vector<std::string> texts;
+  const std::string limit = percent(judgement.limits.growth);
+  if (judgement.outcome == Judgement::Outcome::refused) {
+    texts = comparison.obstacles;
+    texts.insert(texts.begin(), "cannot judge");
+    return texts;
+  }
+  texts.push_back(judgement.failures.empty()
+                      ? fmt::format("passed: neither the GPU time nor a kernel with {} of it grew by over {}{}",
+                                    percent(judgement.limits.least_share), limit,
+                                    judgement.excused.empty() ? "" : " for sure")
+                      : "failed: the limit is " + limit);
+  for (const Change* change : judgement.failures) texts.push_back(growth_text(*change, comparison));
+  for (const Change* change : judgement.excused) {
+    texts.push_back(fmt::format("{}, which its noise of {} may explain", growth_text(*change, comparison),
+                                format_duration(change->noise_ns)));
+  }
+  if (const size_t reasons = texts.size() - 1; reasons > kMostReasons) {
+    texts.resize(kMostReasons);
+    texts.push_back(fmt::format("and {} more", reasons + 1 - kMostReasons));
+  }
+  return texts;
+}
+
+std::string render_table(const Result& result, const Terminal& terminal) {
+  std::vector<std::string> times = aligned(time_rows(result.comparison), 1);
+  times.front() = terminal.bold(times.front());
+  const std::string foot = render_entries(foot_entries(result), terminal);
+  return fmt::format("{}\n{}\n\n{}{}{}", render_entries(head_entries(result.comparison), terminal),
+                     fmt::join(times, "\n"), kernels_table(result, terminal), foot.empty() ? "" : "\n", foot);
+}
+
+std::string render_markdown(const Result& result) {
+  constexpr size_t kNameWidth = 80;
+  Rows kernels = kernel_rows(result);
+  const auto names = names_of(result, kNameWidth);
+  auto row = kernels.begin();
+  row->emplace_back("Kernel");
+  for (const Change& change : shown_of(result)) {
+    std::string& name = (++row)->emplace_back(markdown_code(names.at(change.latest().name)));
+    if (change.is_replacement()) name += fmt::format(" {}{}", kReplaces, markdown_code(names.at(change.before->name)));
+  }
+  std::vector<FooterEntry> entries = head_entries(result.comparison);
+  std::ranges::move(foot_entries(result), std::back_inserter(entries));
+  return fmt::format("### GPU time {}\n\n{}\n{}{}{}", signed_share(result.comparison.total.fraction()),
+                     markdown_block(entries), markdown_table(time_rows(result.comparison)),
+                     kernels.size() > 1 ? markdown_table(kernels) : "", more_text(result));
+}
+
+}  // namespace gtime::diff

@@ -1,0 +1,49 @@
+#include "export/export.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "analysis/corrections.hpp"
+#include "report/json.hpp"
+#include "report/units.hpp"
+
+namespace gtime {
+
+std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
+  std::vector<std::string> caveats;
+  if (is_simulated(run)) caveats.emplace_back("the GPU is simulated: these are not measurements");
+  if (run.state == State::running) caveats.emplace_back("the program is still running");
+  Counts counts = summary.counts;
+  counts.merge(summary.all_transfers.counts);
+  const auto of_all = [&](uint64_t some) {
+    return fmt::format("{} of {} launches", format_count(some), format_count(counts.launches));
+  };
+  if (counts.untimed.sampled_out() > 0) {
+    caveats.push_back(fmt::format(
+        "the run is sampled: {} were counted but not timed; totals have an estimate for them, and a "
+        "timeline lacks them",
+        of_all(counts.untimed.sampled_out())));
+  }
+  for (const Reason reason : counts.untimed.reasons()) {
+    if (describe(reason).fate != Fate::excluded) continue;
+    caveats.push_back(
+        fmt::format("{}: {}", of_all(counts.untimed[reason]), describe(reason).explanation));
+  }
+  for (const std::vector<std::string>& more : {accuracy_notes(run), summary.warnings})
+    std::ranges::transform(more, std::back_inserter(caveats), clean_text);
+  return caveats;
+}
+
+std::string command_text(const Run& run) {
+  return clean_text(fmt::format("{}", fmt::join(run.facts.command, " ")));
+}
+
+std::string process_text(const Process& process) {
+  const ProcessFacts& facts = process.facts;
+  const std::filesystem::path program = facts.command.empty() ? "process" : facts.command.front();
+  return clean_text(fmt::format("{}{} {} on {}",
+                                facts.rank >= 0 ? fmt::format("rank {}, ", facts.rank) : "",
+                                program.filename().native(), facts.identity.pid, facts.identity.host));
+}
+
+}  // namespace gtime

@@ -1,0 +1,49 @@
+#pragma once
+
+// What every format is made from, and the function that writes each. docs/exports.md has them all.
+
+#include <functional>
+
+#include "analysis/summary.hpp"
+#include "export/destination.hpp"
+
+namespace gtime {
+
+// In nanoseconds from the start of the run.
+struct Period {
+  int64_t from_ns = 0;
+  int64_t to_ns = INT64_MAX;
+  bool operator==(const Period&) const = default;
+};
+
+struct Export {
+  const Run& run;
+  const Summary& summary;  // as the view asks
+  View view;
+  Period period;
+  SegmentsByProcess segments;
+  std::optional<int32_t> rank;  // set where each rank has a file
+  // What a reader must know to trust the figures. Reading the timeline adds to them.
+  std::vector<std::string> caveats;
+  // Is told the size of each piece of the timeline that has been read. It may throw.
+  std::function<void(uint64_t bytes)> on_progress;
+};
+
+std::vector<std::string> caveats_of(const Run& run, const Summary& summary);
+
+// "python train.py"
+std::string command_text(const Run& run);
+// "rank 0, python 1234 on node1"
+std::string process_text(const Process& process);
+
+void export_perfetto(Export& job, const Destination& destination);
+void export_chrome(Export& job, const Destination& destination);
+void export_html(Export& job, const Destination& destination);
+void export_sqlite(Export& job, const Destination& destination);
+void export_csv(Export& job, const Destination& destination);
+void export_nsys_csv(Export& job, const Destination& destination);
+void export_rocprof_csv(Export& job, const Destination& destination);
+void export_markdown(Export& job, const Destination& destination);
+void export_folded(Export& job, const Destination& destination);
+
+}  // namespace gtime

@@ -1,0 +1,45 @@
+#include "export/flame.hpp"
+
+#include <algorithm>
+
+#include "export/export.hpp"
+#include "report/json.hpp"
+#include "report/short_name.hpp"
+
+namespace gtime {
+
+std::vector<FlameStack> flame_stacks(const Summary& summary, std::optional<size_t> name_width) {
+  std::vector<FlameStack> stacks;
+  std::vector<NamedWork> works;
+  for (const std::vector<Line>* lines : {&summary.lines, &summary.transfers}) {
+    for (const Line& line : *lines) {
+      if (line.total_ns() < 1) continue;
+      stacks.push_back({.line = &line});
+      works.push_back({line.name, line.kind});
+    }
+  }
+  const auto names = name_width ? short_names(works, *name_width) : std::vector<std::string>();
+  for (size_t i = 0; i < stacks.size(); ++i) {
+    auto& [frames, line] = stacks[i];
+    frames.push_back(name_width ? names[i] : clean_text(line->name));
+    if (!line->graph.empty() && line->kind != WorkKind::graph) frames.push_back(clean_text(line->graph));
+    for (std::optional<size_t> at = line->branch; at; at = summary.branches[*at].parent) {
+      const Branch& branch = summary.branches[*at];
+      if (branch.kind != Branch::Kind::no_range) frames.push_back(clean_text(branch.text()));
+    }
+    if (line->process != nullptr) frames.push_back(process_text(*line->process));
+    std::ranges::reverse(frames);
+  }
+  return stacks;
+}
+
+std::set<Dimension> recorded_origins(const Run& run) {
+  std::set<Dimension> origins;
+  for (const Process& process : run.processes) {
+    if (!process.record.ranges.empty()) origins.insert(Dimension::range);
+    if (!process.record.stacks.empty()) origins.insert(Dimension::site);
+  }
+  return origins;
+}
+
+}  // namespace gtime

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "analysis/summary.hpp"
+
+namespace gtime {
+
+// The time of one kernel or copy, under the ranges and the site that it was launched from.
+struct FlameStack {
+  std::vector<std::string> frames;  // clean text, outermost first, and last the work itself
+  const Line* line = nullptr;
+};
+
+// Of all lines with a time. Names are whole if `name_width` has no value.
+std::vector<FlameStack> flame_stacks(const Summary& summary, std::optional<size_t> name_width);
+
+// Range and site, as far as the run has them.
+std::set<Dimension> recorded_origins(const Run& run);
+
+}  // namespace gtime

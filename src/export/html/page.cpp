@@ -1,0 +1,217 @@
+// One file with its style, its script and its data. The script puts a run's text only into text
+// nodes.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "export/html/parts.hpp"
+#include "export/writer.hpp"
+#include "report/finding_text.hpp"
+#include "report/footer.hpp"
+#include "report/short_name.hpp"
+#include "report/units.hpp"
+
+namespace gtime::html {
+namespace {
+
+constexpr std::string_view kMarkup =
+#include "PAGE_MARKUP.inc"
+    ;
+constexpr std::string_view kStyle =
+#include "PAGE_STYLE.inc"
+    ;
+constexpr std::string_view kScript =
+#include "PAGE_SCRIPT.inc"
+    ;
+
+constexpr size_t kMostPageBytes = 4'900'000;
+constexpr size_t kMostTableRows = 2'000;
+constexpr size_t kLongestText = 2'000;
+constexpr size_t kMostFlameNodes = 8'000;
+constexpr size_t kMostRankCells = 64'000;
+constexpr size_t kMostNotes = 50;
+
+std::string page_text(std::string_view text) { return cut_to_width(clean_text(text), kLongestText); }
+
+Json page_texts(const std::vector<std::string>& texts) {
+  Json array = Json::array();
+  for (const std::string& text : std::span(texts).first(std::min(texts.size(), kMostNotes)))
+    array.push_back(page_text(text));
+  return array;
+}
+
+Json whole(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
+
+// A figure is a title, a value and a remark.
+Json headline_json(const Run& run, const Summary& summary, std::span<const Line> lines) {
+  Json figures = Json::array();
+  const auto add = [&](const char* title, const std::string& value, const std::string& remark) {
+    figures.push_back(Json::array({title, value, remark}));
+  };
+  uint64_t launches = 0;
+  uint64_t kernels = 0;
+  for (const Line& line : lines) {
+    if (is_transfer(line.kind)) continue;
+    launches += line.counts.launches - line.counts.untimed.filtered();
+    ++kernels;
+  }
+  const char* doubt = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
+  add("GPU time", summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown",
+      "of " + format_duration(static_cast<double>(run.wall_ns)) + " wall time");
+  add("Launches", format_count(launches), "of " + format_count(kernels, "kernel", "kernels"));
+  double busy_ns = 0;
+  double span_ns = 0;
+  for (const DeviceUse& device : summary.device_uses) {
+    busy_ns += device.whole.busy_ns.value_or(NAN);
+    span_ns += device.whole.span_ns.value_or(NAN);
+  }
+  if (span_ns > 0 && busy_ns >= 0) add("Busy", format_share(busy_ns / span_ns), "from first work to last");
+  if (const Line& copies = summary.all_transfers; copies.times)
+    add("Copies", doubt_mark(copies.times) + format_duration(copies.total_ns()), format_bytes(copies.bytes));
+  if (summary.slowdown) add("Cost of timing", format_share(summary.slowdown->fraction), "estimated slowdown");
+  return figures;
+}
+
+Json row_json(const Line& line, const std::string& short_name, const Summary& summary) {
+  const Times times = line.times.value_or(Times());
+  const bool has_share = line.times && !is_transfer(line.kind) && summary.total_ns > 0;
+  return {{"name", page_text(line.name)},
+          {"short", short_name},
+          {"copy", is_transfer(line.kind)},
+          {"share", has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
+          {"total", line.times ? whole(times.total_ns) : Json()},
+          {"doubt", doubt_mark(line.times)},
+          {"margin", line.counts.untimed.sampled_out() > 0 ? whole(times.total_ci95_ns) : Json()},
+          {"marks", marks_of(line)},
+          {"launches", line.counts.launches},
+          {"timed", line.counts.timed},
+          {"mean", line.times ? whole(times.mean_ns) : Json()},
+          {"median", whole(times.median_ns)},
+          {"p99", whole(times.p99_ns)},
+          {"max", whole(times.max_ns)},
+          {"speed", line.gb_per_s() ? Json(fmt::format("{:.1f} GB/s", *line.gb_per_s())) : Json()}};
+}
+
+// Nothing in it can then end its script element, or start a comment there.
+std::string as_script_data(const Json& data) {
+  std::string safe;
+  char previous = 0;
+  for (const char c : json_text(data)) {
+    const bool is_risky = std::exchange(previous, c) == '<' && (c == '/' || c == '!');
+    is_risky ? safe += c == '/' ? "\\/" : "\\u0021" : safe += c;
+  }
+  return safe;
+}
+
+class Page : public TimelineSink {
+ public:
+  explicit Page(Export& job) : job_(job), works_(job.run), flames_(job.run) {
+    for (const std::vector<Line>* some : {&job.summary.lines, &job.summary.transfers})
+      std::ranges::remove_copy_if(*some, std::back_inserter(lines_), &Line::is_timeless_graph);
+    sort_lines(lines_, SortKey::total);
+    extent_ = LaunchReader(job, works_).extent().value_or(Period{0, 0});
+    const RowIndexes rows = row_indexes(kMostTableRows);
+    for (const auto& [key, row] : rows) {
+      if (lines_[row].counts.timed > 0) charts_.try_emplace(row, lines_[row], extent_);
+    }
+    for (const WorkName& name : works_.names) {
+      const auto chart = rows.contains(name.key) ? charts_.find(rows.at(name.key)) : charts_.end();
+      chart_by_name_.push_back(chart != charts_.end() ? &chart->second : nullptr);
+    }
+    if (job.run.processes.size() > 1) by_process_ = summarize(job.run, {.by = {Dimension::process}});
+    walk_timeline(job, works_, *this);
+  }
+
+  void add_work(const Track& track, const TimedLaunch& launch, uint64_t /*call*/, bool /*is_first_of_call*/) override {
+    if (Chart* chart = chart_by_name_[launch.work->name]) chart->add(launch);
+    spans_.add(track, 0, launch.work->name, launch.start_ns, launch.end_ns());
+  }
+
+  void end_range(const Track& track, const RangeSlice& range) override {
+    if (track.kind == Track::Kind::ranges) spans_.add(track, range.depth, range.branch, range.start_ns, range.end_ns);
+  }
+
+  std::string text() {
+    for (double detail = 1;; detail *= 0.7) {
+      std::string page(kMarkup);
+      // The last first, so that no text of the run is taken for a place to fill.
+      const auto fill = [&](std::string_view place, std::string_view with) {
+        page.replace(page.find(place), place.size(), with);
+      };
+      fill("/*script*/", kScript);
+      fill("/*data*/", as_script_data(data(detail)));
+      fill("/*style*/", kStyle);
+      if (page.size() <= kMostPageBytes || detail < 0.01) return page;
+    }
+  }
+
+ private:
+  RowIndexes row_indexes(size_t most) const {
+    RowIndexes rows;
+    for (size_t at = 0; at < std::min(lines_.size(), most); ++at) rows[{lines_[at].kind, lines_[at].mangled}] = at;
+    return rows;
+  }
+
+  Json rows_json(size_t count) const {
+    std::vector<NamedWork> works;
+    for (const Line& line : std::span(lines_).first(count)) works.push_back({line.name, line.kind});
+    const std::vector<std::string> names = short_names(works, kNameWidth);
+    Json rows = Json::array();
+    for (size_t at = 0; at < count; ++at) {
+      rows.push_back(row_json(lines_[at], names[at], job_.summary));
+      if (charts_.contains(at)) rows.back()["chart"] = charts_.at(at).json();
+    }
+    return rows;
+  }
+
+  // `detail` is the share of each limit that is used.
+  Json data(double detail) {
+    const auto scaled = [&](size_t most) { return static_cast<size_t>(detail * static_cast<double>(most)); };
+    const Run& run = job_.run;
+    const RowIndexes rows = row_indexes(scaled(kMostTableRows));
+    spans_.merge_down_to(scaled(Spans::kMostSpans));
+    std::vector<std::string> findings;
+    findings.reserve(job_.summary.findings.size());
+    for (const Finding& finding : job_.summary.findings) findings.push_back(text_of(finding).sentence);
+    Json facts = Json::array();
+    for (const auto& [label, texts] : footer_entries(run, job_.summary, job_.view, lines_)) {
+      if (label != "Finding" && label != "Warning") facts.push_back(Json::array({label, page_texts(texts)}));
+    }
+    const std::vector<Gpu> gpus = gpus_of(run);
+    const size_t rank_rows = scaled(kMostRankCells) / std::max<size_t>(1, run.processes.size());
+    return {{"command", page_text(command_text(run))},
+            {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
+            {"gpus", gpus.size()},
+            {"started", run.facts.started_unix_ns / 1'000'000},
+            {"version", GTIME_VERSION},
+            {"headline", headline_json(run, job_.summary, lines_)},
+            {"caveats", page_texts(job_.caveats)},
+            {"findings", page_texts(findings)},
+            {"facts", facts},
+            {"rows", rows_json(rows.size())},
+            {"omitted", lines_.size() - rows.size()},
+            {"columns", Chart::kColumns},
+            {"timeline", spans_.json(works_, rows, extent_)},
+            {"flames", flames_.json(rows, scaled(kMostFlameNodes))},
+            {"ranks", by_process_ ? ranks_json(run, *by_process_, rows, rank_rows) : Json::array()}};
+  }
+
+  Export& job_;
+  const Works works_;
+  const FlameTrees flames_;
+  std::vector<Line> lines_;  // largest first
+  std::optional<Summary> by_process_;
+  Period extent_;
+  std::map<size_t, Chart> charts_;  // by line
+  std::vector<Chart*> chart_by_name_;
+  Spans spans_;
+};
+
+}  // namespace
+}  // namespace gtime::html
+
+void gtime::export_html(Export& job, const Destination& destination) {
+  write_text(destination, html::Page(job).text());
+}

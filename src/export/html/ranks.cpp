@@ -1,0 +1,50 @@
+#include <algorithm>
+#include <cmath>
+
+#include "export/html/parts.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime::html {
+
+Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows, size_t most_rows) {
+  struct Totals {
+    double kernels_ns = 0;
+    double copies_ns = 0;
+    uint64_t launches = 0;
+    std::optional<double> idle_ns;
+    std::vector<int64_t> by_row_ns;
+  };
+  std::map<const Process*, Totals> totals;
+  for (const std::vector<Line>* lines : {&by_process.lines, &by_process.transfers}) {
+    for (const Line& line : *lines) {
+      Totals& own = totals[line.process];
+      (is_transfer(line.kind) ? own.copies_ns : own.kernels_ns) += line.total_ns();
+      const auto row = rows.find({line.kind, line.mangled});
+      if (!is_transfer(line.kind) && !line.is_timeless_graph()) own.launches += line.counts.launches;
+      own.by_row_ns.resize(std::min(rows.size(), most_rows));
+      if (row != rows.end() && row->second < most_rows) own.by_row_ns[row->second] = std::llround(line.total_ns());
+    }
+  }
+  for (const DeviceUse& device : by_process.device_uses) {
+    for (const Use& use : device.by_process) {
+      std::optional<double>& idle_ns = totals[use.process].idle_ns;
+      if (const std::optional<double> more_ns = use.idle_ns()) idle_ns = idle_ns.value_or(0) + *more_ns;
+    }
+  }
+  std::multimap<int32_t, const Process*> by_rank;
+  const std::vector<int32_t> ranks = ranks_of(run);
+  for (size_t at = 0; at < ranks.size(); ++at) by_rank.emplace(ranks[at], &run.processes[at]);
+  Json array = Json::array();
+  for (const auto& [rank, process] : by_rank) {
+    const Totals& own = totals[process];
+    array.push_back({{"name", cut_to_width(process_text(*process), kNameWidth)},
+                     {"total", std::llround(own.kernels_ns)},
+                     {"copies", std::llround(own.copies_ns)},
+                     {"idle", own.idle_ns ? Json(std::llround(*own.idle_ns)) : Json()},
+                     {"launches", own.launches},
+                     {"rows", own.by_row_ns}});
+  }
+  return array;
+}
+
+}  // namespace gtime::html

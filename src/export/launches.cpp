@@ -1,0 +1,95 @@
+#include "export/launches.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/units.hpp"
+
+namespace gtime {
+namespace {
+
+// Twice this many take 32 MiB.
+constexpr size_t kSortedAtOnce = size_t{1} << 18;
+
+// A run that is centuries long is damaged, and must not overflow a sum.
+int64_t plausible_ns(int64_t ns, int64_t origin_ns = 0) {
+  const auto since_ns = static_cast<int64_t>(static_cast<uint64_t>(ns) - origin_ns);
+  return std::clamp<int64_t>(since_ns, 0, int64_t{1} << 60);
+}
+
+bool is_called_earlier(const TimedLaunch& one, const TimedLaunch& other) {
+  return std::tie(one.call_start_ns, one.start_ns) < std::tie(other.call_start_ns, other.start_ns);
+}
+
+}  // namespace
+
+template <class Visit>
+FileHealth LaunchReader::read_unsorted(const Process& process, bool tells_progress,
+                                       const Visit& visit) const {
+  const auto& by_row = works_.by_row(process);
+  const int64_t origin_ns = job_.run.start_ns(process);
+  const auto take = [&](const TimelineEntry& entry) {
+    const auto work = by_row.find(entry.row);
+    if (work == by_row.end()) return;
+    TimedLaunch launch{entry, work->second};
+    launch.call_start_ns = plausible_ns(entry.call_start_ns, origin_ns);
+    launch.call_ns = plausible_ns(entry.call_ns);
+    launch.start_ns = std::max(launch.call_start_ns, plausible_ns(entry.start_ns, origin_ns));
+    launch.duration_ns = plausible_ns(entry.duration_ns);
+    visit(launch);
+  };
+  FileHealth health;
+  for (const std::filesystem::path& segment : job_.segments[process.record.file.stem()]) {
+    health.damaged |= read_segment(segment, take).damaged;
+    std::error_code error;
+    const uint64_t bytes = std::filesystem::file_size(segment, error);
+    job_.on_progress(error || !tells_progress ? 0 : bytes);
+  }
+  return health;
+}
+
+void LaunchReader::read(const Process& process,
+                        const std::function<void(const TimedLaunch&)>& visit) {
+  for (const auto& [row, work] : works_.by_row(process)) timed_ += work->part->times->count;
+  std::vector<TimedLaunch> waiting;
+  const auto release = [&](size_t count) {
+    if (!std::ranges::is_sorted(waiting, is_called_earlier))
+      std::ranges::stable_sort(waiting, is_called_earlier);
+    const auto end = waiting.begin() + static_cast<ptrdiff_t>(count);
+    std::for_each(waiting.begin(), end, std::ref(visit));
+    waiting.erase(waiting.begin(), end);
+    found_ += count;
+  };
+  is_damaged_ |= read_unsorted(process, true, [&](const TimedLaunch& launch) {
+                   waiting.push_back(launch);
+                   if (waiting.size() == 2 * kSortedAtOnce) release(kSortedAtOnce);
+                 }).damaged;
+  release(waiting.size());
+}
+
+void LaunchReader::note_losses() {
+  if (is_damaged_) job_.caveats.emplace_back("the timeline is damaged, so it lacks some launches");
+  if (found_ >= timed_ || is_damaged_) return;
+  const char* cause = job_.run.has_setting("min_kernel_time")
+                          ? "--min-kernel-time and --max-size keep launches out of it"
+                      : job_.run.state == State::finished
+                          ? "past --max-size the oldest go"
+                          : "the last are not written, and past --max-size the oldest go";
+  job_.caveats.push_back(
+      fmt::format("the timeline is capped at {} of the {} timed launches: {}; the totals have all",
+                  format_count(found_), format_count(timed_), cause));
+}
+
+std::optional<Period> LaunchReader::extent() const {
+  Period found{INT64_MAX, 0};
+  for (const Process& process : job_.run.processes) {
+    read_unsorted(process, false, [&](const TimedLaunch& launch) {
+      if (!launch.overlaps(job_.period)) return;
+      found = {std::min(found.from_ns, launch.start_ns), std::max(found.to_ns, launch.end_ns())};
+    });
+  }
+  return found.from_ns <= found.to_ns ? std::optional(found) : std::nullopt;
+}
+
+}  // namespace gtime

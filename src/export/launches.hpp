@@ -1,0 +1,43 @@
+#pragma once
+
+#include "export/export.hpp"
+#include "export/works.hpp"
+
+namespace gtime {
+
+// A timeline entry whose times are from the start of the run.
+struct TimedLaunch : TimelineEntry {
+  const Work* work = nullptr;
+
+  int64_t end_ns() const { return start_ns + duration_ns; }
+  bool overlaps(const Period& period) const {
+    return end_ns() >= period.from_ns && start_ns < period.to_ns;
+  }
+};
+
+// Streams a run's launches in bounded memory.
+class LaunchReader {
+ public:
+  LaunchReader(Export& job, const Works& works) : job_(job), works_(works) {}
+
+  // Visits all of a process's launches, whatever the period, in the order of their calls. One that
+  // ended a very great many launches later than its neighbours comes late.
+  void read(const Process& process, const std::function<void(const TimedLaunch&)>& visit);
+  // Adds to the caveats what the timeline turned out to lack.
+  void note_losses();
+
+  // From the first start to the last end within the period; no value if nothing is there.
+  std::optional<Period> extent() const;
+
+ private:
+  template <class Visit>
+  FileHealth read_unsorted(const Process& process, bool tells_progress, const Visit& visit) const;
+
+  Export& job_;
+  const Works& works_;
+  uint64_t timed_ = 0;
+  uint64_t found_ = 0;
+  bool is_damaged_ = false;
+};
+
+}  // namespace gtime

@@ -1,0 +1,217 @@
+#include "export/timeline.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "export/range_nest.hpp"
+#include "report/json.hpp"
+#include "report/units.hpp"
+
+namespace gtime {
+namespace {
+
+// A start is known less well than a length, so neighbours on a stream can seem to overlap. The later
+// one is then moved. In a graph, more than a trifle is the overlap of branches.
+constexpr int64_t kMostShiftNs = 1'000'000;
+constexpr int64_t kMostShiftInGraphNs = 1'000;
+constexpr size_t kMostLanes = 250;
+// Above all that Linux gives to a process, and all that gtime gives to a stream.
+constexpr int32_t kFirstSpareNumber = 5'000'000;
+
+// What is counted over all the processes of one export.
+struct Numbering {
+  uint32_t tracks = 0;
+  uint64_t calls = 0;
+  std::set<int32_t> pids;
+
+  int32_t pid_like(int32_t wanted) {
+    const bool is_free = wanted > 0 && pids.insert(wanted).second;
+    return is_free ? wanted : kFirstSpareNumber + static_cast<int32_t>(tracks);
+  }
+};
+
+class ProcessLayout {
+ public:
+  ProcessLayout(const Process& process, const Period& period, Numbering& numbering,
+                TimelineSink& sink)
+      : process_(process), period_(period), numbering_(numbering), sink_(sink) {}
+
+  void add(TimedLaunch launch) {
+    StreamTracks& stream = streams_[{launch.work->part->device, launch.stream}];
+    // Also outside the period, so that a launch has one time in every export.
+    Lane& lane = place(launch, launch.work->holds_kernels ? stream.replays : stream.lanes);
+    if (!launch.overlaps(period_)) return;
+    ThreadTrack& thread = threads_[launch.thread];
+    const bool is_new_call = add_call(launch, thread);
+    if (!stream.nest && !launch.work->ranges.empty())
+      stream.nest.emplace(sink_, new_device_track(launch, Track::Kind::ranges, 0));
+    if (stream.nest) stream.nest->add(launch, launch.start_ns, launch.end_ns());
+    if (lane.track == nullptr) {
+      const auto kind = launch.work->holds_kernels ? Track::Kind::replays : Track::Kind::stream;
+      lane.track = &new_device_track(launch, kind, lane.index);
+    }
+    sink_.add_work(*lane.track, launch, thread.call, is_new_call);
+  }
+
+  void finish() {
+    for (auto& [id, thread] : threads_) thread.nest->close_from(0);
+    for (auto& [key, stream] : streams_) {
+      if (stream.nest) stream.nest->close_from(0);
+    }
+  }
+
+ private:
+  struct Lane {
+    size_t index = 0;
+    int64_t end_ns = 0;
+    const Track* track = nullptr;
+  };
+  struct StreamTracks {
+    std::vector<Lane> lanes;
+    std::vector<Lane> replays;
+    std::optional<RangeNest> nest;
+  };
+  struct ThreadTrack {
+    const Track* track = nullptr;
+    std::optional<RangeNest> nest;
+    uint64_t call = 0;
+    int64_t recorded_start_ns = -1;  // of that call
+    int64_t end_ns = 0;              // of the latest
+  };
+
+  static Lane& place(TimedLaunch& launch, std::vector<Lane>& lanes) {
+    const bool may_overlap = launch.work->part->is_within_graph() || launch.stream == 0;
+    const int64_t latest_ns = launch.start_ns + (may_overlap ? kMostShiftInGraphNs : kMostShiftNs);
+    auto lane = std::ranges::find_if(lanes, [&](const Lane& each) { return each.end_ns <= latest_ns; });
+    if (lane == lanes.end()) {
+      lane = lanes.size() < kMostLanes ? lanes.insert(lane, {lanes.size()})
+                                       : std::ranges::min_element(lanes, {}, &Lane::end_ns);
+    }
+    launch.start_ns = std::max(launch.start_ns, lane->end_ns);
+    lane->end_ns = launch.end_ns();
+    return *lane;
+  }
+
+  bool add_call(TimedLaunch launch, ThreadTrack& thread) {
+    if (thread.track == nullptr) {
+      thread.track = &new_track({.group = &group_of(nullptr),
+                                 .number = launch.thread,
+                                 .order = launch.thread,
+                                 .name = fmt::format("Thread {}", launch.thread)});
+      thread.nest.emplace(sink_, *thread.track);
+    }
+    const int64_t previous_ns = std::exchange(thread.recorded_start_ns, launch.call_start_ns);
+    if (launch.call_start_ns == previous_ns) return false;
+    const int64_t end_ns = launch.call_start_ns + launch.call_ns;
+    // One that comes late lies between calls that are on the track already.
+    if (end_ns >= thread.end_ns) {
+      launch.call_start_ns = std::max(launch.call_start_ns, thread.end_ns);
+      launch.call_ns = end_ns - launch.call_start_ns;
+      thread.end_ns = end_ns;
+      thread.nest->add(launch, launch.call_start_ns, end_ns);
+    }
+    thread.call = ++numbering_.calls;
+    sink_.add_call(*thread.track, launch, thread.call);
+    return true;
+  }
+
+  // Of the host if `device` is null.
+  const TrackGroup& group_of(const Device* device) {
+    const auto [entry, is_new] = groups_.try_emplace(device);
+    if (!is_new) return entry->second;
+    std::string name = process_text(process_);
+    if (device != nullptr)
+      name = fmt::format("GPU {}: {} ({})", device->ordinal, clean_text(device->name), name);
+    const uint32_t id = ++numbering_.tracks;
+    entry->second = {id, numbering_.pid_like(device != nullptr ? 0 : process_.facts.identity.pid),
+                     std::move(name), &process_};
+    sink_.add_group(entry->second);
+    return entry->second;
+  }
+
+  const Track& new_device_track(const TimedLaunch& launch, Track::Kind kind, size_t lane) {
+    const Stream* stream = find_by_id(process_.record.streams, launch.stream);
+    std::string name = stream != nullptr ? fmt::format("Stream {}", stream->id) : "Other streams";
+    if (stream != nullptr && stream->kind != StreamKind::created)
+      name += stream->kind == StreamKind::legacy ? " (default)" : " (per thread)";
+    if (kind != Track::Kind::stream) name += kind == Track::Kind::ranges ? ", ranges" : ", graphs";
+    if (lane > 0) name += fmt::format(", branch {}", lane + 1);
+    const bool is_plain = kind == Track::Kind::stream && lane == 0 && launch.stream != 0;
+    const size_t rank = (size_t{launch.stream} * 4 + static_cast<size_t>(kind)) * kMostLanes + lane;
+    return new_track({.group = &group_of(launch.work->part->device),
+                      .kind = kind,
+                      .number = is_plain ? launch.stream : kFirstSpareNumber + numbering_.tracks,
+                      .order = static_cast<int64_t>(rank),
+                      .name = std::move(name)});
+  }
+
+  const Track& new_track(Track track) {
+    track.id = ++numbering_.tracks;
+    sink_.add_track(tracks_.emplace_back(std::move(track)));
+    return tracks_.back();
+  }
+
+  const Process& process_;
+  const Period period_;
+  Numbering& numbering_;
+  TimelineSink& sink_;
+  std::map<const Device*, TrackGroup> groups_;
+  std::deque<Track> tracks_;
+  std::map<int32_t, ThreadTrack> threads_;
+  std::map<std::pair<const Device*, uint32_t>, StreamTracks> streams_;
+};
+
+std::string period_caveat(const Period& period, bool is_empty, const Run& run) {
+  const auto text = [](int64_t ns) { return format_duration(static_cast<double>(ns)); };
+  const std::string bounds = fmt::format("from {} into the run to {}", text(period.from_ns),
+                                         period.to_ns == INT64_MAX ? "its end" : text(period.to_ns));
+  return is_empty ? fmt::format("the timeline is empty: nothing was timed {}; the run took {}",
+                                bounds, text(run.wall_ns))
+                  : fmt::format("the timeline is cut to the time {}; totals are of the whole run", bounds);
+}
+
+}  // namespace
+
+void walk_timeline(Export& job, const Works& works, TimelineSink& sink) {
+  LaunchReader reader(job, works);
+  Numbering numbering;
+  const std::vector<int32_t> ranks = ranks_of(job.run);
+  for (size_t at = 0; at < ranks.size(); ++at) {
+    if (job.rank && ranks[at] != job.rank) continue;
+    const Process& process = job.run.processes[at];
+    ProcessLayout layout(process, job.period, numbering, sink);
+    reader.read(process, [&](const TimedLaunch& launch) { layout.add(launch); });
+    layout.finish();
+  }
+  reader.note_losses();
+  if (job.period != Period())
+    job.caveats.push_back(period_caveat(job.period, numbering.calls == 0, job.run));
+}
+
+std::vector<int32_t> ranks_of(const Run& run) {
+  int32_t highest = -1;
+  for (const Process& process : run.processes) highest = std::max(highest, process.facts.rank);
+  std::vector<int32_t> ranks;
+  ranks.reserve(run.processes.size());
+  for (const Process& process : run.processes)
+    ranks.push_back(process.facts.rank >= 0 ? process.facts.rank : ++highest);
+  return ranks;
+}
+
+std::string call_name(const Work& work) {
+  const Part& part = *work.part;
+  const std::string vendor = part.device != nullptr && part.device->vendor == kHipVendor ? "hip" : "cuda";
+  if (part.graph != nullptr) return vendor + "GraphLaunch";
+  if (!part.is_transfer()) return vendor + "LaunchKernel";
+  return vendor + (work.kind() == WorkKind::copy ? "MemcpyAsync" : "MemsetAsync");
+}
+
+const char* category_of(const Work& work) {
+  if (work.holds_kernels) return "gpu_graph";
+  if (!work.part->is_transfer()) return "kernel";
+  return work.kind() == WorkKind::copy ? "gpu_memcpy" : "gpu_memset";
+}
+
+}  // namespace gtime

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "common/command_line.hpp"
+#include "diff/render.hpp"
+#include "gtime/commands.hpp"
+
+namespace gtime {
+namespace {
+
+std::optional<diff::Limits> limits_of(const CommandLine& line) {
+  constexpr double kMostGrowthPercent = 100'000;
+  if (!line.flags.contains("fail-over")) {
+    if (line.flags.contains("min-share")) throw BadSetting("--min-share needs --fail-over");
+    return std::nullopt;
+  }
+  const auto percent_up_to = [](double most) {
+    return [most](const std::string& text) { return parse_percent(text, 0, most); };
+  };
+  return diff::Limits{option(line, "fail-over", "", percent_up_to(kMostGrowthPercent)),
+                      option(line, "min-share", "5%", percent_up_to(100))};
+}
+
+}  // namespace
+
+int run_diff(std::vector<std::string> arguments) {
+  const Command command{
+      .name = "gtime diff",
+      .usage = "gtime diff [OPTIONS] OLD NEW",
+      .description = "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
+      .single_settings = {"top", "full-names"},
+      .options = {{"format", "FORMAT", "table, json or markdown (default table)"},
+                  {"fail-over", "PERCENT",
+                   "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
+                   "2 if the runs cannot be compared"},
+                  {"min-share", "PERCENT", "The least share of the GPU time that such a kernel has (default 5%)"}}};
+  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
+  if (!line) return 0;
+  if (line->operands.size() != 2) throw BadSetting(fmt::format("name two runs; usage: {}", command.usage));
+  const size_t format = option(*line, "format", "table", [](const std::string& text) {
+    return parse_choice(lowercase(trimmed(text)) == "md" ? "markdown" : text, {"table", "json", "markdown"});
+  });
+  const std::optional<diff::Limits> limits = limits_of(*line);
+
+  const diff::Side before = diff::load_side(line->operands[0]);
+  const diff::Side after = diff::load_side(line->operands[1]);
+  const diff::Comparison comparison = diff::compare(before, after);
+  diff::Result result{.comparison = comparison, .view = line->settings.view};
+  if (limits) result.judgement = diff::judge(comparison, *limits);
+  fmt::print("{}", format == 0   ? diff::render_table(result, Terminal::of(STDOUT_FILENO))
+                   : format == 1 ? diff::render_json(result)
+                                 : diff::render_markdown(result));
+  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the comparison");
+  if (!result.judgement || result.judgement->outcome == diff::Judgement::Outcome::passed) return 0;
+  // The output may have gone to a file, and a job's log should say why it stopped.
+  if (isatty(STDOUT_FILENO) == 0) {
+    complain(command.name, fmt::format("{}", fmt::join(diff::gate_texts(comparison, *result.judgement), "; ")));
+  }
+  return static_cast<int>(result.judgement->outcome);
+}
+
+}  // namespace gtime
