@@ -1,6 +1,6 @@
 """Measures gtime's accuracy and cost on an NVIDIA GPU, beside CUPTI and Nsight Systems.
 
-The part hip measures the cost of a HIP launch, and needs no GPU of either vendor.
+The parts hip and exports need no GPU of either vendor.
 """
 
 import argparse
@@ -16,6 +16,8 @@ from parts import (
     accuracy,
     budget,
     copies,
+    diff,
+    exports,
     footprint,
     graphs,
     hip,
@@ -46,6 +48,8 @@ PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
     "startup": (startup.measure, "start-up and exit, for a program with one launch"),
     "footprint": (footprint.measure_threads, "gtime's threads beside the fastest launch loop"),
     "memory": (footprint.measure_memory, "resident memory and timeline size, by launches"),
+    "diff": (diff.measure, f"gtime diff --fail-over {diff.THRESHOLD}, on runs alike and slower"),
+    "exports": (exports.measure, "reporting and exporting long runs; it writes up to 7 GB"),
     "hip": (hip.measure, "what one HIP launch costs, on an AMD card and on a simulated one"),
 }
 WORKLOADS = list(dict.fromkeys([*slowdown.WORKLOADS, *accuracy.LIMITS]))
@@ -93,7 +97,7 @@ def find_nvidia_gpu(rig: Rig) -> str:
         (probe,) = rig.run(rig.program("one_launch"), limit_s=60).lines
     except BenchError as error:
         raise BenchError(
-            f"{error}\nEvery part but one needs an NVIDIA GPU; try --only hip"
+            f"{error}\nMost parts need an NVIDIA GPU; try --only hip,exports"
         ) from None
     rig.simulated = probe["simulated"]
     print(SIMULATED if rig.simulated else f"GPU: {probe['gpu']}")
@@ -104,7 +108,7 @@ def run_parts(options: argparse.Namespace, scratch: Path) -> Sheet:
     scale = QUICK_SCALE if options.quick else 1
     build = options.build.resolve()
     rig = Rig(build, scratch, options.workloads, options.seconds, options.repeats, scale)
-    gpu = None if set(options.only or PARTS) == {"hip"} else find_nvidia_gpu(rig)
+    gpu = None if set(options.only or PARTS) <= {"hip", "exports"} else find_nvidia_gpu(rig)
     # These describe the NVIDIA GPU. Each case of the part hip names its own.
     facts = {"gpu": gpu, "simulated": rig.simulated if gpu else None}
     sheet = Sheet(facts | {"arguments": sys.argv[1:]})

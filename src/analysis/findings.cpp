@@ -11,8 +11,9 @@ constexpr size_t kMostFindings = 3;
 constexpr double kLeastAtStakeNs = 1e6;
 constexpr double kNotableShare = 0.1;
 
-// The time in which the process had work on the device or was about to give it some. Its few longest
-// gaps are start-up and the like, which the summary lists, and gtime's own cost is not the program's.
+// The time in which the process had work on the device or was about to give it some. Its few
+// longest gaps are start-up and the like, which the summary lists, and gtime's own cost is not the
+// program's.
 std::optional<double> working_period_ns(const Use& use) {
   const ProcessStatus& status = use.process->record.status;
   auto period_ns = static_cast<double>(status.overhead.active_ns);
@@ -106,7 +107,8 @@ std::optional<Finding> pageable_copies(const std::vector<Line>& sizes, double ke
   for (const Line& line : sizes) {
     all_ns += line.total_ns();
     const Kernel& copy = *line.transfer;
-    const bool crosses_bus = copy.direction == "host_to_device" || copy.direction == "device_to_host";
+    const bool crosses_bus =
+        copy.direction == "host_to_device" || copy.direction == "device_to_host";
     if (!crosses_bus || !line.shape || TransferShape(*line.shape).min_bytes < kLeastBytes) continue;
     const bool is_pageable = copy.source == "pageable" || copy.destination == "pageable";
     (is_pageable ? found.ns : pinned_ns) += line.total_ns();

@@ -82,7 +82,7 @@ struct Line {
   Launching launching;
   std::optional<Times> times;  // unknown if nothing was timed
   Histogram histogram;
-  Replays replays;             // for a graph
+  Replays replays;  // for a graph
 
   std::optional<MostResources> resources;
 

@@ -27,7 +27,8 @@ double stray_ns(const Figures& before, const Figures& after) {
   return std::min(kLongestStrayNs, std::abs(after.max_ns - expected_ns));
 }
 
-Change change_between(const Figures& before, const Figures& after, double each_ns, double strays_ns) {
+Change change_between(const Figures& before, const Figures& after, double each_ns,
+                      double strays_ns) {
   Change change{&before, &after};
   if (!before.total_ns || !after.total_ns || before.covered == 0) return change;
   const auto launches = static_cast<double>(after.covered);
@@ -40,7 +41,9 @@ Change change_between(const Figures& before, const Figures& after, double each_n
   const double by_times_ns = change.change_ns - change.counts_ns;
   const bool is_real = std::abs(change.change_ns) > change.noise_ns ||
                        std::abs(change.counts_ns) > std::abs(by_times_ns);
-  change.verdict = !is_real ? Verdict::noise : change.change_ns > 0 ? Verdict::grew : Verdict::shrank;
+  change.verdict = !is_real               ? Verdict::noise
+                   : change.change_ns > 0 ? Verdict::grew
+                                          : Verdict::shrank;
   return change;
 }
 
@@ -72,7 +75,8 @@ std::vector<const Figures*> only_in(const Side& side, const Side& other) {
 std::vector<std::string> obstacles_of(const Comparison& comparison) {
   std::vector<std::string> obstacles;
   for (const Side* side : {&comparison.before, &comparison.after}) {
-    for (const std::string& flaw : side->flaws) obstacles.push_back(fmt::format("{} {}", side->path, flaw));
+    for (const std::string& flaw : side->flaws)
+      obstacles.push_back(fmt::format("{} {}", side->path, flaw));
   }
   // An empty run has no facts, and would differ in all.
   if (!obstacles.empty()) return obstacles;
@@ -93,17 +97,20 @@ const char* key_of(Verdict verdict) {
 
 std::optional<double> Change::fraction() const {
   const double before_ns = before != nullptr ? before->total_ns.value_or(0) : 0;
-  return before_ns > 0 && verdict != Verdict::unknown ? std::optional(change_ns / before_ns) : std::nullopt;
+  return before_ns > 0 && verdict != Verdict::unknown ? std::optional(change_ns / before_ns)
+                                                      : std::nullopt;
 }
 
 Comparison compare(const Side& before, const Side& after) {
   Comparison comparison{before, after, fact_changes(before, after)};
-  const bool are_unlike = std::ranges::count(comparison.facts, Bearing::on_noise, &FactChange::bearing) > 0;
+  const bool are_unlike =
+      std::ranges::count(comparison.facts, Bearing::on_noise, &FactChange::bearing) > 0;
   double strays_ns = 0;
   const auto add_pair = [&](const Figures& one, const Figures& other) {
     strays_ns = std::hypot(strays_ns, stray_ns(one, other));
-    comparison.kernels.push_back(change_between(
-        one, other, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfKernelLaunchNs, stray_ns(one, other)));
+    comparison.kernels.push_back(
+        change_between(one, other, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfKernelLaunchNs,
+                       stray_ns(one, other)));
   };
   for (const auto& [name, kernel] : before.kernels) {
     if (after.kernels.contains(name)) add_pair(kernel, after.kernels.at(name));
@@ -120,10 +127,11 @@ Comparison compare(const Side& before, const Side& after) {
   for (const Figures* kernel : come)
     comparison.kernels.push_back({nullptr, kernel, Verdict::came, kernel->total_ns.value_or(0)});
   std::ranges::stable_sort(comparison.kernels, std::greater(), [](const Change& change) {
-    return std::pair(change.verdict != Verdict::noise || change.is_replacement(), std::abs(change.change_ns));
+    return std::pair(change.verdict != Verdict::noise || change.is_replacement(),
+                     std::abs(change.change_ns));
   });
-  comparison.total = change_between(before.all, after.all,
-                                    are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfAnyLaunchNs, strays_ns);
+  comparison.total = change_between(
+      before.all, after.all, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfAnyLaunchNs, strays_ns);
   comparison.obstacles = obstacles_of(comparison);
   return comparison;
 }

@@ -16,7 +16,9 @@ struct Change {
   double counts_ns = 0;  // of the change, what more or fewer launches explain
 
   const Figures& latest() const { return after != nullptr ? *after : *before; }
-  bool is_replacement() const { return before != nullptr && after != nullptr && before->name != after->name; }
+  bool is_replacement() const {
+    return before != nullptr && after != nullptr && before->name != after->name;
+  }
   // No value without a time before.
   std::optional<double> fraction() const;
 };

@@ -31,7 +31,8 @@ std::string one_spelling(const std::string& key, const std::string& text) {
   }
   if (key == "skip" || key == "max_timed" || key == "sample") {
     const uint64_t count = parse_count(text);
-    return (key == "skip" && count == 0) || (key == "sample" && count == 1) ? "" : std::to_string(count);
+    return (key == "skip" && count == 0) || (key == "sample" && count == 1) ? ""
+                                                                            : std::to_string(count);
   }
   if (key == "profiler_api" || key == "stacks" || key.starts_with("no_"))
     return parse_switch(text) ? "on" : "";
@@ -40,16 +41,19 @@ std::string one_spelling(const std::string& key, const std::string& text) {
 }
 
 Bearing bearing_of(std::string_view key, std::string_view value) {
-  constexpr auto kFilters = std::to_array<std::string_view>(
-      {"include", "exclude", "devices", "range", "delay", "record_for", "profiler_api", "skip", "max_timed"});
-  if (std::ranges::count(kFilters, key) > 0 || (key == "graphs" && value == "whole")) return Bearing::forbids;
+  constexpr auto kFilters =
+      std::to_array<std::string_view>({"include", "exclude", "devices", "range", "delay",
+                                       "record_for", "profiler_api", "skip", "max_timed"});
+  if (std::ranges::count(kFilters, key) > 0 || (key == "graphs" && value == "whole"))
+    return Bearing::forbids;
   return key == "max_overhead" || key == "sample" ? Bearing::on_noise : Bearing::none;
 }
 
 // Processes and devices that agree make one value.
 class FactList {
  public:
-  void add(Group group, const std::string& title, const std::string& value, Bearing bearing = Bearing::none) {
+  void add(Group group, const std::string& title, const std::string& value,
+           Bearing bearing = Bearing::none) {
     if (value.empty()) return;
     const FactKey key{group, clean_text(title)};
     values_[key].insert(clean_text(value));
@@ -69,11 +73,13 @@ class FactList {
 void add_process_facts(FactList& facts, const Json& process) {
   for (const Json& library : process.at("libraries")) {
     const std::string file = library.at("file");
-    facts.add(kLibrary, file.substr(0, file.find(".so")),
-              fmt::format("{} ({} B)", file, format_count(library.at("size_bytes").get<uint64_t>())));
+    facts.add(
+        kLibrary, file.substr(0, file.find(".so")),
+        fmt::format("{} ({} B)", file, format_count(library.at("size_bytes").get<uint64_t>())));
   }
   for (const auto& [name, value] : process.at("gpu_variables").items()) {
-    facts.add(kSetting, name, value, name.ends_with("LAUNCH_BLOCKING") ? Bearing::on_noise : Bearing::none);
+    facts.add(kSetting, name, value,
+              name.ends_with("LAUNCH_BLOCKING") ? Bearing::on_noise : Bearing::none);
   }
   for (const auto& [recorded_key, text] : process.at("settings").items()) {
     const std::string_view prefix = kOnReading;
@@ -90,7 +96,8 @@ void add_process_facts(FactList& facts, const Json& process) {
 std::map<FactKey, Fact> facts_of(const Json& report) {
   FactList facts;
   for (const Json& device : report.at("devices")) {
-    facts.add(kMachine, "GPU", device.at("name").get<std::string>() + (device.at("simulated") ? " (simulated)" : ""),
+    facts.add(kMachine, "GPU",
+              device.at("name").get<std::string>() + (device.at("simulated") ? " (simulated)" : ""),
               Bearing::forbids);
     facts.add(kMachine, "GPU card", device.at("uuid"), Bearing::on_noise);
     facts.add(kMachine, "Driver", device.at("driver_version"));

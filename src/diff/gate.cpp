@@ -5,7 +5,9 @@
 namespace gtime::diff {
 namespace {
 
-double ns_of(const Figures* figures) { return figures != nullptr ? figures->total_ns.value_or(0) : 0; }
+double ns_of(const Figures* figures) {
+  return figures != nullptr ? figures->total_ns.value_or(0) : 0;
+}
 
 // Its time may have moved from or to a kernel of another name, as when two are fused.
 bool is_rearranged(const Change& change) {

@@ -57,7 +57,8 @@ std::string render_json(const Result& result) {
                  {"facts", Json::array()}};
   const auto value = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   for (const FactChange& fact : comparison.facts)
-    report["facts"].push_back({{"name", fact.title}, {"old", value(fact.before)}, {"new", value(fact.after)}});
+    report["facts"].push_back(
+        {{"name", fact.title}, {"old", value(fact.before)}, {"new", value(fact.after)}});
   for (size_t i = 0; i < kTimeKinds.size(); ++i) {
     report["times"][kTimeKinds[i].key] = {{"old_ns", ns_json(comparison.before.times_ns[i])},
                                           {"new_ns", ns_json(comparison.after.times_ns[i])}};

@@ -21,11 +21,15 @@ using Words = std::set<std::string>;
 
 // Runs of letters, and runs of digits.
 Words words_of(std::string_view name) {
-  const std::string text = lowercase(without_namespaces(without_parameters(without_return_type(name))));
-  const auto class_of = [](char c) { return c >= 'a' && c <= 'z' ? 1 : c >= '0' && c <= '9' ? 2 : 0; };
+  const std::string text =
+      lowercase(without_namespaces(without_parameters(without_return_type(name))));
+  const auto class_of = [](char c) {
+    return c >= 'a' && c <= 'z' ? 1 : c >= '0' && c <= '9' ? 2 : 0;
+  };
   Words words;
   for (auto at = text.begin(); at != text.end();) {
-    const auto end = std::find_if(at, text.end(), [&](char c) { return class_of(c) != class_of(*at); });
+    const auto end =
+        std::find_if(at, text.end(), [&](char c) { return class_of(c) != class_of(*at); });
     if (class_of(*at) != 0) words.emplace(at, end);
     at = end;
   }

@@ -26,7 +26,8 @@ Json read_report(const fs::path& path) {
   for (std::array<char, 1 << 16> piece{}; file.read(piece.data(), piece.size()).gcount() > 0;) {
     text.append(piece.data(), file.gcount());
     if (text.size() > kMostReportBytes)
-      throw std::runtime_error(fmt::format("{} is over the 64 MiB that a report may have", path.native()));
+      throw std::runtime_error(
+          fmt::format("{} is over the 64 MiB that a report may have", path.native()));
   }
   return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
     if (depth > kMostNesting) throw std::invalid_argument("it is nested too deeply");
@@ -49,7 +50,8 @@ std::optional<double> ns_at(const Json& object, const char* key) {
 uint64_t count_at(const Json& object, const char* key) { return object.at(key); }
 
 void add_row(Figures& figures, const Json& row) {
-  // A report that was made with --by has several rows for a kernel, and their medians do not add up.
+  // A report that was made with --by has several rows for a kernel, and their medians do not add
+  // up.
   figures.median_ns = figures.launches == 0 ? ns_at(row, "median_ns") : std::nullopt;
   figures.launches += count_at(row, "launches");
   const std::optional<double> total_ns = ns_at(row, "total_ns");
@@ -60,7 +62,8 @@ void add_row(Figures& figures, const Json& row) {
   figures.total_ns = figures.total_ns.value_or(0) + *total_ns;
   figures.max_ns = std::max(figures.max_ns, ns_at(row, "max_ns").value_or(0));
   // Without an interval, all that is estimated is in doubt.
-  const double estimated_share = covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
+  const double estimated_share =
+      covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
   figures.ci95_ns += ns_at(row, "total_ci95_ns").value_or(estimated_share * *total_ns);
 }
 
@@ -74,7 +77,8 @@ uint64_t add_kernels(Side& side, const Json& report) {
     const std::string name = clean_text(lasting_name(row.at("mangled")));
     const Figures first{name, is_graph ? WorkKind::graph : WorkKind::kernel};
     add_row(side.kernels.try_emplace(name, first).first->second, row);
-    if (row.at("total_ns").is_null()) unknown += count_at(row, "sampled_out") + count_at(row, "lost");
+    if (row.at("total_ns").is_null())
+      unknown += count_at(row, "sampled_out") + count_at(row, "lost");
   }
   for (const auto& [name, kernel] : side.kernels) {
     side.all.launches += kernel.launches;
@@ -104,7 +108,8 @@ std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64
   } else if (!report.at("complete").get<bool>()) {
     flaws.emplace_back("is incomplete");
   } else if (!exit_code.is_null() && exit_code != 0) {
-    flaws.push_back(fmt::format("is of a program that failed with status {}", exit_code.get<int>()));
+    flaws.push_back(
+        fmt::format("is of a program that failed with status {}", exit_code.get<int>()));
   }
   if (count_at(report, "kernels_omitted") > 0) {
     flaws.emplace_back("lacks the kernels that --top cut off");
@@ -119,15 +124,17 @@ std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64
 
 Side side_of(const Json& report) {
   if (!report.contains("schema")) throw std::invalid_argument("it has no key 'schema'");
-  if (report.at("schema") != kReportSchema) throw std::invalid_argument("its schema is unknown to this gtime");
+  if (report.at("schema") != kReportSchema)
+    throw std::invalid_argument("its schema is unknown to this gtime");
   const Json& run = report.at("run");
   const auto words = run.at("command").get<std::vector<std::string>>();
-  Side side{.command = clean_text(fmt::format("{}", fmt::join(words, " "))),
-            .is_simulated = run.at("simulated"),
-            .facts = facts_of(report),
-            .times_ns = {ns_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
-                         sum_over_devices(report, "idle_ns"), ns_at(report.at("copy_totals"), "total_ns"),
-                         ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
+  Side side{
+      .command = clean_text(fmt::format("{}", fmt::join(words, " "))),
+      .is_simulated = run.at("simulated"),
+      .facts = facts_of(report),
+      .times_ns = {ns_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
+                   sum_over_devices(report, "idle_ns"), ns_at(report.at("copy_totals"), "total_ns"),
+                   ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
   const uint64_t unknown = add_kernels(side, report);
   side.flaws = flaws_of(report, side.all, unknown);
   return side;
@@ -138,8 +145,9 @@ Side side_of(const Json& report) {
 Side load_side(const fs::path& path) {
   const auto refusal = [&](std::string_view cause) {
     constexpr size_t kLongestCause = 200;
-    return std::runtime_error(fmt::format("{} is neither a run nor a report from gtime report --format json: {}",
-                                          path.native(), cause.substr(0, kLongestCause)));
+    return std::runtime_error(
+        fmt::format("{} is neither a run nor a report from gtime report --format json: {}",
+                    path.native(), cause.substr(0, kLongestCause)));
   };
   try {
     Side side = side_of(fs::is_directory(path) ? report_of_run(path) : read_report(path));

@@ -1,6 +1,7 @@
 #pragma once
 
-// One side of a comparison. It is always made from a JSON report, so a run and its report are alike.
+// One side of a comparison. It is always made from a JSON report, so a run and its report are
+// alike.
 
 #include <array>
 #include <filesystem>

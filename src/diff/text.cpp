@@ -26,7 +26,8 @@ std::string time_cell(std::optional<double> ns) { return ns ? format_duration(*n
 std::string signed_time(double ns) { return (ns < 0 ? "-" : "+") + format_duration(std::abs(ns)); }
 
 std::string signed_share(std::optional<double> fraction) {
-  return fraction ? fmt::format("{:+.{}f}%", 100 * *fraction, std::abs(*fraction) < 0.9995 ? 1 : 0) : "-";
+  return fraction ? fmt::format("{:+.{}f}%", 100 * *fraction, std::abs(*fraction) < 0.9995 ? 1 : 0)
+                  : "-";
 }
 
 std::string percent(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
@@ -54,8 +55,9 @@ Rows time_rows(const Comparison& comparison) {
     const std::optional<double> before = comparison.before.times_ns[i];
     const std::optional<double> after = comparison.after.times_ns[i];
     if (before.value_or(0) + after.value_or(0) == 0) continue;
-    rows.push_back({time_cell(before), time_cell(after), before && after ? signed_time(*after - *before) : "-",
-                    before > 0 && after ? signed_share(*after / *before - 1) : "-", "", kTimeKinds[i].title});
+    rows.push_back(
+        {time_cell(before), time_cell(after), before && after ? signed_time(*after - *before) : "-",
+         before > 0 && after ? signed_share(*after / *before - 1) : "-", "", kTimeKinds[i].title});
   }
   return rows;
 }
@@ -110,11 +112,17 @@ std::vector<FooterEntry> head_entries(const Comparison& comparison) {
   };
   std::vector<std::string> differences;
   for (const FactChange& fact : comparison.facts) {
-    const auto value = [](const std::string& text) { return text.empty() ? "none" : cut_to_width(text, 200); };
-    differences.push_back(fmt::format("{}: {} → {}", fact.title, value(fact.before), value(fact.after)));
+    const auto value = [](const std::string& text) {
+      return text.empty() ? "none" : cut_to_width(text, 200);
+    };
+    differences.push_back(
+        fmt::format("{}: {} → {}", fact.title, value(fact.before), value(fact.after)));
   }
-  if (differences.empty()) differences.emplace_back("nothing in the GPU, driver, libraries or settings");
-  return {{"Old", {about(comparison.before)}}, {"New", {about(comparison.after)}}, {"Differs", differences}};
+  if (differences.empty())
+    differences.emplace_back("nothing in the GPU, driver, libraries or settings");
+  return {{"Old", {about(comparison.before)}},
+          {"New", {about(comparison.after)}},
+          {"Differs", differences}};
 }
 
 std::vector<FooterEntry> foot_entries(const Result& result) {
@@ -149,20 +157,25 @@ std::string kernels_table(const Result& result, const Terminal& terminal) {
   const auto names = names_of(result, room - (has_replacement ? kReplaces.size() : 0));
   std::string text = terminal.bold(lines.front() + (own_line ? "" : "Kernel")) + '\n';
   for (size_t i = 0; i < shown.size(); ++i) {
-    const std::string line = lines[i + 1] + (own_line ? new_line : "") + names.at(shown[i].latest().name);
+    const std::string line =
+        lines[i + 1] + (own_line ? new_line : "") + names.at(shown[i].latest().name);
     text += shown[i].verdict == Verdict::noise ? terminal.faint(line) : line;
-    if (shown[i].is_replacement()) text.append(new_line).append(kReplaces) += names.at(shown[i].before->name);
+    if (shown[i].is_replacement())
+      text.append(new_line).append(kReplaces) += names.at(shown[i].before->name);
     text += '\n';
   }
   return text + terminal.faint(more_text(result));
 }
 
 std::string growth_text(const Change& change, const Comparison& comparison) {
-  const std::string what = &change == &comparison.total ? "the GPU time"
-                                                        : short_name(change.latest().name, change.latest().kind);
+  const std::string what = &change == &comparison.total
+                               ? "the GPU time"
+                               : short_name(change.latest().name, change.latest().kind);
   const std::optional<double> fraction = change.fraction();
-  if (!fraction) return fmt::format("{} is new and takes {}", what, format_duration(change.change_ns));
-  return fmt::format("{} grew by {} ({})", what, format_share(*fraction), signed_time(change.change_ns));
+  if (!fraction)
+    return fmt::format("{} is new and takes {}", what, format_duration(change.change_ns));
+  return fmt::format("{} grew by {} ({})", what, format_share(*fraction),
+                     signed_time(change.change_ns));
 }
 
 }  // namespace
@@ -175,14 +188,16 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const Judgemen
     texts.insert(texts.begin(), "cannot judge");
     return texts;
   }
-  texts.push_back(judgement.failures.empty()
-                      ? fmt::format("passed: neither the GPU time nor a kernel with {} of it grew by over {}{}",
-                                    percent(judgement.limits.least_share), limit,
-                                    judgement.excused.empty() ? "" : " for sure")
-                      : "failed: the limit is " + limit);
+  texts.push_back(
+      judgement.failures.empty()
+          ? fmt::format("passed: neither the GPU time nor a kernel with {} of it grew by over {}{}",
+                        percent(judgement.limits.least_share), limit,
+                        judgement.excused.empty() ? "" : " for sure")
+          : "failed: the limit is " + limit);
   for (const Change* change : judgement.failures) texts.push_back(growth_text(*change, comparison));
   for (const Change* change : judgement.excused) {
-    texts.push_back(fmt::format("{}, which its noise of {} may explain", growth_text(*change, comparison),
+    texts.push_back(fmt::format("{}, which its noise of {} may explain",
+                                growth_text(*change, comparison),
                                 format_duration(change->noise_ns)));
   }
   if (const size_t reasons = texts.size() - 1; reasons > kMostReasons) {
@@ -197,7 +212,8 @@ std::string render_table(const Result& result, const Terminal& terminal) {
   times.front() = terminal.bold(times.front());
   const std::string foot = render_entries(foot_entries(result), terminal);
   return fmt::format("{}\n{}\n\n{}{}{}", render_entries(head_entries(result.comparison), terminal),
-                     fmt::join(times, "\n"), kernels_table(result, terminal), foot.empty() ? "" : "\n", foot);
+                     fmt::join(times, "\n"), kernels_table(result, terminal),
+                     foot.empty() ? "" : "\n", foot);
 }
 
 std::string render_markdown(const Result& result) {
@@ -208,12 +224,14 @@ std::string render_markdown(const Result& result) {
   row->emplace_back("Kernel");
   for (const Change& change : shown_of(result)) {
     std::string& name = (++row)->emplace_back(markdown_code(names.at(change.latest().name)));
-    if (change.is_replacement()) name += fmt::format(" {}{}", kReplaces, markdown_code(names.at(change.before->name)));
+    if (change.is_replacement())
+      name += fmt::format(" {}{}", kReplaces, markdown_code(names.at(change.before->name)));
   }
   std::vector<FooterEntry> entries = head_entries(result.comparison);
   std::ranges::move(foot_entries(result), std::back_inserter(entries));
-  return fmt::format("### GPU time {}\n\n{}\n{}{}{}", signed_share(result.comparison.total.fraction()),
-                     markdown_block(entries), markdown_table(time_rows(result.comparison)),
+  return fmt::format("### GPU time {}\n\n{}\n{}{}{}",
+                     signed_share(result.comparison.total.fraction()), markdown_block(entries),
+                     markdown_table(time_rows(result.comparison)),
                      kernels.size() > 1 ? markdown_table(kernels) : "", more_text(result));
 }
 

@@ -34,7 +34,8 @@ std::string fixed_arguments(const Work& work) {
   }
   if (work.resources) {
     arguments["registers per thread"] = work.resources->registers;
-    arguments["shared memory"] = uint64_t{part.shape.shared_bytes} + work.resources->static_shared_bytes;
+    arguments["shared memory"] =
+        uint64_t{part.shape.shared_bytes} + work.resources->static_shared_bytes;
   }
   if (part.is_transfer()) arguments["mean bytes"] = work.mean_bytes();
   if (!work.graph.empty()) arguments["graph"] = work.graph;
@@ -58,7 +59,8 @@ class ChromeSink : public TimelineSink {
 
   void add_track(const Track& track) override {
     add_metadata("thread_name", track.group->pid, track.number, {{"name", track.name}});
-    add_metadata("thread_sort_index", track.group->pid, track.number, {{"sort_index", track.order}});
+    add_metadata("thread_sort_index", track.group->pid, track.number,
+                 {{"sort_index", track.order}});
   }
 
   void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
@@ -72,8 +74,8 @@ class ChromeSink : public TimelineSink {
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
                 bool is_first_of_call) override {
     const Work& work = *launch.work;
-    std::string& text =
-        begin_slice(category_of(work), names_[work.name], track, launch.start_ns, launch.duration_ns);
+    std::string& text = begin_slice(category_of(work), names_[work.name], track, launch.start_ns,
+                                    launch.duration_ns);
     if (is_first_of_call) append_flow(text, call, R"(","flow_in":true)");
     text += R"(,"args":{)";
     // With these, Holistic Trace Analysis takes an event for work on the GPU.
@@ -102,7 +104,8 @@ class ChromeSink : public TimelineSink {
   std::string& begin_event() { return writer_.buffer() += std::exchange(separator_, ",\n"); }
 
   void add_metadata(const char* name, int64_t pid, int64_t tid, const Json& arguments) {
-    add_event({{"ph", "M"}, {"name", name}, {"ts", 0}, {"pid", pid}, {"tid", tid}, {"args", arguments}});
+    add_event(
+        {{"ph", "M"}, {"name", name}, {"ts", 0}, {"pid", pid}, {"tid", tid}, {"args", arguments}});
   }
 
   std::string& begin_slice(const char* category, const std::string& quoted_name, const Track& track,

@@ -21,7 +21,8 @@ std::string text_field(std::string_view raw, Quoting quoting = Quoting::where_ne
   // A spreadsheet would run it as a formula, quoted or not.
   if (trimmed(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
   // In much of Europe, spreadsheets split at semicolons.
-  if (quoting == Quoting::where_needed && text.find_first_of(",\";") == std::string::npos) return text;
+  if (quoting == Quoting::where_needed && text.find_first_of(",\";") == std::string::npos)
+    return text;
   std::string field = "\"";
   for (const char c : text) field.append(c == '"' ? 2 : 1, c);
   return field + '"';
@@ -37,7 +38,8 @@ std::vector<CsvColumn> csv_columns(const View& view) {
   const auto add = [&](std::string_view titles, const std::string& parent = "") {
     for (const std::string_view word : split(titles, " ")) {
       const std::vector<std::string_view> sides = split(word, "=");
-      columns.push_back({std::string(sides.front()), Json::json_pointer(fmt::format("{}/{}", parent, sides.back()))});
+      columns.push_back({std::string(sides.front()),
+                         Json::json_pointer(fmt::format("{}/{}", parent, sides.back()))});
     }
   };
   const auto by = [&](Dimension dimension) { return view.by.contains(dimension); };
@@ -50,10 +52,13 @@ std::vector<CsvColumn> csv_columns(const View& view) {
   if (by(Dimension::site)) add("site=site/text");
   if (by(Dimension::shape)) {
     add("grid_x=grid/0 grid_y=grid/1 grid_z=grid/2 block_x=block/0 block_y=block/1 block_z=block/2 "
-        "shared_bytes min_bytes may_wait", "/shape");
+        "shared_bytes min_bytes may_wait",
+        "/shape");
   }
-  add("launches timed total_ns share estimated lower_bound total_ci95_ns mean_ns median_ns p99_ns min_ns "
-      "max_ns stddev_ns call_mean_ns delay_mean_ns load_ns registers=resources/registers bytes gb_per_s "
+  add("launches timed total_ns share estimated lower_bound total_ci95_ns mean_ns median_ns p99_ns "
+      "min_ns "
+      "max_ns stddev_ns call_mean_ns delay_mean_ns load_ns registers=resources/registers bytes "
+      "gb_per_s "
       "simulated mangled");
   return columns;
 }
@@ -87,11 +92,12 @@ std::vector<VendorRow> vendor_rows(const Export& job) {
     const Times& times = *line.times;
     const uint64_t calls = line.counts.timed + line.counts.untimed.estimated();
     const auto readings = static_cast<double>(line.counts.timed);
-    rows.push_back({line.name, calls, std::llround(times.total_ns),
-                    all_ns > 0 ? 100 * times.total_ns / all_ns : 0,
-                    times.total_ns / static_cast<double>(calls), times.median_ns.value_or(0),
-                    std::llround(times.min_ns.value_or(0)), std::llround(times.max_ns.value_or(0)),
-                    times.stddev_ns.value_or(0) * std::sqrt(readings / std::max(1.0, readings - 1))});
+    rows.push_back(
+        {line.name, calls, std::llround(times.total_ns),
+         all_ns > 0 ? 100 * times.total_ns / all_ns : 0,
+         times.total_ns / static_cast<double>(calls), times.median_ns.value_or(0),
+         std::llround(times.min_ns.value_or(0)), std::llround(times.max_ns.value_or(0)),
+         times.stddev_ns.value_or(0) * std::sqrt(readings / std::max(1.0, readings - 1))});
   }
   return rows;
 }
@@ -125,8 +131,9 @@ void export_nsys_csv(Export& job, const Destination& destination) {
   std::string text =
       "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name\n";
   for (const VendorRow& row : vendor_rows(job)) {
-    text += fmt::format("{:.1f},{},{},{:.1f},{:.1f},{},{},{:.1f},{}\n", row.percent, row.total_ns, row.calls,
-                        row.mean_ns, row.median_ns, row.min_ns, row.max_ns, row.stddev_ns, text_field(row.name));
+    text += fmt::format("{:.1f},{},{},{:.1f},{:.1f},{},{},{:.1f},{}\n", row.percent, row.total_ns,
+                        row.calls, row.mean_ns, row.median_ns, row.min_ns, row.max_ns,
+                        row.stddev_ns, text_field(row.name));
   }
   write_text(destination, text);
 }
@@ -136,8 +143,9 @@ void export_rocprof_csv(Export& job, const Destination& destination) {
       R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev")"
       "\n";
   for (const VendorRow& row : vendor_rows(job)) {
-    text += fmt::format("{},{},{},{:.6f},{:.2f},{},{},{:.6f}\n", text_field(row.name, Quoting::always),
-                        row.calls, row.total_ns, row.mean_ns, row.percent, row.min_ns, row.max_ns, row.stddev_ns);
+    text += fmt::format("{},{},{},{:.6f},{:.2f},{},{},{:.6f}\n",
+                        text_field(row.name, Quoting::always), row.calls, row.total_ns, row.mean_ns,
+                        row.percent, row.min_ns, row.max_ns, row.stddev_ns);
   }
   write_text(destination, text);
 }

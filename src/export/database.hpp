@@ -22,7 +22,9 @@ class Database {
     check(result);
   }
 
-  void execute(const char* sql) { check(sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr)); }
+  void execute(const char* sql) {
+    check(sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr));
+  }
 
   // Adds rows to one table. Values are bound, and so never read as SQL.
   class Table {
@@ -43,12 +45,13 @@ class Database {
       std::string sql = "INSERT INTO " + name_ + " VALUES (?";
       for (size_t column = 1; column < columns; ++column) sql += ",?";
       sqlite3_stmt* prepared = nullptr;
-      database_.check(sqlite3_prepare_v2(database_.handle_.get(), (sql + ')').c_str(), -1, &prepared, nullptr));
+      database_.check(
+          sqlite3_prepare_v2(database_.handle_.get(), (sql + ')').c_str(), -1, &prepared, nullptr));
       statement_.reset(prepared);
     }
     int bind(int column, std::string_view text) {
-      return sqlite3_bind_text64(statement_.get(), column, text.empty() ? "" : text.data(), text.size(),
-                                 SQLITE_STATIC, SQLITE_UTF8);
+      return sqlite3_bind_text64(statement_.get(), column, text.empty() ? "" : text.data(),
+                                 text.size(), SQLITE_STATIC, SQLITE_UTF8);
     }
     int bind(int column, std::integral auto number) {
       return sqlite3_bind_int64(statement_.get(), column, static_cast<int64_t>(number));

@@ -56,8 +56,9 @@ void Destination::commit() {
 }
 
 void Destination::fail(int error) const {
-  throw std::system_error(error, std::generic_category(),
-                          "cannot write " + (name_ == kStandardOutput ? "to stdout" : name_.native()));
+  throw std::system_error(
+      error, std::generic_category(),
+      "cannot write " + (name_ == kStandardOutput ? "to stdout" : name_.native()));
 }
 
 void Destination::refuse_to_overwrite() const {

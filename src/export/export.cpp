@@ -19,10 +19,11 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
     return fmt::format("{} of {} launches", format_count(some), format_count(counts.launches));
   };
   if (counts.untimed.sampled_out() > 0) {
-    caveats.push_back(fmt::format(
-        "the run is sampled: {} were counted but not timed; totals have an estimate for them, and a "
-        "timeline lacks them",
-        of_all(counts.untimed.sampled_out())));
+    caveats.push_back(
+        fmt::format("the run is sampled: {} were counted but not timed; totals have an estimate "
+                    "for them, and a "
+                    "timeline lacks them",
+                    of_all(counts.untimed.sampled_out())));
   }
   for (const Reason reason : counts.untimed.reasons()) {
     if (describe(reason).fate != Fate::excluded) continue;
@@ -41,9 +42,9 @@ std::string command_text(const Run& run) {
 std::string process_text(const Process& process) {
   const ProcessFacts& facts = process.facts;
   const std::filesystem::path program = facts.command.empty() ? "process" : facts.command.front();
-  return clean_text(fmt::format("{}{} {} on {}",
-                                facts.rank >= 0 ? fmt::format("rank {}, ", facts.rank) : "",
-                                program.filename().native(), facts.identity.pid, facts.identity.host));
+  return clean_text(
+      fmt::format("{}{} {} on {}", facts.rank >= 0 ? fmt::format("rank {}, ", facts.rank) : "",
+                  program.filename().native(), facts.identity.pid, facts.identity.host));
 }
 
 }  // namespace gtime

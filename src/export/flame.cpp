@@ -22,7 +22,8 @@ std::vector<FlameStack> flame_stacks(const Summary& summary, std::optional<size_
   for (size_t i = 0; i < stacks.size(); ++i) {
     auto& [frames, line] = stacks[i];
     frames.push_back(name_width ? names[i] : clean_text(line->name));
-    if (!line->graph.empty() && line->kind != WorkKind::graph) frames.push_back(clean_text(line->graph));
+    if (!line->graph.empty() && line->kind != WorkKind::graph)
+      frames.push_back(clean_text(line->graph));
     for (std::optional<size_t> at = line->branch; at; at = summary.branches[*at].parent) {
       const Branch& branch = summary.branches[*at];
       if (branch.kind != Branch::Kind::no_range) frames.push_back(clean_text(branch.text()));

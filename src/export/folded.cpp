@@ -29,8 +29,9 @@ std::string last_frame(std::string text) {
 }  // namespace
 
 void export_folded(Export& job, const Destination& destination) {
-  const std::string root = fmt::format("GPU time{}{}", is_simulated(job.run) ? " [simulated]" : "",
-                                       job.summary.counts.untimed.sampled_out() > 0 ? " [sampled]" : "");
+  const std::string root =
+      fmt::format("GPU time{}{}", is_simulated(job.run) ? " [simulated]" : "",
+                  job.summary.counts.untimed.sampled_out() > 0 ? " [sampled]" : "");
   const auto width = job.view.full_names ? std::nullopt : std::optional(kFoldedNameWidth);
   std::map<std::string, double> totals_ns;
   for (const auto& [frames, line] : flame_stacks(job.summary, width)) {
@@ -40,7 +41,8 @@ void export_folded(Export& job, const Destination& destination) {
     totals_ns[stack] += line->total_ns();
   }
   Writer writer(destination);
-  for (const auto& [stack, ns] : totals_ns) writer.buffer() += fmt::format("{} {}\n", stack, std::llround(ns));
+  for (const auto& [stack, ns] : totals_ns)
+    writer.buffer() += fmt::format("{} {}\n", stack, std::llround(ns));
   writer.finish();
 }
 

@@ -49,7 +49,8 @@ std::string markdown_section(const Export& job, std::span<const Line> lines,
   }
   std::string text = markdown_table(rows, rows[0].size() - columns.size());
   if (shown.size() < lines.size())
-    text += fmt::format("And {}.\n\n", format_count(lines.size() - shown.size(), "more row", "more rows"));
+    text += fmt::format("And {}.\n\n",
+                        format_count(lines.size() - shown.size(), "more row", "more rows"));
   return text;
 }
 
@@ -67,8 +68,10 @@ void export_markdown(Export& job, const Destination& destination) {
   std::string text = fmt::format("### GPU time of {}\n\n", markdown_code(command_text(job.run)));
   if (job.view.by.contains(Dimension::graph))
     text += markdown_section(job, summary.graphs, graph_columns(job.run, job.view), "Graph");
-  text += markdown_section(job, kernels, kernel_columns(job.run, summary, job.view, top_kernels), "Kernel");
-  text += markdown_section(job, summary.transfers, transfer_columns(job.run, job.view, top_copies), "Copy");
+  text += markdown_section(job, kernels, kernel_columns(job.run, summary, job.view, top_kernels),
+                           "Kernel");
+  text += markdown_section(job, summary.transfers, transfer_columns(job.run, job.view, top_copies),
+                           "Copy");
   write_text(destination, text + markdown_block(footer_entries(job.run, summary, job.view, shown)));
 }
 

@@ -15,11 +15,26 @@ using protobuf::put;
 
 constexpr uint32_t kTracePacket = 1;
 namespace packet {
-enum : uint8_t { kTimestamp = 8, kSequence = 10, kEvent = 11, kInterned = 12, kFlags = 13, kTrack = 60 };
+enum : uint8_t {
+  kTimestamp = 8,
+  kSequence = 10,
+  kEvent = 11,
+  kInterned = 12,
+  kFlags = 13,
+  kTrack = 60
+};
 enum : uint8_t { kStateCleared = 1, kNeedsState = 2 };
 }  // namespace packet
 namespace track_event {
-enum : uint8_t { kCategory = 3, kAnnotation = 4, kType = 9, kName = 10, kTrack = 11, kFlow = 47, kFlowEnd = 48 };
+enum : uint8_t {
+  kCategory = 3,
+  kAnnotation = 4,
+  kType = 9,
+  kName = 10,
+  kTrack = 11,
+  kFlow = 47,
+  kFlowEnd = 48
+};
 enum : uint8_t { kBegin = 1, kEnd = 2, kInstant = 3 };
 }  // namespace track_event
 namespace descriptor {
@@ -45,9 +60,11 @@ class PerfettoSink : public TimelineSink {
   }
 
   void add_group(const TrackGroup& group) override {
-    const std::string process = message(descriptor::kPid, group.pid, descriptor::kProcessName, group.name);
-    add_packet(message(packet::kTrack, message(descriptor::kUuid, group.id, descriptor::kProcess, process,
-                                               descriptor::kOrdering, descriptor::kExplicitOrder)));
+    const std::string process =
+        message(descriptor::kPid, group.pid, descriptor::kProcessName, group.name);
+    add_packet(
+        message(packet::kTrack, message(descriptor::kUuid, group.id, descriptor::kProcess, process,
+                                        descriptor::kOrdering, descriptor::kExplicitOrder)));
   }
 
   void add_track(const Track& track) override {
@@ -108,12 +125,14 @@ class PerfettoSink : public TimelineSink {
 
   std::string annotations_of(const Work& work) {
     std::string fields;
-    const auto add_number = [&](const char* name, uint64_t value, uint32_t field = annotation::kNumber) {
+    const auto add_number = [&](const char* name, uint64_t value,
+                                uint32_t field = annotation::kNumber) {
       put(fields, track_event::kAnnotation,
           message(annotation::kName, intern(interned::kAnnotationNames, name), field, value));
     };
     const auto add_text = [&](const char* name, const std::string& text) {
-      if (!text.empty()) add_number(name, intern(interned::kAnnotationTexts, text), annotation::kText);
+      if (!text.empty())
+        add_number(name, intern(interned::kAnnotationTexts, text), annotation::kText);
     };
     const Shape& shape = work.part->shape;
     if (work.has_grid()) {
@@ -122,7 +141,8 @@ class PerfettoSink : public TimelineSink {
     }
     if (work.resources) {
       add_number("registers", work.resources->registers);
-      add_number("shared_bytes", uint64_t{shape.shared_bytes} + work.resources->static_shared_bytes);
+      add_number("shared_bytes",
+                 uint64_t{shape.shared_bytes} + work.resources->static_shared_bytes);
     }
     if (work.part->is_transfer()) add_number("mean_bytes", work.mean_bytes());
     add_text("graph", work.graph);
@@ -138,8 +158,9 @@ class PerfettoSink : public TimelineSink {
   uint64_t intern(interned::Table table, const std::string& text) {
     const auto [entry, is_new] = ids_.try_emplace({table, text}, ids_.size() + 1);
     if (is_new) {
-      add_packet(message(packet::kFlags, packet::kNeedsState, packet::kInterned,
-                         message(table, message(interned::kId, entry->second, interned::kText, text))));
+      add_packet(
+          message(packet::kFlags, packet::kNeedsState, packet::kInterned,
+                  message(table, message(interned::kId, entry->second, interned::kText, text))));
     }
     return entry->second;
   }

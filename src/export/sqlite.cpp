@@ -57,7 +57,9 @@ std::optional<int64_t> rounded(std::optional<double> ns) {
   return only_if<int64_t>(ns.has_value(), std::llround(ns.value_or(0)));
 }
 
-size_t process_id(const Run& run, const Process& process) { return &process - run.processes.data() + 1; }
+size_t process_id(const Run& run, const Process& process) {
+  return &process - run.processes.data() + 1;
+}
 
 void insert_facts(Database& database, const Run& run) {
   Database::Table(database, "run")
@@ -89,8 +91,9 @@ void insert_kernels(Database& database, const Summary& summary, const Works& wor
     const Line& line = *lines.at(name.key);
     const Times times = line.times.value_or(Times());
     const bool has_times = line.times.has_value();
-    kernels.insert(++id, name.text, clean_text(line.mangled), kind_key(line.kind), line.counts.launches,
-                   line.counts.timed, rounded(only_if(has_times, times.total_ns)), times.estimated,
+    kernels.insert(++id, name.text, clean_text(line.mangled), kind_key(line.kind),
+                   line.counts.launches, line.counts.timed,
+                   rounded(only_if(has_times, times.total_ns)), times.estimated,
                    rounded(times.total_ci95_ns), rounded(only_if(has_times, times.mean_ns)),
                    rounded(times.median_ns), rounded(times.p99_ns), rounded(times.min_ns),
                    rounded(times.max_ns), rounded(times.stddev_ns),
@@ -121,8 +124,8 @@ void insert_variants(Database& database, const Run& run, const Works& works) {
                     size(grid[0]), size(grid[1]), size(grid[2]), size(block[0]), size(block[1]),
                     size(block[2]), size(shared_bytes + resources.static_shared_bytes),
                     only_if(work.resources.has_value(), resources.registers),
-                    only_if(part.is_transfer(), work.mean_bytes()), only_if(!work.graph.empty(), work.graph),
-                    work.holds_kernels,
+                    only_if(part.is_transfer(), work.mean_bytes()),
+                    only_if(!work.graph.empty(), work.graph), work.holds_kernels,
                     work.ranges.empty() ? std::nullopt : std::optional(work.ranges.back() + 1),
                     only_if(!work.site.empty(), work.site));
   }

@@ -12,8 +12,8 @@
 namespace gtime {
 namespace {
 
-// A start is known less well than a length, so neighbours on a stream can seem to overlap. The later
-// one is then moved. In a graph, more than a trifle is the overlap of branches.
+// A start is known less well than a length, so neighbours on a stream can seem to overlap. The
+// later one is then moved. In a graph, more than a trifle is the overlap of branches.
 constexpr int64_t kMostShiftNs = 1'000'000;
 constexpr int64_t kMostShiftInGraphNs = 1'000;
 constexpr size_t kMostLanes = 250;
@@ -84,7 +84,8 @@ class ProcessLayout {
   static Lane& place(TimedLaunch& launch, std::vector<Lane>& lanes) {
     const bool may_overlap = launch.work->part->is_within_graph() || launch.stream == 0;
     const int64_t latest_ns = launch.start_ns + (may_overlap ? kMostShiftInGraphNs : kMostShiftNs);
-    auto lane = std::ranges::find_if(lanes, [&](const Lane& each) { return each.end_ns <= latest_ns; });
+    auto lane =
+        std::ranges::find_if(lanes, [&](const Lane& each) { return each.end_ns <= latest_ns; });
     if (lane == lanes.end()) {
       lane = lanes.size() < kMostLanes ? lanes.insert(lane, {lanes.size()})
                                        : std::ranges::min_element(lanes, {}, &Lane::end_ns);
@@ -165,11 +166,13 @@ class ProcessLayout {
 
 std::string period_caveat(const Period& period, bool is_empty, const Run& run) {
   const auto text = [](int64_t ns) { return format_duration(static_cast<double>(ns)); };
-  const std::string bounds = fmt::format("from {} into the run to {}", text(period.from_ns),
-                                         period.to_ns == INT64_MAX ? "its end" : text(period.to_ns));
+  const std::string bounds =
+      fmt::format("from {} into the run to {}", text(period.from_ns),
+                  period.to_ns == INT64_MAX ? "its end" : text(period.to_ns));
   return is_empty ? fmt::format("the timeline is empty: nothing was timed {}; the run took {}",
                                 bounds, text(run.wall_ns))
-                  : fmt::format("the timeline is cut to the time {}; totals are of the whole run", bounds);
+                  : fmt::format("the timeline is cut to the time {}; totals are of the whole run",
+                                bounds);
 }
 
 }  // namespace
@@ -202,7 +205,8 @@ std::vector<int32_t> ranks_of(const Run& run) {
 
 std::string call_name(const Work& work) {
   const Part& part = *work.part;
-  const std::string vendor = part.device != nullptr && part.device->vendor == kHipVendor ? "hip" : "cuda";
+  const std::string vendor =
+      part.device != nullptr && part.device->vendor == kHipVendor ? "hip" : "cuda";
   if (part.graph != nullptr) return vendor + "GraphLaunch";
   if (!part.is_transfer()) return vendor + "LaunchKernel";
   return vendor + (work.kind() == WorkKind::copy ? "MemcpyAsync" : "MemsetAsync");

@@ -24,7 +24,8 @@ Works::Works(const Run& run) : parts_(parts_of(run, false)) {
   for (const Part& part : parts_) {
     if (!part.branch) continue;
     const auto [name, is_new] = name_indexes.try_emplace(part.kernel, names.size());
-    if (is_new) names.push_back({part.kernel, clean_text(demangle(std::string(part.kernel.second)))});
+    if (is_new)
+      names.push_back({part.kernel, clean_text(demangle(std::string(part.kernel.second)))});
     Work work{.index = all.size(),
               .part = &part,
               .name = name->second,

@@ -55,7 +55,8 @@ void Writer::pass_on(bool is_last) {
   for (; deflating_.size() > (is_last ? 0 : kMostDeflating); deflating_.pop_front()) {
     const Deflated block = deflating_.front().get();
     write(block.bytes);
-    crc_ = static_cast<uint32_t>(crc32_combine(crc_, block.crc, static_cast<z_off_t>(block.plain_size)));
+    crc_ = static_cast<uint32_t>(
+        crc32_combine(crc_, block.crc, static_cast<z_off_t>(block.plain_size)));
     plain_size_ += static_cast<uint32_t>(block.plain_size);
   }
 }

@@ -98,10 +98,11 @@ std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const
   std::vector<std::string> texts;
   texts.reserve(gaps.size());
   for (const auto& [gap, whose] : gaps) {
-    texts.push_back(fmt::format("{}{} at {} into the run, ended by {}", whose,
-                                format_duration(static_cast<double>(gap->ns)),
-                                format_duration(static_cast<double>(gap->at_ns)),
-                                short_name(demangle(std::string(gap->ended_by.second)), gap->ended_by.first)));
+    texts.push_back(
+        fmt::format("{}{} at {} into the run, ended by {}", whose,
+                    format_duration(static_cast<double>(gap->ns)),
+                    format_duration(static_cast<double>(gap->at_ns)),
+                    short_name(demangle(std::string(gap->ended_by.second)), gap->ended_by.first)));
   }
   return texts;
 }

@@ -14,7 +14,8 @@ namespace gtime {
 std::string markdown_code(std::string_view text);
 
 // The first row has the titles. Figures are aligned right, and the last `text_columns` left.
-std::string markdown_table(const std::vector<std::vector<std::string>>& rows, size_t text_columns = 1);
+std::string markdown_table(const std::vector<std::vector<std::string>>& rows,
+                           size_t text_columns = 1);
 
 // As on a terminal, within a fence.
 std::string markdown_block(std::span<const FooterEntry> entries);

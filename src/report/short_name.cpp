@@ -19,8 +19,9 @@ std::vector<std::string> short_names(const std::vector<NamedWork>& works, size_t
   names.reserve(works.size());
   for (const NamedWork& work : works) {
     // A copy's name is no signature, and its brackets say what memory it moved.
-    names.push_back(work.kind == WorkKind::kernel ? distinct[places[work.name]]
-                                                  : cut_to_width(printable_ascii(work.name), width));
+    names.push_back(work.kind == WorkKind::kernel
+                        ? distinct[places[work.name]]
+                        : cut_to_width(printable_ascii(work.name), width));
   }
   return names;
 }

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "rocm")
+pytest.register_assert_rewrite("exports", "harness", "rocm")
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -13,7 +13,7 @@ def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=DEFAULT_BUILD, help="the build folder to test")
     parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulated")
     parser.addoption("--sanitized", choices=["asan", "tsan"], help="the build's sanitizer")
-    parser.addoption("--no-skips", action="store_true", help="fail a test that lacks ROCm")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program")
 
 
 def pytest_configure(config):
@@ -40,14 +40,20 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in deselected]
 
 
+@pytest.fixture(scope="session")
+def lacks(request):
+    """Call it with the name of what a test needs and this machine does not have."""
+    report = pytest.fail if request.config.getoption("--no-skips") else pytest.skip
+    return lambda name: report(f"{name} is not installed; see scripts/setup")
+
+
 @pytest.fixture(params=[5, 6], ids=["rocm5", "rocm6"])
-def rocm(request, gtime):
+def rocm(request, gtime, lacks):
     """As `gtime`, on one of AMD's real runtimes above the stand-in for the HSA library."""
     from rocm import Rocm
 
     if not (gtime.build / f"rocm/{request.param}").exists():
-        report = pytest.fail if request.config.getoption("--no-skips") else pytest.skip
-        report(f"ROCm {request.param} is not installed; see scripts/setup")
+        lacks(f"ROCm {request.param}")
     return Rocm(gtime.build, gtime.folder, request.param)
 
 
@@ -69,3 +75,10 @@ def steps(request, gtime):
     from harness import Steps
 
     return Steps(gtime, request.param)
+
+
+@pytest.fixture
+def cuda_steps(gtime):
+    from harness import Steps
+
+    return Steps(gtime, "cuda")

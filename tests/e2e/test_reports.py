@@ -89,6 +89,13 @@ def test_json_and_table_are_sorted_and_cut_alike(ranked, flags, order):
     assert ("more row" in rows[len(names)]) == ("--top" in flags)
 
 
+def test_a_report_takes_the_name_filters(ranked):
+    report = ranked.report("--include", "BULK|slow", "--exclude", "*est")
+    assert (report.names(), report["total_ns"]) == (["bulk"], report.row("bulk")["total_ns"])
+    assert report.all_launches() == {"common": 60, "bulk": 30, "slowest": 3}
+    assert "matched no" in ranked.table("--include", "absent")
+
+
 def test_the_table_has_its_columns_and_its_footer(ranked):
     table = ranked.table()
     header, first_row = table.splitlines()[:2]

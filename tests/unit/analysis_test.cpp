@@ -91,6 +91,14 @@ TEST_F(OneKernel, ACopyIsNotEstimatedFromThoseOfAnotherSize) {
   EXPECT_TRUE(line.times.value_or(Times()).is_lower_bound);
 }
 
+TEST_F(OneKernel, FirstLaunchesAreAFindingOnlyIfLoadingOutlastsTheKernels) {
+  RowTotals& totals = add_row(1, 2, {2'000'000, 2'000'000});
+  totals.load_ns = 3'000'000;
+  EXPECT_TRUE(summary().findings.empty());
+  totals.load_ns = 5'000'000;
+  EXPECT_TRUE(std::holds_alternative<FirstLaunches>(summary().findings.at(0).evidence));
+}
+
 TEST_F(OneGraph, OneSampleGivesNoIntervalHoweverManyReadingsItHas) {
   add_graph(1'100'000, {500'000, 500'000});
   EXPECT_EQ(summary().total_ci95_ns, std::nullopt);

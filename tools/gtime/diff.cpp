@@ -28,18 +28,23 @@ int run_diff(std::vector<std::string> arguments) {
   const Command command{
       .name = "gtime diff",
       .usage = "gtime diff [OPTIONS] OLD NEW",
-      .description = "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
+      .description =
+          "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
       .single_settings = {"top", "full-names"},
-      .options = {{"format", "FORMAT", "table, json or markdown (default table)"},
-                  {"fail-over", "PERCENT",
-                   "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
-                   "2 if the runs cannot be compared"},
-                  {"min-share", "PERCENT", "The least share of the GPU time that such a kernel has (default 5%)"}}};
+      .options = {
+          {"format", "FORMAT", "table, json or markdown (default table)"},
+          {"fail-over", "PERCENT",
+           "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
+           "2 if the runs cannot be compared"},
+          {"min-share", "PERCENT",
+           "The least share of the GPU time that such a kernel has (default 5%)"}}};
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
-  if (line->operands.size() != 2) throw BadSetting(fmt::format("name two runs; usage: {}", command.usage));
+  if (line->operands.size() != 2)
+    throw BadSetting(fmt::format("name two runs; usage: {}", command.usage));
   const size_t format = option(*line, "format", "table", [](const std::string& text) {
-    return parse_choice(lowercase(trimmed(text)) == "md" ? "markdown" : text, {"table", "json", "markdown"});
+    return parse_choice(lowercase(trimmed(text)) == "md" ? "markdown" : text,
+                        {"table", "json", "markdown"});
   });
   const std::optional<diff::Limits> limits = limits_of(*line);
 
@@ -55,7 +60,8 @@ int run_diff(std::vector<std::string> arguments) {
   if (!result.judgement || result.judgement->outcome == diff::Judgement::Outcome::passed) return 0;
   // The output may have gone to a file, and a job's log should say why it stopped.
   if (isatty(STDOUT_FILENO) == 0) {
-    complain(command.name, fmt::format("{}", fmt::join(diff::gate_texts(comparison, *result.judgement), "; ")));
+    complain(command.name,
+             fmt::format("{}", fmt::join(diff::gate_texts(comparison, *result.judgement), "; ")));
   }
   return static_cast<int>(result.judgement->outcome);
 }

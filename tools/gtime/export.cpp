@@ -76,16 +76,19 @@ struct PlannedFile {
   std::string name;
 };
 
-std::vector<PlannedFile> plan_files(const ExportFormat& format, const CommandLine& line, const Run& run) {
+std::vector<PlannedFile> plan_files(const ExportFormat& format, const CommandLine& line,
+                                    const Run& run) {
   const std::string pattern = output_pattern(format, line, run);
-  if (pattern == Destination::kStandardOutput && format.write == export_perfetto && isatty(STDOUT_FILENO) == 1)
+  if (pattern == Destination::kStandardOutput && format.write == export_perfetto &&
+      isatty(STDOUT_FILENO) == 1)
     throw BadSetting("perfetto is binary, and stdout is a terminal; name a file with -o");
   if (!line.flags.contains("output") || pattern.find(kRankField) == std::string::npos)
     return {{.name = pattern}};
   if (format.write != export_chrome && format.write != export_perfetto)
     throw BadSetting("--output: %r is only for perfetto and chrome");
   const std::vector<int32_t> ranks = ranks_of(run);
-  if (ranks.empty()) throw BadSetting("--output: no process of the run launched, so %r stands for nothing");
+  if (ranks.empty())
+    throw BadSetting("--output: no process of the run launched, so %r stands for nothing");
   std::vector<PlannedFile> files;
   for (const int32_t rank : std::set(ranks.begin(), ranks.end())) {
     std::string& name = files.emplace_back(PlannedFile{rank, pattern}).name;
@@ -140,7 +143,8 @@ std::vector<std::string> write_files(const ExportFormat& format, Export& job,
   }
   if (destinations.front().is_file()) {
     const std::string others = files.size() > 1 ? " to " + files.back().name : "";
-    messages.push_back(fmt::format("wrote {}{} ({})", files.front().name, others, format_bytes(bytes)));
+    messages.push_back(
+        fmt::format("wrote {}{} ({})", files.front().name, others, format_bytes(bytes)));
   }
   return messages;
 }
@@ -148,7 +152,8 @@ std::vector<std::string> write_files(const ExportFormat& format, Export& job,
 }  // namespace
 
 int run_export(std::vector<std::string> arguments) {
-  const std::optional<CommandLine> line = parse_command_line(export_command(), std::move(arguments));
+  const std::optional<CommandLine> line =
+      parse_command_line(export_command(), std::move(arguments));
   if (!line) return 0;
   const ExportFormat& format = chosen_format(*line);
   const Period period = period_of(*line);

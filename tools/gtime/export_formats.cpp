@@ -24,7 +24,8 @@ constexpr auto kExportFormats = std::to_array<ExportFormat>({
 const ExportFormat& format_named(const std::string& text) {
   std::string name = lowercase(trimmed(text));
   std::ranges::replace(name, '_', '-');
-  if (name == "json") throw BadSetting("say chrome for a timeline, or use gtime report --format json");
+  if (name == "json")
+    throw BadSetting("say chrome for a timeline, or use gtime report --format json");
   return kExportFormats[parse_choice(name == "md" ? "markdown" : name, export_format_names())];
 }
 
@@ -32,9 +33,11 @@ const ExportFormat& format_of_output(const CommandLine& line) {
   std::filesystem::path name = option(line, "output", "", lowercase);
   if (name.extension() == ".gz") name.replace_extension();
   for (const ExportFormat& format : kExportFormats) {
-    if (std::ranges::count(split(format.endings, " "), name.extension().native()) > 0) return format;
+    if (std::ranges::count(split(format.endings, " "), name.extension().native()) > 0)
+      return format;
   }
-  throw BadSetting(fmt::format("name a format with --format: {}", fmt::join(export_format_names(), ", ")));
+  throw BadSetting(
+      fmt::format("name a format with --format: {}", fmt::join(export_format_names(), ", ")));
 }
 
 }  // namespace
@@ -60,7 +63,8 @@ const ExportFormat& chosen_format(const CommandLine& line) {
     for (const ExportFormat& other : kExportFormats) {
       if (other.takes(flag)) takers.push_back(other.name);
     }
-    throw BadSetting(fmt::format("--{} is not for {}, only for {}", flag, format.name, fmt::join(takers, ", ")));
+    throw BadSetting(
+        fmt::format("--{} is not for {}, only for {}", flag, format.name, fmt::join(takers, ", ")));
   }
   return format;
 }

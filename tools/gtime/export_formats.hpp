@@ -16,8 +16,8 @@ struct ExportFormat {
   bool has_timeline() const { return takes("from"); }
 };
 
-// By --format, or else by the name of the output. Throws BadSetting, also for a flag that the format
-// has no use for.
+// By --format, or else by the name of the output. Throws BadSetting, also for a flag that the
+// format has no use for.
 const ExportFormat& chosen_format(const CommandLine& line);
 
 std::vector<std::string_view> export_format_names();

@@ -12,7 +12,8 @@ class DeferredInterruption {
   DeferredInterruption() {
     for (const int number : kSignals) {
       // As under nohup.
-      if (std::signal(number, [](int got) { received_ = got; }) == SIG_IGN) std::signal(number, SIG_IGN);
+      if (std::signal(number, [](int got) { received_ = got; }) == SIG_IGN)
+        std::signal(number, SIG_IGN);
     }
     // A write past the size limit then fails like any other.
     std::signal(SIGXFSZ, SIG_IGN);

@@ -19,7 +19,8 @@ struct Subcommand {
 };
 constexpr std::array kSubcommands = {
     Subcommand{"report", "Show a run as a table or as JSON", run_report},
-    Subcommand{"export", "Write a run as a web page, a timeline, a table or a database", run_export},
+    Subcommand{"export", "Write a run as a web page, a timeline, a table or a database",
+               run_export},
     Subcommand{"diff", "Compare two runs, and fail if the second is slower", run_diff},
     Subcommand{"inspect", "List the GPU runtime and kernels of a program or library", run_inspect},
     Subcommand{"doctor", "Check how well gtime works on this machine's GPU", run_doctor},

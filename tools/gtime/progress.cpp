@@ -11,7 +11,8 @@
 namespace gtime {
 
 ProgressBar::ProgressBar(uint64_t total)
-    : total_(total), is_wanted_(isatty(STDERR_FILENO) == 1 && find_variable(environ, "TERM") != "dumb") {}
+    : total_(total),
+      is_wanted_(isatty(STDERR_FILENO) == 1 && find_variable(environ, "TERM") != "dumb") {}
 
 ProgressBar::~ProgressBar() {
   if (shown_percent_ >= 0) std::fputs("\r\x1b[K", stderr);
@@ -25,9 +26,10 @@ void ProgressBar::advance(uint64_t amount) {
   const auto percent = static_cast<int>(100 * done_ / total_);
   if (std::exchange(shown_percent_, percent) == percent) return;
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began_;
-  const double left_s = spent.count() * static_cast<double>(total_ - done_) / static_cast<double>(done_);
-  fmt::print(stderr, "\r[{:<{}}] {:>2}%, {:.0f} s left\x1b[K", std::string(kWidth * percent / 100, '#'),
-             kWidth, percent, left_s);
+  const double left_s =
+      spent.count() * static_cast<double>(total_ - done_) / static_cast<double>(done_);
+  fmt::print(stderr, "\r[{:<{}}] {:>2}%, {:.0f} s left\x1b[K",
+             std::string(kWidth * percent / 100, '#'), kWidth, percent, left_s);
 }
 
 }  // namespace gtime

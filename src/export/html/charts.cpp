@@ -66,7 +66,8 @@ Json Chart::json() const {
     for (const uint32_t count : column.counts)
       digits += static_cast<char>('0' + std::ceil(9 * std::sqrt(count / fullest)));
     const size_t first = digits.find_first_not_of('0');
-    columns.push_back({at, column.launches, std::llround(column.sum_ns / static_cast<double>(column.launches)), first,
+    columns.push_back({at, column.launches,
+                       std::llround(column.sum_ns / static_cast<double>(column.launches)), first,
                        digits.substr(first, digits.find_last_not_of('0') + 1 - first)});
   }
   return {{"low", std::llround(low_ns_)},

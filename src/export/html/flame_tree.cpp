@@ -24,7 +24,8 @@ std::vector<FlameNode> nodes_of(const Summary& summary, const RowIndexes& rows) 
     size_t at = 0;
     nodes[at].total_ns += line->total_ns();
     for (const std::string& frame : frames) {
-      const auto [entry, is_new] = indexes.try_emplace({at, frame, &frame == &frames.back()}, nodes.size());
+      const auto [entry, is_new] =
+          indexes.try_emplace({at, frame, &frame == &frames.back()}, nodes.size());
       if (is_new) nodes.push_back({at, cut_to_width(frame, kNameWidth)});
       at = entry->second;
       nodes[at].total_ns += line->total_ns();
@@ -58,13 +59,15 @@ Json largest_json(const std::vector<FlameNode>& nodes, size_t most_nodes) {
 
 FlameTrees::FlameTrees(const Run& run) {
   for (const Dimension origin : recorded_origins(run))
-    summaries_.emplace_back(origin == Dimension::range ? "Range" : "Call site", summarize(run, {.by = {origin}}));
+    summaries_.emplace_back(origin == Dimension::range ? "Range" : "Call site",
+                            summarize(run, {.by = {origin}}));
 }
 
 Json FlameTrees::json(const RowIndexes& rows, size_t most_nodes) const {
   Json trees = Json::array();
   for (const auto& [title, summary] : summaries_)
-    trees.push_back({{"title", title}, {"nodes", largest_json(nodes_of(summary, rows), most_nodes)}});
+    trees.push_back(
+        {{"title", title}, {"nodes", largest_json(nodes_of(summary, rows), most_nodes)}});
   return trees;
 }
 

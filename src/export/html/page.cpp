@@ -33,7 +33,9 @@ constexpr size_t kMostFlameNodes = 8'000;
 constexpr size_t kMostRankCells = 64'000;
 constexpr size_t kMostNotes = 50;
 
-std::string page_text(std::string_view text) { return cut_to_width(clean_text(text), kLongestText); }
+std::string page_text(std::string_view text) {
+  return cut_to_width(clean_text(text), kLongestText);
+}
 
 Json page_texts(const std::vector<std::string>& texts) {
   Json array = Json::array();
@@ -67,10 +69,13 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Line>
     busy_ns += device.whole.busy_ns.value_or(NAN);
     span_ns += device.whole.span_ns.value_or(NAN);
   }
-  if (span_ns > 0 && busy_ns >= 0) add("Busy", format_share(busy_ns / span_ns), "from first work to last");
+  if (span_ns > 0 && busy_ns >= 0)
+    add("Busy", format_share(busy_ns / span_ns), "from first work to last");
   if (const Line& copies = summary.all_transfers; copies.times)
-    add("Copies", doubt_mark(copies.times) + format_duration(copies.total_ns()), format_bytes(copies.bytes));
-  if (summary.slowdown) add("Cost of timing", format_share(summary.slowdown->fraction), "estimated slowdown");
+    add("Copies", doubt_mark(copies.times) + format_duration(copies.total_ns()),
+        format_bytes(copies.bytes));
+  if (summary.slowdown)
+    add("Cost of timing", format_share(summary.slowdown->fraction), "estimated slowdown");
   return figures;
 }
 
@@ -80,7 +85,8 @@ Json row_json(const Line& line, const std::string& short_name, const Summary& su
   return {{"name", page_text(line.name)},
           {"short", short_name},
           {"copy", is_transfer(line.kind)},
-          {"share", has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
+          {"share",
+           has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
           {"total", line.times ? whole(times.total_ns) : Json()},
           {"doubt", doubt_mark(line.times)},
           {"margin", line.counts.untimed.sampled_out() > 0 ? whole(times.total_ci95_ns) : Json()},
@@ -120,17 +126,20 @@ class Page : public TimelineSink {
       const auto chart = rows.contains(name.key) ? charts_.find(rows.at(name.key)) : charts_.end();
       chart_by_name_.push_back(chart != charts_.end() ? &chart->second : nullptr);
     }
-    if (job.run.processes.size() > 1) by_process_ = summarize(job.run, {.by = {Dimension::process}});
+    if (job.run.processes.size() > 1)
+      by_process_ = summarize(job.run, {.by = {Dimension::process}});
     walk_timeline(job, works_, *this);
   }
 
-  void add_work(const Track& track, const TimedLaunch& launch, uint64_t /*call*/, bool /*is_first_of_call*/) override {
+  void add_work(const Track& track, const TimedLaunch& launch, uint64_t /*call*/,
+                bool /*is_first_of_call*/) override {
     if (Chart* chart = chart_by_name_[launch.work->name]) chart->add(launch);
     spans_.add(track, 0, launch.work->name, launch.start_ns, launch.end_ns());
   }
 
   void end_range(const Track& track, const RangeSlice& range) override {
-    if (track.kind == Track::Kind::ranges) spans_.add(track, range.depth, range.branch, range.start_ns, range.end_ns);
+    if (track.kind == Track::Kind::ranges)
+      spans_.add(track, range.depth, range.branch, range.start_ns, range.end_ns);
   }
 
   std::string text() {
@@ -150,7 +159,8 @@ class Page : public TimelineSink {
  private:
   RowIndexes row_indexes(size_t most) const {
     RowIndexes rows;
-    for (size_t at = 0; at < std::min(lines_.size(), most); ++at) rows[{lines_[at].kind, lines_[at].mangled}] = at;
+    for (size_t at = 0; at < std::min(lines_.size(), most); ++at)
+      rows[{lines_[at].kind, lines_[at].mangled}] = at;
     return rows;
   }
 
@@ -168,34 +178,39 @@ class Page : public TimelineSink {
 
   // `detail` is the share of each limit that is used.
   Json data(double detail) {
-    const auto scaled = [&](size_t most) { return static_cast<size_t>(detail * static_cast<double>(most)); };
+    const auto scaled = [&](size_t most) {
+      return static_cast<size_t>(detail * static_cast<double>(most));
+    };
     const Run& run = job_.run;
     const RowIndexes rows = row_indexes(scaled(kMostTableRows));
     spans_.merge_down_to(scaled(Spans::kMostSpans));
     std::vector<std::string> findings;
     findings.reserve(job_.summary.findings.size());
-    for (const Finding& finding : job_.summary.findings) findings.push_back(text_of(finding).sentence);
+    for (const Finding& finding : job_.summary.findings)
+      findings.push_back(text_of(finding).sentence);
     Json facts = Json::array();
     for (const auto& [label, texts] : footer_entries(run, job_.summary, job_.view, lines_)) {
-      if (label != "Finding" && label != "Warning") facts.push_back(Json::array({label, page_texts(texts)}));
+      if (label != "Finding" && label != "Warning")
+        facts.push_back(Json::array({label, page_texts(texts)}));
     }
     const std::vector<Gpu> gpus = gpus_of(run);
     const size_t rank_rows = scaled(kMostRankCells) / std::max<size_t>(1, run.processes.size());
-    return {{"command", page_text(command_text(run))},
-            {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
-            {"gpus", gpus.size()},
-            {"started", run.facts.started_unix_ns / 1'000'000},
-            {"version", GTIME_VERSION},
-            {"headline", headline_json(run, job_.summary, lines_)},
-            {"caveats", page_texts(job_.caveats)},
-            {"findings", page_texts(findings)},
-            {"facts", facts},
-            {"rows", rows_json(rows.size())},
-            {"omitted", lines_.size() - rows.size()},
-            {"columns", Chart::kColumns},
-            {"timeline", spans_.json(works_, rows, extent_)},
-            {"flames", flames_.json(rows, scaled(kMostFlameNodes))},
-            {"ranks", by_process_ ? ranks_json(run, *by_process_, rows, rank_rows) : Json::array()}};
+    return {
+        {"command", page_text(command_text(run))},
+        {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
+        {"gpus", gpus.size()},
+        {"started", run.facts.started_unix_ns / 1'000'000},
+        {"version", GTIME_VERSION},
+        {"headline", headline_json(run, job_.summary, lines_)},
+        {"caveats", page_texts(job_.caveats)},
+        {"findings", page_texts(findings)},
+        {"facts", facts},
+        {"rows", rows_json(rows.size())},
+        {"omitted", lines_.size() - rows.size()},
+        {"columns", Chart::kColumns},
+        {"timeline", spans_.json(works_, rows, extent_)},
+        {"flames", flames_.json(rows, scaled(kMostFlameNodes))},
+        {"ranks", by_process_ ? ranks_json(run, *by_process_, rows, rank_rows) : Json::array()}};
   }
 
   Export& job_;

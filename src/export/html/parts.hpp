@@ -91,6 +91,7 @@ class FlameTrees {
 };
 
 // Each process's totals. Those by kernel are of the first `most_rows` rows.
-Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows, size_t most_rows);
+Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
+                size_t most_rows);
 
 }  // namespace gtime::html

@@ -6,7 +6,8 @@
 
 namespace gtime::html {
 
-Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows, size_t most_rows) {
+Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
+                size_t most_rows) {
   struct Totals {
     double kernels_ns = 0;
     double copies_ns = 0;
@@ -20,15 +21,18 @@ Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& row
       Totals& own = totals[line.process];
       (is_transfer(line.kind) ? own.copies_ns : own.kernels_ns) += line.total_ns();
       const auto row = rows.find({line.kind, line.mangled});
-      if (!is_transfer(line.kind) && !line.is_timeless_graph()) own.launches += line.counts.launches;
+      if (!is_transfer(line.kind) && !line.is_timeless_graph())
+        own.launches += line.counts.launches;
       own.by_row_ns.resize(std::min(rows.size(), most_rows));
-      if (row != rows.end() && row->second < most_rows) own.by_row_ns[row->second] = std::llround(line.total_ns());
+      if (row != rows.end() && row->second < most_rows)
+        own.by_row_ns[row->second] = std::llround(line.total_ns());
     }
   }
   for (const DeviceUse& device : by_process.device_uses) {
     for (const Use& use : device.by_process) {
       std::optional<double>& idle_ns = totals[use.process].idle_ns;
-      if (const std::optional<double> more_ns = use.idle_ns()) idle_ns = idle_ns.value_or(0) + *more_ns;
+      if (const std::optional<double> more_ns = use.idle_ns())
+        idle_ns = idle_ns.value_or(0) + *more_ns;
     }
   }
   std::multimap<int32_t, const Process*> by_rank;

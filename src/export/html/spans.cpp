@@ -17,7 +17,9 @@ void Spans::add(const Track& track, size_t depth, size_t label, int64_t start_ns
   auto row = rows_.find({track.id, depth});
   if (row == rows_.end()) {
     if (rows_.size() == kMostRows) return static_cast<void>(hidden_.insert(track.id));
-    Row added{cut_to_width(track.group->name, 2 * kNameWidth), track.name, track.kind == Track::Kind::ranges,
+    Row added{cut_to_width(track.group->name, 2 * kNameWidth),
+              track.name,
+              track.kind == Track::Kind::ranges,
               {track.group->id, track.order, depth}};
     row = rows_.emplace(std::pair(track.id, depth), std::move(added)).first;
   }
@@ -80,16 +82,19 @@ Json Spans::json(const Works& works, const RowIndexes& rows, const Period& exten
     int64_t end_ns = extent.from_ns;
     for (const Span& span : row->spans) {
       const int64_t length_ns = span.end_ns - span.start_ns;
-      const double filled = length_ns > 0 ? static_cast<double>(span.busy_ns) / static_cast<double>(length_ns) : 1;
-      numbers.insert(numbers.end(),
-                     {span.start_ns - std::exchange(end_ns, span.end_ns), length_ns,
-                      static_cast<int64_t>(index_of(row->has_ranges, span.label)),
-                      static_cast<int64_t>(span.count), std::llround(100 * filled)});
+      const double filled =
+          length_ns > 0 ? static_cast<double>(span.busy_ns) / static_cast<double>(length_ns) : 1;
+      numbers.insert(numbers.end(), {span.start_ns - std::exchange(end_ns, span.end_ns), length_ns,
+                                     static_cast<int64_t>(index_of(row->has_ranges, span.label)),
+                                     static_cast<int64_t>(span.count), std::llround(100 * filled)});
     }
-    tracks.push_back({{"group", row->group}, {"name", row->name}, {"ranges", row->has_ranges}, {"spans", numbers}});
+    tracks.push_back({{"group", row->group},
+                      {"name", row->name},
+                      {"ranges", row->has_ranges},
+                      {"spans", numbers}});
   }
-  return {{"from", extent.from_ns}, {"to", extent.to_ns}, {"grain", grain_ns_},
-          {"hidden", hidden_.size()}, {"labels", labels}, {"tracks", tracks}};
+  return {{"from", extent.from_ns},   {"to", extent.to_ns}, {"grain", grain_ns_},
+          {"hidden", hidden_.size()}, {"labels", labels},   {"tracks", tracks}};
 }
 
 }  // namespace gtime::html

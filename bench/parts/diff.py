@@ -1,0 +1,65 @@
+"""Whether gtime diff --fail-over tells a planted slowdown from the noise between processes."""
+
+import itertools
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+from crew import Crew, for_each_workload
+from rig import Rig
+from sheet import BenchError, Sheet
+
+import tools
+
+THRESHOLD = "5%"
+# In multiples of ten, so that a tenth more is a whole number.
+STEPS = {"decode": 50, "mobilenet": 50, "llama": 50, "graph": 400, "resnet": 10}
+ROUNDS = 2
+SAME = ["a", "b", "c", "d"]
+PLANTED = "planted"
+SPIN_NS = {"tiny": 2_000, "small": 20_000, "large": 200_000}
+SPIN_LAUNCHES = {"tiny": 5_000, "small": 500, "large": 500}
+
+
+def fails(rig: Rig, old: Path, new: Path) -> bool:
+    command = [str(rig.build / "bin/gtime"), "diff", "--fail-over", THRESHOLD, str(old), str(new)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=30)
+    if result.returncode not in (0, 1):
+        raise BenchError(result.stderr.strip())
+    return result.returncode == 1
+
+
+def record_spins(rig: Rig, slower: str = "") -> Path:
+    run = rig.folder("diff-spins")
+    words = [
+        f"launch={name},{SPIN_LAUNCHES[name]},{ns * 11 // 10 if name == slower else ns}"
+        for name, ns in SPIN_NS.items()
+    ]
+    rig.run([*rig.gtime_run(run), rig.build / "tests/cuda_steps", "steps", *words])
+    return run
+
+
+def measure(rig: Rig, sheet: Sheet) -> None:
+    same: dict[str, list[Path]] = defaultdict(list)
+    planted: dict[str, list[Path]] = defaultdict(list)
+
+    def record(_rig: Rig, _sheet: Sheet, workload: str, crew: Crew) -> None:
+        for name, worker in crew.items():
+            worker.run([(True, STEPS[workload] * (11 if name == PLANTED else 10) // 10)])
+            (planted if name == PLANTED else same)[workload].append(worker.output)
+        crew.finish()
+
+    same["spins"] = [record_spins(rig) for _ in SAME]
+    planted["spins"] = [record_spins(rig, slower) for slower in ("small", "large")]
+    for _ in range(0 if rig.simulated else ROUNDS):
+        under = {name: tools.gtime(rig) for name in (*SAME, PLANTED)}
+        for_each_workload(rig, sheet, list(STEPS), under, record)
+
+    for workload, runs in same.items():
+        with sheet.case(f"{workload}, judged"):
+            alarms = [fails(rig, *pair) for pair in itertools.permutations(runs, 2)]
+            detail = f"in {len(alarms)} comparisons of {len(runs)} runs"
+            sheet.figure("false alarms", sum(alarms), "", detail, limit=0)
+            caught = [fails(rig, *pair) for pair in itertools.product(runs, planted[workload])]
+            detail = f"in {len(caught)} comparisons"
+            sheet.figure("planted 10% missed", caught.count(False), "", detail, limit=0)

@@ -1,0 +1,76 @@
+"""Runs that the tests of exports share, and ways to export them."""
+
+import json
+from collections import defaultdict
+
+from harness import MS, US, Steps
+
+TROUBLE = 2
+
+# Three steps, each with two phases, two streams, a copy and a fill.
+STEP = (
+    f"push=step push=forward launch=gemm,4,{MS} launch=relu,8,{100 * US} pop "
+    f"push=backward launch=reduce,2,{400 * US},1 pop copy=pinned,device,1000000,1 fill=4096,1 "
+    "sync pop "
+)
+TRAINING = 3 * STEP
+GRAPH = "capture launch=first,1 launch=second,2 captured replay=12 "
+
+# Each is a kernel's name and a range's label. A name of the steps cannot hold a comma.
+HOSTILE = [
+    "</script><img src=x onerror=alert(1)><!--",
+    "=cmd|' /C calc'!A0",
+    "@SUM(1;2) 3",
+    "'); DROP TABLE kernels; --",
+    '`[link](http://a)` | **b** "c" \\',
+    "/*style*/ /*data*/ /*script*/",
+    "red\x1b[31m\nline\r",
+    "bad\udcff\udcc3",
+]
+# What clean text keeps of them all, whole or in part.
+KEPT = [*HOSTILE[:-2], "red", "bad\ufffd"]
+
+
+def record_hostile(gtime):
+    words = [word for text in HOSTILE for word in (f"push={text}", f"launch={text},3", "pop")]
+    Steps(gtime, "cuda").run(words)
+
+
+def record_ranks(gtime, *steps):
+    for rank, words in enumerate(steps):
+        Steps(gtime, "cuda").run(words, "--run-id", "job", env={"RANK": rank})
+
+
+def export(gtime, *flags, **options):
+    return gtime.execute([gtime.tool, "export", *flags, gtime.RUN], **options)
+
+
+def exported(gtime, name, *flags):
+    export(gtime, "--overwrite", "-o", name, *flags)
+    return gtime.folder / name
+
+
+def trace_events(gtime, *flags):
+    return json.loads(export(gtime, "--format", "chrome", "-o", "-", *flags).stdout)["traceEvents"]
+
+
+def ns(microseconds):
+    return round(microseconds * 1000)
+
+
+def of_category(events, *categories):
+    return [event for event in events if event.get("cat") in categories]
+
+
+def sums_by_name(pairs):
+    sums = defaultdict(int)
+    for name, value in pairs:
+        sums[name] += value
+    return dict(sums)
+
+
+def assert_totals(sums, rows):
+    """Launches that were lost by chance are estimated in a report, and absent from a timeline."""
+    assert sums.keys() == {row["name"] for row in rows if row["timed"]}
+    for row in rows:
+        assert row["estimated"] or sums[row["name"]] == row["total_ns"]

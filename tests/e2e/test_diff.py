@@ -1,0 +1,171 @@
+"""gtime diff. Most sides are one real report with planted figures, so no test rests on a timing."""
+
+import copy
+import json
+
+import pytest
+from exports import TROUBLE, record_hostile
+from harness import MS, US
+
+pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
+
+FAILED = 1
+GATE = ("--fail-over", "5%")
+# Launches, and the nanoseconds of each.
+USUAL = {"gemm": (100, 900 * US), "norm": (100, 90 * US), "rare": (10, 100 * US)}
+
+
+class Sides:
+    def __init__(self, steps):
+        steps.run("launch=work")
+        self.gtime = steps.gtime
+        self.model = steps.report()
+
+    def report(self, **kernels):
+        report = copy.deepcopy(self.model)
+        report["kernels"] = [
+            report["kernels"][0]
+            | {"mangled": name, "launches": count, "timed": count, "lost": 0, "total_ci95_ns": 0}
+            | {"total_ns": count * each, "median_ns": each, "max_ns": each}
+            for name, (count, each) in kernels.items()
+        ]
+        total_ns = sum(row["total_ns"] for row in report["kernels"])
+        return report | {"total_ns": total_ns, "total_ci95_ns": 0}
+
+    def diff(self, old, new, *flags, status=0):
+        for name, report in (("old.json", old), ("new.json", new)):
+            (self.gtime.folder / name).write_text(json.dumps(report))
+        return diff(self.gtime, *flags, "old.json", "new.json", status=status)
+
+    def changes(self, old, new):
+        result = self.diff(self.report(**old), self.report(**new), "--format", "json")
+        return json.loads(result.stdout)["kernels"]
+
+
+def diff(gtime, *arguments, status=0):
+    return gtime.execute([gtime.tool, "diff", *arguments], status=status)
+
+
+@pytest.fixture
+def sides(cuda_steps):
+    return Sides(cuda_steps)
+
+
+def test_a_run_is_compared_with_a_committed_report(cuda_steps):
+    gtime = cuda_steps.gtime
+    cuda_steps.run(f"launch=work,10,{MS}")
+    text = "\ufeff" + cuda_steps.table("--format", "json").replace("\n", "\r\n")
+    (gtime.folder / "baseline.json").write_text(text)
+    assert "passed" in diff(gtime, *GATE, "baseline.json", gtime.RUN).stdout
+    cuda_steps.run(f"launch=work,10,{10 * MS}")
+    assert diff(gtime, *GATE, "baseline.json", gtime.RUN, status=FAILED).says("work grew by")
+
+
+def test_facts_come_first_and_a_slower_host_shows_without_failing(sides):
+    old, new = sides.report(**USUAL), sides.report(**USUAL)
+    new["devices"][0]["driver_version"] = "CUDA 14.0"
+    new["run"]["wall_ns"] = 2 * old["run"]["wall_ns"]
+    table = sides.diff(old, new, *GATE).stdout
+    places = [table.index(text) for text in ("CUDA 13.0 → CUDA 14.0", "+100%", "gemm", "passed")]
+    assert places == sorted(places)
+
+
+def test_changes_are_sorted_by_effect_and_told_from_noise(sides):
+    new = {"gemm": (100, 905 * US), "norm": (99, 90 * US), "rare": (10, 130 * US)}
+    changes = [(each["name"], each["verdict"]) for each in sides.changes(USUAL, new)]
+    assert changes == [("rare", "grew"), ("norm", "shrank"), ("gemm", "noise")]
+
+
+@pytest.mark.parametrize(
+    ("changed", "flags", "status"),
+    [
+        ({"gemm": (100, 940 * US)}, [], 0),
+        ({"gemm": (100, 950 * US)}, [], FAILED),
+        ({"norm": (100, 99 * US)}, [], FAILED),
+        ({"norm": (110, 90 * US)}, [], FAILED),
+        ({"norm": (100, 99 * US)}, ["--min-share", "20 %"], 0),
+        ({"rare": (10, 200 * US)}, [], 0),
+        ({"rare": (10, 200 * US)}, ["--min-share", "0,5%"], FAILED),
+        ({"a": (1, 3 * MS), "b": (1, 3 * MS)}, [], FAILED),
+    ],
+)
+def test_the_gate(sides, changed, flags, status):
+    old, new = sides.report(**USUAL), sides.report(**USUAL | changed)
+    result = sides.diff(old, new, *GATE, *flags, "--format", "json", status=status)
+    assert json.loads(result.stdout)["gate"]["outcome"] == ["passed", "failed"][status]
+
+
+def test_growth_within_the_noise_of_tiny_kernels_passes_but_is_named(sides):
+    old, new = sides.report(tiny=(9_000, 1_500)), sides.report(tiny=(9_000, 1_650))
+    assert "may explain" in sides.diff(old, new, *GATE).stdout
+
+
+def test_fusing_two_kernels_into_a_faster_one_passes(sides):
+    old = sides.report(bias_add=(100, 50 * US), relu=(100, 50 * US))
+    assert "passed" in sides.diff(old, sides.report(bias_relu=(100, 70 * US)), *GATE).stdout
+    sides.diff(old, sides.report(bias_relu=(100, 120 * US)), *GATE, status=FAILED)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "_ZN36_GLOBAL__N__{}_4_a_cu_0123abcd4stepEv",
+        "_ZN34_INTERNAL_{}_4_a_cu_0123abcd4stepEv",
+        "_ZL4stepv.intern.{}",
+    ],
+)
+def test_names_match_across_rebuilds(sides, pattern):
+    old, new = ({pattern.format(text): (5, MS)} for text in ("1a2b3c4d", "99887766"))
+    (change,) = sides.changes(old, new)
+    assert (change["name"].endswith("step()"), change["replaces"]) == (True, None)
+
+
+def test_a_kernel_that_went_is_paired_with_its_likely_replacement(sides):
+    old = {"sm90_gemm_bf16_tile128x64": (50, MS), "softmax": (7, MS)}
+    new = {"sm90_gemm_bf16_tile256x64": (40, 2 * MS), "scatter": (3, MS)}
+    assert [(each["verdict"], each["replaces"]) for each in sides.changes(old, new)] == [
+        ("grew", "sm90_gemm_bf16_tile128x64"),
+        ("gone", None),
+        ("new", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda report: report.update(kernels=[], total_ns=0), "no timed kernel"),
+        (lambda report: report.update(complete=False), "incomplete"),
+        (lambda report: report.update(kernels_omitted=3), "--top"),
+        (lambda report: report["run"].update(exit_code=1), "failed with status 1"),
+        (lambda report: report["devices"][0].update(name="Other"), "different GPU models"),
+        (lambda report: report["processes"][0]["settings"].update(skip="5"), "--skip"),
+    ],
+)
+def test_the_gate_refuses_what_it_cannot_judge(sides, spoil, cause):
+    good, bad = sides.report(**USUAL), sides.report(**USUAL)
+    spoil(bad)
+    assert sides.diff(good, bad, *GATE, status=TROUBLE).says(cause)
+    assert sides.diff(bad, good, *GATE, status=TROUBLE).says(cause)
+    assert cause in sides.diff(good, bad).stdout
+
+
+def test_a_filter_counts_alike_whether_recorded_or_applied_later(cuda_steps):
+    gtime, flags = cuda_steps.gtime, ("--fail-over", "10000%", "old.json", cuda_steps.gtime.RUN)
+    cuda_steps.run("launch=gemm launch=norm")
+    (gtime.folder / "old.json").write_text(json.dumps(gtime.report("--include", "GEMM")))
+    assert diff(gtime, *flags, status=TROUBLE).says("differ in --include")
+    cuda_steps.run("launch=gemm launch=norm", "--include", "gemm")
+    assert "passed" in diff(gtime, *flags).stdout
+
+
+def test_what_is_no_report_is_refused(sides):
+    for text in ("", "[]", '{"schema": 1}', "[" * 100_000, "\0\1"):
+        (sides.gtime.folder / "bad").write_text(text)
+        result = diff(sides.gtime, "bad", sides.gtime.RUN, status=TROUBLE)
+        assert result.says("bad is neither a run nor a report")
+
+
+def test_no_name_controls_the_terminal(gtime):
+    record_hostile(gtime)
+    table = diff(gtime, "--full-names", gtime.RUN, gtime.RUN).stdout
+    assert "red" in table and not {"\x1b", "\r"} & set(table)

@@ -1,0 +1,161 @@
+"""The HTML page, in headless Chromium."""
+
+import re
+import shutil
+
+import pytest
+from exports import HOSTILE, KEPT, TRAINING, exported, record_hostile, record_ranks
+from harness import MS
+
+pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only, pytest.mark.unsanitized]
+
+
+@pytest.fixture(scope="module")
+def browser(lacks):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium-headless-shell") or lacks("Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser, gtime):
+    """Opens the run's page. The test fails if it has an error or a dialog, or loads anything."""
+    context = browser.new_context(offline=True)
+    context.set_default_timeout(10_000)
+    troubles = []
+    context.on("weberror", lambda error: troubles.append(error.error))
+    context.on("console", lambda message: troubles.append(message.text))
+    context.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+    context.on("request", lambda asked: asked.is_navigation_request() or troubles.append(asked.url))
+
+    def opened(*flags):
+        page = context.new_page()
+        page.goto(exported(gtime, "run.html", *flags).as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert troubles == []
+
+
+@pytest.fixture
+def page(cuda_steps, open_page):
+    cuda_steps.run(TRAINING)
+    return open_page()
+
+
+def names_in(page):
+    return page.locator("#table tbody td:first-child").all_text_contents()
+
+
+def picture_of(page, canvas):
+    return page.evaluate("id => document.getElementById(id).toDataURL()", canvas)
+
+
+def test_the_table_is_sorted_and_searched(page):
+    assert "simulated" in page.text_content("#caveats")
+    assert "Launches42of 3 kernels" in page.text_content("#headline")
+    assert names_in(page)[0] == "gemm"
+    page.get_by_role("button", name="Launches", exact=True).click()
+    assert names_in(page)[:3] == ["relu", "gemm", "reduce"]
+    page.keyboard.press("/")
+    page.keyboard.type(" RE")
+    assert names_in(page) == ["relu", "reduce"]
+    assert page.text_content("#detail-name") == "relu"
+
+
+def test_the_keyboard_chooses_a_kernel_and_its_charts(page):
+    before = [picture_of(page, chart) for chart in ("distribution", "trend")]
+    page.focus("#search")
+    while page.evaluate("document.activeElement.tagName") != "TR":
+        page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    assert page.text_content("#detail-name") == names_in(page)[1]
+    assert not {picture_of(page, chart) for chart in ("distribution", "trend")} & set(before)
+
+
+def test_warm_up_shows_in_the_time_over_the_run(cuda_steps, open_page):
+    cuda_steps.run(f"launch=work,5,{3 * MS} launch=work,30,{MS}")
+    caption = open_page().text_content("#trend-caption")
+    assert [round(float(ms)) for ms in re.findall(r"([\d.]+) ms", caption)][:1] == [3]
+    assert re.search(r"last (1\.0\d ms|9\d\d µs)", caption)
+
+
+def test_the_timeline_zooms_and_names_flags_that_export_what_it_shows(page, open_page):
+    whole = page.text_content("#timeline-note")
+    page.focus("#tracks")
+    for key in ("+", "+", "ArrowLeft"):
+        page.keyboard.press(key)
+    zoomed = page.text_content("#timeline-note")
+    page.keyboard.press("Home")
+    assert zoomed != whole == page.text_content("#timeline-note")
+    flags = re.search(r"--from \S+ --to \S+s", zoomed)[0].split()
+    assert "is cut" in open_page(*flags).text_content("#caveats")
+
+
+def test_a_frame_widens_and_leads_to_its_kernel(page):
+    frames = page.locator("#frames button")
+    frames.filter(has_text="backward").press("Enter")
+    assert frames.all_text_contents() == ["All kernels and copies", "step", "backward", "reduce"]
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert page.text_content("#detail-name") == "reduce"
+
+
+def test_the_flame_graph_shows_call_sites(cuda_steps, open_page):
+    cuda_steps.run("push=step sites pop", "--stacks")
+    page = open_page()
+    page.get_by_role("button", name="Call site").click()
+    assert page.locator("#frames button").filter(has_text=".cpp:").count() == 3
+
+
+def test_the_theme_follows_the_system_and_the_button(page):
+    def brightness():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(re.search(r"\d+", colour)[0])
+
+    assert brightness() > 200
+    page.emulate_media(color_scheme="dark")
+    page.get_by_role("button", name="Light").wait_for()
+    assert brightness() < 50
+    page.click("#theme")
+    assert brightness() > 200
+
+
+def test_a_phone_needs_no_sideways_scrolling(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_ranks_stand_side_by_side(gtime, open_page):
+    record_ranks(gtime, *(f"launch=work,{count},{MS}" for count in (10, 20, 10)))
+    rows = open_page().locator("#ranks tbody tr")
+    assert [text[:6] for text in rows.all_text_contents()] == ["rank 0", "rank 1", "rank 2"]
+    excess = [
+        float(cell.strip("%−")) for cell in rows.locator("td:nth-child(4)").all_text_contents()
+    ]
+    assert excess.index(max(excess)) == 1
+
+
+def test_hostile_names_are_only_text(gtime, open_page):
+    record_hostile(gtime)
+    page = open_page()
+    assert (page.locator("img, a").count(), page.locator("script").count()) == (0, 2)
+    assert len(names_in(page)) == len(HOSTILE)
+    labels = page.locator("#frames button").all_text_contents()
+    assert all(any(label.startswith(text) for label in labels) for text in KEPT)
+
+
+def test_a_run_with_no_launch_says_so(gtime, open_page):
+    gtime.run(["true"])
+    assert "no launch" in open_page().text_content("#caveats").lower()
+
+
+def test_a_large_run_is_thinned_and_says_how(gtime, open_page):
+    gtime.execute([gtime.build / "bench/large_run", gtime.RUN, 400_000, 3_000])
+    page = open_page()
+    assert (gtime.folder / "run.html").stat().st_size < 5_000_000
+    assert "smallest are only in other formats" in page.text_content("#matches")
+    assert "are merged" in page.text_content("#timeline-note")
