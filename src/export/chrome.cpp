@@ -88,9 +88,8 @@ class ChromeSink : public TimelineSink {
   }
 
   void end_range(const Track& track, const RangeSlice& range) override {
-    const bool on_host = track.kind == Track::Kind::thread;
-    begin_slice(on_host ? "user_annotation" : "gpu_user_annotation", labels_[range.branch], track,
-                range.start_ns, range.end_ns - range.start_ns) += '}';
+    begin_slice(range_category(track), labels_[range.branch], track, range.start_ns,
+                range.end_ns - range.start_ns) += '}';
   }
 
   void add_event(const Json& event) { begin_event() += json_text(event); }

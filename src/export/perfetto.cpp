@@ -87,8 +87,8 @@ class PerfettoSink : public TimelineSink {
   }
 
   void begin_range(const Track& track, const RangeSlice& range) override {
-    std::string& fields = ranges_[range.branch];
-    if (fields.empty()) fields = named("user_annotation", works_.labels[range.branch]);
+    std::string& fields = ranges_[range.branch][track.kind == Track::Kind::thread ? 0 : 1];
+    if (fields.empty()) fields = named(range_category(track), works_.labels[range.branch]);
     event_ = fields;
     add_event(track_event::kBegin, track.id, range.start_ns);
   }
@@ -191,7 +191,7 @@ class PerfettoSink : public TimelineSink {
   const Works& works_;
   Writer& writer_;
   std::vector<Slices> slices_;
-  std::vector<std::string> ranges_;
+  std::vector<std::array<std::string, 2>> ranges_;  // on a thread, and on a device
   std::map<std::pair<interned::Table, std::string>, uint64_t> ids_;
   // Kept, so that an event allocates nothing.
   std::string event_;

@@ -218,4 +218,8 @@ const char* category_of(const Work& work) {
   return work.kind() == WorkKind::copy ? "gpu_memcpy" : "gpu_memset";
 }
 
+const char* range_category(const Track& track) {
+  return track.kind == Track::Kind::thread ? "user_annotation" : "gpu_user_annotation";
+}
+
 }  // namespace gtime

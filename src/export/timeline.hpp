@@ -59,5 +59,6 @@ std::vector<int32_t> ranks_of(const Run& run);
 std::string call_name(const Work& work);
 // As PyTorch's traces have them.
 const char* category_of(const Work& work);
+const char* range_category(const Track& track);
 
 }  // namespace gtime

@@ -33,7 +33,8 @@ KEPT = [*HOSTILE[:-2], "red", "bad\ufffd"]
 
 def record_hostile(gtime):
     words = [word for text in HOSTILE for word in (f"push={text}", f"launch={text},3", "pop")]
-    Steps(gtime, "cuda").run(words)
+    # PTX cannot spell such names.
+    Steps(gtime, "hip").run(words)
 
 
 def record_ranks(gtime, *steps):

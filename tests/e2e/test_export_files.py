@@ -70,7 +70,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(trained, format_name):
 @pytest.mark.parametrize("format_name", FORMATS)
 def test_a_run_with_no_launch_is_exported_with_a_warning(gtime, format_name):
     gtime.run(["true"])
-    assert export(gtime, "--format", format_name, "-o", "out").says("no launch")
+    assert export(gtime, "--format", format_name, "-o", "out").says("no kernel launch")
     assert "out" in gtime.contents()
 
 

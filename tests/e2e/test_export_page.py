@@ -150,7 +150,7 @@ def test_hostile_names_are_only_text(gtime, open_page):
 
 def test_a_run_with_no_launch_says_so(gtime, open_page):
     gtime.run(["true"])
-    assert "no launch" in open_page().text_content("#caveats").lower()
+    assert "no kernel launch" in open_page().text_content("#caveats").lower()
 
 
 def test_a_large_run_is_thinned_and_says_how(gtime, open_page):
