@@ -10,24 +10,41 @@ namespace {
 constexpr size_t kMostFindings = 3;
 constexpr double kLeastAtStakeNs = 1e6;
 constexpr double kNotableShare = 0.1;
+constexpr double kLeastIdleShare = 0.4;
 
-// The time in which the process had work on the device or was about to give it some. Its few
-// longest gaps are start-up and the like, which the summary lists, and gtime's own cost is not the
-// program's.
-std::optional<double> working_period_ns(const Use& use) {
-  const ProcessStatus& status = use.process->record.status;
-  auto period_ns = static_cast<double>(status.overhead.active_ns);
-  if (use.span_ns) {
-    period_ns = *use.span_ns;
-    for (const IdleGap& gap : use.longest_gaps) period_ns -= static_cast<double>(gap.ns);
+// Whether most of the work came in seconds that kept the GPU busy.
+bool is_busy_when_at_work(const ProcessRecord& record) {
+  TimeSeries series;
+  for (const auto& [id, totals] : record.totals) {
+    const Row* row = find_by_id(record.rows, id);
+    if (row != nullptr && row->graph == 0) series.merge(totals.activity);
   }
-  return use.busy_ns ? std::optional(period_ns - static_cast<double>(status.overhead.cost_ns))
-                     : std::nullopt;
+  double balance_ns = 0;
+  for (const TimeSeries::Bucket& bucket : series.buckets) {
+    const auto ns = static_cast<double>(bucket.sum_ns);
+    balance_ns += ns > (1 - kLeastIdleShare) * 1e9 * static_cast<double>(bucket.span_s) ? ns : -ns;
+  }
+  return balance_ns > 0;
+}
+
+// The time in which the process had work on the device or was about to give it some. Long pauses
+// count only where they are not a warm-up's, and gtime's own cost is not the program's.
+std::optional<double> working_period_ns(const Use& use) {
+  constexpr double kLongestWarmUpNs = 5e9;
+  if (!use.busy_ns) return std::nullopt;
+  const ProcessRecord& record = use.process->record;
+  auto period_ns = static_cast<double>(record.status.overhead.active_ns);
+  if (use.span_ns) {
+    double with_pauses_ns = *use.span_ns;
+    for (const IdleGap& gap : use.longest_gaps) with_pauses_ns -= static_cast<double>(gap.ns);
+    const bool pauses_recur = with_pauses_ns > kLongestWarmUpNs && !is_busy_when_at_work(record);
+    period_ns = pauses_recur ? with_pauses_ns : std::min(period_ns, with_pauses_ns);
+  }
+  return period_ns - static_cast<double>(record.status.overhead.cost_ns);
 }
 
 std::optional<Finding> host_bound(const Summary& summary) {
   constexpr uint64_t kLeastLaunches = 100;
-  constexpr double kLeastIdleShare = 0.4;
   constexpr double kLongestDelayNs = 100'000;
   const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
   if (launches < kLeastLaunches || summary.counts.untimed.filtered() > 0) return std::nullopt;

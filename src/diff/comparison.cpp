@@ -13,8 +13,8 @@ namespace {
 // What two processes on one H100 differ by, however many launches they time. Over all kernels, some
 // of it cancels.
 constexpr double kNoiseShare = 0.01;
-constexpr double kNoiseOfKernelLaunchNs = 300;
-constexpr double kNoiseOfAnyLaunchNs = 200;
+constexpr double kNoiseOfKernelLaunchNs = 500;
+constexpr double kNoiseOfAnyLaunchNs = 350;
 // On another machine, or with other sampling, short kernels can read this much longer.
 constexpr double kNoiseOfUnlikeLaunchNs = 1'000;
 // About one time slice of another program.

@@ -1,9 +1,7 @@
 // The Trace Event Format, with the categories and arguments of PyTorch's traces.
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 #include <nlohmann/json.hpp>
-
-#include <charconv>
 
 #include "export/timeline.hpp"
 #include "export/writer.hpp"
@@ -12,16 +10,17 @@
 namespace gtime {
 namespace {
 
-void append_number(std::string& text, uint64_t number, int base = 10) {
-  std::array<char, 20> digits{};
-  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, base).ptr);
+// Formats numbers, and no text of a run, without growing a string for each piece.
+template <class Format, class... Numbers>
+void append_numbers(std::string& text, const Format& format, Numbers... numbers) {
+  std::array<char, 256> piece;
+  const char* end = fmt::format_to(piece.data(), format, numbers...);
+  text.append(piece.data(), end - piece.data());
 }
 
-void append_microseconds(std::string& text, int64_t ns) {
-  append_number(text, ns / 1000);
-  // The leading 1 keeps the zeros, and its place takes the point.
-  append_number(text, 1000 + ns % 1000);
-  text[text.size() - 4] = '.';
+// The name follows.
+std::string slice_head(const char* category) {
+  return fmt::format(R"({{"ph":"X","cat":"{}","name":)", category);
 }
 
 // Those that every launch of a row has, with the closing brace.
@@ -46,10 +45,12 @@ std::string fixed_arguments(const Work& work) {
 class ChromeSink : public TimelineSink {
  public:
   ChromeSink(const Works& works, Writer& writer) : writer_(writer) {
-    for (const WorkName& name : works.names) names_.push_back(json_string(name.text));
     for (const std::string& label : works.labels) labels_.push_back(json_string(label));
-    for (const Work& work : works.all)
-      texts_.push_back({json_string(call_name(work)), fixed_arguments(work)});
+    for (const WorkName& name : works.names) names_.push_back(json_string(name.text));
+    for (const Work& work : works.all) {
+      texts_.push_back({slice_head("cuda_runtime") + json_string(call_name(work)),
+                        slice_head(category_of(work)), fixed_arguments(work) + '}'});
+    }
   }
 
   void add_group(const TrackGroup& group) override {
@@ -63,33 +64,37 @@ class ChromeSink : public TimelineSink {
                  {{"sort_index", track.order}});
   }
 
+  // A flow's id is read as hexadecimal, in which decimal digits are as unique.
   void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
-    std::string& text = begin_slice("cuda_runtime", texts_[launch.work->index].call, track,
-                                    launch.call_start_ns, launch.call_ns);
-    append_flow(text, call, R"(","flow_out":true)");
-    append_number(text += R"(,"args":{"correlation":)", call);
-    text += "}}";
+    std::string& text = begin_event() += texts_[launch.work->index].call;
+    append_place(text, track, launch.call_start_ns, launch.call_ns);
+    append_numbers(
+        text, FMT_COMPILE(R"(,"bind_id":"0x{}","flow_out":true,"args":{{"correlation":{}}}}})"),
+        call, call);
   }
 
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
                 bool is_first_of_call) override {
     const Work& work = *launch.work;
-    std::string& text = begin_slice(category_of(work), names_[work.name], track, launch.start_ns,
-                                    launch.duration_ns);
-    if (is_first_of_call) append_flow(text, call, R"(","flow_in":true)");
-    text += R"(,"args":{)";
-    // With these, Holistic Trace Analysis takes an event for work on the GPU.
-    if (!work.holds_kernels) {
-      append_number(text += R"("stream":)", track.number);
-      append_number(text += R"(,"correlation":)", call);
-      text += ',';
+    std::string& text = begin_event().append(texts_[work.index].head) += names_[work.name];
+    append_place(text, track, launch.start_ns, launch.duration_ns);
+    if (is_first_of_call)
+      append_numbers(text, FMT_COMPILE(R"(,"bind_id":"0x{}","flow_in":true)"), call);
+    // With a stream and a correlation, Holistic Trace Analysis takes an event for work on the GPU.
+    if (work.holds_kernels) {
+      text += R"(,"args":{)";
+    } else {
+      append_numbers(text, FMT_COMPILE(R"(,"args":{{"stream":{},"correlation":{},)"), track.number,
+                     call);
     }
-    text.append(texts_[work.index].arguments) += '}';
+    text += texts_[work.index].arguments;
   }
 
   void end_range(const Track& track, const RangeSlice& range) override {
-    begin_slice(range_category(track), labels_[range.branch], track, range.start_ns,
-                range.end_ns - range.start_ns) += '}';
+    std::string& text = begin_event().append(slice_head(range_category(track))) +=
+        labels_[range.branch];
+    append_place(text, track, range.start_ns, range.end_ns - range.start_ns);
+    text += '}';
   }
 
   void add_event(const Json& event) { begin_event() += json_text(event); }
@@ -97,6 +102,7 @@ class ChromeSink : public TimelineSink {
  private:
   struct Texts {
     std::string call;
+    std::string head;
     std::string arguments;
   };
 
@@ -107,24 +113,18 @@ class ChromeSink : public TimelineSink {
         {{"ph", "M"}, {"name", name}, {"ts", 0}, {"pid", pid}, {"tid", tid}, {"args", arguments}});
   }
 
-  std::string& begin_slice(const char* category, const std::string& quoted_name, const Track& track,
-                           int64_t start_ns, int64_t duration_ns) {
-    std::string& text = begin_event();
-    text.append(R"({"ph":"X","cat":")").append(category).append(R"(","name":)").append(quoted_name);
-    append_number(text += R"(,"pid":)", track.group->pid);
-    append_number(text += R"(,"tid":)", track.number);
-    append_microseconds(text += R"(,"ts":)", start_ns);
-    append_microseconds(text += R"(,"dur":)", duration_ns);
-    return text;
-  }
-
-  static void append_flow(std::string& text, uint64_t call, const char* end) {
-    append_number(text += R"(,"bind_id":"0x)", call, 16);
-    text += end;
+  static void append_place(std::string& text, const Track& track, int64_t start_ns,
+                           int64_t duration_ns) {
+    // Faster than padding with {:03}.
+    const auto digit = [](int64_t number) { return static_cast<char>('0' + number % 10); };
+    append_numbers(text, FMT_COMPILE(R"(,"pid":{},"tid":{},"ts":{}.{}{}{},"dur":{}.{}{}{})"),
+                   track.group->pid, track.number, start_ns / 1000, digit(start_ns / 100),
+                   digit(start_ns / 10), digit(start_ns), duration_ns / 1000,
+                   digit(duration_ns / 100), digit(duration_ns / 10), digit(duration_ns));
   }
 
   Writer& writer_;
-  const char* separator_ = "\n";
+  std::string_view separator_ = "\n";
   std::vector<std::string> names_;
   std::vector<std::string> labels_;
   std::vector<Texts> texts_;

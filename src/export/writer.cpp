@@ -21,6 +21,7 @@ Writer::Writer(const Destination& destination)
 }
 
 Writer::~Writer() {
+  if (writing_.valid()) writing_.wait();
   if (descriptor_ >= 0) close(descriptor_);
 }
 
@@ -46,8 +47,13 @@ Writer::Deflated Writer::deflate_block(const std::string& plain, bool is_last) {
 
 void Writer::pass_on(bool is_last) {
   if (!gzip_) {
-    write(buffer_);
-    return buffer_.clear();
+    // Writing a block takes about as long as filling the next.
+    if (writing_.valid()) writing_.get();
+    buffer_.swap(being_written_);
+    buffer_.clear();
+    if (is_last) return write(being_written_);
+    writing_ = std::async(std::launch::async, [this] { write(being_written_); });
+    return;
   }
   deflating_.push_back(
       std::async(std::launch::async, deflate_block, std::exchange(buffer_, {}), is_last));

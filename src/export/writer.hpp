@@ -40,6 +40,8 @@ class Writer {
   const bool gzip_;
   int descriptor_;
   std::string buffer_;
+  std::string being_written_;
+  std::future<void> writing_;
   std::deque<std::future<Deflated>> deflating_;
   uint32_t crc_ = 0;
   uint32_t plain_size_ = 0;  // modulo 4 GiB, as gzip stores it

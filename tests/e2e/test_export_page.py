@@ -134,7 +134,8 @@ def test_ranks_stand_side_by_side(gtime, open_page):
     rows = open_page().locator("#ranks tbody tr")
     assert [text[:6] for text in rows.all_text_contents()] == ["rank 0", "rank 1", "rank 2"]
     excess = [
-        float(cell.strip("%−")) for cell in rows.locator("td:nth-child(4)").all_text_contents()
+        float(cell.strip("%\N{MINUS SIGN}"))
+        for cell in rows.locator("td:nth-child(4)").all_text_contents()
     ]
     assert excess.index(max(excess)) == 1
 

@@ -82,7 +82,8 @@ def test_csv_has_columns_for_what_it_is_split_by(trained):
     [
         (
             "nsys-csv",
-            "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name",
+            "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),"
+            "StdDev (ns),Name",
             ["Instances", "Total Time (ns)", "Time (%)", "Max (ns)", "StdDev (ns)"],
         ),
         (

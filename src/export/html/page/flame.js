@@ -1,4 +1,4 @@
-const FRAME = { height: 24, narrowest: 0.002 };
+const FRAME = { height: 24, narrowest: 0.002, narrowestLabelled: 0.02 };
 
 // The root of a tree whose children are in order of size.
 function unpackTree(packed) {
@@ -25,7 +25,8 @@ function showFlame() {
     const add = (node, depth, left, width) => {
       const isKernel = node.row >= 0;
       const text = `${duration(node.total)}, ${share(node.total / root.total)}: ${node.text}`;
-      const button = element("button", { type: "button", tabIndex: node === widened ? 0 : -1, ariaLabel: text, node }, node.text);
+      const button = element("button", { type: "button", tabIndex: node === widened ? 0 : -1, ariaLabel: text, node });
+      if (width >= FRAME.narrowestLabelled) button.append(node.text);
       Object.assign(button.style, {
         top: `${depth * FRAME.height}px`,
         left: `${100 * left}%`,
