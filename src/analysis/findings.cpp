@@ -185,7 +185,8 @@ std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_
 
 std::vector<Finding> findings_of(const Summary& summary, const std::vector<Part>& parts,
                                  const Basis& basis) {
-  std::vector<Line> kernels = lines_of(parts, basis, {Dimension::shape, Dimension::device});
+  std::vector<Line> kernels =
+      lines_of(parts, basis, {Dimension::shape, Dimension::device, Dimension::process});
   sort_lines(kernels, SortKey::total);
   const auto copies = std::ranges::stable_partition(
       kernels, [](const Line& line) { return line.transfer == nullptr; });
@@ -202,7 +203,8 @@ std::vector<Finding> findings_of(const Summary& summary, const std::vector<Part>
     add(host_bound(summary));
     add(first_launches(summary));
     if (!streams_overlap(summary, parts)) add(small_grid(kernels, total_ns));
-    add(two_speeds(kernels, total_ns));
+    const auto gpus = static_cast<double>(std::max<size_t>(1, summary.device_uses.size()));
+    add(two_speeds(kernels, total_ns / gpus));
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::at_stake_ns);
   findings.resize(std::min(findings.size(), kMostFindings));

@@ -60,10 +60,10 @@ constexpr auto kSettings =
     std::to_array<Setting>(
         {
             {"include", Scope::measure, Form::list, "PATTERN", "",
-             "Time only kernels whose name matches; may be repeated",
+             "Keep only kernels whose name matches; may be repeated",
              [](Settings& s, std::string_view text) { add_patterns(s.names.include, text); }},
             {"exclude", Scope::measure, Form::list, "PATTERN", "",
-             "Do not time kernels whose name matches; may be repeated",
+             "Leave out kernels whose name matches; may be repeated",
              [](Settings& s, std::string_view text) { add_patterns(s.names.exclude, text); }},
             {"devices", Scope::measure, Form::list, "LIST", "",
              "Time only on these devices, such as 0,2-3",

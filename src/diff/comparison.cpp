@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/values.hpp"
 #include "diff/names.hpp"
 
 namespace gtime::diff {
@@ -13,6 +14,8 @@ namespace {
 // What two processes on one H100 differ by, however many launches they time. Over all kernels, some
 // of it cancels.
 constexpr double kNoiseShare = 0.01;
+constexpr double kNoiseShareOfReplays = 0.02;
+constexpr double kLeastNoiseNs = 2'000;
 constexpr double kNoiseOfKernelLaunchNs = 500;
 constexpr double kNoiseOfAnyLaunchNs = 350;
 // On another machine, or with other sampling, short kernels can read this much longer.
@@ -27,20 +30,23 @@ double stray_ns(const Figures& before, const Figures& after) {
   return std::min(kLongestStrayNs, std::abs(after.max_ns - expected_ns));
 }
 
-Change change_between(const Figures& before, const Figures& after, double each_ns,
-                      double strays_ns) {
+Change change_between(const Figures& before, const Figures& after, double each_ns, double strays_ns,
+                      double share = kNoiseShare) {
   Change change{&before, &after};
   if (!before.total_ns || !after.total_ns || before.covered == 0) return change;
   const auto launches = static_cast<double>(after.covered);
   const double mean_before_ns = *before.total_ns / static_cast<double>(before.covered);
   change.change_ns = *after.total_ns - *before.total_ns;
   change.counts_ns = launches * mean_before_ns - *before.total_ns;
-  change.noise_ns = kNoiseShare * *before.total_ns + each_ns * launches +
-                    std::hypot(before.ci95_ns, after.ci95_ns, strays_ns);
-  // Counts are exact, so a change that they mostly explain is real.
-  const double by_times_ns = change.change_ns - change.counts_ns;
-  const bool is_real = std::abs(change.change_ns) > change.noise_ns ||
-                       std::abs(change.counts_ns) > std::abs(by_times_ns);
+  const double chance_ns = std::hypot(before.ci95_ns, after.ci95_ns, strays_ns);
+  change.sampling_ns = chance_ns - strays_ns;
+  change.noise_ns =
+      std::max(kLeastNoiseNs, share * *before.total_ns + each_ns * launches + chance_ns);
+  // Counts are exact, so a change to which they add more than the usual noise is real.
+  const double by_counts_ns = change.change_ns > 0 ? change.counts_ns : -change.counts_ns;
+  const bool is_real =
+      std::abs(change.change_ns) > change.noise_ns ||
+      by_counts_ns > std::min(share * *before.total_ns, std::abs(change.change_ns) / 2);
   change.verdict = !is_real               ? Verdict::noise
                    : change.change_ns > 0 ? Verdict::grew
                                           : Verdict::shrank;
@@ -82,8 +88,8 @@ std::vector<std::string> obstacles_of(const Comparison& comparison) {
   if (!obstacles.empty()) return obstacles;
   for (const FactChange& fact : comparison.facts) {
     if (fact.bearing != Bearing::forbids) continue;
-    obstacles.push_back(fact.title.starts_with("--") ? "the runs differ in " + fact.title
-                                                     : "the runs are from different GPU models");
+    obstacles.push_back(fact.title == "GPU" ? "the runs are from different GPU models"
+                                            : "the runs differ in " + lowercase(fact.title));
   }
   return obstacles;
 }
@@ -132,6 +138,13 @@ Comparison compare(const Side& before, const Side& after) {
   });
   comparison.total = change_between(
       before.all, after.all, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfAnyLaunchNs, strays_ns);
+  if (before.replays.total_ns && after.replays.total_ns &&
+      before.replays.launches == after.replays.launches &&
+      before.launches_in_replays == after.launches_in_replays) {
+    comparison.replays =
+        change_between(before.replays, after.replays, kNoiseOfUnlikeLaunchNs,
+                       stray_ns(before.replays, after.replays), kNoiseShareOfReplays);
+  }
   comparison.obstacles = obstacles_of(comparison);
   return comparison;
 }

@@ -12,8 +12,9 @@ struct Change {
   const Figures* after = nullptr;   // null for one that went
   Verdict verdict = Verdict::unknown;
   double change_ns = 0;
-  double noise_ns = 0;   // by how much two runs of one program may differ
-  double counts_ns = 0;  // of the change, what more or fewer launches explain
+  double noise_ns = 0;     // by how much two runs of one program may differ
+  double sampling_ns = 0;  // of the noise, what is owed to launches that were not timed
+  double counts_ns = 0;    // of the change, what more or fewer launches explain
 
   const Figures& latest() const { return after != nullptr ? *after : *before; }
   bool is_replacement() const {
@@ -36,6 +37,7 @@ struct Comparison {
   const Side& after;
   std::vector<FactChange> facts;
   Change total;
+  std::optional<Change> replays;       // where both sides replayed graphs alike
   std::vector<Change> kernels;         // changes, and then noise, each with the largest first
   std::vector<std::string> obstacles;  // why a gate cannot judge it
 };

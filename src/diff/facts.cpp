@@ -93,7 +93,7 @@ void add_process_facts(FactList& facts, const Json& process) {
 
 }  // namespace
 
-std::map<FactKey, Fact> facts_of(const Json& report) {
+std::map<FactKey, Fact> facts_of(const Json& report, const Settings& filters) {
   FactList facts;
   for (const Json& device : report.at("devices")) {
     facts.add(kMachine, "GPU",
@@ -104,9 +104,11 @@ std::map<FactKey, Fact> facts_of(const Json& report) {
     facts.add(kMachine, "Host", device.at("host"));
   }
   for (const Json& process : report.at("processes")) add_process_facts(facts, process);
+  for (const auto& [key, patterns] : filters.recorded)
+    facts.add(kSetting, "--" + key, one_spelling(key, patterns), Bearing::forbids);
   facts.add(kSetting, "--raw", report.at("raw") ? "on" : "", Bearing::forbids);
   facts.add(kProgram, "gtime", report.at("run").at("gtime_version"));
-  facts.add(kProgram, "Processes", std::to_string(report.at("processes").size()));
+  facts.add(kProgram, "Processes", std::to_string(report.at("processes").size()), Bearing::forbids);
   return facts.take();
 }
 

@@ -18,6 +18,8 @@ struct Judgement {
   Outcome outcome = Outcome::passed;
   std::vector<const Change*> failures;
   std::vector<const Change*> excused;  // over the limit, but within the noise
+  std::vector<const Change*> offset;   // over both, but its time may have come from other kernels
+  std::vector<const Change*> unsure;   // far over the limit, but with too few readings
 };
 
 Judgement judge(const Comparison& comparison, const Limits& limits);

@@ -64,6 +64,8 @@ std::string render_json(const Result& result) {
                                           {"new_ns", ns_json(comparison.after.times_ns[i])}};
   }
   add_change(report["total"], comparison.total, result.judgement);
+  Json& replays = report["replays"];
+  if (comparison.replays) add_change(replays, *comparison.replays, result.judgement);
   const size_t shown = std::min(comparison.kernels.size(), result.view.top.value_or(SIZE_MAX));
   Json& kernels = report["kernels"] = Json::array();
   for (const Change& change : std::span(comparison.kernels).first(shown)) {

@@ -68,12 +68,17 @@ void add_row(Figures& figures, const Json& row) {
 }
 
 // Returns the launches whose time is in no row.
-uint64_t add_kernels(Side& side, const Json& report) {
+uint64_t add_kernels(Side& side, const Json& report, const NameFilter& names) {
   uint64_t unknown = 0;
+  double left_out_ns = 0;
   for (const Json& row : report.at("kernels")) {
     const bool is_graph = row.at("kind") == "graph";
     // Its kernels' rows have its time.
     if (is_graph && row.at("total_ns") == 0) continue;
+    if (!names.admits(row.at("mangled").get<std::string>())) {
+      left_out_ns += ns_at(row, "total_ns").value_or(0);
+      continue;
+    }
     const std::string name = clean_text(lasting_name(row.at("mangled")));
     const Figures first{name, is_graph ? WorkKind::graph : WorkKind::kernel};
     add_row(side.kernels.try_emplace(name, first).first->second, row);
@@ -86,8 +91,21 @@ uint64_t add_kernels(Side& side, const Json& report) {
     side.all.ci95_ns += kernel.ci95_ns;
   }
   side.all.total_ns = ns_at(report, "total_ns");
-  side.all.ci95_ns = ns_at(report, "total_ci95_ns").value_or(side.all.ci95_ns);
+  if (side.all.total_ns) side.all.total_ns = std::max(0.0, *side.all.total_ns - left_out_ns);
+  side.all.ci95_ns =
+      std::min(side.all.ci95_ns, ns_at(report, "total_ci95_ns").value_or(side.all.ci95_ns));
   return unknown;
+}
+
+// A replay is one reading, and so has far less noise than the sum of its kernels.
+void add_replays(Side& side, const Json& report) {
+  uint64_t instrumented = 0;
+  for (const Json& row : report.at("graphs")) {
+    add_row(side.replays, row);
+    side.launches_in_replays += count_at(row, "kernel_launches");
+    instrumented += count_at(row, "instrumented");
+  }
+  if (2 * instrumented > side.replays.launches) side.replays.total_ns.reset();
 }
 
 std::optional<double> sum_over_devices(const Json& report, const char* key) {
@@ -122,7 +140,7 @@ std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64
   return flaws;
 }
 
-Side side_of(const Json& report) {
+Side side_of(const Json& report, const Settings& filters) {
   if (!report.contains("schema")) throw std::invalid_argument("it has no key 'schema'");
   if (report.at("schema") != kReportSchema)
     throw std::invalid_argument("its schema is unknown to this gtime");
@@ -131,18 +149,19 @@ Side side_of(const Json& report) {
   Side side{
       .command = clean_text(fmt::format("{}", fmt::join(words, " "))),
       .is_simulated = run.at("simulated"),
-      .facts = facts_of(report),
+      .facts = facts_of(report, filters),
       .times_ns = {ns_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
                    sum_over_devices(report, "idle_ns"), ns_at(report.at("copy_totals"), "total_ns"),
                    ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
-  const uint64_t unknown = add_kernels(side, report);
+  const uint64_t unknown = add_kernels(side, report, filters.names);
+  if (filters.names.empty() && report.at("filtered_kernels").empty()) add_replays(side, report);
   side.flaws = flaws_of(report, side.all, unknown);
   return side;
 }
 
 }  // namespace
 
-Side load_side(const fs::path& path) {
+Side load_side(const fs::path& path, const Settings& filters) {
   const auto refusal = [&](std::string_view cause) {
     constexpr size_t kLongestCause = 200;
     return std::runtime_error(
@@ -150,7 +169,7 @@ Side load_side(const fs::path& path) {
                     path.native(), cause.substr(0, kLongestCause)));
   };
   try {
-    Side side = side_of(fs::is_directory(path) ? report_of_run(path) : read_report(path));
+    Side side = side_of(fs::is_directory(path) ? report_of_run(path) : read_report(path), filters);
     side.path = clean_text(path.native());
     return side;
   } catch (const Json::exception& error) {

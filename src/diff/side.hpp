@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "config/settings.hpp"
 #include "record/schema.hpp"
 
 namespace gtime::diff {
@@ -54,11 +55,13 @@ struct Side {
   std::map<FactKey, Fact> facts;
   std::array<std::optional<double>, kTimeKinds.size()> times_ns;
   Figures all;
+  Figures replays;  // of all graphs, as wholes; without a time if they hold work that is left out
+  uint64_t launches_in_replays = 0;
   std::map<std::string, Figures> kernels;  // by a name that outlasts a rebuild
   std::vector<std::string> flaws;          // each keeps a gate from judging it
 };
 
 // From a run's folder or a report's file. Throws std::runtime_error, naming it.
-Side load_side(const std::filesystem::path& path);
+Side load_side(const std::filesystem::path& path, const Settings& filters);
 
 }  // namespace gtime::diff

@@ -51,6 +51,8 @@ std::vector<std::string> change_cells(const Change& change) {
 Rows time_rows(const Comparison& comparison) {
   Rows rows = {{"Old", "New", "Change", "", "", "Time"}, change_cells(comparison.total)};
   rows.back().emplace_back("GPU time of all kernels");
+  if (comparison.replays)
+    rows.emplace_back(change_cells(*comparison.replays)).emplace_back("Whole replays of graphs");
   for (size_t i = 0; i < kTimeKinds.size(); ++i) {
     const std::optional<double> before = comparison.before.times_ns[i];
     const std::optional<double> after = comparison.after.times_ns[i];
@@ -168,8 +170,9 @@ std::string kernels_table(const Result& result, const Terminal& terminal) {
 }
 
 std::string growth_text(const Change& change, const Comparison& comparison) {
-  const std::string what = &change == &comparison.total
-                               ? "the GPU time"
+  const std::string what = &change == &comparison.total ? "the GPU time"
+                           : change.after == &comparison.after.replays
+                               ? "the time of whole replays"
                                : short_name(change.latest().name, change.latest().kind);
   const std::optional<double> fraction = change.fraction();
   if (!fraction)
@@ -181,20 +184,23 @@ std::string growth_text(const Change& change, const Comparison& comparison) {
 }  // namespace
 
 std::vector<std::string> gate_texts(const Comparison& comparison, const Judgement& judgement) {
-  std::vector<std::string> texts;
-  const std::string limit = percent(judgement.limits.growth);
-  if (judgement.outcome == Judgement::Outcome::refused) {
-    texts = comparison.obstacles;
-    texts.insert(texts.begin(), "cannot judge");
-    return texts;
-  }
-  texts.push_back(
-      judgement.failures.empty()
-          ? fmt::format("passed: neither the GPU time nor a kernel with {} of it grew by over {}{}",
-                        percent(judgement.limits.least_share), limit,
-                        judgement.excused.empty() ? "" : " for sure")
-          : "failed: the limit is " + limit);
+  constexpr std::array kOutcomes = {"passed", "failed", "cannot judge"};
+  std::vector<std::string> texts = {fmt::format("{}: the limit is {}",
+                                                kOutcomes[static_cast<size_t>(judgement.outcome)],
+                                                percent(judgement.limits.growth))};
+  texts.insert(texts.end(), comparison.obstacles.begin(), comparison.obstacles.end());
   for (const Change* change : judgement.failures) texts.push_back(growth_text(*change, comparison));
+  for (const Change* change : judgement.unsure)
+    texts.push_back(growth_text(*change, comparison) +
+                    ", but too few launches were timed to be sure");
+  const uint64_t before = comparison.before.all.launches;
+  const uint64_t after = comparison.after.all.launches;
+  if (comparison.obstacles.empty() && 2 * after < before)
+    texts.push_back(fmt::format("the launches fell from {} to {}; is it the same work?",
+                                format_count(before), format_count(after)));
+  for (const Change* change : judgement.offset)
+    texts.push_back(growth_text(*change, comparison) +
+                    ", which may be the work of kernels that went or were renumbered");
   for (const Change* change : judgement.excused) {
     texts.push_back(fmt::format("{}, which its noise of {} may explain",
                                 growth_text(*change, comparison),

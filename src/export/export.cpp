@@ -16,7 +16,9 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   Counts counts = summary.counts;
   counts.merge(summary.all_transfers.counts);
   const auto of_all = [&](uint64_t some) {
-    return fmt::format("{} of {} launches", format_count(some), format_count(counts.launches));
+    return fmt::format(
+        "{} ({})", format_count(some, "launch", "launches"),
+        format_share(static_cast<double>(some) / static_cast<double>(counts.launches)));
   };
   if (counts.untimed.sampled_out() > 0) {
     caveats.push_back(

@@ -29,9 +29,11 @@ std::string last_frame(std::string text) {
 }  // namespace
 
 void export_folded(Export& job, const Destination& destination) {
-  const std::string root =
-      fmt::format("GPU time{}{}", is_simulated(job.run) ? " [simulated]" : "",
-                  job.summary.counts.untimed.sampled_out() > 0 ? " [sampled]" : "");
+  std::string root = "GPU time";
+  if (is_simulated(job.run)) root += " [simulated]";
+  if (job.summary.counts.untimed.sampled_out() > 0) root += " [sampled]";
+  if (job.summary.counts.untimed.filtered() > 0) root += " [filtered]";
+  if (!job.run.complete) root += " [incomplete]";
   const auto width = job.view.full_names ? std::nullopt : std::optional(kFoldedNameWidth);
   std::map<std::string, double> totals_ns;
   for (const auto& [frames, line] : flame_stacks(job.summary, width)) {

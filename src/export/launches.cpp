@@ -77,7 +77,8 @@ void LaunchReader::note_losses() {
                           ? "past --max-size the oldest go"
                           : "the last are not written, and past --max-size the oldest go";
   job_.caveats.push_back(
-      fmt::format("the timeline is capped at {} of the {} timed launches: {}; the totals have all",
+      fmt::format("the timeline is capped, or lacks files, and has {} of the {} timed launches: "
+                  "{}; the totals have all",
                   format_count(found_), format_count(timed_), cause));
 }
 

@@ -25,8 +25,9 @@ CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, rank INT
 CREATE TABLE devices (process_id INTEGER REFERENCES processes, device INTEGER, uuid TEXT, name TEXT,
   vendor TEXT, multiprocessors INTEGER, driver_version TEXT);
 CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, mangled TEXT, kind TEXT, launches INTEGER,
-  timed INTEGER, total_ns INTEGER, estimated INTEGER, total_ci95_ns INTEGER, mean_ns INTEGER,
-  median_ns INTEGER, p99_ns INTEGER, min_ns INTEGER, max_ns INTEGER, stddev_ns INTEGER, bytes INTEGER);
+  timed INTEGER, total_ns INTEGER, estimated INTEGER, lower_bound INTEGER, total_ci95_ns INTEGER,
+  mean_ns INTEGER, median_ns INTEGER, p99_ns INTEGER, min_ns INTEGER, max_ns INTEGER,
+  stddev_ns INTEGER, bytes INTEGER);
 CREATE TABLE ranges (id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES ranges, label TEXT, path TEXT);
 CREATE TABLE variants (id INTEGER PRIMARY KEY, kernel_id INTEGER REFERENCES kernels,
   process_id INTEGER REFERENCES processes, device INTEGER, grid_x INTEGER, grid_y INTEGER,
@@ -94,10 +95,10 @@ void insert_kernels(Database& database, const Summary& summary, const Works& wor
     kernels.insert(++id, name.text, clean_text(line.mangled), kind_key(line.kind),
                    line.counts.launches, line.counts.timed,
                    rounded(only_if(has_times, times.total_ns)), times.estimated,
-                   rounded(times.total_ci95_ns), rounded(only_if(has_times, times.mean_ns)),
-                   rounded(times.median_ns), rounded(times.p99_ns), rounded(times.min_ns),
-                   rounded(times.max_ns), rounded(times.stddev_ns),
-                   only_if(is_transfer(line.kind), line.bytes));
+                   times.is_lower_bound, rounded(times.total_ci95_ns),
+                   rounded(only_if(has_times, times.mean_ns)), rounded(times.median_ns),
+                   rounded(times.p99_ns), rounded(times.min_ns), rounded(times.max_ns),
+                   rounded(times.stddev_ns), only_if(is_transfer(line.kind), line.bytes));
   }
 }
 

@@ -138,6 +138,7 @@ def test_a_kernel_that_went_is_paired_with_its_likely_replacement(sides):
         (lambda report: report.update(kernels_omitted=3), "--top"),
         (lambda report: report["run"].update(exit_code=1), "failed with status 1"),
         (lambda report: report["devices"][0].update(name="Other"), "different GPU models"),
+        (lambda report: report["processes"].extend(report["processes"]), "differ in processes"),
         (lambda report: report["processes"][0]["settings"].update(skip="5"), "--skip"),
     ],
 )
@@ -156,6 +157,43 @@ def test_a_filter_counts_alike_whether_recorded_or_applied_later(cuda_steps):
     assert diff(gtime, *flags, status=TROUBLE).says("differ in --include")
     cuda_steps.run("launch=gemm launch=norm", "--include", "gemm")
     assert "passed" in diff(gtime, *flags).stdout
+
+
+def test_filters_apply_to_both_sides(sides):
+    old, new = sides.report(**USUAL), sides.report(**USUAL | {"norm": (100, 200 * US)})
+    sides.diff(old, new, *GATE, "--exclude", "NORM")
+    sides.diff(old, new, *GATE, "--include", "norm|rare", status=FAILED)
+
+
+def test_growth_that_others_may_account_for_passes_but_is_named(sides):
+    for old, new in [
+        ({"soft_v1": (9, MS), "prep": (8, MS)}, {"soft_v2": (9, 1_800 * US)}),
+        (
+            {"triton_add_0": (9, MS), "triton_add_1": (9, 3 * MS)},
+            {"triton_add_1": (9, MS), "triton_add_2": (9, 3 * MS)},
+        ),
+    ]:
+        table = sides.diff(sides.report(**old), sides.report(**new), *GATE).stdout
+        assert "may be the work of" in " ".join(table.split())
+    old = {"triton_add_0": (9, MS), "triton_add_1": (9, 30 * MS)}
+    slower = sides.report(**old | {"triton_add_0": (9, 2 * MS)})
+    sides.diff(sides.report(**old), slower, *GATE, status=FAILED)
+
+
+def test_large_growth_with_too_few_readings_is_no_pass(sides):
+    old, new = sides.report(work=(100, MS)), sides.report(work=(100, 3 * MS))
+    for report in (old, new):
+        report["total_ci95_ns"] = None
+        report["kernels"][0].update(timed=1, sampled_out=99, total_ci95_ns=None)
+    assert sides.diff(old, new, *GATE, status=TROUBLE).says("too few launches were timed")
+
+
+def test_whole_replays_show_what_the_noise_of_tiny_kernels_hides(sides):
+    old, new = sides.report(tiny=(90_000, 2_000)), sides.report(tiny=(90_000, 2_200))
+    for report, each in ((old, 700 * US), (new, 770 * US)):
+        (row,) = sides.report(graph=(300, each))["kernels"]
+        report["graphs"] = [row | {"instrumented": 5, "kernel_launches": 90_000}]
+    assert sides.diff(old, new, *GATE, status=FAILED).says("whole replays grew by 10.0%")
 
 
 def test_what_is_no_report_is_refused(sides):

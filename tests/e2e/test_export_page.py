@@ -64,6 +64,9 @@ def test_the_table_is_sorted_and_searched(page):
     page.keyboard.type(" RE")
     assert names_in(page) == ["relu", "reduce"]
     assert page.text_content("#detail-name") == "relu"
+    page.keyboard.type("d|gemm")
+    page.keyboard.press("ArrowDown")
+    assert (names_in(page), page.text_content("#detail-name")) == (["gemm", "reduce"], "gemm")
 
 
 def test_the_keyboard_chooses_a_kernel_and_its_charts(page):
@@ -158,5 +161,6 @@ def test_a_large_run_is_thinned_and_says_how(gtime, open_page):
     gtime.execute([gtime.build / "bench/large_run", gtime.RUN, 400_000, 3_000])
     page = open_page()
     assert (gtime.folder / "run.html").stat().st_size < 5_000_000
+    assert len(names_in(page)) == 2_000
     assert "smallest are only in other formats" in page.text_content("#matches")
     assert "are merged" in page.text_content("#timeline-note")

@@ -1,6 +1,7 @@
 """Findings appear where the data shows them, and nowhere else."""
 
 import pytest
+from exports import record_ranks
 from harness import MS, US, kernel
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
@@ -47,3 +48,8 @@ def test_two_speeds_count_only_with_one_grid(gtime, slow_blocks):
     fast, slow = kernel("work", 60, MS, MANY_BLOCKS), kernel("work", 40, 3 * MS, slow_blocks)
     gtime.run(gtime.kernels(fast, slow))
     assert ("two_speeds" in findings_of(gtime)) == (slow_blocks == MANY_BLOCKS)
+
+
+def test_a_slow_rank_is_not_a_kernel_with_two_speeds(gtime):
+    record_ranks(gtime, f"launch=work,50,{300 * US}", f"launch=work,50,{MS}")
+    assert "two_speeds" not in findings_of(gtime)

@@ -96,6 +96,15 @@ def test_a_report_takes_the_name_filters(ranked):
     assert "matched no" in ranked.table("--include", "absent")
 
 
+@pytest.mark.parametrize("flags", [["--exclude", "long"], ["--include", "brief"]])
+def test_a_kernel_that_a_report_filters_out_leaves_no_time_in_its_graph(cuda_steps, flags):
+    cuda_steps.run(f"capture launch=long,2,{MS} launch=brief,1,{300 * US} captured replay=40")
+    whole, report = cuda_steps.report(), cuda_steps.report(*flags)
+    unexplained_ns = whole.row("graph #1")["total_ns"]
+    assert report["total_ns"] == near(whole.row("brief")["total_ns"] + unexplained_ns)
+    assert report["graphs"][0]["instrumented"] == whole["graphs"][0]["instrumented"] > 0
+
+
 def test_the_table_has_its_columns_and_its_footer(ranked):
     table = ranked.table()
     header, first_row = table.splitlines()[:2]
@@ -186,6 +195,7 @@ def test_a_run_without_its_manifest_and_timeline_is_still_shown(gtime):
         ("report absent", "absent does not exist"),
         ("report .", "holds no run"),
         ("report --format yaml", "--format: 'yaml' is not one of"),
+        ("report --format CSV", "use gtime export --format csv"),
         ("report --srot name", "did you mean --sort?"),
         ("reprot", "unknown command 'reprot'"),
     ],

@@ -30,7 +30,7 @@ int run_diff(std::vector<std::string> arguments) {
       .usage = "gtime diff [OPTIONS] OLD NEW",
       .description =
           "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
-      .single_settings = {"top", "full-names"},
+      .single_settings = {"include", "exclude", "top", "full-names"},
       .options = {
           {"format", "FORMAT", "table, json or markdown (default table)"},
           {"fail-over", "PERCENT",
@@ -48,8 +48,8 @@ int run_diff(std::vector<std::string> arguments) {
   });
   const std::optional<diff::Limits> limits = limits_of(*line);
 
-  const diff::Side before = diff::load_side(line->operands[0]);
-  const diff::Side after = diff::load_side(line->operands[1]);
+  const diff::Side before = diff::load_side(line->operands[0], line->settings);
+  const diff::Side after = diff::load_side(line->operands[1], line->settings);
   const diff::Comparison comparison = diff::compare(before, after);
   diff::Result result{.comparison = comparison, .view = line->settings.view};
   if (limits) result.judgement = diff::judge(comparison, *limits);

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "common/command_line.hpp"
 #include "gtime/commands.hpp"
+#include "gtime/export_formats.hpp"
 #include "gtime/named_run.hpp"
 #include "report/json.hpp"
 #include "report/table.hpp"
@@ -21,6 +23,9 @@ int run_report(std::vector<std::string> arguments) {
       .options = {format_option()}};
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
+  const std::string format = option(*line, "format", "", lowercase);
+  if (std::ranges::count(export_format_names(), format) > 0)
+    throw BadSetting(fmt::format("--format: use gtime export --format {}", format));
   const bool json = wants_json(*line);
   const View& view = line->settings.view;
   const Run run = load_named_run(*line);

@@ -56,9 +56,9 @@ Json Chart::distribution_json() const {
 
 // A column is its index, its launches, their mean, its first bin with any, and from there a digit
 // for each bin: 9 for the fullest, and 1 or more for any that is not empty.
-Json Chart::json() const {
+Json Chart::json(bool with_columns) const {
   Json columns = Json::array();
-  for (size_t at = 0; at < columns_.size(); ++at) {
+  for (size_t at = 0; with_columns && at < columns_.size(); ++at) {
     const Column& column = columns_[at];
     if (column.launches == 0) continue;
     const double fullest = std::ranges::max(column.counts);
@@ -73,7 +73,7 @@ Json Chart::json() const {
   return {{"low", std::llround(low_ns_)},
           {"high", std::llround(high_ns_)},
           {"bins", distribution_json()},
-          {"columns", columns}};
+          {"columns", with_columns ? columns : Json()}};
 }
 
 }  // namespace gtime::html

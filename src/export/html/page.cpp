@@ -28,6 +28,8 @@ constexpr std::string_view kScript =
 
 constexpr size_t kMostPageBytes = 4'900'000;
 constexpr size_t kMostTableRows = 2'000;
+// Rows go only once the rest has been cut by this factor.
+constexpr size_t kRowsOutlastDetail = 5;
 constexpr size_t kLongestText = 2'000;
 constexpr size_t kMostFlameNodes = 8'000;
 constexpr size_t kMostRankCells = 64'000;
@@ -97,7 +99,7 @@ Json row_json(const Line& line, const std::string& short_name, const Summary& su
           {"median", whole(times.median_ns)},
           {"p99", whole(times.p99_ns)},
           {"max", whole(times.max_ns)},
-          {"speed", line.gb_per_s() ? Json(fmt::format("{:.1f} GB/s", *line.gb_per_s())) : Json()}};
+          {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
 }
 
 // Nothing in it can then end its script element, or start a comment there.
@@ -164,14 +166,14 @@ class Page : public TimelineSink {
     return rows;
   }
 
-  Json rows_json(size_t count) const {
+  Json rows_json(size_t count, size_t with_trends) const {
     std::vector<NamedWork> works;
     for (const Line& line : std::span(lines_).first(count)) works.push_back({line.name, line.kind});
     const std::vector<std::string> names = short_names(works, kNameWidth);
     Json rows = Json::array();
     for (size_t at = 0; at < count; ++at) {
       rows.push_back(row_json(lines_[at], names[at], job_.summary));
-      if (charts_.contains(at)) rows.back()["chart"] = charts_.at(at).json();
+      if (charts_.contains(at)) rows.back()["chart"] = charts_.at(at).json(at < with_trends);
     }
     return rows;
   }
@@ -182,7 +184,8 @@ class Page : public TimelineSink {
       return static_cast<size_t>(detail * static_cast<double>(most));
     };
     const Run& run = job_.run;
-    const RowIndexes rows = row_indexes(scaled(kMostTableRows));
+    const RowIndexes rows =
+        row_indexes(std::min(kMostTableRows, scaled(kRowsOutlastDetail * kMostTableRows)));
     spans_.merge_down_to(scaled(Spans::kMostSpans));
     std::vector<std::string> findings;
     findings.reserve(job_.summary.findings.size());
@@ -205,7 +208,7 @@ class Page : public TimelineSink {
         {"caveats", page_texts(job_.caveats)},
         {"findings", page_texts(findings)},
         {"facts", facts},
-        {"rows", rows_json(rows.size())},
+        {"rows", rows_json(rows.size(), scaled(kMostTableRows))},
         {"omitted", lines_.size() - rows.size()},
         {"columns", Chart::kColumns},
         {"timeline", spans_.json(works_, rows, extent_)},

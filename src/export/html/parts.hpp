@@ -24,7 +24,7 @@ class Chart {
   Chart(const Line& line, const Period& extent);
 
   void add(const TimedLaunch& launch);
-  Json json() const;
+  Json json(bool with_columns) const;
 
  private:
   struct Column {

@@ -24,7 +24,7 @@ function moment(ns, step) {
 }
 
 const count = (number) => number.toLocaleString("en-US");
-const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const capitalized = (text) => text.replace(/^(?!gtime)./, (first) => first.toUpperCase());
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function share(fraction) {
@@ -64,7 +64,7 @@ function pen(canvas, height) {
 
 // Labels moments along a horizontal axis that runs from `left` to `right`.
 function drawMoments(context, from, to, left, right, y) {
-  const { step, values } = ticks(from, to, (right - left) / 110);
+  const { step, values } = ticks(from, to, Math.max(3, (right - left) / 110));
   context.fillStyle = themed("faint");
   context.textAlign = "left";
   for (const value of values) {

@@ -35,7 +35,9 @@ function drawTrend(row) {
   byId("trend-caption").textContent =
     columns.length > 0
       ? `Length over the run; the line is the mean, first ${duration(columns[0][2])} and last ${duration(columns.at(-1)[2])}`
-      : "The timeline holds none of its launches";
+      : chart?.columns === null
+        ? "To see its lengths over the run, export with --include"
+        : "The timeline holds none of its launches";
   if (columns.length === 0) return;
   const left = 54;
   const each = (width - left) / run.columns;

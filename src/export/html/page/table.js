@@ -2,7 +2,7 @@ function showTable() {
   const timeOf = (key) => (row) => duration(row[key]);
   const columns = [
     ["Name", "short", (row) => `${row.short} ${row.marks}`.trim()],
-    ["Share", "share", (row) => (row.copy ? (row.speed ?? "–") : share(row.share))],
+    ["Share", "share", (row) => share(row.share)],
     ["Total", "total", (row) => row.doubt + duration(row.total)],
     ["95% ±", "margin", timeOf("margin")],
     ["Launches", "launches", (row) => count(row.launches)],
@@ -10,7 +10,8 @@ function showTable() {
     ["Median", "median", timeOf("median")],
     ["p99", "p99", timeOf("p99")],
     ["Max", "max", timeOf("max")],
-  ].filter(([, key]) => key !== "margin" || run.rows.some((row) => row.margin !== null));
+    ["GB/s", "speed", (row) => row.speed?.toFixed(1) ?? ""],
+  ].filter(([, key]) => !["margin", "speed"].includes(key) || run.rows.some((row) => row[key] !== null));
   const body = byId("table").tBodies[0];
   let order = { key: "total", sign: -1 };
 
@@ -34,8 +35,9 @@ function showTable() {
   }
 
   function list() {
-    const words = byId("search").value.toLowerCase().split(/[\s…]+/);
-    const matches = (row) => words.every((word) => `${row.name} ${row.short}`.toLowerCase().includes(word));
+    const choices = byId("search").value.toLowerCase().split("|").map((text) => text.split(/[\s…]+/));
+    const has = (row, word) => `${row.name} ${row.short}`.toLowerCase().includes(word);
+    const matches = (row) => choices.some((words) => words.every((word) => has(row, word)));
     const shown = [...run.rows.keys()].filter((index) => matches(run.rows[index])).sort(compare);
     body.replaceChildren(...shown.map((index) => lines[index]));
     heads.forEach((head, at) => {
@@ -67,6 +69,11 @@ function showTable() {
     event.preventDefault();
     byId("search").focus();
   });
+  byId("search").onkeydown = (event) => {
+    if (event.key !== "ArrowDown") return;
+    event.preventDefault();
+    body.firstChild?.focus();
+  };
   byId("search").oninput = list;
   byId("table").tHead.rows[0].append(...heads);
   list();

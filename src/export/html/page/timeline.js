@@ -1,4 +1,4 @@
-const LANE = { height: 20, gap: 2, names: 150 };
+const LANE = { height: 20, gap: 2, names: innerWidth > 760 ? 150 : 90 };
 
 function unpackSpans(numbers) {
   const spans = [];
