@@ -130,6 +130,8 @@ def test_the_theme_follows_the_system_and_the_button(page):
 def test_a_phone_needs_no_sideways_scrolling(page):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.set_viewport_size({"width": 100, "height": 800})
+    page.click("#theme")
 
 
 def test_ranks_stand_side_by_side(gtime, open_page):

@@ -60,8 +60,10 @@ int run_diff(std::vector<std::string> arguments) {
   if (!result.judgement || result.judgement->outcome == diff::Judgement::Outcome::passed) return 0;
   // The output may have gone to a file, and a job's log should say why it stopped.
   if (isatty(STDOUT_FILENO) == 0) {
-    complain(command.name,
-             fmt::format("{}", fmt::join(diff::gate_texts(comparison, *result.judgement), "; ")));
+    constexpr size_t kMostTexts = 4;
+    std::vector<std::string> texts = diff::gate_texts(comparison, *result.judgement);
+    texts.resize(std::min(texts.size(), kMostTexts));
+    complain(command.name, fmt::format("{}", fmt::join(texts, "; ")));
   }
   return static_cast<int>(result.judgement->outcome);
 }

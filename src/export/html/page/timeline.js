@@ -94,6 +94,7 @@ function showTimeline() {
 
   function paint() {
     const { context, width } = pen(canvas, height);
+    if (width <= LANE.names) return;
     drawMoments(pen(byId("axis"), 18).context, view.from, view.to, LANE.names, width, 9);
     for (const track of tracks) {
       const middle = track.top + LANE.height / 2;
