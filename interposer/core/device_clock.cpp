@@ -32,12 +32,12 @@ bool DeviceClock::fired_if_idle(int64_t device_ns, int64_t issued_ns) {
   const int64_t drift_ns = std::max<int64_t>(0, device_ns - last_idle_ns_) /
                            (knows_drift_ ? kNsPerKnownDriftNs : kNsPerUnknownDriftNs);
   const int64_t doubt_ns = kJitterNs + drift_ns + (trust_ == Trust::settled ? 0 : kStrayNs);
-  if (trust_ > Trust::bounded && late_ns > doubt_ns) return false;
+  if (trust_ > Trust::may_be_late && late_ns > doubt_ns) return false;
   if (trust_ == Trust::settled && late_ns < -doubt_ns && ++early_in_a_row_ < kEarlyToMove) {
     return false;
   }
   early_in_a_row_ = 0;
-  const bool agrees = trust_ > Trust::bounded && std::abs(late_ns) <= kJitterNs;
+  const bool agrees = trust_ > Trust::may_be_early && std::abs(late_ns) <= kJitterNs;
   point_ = {device_ns, offset_at(device_ns) + (agrees ? late_ns / kSmoothing : late_ns)};
   last_idle_ns_ = device_ns;
   trust_ = agrees ? Trust::settled : Trust::one_event;
@@ -58,14 +58,14 @@ void DeviceClock::learn_drift() {
 void DeviceClock::fired_after(int64_t device_ns, int64_t host_ns) {
   if (trust_ != Trust::none && to_host_ns(device_ns) >= host_ns) return;
   point_ = {device_ns, device_ns - host_ns};
-  trust_ = std::clamp(trust_, Trust::bounded, Trust::one_event);
+  trust_ = std::clamp(trust_, Trust::may_be_early, Trust::one_event);
 }
 
 void DeviceClock::fired_before(int64_t device_ns, int64_t host_ns) {
   if (trust_ == Trust::none || to_host_ns(device_ns) <= host_ns) return;
   // The device's clock has jumped or run ahead, and the event may have fired much earlier still.
   point_ = {device_ns, device_ns - host_ns};
-  trust_ = Trust::bounded;
+  trust_ = Trust::may_be_late;
   knows_drift_ = has_baseline_ = false;
 }
 

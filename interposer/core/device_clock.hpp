@@ -25,7 +25,8 @@ class DeviceClock {
     int64_t device_ns = 0;
     int64_t offset_ns = 0;
   };
-  enum class Trust { none, bounded, one_event, settled };
+  // The second and the third rest on a bound alone.
+  enum class Trust { none, may_be_late, may_be_early, one_event, settled };
 
   int64_t offset_at(int64_t device_ns) const;
   void learn_drift();

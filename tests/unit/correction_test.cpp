@@ -138,6 +138,16 @@ TEST(Corrector, ASlowFirstRecordIsNotTakenOutOfTheKernel) {
   }
 }
 
+// As when the first record was too slow to be evidence, and the next launches are queued.
+TEST(DeviceClock, AnEventThatMustHaveWaitedDoesNotMoveALowerBound) {
+  DeviceClock clock;
+  clock.fired_after(0, 1'000'000);
+  EXPECT_FALSE(clock.fired_if_idle(100'000'000, 1'200'000));
+  EXPECT_EQ(clock.to_host_ns(100'000'000), 101'000'000);
+  EXPECT_TRUE(clock.fired_if_idle(200'000'000, 201'050'000));
+  EXPECT_EQ(clock.to_host_ns(200'000'000), 201'050'000);
+}
+
 TEST(Corrector, WithNoFitAStallIsJudgedByTheQuickestRecord) {
   Corrector corrector(BracketFit(), false);
   EXPECT_FALSE(corrector.read(idle_launch(0, 15'000, 15'000, 5000)).execution);
