@@ -12,7 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-# The threads of the commands share nothing, so scripts/build gives ThreadSanitizer's folder the plain ones.
+# The commands' threads only hand buffers over, so scripts/build gives ThreadSanitizer's folder the plain ones.
 string(COMPARE NOTEQUAL "${GTIME_SANITIZE}" thread GTIME_BUILD_COMMANDS)
 
 include(cmake/vendors.cmake)
@@ -36,4 +36,8 @@ if(GTIME_CUDA AND NOT GTIME_SANITIZE)
 endif()
 if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
   add_subdirectory(bench)
+endif()
+if(GTIME_SANITIZE)
+  gtime_sanitize_less(gtime_analysis gtime_cli gtime_common gtime_diff gtime_doctor gtime_export
+                      gtime_inspect gtime_report unit_tests)
 endif()

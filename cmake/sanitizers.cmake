@@ -14,3 +14,14 @@ target_precompile_headers(gtime_precompiled PRIVATE <algorithm> <atomic> <chrono
 # For the commands, whose memory goes when they end. Looking for leaks takes longer than they do.
 set(no_leak_check ${PROJECT_BINARY_DIR}/no_leak_check.cpp)
 file(CONFIGURE OUTPUT ${no_leak_check} CONTENT "extern \"C\" int __lsan_is_turned_off() { return 1; }\n")
+
+# For code that neither parses bytes nor runs in a user's program. These checks take a third of its
+# time to compile.
+function(gtime_sanitize_less)
+  foreach(target ${ARGN})
+    if(TARGET ${target})
+      target_compile_options(${target} PRIVATE
+        -fno-sanitize=alignment,nonnull-attribute,null,object-size,pointer-overflow,vptr)
+    endif()
+  endforeach()
+endfunction()

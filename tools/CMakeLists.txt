@@ -39,5 +39,7 @@ foreach(tool gtime_run gtime_cli)
   gtime_link_standalone(${tool})
   if(GTIME_SANITIZE)
     target_sources(${tool} PRIVATE ${no_leak_check})
+    # The sanitizers' tables would take half a million relocations at every start.
+    target_link_options(${tool} PRIVATE -no-pie)
   endif()
 endforeach()
