@@ -13,6 +13,7 @@ KERNELS = 200
 MIB = 2**20
 # Nanoseconds a launch.
 LIMITS = {"t.pftrace": 1000, "t.json": 1000, "t.json.gz": 1000, "t.html": 1000, "t.sqlite": 3333}
+TRACES = ["t.pftrace", "t.json", "t.json.gz"]
 TABLES = ["csv", "markdown", "nsys-csv", "rocprof-csv", "folded"]
 
 
@@ -28,14 +29,14 @@ def cost_of(command: Command) -> tuple[int, int]:
     return wall_ns, usage.ru_maxrss * 1024
 
 
-def measure_run(rig: Rig, sheet: Sheet, run: Path, launches: int, keeps_json: bool) -> None:
+def measure_run(rig: Rig, sheet: Sheet, run: Path, launches: int, keeps_traces: bool) -> None:
     gtime = rig.build / "bin/gtime"
     sheet.figure("report", cost_of([gtime, "report", run])[0], "ms", limit=200e6)
     slowest_ns = max(cost_of([gtime, "export", "--format", name, run])[0] for name in TABLES)
     sheet.figure("the slowest table", slowest_ns, "ms", limit=launches * 1000)
     for name, limit_ns in LIMITS.items():
         file = run.parent / name
-        if name == "t.json" and not keeps_json:
+        if name in TRACES and not keeps_traces:
             file.symlink_to(os.devnull)
         wall_ns, peak = cost_of([gtime, "export", "-o", file, run])
         size = file.stat().st_size
@@ -53,5 +54,5 @@ def measure(rig: Rig, sheet: Sheet) -> None:
         with sheet.case(f"a made-up run of {launches:,} launches of {KERNELS} kernels"):
             run = rig.folder("exports") / "run"
             rig.run(rig.program("large_run", run, launches, KERNELS), limit_s=120)
-            # Plain JSON takes 600 bytes a launch.
-            measure_run(rig, sheet, run, launches, keeps_json=launches == usual)
+            # The longer run's traces would take 80 GB.
+            measure_run(rig, sheet, run, launches, keeps_traces=launches == usual)
