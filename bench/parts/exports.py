@@ -5,7 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from rig import Command, Rig
+from rig import Command, Rig, environment
 from sheet import BenchError, Sheet, show
 
 LAUNCHES = 10_000_000
@@ -21,7 +21,9 @@ def cost_of(command: Command) -> tuple[int, int]:
     """The wall time, and the most resident bytes."""
     began_ns = time.perf_counter_ns()
     words = [str(word) for word in command]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        words, env=environment({}), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
         wall_ns = time.perf_counter_ns() - began_ns
         if status != 0 and process.stderr:

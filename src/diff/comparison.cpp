@@ -15,6 +15,7 @@ namespace {
 // of it cancels.
 constexpr double kNoiseShare = 0.01;
 constexpr double kNoiseShareOfReplays = 0.02;
+constexpr double kNoiseOfReplayNs = 1'000;
 constexpr double kLeastNoiseNs = 2'000;
 constexpr double kNoiseOfKernelLaunchNs = 500;
 constexpr double kNoiseOfAnyLaunchNs = 350;
@@ -142,7 +143,7 @@ Comparison compare(const Side& before, const Side& after) {
       before.replays.launches == after.replays.launches &&
       before.launches_in_replays == after.launches_in_replays) {
     comparison.replays =
-        change_between(before.replays, after.replays, kNoiseOfUnlikeLaunchNs,
+        change_between(before.replays, after.replays, kNoiseOfReplayNs,
                        stray_ns(before.replays, after.replays), kNoiseShareOfReplays);
   }
   comparison.obstacles = obstacles_of(comparison);

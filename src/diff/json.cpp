@@ -10,8 +10,6 @@
 namespace gtime::diff {
 namespace {
 
-Json ns_json(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
-
 Json side_json(const Side& side) {
   return {{"path", side.path}, {"command", side.command}, {"simulated", side.is_simulated}};
 }
@@ -19,8 +17,8 @@ Json side_json(const Side& side) {
 Json figures_json(const Figures* figures) {
   if (figures == nullptr) return nullptr;
   return {{"launches", figures->launches},
-          {"total_ns", ns_json(figures->total_ns)},
-          {"median_ns", ns_json(figures->median_ns)}};
+          {"total_ns", whole_ns(figures->total_ns)},
+          {"median_ns", whole_ns(figures->median_ns)}};
 }
 
 void add_change(Json& object, const Change& change, const std::optional<Judgement>& judgement) {
@@ -29,9 +27,9 @@ void add_change(Json& object, const Change& change, const std::optional<Judgemen
   object.update(Json{{"verdict", key_of(change.verdict)},
                      {"old", figures_json(change.before)},
                      {"new", figures_json(change.after)},
-                     {"change_ns", is_known ? ns_json(change.change_ns) : Json()},
+                     {"change_ns", is_known ? whole_ns(change.change_ns) : Json()},
                      {"change", fraction ? Json(std::round(*fraction * 1e5) / 1e5) : Json()},
-                     {"noise_ns", is_known ? ns_json(change.noise_ns) : Json()},
+                     {"noise_ns", is_known ? whole_ns(change.noise_ns) : Json()},
                      {"fails", judgement && std::ranges::count(judgement->failures, &change) > 0}});
 }
 
@@ -55,13 +53,13 @@ std::string render_json(const Result& result) {
                  {"gate", gate_json(result)},
                  {"obstacles", comparison.obstacles},
                  {"facts", Json::array()}};
-  const auto value = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   for (const FactChange& fact : comparison.facts)
-    report["facts"].push_back(
-        {{"name", fact.title}, {"old", value(fact.before)}, {"new", value(fact.after)}});
+    report["facts"].push_back({{"name", fact.title},
+                               {"old", text_or_null(fact.before)},
+                               {"new", text_or_null(fact.after)}});
   for (size_t i = 0; i < kTimeKinds.size(); ++i) {
-    report["times"][kTimeKinds[i].key] = {{"old_ns", ns_json(comparison.before.times_ns[i])},
-                                          {"new_ns", ns_json(comparison.after.times_ns[i])}};
+    report["times"][kTimeKinds[i].key] = {{"old_ns", whole_ns(comparison.before.times_ns[i])},
+                                          {"new_ns", whole_ns(comparison.after.times_ns[i])}};
   }
   add_change(report["total"], comparison.total, result.judgement);
   Json& replays = report["replays"];

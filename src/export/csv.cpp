@@ -56,10 +56,8 @@ std::vector<CsvColumn> csv_columns(const View& view) {
         "/shape");
   }
   add("launches timed total_ns share estimated lower_bound total_ci95_ns mean_ns median_ns p99_ns "
-      "min_ns "
-      "max_ns stddev_ns call_mean_ns delay_mean_ns load_ns registers=resources/registers bytes "
-      "gb_per_s "
-      "simulated mangled");
+      "min_ns max_ns stddev_ns call_mean_ns delay_mean_ns load_ns registers=resources/registers "
+      "bytes gb_per_s simulated mangled");
   return columns;
 }
 

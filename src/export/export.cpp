@@ -23,8 +23,7 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   if (counts.untimed.sampled_out() > 0) {
     caveats.push_back(
         fmt::format("the run is sampled: {} were counted but not timed; totals have an estimate "
-                    "for them, and a "
-                    "timeline lacks them",
+                    "for them, and a timeline lacks them",
                     of_all(counts.untimed.sampled_out())));
   }
   for (const Reason reason : counts.untimed.reasons()) {

@@ -15,10 +15,6 @@
 namespace gtime {
 namespace {
 
-Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
-
-Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
-
 Json iso_time(int64_t unix_ns) {
   if (unix_ns <= 0) return nullptr;
   const std::time_t seconds = unix_ns / 1'000'000'000;
@@ -370,6 +366,10 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
     report["sites"] = branches_json(summary, Branch::Kind::site, view);
   return report;
 }
+
+Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);

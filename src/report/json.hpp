@@ -24,5 +24,8 @@ std::string clean_text(std::string_view text);
 std::string render_json(const Run& run, const Summary& summary, const View& view);
 
 const char* kind_key(WorkKind kind);
+// Null where there is no value.
+Json whole_ns(std::optional<double> ns);
+Json text_or_null(std::string_view text);
 
 }  // namespace gtime

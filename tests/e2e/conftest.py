@@ -82,3 +82,11 @@ def cuda_steps(gtime):
     from harness import Steps
 
     return Steps(gtime, "cuda")
+
+
+@pytest.fixture
+def trained(cuda_steps):
+    from exports import TRAINING
+
+    cuda_steps.run(TRAINING)
+    return cuda_steps.gtime

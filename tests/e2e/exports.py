@@ -42,6 +42,10 @@ def record_ranks(gtime, *steps):
         Steps(gtime, "cuda").run(words, "--run-id", "job", env={"RANK": rank})
 
 
+def make_large_run(gtime, launches, kernels=20):
+    gtime.execute([gtime.build / "bench/large_run", gtime.RUN, launches, kernels])
+
+
 def export(gtime, *flags, **options):
     return gtime.execute([gtime.tool, "export", *flags, gtime.RUN], **options)
 

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from exports import TRAINING, TROUBLE, export, of_category
+from exports import TROUBLE, export, make_large_run, of_category
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
@@ -24,16 +24,6 @@ FORMATS = [
     "rocprof-csv",
     "folded",
 ]
-
-
-@pytest.fixture
-def trained(cuda_steps):
-    cuda_steps.run(TRAINING)
-    return cuda_steps.gtime
-
-
-def make_large_run(gtime, launches):
-    gtime.execute([gtime.build / "bench/large_run", gtime.RUN, launches, 20])
 
 
 def test_files_are_named_after_the_run_and_tables_go_to_stdout(trained):

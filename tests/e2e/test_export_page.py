@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from exports import HOSTILE, KEPT, TRAINING, exported, record_hostile, record_ranks
+from exports import HOSTILE, KEPT, exported, make_large_run, record_hostile, record_ranks
 from harness import MS
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only, pytest.mark.unsanitized]
@@ -41,8 +41,7 @@ def open_page(browser, gtime):
 
 
 @pytest.fixture
-def page(cuda_steps, open_page):
-    cuda_steps.run(TRAINING)
+def page(trained, open_page):
     return open_page()
 
 
@@ -160,7 +159,7 @@ def test_a_run_with_no_launch_says_so(gtime, open_page):
 
 
 def test_a_large_run_is_thinned_and_says_how(gtime, open_page):
-    gtime.execute([gtime.build / "bench/large_run", gtime.RUN, 400_000, 3_000])
+    make_large_run(gtime, 400_000, 3_000)
     page = open_page()
     assert (gtime.folder / "run.html").stat().st_size < 5_000_000
     assert len(names_in(page)) == 2_000

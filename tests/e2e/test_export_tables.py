@@ -30,12 +30,6 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 FLAME_GRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 
 
-@pytest.fixture
-def trained(cuda_steps):
-    cuda_steps.run(TRAINING)
-    return cuda_steps.gtime
-
-
 def text_of(gtime, format_name, *flags):
     return export(gtime, "--format", format_name, *flags).stdout
 

@@ -46,8 +46,6 @@ Json page_texts(const std::vector<std::string>& texts) {
   return array;
 }
 
-Json whole(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
-
 // A figure is a title, a value and a remark.
 Json headline_json(const Run& run, const Summary& summary, std::span<const Line> lines) {
   Json figures = Json::array();
@@ -84,22 +82,23 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Line>
 Json row_json(const Line& line, const std::string& short_name, const Summary& summary) {
   const Times times = line.times.value_or(Times());
   const bool has_share = line.times && !is_transfer(line.kind) && summary.total_ns > 0;
-  return {{"name", page_text(line.name)},
-          {"short", short_name},
-          {"copy", is_transfer(line.kind)},
-          {"share",
-           has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
-          {"total", line.times ? whole(times.total_ns) : Json()},
-          {"doubt", doubt_mark(line.times)},
-          {"margin", line.counts.untimed.sampled_out() > 0 ? whole(times.total_ci95_ns) : Json()},
-          {"marks", marks_of(line)},
-          {"launches", line.counts.launches},
-          {"timed", line.counts.timed},
-          {"mean", line.times ? whole(times.mean_ns) : Json()},
-          {"median", whole(times.median_ns)},
-          {"p99", whole(times.p99_ns)},
-          {"max", whole(times.max_ns)},
-          {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
+  return {
+      {"name", page_text(line.name)},
+      {"short", short_name},
+      {"copy", is_transfer(line.kind)},
+      {"share",
+       has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
+      {"total", line.times ? whole_ns(times.total_ns) : Json()},
+      {"doubt", doubt_mark(line.times)},
+      {"margin", line.counts.untimed.sampled_out() > 0 ? whole_ns(times.total_ci95_ns) : Json()},
+      {"marks", marks_of(line)},
+      {"launches", line.counts.launches},
+      {"timed", line.counts.timed},
+      {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
+      {"median", whole_ns(times.median_ns)},
+      {"p99", whole_ns(times.p99_ns)},
+      {"max", whole_ns(times.max_ns)},
+      {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
 }
 
 // Nothing in it can then end its script element, or start a comment there.

@@ -44,7 +44,7 @@ Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& row
     array.push_back({{"name", cut_to_width(process_text(*process), kNameWidth)},
                      {"total", std::llround(own.kernels_ns)},
                      {"copies", std::llround(own.copies_ns)},
-                     {"idle", own.idle_ns ? Json(std::llround(*own.idle_ns)) : Json()},
+                     {"idle", whole_ns(own.idle_ns)},
                      {"launches", own.launches},
                      {"rows", own.by_row_ns}});
   }
