@@ -15,8 +15,8 @@ target_precompile_headers(gtime_precompiled PRIVATE <algorithm> <atomic> <chrono
 set(no_leak_check ${PROJECT_BINARY_DIR}/no_leak_check.cpp)
 file(CONFIGURE OUTPUT ${no_leak_check} CONTENT "extern \"C\" int __lsan_is_turned_off() { return 1; }\n")
 
-# For code that neither parses bytes nor runs in a user's program. These checks take a third of its
-# time to compile.
+# For code that neither decodes binary files nor runs in a user's program. These checks take a third
+# of its time to compile.
 function(gtime_sanitize_less)
   foreach(target ${ARGN})
     if(TARGET ${target})
