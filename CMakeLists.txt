@@ -39,5 +39,5 @@ if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
 endif()
 if(GTIME_SANITIZE)
   gtime_sanitize_less(gtime_analysis gtime_cli gtime_common gtime_diff gtime_doctor gtime_export
-                      gtime_inspect gtime_report unit_tests)
+                      gtime_inspect gtime_report gtime_run gtime_serve gtime_top unit_tests)
 endif()

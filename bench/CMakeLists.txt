@@ -21,7 +21,7 @@ add_executable(hip_launch_loop programs/hip_launch_loop.cpp)
 target_link_libraries(hip_launch_loop PRIVATE bench_launch_loop gtime_gpu_hip)
 gtime_link_standalone(hip_launch_loop)
 
-foreach(program large_run timeline_times)
+foreach(program large_job large_run timeline_times)
   add_executable(${program} programs/${program}.cpp)
   target_link_libraries(${program} PRIVATE gtime_record)
   gtime_link_standalone(${program})

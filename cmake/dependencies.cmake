@@ -44,8 +44,12 @@ gtime_static_library(elf gelf.h deps::z deps::zstd)
 # Its libdwfl part is not used, and would need liblzma and libbz2 as well.
 gtime_static_library(dw elfutils/libdw.h deps::elf Threads::Threads)
 
-# conda-forge has only a shared SQLite.
-find_library(GTIME_sqlite3_LIBRARY NAMES libsqlite3.a sqlite3 NAMES_PER_DIR REQUIRED)
+# conda-forge has these only as shared libraries.
+foreach(name event ncursesw sqlite3 tinfo)
+  find_library(GTIME_${name}_LIBRARY NAMES lib${name}.a ${name} NAMES_PER_DIR REQUIRED)
+endforeach()
+gtime_static_library(event event2/http.h)
+gtime_static_library(ncursesw curses.h ${GTIME_tinfo_LIBRARY} ${CMAKE_DL_LIBS})
 gtime_static_library(sqlite3 sqlite3.h Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Only the driver's and NVTX's headers are used. scripts/build names the folder; the hints serve

@@ -20,12 +20,13 @@ gtime_folder(context OBJECT
   USES gtime_objects gtime_record Threads::Threads)
 
 gtime_folder(core OBJECT
-  SOURCES accountant.cpp activity_meter.cpp audit.cpp budget.cpp captures.cpp catalog.cpp context.cpp
-          corrector.cpp crowding.cpp device_clock.cpp drainer.cpp event_pool.cpp launch_path.cpp
-          ledger.cpp manners.cpp origin.cpp outbox.cpp overhead_meter.cpp pair_reader.cpp publisher.cpp
-          queue_watch.cpp range_tree.cpp replay_reader.cpp sample_keeper.cpp sampler.cpp session.cpp
-          site_cache.cpp startup.cpp stream_turn.cpp teardown.cpp tick_clock.cpp transfer.cpp window.cpp
-          worker.cpp
+  SOURCES accountant.cpp activity_meter.cpp announcer.cpp audit.cpp budget.cpp captures.cpp
+          catalog.cpp context.cpp corrector.cpp crowding.cpp device_clock.cpp drainer.cpp
+          event_pool.cpp launch_path.cpp ledger.cpp lookout.cpp manners.cpp origin.cpp outbox.cpp
+          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp range_tree.cpp
+          replay_reader.cpp run_entry.cpp sample_keeper.cpp sampler.cpp session.cpp site_cache.cpp
+          startup.cpp stream_scout.cpp stream_turn.cpp teardown.cpp tick_clock.cpp tracker.cpp
+          trail.cpp transfer.cpp window.cpp worker.cpp
   USES gtime_config gtime_context gtime_record gtime_stats Threads::Threads)
 
 gtime_folder(graph OBJECT

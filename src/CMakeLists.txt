@@ -3,7 +3,7 @@ gtime_folder(stats STATIC
           histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC
-  SOURCES demangle.cpp plain_name.cpp shorten.cpp signature.cpp
+  SOURCES demangle.cpp plain_name.cpp printable.cpp shorten.cpp signature.cpp
   USES deps::fmt deps::iberty)
 
 gtime_folder(config STATIC
@@ -11,8 +11,8 @@ gtime_folder(config STATIC
   USES gtime_names deps::fmt)
 
 gtime_folder(record STATIC
-  SOURCES codec.cpp files.cpp frames.cpp host.cpp reader.cpp run_folder.cpp schema.cpp
-          timeline_writer.cpp totals_writer.cpp whole_reason.cpp
+  SOURCES claim.cpp codec.cpp files.cpp frames.cpp host.cpp incident.cpp reader.cpp run_folder.cpp
+          schema.cpp seats.cpp timeline_writer.cpp totals_writer.cpp whole_reason.cpp
   USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
@@ -34,12 +34,12 @@ gtime_folder(binary STATIC
 gtime_folder(analysis STATIC
   SOURCES branches.cpp call_sites.cpp code_owners.cpp corrections.cpp device_use.cpp findings.cpp
           graph_shares.cpp grouping.cpp line.cpp module_cache.cpp native_site.cpp parts.cpp
-          refilter.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
-  USES gtime_binary gtime_config gtime_names gtime_record)
+          processes.cpp ranks.cpp recent.cpp refilter.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
+  USES gtime_binary gtime_config gtime_names gtime_record Threads::Threads)
 
 gtime_folder(report STATIC
-  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp json.cpp markdown.cpp
-          outline.cpp short_name.cpp table.cpp terminal.cpp units.cpp
+  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp incidents.cpp json.cpp
+          markdown.cpp outline.cpp rank_text.cpp short_name.cpp table.cpp terminal.cpp units.cpp
   USES gtime_analysis deps::json)
 
 gtime_folder(export STATIC

@@ -1,10 +1,11 @@
-// Writes a made-up run of any length, with names as long as PyTorch's, for measuring its readers.
+// Writes a made-up run of any length, for measuring its readers.
 
 #include <fmt/format.h>
 
 #include <random>
 
-#include "record/run_folder.hpp"
+#include "made_up.hpp"
+#include "record/claim.hpp"
 #include "record/timeline_writer.hpp"
 #include "record/totals_writer.hpp"
 
@@ -16,15 +17,6 @@ constexpr uint32_t kShapes = 4;
 constexpr uint32_t kPhases = 3;
 constexpr int64_t kStartUnixNs = 1'700'000'000'000'000'000;
 constexpr size_t kEntriesAtOnce = 1 << 16;
-
-std::string kernel_name(uint32_t number) {
-  const std::string functor =
-      fmt::format("at::native::(anonymous namespace)::Functor{}<c10::BFloat16, float>", number);
-  return fmt::format(
-      "void at::native::vectorized_elementwise_kernel<4, {0}, std::array<char*, 3ul> >(int, {0}, "
-      "std::array<char*, 3ul>, TrivialOffsetCalculator<2, unsigned int>)",
-      functor);
-}
 
 // A step launches each row once, in order.
 Definitions definitions_of(uint32_t kernels) {

@@ -30,7 +30,8 @@ std::string queue_warning(uint32_t queues) {
 
 }  // namespace
 
-void Drainer::start() {
+void Drainer::start(std::function<void()> on_fault) {
+  on_fault_ = std::move(on_fault);
   worker_.start("gtime-drain", [this] { return pass(); });
 }
 
@@ -44,12 +45,14 @@ Worker::Rest Drainer::pass() {
   if (parked_) return kIdleRest;
   const std::lock_guard lock(mutex_);
   const auto began = std::chrono::steady_clock::now();
+  ++steps_;
   try {
     rest_ = drain().value_or(std::clamp(rest_ * 2, kBusyRest, kIdleRest));
   } catch (const std::bad_alloc&) {
     // The pairs concerned stay counted, and end up among the launches that did not finish.
     rest_ = kIdleRest;
   }
+  ++steps_;
   const auto took = std::chrono::steady_clock::now() - began;
   return std::clamp(kRestPerWork * took, rest_, kIdleRest);
 }
@@ -88,6 +91,7 @@ void Drainer::read(Context& context) {
   }
   ledger_.add(outcomes);
   accountant_.add(context.info, outcomes);
+  if (tracker_.follow(context, outcomes)) on_fault_();
   if (context.reader.streams_share_queues() && !accountant_.has_budget() &&
       !std::exchange(warned_of_queues_, true)) {
     ledger_.warn(queue_warning(context.info.queues));
@@ -99,6 +103,7 @@ Worker::Rest Drainer::drain() {
   const Contexts::List unused = contexts_.take_unused();
   const uint64_t launches = accountant_.begin_pass(ticks_);
   const uint64_t pairs = collect();
+  tracker_.begin_pass(launches > 0);
   Contexts::List contexts = contexts_.all();
   contexts.insert(contexts.end(), unused.begin(), unused.end());
   bool idle = true;
@@ -118,6 +123,8 @@ void Drainer::settle_and_park(Deadline deadline) {
   if (parked_) return;
   // The driver is asked from the thread, not from here, so that it cannot hang the exit.
   while (worker_.await_pass(deadline) && !idle_) std::this_thread::sleep_for(200us);
+  // A pass that follows no launch looks for a fault.
+  worker_.await_pass(deadline);
   parked_ = true;
   worker_.await_pass(std::chrono::steady_clock::now() + 100ms);
 }

@@ -22,7 +22,8 @@ struct alignas(64) EventPair {
 
   uint64_t lane = 0;  // pairs of one lane finish in order
   Stratum* stratum = nullptr;
-  int64_t prepaid_ns = 0;
+  int32_t prepaid_ns = 0;
+  uint32_t position = 0;  // the low bits of its place in its stream's trail
   // In ticks from the launching thread; the drainer turns them into nanoseconds.
   HostStamps stamps;
   int64_t after_probe = 0;

@@ -46,7 +46,8 @@ class Generation {
     advance();
   }
 
-  // For the benchmark, which compares a process with itself: launches are only passed on.
+  // Launches are only passed on: in a rank that does not record, and for the benchmark, which
+  // compares a process with itself.
   static bool is_bypass(uint64_t value) { return (value & kBypass) != 0; }
   static void set_bypass(bool bypass) { bypass ? value_ |= kBypass : value_ &= ~kBypass; }
 

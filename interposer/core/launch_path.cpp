@@ -87,6 +87,7 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const Recollectio
   }
   if (counted) {
     ticket_ = site_->turn->enter(need_of(launch_, !untimed_));
+    position_ = site_->add_to_trail(ticket_);
     if (!untimed_ && ticket_.place == StreamTurn::Place::intruder) untimed_ = Reason::shared_stream;
     if (!untimed_) start_bracket();
   } else {
@@ -144,6 +145,7 @@ void LaunchScope::start_bracket() {
   if (pair->probe == nullptr) pair->probe = pair->context->pool.take_probe();
   pair->lane = site_->lane;
   pair->row = site_->row;
+  pair->position = static_cast<uint32_t>(position_);
   pair->stream = static_cast<uint16_t>(site_->stream);
   pair->range_visits = cache_->origins.range_visits();
   pair->thread = cache_->thread_id;
@@ -189,6 +191,7 @@ void LaunchScope::stop_bracket() {
 void LaunchScope::finish(bool launched) noexcept {
   if (pair_ != nullptr && launched) stop_bracket();
   if (site_ != nullptr) {
+    if (!launched) site_->trail->take_back(position_);
     const bool stream_was_ours = site_->turn->leave(ticket_);
     launched ? count(stream_was_ours) : undo();
     if (launched && site_->lacks_resources) [[unlikely]]

@@ -62,6 +62,7 @@ class LaunchScope {
   bool took_ordinal_ = false;
   Sampler::Choice choice_{.weight = 1};
   StreamTurn::Ticket ticket_;
+  uint64_t position_ = 0;
 };
 
 // Makes `call` and accounts for the launch that `describe` returns, if the result is `success`.
@@ -87,7 +88,10 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
       inside_hook = true;
       // Or it could land in another thread's bracket.
       const StreamTurn::Ticket ticket = site->turn->enter(need_of(launch, false));
+      const uint64_t position = site->add_to_trail(ticket);
       const Result result = call();
+      if (result != success) [[unlikely]]
+        site->trail->take_back(position);
       site->turn->leave(ticket);
       if (result == success) {
         cache->outbox.count_launch();

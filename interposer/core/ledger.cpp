@@ -33,7 +33,7 @@ void Ledger::add(const Outcomes& outcomes) {
       row.calls.add(std::max<int64_t>(0, entry.call_ns), weight);
       row.delays.add(entry.start_ns - entry.call_start_ns, weight);
     }
-    row.activity.add({.start_s = now_s, .weight = weight, .sum_ns = weight * duration_ns});
+    row.activity.add({.start_s = now_s, .weight = weight, .sum_ns = weight * duration_ns, .timed = 1});
     if (page_.timeline.size() < kMaxWaitingEntries) {
       page_.timeline.push_back(entry);
     } else {
@@ -50,6 +50,11 @@ void Ledger::add(const Outcomes& outcomes) {
     ++row.instrumented;
     if (twin.besides_kernels_ns) row.besides_kernels.add(*twin.besides_kernels_ns, twin.weight);
   }
+}
+
+void Ledger::add_fault(Fault fault) {
+  const std::lock_guard lock(mutex_);
+  page_.faults.push_back(std::move(fault));
 }
 
 void Ledger::set_whole_reason(uint32_t graph_row, WholeReason reason) {

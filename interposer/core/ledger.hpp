@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/lookout.hpp"
 #include "core/outcomes.hpp"
 #include "record/schema.hpp"
 #include "record/whole_reason.hpp"
@@ -18,12 +19,14 @@ class Ledger {
     TotalsByRow totals;
     std::vector<TimelineEntry> timeline;
     uint64_t timeline_dropped = 0;
+    std::vector<Fault> faults;
     // These two are the latest, not changes.
     std::map<uint32_t, Calibration> calibrations;
     Overhead overhead;
   };
 
   void add(const Outcomes& outcomes);
+  void add_fault(Fault fault);
   void set_whole_reason(uint32_t graph_row, WholeReason reason);
   void set_calibration(uint32_t device, const Calibration& calibration);
   void set_overhead(const Overhead& overhead);

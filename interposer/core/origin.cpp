@@ -24,15 +24,18 @@ OriginFinder::OriginFinder(Session& session) : session_(session) {
   if (&session_ != Session::current() || session_.phase() == Session::Phase::off) return {};
   const Unobtrusive unobtrusive;
   const uint64_t changes = ContextChanges::now();
+  if (Window::is_paused()) {
+    valid_at_ = changes;
+    return origin_ = {.left_out = Origin::kPaused};
+  }
   const Window::State window = Window::now(session_.settings, session_.run_started_unix_ns);
-  origin_ = {.is_outside_window = !window.is_open};
+  origin_ = {.left_out = window.is_open ? Origin::kOutsideRange : Origin::kOutsideWindow};
   try {
     const RangeTree::Place place = window.is_open ? current_range() : RangeTree::Place();
-    if (place.is_selected) {
+    if (window.is_open && place.is_selected) {
       origin_ = {.range = place.range & Origin::kIdMask,
                  .stack = current_stack() & Origin::kIdMask};
     }
-    origin_.is_outside_range = window.is_open && !place.is_selected;
   } catch (const std::exception& error) {
     session_.give_up(error.what());
   }

@@ -17,16 +17,18 @@ class Session;
 struct Origin {
   static constexpr uint32_t kIdMask = (1U << 15) - 1;
 
+  enum LeftOut : uint32_t { kNot, kOutsideRange, kOutsideWindow, kPaused };
+
   // Both are 0 for a launch that is left out.
   uint32_t range : 15 = 0;
   uint32_t stack : 15 = 0;
-  uint32_t is_outside_range : 1 = 0;
-  uint32_t is_outside_window : 1 = 0;
+  LeftOut left_out : 2 = kNot;
 
   uint32_t bits() const { return std::bit_cast<uint32_t>(*this); }
   std::optional<Reason> exclusion() const {
-    if (is_outside_window != 0) return Reason::outside_window;
-    return is_outside_range != 0 ? std::optional(Reason::outside_range) : std::nullopt;
+    if (left_out == kNot) return std::nullopt;
+    if (left_out == kPaused) return Reason::paused;
+    return left_out == kOutsideRange ? Reason::outside_range : Reason::outside_window;
   }
 };
 

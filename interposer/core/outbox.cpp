@@ -55,9 +55,12 @@ void Outbox::sweep(TotalsByRow& totals, uint64_t now_s) {
       counter->swept_[i] += more;
       if (i > LaunchCounter::kBracketed) {
         (i == LaunchCounter::kBytes ? row.bytes : row.programmatic) += more;
+        if (i == LaunchCounter::kBytes) row.activity.add({.start_s = now_s, .bytes = more});
         continue;
       }
-      row.activity.add({.start_s = now_s, .launches = more});
+      const bool is_excluded =
+          i < kReasonCount && describe(static_cast<Reason>(i)).fate == Fate::excluded;
+      row.activity.add({.start_s = now_s, .launches = more, .excluded = is_excluded ? more : 0});
       row.launches += more;
       if (i < kReasonCount) row.untimed.counts[i] += more;
     }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "record/schema.hpp"
+#include "core/vendor.hpp"
 
 namespace gtime {
 
@@ -47,12 +47,21 @@ struct Outcomes {
     int64_t began_ns = 0;
     int64_t ended_ns = 0;
   };
+  // How far a stream has got.
+  struct Mark {
+    uint32_t stream = 0;
+    uint32_t position = 0;
+    Progress progress = Progress::finished;
+    EventHandle start = nullptr;  // of a launch that is pending
+  };
 
   std::vector<Timed> timed;
   std::vector<Loss> lost;
   std::vector<Load> loads;
   std::vector<Expense> expenses;
   std::vector<Twin> twins;
+  std::vector<Mark> marks;
+  EventHandle failed_event = nullptr;
   std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row
   int64_t vain_wait_ns = 0;                               // for twins that could not run
   std::optional<int64_t> pending_since_ns;  // of the oldest pair that has not finished

@@ -52,6 +52,7 @@ void PairReader::poll(Outcomes& outcomes) {
 }
 
 void PairReader::poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed) {
+  bool has_mark = false;
   while (EventPair* pair = lane.oldest) {
     const auto [progress, raw_ns, asked_ns] = read_span(vendor_, pair->start, pair->stop);
     if (progress == Progress::pending) {
@@ -59,7 +60,15 @@ void PairReader::poll_lane(Lane& lane, Outcomes& outcomes, EventPair*& freed) {
       note_busy(lane, *pair, asked_ns);
       outcomes.pending_since_ns =
           std::min(outcomes.pending_since_ns.value_or(asked_ns), pair->stamps.before_start);
+      outcomes.marks.push_back({pair->stream, pair->position, progress, pair->start});
       return;
+    }
+    if (progress == Progress::failed) {
+      outcomes.failed_event = pair->stop;
+    } else {
+      // Only the latest matters.
+      if (!std::exchange(has_mark, true)) outcomes.marks.emplace_back();
+      outcomes.marks.back() = {pair->stream, pair->position};
     }
     lane.oldest = pair->next;
     if (pair->call_loads) outcomes.loads.push_back({pair->row, pair->stamps.call_ns()});

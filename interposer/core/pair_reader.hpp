@@ -36,6 +36,8 @@ class PairReader {
   // When an event fired, on the host's clock. Unknown until a pair has been read.
   std::optional<int64_t> place(EventHandle fired);
 
+  // An event that has fired and stays out of the pool. Null until a pair has been read.
+  EventHandle fired_event() const { return anchor_ != nullptr ? anchor_->start : nullptr; }
   bool is_idle() const { return lanes_.empty(); }
   bool streams_share_queues() const { return queue_watch_.is_crowded(); }
   Calibration calibration() const { return corrector_.calibration(); }

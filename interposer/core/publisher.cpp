@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "config/job.hpp"
+#include "core/announcer.hpp"
 #include "core/manners.hpp"
 #include "core/window.hpp"
 #include "record/host.hpp"
-#include "record/run_folder.hpp"
 
 namespace gtime {
 namespace {
@@ -20,29 +20,46 @@ constexpr auto kFirstWriteWait = 50ms;
 // Lets a reader on another host tell a quiet process from a dead one.
 constexpr auto kHeartbeatInterval = 2s;
 constexpr int kShimThreads = 2;
+// 4 MiB. So many are written without waiting for a long flush interval to end.
+constexpr size_t kMostUnwrittenEntries = size_t{1} << 16;
 
 }  // namespace
 
-Publisher::Publisher(const Startup& startup, Outboxes& outboxes, Ledger& ledger)
-    : startup_(startup), outboxes_(outboxes), ledger_(ledger) {
-  facts_.run_id = startup.settings.run_id;
-  facts_.job = job_id(environ);
-  facts_.rank = job_rank(environ);
-  facts_.started_unix_ns = unix_now_ns();
-  facts_.started_monotonic_ns = monotonic_now_ns();
-  facts_.settings = startup.settings.recorded;
-  facts_.gpu_variables = gpu_variables(environ);
+Publisher::Publisher(const Startup& startup, Outboxes& outboxes, Ledger& ledger,
+                     const Trails& trails)
+    : startup_(startup),
+      outboxes_(outboxes),
+      ledger_(ledger),
+      lookout_(trails, startup.settings.hang_after_ns) {
+  const Job job = job_of(environ, host_name());
+  facts_ = {.run_id = startup.settings.run_id,
+            .job = job_name(environ),
+            .rank = job.rank,
+            .started_unix_ns = unix_now_ns(),
+            .started_monotonic_ns = monotonic_now_ns(),
+            .settings = startup.settings.recorded,
+            .gpu_variables = gpu_variables(environ),
+            .job_key = job.key,
+            .job_size = job.size,
+            .flush_ns = startup.settings.flush_ns};
+  // Until the run's manifest has been read.
+  Window::set_paused(startup.settings.paused);
 }
 
 void Publisher::start(Callbacks callbacks) {
   callbacks_ = std::move(callbacks);
-  next_heartbeat_ = std::chrono::steady_clock::now() + kFlushInterval;
+  next_census_ = next_heartbeat_ = std::chrono::steady_clock::now() + kSweepInterval;
   worker_.start(kThreadName, [this] { return pass(); });
   worker_.await_pass(std::chrono::steady_clock::now() + kFirstWriteWait);
 }
 
 void Publisher::finish(Deadline deadline) {
   finished_ = true;
+  worker_.await_pass(deadline);
+}
+
+void Publisher::note_abort(Deadline deadline) {
+  aborting_ = true;
   worker_.await_pass(deadline);
 }
 
@@ -58,101 +75,127 @@ Worker::Rest Publisher::pass() {
   bool abandoned = false;
   try {
     const auto now = std::chrono::steady_clock::now();
-    const bool heartbeat_due = now >= next_heartbeat_;
-    if (heartbeat_due) next_heartbeat_ = now + kHeartbeatInterval;
+    const auto is_due = [&](Deadline& next, std::chrono::nanoseconds interval) {
+      if (now < next) return false;
+      next = now + interval;
+      return true;
+    };
     // After pthread_exit in main, the shim's threads must not keep the process alive.
-    abandoned = heartbeat_due && threads_outliving_main() == kShimThreads;
+    abandoned = is_due(next_census_, kHeartbeatInterval) && threads_outliving_main() == kShimThreads;
     if (abandoned) {
       callbacks_.on_abandoned();
       finished_ = true;
     }
-    publish(heartbeat_due);
+    const bool finished = finished_;
+    const bool aborting = aborting_;
+    // Every sweep, unless the interval was raised.
+    const bool flush_due = is_due(next_flush_, std::chrono::nanoseconds(facts_.flush_ns) - kSweepInterval);
+    const bool heartbeat_due = flush_due && is_due(next_heartbeat_, kHeartbeatInterval);
+    const bool switched = flush_due && pauses_->follow();
+    sweep();
+    const std::vector<Incident> news = watch();
+
+    const bool has_counts = !unwritten_.totals.empty() || !unwritten_.definitions.empty();
+    const bool must_write = heartbeat_due || switched || aborting || !news.empty() ||
+                            finished != unwritten_.status.finished || !announced_ ||
+                            (has_counts && (flush_due || finished));
+    // Before the write, which a file system may hold up.
+    if (!news.empty()) {
+      Definitions known = totals_->definitions();
+      known.merge(unwritten_.definitions);
+      for (const Incident& incident : news) announce(incident, facts_, known, unix_now_ns());
+    }
+    if (must_write || unwritten_entries_.size() >= kMostUnwrittenEntries) {
+      write_timeline();
+      write_totals(finished, heartbeat_due);
+    }
   } catch (const std::bad_alloc&) {
     say("out of memory; some launches are missing from the run");
   }
-  rest_ = std::min(rest_ + rest_ / 4 + 1ms, kFlushInterval);
+  rest_ = std::min(rest_ + rest_ / 4 + 1ms, kSweepInterval);
   return abandoned ? std::nullopt : Worker::Rest(rest_);
 }
 
 void Publisher::open_run() {
-  const Settings& settings = startup_.settings;
   facts_.identity = this_process();
   facts_.command = this_command();
-  const RunFacts run{.id = settings.run_id,
-                     .gtime_version = GTIME_VERSION,
-                     .command = facts_.command,
-                     .started_unix_ns = startup_.unix_ns,
-                     .settings = settings.recorded,
-                     .root = facts_.identity};
-  std::filesystem::path folder = startup_.folder;
-  Claim claim = claim_run_folder(folder, run, settings.overwrite);
-  std::string detour;
-  if (is_refusal(claim)) {
-    detour = fmt::format("{} holds another run, so this one goes beside it; ", folder.native());
-    folder = folder_beside(folder, run.id);
-    claim = claim_run_folder(folder, run, false);
-  }
-  if (is_refusal(claim)) {
-    throw std::runtime_error(fmt::format("{} holds another run", folder.native()));
-  }
-  if (claim == Claim::created && (!settings.quiet || !detour.empty())) {
-    say(fmt::format("{}read the run with: {}", detour, report_command(folder)));
-  }
+  const std::filesystem::path folder = enter_run(startup_, facts_);
   const std::string stem = process_file_stem(facts_.identity);
-  timeline_.emplace(folder, stem, settings.max_size_bytes);
+  pauses_.emplace(folder);
+  timeline_.emplace(folder, stem, startup_.settings.max_size_bytes);
   totals_.emplace(folder / (stem + std::string(kTotalsSuffix)));
 }
 
-void Publisher::publish(bool heartbeat_due) {
-  const bool finished = finished_;
+void Publisher::sweep() {
   // In this order, every timed launch has been counted and every counted row has been defined.
   Ledger::Page page = ledger_.take();
-  const int64_t now_ns = unix_now_ns();
+  const int64_t now_s = unix_now_ns() / std::nano::den;
   for (Outbox* outbox = outboxes_.first(); outbox != nullptr; outbox = outbox->next()) {
-    outbox->sweep(page.totals, now_ns / std::nano::den);
+    outbox->sweep(page.totals, now_s);
   }
-  TotalsWriter::Update update;
-  update.totals = std::move(page.totals);
-  update.definitions = callbacks_.take_new_definitions();
+  Definitions added = callbacks_.take_new_definitions();
 
-  const Definitions& added = update.definitions;
   activity_.add(added, page.timeline);
-  if (const int64_t least_ns = startup_.settings.min_kernel_ns; least_ns > 0) {
-    std::erase_if(page.timeline, [&](const auto& entry) { return entry.duration_ns < least_ns; });
-  }
-  const bool has_news = !update.totals.empty() || !added.empty();
-  if (!std::exchange(announced_, true)) update.facts = facts_;
-  if (!update.facts && !has_news && !heartbeat_due && finished == status_.finished) return;
   // A library that matters is one that brought a new kernel.
   libraries_stale_ = libraries_stale_ || !added.kernels.empty();
+  unwritten_.definitions.merge(std::move(added));
+  add_totals(unwritten_.totals, std::move(page.totals));
+  std::ranges::copy_if(page.timeline, std::back_inserter(unwritten_entries_), [&](const auto& entry) {
+    return entry.duration_ns >= startup_.settings.min_kernel_ns;
+  });
+  std::ranges::move(page.faults, std::back_inserter(faults_));
+  ProcessStatus& status = unwritten_.status;
+  status.timeline_dropped += page.timeline_dropped;
+  status.calibrations = std::move(page.calibrations);
+  status.overhead = page.overhead;
+}
+
+std::vector<Incident> Publisher::watch() {
+  const int64_t now_ns = unix_now_ns();
+  std::vector<Incident> news;
+  const auto add = [&](std::vector<Incident> more) { std::ranges::move(more, std::back_inserter(news)); };
+  for (const Fault& fault : std::exchange(faults_, {})) add(lookout_.note_fault(fault, now_ns));
+  if (aborting_.exchange(false)) add(lookout_.note_abort(now_ns));
+  add(lookout_.watch({now_ns, monotonic_now_ns(), callbacks_.current_drain_pass()}));
+  // A kernel that is newer than the sweep has no name yet.
+  if (!news.empty()) sweep();
+  return news;
+}
+
+template <class Write>
+void Publisher::attempt(const Write& write) {
+  try {
+    write();
+  } catch (const std::system_error& error) {
+    if (!std::exchange(write_failed_, true)) {
+      ledger_.warn(fmt::format("{}; gtime keeps the totals and goes on trying", error.what()));
+    }
+  }
+}
+
+void Publisher::write_timeline() {
+  std::span<const TimelineEntry> left = unwritten_entries_;
+  attempt([&] { timeline_->write(left); });
+  unwritten_.status.timeline_dropped += left.size();
+  unwritten_entries_ = decltype(unwritten_entries_)();
+}
+
+void Publisher::write_totals(bool finished, bool heartbeat_due) {
+  if (!std::exchange(announced_, true)) unwritten_.facts = facts_;
   if (libraries_stale_ && (heartbeat_due || finished)) {
     facts_.libraries = loaded_gpu_libraries();
-    update.facts = facts_;
+    unwritten_.facts = facts_;
     libraries_stale_ = false;
   }
-
-  const auto attempt = [&](const auto& write) {
-    try {
-      write();
-    } catch (const std::system_error& error) {
-      if (!std::exchange(write_failed_, true)) {
-        ledger_.warn(fmt::format("{}; gtime keeps the totals and goes on trying", error.what()));
-      }
-    }
-  };
-  std::span<const TimelineEntry> unwritten = page.timeline;
-  attempt([&] { timeline_->write(unwritten); });
-  status_ = {
-      .finished = finished,
-      .at_unix_ns = now_ns,
-      .timeline_dropped = status_.timeline_dropped + page.timeline_dropped + unwritten.size(),
-      .warnings = ledger_.warnings(),
-      .calibrations = std::move(page.calibrations),
-      .overhead = page.overhead,
-      .activities = activity_.activities(),
-      .profiler_starts = Window::profiler_starts()};
-  update.status = status_;
-  attempt([&] { totals_->write(std::move(update)); });
+  ProcessStatus& status = unwritten_.status;
+  status.finished = finished;
+  status.at_unix_ns = unix_now_ns();
+  status.warnings = ledger_.warnings();
+  status.activities = activity_.activities();
+  status.profiler_starts = Window::profiler_starts();
+  status.paused = Window::is_paused();
+  status.incidents = lookout_.incidents();
+  attempt([&] { totals_->write(std::exchange(unwritten_, {.status = status})); });
 }
 
 }  // namespace gtime

@@ -32,7 +32,8 @@ Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random
     if (one_in != least_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = least_one_in_;
     return {one_in};
   }
-  Choice choice{one_in, price_ns(stratum)};
+  // The rest of a higher price is paid when the pair is read.
+  Choice choice{one_in, static_cast<int32_t>(std::min<int64_t>(price_ns(stratum), INT32_MAX))};
   const int64_t kept_ns = stratum.chosen.load(std::memory_order_relaxed) > 0 ? reserve_ns : 0;
   const int64_t credit = credit_ns.load(std::memory_order_relaxed) - kept_ns;
   if (credit <= 0) {

@@ -46,7 +46,7 @@ class Sampler {
 
   struct Choice {
     uint32_t weight = 0;  // 1 over the chance of being timed; 0 if the launch is sampled out
-    int64_t prepaid_ns = 0;
+    int32_t prepaid_ns = 0;
   };
 
   Sampler(uint32_t least_one_in, bool has_budget)

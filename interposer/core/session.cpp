@@ -16,6 +16,7 @@ namespace {
 // The publisher may be waiting for a network file system.
 constexpr auto kFinalWriteWait = std::chrono::seconds(5);
 
+constexpr auto kAbortWait = std::chrono::milliseconds(250);
 constexpr auto kLeastWait = std::chrono::milliseconds(20);
 constexpr auto kSameAttempt = std::chrono::milliseconds(50);
 
@@ -30,8 +31,9 @@ Session::Session(const Startup& startup)
       ranges(settings.ranges, ledger, {}),
       sampler(settings.sample_one_in, settings.max_overhead.has_value()),
       drainer(outboxes, contexts, ledger,
-              Accountant(outboxes, sampler, settings, unix_now_ns() - startup.unix_ns)),
-      publisher_(startup, outboxes, ledger),
+              Accountant(outboxes, sampler, settings, unix_now_ns() - startup.unix_ns),
+ Tracker(trails, scout, ledger, settings.hang_after_ns)),
+      publisher_(startup, outboxes, ledger, trails),
       pid_(getpid()) {}
 
 Session* Session::open() {
@@ -39,6 +41,10 @@ Session* Session::open() {
   if (!startup().refusal.empty()) {
     static constinit std::atomic<bool> reported = false;
     if (!reported && !reported.exchange(true)) report_absence(startup());
+    return nullptr;
+  }
+  if (!this_rank_records()) {
+    Generation::set_bypass(true);
     return nullptr;
   }
   auto fresh = std::unique_ptr<Session>(new Session(startup()));
@@ -57,13 +63,14 @@ void Session::start() {
   // Registered after the driver's own handlers, so it runs while the driver still works.
   std::atexit(finish_at_exit);
   std::at_quick_exit(finish_at_exit);
-  drainer.start();
+  drainer.start([this] { publisher_.wake(); });
   const auto on_abandoned = [this] {
     drainer.settle_and_park(after(kPendingWorkWait));
     turn_off();
   };
   publisher_.start(
-      {[this] { return take_new_definitions(); }, [this] { turn_off(); }, on_abandoned});
+      {[this] { return take_new_definitions(); }, [this] { turn_off(); }, on_abandoned,
+ [this] { return drainer.current_pass(); }});
 }
 
 Definitions Session::take_new_definitions() {
@@ -127,6 +134,16 @@ bool Session::finish() noexcept {
   publisher_.finish(after(kFinalWriteWait));
   next_wait_ = after(kSameAttempt);
   return was_timing;
+}
+
+void Session::note_abort() noexcept {
+  if (getpid() != pid_ || phase() != Phase::timing) return;
+  const Unobtrusive unobtrusive;
+  // The first takes the last launches, and the second looks for a fault.
+  const Deadline deadline = after(kAbortWait);
+  drainer.catch_up(deadline);
+  drainer.catch_up(deadline);
+  publisher_.note_abort(after(kAbortWait));
 }
 
 void Session::resume() noexcept {

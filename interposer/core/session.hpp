@@ -46,6 +46,9 @@ class Session {
   // The process image is about to end: drains for a bounded time, and writes the final totals.
   // Safe in a signal handler and in the child of vfork. Returns whether it was timing.
   bool finish() noexcept;
+  // The process is about to abort, as programs and HIP do after a fault: writes what was in flight.
+  // It waits less, and is as safe.
+  void note_abort() noexcept;
   // The image goes on after all.
   void resume() noexcept;
   // Makes the exit drain before this vendor's library shuts down, although it may have been loaded
@@ -74,6 +77,8 @@ class Session {
   StackBook stacks;
   Captures captures;
   Sampler sampler;
+  Trails trails;
+  StreamScout scout;
   Drainer drainer;
   // Held while a device's shared context may end, and to begin using one. Before the drainer's.
   std::mutex device_life_mutex;

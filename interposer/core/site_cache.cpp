@@ -89,6 +89,8 @@ std::optional<Site> SiteCache::describe(Vendor& vendor, const Launch& launch, co
   const Device& device = context.info.device;
 
   Site site{.turn = stream->turn,
+            .trail = stream->trail,
+            .kernel_id = static_cast<uint16_t>(kernel.id),
             .submission = submission_of(launch, context.info),
             .origin = origin,
             .lease = stream->lease,
@@ -173,7 +175,10 @@ const SiteCache::KnownStream* SiteCache::find_stream(Vendor& vendor, StreamHandl
   }
   StreamTurn& turn = info->shares_order ? context.turn : session.turn(id != 0 ? id : lane);
   turn.join(thread_id);
-  return &(streams_[key] = {&lease, &turn, lane, id});
+  Trail& trail = session.trails.open(id, context.serial);
+  if (session.settings.hang_after_ns && id != 0 && info->kind != StreamKind::per_thread)
+    session.scout.add(handle, trail);
+  return &(streams_[key] = {&lease, &turn, &trail, lane, id});
 }
 
 Lease& SiteCache::find_lease(Vendor& vendor, ContextHandle handle, StreamHandle stream) {

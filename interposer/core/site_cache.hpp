@@ -24,6 +24,8 @@ struct Lease {
 struct Site : Tally {
   uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
   StreamTurn* turn = nullptr;
+  Trail* trail = nullptr;
+  uint16_t kernel_id = 0;  // the catalog gives out fewer than this holds
   bool call_loads = false;  // its next launch call may load the kernel's code
   bool lacks_resources = false;
   Submission submission = Submission::at_end_of_call;
@@ -33,6 +35,10 @@ struct Site : Tally {
   uint64_t lane = 0;
   const KernelState* kernel = nullptr;
   uint32_t stream = 0;
+
+  [[gnu::always_inline]] uint64_t add_to_trail(const StreamTurn::Ticket& ticket) const {
+    return trail->add(kernel_id, ticket.place == StreamTurn::Place::only_thread);
+  }
 };
 
 // One thread's answers from the catalog and the driver. A hit takes no lock and allocates nothing.
@@ -105,6 +111,7 @@ class SiteCache {
   struct KnownStream {
     Lease* lease = nullptr;
     StreamTurn* turn = nullptr;
+    Trail* trail = nullptr;
     uint64_t lane = 0;
     uint32_t id = 0;
   };

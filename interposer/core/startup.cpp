@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <charconv>
+#include <utility>
 
 #include "config/job.hpp"
 #include "config/output_path.hpp"
@@ -24,13 +25,30 @@ void check_can_write(const std::filesystem::path& folder) {
   }
 }
 
+// A rank's first process starts its part of the run, and may leave the launching to a child.
+void choose_seat(Startup& startup, const Job& job, bool starts_run, const char* const* environment) {
+  // The rank is kept in it, since a launcher within this rank gives its processes other ones.
+  std::string token(find_variable(environment, kSeatVariable).value_or(""));
+  if (starts_run) {
+    const char manner = job.is_restart ? 'a' : job.key_recurs ? 'r' : 'u';
+    const std::string own = job.key.empty() ? "" : fmt::format("{}-{}-{}", job.rank, random_id(), manner);
+    if (std::exchange(token, own) != own) startup.bequest.emplace_back(kSeatVariable, own);
+  }
+  int32_t rank = -1;
+  std::from_chars(token.data(), token.data() + token.size(), rank);
+  if (rank < 0) return;
+  startup.seat = {.seat = {rank, token}, .id_recurs = token.ends_with('r'), .rejoins = token.ends_with('a')};
+}
+
 void choose_run(Startup& startup, const char* const* environment) {
   Settings& settings = startup.settings;
   const bool starts_run = settings.run_id.empty();
-  if (starts_run) settings.run_id = random_id();
+  const Job job = starts_run ? job_of(environment, host_name()) : Job();
+  if (starts_run) settings.run_id = job.key.empty() ? random_id() : job.key;
+  choose_seat(startup, job, starts_run, environment);
   startup.folder = resolve_output(
       settings.output,
-      output_fields(program_invocation_name, host_name(), settings.run_id, environment));
+      output_fields(program_invocation_name, host_name(), settings.run_id, job.key, environment));
   if (starts_run) {
     if (!settings.output.empty()) check_can_write(startup.folder);
     startup.run_starter = getpid();
@@ -89,6 +107,11 @@ void report_absence(const Startup& startup) {
   } catch (const std::runtime_error&) {
     // There is no such run, and the warning on stderr is all that can be done.
   }
+}
+
+bool this_rank_records() {
+  const Settings& settings = startup().settings;
+  return !settings.ranks || settings.records_rank(job_of(environ, "").rank);
 }
 
 const Startup& startup() {

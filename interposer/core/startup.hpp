@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
+#include "record/seats.hpp"
 
 namespace gtime {
 
@@ -18,6 +19,7 @@ struct Startup {
   int64_t unix_ns = 0;
   int64_t run_started_unix_ns = 0;  // known only if a window counts from it
   pid_t run_starter = 0;            // this process, if it did not inherit a run
+  std::optional<SeatRequest> seat;  // for a rank that was preloaded within its launcher
   // What child processes must inherit to join the run and not repeat its warnings, and what the
   // driver must find.
   std::vector<std::pair<std::string, std::string>> bequest;
@@ -25,6 +27,9 @@ struct Startup {
 
 // The first call warns about bad and misspelt settings.
 const Startup& startup();
+
+// By --ranks. It is asked late, since a program may give its own processes their ranks.
+bool this_rank_records();
 
 // Tells the run that this process inherited, if any, that its launches are missing.
 void report_absence(const Startup& startup);

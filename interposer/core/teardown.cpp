@@ -80,6 +80,12 @@ void forget_sites() noexcept {
   if (Session* session = Session::current()) session->advance_epoch();
 }
 
+void before_stream_destroy(StreamHandle stream) noexcept {
+  Generation::advance();
+  Session* session = Session::current();
+  if (session != nullptr && session->settings.hang_after_ns) session->scout.remove(stream);
+}
+
 void before_graph_destroy(WorkHandle graph) noexcept {
   with_session([&](Session& session) {
     session.catalog.forget_graph(graph);

@@ -13,6 +13,7 @@ namespace gtime {
 void forget_sites() noexcept;
 
 // Call these before the real call, since another thread may be given the handle right after it.
+void before_stream_destroy(StreamHandle stream) noexcept;
 void before_graph_destroy(WorkHandle graph) noexcept;
 // These two wait a bounded time for the work in flight, whose events are about to die.
 void before_context_destroy(ContextHandle context) noexcept;

@@ -78,6 +78,10 @@ class Vendor {
   virtual Progress query(EventHandle event) = 0;
   // No value for an event that has not fired, too.
   virtual std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) = 0;
+  // The name of the error that has ended the event's context. Empty if there is none.
+  virtual std::string fault_at(EventHandle event) = 0;
+  // Only while no capture is open, and for a stream that is not being destroyed.
+  virtual Progress query_stream(ContextHandle context, StreamHandle stream) = 0;
 
   // Lets the calling thread use events without spoiling a capture that is open elsewhere.
   virtual int relax_capture_rules() = 0;

@@ -19,6 +19,10 @@ Window::State Window::now(const Settings& settings, int64_t run_started_unix_ns)
   return {.is_open = is_open, .may_change_with_time = is_open};
 }
 
+void Window::set_paused(bool paused) {
+  if (paused_.exchange(paused) != paused) ContextChanges::note_in_process();
+}
+
 void Window::start_profiler() noexcept {
   int64_t stopped = 0;
   if (started_unix_ns_.compare_exchange_strong(stopped, unix_now_ns())) ++starts_;

@@ -7,7 +7,7 @@
 
 namespace gtime {
 
-// When launches are timed: --delay, --record-for and --profiler-api. The program can start the
+// When launches are timed: --delay, --record-for, --profiler-api and pauses. The program can start the
 // profiler before its first launch, so this is no part of the session.
 class Window {
  public:
@@ -22,7 +22,11 @@ class Window {
   static void stop_profiler() noexcept;
   static uint32_t profiler_starts() { return starts_; }
 
+  static bool is_paused() { return paused_; }
+  static void set_paused(bool paused);
+
  private:
+  static constinit inline std::atomic<bool> paused_ = false;
   static constinit inline std::atomic<int64_t> started_unix_ns_ = 0;  // 0 while it is stopped
   static constinit inline std::atomic<uint32_t> starts_ = 0;
 };

@@ -27,6 +27,11 @@ std::string to_text(const CUuuid& uuid) {
   return fmt::format("GPU-{}-{}-{}-{}-{}", hex(0, 4), hex(4, 2), hex(6, 2), hex(8, 2), hex(10, 6));
 }
 
+Progress progress_of(CUresult result) {
+  if (result == CUDA_ERROR_NOT_READY) return Progress::pending;
+  return result == CUDA_SUCCESS ? Progress::finished : Progress::failed;
+}
+
 uint32_t hardware_queues() {
   constexpr uint32_t kDefaultQueues = 8;
   const long asked = number_in_environment(kCudaQueuesVariable);
@@ -267,9 +272,24 @@ void Driver::let_fire(EventHandle event) {
 }
 
 Progress Driver::query(EventHandle event) {
+  return progress_of(api_.cuEventQuery(static_cast<CUevent>(event)));
+}
+
+std::string Driver::fault_at(EventHandle event) {
   const CUresult result = api_.cuEventQuery(static_cast<CUevent>(event));
-  if (result == CUDA_ERROR_NOT_READY) return Progress::pending;
-  return result == CUDA_SUCCESS ? Progress::finished : Progress::failed;
+  // These mean that the context was ended in good order.
+  constexpr std::array kNoFaults = {CUDA_ERROR_DEINITIALIZED, CUDA_ERROR_CONTEXT_IS_DESTROYED,
+                                    CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_INVALID_HANDLE};
+  if (progress_of(result) != Progress::failed || std::ranges::count(kNoFaults, result) > 0) return {};
+  const char* name = nullptr;
+  if (api_.cuGetErrorName != nullptr) api_.cuGetErrorName(result, &name);
+  return name != nullptr ? name : fmt::format("CUDA error {}", static_cast<int>(result));
+}
+
+Progress Driver::query_stream(ContextHandle context, StreamHandle stream) {
+  const CurrentContext current(*this, context);
+  if (!current || api_.cuStreamQuery == nullptr) return Progress::failed;
+  return progress_of(api_.cuStreamQuery(static_cast<CUstream>(stream)));
 }
 
 std::optional<int64_t> Driver::elapsed_ns(EventHandle from, EventHandle to) {

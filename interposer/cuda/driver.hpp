@@ -22,7 +22,8 @@ static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or la
 #define GTIME_CUDA_OPTIONAL(X) \
   X(cuCtxFromGreenCtx) X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) \
   X(cuFuncLoad) X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId) \
-  X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3)
+  X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3) \
+  X(cuGetErrorName) X(cuStreamQuery)
 // clang-format on
 
 namespace gtime::cuda {
@@ -73,6 +74,8 @@ class Driver final : public Vendor {
   void let_fire(EventHandle event) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
+  std::string fault_at(EventHandle event) override;
+  Progress query_stream(ContextHandle context, StreamHandle stream) override;
   int relax_capture_rules() override;
   void restore_capture_rules(int previous) override;
 

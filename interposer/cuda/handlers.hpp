@@ -128,7 +128,7 @@ constexpr auto on_unload = [](auto real, auto owner) {
 
 constexpr auto on_stream_destroy = [](auto real, CUstream stream) {
   // Before, since another thread may be given the handle as soon as it is free.
-  Generation::advance();
+  before_stream_destroy(stream);
   return real(stream);
 };
 

@@ -28,7 +28,7 @@ GraphRegistry::GraphRegistry(const Settings& process_settings, int64_t started_n
 
 GraphRegistry* GraphRegistry::open() {
   if (GraphRegistry* registry = current()) return registry;
-  if (!startup().refusal.empty()) return nullptr;
+  if (!startup().refusal.empty() || !this_rank_records()) return nullptr;
   const int64_t age_ns = std::max<int64_t>(0, unix_now_ns() - startup().unix_ns);
   std::unique_ptr<GraphRegistry> fresh(
       new GraphRegistry(startup().settings, monotonic_now_ns() - age_ns));

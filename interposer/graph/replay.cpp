@@ -205,6 +205,7 @@ bool ReplayScope::launch_twin(Twin& twin, Replay& replay, const Launcher& launch
     const Gate gate(*order.copier, *context_, stream);
     if (!record(replay.events[Replay::kGateOpen]) || !launcher(twin.exec())) return false;
     twin_ran_ = true;
+    replay.position = site_.trail->add(site_.kernel_id, false);
     EventHandle late = stamps.size() > kLeastLeadStamps ? stamps[stamps.size() - kLeastLeadStamps]
                                                         : replay.events[Replay::kGateOpen];
     replay.was_starved = gate.is_open() && vendor_.query(late) != Progress::pending;

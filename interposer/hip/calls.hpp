@@ -14,7 +14,8 @@
 #define GTIME_HIP_OPTIONAL(X) \
   X(hipDeviceGetUuid) X(hipExtGetLastError) X(hipGraphChildGraphNodeGetGraph) X(hipGraphGetNodes) \
   X(hipGraphKernelNodeGetParams) X(hipGraphNodeGetDependentNodes) X(hipGraphNodeGetType) \
-  X(hipFuncGetAttribute) X(hipPointerGetAttributes) X(hipStreamGetCaptureInfo_v2)
+  X(hipFuncGetAttribute) X(hipPointerGetAttributes) X(hipStreamGetCaptureInfo_v2) \
+  X(hipGetErrorName) X(hipStreamQuery)
 // clang-format on
 
 namespace gtime::hip {

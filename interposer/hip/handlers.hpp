@@ -71,7 +71,7 @@ constexpr auto on_stream_destroy = [](auto real, void* stream) {
   if (runtime == nullptr) return real(stream);
   // Before, since another thread may be given the handle as soon as it is free.
   runtime->streams().remove(stream);
-  Generation::advance();
+  before_stream_destroy(stream);
   if (runtime->last_error().known_version() >= version_of(5, 3)) return real(stream);
   // Older runtimes look at an event's stream while they give its time.
   Error result = kSuccess;

@@ -282,6 +282,22 @@ Progress Runtime::query(EventHandle event) {
   return succeeded(result) ? Progress::finished : Progress::failed;
 }
 
+std::string Runtime::fault_at(EventHandle event) {
+  float ms = 0;
+  const Error result = calls_.hipEventElapsedTime(&ms, event, event);
+  if (result == kNotReady || succeeded(result) || result < kFirstDeviceError) return {};
+  return calls_.hipGetErrorName != nullptr ? calls_.hipGetErrorName(result)
+                                           : fmt::format("HIP error {}", result);
+}
+
+Progress Runtime::query_stream(ContextHandle context, StreamHandle stream) {
+  const CurrentDevice current(*this, context);
+  if (!current || calls_.hipStreamQuery == nullptr) return Progress::failed;
+  const Error result = calls_.hipStreamQuery(stream);
+  if (result == kNotReady) return Progress::pending;
+  return succeeded(result) ? Progress::finished : Progress::failed;
+}
+
 std::optional<int64_t> Runtime::elapsed_ns(EventHandle from, EventHandle to) {
   float ms = 0;
   const Error result = calls_.hipEventElapsedTime(&ms, from, to);

@@ -63,6 +63,8 @@ class Runtime final : public Vendor {
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
+  std::string fault_at(EventHandle event) override;
+  Progress query_stream(ContextHandle context, StreamHandle stream) override;
   int relax_capture_rules() override;
   void restore_capture_rules(int previous) override;
 

@@ -22,6 +22,7 @@ namespace {
 
 using Strings = char* const*;
 constinit NextFunction<void(int)> next_exit("_exit");
+constinit NextFunction<void()> next_abort("abort");
 constinit NextFunction<int(const char*, Strings, Strings)> next_execve("execve");
 constinit NextFunction<int(const char*, Strings, Strings)> next_execvpe("execvpe");
 constinit NextFunction<int(const char*, Strings)> next_execv("execv");
@@ -70,7 +71,7 @@ bool has_loaded_a_driver() {
 // A preload cannot tell `ls` from a GPU program that it failed to see, but a loaded driver can.
 void explain_empty_run() {
   const Startup& start = startup();
-  if (start.run_starter != getpid() || !has_loaded_a_driver()) return;
+  if (start.run_starter != getpid() || start.seat || !has_loaded_a_driver()) return;
   std::error_code error;
   if (std::filesystem::exists(start.folder / kManifestFile, error)) return;
   say(fmt::format("the GPU driver was loaded, but no launch was seen. {}", kNoLaunchCauses));
@@ -96,6 +97,7 @@ __attribute__((constructor)) void on_load() {
   has_original_stderr();
   rebind_new_libraries();
   next_exit.get();
+  next_abort.get();
   next_execve.get();
   next_execvpe.get();
   next_execv.get();
@@ -120,6 +122,12 @@ __attribute__((destructor)) void on_unload() {
 
 GTIME_EXPORT void _exit(int status) { gtime::end_process(status); }
 GTIME_EXPORT void _Exit(int status) noexcept { gtime::end_process(status); }
+
+GTIME_EXPORT void abort() noexcept {
+  if (gtime::Session* session = gtime::Session::current()) session->note_abort();
+  gtime::next_abort.get()();
+  __builtin_unreachable();
+}
 
 GTIME_EXPORT int execve(const char* path, char* const arguments[],
                         char* const variables[]) noexcept {

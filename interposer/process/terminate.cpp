@@ -60,8 +60,8 @@ void await_last_write(pid_t process) {
   static constinit std::atomic<Deadline> served_until = Deadline();
   const Unobtrusive unobtrusive;
   if (std::chrono::steady_clock::now() < served_until.load() || !is_being_timed(process)) return;
-  std::this_thread::sleep_for(2 * Publisher::kFlushInterval);
-  served_until = std::chrono::steady_clock::now() + Publisher::kFlushInterval;
+  std::this_thread::sleep_for(2 * Publisher::kSweepInterval);
+  served_until = std::chrono::steady_clock::now() + Publisher::kSweepInterval;
 }
 
 __attribute__((constructor)) void find_kill() { next_kill.get(); }

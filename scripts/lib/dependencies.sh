@@ -24,6 +24,8 @@ LZ4           | build | toolchain | has_library liblz4.a           | liblz4-dev 
 zlib          | build | toolchain | has_library libz.a             | zlib1g-dev                        | zlib
 zstd          | build | toolchain | has_library libzstd.a          | libzstd-dev                       | zstd-static
 SQLite        | build | toolchain | has_header sqlite3.h           | libsqlite3-dev                    | libsqlite=3
+libevent      | build | toolchain | has_header event2/http.h       | libevent-dev                      | libevent=2.1
+ncurses       | build | toolchain | has_header curses.h            | libncurses-dev                    | ncurses
 CUDA headers  | build | wheel     | find_cuda_headers              | python3-pip                       | cuda-cudart-dev_linux-64=13.0 cuda-nvtx-dev=13.0
 GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-dev                      | gtest=1.14
 GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14

@@ -6,7 +6,7 @@ namespace gtime {
 
 // What the times of parts follow from.
 struct Basis {
-  explicit Basis(const std::vector<Part>& parts) : pools(parts), shares(parts, pools) {}
+  explicit Basis(Parts parts) : pools(parts), shares(parts, pools) {}
 
   void add_to(TimeTotal& total, const Part& part) const {
     pools.add_to(total, part);

@@ -75,7 +75,7 @@ void shorten_files(std::vector<Branch>& branches) {
 
 }  // namespace
 
-void add_up_branches(std::vector<Branch>& branches, const std::vector<Part>& parts,
+void add_up_branches(std::vector<Branch>& branches, Parts parts,
                      const Basis& basis) {
   std::vector<Subtotal> kernels(branches.size());
   std::vector<Subtotal> transfers(branches.size());

@@ -32,7 +32,7 @@ struct Branching {
 
 // Sets each part's branch. Processes share those that have the same labels or the same site.
 Branching branch_out(std::vector<Part>& parts, const std::set<Dimension>& by);
-void add_up_branches(std::vector<Branch>& branches, const std::vector<Part>& parts,
+void add_up_branches(std::vector<Branch>& branches, Parts parts,
                      const Basis& basis);
 
 // The texts of the ranges from the root to this branch.

@@ -16,16 +16,18 @@ struct Workload {
   double timed_ns = 0;
   ReasonCounts untimed;
   std::set<const Stream*> streams;
+  bool was_paused = false;
 
   void add(const Part& part, const Basis& basis) {
-    if (part.untimed[Reason::outside_window] == part.totals->launches) return;
+    was_paused = was_paused || part.untimed[Reason::paused] > 0;
+    if (part.untimed.unwatched() == part.totals->launches) return;
     basis.add_to(total, part);
     timed_ns += part.times->timed_ns();
     untimed.merge(part.untimed);
     streams.insert(part.stream);
   }
   bool has_total() const {
-    return untimed.excluded() == untimed[Reason::outside_window] && !total.is_lower_bound();
+    return untimed.excluded() == untimed.unwatched() && !total.is_lower_bound();
   }
   bool has_one_stream() const { return streams.size() == 1 && !streams.contains(nullptr); }
 };
@@ -63,8 +65,8 @@ void allow_for_untimed(Use& use, const Process& process, const Workload& work) {
   }
   use.busy_ns = std::min(span_ns, use.busy_at_least_ns + untimed_ns);
   // Between two windows, the GPU need not have been idle.
-  if (status.profiler_starts <= 1 || !process.facts.settings.contains("profiler_api"))
-    use.span_ns = span_ns;
+  const bool has_windows = status.profiler_starts > 1 && process.facts.settings.contains("profiler_api");
+  if (!has_windows && !work.was_paused) use.span_ns = span_ns;
 }
 
 std::optional<double> sum_if_known(std::optional<double> one, std::optional<double> other) {
@@ -107,7 +109,7 @@ void join_processes(DeviceUse& device) {
 
 }  // namespace
 
-std::vector<DeviceUse> device_uses(const Run& run, const std::vector<Part>& parts,
+std::vector<DeviceUse> device_uses(const Run& run, Parts parts,
                                    const Basis& basis) {
   std::map<const Device*, Workload> workloads;
   for (const Part& part : parts) {

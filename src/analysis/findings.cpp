@@ -37,7 +37,7 @@ std::optional<double> working_period_ns(const Use& use) {
   if (use.span_ns) {
     double with_pauses_ns = *use.span_ns;
     for (const IdleGap& gap : use.longest_gaps) with_pauses_ns -= static_cast<double>(gap.ns);
-    const bool pauses_recur = with_pauses_ns > kLongestWarmUpNs && !is_busy_when_at_work(record);
+    const bool pauses_recur = with_pauses_ns > kLongestWarmUpNs && use.process->is_examined && !is_busy_when_at_work(record);
     period_ns = pauses_recur ? with_pauses_ns : std::min(period_ns, with_pauses_ns);
   }
   return period_ns - static_cast<double>(record.status.overhead.cost_ns);
@@ -76,7 +76,7 @@ std::optional<Finding> first_launches(const Summary& summary) {
 }
 
 // Small kernels on several streams can fill a card together.
-bool streams_overlap(const Summary& summary, const std::vector<Part>& parts) {
+bool streams_overlap(const Summary& summary, Parts parts) {
   constexpr double kMostSumOverUnion = 1.25;
   double sum_ns = 0;
   std::set<const Stream*> streams;
@@ -93,15 +93,13 @@ bool streams_overlap(const Summary& summary, const std::vector<Part>& parts) {
   return sum_ns > kMostSumOverUnion * union_ns;
 }
 
-bool is_collective(const Line& line) { return line.name.find("nccl") != std::string::npos; }
-
 std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_ns) {
   // A shorter kernel is mostly its own launch, however large its grid.
   constexpr double kLeastMeanNs = 20'000;
   std::optional<SmallGrid> found;
   double small_ns = 0;
   for (const Line& line : shapes) {
-    if (!line.shape || !line.times || line.gpu.device == nullptr || is_collective(line)) continue;
+    if (!line.shape || !line.times || line.gpu.device == nullptr || is_collective(line.mangled)) continue;
     const auto [x, y, z] = line.shape->grid;
     const double blocks = static_cast<double>(x) * y * z;
     if (2 * blocks > line.gpu.device->multiprocessors || line.times->mean_ns < kLeastMeanNs)
@@ -172,7 +170,7 @@ std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_
   constexpr uint64_t kLeastReadings = 40;
   for (const Line& line : shapes) {
     if (line.total_ns() < kNotableShare / 2 * total_ns) break;
-    if (!line.shape || line.counts.timed < kLeastReadings || is_collective(line)) continue;
+    if (!line.shape || line.counts.timed < kLeastReadings || line.histogram.bins.empty() || is_collective(line.mangled)) continue;
     if (const std::optional<TwoSpeeds> found = split_speeds(line)) {
       const double slow_launches = found->slow_share * line.total_ns() / line.times->mean_ns;
       return Finding{slow_launches * (found->slow_ns - found->fast_ns), *found};
@@ -183,10 +181,14 @@ std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_
 
 }  // namespace
 
-std::vector<Finding> findings_of(const Summary& summary, const std::vector<Part>& parts,
+std::vector<Finding> findings_of(const Summary& summary, Parts parts,
                                  const Basis& basis) {
+  std::vector<Part> examined;
+  std::ranges::copy_if(parts, std::back_inserter(examined), [](const Part& part) {
+    return part.process->is_examined || part.is_transfer();
+  });
   std::vector<Line> kernels =
-      lines_of(parts, basis, {Dimension::shape, Dimension::device, Dimension::process});
+      lines_of(examined, basis, {Dimension::shape, Dimension::device, Dimension::process});
   sort_lines(kernels, SortKey::total);
   const auto copies = std::ranges::stable_partition(
       kernels, [](const Line& line) { return line.transfer == nullptr; });
@@ -202,8 +204,11 @@ std::vector<Finding> findings_of(const Summary& summary, const std::vector<Part>
   if (total_ns > 0) {
     add(host_bound(summary));
     add(first_launches(summary));
-    if (!streams_overlap(summary, parts)) add(small_grid(kernels, total_ns));
-    const auto gpus = static_cast<double>(std::max<size_t>(1, summary.device_uses.size()));
+    double examined_ns = 0;
+    for (const Line& line : kernels) examined_ns += line.total_ns();
+    if (!streams_overlap(summary, parts)) add(small_grid(kernels, examined_ns));
+    const auto gpus = static_cast<double>(
+        std::max({size_t{1}, summary.device_uses.size(), summary.ranks.loads.size()}));
     add(two_speeds(kernels, total_ns / gpus));
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::at_stake_ns);

@@ -18,7 +18,7 @@ double least_mean_ns(const Distribution& times) {
 
 }  // namespace
 
-GraphShares::GraphShares(const std::vector<Part>& parts, const Pools& pools) {
+GraphShares::GraphShares(Parts parts, const Pools& pools) {
   for (const Part& part : parts) {
     if (part.graph == nullptr) continue;
     Graph& graph = graphs_[part.graph];

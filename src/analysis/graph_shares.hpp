@@ -8,7 +8,7 @@ namespace gtime {
 // in its own.
 class GraphShares {
  public:
-  GraphShares(const std::vector<Part>& parts, const Pools& pools);
+  GraphShares(Parts parts, const Pools& pools);
 
   // For a graph's part: the share of its time that stays its own. It is 0 if every kernel that the
   // filters leave has a time, since the gaps and copies between kernels are in no table.

@@ -17,18 +17,19 @@ struct Group {
   TimeTotal total;
   CountedOnce own;
   int64_t resolution_ns = 0;
+  bool lacks_spread = false;
 };
 
 // The part's line with nothing counted yet: only what the view tells lines apart by.
 Line identity_of(const Part& part, const std::set<Dimension>& by) {
   Line line;
   line.kind = part.kernel.first;
-  line.mangled = part.kernel.second;
   if (by.contains(Dimension::shape) && part.shape != Shape()) line.shape = part.shape;
   if (by.contains(Dimension::stream)) line.stream = part.stream;
   if (by.contains(Dimension::device)) line.gpu = {part.process->facts.identity.host, part.device};
   if (by.contains(Dimension::graph) && part.graph != nullptr) line.graph = part.graph->mangled;
   if (by.contains(Dimension::range) || by.contains(Dimension::site)) line.branch = part.branch;
+  if (by.contains(Dimension::rank)) line.rank = part.process->facts.rank;
   if (part.is_transfer()) line.transfer = part.described;
   // A stream's number means something within its process only.
   if (by.contains(Dimension::process) || by.contains(Dimension::stream))
@@ -37,12 +38,12 @@ Line identity_of(const Part& part, const std::set<Dimension>& by) {
 }
 
 using GroupKey =
-    std::tuple<KernelKey, std::optional<Shape>, const Process*, uint32_t, std::string_view,
+    std::tuple<uint32_t, int32_t, std::optional<Shape>, const Process*, uint32_t, std::string_view,
                std::string_view, std::string_view, std::optional<size_t>>;
 
 GroupKey key_of(const Part& part, const Line& line) {
   const Device* device = line.gpu.device;
-  return {part.kernel,   line.shape,
+  return {part.kernel_number, line.rank, line.shape,
           line.process,  line.stream != nullptr ? line.stream->id : 0,
           line.gpu.host, device != nullptr ? std::string_view(device->uuid) : "",
           line.graph,    line.branch};
@@ -80,6 +81,7 @@ void add_part(Group& group, const Part& part, const Basis& basis) {
   group.line.bytes_in_total += bytes_with_a_time(part, basis);
   add_resources(group.line.resources, part);
   group.times.merge(*part.times);
+  group.lacks_spread |= part.times->count > 0 && part.times->histogram.bins.empty();
   basis.add_to(group.total, part);
   if (part.is_graph()) {
     group.own.add(part, basis);
@@ -98,8 +100,8 @@ std::optional<Times> times_of(const Group& group) {
   times.estimated = group.total.is_estimated();
   times.is_lower_bound = group.total.is_lower_bound();
   times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
-  if (group.times.count > 0) {
-    if (!times.is_lower_bound) times.total_ci95_ns = total.ci95_ns;
+  if (group.times.count > 0 && !times.is_lower_bound) times.total_ci95_ns = total.ci95_ns;
+  if (group.times.count > 0 && !group.lacks_spread) {
     times.median_ns = group.times.quantile_ns(0.5);
     times.p99_ns = group.times.quantile_ns(0.99);
     times.min_ns = group.times.min_ns;
@@ -141,18 +143,23 @@ std::optional<double> sort_value(const Line& line, SortKey key) {
 
 }  // namespace
 
-std::vector<Line> lines_of(const std::vector<Part>& parts, const Basis& basis,
+std::vector<Line> lines_of(Parts parts, const Basis& basis,
                            const std::set<Dimension>& by, GraphTotal graph_total) {
   std::map<GroupKey, Group> groups;
   for (const Part& part : parts) {
     Line identity = identity_of(part, by);
     const auto [entry, is_new] = groups.try_emplace(key_of(part, identity));
     Group& group = entry->second;
-    if (is_new) group.line = std::move(identity);
+    if (is_new) {
+ group.line = std::move(identity);
+ group.line.mangled = part.kernel.second;
+}
     add_part(group, part, basis);
   }
   std::vector<Line> lines;
-  for (auto& [key, group] : groups) {
+  lines.reserve(groups.size());
+  for (auto next = groups.begin(); next != groups.end(); next = groups.erase(next)) {
+    Group& group = next->second;
     const bool same_kernel = !lines.empty() && lines.back().mangled == group.line.mangled;
     group.line.name = same_kernel ? lines.back().name : demangle(group.line.mangled);
     group.line.times = times_of(group);
@@ -160,7 +167,7 @@ std::vector<Line> lines_of(const std::vector<Part>& parts, const Basis& basis,
         group.times.count > 0) {
       keep_own_total(*group.line.times, group.own);
     }
-    group.line.histogram = std::move(group.times.histogram);
+    if (!group.lacks_spread) group.line.histogram = std::move(group.times.histogram);
     lines.push_back(std::move(group.line));
   }
   return lines;

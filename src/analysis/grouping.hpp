@@ -12,7 +12,7 @@ namespace gtime {
 
 enum class GraphTotal { own, whole };
 
-std::vector<Line> lines_of(const std::vector<Part>& parts, const Basis& basis,
+std::vector<Line> lines_of(Parts parts, const Basis& basis,
                            const std::set<Dimension>& by, GraphTotal graph_total = GraphTotal::own);
 void sort_lines(std::vector<Line>& lines, SortKey key);
 

@@ -42,7 +42,7 @@ struct Times {
   bool estimated = false;
   std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
   double mean_ns = 0;
-  // Null if the total rests wholly on the kernel's other rows.
+  // Null if the total rests wholly on the kernel's other rows, or --last found no timeline.
   std::optional<double> median_ns, p99_ns, min_ns, max_ns, stddev_ns;
   bool below_resolution = false;
   bool is_lower_bound = false;  // some launches have nothing to be estimated from
@@ -75,6 +75,7 @@ struct Line {
   const Stream* stream = nullptr;
   Gpu gpu;
   const Process* process = nullptr;
+  int32_t rank = -1;  // also for a process that has none
   std::string_view graph;        // empty for launches outside graphs
   std::optional<size_t> branch;  // in Summary::branches
 

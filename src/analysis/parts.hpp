@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -26,26 +27,28 @@ struct Part {
   const Process* process = nullptr;
   const RowTotals* totals = nullptr;
   const Distribution* times = nullptr;  // corrected or raw, as the view asks
+  const Distribution* earlier_times = nullptr;  // if it has none since the run was cut
   // As recorded, but that a kernel which its graph never timed is not to be estimated.
   ReasonCounts untimed;
   const Kernel* described = nullptr;
   uint32_t row = 0;
   uint32_t range = 0;
   uint32_t stack = 0;
+  uint32_t kernel_number = 0;  // one for each KernelKey, from 0 and in their order
   std::optional<size_t> branch;  // set only where the view splits by range or site
 
   bool is_graph() const { return kernel.first == WorkKind::graph; }
   bool is_transfer() const { return gtime::is_transfer(kernel.first); }
-  // Its launches that were outside the range or the window.
-  uint64_t outside() const {
-    return untimed[Reason::outside_range] + untimed[Reason::outside_window];
-  }
+  // Its launches that were outside the range or the window, or paused.
+  uint64_t outside() const { return untimed[Reason::outside_range] + untimed.unwatched(); }
   bool is_filtered_out() const {
     return untimed[Reason::name_filter] + untimed[Reason::device_filter] + outside() ==
            totals->launches;
   }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
 };
+
+using Parts = std::span<const Part>;
 
 // Throws std::runtime_error if `raw` asks for what the run lacks.
 std::vector<Part> parts_of(const Run& run, bool raw);
@@ -55,13 +58,13 @@ std::vector<Part> parts_of(const Run& run, bool raw);
 // of each branch, and each size of a copy.
 class Pools {
  public:
-  explicit Pools(const std::vector<Part>& parts);
+  explicit Pools(Parts parts);
 
   void add_to(TimeTotal& total, const Part& part) const;
   bool has_readings_for(const Part& part) const { return kernels_.at(key_of(part)).all.count > 0; }
 
  private:
-  using Key = std::tuple<KernelKey, const Kernel*, Shape>;
+  using Key = std::tuple<uint32_t, const Kernel*, Shape>;
   using ShapeKey = std::tuple<Key, Shape, std::optional<size_t>>;
   struct ShapePool {
     Distribution times;
@@ -74,7 +77,7 @@ class Pools {
   };
 
   static Key key_of(const Part& part) {
-    return {part.kernel, part.is_within_graph() ? part.graph : nullptr,
+    return {part.kernel_number, part.is_within_graph() ? part.graph : nullptr,
             part.is_transfer() ? part.shape : Shape()};
   }
   static ShapeKey shape_key_of(const Part& part) { return {key_of(part), part.shape, part.branch}; }

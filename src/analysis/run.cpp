@@ -3,37 +3,51 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/processes.hpp"
+#include "config/values.hpp"
 #include "record/host.hpp"
-#include "record/run_folder.hpp"
+#include "record/seats.hpp"
 
 namespace gtime {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A process elsewhere counts as dead once it has missed this many heartbeats' worth of time.
-constexpr int64_t kSilenceNs = 15'000'000'000;
+struct Folder {
+  fs::path path;
+  Manifest manifest;
+  std::set<std::string> names;  // its run's id, and the keys of its processes' jobs
+};
 
 void warn(Run& run, const std::string& warning) {
   if (std::ranges::count(run.warnings, warning) == 0) run.warnings.push_back(warning);
 }
 
-// Returns whether it was whole.
-bool load_manifest(Run& run) {
-  const std::string& path = run.folder.native();
-  if (!fs::exists(run.folder)) throw std::runtime_error(fmt::format("{} does not exist", path));
-  if (!fs::is_directory(run.folder)) {
+Folder open_folder(const fs::path& folder) {
+  const std::string& path = folder.native();
+  if (!fs::exists(folder)) throw std::runtime_error(fmt::format("{} does not exist", path));
+  if (!fs::is_directory(folder)) {
     throw std::runtime_error(fmt::format("{} is a file; a run is a folder", path));
   }
-  Manifest manifest;
-  if (fs::exists(run.folder / kManifestFile)) {
-    manifest = read_manifest(run.folder);
-  } else if (list_files(run.folder, kTotalsSuffix).empty()) {
+  if (fs::exists(folder / kManifestFile)) return {folder, read_manifest(folder)};
+  if (list_files(folder, kTotalsSuffix).empty()) {
     throw std::runtime_error(fmt::format("{} holds no run: it has no {}", path, kManifestFile));
   }
-  run.facts = manifest.facts.value_or(RunFacts());
-  run.end = manifest.end;
+  return {folder};
+}
+
+// Returns whether it was whole.
+bool add_manifest(Run& run, const Manifest& manifest) {
+  if (manifest.facts &&
+      (run.facts.id.empty() || manifest.facts->started_unix_ns < run.facts.started_unix_ns)) {
+    run.facts = *manifest.facts;
+  }
+  if (manifest.end) run.end = joint_end(run.end.value_or(*manifest.end), *manifest.end);
+  const auto paused = run.facts.settings.find("paused");
+  run.paused = manifest.last_switch ? manifest.last_switch->paused
+                                    : paused != run.facts.settings.end() && is_on(paused->second);
   for (const Absence& absence : manifest.absences) {
     warn(run, fmt::format("a process's launches are missing: {}", absence.cause));
   }
@@ -43,85 +57,111 @@ bool load_manifest(Run& run) {
   return false;
 }
 
-State state_of(const ProcessRecord& record, const ProcessFacts& facts) {
-  if (record.status.finished) return State::finished;
-  const bool heard_lately = record.status.at_unix_ns > unix_now_ns() - kSilenceNs;
-  return is_alive(facts.identity).value_or(heard_lately) ? State::running : State::killed;
-}
-
-Process read_one(const fs::path& file) {
-  Process process;
-  // It may finish and exit between the reading and the check that it is alive.
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    process.record = read_process(file);
-    process.facts = process.record.facts.value_or(ProcessFacts());
-    process.state = state_of(process.record, process.facts);
-    if (process.state != State::killed) break;
-  }
-  for (auto& [row, totals] : process.record.totals) {
-    const uint64_t settled = totals.settled();
-    // Damage can take a count and spare its readings.
-    totals.launches = std::max(totals.launches, settled);
-    if (process.state == State::running) continue;
-    const bool killed = process.state == State::killed;
-    totals.untimed[killed ? Reason::abrupt_end : Reason::unfinished_at_exit] +=
-        totals.launches - settled;
-  }
-  return process;
+// A file may have been copied into two of the folders, at different times.
+void keep_latest_copies(Run& run) {
+  std::ranges::stable_sort(run.processes, std::greater(),
+                           [](const Process& process) { return process.record.status.at_unix_ns; });
+  std::set<fs::path> seen;
+  std::erase_if(run.processes, [&](const Process& process) {
+    return !seen.insert(process.record.file.filename()).second;
+  });
 }
 
 // Returns whether all were whole.
-bool load_processes(Run& run) {
+bool load_processes(Run& run, std::vector<Folder>& folders, const Needs& needs) {
+  std::vector<ProcessFile> files;
+  std::vector<Folder*> homes;
+  for (Folder& folder : folders) {
+    for (fs::path& file : list_files(folder.path, kTotalsSuffix)) {
+      if (!needs.host.empty() && lowercase(host_in_name(file)) != lowercase(needs.host)) continue;
+      files.push_back({std::move(file)});
+      homes.push_back(&folder);
+    }
+  }
+  read_processes(files, needs);
   bool whole = true;
-  for (const fs::path& file : list_files(run.folder, kTotalsSuffix)) {
-    const std::string name = file.filename();
-    try {
-      Process process = read_one(file);
-      if (process.record.facts && !run.facts.id.empty() && process.facts.run_id != run.facts.id) {
-        warn(run, fmt::format("{} belongs to another run and is left out", name));
-        continue;
-      }
-      if (process.record.health.damaged || !process.record.facts) {
+  for (size_t at = 0; at < files.size(); ++at) {
+    auto& [path, process, error] = files[at];
+    const std::string name = path.filename();
+    const std::optional<RunFacts>& facts = homes[at]->manifest.facts;
+    if (!process) {
+      warn(run, fmt::format("{}; its launches are missing", error));
+      whole = false;
+    } else if (process->record.facts && facts && process->facts.run_id != facts->id) {
+      warn(run, fmt::format("{} belongs to another run and is left out", name));
+    } else {
+      if (process->record.health.damaged || !process->record.facts) {
         warn(run, fmt::format("{} is damaged, so some of its launches may be missing", name));
         whole = false;
       }
-      for (const std::string& warning : process.record.status.warnings) warn(run, warning);
-      run.processes.push_back(std::move(process));
-    } catch (const std::system_error& error) {
-      warn(run, fmt::format("{}; its launches are missing", error.what()));
-      whole = false;
+      for (const std::string& warning : process->record.status.warnings) warn(run, warning);
+      homes[at]->names.insert({process->facts.run_id, process->facts.job_key});
+      run.processes.push_back(std::move(*process));
     }
   }
+  if (folders.size() > 1) keep_latest_copies(run);
   std::ranges::stable_sort(run.processes, {},
                            [](const Process& p) { return p.facts.started_unix_ns; });
   return whole;
 }
 
-void settle_state(Run& run) {
-  std::vector<int32_t> killed;
-  bool running = !run.end && is_alive(run.facts.root).value_or(false);
+void check_are_one_run(std::vector<Folder>& folders) {
+  std::map<fs::path, ProcessIdentity> holders;
+  for (Folder& folder : folders) {
+    if (folder.manifest.facts) folder.names.insert(folder.manifest.facts->id);
+    folder.names.erase("");
+    bool belongs = std::ranges::any_of(
+        folder.names, [&](const std::string& name) { return folders.front().names.contains(name); });
+    // A later job may have had the same id.
+    for (const fs::path& file : list_files(folder.path, kSeatSuffix)) {
+      const std::optional<Seat> seat = read_record<Seat>(file);
+      if (seat && holders.try_emplace(file.filename(), seat->holder).first->second != seat->holder)
+        belongs = false;
+    }
+    if (belongs) continue;
+    throw std::runtime_error(
+        fmt::format("{} is not of the same job as {}; gtime diff compares two runs",
+                    folder.path.native(), folders.front().path.native()));
+  }
+}
+
+// Whether gtime-run is still there, although no process may be launching.
+bool is_supervised(const Folder& folder) {
+  if (folder.manifest.end || !folder.manifest.facts) return false;
+  const std::optional<Pulse> pulse = read_record<Pulse>(folder.path / kPulseFile);
+  return is_alive(folder.manifest.facts->root).value_or(pulse && was_heard_lately(pulse->at_unix_ns)) ||
+         has_live_seat(folder.path);
+}
+
+void settle_state(Run& run, const std::vector<Folder>& folders) {
+  std::vector<const Process*> killed;
+  bool running = false;
   int64_t last_unix_ns = run.end ? run.end->ended_unix_ns : run.facts.started_unix_ns;
   for (const Process& process : run.processes) {
     running = running || process.state == State::running;
-    if (process.state == State::killed) killed.push_back(process.facts.identity.pid);
+    if (process.state == State::killed) killed.push_back(&process);
     last_unix_ns = std::max(last_unix_ns, process.record.status.at_unix_ns);
   }
+  running = running || std::ranges::any_of(folders, is_supervised);
   if (running) last_unix_ns = std::max(last_unix_ns, unix_now_ns());
   if (run.facts.started_unix_ns > 0) run.wall_ns = last_unix_ns - run.facts.started_unix_ns;
 
   const bool signalled = run.end && run.end->signal != 0;
-  const bool never_ended = !run.end && run.processes.empty();
+  const bool never_ended = !run.end && run.processes.empty() &&
+                           list_files(folders.front().path, kLeftSuffix).empty();
   if (running) {
     run.state = State::running;
   } else if (!killed.empty() || signalled || never_ended) {
     run.state = State::killed;
   }
   if (!killed.empty()) {
+    const ProcessFacts& first = killed.front()->facts;
+    const std::string rank = first.rank >= 0 ? fmt::format(" (rank {})", first.rank) : "";
     const std::string others =
         killed.size() > 1 ? fmt::format(" and {} more", killed.size() - 1) : "";
-    warn(run, fmt::format("the run is incomplete: process {}{} ended without a last write, so the "
+    warn(run, fmt::format("the run is incomplete: process {}{}{} ended without a last write, so the "
                           "final launches may be missing",
-                          killed.front(), others));
+                          first.identity.pid, rank, others));
   } else if (run.state == State::killed) {
     warn(run, "the run is incomplete: the program was killed");
   }
@@ -144,16 +184,39 @@ bool Run::has_setting(const std::string& key) const {
   return facts.settings.contains(key) || facts.settings.contains(kOnReading + key);
 }
 
-Run load_run(const fs::path& folder) {
-  Run run;
-  run.folder = folder;
+int64_t Run::flush_ns() const {
+  constexpr int64_t kLongestNs = 600'000'000'000;
+  int64_t longest_ns = 0;
+  for (const Process& process : processes) longest_ns = std::max(longest_ns, process.facts.flush_ns);
+  return std::min(longest_ns, kLongestNs);
+}
+
+SegmentsByProcess Run::segments() const {
+  SegmentsByProcess found;
+  std::map<fs::path, SegmentsByProcess> by_folder;
+  for (const Process& process : processes) {
+    const fs::path& file = process.record.file;
+    const auto [folder, is_new] = by_folder.try_emplace(file.parent_path());
+    if (is_new) folder->second = list_segments(folder->first);
+    found.insert(folder->second.extract(file.stem()));
+  }
+  return found;
+}
+
+Run load_run(const std::vector<fs::path>& folders, const Needs& needs) {
+  Run run{.folders = folders};
   try {
-    const bool manifest_whole = load_manifest(run);
-    const bool processes_whole = load_processes(run);
-    settle_state(run);
-    run.complete = manifest_whole && processes_whole && run.state == State::finished;
+    std::vector<Folder> opened;
+    bool whole = true;
+    for (const fs::path& folder : folders)
+      whole = add_manifest(run, opened.emplace_back(open_folder(folder)).manifest) && whole;
+    whole = load_processes(run, opened, needs) && whole;
+    if (opened.size() > 1) check_are_one_run(opened);
+    settle_state(run, opened);
+    run.complete = whole && run.state == State::finished;
   } catch (const NewerFormat& newer) {
-    throw std::runtime_error(fmt::format("cannot read {}: {}", folder.native(), newer.what()));
+    throw std::runtime_error(
+        fmt::format("cannot read {}: {}", folders.front().native(), newer.what()));
   }
   return run;
 }

@@ -17,30 +17,53 @@ struct Process {
   ProcessRecord record;  // with the launches that will never finish counted as lost
   ProcessFacts facts;
   State state = State::finished;
+  // Of a great many, only some are looked at closely. The others have no time buckets.
+  bool is_examined = true;
+  // In a run that is cut to its end, by row: the latest readings, if there are none since the cut.
+  std::map<uint32_t, Distribution> earlier_times;
+};
+
+struct UnixPeriod {
+  int64_t from_ns = 0;
+  int64_t to_ns = 0;
+  double ns() const { return static_cast<double>(to_ns) - static_cast<double>(from_ns); }
 };
 
 // A run as it stood when it was read.
 struct Run {
-  std::filesystem::path folder;
+  std::vector<std::filesystem::path> folders;  // at least one
   RunFacts facts;
   std::optional<RunEnd> end;
   std::vector<Process> processes;  // in the order of their first launches
   State state = State::finished;
   bool complete = false;  // every process finished, and every launch was counted
+  bool paused = false;    // as last asked; a process follows within its flush interval
   int64_t wall_ns = 0;
+  std::optional<UnixPeriod> last;  // what the totals have been cut to
   std::vector<std::string> warnings;
 
   // When the run began, on the clock of that process's timeline.
   int64_t start_ns(const Process& process) const;
   // Whether the setting was given when the run was recorded, or to the command that read it.
   bool has_setting(const std::string& key) const;
+  // The longest of its processes'.
+  int64_t flush_ns() const;
+  SegmentsByProcess segments() const;
 };
 
 // Comes before the key of a name filter that was applied on reading.
 inline constexpr const char* kOnReading = "report_";
 
-// Shows as much as can be read, with a warning for the rest. Throws std::runtime_error if the
-// folder holds no run or one of a newer format.
-Run load_run(const std::filesystem::path& folder);
+// What a reader needs. The rest takes neither time nor memory.
+struct Needs {
+  bool raw = true;
+  size_t examined_processes = 32;
+  std::optional<int64_t> last_ns;  // the time buckets of so long, in every process
+  std::string host;                // if given, only its processes
+};
+
+// Shows as much as can be read, with a warning for the rest. The folders hold parts of one run.
+// Throws std::runtime_error if one holds no run, another run, or one of a newer format.
+Run load_run(const std::vector<std::filesystem::path>& folders, const Needs& needs = {});
 
 }  // namespace gtime

@@ -7,6 +7,7 @@
 #include "analysis/branches.hpp"
 #include "analysis/device_use.hpp"
 #include "analysis/findings.hpp"
+#include "analysis/ranks.hpp"
 #include "config/settings.hpp"
 
 namespace gtime {
@@ -15,6 +16,9 @@ struct Slowdown {
   double fraction = 0;  // of the time that the program would have been active without gtime
   Overhead overhead;
 };
+
+// No value until the process has been active.
+std::optional<Slowdown> slowdown_of(const Overhead& overhead);
 
 struct Summary {
   // Sorted as the view asks, and not yet cut to its top. A graph's total is only its own time.
@@ -27,6 +31,7 @@ struct Summary {
   std::vector<Branch> branches;
   std::vector<DeviceUse> device_uses;
   std::vector<Finding> findings;
+  Ranks ranks;
   Counts counts;
   Launching launching;
   std::optional<Slowdown> slowdown;

@@ -18,7 +18,8 @@ constexpr uint64_t kLaunchesPerSlightLoss = 100;
 void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& when,
                            const char* setting) {
   const auto patterns = run.facts.settings.find(when + setting);
-  if (patterns == run.facts.settings.end() || summary.counts.launches == 0) return;
+  if (patterns == run.facts.settings.end() || summary.counts.launches == 0 ||
+ (run.last && when.empty())) return;
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NameFilter filter{.include = {NamePattern(text)}};
     const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
@@ -79,7 +80,8 @@ void warn_of_unlike_samples(Summary& summary) {
 }
 
 std::string why_none_was_timed(const Run& run, const Counts& counts) {
-  const uint64_t outside_window = counts.untimed[Reason::outside_window];
+  if (counts.untimed[Reason::paused] == counts.launches) return "timing was paused; see gtime resume";
+  const uint64_t outside_window = counts.untimed.unwatched();
   if (outside_window == counts.launches) {
     const bool never_started = std::ranges::all_of(run.processes, [](const Process& process) {
       return process.facts.settings.contains("profiler_api") &&
@@ -99,7 +101,9 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   const Counts& counts = summary.counts;
   const Counts& transfers = summary.all_transfers.counts;
   if (counts.launches + transfers.launches == 0 && run.state == State::finished) {
-    summary.warnings.push_back(fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
+    if (run.last && !run.processes.empty()) return;
+    summary.warnings.push_back(fmt::format("no kernel launch was seen{}. {}",
+        run.has_setting("ranks") ? " in the ranks of --ranks" : "", kNoLaunchCauses));
   } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches &&
              transfers.timed == 0) {
     summary.warnings.push_back("no launch was timed: " + why_none_was_timed(run, counts));
@@ -107,6 +111,8 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
 }
 
 void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
+  if (view.by.contains(Dimension::rank) && summary.ranks.loads.empty() && !run.processes.empty())
+    summary.warnings.emplace_back("--by rank found no rank; mpirun, srun and torchrun give them");
   if (summary.branches.empty()) return;
   const auto has_stacks = [](const Process& process) { return !process.record.stacks.empty(); };
   if (view.by.contains(Dimension::site) && std::ranges::none_of(run.processes, has_stacks)) {
@@ -119,6 +125,15 @@ void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
     summary.warnings.push_back(fmt::format(
         "--by range found no launch within an NVTX or ROCTx range, or a labelled timer{}", cause));
   }
+}
+
+void warn_of_missing_ranks(Summary& summary, const Run& run) {
+  const Ranks& ranks = summary.ranks;
+  if (ranks.missing.empty()) return;
+  summary.warnings.push_back(fmt::format(
+      "{} of {} {} missing: {}launched nothing{}, was not timed, or wrote to a folder on another host",
+      ranks_text(ranks.missing), ranks.size, ranks.missing.size() == 1 ? "is" : "are",
+      ranks.missing.size() == 1 ? "it " : "each ", run.state == State::running ? " so far" : ""));
 }
 
 void warn_of_lost_transfers(Summary& summary) {
@@ -143,6 +158,7 @@ void add_warnings(Summary& summary, const Run& run, const View& view) {
   warn_of_unsampled_kernels(summary);
   warn_of_unlike_samples(summary);
   warn_of_empty_run(summary, run);
+  warn_of_missing_ranks(summary, run);
   warn_of_bare_view(summary, run, view);
   warn_of_lost_transfers(summary);
   const Counts& counts = summary.counts;

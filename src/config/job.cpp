@@ -1,5 +1,9 @@
 #include "config/job.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
 #include <charconv>
 #include <initializer_list>
 
@@ -9,28 +13,151 @@
 namespace gtime {
 namespace {
 
-std::string_view first_of(const char* const* environment,
-                          std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    const std::string_view value = trimmed(find_variable(environment, name).value_or(""));
-    if (!value.empty()) return value;
+// What torchrun calls a run that was given no id.
+constexpr std::string_view kNoRunId = "none";
+
+class Launcher {
+ public:
+  explicit Launcher(const char* const* environment) : environment_(environment) {}
+
+  std::string_view text(std::string_view name) const {
+    return trimmed(find_variable(environment_, name).value_or(""));
+  }
+  bool has(std::string_view name) const { return !text(name).empty(); }
+  std::string_view first_of(std::initializer_list<std::string_view> names) const {
+    const auto* found = std::ranges::find_if(names, [&](auto name) { return has(name); });
+    return found != names.end() ? text(*found) : "";
+  }
+  std::string_view batch_job() const { return first_of({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}); }
+
+ private:
+  const char* const* environment_;
+};
+
+// -1 unless it is a number that a rank or a size can be.
+int32_t number_in(std::string_view text) {
+  int32_t number = -1;
+  const bool is_whole = std::from_chars(text.begin(), text.end(), number).ptr == text.end();
+  return is_whole && number >= 0 && number <= kMostRanks ? number : -1;
+}
+
+template <class... Parts>
+std::string key_from(std::string_view launcher, const Parts&... parts) {
+  const std::string all = fmt::format("{}", fmt::join(std::tie(parts...), "\n"));
+  return fmt::format("{}-{:012x}", launcher, std::hash<std::string>()(all) & 0xFFFF'FFFF'FFFF);
+}
+
+// torchrun, and all that set the variables of torch.distributed.
+Job torch_job(const Launcher& launcher, std::string_view host) {
+  const std::string_view size = launcher.text("WORLD_SIZE");
+  const std::string_view id = launcher.text("TORCHELASTIC_RUN_ID");
+  // It lies in a folder that each torchrun makes for itself.
+  const std::string_view error_file = launcher.text("TORCHELASTIC_ERROR_FILE");
+  const bool is_one_node = launcher.text("LOCAL_WORLD_SIZE") == size;
+  const std::string_view own_folder =
+      is_one_node ? error_file.substr(0, error_file.rfind("/attempt_")) : "";
+  // A restart may choose another port.
+  const bool needs_port = own_folder.empty() && (id.empty() || id == kNoRunId);
+  return {.rank = number_in(launcher.text("RANK")),
+          .size = number_in(size),
+          .key = key_from("torch", launcher.batch_job(), size, id, is_one_node ? host : "",
+                          own_folder, launcher.text("MASTER_ADDR"),
+                          needs_port ? launcher.text("MASTER_PORT") : ""),
+          .key_recurs = own_folder.empty(),
+          .is_restart = number_in(launcher.text("TORCHELASTIC_RESTART_COUNT")) > 0};
+}
+
+Job open_mpi_job(const Launcher& launcher) {
+  // Before Open MPI 5 the namespace has 16 bits that vary, and this has 128.
+  const std::string_view random = launcher.text("OMPI_MCA_orte_precondition_transports");
+  const std::string_view size = launcher.text("OMPI_COMM_WORLD_SIZE");
+  return {.rank = number_in(launcher.text("OMPI_COMM_WORLD_RANK")),
+          .size = number_in(size),
+          .key = key_from("mpi", launcher.text("PMIX_NAMESPACE"), random, size),
+          .key_recurs = random.empty()};
+}
+
+// MPICH's Hydra, and srun --mpi=pmi2.
+Job pmi_job(const Launcher& launcher) {
+  const std::string_view size = launcher.text("PMI_SIZE");
+  return {.rank = number_in(launcher.text("PMI_RANK")),
+          .size = number_in(size),
+          .key = key_from("mpi", launcher.batch_job(), launcher.text("PMI_JOBID"), size),
+          .key_recurs = !launcher.has("PMI_JOBID")};
+}
+
+Job slurm_job(const Launcher& launcher) {
+  Job job{.rank = number_in(launcher.first_of({"PMIX_RANK", "SLURM_PROCID"}))};
+  const std::string_view id = launcher.text("SLURM_JOB_ID");
+  const std::string_view step = launcher.first_of({"SLURM_STEP_ID", "SLURM_STEPID"});
+  // These are task 0 of many, and the only one that runs.
+  const bool is_batch_script = step.empty() && launcher.text("ENVIRONMENT") == "BATCH";
+  const bool is_shell = launcher.has("SLURM_PTY_PORT") && isatty(STDIN_FILENO) == 1;
+  if (id.empty() || is_batch_script || is_shell) return job;
+  job.size = number_in(launcher.first_of({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}));
+  job.key = fmt::format("slurm-{}", id);
+  for (const std::string_view part : {step, launcher.text("SLURM_RESTART_COUNT")}) {
+    if (!part.empty()) job.key += fmt::format(".{}", part);
+  }
+  std::ranges::replace(job.key, '/', '_');
+  return job;
+}
+
+Job if_several(Job job) {
+  if (job.rank >= 0 && job.rank < job.size && job.size > 1) return job;
+  return {.rank = job.rank};
+}
+
+// Python's argparse takes both "--name value" and "--name=value", and torchrun both - and _.
+std::string_view option_in(std::span<const std::string> command, std::string_view name) {
+  for (size_t at = 0; at < command.size(); ++at) {
+    const std::string_view word = command[at];
+    std::string flag(word.substr(0, word.find('=')));
+    std::ranges::replace(flag, '_', '-');
+    if (flag != name) continue;
+    if (flag.size() < word.size()) return word.substr(flag.size() + 1);
+    if (at + 1 < command.size()) return command[at + 1];
   }
   return {};
 }
 
 }  // namespace
 
-std::string job_id(const char* const* environment) {
-  return std::string(first_of(environment, {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
-                                            "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE"}));
+Job job_of(const char* const* environment, std::string_view host) {
+  const Launcher launcher(environment);
+  // The innermost first: torchrun and mpirun are often started by Slurm.
+  return if_several(launcher.has("RANK")                   ? torch_job(launcher, host)
+                    : launcher.has("OMPI_COMM_WORLD_RANK") ? open_mpi_job(launcher)
+                    : launcher.has("PMI_RANK")             ? pmi_job(launcher)
+                                                           : slurm_job(launcher));
 }
 
-int32_t job_rank(const char* const* environment) {
-  // The innermost launcher first: torchrun and mpirun are often started by Slurm.
-  const std::string_view text = first_of(
-      environment, {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"});
-  int32_t rank = -1;
-  return std::from_chars(text.begin(), text.end(), rank).ptr == text.end() ? rank : -1;
+Job job_of_torchrun(std::span<const std::string> command, const char* const* environment,
+                    std::string_view host) {
+  const auto is_torchrun = [](std::string_view word) {
+    return word.substr(word.rfind('/') + 1) == "torchrun" || word == "torch.distributed.run";
+  };
+  const auto program = std::ranges::find_if(command, is_torchrun);
+  const auto option = [&](std::string_view name) { return option_in({program, command.end()}, name); };
+  // An elastic job gives the least and the most.
+  const std::string_view nodes = option("--nnodes");
+  const int32_t size = number_in(nodes.substr(nodes.find(':') + 1));
+  if (size < 2) return {};
+  // Under a rendezvous a node has no number yet, so it takes one that no other is likely to have.
+  const int32_t rank = number_in(option("--node-rank"));
+  const auto by_host = static_cast<int32_t>(kMostRanks + std::hash<std::string_view>()(host) % (1U << 30));
+  return {.rank = rank >= 0 ? rank : by_host,
+          .size = size,
+          .key = key_from("torch", Launcher(environment).batch_job(), nodes, option("--rdzv-id"),
+                          option("--rdzv-endpoint"), option("--master-addr"), option("--master-port")),
+          .key_recurs = true};
+}
+
+std::string job_name(const char* const* environment) {
+  const Launcher launcher(environment);
+  if (const std::string_view batch = launcher.batch_job(); !batch.empty()) return std::string(batch);
+  const std::string_view torch = launcher.text("TORCHELASTIC_RUN_ID");
+  return std::string(!torch.empty() && torch != kNoRunId ? torch : launcher.text("PMIX_NAMESPACE"));
 }
 
 std::map<std::string, std::string> gpu_variables(const char* const* environment) {

@@ -44,8 +44,9 @@ std::string expand(std::string_view pattern, const OutputFields& fields) {
   return path;
 }
 
-std::string default_name(const std::string& program) {
-  const std::string name = std::filesystem::path(program).filename();
+std::string default_name(const OutputFields& fields) {
+  if (!fields.job_key.empty()) return fields.job_key + ".gtime";
+  const std::string name = std::filesystem::path(fields.program).filename();
   // In UTC and without libc, whose time functions would fix the program's time zone before main.
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   const auto midnight = std::chrono::floor<std::chrono::days>(now);
@@ -59,13 +60,14 @@ std::string default_name(const std::string& program) {
 }  // namespace
 
 OutputFields output_fields(std::string program, std::string host, const std::string& run_id,
-                           const char* const* environment) {
-  const std::string job = job_id(environment);
+                           std::string job_key, const char* const* environment) {
+  const std::string job = job_name(environment);
   return {.program = std::move(program),
           .host = std::move(host),
           .job = job.empty() ? run_id : job,
           .home = std::string(find_variable(environment, "HOME").value_or("")),
-          .process = getpid()};
+          .process = getpid(),
+          .job_key = std::move(job_key)};
 }
 
 void check_output_pattern(std::string_view pattern) { expand(pattern, {}); }
@@ -73,7 +75,7 @@ void check_output_pattern(std::string_view pattern) { expand(pattern, {}); }
 std::filesystem::path resolve_output(std::string_view pattern, const OutputFields& fields) {
   std::filesystem::path folder;
   // Not lexically_normal: a ".." after a symbolic link is not the folder that it seems to be.
-  for (const auto& part : std::filesystem::absolute(pattern.empty() ? default_name(fields.program)
+  for (const auto& part : std::filesystem::absolute(pattern.empty() ? default_name(fields)
                                                                     : expand(pattern, fields))) {
     if (!part.empty() && part != ".") folder /= part;
   }

@@ -41,7 +41,7 @@ void parse_by(Settings& settings, std::string_view text) {
   for (const std::string_view key : split(text, ", \n")) {
     // Rows are always split by kernel, so that key adds nothing.
     const size_t choice = parse_choice(
-        key, {"kernel", "shape", "stream", "device", "process", "graph", "range", "site"});
+        key, {"kernel", "shape", "stream", "device", "process", "graph", "range", "site", "rank"});
     if (choice > 0) settings.view.by.insert(static_cast<Dimension>(choice - 1));
   }
 }
@@ -70,6 +70,11 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) {
                if (lowercase(text) != "all") s.devices = parse_devices(text);
              }},
+            {"ranks", Scope::measure, Form::list, "LIST", "",
+             "Record only these ranks of a job, such as 0,8-15",
+             [](Settings& s, std::string_view text) {
+               if (lowercase(text) != "all") s.ranks = parse_numbers(text, "rank", kMostRanks - 1);
+             }},
             {"range", Scope::measure, Form::list, "PATTERN", "",
              "Time only within NVTX or ROCTx ranges whose label matches; may be repeated",
              [](Settings& s, std::string_view text) { add_patterns(s.ranges, text); }},
@@ -82,6 +87,8 @@ constexpr auto kSettings =
             {"profiler-api", Scope::measure, Form::toggle, "", "",
              "Time only between cudaProfilerStart and cudaProfilerStop, or HIP's",
              [](Settings& s, std::string_view text) { s.profiler_api = parse_switch(text); }},
+            {"paused", Scope::measure, Form::toggle, "", "", "Time nothing until gtime resume",
+             [](Settings& s, std::string_view text) { s.paused = parse_switch(text); }},
             {"skip", Scope::measure, Form::value, "N", "0",
              "Do not time the first N launches of each kernel",
              [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
@@ -144,15 +151,30 @@ constexpr auto kSettings =
              "Commands with one id and folder share a run", parse_run_id},
             {"max-size", Scope::store, Form::value, "SIZE", "256MiB",
              "Past this size the run's oldest timeline goes; totals stay", parse_max_size},
+            {"flush-interval", Scope::store, Form::value, "TIME", "100ms",
+             "How often each process writes; raise it to spare a network file system",
+             [](Settings& s, std::string_view text) {
+               s.flush_ns = parse_duration_within(text, "100ms", "10min");
+             }},
+            {"hang-after", Scope::store, Form::value, "TIME", "",
+             "Report a launch that has not finished after this long, such as 60s",
+             [](Settings& s, std::string_view text) {
+               s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
+             }},
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
             {"by", Scope::view, Form::list, "KEYS", "",
-             "Split each kernel's row by any of shape,stream,device,process,graph,range,site",
+             "Split each kernel's row by any of shape,stream,device,process,rank,graph,range,site",
              parse_by},
             {"sort", Scope::view, Form::value, "KEY", "total",
              "Sort by total, launches, mean, median, p99, min, max or name", parse_sort},
             {"top", Scope::view, Form::value, "N", "",
              "Show the first N rows, or all; by default a table has 20", parse_top},
+            {"last", Scope::view, Form::value, "TIME", "",
+             "Show only the end of the run, such as 5m",
+             [](Settings& s, std::string_view text) {
+               s.view.last_ns = parse_duration_within(text, "1s", "100000h");
+             }},
             {"full-names", Scope::view, Form::toggle, "", "", "Do not shorten kernel names",
              [](Settings& s, std::string_view text) { s.view.full_names = parse_switch(text); }},
             {"raw", Scope::view, Form::toggle, "", "",
@@ -216,7 +238,7 @@ std::vector<std::string> misspelt_variables(const char* const* environment) {
     const std::string_view entry = *environment;
     const std::string_view name = entry.substr(0, entry.find('='));
     if (lowercase(name.substr(0, kVariablePrefix.size())) != lowercase(kVariablePrefix)) continue;
-    if (name == kWarnedVariable || name == kStartedVariable ||
+    if (name == kWarnedVariable || name == kStartedVariable || name == kSeatVariable ||
         std::ranges::find(known, name) != known.end())
       continue;
     warnings.push_back(fmt::format("{} is not a setting and is ignored; did you mean {}?", name,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,15 +11,17 @@
 #include <vector>
 
 #include "config/name_filter.hpp"
+#include "config/values.hpp"
 
 namespace gtime {
 
 inline constexpr uint32_t kMostOneIn = 10'000'000;
 inline constexpr uint32_t kMostQueues = 32;
+inline constexpr int32_t kMostRanks = 1 << 20;
 inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
 inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
-enum class Dimension { shape, stream, device, process, graph, range, site };
+enum class Dimension { shape, stream, device, process, graph, range, site, rank };
 enum class GraphMode { sampled, every, whole };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };
 
@@ -30,12 +33,15 @@ struct View {
   bool full_names = false;
   bool raw = false;
   bool latency = false;
+  std::optional<int64_t> last_ns;  // only the end of the run
 };
 
 struct Settings {
   NameFilter names;
   std::vector<int> devices;         // empty: all
   std::vector<NamePattern> ranges;  // empty: within any range or none
+  std::optional<NumberSet> ranks;
+  bool paused = false;
   int64_t delay_ns = 0;
   std::optional<int64_t> record_for_ns;
   bool profiler_api = false;
@@ -56,6 +62,8 @@ struct Settings {
   bool overwrite = false;
   uint64_t max_size_bytes = 0;
   uint32_t pool_pairs = 0;
+  int64_t flush_ns = 0;
+  std::optional<int64_t> hang_after_ns;
   bool quiet = false;
 
   View view;
@@ -65,6 +73,8 @@ struct Settings {
   std::map<std::string, std::string> recorded;
 
   bool samples() const { return max_overhead || sample_one_in > 1; }
+  // A process outside a job counts as rank 0.
+  bool records_rank(int32_t rank) const { return !ranks || ranks->contains(std::max(0, rank)); }
   bool counts_from_start() const { return delay_ns > 0 || record_for_ns; }
 };
 
@@ -107,5 +117,7 @@ inline constexpr const char* kWarnedVariable = "GTIME_WARNED";
 std::string warned_mark(const std::vector<std::string>& warnings);
 // When the run began, in Unix nanoseconds, so that its processes share one window.
 inline constexpr const char* kStartedVariable = "GTIME_STARTED";
+// Under a bare preload, tells the processes of one rank from those of the same rank in a later job.
+inline constexpr const char* kSeatVariable = "GTIME_SEAT";
 
 }  // namespace gtime

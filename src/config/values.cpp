@@ -12,7 +12,7 @@
 namespace gtime {
 namespace {
 
-constexpr uint64_t kHighestDevice = 1023;
+constexpr int32_t kHighestDevice = 1023;
 
 using Units = std::map<std::string, double, std::less<>>;
 
@@ -86,6 +86,15 @@ uint64_t parse_bytes(std::string_view text) {
   return parse_quantity(text, units, "a size such as 256MiB or 1.5GB", "1.5GiB or 1500MiB");
 }
 
+int64_t parse_duration_within(std::string_view text, std::string_view least, std::string_view most) {
+  const int64_t ns = parse_duration(text);
+  if (ns < parse_duration(least))
+    throw BadSetting(fmt::format("{} is too short; the least is {}", trimmed(text), least));
+  if (ns > parse_duration(most))
+    throw BadSetting(fmt::format("{} is too long; the most is {}", trimmed(text), most));
+  return ns;
+}
+
 int64_t parse_duration(std::string_view text) {
   // Keyboards differ in which of Unicode's two micro signs they give.
   const Units units = {{"ns", 1},         {"us", 1e3},   {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
@@ -125,27 +134,43 @@ bool parse_switch(std::string_view text) {
   return parse_choice(text, {"off", "on", "0", "1", "no", "yes", "false", "true"}) % 2 == 1;
 }
 
-std::vector<int> parse_devices(std::string_view text) {
+bool is_on(std::string_view text) try { return parse_switch(text); } catch (const BadSetting&) {
+  return false;
+}
+
+bool NumberSet::contains(int32_t number) const {
+  return std::ranges::any_of(
+      ranges, [&](const auto& range) { return range.first <= number && number <= range.second; });
+}
+
+NumberSet parse_numbers(std::string_view text, std::string_view noun, int32_t highest) {
   // Spaces separate items, except around a range's dash.
   std::string items;
   for (const std::string_view word : split(text, " \t")) {
     if (!items.ends_with('-') && !word.starts_with('-')) items += ',';
     items += word;
   }
-  std::vector<int> devices;
+  NumberSet numbers;
   for (const std::string_view item : split(items, ",\n")) {
     const std::vector<std::string_view> ends = split(item, "-");
     if (item.find_first_not_of("0123456789-") < item.size() || ends.size() > 2 ||
         std::ssize(ends) != std::ranges::count(item, '-') + 1) {
-      throw BadSetting(fmt::format("'{}' is not a device number or a range such as 0-3", item));
+      throw BadSetting(fmt::format("'{}' is not a {} number or a range such as 0-3", item, noun));
     }
-    const uint64_t first = parse_count(ends.front(), 0, kHighestDevice);
-    const uint64_t last = parse_count(ends.back(), 0, kHighestDevice);
+    const auto first = static_cast<int32_t>(parse_count(ends.front(), 0, highest));
+    const auto last = static_cast<int32_t>(parse_count(ends.back(), 0, highest));
     if (last < first) throw BadSetting(fmt::format("the range '{}' runs backwards", item));
-    for (uint64_t device = first; device <= last; ++device)
-      devices.push_back(static_cast<int>(device));
+    numbers.ranges.emplace_back(first, last);
   }
-  if (devices.empty()) throw BadSetting(fmt::format("'{}' names no device", text));
+  if (numbers.ranges.empty()) throw BadSetting(fmt::format("'{}' names no {}", text, noun));
+  return numbers;
+}
+
+std::vector<int> parse_devices(std::string_view text) {
+  std::vector<int> devices;
+  for (const auto& [first, last] : parse_numbers(text, "device", kHighestDevice).ranges) {
+    for (int device = first; device <= last; ++device) devices.push_back(device);
+  }
   return devices;
 }
 

@@ -25,9 +25,19 @@ uint64_t parse_count(std::string_view text, uint64_t least = 0, uint64_t most = 
 uint64_t parse_bytes(std::string_view text);
 // In nanoseconds. It needs a unit, unless it is 0.
 int64_t parse_duration(std::string_view text);
+int64_t parse_duration_within(std::string_view text, std::string_view least, std::string_view most);
 // "1.5%" → 0.015. The limits are in percent.
 double parse_percent(std::string_view text, double least, double most);
 bool parse_switch(std::string_view text);
+// As parse_switch, and false for what that refuses.
+bool is_on(std::string_view text);
+// Whole numbers, as the ranges in which they were typed.
+struct NumberSet {
+  std::vector<std::pair<int32_t, int32_t>> ranges;
+  bool contains(int32_t number) const;
+};
+// Such as "0,2-3". `noun` is what they number.
+NumberSet parse_numbers(std::string_view text, std::string_view noun, int32_t highest);
 // "0,2-3" → 0, 2, 3
 std::vector<int> parse_devices(std::string_view text);
 // The position of `text` among `choices`.

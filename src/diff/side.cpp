@@ -36,7 +36,7 @@ Json read_report(const fs::path& path) {
 }
 
 Json report_of_run(const fs::path& folder) {
-  const Run run = load_run(folder);
+  const Run run = load_run({folder}, {.raw = false});
   return report_json(run, summarize(run, {}), {});
 }
 

@@ -44,7 +44,11 @@ std::vector<CsvColumn> csv_columns(const View& view) {
   };
   const auto by = [&](Dimension dimension) { return view.by.contains(dimension); };
   add("name kind");
-  if (by(Dimension::process) || by(Dimension::stream)) add("host pid rank", "/process");
+  if (by(Dimension::process) || by(Dimension::stream)) {
+    add("host pid rank", "/process");
+  } else if (by(Dimension::rank)) {
+    add("rank");
+  }
   if (by(Dimension::device)) add("device=index device_uuid=uuid", "/device");
   if (by(Dimension::stream)) add("stream=stream/id");
   if (by(Dimension::graph)) add("graph");

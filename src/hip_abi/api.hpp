@@ -22,6 +22,9 @@ inline constexpr Error kUnknown = 999;
 inline constexpr uintptr_t kLegacyStream = 1;  // since ROCm 6.2; it means the null stream
 inline constexpr uintptr_t kPerThreadStream = 2;
 inline constexpr unsigned kStreamNonBlocking = 1;
+// hipErrorIllegalAddress. Lower codes are about a call, not about the GPU.
+inline constexpr Error kFirstDeviceError = 700;
+
 inline constexpr int kCaptureStatusNone = 0;
 inline constexpr int kCaptureModeRelaxed = 2;
 inline constexpr unsigned kEventDisableSystemFence = 0x20000000;
@@ -219,6 +222,7 @@ Error hipProfilerStart();
 Error hipProfilerStop();
 Error hipGetProcAddress(const char* name, void** found, int version, uint64_t flags, int* status);
 Error hipGetDriverEntryPoint(const char* name, void** found, unsigned long long flags, int* status);
+const char* hipGetErrorName(Error error);
 Error hipGetLastError();
 Error hipPeekAtLastError();
 Error hipExtGetLastError();
@@ -235,6 +239,7 @@ Error hipStreamCreate(void** stream);
 Error hipStreamCreateWithFlags(void** stream, unsigned flags);
 Error hipStreamCreateWithPriority(void** stream, unsigned flags, int priority);
 Error hipStreamDestroy(void* stream);
+Error hipStreamQuery(void* stream);
 Error hipStreamIsCapturing(void* stream, int* status);
 Error hipStreamGetCaptureInfo_v2(void* stream, int* status, unsigned long long* id, void** graph, void* const** latest, size_t* count);
 Error hipStreamBeginCapture(void* stream, int mode);

@@ -12,7 +12,6 @@ inline constexpr int kAttributeWallClockRate = 10'017;  // in kHz; since ROCm 5.
 
 namespace api {
 // clang-format off
-const char* hipGetErrorName(Error error);
 Error hipGetDeviceCount(int* count);
 Error hipDeviceGetAttribute(int* value, int attribute, int device);
 Error hipStreamSynchronize(void* stream);

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <tuple>
+#include <utility>
+
+#include "record/unpacker.hpp"
 
 namespace gtime {
 namespace {
@@ -26,10 +29,13 @@ auto fields(RunFacts& r) {
 }
 auto fields(RunEnd& r) { return std::tie(r.ended_unix_ns, r.exit_code, r.signal); }
 auto fields(Absence& r) { return std::tie(r.pid, r.cause); }
+auto fields(Switch& r) { return std::tie(r.at_unix_ns, r.paused); }
+auto fields(Seat& r) { return std::tie(r.rank, r.token, r.holder); }
+auto fields(Pulse& r) { return std::tie(r.at_unix_ns); }
 auto fields(Library& r) { return std::tie(r.file, r.size_bytes); }
 auto fields(ProcessFacts& r) {
   return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
-                  r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries);
+                  r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries, r.job_key, r.job_size, r.flush_ns);
 }
 auto fields(Calibration& r) {
   return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns);
@@ -41,9 +47,14 @@ auto fields(Gap& r) { return std::tie(r.start_ns, r.ns, r.ended_by); }
 auto fields(Activity& r) {
   return std::tie(r.first_ns, r.last_ns, r.busy_ns, r.longest_gaps, r.first_row);
 }
+auto fields(Incident::Launches& r) { return std::tie(r.kernel, r.count); }
+auto fields(Incident& r) {
+  return std::tie(r.kind, r.stream, r.since_unix_ns, r.ended_unix_ns, r.error, r.last_finished,
+                  r.front, r.launches, r.queue);
+}
 auto fields(ProcessStatus& r) {
   return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,
-                  r.overhead, r.activities, r.profiler_starts);
+                  r.overhead, r.activities, r.profiler_starts, r.paused, r.incidents);
 }
 auto fields(Device& r) {
   return std::tie(r.id, r.vendor, r.ordinal, r.name, r.uuid, r.architecture, r.multiprocessors,
@@ -80,7 +91,7 @@ auto fields(SampleMeans& r) {
 }
 auto fields(Extent& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
 auto fields(TimeSeries::Bucket& r) {
-  return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns);
+  return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns, r.timed, r.excluded, r.bytes);
 }
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
@@ -96,6 +107,8 @@ auto fields(TimelineBlock& r) {
 constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime";
 WorkKind last_of(WorkKind /*kind*/) { return WorkKind::memset; }
 PythonState last_of(PythonState /*state*/) { return PythonState::unreadable; }
+Incident::Kind last_of(Incident::Kind /*kind*/) { return Incident::Kind::abort; }
+Incident::Front last_of(Incident::Front /*front*/) { return Incident::Front::waiting; }
 StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>
@@ -133,40 +146,67 @@ void pack(msgpack::packer<msgpack::sbuffer>& out, const T& value) {
   }
 }
 
-std::span<const msgpack::object> items_of(const msgpack::object& in) {
-  if (in.type != msgpack::type::ARRAY) throw msgpack::type_error();
-  return {in.via.array.ptr, in.via.array.size};
+template <class T>
+void unpack(Unpacker& in, T& value);
+
+template <class Number>
+void unpack_integer(Unpacker& in, Number& value) {
+  const auto wide = std::is_signed_v<Number> ? static_cast<uint64_t>(in.integer()) : in.natural();
+  value = static_cast<Number>(wide);
+  if (static_cast<uint64_t>(value) != wide) throw BadFrame("a number is out of range");
 }
 
 template <class T>
-void unpack(const msgpack::object& in, T& value) {
+void unpack_sequence(Unpacker& in, T& value) {
+  const size_t size = in.array();
+  if constexpr (requires { value.resize(0); }) value.resize(size);
+  for (size_t i = 0; i < size; ++i) {
+    if (i < value.size()) {
+      unpack(in, value[i]);
+    } else if (in.natural() != 0) {
+      throw NewerFormat(kUnknownValue);
+    }
+  }
+}
+
+// `is_wanted` is given the address of each field.
+template <class T, class IsWanted>
+void unpack_struct(Unpacker& in, T& value, const IsWanted& is_wanted) {
+  size_t left = in.array();
+  const auto take = [&](auto& member) {
+    if (left == 0) return;
+    --left;
+    is_wanted(&member) ? unpack(in, member) : in.skip();
+  };
+  std::apply([&](auto&... member) { (take(member), ...); }, fields(value));
+  for (; left > 0; --left) in.skip();
+}
+
+template <class T>
+void unpack(Unpacker& in, T& value) {
   if constexpr (Struct<T>) {
-    const auto items = items_of(in);
-    size_t next = 0;
-    const auto take = [&](auto& member) {
-      if (next < items.size()) unpack(items[next++], member);
-    };
-    std::apply([&](auto&... member) { (take(member), ...); }, fields(value));
+    unpack_struct(in, value, [](const void* /*field*/) { return true; });
   } else if constexpr (Map<T>) {
-    if (in.type != msgpack::type::MAP) throw msgpack::type_error();
-    for (const msgpack::object_kv& item : std::span(in.via.map.ptr, in.via.map.size)) {
-      unpack(item.val, value[item.key.as<typename T::key_type>()]);
+    for (size_t left = in.map(); left > 0; --left) {
+      typename T::key_type key{};
+      unpack(in, key);
+      unpack(in, value[key]);
     }
   } else if constexpr (Sequence<T>) {
-    const auto items = items_of(in);
-    if constexpr (requires { value.resize(0); }) value.resize(items.size());
-    for (size_t i = 0; i < items.size(); ++i) {
-      if (i < value.size()) {
-        unpack(items[i], value[i]);
-      } else if (items[i].as<uint64_t>() != 0) {
-        throw NewerFormat(kUnknownValue);
-      }
-    }
+    unpack_sequence(in, value);
   } else if constexpr (std::is_enum_v<T>) {
-    value = static_cast<T>(in.as<std::underlying_type_t<T>>());
+    std::underlying_type_t<T> number = 0;
+    unpack(in, number);
+    value = static_cast<T>(number);
     if (value > last_of(value)) throw NewerFormat(kUnknownValue);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = in.boolean();
+  } else if constexpr (std::is_integral_v<T>) {
+    unpack_integer(in, value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    value = in.real();
   } else {
-    in.convert(value);
+    value = in.text();
   }
 }
 
@@ -209,6 +249,18 @@ void append_record(std::string& bytes, const Absence& absence) {
   append_packed(bytes, FrameKind::absence, absence);
 }
 
+void append_record(std::string& bytes, const Switch& change) {
+  append_packed(bytes, FrameKind::pause_switch, change);
+}
+
+void append_record(std::string& bytes, const Seat& seat) {
+  append_packed(bytes, FrameKind::seat, seat);
+}
+
+void append_record(std::string& bytes, const Pulse& pulse) {
+  append_packed(bytes, FrameKind::pulse, pulse);
+}
+
 void append_record(std::string& bytes, const ProcessFacts& facts) {
   append_packed(bytes, FrameKind::process, facts);
 }
@@ -249,21 +301,25 @@ void append_record(std::string& bytes, std::span<const TimelineEntry> entries) {
 
 template <class Record>
 Record decode(std::string_view payload) {
-  // No container can have more items than the payload has bytes.
-  const size_t most = payload.size();
-  constexpr size_t kMaxDepth = 16;
-  try {
-    const msgpack::object_handle parsed =
-        msgpack::unpack(payload.data(), payload.size(), nullptr, nullptr,
-                        msgpack::unpack_limit(most, most, most, most, most, kMaxDepth));
-    Record record;
-    unpack(parsed.get(), record);
-    return record;
-  } catch (const msgpack::unpack_error& error) {
-    throw BadFrame(error.what());
-  } catch (const msgpack::type_error& error) {
-    throw BadFrame(error.what());
+  Unpacker in(payload);
+  Record record;
+  unpack(in, record);
+  return record;
+}
+
+TotalsByRow decode_totals(std::string_view payload, Detail detail) {
+  Unpacker in(payload);
+  TotalsByRow totals;
+  for (size_t left = in.map(); left > 0; --left) {
+    uint32_t id = 0;
+    unpack(in, id);
+    RowTotals& row = totals[id];
+    unpack_struct(in, row, [&](const void* field) {
+      return (field != &row.activity.buckets || detail.activity) &&
+             (field != &row.raw_times || detail.raw);
+    });
   }
+  return totals;
 }
 
 template RunFacts decode(std::string_view);
@@ -271,7 +327,9 @@ template RunEnd decode(std::string_view);
 template Absence decode(std::string_view);
 template ProcessFacts decode(std::string_view);
 template Definitions decode(std::string_view);
-template TotalsByRow decode(std::string_view);
+template Switch decode(std::string_view);
+template Seat decode(std::string_view);
+template Pulse decode(std::string_view);
 template ProcessStatus decode(std::string_view);
 
 std::vector<TimelineEntry> decode_timeline(std::string_view payload) {

@@ -16,16 +16,28 @@ namespace gtime {
 void append_record(std::string& bytes, const RunFacts& facts);
 void append_record(std::string& bytes, const RunEnd& end);
 void append_record(std::string& bytes, const Absence& absence);
+void append_record(std::string& bytes, const Switch& change);
+void append_record(std::string& bytes, const Seat& seat);
+void append_record(std::string& bytes, const Pulse& pulse);
 void append_record(std::string& bytes, const ProcessFacts& facts);
 void append_record(std::string& bytes, const Definitions& definitions);
 void append_record(std::string& bytes, const TotalsByRow& totals);
 void append_record(std::string& bytes, const ProcessStatus& status);
 void append_record(std::string& bytes, std::span<const TimelineEntry> entries);
 
-// For any of the records above but the timeline. Both throw BadFrame, and NewerFormat for a
-// reason or kind that they do not know.
+// The first is for the records that the others do not read. All throw BadFrame, and NewerFormat for
+// a reason or kind that they do not know.
 template <class Record>
 Record decode(std::string_view payload);
+TotalsByRow decode_totals(std::string_view payload, Detail detail);
 std::vector<TimelineEntry> decode_timeline(std::string_view payload);
+
+// The bytes of a file that holds one record.
+template <class Record>
+std::string file_of(const Record& record) {
+  std::string bytes = file_header();
+  append_record(bytes, record);
+  return bytes;
+}
 
 }  // namespace gtime

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <system_error>
 
 namespace gtime {
@@ -50,19 +50,29 @@ bool write_file(const std::filesystem::path& file, int flags, int tolerated,
 }  // namespace
 
 std::string read_file(const std::filesystem::path& file) {
+  constexpr size_t kPageBytes = 4096;
   const Descriptor in(file, O_RDONLY);
   if (in.get() < 0) fail("read", file);
-  if (lseek(in.get(), 0, SEEK_END) > static_cast<off_t>(kMaxFileBytes)) fail("read", file, EFBIG);
+  // Only a first guess: a file may grow, and one of /proc claims to be empty.
+  const auto size = static_cast<size_t>(std::max<off_t>(0, lseek(in.get(), 0, SEEK_END)));
   std::string bytes;
-  std::array<char, 4096> buffer;
-  while (bytes.size() <= kMaxFileBytes) {
+  for (size_t have = 0; std::max(have, size) <= kMaxFileBytes;) {
+    bytes.resize(std::max(have, size) + kPageBytes);
     const ssize_t got = TEMP_FAILURE_RETRY(
-        pread(in.get(), buffer.data(), buffer.size(), static_cast<off_t>(bytes.size())));
+        pread(in.get(), bytes.data() + have, bytes.size() - have, static_cast<off_t>(have)));
     if (got < 0) fail("read", file);
-    if (got == 0) return bytes;
-    bytes.append(buffer.data(), got);
+    have += got;
+    if (got > 0) continue;
+    bytes.resize(have);
+    return bytes;
   }
   fail("read", file, EFBIG);
+}
+
+uint64_t current_size(const std::filesystem::path& file) {
+  const Descriptor in(file, O_RDONLY);
+  if (in.get() < 0) fail("read", file);
+  return lseek(in.get(), 0, SEEK_END);
 }
 
 bool create_file(const std::filesystem::path& file, std::string_view bytes) {

@@ -10,6 +10,8 @@
 namespace gtime {
 
 std::string read_file(const std::filesystem::path& file);
+// It opens the file, which makes NFS ask the server; stat may be a minute behind.
+uint64_t current_size(const std::filesystem::path& file);
 // False if the file exists.
 bool create_file(const std::filesystem::path& file, std::string_view bytes);
 // False if the file does not exist.

@@ -23,6 +23,9 @@ enum class FrameKind : uint8_t {
   status = 6,
   timeline = 7,
   absence = 8,
+  pause_switch = 9,
+  seat = 10,
+  pulse = 11,
 };
 
 class NewerFormat : public std::runtime_error {

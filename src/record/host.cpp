@@ -132,6 +132,8 @@ std::optional<bool> is_alive(const ProcessIdentity& process) {
   static const std::string here = pid_space();
   if (here.empty() || process.pid_space != here) return std::nullopt;
   const std::optional<ProcessStat> stat = read_stat(std::to_string(process.pid));
+  // /proc may be mounted so as to hide the processes of other users.
+  if (!stat && getpgid(process.pid) >= 0) return std::nullopt;
   return stat && stat->start_ticks == process.start_ticks &&
          !(stat->main_thread_ended && stat->threads <= 1);
 }

@@ -25,7 +25,7 @@ std::vector<Library> loaded_gpu_libraries();
 // The threads that keep this process alive after its main thread has ended; else no value.
 std::optional<int> threads_outliving_main();
 
-// No value if the process is on another host or in another container.
+// No value if the process is on another host, in another container or hidden.
 std::optional<bool> is_alive(const ProcessIdentity& process);
 
 }  // namespace gtime

@@ -45,34 +45,39 @@ bool is_coherent(const RowTotals& totals) {
   };
   const auto is_sound = [](const Distribution& times) {
     return times.weight >= times.count && times.weight - times.count >= times.drawn &&
-           times.min_ns <= times.max_ns;
+           times.min_ns <= times.max_ns &&
+           std::ranges::is_sorted(times.histogram.bins, {}, &Histogram::Bin::index);
   };
   const SampleMeans& means = totals.sample_means;
   const bool has_sound_means =
       means.weight >= static_cast<double>(means.samples) && means.squared_weights >= means.weight;
+  const auto overlap = [](const auto& one, const auto& next) { return one.end_s() > next.start_s; };
+  const std::vector<TimeSeries::Bucket>& buckets = totals.activity.buckets;
   return has_sound_means && is_sound(totals.times) && is_sound(totals.raw_times) &&
-         std::ranges::all_of(totals.activity.buckets, is_aligned);
+         std::ranges::all_of(buckets, is_aligned) &&
+         std::ranges::adjacent_find(buckets, overlap) == buckets.end();
 }
 
-void add_totals(const TotalsByRow& changes, ProcessRecord& process) {
+void add_changes(TotalsByRow changes, ProcessRecord& process) {
   for (const auto& [row, totals] : changes) {
     if (!is_coherent(totals)) throw BadFrame("incoherent totals");
-    process.totals[row].merge(totals);
   }
+  add_totals(process.totals, std::move(changes));
 }
 
 }  // namespace
 
-ProcessRecord read_process(const std::filesystem::path& totals_file) {
+ProcessRecord read_process(const std::filesystem::path& totals_file, Detail detail) {
   ProcessRecord process;
   process.file = totals_file;
-  process.health =
-      read_frames(read_file(totals_file), [&](FrameKind kind, std::string_view payload) {
+  const std::string bytes = read_file(totals_file);
+  process.bytes = bytes.size();
+  process.health = read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
         // A status closes each write, so only the very last frame can say that nothing is missing.
         process.status.finished = false;
         if (kind == FrameKind::process) process.facts = decode<ProcessFacts>(payload);
         if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
-        if (kind == FrameKind::totals) add_totals(decode<TotalsByRow>(payload), process);
+        if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
         if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
       });
   return process;

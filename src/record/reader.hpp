@@ -29,9 +29,10 @@ struct ProcessRecord {
   std::map<uint32_t, CallStack> stacks;
   TotalsByRow totals;
   FileHealth health;
+  uint64_t bytes = 0;  // of the file
 };
 
-ProcessRecord read_process(const std::filesystem::path& totals_file);
+ProcessRecord read_process(const std::filesystem::path& totals_file, Detail detail = {});
 
 // Oldest first, by the stem of the process's totals file.
 using SegmentsByProcess = std::map<std::string, std::vector<std::filesystem::path>>;

@@ -1,7 +1,6 @@
 #include "record/run_folder.hpp"
 
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <thread>
@@ -15,22 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Without facts if it cannot be understood.
-Manifest await_manifest(const fs::path& folder) {
-  // Its creator may not have written it yet.
-  constexpr int kTries = 50;
-  try {
-    for (int i = 0; i < kTries; ++i) {
-      Manifest manifest = read_manifest(folder);
-      if (manifest.facts || manifest.damaged) return manifest;
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-  } catch (const NewerFormat&) {
-    return {};
-  }
-  return {};
-}
-
 template <class Record>
 bool append_to_manifest(const fs::path& folder, const std::string& run_id, const Record& record) {
   if (await_manifest(folder).facts.value_or(RunFacts()).id != run_id) return false;
@@ -39,12 +22,15 @@ bool append_to_manifest(const fs::path& folder, const std::string& run_id, const
   return append_to_file(folder / kManifestFile, bytes);
 }
 
-void remove_run(const fs::path& folder) {
-  const std::string unfinished = fmt::format("{}{}", kTotalsSuffix, kUnfinishedSuffix);
-  for (const std::string_view suffix : {kTotalsSuffix, kTimelineSuffix, {unfinished}}) {
-    for (const fs::path& file : list_files(folder, suffix)) fs::remove(file);
-  }
-  fs::remove(folder / kManifestFile);
+std::string as_shell_word(const fs::path& folder) {
+  std::string path = folder.native().starts_with('-') ? "./" / folder : folder;
+  const auto is_plain = [](char c) {
+    return (c >= '+' && c <= ':') || (c >= '@' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '_';
+  };
+  if (std::ranges::all_of(path, is_plain)) return path;
+  std::string quoted;
+  for (const char c : path) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return fmt::format("'{}'", quoted);
 }
 
 }  // namespace
@@ -53,6 +39,11 @@ std::string process_file_stem(const ProcessIdentity& process) {
   std::string host = process.host;
   std::ranges::replace(host, '/', '_');
   return fmt::format("{}-{}-{}", host, process.pid, random_id());
+}
+
+std::string host_in_name(const fs::path& totals_file) {
+  const std::string stem = totals_file.stem();
+  return stem.substr(0, stem.rfind('-', stem.rfind('-') - 1));
 }
 
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix) {
@@ -70,32 +61,43 @@ Manifest read_manifest(const fs::path& folder) {
     if (kind == FrameKind::run) manifest.facts = decode<RunFacts>(payload);
     if (kind == FrameKind::run_end) manifest.end = decode<RunEnd>(payload);
     if (kind == FrameKind::absence) manifest.absences.push_back(decode<Absence>(payload));
+    if (kind == FrameKind::pause_switch) manifest.last_switch = decode<Switch>(payload);
   };
   manifest.damaged = read_frames(read_file(folder / kManifestFile), visit).damaged;
   return manifest;
 }
 
-Claim claim_run_folder(const fs::path& folder, const RunFacts& facts, bool overwrite) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw std::system_error(error, fmt::format("cannot create {}", folder.native()));
-  std::string manifest = file_header();
-  append_record(manifest, facts);
-  if (create_file(folder / kManifestFile, manifest)) return Claim::created;
-  const Manifest held = await_manifest(folder);
-  if (held.facts && held.facts->id == facts.id) return Claim::joined;
-  if (held.facts && !held.end && is_alive(held.facts->root).value_or(false))
-    return Claim::holds_running_run;
-  if (!overwrite) return Claim::holds_another_run;
-  remove_run(folder);
-  return claim_run_folder(folder, facts, false);
+Manifest await_manifest(const fs::path& folder) {
+  constexpr int kTries = 50;
+  try {
+    for (int i = 0; i < kTries; ++i) {
+      Manifest manifest = read_manifest(folder);
+      if (manifest.facts || manifest.damaged) return manifest;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  } catch (const NewerFormat&) {
+    return {};
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) throw;
+  }
+  return {};
 }
 
-fs::path folder_beside(const fs::path& folder, const std::string& run_id) {
-  const uint32_t tag = XXH32(run_id.data(), run_id.size(), 0);
-  return folder.parent_path() /
-         fmt::format("{}-{:08x}{}", folder.stem().native(), tag, folder.extension().native());
+template <class Record>
+std::optional<Record> read_record(const fs::path& file) {
+  std::optional<Record> record;
+  try {
+    read_frames(read_file(file), [&](FrameKind /*kind*/, std::string_view payload) {
+      record = decode<Record>(payload);
+    });
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  return record;
 }
+template std::optional<Pulse> read_record(const fs::path&);
+template std::optional<RunEnd> read_record(const fs::path&);
+template std::optional<Seat> read_record(const fs::path&);
 
 bool add_to_manifest(const fs::path& folder, const std::string& run_id, const RunEnd& end) {
   return append_to_manifest(folder, run_id, end);
@@ -105,15 +107,14 @@ bool add_to_manifest(const fs::path& folder, const std::string& run_id, const Ab
   return append_to_manifest(folder, run_id, absence);
 }
 
-std::string report_command(const fs::path& folder) {
-  const std::string path = folder.native().starts_with('-') ? "./" / folder : folder;
-  const auto is_plain = [](char c) {
-    return (c >= '+' && c <= ':') || (c >= '@' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '_';
-  };
-  if (std::ranges::all_of(path, is_plain)) return "gtime report " + path;
-  std::string quoted;
-  for (const char c : path) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return fmt::format("gtime report '{}'", quoted);
+bool add_to_manifest(const fs::path& folder, const std::string& run_id, const Switch& change) {
+  return append_to_manifest(folder, run_id, change);
+}
+
+std::string report_command(const std::vector<fs::path>& folders) {
+  std::string command = "gtime report";
+  for (const fs::path& folder : folders) command += ' ' + as_shell_word(folder);
+  return command;
 }
 
 std::optional<fs::path> newest_run(const fs::path& parent) {

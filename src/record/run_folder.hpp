@@ -1,6 +1,6 @@
 #pragma once
 
-// The files of a run folder, and who may write there.
+// The files of a run folder.
 
 #include <filesystem>
 #include <optional>
@@ -14,6 +14,10 @@ namespace gtime {
 inline constexpr std::string_view kManifestFile = "gtime.run";
 inline constexpr std::string_view kTotalsSuffix = ".gtime-totals";
 inline constexpr std::string_view kTimelineSuffix = ".gtime-timeline";
+inline constexpr std::string_view kSeatSuffix = ".gtime-seat";
+inline constexpr std::string_view kLeftSuffix = ".gtime-left";
+inline constexpr std::string_view kMarkSuffix = ".gtime-mark";
+inline constexpr std::string_view kPulseFile = "gtime.pulse";
 
 // Said of a run that has no process in it.
 inline constexpr std::string_view kNoLaunchCauses =
@@ -23,6 +27,7 @@ inline constexpr std::string_view kNoLaunchCauses =
 
 // What the names of a process's files start with: HOST-PID-RANDOM.
 std::string process_file_stem(const ProcessIdentity& process);
+std::string host_in_name(const std::filesystem::path& totals_file);
 
 // The folder's files that end in `suffix`, sorted by name.
 std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder,
@@ -32,30 +37,28 @@ struct Manifest {
   std::optional<RunFacts> facts;
   std::optional<RunEnd> end;
   std::vector<Absence> absences;
+  std::optional<Switch> last_switch;
   bool damaged = false;
 };
 // Throws std::system_error and NewerFormat.
 Manifest read_manifest(const std::filesystem::path& folder);
+// Gives its creator a moment to write it. Without facts if it is gone or cannot be understood.
+Manifest await_manifest(const std::filesystem::path& folder);
 
-enum class Claim { created, joined, holds_another_run, holds_running_run };
-inline bool is_refusal(Claim claim) { return claim != Claim::created && claim != Claim::joined; }
+// The record of a file that holds one; no value if the file is gone, unfinished or damaged.
+template <class Record>
+std::optional<Record> read_record(const std::filesystem::path& file);
 
-// Makes `folder` hold the run `facts.id`. Any number of processes may race to do so, without
-// locks. Overwriting removes gtime's own files only, and never a run that is going on. Throws
-// std::system_error.
-Claim claim_run_folder(const std::filesystem::path& folder, const RunFacts& facts, bool overwrite);
-
-// The folder that every process of a run picks when `folder` holds another.
-std::filesystem::path folder_beside(const std::filesystem::path& folder, const std::string& run_id);
-
-// Both return false, and write nothing, if the folder no longer holds that run.
+// These return false, and write nothing, if the folder no longer holds that run.
 bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
                      const RunEnd& end);
 bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
                      const Absence& absence);
+bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
+                     const Switch& change);
 
 // The shell command that shows the run.
-std::string report_command(const std::filesystem::path& folder);
+std::string report_command(const std::vector<std::filesystem::path>& folders);
 
 // The run in `parent` that started last.
 std::optional<std::filesystem::path> newest_run(const std::filesystem::path& parent);

@@ -28,6 +28,7 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"outside_window", Fate::excluded, "outside the window"},
     {"single_queue", Fate::lost,
      "with one hardware queue, timing it would make it wait for other streams"},
+    {"paused", Fate::excluded, "made while timing was paused"},
 }};
 
 uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
@@ -58,6 +59,13 @@ std::vector<Reason> ReasonCounts::reasons() const {
   return present;
 }
 
+RunEnd joint_end(const RunEnd& one, const RunEnd& other) {
+  const auto [first, second] = std::ranges::minmax(one, other, {}, &RunEnd::ended_unix_ns);
+  RunEnd joint = first.exit_code != 0 || first.signal != 0 ? first : second;
+  joint.ended_unix_ns = second.ended_unix_ns;
+  return joint;
+}
+
 bool Definitions::empty() const {
   bool empty = true;
   for_each_list([&](auto list) { empty = empty && (this->*list).empty(); });
@@ -83,6 +91,12 @@ void RowTotals::merge(const RowTotals& other) {
   besides_kernels.merge(other.besides_kernels);
   if (!other.whole_reason.empty()) whole_reason = other.whole_reason;
   bytes += other.bytes;
+}
+
+void add_totals(TotalsByRow& totals, TotalsByRow more) {
+  // This takes the rows that are new, and leaves the others.
+  totals.merge(more);
+  for (const auto& [row, rest] : more) totals[row].merge(rest);
 }
 
 }  // namespace gtime

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "record/call_stack.hpp"
+#include "record/incident.hpp"
 #include "stats/busy_time.hpp"
 #include "stats/distribution.hpp"
 #include "stats/time_series.hpp"
@@ -42,8 +43,9 @@ enum class Reason : uint8_t {
   outside_range,
   outside_window,
   single_queue,
+  paused,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::single_queue) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::paused) + 1;
 
 enum class Fate {
   excluded,     // by the user's choice or because its graph has its time, and not estimated
@@ -67,6 +69,8 @@ struct ReasonCounts {
   void merge(const ReasonCounts& other);
   uint64_t excluded() const;
   uint64_t filtered() const { return excluded() - (*this)[Reason::in_graph]; }
+  // At times when nothing was timed.
+  uint64_t unwatched() const { return (*this)[Reason::outside_window] + (*this)[Reason::paused]; }
   uint64_t sampled_out() const { return (*this)[Reason::sampled_out]; }
   uint64_t lost() const;
   uint64_t estimated() const { return sampled_out() + lost(); }
@@ -82,6 +86,7 @@ struct ProcessIdentity {
   std::string pid_space;  // boot and PID namespace
   int32_t pid = 0;
   uint64_t start_ticks = 0;
+  bool operator==(const ProcessIdentity&) const = default;
 };
 
 struct RunFacts {
@@ -99,11 +104,31 @@ struct RunEnd {
   int32_t exit_code = 0;
   int32_t signal = 0;
 };
+// The later time, and the status of the first that failed.
+RunEnd joint_end(const RunEnd& one, const RunEnd& other);
 
 // A process that launched kernels and recorded nothing.
 struct Absence {
   int32_t pid = 0;
   std::string cause;
+};
+
+// From gtime pause or gtime resume.
+struct Switch {
+  int64_t at_unix_ns = 0;
+  bool paused = false;
+};
+
+// One rank's place in the run of its job.
+struct Seat {
+  int32_t rank = 0;
+  std::string token;  // which only that rank's processes know
+  ProcessIdentity holder;
+};
+
+// Shows readers on other hosts that gtime-run is alive.
+struct Pulse {
+  int64_t at_unix_ns = 0;
 };
 
 struct Library {
@@ -123,6 +148,9 @@ struct ProcessFacts {
   Variables settings;
   Variables gpu_variables;
   std::vector<Library> libraries;
+  std::string job_key;   // empty unless its job has several ranks
+  int32_t job_size = 0;  // likewise 0
+  int64_t flush_ns = 0;
 };
 
 // What was measured of a device's events, and what follows from it.
@@ -150,6 +178,8 @@ struct ProcessStatus {
   Overhead overhead;
   std::map<uint32_t, Activity> activities;  // by device
   uint32_t profiler_starts = 0;
+  bool paused = false;
+  std::vector<Incident> incidents;
 };
 
 // The definitions that rows refer to. Ids are per process and start at 1.
@@ -308,6 +338,13 @@ struct RowTotals {
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }
 };
 using TotalsByRow = std::map<uint32_t, RowTotals>;
+void add_totals(TotalsByRow& totals, TotalsByRow more);
+
+// The larger parts of RowTotals, which a reader that has no use for them can leave empty.
+struct Detail {
+  bool activity = true;
+  bool raw = true;
+};
 
 // Tells one visit of a range from the next, such as two steps of a loop. For each of the outer
 // eight levels of nesting, four bits count the ranges in which a thread has launched.

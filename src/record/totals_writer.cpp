@@ -20,7 +20,7 @@ void TotalsWriter::write(Update update) {
   append_record(changes, update.status);
 
   definitions_.merge(std::move(update.definitions));
-  for (const auto& [row, totals] : update.totals) totals_[row].merge(totals);
+  add_totals(totals_, std::move(update.totals));
 
   // Zero while writing, so that a failure, which may leave half a frame, leads to a snapshot.
   const size_t room_bytes = std::exchange(room_bytes_, 0);

@@ -22,6 +22,7 @@ class TotalsWriter {
 
   // Throws std::system_error. The update is kept, and the next write that succeeds includes it.
   void write(Update update);
+  const Definitions& definitions() const { return definitions_; }
 
  private:
   void write_snapshot(const ProcessStatus& status);

@@ -133,6 +133,7 @@ void add_place_columns(std::vector<Column>& columns, const Run& run, const View&
   const auto on_host = [many_hosts](std::string_view host, const std::string& what) {
     return many_hosts ? fmt::format("{}:{}", printable_ascii(host), what) : what;
   };
+  if (view.by.contains(Dimension::rank)) columns.push_back(rank_column());
   const bool by_stream = view.by.contains(Dimension::stream);
   if (view.by.contains(Dimension::process) || (by_stream && run.processes.size() > 1)) {
     columns.push_back({"Process", [=](const Line& line) {
@@ -182,6 +183,12 @@ void add_marks_column(std::vector<Column>& columns, std::span<const Line> lines)
 }
 
 }  // namespace
+
+Column rank_column() {
+  return {"Rank", [](const Line& line) -> std::string {
+            return line.rank >= 0 ? std::to_string(line.rank) : kUnknown;
+          }};
+}
 
 std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const View& view,
                                    std::span<const Line> shown) {

@@ -15,6 +15,7 @@ struct Column {
   bool adds_up = false;  // so that the line of a range or a site has it too
 };
 
+Column rank_column();
 std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const View& view,
                                    std::span<const Line> shown);
 std::vector<Column> graph_columns(const Run& run, const View& view);

@@ -13,6 +13,8 @@
 #include "record/whole_reason.hpp"
 #include "report/busy_text.hpp"
 #include "report/finding_text.hpp"
+#include "report/incidents.hpp"
+#include "report/rank_text.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -45,8 +47,22 @@ std::string totals_text(const Run& run, const Summary& summary) {
     text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0)
     text += fmt::format("; wall time {}", format_duration(static_cast<double>(run.wall_ns)));
-  if (run.state == State::running) text += " and still running";
+  if (run.state == State::running) text += run.paused ? " and still running, paused" : " and still running";
   return text;
+}
+
+std::vector<std::string> period_texts(const Run& run, std::span<const Line> shown) {
+  if (!run.last) return {};
+  std::vector<std::string> texts = {
+      run.last->from_ns <= run.facts.started_unix_ns
+          ? "the whole run, which is no longer than --last"
+          : fmt::format("the last {} of the run", format_duration(run.last->ns()))};
+  const auto lacks_spread = [](const Line& line) {
+    return line.counts.timed > 0 && line.times && !line.times->median_ns;
+  };
+  if (std::ranges::any_of(shown, lacks_spread))
+    texts.emplace_back("a median, p99 or max needs the timeline of that period, which lacks launches");
+  return texts;
 }
 
 // One entry for each model and driver.
@@ -288,7 +304,8 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                                         std::span<const Line> shown) {
   std::vector<FooterEntry> entries;
   if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
-    entries = {{"GPU time", {totals_text(run, summary)}},
+    entries = {{"Period", period_texts(run, shown)},
+               {"GPU time", {totals_text(run, summary)}},
                {"Copies", transfer_texts(summary.all_transfers)},
                {"Busy", busy_texts(run, summary, view)},
                {"Gaps", gap_texts(run, summary, view)},
@@ -299,9 +316,13 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                {"Slowdown", slowdown_texts(run, summary.slowdown)},
                {"Not timed", untimed_texts(summary)},
                {"Note", note_texts(run, shown)}};
+  } else if (run.last && !run.processes.empty()) {
+    entries = {{"Period", period_texts(run, shown)}, {"GPU time", {"no launch in that period"}}};
   } else if (run.state == State::running) {
     entries = {{"GPU time", {"no launch so far; the program is still running"}}};
   }
+  std::ranges::move(rank_entries(summary.ranks, view), std::back_inserter(entries));
+  std::ranges::move(incident_entries(run), std::back_inserter(entries));
   for (const Finding& finding : summary.findings)
     entries.push_back({"Finding", {text_of(finding).sentence}});
   for (const std::string& warning : summary.warnings) entries.push_back({"Warning", {warning}});
@@ -317,10 +338,12 @@ std::string render_entries(std::span<const FooterEntry> entries, const Terminal&
 
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
                           std::span<const Line> shown, const Terminal& terminal) {
+  std::vector<std::filesystem::path> folders;
+  std::ranges::transform(run.folders, std::back_inserter(folders), typeable);
   // The last line is never wrapped, so that it can be pasted.
   return render_entries(footer_entries(run, summary, view, shown), terminal) +
          terminal.faint(fmt::format("{:<{}}", "Run", kLabelWidth)) +
-         printable(report_command(typeable(run.folder))) + '\n';
+         printable(report_command(folders)) + '\n';
 }
 
 }  // namespace gtime

@@ -31,11 +31,15 @@ std::vector<std::string> names_of(std::span<const Line> all, size_t shown, const
       (i < shown ? distinct : unshown).push_back(printable_ascii(all[i].name));
     }
   }
-  // A copy's name is no signature, and its brackets say what memory it moved.
-  if (!view.full_names && shown > 0 && all.front().transfer != nullptr) {
-    for (std::string& name : distinct) name = cut_to_width(name, width);
-  } else if (!view.full_names)
-    distinct = shorten_names(distinct, width, unshown);
+  if (!view.full_names) {
+    const std::vector<std::string> whole = distinct;
+    distinct = shorten_names(whole, width, unshown);
+    // A copy's name is no signature, and its brackets say what memory it moved.
+    for (const Line& line : all.first(shown)) {
+      const size_t at = index_by_kernel[line.mangled];
+      if (line.transfer != nullptr) distinct[at] = cut_to_width(whole[at], width);
+    }
+  }
   std::vector<std::string> names;
   for (const Line& line : all.first(shown))
     names.push_back(distinct[index_by_kernel[line.mangled]]);

@@ -10,17 +10,12 @@
 #include "names/demangle.hpp"
 #include "record/whole_reason.hpp"
 #include "report/finding_text.hpp"
+#include "report/incidents.hpp"
+#include "report/rank_text.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime {
 namespace {
-
-Json iso_time(int64_t unix_ns) {
-  if (unix_ns <= 0) return nullptr;
-  const std::time_t seconds = unix_ns / 1'000'000'000;
-  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z", fmt::gmtime(seconds),
-                     unix_ns / 1'000'000 % 1000);
-}
 
 void add_counts(Json& object, const Counts& counts) {
   object["launches"] = counts.launches;
@@ -91,27 +86,6 @@ Json shape_json(const std::optional<Shape>& shape) {
           {"shared_bytes", shape->shared_bytes}};
 }
 
-Json stream_json(const Stream* stream) {
-  if (stream == nullptr) return nullptr;
-  const char* kind = stream->kind == StreamKind::created  ? "created"
-                     : stream->kind == StreamKind::legacy ? "legacy"
-                                                          : "per_thread";
-  return {{"id", stream->id}, {"kind", kind}, {"driver_id", stream->driver_id}};
-}
-
-Json gpu_identity(const Gpu& gpu) {
-  if (gpu.device == nullptr) return nullptr;
-  return {{"host", gpu.host}, {"uuid", gpu.device->uuid}, {"index", gpu.device->ordinal}};
-}
-
-Json process_identity(const Process& process) {
-  const ProcessFacts& facts = process.facts;
-  return {{"id", process.record.file.stem().native()},
-          {"host", facts.identity.host},
-          {"pid", facts.identity.pid},
-          {"rank", facts.rank >= 0 ? Json(facts.rank) : Json()}};
-}
-
 Json kernel_identity(const Line& line) {
   return {{"name", line.name}, {"mangled", line.mangled}, {"kind", kind_key(line.kind)}};
 }
@@ -152,6 +126,7 @@ Json line_json(const Line& line, const Summary& summary, const View& view) {
   if (view.by.contains(Dimension::stream)) object["stream"] = stream_json(line.stream);
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
   if (view.by.contains(Dimension::graph)) object["graph"] = text_or_null(line.graph);
+  if (view.by.contains(Dimension::rank)) object["rank"] = line.rank >= 0 ? Json(line.rank) : Json();
   if (line.branch) add_origin(object, summary, *line.branch, view);
   if (line.process != nullptr) object["process"] = process_identity(*line.process);
   add_counts(object, line.counts);
@@ -280,6 +255,8 @@ Json process_json(const Process& process) {
   Json object = process_identity(process);
   object.update(Json{{"job", text_or_null(facts.job)},
                      {"state", name_of(process.state)},
+                     {"paused", process.record.status.paused},
+                     {"last_write", iso_time(process.record.status.at_unix_ns)},
                      {"command", facts.command},
                      {"first_launch", iso_time(facts.started_unix_ns)},
                      {"settings", facts.settings},
@@ -291,7 +268,8 @@ Json process_json(const Process& process) {
 Json run_json(const Run& run) {
   const bool signalled = run.end && run.end->signal != 0;
   return {{"id", run.facts.id},
-          {"folder", run.folder.native()},
+          {"folder", run.folders.front().native()},
+{"folders", std::vector<std::string>(run.folders.begin(), run.folders.end())},
           {"gtime_version", run.facts.gtime_version},
           {"command", run.facts.command},
           {"host", run.facts.root.host},
@@ -299,8 +277,14 @@ Json run_json(const Run& run) {
           {"wall_ns", run.wall_ns > 0 ? Json(run.wall_ns) : Json()},
           {"exit_code", run.end && !signalled ? Json(run.end->exit_code) : Json()},
           {"signal", signalled ? Json(run.end->signal) : Json()},
+          {"paused", run.paused},
           {"settings", run.facts.settings},
           {"simulated", is_simulated(run)}};
+}
+
+Json period_json(const std::optional<UnixPeriod>& period) {
+  if (!period) return nullptr;
+  return {{"from", iso_time(period->from_ns)}, {"to", iso_time(period->to_ns)}, {"ns", whole_ns(period->ns())}};
 }
 
 Json finding_json(const Finding& finding) {
@@ -334,6 +318,9 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
                  {"warnings", warnings},
                  {"notes", accuracy_notes(run)},
                  {"findings", array_of(summary.findings, finding_json)},
+                 {"incidents", incidents_json(run)},
+                 {"ranks", ranks_json(summary.ranks)},
+                 {"last", period_json(run.last)},
                  {"run", run_json(run)},
                  {"devices", array_of(gpus_of(run), gpu_json)},
                  {"processes", array_of(run.processes, process_json)}};
@@ -365,6 +352,34 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   if (view.by.contains(Dimension::site))
     report["sites"] = branches_json(summary, Branch::Kind::site, view);
   return report;
+}
+
+Json iso_time(int64_t unix_ns) {
+  if (unix_ns <= 0) return nullptr;
+  const std::time_t seconds = unix_ns / 1'000'000'000;
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z", fmt::gmtime(seconds),
+                     unix_ns / 1'000'000 % 1000);
+}
+
+Json stream_json(const Stream* stream) {
+  if (stream == nullptr) return nullptr;
+  const char* kind = stream->kind == StreamKind::created  ? "created"
+                     : stream->kind == StreamKind::legacy ? "legacy"
+                                                          : "per_thread";
+  return {{"id", stream->id}, {"kind", kind}, {"driver_id", stream->driver_id}};
+}
+
+Json gpu_identity(const Gpu& gpu) {
+  if (gpu.device == nullptr) return nullptr;
+  return {{"host", gpu.host}, {"uuid", gpu.device->uuid}, {"index", gpu.device->ordinal}};
+}
+
+Json process_identity(const Process& process) {
+  const ProcessFacts& facts = process.facts;
+  return {{"id", process.record.file.stem().native()},
+          {"host", facts.identity.host},
+          {"pid", facts.identity.pid},
+          {"rank", facts.rank >= 0 ? Json(facts.rank) : Json()}};
 }
 
 Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }

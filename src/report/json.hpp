@@ -25,6 +25,10 @@ std::string render_json(const Run& run, const Summary& summary, const View& view
 
 const char* kind_key(WorkKind kind);
 // Null where there is no value.
+Json iso_time(int64_t unix_ns);
+Json stream_json(const Stream* stream);
+Json gpu_identity(const Gpu& gpu);
+Json process_identity(const Process& process);
 Json whole_ns(std::optional<double> ns);
 Json text_or_null(std::string_view text);
 

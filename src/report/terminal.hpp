@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "names/printable.hpp"
+
 namespace gtime {
 
 // Where text is going.
@@ -21,11 +23,6 @@ struct Terminal {
   std::string labelled(std::string_view label, size_t label_width,
                        const std::vector<std::string>& texts) const;
 };
-
-// Text from a run can hold anything. These write what could steer a terminal as \xNN; the first
-// does so for all that is not ASCII, which makes bytes and columns the same.
-std::string printable_ascii(std::string_view text);
-std::string printable(std::string_view text);
 
 // Takes out the middle of a text that is too wide.
 std::string cut_to_width(std::string_view utf8, size_t width);

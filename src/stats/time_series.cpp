@@ -9,19 +9,24 @@ namespace {
 
 constexpr uint64_t kAgePerSpan = 4;
 
-uint64_t end_of(const TimeSeries::Bucket& bucket) { return bucket.start_s + bucket.span_s; }
-
 }  // namespace
 
+void TimeSeries::Bucket::add_counts(const Bucket& other) {
+  launches += other.launches;
+  weight += other.weight;
+  sum_ns += other.sum_ns;
+  timed += other.timed;
+  excluded += other.excluded;
+  bytes += other.bytes;
+}
+
 void TimeSeries::add(Bucket bucket) {
-  const auto first = std::ranges::upper_bound(buckets, bucket.start_s, {}, end_of);
+  const auto first = std::ranges::upper_bound(buckets, bucket.start_s, {}, &Bucket::end_s);
   auto last = first;
-  for (; last != buckets.end() && last->start_s < end_of(bucket); ++last) {
+  for (; last != buckets.end() && last->start_s < bucket.end_s(); ++last) {
     bucket.start_s = std::min(bucket.start_s, last->start_s);
     bucket.span_s = std::max(bucket.span_s, last->span_s);
-    bucket.launches += last->launches;
-    bucket.weight += last->weight;
-    bucket.sum_ns += last->sum_ns;
+    bucket.add_counts(*last);
   }
   buckets.insert(buckets.erase(first, last), bucket);
 }

@@ -14,6 +14,12 @@ struct TimeSeries {
     uint64_t launches = 0;
     uint64_t weight = 0;  // of the timed launches
     uint64_t sum_ns = 0;
+    uint64_t timed = 0;
+    uint64_t excluded = 0;  // of the launches
+    uint64_t bytes = 0;
+
+    uint64_t end_s() const { return start_s + span_s; }
+    void add_counts(const Bucket& other);
     bool operator==(const Bucket&) const = default;
   };
   std::vector<Bucket> buckets;  // ascending and disjoint

@@ -1,10 +1,11 @@
 """Options, markers and the fixtures of the end-to-end tests."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("exports", "harness", "rocm")
+pytest.register_assert_rewrite("exports", "harness", "jobs", "rocm")
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -45,6 +46,12 @@ def lacks(request):
     """Call it with the name of what a test needs and this machine does not have."""
     report = pytest.fail if request.config.getoption("--no-skips") else pytest.skip
     return lambda name: report(f"{name} is not installed; see scripts/setup")
+
+
+@pytest.fixture
+def installed(lacks):
+    """Gives the path of a program from another package."""
+    return lambda name: shutil.which(name) or lacks(name)
 
 
 @pytest.fixture(params=[5, 6], ids=["rocm5", "rocm6"])

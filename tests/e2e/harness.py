@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import select
 import shlex
 import signal
 import subprocess
@@ -35,7 +36,7 @@ SAMPLED = ["--sample", 10_000_000]
 SCRUBBED_VARIABLES = re.compile(
     r"(?i:GTIME_).*|CUDA_SIM_.*|CUDA_LAUNCH_BLOCKING|CUDA_DEVICE_MAX_CONNECTIONS"
     r"|HSA_SIM_.*|HIP_.*|AMD_.*|GPU_MAX_HW_QUEUES|ROCR_VISIBLE_DEVICES"
-    r"|LD_PRELOAD|COLUMNS|NO_COLOR|RANK|(SLURM|PBS|LSB|PMIX?|OMPI|TORCHELASTIC)_.*"
+    r"|LD_PRELOAD|COLUMNS|NO_COLOR|RANK|(LOCAL_)?WORLD_SIZE|(SLURM|PBS|LSB|PMIX?|OMPI|TORCHELASTIC)_.*"
 )
 SANITIZER_OPTIONS = {
     # A preloaded library comes before the sanitizer's runtime.
@@ -88,6 +89,14 @@ def assert_accounted_for(counts):
     not_timed = counts["excluded"] + counts["sampled_out"] + counts["lost"]
     assert counts["launches"] == counts["timed"] + not_timed + counts["pending"]
     assert sum(counts["untimed"].values()) == not_timed
+
+
+def await_value(read, is_ready=bool):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not is_ready(value := read()):
+        assert time.monotonic() < deadline, f"it stayed at {value}"
+        time.sleep(0.03)
+    return value
 
 
 class Report(dict):
@@ -175,6 +184,16 @@ class Process:
                 os.killpg(self.popen.pid, signal.SIGKILL)
             self.popen.communicate(timeout=TIMEOUT_S)
 
+    def tell(self):
+        """Lets the steps `wait` and `serve` end."""
+        self.popen.stdin.write("\n")
+        self.popen.stdin.flush()
+
+    def read_line(self, stream="stdout"):
+        pipe = getattr(self.popen, stream)
+        assert select.select([pipe], [], [], TIMEOUT_S)[0]
+        return pipe.readline().strip()
+
     def wait(self):
         """Waits for the end with stdin still open."""
         self.popen.wait(TIMEOUT_S)
@@ -255,15 +274,10 @@ class Gtime:
             assert_accounted_for(counts)
         return report
 
-    def await_report(self, is_ready):
+    def await_report(self, is_ready, *flags):
         """Reads a live run until its report satisfies `is_ready`."""
-        deadline = time.monotonic() + TIMEOUT_S
-        report = None
-        while time.monotonic() < deadline:
-            if self.files("*.gtime-totals") and is_ready(report := self.report()):
-                return report
-            time.sleep(0.03)
-        raise AssertionError(f"the live report stayed at {report}")
+        await_value(lambda: self.files("*.gtime-totals"))
+        return await_value(lambda: self.report(*flags), is_ready)
 
     def files(self, pattern):
         return sorted((self.folder / self.RUN).glob(pattern))
@@ -298,3 +312,7 @@ class Steps:
 
     def run(self, words, *flags, env=None, **options):
         return self.gtime.run(self.command(words), *flags, env=self.env | (env or {}), **options)
+
+    def start(self, words, *flags, env=None):
+        command = self.gtime.under_gtime(self.command(words), *flags)
+        return self.gtime.start(command, self.env | (env or {}))

@@ -9,7 +9,7 @@ from rocm import HIP_HOOKS
 pytestmark = pytest.mark.simulator_only
 
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|ld-linux[\w-]*)\.so\.\d")
-PROCESS_HOOKS = "_exit _Exit kill execl execle execlp execv execve execvp execvpe fexecve"
+PROCESS_HOOKS = "_exit _Exit abort kill execl execle execlp execv execve execvp execvpe fexecve"
 DRIVER_HOOKS = """
     cuLaunchKernel cuLaunchKernel_ptsz cuLaunchKernelEx cuLaunchKernelEx_ptsz
     cuLaunchCooperativeKernel cuLaunchCooperativeKernel_ptsz cuLaunchCooperativeKernelMultiDevice

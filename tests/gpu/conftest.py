@@ -32,7 +32,7 @@ def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=Path(__file__).parents[2] / "build")
 
 
-def run(command, variables):
+def run(command, variables, status=0):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GTIME_")}
     environment |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "COLUMNS": "120", **variables}
     with subprocess.Popen(
@@ -48,7 +48,7 @@ def run(command, variables):
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             raise
-    assert process.returncode == 0, f"{command}\n{stderr}"
+    assert process.returncode == status, f"{command}\n{stderr}"
     return stdout, stderr
 
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/summary.hpp"
-#include "record/run_folder.hpp"
+#include "record/claim.hpp"
 #include "record/totals_writer.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
@@ -25,7 +25,7 @@ class OneKernel : public testing::Test {
   Summary summary(const View& view = {}) {
     claim_run_folder(scratch_.path, {.id = "id"}, false);
     TotalsWriter(scratch_.path / "p.gtime-totals").write(update_);
-    run_ = load_run(scratch_.path);
+    run_ = load_run({scratch_.path});
     return summarize(run_, view);
   }
 

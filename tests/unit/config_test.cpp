@@ -160,8 +160,8 @@ TEST(OutputPath, ExpandsOnceAndThenStaysAsItIs) {
 
 TEST(Job, TheInnermostLauncherGivesTheRank) {
   const std::array<const char*, 3> environment = {"SLURM_PROCID=1", "RANK=9"};
-  EXPECT_EQ(job_rank(environment.data()), 9);
-  EXPECT_EQ(job_rank(&environment.back()), -1);
+  EXPECT_EQ(job_of(environment.data(), "host").rank, 9);
+  EXPECT_EQ(job_of(&environment.back(), "host").rank, -1);
 }
 
 }  // namespace

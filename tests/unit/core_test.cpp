@@ -33,6 +33,10 @@ class ScriptedVendor final : public Vendor {
     return std::llround(static_cast<double>(ms) * 1e6);
   }
 
+  std::string fault_at(EventHandle /*event*/) override { return {}; }
+  Progress query_stream(ContextHandle /*context*/, StreamHandle /*stream*/) override {
+    return Progress::failed;
+  }
   bool runs_now(StreamHandle /*stream*/) override { return true; }
   std::optional<StreamKey> identify(StreamHandle /*stream*/) override { return {}; }
   bool record(EventHandle /*event*/, StreamHandle /*stream*/) override { return true; }

@@ -6,7 +6,7 @@
 #include "record/codec.hpp"
 #include "record/files.hpp"
 #include "record/reader.hpp"
-#include "record/run_folder.hpp"
+#include "record/claim.hpp"
 #include "record/timeline_writer.hpp"
 #include "record/totals_writer.hpp"
 #include "scratch_folder.hpp"
@@ -133,9 +133,9 @@ TEST(Format, FieldsAndFramesOfOtherVersionsAreTolerated) {
 TEST(Format, AReasonOfALaterVersionIsRefusedOnlyIfItOccurred) {
   const std::string array_header{'\xDC', 0, kReasonCount + 1};
   std::string totals = "\x81\x01\x92\x07" + array_header + std::string(kReasonCount + 1, '\0');
-  EXPECT_EQ(decode<TotalsByRow>(totals).at(1).launches, 7U);
+  EXPECT_EQ(decode_totals(totals, {}).at(1).launches, 7U);
   totals.back() = 1;
-  EXPECT_THROW(decode<TotalsByRow>(totals), NewerFormat);
+  EXPECT_THROW(decode_totals(totals, {}), NewerFormat);
 }
 
 TEST(Format, ANewerVersionIsRefused) {

@@ -197,7 +197,7 @@ class Examination {
 
   void judge_run() {
     try {
-      const Run recorded = load_run(run_folder());
+      const Run recorded = load_run({run_folder()});
       findings_.warnings = recorded.warnings;
       for (const Gpu& gpu : gpus_of(recorded)) {
         if (gpu.calibration != nullptr) findings_.calibration = *gpu.calibration;

@@ -9,6 +9,10 @@ namespace gtime {
 int run_report(std::vector<std::string> arguments);
 int run_export(std::vector<std::string> arguments);
 int run_diff(std::vector<std::string> arguments);
+int run_top(std::vector<std::string> arguments);
+int run_serve(std::vector<std::string> arguments);
+int run_pause(std::vector<std::string> arguments);
+int run_resume(std::vector<std::string> arguments);
 int run_inspect(std::vector<std::string> arguments);
 int run_doctor(std::vector<std::string> arguments);
 

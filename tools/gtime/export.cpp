@@ -24,7 +24,7 @@ constexpr std::string_view kRankField = "%r";
 
 Command export_command() {
   return {.name = kExportName,
-          .usage = "gtime export [OPTIONS] [RUN]",
+          .usage = "gtime export [OPTIONS] [RUN...]",
           .description =
               "Writes a run for other programs; without RUN, the newest in the current folder.\n"
               "Tables go to stdout, and the rest to a file that is named after the run.",
@@ -42,6 +42,8 @@ Command export_command() {
 }
 
 Period period_of(const CommandLine& line) {
+  if (line.settings.view.last_ns && (line.flags.contains("from") || line.flags.contains("to")))
+    throw BadSetting("--last (GTIME_LAST) cannot be combined with --from or --to");
   Period period{option(line, "from", "0", parse_duration)};
   if (line.flags.contains("to")) period.to_ns = option(line, "to", "", parse_duration);
   if (period.to_ns <= period.from_ns) throw BadSetting("--to must be later than --from");
@@ -66,7 +68,7 @@ std::string output_pattern(const ExportFormat& format, const CommandLine& line, 
     return given->second;
   }
   if (!format.has_timeline()) return Destination::kStandardOutput;
-  fs::path name = fs::canonical(run.folder).filename();
+  fs::path name = fs::canonical(run.folders.front()).filename();
   if (name.extension() == ".gtime") name.replace_extension();
   return name.native() + std::string(split(format.endings, " ").front());
 }
@@ -156,9 +158,10 @@ int run_export(std::vector<std::string> arguments) {
       parse_command_line(export_command(), std::move(arguments));
   if (!line) return 0;
   const ExportFormat& format = chosen_format(*line);
-  const Period period = period_of(*line);
+  Period period = period_of(*line);
   const bool overwrite = option(*line, "overwrite", "off", parse_switch);
   const Run run = load_named_run(*line);
+  if (run.last) period.from_ns = run.last->from_ns - run.facts.started_unix_ns;
   const std::vector<PlannedFile> files = plan_files(format, *line, run);
   const View view = view_for(format, *line, run);
   const Summary summary = summarize(run, view);
@@ -166,7 +169,7 @@ int run_export(std::vector<std::string> arguments) {
              .summary = summary,
              .view = view,
              .period = period,
-             .segments = list_segments(run.folder),
+             .segments = run.segments(),
              .caveats = caveats_of(run, summary)};
   for (const std::string& message : write_files(format, job, files, overwrite))
     complain(kExportName, message);

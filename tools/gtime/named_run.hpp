@@ -5,7 +5,10 @@
 
 namespace gtime {
 
-// The run that the command line names, or else the newest here, after the line's name filters.
+// The folders that the command line names, or else the newest run here. Throws BadSetting.
+std::vector<std::filesystem::path> named_folders(const CommandLine& line);
+
+// That run, as the line's view and filters leave it. Throws std::runtime_error.
 Run load_named_run(const CommandLine& line);
 
 }  // namespace gtime

@@ -16,8 +16,9 @@ namespace gtime {
 int run_report(std::vector<std::string> arguments) {
   const Command command{
       .name = "gtime report",
-      .usage = "gtime report [OPTIONS] [RUN]",
-      .description = "Shows a run; without RUN, the newest in the current folder.",
+      .usage = "gtime report [OPTIONS] [RUN...]",
+      .description = "Shows a run; without RUN, the newest in the current folder.\n"
+"Several folders are taken for parts of one job, such as copies from its hosts.",
       .scopes = {Setting::Scope::view},
       .single_settings = {"include", "exclude"},
       .options = {format_option()}};

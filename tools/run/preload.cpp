@@ -1,5 +1,7 @@
 #include "run/preload.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "common/shim.hpp"
@@ -17,6 +19,7 @@ void export_run(const fs::path& shim, const CommandLine& line, const fs::path& f
       set_variable(setting.variable(), flag->second);
     }
   }
+  if (find_variable(environ, "GTIME_RUN_ID") != run.id) unsetenv(kSeatVariable);
   set_variable("GTIME_OUTPUT", literal_output_pattern(folder));
   set_variable("GTIME_RUN_ID", run.id);
   if (line.settings.counts_from_start()) {

@@ -55,9 +55,17 @@ pid_t spawn(const std::filesystem::path& program, std::vector<std::string>& argu
   return child;
 }
 
+// As process 1 of a container, this inherits every orphan, and must reap those too.
+bool has_ended(pid_t child, int& status) {
+  for (;;) {
+    const pid_t ended = waitpid(-1, &status, WNOHANG);
+    if (ended == child || ended <= 0) return ended != 0;
+  }
+}
+
 }  // namespace
 
-RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments) {
+RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments, const std::function<void()>& on_start) {
   const sigset_t watched = watched_signals();
   sigset_t original_mask;
   sigprocmask(SIG_BLOCK, &watched, &original_mask);
@@ -65,9 +73,10 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   // The other end of a pipe must notice when the program closes its own.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
+  on_start();
 
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+  while (!has_ended(child, status)) {
     siginfo_t info{};
     const int received = sigwaitinfo(&watched, &info);
     // What the terminal sends reaches the whole process group, the program included.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,9 +9,9 @@
 
 namespace gtime {
 
-// Runs the program to its end, passing on the signals that are sent to this process. Throws
-// CannotRun and std::system_error.
-RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments);
+// Runs the program to its end, passing on the signals that are sent to this process. A thread
+// that `on_start` starts takes none of them. Throws CannotRun and std::system_error.
+RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments, const std::function<void()>& on_start);
 
 // Ends this process as the program ended, so that a shell sees the same status or signal.
 int mirror(const RunEnd& end);

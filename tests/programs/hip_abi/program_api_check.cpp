@@ -10,7 +10,6 @@
 namespace gtime::hip {
 namespace {
 
-SAME_CALL(hipGetErrorName);
 SAME_CALL(hipGetDeviceCount);
 SAME_CALL(hipDeviceGetAttribute);
 SAME_CALL(hipStreamSynchronize);

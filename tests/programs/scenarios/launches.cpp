@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cinttypes>
+#include <array>
 #include <cstdio>
 
 #include "support/gpu.hpp"
@@ -111,6 +112,37 @@ SCENARIO(trap) {
   CHECK(cuDevicePrimaryCtxReset(0));
   use_primary_context();
   run_batch("after_reset");
+}
+
+// Two streams go quiet during a capture, which outlasts one of them.
+SCENARIO(quiet_streams) {
+  use_primary_context();
+  CUfunction work = load_kernel("work");
+  const std::array streams = {create_stream(), create_stream()};
+  CUgraph graph = nullptr;
+  for (CUstream stream : streams) launch(work, 0, stream);
+  CHECK(cuStreamBeginCapture(streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
+  sleep_ms(300);
+  CHECK(cuStreamDestroy(streams[1]));
+  CHECK(cuStreamEndCapture(streams[0], &graph));
+  sleep_ms(500);
+}
+
+// exit|abort: how it ends as soon as it learns of the fault.
+SCENARIO(fault) {
+  use_primary_context();
+  CUfunction before = load_kernel("before");
+  CUfunction after = load_kernel("after");
+  CUfunction trapping = function_of(load_module(trap_ptx("trapping")), "trapping");
+  launch(load_kernel("early"), kKernelNs);
+  CHECK(cuCtxSynchronize());
+  wait_for_test();
+  launch(before, kHour);
+  launch(trapping, 0);
+  launch(after, kKernelNs, nullptr, 3);
+  advance_simulated_clock(kHour);
+  std::fprintf(stderr, "%s\n", name_of(cuCtxSynchronize()));
+  if (arguments.at(0) == "abort") std::abort();
 }
 
 // ROUNDS JUMP_NS. Each round runs a short and a long kernel, and prints the host's clock before and

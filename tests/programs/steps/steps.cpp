@@ -1,7 +1,9 @@
 // Each argument is a step: a word of kSteps, or WORD=VALUE. Those between `thread` and `join` run
 // on a thread of their own.
 
+#include <poll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -41,6 +43,21 @@ void launch_step(const std::string& value) {
   for (uint64_t left = fields.number(1, kBatchLaunches); left > 0; --left) {
     rig::launch(fields.text(0), fields.number(2, kKernelNs), static_cast<int>(fields.number(3, 0)));
   }
+}
+
+// Waits for a line from the test, or the end of stdin.
+void wait_step(const std::string& /*value*/) {
+  for (char c = 0; read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) {
+  }
+}
+
+// As `launch`, and a wait for the GPU, again and again until such a line comes.
+void serve_step(const std::string& value) {
+  for (pollfd input{STDIN_FILENO, POLLIN, 0}; poll(&input, 1, 5) == 0;) {
+    launch_step(value);
+    rig::synchronize();
+  }
+  wait_step(value);
 }
 
 // FROM,TO,BYTES,COUNT,WAITS
@@ -92,6 +109,9 @@ void run_step(const std::string& word, const std::string& value) {
   static std::map<std::string, Timer> timers;
   static const std::map<std::string, std::function<void(Value)>> kSteps = {
       {"launch", launch_step},
+      {"serve", serve_step},
+      {"wait", wait_step},
+      {"abort", [](Value) { std::abort(); }},
       {"sites", [](Value) { rig::launch_from_three_sites(); }},
       {"sync", [](Value) { rig::synchronize(); }},
       {"sleep", [](Value ms) { sleep_ms(std::stoi(ms)); }},

@@ -217,6 +217,15 @@ Error hipStreamEndCapture(void* handle, void** result) {
   });
 }
 
+Error hipStreamQuery(void* handle) {
+  int64_t end_ns = 0;
+  const Error result = with_stream(Call::hipStreamQuery, handle, [&](const Stream& stream) {
+    end_ns = ready_ns(stream);
+    return spoil_captures();
+  });
+  return result == kSuccess && end_ns > now_ns() ? kNotReady : result;
+}
+
 Error hipStreamIsCapturing(void* handle, int* status) {
   return with_stream(Call::hipStreamIsCapturing, handle, [&](const Stream& stream) {
     for (const Stream& other : streams) {

@@ -1,0 +1,40 @@
+# Example rules for the metrics of gtime serve. docs/prometheus.md describes those.
+groups:
+  - name: gtime
+    rules:
+      - alert: GpuStreamHung
+        expr: gtime_hung_streams > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A stream of {{ $labels.run }} hangs on {{ $labels.host }}; gtime report names the kernel
+
+      - alert: GpuFault
+        expr: gtime_faulted > 0 unless gtime_faulted offset 15m > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The GPU reported a fault to {{ $labels.run }} on {{ $labels.host }}
+
+      - alert: GpuProcessDied
+        expr: gtime_processes{state="killed"} > 0 and on (instance, run) gtime_run_running == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A process of {{ $labels.run }} died on {{ $labels.host }}, and the rest go on
+
+      # Collectives are left out: the slow rank waits least in them.
+      - alert: GpuRankSlow
+        expr: |
+          rate(gtime_compute_seconds_total{rank!=""}[10m])
+            > on (run) group_left ()
+          1.1 * quantile by (run) (0.5, rate(gtime_compute_seconds_total{rank!=""}[10m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Rank {{ $labels.rank }} of {{ $labels.run }} needs over 10% more GPU time than the median
+
+      - alert: GpuTimingCostly
+        expr: rate(gtime_overhead_seconds_total[15m]) / rate(gtime_active_seconds_total[15m]) > 0.02
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Timing takes over 2% of {{ $labels.run }}; use --max-overhead 1% or gtime pause

@@ -1,0 +1,92 @@
+#include "analysis/processes.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "record/host.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kMostReadingThreads = 8;
+
+State state_of(const ProcessRecord& record, const ProcessFacts& facts) {
+  if (record.status.finished) return State::finished;
+  const bool heard_lately = was_heard_lately(record.status.at_unix_ns, facts.flush_ns);
+  return is_alive(facts.identity).value_or(heard_lately) ? State::running : State::killed;
+}
+
+// It keeps the latest older bucket with a reading, which may be all that there is to estimate from.
+void drop_buckets_before(TimeSeries& series, int64_t from_s) {
+  std::vector<TimeSeries::Bucket> kept;
+  for (const TimeSeries::Bucket& bucket : series.buckets) {
+    const bool is_older = static_cast<int64_t>(bucket.end_s()) < from_s;
+    if (is_older && bucket.weight == 0) continue;
+    if (is_older) kept.clear();
+    kept.push_back(bucket);
+  }
+  series.buckets = std::move(kept);
+}
+
+Process read_one(const std::filesystem::path& file, const Needs& needs, bool is_examined) {
+  Process process{.is_examined = is_examined};
+  // It may finish and exit between the reading and the check that it is alive.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    process.record = read_process(file, {.activity = is_examined || needs.last_ns, .raw = needs.raw});
+    process.facts = process.record.facts.value_or(ProcessFacts());
+    process.state = state_of(process.record, process.facts);
+    // Only a file that has changed is worth reading again.
+    std::error_code error;
+    if (process.state != State::killed || std::filesystem::file_size(file, error) == process.record.bytes) break;
+  }
+  for (auto& [row, totals] : process.record.totals) {
+    if (needs.last_ns) {
+      drop_buckets_before(totals.activity, process.record.status.at_unix_ns / std::nano::den -
+                                               *needs.last_ns / std::nano::den - 1);
+    }
+    const uint64_t settled = totals.settled();
+    // Damage can take a count and spare its readings.
+    totals.launches = std::max(totals.launches, settled);
+    if (process.state == State::running) continue;
+    const bool killed = process.state == State::killed;
+    totals.untimed[killed ? Reason::abrupt_end : Reason::unfinished_at_exit] +=
+        totals.launches - settled;
+  }
+  return process;
+}
+
+}  // namespace
+
+bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns) {
+  // Several heartbeats, and room for the hosts' clocks to differ.
+  constexpr int64_t kSilenceNs = 15'000'000'000;
+  constexpr int64_t kLongestIntervalNs = 3'600'000'000'000;
+  return at_unix_ns > unix_now_ns() - kSilenceNs - 2 * std::clamp<int64_t>(every_ns, 0, kLongestIntervalNs);
+}
+
+void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
+  std::atomic<size_t> next = 0;
+  const auto read_some = [&] {
+    for (size_t at = 0; (at = next++) < files.size();) {
+      // Evenly spread over the files.
+      const size_t wanted = std::min(needs.examined_processes, files.size());
+      const bool is_examined = at * wanted % files.size() < wanted;
+      try {
+        files[at].process = read_one(files[at].path, needs, is_examined);
+      } catch (const std::system_error& error) {
+        files[at].error = error.what();
+      }
+    }
+  };
+  const size_t threads = std::min<size_t>({std::thread::hardware_concurrency(), kMostReadingThreads, files.size()});
+  std::vector<std::future<void>> helpers;
+  // Where no thread can be started, a helper runs when it is waited for.
+  for (size_t i = 1; i < threads; ++i)
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, read_some));
+  read_some();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+}  // namespace gtime

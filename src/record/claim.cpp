@@ -1,0 +1,110 @@
+#include "record/claim.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <thread>
+#include <utility>
+
+#include "record/codec.hpp"
+#include "record/files.hpp"
+#include "record/host.hpp"
+#include "record/seats.hpp"
+
+namespace gtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+// It is there while one process removes a run.
+constexpr std::string_view kRemovalFile = "gtime.removing";
+
+void remove_run(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    fs::path name = entry.path().filename();
+    if (name.extension() == kUnfinishedSuffix) name.replace_extension();
+    const std::array suffixes = {kTotalsSuffix, kTimelineSuffix, kSeatSuffix, kLeftSuffix,
+                                 kMarkSuffix};
+    if (name == kPulseFile || std::ranges::count(suffixes, name.extension().native()) > 0)
+      files.push_back(entry.path());
+  }
+  for (const fs::path& file : files) fs::remove(file);
+  fs::remove(folder / kManifestFile);
+}
+
+// A remover that was killed leaves its file behind.
+void await_removal(const fs::path& folder) {
+  constexpr auto kStep = std::chrono::milliseconds(10);
+  constexpr int kMostStepsWithoutChange = 500;
+  fs::file_time_type changed;
+  for (int steps = 0; fs::exists(folder / kRemovalFile); ++steps) {
+    if (const auto now = fs::last_write_time(folder); std::exchange(changed, now) != now) steps = 0;
+    if (steps == kMostStepsWithoutChange) fs::remove(folder / kRemovalFile);
+    std::this_thread::sleep_for(kStep);
+  }
+}
+
+bool is_same_run(const Manifest& one, const Manifest& other) {
+  const auto identity = [](const Manifest& manifest) {
+    const RunFacts facts = manifest.facts.value_or(RunFacts());
+    return std::pair(facts.id, facts.started_unix_ns);
+  };
+  return identity(one) == identity(other);
+}
+
+// All the ranks of a job find the old run at once, and a slow one must not remove the new.
+void remove_once(const fs::path& folder, const Manifest& held) {
+  if (!create_file(folder / kRemovalFile, "")) return;
+  try {
+    if (fs::exists(folder / kManifestFile) && is_same_run(await_manifest(folder), held))
+      remove_run(folder);
+  } catch (const std::system_error&) {
+    fs::remove(folder / kRemovalFile);
+    throw;
+  }
+  fs::remove(folder / kRemovalFile);
+}
+
+bool is_going_on(const fs::path& folder, const Manifest& held) {
+  return held.facts && !held.end &&
+         (is_alive(held.facts->root).value_or(false) || has_live_seat(folder));
+}
+
+}  // namespace
+
+Claim claim_run_folder(const fs::path& folder, const RunFacts& facts, bool overwrite,
+                       const MayJoin& may_join) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw std::system_error(error, fmt::format("cannot create {}", folder.native()));
+  for (;;) {
+    await_removal(folder);
+    if (create_file(folder / kManifestFile, file_of(facts))) return Claim::created;
+    const Manifest held = await_manifest(folder);
+    if (held.facts && held.facts->id == facts.id && (!may_join || may_join(held)))
+      return Claim::joined;
+    if (is_going_on(folder, held)) {
+      // Those may be the seats of the run that has replaced it meanwhile.
+      if (is_same_run(await_manifest(folder), held)) return Claim::holds_running_run;
+    } else if (!overwrite) {
+      return Claim::holds_another_run;
+    } else if (held.facts || fs::exists(folder / kManifestFile)) {
+      remove_once(folder, held);
+    } else if (fs::is_symlink(folder / kManifestFile)) {
+      return Claim::holds_another_run;
+    }
+  }
+}
+
+fs::path folder_beside(const fs::path& folder, const std::string& run_id) {
+  const uint32_t tag = XXH32(run_id.data(), run_id.size(), 0);
+  return folder.parent_path() /
+         fmt::format("{}-{:08x}{}", folder.stem().native(), tag, folder.extension().native());
+}
+
+bool be_first(const fs::path& folder, std::string_view name) {
+  return create_file(folder / fmt::format("{}{}", name, kMarkSuffix), "");
+}
+
+}  // namespace gtime

@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <set>
+#include <thread>
+
+#include "analysis/ranks.hpp"
+#include "gtime/commands.hpp"
+#include "gtime/named_run.hpp"
+#include "record/host.hpp"
+#include "record/run_folder.hpp"
+#include "report/units.hpp"
+
+namespace gtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Needs kStatesOnly{.raw = false, .examined_processes = 0};
+
+struct Answers {
+  size_t switched = 0;
+  std::vector<const Process*> silent;
+};
+
+Answers answers_of(const Run& run, bool paused) {
+  Answers answers;
+  for (const Process& process : run.processes) {
+    if (process.state != State::running) continue;
+    if (process.record.status.paused == paused) {
+      ++answers.switched;
+    } else {
+      answers.silent.push_back(&process);
+    }
+  }
+  return answers;
+}
+
+std::string who_of(const std::vector<const Process*>& processes) {
+  std::set<int32_t> ranks;
+  for (const Process* process : processes) ranks.insert(process->facts.rank);
+  if (!ranks.contains(-1)) return ranks_text(std::vector(ranks.begin(), ranks.end()));
+  return fmt::format("process {}{}", processes.front()->facts.identity.pid,
+                     processes.size() > 1 ? fmt::format(" and {} more", processes.size() - 1) : "");
+}
+
+int switch_timing(const Command& command, std::vector<std::string> arguments, bool paused) {
+  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
+  if (!line) return 0;
+  const std::vector<std::filesystem::path> folders = named_folders(*line);
+  Run run = load_run(folders, kStatesOnly);
+  if (run.state != State::running)
+    throw std::runtime_error(fmt::format("the program of {} is not running", folders.front().native()));
+  for (const std::filesystem::path& folder : folders) {
+    const std::string id = read_manifest(folder).facts.value_or(RunFacts()).id;
+    if (id.empty() || !add_to_manifest(folder, id, Switch{unix_now_ns(), paused}))
+      throw std::runtime_error(fmt::format("{} has no usable {}", folder.native(), kManifestFile));
+  }
+
+  const std::chrono::nanoseconds flush(run.flush_ns());
+  const auto deadline = std::chrono::steady_clock::now() + 5s + flush;
+  Answers answers;
+  do {
+    std::this_thread::sleep_for(std::max<std::chrono::nanoseconds>(50ms, flush / 10));
+    answers = answers_of(run = load_run(folders, kStatesOnly), paused);
+  } while (!answers.silent.empty() && std::chrono::steady_clock::now() < deadline);
+  fmt::print("timing is {} in {}, and in any that start later\n", paused ? "paused" : "on",
+             format_count(answers.switched, "process", "processes"));
+  if (answers.silent.empty()) return 0;
+  complain(command.name, fmt::format("no answer from {}; a process that is stopped switches when it goes on",
+                                     who_of(answers.silent)));
+  return 1;
+}
+
+}  // namespace
+
+int run_pause(std::vector<std::string> arguments) {
+  return switch_timing({.name = "gtime pause",
+                        .usage = "gtime pause [RUN...]",
+                        .description = "Stops the timing in all processes of a running program, which then only count\n"
+                                       "their launches; without RUN, the newest in the current folder."},
+                       std::move(arguments), true);
+}
+
+int run_resume(std::vector<std::string> arguments) {
+  return switch_timing({.name = "gtime resume",
+                        .usage = "gtime resume [RUN...]",
+                        .description = "Starts the timing after gtime pause or --paused; without RUN, in the newest run\n"
+                                       "in the current folder."},
+                       std::move(arguments), false);
+}
+
+}  // namespace gtime

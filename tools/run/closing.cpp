@@ -1,0 +1,67 @@
+#include "run/closing.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "analysis/recent.hpp"
+#include "report/table.hpp"
+#include "run/name.hpp"
+
+namespace gtime {
+namespace {
+
+// A launcher starts all its ranks within this time. Any that is absent after it writes elsewhere.
+constexpr int64_t kLongestStartNs = 5'000'000'000;
+
+void print_summary(const std::filesystem::path& folder, const Settings& settings) {
+  const Run run = load_for_view({folder}, settings.view);
+  const Summary summary = summarize(run, settings.view);
+  if (settings.quiet) {
+    for (const std::string& warning : summary.warnings) complain(kName, warning);
+  } else {
+    const std::string table = render_table(run, summary, settings.view, Terminal::of(STDERR_FILENO));
+    std::fputs(('\n' + table).c_str(), stderr);
+  }
+}
+
+void record_end(const OpenRun& run, const RunEnd& end) {
+  try {
+    if (add_to_manifest(run.place.folder, run.facts.id, end)) return;
+  } catch (const std::system_error& error) {
+    return complain(kName, error.what());
+  }
+  throw std::runtime_error(fmt::format("{} no longer holds this run", run.place.folder.native()));
+}
+
+void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) {
+  const std::optional<Departure> last = leave_seat(run.place, run.job.rank, end);
+  if (!last) return;
+  const std::filesystem::path& folder = run.place.folder;
+  const bool is_whole = std::ssize(last->ranks) >= run.job.size;
+  const bool is_over = is_whole || end.ended_unix_ns - run.facts.started_unix_ns > kLongestStartNs;
+  const char* occasion = is_whole ? "whole" : is_over ? "part" : "early";
+  if (!be_first(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
+  if (is_over) record_end(run, last->end);
+  // Where each host has a folder, that of rank 0 speaks for the job.
+  if (is_whole || (is_over && std::ranges::count(last->ranks, 0) > 0)) return print_summary(folder, settings);
+  if (settings.quiet) return;
+  complain(kName, fmt::format("{} of the job's {} ranks have written here{}; read the run with: {}",
+                              last->ranks.size(), run.job.size, is_over ? "" : " so far", report_command({folder})));
+}
+
+}  // namespace
+
+void close_run(const OpenRun& run, const RunEnd& end, const Settings& settings) {
+  if (run.is_enclosed) return;
+  try {
+    if (!run.job.key.empty()) return leave_job(run, end, settings);
+    record_end(run, end);
+    print_summary(run.place.folder, settings);
+  } catch (const std::exception& error) {
+    complain(kName, fmt::format("no summary: {}", error.what()));
+  }
+}
+
+}  // namespace gtime

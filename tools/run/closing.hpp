@@ -1,0 +1,11 @@
+#pragma once
+
+#include "run/opening.hpp"
+
+namespace gtime {
+
+// Records how the program ended and prints the summary; in a job, only if this rank is the last.
+// It throws nothing, since trouble here must not hide the program's exit status.
+void close_run(const OpenRun& run, const RunEnd& end, const Settings& settings);
+
+}  // namespace gtime

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gtime {
+
+inline constexpr const char* kName = "gtime-run";
+
+}  // namespace gtime

@@ -1,0 +1,142 @@
+#include "serve/kernel_metrics.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "names/demangle.hpp"
+#include "report/short_name.hpp"
+
+namespace gtime::serve {
+namespace {
+
+constexpr Metric kKernelLaunches{"gtime_kernel_launches_total", "counter", "Launches of the kernel, timed or not."};
+constexpr Metric kKernelTimed{"gtime_kernel_timed_launches_total", "counter", "Launches of the kernel that were timed."};
+constexpr Metric kKernelTime{"gtime_kernel_seconds_total", "counter", "GPU time of the kernel, with an estimate for launches that were not timed."};
+constexpr Metric kDurations{"gtime_kernel_duration_seconds", "histogram", "Times of launches; a sampled one counts for all that it stands for."};
+
+constexpr std::string_view kOtherKernels = "[other]";
+const Owner kOtherOwners{-1, "[other]"};
+constexpr size_t kLongestLabel = 120;
+// A kernel takes another's series only when it has this many times its time.
+constexpr double kLeastLead = 2;
+
+using Figures = KernelMetrics::Figures;
+
+void add_readings(Figures& figures, const Part& part) {
+  constexpr auto& kEnds = KernelMetrics::kBucketEndsNs;
+  figures[KernelMetrics::kLaunches] += static_cast<double>(part.totals->launches);
+  figures[KernelMetrics::kTimed] += static_cast<double>(part.times->count);
+  figures[KernelMetrics::kSumNs] += static_cast<double>(part.times->sum_ns);
+  size_t bucket = 0;
+  for (const Histogram::Bin& bin : part.times->histogram.bins) {
+    while (bucket < kEnds.size() && bin.low_ns() > kEnds[bucket]) ++bucket;
+    figures[KernelMetrics::kFirstBucket + bucket] += static_cast<double>(bin.weight);
+  }
+}
+
+void add_series(Exposition& out, const std::string& labels, const Figures& figures) {
+  static const std::vector<std::string> kBucketLabels = [] {
+    std::vector<std::string> all;
+    all.reserve(KernelMetrics::kBucketEndsNs.size() + 1);
+    for (const uint64_t ns : KernelMetrics::kBucketEndsNs)
+      all.push_back(fmt::format(",le=\"{}\"", static_cast<double>(ns) / 1e9));
+    all.emplace_back(",le=\"+Inf\"");
+    return all;
+  }();
+  out.add(kKernelLaunches, labels, figures[KernelMetrics::kLaunches]);
+  out.add(kKernelTimed, labels, figures[KernelMetrics::kTimed]);
+  out.add(kKernelTime, labels, figures[KernelMetrics::kTotalNs] / 1e9);
+  double count = 0;
+  for (size_t at = 0; at < kBucketLabels.size(); ++at)
+    out.add(kDurations, labels, count += figures[KernelMetrics::kFirstBucket + at], "_bucket", kBucketLabels[at]);
+  out.add(kDurations, labels, figures[KernelMetrics::kSumNs] / 1e9, "_sum");
+  out.add(kDurations, labels, count, "_count");
+}
+
+}  // namespace
+
+// It depends on nothing but the kernel, so that it is the same on every host and every day.
+const std::string& KernelMetrics::label_of(const KernelKey& kernel) {
+  const auto [known, is_new] = labels_.try_emplace(std::string(kernel.second));
+  std::string& label = known->second;
+  if (!is_new) return label;
+  label = demangle(known->first);
+  if (label.size() <= kLongestLabel) return label;
+  const std::string hash = fmt::format(" #{:08x}", XXH32(label.data(), label.size(), 0));
+  return label = short_names({{label, kernel.first}}, kLongestLabel - hash.size()).front() + hash;
+}
+
+std::map<Owner, KernelMetrics::ByLabel> KernelMetrics::measure(Parts parts, const Basis& basis) {
+  std::map<Owner, ByLabel> now;
+  std::vector<const std::string*> labels;
+  const Process* process = nullptr;
+  ByLabel* own = nullptr;
+  for (const Part& part : parts) {
+    if (part.is_transfer()) continue;
+    if (part.kernel_number >= labels.size()) labels.resize(part.kernel_number + 1);
+    if (labels[part.kernel_number] == nullptr) labels[part.kernel_number] = &label_of(part.kernel);
+    if (std::exchange(process, part.process) != part.process) own = &now[owner_of(*process)];
+    Figures& figures = (*own)[*labels[part.kernel_number]];
+    add_readings(figures, part);
+    CountedOnce time;
+    time.add(part, basis);
+    figures[kTotalNs] += std::round(time.value().total_ns);
+  }
+  return now;
+}
+
+void KernelMetrics::choose_kernels(const std::map<Owner, ByLabel>& now) {
+  // While nothing is timed, launches decide.
+  std::map<std::string_view, double> weights;
+  for (const auto& [owner, kernels] : now) {
+    for (const auto& [label, figures] : kernels) weights[label] += figures[kTotalNs] + figures[kLaunches];
+  }
+  std::vector<std::pair<double, std::string_view>> ranking;
+  ranking.reserve(weights.size());
+  for (const auto& [label, weight] : weights)
+    ranking.emplace_back(named_kernels_.contains(label) ? kLeastLead * weight : weight, label);
+  std::ranges::sort(ranking, std::greater());
+  ranking.resize(std::min(ranking.size(), caps_.kernels));
+  named_kernels_.clear();
+  for (const auto& [weight, label] : ranking) named_kernels_.insert(label);
+}
+
+void KernelMetrics::grow(const std::map<Owner, ByLabel>& now) {
+  for (const auto& [owner, kernels] : now) {
+    if (named_owners_.size() < caps_.ranks) named_owners_.insert(owner);
+    ByLabel& series = series_[named_owners_.contains(owner) ? owner : kOtherOwners];
+    ByLabel& highest = highest_[owner];
+    for (const auto& [label, figures] : kernels) {
+      Figures& sum = series[named_kernels_.contains(label) ? label : kOtherKernels];
+      Figures& before = highest[label];
+      for (size_t at = 0; at < figures.size(); ++at) {
+        sum[at] += std::max(0.0, figures[at] - before[at]);
+        before[at] = std::max(before[at], figures[at]);
+      }
+    }
+  }
+}
+
+void KernelMetrics::add(Exposition& out, std::string_view run_name, Parts parts, const Basis& basis) {
+  const std::map<Owner, ByLabel> now = measure(parts, basis);
+  choose_kernels(now);
+  grow(now);
+  std::map<std::string_view, std::string> kernel_labels;
+  for (auto& [owner, kernels] : series_) {
+    std::erase_if(kernels, [&](const auto& entry) {
+      return entry.first != kOtherKernels && !named_kernels_.contains(entry.first);
+    });
+    const std::string labels = owner_labels(run_name, owner) + ',';
+    for (const auto& [label, figures] : kernels) {
+      std::string& escaped = kernel_labels[label];
+      if (escaped.empty()) escaped = labels_of({{"kernel", label}});
+      add_series(out, labels + escaped, figures);
+    }
+  }
+}
+
+}  // namespace gtime::serve

@@ -1,0 +1,91 @@
+#include "top/snapshot.hpp"
+
+#include <algorithm>
+
+#include "analysis/recent.hpp"
+#include "analysis/refilter.hpp"
+
+namespace gtime::top {
+namespace {
+
+constexpr int64_t kUsualPeriodNs = 5'000'000'000;
+// Processes write at different moments, so the last interval is known of only some.
+constexpr int64_t kFlushesPerPeriod = 10;
+
+// The worst first.
+constexpr auto kStates = std::to_array<std::string_view>(
+    {"fault", "hung", "died", "running", "paused", "quiet", "finished"});
+
+Run load_recent(const std::vector<std::filesystem::path>& folders, const Settings& settings) {
+  const auto load = [&](int64_t ns) { return load_for_view(folders, {.last_ns = ns}, Spread::unknown); };
+  Run run = load(settings.view.last_ns.value_or(kUsualPeriodNs));
+  if (!settings.view.last_ns && kFlushesPerPeriod * run.flush_ns() > kUsualPeriodNs)
+    run = load(kFlushesPerPeriod * run.flush_ns());
+  filter_names(run, settings);
+  return run;
+}
+
+std::string_view state_of(const Process& process, bool has_launched) {
+  const ProcessStatus& status = process.record.status;
+  const auto is_fault = [](const Incident& incident) { return incident.kind == Incident::Kind::fault; };
+  if (process.state == State::killed) return "died";
+  // A program can reset its device and go on.
+  if (std::ranges::any_of(status.incidents, is_fault) && (process.state == State::finished || !has_launched))
+    return "fault";
+  if (process.state == State::finished) return "finished";
+  if (std::ranges::any_of(status.incidents, &Incident::is_open_hang)) return "hung";
+  return status.paused ? "paused" : has_launched ? "running" : "quiet";
+}
+
+ProcessRow row_of(const Process& process, Parts parts, const Snapshot& snapshot) {
+  Subtotal all;
+  std::set<const Stream*> streams;
+  uint64_t launches = 0;
+  uint64_t left_out = 0;
+  for (const Part& part : parts) {
+    all.add(part, snapshot.basis);
+    streams.insert(part.stream);
+    if (!part.is_graph()) launches += part.totals->launches;
+    left_out += part.untimed.filtered();
+  }
+  const std::optional<Times> times = all.line().times;
+  const auto devices = static_cast<double>(std::max<size_t>(1, process.record.devices.size()));
+  ProcessRow row{.process = &process,
+                 .state = state_of(process, !parts.empty()),
+                 .may_overlap = static_cast<double>(streams.size()) > devices,
+                 .estimated = times && times->estimated,
+                 .launches_per_s = static_cast<double>(launches) * 1e9 / snapshot.period_ns()};
+  if (parts.empty() || (times && left_out == 0))
+    row.busy = std::min(1.0, times.value_or(Times()).total_ns / devices / snapshot.period_ns());
+  // A kernel that is still running has no time yet.
+  if (row.state == "hung") row.busy.reset();
+  return row;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Settings& settings)
+    : run(load_recent(folders, settings)),
+      parts(parts_of(run, false)),
+      basis(parts),
+      ranks(compare_ranks(run, parts, basis)) {
+  for (const Process& process : run.processes) {
+    const auto own = std::ranges::equal_range(parts, &process, {}, &Part::process);
+    processes.push_back(row_of(process, {own.begin(), own.end()}, *this));
+  }
+  std::ranges::stable_sort(processes, {}, [](const ProcessRow& row) {
+    const auto badness = std::ranges::find(kStates, row.state) - kStates.begin();
+    constexpr ptrdiff_t kFirstWell = 3;
+    return std::tuple(row.state == "finished", std::min(badness, kFirstWell), row.process->facts.rank);
+  });
+}
+
+std::vector<Line> Snapshot::lines(bool by_rank) const {
+  std::vector<Line> all = lines_of(parts, basis, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
+  std::erase_if(all, [](const Line& line) {
+    return line.is_timeless_graph() || line.counts.untimed[Reason::name_filter] == line.counts.launches;
+  });
+  return all;
+}
+
+}  // namespace gtime::top
