@@ -1,6 +1,6 @@
 """Measures gtime's accuracy and cost on an NVIDIA GPU, beside CUPTI and Nsight Systems.
 
-The parts hip and exports need no GPU of either vendor.
+The parts hip, exports and jobs need no GPU of either vendor.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from parts import (
     footprint,
     graphs,
     hip,
+    jobs,
     launch,
     loop,
     slowdown,
@@ -50,6 +51,7 @@ PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
     "memory": (footprint.measure_memory, "resident memory and timeline size, by launches"),
     "diff": (diff.measure, f"gtime diff --fail-over {diff.THRESHOLD}, on runs alike and slower"),
     "exports": (exports.measure, "reporting and exporting long runs; it writes up to 7 GB"),
+    "jobs": (jobs.measure, "reporting a job of many ranks, and scraping one of its hosts"),
     "hip": (hip.measure, "what one HIP launch costs, on an AMD card and on a simulated one"),
 }
 WORKLOADS = list(dict.fromkeys([*slowdown.WORKLOADS, *accuracy.LIMITS]))
@@ -97,7 +99,7 @@ def find_nvidia_gpu(rig: Rig) -> str:
         (probe,) = rig.run(rig.program("one_launch"), limit_s=60).lines
     except BenchError as error:
         raise BenchError(
-            f"{error}\nMost parts need an NVIDIA GPU; try --only hip,exports"
+            f"{error}\nMost parts need an NVIDIA GPU; try --only hip,exports,jobs"
         ) from None
     rig.simulated = probe["simulated"]
     print(SIMULATED if rig.simulated else f"GPU: {probe['gpu']}")
@@ -108,7 +110,7 @@ def run_parts(options: argparse.Namespace, scratch: Path) -> Sheet:
     scale = QUICK_SCALE if options.quick else 1
     build = options.build.resolve()
     rig = Rig(build, scratch, options.workloads, options.seconds, options.repeats, scale)
-    gpu = None if set(options.only or PARTS) <= {"hip", "exports"} else find_nvidia_gpu(rig)
+    gpu = None if set(options.only or PARTS) <= {"hip", "exports", "jobs"} else find_nvidia_gpu(rig)
     # These describe the NVIDIA GPU. Each case of the part hip names its own.
     facts = {"gpu": gpu, "simulated": rig.simulated if gpu else None}
     sheet = Sheet(facts | {"arguments": sys.argv[1:]})

@@ -100,6 +100,15 @@ def measure_untimed(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
     show_added(sheet, "noise: plain against plain", plain_again, plain)
 
 
+def measure_paused(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
+    flags = ("--paused", "--hang-after", "60s")
+    (plain, paused), reports = run_under_gtime(rig, loop, case, ["direct", "hooked"], 0.5, *flags)
+    if any(report["untimed"] != {"paused": report["launches"]} for report in reports):
+        raise BenchError("some launches were not paused")
+    sheet.keep("plain, paused", [plain, paused])
+    show_added(sheet, "added by gtime, paused", paused, plain, case.limit(UNTIMED_LIMIT_NS))
+
+
 def measure_cupti(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
     added = []
     for _ in range(rig.repeats or 1):
@@ -113,7 +122,7 @@ def measure_cupti(rig: Rig, sheet: Sheet, loop: Loop, case: Case) -> None:
 
 
 def measure(rig: Rig, sheet: Sheet) -> None:
-    steps = {"timed": measure_timed, "untimed": measure_untimed}
+    steps = {"timed": measure_timed, "untimed": measure_untimed, "paused": measure_paused}
     if rig.has_cupti():
         steps["CUPTI"] = measure_cupti
     for case in CASES:

@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
       const gtime::Kernel& kernel = process.kernels.at(process.rows.at(entry.row).kernel);
       std::printf(R"({"mangled": "%s", "duration_ns": %ld, "raw_ns": %ld})"
                   "\n",
-                  kernel.mangled.c_str(), entry.duration_ns, entry.raw_ns);
+                  kernel.mangled.text().c_str(), entry.duration_ns, entry.raw_ns);
     });
   }
 } catch (const std::exception& error) {

@@ -25,7 +25,7 @@ void announce(const Incident& incident, const ProcessFacts& process, const Defin
                                        process.identity.pid, process.identity.host);
   const auto name_of = [&](uint32_t id) {
     const Kernel kernel = with_id(known.kernels, id);
-    const std::array names = {printable_ascii(demangle(kernel.mangled))};
+    const std::array names = {printable_ascii(demangle(kernel.mangled.text()))};
     return kernel.kind == WorkKind::kernel ? shorten_names(names, kIncidentNameWidth).front()
                                            : names.front();
   };

@@ -42,12 +42,12 @@ bool Catalog::admits(const std::string& mangled) const {
 
 KernelState& Catalog::intern(Kernel kernel, bool admitted) {
   kernel.id = next_id(kernels_);
-  const auto [entry, is_new] = kernels_.try_emplace(kernel.mangled);
+  const auto [entry, is_new] = kernels_.try_emplace(kernel.mangled.text());
   if (is_new) {
     entry->second.id = kernel.id;
     entry->second.admitted = admitted;
     entry->second.is_transfer = is_transfer(kernel.kind);
-    name_bytes_ += kernel.mangled.size();
+    name_bytes_ += kernel.mangled.text().size();
     new_.kernels.push_back(std::move(kernel));
   }
   return entry->second;
@@ -70,11 +70,11 @@ KernelState& Catalog::kernel(std::string mangled) {
 
 KernelState& Catalog::transfer(Kernel described) {
   std::unique_lock lock(mutex_);
-  if (const auto known = kernels_.find(described.mangled); known != kernels_.end()) {
+  if (const auto known = kernels_.find(described.mangled.text()); known != kernels_.end()) {
     return known->second;
   }
   lock.unlock();
-  const bool admitted = admits(described.mangled);
+  const bool admitted = admits(described.mangled.text());
   lock.lock();
   return intern(std::move(described), admitted);
 }

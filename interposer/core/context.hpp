@@ -29,7 +29,7 @@ class Context {
   EventPool pool;
   StreamTurn turn{StreamTurn::Patience::once};  // for the streams that share an order
   PairReader reader;                            // under the drainer's lock
-  bool is_written_off = false;  // likewise; its trails are followed no further
+  bool is_written_off = false;                  // likewise; its trails are followed no further
   ReplayReader replays;
   std::atomic<std::atomic<uint32_t>*> gate_word = nullptr;  // in memory that the GPU can read
   std::atomic<uint32_t> streams = 0;                        // that have been launched on

@@ -19,12 +19,13 @@ inline constexpr auto kPendingWorkWait = std::chrono::seconds(2);
 // The background thread that turns submitted pairs into ledger entries.
 class Drainer {
  public:
-  Drainer(Outboxes& outboxes, Contexts& contexts, Ledger& ledger, Accountant accountant, Tracker tracker)
+  Drainer(Outboxes& outboxes, Contexts& contexts, Ledger& ledger, Accountant accountant,
+          Tracker tracker)
       : outboxes_(outboxes),
         contexts_(contexts),
         ledger_(ledger),
         accountant_(std::move(accountant)),
- tracker_(tracker) {}
+        tracker_(tracker) {}
 
   void start(std::function<void()> on_fault);
   void wake() { worker_.wake(); }

@@ -33,7 +33,8 @@ void Ledger::add(const Outcomes& outcomes) {
       row.calls.add(std::max<int64_t>(0, entry.call_ns), weight);
       row.delays.add(entry.start_ns - entry.call_start_ns, weight);
     }
-    row.activity.add({.start_s = now_s, .weight = weight, .sum_ns = weight * duration_ns, .timed = 1});
+    row.activity.add(
+        {.start_s = now_s, .weight = weight, .sum_ns = weight * duration_ns, .timed = 1});
     if (page_.timeline.size() < kMaxWaitingEntries) {
       page_.timeline.push_back(entry);
     } else {

@@ -54,7 +54,8 @@ std::vector<Incident> Lookout::watch(const Moment& now) {
                         now.monotonic_ns - std::exchange(last_monotonic_ns_, now.monotonic_ns));
   if (std::exchange(drain_pass_, now.drain_pass) != now.drain_pass || !now.drain_pass)
     drain_pass_began_ns_ = awake_ns_;
-  const bool drainer_is_stuck = hang_after_ns_ && awake_ns_ - drain_pass_began_ns_ >= *hang_after_ns_;
+  const bool drainer_is_stuck =
+      hang_after_ns_ && awake_ns_ - drain_pass_began_ns_ >= *hang_after_ns_;
   std::vector<Incident> news;
   trails_.for_each([&](const Trail& trail) { judge(trail, now.unix_ns, drainer_is_stuck, news); });
   return news;
@@ -84,7 +85,8 @@ void Lookout::judge(const Trail& trail, int64_t now_unix_ns, bool drainer_is_stu
   if (seen.is_hung) {
     // More may have been queued.
     for (Incident& incident : incidents_) {
-      if (incident.is_open_hang() && incident.stream == trail.stream) describe_backlog(incident, trail);
+      if (incident.is_open_hang() && incident.stream == trail.stream)
+        describe_backlog(incident, trail);
     }
   } else if (was_sighted || drainer_is_stuck) {
     seen.is_hung = true;

@@ -81,7 +81,8 @@ Worker::Rest Publisher::pass() {
       return true;
     };
     // After pthread_exit in main, the shim's threads must not keep the process alive.
-    abandoned = is_due(next_census_, kHeartbeatInterval) && threads_outliving_main() == kShimThreads;
+    abandoned =
+        is_due(next_census_, kHeartbeatInterval) && threads_outliving_main() == kShimThreads;
     if (abandoned) {
       callbacks_.on_abandoned();
       finished_ = true;
@@ -89,7 +90,8 @@ Worker::Rest Publisher::pass() {
     const bool finished = finished_;
     const bool aborting = aborting_;
     // Every sweep, unless the interval was raised.
-    const bool flush_due = is_due(next_flush_, std::chrono::nanoseconds(facts_.flush_ns) - kSweepInterval);
+    const bool flush_due =
+        is_due(next_flush_, std::chrono::nanoseconds(facts_.flush_ns) - kSweepInterval);
     const bool heartbeat_due = flush_due && is_due(next_heartbeat_, kHeartbeatInterval);
     const bool switched = flush_due && pauses_->follow();
     sweep();
@@ -140,9 +142,9 @@ void Publisher::sweep() {
   libraries_stale_ = libraries_stale_ || !added.kernels.empty();
   unwritten_.definitions.merge(std::move(added));
   add_totals(unwritten_.totals, std::move(page.totals));
-  std::ranges::copy_if(page.timeline, std::back_inserter(unwritten_entries_), [&](const auto& entry) {
-    return entry.duration_ns >= startup_.settings.min_kernel_ns;
-  });
+  std::ranges::copy_if(
+      page.timeline, std::back_inserter(unwritten_entries_),
+      [&](const auto& entry) { return entry.duration_ns >= startup_.settings.min_kernel_ns; });
   std::ranges::move(page.faults, std::back_inserter(faults_));
   ProcessStatus& status = unwritten_.status;
   status.timeline_dropped += page.timeline_dropped;
@@ -153,7 +155,9 @@ void Publisher::sweep() {
 std::vector<Incident> Publisher::watch() {
   const int64_t now_ns = unix_now_ns();
   std::vector<Incident> news;
-  const auto add = [&](std::vector<Incident> more) { std::ranges::move(more, std::back_inserter(news)); };
+  const auto add = [&](std::vector<Incident> more) {
+    std::ranges::move(more, std::back_inserter(news));
+  };
   for (const Fault& fault : std::exchange(faults_, {})) add(lookout_.note_fault(fault, now_ns));
   if (aborting_.exchange(false)) add(lookout_.note_abort(now_ns));
   add(lookout_.watch({now_ns, monotonic_now_ns(), callbacks_.current_drain_pass()}));

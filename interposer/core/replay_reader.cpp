@@ -78,8 +78,8 @@ void ReplayReader::read_finished(PairReader& pairs, Outcomes& outcomes) {
     const auto [progress, span_ns, asked_ns] =
         read_span(vendor_, replay.events[Replay::kBegin], replay.events[Replay::kEnd]);
     if (replay.is_twin() && progress != Progress::failed) {
-      outcomes.marks.push_back({replay.call.stream, static_cast<uint32_t>(replay.position), progress,
-                                replay.events[Replay::kBegin]});
+      outcomes.marks.push_back({replay.call.stream, static_cast<uint32_t>(replay.position),
+                                progress, replay.events[Replay::kBegin]});
     }
     if (progress == Progress::pending) return false;
     if (progress == Progress::failed) outcomes.failed_event = replay.events[Replay::kEnd];

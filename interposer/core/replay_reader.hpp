@@ -33,7 +33,7 @@ struct Replay {
   uint32_t commands = 0;       // what it takes of the driver's queue
   uint32_t weight = 1;
   uint64_t earlier_replays = 0;
-  uint64_t position = 0;  // of a twin, in its stream's trail
+  uint64_t position = 0;     // of a twin, in its stream's trail
   int64_t preparing_ns = 0;  // waiting for the GPU, and building the twin
   TimelineEntry call;        // the stream, the thread and the launch call
 

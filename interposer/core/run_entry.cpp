@@ -35,10 +35,10 @@ std::filesystem::path enter_run(const Startup& startup, const ProcessFacts& proc
   const SeatedClaim found = claim_here_or_beside(startup, run);
   if (is_refusal(found.claim))
     throw std::runtime_error(fmt::format("{} holds another run", found.folder.native()));
-  const std::string detour =
-      found.folder == startup.folder
-          ? ""
-          : fmt::format("{} holds another run, so this one goes beside it; ", startup.folder.native());
+  const std::string detour = found.folder == startup.folder
+                                 ? ""
+                                 : fmt::format("{} holds another run, so this one goes beside it; ",
+                                               startup.folder.native());
   if (found.claim == Claim::created && (!settings.quiet || !detour.empty()))
     say(fmt::format("{}read the run with: {}", detour, report_command({found.folder})));
   return found.folder;

@@ -32,7 +32,7 @@ Session::Session(const Startup& startup)
       sampler(settings.sample_one_in, settings.max_overhead.has_value()),
       drainer(outboxes, contexts, ledger,
               Accountant(outboxes, sampler, settings, unix_now_ns() - startup.unix_ns),
- Tracker(trails, scout, ledger, settings.hang_after_ns)),
+              Tracker(trails, scout, ledger, settings.hang_after_ns)),
       publisher_(startup, outboxes, ledger, trails),
       pid_(getpid()) {}
 
@@ -68,9 +68,8 @@ void Session::start() {
     drainer.settle_and_park(after(kPendingWorkWait));
     turn_off();
   };
-  publisher_.start(
-      {[this] { return take_new_definitions(); }, [this] { turn_off(); }, on_abandoned,
- [this] { return drainer.current_pass(); }});
+  publisher_.start({[this] { return take_new_definitions(); }, [this] { turn_off(); }, on_abandoned,
+                    [this] { return drainer.current_pass(); }});
 }
 
 Definitions Session::take_new_definitions() {

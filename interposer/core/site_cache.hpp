@@ -25,7 +25,7 @@ struct Site : Tally {
   uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
   StreamTurn* turn = nullptr;
   Trail* trail = nullptr;
-  uint16_t kernel_id = 0;  // the catalog gives out fewer than this holds
+  uint16_t kernel_id = 0;   // the catalog gives out fewer than this holds
   bool call_loads = false;  // its next launch call may load the kernel's code
   bool lacks_resources = false;
   Submission submission = Submission::at_end_of_call;

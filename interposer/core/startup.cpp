@@ -26,18 +26,21 @@ void check_can_write(const std::filesystem::path& folder) {
 }
 
 // A rank's first process starts its part of the run, and may leave the launching to a child.
-void choose_seat(Startup& startup, const Job& job, bool starts_run, const char* const* environment) {
+void choose_seat(Startup& startup, const Job& job, bool starts_run,
+                 const char* const* environment) {
   // The rank is kept in it, since a launcher within this rank gives its processes other ones.
   std::string token(find_variable(environment, kSeatVariable).value_or(""));
   if (starts_run) {
     const char manner = job.is_restart ? 'a' : job.key_recurs ? 'r' : 'u';
-    const std::string own = job.key.empty() ? "" : fmt::format("{}-{}-{}", job.rank, random_id(), manner);
+    const std::string own =
+        job.key.empty() ? "" : fmt::format("{}-{}-{}", job.rank, random_id(), manner);
     if (std::exchange(token, own) != own) startup.bequest.emplace_back(kSeatVariable, own);
   }
   int32_t rank = -1;
   std::from_chars(token.data(), token.data() + token.size(), rank);
   if (rank < 0) return;
-  startup.seat = {.seat = {rank, token}, .id_recurs = token.ends_with('r'), .rejoins = token.ends_with('a')};
+  startup.seat = {
+      .seat = {rank, token}, .id_recurs = token.ends_with('r'), .rejoins = token.ends_with('a')};
 }
 
 void choose_run(Startup& startup, const char* const* environment) {

@@ -27,7 +27,8 @@ class StreamScout {
     Trail* trail = nullptr;
     uint64_t launched = 0;  // at the last look
   };
-  using Key = std::pair<StreamHandle, uint64_t>;  // a default stream's handle recurs in each context
+  using Key =
+      std::pair<StreamHandle, uint64_t>;  // a default stream's handle recurs in each context
 
   void ask(Context& context, const Key& key, uint64_t launched);
 

@@ -16,7 +16,8 @@ constexpr int64_t kLongestLookIntervalNs = 1'000'000'000;
 Tracker::Tracker(Trails& trails, StreamScout& scout, Ledger& ledger,
                  std::optional<int64_t> hang_after_ns)
     : trails_(trails), scout_(scout), ledger_(ledger) {
-  if (hang_after_ns) look_interval_ns_ = std::min(*hang_after_ns / kLooksPerHang, kLongestLookIntervalNs);
+  if (hang_after_ns)
+    look_interval_ns_ = std::min(*hang_after_ns / kLooksPerHang, kLongestLookIntervalNs);
 }
 
 void Tracker::begin_pass(bool has_launches) {
@@ -66,7 +67,8 @@ bool Tracker::find_fault(Context& context, const Outcomes& outcomes) {
   if (event == nullptr && is_quiet_ && context.is_idle()) {
     bool is_in_doubt = false;
     trails_.for_each([&](const Trail& trail) {
-      is_in_doubt = is_in_doubt || (trail.context == context.serial && trail.launched() > trail.finished);
+      is_in_doubt =
+          is_in_doubt || (trail.context == context.serial && trail.launched() > trail.finished);
     });
     if (is_in_doubt) event = context.reader.fired_event();
   }

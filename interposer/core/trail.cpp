@@ -41,7 +41,8 @@ Trail& Trails::open(uint32_t stream, uint64_t context_serial) {
   constexpr uint32_t kLongTrails = 128;
   const std::lock_guard lock(mutex_);
   std::atomic<Trail*>& trail = by_stream_.at(stream);
-  if (trail == nullptr) trail = new Trail(stream, context_serial, stream <= kLongTrails ? 2048 : 64);
+  if (trail == nullptr)
+    trail = new Trail(stream, context_serial, stream <= kLongTrails ? 2048 : 64);
   last_stream_ = std::max<uint32_t>(last_stream_, stream);
   return *trail;
 }

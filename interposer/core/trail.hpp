@@ -55,7 +55,7 @@ class Trail {
   std::atomic<uint16_t> finished_kernel = 0;
   std::atomic<uint64_t> pending = 0;  // the first timed launch that has not finished, or 0
   std::atomic<Incident::Front> front = Incident::Front::uncertain;  // of that one
-  std::atomic<uint64_t> sightings = 0;  // of unfinished work
+  std::atomic<uint64_t> sightings = 0;                              // of unfinished work
 };
 
 // One trail for each stream that has an id. None is ever removed.

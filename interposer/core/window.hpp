@@ -7,8 +7,8 @@
 
 namespace gtime {
 
-// When launches are timed: --delay, --record-for, --profiler-api and pauses. The program can start the
-// profiler before its first launch, so this is no part of the session.
+// When launches are timed: --delay, --record-for, --profiler-api and pauses. The program can start
+// the profiler before its first launch, so this is no part of the session.
 class Window {
  public:
   struct State {

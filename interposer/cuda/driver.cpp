@@ -280,7 +280,8 @@ std::string Driver::fault_at(EventHandle event) {
   // These mean that the context was ended in good order.
   constexpr std::array kNoFaults = {CUDA_ERROR_DEINITIALIZED, CUDA_ERROR_CONTEXT_IS_DESTROYED,
                                     CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_INVALID_HANDLE};
-  if (progress_of(result) != Progress::failed || std::ranges::count(kNoFaults, result) > 0) return {};
+  if (progress_of(result) != Progress::failed || std::ranges::count(kNoFaults, result) > 0)
+    return {};
   const char* name = nullptr;
   if (api_.cuGetErrorName != nullptr) api_.cuGetErrorName(result, &name);
   return name != nullptr ? name : fmt::format("CUDA error {}", static_cast<int>(result));

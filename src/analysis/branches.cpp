@@ -75,8 +75,7 @@ void shorten_files(std::vector<Branch>& branches) {
 
 }  // namespace
 
-void add_up_branches(std::vector<Branch>& branches, Parts parts,
-                     const Basis& basis) {
+void add_up_branches(std::vector<Branch>& branches, Parts parts, const Basis& basis) {
   std::vector<Subtotal> kernels(branches.size());
   std::vector<Subtotal> transfers(branches.size());
   for (const Part& part : parts) {

@@ -32,8 +32,7 @@ struct Branching {
 
 // Sets each part's branch. Processes share those that have the same labels or the same site.
 Branching branch_out(std::vector<Part>& parts, const std::set<Dimension>& by);
-void add_up_branches(std::vector<Branch>& branches, Parts parts,
-                     const Basis& basis);
+void add_up_branches(std::vector<Branch>& branches, Parts parts, const Basis& basis);
 
 // The texts of the ranges from the root to this branch.
 std::vector<std::string> range_path(const std::vector<Branch>& branches, size_t branch);

@@ -19,11 +19,11 @@ struct Workload {
   bool was_paused = false;
 
   void add(const Part& part, const Basis& basis) {
-    was_paused = was_paused || part.untimed[Reason::paused] > 0;
-    if (part.untimed.unwatched() == part.totals->launches) return;
+    was_paused = was_paused || part.untimed()[Reason::paused] > 0;
+    if (part.untimed().unwatched() == part.totals->launches) return;
     basis.add_to(total, part);
     timed_ns += part.times->timed_ns();
-    untimed.merge(part.untimed);
+    untimed.merge(part.untimed());
     streams.insert(part.stream);
   }
   bool has_total() const {
@@ -65,7 +65,8 @@ void allow_for_untimed(Use& use, const Process& process, const Workload& work) {
   }
   use.busy_ns = std::min(span_ns, use.busy_at_least_ns + untimed_ns);
   // Between two windows, the GPU need not have been idle.
-  const bool has_windows = status.profiler_starts > 1 && process.facts.settings.contains("profiler_api");
+  const bool has_windows =
+      status.profiler_starts > 1 && process.facts.settings.contains("profiler_api");
   if (!has_windows && !work.was_paused) use.span_ns = span_ns;
 }
 
@@ -109,8 +110,7 @@ void join_processes(DeviceUse& device) {
 
 }  // namespace
 
-std::vector<DeviceUse> device_uses(const Run& run, Parts parts,
-                                   const Basis& basis) {
+std::vector<DeviceUse> device_uses(const Run& run, Parts parts, const Basis& basis) {
   std::map<const Device*, Workload> workloads;
   for (const Part& part : parts) {
     const bool uses_device = part.described == nullptr || part.described->uses_device();

@@ -42,7 +42,6 @@ struct DeviceUse {
 };
 
 // One for each GPU on which something was timed.
-std::vector<DeviceUse> device_uses(const Run& run, Parts parts,
-                                   const Basis& basis);
+std::vector<DeviceUse> device_uses(const Run& run, Parts parts, const Basis& basis);
 
 }  // namespace gtime

@@ -37,7 +37,8 @@ std::optional<double> working_period_ns(const Use& use) {
   if (use.span_ns) {
     double with_pauses_ns = *use.span_ns;
     for (const IdleGap& gap : use.longest_gaps) with_pauses_ns -= static_cast<double>(gap.ns);
-    const bool pauses_recur = with_pauses_ns > kLongestWarmUpNs && use.process->is_examined && !is_busy_when_at_work(record);
+    const bool pauses_recur = with_pauses_ns > kLongestWarmUpNs && use.process->is_examined &&
+                              !is_busy_when_at_work(record);
     period_ns = pauses_recur ? with_pauses_ns : std::min(period_ns, with_pauses_ns);
   }
   return period_ns - static_cast<double>(record.status.overhead.cost_ns);
@@ -83,6 +84,7 @@ bool streams_overlap(const Summary& summary, Parts parts) {
   std::set<const Process*> processes;
   for (const Part& part : parts) {
     if (!part.is_graph()) sum_ns += part.times->timed_ns();
+    if (!part.process->is_examined) continue;
     streams.insert(part.stream);
     processes.insert(part.process);
   }
@@ -99,7 +101,8 @@ std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_
   std::optional<SmallGrid> found;
   double small_ns = 0;
   for (const Line& line : shapes) {
-    if (!line.shape || !line.times || line.gpu.device == nullptr || is_collective(line.mangled)) continue;
+    if (!line.shape || !line.times || line.gpu.device == nullptr || is_collective(line.mangled))
+      continue;
     const auto [x, y, z] = line.shape->grid;
     const double blocks = static_cast<double>(x) * y * z;
     if (2 * blocks > line.gpu.device->multiprocessors || line.times->mean_ns < kLeastMeanNs)
@@ -159,9 +162,9 @@ std::optional<TwoSpeeds> split_speeds(const Line& line) {
   double slow = 0;
   double all = 0;
   for (const Histogram::Bin& bin : line.histogram.bins) {
-    all += static_cast<double>(bin.weight);
+    all += static_cast<double>(bin.weight());
     if (2 * static_cast<double>(bin.low_ns()) > fast_ns + slow_ns)
-      slow += static_cast<double>(bin.weight);
+      slow += static_cast<double>(bin.weight());
   }
   return TwoSpeeds{line, fast_ns, slow_ns, slow / all};
 }
@@ -170,7 +173,9 @@ std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_
   constexpr uint64_t kLeastReadings = 40;
   for (const Line& line : shapes) {
     if (line.total_ns() < kNotableShare / 2 * total_ns) break;
-    if (!line.shape || line.counts.timed < kLeastReadings || line.histogram.bins.empty() || is_collective(line.mangled)) continue;
+    if (!line.shape || line.counts.timed < kLeastReadings || line.histogram.bins.empty() ||
+        is_collective(line.mangled))
+      continue;
     if (const std::optional<TwoSpeeds> found = split_speeds(line)) {
       const double slow_launches = found->slow_share * line.total_ns() / line.times->mean_ns;
       return Finding{slow_launches * (found->slow_ns - found->fast_ns), *found};
@@ -181,8 +186,7 @@ std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_
 
 }  // namespace
 
-std::vector<Finding> findings_of(const Summary& summary, Parts parts,
-                                 const Basis& basis) {
+std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basis& basis) {
   std::vector<Part> examined;
   std::ranges::copy_if(parts, std::back_inserter(examined), [](const Part& part) {
     return part.process->is_examined || part.is_transfer();

@@ -49,7 +49,6 @@ struct Finding {
 struct Summary;
 
 // At most three, with the most time at stake first. `summary` needs all but its findings.
-std::vector<Finding> findings_of(const Summary& summary, Parts parts,
-                                 const Basis& basis);
+std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basis& basis);
 
 }  // namespace gtime

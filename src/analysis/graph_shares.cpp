@@ -26,8 +26,8 @@ GraphShares::GraphShares(Parts parts, const Pools& pools) {
     (part.is_graph() ? graph.replays : graph.kernel_launches) +=
         part.totals->launches - part.outside();
     (part.is_graph() ? graph.all_replays : graph.all_kernel_launches) += part.totals->launches;
-    graph.is_cut_short =
-        graph.is_cut_short || part.untimed[Reason::warm_up] + part.untimed[Reason::max_timed] > 0;
+    graph.is_cut_short = graph.is_cut_short ||
+                         part.untimed()[Reason::warm_up] + part.untimed()[Reason::max_timed] > 0;
     graph.besides_kernels.merge(part.totals->besides_kernels);
     if (part.is_graph()) {
       graph.replay_times.merge(*part.times);
@@ -35,8 +35,8 @@ GraphShares::GraphShares(Parts parts, const Pools& pools) {
       graph.was_asked_for =
           settings.contains("include") || settings.contains(std::string(kOnReading) + "include");
     } else {
-      graph.filtered_launches += part.untimed[Reason::name_filter];
-      graph.unknown_launches += part.untimed[Reason::in_graph];
+      graph.filtered_launches += part.untimed()[Reason::name_filter];
+      graph.unknown_launches += part.untimed()[Reason::in_graph];
       graph.unsplit_launches += part.totals->untimed[Reason::in_graph];
     }
   }

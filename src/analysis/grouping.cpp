@@ -27,7 +27,8 @@ Line identity_of(const Part& part, const std::set<Dimension>& by) {
   if (by.contains(Dimension::shape) && part.shape != Shape()) line.shape = part.shape;
   if (by.contains(Dimension::stream)) line.stream = part.stream;
   if (by.contains(Dimension::device)) line.gpu = {part.process->facts.identity.host, part.device};
-  if (by.contains(Dimension::graph) && part.graph != nullptr) line.graph = part.graph->mangled;
+  if (by.contains(Dimension::graph) && part.graph != nullptr)
+    line.graph = part.graph->mangled.text();
   if (by.contains(Dimension::range) || by.contains(Dimension::site)) line.branch = part.branch;
   if (by.contains(Dimension::rank)) line.rank = part.process->facts.rank;
   if (part.is_transfer()) line.transfer = part.described;
@@ -43,10 +44,15 @@ using GroupKey =
 
 GroupKey key_of(const Part& part, const Line& line) {
   const Device* device = line.gpu.device;
-  return {part.kernel_number, line.rank, line.shape,
-          line.process,  line.stream != nullptr ? line.stream->id : 0,
-          line.gpu.host, device != nullptr ? std::string_view(device->uuid) : "",
-          line.graph,    line.branch};
+  return {part.kernel_number,
+          line.rank,
+          line.shape,
+          line.process,
+          line.stream != nullptr ? line.stream->id : 0,
+          line.gpu.host,
+          device != nullptr ? std::string_view(device->uuid) : "",
+          line.graph,
+          line.branch};
 }
 
 void add_replays(Replays& replays, const Part& part, const GraphShares& shares) {
@@ -55,7 +61,7 @@ void add_replays(Replays& replays, const Part& part, const GraphShares& shares) 
       shares.kernels_per_replay(part) * static_cast<double>(part.totals->launches);
   replays.besides_kernels_ns +=
       shares.besides_kernels_ns(part) *
-      static_cast<double>(part.totals->launches - part.untimed.excluded());
+      static_cast<double>(part.totals->launches - part.untimed().excluded());
   replays.has_own_time = replays.has_own_time || shares.own_share(part) > 0;
   replays.has_unlike_samples = replays.has_unlike_samples || shares.has_unlike_samples(part);
   const std::string& recorded = part.totals->whole_reason;
@@ -68,9 +74,9 @@ void add_replays(Replays& replays, const Part& part, const GraphShares& shares) 
 
 // Copies that are still on the GPU have their bytes counted, and no time.
 double bytes_with_a_time(const Part& part, const Basis& basis) {
-  if (part.totals->bytes == 0 || !basis.pools.has_readings_for(part)) return 0;
-  const auto counted = static_cast<double>(part.totals->launches - part.untimed.excluded());
-  const auto settled = static_cast<double>(part.times->count + part.untimed.estimated());
+  if (!part.is_transfer() || !basis.pools.has_readings_for(part)) return 0;
+  const auto counted = static_cast<double>(part.totals->launches - part.untimed().excluded());
+  const auto settled = static_cast<double>(part.times->count + part.untimed().estimated());
   return counted > 0 ? static_cast<double>(part.totals->bytes) * settled / counted : 0;
 }
 
@@ -141,19 +147,33 @@ std::optional<double> sort_value(const Line& line, SortKey key) {
   }
 }
 
+// Stable. Lines are large, so each is moved only once.
+template <class Compare, class ValueOf>
+void sort_by(std::vector<Line>& lines, Compare compare, const ValueOf& value_of) {
+  using Entry = std::pair<decltype(value_of(lines.front())), Line*>;
+  std::vector<Entry> order;
+  order.reserve(lines.size());
+  for (Line& line : lines) order.emplace_back(value_of(line), &line);
+  std::ranges::stable_sort(order, compare, &Entry::first);
+  std::vector<Line> sorted;
+  sorted.reserve(lines.size());
+  for (const Entry& entry : order) sorted.push_back(std::move(*entry.second));
+  lines = std::move(sorted);
+}
+
 }  // namespace
 
-std::vector<Line> lines_of(Parts parts, const Basis& basis,
-                           const std::set<Dimension>& by, GraphTotal graph_total) {
+std::vector<Line> lines_of(Parts parts, const Basis& basis, const std::set<Dimension>& by,
+                           GraphTotal graph_total) {
   std::map<GroupKey, Group> groups;
   for (const Part& part : parts) {
     Line identity = identity_of(part, by);
     const auto [entry, is_new] = groups.try_emplace(key_of(part, identity));
     Group& group = entry->second;
     if (is_new) {
- group.line = std::move(identity);
- group.line.mangled = part.kernel.second;
-}
+      group.line = std::move(identity);
+      group.line.mangled = part.kernel.second;
+    }
     add_part(group, part, basis);
   }
   std::vector<Line> lines;
@@ -175,11 +195,9 @@ std::vector<Line> lines_of(Parts parts, const Basis& basis,
 
 void sort_lines(std::vector<Line>& lines, SortKey key) {
   if (key == SortKey::name) {
-    std::ranges::stable_sort(lines, {},
-                             [](const Line& line) { return without_return_type(line.name); });
+    sort_by(lines, std::less(), [](const Line& line) { return without_return_type(line.name); });
   } else {
-    std::ranges::stable_sort(lines, std::greater(),
-                             [&](const Line& line) { return sort_value(line, key); });
+    sort_by(lines, std::greater(), [&](const Line& line) { return sort_value(line, key); });
   }
 }
 
@@ -204,7 +222,7 @@ const Calibration* calibration_of(const Process& process, const Device* device) 
 
 Counts counts_of(const Part& part) {
   const RowTotals& totals = *part.totals;
-  return {totals.launches, totals.times.count, totals.launches - totals.settled(), part.untimed};
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(), part.untimed()};
 }
 
 void Subtotal::add(const Part& part, const Basis& basis) {

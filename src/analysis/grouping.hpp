@@ -12,8 +12,8 @@ namespace gtime {
 
 enum class GraphTotal { own, whole };
 
-std::vector<Line> lines_of(Parts parts, const Basis& basis,
-                           const std::set<Dimension>& by, GraphTotal graph_total = GraphTotal::own);
+std::vector<Line> lines_of(Parts parts, const Basis& basis, const std::set<Dimension>& by,
+                           GraphTotal graph_total = GraphTotal::own);
 void sort_lines(std::vector<Line>& lines, SortKey key);
 
 Counts counts_of(const Part& part);

@@ -75,7 +75,7 @@ struct Line {
   const Stream* stream = nullptr;
   Gpu gpu;
   const Process* process = nullptr;
-  int32_t rank = -1;  // also for a process that has none
+  int32_t rank = -1;             // also for a process that has none
   std::string_view graph;        // empty for launches outside graphs
   std::optional<size_t> branch;  // in Summary::branches
 

@@ -14,36 +14,43 @@ constexpr uint64_t kFewReadings = 8;
 void leave_unsampled_kernels_to_their_graphs(std::vector<Part>& parts) {
   std::set<std::pair<const Kernel*, KernelKey>> timed;
   for (const Part& part : parts) {
-    if (part.is_within_graph() && (part.times->count > 0 || part.earlier_times != nullptr)) timed.emplace(part.graph, part.kernel);
+    if (part.is_within_graph() && (part.times->count > 0 || part.earlier_times != nullptr))
+      timed.emplace(part.graph, part.kernel);
   }
   for (Part& part : parts) {
     if (!part.is_within_graph() || timed.contains({part.graph, part.kernel})) continue;
-    for (const Reason reason : part.untimed.reasons()) {
+    ReasonCounts untimed = part.untimed();
+    for (const Reason reason : untimed.reasons()) {
       if (describe(reason).fate == Fate::excluded) continue;
-      part.untimed[Reason::in_graph] += std::exchange(part.untimed[reason], 0);
+      untimed[Reason::in_graph] += std::exchange(untimed[reason], 0);
     }
+    part.revised_untimed = std::make_shared<const ReasonCounts>(untimed);
   }
 }
 
 // Names are long and begin alike, so they are compared once.
 void number_kernels(std::vector<Part>& parts) {
-  std::unordered_map<std::string_view, uint32_t> by_name;
-  std::map<KernelKey, uint32_t> in_order;
-  for (Part& part : parts) {
-    const auto [known, is_new] = by_name.try_emplace(part.kernel.second, by_name.size());
-    if (is_new) in_order.emplace(part.kernel, known->second);
-    part.kernel_number = known->second;
+  // Processes share most of their names.
+  std::unordered_map<const char*, uint32_t*> by_address;
+  std::map<KernelKey, uint32_t> numbers;
+  for (const Part& part : parts) {
+    uint32_t*& number = by_address[part.kernel.second.data()];
+    if (number == nullptr) number = &numbers[part.kernel];
   }
-  std::vector<uint32_t> numbers(by_name.size());
-  for (uint32_t number = 0; const auto& [key, first_number] : in_order) numbers[first_number] = number++;
-  for (Part& part : parts) part.kernel_number = numbers[part.kernel_number];
+  for (uint32_t next = 0; auto& [kernel, number] : numbers) number = next++;
+  for (Part& part : parts) part.kernel_number = *by_address[part.kernel.second.data()];
+}
+
+bool needs_pools(const Part& part) {
+  return (part.times->count < TimeTotal::kEnoughOwnReadings || part.is_within_graph()) &&
+         part.untimed().estimated() > 0;
 }
 
 }  // namespace
 
 KernelKey kernel_key(const Kernel* kernel) {
   if (kernel == nullptr) return {WorkKind::kernel, "[name lost to damage]"};
-  return {kernel->kind, kernel->mangled};
+  return {kernel->kind, kernel->mangled.text()};
 }
 
 std::vector<Part> parts_of(const Run& run, bool raw) {
@@ -73,7 +80,6 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
            .totals = &totals,
            .times = raw ? &totals.raw_times : &totals.times,
            .earlier_times = raw ? nullptr : find_by_id(process.earlier_times, id),
-           .untimed = totals.untimed,
            .described = kernel,
            .row = id,
            .range = row.range,
@@ -86,17 +92,22 @@ std::vector<Part> parts_of(const Run& run, bool raw) {
 }
 
 Pools::Pools(Parts parts) {
+  std::set<uint32_t> needed;
   for (const Part& part : parts) {
-    for (ShapePool* pool :
-         {&shapes_[shape_key_of(part)], &shapes_in_all_branches_[{key_of(part), part.shape}]}) {
-      pool->times.merge(*part.times);
-      pool->samples.merge(part.totals->sample_means);
-      pool->corrected_sum_ns += part.totals->times.sum_ns;
-    }
-    if (part.times->count > 0) timed_branches_.emplace(key_of(part), part.branch);
+    if (needs_pools(part) || part.is_transfer()) needed.insert(part.kernel_number);
   }
   for (const Part& part : parts) {
-    if (part.earlier_times == nullptr) continue;
+    if (!needed.contains(part.kernel_number)) continue;
+    shapes_[shape_key_of(part)].merge(*part.times, part.totals->sample_means,
+                                      part.totals->times.sum_ns);
+  }
+  for (const auto& [key, pool] : shapes_) {
+    const auto& [kernel, shape, branch] = key;
+    shapes_in_all_branches_[{kernel, shape}].merge(pool.times, pool.samples, pool.corrected_sum_ns);
+    if (pool.times.count > 0) timed_branches_.emplace(kernel, branch);
+  }
+  for (const Part& part : parts) {
+    if (part.earlier_times == nullptr || !needed.contains(part.kernel_number)) continue;
     Distribution& times = shapes_in_all_branches_[{key_of(part), part.shape}].times;
     if (times.count == 0) times = *part.earlier_times;
   }
@@ -108,18 +119,16 @@ Pools::Pools(Parts parts) {
 }
 
 void Pools::add_to(TimeTotal& total, const Part& part) const {
-  // With nothing to estimate, no pool is needed.
-  if (part.untimed.estimated() == 0) {
-    return total.add_row({*part.times, *part.times, *part.times, *part.times}, part.untimed);
+  if (!needs_pools(part)) {
+    return total.add_row({*part.times, *part.times, *part.times, *part.times}, part.untimed());
   }
   const KernelPools& kernel = kernels_.at(key_of(part));
   const ShapePool& own = shapes_.at(shape_key_of(part));
   const ShapePool& shape =
       own.times.count > 0 ? own : shapes_in_all_branches_.at({key_of(part), part.shape});
   // In another range, the kernel may have had other work to do.
-  if (kernel.all.count > 0 &&
-      !timed_branches_.contains({key_of(part), part.branch})) {
-    total.borrow(part.untimed.estimated());
+  if (kernel.all.count > 0 && !timed_branches_.contains({key_of(part), part.branch})) {
+    total.borrow(part.untimed().estimated());
   }
   Bases bases{*part.times, shape.times, kernel.rare_shapes, kernel.all};
   if (shape.samples.samples > 0 && shape.times.count > 0) {
@@ -129,7 +138,7 @@ void Pools::add_to(TimeTotal& total, const Part& part) const {
   }
   // A run that is cut to its end does not tell which readings came from one replay.
   if (part.is_within_graph() && bases.samples == nullptr) total.drop_interval();
-  total.add_row(bases, part.untimed);
+  total.add_row(bases, part.untimed());
 }
 
 }  // namespace gtime

@@ -26,23 +26,26 @@ struct Part {
   const Device* device = nullptr;
   const Process* process = nullptr;
   const RowTotals* totals = nullptr;
-  const Distribution* times = nullptr;  // corrected or raw, as the view asks
+  const Distribution* times = nullptr;          // corrected or raw, as the view asks
   const Distribution* earlier_times = nullptr;  // if it has none since the run was cut
-  // As recorded, but that a kernel which its graph never timed is not to be estimated.
-  ReasonCounts untimed;
+  // For a kernel that its graph never timed, and that is therefore not to be estimated.
+  std::shared_ptr<const ReasonCounts> revised_untimed;
   const Kernel* described = nullptr;
   uint32_t row = 0;
   uint32_t range = 0;
   uint32_t stack = 0;
-  uint32_t kernel_number = 0;  // one for each KernelKey, from 0 and in their order
+  uint32_t kernel_number = 0;    // one for each KernelKey, from 0 and in their order
   std::optional<size_t> branch;  // set only where the view splits by range or site
 
+  const ReasonCounts& untimed() const {
+    return revised_untimed ? *revised_untimed : totals->untimed;
+  }
   bool is_graph() const { return kernel.first == WorkKind::graph; }
   bool is_transfer() const { return gtime::is_transfer(kernel.first); }
   // Its launches that were outside the range or the window, or paused.
-  uint64_t outside() const { return untimed[Reason::outside_range] + untimed.unwatched(); }
+  uint64_t outside() const { return untimed()[Reason::outside_range] + untimed().unwatched(); }
   bool is_filtered_out() const {
-    return untimed[Reason::name_filter] + untimed[Reason::device_filter] + outside() ==
+    return untimed()[Reason::name_filter] + untimed()[Reason::device_filter] + outside() ==
            totals->launches;
   }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
@@ -61,6 +64,7 @@ class Pools {
   explicit Pools(Parts parts);
 
   void add_to(TimeTotal& total, const Part& part) const;
+  // For a copy.
   bool has_readings_for(const Part& part) const { return kernels_.at(key_of(part)).all.count > 0; }
 
  private:
@@ -70,6 +74,12 @@ class Pools {
     Distribution times;
     SampleMeans samples;
     uint64_t corrected_sum_ns = 0;
+
+    void merge(const Distribution& more_times, const SampleMeans& more_samples, uint64_t more_ns) {
+      times.merge(more_times);
+      samples.merge(more_samples);
+      corrected_sum_ns += more_ns;
+    }
   };
   struct KernelPools {
     Distribution rare_shapes;

@@ -27,6 +27,7 @@ void drop_buckets_before(TimeSeries& series, int64_t from_s) {
     if (is_older) kept.clear();
     kept.push_back(bucket);
   }
+  kept.shrink_to_fit();
   series.buckets = std::move(kept);
 }
 
@@ -34,12 +35,15 @@ Process read_one(const std::filesystem::path& file, const Needs& needs, bool is_
   Process process{.is_examined = is_examined};
   // It may finish and exit between the reading and the check that it is alive.
   for (int attempt = 0; attempt < 2; ++attempt) {
-    process.record = read_process(file, {.activity = is_examined || needs.last_ns, .raw = needs.raw});
+    process.record =
+        read_process(file, {.activity = is_examined || needs.last_ns, .raw = needs.raw});
     process.facts = process.record.facts.value_or(ProcessFacts());
     process.state = state_of(process.record, process.facts);
     // Only a file that has changed is worth reading again.
     std::error_code error;
-    if (process.state != State::killed || std::filesystem::file_size(file, error) == process.record.bytes) break;
+    if (process.state != State::killed ||
+        std::filesystem::file_size(file, error) == process.record.bytes)
+      break;
   }
   for (auto& [row, totals] : process.record.totals) {
     if (needs.last_ns) {
@@ -63,24 +67,28 @@ bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns) {
   // Several heartbeats, and room for the hosts' clocks to differ.
   constexpr int64_t kSilenceNs = 15'000'000'000;
   constexpr int64_t kLongestIntervalNs = 3'600'000'000'000;
-  return at_unix_ns > unix_now_ns() - kSilenceNs - 2 * std::clamp<int64_t>(every_ns, 0, kLongestIntervalNs);
+  return at_unix_ns >
+         unix_now_ns() - kSilenceNs - 2 * std::clamp<int64_t>(every_ns, 0, kLongestIntervalNs);
 }
 
 void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
   std::atomic<size_t> next = 0;
   const auto read_some = [&] {
+    TextPool names;
     for (size_t at = 0; (at = next++) < files.size();) {
       // Evenly spread over the files.
       const size_t wanted = std::min(needs.examined_processes, files.size());
       const bool is_examined = at * wanted % files.size() < wanted;
       try {
         files[at].process = read_one(files[at].path, needs, is_examined);
+        for (auto& [id, kernel] : files[at].process->record.kernels) names.share(kernel.mangled);
       } catch (const std::system_error& error) {
         files[at].error = error.what();
       }
     }
   };
-  const size_t threads = std::min<size_t>({std::thread::hardware_concurrency(), kMostReadingThreads, files.size()});
+  const size_t threads =
+      std::min<size_t>({std::thread::hardware_concurrency(), kMostReadingThreads, files.size()});
   std::vector<std::future<void>> helpers;
   // Where no thread can be started, a helper runs when it is waited for.
   for (size_t i = 1; i < threads; ++i)

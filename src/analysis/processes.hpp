@@ -4,7 +4,8 @@
 
 namespace gtime {
 
-// Whether a process that cannot be asked is taken to live, when it writes at least every `every_ns`.
+// Whether a process that cannot be asked is taken to live, when it writes at least every
+// `every_ns`.
 bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns = 0);
 
 struct ProcessFile {

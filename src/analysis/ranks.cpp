@@ -16,8 +16,9 @@ constexpr double kLeastShareOfWait = 0.25;
 
 // Of NCCL and RCCL, MSCCL, NVSHMEM, DeepEP and vLLM, and what others call theirs.
 constexpr auto kCollectiveWords = std::to_array<std::string_view>(
-    {"nccl", "rccl", "msccl", "nvshmem", "deep_ep", "cross_device_reduce", "allreduce", "all_reduce",
-     "allgather", "all_gather", "reducescatter", "reduce_scatter", "alltoall", "all_to_all"});
+    {"nccl", "rccl", "msccl", "nvshmem", "deep_ep", "cross_device_reduce", "allreduce",
+     "all_reduce", "allgather", "all_gather", "reducescatter", "reduce_scatter", "alltoall",
+     "all_to_all"});
 
 // Gives the median of a set of figures without any one of them.
 class Others {
@@ -27,7 +28,8 @@ class Others {
   // `own` must be among them. If it is alone, it is its own median.
   Beside beside(double own) const {
     if (sorted_.size() < 2) return {own, own};
-    const auto place = static_cast<size_t>(std::ranges::lower_bound(sorted_, own) - sorted_.begin());
+    const auto place =
+        static_cast<size_t>(std::ranges::lower_bound(sorted_, own) - sorted_.begin());
     const auto other = [&](size_t at) { return sorted_[at < place ? at : at + 1]; };
     const size_t others = sorted_.size() - 1;
     // Between two middle ones any value is a median. The nearest keeps one rank with little to do
@@ -78,7 +80,8 @@ void settle_load(RankLoad& load, const CountedOnce& compute, const CountedOnce& 
   load.estimated = compute.total.is_estimated() || collectives.total.is_estimated();
   // Without an interval, the estimate may be off by a share of itself.
   constexpr double kDoubtfulShare = 0.1;
-  load.margin_ns = value.ci95_ns.value_or(kDoubtfulShare * std::max(0.0, value.total_ns - timed_ns));
+  load.margin_ns =
+      value.ci95_ns.value_or(kDoubtfulShare * std::max(0.0, value.total_ns - timed_ns));
 }
 
 std::vector<KernelCells> add_up(Ranks& ranks, Parts parts, const Basis& basis) {
@@ -89,7 +92,8 @@ std::vector<KernelCells> add_up(Ranks& ranks, Parts parts, const Basis& basis) {
     if (part.process->facts.rank < 0 || part.is_transfer()) continue;
     if (part.kernel_number >= kernels.size()) kernels.resize(part.kernel_number + 1);
     kernels[part.kernel_number].kernel = part.kernel;
-    const auto load = std::ranges::lower_bound(ranks.loads, part.process->facts.rank, {}, &RankLoad::rank);
+    const auto load =
+        std::ranges::lower_bound(ranks.loads, part.process->facts.rank, {}, &RankLoad::rank);
     by_rank[load - ranks.loads.begin()].push_back(&part);
   }
   for (size_t rank = 0; rank < by_rank.size(); ++rank) {
@@ -104,7 +108,7 @@ std::vector<KernelCells> add_up(Ranks& ranks, Parts parts, const Basis& basis) {
       if (waits || share == 0 || part->times->count == 0) continue;
       timed_ns += share * part->times->timed_ns();
       if (kernel.cells.empty() || kernel.cells.back().rank != rank) kernel.cells.push_back({rank});
-      const auto launches = static_cast<double>(part->times->count + part->untimed.estimated());
+      const auto launches = static_cast<double>(part->times->count + part->untimed().estimated());
       kernel.cells.back().ns += share * launches * part->times->mean_ns();
       kernel.cells.back().launches += launches;
     }
@@ -121,7 +125,8 @@ std::vector<Excess> excesses_of(const std::vector<KernelCells>& kernels, size_t 
     for (const Cell& cell : kernel.cells) all_launches[cell.rank] = cell.launches;
     const Others launches(std::move(all_launches));
     for (const Cell& cell : kernel.cells) {
-      const Straggler::Culprit culprit{kernel.kernel, means.beside(cell.mean_ns()), launches.beside(cell.launches)};
+      const Straggler::Culprit culprit{kernel.kernel, means.beside(cell.mean_ns()),
+                                       launches.beside(cell.launches)};
       const auto note = [&](Excess::Worst& worst, double ns) {
         if (ns > worst.ns) worst = {ns, culprit};
       };
@@ -145,7 +150,8 @@ double lag_of(const Run& run, const std::vector<RankLoad>& loads) {
   }
   // A few do not move the median.
   if (2 * cut_short_ns.size() + 1 < loads.size()) return 0;
-  return UnixPeriod{std::ranges::min(cut_short_ns), latest_ns}.ns() + static_cast<double>(run.flush_ns());
+  return UnixPeriod{std::ranges::min(cut_short_ns), latest_ns}.ns() +
+         static_cast<double>(run.flush_ns());
 }
 
 void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double lag_ns) {
@@ -166,14 +172,15 @@ void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double l
     if (compute.own >= (1 - kLeastShare) * compute.usual - lag_ns &&
         is_notable(excess.by_speed_ns, at_usual_speed_ns, margin_ns)) {
       ranks.stragglers.push_back({&load, Straggler::Sign::slower_launches, excess.by_speed_ns,
-                                  excess.by_speed_ns / at_usual_speed_ns, waits, excess.by_speed.culprit});
+                                  excess.by_speed_ns / at_usual_speed_ns, waits,
+                                  excess.by_speed.culprit});
     } else if (is_notable(compute.excess(), compute.usual, margin_ns + lag_ns)) {
       ranks.stragglers.push_back({&load, Straggler::Sign::more_work, compute.excess(),
                                   compute.excess() / compute.usual, waits, excess.in_all.culprit});
     } else if (load.collective_ns > 0 && is_notable(-waits.excess(), compute.usual + waits.usual,
                                                     kLeastShareOfWait * waits.usual + lag_ns)) {
       ranks.stragglers.push_back({&load, Straggler::Sign::waits_least, -waits.excess(),
-                               -waits.excess() / (compute.usual + waits.usual), waits});
+                                  -waits.excess() / (compute.usual + waits.usual), waits});
     }
   }
   std::ranges::stable_sort(ranks.stragglers, std::greater(), &Straggler::lost_ns);
@@ -183,8 +190,9 @@ void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double l
 
 bool is_collective(std::string_view name) {
   const std::string lower = lowercase(name);
-  return std::ranges::any_of(kCollectiveWords,
-                             [&](std::string_view word) { return lower.find(word) != std::string::npos; });
+  return std::ranges::any_of(kCollectiveWords, [&](std::string_view word) {
+    return lower.find(word) != std::string::npos;
+  });
 }
 
 std::vector<bool> find_collectives(Parts parts) {
@@ -196,7 +204,8 @@ std::vector<bool> find_collectives(Parts parts) {
     std::optional<bool>& known = by_kernel[part.kernel_number];
     if (!known) known = is_collective(part.kernel.second);
     found.push_back(*known);
-    if (*known && part.is_within_graph() && part.untimed[Reason::in_graph] > 0) waiting_graphs.insert(part.graph);
+    if (*known && part.is_within_graph() && part.untimed()[Reason::in_graph] > 0)
+      waiting_graphs.insert(part.graph);
   }
   for (size_t at = 0; at < parts.size(); ++at) {
     if (parts[at].is_graph() && waiting_graphs.contains(parts[at].graph)) found[at] = true;
@@ -209,7 +218,8 @@ Ranks list_ranks(const Run& run) {
   std::map<int32_t, RankLoad> by_rank;
   for (const Process& process : run.processes) {
     if (process.facts.rank < 0) continue;
-    by_rank.try_emplace(process.facts.rank, RankLoad{process.facts.rank}).first->second.processes.push_back(&process);
+    by_rank.try_emplace(process.facts.rank, RankLoad{process.facts.rank})
+        .first->second.processes.push_back(&process);
     ranks.size = std::max(ranks.size, std::min(process.facts.job_size, kMostRanks));
   }
   for (auto& [rank, load] : by_rank) ranks.loads.push_back(std::move(load));
@@ -241,7 +251,8 @@ std::string ranks_text(std::span<const int32_t> ranks) {
   for (; at < ranks.size() && stretches.size() < kMostStretches; ++at) {
     const int32_t first = ranks[at];
     while (at + 1 < ranks.size() && ranks[at + 1] - 1 == ranks[at]) ++at;
-    stretches.push_back(ranks[at] == first ? std::to_string(first) : fmt::format("{}-{}", first, ranks[at]));
+    stretches.push_back(ranks[at] == first ? std::to_string(first)
+                                           : fmt::format("{}-{}", first, ranks[at]));
   }
   const std::string rest = at < ranks.size() ? fmt::format(" and {} more", ranks.size() - at) : "";
   return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", fmt::join(stretches, ", "), rest);

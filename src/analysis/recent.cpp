@@ -40,7 +40,8 @@ uint64_t first_clean_cut(const Run& run, uint64_t from_s) {
       for (const Bucket& bucket : totals.activity.buckets) {
         if (bucket.start_s < from_s) cut_s = std::max(cut_s, bucket.end_s());
         if (bucket.weight > 0 && bucket.timed == 0)
-          throw std::runtime_error("--last: the gtime that recorded this run kept too little for it");
+          throw std::runtime_error(
+              "--last: the gtime that recorded this run kept too little for it");
       }
     }
   }
@@ -51,7 +52,8 @@ std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& 
                                        const std::vector<std::filesystem::path>& segments) {
   std::map<uint32_t, Entries> by_row;
   const auto real = [](int64_t ns) { return static_cast<double>(ns); };
-  const double offset_ns = real(process.facts.started_unix_ns) - real(process.facts.started_monotonic_ns);
+  const double offset_ns =
+      real(process.facts.started_unix_ns) - real(process.facts.started_monotonic_ns);
   // The newest first, until one has nothing of the period.
   for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
     bool has_any = false;
@@ -66,7 +68,8 @@ std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& 
       entries.times.add(entry.duration_ns);
       entries.raw_times.add(entry.raw_ns);
       entries.calls.add(std::max<int64_t>(0, entry.call_ns));
-      entries.delays.add(std::llround(std::max(0.0, real(entry.start_ns) - real(entry.call_start_ns))));
+      entries.delays.add(
+          std::llround(std::max(0.0, real(entry.start_ns) - real(entry.call_start_ns))));
     });
     if (has_any && !has_recent) break;
   }
@@ -95,7 +98,7 @@ Distribution distribution_of(const Bucket& sums, double offset_ns, const Distrib
   if (!is_same) return times;
   times.histogram = like.histogram;
   for (Histogram::Bin& bin : times.histogram.bins)
-    bin.weight = std::llround(static_cast<double>(bin.weight) * (others + 1));
+    bin.add(std::llround(static_cast<double>(bin.weight()) * others));
   return times;
 }
 
@@ -103,7 +106,9 @@ Distribution distribution_of(const Bucket& sums, double offset_ns, const Distrib
 // apply first. Returns how many found one.
 uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, ReasonCounts& part) {
   std::vector<Reason> reasons = whole.reasons();
-  std::erase_if(reasons, [&](Reason reason) { return (describe(reason).fate == Fate::excluded) != excluded; });
+  std::erase_if(reasons, [&](Reason reason) {
+    return (describe(reason).fate == Fate::excluded) != excluded;
+  });
   const auto lateness = [&](Reason reason) {
     const bool comes_last = reason == Reason::abrupt_end || reason == Reason::unfinished_at_exit ||
                             reason == Reason::fault || reason == Reason::max_timed;
@@ -127,9 +132,12 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   }
   if (sums.launches == whole.launches && sums.timed == whole.times.count) return;
 
-  RowTotals cut{.besides_kernels = whole.besides_kernels, .whole_reason = whole.whole_reason, .bytes = sums.bytes};
-  const bool is_same = entries != nullptr && static_cast<double>(entries->times.count + 1) >=
-                                                 kLeastShareInTimeline * static_cast<double>(sums.timed);
+  RowTotals cut{.besides_kernels = whole.besides_kernels,
+                .whole_reason = whole.whole_reason,
+                .bytes = sums.bytes};
+  const bool is_same =
+      entries != nullptr && static_cast<double>(entries->times.count + 1) >=
+                                kLeastShareInTimeline * static_cast<double>(sums.timed);
   cut.times = distribution_of(sums, 0, is_same ? entries->times : whole.times, is_same);
   if (whole.raw_times.count > 0 && whole.times.count > 0) {
     cut.raw_times = distribution_of(sums, whole.raw_times.mean_ns() - whole.times.mean_ns(),
@@ -137,7 +145,8 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   }
   if (is_same && whole.calls.weight > 0) {
     const auto scaled = [&](const Extent& extent) {
-      return Extent{sums.weight, extent.mean_ns() * static_cast<double>(sums.weight), extent.max_ns};
+      return Extent{sums.weight, extent.mean_ns() * static_cast<double>(sums.weight),
+                    extent.max_ns};
     };
     cut.calls = scaled(entries->calls);
     cut.delays = scaled(entries->delays);
@@ -151,7 +160,8 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   const uint64_t pending = std::min(left, whole.launches - whole.settled());
   assign(left - pending, false, whole.untimed, cut.untimed);
   cut.launches = cut.settled() + pending;
-  const double share = static_cast<double>(cut.launches) / static_cast<double>(std::max<uint64_t>(1, whole.launches));
+  const double share = static_cast<double>(cut.launches) /
+                       static_cast<double>(std::max<uint64_t>(1, whole.launches));
   cut.instrumented = std::llround(share * static_cast<double>(whole.instrumented));
   cut.programmatic = std::llround(share * static_cast<double>(whole.programmatic));
   whole = std::move(cut);
@@ -164,8 +174,10 @@ void keep_last(Run& run, int64_t ns, Spread spread) {
     return;
   }
   const uint64_t from_s = first_clean_cut(run, (to_ns - ns + kSecondNs / 2) / kSecondNs);
-  run.last = {static_cast<int64_t>(std::min<uint64_t>(from_s, to_ns / kSecondNs)) * kSecondNs, to_ns};
-  SegmentsByProcess segments = spread == Spread::from_timeline ? run.segments() : SegmentsByProcess();
+  run.last = {static_cast<int64_t>(std::min<uint64_t>(from_s, to_ns / kSecondNs)) * kSecondNs,
+              to_ns};
+  SegmentsByProcess segments =
+      spread == Spread::from_timeline ? run.segments() : SegmentsByProcess();
   for (Process& process : run.processes) {
     const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
     for (const auto& [id, totals] : process.record.totals)
@@ -177,7 +189,8 @@ void keep_last(Run& run, int64_t ns, Spread spread) {
 
 }  // namespace
 
-Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view, Spread spread) {
+Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view,
+                  Spread spread) {
   Run run = load_run(folders, {.raw = view.raw, .last_ns = view.last_ns});
   if (view.last_ns) keep_last(run, *view.last_ns, spread);
   return run;

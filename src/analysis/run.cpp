@@ -110,8 +110,9 @@ void check_are_one_run(std::vector<Folder>& folders) {
   for (Folder& folder : folders) {
     if (folder.manifest.facts) folder.names.insert(folder.manifest.facts->id);
     folder.names.erase("");
-    bool belongs = std::ranges::any_of(
-        folder.names, [&](const std::string& name) { return folders.front().names.contains(name); });
+    bool belongs = std::ranges::any_of(folder.names, [&](const std::string& name) {
+      return folders.front().names.contains(name);
+    });
     // A later job may have had the same id.
     for (const fs::path& file : list_files(folder.path, kSeatSuffix)) {
       const std::optional<Seat> seat = read_record<Seat>(file);
@@ -129,7 +130,8 @@ void check_are_one_run(std::vector<Folder>& folders) {
 bool is_supervised(const Folder& folder) {
   if (folder.manifest.end || !folder.manifest.facts) return false;
   const std::optional<Pulse> pulse = read_record<Pulse>(folder.path / kPulseFile);
-  return is_alive(folder.manifest.facts->root).value_or(pulse && was_heard_lately(pulse->at_unix_ns)) ||
+  return is_alive(folder.manifest.facts->root)
+             .value_or(pulse && was_heard_lately(pulse->at_unix_ns)) ||
          has_live_seat(folder.path);
 }
 
@@ -147,8 +149,8 @@ void settle_state(Run& run, const std::vector<Folder>& folders) {
   if (run.facts.started_unix_ns > 0) run.wall_ns = last_unix_ns - run.facts.started_unix_ns;
 
   const bool signalled = run.end && run.end->signal != 0;
-  const bool never_ended = !run.end && run.processes.empty() &&
-                           list_files(folders.front().path, kLeftSuffix).empty();
+  const bool never_ended =
+      !run.end && run.processes.empty() && list_files(folders.front().path, kLeftSuffix).empty();
   if (running) {
     run.state = State::running;
   } else if (!killed.empty() || signalled || never_ended) {
@@ -159,9 +161,10 @@ void settle_state(Run& run, const std::vector<Folder>& folders) {
     const std::string rank = first.rank >= 0 ? fmt::format(" (rank {})", first.rank) : "";
     const std::string others =
         killed.size() > 1 ? fmt::format(" and {} more", killed.size() - 1) : "";
-    warn(run, fmt::format("the run is incomplete: process {}{}{} ended without a last write, so the "
-                          "final launches may be missing",
-                          first.identity.pid, rank, others));
+    warn(run,
+         fmt::format("the run is incomplete: process {}{}{} ended without a last write, so the "
+                     "final launches may be missing",
+                     first.identity.pid, rank, others));
   } else if (run.state == State::killed) {
     warn(run, "the run is incomplete: the program was killed");
   }
@@ -187,7 +190,8 @@ bool Run::has_setting(const std::string& key) const {
 int64_t Run::flush_ns() const {
   constexpr int64_t kLongestNs = 600'000'000'000;
   int64_t longest_ns = 0;
-  for (const Process& process : processes) longest_ns = std::max(longest_ns, process.facts.flush_ns);
+  for (const Process& process : processes)
+    longest_ns = std::max(longest_ns, process.facts.flush_ns);
   return std::min(longest_ns, kLongestNs);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <future>
 #include <map>
 
 #include "analysis/warnings.hpp"
@@ -40,15 +41,15 @@ Parts put_in_sections(std::vector<Part>& parts) {
 
 void add_lines(std::vector<Line>& kept, std::vector<Line>& filtered, Parts parts,
                const Basis& basis, const View& view) {
-  const auto first_filtered = std::ranges::partition_point(parts, std::not_fn(&Part::is_filtered_out));
+  const auto first_filtered =
+      std::ranges::partition_point(parts, std::not_fn(&Part::is_filtered_out));
   kept = lines_of({parts.begin(), first_filtered}, basis, view.by);
   filtered = lines_of({first_filtered, parts.end()}, basis, {});
   sort_lines(kept, view.sort);
   sort_lines(filtered, SortKey::launches);
 }
 
-void add_kernels(Summary& summary, Parts parts, const Basis& basis,
-                 const View& view) {
+void add_kernels(Summary& summary, Parts parts, const Basis& basis, const View& view) {
   add_lines(summary.lines, summary.filtered, parts, basis, view);
   std::set<Dimension> by = view.by;
   by.erase(Dimension::range);
@@ -71,8 +72,7 @@ void add_kernels(Summary& summary, Parts parts, const Basis& basis,
   if (!summary.lower_bound) summary.total_ci95_ns = value.ci95_ns;
 }
 
-void add_transfers(Summary& summary, Parts parts, const Basis& basis,
-                   const View& view) {
+void add_transfers(Summary& summary, Parts parts, const Basis& basis, const View& view) {
   add_lines(summary.transfers, summary.filtered_transfers, parts, basis, view);
   Subtotal all;
   for (const Part& part : parts) all.add(part, basis);
@@ -97,12 +97,15 @@ Summary summarize(const Run& run, const View& view) {
   const Parts transfers = put_in_sections(parts);
   const Parts kernels = Parts(parts).first(parts.size() - transfers.size());
   add_up_branches(branching.branches, parts, basis);
-  Summary summary{.branches = std::move(branching.branches),
-                  .device_uses = device_uses(run, parts, basis),
-                  .slowdown = worst_slowdown(run)};
+  Summary summary{.branches = std::move(branching.branches), .slowdown = worst_slowdown(run)};
+  // Each pass over a large job's parts waits mostly for memory, so two go side by side.
+  std::future<void> by_place = std::async(std::launch::async | std::launch::deferred, [&] {
+    summary.device_uses = device_uses(run, parts, basis);
+    summary.ranks = compare_ranks(run, kernels, basis);
+  });
   add_kernels(summary, kernels, basis, view);
   add_transfers(summary, transfers, basis, view);
-  summary.ranks = compare_ranks(run, kernels, basis);
+  by_place.get();
   // Raw readings would make short kernels seem to keep the GPU busy.
   if (!view.raw) summary.findings = findings_of(summary, parts, basis);
   add_warnings(summary, run, view);

@@ -2,25 +2,28 @@
 
 #include <algorithm>
 
-#include "stats/estimate.hpp"
-
 namespace gtime {
 
 void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
   timed_ns_ += bases.row.timed_ns();
   launches_ += bases.row.count;
-  if (untimed.estimated() == 0) return;
+  const uint64_t lost = untimed.lost();
+  const uint64_t estimated = untimed.sampled_out() + lost;
+  if (estimated == 0) return;
   if (bases.kernel.count == 0) {
     lower_bound_ = true;
     return;
   }
-  launches_ += untimed.estimated();
-  all_by_chance_ = all_by_chance_ && std::ranges::all_of(untimed.reasons(), [](Reason reason) {
-                     return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
-                   });
+  launches_ += estimated;
+  is_estimated_ = true;
+  if (lost > 0 && !std::ranges::all_of(untimed.reasons(), [](Reason reason) {
+        return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
+      })) {
+    all_by_chance_ = false;
+  }
   if (bases.samples != nullptr) {
     Untimed& alike = untimed_[&bases.same_shape];
-    alike.replayed += untimed.estimated();
+    alike.replayed += estimated;
     alike.samples = bases.samples;
     alike.offset_ns = bases.offset_ns;
     return;
@@ -29,18 +32,21 @@ void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
     // Where shapes hardly repeat, the sampler draws among them as it does among launches.
     const bool is_drawn = bases.rare_shapes.drawn >= Estimate::kEnoughDrawn;
     if (is_drawn) untimed_[&bases.rare_shapes].sampled_out += untimed.sampled_out();
-    untimed_[&bases.kernel].unlike += is_drawn ? untimed.lost() : untimed.estimated();
+    untimed_[&bases.kernel].unlike += is_drawn ? lost : estimated;
     return;
   }
-  // With fewer, the same kernel and shape on other streams tell more.
-  const uint64_t enough = untimed.sampled_out() > 0 ? 3 : 1;
-  Untimed& alike = untimed_[bases.row.count >= enough ? &bases.row : &bases.same_shape];
+  const uint64_t enough = untimed.sampled_out() > 0 ? kEnoughOwnReadings : 1;
+  if (bases.row.count >= enough) {
+    from_own_rows_.add_sampled_out(bases.row, untimed.sampled_out());
+    return from_own_rows_.add_lost(bases.row, lost);
+  }
+  Untimed& alike = untimed_[&bases.same_shape];
   alike.sampled_out += untimed.sampled_out();
-  alike.lost += untimed.lost();
+  alike.lost += lost;
 }
 
 TimeTotal::Value TimeTotal::value() const {
-  Estimate estimate;
+  Estimate estimate = from_own_rows_;
   for (const auto& [basis, untimed] : untimed_) {
     estimate.add_sampled_out(*basis, untimed.sampled_out);
     estimate.add_lost(*basis, untimed.lost);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "record/schema.hpp"
+#include "stats/estimate.hpp"
 
 namespace gtime {
 
@@ -22,6 +23,9 @@ struct Bases {
 // The GPU time of some rows: what was timed, and an estimate for what was sampled out or lost.
 class TimeTotal {
  public:
+  // With fewer, the same kernel and shape on other streams tell more.
+  static constexpr uint64_t kEnoughOwnReadings = 3;
+
   // The bases must outlive this.
   void add_row(const Bases& bases, const ReasonCounts& untimed);
 
@@ -34,7 +38,7 @@ class TimeTotal {
 
   // The launches that the total covers.
   uint64_t launches() const { return launches_; }
-  bool is_estimated() const { return !untimed_.empty(); }
+  bool is_estimated() const { return is_estimated_; }
   // Whether it leaves out launches for which there is nothing to estimate from.
   bool is_lower_bound() const { return lower_bound_; }
 
@@ -59,6 +63,8 @@ class TimeTotal {
   uint64_t borrowed_ = 0;
   // Rows that share a basis share its error, so they are estimated together.
   std::map<const Distribution*, Untimed> untimed_;
+  Estimate from_own_rows_;
+  bool is_estimated_ = false;
   bool all_by_chance_ = true;
   bool lower_bound_ = false;
 };

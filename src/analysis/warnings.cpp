@@ -19,7 +19,8 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& 
                            const char* setting) {
   const auto patterns = run.facts.settings.find(when + setting);
   if (patterns == run.facts.settings.end() || summary.counts.launches == 0 ||
- (run.last && when.empty())) return;
+      (run.last && when.empty()))
+    return;
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NameFilter filter{.include = {NamePattern(text)}};
     const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
@@ -80,7 +81,8 @@ void warn_of_unlike_samples(Summary& summary) {
 }
 
 std::string why_none_was_timed(const Run& run, const Counts& counts) {
-  if (counts.untimed[Reason::paused] == counts.launches) return "timing was paused; see gtime resume";
+  if (counts.untimed[Reason::paused] == counts.launches)
+    return "timing was paused; see gtime resume";
   const uint64_t outside_window = counts.untimed.unwatched();
   if (outside_window == counts.launches) {
     const bool never_started = std::ranges::all_of(run.processes, [](const Process& process) {
@@ -102,8 +104,9 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   const Counts& transfers = summary.all_transfers.counts;
   if (counts.launches + transfers.launches == 0 && run.state == State::finished) {
     if (run.last && !run.processes.empty()) return;
-    summary.warnings.push_back(fmt::format("no kernel launch was seen{}. {}",
-        run.has_setting("ranks") ? " in the ranks of --ranks" : "", kNoLaunchCauses));
+    summary.warnings.push_back(
+        fmt::format("no kernel launch was seen{}. {}",
+                    run.has_setting("ranks") ? " in the ranks of --ranks" : "", kNoLaunchCauses));
   } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches &&
              transfers.timed == 0) {
     summary.warnings.push_back("no launch was timed: " + why_none_was_timed(run, counts));
@@ -131,7 +134,8 @@ void warn_of_missing_ranks(Summary& summary, const Run& run) {
   const Ranks& ranks = summary.ranks;
   if (ranks.missing.empty()) return;
   summary.warnings.push_back(fmt::format(
-      "{} of {} {} missing: {}launched nothing{}, was not timed, or wrote to a folder on another host",
+      "{} of {} {} missing: {}launched nothing{}, was not timed, or wrote to a folder on another "
+      "host",
       ranks_text(ranks.missing), ranks.size, ranks.missing.size() == 1 ? "is" : "are",
       ranks.missing.size() == 1 ? "it " : "each ", run.state == State::running ? " so far" : ""));
 }

@@ -28,7 +28,9 @@ class Launcher {
     const auto* found = std::ranges::find_if(names, [&](auto name) { return has(name); });
     return found != names.end() ? text(*found) : "";
   }
-  std::string_view batch_job() const { return first_of({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}); }
+  std::string_view batch_job() const {
+    return first_of({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"});
+  }
 
  private:
   const char* const* environment_;
@@ -58,13 +60,13 @@ Job torch_job(const Launcher& launcher, std::string_view host) {
       is_one_node ? error_file.substr(0, error_file.rfind("/attempt_")) : "";
   // A restart may choose another port.
   const bool needs_port = own_folder.empty() && (id.empty() || id == kNoRunId);
-  return {.rank = number_in(launcher.text("RANK")),
-          .size = number_in(size),
-          .key = key_from("torch", launcher.batch_job(), size, id, is_one_node ? host : "",
-                          own_folder, launcher.text("MASTER_ADDR"),
-                          needs_port ? launcher.text("MASTER_PORT") : ""),
-          .key_recurs = own_folder.empty(),
-          .is_restart = number_in(launcher.text("TORCHELASTIC_RESTART_COUNT")) > 0};
+  return {
+      .rank = number_in(launcher.text("RANK")),
+      .size = number_in(size),
+      .key = key_from("torch", launcher.batch_job(), size, id, is_one_node ? host : "", own_folder,
+                      launcher.text("MASTER_ADDR"), needs_port ? launcher.text("MASTER_PORT") : ""),
+      .key_recurs = own_folder.empty(),
+      .is_restart = number_in(launcher.text("TORCHELASTIC_RESTART_COUNT")) > 0};
 }
 
 Job open_mpi_job(const Launcher& launcher) {
@@ -138,24 +140,29 @@ Job job_of_torchrun(std::span<const std::string> command, const char* const* env
     return word.substr(word.rfind('/') + 1) == "torchrun" || word == "torch.distributed.run";
   };
   const auto program = std::ranges::find_if(command, is_torchrun);
-  const auto option = [&](std::string_view name) { return option_in({program, command.end()}, name); };
+  const auto option = [&](std::string_view name) {
+    return option_in({program, command.end()}, name);
+  };
   // An elastic job gives the least and the most.
   const std::string_view nodes = option("--nnodes");
   const int32_t size = number_in(nodes.substr(nodes.find(':') + 1));
   if (size < 2) return {};
   // Under a rendezvous a node has no number yet, so it takes one that no other is likely to have.
   const int32_t rank = number_in(option("--node-rank"));
-  const auto by_host = static_cast<int32_t>(kMostRanks + std::hash<std::string_view>()(host) % (1U << 30));
-  return {.rank = rank >= 0 ? rank : by_host,
-          .size = size,
-          .key = key_from("torch", Launcher(environment).batch_job(), nodes, option("--rdzv-id"),
-                          option("--rdzv-endpoint"), option("--master-addr"), option("--master-port")),
-          .key_recurs = true};
+  const auto by_host =
+      static_cast<int32_t>(kMostRanks + std::hash<std::string_view>()(host) % (1U << 30));
+  return {
+      .rank = rank >= 0 ? rank : by_host,
+      .size = size,
+      .key = key_from("torch", Launcher(environment).batch_job(), nodes, option("--rdzv-id"),
+                      option("--rdzv-endpoint"), option("--master-addr"), option("--master-port")),
+      .key_recurs = true};
 }
 
 std::string job_name(const char* const* environment) {
   const Launcher launcher(environment);
-  if (const std::string_view batch = launcher.batch_job(); !batch.empty()) return std::string(batch);
+  if (const std::string_view batch = launcher.batch_job(); !batch.empty())
+    return std::string(batch);
   const std::string_view torch = launcher.text("TORCHELASTIC_RUN_ID");
   return std::string(!torch.empty() && torch != kNoRunId ? torch : launcher.text("PMIX_NAMESPACE"));
 }

@@ -13,7 +13,8 @@ struct OutputFields {
   std::string job;
   std::string home;
   int process = 0;
-  std::string job_key;  // if there is one, it is the default name, since ranks start at different times
+  std::string
+      job_key;  // if there is one, it is the default name, since ranks start at different times
 };
 
 // Outside a job, the run id stands for the job.

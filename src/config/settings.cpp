@@ -92,11 +92,10 @@ constexpr auto kSettings =
             {"skip", Scope::measure, Form::value, "N", "0",
              "Do not time the first N launches of each kernel",
              [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
-            {"max-timed", Scope::measure, Form::value, "N", "",
-             "Time at most N launches of each kernel",
-             [](Settings& s, std::string_view text) {
-               s.max_timed = parse_count(text, 0, INT64_MAX);
-             }},
+            {"max-timed", Scope::measure, Form::value, "N",
+             "", "Time at most N launches of each kernel",
+             [](Settings& s,
+                std::string_view text) { s.max_timed = parse_count(text, 0, INT64_MAX); }},
             {"min-kernel-time", Scope::measure, Form::value,
              "TIME", "", "Keep shorter launches out of the timeline, but not out of the totals",
              [](Settings& s, std::string_view text) { s.min_kernel_ns = parse_duration(text); }},
@@ -172,9 +171,9 @@ constexpr auto kSettings =
              "Show the first N rows, or all; by default a table has 20", parse_top},
             {"last", Scope::view, Form::value, "TIME", "",
              "Show only the end of the run, such as 5m",
-             [](Settings& s, std::string_view text) {
-               s.view.last_ns = parse_duration_within(text, "1s", "100000h");
-             }},
+             [](Settings& s,
+                std::string_view
+                    text) { s.view.last_ns = parse_duration_within(text, "1s", "100000h"); }},
             {"full-names", Scope::view, Form::toggle, "", "", "Do not shorten kernel names",
              [](Settings& s, std::string_view text) { s.view.full_names = parse_switch(text); }},
             {"raw", Scope::view, Form::toggle, "", "",

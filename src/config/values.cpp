@@ -86,7 +86,8 @@ uint64_t parse_bytes(std::string_view text) {
   return parse_quantity(text, units, "a size such as 256MiB or 1.5GB", "1.5GiB or 1500MiB");
 }
 
-int64_t parse_duration_within(std::string_view text, std::string_view least, std::string_view most) {
+int64_t parse_duration_within(std::string_view text, std::string_view least,
+                              std::string_view most) {
   const int64_t ns = parse_duration(text);
   if (ns < parse_duration(least))
     throw BadSetting(fmt::format("{} is too short; the least is {}", trimmed(text), least));

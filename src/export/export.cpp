@@ -13,7 +13,9 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   std::vector<std::string> caveats;
   if (is_simulated(run)) caveats.emplace_back("the GPU is simulated: these are not measurements");
   if (run.state == State::running) caveats.emplace_back("the program is still running");
-  if (run.last) caveats.push_back(fmt::format("this is the last {} of the run", format_duration(run.last->ns())));
+  if (run.last)
+    caveats.push_back(
+        fmt::format("this is the last {} of the run", format_duration(run.last->ns())));
   Counts counts = summary.counts;
   counts.merge(summary.all_transfers.counts);
   const auto of_all = [&](uint64_t some) {

@@ -9,7 +9,7 @@ namespace gtime {
 
 uint64_t Work::mean_bytes() const {
   return part->totals->bytes /
-         std::max<uint64_t>(1, part->totals->launches - part->untimed.excluded());
+         std::max<uint64_t>(1, part->totals->launches - part->untimed().excluded());
 }
 
 Works::Works(const Run& run) : parts_(parts_of(run, false)) {
@@ -30,7 +30,7 @@ Works::Works(const Run& run) : parts_(parts_of(run, false)) {
               .part = &part,
               .name = name->second,
               .site = branches[*part.branch].site != CallSite() ? labels[*part.branch] : "",
-              .graph = part.is_within_graph() ? clean_text(part.graph->mangled) : "",
+              .graph = part.is_within_graph() ? clean_text(part.graph->mangled.text()) : "",
               .holds_kernels = part.is_graph() && split_graphs.contains(part.graph)};
     for (std::optional<size_t> at = part.branch; at; at = branches[*at].parent) {
       if (branches[*at].kind == Branch::Kind::range) work.ranges.push_back(*at);

@@ -21,6 +21,11 @@ struct TimelineBlock {
       visits_step;
 };
 
+struct StoredBin {
+  uint16_t index = 0;
+  uint64_t weight = 0;
+};
+
 // A struct is stored as an array of these fields. A reader leaves missing fields at their defaults
 // and ignores extra ones, so a field may be added at the end of a list, and nowhere else.
 auto fields(ProcessIdentity& r) { return std::tie(r.host, r.pid_space, r.pid, r.start_ticks); }
@@ -35,7 +40,8 @@ auto fields(Pulse& r) { return std::tie(r.at_unix_ns); }
 auto fields(Library& r) { return std::tie(r.file, r.size_bytes); }
 auto fields(ProcessFacts& r) {
   return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
-                  r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries, r.job_key, r.job_size, r.flush_ns);
+                  r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries, r.job_key,
+                  r.job_size, r.flush_ns);
 }
 auto fields(Calibration& r) {
   return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns);
@@ -80,7 +86,7 @@ auto fields(Row& r) {
 auto fields(Definitions& r) {
   return std::apply([&](auto... list) { return std::tie(r.*list...); }, Definitions::kLists);
 }
-auto fields(Histogram::Bin& r) { return std::tie(r.index, r.weight); }
+auto fields(StoredBin& r) { return std::tie(r.index, r.weight); }
 auto fields(Distribution& r) {
   return std::tie(r.count, r.min_ns, r.max_ns, r.weight, r.sum_ns, r.sum_squares, r.unseen_weight,
                   r.unseen_sum, r.unseen_squares, r.histogram.bins, r.unseen_ns, r.drawn,
@@ -91,7 +97,8 @@ auto fields(SampleMeans& r) {
 }
 auto fields(Extent& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
 auto fields(TimeSeries::Bucket& r) {
-  return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns, r.timed, r.excluded, r.bytes);
+  return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns, r.timed, r.excluded,
+                  r.bytes);
 }
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
@@ -139,6 +146,10 @@ void pack(msgpack::packer<msgpack::sbuffer>& out, const T& value) {
   } else if constexpr (Sequence<T>) {
     out.pack_array(static_cast<uint32_t>(value.size()));
     for (const auto& item : value) pack(out, item);
+  } else if constexpr (std::is_same_v<T, Histogram::Bin>) {
+    pack(out, StoredBin{value.index(), value.weight()});
+  } else if constexpr (std::is_same_v<T, SharedText>) {
+    out.pack(value.text());
   } else if constexpr (std::is_enum_v<T>) {
     out.pack(static_cast<unsigned>(value));
   } else {
@@ -199,6 +210,10 @@ void unpack(Unpacker& in, T& value) {
     unpack(in, number);
     value = static_cast<T>(number);
     if (value > last_of(value)) throw NewerFormat(kUnknownValue);
+  } else if constexpr (std::is_same_v<T, Histogram::Bin>) {
+    StoredBin bin;
+    unpack(in, bin);
+    value = {bin.index, bin.weight};
   } else if constexpr (std::is_same_v<T, bool>) {
     value = in.boolean();
   } else if constexpr (std::is_integral_v<T>) {
@@ -206,7 +221,7 @@ void unpack(Unpacker& in, T& value) {
   } else if constexpr (std::is_floating_point_v<T>) {
     value = in.real();
   } else {
-    value = in.text();
+    value = std::string(in.text());
   }
 }
 
@@ -307,7 +322,8 @@ Record decode(std::string_view payload) {
   return record;
 }
 
-TotalsByRow decode_totals(std::string_view payload, Detail detail) {
+// Most of a large run's bytes are here.
+[[gnu::flatten]] TotalsByRow decode_totals(std::string_view payload, Detail detail) {
   Unpacker in(payload);
   TotalsByRow totals;
   for (size_t left = in.map(); left > 0; --left) {

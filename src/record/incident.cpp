@@ -60,11 +60,12 @@ std::string hang_text(const Incident& incident, int64_t now_unix_ns, const Kerne
   }
   const std::string name = name_of(incident.queue.front().kernel);
   if (!is_open) return fmt::format("went on after {} had been stuck for {}", name, time);
-  return fmt::format(
-      "{} has not {} after {}{}; {}", name,
-      incident.front == Incident::Front::waiting ? "started" : "finished", time,
-      incident.front == Incident::Front::waiting ? ", and waits for another stream or the host" : "",
-      behind_text(incident, name_of));
+  return fmt::format("{} has not {} after {}{}; {}", name,
+                     incident.front == Incident::Front::waiting ? "started" : "finished", time,
+                     incident.front == Incident::Front::waiting
+                         ? ", and waits for another stream or the host"
+                         : "",
+                     behind_text(incident, name_of));
 }
 
 }  // namespace
@@ -85,9 +86,10 @@ std::string incident_text(const Incident& incident, std::string_view place, int6
                           const KernelNamer& name_of) {
   if (incident.kind == Incident::Kind::hang)
     return fmt::format("{}: {}", place, hang_text(incident, now_unix_ns, name_of));
-  return fmt::format("{}: {}; {}", place,
-                     incident.kind == Incident::Kind::fault ? incident.error : "the program aborted",
-                     since_text(incident, name_of));
+  return fmt::format(
+      "{}: {}; {}", place,
+      incident.kind == Incident::Kind::fault ? incident.error : "the program aborted",
+      since_text(incident, name_of));
 }
 
 }  // namespace gtime

@@ -21,7 +21,7 @@ void index_by_id(std::vector<Item>& items, std::map<uint32_t, Item>& index) {
 void add_definitions(Definitions definitions, ProcessRecord& process) {
   for (Kernel& kernel : definitions.kernels) {
     if (kernel.kind == WorkKind::graph_with_kernels) kernel.kind = WorkKind::graph;
-    if (kernel.mangled.size() > kMaxNameBytes) throw BadFrame("name too long");
+    if (kernel.mangled.text().size() > kMaxNameBytes) throw BadFrame("name too long");
   }
   for (const Range& range : definitions.ranges) {
     if (range.parent >= range.id) throw BadFrame("a range within itself");
@@ -73,13 +73,13 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, Detail deta
   const std::string bytes = read_file(totals_file);
   process.bytes = bytes.size();
   process.health = read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
-        // A status closes each write, so only the very last frame can say that nothing is missing.
-        process.status.finished = false;
-        if (kind == FrameKind::process) process.facts = decode<ProcessFacts>(payload);
-        if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
-        if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
-        if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
-      });
+    // A status closes each write, so only the very last frame can say that nothing is missing.
+    process.status.finished = false;
+    if (kind == FrameKind::process) process.facts = decode<ProcessFacts>(payload);
+    if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
+    if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
+    if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
+  });
   return process;
 }
 

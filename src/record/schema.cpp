@@ -31,8 +31,10 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"paused", Fate::excluded, "made while timing was paused"},
 }};
 
-uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
+[[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
   uint64_t sum = 0;
+  // Unrolled, the table is folded in. A large job asks this millions of times.
+#pragma GCC unroll 64
   for (size_t i = 0; i < kReasonCount; ++i) {
     if (kReasons[i].fate == fate) sum += untimed.counts[i];
   }

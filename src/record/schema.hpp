@@ -14,6 +14,7 @@
 
 #include "record/call_stack.hpp"
 #include "record/incident.hpp"
+#include "record/shared_text.hpp"
 #include "stats/busy_time.hpp"
 #include "stats/distribution.hpp"
 #include "stats/time_series.hpp"
@@ -221,7 +222,7 @@ constexpr bool is_transfer(WorkKind kind) {
 struct Kernel {
   uint32_t id = 0;
   WorkKind kind = WorkKind::kernel;
-  std::string mangled;
+  SharedText mangled;
   // Of a copy or a memset, as the keys that reports show.
   std::string direction;
   std::string source;

@@ -71,8 +71,8 @@ SeatedClaim claim_seat(const fs::path& folder, const RunFacts& facts, bool overw
                        const SeatRequest& request) {
   SeatedClaim seated{folder};
   seated.claim = claim_run_folder(folder, facts, overwrite, [&](const Manifest& held) {
-    return request.rejoins ||
-           ((!request.id_recurs || is_gathering(held, facts)) && take_seat(folder, 0, request.seat));
+    return request.rejoins || ((!request.id_recurs || is_gathering(held, facts)) &&
+                               take_seat(folder, 0, request.seat));
   });
   if (seated.claim == Claim::created || (seated.claim == Claim::joined && request.rejoins)) {
     while (!take_seat(folder, seated.round, request.seat)) ++seated.round;
@@ -107,7 +107,8 @@ std::optional<Departure> leave_seat(const SeatedClaim& seated, int32_t rank, con
   for (const int32_t other : left)
     ends.push_back(read_record<RunEnd>(file(other, kLeftSuffix)).value_or(RunEnd()));
   std::ranges::sort(ends, {}, &RunEnd::ended_unix_ns);
-  return Departure{{came.begin(), came.end()}, std::accumulate(ends.begin(), ends.end(), RunEnd(), joint_end)};
+  return Departure{{came.begin(), came.end()},
+                   std::accumulate(ends.begin(), ends.end(), RunEnd(), joint_end)};
 }
 
 bool has_live_seat(const fs::path& folder) {

@@ -59,21 +59,24 @@ class Unpacker {
   size_t array() { return container(kShortArray, kArray); }
   size_t map() { return container(kShortMap, kMap); }
 
-  void skip() {
+  [[gnu::noinline, gnu::flatten]] void skip() {
+    // A copy can stay in registers, although any byte that is read might alias this object.
+    Unpacker in = *this;
     for (uint64_t left = 1; left > 0; --left) {
-      const uint8_t tag = peek();
-      if (tag <= kLastSmall || tag >= kFirstSmallNegative || (tag >= kNil && tag < kBinary)) {
-        ++next_;
-      } else if ((tag & 0xF0) == kShortArray || (tag >= kArray && tag < kMap)) {
-        left += array();
-      } else if (tag < kShortArray || tag >= kMap) {
-        left += 2 * map();
+      const uint8_t tag = in.peek();
+      if (tag <= kLastSmall) {
+        ++in.next_;
       } else if (tag >= kFloat && tag < kExtension) {
-        take(1 + (size_t{1} << (tag & 3)));
+        in.take(1 + (size_t{1} << (tag & 3)));
+      } else if ((tag & 0xF0) == kShortArray || (tag & ~1) == kArray) {
+        left += in.array();
+      } else if (tag < kShortArray || (tag & ~1) == kMap) {
+        left += 2 * in.map();
       } else {
-        text();
+        tag >= kFirstSmallNegative || (tag >= kNil && tag < kBinary) ? in.take(1) : in.text();
       }
     }
+    *this = in;
   }
 
  private:

@@ -47,7 +47,8 @@ std::string totals_text(const Run& run, const Summary& summary) {
     text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0)
     text += fmt::format("; wall time {}", format_duration(static_cast<double>(run.wall_ns)));
-  if (run.state == State::running) text += run.paused ? " and still running, paused" : " and still running";
+  if (run.state == State::running)
+    text += run.paused ? " and still running, paused" : " and still running";
   return text;
 }
 
@@ -61,7 +62,8 @@ std::vector<std::string> period_texts(const Run& run, std::span<const Line> show
     return line.counts.timed > 0 && line.times && !line.times->median_ns;
   };
   if (std::ranges::any_of(shown, lacks_spread))
-    texts.emplace_back("a median, p99 or max needs the timeline of that period, which lacks launches");
+    texts.emplace_back(
+        "a median, p99 or max needs the timeline of that period, which lacks launches");
   return texts;
 }
 

@@ -18,7 +18,9 @@ struct Found {
   const Process* process;
   const Incident* incident;
 
-  KernelKey kernel(uint32_t id) const { return kernel_key(find_by_id(process->record.kernels, id)); }
+  KernelKey kernel(uint32_t id) const {
+    return kernel_key(find_by_id(process->record.kernels, id));
+  }
   std::string name(uint32_t id) const { return demangle(std::string(kernel(id).second)); }
   const Stream* stream() const { return find_by_id(process->record.streams, incident->stream); }
   const Device* device() const {
@@ -33,8 +35,9 @@ struct Found {
   }
   std::string text() const {
     const ProcessFacts& facts = process->facts;
-    const std::string place = place_text(incident->stream, device() != nullptr ? device()->ordinal : 0,
-                                         facts.rank, facts.identity.pid, facts.identity.host);
+    const std::string place =
+        place_text(incident->stream, device() != nullptr ? device()->ordinal : 0, facts.rank,
+                   facts.identity.pid, facts.identity.host);
     return incident_text(*incident, place, process->record.status.at_unix_ns, [&](uint32_t id) {
       return short_names({{name(id), kernel(id).first}}, kIncidentNameWidth).front();
     });
@@ -64,9 +67,11 @@ std::optional<std::string> absent_ranks_text(const Run& run, const std::vector<F
   }
   std::set<int32_t> others;
   for (const Process& process : run.processes) {
-    if (process.facts.rank >= 0 && !hung.contains(process.facts.rank)) others.insert(process.facts.rank);
+    if (process.facts.rank >= 0 && !hung.contains(process.facts.rank))
+      others.insert(process.facts.rank);
   }
-  const bool waits = std::ranges::any_of(all, [](const Found& found) { return found.lateness() == 2; });
+  const bool waits =
+      std::ranges::any_of(all, [](const Found& found) { return found.lateness() == 2; });
   if (!waits || others.empty() || others.size() > hung.size()) return std::nullopt;
   return fmt::format("the others may be waiting for {}, where no stream hangs",
                      ranks_text(std::vector(others.begin(), others.end())));
@@ -79,26 +84,31 @@ Json incident_json(const Found& found) {
   Json queue = Json::array();
   for (const auto& [kernel, count] : incident.queue)
     queue.push_back({{"name", found.name(kernel)}, {"launches", count}});
-  return {{"kind", name_of_kind(incident.kind)},
-          {"text", found.text()},
-          {"process", process_identity(*found.process)},
-          {"device", gpu_identity({found.process->facts.identity.host, found.device()})},
-          {"stream", stream_json(found.stream())},
-          {"since", iso_time(incident.since_unix_ns)},
-          {"ended", iso_time(incident.ended_unix_ns)},
-          {"duration_ns", is_hang ? whole_ns(hang_ns(incident, *found.process)) : Json()},
-          {"error", text_or_null(incident.error)},
-          {"kernel", is_hang && is_certain ? Json(found.name(incident.queue.front().kernel)) : Json()},
-          {"started", is_hang && is_certain ? Json(incident.front != Incident::Front::waiting) : Json()},
-          {"last_finished", incident.last_finished != 0 ? Json(found.name(incident.last_finished)) : Json()},
-          {"launches", incident.launches},
-          {"in_flight", queue}};
+  return {
+      {"kind", name_of_kind(incident.kind)},
+      {"text", found.text()},
+      {"process", process_identity(*found.process)},
+      {"device", gpu_identity({found.process->facts.identity.host, found.device()})},
+      {"stream", stream_json(found.stream())},
+      {"since", iso_time(incident.since_unix_ns)},
+      {"ended", iso_time(incident.ended_unix_ns)},
+      {"duration_ns", is_hang ? whole_ns(hang_ns(incident, *found.process)) : Json()},
+      {"error", text_or_null(incident.error)},
+      {"kernel", is_hang && is_certain ? Json(found.name(incident.queue.front().kernel)) : Json()},
+      {"started",
+       is_hang && is_certain ? Json(incident.front != Incident::Front::waiting) : Json()},
+      {"last_finished",
+       incident.last_finished != 0 ? Json(found.name(incident.last_finished)) : Json()},
+      {"launches", incident.launches},
+      {"in_flight", queue}};
 }
 
 }  // namespace
 
 double hang_ns(const Incident& hang, const Process& process) {
-  return UnixPeriod{hang.since_unix_ns, hang.is_open_hang() ? process.record.status.at_unix_ns : hang.ended_unix_ns}.ns();
+  return UnixPeriod{hang.since_unix_ns,
+                    hang.is_open_hang() ? process.record.status.at_unix_ns : hang.ended_unix_ns}
+      .ns();
 }
 
 std::vector<FooterEntry> incident_entries(const Run& run) {
@@ -108,7 +118,8 @@ std::vector<FooterEntry> incident_entries(const Run& run) {
   for (const Found& found : std::span(all).first(std::min(all.size(), kMostShown)))
     entries.push_back({kLabels.at(static_cast<size_t>(found.incident->kind)), {found.text()}});
   if (all.size() > kMostShown)
-    entries.back().texts.push_back(fmt::format("and {} more, in --format json", all.size() - kMostShown));
+    entries.back().texts.push_back(
+        fmt::format("and {} more, in --format json", all.size() - kMostShown));
   if (const auto absent = absent_ranks_text(run, all)) entries.push_back({kLabels[0], {*absent}});
   return entries;
 }

@@ -269,7 +269,7 @@ Json run_json(const Run& run) {
   const bool signalled = run.end && run.end->signal != 0;
   return {{"id", run.facts.id},
           {"folder", run.folders.front().native()},
-{"folders", std::vector<std::string>(run.folders.begin(), run.folders.end())},
+          {"folders", std::vector<std::string>(run.folders.begin(), run.folders.end())},
           {"gtime_version", run.facts.gtime_version},
           {"command", run.facts.command},
           {"host", run.facts.root.host},
@@ -284,7 +284,9 @@ Json run_json(const Run& run) {
 
 Json period_json(const std::optional<UnixPeriod>& period) {
   if (!period) return nullptr;
-  return {{"from", iso_time(period->from_ns)}, {"to", iso_time(period->to_ns)}, {"ns", whole_ns(period->ns())}};
+  return {{"from", iso_time(period->from_ns)},
+          {"to", iso_time(period->to_ns)},
+          {"ns", whole_ns(period->ns())}};
 }
 
 Json finding_json(const Finding& finding) {

@@ -17,7 +17,9 @@ namespace {
 constexpr size_t kMostStragglersShown = 3;
 constexpr size_t kMostLoadsShown = 32;
 
-const std::string& host_of(const RankLoad& load) { return load.processes.front()->facts.identity.host; }
+const std::string& host_of(const RankLoad& load) {
+  return load.processes.front()->facts.identity.host;
+}
 
 std::string against(const Beside& ns) {
   return fmt::format("{} against {}", format_duration(ns.own), format_duration(ns.usual));
@@ -32,22 +34,27 @@ std::string culprit_text(const Straggler& straggler) {
     return fmt::format(", most of all in {}: {} a launch", name, against(mean_ns));
   }
   return fmt::format(", most of all in {}: {} launches against {}", name,
-                     format_count(std::llround(launches.own)), format_count(std::llround(launches.usual)));
+                     format_count(std::llround(launches.own)),
+                     format_count(std::llround(launches.usual)));
 }
 
 std::string straggler_text(const Straggler& straggler) {
-  const std::string who = fmt::format("rank {} on {}", straggler.load->rank, host_of(*straggler.load));
+  const std::string who =
+      fmt::format("rank {} on {}", straggler.load->rank, host_of(*straggler.load));
   const Beside& waits = straggler.collective_ns;
   if (straggler.sign == Straggler::Sign::waits_least) {
     return fmt::format(
         "{} waits least in collectives, {}, although its kernels take no longer: its host or its "
-        "input may be late", who, against(waits));
+        "input may be late",
+        who, against(waits));
   }
-  return fmt::format("{} {} than the others (+{}){}{}", who,
-                     fmt::format(fmt::runtime(straggler.sign == Straggler::Sign::more_work ? "has {} more GPU time" : "is {} slower"),
-                                 format_share(straggler.share)),
-                     format_duration(straggler.lost_ns), culprit_text(straggler),
-                     waits.usual > 0 ? fmt::format("; in collectives it spends {}", against(waits)) : "");
+  return fmt::format(
+      "{} {} than the others (+{}){}{}", who,
+      fmt::format(fmt::runtime(straggler.sign == Straggler::Sign::more_work ? "has {} more GPU time"
+                                                                            : "is {} slower"),
+                  format_share(straggler.share)),
+      format_duration(straggler.lost_ns), culprit_text(straggler),
+      waits.usual > 0 ? fmt::format("; in collectives it spends {}", against(waits)) : "");
 }
 
 std::string spread_text(const std::vector<RankLoad>& loads, double RankLoad::*figure) {
@@ -60,16 +67,20 @@ std::vector<std::string> load_texts(const Ranks& ranks, const View& view) {
   const std::vector<RankLoad>& loads = ranks.loads;
   std::set<std::string_view> hosts;
   for (const RankLoad& load : loads) hosts.insert(host_of(load));
-  const bool has_collectives = std::ranges::any_of(loads, [](const RankLoad& load) { return load.collective_ns > 0; });
-  std::vector<std::string> texts = {fmt::format(
-      "{}{} on {}", loads.size(), std::cmp_less(loads.size(), ranks.size) ? fmt::format(" of {}", ranks.size) : "",
-      format_count(hosts.size(), "host", "hosts"))};
+  const bool has_collectives =
+      std::ranges::any_of(loads, [](const RankLoad& load) { return load.collective_ns > 0; });
+  std::vector<std::string> texts = {
+      fmt::format("{}{} on {}", loads.size(),
+                  std::cmp_less(loads.size(), ranks.size) ? fmt::format(" of {}", ranks.size) : "",
+                  format_count(hosts.size(), "host", "hosts"))};
   if (view.by.contains(Dimension::rank) && loads.size() <= kMostLoadsShown) {
     for (const RankLoad& load : loads) {
       const char* doubt = load.estimated ? "~" : "";
-      texts.push_back(fmt::format("rank {} on {}: {}{} in kernels", load.rank, host_of(load), doubt, format_duration(load.compute_ns)));
+      texts.push_back(fmt::format("rank {} on {}: {}{} in kernels", load.rank, host_of(load), doubt,
+                                  format_duration(load.compute_ns)));
       if (has_collectives)
-        texts.back() += fmt::format(", and {}{} in collectives", doubt, format_duration(load.collective_ns));
+        texts.back() +=
+            fmt::format(", and {}{} in collectives", doubt, format_duration(load.collective_ns));
     }
   } else if (loads.size() > 1) {
     texts.back() += "; each spends " + spread_text(loads, &RankLoad::compute_ns) + " in kernels";
@@ -127,7 +138,8 @@ Json ranks_json(const Ranks& ranks) {
                      {"estimated", load.estimated}});
   }
   Json stragglers = Json::array();
-  for (const Straggler& straggler : ranks.stragglers) stragglers.push_back(straggler_json(straggler));
+  for (const Straggler& straggler : ranks.stragglers)
+    stragglers.push_back(straggler_json(straggler));
   return {{"size", ranks.size > 0 ? Json(ranks.size) : Json()},
           {"recorded", loads},
           {"missing", ranks.missing},

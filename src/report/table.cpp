@@ -85,8 +85,12 @@ std::span<const Line> top_of(std::span<const Line> lines, const View& view) {
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {
-  std::vector<Line> kernels;
-  std::ranges::remove_copy_if(summary.lines, std::back_inserter(kernels), &Line::is_timeless_graph);
+  std::span<const Line> kernels = summary.lines;
+  std::vector<Line> with_times;
+  if (!summary.graphs.empty()) {
+    std::ranges::remove_copy_if(kernels, std::back_inserter(with_times), &Line::is_timeless_graph);
+    kernels = with_times;
+  }
   const std::span<const Line> top_kernels = top_of(kernels, view);
   const std::span<const Line> top_transfers = top_of(summary.transfers, view);
   const Section of_kernels{kernels, kernel_columns(run, summary, view, top_kernels), "Kernel",

@@ -40,7 +40,7 @@ void Estimate::add_sampled_out(const Distribution& basis, uint64_t launches) {
 }
 
 void Estimate::add_lost(const Distribution& basis, uint64_t launches) {
-  add(all_of(basis), real(launches));
+  if (launches > 0) add(all_of(basis), real(launches));
 }
 
 void Estimate::add_unlike(const Distribution& basis, uint64_t launches) {

@@ -51,7 +51,8 @@ def lacks(request):
 @pytest.fixture
 def installed(lacks):
     """Gives the path of a program from another package."""
-    return lambda name: shutil.which(name) or lacks(name)
+    unpacked = DEFAULT_BUILD.with_name(".deps") / "prometheus/usr/bin"
+    return lambda name: shutil.which(name, path=unpacked) or shutil.which(name) or lacks(name)
 
 
 @pytest.fixture(params=[5, 6], ids=["rocm5", "rocm6"])

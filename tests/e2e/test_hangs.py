@@ -25,21 +25,32 @@ def in_flight(incident):
 @pytest.mark.parametrize("flags", [(), simulator_only(("--flush-interval", "1min"))])
 def test_the_kernel_and_its_queue_are_named_while_it_is_stuck(steps, flags):
     gtime = steps.gtime
-    with steps.start(f"{WARM} launch=other,1,0,1 {QUEUE}", *HANG, *flags, env={"RANK": 5}) as process:
+    with steps.start(
+        f"{WARM} launch=other,1,0,1 {QUEUE}", *HANG, *flags, env={"RANK": 5}
+    ) as process:
         (hang,) = await_hangs(gtime)
         result = process.finish()
-    assert (hang["kind"], hang["ended"], hang["kernel"], hang["started"]) == ("hang", None, "stuck", True)
+    assert (hang["kind"], hang["ended"], hang["kernel"], hang["started"]) == (
+        "hang",
+        None,
+        "stuck",
+        True,
+    )
     assert in_flight(hang) == [("stuck", 1), ("behind", 3), ("fine", 1)]
     assert (hang["process"]["rank"], hang["stream"]["id"], hang["device"]["index"]) == (5, 1, 0)
     assert result.status == 0
     assert result.says("gtime: hang on stream 1 of GPU 0, rank 5 (process")
-    assert result.says("stuck has not finished after") and result.says("behind it: 3 x behind, fine")
+    assert result.says("stuck has not finished after") and result.says(
+        "behind it: 3 x behind, fine"
+    )
     assert result.says("went on after stuck had been stuck")
     (hang,) = gtime.report()["incidents"]
     assert hang["ended"] is not None and hang["duration_ns"] > 200 * MS
 
 
-@pytest.mark.parametrize("flags", [SAMPLED, simulator_only(["--paused"])], ids=["sampled", "paused"])
+@pytest.mark.parametrize(
+    "flags", [SAMPLED, simulator_only(["--paused"])], ids=["sampled", "paused"]
+)
 def test_launches_without_events_give_the_last_finished_and_those_since(steps, flags):
     with steps.start(f"{WARM} sleep=400 {QUEUE}", *HANG, *flags) as process:
         (hang,) = await_hangs(steps.gtime)

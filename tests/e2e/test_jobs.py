@@ -41,7 +41,11 @@ def test_open_mpi_with_one_slow_rank(cuda_steps, mpirun, way):
     assert way == "preload" or result.says("Straggler rank 2 on")
     (run,) = gtime.contents()
     report = gtime.report(run=run)
-    assert (report["state"], report["complete"], ranks_of(report)) == ("finished", True, [0, 1, 2, 3])
+    assert (report["state"], report["complete"], ranks_of(report)) == (
+        "finished",
+        True,
+        [0, 1, 2, 3],
+    )
     (straggler,) = report["ranks"]["stragglers"]
     assert (straggler["rank"], straggler["kernel"]["name"]) == (2, "gemm")
     assert straggler["excess"] == pytest.approx(8 / 42, abs=0.02)
@@ -126,7 +130,9 @@ def test_a_job_that_is_going_on_is_not_replaced(cuda_steps):
     with started(cuda_steps, [None, f"{WORK} wait"], *INTO_RUN):
         gtime.await_report(lambda report: ranks_of(report) == [0, 1])
         later = functools.partial(slurm, step=1)
-        said = run_job(cuda_steps, [WORK] * 2, *INTO_RUN, "--overwrite", launcher=later, status=OWN_FAILURE)
+        said = run_job(
+            cuda_steps, [WORK] * 2, *INTO_RUN, "--overwrite", launcher=later, status=OWN_FAILURE
+        )
     assert "still going on" in said
 
 

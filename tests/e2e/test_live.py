@@ -11,7 +11,9 @@ from harness import BATCH, KERNEL_NS, MS, await_value, near
 
 pytestmark = pytest.mark.simulator_only
 
-WARM_UP = f"launch=tuning,5,{5 * MS} launch=work,5,{10 * MS} copy=pinned,device,5000,5 sync sleep=2200 "
+WARM_UP = (
+    f"launch=tuning,5,{5 * MS} launch=work,5,{10 * MS} copy=pinned,device,5000,5 sync sleep=2200 "
+)
 STEADY = f"launch=work,200,{KERNEL_NS} copy=pinned,device,5000,2"
 CONTAINER = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
 
@@ -36,8 +38,12 @@ def test_last_leaves_the_warm_up_out(cuda_steps):
     assert 500 * MS <= report["last"]["ns"] <= 1500 * MS
     assert gtime.report("--last", "1s", "--raw").row("work")["mean_ns"] > row["mean_ns"]
     assert gtime.report("--last", "5m")["kernels"] == gtime.report()["kernels"]
-    assert {event["name"] for event in of_category(trace_events(gtime, "--last", "1s"), "kernel")} == {"work"}
-    assert export(gtime, "--format", "chrome", "--last", "1s", "--to", "1s", status=2).says("--last")
+    assert {
+        event["name"] for event in of_category(trace_events(gtime, "--last", "1s"), "kernel")
+    } == {"work"}
+    assert export(gtime, "--format", "chrome", "--last", "1s", "--to", "1s", status=2).says(
+        "--last"
+    )
 
     for segment in gtime.files("*.gtime-timeline"):
         segment.unlink()
@@ -52,13 +58,22 @@ def test_last_estimates_a_sampled_period_and_one_with_no_reading(cuda_steps):
     cuda_steps.run(f"{graph} {WARM_UP} launch=work,2000,{KERNEL_NS // 2} replay=3", "--sample", 20)
     report = cuda_steps.report("--last", "1s")
     row = report.row("work")
-    assert (row["launches"], row["estimated"], row["total_ns"]) == (2000, True, near(1000 * KERNEL_NS))
-    assert (report.row("inner")["launches"], report.row("inner")["total_ns"]) == (6, near(6 * KERNEL_NS))
+    assert (row["launches"], row["estimated"], row["total_ns"]) == (
+        2000,
+        True,
+        near(1000 * KERNEL_NS),
+    )
+    assert (report.row("inner")["launches"], report.row("inner")["total_ns"]) == (
+        6,
+        near(6 * KERNEL_NS),
+    )
 
 
 def test_a_raised_flush_interval_spares_the_writes_and_loses_nothing(cuda_steps):
     gtime = cuda_steps.gtime
-    with cuda_steps.start("launch=work sleep=100 serve=work", "--flush-interval", "1 MIN") as process:
+    with cuda_steps.start(
+        "launch=work sleep=100 serve=work", "--flush-interval", "1 MIN"
+    ) as process:
         first = gtime.await_report(lambda report: report["state"] == "running")
         time.sleep(0.5)
         assert gtime.report()["processes"] == first["processes"]
@@ -71,7 +86,9 @@ def test_a_raised_flush_interval_spares_the_writes_and_loses_nothing(cuda_steps)
 @pytest.mark.commands_only
 def test_a_live_run_is_exported(cuda_steps):
     with cuda_steps.start("launch=work wait"):
-        report = cuda_steps.gtime.await_report(lambda live: (live["launches"], live["pending"]) == (BATCH, 0))
+        report = cuda_steps.gtime.await_report(
+            lambda live: (live["launches"], live["pending"]) == (BATCH, 0)
+        )
         assert len(of_category(trace_events(cuda_steps.gtime), "kernel")) == report["timed"]
 
 

@@ -72,7 +72,10 @@ def test_prometheus_scrapes_a_running_job_and_answers_with_its_count(cuda_steps,
             return [float(each["value"][1]) for each in json.loads(answer)["data"]["result"]]
 
     words = [training() + "wait", training(gemms=25) + f"launch=stuck,1,{HOUR} wait"]
-    with started(cuda_steps, words, "--hang-after", "500ms", "--sample", 3), serving(gtime) as address:
+    with (
+        started(cuda_steps, words, "--hang-after", "500ms", "--sample", 3),
+        serving(gtime) as address,
+    ):
         config = {
             "global": {"scrape_interval": "200ms", "evaluation_interval": "200ms"},
             "rule_files": [str(EXAMPLES / "alerts.yml")],
@@ -96,7 +99,10 @@ def test_promtool_accepts_the_metrics_and_the_rules(gtime, installed):
     gtime.execute([promtool, "test", "rules", Path(__file__).with_name("alerts_test.yml")])
     served = {name for name, _, _ in Metrics(once(gtime)).samples}
     for file in (EXAMPLES / "alerts.yml", EXAMPLES.parent / "docs/prometheus.md"):
-        assert set(re.findall(r"\bgtime_\w+", file.read_text())) - {"gtime_kernel_duration_seconds"} <= served
+        assert (
+            set(re.findall(r"\bgtime_\w+", file.read_text())) - {"gtime_kernel_duration_seconds"}
+            <= served
+        )
 
 
 def test_the_figures_are_the_reports(cuda_steps):
@@ -112,10 +118,15 @@ def test_the_figures_are_the_reports(cuda_steps):
     buckets = metrics.by("le", "kernel_duration_seconds_bucket", kernel="gemm")
     assert (buckets["0.001"], buckets["+Inf"]) == (0, report.row("gemm")["timed"])
     slowdowns = metrics.by("rank", "overhead_ratio").values()
-    assert report["overhead"]["estimated_slowdown"] in [pytest.approx(each, abs=1e-5) for each in slowdowns]
+    assert report["overhead"]["estimated_slowdown"] in [
+        pytest.approx(each, abs=1e-5) for each in slowdowns
+    ]
     assert Metrics(once(gtime, "--host", "elsewhere")).sum("runs") == 0
     assert Metrics(once(gtime, "--host", socket.gethostname().upper())).sum("runs") == 1
-    assert Metrics(once(gtime, "--max-ranks", 1)).by("rank", "kernel_launches_total").keys() == {"0", None}
+    assert Metrics(once(gtime, "--max-ranks", 1)).by("rank", "kernel_launches_total").keys() == {
+        "0",
+        None,
+    }
 
 
 def test_labels_are_capped_and_no_counter_falls_when_a_kernel_takes_a_series(cuda_steps):
@@ -123,11 +134,15 @@ def test_labels_are_capped_and_no_counter_falls_when_a_kernel_takes_a_series(cud
     tuning = " ".join(f"launch=tune{at},{BATCH},{at * KERNEL_NS}" for at in range(1, 5))
     words = f"{tuning} launch=work,1,0 wait launch=work,{BATCH},{20 * MS} wait"
     with cuda_steps.start(words) as process:
-        gtime.await_report(lambda report: (report["launches"], report["pending"]) == (4 * BATCH + 1, 0))
+        gtime.await_report(
+            lambda report: (report["launches"], report["pending"]) == (4 * BATCH + 1, 0)
+        )
         with serving(gtime, "--max-kernels", 2) as address:
             before = scrape(address).by("kernel", "kernel_launches_total")
             process.tell()
-            gtime.await_report(lambda report: (report["launches"], report["pending"]) == (5 * BATCH + 1, 0))
+            gtime.await_report(
+                lambda report: (report["launches"], report["pending"]) == (5 * BATCH + 1, 0)
+            )
             after = scrape(address).by("kernel", "kernel_launches_total")
     assert before == {"tune4": BATCH, "tune3": BATCH, "[other]": 2 * BATCH + 1}
     assert after == {"tune4": BATCH, "work": BATCH, "[other]": 2 * BATCH + 1}
@@ -140,7 +155,9 @@ def test_it_serves_nothing_else_and_follows_runs_as_they_come_and_go(cuda_steps)
         for name in ("first", "second"):
             cuda_steps.run(f"launch={name}")
             assert scrape(address).by("kernel", "kernel_launches_total") == {name: BATCH}
-        assert {get(address, path)[0] for path in ("/", f"/{gtime.RUN}/gtime.run", "/metrics/..")} == {404}
+        assert {
+            get(address, path)[0] for path in ("/", f"/{gtime.RUN}/gtime.run", "/metrics/..")
+        } == {404}
         assert get(address, "/metrics", "POST")[0] >= 400
         assert get(address, "/metrics", "HEAD") == (200, "")
         in_use = gtime.execute([gtime.tool, "serve", "--listen", address], status=2)

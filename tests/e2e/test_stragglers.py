@@ -23,12 +23,20 @@ def test_ranks_that_are_alike_have_none(cuda_steps):
 def test_the_slow_rank_is_named_although_the_waits_make_all_totals_equal(cuda_steps):
     (slow,) = stragglers_of(cuda_steps, [training(2.0, 0.6), training(2.4, 0.2)])
     assert (slow["rank"], slow["kind"]) == (1, "slower_launches")
-    assert (slow["kernel"]["mean_ns"], slow["kernel"]["usual_mean_ns"]) == (near(2.4 * MS), near(2 * MS))
+    assert (slow["kernel"]["mean_ns"], slow["kernel"]["usual_mean_ns"]) == (
+        near(2.4 * MS),
+        near(2 * MS),
+    )
 
     rows = cuda_steps.report("--by", "Rank").rows("gemm")
-    assert [(row["rank"], row["median_ns"]) for row in rows] == [(1, near(2.4 * MS)), (0, near(2 * MS))]
+    assert [(row["rank"], row["median_ns"]) for row in rows] == [
+        (1, near(2.4 * MS)),
+        (0, near(2 * MS)),
+    ]
     assert "Rank" in cuda_steps.table("--by", "rank").splitlines()[0]
-    table = csv.DictReader(export(cuda_steps.gtime, "--format", "csv", "--by", "rank").stdout.splitlines())
+    table = csv.DictReader(
+        export(cuda_steps.gtime, "--format", "csv", "--by", "rank").stdout.splitlines()
+    )
     assert [row["rank"] for row in table if row["name"] == "gemm"] == ["1", "0"]
     assert "Straggler" in export(cuda_steps.gtime, "--format", "markdown").stdout
 

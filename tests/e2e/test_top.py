@@ -34,7 +34,15 @@ class Pane:
 def top_in_a_terminal(gtime, tmux):
     pane = Pane(gtime, tmux)
     top = shlex.join([str(gtime.tool), "top", "--interval", "100ms"])
-    pane.ask("new-session", "-d", "-x", 100, "-y", 24, f"{top}; echo ended $? $(stty -a | grep -o .icanon); sleep 30")
+    pane.ask(
+        "new-session",
+        "-d",
+        "-x",
+        100,
+        "-y",
+        24,
+        f"{top}; echo ended $? $(stty -a | grep -o .icanon); sleep 30",
+    )
     try:
         yield pane
     finally:
@@ -46,7 +54,9 @@ def kernels_in(text):
 
 
 def states_in(text):
-    return {int(rank): state for rank, state in re.findall(r"^ +(\d+)  ([a-z]+) ", text, re.MULTILINE)}
+    return {
+        int(rank): state for rank, state in re.findall(r"^ +(\d+)  ([a-z]+) ", text, re.MULTILINE)
+    }
 
 
 def once(gtime, *flags):
@@ -62,7 +72,9 @@ def test_sorting_search_and_ranks_in_a_terminal(cuda_steps, installed):
             text = pane.await_text(lambda text: kernels_in(text) == ["gemm", "relu"])
             assert states_in(text) == {0: "running", 1: "running"}
             assert "simulated GPU" in text and "µs" in text
-            pane.press("s", lambda text: kernels_in(text) == ["relu", "gemm"] and "sort: launches" in text)
+            pane.press(
+                "s", lambda text: kernels_in(text) == ["relu", "gemm"] and "sort: launches" in text
+            )
             pane.press("/ G E x BSpace Enter", lambda text: kernels_in(text) == ["gemm"])
             pane.press("Escape", lambda text: len(kernels_in(text)) == 2)
             pane.press("r", lambda text: re.search(r"Mean +Rank", text))
@@ -77,22 +89,30 @@ def test_sorting_search_and_ranks_in_a_terminal(cuda_steps, installed):
 
 def test_each_state_of_a_process_is_told_from_the_others(cuda_steps):
     gtime = cuda_steps.gtime
-    words = ["serve=work", "launch=work wait", f"launch=stuck,1,{HOUR} wait", "launch=work", "launch=work abort"]
+    words = [
+        "serve=work",
+        "launch=work wait",
+        f"launch=stuck,1,{HOUR} wait",
+        "launch=work",
+        "launch=work abort",
+    ]
     with started(cuda_steps, words, "-o", gtime.RUN, "--hang-after", "200ms", size=6):
         gtime.await_report(lambda report: ranks_of(report) == [0, 1, 2, 3, 4])
         states = {0: "running", 1: "quiet", 2: "hung", 3: "finished", 4: "died"}
-        text = await_value(lambda: once(gtime, "--last", "1s"), lambda text: states_in(text) == states)
+        text = await_value(
+            lambda: once(gtime, "--last", "1s"), lambda text: states_in(text) == states
+        )
     assert "stuck has not finished" in text and re.search(r"Missing +rank 5", text)
 
 
 @pytest.mark.unsanitized
 def test_rates_and_the_busy_share_are_those_of_the_period(gtime):
-    """The made-up ranks launch each kernel once a second, for half of their time in all."""
+    """The made-up ranks launch each kernel 20 times a second, for half of their time in all."""
     gtime.execute([gtime.build / "bench/large_job", gtime.RUN, 3, 4])
     text = once(gtime, "--last", "8s")
-    (busy,) = re.findall(r"^ +0  finished +([\d.]+)% +4\.0 ", text, re.MULTILINE)
+    (busy,) = re.findall(r"^ +0  finished +~([\d.]+)% +80\.0 ", text, re.MULTILINE)
     assert float(busy) == pytest.approx(50, abs=2)
-    assert len(re.findall(r"% .* 3\.0 .*Functor", text)) == 4
+    assert len(re.findall(r"% .* 60\.0 .*Functor", text)) == 4
 
 
 def test_names_cannot_steer_the_terminal(gtime):

@@ -26,7 +26,9 @@ def report_of(tools, *flags):
 
 
 def test_gtime_run_inside_torchrun(tools):
-    stdout, summary = run([*TORCHRUN, "--no-python", tools / "gtime-run", sys.executable, JOB, "even"], {})
+    stdout, summary = run(
+        [*TORCHRUN, "--no-python", tools / "gtime-run", sys.executable, JOB, "even"], {}
+    )
     print(summary)
     report = report_of(tools, "--by", "rank")
     assert (stdout.split(), summary.count("GPU time ")) == (["1.0", "1.0"], 1)
@@ -39,7 +41,9 @@ def test_gtime_run_inside_torchrun(tools):
 
 @pytest.mark.parametrize("flags", [[], ["--sample", "1000000"]], ids=["timed", "sampled"])
 def test_a_rank_that_waits_for_a_late_one_is_reported_and_goes_on(tools, flags):
-    stdout, summary = run([tools / "gtime-run", "--hang-after", "2s", *flags, *TORCHRUN, JOB, "late"], {})
+    stdout, summary = run(
+        [tools / "gtime-run", "--hang-after", "2s", *flags, *TORCHRUN, JOB, "late"], {}
+    )
     print(summary)
     assert stdout.split() == ["1.0", "1.0"] and "gtime: hang on stream" in summary
     hangs = report_of(tools)["incidents"]

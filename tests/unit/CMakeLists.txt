@@ -18,6 +18,7 @@ target_sources(unit_tests PRIVATE
   config_test.cpp
   correction_test.cpp
   estimate_test.cpp
+  lookout_test.cpp
   names_test.cpp
   origin_test.cpp
   pace_test.cpp

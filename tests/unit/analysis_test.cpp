@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "analysis/recent.hpp"
 #include "analysis/summary.hpp"
 #include "record/claim.hpp"
+#include "record/host.hpp"
 #include "record/totals_writer.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
@@ -275,6 +277,38 @@ TEST(Cells, BytesHaveThreeDigitsAndCutsKeepCharactersWhole) {
   EXPECT_EQ(format_bytes(UINT64_MAX), "16.0 EiB");
   EXPECT_EQ(cut_to_width("abcdefghij", 7), "abcd…ij");
   EXPECT_EQ(cut_to_width("éééééééééé", 8), "éé…é");
+}
+
+TEST_F(OneKernel, AProcessElsewhereHasDiedOnceItIsSilentForLongerThanItsFlushIntervalExplains) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  const auto state_after = [&](int64_t silent_s, int64_t flush_s) {
+    update_.facts->flush_ns = flush_s * kSecondNs;
+    update_.status = {.at_unix_ns = unix_now_ns() - silent_s * kSecondNs};
+    summary();
+    return run_.processes.at(0).state;
+  };
+  EXPECT_EQ(state_after(5, 0), State::running);
+  EXPECT_EQ(state_after(60, 0), State::killed);
+  EXPECT_EQ(state_after(60, 50), State::running);
+}
+
+TEST_F(OneKernel, TheLastMinutesNeverReachIntoAWideBucketOfTheWarmUp) {
+  constexpr uint64_t kNowS = 100'000;
+  constexpr uint64_t kWarmUntilS = kNowS - 300;
+  RowTotals& totals = add_row(1, 0, {});
+  for (uint64_t second = kNowS - 1000; second < kNowS; ++second) {
+    const uint64_t ns = second < kWarmUntilS ? 9000 : 1000;
+    ++totals.launches;
+    totals.times.add(ns);
+    totals.activity.add({second, 1, 1, 1, ns, 1});
+  }
+  update_.status.at_unix_ns = kNowS * 1'000'000'000;
+  summary();
+  const gtime::Run cut = load_for_view({scratch_.path}, {.last_ns = 300'000'000'000});
+  const Line line = summarize(cut, {}).lines.at(0);
+  EXPECT_EQ(line.times->mean_ns, 1000);
+  EXPECT_EQ(static_cast<double>(line.counts.launches), cut.last->ns() / 1e9);
+  EXPECT_GE(line.counts.launches, 225U);
 }
 
 }  // namespace

@@ -164,5 +164,21 @@ TEST(Job, TheInnermostLauncherGivesTheRank) {
   EXPECT_EQ(job_of(&environment.back(), "host").rank, -1);
 }
 
+TEST(Job, TwoTorchrunsOnOneNodeDifferAndARestartDoesNot) {
+  const auto key = [](const char* error_file, const char* port, const char* host) {
+    const std::array<const char*, 7> environment = {
+        "RANK=1", "WORLD_SIZE=2", "LOCAL_WORLD_SIZE=2", "TORCHELASTIC_RUN_ID=none", error_file,
+        port};
+    return job_of(environment.data(), host).key;
+  };
+  const char* first = "TORCHELASTIC_ERROR_FILE=/tmp/a/none_b/attempt_0/1/error.json";
+  const std::string own = key(first, "MASTER_PORT=1", "host");
+  EXPECT_EQ(own, key("TORCHELASTIC_ERROR_FILE=/tmp/a/none_b/attempt_1/0/error.json",
+                     "MASTER_PORT=2", "host"));
+  EXPECT_NE(own, key("TORCHELASTIC_ERROR_FILE=/tmp/c/none_d/attempt_0/1/error.json",
+                     "MASTER_PORT=1", "host"));
+  EXPECT_NE(own, key(first, "MASTER_PORT=1", "other"));
+}
+
 }  // namespace
 }  // namespace gtime

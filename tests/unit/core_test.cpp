@@ -275,7 +275,7 @@ TEST(Catalog, KeepsOverlongNamesApart) {
   Catalog catalog(filter, ledger, {});
   const std::string start(2 * kMaxNameBytes, 'x');
   EXPECT_NE(catalog.kernel(start + "a").id, catalog.kernel(start + "b").id);
-  EXPECT_EQ(catalog.take_new_definitions().kernels.front().mangled.size(), kMaxNameBytes);
+  EXPECT_EQ(catalog.take_new_definitions().kernels.front().mangled.text().size(), kMaxNameBytes);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <msgpack.hpp>
 
 #include <random>
 #include <thread>
@@ -6,9 +7,10 @@
 #include "record/codec.hpp"
 #include "record/files.hpp"
 #include "record/reader.hpp"
-#include "record/claim.hpp"
+#include "record/seats.hpp"
 #include "record/timeline_writer.hpp"
 #include "record/totals_writer.hpp"
+#include "record/unpacker.hpp"
 #include "scratch_folder.hpp"
 
 namespace gtime {
@@ -68,7 +70,7 @@ TEST_F(RunFiles, TotalsStayExactAndBoundedOverManyWrites) {
   const ProcessRecord process = read_process(file_);
   EXPECT_EQ(process.totals.at(1).launches, 3000U);
   EXPECT_EQ(process.totals.at(1).times.sum_ns, 3'000'000U);
-  EXPECT_EQ(process.kernels.at(1).mangled, "spin");
+  EXPECT_EQ(process.kernels.at(1).mangled.text(), "spin");
   EXPECT_LT(folder_bytes(), 70'000U);
 }
 
@@ -138,6 +140,63 @@ TEST(Format, AReasonOfALaterVersionIsRefusedOnlyIfItOccurred) {
   EXPECT_THROW(decode_totals(totals, {}), NewerFormat);
 }
 
+// A seeded value of any type that MessagePack has and a later gtime might add to a record.
+void pack_any(msgpack::packer<msgpack::sbuffer>& out, std::mt19937_64& random, int depth) {
+  const uint64_t number = random() >> random() % 64;
+  const auto size = static_cast<uint32_t>(random() % (depth == 0 ? 40 : 3));
+  switch (random() % (depth < 3 ? 9 : 7)) {
+    case 0:
+      out.pack(number);
+      break;
+    case 1:
+      out.pack(-static_cast<int64_t>(number / 2));
+      break;
+    case 2:
+      out.pack(static_cast<double>(number) / 7);
+      break;
+    case 3:
+      out.pack(static_cast<float>(number % 1000) / 7);
+      break;
+    case 4:
+      out.pack(std::string(number % 300, 'x'));
+      break;
+    case 5:
+      out.pack(number % 2 == 0);
+      break;
+    case 6:
+      out.pack_nil();
+      break;
+    case 7:
+      out.pack_array(size);
+      for (uint32_t i = 0; i < size; ++i) pack_any(out, random, depth + 1);
+      break;
+    default:
+      out.pack_map(size);
+      for (uint32_t i = 0; i < 2 * size; ++i) pack_any(out, random, depth + 1);
+  }
+}
+
+TEST(Format, TheUnpackerReadsWhatTheLibraryPacksAndNothingThatIsCutOff) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    const auto integer = static_cast<int64_t>(random()) >> random() % 64;
+    const double real =
+        round % 2 == 0 ? static_cast<double>(integer / 2) : static_cast<double>(integer) / 3;
+    const std::string text(random() % 300, 't');
+    msgpack::sbuffer buffer;
+    msgpack::packer packer(buffer);
+    pack_any(packer, random, 0);
+    packer.pack(integer).pack(real).pack(text);
+    const auto read = [&](size_t size) {
+      Unpacker in({buffer.data(), size});
+      in.skip();
+      return std::tuple{in.integer(), in.real(), std::string(in.text())};
+    };
+    ASSERT_EQ(read(buffer.size()), std::tuple(integer, real, text));
+    ASSERT_THROW(read(random() % buffer.size()), BadFrame);
+  }
+}
+
 TEST(Format, ANewerVersionIsRefused) {
   const std::string header = file_header().substr(0, 8) + std::string("\x02\x00\xFD\xFF", 4);
   EXPECT_THROW(read_frames(header, [](FrameKind, std::string_view) {}), NewerFormat);
@@ -189,6 +248,41 @@ TEST_F(RunFiles, OneOfManyRacingProcessesCreatesTheRun) {
   }
   EXPECT_EQ(created, 1);
   EXPECT_EQ(joined, 7);
+}
+
+TEST_F(RunFiles, RanksThatRaceToReplaceAJobWithTheirIdAllGetASeatInOneRun) {
+  constexpr int32_t kRanks = 8;
+  for (int64_t job = 1; job <= 20; ++job) {
+    std::atomic<int> created = 0;
+    std::vector<std::jthread> ranks;
+    ranks.reserve(kRanks);
+    for (int32_t rank = 0; rank < kRanks; ++rank) {
+      ranks.emplace_back([&, rank] {
+        const RunFacts facts{.id = "same", .started_unix_ns = job * kRanks + rank};
+        const SeatedClaim seated = claim_seat(scratch_.path, facts, true, {.seat = {rank}});
+        EXPECT_FALSE(is_refusal(seated.claim));
+        EXPECT_EQ(seated.round, 0U);
+        created += seated.claim == Claim::created ? 1 : 0;
+      });
+    }
+    ranks.clear();
+    ASSERT_EQ(created, 1);
+    ASSERT_EQ(list_files(scratch_.path, kSeatSuffix).size(), kRanks);
+  }
+}
+
+TEST_F(RunFiles, AFreeSeatInARunThatEndedOrBeganLongAgoIsNoInvitationIfItsIdRecurs) {
+  constexpr int64_t kHourNs = 3'600'000'000'000;
+  const auto claim = [&](int32_t rank, int64_t at_ns) {
+    return claim_seat(scratch_.path, {.id = "same", .started_unix_ns = at_ns}, false,
+                      {.seat = {rank}, .id_recurs = true})
+        .claim;
+  };
+  EXPECT_EQ(claim(0, kHourNs), Claim::created);
+  EXPECT_EQ(claim(1, 2 * kHourNs), Claim::holds_another_run);
+  EXPECT_EQ(claim(1, kHourNs + 1), Claim::joined);
+  add_to_manifest(scratch_.path, "same", RunEnd());
+  EXPECT_EQ(claim(2, kHourNs + 2), Claim::holds_another_run);
 }
 
 TEST_F(RunFiles, OverwritingRemovesOnlyTheRun) {

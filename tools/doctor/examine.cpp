@@ -61,7 +61,7 @@ std::map<std::string_view, Readings> readings_by_kernel(const Run& run) {
     read_timeline(record.file, [&](const TimelineEntry& entry) {
       const auto row = record.rows.find(entry.row);
       if (row == record.rows.end() || !record.kernels.contains(row->second.kernel)) return;
-      Readings& of_kernel = readings[record.kernels.at(row->second.kernel).mangled];
+      Readings& of_kernel = readings[record.kernels.at(row->second.kernel).mangled.text()];
       of_kernel.corrected_ns.push_back(entry.duration_ns);
       of_kernel.raw_ns.push_back(entry.raw_ns);
     });

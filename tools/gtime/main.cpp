@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <array>
 
@@ -64,6 +65,10 @@ int dispatch(std::vector<std::string> arguments) {
 }  // namespace gtime
 
 int main(int argc, char** argv) {
+  // By default the heap grows a page at a time, and each file's buffer comes from the kernel anew.
+  constexpr int kHeapStepBytes = 16 << 20;
+  for (const int parameter : {M_TOP_PAD, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD})
+    mallopt(parameter, kHeapStepBytes);
   try {
     return gtime::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {

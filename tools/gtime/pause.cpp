@@ -49,7 +49,8 @@ int switch_timing(const Command& command, std::vector<std::string> arguments, bo
   const std::vector<std::filesystem::path> folders = named_folders(*line);
   Run run = load_run(folders, kStatesOnly);
   if (run.state != State::running)
-    throw std::runtime_error(fmt::format("the program of {} is not running", folders.front().native()));
+    throw std::runtime_error(
+        fmt::format("the program of {} is not running", folders.front().native()));
   for (const std::filesystem::path& folder : folders) {
     const std::string id = read_manifest(folder).facts.value_or(RunFacts()).id;
     if (id.empty() || !add_to_manifest(folder, id, Switch{unix_now_ns(), paused}))
@@ -66,27 +67,32 @@ int switch_timing(const Command& command, std::vector<std::string> arguments, bo
   fmt::print("timing is {} in {}, and in any that start later\n", paused ? "paused" : "on",
              format_count(answers.switched, "process", "processes"));
   if (answers.silent.empty()) return 0;
-  complain(command.name, fmt::format("no answer from {}; a process that is stopped switches when it goes on",
-                                     who_of(answers.silent)));
+  complain(command.name,
+           fmt::format("no answer from {}; a process that is stopped switches when it goes on",
+                       who_of(answers.silent)));
   return 1;
 }
 
 }  // namespace
 
 int run_pause(std::vector<std::string> arguments) {
-  return switch_timing({.name = "gtime pause",
-                        .usage = "gtime pause [RUN...]",
-                        .description = "Stops the timing in all processes of a running program, which then only count\n"
-                                       "their launches; without RUN, the newest in the current folder."},
-                       std::move(arguments), true);
+  return switch_timing(
+      {.name = "gtime pause",
+       .usage = "gtime pause [RUN...]",
+       .description =
+           "Stops the timing in all processes of a running program, which then only count\n"
+           "their launches; without RUN, the newest in the current folder."},
+      std::move(arguments), true);
 }
 
 int run_resume(std::vector<std::string> arguments) {
-  return switch_timing({.name = "gtime resume",
-                        .usage = "gtime resume [RUN...]",
-                        .description = "Starts the timing after gtime pause or --paused; without RUN, in the newest run\n"
-                                       "in the current folder."},
-                       std::move(arguments), false);
+  return switch_timing(
+      {.name = "gtime resume",
+       .usage = "gtime resume [RUN...]",
+       .description =
+           "Starts the timing after gtime pause or --paused; without RUN, in the newest run\n"
+           "in the current folder."},
+      std::move(arguments), false);
 }
 
 }  // namespace gtime

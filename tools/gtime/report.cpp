@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "common/command_line.hpp"
 #include "gtime/commands.hpp"
@@ -17,8 +18,9 @@ int run_report(std::vector<std::string> arguments) {
   const Command command{
       .name = "gtime report",
       .usage = "gtime report [OPTIONS] [RUN...]",
-      .description = "Shows a run; without RUN, the newest in the current folder.\n"
-"Several folders are taken for parts of one job, such as copies from its hosts.",
+      .description =
+          "Shows a run; without RUN, the newest in the current folder.\n"
+          "Several folders are taken for parts of one job, such as copies from its hosts.",
       .scopes = {Setting::Scope::view},
       .single_settings = {"include", "exclude"},
       .options = {format_option()}};
@@ -34,7 +36,8 @@ int run_report(std::vector<std::string> arguments) {
   fmt::print("{}", json ? render_json(run, summary, view)
                         : render_table(run, summary, view, Terminal::of(STDOUT_FILENO)));
   if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the report");
-  return 0;
+  // Freeing a large job's rows would take a tenth of the time.
+  std::_Exit(0);
 }
 
 }  // namespace gtime

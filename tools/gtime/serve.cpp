@@ -12,17 +12,21 @@ namespace {
 constexpr const char* kServeName = "gtime serve";
 
 Command serve_command() {
-  return {.name = kServeName,
-          .usage = "gtime serve [OPTIONS] [FOLDER...]",
-          .description = "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
-                         "and go; by default it is the current one.",
-          .options = {{"listen", "ADDRESS", "PORT on loopback, or HOST:PORT (default 127.0.0.1:9477)"},
-                      {"textfile", "FILE", "Keep FILE, named *.prom, up to date for node_exporter, and listen only with --listen"},
-                      {"interval", "TIME", "How often to write that file (default 15s)"},
-                      {"once", "", "Write that file, or else stdout, once and end"},
-                      {"host", "NAME", "Serve only the processes of this host"},
-                      {"max-kernels", "N", "Most kernels of a run with series of their own (default 50)"},
-                      {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}}};
+  return {
+      .name = kServeName,
+      .usage = "gtime serve [OPTIONS] [FOLDER...]",
+      .description =
+          "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
+          "and go; by default it is the current one.",
+      .options = {
+          {"listen", "ADDRESS", "PORT on loopback, or HOST:PORT (default 127.0.0.1:9477)"},
+          {"textfile", "FILE",
+           "Keep FILE, named *.prom, up to date for node_exporter, and listen only with --listen"},
+          {"interval", "TIME", "How often to write that file (default 15s)"},
+          {"once", "", "Write that file, or else stdout, once and end"},
+          {"host", "NAME", "Serve only the processes of this host"},
+          {"max-kernels", "N", "Most kernels of a run with series of their own (default 50)"},
+          {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}}};
 }
 
 std::string parse_textfile(const std::string& text) {
@@ -32,7 +36,8 @@ std::string parse_textfile(const std::string& text) {
 
 serve::Scraper scraper_of(const CommandLine& line) {
   const auto count = [](const std::string& text) { return parse_count(text, 0, 100'000); };
-  const serve::Caps caps{option(line, "max-kernels", "50", count), option(line, "max-ranks", "16", count)};
+  const serve::Caps caps{option(line, "max-kernels", "50", count),
+                         option(line, "max-ranks", "16", count)};
   std::vector<std::filesystem::path> paths(line.operands.begin(), line.operands.end());
   if (paths.empty()) paths.emplace_back(".");
   for (const std::filesystem::path& path : paths) {
@@ -42,7 +47,10 @@ serve::Scraper scraper_of(const CommandLine& line) {
     // It may have been started before the program.
     complain(kServeName, fmt::format("{} does not exist yet", path.native()));
   }
-  return {paths, option(line, "host", "", [](const std::string& text) { return std::string(trimmed(text)); }), caps};
+  return {
+      paths,
+      option(line, "host", "", [](const std::string& text) { return std::string(trimmed(text)); }),
+      caps};
 }
 
 }  // namespace
@@ -53,12 +61,14 @@ int run_serve(std::vector<std::string> arguments) {
   const bool has_file = line->flags.contains("textfile");
   const std::string file = has_file ? option(*line, "textfile", "", parse_textfile) : "";
   const serve::Address address = option(*line, "listen", "9477", serve::parse_address);
-  const std::chrono::nanoseconds interval(option(*line, "interval", "15s", [](const std::string& text) {
-    return parse_duration_within(text, "100ms", "1h");
-  }));
+  const std::chrono::nanoseconds interval(
+      option(*line, "interval", "15s",
+             [](const std::string& text) { return parse_duration_within(text, "100ms", "1h"); }));
   const bool once = option(*line, "once", "off", parse_switch);
-  if (once && line->flags.contains("listen")) throw BadSetting("--once cannot be combined with --listen");
-  if (!has_file && line->flags.contains("interval")) throw BadSetting("--interval needs --textfile");
+  if (once && line->flags.contains("listen"))
+    throw BadSetting("--once cannot be combined with --listen");
+  if (!has_file && line->flags.contains("interval"))
+    throw BadSetting("--interval needs --textfile");
   serve::Scraper scraper = scraper_of(*line);
 
   if (has_file) replace_file(file, scraper.scrape());
@@ -78,7 +88,8 @@ int run_serve(std::vector<std::string> arguments) {
     });
   }
   if (!has_file || line->flags.contains("listen"))
-    complain(kServeName, "listening on " + server.listen(address, [&] { return scraper.scrape(); }));
+    complain(kServeName,
+             "listening on " + server.listen(address, [&] { return scraper.scrape(); }));
   server.run();
   return 0;
 }

@@ -11,8 +11,9 @@ int run_top(std::vector<std::string> arguments) {
   const Command command{
       .name = "gtime top",
       .usage = "gtime top [OPTIONS] [RUN...]",
-      .description = "Shows the last 5 seconds of a running program, again and again; without RUN,\n"
-                     "the newest run in the current folder.",
+      .description =
+          "Shows the last 5 seconds of a running program, again and again; without RUN,\n"
+          "the newest run in the current folder.",
       .single_settings = {"include", "exclude", "last"},
       .options = {{"sort", "KEY", "Sort by total, launches, mean or name (default total)"},
                   {"by", "rank", "Split each kernel's row by rank"},
@@ -22,24 +23,27 @@ int run_top(std::vector<std::string> arguments) {
   if (!line) return 0;
   constexpr std::array kKeys = {SortKey::total, SortKey::launches, SortKey::mean, SortKey::name};
   top::Choices choices{
-      .sort = option(*line, "sort", "total", [&](const std::string& text) {
-        return kKeys.at(parse_choice(text, {"total", "launches", "mean", "name"}));
-      }),
+      .sort = option(*line, "sort", "total",
+                     [&](const std::string& text) {
+                       return kKeys.at(parse_choice(text, {"total", "launches", "mean", "name"}));
+                     }),
       .by_rank = option(*line, "by", "kernel", [](const std::string& text) {
         return parse_choice(text, {"kernel", "rank"}) == 1;
       })};
-  const std::chrono::nanoseconds interval(option(*line, "interval", "1s", [](const std::string& text) {
-    return parse_duration_within(text, "100ms", "1h");
-  }));
+  const std::chrono::nanoseconds interval(
+      option(*line, "interval", "1s",
+             [](const std::string& text) { return parse_duration_within(text, "100ms", "1h"); }));
   const bool once = option(*line, "once", "off", parse_switch);
   const auto load = [&, folders = named_folders(*line)] {
     return std::make_unique<top::Snapshot>(folders, line->settings);
   };
-  if (!once && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 && find_variable(environ, "TERM") != "dumb") {
+  if (!once && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
+      find_variable(environ, "TERM") != "dumb") {
     top::run_screen(load(), load, choices, interval);
     return 0;
   }
-  for (const top::FrameLine& each : top::frame_of(*load(), choices, Terminal::of(STDOUT_FILENO).width, SIZE_MAX / 2))
+  for (const top::FrameLine& each :
+       top::frame_of(*load(), choices, Terminal::of(STDOUT_FILENO).width, SIZE_MAX / 2))
     fmt::print("{}\n", each.text);
   if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the view");
   return 0;

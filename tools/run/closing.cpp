@@ -21,7 +21,8 @@ void print_summary(const std::filesystem::path& folder, const Settings& settings
   if (settings.quiet) {
     for (const std::string& warning : summary.warnings) complain(kName, warning);
   } else {
-    const std::string table = render_table(run, summary, settings.view, Terminal::of(STDERR_FILENO));
+    const std::string table =
+        render_table(run, summary, settings.view, Terminal::of(STDERR_FILENO));
     std::fputs(('\n' + table).c_str(), stderr);
   }
 }
@@ -45,10 +46,12 @@ void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) 
   if (!be_first(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
   if (is_over) record_end(run, last->end);
   // Where each host has a folder, that of rank 0 speaks for the job.
-  if (is_whole || (is_over && std::ranges::count(last->ranks, 0) > 0)) return print_summary(folder, settings);
+  if (is_whole || (is_over && std::ranges::count(last->ranks, 0) > 0))
+    return print_summary(folder, settings);
   if (settings.quiet) return;
   complain(kName, fmt::format("{} of the job's {} ranks have written here{}; read the run with: {}",
-                              last->ranks.size(), run.job.size, is_over ? "" : " so far", report_command({folder})));
+                              last->ranks.size(), run.job.size, is_over ? "" : " so far",
+                              report_command({folder})));
 }
 
 }  // namespace

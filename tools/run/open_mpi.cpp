@@ -1,7 +1,7 @@
 #include "run/open_mpi.hpp"
 
-#include <spawn.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,12 +23,14 @@ std::string output_of(std::vector<const char*> command) {
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   command.push_back(nullptr);
   pid_t child = 0;
-  const int error = posix_spawn(&child, command.front(), &actions, nullptr, const_cast<char**>(command.data()), environ);
+  const int error = posix_spawn(&child, command.front(), &actions, nullptr,
+                                const_cast<char**>(command.data()), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   std::string output;
   std::array<char, 4096> buffer;
-  for (ssize_t got = 0; (got = read(ends[0], buffer.data(), buffer.size())) > 0;) output.append(buffer.data(), got);
+  for (ssize_t got = 0; (got = read(ends[0], buffer.data(), buffer.size())) > 0;)
+    output.append(buffer.data(), got);
   close(ends[0]);
   if (error == 0) waitpid(child, nullptr, 0);
   return output;
@@ -41,12 +43,15 @@ bool takes_x(const std::filesystem::path& program, const std::vector<std::string
   const auto may_set_list = [](const std::string& word) {
     return word.find("mca_base_") != std::string::npos || word.ends_with("-tune") || word == "-am";
   };
-  if ((real.filename() != "orterun" && real.filename() != "mpirun") || std::ranges::any_of(arguments, may_set_list))
+  if ((real.filename() != "orterun" && real.filename() != "mpirun") ||
+      std::ranges::any_of(arguments, may_set_list))
     return false;
-  const std::string parameters = output_of(
-      {(real.parent_path() / "ompi_info").c_str(), "--parsable", "--param", "mca", "base", "--level", "9"});
+  const std::string parameters =
+      output_of({(real.parent_path() / "ompi_info").c_str(), "--parsable", "--param", "mca", "base",
+                 "--level", "9"});
   return parameters.find(":param:") != std::string::npos &&
-         parameters.find("mca_base_env_list:value:") == parameters.find("mca_base_env_list:value:\n");
+         parameters.find("mca_base_env_list:value:") ==
+             parameters.find("mca_base_env_list:value:\n");
 }
 
 }  // namespace

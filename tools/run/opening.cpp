@@ -14,7 +14,8 @@ namespace {
 // Whether this gtime-run is itself part of a program that is being timed.
 bool is_nested(const CommandLine& line) {
   return !line.flags.contains("run-id") && !line.settings.run_id.empty() &&
-         find_variable(environ, "LD_PRELOAD").value_or("").find(kShimFile) != std::string_view::npos;
+         find_variable(environ, "LD_PRELOAD").value_or("").find(kShimFile) !=
+             std::string_view::npos;
 }
 
 SeatedClaim claim_place(const Settings& settings, const OpenRun& run, bool has_given_id) {
@@ -28,7 +29,8 @@ SeatedClaim claim_place(const Settings& settings, const OpenRun& run, bool has_g
     const SeatRequest request{.seat = {.rank = run.job.rank, .holder = run.facts.root},
                               .id_recurs = run.job.key_recurs,
                               .rejoins = run.job.is_restart || has_given_id};
-    return (is_default ? claim_seat_here_or_beside : claim_seat)(folder, run.facts, overwrite, request);
+    return (is_default ? claim_seat_here_or_beside : claim_seat)(folder, run.facts, overwrite,
+                                                                 request);
   }
   const Claim claim = claim_run_folder(folder, run.facts, overwrite);
   if (!is_default || !is_refusal(claim)) return {folder, claim};
@@ -52,7 +54,8 @@ OpenRun open_run(const CommandLine& line) {
   if (!nested || !has_given_id) run.job = job;
   run.facts.id = has_given_id ? settings.run_id : job.key.empty() ? random_id() : job.key;
 
-  const char* setting = settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
+  const char* setting =
+      settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
   try {
     run.place = claim_place(settings, run, has_given_id);
   } catch (const std::system_error& error) {
@@ -61,16 +64,20 @@ OpenRun open_run(const CommandLine& line) {
   const auto& [folder, claim, round] = run.place;
   if (is_refusal(claim)) {
     throw BadSetting(fmt::format("{}: {} holds another run{}", setting, folder.native(),
-                                 claim == Claim::holds_running_run ? ", which is still going on"
-                                                                   : "; add --overwrite to replace it"));
+                                 claim == Claim::holds_running_run
+                                     ? ", which is still going on"
+                                     : "; add --overwrite to replace it"));
   }
   run.is_enclosed = nested && has_given_id && claim == Claim::joined;
-  const bool adds_to_earlier = has_given_id && claim == Claim::joined && (run.job.key.empty() || round > 0);
+  const bool adds_to_earlier =
+      has_given_id && claim == Claim::joined && (run.job.key.empty() || round > 0);
   if (job.rank > 0) return run;
   if (adds_to_earlier && line.flags.contains("overwrite")) {
-    complain(kName, fmt::format("the run in {} has this run id, so it is added to, not replaced", folder.native()));
+    complain(kName, fmt::format("the run in {} has this run id, so it is added to, not replaced",
+                                folder.native()));
   }
-  if (run.is_enclosed) complain(kName, "this joins the enclosing run; give --output for a run of its own");
+  if (run.is_enclosed)
+    complain(kName, "this joins the enclosing run; give --output for a run of its own");
   return run;
 }
 

@@ -9,7 +9,7 @@ namespace gtime {
 struct OpenRun {
   RunFacts facts;
   SeatedClaim place;
-  Job job;                  // without a key unless this has a seat
+  Job job;                   // without a key unless this has a seat
   bool is_enclosed = false;  // it is the run of a gtime-run further out, which closes it
 };
 

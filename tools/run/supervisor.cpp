@@ -65,7 +65,8 @@ bool has_ended(pid_t child, int& status) {
 
 }  // namespace
 
-RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments, const std::function<void()>& on_start) {
+RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
+                   const std::function<void()>& on_start) {
   const sigset_t watched = watched_signals();
   sigset_t original_mask;
   sigprocmask(SIG_BLOCK, &watched, &original_mask);

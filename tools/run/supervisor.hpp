@@ -11,7 +11,8 @@ namespace gtime {
 
 // Runs the program to its end, passing on the signals that are sent to this process. A thread
 // that `on_start` starts takes none of them. Throws CannotRun and std::system_error.
-RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments, const std::function<void()>& on_start);
+RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
+                   const std::function<void()>& on_start);
 
 // Ends this process as the program ended, so that a shell sees the same status or signal.
 int mirror(const RunEnd& end);

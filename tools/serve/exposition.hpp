@@ -19,8 +19,8 @@ std::string labels_of(std::initializer_list<std::pair<std::string_view, std::str
 class Exposition {
  public:
   // `suffix` and `more_labels` are for the parts of a histogram.
-  void add(const Metric& metric, std::string_view labels, double value, std::string_view suffix = "",
-           std::string_view more_labels = "");
+  void add(const Metric& metric, std::string_view labels, double value,
+           std::string_view suffix = "", std::string_view more_labels = "");
   std::string text() const;
 
  private:

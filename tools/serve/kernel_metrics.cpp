@@ -13,10 +13,15 @@
 namespace gtime::serve {
 namespace {
 
-constexpr Metric kKernelLaunches{"gtime_kernel_launches_total", "counter", "Launches of the kernel, timed or not."};
-constexpr Metric kKernelTimed{"gtime_kernel_timed_launches_total", "counter", "Launches of the kernel that were timed."};
-constexpr Metric kKernelTime{"gtime_kernel_seconds_total", "counter", "GPU time of the kernel, with an estimate for launches that were not timed."};
-constexpr Metric kDurations{"gtime_kernel_duration_seconds", "histogram", "Times of launches; a sampled one counts for all that it stands for."};
+constexpr Metric kKernelLaunches{"gtime_kernel_launches_total", "counter",
+                                 "Launches of the kernel, timed or not."};
+constexpr Metric kKernelTimed{"gtime_kernel_timed_launches_total", "counter",
+                              "Launches of the kernel that were timed."};
+constexpr Metric kKernelTime{
+    "gtime_kernel_seconds_total", "counter",
+    "GPU time of the kernel, with an estimate for launches that were not timed."};
+constexpr Metric kDurations{"gtime_kernel_duration_seconds", "histogram",
+                            "Times of launches; a sampled one counts for all that it stands for."};
 
 constexpr std::string_view kOtherKernels = "[other]";
 const Owner kOtherOwners{-1, "[other]"};
@@ -34,7 +39,7 @@ void add_readings(Figures& figures, const Part& part) {
   size_t bucket = 0;
   for (const Histogram::Bin& bin : part.times->histogram.bins) {
     while (bucket < kEnds.size() && bin.low_ns() > kEnds[bucket]) ++bucket;
-    figures[KernelMetrics::kFirstBucket + bucket] += static_cast<double>(bin.weight);
+    figures[KernelMetrics::kFirstBucket + bucket] += static_cast<double>(bin.weight());
   }
 }
 
@@ -52,7 +57,8 @@ void add_series(Exposition& out, const std::string& labels, const Figures& figur
   out.add(kKernelTime, labels, figures[KernelMetrics::kTotalNs] / 1e9);
   double count = 0;
   for (size_t at = 0; at < kBucketLabels.size(); ++at)
-    out.add(kDurations, labels, count += figures[KernelMetrics::kFirstBucket + at], "_bucket", kBucketLabels[at]);
+    out.add(kDurations, labels, count += figures[KernelMetrics::kFirstBucket + at], "_bucket",
+            kBucketLabels[at]);
   out.add(kDurations, labels, figures[KernelMetrics::kSumNs] / 1e9, "_sum");
   out.add(kDurations, labels, count, "_count");
 }
@@ -93,7 +99,8 @@ void KernelMetrics::choose_kernels(const std::map<Owner, ByLabel>& now) {
   // While nothing is timed, launches decide.
   std::map<std::string_view, double> weights;
   for (const auto& [owner, kernels] : now) {
-    for (const auto& [label, figures] : kernels) weights[label] += figures[kTotalNs] + figures[kLaunches];
+    for (const auto& [label, figures] : kernels)
+      weights[label] += figures[kTotalNs] + figures[kLaunches];
   }
   std::vector<std::pair<double, std::string_view>> ranking;
   ranking.reserve(weights.size());
@@ -121,7 +128,8 @@ void KernelMetrics::grow(const std::map<Owner, ByLabel>& now) {
   }
 }
 
-void KernelMetrics::add(Exposition& out, std::string_view run_name, Parts parts, const Basis& basis) {
+void KernelMetrics::add(Exposition& out, std::string_view run_name, Parts parts,
+                        const Basis& basis) {
   const std::map<Owner, ByLabel> now = measure(parts, basis);
   choose_kernels(now);
   grow(now);

@@ -12,23 +12,35 @@ namespace {
 // docs/prometheus.md lists these. Their names and labels are a promise.
 constexpr Metric kRunInfo{"gtime_run_info", "gauge", "Facts of the run; always 1."};
 constexpr Metric kRunning{"gtime_run_running", "gauge", "1 while the program runs."};
-constexpr Metric kMissing{"gtime_missing_ranks", "gauge", "Ranks of the job that have recorded nothing."};
+constexpr Metric kMissing{"gtime_missing_ranks", "gauge",
+                          "Ranks of the job that have recorded nothing."};
 constexpr Metric kProcesses{"gtime_processes", "gauge", "Processes that have launched, by state."};
-constexpr Metric kLastWrite{"gtime_last_write_timestamp_seconds", "gauge", "When the rank last wrote to the run."};
+constexpr Metric kLastWrite{"gtime_last_write_timestamp_seconds", "gauge",
+                            "When the rank last wrote to the run."};
 constexpr Metric kPaused{"gtime_paused", "gauge", "1 while timing is paused."};
-constexpr Metric kHung{"gtime_hung_streams", "gauge", "Streams that hang now; always 0 without --hang-after."};
-constexpr Metric kHangTime{"gtime_hang_duration_seconds", "gauge", "How long the oldest of those has hung."};
+constexpr Metric kHung{"gtime_hung_streams", "gauge",
+                       "Streams that hang now; always 0 without --hang-after."};
+constexpr Metric kHangTime{"gtime_hang_duration_seconds", "gauge",
+                           "How long the oldest of those has hung."};
 constexpr Metric kFaulted{"gtime_faulted", "gauge", "1 if the GPU has reported a fault."};
-constexpr Metric kLaunches{"gtime_launches_total", "counter", "Launches of kernels and graphs, timed or not."};
-constexpr Metric kUntimed{"gtime_untimed_launches_total", "counter", "Launches that were not timed, by reason."};
-constexpr Metric kCompute{"gtime_compute_seconds_total", "counter", "GPU time in all kernels but collectives, with an estimate for those not timed."};
-constexpr Metric kCollectives{"gtime_collective_seconds_total", "counter", "GPU time in collectives, which is mostly a wait for other ranks."};
+constexpr Metric kLaunches{"gtime_launches_total", "counter",
+                           "Launches of kernels and graphs, timed or not."};
+constexpr Metric kUntimed{"gtime_untimed_launches_total", "counter",
+                          "Launches that were not timed, by reason."};
+constexpr Metric kCompute{
+    "gtime_compute_seconds_total", "counter",
+    "GPU time in all kernels but collectives, with an estimate for those not timed."};
+constexpr Metric kCollectives{"gtime_collective_seconds_total", "counter",
+                              "GPU time in collectives, which is mostly a wait for other ranks."};
 constexpr Metric kCopies{"gtime_copies_total", "counter", "Copies and memsets."};
 constexpr Metric kCopyTime{"gtime_copy_seconds_total", "counter", "Their time."};
 constexpr Metric kCopyBytes{"gtime_copy_bytes_total", "counter", "Their size."};
-constexpr Metric kSlowdown{"gtime_overhead_ratio", "gauge", "Estimated slowdown by gtime, since the start."};
-constexpr Metric kCost{"gtime_overhead_seconds_total", "counter", "Estimated time that gtime has cost."};
-constexpr Metric kActive{"gtime_active_seconds_total", "counter", "Time in which the rank used the GPU, that cost included."};
+constexpr Metric kSlowdown{"gtime_overhead_ratio", "gauge",
+                           "Estimated slowdown by gtime, since the start."};
+constexpr Metric kCost{"gtime_overhead_seconds_total", "counter",
+                       "Estimated time that gtime has cost."};
+constexpr Metric kActive{"gtime_active_seconds_total", "counter",
+                         "Time in which the rank used the GPU, that cost included."};
 
 struct Totals {
   std::array<uint64_t, 3> processes{};  // by State
@@ -85,8 +97,13 @@ std::map<Owner, Totals> totals_by_owner(const Run& run, Parts parts, const Basis
 void add_run(Exposition& out, std::string_view run_name, const Run& run, bool is_whole) {
   const std::string labels = labels_of({{"run", run_name}});
   const std::filesystem::path program = run.facts.command.empty() ? "" : run.facts.command.front();
-  out.add(kRunInfo, labels_of({{"run", run_name}, {"id", run.facts.id}, {"program", program.filename().native()},
-                               {"version", run.facts.gtime_version}, {"simulated", is_simulated(run) ? "true" : "false"}}), 1);
+  out.add(kRunInfo,
+          labels_of({{"run", run_name},
+                     {"id", run.facts.id},
+                     {"program", program.filename().native()},
+                     {"version", run.facts.gtime_version},
+                     {"simulated", is_simulated(run) ? "true" : "false"}}),
+          1);
   out.add(kRunning, labels, run.state == State::running ? 1 : 0);
   if (is_whole) out.add(kMissing, labels, static_cast<double>(list_ranks(run).missing.size()));
 }
@@ -96,7 +113,9 @@ void add_run(Exposition& out, std::string_view run_name, const Run& run, bool is
 Owner owner_of(const Process& process) { return {process.facts.rank, process.facts.identity.host}; }
 
 std::string owner_labels(std::string_view run_name, const Owner& owner) {
-  return labels_of({{"run", run_name}, {"host", owner.second}, {"rank", owner.first >= 0 ? std::to_string(owner.first) : ""}});
+  return labels_of({{"run", run_name},
+                    {"host", owner.second},
+                    {"rank", owner.first >= 0 ? std::to_string(owner.first) : ""}});
 }
 
 void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run, Parts parts,
@@ -114,7 +133,8 @@ void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run
       add(metric, highest_ns / 1e9);
     };
     for (const State state : {State::running, State::finished, State::killed})
-      add(kProcesses, totals.processes.at(static_cast<size_t>(state)), labels_of({{"state", name_of(state)}}));
+      add(kProcesses, totals.processes.at(static_cast<size_t>(state)),
+          labels_of({{"state", name_of(state)}}));
     add(kLastWrite, totals.last_write_ns / std::nano::den);
     add(kPaused, totals.is_paused);
     add(kHung, totals.hung_streams);

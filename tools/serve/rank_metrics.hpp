@@ -14,7 +14,8 @@ std::string owner_labels(std::string_view run_name, const Owner& owner);
 class RankMetrics {
  public:
   // `is_whole` is false if only one host's processes were read.
-  void add(Exposition& out, std::string_view run_name, const Run& run, Parts parts, const Basis& basis, bool is_whole);
+  void add(Exposition& out, std::string_view run_name, const Run& run, Parts parts,
+           const Basis& basis, bool is_whole);
 
  private:
   // An estimate can fall, and a counter must not.

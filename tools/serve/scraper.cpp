@@ -13,7 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Metric kRuns{"gtime_runs", "gauge", "Runs that are served."};
-constexpr Metric kUnreadable{"gtime_unreadable_runs", "gauge", "Runs that could not be read, or are past the limit."};
+constexpr Metric kUnreadable{"gtime_unreadable_runs", "gauge",
+                             "Runs that could not be read, or are past the limit."};
 
 constexpr size_t kMostRuns = 32;
 // A run that has ended is served for long enough that an alert can see how. It is also twice the
@@ -48,7 +49,8 @@ std::vector<fs::path> Scraper::find_runs() const {
     const std::optional<fs::path> newest = newest_run(path);
     std::vector<std::pair<fs::file_time_type, fs::path>> recent;
     for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-      if (fs::exists(entry.path() / kManifestFile, error) && (entry.path() == newest || was_written_lately(entry.path())))
+      if (fs::exists(entry.path() / kManifestFile, error) &&
+          (entry.path() == newest || was_written_lately(entry.path())))
         recent.emplace_back(entry.last_write_time(error), entry.path());
     }
     std::ranges::sort(recent, std::greater());

@@ -17,7 +17,8 @@ namespace {
 constexpr int kIdleSeconds = 120;
 constexpr int kMostHeaderBytes = 16 << 10;
 
-void reply(evhttp_request* request, int status, const char* reason, const char* type, std::string_view body) {
+void reply(evhttp_request* request, int status, const char* reason, const char* type,
+           std::string_view body) {
   evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", type);
   if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
     evbuffer_add(evhttp_request_get_output_buffer(request), body.data(), body.size());
@@ -39,7 +40,8 @@ void answer(evhttp_request* request, void* metrics) {
 
 std::string text_of(const Address& address) {
   const bool is_ipv6 = address.host.find(':') != std::string::npos;
-  return fmt::format("{}{}{}:{}", is_ipv6 ? "[" : "", address.host, is_ipv6 ? "]" : "", address.port);
+  return fmt::format("{}{}{}:{}", is_ipv6 ? "[" : "", address.host, is_ipv6 ? "]" : "",
+                     address.port);
 }
 
 }  // namespace
@@ -47,20 +49,27 @@ std::string text_of(const Address& address) {
 Address parse_address(std::string_view text) {
   text = trimmed(text);
   const size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos && text.find_first_not_of("0123456789") == std::string_view::npos)
+  if (colon == std::string_view::npos &&
+      text.find_first_not_of("0123456789") == std::string_view::npos)
     return {"127.0.0.1", static_cast<uint16_t>(parse_count(text, 0, UINT16_MAX))};
   if (colon == 0) {
-    throw BadSetting(fmt::format("'{0}' could mean loopback or every interface; write 127.0.0.1{0} or 0.0.0.0{0}", text));
+    throw BadSetting(fmt::format(
+        "'{0}' could mean loopback or every interface; write 127.0.0.1{0} or 0.0.0.0{0}", text));
   }
   std::string_view host = trimmed(text.substr(0, colon));
   const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
   if (is_bracketed) host = host.substr(1, host.size() - 2);
-  if (colon == std::string_view::npos || host.empty() || (!is_bracketed && host.find_first_of(":/") != std::string_view::npos))
+  if (colon == std::string_view::npos || host.empty() ||
+      (!is_bracketed && host.find_first_of(":/") != std::string_view::npos))
     throw BadSetting(fmt::format("'{}' is not PORT, HOST:PORT or [IPV6]:PORT", text));
-  return {std::string(host), static_cast<uint16_t>(parse_count(text.substr(colon + 1), 0, UINT16_MAX))};
+  return {std::string(host),
+          static_cast<uint16_t>(parse_count(text.substr(colon + 1), 0, UINT16_MAX))};
 }
 
-Server::Server() : base_(event_base_new(), event_base_free), http_(nullptr, evhttp_free), timer_(nullptr, event_free) {
+Server::Server()
+    : base_(event_base_new(), event_base_free),
+      http_(nullptr, evhttp_free),
+      timer_(nullptr, event_free) {
   if (!base_) throw fmt::system_error(errno, "cannot wait for events");
   event_set_log_callback([](int /*severity*/, const char* /*message*/) {});
   std::signal(SIGPIPE, SIG_IGN);
@@ -75,10 +84,12 @@ std::string Server::listen(const Address& address, std::function<std::string()> 
   evhttp_set_timeout(http_.get(), kIdleSeconds);
   evhttp_set_gencb(http_.get(), answer, &metrics_);
   errno = 0;
-  evhttp_bound_socket* bound = evhttp_bind_socket_with_handle(http_.get(), address.host.c_str(), address.port);
+  evhttp_bound_socket* bound =
+      evhttp_bind_socket_with_handle(http_.get(), address.host.c_str(), address.port);
   if (bound == nullptr) {
     const bool is_of_socket = errno == EADDRINUSE || errno == EACCES;
-    throw fmt::system_error(is_of_socket ? errno : EADDRNOTAVAIL, "cannot listen on {}", text_of(address));
+    throw fmt::system_error(is_of_socket ? errno : EADDRNOTAVAIL, "cannot listen on {}",
+                            text_of(address));
   }
   // The port is at the same place for IPv4, and port 0 asked for any.
   sockaddr_in6 own{};
@@ -107,7 +118,8 @@ void Server::run() {
     signals.emplace_back(evsignal_new(base_.get(), number, stop, base_.get()), event_free);
     event_add(signals.back().get(), nullptr);
   }
-  if (event_base_dispatch(base_.get()) < 0) throw fmt::system_error(errno, "cannot wait for events");
+  if (event_base_dispatch(base_.get()) < 0)
+    throw fmt::system_error(errno, "cannot wait for events");
 }
 
 }  // namespace gtime::serve

@@ -31,7 +31,8 @@ void add_text(Frame& frame, std::string_view text, Style style) {
 }
 
 std::string rate_text(double per_s) {
-  return per_s >= 99.5 || per_s == 0 ? format_count(std::llround(per_s)) : fmt::format("{:.1f}", per_s);
+  return per_s >= 99.5 || per_s == 0 ? format_count(std::llround(per_s))
+                                     : fmt::format("{:.1f}", per_s);
 }
 
 void add_heading(Frame& frame, const Snapshot& snapshot, size_t width) {
@@ -39,8 +40,9 @@ void add_heading(Frame& frame, const Snapshot& snapshot, size_t width) {
   const bool is_running = run.state == State::running;
   const std::string state = fmt::format(
       "{} {} {}{}; the last {}{}", name_of(run.state), is_running ? "for" : "after",
-      format_duration(static_cast<double>(run.wall_ns)), is_running && run.paused ? ", timing paused" : "",
-      format_duration(snapshot.period_ns()), is_simulated(run) ? "; simulated GPU" : "");
+      format_duration(static_cast<double>(run.wall_ns)),
+      is_running && run.paused ? ", timing paused" : "", format_duration(snapshot.period_ns()),
+      is_simulated(run) ? "; simulated GPU" : "");
   frame.push_back({cut_to_width(command_text(run), width), Style::title});
   frame.push_back({state});
 }
@@ -50,8 +52,10 @@ void add_alerts(Frame& frame, const Snapshot& snapshot, size_t width, size_t hei
   for (FooterEntry& entry : rank_entries(snapshot.ranks, {})) {
     if (entry.label != "Ranks") entries.push_back(std::move(entry));
   }
-  if (!snapshot.ranks.missing.empty()) entries.push_back({"Missing", {ranks_text(snapshot.ranks.missing)}});
-  for (const std::string& warning : snapshot.run.warnings) entries.push_back({"Warning", {warning}});
+  if (!snapshot.ranks.missing.empty())
+    entries.push_back({"Missing", {ranks_text(snapshot.ranks.missing)}});
+  for (const std::string& warning : snapshot.run.warnings)
+    entries.push_back({"Warning", {warning}});
   const size_t most = frame.size() + height / kHeightPerAlert;
   add_text(frame, render_entries(entries, {width}), Style::alert);
   if (frame.size() <= most) return;
@@ -65,7 +69,8 @@ std::string process_line(const ProcessRow& row) {
   const char* doubt = row.may_overlap ? "≤" : row.estimated ? "~" : "";
   return fmt::format("{:>5}  {:<8}  {:>7}  {:>10}  {:>8}  {:>7}  {}",
                      facts.rank >= 0 ? std::to_string(facts.rank) : "-", row.state,
-                     row.busy ? doubt + format_share(*row.busy) : "-", rate_text(row.launches_per_s),
+                     row.busy ? doubt + format_share(*row.busy) : "-",
+                     rate_text(row.launches_per_s),
                      slowdown ? format_share(slowdown->fraction) : "-", facts.identity.pid,
                      printable_ascii(facts.identity.host));
 }
@@ -84,28 +89,43 @@ std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns
     return [cell](const Line& line) -> std::string { return line.times ? cell(*line.times) : "-"; };
   };
   std::vector<Column> columns = {
-      {"Share", timed([=](const Times& times) { return format_share(times.total_ns / std::max(1.0, total_ns)); })},
-      {"GPU time/s", timed([=](const Times& times) { return doubt_mark(times) + format_duration(times.total_ns / seconds); })},
-      {"Launches/s", [=](const Line& line) { return rate_text(static_cast<double>(line.counts.launches) / seconds); }},
+      {"Share", timed([=](const Times& times) {
+         return format_share(times.total_ns / std::max(1.0, total_ns));
+       })},
+      {"GPU time/s", timed([=](const Times& times) {
+         return doubt_mark(times) + format_duration(times.total_ns / seconds);
+       })},
+      {"Launches/s",
+       [=](const Line& line) {
+         return rate_text(static_cast<double>(line.counts.launches) / seconds);
+       }},
       {"Mean", timed([](const Times& times) { return format_duration(times.mean_ns); })}};
   if (by_rank) columns.push_back(rank_column());
   return columns;
 }
 
-void add_kernels(Frame& frame, const Snapshot& snapshot, Choices& choices, size_t width, size_t rows) {
+void add_kernels(Frame& frame, const Snapshot& snapshot, Choices& choices, size_t width,
+                 size_t rows) {
   std::vector<Line> lines = snapshot.lines(choices.by_rank);
   double total_ns = 0;
   for (const Line& line : lines) total_ns += line.total_ns();
   const std::string wanted = lowercase(trimmed(choices.search));
-  std::erase_if(lines, [&](const Line& line) { return lowercase(line.name).find(wanted) == std::string::npos; });
+  std::erase_if(lines, [&](const Line& line) {
+    return lowercase(line.name).find(wanted) == std::string::npos;
+  });
   if (lines.empty()) {
-    frame.push_back({wanted.empty() ? "no launch in this period" : "no kernel in this period has that in its name"});
+    frame.push_back({wanted.empty() ? "no launch in this period"
+                                    : "no kernel in this period has that in its name"});
     return;
   }
   sort_lines(lines, choices.sort);
   choices.first_row = std::min(choices.first_row, lines.size() - std::min(lines.size(), rows));
   const std::span<const Line> from_first = std::span(lines).subspan(choices.first_row);
-  Grid grid{from_first, std::min(rows, from_first.size()), {}, columns_of_kernels(snapshot, total_ns, choices.by_rank), "Kernel"};
+  Grid grid{from_first,
+            std::min(rows, from_first.size()),
+            {},
+            columns_of_kernels(snapshot, total_ns, choices.by_rank),
+            "Kernel"};
   for (const Line& line : from_first.first(grid.shown)) grid.entries.push_back({&line});
   const size_t title = frame.size();
   add_text(frame, render_grid(grid, {}, {width}), Style::plain);
@@ -122,7 +142,8 @@ Frame frame_of(const Snapshot& snapshot, Choices& choices, size_t width, size_t 
   frame.emplace_back();
   const size_t processes = snapshot.processes.size();
   if (processes == 0) {
-    frame.push_back({snapshot.run.state == State::running ? "no launch so far" : "no launch was seen"});
+    frame.push_back(
+        {snapshot.run.state == State::running ? "no launch so far" : "no launch was seen"});
   } else if (choices.only_processes) {
     choices.first_row = std::min(choices.first_row, processes - std::min(processes, rows_left()));
     add_processes(frame, snapshot.processes, choices.first_row, rows_left());

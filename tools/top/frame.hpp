@@ -21,6 +21,7 @@ struct FrameLine {
 };
 
 // At most `height` lines. It moves `first_row` back to where there are rows.
-std::vector<FrameLine> frame_of(const Snapshot& snapshot, Choices& choices, size_t width, size_t height);
+std::vector<FrameLine> frame_of(const Snapshot& snapshot, Choices& choices, size_t width,
+                                size_t height);
 
 }  // namespace gtime::top

@@ -31,16 +31,17 @@ class Screen {
     std::setlocale(LC_CTYPE, "C.UTF-8");
     terminal_ = newterm(nullptr, stdout, stdin);
     if (terminal_ == nullptr) {
-      throw std::runtime_error(fmt::format("this machine has no description of the terminal '{}'; try TERM=xterm, or --once",
-                                           find_variable(environ, "TERM").value_or("")));
+      throw std::runtime_error(fmt::format(
+          "this machine has no description of the terminal '{}'; try TERM=xterm, or --once",
+          find_variable(environ, "TERM").value_or("")));
     }
     cbreak();
     noecho();
     keypad(stdscr, true);
     curs_set(0);
     set_escdelay(kEscapeWaitMs);
-    has_colour_ = has_colors() && Terminal::of(STDOUT_FILENO).colour && start_color() == OK && use_default_colors() == OK &&
-                  init_pair(1, COLOR_YELLOW, -1) == OK;
+    has_colour_ = has_colors() && Terminal::of(STDOUT_FILENO).colour && start_color() == OK &&
+                  use_default_colors() == OK && init_pair(1, COLOR_YELLOW, -1) == OK;
   }
   Screen(const Screen&) = delete;
   Screen& operator=(const Screen&) = delete;
@@ -56,7 +57,10 @@ class Screen {
     int row = 0;
     for (const auto& [text, style] : frame_of(snapshot, choices_, width, height - 1)) {
       const attr_t alert = has_colour_ ? COLOR_PAIR(1) : A_BOLD;
-      put(row++, text, style == FrameLine::Style::title ? A_BOLD : style == FrameLine::Style::alert ? alert : A_NORMAL);
+      put(row++, text,
+          style == FrameLine::Style::title   ? A_BOLD
+          : style == FrameLine::Style::alert ? alert
+                                             : A_NORMAL);
     }
     put(static_cast<int>(height) - 1, trouble.empty() ? prompt() : printable(trouble), A_REVERSE);
     wrefresh(stdscr);
@@ -90,7 +94,8 @@ class Screen {
   const Order* order() const { return std::ranges::find(kOrders, choices_.sort, &Order::key); }
 
   std::string prompt() const {
-    if (is_typing_) return fmt::format("Search: {}_   Enter keeps it, Esc drops it", printable(choices_.search));
+    if (is_typing_)
+      return fmt::format("Search: {}_   Enter keeps it, Esc drops it", printable(choices_.search));
     return fmt::format("q quit  s sort: {}  / search{}  r by rank  p {}", order()->name,
                        choices_.search.empty() ? "" : ": " + printable(choices_.search),
                        choices_.only_processes ? "kernels" : "processes");
@@ -113,7 +118,8 @@ class Screen {
 
   bool command(int key) {
     key = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
-    if (key == 's') choices_.sort = kOrders.at((order() - kOrders.begin() + 1) % kOrders.size()).key;
+    if (key == 's')
+      choices_.sort = kOrders.at((order() - kOrders.begin() + 1) % kOrders.size()).key;
     if (key == 'r') choices_.by_rank = !choices_.by_rank;
     if (key == 'p') choices_.only_processes = !choices_.only_processes;
     if (key == '/' || key == kEscape) choices_.search.clear();
@@ -142,8 +148,9 @@ class Screen {
 
 }  // namespace
 
-void run_screen(std::unique_ptr<Snapshot> first, const std::function<std::unique_ptr<Snapshot>()>& load,
-                Choices choices, std::chrono::nanoseconds interval) {
+void run_screen(std::unique_ptr<Snapshot> first,
+                const std::function<std::unique_ptr<Snapshot>()>& load, Choices choices,
+                std::chrono::nanoseconds interval) {
   using Clock = std::chrono::steady_clock;
   Screen screen(std::move(choices));
   std::unique_ptr<Snapshot> snapshot = std::move(first);

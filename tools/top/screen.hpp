@@ -10,7 +10,8 @@ namespace gtime::top {
 
 // Takes over the terminal until the user quits, and calls `load` at every interval. Throws
 // std::runtime_error if the terminal cannot be used.
-void run_screen(std::unique_ptr<Snapshot> first, const std::function<std::unique_ptr<Snapshot>()>& load,
-                Choices choices, std::chrono::nanoseconds interval);
+void run_screen(std::unique_ptr<Snapshot> first,
+                const std::function<std::unique_ptr<Snapshot>()>& load, Choices choices,
+                std::chrono::nanoseconds interval);
 
 }  // namespace gtime::top

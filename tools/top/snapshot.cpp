@@ -17,7 +17,9 @@ constexpr auto kStates = std::to_array<std::string_view>(
     {"fault", "hung", "died", "running", "paused", "quiet", "finished"});
 
 Run load_recent(const std::vector<std::filesystem::path>& folders, const Settings& settings) {
-  const auto load = [&](int64_t ns) { return load_for_view(folders, {.last_ns = ns}, Spread::unknown); };
+  const auto load = [&](int64_t ns) {
+    return load_for_view(folders, {.last_ns = ns}, Spread::unknown);
+  };
   Run run = load(settings.view.last_ns.value_or(kUsualPeriodNs));
   if (!settings.view.last_ns && kFlushesPerPeriod * run.flush_ns() > kUsualPeriodNs)
     run = load(kFlushesPerPeriod * run.flush_ns());
@@ -27,10 +29,13 @@ Run load_recent(const std::vector<std::filesystem::path>& folders, const Setting
 
 std::string_view state_of(const Process& process, bool has_launched) {
   const ProcessStatus& status = process.record.status;
-  const auto is_fault = [](const Incident& incident) { return incident.kind == Incident::Kind::fault; };
+  const auto is_fault = [](const Incident& incident) {
+    return incident.kind == Incident::Kind::fault;
+  };
   if (process.state == State::killed) return "died";
   // A program can reset its device and go on.
-  if (std::ranges::any_of(status.incidents, is_fault) && (process.state == State::finished || !has_launched))
+  if (std::ranges::any_of(status.incidents, is_fault) &&
+      (process.state == State::finished || !has_launched))
     return "fault";
   if (process.state == State::finished) return "finished";
   if (std::ranges::any_of(status.incidents, &Incident::is_open_hang)) return "hung";
@@ -46,7 +51,7 @@ ProcessRow row_of(const Process& process, Parts parts, const Snapshot& snapshot)
     all.add(part, snapshot.basis);
     streams.insert(part.stream);
     if (!part.is_graph()) launches += part.totals->launches;
-    left_out += part.untimed.filtered();
+    left_out += part.untimed().filtered();
   }
   const std::optional<Times> times = all.line().times;
   const auto devices = static_cast<double>(std::max<size_t>(1, process.record.devices.size()));
@@ -76,14 +81,17 @@ Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Sett
   std::ranges::stable_sort(processes, {}, [](const ProcessRow& row) {
     const auto badness = std::ranges::find(kStates, row.state) - kStates.begin();
     constexpr ptrdiff_t kFirstWell = 3;
-    return std::tuple(row.state == "finished", std::min(badness, kFirstWell), row.process->facts.rank);
+    return std::tuple(row.state == "finished", std::min(badness, kFirstWell),
+                      row.process->facts.rank);
   });
 }
 
 std::vector<Line> Snapshot::lines(bool by_rank) const {
-  std::vector<Line> all = lines_of(parts, basis, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
+  std::vector<Line> all =
+      lines_of(parts, basis, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
   std::erase_if(all, [](const Line& line) {
-    return line.is_timeless_graph() || line.counts.untimed[Reason::name_filter] == line.counts.launches;
+    return line.is_timeless_graph() ||
+           line.counts.untimed[Reason::name_filter] == line.counts.launches;
   });
   return all;
 }

@@ -46,7 +46,7 @@ Json Chart::distribution_json() const {
     const double piece_ns = static_cast<double>(bin.width_ns()) / kPieces;
     for (int piece = 0; piece < kPieces; ++piece) {
       const double ns = static_cast<double>(bin.low_ns()) + (piece + 0.5) * piece_ns;
-      weights[static_cast<size_t>(position_of(ns))] += static_cast<double>(bin.weight) / kPieces;
+      weights[static_cast<size_t>(position_of(ns))] += static_cast<double>(bin.weight()) / kPieces;
     }
   }
   Json counts = Json::array();

@@ -1,8 +1,8 @@
 // Launches on one stream: plain, refused and dependent ones, and ones under a strange clock.
 
+#include <array>
 #include <cerrno>
 #include <cinttypes>
-#include <array>
 #include <cstdio>
 
 #include "support/gpu.hpp"
