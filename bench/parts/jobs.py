@@ -62,7 +62,8 @@ def measure_scrapes(rig: Rig, sheet: Sheet, run: Path) -> None:
         finally:
             server.terminate()
     times_ns = [wall_ns for wall_ns, _ in later]
-    detail = f"the slowest {show(max(times_ns), 'ms')}, the first {show(first_ns, 'ms')}; {show(size, 'MiB')}"
+    detail = f"the slowest {show(max(times_ns), 'ms')}, the first {show(first_ns, 'ms')}"
+    sheet.note(f"{show(size, 'MiB')} of metrics")
     sheet.figure(
         "a scrape, which reads every file afresh",
         statistics.median(times_ns),

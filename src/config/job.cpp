@@ -92,7 +92,7 @@ Job slurm_job(const Launcher& launcher) {
   Job job{.rank = number_in(launcher.first_of({"PMIX_RANK", "SLURM_PROCID"}))};
   const std::string_view id = launcher.text("SLURM_JOB_ID");
   const std::string_view step = launcher.first_of({"SLURM_STEP_ID", "SLURM_STEPID"});
-  // These are task 0 of many, and the only one that runs.
+  // These are task 0 of many, and run their commands alone.
   const bool is_batch_script = step.empty() && launcher.text("ENVIRONMENT") == "BATCH";
   const bool is_shell = launcher.has("SLURM_PTY_PORT") && isatty(STDIN_FILENO) == 1;
   if (id.empty() || is_batch_script || is_shell) return job;

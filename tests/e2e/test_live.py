@@ -110,8 +110,8 @@ def test_a_container_is_followed_and_switched_from_outside(cuda_steps, container
 @pytest.mark.unsanitized
 def test_as_process_1_it_reaps_orphans_and_passes_on_sigterm(gtime, container):
     script = (
-        "orphan=$(sleep 0.05 >/dev/null & echo $!); while [ -e /proc/$orphan ]; do sleep 0.02; done; "
-        "echo $PPID; exec sleep 30"
+        "orphan=$(sleep 0.05 >/dev/null & echo $!); "
+        "while [ -e /proc/$orphan ]; do sleep 0.02; done; echo $PPID; exec sleep 30"
     )
     with gtime.start([*container, *gtime.under_gtime(["sh", "-c", script])]) as process:
         await_value(lambda: gtime.files("gtime.pulse"))
