@@ -124,7 +124,10 @@ void Publisher::open_run() {
   const std::filesystem::path folder = enter_run(startup_, facts_);
   const std::string stem = process_file_stem(facts_.identity);
   pauses_.emplace(folder);
-  timeline_.emplace(folder, stem, startup_.settings.max_size_bytes);
+  uint32_t ranks = 0;
+  for (int32_t rank = 0; rank < facts_.job_size; ++rank)
+    ranks += startup_.settings.records_rank(rank) ? 1 : 0;
+  timeline_.emplace(folder, stem, startup_.settings.max_size_bytes, ranks);
   totals_.emplace(folder / (stem + std::string(kTotalsSuffix)));
 }
 

@@ -55,10 +55,10 @@ std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& 
   const double offset_ns =
       real(process.facts.started_unix_ns) - real(process.facts.started_monotonic_ns);
   // The newest first, until one has nothing of the period.
-  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+  for (const std::filesystem::path& segment : std::vector(segments.rbegin(), segments.rend())) {
     bool has_any = false;
     bool has_recent = false;
-    read_segment(*segment, [&](const TimelineEntry& entry) {
+    read_segment(segment, [&](const TimelineEntry& entry) {
       const double ended_ns = real(entry.start_ns) + real(entry.duration_ns) + offset_ns;
       has_any = true;
       if (ended_ns < real(period.from_ns) || entry.duration_ns < 0 || entry.raw_ns < 0) return;

@@ -53,22 +53,22 @@ bool is_same_run(const Manifest& one, const Manifest& other) {
   return identity(one) == identity(other);
 }
 
-// All the ranks of a job find the old run at once, and a slow one must not remove the new.
-void remove_once(const fs::path& folder, const Manifest& held) {
-  if (!create_file(folder / kRemovalFile, "")) return;
+// All the ranks of a job find the old run at once. A slow one must not remove the new, and only one
+// should read every seat. False if the run is going on.
+bool remove_once(const fs::path& folder, const Manifest& held) {
+  if (!create_file(folder / kRemovalFile, "")) return true;
+  bool is_going_on = false;
   try {
-    if (fs::exists(folder / kManifestFile) && is_same_run(await_manifest(folder), held))
-      remove_run(folder);
+    if (fs::exists(folder / kManifestFile) && is_same_run(await_manifest(folder), held)) {
+      is_going_on = !held.end && has_live_seat(folder);
+      if (!is_going_on) remove_run(folder);
+    }
   } catch (const std::system_error&) {
     fs::remove(folder / kRemovalFile);
     throw;
   }
   fs::remove(folder / kRemovalFile);
-}
-
-bool is_going_on(const fs::path& folder, const Manifest& held) {
-  return held.facts && !held.end &&
-         (is_alive(held.facts->root).value_or(false) || has_live_seat(folder));
+  return !is_going_on;
 }
 
 }  // namespace
@@ -84,16 +84,10 @@ Claim claim_run_folder(const fs::path& folder, const RunFacts& facts, bool overw
     const Manifest held = await_manifest(folder);
     if (held.facts && held.facts->id == facts.id && (!may_join || may_join(held)))
       return Claim::joined;
-    if (is_going_on(folder, held)) {
-      // Those may be the seats of the run that has replaced it meanwhile.
-      if (is_same_run(await_manifest(folder), held)) return Claim::holds_running_run;
-    } else if (!overwrite) {
-      return Claim::holds_another_run;
-    } else if (held.facts || fs::exists(folder / kManifestFile)) {
-      remove_once(folder, held);
-    } else if (fs::is_symlink(folder / kManifestFile)) {
-      return Claim::holds_another_run;
-    }
+    if (held.facts && !held.end && is_alive(held.facts->root).value_or(false))
+      return Claim::holds_running_run;
+    if (!overwrite || fs::is_symlink(folder / kManifestFile)) return Claim::holds_another_run;
+    if (!remove_once(folder, held)) return Claim::holds_running_run;
   }
 }
 

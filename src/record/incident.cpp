@@ -25,7 +25,7 @@ std::string list_text(Queue named, uint64_t launches, bool are_latest, const Ker
     items.push_back(count > 1 ? fmt::format("{} x {}", count, name_of(kernel)) : name_of(kernel));
     launches -= std::min(launches, count);
   }
-  const std::string list = fmt::format("{}", fmt::join(items, ", "));
+  std::string list = fmt::format("{}", fmt::join(items, ", "));
   if (launches == 0) return list;
   return are_latest ? fmt::format("{} earlier launches, then {}", launches, list)
                     : fmt::format("{}, and {} more", list, launches);

@@ -104,6 +104,7 @@ std::optional<Departure> leave_seat(const SeatedClaim& seated, int32_t rank, con
       return std::nullopt;
   }
   std::vector<RunEnd> ends;
+  ends.reserve(left.size());
   for (const int32_t other : left)
     ends.push_back(read_record<RunEnd>(file(other, kLeftSuffix)).value_or(RunEnd()));
   std::ranges::sort(ends, {}, &RunEnd::ended_unix_ns);

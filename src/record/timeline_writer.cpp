@@ -14,6 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr uint32_t kMostRanksWithoutShares = 16;
 constexpr uint64_t kEntriesPerFrame = 4096;
 constexpr uint64_t kTypicalEntryBytes = 24;
 constexpr uint64_t kLeastSegmentBytes = uint64_t{4} << 10;
@@ -35,9 +36,11 @@ void TimelineWriter::write(std::span<const TimelineEntry>& entries) {
     const bool starts_segment = room_bytes < kLeastSegmentBytes / 4;
     std::string bytes;
     if (starts_segment) {
-      room_bytes = make_room();
+      const bool has_share = ranks_ > kMostRanksWithoutShares;
+      room_bytes = has_share ? make_room_in_share() : make_room_in_run();
       if (room_bytes == 0) return;
       segment_ = folder_ / fmt::format("{}.{:08}{}", stem_, ++segments_, kTimelineSuffix);
+      if (has_share) own_segments_.push_back(segment_);
       bytes = file_header();
     }
     const auto frame = entries.first(
@@ -50,7 +53,23 @@ void TimelineWriter::write(std::span<const TimelineEntry>& entries) {
   }
 }
 
-uint64_t TimelineWriter::make_room() const {
+uint64_t TimelineWriter::make_room_in_share() {
+  constexpr uint64_t kSegmentsPerShare = 8;
+  const uint64_t share_bytes = max_run_bytes_ / ranks_;
+  const uint64_t segment_bytes =
+      std::clamp(share_bytes / kSegmentsPerShare, kLeastSegmentBytes, kMostSegmentBytes);
+  // The totals can double before their next snapshot. A segment's last frame can exceed its size.
+  const uint64_t totals_bytes = 2 * size_if_present(folder_ / (stem_ + std::string(kTotalsSuffix)));
+  const uint64_t fitting =
+      (share_bytes - std::min(share_bytes, totals_bytes)) / (segment_bytes + segment_bytes / 8);
+  for (; !own_segments_.empty() && own_segments_.size() >= fitting; own_segments_.pop_front()) {
+    std::error_code ignored;
+    fs::remove(own_segments_.front(), ignored);
+  }
+  return fitting > 0 ? segment_bytes : 0;
+}
+
+uint64_t TimelineWriter::make_room_in_run() const {
   // Half of the reserve is for the open segments, and half for the totals to grow into.
   const uint64_t reserve_bytes = max_run_bytes_ / 4;
   uint64_t used_bytes = reserve_bytes;

@@ -180,8 +180,7 @@ TEST(Format, TheUnpackerReadsWhatTheLibraryPacksAndNothingThatIsCutOff) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 2000; ++round) {
     const auto integer = static_cast<int64_t>(random()) >> random() % 64;
-    const double real =
-        round % 2 == 0 ? static_cast<double>(integer / 2) : static_cast<double>(integer) / 3;
+    const double real = static_cast<double>(integer >> 1) / (round % 2 == 0 ? 1 : 3);
     const std::string text(random() % 300, 't');
     msgpack::sbuffer buffer;
     msgpack::packer packer(buffer);
@@ -231,6 +230,26 @@ TEST_F(RunFiles, TheCapHoldsForAllProcessesAndKeepsTheNewest) {
   read_timeline(file_, [&](const TimelineEntry& entry) { found.push_back(entry); });
   ASSERT_GT(found.size(), 5000U);
   EXPECT_TRUE(found.back() == entries.back() && found.front() != entries.front());
+}
+
+TEST_F(RunFiles, EachRankOfALargeJobKeepsItsNewestTimelineWithinItsShare) {
+  constexpr uint32_t kRanks = 32;
+  constexpr uint64_t kShareBytes = 64 << 10;
+  create_file(scratch_.path / "other.00000001.gtime-timeline", "");
+  TimelineWriter writer(scratch_.path, file_.stem(), kRanks * kShareBytes, kRanks);
+  std::vector<TimelineEntry> entries(50'000);
+  for (int64_t at = 0; TimelineEntry & entry : entries)
+    entry = {.row = 1, .start_ns = at += 100'000};
+  std::span<const TimelineEntry> unwritten = entries;
+  writer.write(unwritten);
+  uint64_t bytes = 0;
+  for (const fs::path& file : list_files(scratch_.path, kTimelineSuffix))
+    bytes += fs::file_size(file);
+  EXPECT_TRUE(bytes > kShareBytes / 2 && bytes <= kShareBytes) << bytes;
+  EXPECT_TRUE(fs::exists(scratch_.path / "other.00000001.gtime-timeline"));
+  TimelineEntry last;
+  read_timeline(file_, [&](const TimelineEntry& entry) { last = entry; });
+  EXPECT_EQ(last, entries.back());
 }
 
 TEST_F(RunFiles, OneOfManyRacingProcessesCreatesTheRun) {

@@ -83,7 +83,7 @@ std::string Scraper::scrape() {
       const Basis basis(parts);
       std::unique_ptr<Followed>& followed = still_followed[folder] = std::move(followed_[folder]);
       if (!followed || followed->started_unix_ns != run.facts.started_unix_ns)
-        followed.reset(new Followed{run.facts.started_unix_ns, {}, KernelMetrics(caps_)});
+        followed = std::make_unique<Followed>(run.facts.started_unix_ns, caps_);
       std::string name = folder.extension() == ".gtime" ? folder.stem() : folder.filename();
       if (!names.insert(name).second) name = folder;
       followed->ranks.add(out, name, run, parts, basis, host_.empty());

@@ -18,7 +18,9 @@ class Scraper {
 
  private:
   struct Followed {
-    int64_t started_unix_ns = 0;
+    Followed(int64_t started_ns, Caps caps) : started_unix_ns(started_ns), kernels(caps) {}
+
+    int64_t started_unix_ns;
     RankMetrics ranks;
     KernelMetrics kernels;
   };
