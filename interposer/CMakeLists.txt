@@ -22,7 +22,7 @@ gtime_folder(context OBJECT
 gtime_folder(core OBJECT
   SOURCES accountant.cpp activity_meter.cpp announcer.cpp audit.cpp budget.cpp captures.cpp
           catalog.cpp context.cpp corrector.cpp crowding.cpp device_clock.cpp drainer.cpp
-          event_pool.cpp launch_path.cpp ledger.cpp lookout.cpp manners.cpp origin.cpp outbox.cpp
+          event_pool.cpp launch_path.cpp ledger.cpp lookout.cpp manners.cpp markers.cpp origin.cpp outbox.cpp
           overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp range_tree.cpp
           replay_reader.cpp run_entry.cpp sample_keeper.cpp sampler.cpp session.cpp site_cache.cpp
           startup.cpp stream_scout.cpp stream_turn.cpp teardown.cpp tick_clock.cpp tracker.cpp

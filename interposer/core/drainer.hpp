@@ -25,7 +25,7 @@ class Drainer {
         contexts_(contexts),
         ledger_(ledger),
         accountant_(std::move(accountant)),
-        tracker_(tracker) {}
+        tracker_(std::move(tracker)) {}
 
   void start(std::function<void()> on_fault);
   void wake() { worker_.wake(); }

@@ -87,6 +87,8 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const Recollectio
   }
   if (counted) {
     ticket_ = site_->turn->enter(need_of(launch_, !untimed_));
+    if (untimed_ && !exiting_ && site_->trail->wants_marker())
+      place_marker(vendor_, launch_, *site_->trail);
     position_ = site_->add_to_trail(ticket_);
     if (!untimed_ && ticket_.place == StreamTurn::Place::intruder) untimed_ = Reason::shared_stream;
     if (!untimed_) start_bracket();

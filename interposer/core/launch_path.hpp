@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/launch.hpp"
+#include "core/markers.hpp"
 #include "core/site_cache.hpp"
 #include "core/tick_clock.hpp"
 
@@ -88,6 +89,8 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
       inside_hook = true;
       // Or it could land in another thread's bracket.
       const StreamTurn::Ticket ticket = site->turn->enter(need_of(launch, false));
+      if (site->trail->wants_marker()) [[unlikely]]
+        place_marker(vendor, Launch(launch), *site->trail);
       const uint64_t position = site->add_to_trail(ticket);
       const Result result = call();
       if (result != success) [[unlikely]]

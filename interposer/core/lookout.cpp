@@ -36,15 +36,23 @@ void describe_backlog(Incident& incident, const Trail& trail) {
   incident.last_finished = trail.finished_kernel;
   incident.launches = launched - finished;
   incident.front = Incident::Front::uncertain;
-  if (trail.pending == finished + 1 && trail.kernel_at(finished + 1) != 0) {
+  const uint64_t pending = trail.pending;
+  if (pending == finished + 1 && trail.kernel_at(finished + 1) != 0) {
     // Without --hang-after, nobody has asked whether it has started.
     incident.front = std::max(trail.front.load(), Incident::Front::unfinished);
   } else if (incident.launches == 1 && incident.kind == Incident::Kind::hang) {
     incident.front = Incident::Front::unfinished;
   }
-  incident.queue = incident.front == Incident::Front::uncertain
-                       ? walk(trail, launched, -1, incident.launches)
-                       : walk(trail, finished + 1, 1, incident.launches);
+  if (incident.front != Incident::Front::uncertain) {
+    incident.queue = walk(trail, finished + 1, 1, incident.launches);
+    return;
+  }
+  // What hangs is no later than an event that has not fired.
+  const bool is_bounded =
+      incident.kind == Incident::Kind::hang && pending > finished && pending <= launched;
+  const uint64_t last = is_bounded ? pending : launched;
+  incident.behind = launched - last;
+  incident.queue = walk(trail, last, -1, last - finished);
 }
 
 }  // namespace
@@ -83,9 +91,11 @@ void Lookout::judge(const Trail& trail, int64_t now_unix_ns, bool drainer_is_stu
   const int64_t still_ns = awake_ns_ - seen.moved_ns;
   if (finished >= launched || still_ns < *hang_after_ns_) return;
   if (seen.is_hung) {
-    // More may have been queued.
+    // More may have been queued. Where the culprit is uncertain, those would push it out.
     for (Incident& incident : incidents_) {
-      if (incident.is_open_hang() && incident.stream == trail.stream)
+      const bool is_certain =
+          incident.front != Incident::Front::uncertain && trail.pending == finished + 1;
+      if (incident.is_open_hang() && incident.stream == trail.stream && is_certain)
         describe_backlog(incident, trail);
     }
   } else if (was_sighted || drainer_is_stuck) {

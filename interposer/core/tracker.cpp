@@ -34,7 +34,10 @@ bool Tracker::follow(Context& context, const Outcomes& outcomes) {
     return false;
   }
   follow_marks(context, outcomes);
-  if (is_looking_) scout_.look(context);
+  if (is_looking_) {
+    markers_.look(context, trails_);
+    scout_.look(context);
+  }
   return find_fault(context, outcomes);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ledger.hpp"
+#include "core/markers.hpp"
 #include "core/stream_scout.hpp"
 
 namespace gtime {
@@ -23,6 +24,7 @@ class Tracker {
   Trails& trails_;
   StreamScout& scout_;
   Ledger& ledger_;
+  Markers markers_;
   std::optional<int64_t> look_interval_ns_;  // between questions that only a hang is worth
   int64_t next_look_ns_ = 0;
   bool is_looking_ = false;

@@ -31,6 +31,9 @@ class Trail {
   // For a call that failed. It stays as a blank if another thread's launch has come since.
   void take_back(uint64_t position);
 
+  // The drainer offers an event, which the next launch that has none of its own records before it.
+  bool wants_marker() const { return offered_marker.load(std::memory_order_relaxed) != nullptr; }
+
   uint64_t launched() const { return launched_.load(std::memory_order_acquire); }
   // 0 for a blank, or a position that has been overwritten.
   uint16_t kernel_at(uint64_t position) const;
@@ -43,6 +46,8 @@ class Trail {
 
   const uint32_t stream;
   const uint64_t context;
+  std::atomic<EventHandle> offered_marker = nullptr;
+  std::atomic<uint64_t> marked = 0;  // the position behind the marker, once that is recorded
 
  private:
   std::atomic<uint64_t> launched_ = 0;

@@ -12,8 +12,11 @@ namespace {
 
 constexpr size_t kMostReadingThreads = 8;
 
-State state_of(const ProcessRecord& record, const ProcessFacts& facts) {
+State state_of(const ProcessRecord& record, const ProcessFacts& facts,
+               const EndedContainer& ended) {
   if (record.status.finished) return State::finished;
+  if (facts.identity.pid_space == ended.pid_space && record.status.at_unix_ns < ended.at_unix_ns)
+    return State::killed;
   const bool heard_lately = was_heard_lately(record.status.at_unix_ns, facts.flush_ns);
   return is_alive(facts.identity).value_or(heard_lately) ? State::running : State::killed;
 }
@@ -31,20 +34,31 @@ void drop_buckets_before(TimeSeries& series, int64_t from_s) {
   series.buckets = std::move(kept);
 }
 
-Process read_one(const std::filesystem::path& file, const Needs& needs, bool is_examined) {
+bool is_stopped(const Process& process) {
+  constexpr int64_t kTwoHeartbeatsNs = 4'000'000'000;
+  const UnixPeriod silence{process.record.status.at_unix_ns, unix_now_ns() - kTwoHeartbeatsNs};
+  // Another host's clock may differ by as much.
+  return process.state == State::running &&
+         silence.ns() > 2 * static_cast<double>(process.facts.flush_ns) &&
+         is_alive(process.facts.identity).has_value();
+}
+
+Process read_one(const ProcessFile& source, const Needs& needs, bool is_examined) {
+  const std::filesystem::path& file = source.path;
   Process process{.is_examined = is_examined};
   // It may finish and exit between the reading and the check that it is alive.
   for (int attempt = 0; attempt < 2; ++attempt) {
     process.record =
         read_process(file, {.activity = is_examined || needs.last_ns, .raw = needs.raw});
     process.facts = process.record.facts.value_or(ProcessFacts());
-    process.state = state_of(process.record, process.facts);
+    process.state = state_of(process.record, process.facts, source.ended);
     // Only a file that has changed is worth reading again.
     std::error_code error;
     if (process.state != State::killed ||
         std::filesystem::file_size(file, error) == process.record.bytes)
       break;
   }
+  process.is_stopped = is_stopped(process);
   for (auto& [row, totals] : process.record.totals) {
     if (needs.last_ns) {
       drop_buckets_before(totals.activity, process.record.status.at_unix_ns / std::nano::den -
@@ -63,14 +77,6 @@ Process read_one(const std::filesystem::path& file, const Needs& needs, bool is_
 
 }  // namespace
 
-bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns) {
-  // Several heartbeats, and room for the hosts' clocks to differ.
-  constexpr int64_t kSilenceNs = 15'000'000'000;
-  constexpr int64_t kLongestIntervalNs = 3'600'000'000'000;
-  return at_unix_ns >
-         unix_now_ns() - kSilenceNs - 2 * std::clamp<int64_t>(every_ns, 0, kLongestIntervalNs);
-}
-
 void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
   std::atomic<size_t> next = 0;
   const auto read_some = [&] {
@@ -80,7 +86,7 @@ void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
       const size_t wanted = std::min(needs.examined_processes, files.size());
       const bool is_examined = at * wanted % files.size() < wanted;
       try {
-        files[at].process = read_one(files[at].path, needs, is_examined);
+        files[at].process = read_one(files[at], needs, is_examined);
         for (auto& [id, kernel] : files[at].process->record.kernels) names.share(kernel.mangled);
       } catch (const std::system_error& error) {
         files[at].error = error.what();

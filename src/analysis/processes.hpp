@@ -4,12 +4,15 @@
 
 namespace gtime {
 
-// Whether a process that cannot be asked is taken to live, when it writes at least every
-// `every_ns`.
-bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns = 0);
+// No process outlives its first. A later container may get the same namespace.
+struct EndedContainer {
+  std::string pid_space;
+  int64_t at_unix_ns = 0;
+};
 
 struct ProcessFile {
   std::filesystem::path path;
+  EndedContainer ended;
   std::optional<Process> process;
   std::string error;  // if it could not be read
 };

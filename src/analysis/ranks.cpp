@@ -239,8 +239,13 @@ Ranks compare_ranks(const Run& run, Parts parts, const Basis& basis) {
   Ranks ranks = list_ranks(run);
   if (ranks.loads.empty()) return ranks;
   const std::vector<KernelCells> cells = add_up(ranks, parts, basis);
-  if (ranks.loads.size() > 1)
-    find_stragglers(ranks, excesses_of(cells, ranks.loads.size()), lag_of(run, ranks.loads));
+  if (ranks.loads.size() < 2) return ranks;
+  // Each rank pauses and resumes at a flush of its own.
+  const bool was_paused = std::ranges::any_of(
+      parts, [](const Part& part) { return part.untimed()[Reason::paused] > 0; });
+  const double skew_ns = was_paused ? 2 * static_cast<double>(run.flush_ns()) : 0;
+  find_stragglers(ranks, excesses_of(cells, ranks.loads.size()),
+                  lag_of(run, ranks.loads) + skew_ns);
   return ranks;
 }
 

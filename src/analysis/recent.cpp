@@ -26,7 +26,7 @@ int64_t end_of(const Run& run) {
   bool is_launching = false;
   for (const Process& process : run.processes) {
     heard_ns = std::max(heard_ns, process.record.status.at_unix_ns);
-    is_launching = is_launching || process.state == State::running;
+    is_launching = is_launching || (process.state == State::running && !process.is_stopped);
   }
   return is_launching ? heard_ns : std::max(heard_ns, run.facts.started_unix_ns + run.wall_ns);
 }

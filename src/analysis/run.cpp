@@ -72,16 +72,21 @@ bool load_processes(Run& run, std::vector<Folder>& folders, const Needs& needs) 
   std::vector<ProcessFile> files;
   std::vector<Folder*> homes;
   for (Folder& folder : folders) {
+    const Manifest& manifest = folder.manifest;
+    const bool has_ended_container =
+        manifest.end && manifest.facts && manifest.facts->root.pid == 1;
     for (fs::path& file : list_files(folder.path, kTotalsSuffix)) {
       if (!needs.host.empty() && lowercase(host_in_name(file)) != lowercase(needs.host)) continue;
       files.push_back({std::move(file)});
+      if (has_ended_container)
+        files.back().ended = {manifest.facts->root.pid_space, manifest.end->ended_unix_ns};
       homes.push_back(&folder);
     }
   }
   read_processes(files, needs);
   bool whole = true;
   for (size_t at = 0; at < files.size(); ++at) {
-    auto& [path, process, error] = files[at];
+    auto& [path, ended, process, error] = files[at];
     const std::string name = path.filename();
     const std::optional<RunFacts>& facts = homes[at]->manifest.facts;
     if (!process) {
@@ -157,7 +162,11 @@ void settle_state(Run& run, const std::vector<Folder>& folders) {
     run.state = State::killed;
   }
   if (!killed.empty()) {
-    const ProcessFacts& first = killed.front()->facts;
+    // The launcher may have killed the others because of it.
+    const ProcessFacts& first = std::ranges::min(killed, {}, [](const Process* process) {
+                                  const ProcessStatus& status = process->record.status;
+                                  return std::pair(status.incidents.empty(), status.at_unix_ns);
+                                })->facts;
     const std::string rank = first.rank >= 0 ? fmt::format(" (rank {})", first.rank) : "";
     const std::string others =
         killed.size() > 1 ? fmt::format(" and {} more", killed.size() - 1) : "";

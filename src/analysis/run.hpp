@@ -17,6 +17,7 @@ struct Process {
   ProcessRecord record;  // with the launches that will never finish counted as lost
   ProcessFacts facts;
   State state = State::finished;
+  bool is_stopped = false;  // it lives, and has missed its heartbeats
   // Of a great many, only some are looked at closely. The others have no time buckets.
   bool is_examined = true;
   // In a run that is cut to its end, by row: the latest readings, if there are none since the cut.

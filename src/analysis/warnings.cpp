@@ -105,8 +105,9 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   if (counts.launches + transfers.launches == 0 && run.state == State::finished) {
     if (run.last && !run.processes.empty()) return;
     summary.warnings.push_back(
-        fmt::format("no kernel launch was seen{}. {}",
-                    run.has_setting("ranks") ? " in the ranks of --ranks" : "", kNoLaunchCauses));
+        run.has_setting("ranks")
+            ? "no kernel launch was seen in the ranks of --ranks; the job may have none of them"
+            : fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
   } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches &&
              transfers.timed == 0) {
     summary.warnings.push_back("no launch was timed: " + why_none_was_timed(run, counts));

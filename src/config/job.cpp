@@ -128,10 +128,16 @@ std::string_view option_in(std::span<const std::string> command, std::string_vie
 Job job_of(const char* const* environment, std::string_view host) {
   const Launcher launcher(environment);
   // The innermost first: torchrun and mpirun are often started by Slurm.
-  return if_several(launcher.has("RANK")                   ? torch_job(launcher, host)
-                    : launcher.has("OMPI_COMM_WORLD_RANK") ? open_mpi_job(launcher)
-                    : launcher.has("PMI_RANK")             ? pmi_job(launcher)
-                                                           : slurm_job(launcher));
+  Job job = if_several(launcher.has("OMPI_COMM_WORLD_RANK") ? open_mpi_job(launcher)
+                       : launcher.has("PMI_RANK")           ? pmi_job(launcher)
+                                                            : slurm_job(launcher));
+  if (!launcher.has("RANK")) return job;
+  // Pods and scripts export these too. A launcher within another can only add ranks.
+  Job torch = torch_job(launcher, host);
+  const bool is_inherited =
+      !launcher.has("TORCHELASTIC_RUN_ID") && torch.size >= 0 && torch.size <= job.size;
+  if (is_inherited) return job;
+  return if_several(std::move(torch));
 }
 
 Job job_of_torchrun(std::span<const std::string> command, const char* const* environment,

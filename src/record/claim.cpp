@@ -53,6 +53,20 @@ bool is_same_run(const Manifest& one, const Manifest& other) {
   return identity(one) == identity(other);
 }
 
+// A pulse outlives a container that was killed, and its restart must not be refused for that.
+bool is_root_alive(const fs::path& folder, const RunFacts& facts, bool may_wait) {
+  if (const std::optional<bool> known = is_alive(facts.root)) return *known;
+  const auto beat_ns = [&] {
+    return read_record<Pulse>(folder / kPulseFile).value_or(Pulse()).at_unix_ns;
+  };
+  const int64_t first_ns = beat_ns();
+  if (!may_wait || !was_heard_lately(first_ns)) return false;
+  const auto deadline = std::chrono::steady_clock::now() + kPulseInterval + std::chrono::seconds(1);
+  while (beat_ns() == first_ns && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  return beat_ns() > first_ns;
+}
+
 // All the ranks of a job find the old run at once. A slow one must not remove the new, and only one
 // should read every seat. False if the run is going on.
 bool remove_once(const fs::path& folder, const Manifest& held) {
@@ -84,8 +98,10 @@ Claim claim_run_folder(const fs::path& folder, const RunFacts& facts, bool overw
     const Manifest held = await_manifest(folder);
     if (held.facts && held.facts->id == facts.id && (!may_join || may_join(held)))
       return Claim::joined;
-    if (held.facts && !held.end && is_alive(held.facts->root).value_or(false))
-      return Claim::holds_running_run;
+    if (held.facts && !held.end && is_root_alive(folder, *held.facts, overwrite)) {
+      if (is_same_run(await_manifest(folder), held)) return Claim::holds_running_run;
+      continue;
+    }
     if (!overwrite || fs::is_symlink(folder / kManifestFile)) return Claim::holds_another_run;
     if (!remove_once(folder, held)) return Claim::holds_running_run;
   }

@@ -56,7 +56,7 @@ auto fields(Activity& r) {
 auto fields(Incident::Launches& r) { return std::tie(r.kernel, r.count); }
 auto fields(Incident& r) {
   return std::tie(r.kind, r.stream, r.since_unix_ns, r.ended_unix_ns, r.error, r.last_finished,
-                  r.front, r.launches, r.queue);
+                  r.front, r.launches, r.queue, r.behind);
 }
 auto fields(ProcessStatus& r) {
   return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,

@@ -128,6 +128,14 @@ std::optional<int> threads_outliving_main() {
   return stat && stat->main_thread_ended ? std::optional(stat->threads - 1) : std::nullopt;
 }
 
+bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns) {
+  // Several heartbeats, and room for the hosts' clocks to differ.
+  constexpr int64_t kSilenceNs = 15'000'000'000;
+  constexpr int64_t kLongestIntervalNs = 3'600'000'000'000;
+  return at_unix_ns >
+         unix_now_ns() - kSilenceNs - 2 * std::clamp<int64_t>(every_ns, 0, kLongestIntervalNs);
+}
+
 std::optional<bool> is_alive(const ProcessIdentity& process) {
   static const std::string here = pid_space();
   if (here.empty() || process.pid_space != here) return std::nullopt;

@@ -27,5 +27,8 @@ std::optional<int> threads_outliving_main();
 
 // No value if the process is on another host, in another container or hidden.
 std::optional<bool> is_alive(const ProcessIdentity& process);
+// Whether a process that cannot be asked is taken to live, when it writes at least every
+// `every_ns`.
+bool was_heard_lately(int64_t at_unix_ns, int64_t every_ns = 0);
 
 }  // namespace gtime

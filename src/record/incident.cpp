@@ -43,8 +43,10 @@ std::string since_text(const Incident& incident, const KernelNamer& name_of) {
   const Queue queue = incident.queue;
   const bool are_latest = incident.front == Incident::Front::uncertain;
   const size_t named = std::min(queue.size(), kMostNamed);
-  const std::string list = list_text(are_latest ? queue.last(named) : queue.first(named),
-                                     incident.launches, are_latest, name_of);
+  std::string list = list_text(are_latest ? queue.last(named) : queue.first(named),
+                               incident.launches - std::min(incident.launches, incident.behind),
+                               are_latest, name_of);
+  if (incident.behind > 0) list += fmt::format(", and {} more behind those", incident.behind);
   if (incident.last_finished == 0) return "no launch is known to have finished; in flight: " + list;
   return fmt::format("the last launch known to have finished is {}; in flight since: {}",
                      name_of(incident.last_finished), list);

@@ -34,6 +34,7 @@ struct Incident {
   uint64_t launches = 0;  // all since that one
   // Some of those, in order: the latest if the front is uncertain, and otherwise the earliest.
   std::vector<Launches> queue;
+  uint64_t behind = 0;  // of the launches, the last so many, which are known not to be the cause
 
   bool is_open_hang() const { return kind == Kind::hang && ended_unix_ns == 0; }
 };

@@ -2,6 +2,7 @@
 
 // The files of a run folder.
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ inline constexpr std::string_view kSeatSuffix = ".gtime-seat";
 inline constexpr std::string_view kLeftSuffix = ".gtime-left";
 inline constexpr std::string_view kMarkSuffix = ".gtime-mark";
 inline constexpr std::string_view kPulseFile = "gtime.pulse";
+inline constexpr std::chrono::seconds kPulseInterval{4};
 
 // Said of a run that has no process in it.
 inline constexpr std::string_view kNoLaunchCauses =

@@ -67,6 +67,20 @@ def test_neither_a_quiet_stream_nor_a_long_queue_is_a_hang(steps, flags):
     assert steps.report()["incidents"] == []
 
 
+@pytest.mark.parametrize(
+    "flags", [["--paused"], simulator_only(["--max-timed", 0])], ids=["paused", "counted"]
+)
+def test_untimed_launches_that_keep_coming_hide_neither_a_hang_nor_its_end(steps, flags):
+    trickle = "launch=behind,1,0 sleep=20 " * 40
+    words = f"{WARM} sleep=200 launch=stuck,1,{STUCK_NS} {trickle} sync serve=fine,1,0"
+    with steps.start(words, *HANG, *flags) as process:
+        await_hangs(steps.gtime)
+        over = steps.gtime.await_report(lambda report: report["incidents"][0]["ended"])
+        assert process.finish().says("more behind those")
+    (hang,) = over["incidents"]
+    assert in_flight(hang)[0] == ("stuck", 1)
+
+
 def test_a_graph_that_hangs_is_named(cuda_steps):
     words = f"capture launch=stuck,1,{STUCK_NS // 2} captured replay=1 sync"
     cuda_steps.run(words, *HANG, "--graphs", "every")

@@ -70,6 +70,15 @@ def test_open_mpi_takes_gtime_to_another_host(cuda_steps, mpirun, own_list):
     assert ranks_of(gtime.report()) == ([] if own_list else [0, 1])
 
 
+@pytest.mark.unsanitized
+def test_a_rank_that_fails_prints_the_summary_before_mpirun_kills_the_rest(cuda_steps, mpirun):
+    gtime = cuda_steps.gtime
+    commands = [gtime.scenario("fault", "abort"), *[cuda_steps.command(f"{WORK} sleep=20000")] * 2]
+    command = [*mpirun, *programs_of([gtime.runner, *each] for each in commands)]
+    result = gtime.execute(command, AS_ROOT, status=128 + signal.SIGABRT)
+    assert result.stderr.count(SUMMARY) == 1 and result.says("Fault stream 1 of GPU 0, rank 0")
+
+
 @pytest.mark.parametrize("vendor", ["cuda", "hip"])
 def test_the_tasks_of_a_slurm_step(gtime, vendor):
     steps = Steps(gtime, vendor)
@@ -164,7 +173,7 @@ def test_the_summary_has_the_first_failure_and_needs_no_rank_that_was_killed(cud
         gtime.await_report(lambda report: ranks_of(report) == [0, 1, 2])
         killed.popen.kill()
         killed.finish()
-        assert not failing.finish().says(SUMMARY)
+        assert failing.finish().says(SUMMARY)
         result = last.finish()
     assert (result.status, result.says(SUMMARY)) == (0, True)
     assert gtime.report()["run"]["signal"] == signal.SIGABRT

@@ -25,6 +25,12 @@ def container():
     return CONTAINER
 
 
+def terminate_first_process(container):
+    pid = container.popen.pid
+    with open(f"/proc/{pid}/task/{pid}/children") as children:
+        os.kill(int(children.read()), signal.SIGTERM)
+
+
 @pytest.mark.commands_only
 def test_last_leaves_the_warm_up_out(cuda_steps):
     gtime = cuda_steps.gtime
@@ -95,7 +101,7 @@ def test_a_live_run_is_exported(cuda_steps):
 @pytest.mark.unsanitized
 def test_a_container_is_followed_and_switched_from_outside(cuda_steps, container):
     gtime = cuda_steps.gtime
-    command = [*container, *gtime.under_gtime(cuda_steps.command("wait launch=work wait"))]
+    command = [*container, *gtime.under_gtime(cuda_steps.command("wait launch=work sleep=30000"))]
     with gtime.start(command) as process:
         await_value(lambda: gtime.files("gtime.pulse"))
         assert gtime.report()["state"] == "running"
@@ -103,8 +109,10 @@ def test_a_container_is_followed_and_switched_from_outside(cuda_steps, container
         live = gtime.await_report(lambda report: report["launches"] == BATCH)
         assert [each["state"] for each in live["processes"]] == ["running"]
         assert "paused in 1 process" in gtime.execute([gtime.tool, "pause"]).stdout
-        assert process.finish().status == 0
-    assert gtime.report()["state"] == "finished"
+        assert gtime.run(gtime.kernels(), status=125).says("still going on")
+        terminate_first_process(process)
+        assert process.finish().status == 128 + signal.SIGTERM
+    assert gtime.report()["state"] == "killed"
 
 
 @pytest.mark.unsanitized
@@ -116,8 +124,6 @@ def test_as_process_1_it_reaps_orphans_and_passes_on_sigterm(gtime, container):
     with gtime.start([*container, *gtime.under_gtime(["sh", "-c", script])]) as process:
         await_value(lambda: gtime.files("gtime.pulse"))
         assert process.read_line() == "1"
-        pid = process.popen.pid
-        with open(f"/proc/{pid}/task/{pid}/children") as children:
-            os.kill(int(children.read()), signal.SIGTERM)
+        terminate_first_process(process)
         assert process.finish().status == 128 + signal.SIGTERM
     assert gtime.report()["run"]["signal"] == signal.SIGTERM

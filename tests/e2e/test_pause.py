@@ -74,5 +74,6 @@ def test_a_process_that_does_not_answer_is_named(cuda_steps):
         await_launches(gtime, BATCH)
         process.popen.send_signal(signal.SIGSTOP)
         assert switch(gtime, "pause", status=1).says(f"no answer from process {process.popen.pid}")
+        assert " stopped " in gtime.execute([gtime.tool, "top"]).stdout
         process.popen.send_signal(signal.SIGCONT)
         gtime.await_report(lambda report: report["processes"][0]["paused"])

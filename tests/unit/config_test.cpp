@@ -164,6 +164,16 @@ TEST(Job, TheInnermostLauncherGivesTheRank) {
   EXPECT_EQ(job_of(&environment.back(), "host").rank, -1);
 }
 
+TEST(Job, VariablesThatAPodExportsDoNotHideTheRanksOfMpirun) {
+  const auto rank_with = [](const char* size) {
+    const std::array<const char*, 5> environment = {"RANK=0", size, "OMPI_COMM_WORLD_RANK=2",
+                                                    "OMPI_COMM_WORLD_SIZE=3"};
+    return job_of(environment.data(), "host").rank;
+  };
+  EXPECT_EQ(rank_with("WORLD_SIZE=1"), 2);
+  EXPECT_EQ(rank_with("WORLD_SIZE=24"), 0);
+}
+
 TEST(Job, TwoTorchrunsOnOneNodeDifferAndARestartDoesNot) {
   const auto key = [](const char* error_file, const char* port, const char* host) {
     const std::array<const char*, 7> environment = {

@@ -28,7 +28,7 @@ class Help : public CLI::Formatter {
   }
 
  private:
-  static constexpr size_t kColumn = 22;
+  static constexpr size_t kColumn = 26;
   static constexpr size_t kWidth = 80;
   std::string usage_;
 };

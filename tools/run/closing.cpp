@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <thread>
 
 #include "analysis/recent.hpp"
 #include "report/table.hpp"
@@ -14,6 +15,9 @@ namespace {
 
 // A launcher starts all its ranks within this time. Any that is absent after it writes elsewhere.
 constexpr int64_t kLongestStartNs = 5'000'000'000;
+
+// For the other ranks to write what they have, or to end too.
+constexpr auto kLastWritesWait = std::chrono::milliseconds(250);
 
 void print_summary(const std::filesystem::path& folder, const Settings& settings) {
   const Run run = load_for_view({folder}, settings.view);
@@ -38,15 +42,24 @@ void record_end(const OpenRun& run, const RunEnd& end) {
 
 void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) {
   const std::optional<Departure> last = leave_seat(run.place, run.job.rank, end);
-  if (!last) return;
   const std::filesystem::path& folder = run.place.folder;
+  // A launcher kills the other ranks as soon as one has failed, and drops what they print then.
+  const bool has_failed = end.exit_code != 0 || end.signal != 0;
+  const bool failed_first =
+      has_failed && be_first(folder, fmt::format("{}.failed", run.place.round));
+  if (failed_first && !last) {
+    std::this_thread::sleep_for(kLastWritesWait);
+    print_summary(folder, settings);
+  }
+  if (!last) return;
   const bool is_whole = std::ssize(last->ranks) >= run.job.size;
   const bool is_over = is_whole || end.ended_unix_ns - run.facts.started_unix_ns > kLongestStartNs;
   const char* occasion = is_whole ? "whole" : is_over ? "part" : "early";
   if (!be_first(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
   if (is_over) record_end(run, last->end);
+  if (has_failed && !failed_first) return;
   // Where each host has a folder, that of rank 0 speaks for the job.
-  if (is_whole || (is_over && std::ranges::count(last->ranks, 0) > 0))
+  if (is_whole || has_failed || (is_over && std::ranges::count(last->ranks, 0) > 0))
     return print_summary(folder, settings);
   if (settings.quiet) return;
   complain(kName, fmt::format("{} of the job's {} ranks have written here{}; read the run with: {}",

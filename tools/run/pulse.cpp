@@ -11,8 +11,6 @@
 namespace gtime {
 namespace {
 
-constexpr auto kPulseInterval = std::chrono::seconds(4);
-
 void beat(const std::stop_token& stop, const std::filesystem::path& file) {
   std::mutex mutex;
   std::unique_lock lock(mutex);

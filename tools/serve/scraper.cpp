@@ -93,8 +93,10 @@ std::string Scraper::scrape() {
       report_trouble(error.what());
     }
   }
+  out.add(kRuns, "", static_cast<double>(still_followed.size()));
+  // What could not be read this time keeps its counters.
+  if (unreadable > 0) still_followed.merge(followed_);
   followed_ = std::move(still_followed);
-  out.add(kRuns, "", static_cast<double>(followed_.size()));
   out.add(kUnreadable, "", static_cast<double>(unreadable));
   return out.text();
 }

@@ -92,9 +92,13 @@ std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns
       {"Share", timed([=](const Times& times) {
          return format_share(times.total_ns / std::max(1.0, total_ns));
        })},
-      {"GPU time/s", timed([=](const Times& times) {
-         return doubt_mark(times) + format_duration(times.total_ns / seconds);
-       })},
+      {"GPU time/s",
+       [=](const Line& line) -> std::string {
+         if (!line.times) return "-";
+         // Its launches during a pause are in the rate, and not in the time.
+         return (line.counts.untimed.filtered() > 0 ? ">" : doubt_mark(line.times)) +
+                format_duration(line.total_ns() / seconds);
+       }},
       {"Launches/s",
        [=](const Line& line) {
          return rate_text(static_cast<double>(line.counts.launches) / seconds);

@@ -14,7 +14,7 @@ constexpr int64_t kFlushesPerPeriod = 10;
 
 // The worst first.
 constexpr auto kStates = std::to_array<std::string_view>(
-    {"fault", "hung", "died", "running", "paused", "quiet", "finished"});
+    {"fault", "hung", "died", "stopped", "running", "paused", "quiet", "finished"});
 
 Run load_recent(const std::vector<std::filesystem::path>& folders, const Settings& settings) {
   const auto load = [&](int64_t ns) {
@@ -33,6 +33,7 @@ std::string_view state_of(const Process& process, bool has_launched) {
     return incident.kind == Incident::Kind::fault;
   };
   if (process.state == State::killed) return "died";
+  if (process.is_stopped) return "stopped";
   // A program can reset its device and go on.
   if (std::ranges::any_of(status.incidents, is_fault) &&
       (process.state == State::finished || !has_launched))
@@ -80,7 +81,7 @@ Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Sett
   }
   std::ranges::stable_sort(processes, {}, [](const ProcessRow& row) {
     const auto badness = std::ranges::find(kStates, row.state) - kStates.begin();
-    constexpr ptrdiff_t kFirstWell = 3;
+    constexpr ptrdiff_t kFirstWell = 4;
     return std::tuple(row.state == "finished", std::min(badness, kFirstWell),
                       row.process->facts.rank);
   });
