@@ -12,7 +12,7 @@ gtime_folder(config STATIC
 
 gtime_folder(record STATIC
   SOURCES claim.cpp codec.cpp files.cpp frames.cpp host.cpp incident.cpp reader.cpp run_folder.cpp
-          schema.cpp seats.cpp timeline_writer.cpp totals_writer.cpp whole_reason.cpp
+          schema.cpp seats.cpp secrets.cpp timeline_writer.cpp totals_writer.cpp whole_reason.cpp
   USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
 target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 

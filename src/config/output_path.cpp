@@ -79,6 +79,9 @@ std::filesystem::path resolve_output(std::string_view pattern, const OutputField
                                                                     : expand(pattern, fields))) {
     if (!part.empty() && part != ".") folder /= part;
   }
+  // Others can foresee a default name, and plant a link there.
+  for (std::error_code error; pattern.empty() && std::filesystem::is_symlink(folder, error);)
+    folder.replace_filename(folder.stem().native() + "_.gtime");
   return folder;
 }
 

@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "record/files.hpp"
+#include "record/secrets.hpp"
 
 namespace gtime {
 namespace {
@@ -103,7 +104,9 @@ ProcessIdentity this_process() {
           read_stat("self").value_or(ProcessStat{}).start_ticks};
 }
 
-std::vector<std::string> this_command() { return pieces_of(read_proc("self/cmdline"), '\0'); }
+std::vector<std::string> this_command() {
+  return with_secrets_masked(pieces_of(read_proc("self/cmdline"), '\0'));
+}
 
 std::vector<Library> loaded_gpu_libraries() {
   // Not dl_iterate_phdr: a fork while another thread is in it leaves the child's loader locked.

@@ -19,6 +19,7 @@ std::string random_id();
 std::string host_name();
 int32_t this_thread_id();
 ProcessIdentity this_process();
+// With its secrets masked.
 std::vector<std::string> this_command();
 // The GPU drivers and libraries that this process has mapped.
 std::vector<Library> loaded_gpu_libraries();

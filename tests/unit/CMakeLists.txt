@@ -22,6 +22,7 @@ target_sources(unit_tests PRIVATE
   names_test.cpp
   origin_test.cpp
   pace_test.cpp
+  secrets_test.cpp
   stats_test.cpp)
 target_link_libraries(unit_tests PRIVATE gtime_binary gtime_report)
 target_compile_definitions(unit_tests PRIVATE

@@ -6,6 +6,7 @@
 #include "common/shim.hpp"
 #include "config/output_path.hpp"
 #include "record/host.hpp"
+#include "record/secrets.hpp"
 #include "run/name.hpp"
 
 namespace gtime {
@@ -45,7 +46,7 @@ OpenRun open_run(const CommandLine& line) {
   const bool nested = is_nested(line);
   const bool has_given_id = !settings.run_id.empty() && !(nested && line.flags.contains("output"));
   OpenRun run{.facts = {.gtime_version = GTIME_VERSION,
-                        .command = line.operands,
+                        .command = with_secrets_masked(line.operands),
                         .started_unix_ns = unix_now_ns(),
                         .settings = settings.recorded,
                         .root = this_process()}};

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gtime {
+
+// Replaces with *** each value that is named as a key, token or password, and a URL's password. It
+// also looks within an argument, which may be a shell command or JSON.
+std::vector<std::string> with_secrets_masked(std::vector<std::string> command);
+
+}  // namespace gtime
