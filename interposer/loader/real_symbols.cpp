@@ -39,6 +39,10 @@ DlsymFunction next_dlsym() {
   return cached;
 }
 
+bool is_glibc_dlsym(const void* address) {
+  return address == reinterpret_cast<void*>(glibc_dlsym());
+}
+
 void* find_symbol(void* library, const char* name) {
   return without_error(glibc_dlsym()(library, name));
 }

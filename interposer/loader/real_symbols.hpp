@@ -22,6 +22,7 @@ void* pin_library_containing(const void* address);
 
 // Whether dlopen gave this handle for the shim.
 bool is_shim(void* library);
+bool is_glibc_dlsym(const void* address);
 bool is_in_shim(const void* address);
 bool is_in_main_program(const void* address);
 

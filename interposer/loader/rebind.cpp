@@ -18,9 +18,12 @@ namespace {
 struct Use {
   Import import;
   AddressRange sealed;  // what the dynamic loader made read-only, less a last part of a page
-  Hook* hook;
+  Hook* hook;           // null for dlsym
+  bool is_unresolved;   // it is bound at its first call
   std::optional<void*> target;
 };
+
+constexpr std::string_view kDlsym = "dlsym";
 
 constinit std::atomic<bool> started = false;
 constinit std::atomic<void*> last_library = nullptr;
@@ -43,6 +46,12 @@ size_t count_spare_copies() {
   return spare;
 }
 
+// A library has thousands of imports, and this spares nearly all the search for a hook.
+bool may_be_hooked(std::string_view name) {
+  return name.starts_with("cu") || name.starts_with("hip") || name.starts_with("roctx") ||
+         name.starts_with("_Z24hip");
+}
+
 // The newest libraries are last.
 std::vector<Use> uses_in_newest(uint64_t count) {
   std::vector<Use> uses;
@@ -55,9 +64,16 @@ std::vector<Use> uses_in_newest(uint64_t count) {
     }
     const AddressRange writable = object.segments(PT_LOAD, PF_W);
     object.for_each_import([&](const Import& import) {
-      if (!writable.contains(import.slot) || !is_in_shim(*import.slot)) return;
-      if (Hook* hook = find_hook(import.name)) {
-        uses.push_back({import, object.segments(PT_GNU_RELRO), hook});
+      if (!writable.contains(import.slot)) return;
+      const bool reaches_shim = is_in_shim(*import.slot);
+      // What was loaded with the program is not deeply bound.
+      if (!reaches_shim &&
+          (!started || import.is_defined_here || import.is_variable || *import.slot == nullptr))
+        return;
+      Hook* hook = reaches_shim || may_be_hooked(import.name) ? find_hook(import.name) : nullptr;
+      if (hook != nullptr || (!reaches_shim && import.name == kDlsym)) {
+        uses.push_back({import, object.segments(PT_GNU_RELRO), hook,
+                        object.segments().contains(*import.slot)});
       }
     });
   });
@@ -79,6 +95,21 @@ std::optional<void*> target_of(const Import& import, Hook& hook) {
   return function != nullptr ? std::optional(wrap(hook, function)) : std::nullopt;
 }
 
+// For a use that does not reach the shim, or may not once it is resolved. No value to leave it.
+std::optional<void*> target_past_deep_binding(const Use& use) {
+  const Import& import = use.import;
+  void* global = find_symbol(RTLD_DEFAULT, import.name);
+  // Another tool comes first, and this may be its doing.
+  if (!is_in_shim(global)) return std::nullopt;
+  void* own = use.is_unresolved ? find_symbol_from(import.slot, import.name) : *import.slot;
+  if (use.hook == nullptr) return is_glibc_dlsym(own) ? std::optional(global) : std::nullopt;
+  const Copies copies(list_of(*use.hook).library);
+  if (copies.if_within(own) == nullptr) return std::nullopt;
+  if (!use.is_unresolved) return wrap(*use.hook, own);
+  // Nothing tells whether it is deeply bound, and so which of several copies it would get.
+  return copies.size() == 1 ? std::optional(global) : std::nullopt;
+}
+
 void write(const Use& use) {
   const auto page_bytes = static_cast<uintptr_t>(getpagesize());
   char* slot = reinterpret_cast<char*>(use.import.slot);
@@ -98,7 +129,11 @@ bool try_to_rebind() {
   const size_t spare_copies = count_spare_copies();
   const uint64_t newest = spare_copies > spare_copies_seen ? UINT64_MAX : before.loads - loads_seen;
   std::vector<Use> uses = uses_in_newest(newest);
-  for (Use& use : uses) use.target = target_of(use.import, *use.hook);
+  for (Use& use : uses) {
+    use.target = use.hook != nullptr && is_in_shim(*use.import.slot)
+                     ? target_of(use.import, *use.hook)
+                     : target_past_deep_binding(use);
+  }
   return if_no_library_changed(before, [&] {
     for (const Use& use : uses) {
       if (use.target) write(use);

@@ -135,19 +135,47 @@ def test_a_tail_call_reaches_its_own_copy_of_the_runtime(gtime):
     assert result.stdout.split() == ["0", "101", "0", "101"]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("opener", ["library", "program"])
+def test_a_sibling_is_found_by_its_openers_run_path_and_its_function_by_handle(gtime, opener):
+    library, expected = (
+        (gtime.program("libfront.so"), "41\n") if opener == "library" else ("libback.so", "40\n")
+    )
+    command = [gtime.program("driverless"), "call_each", library, "cudnnCreate"]
+    assert gtime.run_unchanged(command).stdout == expected
+
+
+@pytest.mark.unsanitized
+def test_a_cpp_library_that_comes_first_on_the_path_is_not_used(gtime):
+    for name in ("libstdc++.so.6", "libgcc_s.so.1"):
+        (gtime.folder / name).symlink_to(gtime.program("siblings/libback.so"))
+    environment = {"LD_LIBRARY_PATH": f"{gtime.folder}:{gtime.build}/sim", "LD_BIND_NOW": 1}
+    gtime.run_unchanged(plugin(gtime, "local"), env=environment)
+    gtime.report().assert_batches(in_plugin=1)
+
+
+def plugin(gtime, binding, function="run_plugin"):
+    return [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), binding, function]
+
+
 def test_a_locally_opened_plugin_that_links_the_driver(gtime):
-    command = [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), "local"]
+    command = plugin(gtime, "local")
     assert gtime.run_unchanged(command).stdout == "cuInit found\ncuLaunchKernel found\n"
     gtime.report().assert_batches(in_plugin=1)
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("way", ["run_unchanged", "preload"])
-def test_a_deeply_bound_plugin_gets_the_no_launches_message(gtime, way):
-    command = [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), "deep"]
-    result = getattr(gtime, way)(command)
-    assert result.says("launch was seen")
-    assert result.says("RTLD_DEEPBIND")
+@pytest.mark.parametrize("function", ["run_plugin", "run_by_lookup"])
+@pytest.mark.parametrize("bind_now", ["", "1"], ids=["lazy", "now"])
+def test_a_deeply_bound_plugin_is_timed(gtime, bind_now, function):
+    gtime.run_unchanged(plugin(gtime, "deep", function), env={"LD_BIND_NOW": bind_now})
+    gtime.report().assert_batches(in_plugin=1)
+
+
+@pytest.mark.unsanitized
+def test_a_plugin_in_a_namespace_of_its_own_gets_the_no_launches_message(gtime):
+    result = gtime.run_unchanged(plugin(gtime, "apart"))
+    assert result.says("launch was seen") and result.says("dlmopen")
 
 
 @pytest.mark.parametrize("order", ["gtime first", "gtime last"])

@@ -33,6 +33,12 @@ def test_a_reused_handle_gets_its_new_name(gtime, owner):
     gtime.report().assert_batches(first=1, second=1, third=1)
 
 
+def test_modules_are_loaded_and_unloaded_while_another_thread_launches(gtime):
+    steady = int(gtime.run(gtime.scenario("modules_come_and_go", 50)).stdout)
+    passing = {f"passing{number}": BATCH for number in range(50)}
+    assert gtime.report().launches() == {"steady": steady, **passing}
+
+
 def test_a_reused_graph_handle_is_a_new_graph(gtime):
     # A twin's handle would be the first to be reused.
     result = gtime.run(gtime.scenario("handle_reuse", "graph"), "--graphs", "whole")

@@ -154,7 +154,7 @@ def test_a_misspelt_variable_gets_one_warning(gtime, way):
 
 def test_no_launches_is_said_with_the_likely_causes(gtime):
     result = gtime.run_unchanged(gtime.scenario("no_launch"))
-    for text in ("no kernel launch was seen", "static", "setuid", "LD_PRELOAD", "RTLD_DEEPBIND"):
+    for text in ("no kernel launch was seen", "static", "setuid", "LD_PRELOAD", "dlmopen"):
         assert result.says(text)
     report = gtime.report()
     assert (report["state"], report["kernels"], report["total_ns"]) == ("finished", [], None)

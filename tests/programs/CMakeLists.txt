@@ -41,7 +41,8 @@ gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES
   scenarios/launches.cpp
   scenarios/patterns.cpp
   scenarios/processes.cpp
-  scenarios/streams.cpp)
+  scenarios/streams.cpp
+  scenarios/upheavals.cpp)
 # pthread_exit unwinds with the shared libgcc, and aborts in a frame that uses a static one.
 target_link_libraries(scenarios PRIVATE gcc_s)
 
@@ -54,7 +55,8 @@ gtime_test_program(entry_points LINKS e2e_main e2e_gpu SOURCES
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(entry_points PRIVATE __CUDA_API_VERSION_INTERNAL CUDA_ENABLE_DEPRECATED)
 
-gtime_test_program(driverless SOURCES driverless.cpp LINKS e2e_main)
+add_library(driverless_objects OBJECT driverless.cpp)
+gtime_test_program(driverless LINKS driverless_objects e2e_main)
 
 gtime_test_library(plugin e2e_gpu)
 gtime_test_library(forwarder)
@@ -80,6 +82,13 @@ add_subdirectory(timer)
 if(NOT GTIME_SANITIZE)
   gtime_test_library(other_tool)
   gtime_test_library(namesakes)
+  gtime_test_library(front)
+  gtime_test_library(back)
+  set_target_properties(back PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/siblings)
+  foreach(target driverless front)
+    set_target_properties(${target} PROPERTIES
+      SKIP_BUILD_RPATH OFF BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/siblings)
+  endforeach()
   gtime_test_library(tail_calls gtime_sim_hip7)
   add_library(tail_calls_bundled MODULE libraries/tail_calls.cpp)
   target_link_libraries(tail_calls_bundled PRIVATE gtime_sim_hip7_bundled)
@@ -87,6 +96,11 @@ if(NOT GTIME_SANITIZE)
 
   gtime_test_program(call_counter SOURCES call_counter.cpp LINKS e2e_main e2e_gpu)
   set_target_properties(call_counter PROPERTIES ENABLE_EXPORTS ON)
+
+  # What matters is each sanitizer's runtime, which hooks the loader too. Clang links it statically.
+  gtime_test_program(with_asan LINKS driverless_objects e2e_main -fsanitize=address)
+  gtime_test_program(with_static_asan LINKS driverless_objects e2e_main -fsanitize=address -static-libasan)
+  gtime_test_program(with_tsan LINKS driverless_objects e2e_main -fsanitize=thread)
 
   gtime_test_program(static_program SOURCES static_program.cpp)
   target_link_options(static_program PRIVATE -static)

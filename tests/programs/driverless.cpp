@@ -100,10 +100,13 @@ SCENARIO(rocrand) {
   call("hipDeviceSynchronize");
 }
 
-// PATH BINDING, which is local or deep.
+// PATH local|deep|apart FUNCTION
 SCENARIO(plugin) {
   const int flags = arguments.at(1) == "deep" ? RTLD_DEEPBIND : RTLD_LOCAL;
-  void* entry = dlsym(open_library(arguments[0].c_str(), flags), "run_plugin");
+  const char* path = arguments[0].c_str();
+  void* library =
+      arguments[1] == "apart" ? dlmopen(LM_ID_NEWLM, path, RTLD_LAZY) : open_library(path, flags);
+  void* entry = library != nullptr ? dlsym(library, arguments.at(2).c_str()) : nullptr;
   if (entry == nullptr) fail(dlerror());
   reinterpret_cast<void (*)()>(entry)();
 }

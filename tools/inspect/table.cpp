@@ -126,7 +126,7 @@ std::string preload_text(const Listing& listing) {
   }
   return listing.inventory.kind == binary::FileKind::program
              ? "reaches it"
-             : "reaches it, unless it is opened with RTLD_DEEPBIND or dlmopen";
+             : "reaches it, unless it is opened with dlmopen";
 }
 
 std::string count_text(const Listing& listing) {

@@ -15,6 +15,20 @@ extern "C" void run_plugin() {
   }
 }
 
+// As NVIDIA's libraries reach the driver.
+extern "C" void run_by_lookup() {
+  using namespace gtime::programs;
+  use_primary_context();
+  auto* launch = reinterpret_cast<decltype(&cuLaunchKernel)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuLaunchKernel"));
+  CUfunction function = load_kernel("in_plugin");
+  uint64_t ns = kKernelNs;
+  void* parameter = &ns;
+  for (int i = 0; i < kBatchLaunches; ++i)
+    CHECK(launch(function, 1, 1, 1, 1, 1, 1, 0, nullptr, &parameter, nullptr));
+  CHECK(cuCtxSynchronize());
+}
+
 // For pthread_create.
 extern "C" void* run_thread(void* /*unused*/) {
   gtime::programs::use_primary_context();

@@ -1,6 +1,7 @@
 // The kinds of kernel handle, and handles that come to mean something else.
 
 #include <cstdio>
+#include <thread>
 
 #include "support/gpu.hpp"
 #include "support/scenario.hpp"
@@ -80,6 +81,23 @@ SCENARIO(handle_reuse) {
   const void* second = use_once("second");
   const void* third = use_once("third");
   std::puts(first == second || second == third ? "reused" : "not reused");
+}
+
+// MODULES. A load or an unload holds the driver's locks, and may wait for the other thread's work.
+SCENARIO(modules_come_and_go) {
+  CUcontext context = use_primary_context();
+  const std::jthread steady([context](const std::stop_token& stop) {
+    CHECK(cuCtxSetCurrent(context));
+    CUfunction function = load_kernel("steady");
+    int launches = 0;
+    for (CUstream stream = create_stream(); launches == 0 || !stop.stop_requested(); ++launches) {
+      launch(function, 0, stream);
+      CHECK(cuStreamSynchronize(stream));
+    }
+    std::printf("%d\n", launches);
+  });
+  for (int i = 0; i < std::stoi(arguments.at(0)); ++i)
+    (i % 2 == 0 ? from_module : from_library)("passing" + std::to_string(i));
 }
 
 }  // namespace
