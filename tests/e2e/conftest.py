@@ -1,6 +1,7 @@
 """Options, markers and the fixtures of the end-to-end tests."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=DEFAULT_BUILD, help="the build folder to test")
     parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulated")
     parser.addoption("--sanitized", choices=["asan", "tsan"], help="the build's sanitizer")
+    parser.addoption("--kills", type=int, default=8, help="how often to kill a program at random")
+    parser.addoption("--mutants", type=int, default=70, help="how many mutated runs to read")
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program")
 
 
@@ -53,6 +56,15 @@ def installed(lacks):
     """Gives the path of a program from another package."""
     unpacked = DEFAULT_BUILD.with_name(".deps") / "prometheus/usr/bin"
     return lambda name: shutil.which(name, path=unpacked) or shutil.which(name) or lacks(name)
+
+
+@pytest.fixture(scope="session")
+def container():
+    """What runs a command as process 1, with mounts of its own."""
+    words = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+    if subprocess.run([*words, "true"], check=False).returncode != 0:
+        pytest.skip("this machine allows no namespaces")
+    return words
 
 
 @pytest.fixture(params=[5, 6], ids=["rocm5", "rocm6"])

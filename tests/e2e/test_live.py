@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import time
 
 import pytest
@@ -15,14 +14,6 @@ WARM_UP = (
     f"launch=tuning,5,{5 * MS} launch=work,5,{10 * MS} copy=pinned,device,5000,5 sync sleep=2200 "
 )
 STEADY = f"launch=work,200,{KERNEL_NS} copy=pinned,device,5000,2"
-CONTAINER = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
-
-
-@pytest.fixture
-def container():
-    if subprocess.run([*CONTAINER, "true"], check=False).returncode != 0:
-        pytest.skip("this machine allows no PID namespace")
-    return CONTAINER
 
 
 def terminate_first_process(container):

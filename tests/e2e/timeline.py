@@ -15,7 +15,8 @@ Entry = namedtuple(
 )
 
 
-def records(file, wanted_kind):
+def frames(file):
+    """The kind and the record of each."""
     # GPU machines need not have it, and they still collect the tests that import this file.
     import msgpack
 
@@ -26,8 +27,11 @@ def records(file, wanted_kind):
         marker, kind, size, _checksum = FRAME_HEADER.unpack_from(data, at)
         assert marker == FRAME_MARKER
         at += FRAME_HEADER.size + size
-        if kind == wanted_kind:
-            yield msgpack.unpackb(data[at - size : at])
+        yield kind, msgpack.unpackb(data[at - size : at], strict_map_key=False)
+
+
+def records(file, wanted_kind):
+    return (record for kind, record in frames(file) if kind == wanted_kind)
 
 
 def kernel_names_by_row(totals_file):

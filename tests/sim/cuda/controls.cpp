@@ -72,6 +72,7 @@ Gates& gates() {
     auto* made = new Gates;
     for (const EntryPoint& entry : entry_points()) made->try_emplace(entry.base_name);
     read_call_list("CUDA_SIM_FAIL", *made, &CallGate::first_failing_call);
+    read_call_list("CUDA_SIM_FAIL_ONCE", *made, &CallGate::only_failing_call);
     read_call_list("CUDA_SIM_HANG", *made, &CallGate::first_hanging_call);
     read_call_list("CUDA_SIM_STALL", *made, &CallGate::stalling_call);
     pthread_atfork(nullptr, nullptr, forget_parents_calls);
@@ -120,7 +121,7 @@ bool CallGate::admit() {
     for (;;) pause();
   }
   if (call == stalling_call) usleep(kStallMicroseconds);
-  return call < first_failing_call;
+  return call < first_failing_call && call != only_failing_call;
 }
 
 CallGate& call_gate(std::string_view base_name) { return gates().at(base_name); }

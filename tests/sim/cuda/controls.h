@@ -28,6 +28,7 @@ struct CallGate {
 
   std::atomic<uint64_t> calls{0};
   uint64_t first_failing_call = kNoCall;
+  uint64_t only_failing_call = kNoCall;
   uint64_t first_hanging_call = kNoCall;
   uint64_t stalling_call = kNoCall;
 };

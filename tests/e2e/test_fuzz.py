@@ -1,0 +1,109 @@
+"""Whatever a run's files hold, each command ends soon, in little memory and without a crash.
+
+The checksums are made right again, or the reader would see nothing but damage.
+"""
+
+import copy
+import random
+import re
+import shutil
+
+import pytest
+from exports import GRAPH, STEP, TROUBLE
+from harness import MS, TIMEOUT_S
+from timeline import FILE_HEADER, FRAME_HEADER, FRAME_MARKER, frames
+
+pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
+
+NUMBERS = [0, 1, -1, 2, 255, 2**31 - 1, 2**32 - 1, 2**40, 2**62, 2**63 - 1, -(2**63), 2**64 - 1]
+FRACTIONS = [0.0, -1.0, 1e-300, 1e300, float("inf"), float("nan")]
+TEXTS = ["", "\0", "<(" * 4000, "_Z" + "I" * 4000, "/dev/zero", b"\xff\xc3"]
+FORMATS = ["html", "perfetto", "chrome", "sqlite", "csv", "markdown", "folded"]
+COMMANDS = [
+    "report",
+    "report --format json --by shape,stream,range,site,rank",
+    "report --by graph,device,process --latency --raw",
+    "report --last 1s",
+    "top --once",
+    "serve --once --textfile out.prom",
+    "diff --fail-over 5% whole.gtime",
+    *(f"export --overwrite -o out --format {name}" for name in FORMATS),
+]
+MOST_MEMORY = 1 << 30
+MOST_OUTPUT = 64 << 20
+MOST_SECONDS = 10
+# A sanitizer's report, or an exception that a library threw.
+UNEXPLAINED = re.compile(r"Sanitizer|runtime error|std::|::at|::_M_|json.exception|File too large")
+
+
+def places(value):
+    """Each container and key within it. A long column counts as a short one."""
+    if isinstance(value, list | dict):
+        for key in list(value) if isinstance(value, dict) else range(min(len(value), 16)):
+            yield value, key
+            yield from places(value[key])
+
+
+def mutated(value, chance):
+    if chance.random() < 0.05:
+        return chance.choice([None, [], {}, "", 0])
+    if isinstance(value, list):
+        return chance.choice([value[:-1], value[1:], value * 2, value[::-1]])
+    if isinstance(value, dict):
+        return {
+            chance.choice([0, key + 1]) if isinstance(key, int) else "": v
+            for key, v in value.items()
+        }
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, int):
+        return chance.choice([*NUMBERS, value // 2, abs(value - 1), value ^ 1])
+    return chance.choice(FRACTIONS if isinstance(value, float) else TEXTS)
+
+
+def write_mutant(file, original, chance):
+    import msgpack
+    import xxhash
+
+    changed = [[kind, record] for kind, record in copy.deepcopy(original)]
+    frame = chance.choice(changed)
+    for _ in range(chance.randint(1, 3)):
+        container, key = chance.choice([(frame, 1), *places(frame[1])])
+        container[key] = mutated(container[key], chance)
+    data = FILE_HEADER
+    for kind, record in changed:
+        payload = msgpack.packb(record)
+        checksum = xxhash.xxh64_intdigest(payload, kind)
+        data += FRAME_HEADER.pack(FRAME_MARKER, kind, len(payload), checksum) + payload
+    file.write_bytes(data)
+
+
+def test_no_command_fails_on_a_mutated_run(cuda_steps, request):
+    gtime = cuda_steps.gtime
+    words = f"{STEP} {GRAPH} sync launch=stuck,1,{250 * MS} sync"
+    for rank in range(2):
+        job = {"RANK": rank, "WORLD_SIZE": 2}
+        cuda_steps.run(words, "--run-id", "job", "--stacks", "--hang-after", "100ms", env=job)
+    shutil.copytree(gtime.folder / gtime.RUN, gtime.folder / "whole.gtime")
+    files = (
+        4 * gtime.files("*.gtime-totals") + gtime.files("*.gtime-timeline") + gtime.files("*.run")
+    )
+    limits = ["prlimit", f"--cpu={MOST_SECONDS}", f"--fsize={MOST_OUTPUT}"]
+    if not request.config.getoption("--sanitized"):
+        limits.append(f"--data={MOST_MEMORY}")
+    opened, faults = 0, {}
+    for seed in range(request.config.getoption("--mutants")):
+        chance = random.Random(seed)
+        file = chance.choice(files)
+        whole = gtime.folder / "whole.gtime" / file.name
+        write_mutant(file, list(frames(whole)), chance)
+        command = COMMANDS[seed % len(COMMANDS)]
+        with gtime.start([*limits, gtime.tool, *command.split(), gtime.RUN]) as process:
+            _, stderr = process.popen.communicate(timeout=TIMEOUT_S)
+        status = process.popen.returncode
+        if not 0 <= status <= TROUBLE or UNEXPLAINED.search(stderr):
+            faults[seed] = (command, status, stderr[:400])
+        opened += status == 0
+        shutil.copy(whole, file)
+    assert not faults, "\n".join(map(str, faults.items()))
+    assert opened > seed // 2

@@ -1,0 +1,75 @@
+"""Programs that have nothing to do with a GPU behave as they do without the shim."""
+
+import os
+import pty
+import re
+import select
+
+import pytest
+from harness import TIMEOUT_S
+
+pytestmark = [pytest.mark.simulator_only, pytest.mark.unsanitized]
+
+BASH = """trap 'echo trapped' USR1; kill -USR1 $$; (exit 3); echo $?; cat <(echo piped)
+sleep 9 & kill $!; wait $!; echo $?; ls /proc/self/fd; exec echo last"""
+NODE = """const {Worker} = require("worker_threads"), {execSync} = require("child_process");
+new Worker("console.log('worker')", {eval: true})
+  .on("exit", () => console.log(`${execSync("echo child")}`))"""
+PROGRAMS = {
+    "bash": (["bash", "-c", BASH], "trapped\n3\npiped\n143\n"),
+    "java": (["java", "--describe-module", "java.base"], "exports java.lang\n"),
+    "node": (["node", "-e", NODE], "child\n"),
+    "go": (["promtool", "check", "rules", "/dev/null"], "SUCCESS"),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_same_output_and_no_file(gtime, installed, name):
+    (program, *arguments), expected = PROGRAMS[name]
+    command = [installed(program), *arguments]
+    result = gtime.preload(command)
+    assert expected in result.stdout
+    assert sorted(result.stdout.split()) == sorted(gtime.execute(command).stdout.split())
+    assert (result.stderr, gtime.contents()) == ("", [])
+
+
+def test_pythons_own_tests_of_ctypes(gtime, lacks):
+    command = ["/usr/bin/python3", "-B", "-m", "unittest", "test.test_ctypes"]
+    with gtime.start(command) as process:
+        plain = process.finish()
+    if plain.status != 0:
+        lacks("Python's test suite")
+    ours = gtime.preload(command)
+    outcome, expected = (re.sub(r" in [\d.]+s", "", each.stderr) for each in (ours, plain))
+    assert (outcome, gtime.contents()) == (expected, [])
+    assert re.search(r"Ran \d{3} tests", outcome)
+
+
+@pytest.mark.parametrize("name", ["with_asan", "with_static_asan", "with_tsan"])
+def test_a_program_with_a_sanitizer_is_timed(gtime, name):
+    # The sanitizers of GCC 13 and older crash under the address randomisation of new kernels.
+    program = ["setarch", "-R", gtime.program(name)]
+    command = [*program, "plugin", gtime.program("libplugin.so"), "local", "run_plugin"]
+    gtime.run_unchanged(command, env={"ASAN_OPTIONS": ""})
+    gtime.report().assert_batches(in_plugin=1)
+
+
+def test_the_program_has_the_terminal_and_gets_one_ctrl_c(gtime):
+    script = (
+        "trap 'n=$((n + 1))' INT; test -t 0 -a -t 1 && echo ready; read word; echo got $word; "
+        'until [ "$n" ]; do sleep 0.01; done; sleep 0.1; echo $n interrupts; exit 7'
+    )
+    ours, theirs = pty.openpty()
+    take_terminal = 'exec setsid --ctty --wait "$@" <"$0" >"$0" 2>&1'
+    on_terminal = ["sh", "-c", take_terminal, os.ttyname(theirs)]
+    keys_after = {b"ready": b"typed\n", b"got typed": b"\x03", b"interrupts": b""}
+    with gtime.start([*on_terminal, *gtime.under_gtime(["sh", "-c", script])]) as process:
+        seen = b""
+        for awaited, keys in keys_after.items():
+            while awaited not in seen:
+                assert select.select([ours], [], [], TIMEOUT_S)[0], seen
+                seen += os.read(ours, 4096)
+            os.write(ours, keys)
+        assert (process.finish().status, b"1 interrupts" in seen) == (7, True)
+    os.close(ours)
+    os.close(theirs)
