@@ -10,8 +10,8 @@
 namespace gtime {
 
 // Takes MessagePack values off the front of a payload, one at a time. msgpack-cxx can only build a
-// tree of them all, which for a run of a thousand ranks takes several times as long. Every function
-// throws BadFrame if the next value is of another type or is cut off.
+// tree of them all, which is too slow for a run of a thousand ranks. Every function throws BadFrame
+// if the next value is of another type or is cut off.
 class Unpacker {
  public:
   explicit Unpacker(std::string_view bytes) : next_(bytes.begin()), end_(bytes.end()) {}
