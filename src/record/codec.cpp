@@ -170,7 +170,10 @@ void unpack_integer(Unpacker& in, Number& value) {
 template <class T>
 void unpack_sequence(Unpacker& in, T& value) {
   const size_t size = in.array();
-  if constexpr (requires { value.resize(0); }) value.resize(size);
+  if constexpr (requires { value.resize(0); }) {
+    in.claim_memory(size * sizeof(typename T::value_type));
+    value.resize(size);
+  }
   for (size_t i = 0; i < size; ++i) {
     if (i < value.size()) {
       unpack(in, value[i]);
@@ -199,6 +202,7 @@ void unpack(Unpacker& in, T& value) {
     unpack_struct(in, value, [](const void* /*field*/) { return true; });
   } else if constexpr (Map<T>) {
     for (size_t left = in.map(); left > 0; --left) {
+      in.claim_memory(sizeof(typename T::value_type));
       typename T::key_type key{};
       unpack(in, key);
       unpack(in, value[key]);
@@ -327,6 +331,7 @@ Record decode(std::string_view payload) {
   Unpacker in(payload);
   TotalsByRow totals;
   for (size_t left = in.map(); left > 0; --left) {
+    in.claim_memory(sizeof(RowTotals));
     uint32_t id = 0;
     unpack(in, id);
     RowTotals& row = totals[id];

@@ -69,7 +69,9 @@ FileHealth read_frames(std::string_view bytes,
   if (bytes.size() < kHeaderBytes) return {.cut_off = true};
   FileHealth health{.damaged = !check_header(bytes)};
   bytes.remove_prefix(kHeaderBytes);
-  while (!bytes.empty()) {
+  // A file of false markers would have its rest summed again from each of them.
+  const size_t most_summed_in_vain = 16 * bytes.size();
+  for (size_t summed_in_vain = 0; !bytes.empty() && summed_in_vain <= most_summed_in_vain;) {
     if (bytes.size() < kPayloadAt) {
       health.cut_off = true;
       break;
@@ -90,6 +92,7 @@ FileHealth read_frames(std::string_view bytes,
       bytes.remove_prefix(kPayloadAt + size);
       continue;
     }
+    if (marked && whole) summed_in_vain += size;
     if (marked && !whole) health.cut_off = true;
     if (!health.cut_off) health.damaged = true;
     bytes.remove_prefix(std::min(bytes.size(), bytes.find(kFrameMarker, 1)));

@@ -1,5 +1,7 @@
 #include "record/reader.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -65,6 +67,18 @@ void add_changes(TotalsByRow changes, ProcessRecord& process) {
   add_totals(process.totals, std::move(changes));
 }
 
+void refuse_past_limit(const ProcessRecord& process) {
+  constexpr size_t kMostEntries = 1'000'000;
+  const size_t entries = process.devices.size() + process.kernels.size() + process.streams.size() +
+                         process.rows.size() + process.resources.size() + process.ranges.size() +
+                         process.modules.size() + process.python_frames.size() +
+                         process.stacks.size() + process.totals.size();
+  if (entries <= kMostEntries) return;
+  throw std::system_error(EFBIG, std::generic_category(),
+                          fmt::format("cannot read {}, which has over {} entries",
+                                      process.file.native(), kMostEntries));
+}
+
 }  // namespace
 
 ProcessRecord read_process(const std::filesystem::path& totals_file, Detail detail) {
@@ -79,6 +93,7 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, Detail deta
     if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
     if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
     if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
+    refuse_past_limit(process);
   });
   return process;
 }

@@ -59,6 +59,12 @@ class Unpacker {
   size_t array() { return container(kShortArray, kArray); }
   size_t map() { return container(kShortMap, kMap); }
 
+  // Call it before making room for items. One byte of a payload can stand for hundreds.
+  void claim_memory(size_t bytes) {
+    if (bytes > memory_left_) fail();
+    memory_left_ -= bytes;
+  }
+
   [[gnu::noinline, gnu::flatten]] void skip() {
     // A copy can stay in registers, although any byte that is read might alias this object.
     Unpacker in = *this;
@@ -132,6 +138,7 @@ class Unpacker {
 
   const char* next_;
   const char* end_;
+  size_t memory_left_ = size_t{64} << 20;
 };
 
 }  // namespace gtime

@@ -4,14 +4,15 @@ The checksums are made right again, or the reader would see nothing but damage.
 """
 
 import copy
+import json
 import random
 import re
 import shutil
 
 import pytest
 from exports import GRAPH, STEP, TROUBLE
-from harness import MS, TIMEOUT_S
-from timeline import FILE_HEADER, FRAME_HEADER, FRAME_MARKER, frames
+from harness import BATCH, MS, TIMEOUT_S
+from timeline import DEFINITIONS, FILE_HEADER, FRAME_HEADER, FRAME_MARKER, TOTALS, frames
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
@@ -61,24 +62,31 @@ def mutated(value, chance):
     return chance.choice(FRACTIONS if isinstance(value, float) else TEXTS)
 
 
-def write_mutant(file, original, chance):
+def frame_of(kind, record):
     import msgpack
     import xxhash
 
+    payload = msgpack.packb(record)
+    checksum = xxhash.xxh64_intdigest(payload, kind)
+    return FRAME_HEADER.pack(FRAME_MARKER, kind, len(payload), checksum) + payload
+
+
+def write_mutant(file, original, chance):
     changed = [[kind, record] for kind, record in copy.deepcopy(original)]
     frame = chance.choice(changed)
     for _ in range(chance.randint(1, 3)):
         container, key = chance.choice([(frame, 1), *places(frame[1])])
         container[key] = mutated(container[key], chance)
-    data = FILE_HEADER
-    for kind, record in changed:
-        payload = msgpack.packb(record)
-        checksum = xxhash.xxh64_intdigest(payload, kind)
-        data += FRAME_HEADER.pack(FRAME_MARKER, kind, len(payload), checksum) + payload
-    file.write_bytes(data)
+    file.write_bytes(FILE_HEADER + b"".join(frame_of(*each) for each in changed))
 
 
-def test_no_command_fails_on_a_mutated_run(cuda_steps, request):
+@pytest.fixture
+def limits(request):
+    words = ["prlimit", f"--cpu={MOST_SECONDS}", f"--fsize={MOST_OUTPUT}"]
+    return words if request.config.getoption("--sanitized") else [*words, f"--data={MOST_MEMORY}"]
+
+
+def test_no_command_fails_on_a_mutated_run(cuda_steps, limits, request):
     gtime = cuda_steps.gtime
     words = f"{STEP} {GRAPH} sync launch=stuck,1,{250 * MS} sync"
     for rank in range(2):
@@ -88,9 +96,6 @@ def test_no_command_fails_on_a_mutated_run(cuda_steps, request):
     files = (
         4 * gtime.files("*.gtime-totals") + gtime.files("*.gtime-timeline") + gtime.files("*.run")
     )
-    limits = ["prlimit", f"--cpu={MOST_SECONDS}", f"--fsize={MOST_OUTPUT}"]
-    if not request.config.getoption("--sanitized"):
-        limits.append(f"--data={MOST_MEMORY}")
     opened, faults = 0, {}
     for seed in range(request.config.getoption("--mutants")):
         chance = random.Random(seed)
@@ -107,3 +112,41 @@ def test_no_command_fails_on_a_mutated_run(cuda_steps, request):
         shutil.copy(whole, file)
     assert not faults, "\n".join(map(str, faults.items()))
     assert opened > seed // 2
+
+
+def too_many_rows(file):
+    for first in range(0, 1_050_000, 50_000):
+        file.write(frame_of(TOTALS, dict.fromkeys(range(first, first + 50_000), ())))
+
+
+def a_huge_list(file):
+    file.write(frame_of(DEFINITIONS, [[()] * 10_000_000]))
+
+
+def false_markers(file):
+    file.write(FRAME_HEADER.pack(FRAME_MARKER, TOTALS, 4 << 20, 0) * (1 << 19))
+
+
+def too_many_bytes(file):
+    file.truncate(2 << 30)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("spoil", "warning"),
+    [
+        (too_many_rows, "over 1000000 entries"),
+        (a_huge_list, "is damaged"),
+        (false_markers, "is damaged"),
+        (too_many_bytes, "File too large"),
+    ],
+)
+def test_a_file_past_the_limits_is_named_and_the_others_are_shown(gtime, limits, spoil, warning):
+    gtime.run(gtime.kernels())
+    with (gtime.folder / gtime.RUN / "other.gtime-totals").open("wb") as file:
+        file.write(FILE_HEADER)
+        spoil(file)
+    result = gtime.execute([*limits, gtime.tool, "report", "--format=json", gtime.RUN])
+    report = json.loads(result.stdout)
+    assert (report["launches"], report["complete"]) == (BATCH, False)
+    assert any("other.gtime-totals" in text and warning in text for text in report["warnings"])

@@ -8,6 +8,7 @@ FILE_HEADER = b"\x89gtime\r\n" + struct.pack("<HH", 1, 0xFFFE)
 FRAME_HEADER = struct.Struct("<3sBIQ")
 FRAME_MARKER = b"\xc1gf"
 DEFINITIONS = 4
+TOTALS = 5
 TIMELINE = 7
 
 Entry = namedtuple(

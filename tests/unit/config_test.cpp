@@ -84,7 +84,8 @@ TEST(Settings, AcceptWhatPeopleType) {
   const Settings settings =
       read({}, {"GTIME_SKIP= 12\r", "GTIME_MAX_SIZE=1.5 gib", "GTIME_QUIET=On",
                 "GTIME_DEVICES=0, 2 - 3 5-5", "GTIME_BY=Shape, STREAM",
-                "GTIME_MAX_TIMED=", "GTIME_TOP=ALL"});
+                "GTIME_MAX_TIMED=", "GTIME_TOP=ALL", "GTIME_MIN_KERNEL_TIME=10MS"});
+  EXPECT_EQ(settings.min_kernel_ns, 10'000'000);
   EXPECT_EQ(settings.skip, 12U);
   EXPECT_EQ(settings.max_size_bytes, uint64_t{1536} << 20);
   EXPECT_TRUE(settings.quiet);
