@@ -20,7 +20,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 if(GTIME_SANITIZE)
   include(cmake/sanitizers.cmake)
-elseif(GTIME_BUILD_TESTS)
+elseif(GTIME_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)
   include(cmake/rocm.cmake)
 endif()
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The slow way to learn the calling thread's native stack, on x86-64.
+// The slow way to learn the calling thread's native stack.
 
 #include <cstddef>
 #include <cstdint>
@@ -24,7 +24,8 @@ struct NativeStack {
 };
 
 // `base` is the __builtin_frame_address(0) of a running function, whose caller is the first frame.
-// The stack ends early at a signal handler, and at code without unwind tables.
+// The stack ends early at a signal handler, at code without unwind tables and, on aarch64, at code
+// without a frame pointer.
 NativeStack unwind_from(uintptr_t base);
 
 }  // namespace gtime

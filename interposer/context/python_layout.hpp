@@ -1,6 +1,6 @@
 #pragma once
 
-// Where each build of CPython for x86-64 keeps what gtime reads. Members are offsets in bytes.
+// Where each 64-bit build of CPython keeps what gtime reads. Members are offsets in bytes.
 
 #include <cstdint>
 #include <optional>

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "core/processor.hpp"
 #include "core/vendor.hpp"
 
 namespace gtime {
@@ -45,16 +46,14 @@ struct alignas(64) EventPair {
 // The drainer was the last to write a free pair, so it is in another core's cache.
 inline void prefetch(const EventPair* pair) {
   static_assert(sizeof(EventPair) == 128);
-  asm volatile("prefetchw (%0); prefetchw 64(%0)" : : "r"(pair));
+  prefetch_for_writing(pair, sizeof(EventPair));
 }
 
 // An event's handle points to the driver's record of it, which the drainer's core holds too. Left
-// to miss one by one, its lines cost a CUDA launch 400 ns. Prefetching any address is harmless.
+// to miss one by one, its lines cost a CUDA launch 400 ns.
 inline void prefetch_event(EventHandle event) {
   constexpr uintptr_t kRecordBytes = 640;
-  for (uintptr_t offset = 0; offset < kRecordBytes; offset += 64) {
-    asm volatile("prefetchw (%0)" : : "r"(reinterpret_cast<uintptr_t>(event) + offset));
-  }
+  prefetch_for_writing(event, kRecordBytes);
 }
 
 // One context's events. Threads take and give whole batches, without a lock.

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <x86gprintrin.h>
-
 #include <cstdint>
 
-namespace gtime {
+#include "core/processor.hpp"
 
-// The CPU's counter: a third of the cost of clock_gettime, and never a system call.
-inline int64_t read_ticks() { return static_cast<int64_t>(__rdtsc()); }
+namespace gtime {
 
 // Converts recent counter readings to CLOCK_MONOTONIC.
 class TickClock {

@@ -48,7 +48,11 @@ LoadedObject::Relocations LoadedObject::call_relocations() const {
 
 bool LoadedObject::fills_in_an_address(const ElfW(Rela) & relocation) {
   const auto type = ELF64_R_TYPE(relocation.r_info);
+#ifdef __aarch64__
+  return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
+#else
   return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+#endif
 }
 
 LoadCounts load_counts() {

@@ -13,6 +13,11 @@ set_source_files_properties(holder.S PROPERTIES OBJECT_DEPENDS "${samples}")
 add_library(holder_library SHARED $<TARGET_OBJECTS:held_samples>)
 set_target_properties(holder_library PROPERTIES OUTPUT_NAME holder LINKER_LANGUAGE CXX)
 
+# The rest link NVIDIA's runtime, which is here only for this machine's processor.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 function(gtime_holder name)
   add_executable(holder_${name} holder.cpp)
   target_link_libraries(holder_${name} PRIVATE held_samples ${ARGN})
