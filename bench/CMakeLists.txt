@@ -5,7 +5,7 @@ target_link_libraries(bench_support
   PUBLIC gtime_sim_cuda deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE gtime_gpu)
 
-foreach(program copy_cases cuda_launch_loop flood many_graphs one_launch spin_cases stream_loop)
+foreach(program copy_cases cuda_launch_loop flood many_graphs one_launch soak spin_cases stream_loop)
   add_executable(${program} programs/${program}.cpp)
   target_link_libraries(${program} PRIVATE bench_support)
   # Linked against the simulator for its symbols only: with no run path it finds the real driver.
@@ -15,6 +15,7 @@ endforeach()
 
 add_library(bench_launch_loop STATIC programs/launch_loop.cpp)
 target_link_libraries(bench_launch_loop PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(bench_launch_loop PUBLIC ${PROJECT_SOURCE_DIR}/interposer)
 target_link_libraries(cuda_launch_loop PRIVATE bench_launch_loop)
 
 add_executable(hip_launch_loop programs/hip_launch_loop.cpp)

@@ -27,15 +27,6 @@ void sleep_in_turns(const std::stop_token& stop) {
   while (!stop.stop_requested()) usleep(1000);
 }
 
-// Negative if the system does not tell.
-int64_t resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (int64_t kib = 0; word == "VmRSS:" && status >> kib) return kib * 1024;
-  }
-  return -1;
-}
-
 // Negative if no thread has that name.
 int64_t thread_cpu_ns(std::string_view name) {
   constexpr int kFieldsFromNameToUserTime = 11;

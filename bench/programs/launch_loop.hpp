@@ -6,11 +6,10 @@
 // line for each round: for each variant, the host time and the time until the GPU has finished, in
 // nanoseconds a launch.
 
-#include <x86gprintrin.h>
-
 #include <functional>
 
 #include "basics.hpp"
+#include "core/processor.hpp"
 
 namespace gtime::bench {
 
@@ -34,7 +33,7 @@ struct Cost {
 template <class Launch, class Record, class Wait>
 Cost run_batch(const Variant& variant, Launch launch, Record record, Wait wait) {
   const auto stamp = [&] {
-    if (variant.stamped) __rdtsc();
+    if (variant.stamped) read_ticks();
   };
   const int64_t began_ns = now_ns();
   for (size_t i = 0; i < kBatch; ++i) {

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include "gpu/spin_ptx.hpp"
 
@@ -35,6 +36,14 @@ CUstream create_stream() {
   CUstream stream = nullptr;
   check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
   return stream;
+}
+
+int64_t resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (int64_t kib = 0; word == "VmRSS:" && status >> kib) return kib * 1024;
+  }
+  return -1;
 }
 
 }  // namespace gtime::bench

@@ -23,6 +23,9 @@ std::vector<CUfunction> load_kernels(const std::vector<std::string>& names);
 
 CUstream create_stream();
 
+// Negative if the system does not tell.
+int64_t resident_bytes();
+
 inline void launch(CUfunction kernel, uint64_t duration_ns, CUstream stream,
                    decltype(&cuLaunchKernel) call = cuLaunchKernel) {
   void* parameter = &duration_ns;
