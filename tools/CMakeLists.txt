@@ -34,6 +34,10 @@ gtime_folder(serve STATIC
   SOURCES exposition.cpp kernel_metrics.cpp rank_metrics.cpp scraper.cpp server.cpp
   USES gtime_common deps::event)
 
+gtime_folder(manual STATIC
+  SOURCES bash.cpp files.cpp fish.cpp man.cpp zsh.cpp
+  USES gtime_common)
+
 add_executable(gtime_run
   run/closing.cpp run/main.cpp run/open_mpi.cpp run/opening.cpp run/preload.cpp run/pulse.cpp
   run/supervisor.cpp)
@@ -41,7 +45,8 @@ add_executable(gtime_cli
   gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
   gtime/main.cpp gtime/named_run.cpp gtime/pause.cpp gtime/progress.cpp gtime/report.cpp
   gtime/serve.cpp gtime/top.cpp)
-target_link_libraries(gtime_cli PRIVATE gtime_diff gtime_doctor gtime_export gtime_inspect gtime_serve gtime_top)
+target_link_libraries(gtime_cli PRIVATE
+  gtime_diff gtime_doctor gtime_export gtime_inspect gtime_manual gtime_serve gtime_top)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run)
 set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime)
 foreach(tool gtime_run gtime_cli)

@@ -19,6 +19,16 @@ constexpr std::string_view kVariablePrefix = "GTIME_";
 constexpr uint64_t kLeastRunBytes = uint64_t{1} << 20;
 constexpr size_t kMaxRunIdBytes = 128;
 
+constexpr auto kDimensionNames = std::to_array<std::string_view>(
+    {"kernel", "shape", "stream", "device", "process", "graph", "range", "site", "rank"});
+constexpr auto kSortKeyNames = std::to_array<std::string_view>(
+    {"total", "launches", "mean", "median", "p99", "min", "max", "name"});
+constexpr auto kGraphModeNames = std::to_array<std::string_view>({"sampled", "every", "whole"});
+
+size_t position_among(std::span<const std::string_view> names, std::string_view text) {
+  return parse_choice(text, std::vector(names.begin(), names.end()));
+}
+
 void add_patterns(std::vector<NamePattern>& patterns, std::string_view text) {
   for (const std::string_view line : split(text, "\n")) patterns.emplace_back(line);
 }
@@ -40,15 +50,13 @@ void parse_max_size(Settings& settings, std::string_view text) {
 void parse_by(Settings& settings, std::string_view text) {
   for (const std::string_view key : split(text, ", \n")) {
     // Rows are always split by kernel, so that key adds nothing.
-    const size_t choice = parse_choice(
-        key, {"kernel", "shape", "stream", "device", "process", "graph", "range", "site", "rank"});
+    const size_t choice = position_among(kDimensionNames, key);
     if (choice > 0) settings.view.by.insert(static_cast<Dimension>(choice - 1));
   }
 }
 
 void parse_sort(Settings& settings, std::string_view text) {
-  settings.view.sort = static_cast<SortKey>(
-      parse_choice(text, {"total", "launches", "mean", "median", "p99", "min", "max", "name"}));
+  settings.view.sort = static_cast<SortKey>(position_among(kSortKeyNames, text));
 }
 
 void parse_top(Settings& settings, std::string_view text) {
@@ -121,8 +129,9 @@ constexpr auto kSettings =
             {"graphs", Scope::measure, Form::value, "MODE", "sampled",
              "Time a graph's kernels in sampled replays or in every one, or only the whole graph",
              [](Settings& s, std::string_view text) {
-               s.graphs = static_cast<GraphMode>(parse_choice(text, {"sampled", "every", "whole"}));
-             }},
+               s.graphs = static_cast<GraphMode>(position_among(kGraphModeNames, text));
+             },
+             kGraphModeNames},
             {"graph-memory", Scope::measure, Form::value, "SIZE", "512MiB",
              "Most memory for the instrumented copies of a process's graphs",
              [](Settings& s, std::string_view text) { s.graph_memory_bytes = parse_bytes(text); }},
@@ -164,9 +173,10 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
             {"by", Scope::view, Form::list, "KEYS", "",
              "Split each kernel's row by any of shape,stream,device,process,rank,graph,range,site",
-             parse_by},
+             parse_by, kDimensionNames},
             {"sort", Scope::view, Form::value, "KEY", "total",
-             "Sort by total, launches, mean, median, p99, min, max or name", parse_sort},
+             "Sort by total, launches, mean, median, p99, min, max or name", parse_sort,
+             kSortKeyNames},
             {"top", Scope::view, Form::value, "N", "",
              "Show the first N rows, or all; by default a table has 20", parse_top},
             {"last", Scope::view, Form::value, "TIME", "",

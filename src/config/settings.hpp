@@ -90,6 +90,7 @@ struct Setting {
   std::string_view default_text;
   std::string_view help;
   void (*parse)(Settings&, std::string_view);
+  std::span<const std::string_view> choices = {};  // for a shell to complete
 
   std::string flag() const;
   std::string variable() const;

@@ -13,6 +13,9 @@
 namespace gtime {
 namespace {
 
+constexpr const char* kHelpHelp = "Show this help";
+constexpr const char* kVersionHelp = "Show the version";
+
 class Help : public CLI::Formatter {
  public:
   explicit Help(std::string usage) : usage_(std::move(usage)) { column_width(kColumn); }
@@ -37,13 +40,25 @@ std::string text_of(const CLI::results_t& values, bool adds_up) {
   return adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
 }
 
-std::string flags_of(std::string_view name) {
-  return fmt::format("{}--{}", name == "output" ? "-o," : "", name);
+std::string letter_of(std::string_view name) {
+  return name == "output" || name == "help" ? std::string(1, name.front()) : "";
+}
+
+std::string names_of(std::string_view name) {
+  const std::string letter = letter_of(name);
+  return letter.empty() ? fmt::format("--{}", name) : fmt::format("-{},--{}", letter, name);
+}
+
+bool takes(const Command& command, const Setting& setting) {
+  return command.scopes.contains(setting.scope) || command.single_settings.contains(setting.name);
+}
+
+std::string help_of(const Setting& setting) {
+  if (setting.default_text.empty()) return std::string(setting.help);
+  return fmt::format("{} (default {})", setting.help, setting.default_text);
 }
 
 void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
-  std::string help(setting.help);
-  if (!setting.default_text.empty()) help += fmt::format(" (default {})", setting.default_text);
   const auto store = [&setting, &flags](const CLI::results_t& values) {
     for (const std::string& value : values) {
       if (trimmed(value).empty())
@@ -55,7 +70,7 @@ void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
     flags[std::string(setting.name)] = text_of(values, setting.form == Setting::Form::list);
     return true;
   };
-  CLI::Option* option = app.add_option(flags_of(setting.name), store, help);
+  CLI::Option* option = app.add_option(names_of(setting.name), store, help_of(setting));
   option->expected(setting.form == Setting::Form::toggle ? 0 : 1);
   option->option_text(std::string(setting.value_name))
       ->take_all()
@@ -111,13 +126,36 @@ std::vector<const char*> environment_of(const std::vector<std::string>& variable
 
 }  // namespace
 
+std::vector<Flag> flags_of(const Command& command) {
+  std::vector<Flag> flags = {{.name = "help", .help = kHelpHelp},
+                             {.name = "version", .help = kVersionHelp}};
+  for (const Command::Option& option : command.options) {
+    flags.push_back({.name = option.name,
+                     .value_name = option.value_name,
+                     .help = option.help,
+                     .adds_up = option.adds_up,
+                     .choices = option.choices});
+  }
+  for (const Setting& setting : setting_table()) {
+    if (!takes(command, setting)) continue;
+    flags.push_back({.name = std::string(setting.name),
+                     .value_name = std::string(setting.value_name),
+                     .help = help_of(setting),
+                     .variable = setting.variable(),
+                     .adds_up = setting.form == Setting::Form::list,
+                     .choices = std::vector(setting.choices.begin(), setting.choices.end())});
+  }
+  for (Flag& flag : flags) flag.letter = letter_of(flag.name);
+  return flags;
+}
+
 std::optional<CommandLine> parse_command_line(const Command& command,
                                               std::vector<std::string> arguments) {
   CommandLine line;
   CLI::App app(command.description, command.name);
   app.formatter(std::make_shared<Help>(command.usage));
-  app.set_help_flag("-h,--help", "Show this help");
-  app.set_version_flag("--version", "gtime " GTIME_VERSION, "Show the version");
+  app.set_help_flag(names_of("help"), kHelpHelp);
+  app.set_version_flag("--version", "gtime " GTIME_VERSION, kVersionHelp);
   app.allow_extras();
   if (command.operand_ends_options) app.prefix_command();
   for (const Command::Option& option : command.options) {
@@ -125,7 +163,7 @@ std::optional<CommandLine> parse_command_line(const Command& command,
       line.flags[option.name] = text_of(values, option.adds_up);
       return true;
     };
-    app.add_option(flags_of(option.name), store, option.help)
+    app.add_option(names_of(option.name), store, option.help)
         ->expected(option.value_name.empty() ? 0 : 1)
         ->option_text(option.value_name)
         ->take_all()
@@ -134,10 +172,7 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   std::set<Setting::Scope> scopes;
   std::vector<std::string> variables;
   for (const Setting& setting : setting_table()) {
-    if (!command.scopes.contains(setting.scope) &&
-        !command.single_settings.contains(setting.name)) {
-      continue;
-    }
+    if (!takes(command, setting)) continue;
     add_setting(app, setting, line.flags);
     scopes.insert(setting.scope);
     variables.push_back(setting.variable());
@@ -166,11 +201,13 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   return line;
 }
 
-Command::Option format_option() { return {"format", "FORMAT", "table or json (default table)"}; }
+Command::Option format_option() {
+  return {"format", "FORMAT", "table or json (default table)", false, {"table", "json"}};
+}
 
 bool wants_json(const CommandLine& line) {
   return option(line, "format", "table", [](const std::string& text) {
-    return parse_choice(text, {"table", "json"}) == 1;
+    return parse_choice(text, format_option().choices) == 1;
   });
 }
 

@@ -17,6 +17,7 @@ struct Command {
     std::string value_name;  // empty for a switch
     std::string help;
     bool adds_up = false;  // as a list setting does, with a line for each value
+    std::vector<std::string_view> choices = {};  // for a shell to complete
   };
 
   std::string name;
@@ -27,6 +28,22 @@ struct Command {
   std::vector<Option> options;
   bool operand_ends_options = false;  // what follows a program's name is that program's
 };
+
+// An option or a setting of a command, as its manual and its completions show it.
+struct Flag {
+  std::string name;
+  std::string letter;      // of its short form, if it has one
+  std::string value_name;  // empty for a switch
+  std::string help;
+  std::string variable;  // empty unless it is a setting
+  bool adds_up = false;
+  std::vector<std::string_view> choices;
+
+  bool takes_path() const { return value_name == "FILE" || value_name == "DIR"; }
+};
+
+// All that parse_command_line accepts.
+std::vector<Flag> flags_of(const Command& command);
 
 struct CommandLine {
   SettingTexts flags;

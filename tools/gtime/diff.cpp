@@ -9,6 +9,8 @@
 namespace gtime {
 namespace {
 
+std::vector<std::string_view> diff_formats() { return {"table", "json", "markdown"}; }
+
 std::optional<diff::Limits> limits_of(const CommandLine& line) {
   constexpr double kMostGrowthPercent = 100'000;
   if (!line.flags.contains("fail-over")) {
@@ -24,27 +26,30 @@ std::optional<diff::Limits> limits_of(const CommandLine& line) {
 
 }  // namespace
 
-int run_diff(std::vector<std::string> arguments) {
-  const Command command{
+Command diff_command() {
+  return {
       .name = "gtime diff",
       .usage = "gtime diff [OPTIONS] OLD NEW",
       .description =
           "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
       .single_settings = {"include", "exclude", "top", "full-names"},
       .options = {
-          {"format", "FORMAT", "table, json or markdown (default table)"},
+          {"format", "FORMAT", "table, json or markdown (default table)", false, diff_formats()},
           {"fail-over", "PERCENT",
            "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
            "2 if the runs cannot be compared"},
           {"min-share", "PERCENT",
            "The least share of the GPU time that such a kernel has (default 5%)"}}};
+}
+
+int run_diff(std::vector<std::string> arguments) {
+  const Command command = diff_command();
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   if (line->operands.size() != 2)
     throw BadSetting(fmt::format("name two runs; usage: {}", command.usage));
   const size_t format = option(*line, "format", "table", [](const std::string& text) {
-    return parse_choice(lowercase(trimmed(text)) == "md" ? "markdown" : text,
-                        {"table", "json", "markdown"});
+    return parse_choice(lowercase(trimmed(text)) == "md" ? "markdown" : text, diff_formats());
   });
   const std::optional<diff::Limits> limits = limits_of(*line);
 

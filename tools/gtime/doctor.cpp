@@ -16,9 +16,8 @@ constexpr uint64_t kMaxTimeoutSeconds = 3600;
 
 }  // namespace
 
-int run_doctor(std::vector<std::string> arguments) {
-  doctor::forget_enclosing_run();
-  const Command command{
+Command doctor_command() {
+  return {
       .name = "gtime doctor",
       .usage = "gtime doctor [OPTIONS]",
       .description =
@@ -30,6 +29,11 @@ int run_doctor(std::vector<std::string> arguments) {
                   format_option(),
                   {"timeout", "SECONDS",
                    fmt::format("The limit on each test program (default {})", kDefaultTimeout)}}};
+}
+
+int run_doctor(std::vector<std::string> arguments) {
+  doctor::forget_enclosing_run();
+  const Command command = doctor_command();
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   if (!line->operands.empty()) {

@@ -22,25 +22,6 @@ namespace fs = std::filesystem;
 constexpr const char* kExportName = "gtime export";
 constexpr std::string_view kRankField = "%r";
 
-Command export_command() {
-  return {.name = kExportName,
-          .usage = "gtime export [OPTIONS] [RUN...]",
-          .description =
-              "Writes a run for other programs; without RUN, the newest in the current folder.\n"
-              "Tables go to stdout, and the rest to a file that is named after the run.",
-          .scopes = {Setting::Scope::view},
-          .single_settings = {"include", "exclude"},
-          .options = {{"format", "FORMAT",
-                       fmt::format("{}; by default, as the output's name ends",
-                                   fmt::join(export_format_names(), ", "))},
-                      {"output", "FILE",
-                       "Write there, or to stdout for -. With .gz it is compressed; with %r, each "
-                       "rank of a perfetto or chrome timeline gets a file"},
-                      {"overwrite", "", "Replace a file that exists"},
-                      {"from", "TIME", "Start the timeline this long into the run, such as 1.5s"},
-                      {"to", "TIME", "End the timeline this long into the run"}}};
-}
-
 Period period_of(const CommandLine& line) {
   if (line.settings.view.last_ns && (line.flags.contains("from") || line.flags.contains("to")))
     throw BadSetting("--last (GTIME_LAST) cannot be combined with --from or --to");
@@ -152,6 +133,26 @@ std::vector<std::string> write_files(const ExportFormat& format, Export& job,
 }
 
 }  // namespace
+
+Command export_command() {
+  return {.name = kExportName,
+          .usage = "gtime export [OPTIONS] [RUN...]",
+          .description =
+              "Writes a run for other programs; without RUN, the newest in the current folder.\n"
+              "Tables go to stdout, and the rest to a file that is named after the run.",
+          .scopes = {Setting::Scope::view},
+          .single_settings = {"include", "exclude"},
+          .options = {{"format", "FORMAT",
+                       fmt::format("{}; by default, as the output's name ends",
+                                   fmt::join(export_format_names(), ", ")),
+                       false, export_format_names()},
+                      {"output", "FILE",
+                       "Write there, or to stdout for -. With .gz it is compressed; with %r, each "
+                       "rank of a perfetto or chrome timeline gets a file"},
+                      {"overwrite", "", "Replace a file that exists"},
+                      {"from", "TIME", "Start the timeline this long into the run, such as 1.5s"},
+                      {"to", "TIME", "End the timeline this long into the run"}}};
+}
 
 int run_export(std::vector<std::string> arguments) {
   const std::optional<CommandLine> line =

@@ -32,8 +32,8 @@ binary::Inventory inventory_of(const std::filesystem::path& path) {
 
 }  // namespace
 
-int run_inspect(std::vector<std::string> arguments) {
-  const Command command{
+Command inspect_command() {
+  return {
       .name = "gtime inspect",
       .usage = "gtime inspect [OPTIONS] BINARY",
       .description =
@@ -42,6 +42,10 @@ int run_inspect(std::vector<std::string> arguments) {
       .single_settings = {"include", "exclude", "full-names"},
       .options = {{"arch", "LIST", "List only the code for these, such as sm_90 or gfx90a", true},
                   format_option()}};
+}
+
+int run_inspect(std::vector<std::string> arguments) {
+  const Command command = inspect_command();
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   if (line->operands.size() != 1) {

@@ -4,9 +4,11 @@
 #include <array>
 
 #include "common/command_line.hpp"
+#include "common/run_command.hpp"
 #include "config/values.hpp"
 #include "doctor/probe.hpp"
 #include "gtime/commands.hpp"
+#include "manual/manual.hpp"
 
 namespace gtime {
 namespace {
@@ -17,25 +19,55 @@ struct Subcommand {
   std::string_view name;
   std::string_view summary;  // empty for a command that is not for users
   int (*run)(std::vector<std::string>);
-};
-constexpr std::array kSubcommands = {
-    Subcommand{"report", "Show a run as a table or as JSON", run_report},
-    Subcommand{"export", "Write a run as a web page, a timeline, a table or a database",
-               run_export},
-    Subcommand{"diff", "Compare two runs, and fail if the second is slower", run_diff},
-    Subcommand{"top", "Watch a running program", run_top},
-    Subcommand{"serve", "Give Prometheus the metrics of running programs", run_serve},
-    Subcommand{"pause", "Stop the timing in a running program", run_pause},
-    Subcommand{"resume", "Start it again", run_resume},
-    Subcommand{"inspect", "List the GPU runtime and kernels of a program or library", run_inspect},
-    Subcommand{"doctor", "Check how well gtime works on this machine's GPU", run_doctor},
-    Subcommand{doctor::kProbeCommand, "", doctor::run_probe},
+  Command (*describe)() = nullptr;
 };
 
+int write_manuals(std::vector<std::string> arguments);
+
+constexpr std::array kSubcommands = {
+    Subcommand{"report", "Show a run as a table or as JSON", run_report, report_command},
+    Subcommand{"export", "Write a run as a web page, a timeline, a table or a database", run_export,
+               export_command},
+    Subcommand{"diff", "Compare two runs, and fail if the second is slower", run_diff,
+               diff_command},
+    Subcommand{"top", "Watch a running program", run_top, top_command},
+    Subcommand{"serve", "Give Prometheus the metrics of running programs", run_serve,
+               serve_command},
+    Subcommand{"pause", "Stop the timing in a running program", run_pause, pause_command},
+    Subcommand{"resume", "Start it again", run_resume, resume_command},
+    Subcommand{"inspect", "List the GPU runtime and kernels of a program or library", run_inspect,
+               inspect_command},
+    Subcommand{"doctor", "Check how well gtime works on this machine's GPU", run_doctor,
+               doctor_command},
+    Subcommand{doctor::kProbeCommand, "", doctor::run_probe},
+    Subcommand{"write-manuals", "", write_manuals},
+};
+
+Command tool_command() {
+  return {
+      .name = "gtime",
+      .usage = "gtime COMMAND [OPTIONS]",
+      .description = "Reads the runs that gtime-run records, and checks programs and the machine."};
+}
+
+// For the build.
+int write_manuals(std::vector<std::string> arguments) {
+  if (arguments.size() != 1 || arguments.front().starts_with('-'))
+    throw BadSetting("usage: gtime write-manuals FOLDER");
+  manual::Manual manual{
+      .runner = {run_command(), "Time every GPU kernel of a program"},
+      .tool = {tool_command(), "Show, compare and export the times of GPU kernels"}};
+  for (const Subcommand& command : kSubcommands) {
+    if (command.describe != nullptr)
+      manual.subcommands.push_back({command.describe(), std::string(command.summary)});
+  }
+  manual::write_all(manual, arguments.front());
+  return 0;
+}
+
 std::string usage() {
-  std::string text =
-      "Reads the runs that gtime-run records, and checks programs and the machine.\n\n"
-      "Usage: gtime COMMAND [OPTIONS]\n\nCommands:\n";
+  const Command tool = tool_command();
+  std::string text = fmt::format("{}\n\nUsage: {}\n\nCommands:\n", tool.description, tool.usage);
   for (const Subcommand& command : kSubcommands) {
     if (!command.summary.empty())
       text += fmt::format("  {:<10}{}\n", command.name, command.summary);

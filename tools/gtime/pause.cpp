@@ -75,24 +75,28 @@ int switch_timing(const Command& command, std::vector<std::string> arguments, bo
 
 }  // namespace
 
+Command pause_command() {
+  return {.name = "gtime pause",
+          .usage = "gtime pause [RUN...]",
+          .description =
+              "Stops the timing in all processes of a running program, which then only count\n"
+              "their launches; without RUN, the newest in the current folder."};
+}
+
 int run_pause(std::vector<std::string> arguments) {
-  return switch_timing(
-      {.name = "gtime pause",
-       .usage = "gtime pause [RUN...]",
-       .description =
-           "Stops the timing in all processes of a running program, which then only count\n"
-           "their launches; without RUN, the newest in the current folder."},
-      std::move(arguments), true);
+  return switch_timing(pause_command(), std::move(arguments), true);
+}
+
+Command resume_command() {
+  return {.name = "gtime resume",
+          .usage = "gtime resume [RUN...]",
+          .description =
+              "Starts the timing after gtime pause or --paused; without RUN, in the newest run\n"
+              "in the current folder."};
 }
 
 int run_resume(std::vector<std::string> arguments) {
-  return switch_timing(
-      {.name = "gtime resume",
-       .usage = "gtime resume [RUN...]",
-       .description =
-           "Starts the timing after gtime pause or --paused; without RUN, in the newest run\n"
-           "in the current folder."},
-      std::move(arguments), false);
+  return switch_timing(resume_command(), std::move(arguments), false);
 }
 
 }  // namespace gtime

@@ -14,16 +14,19 @@
 
 namespace gtime {
 
+Command report_command() {
+  return {.name = "gtime report",
+          .usage = "gtime report [OPTIONS] [RUN...]",
+          .description =
+              "Shows a run; without RUN, the newest in the current folder.\n"
+              "Several folders are taken for parts of one job, such as copies from its hosts.",
+          .scopes = {Setting::Scope::view},
+          .single_settings = {"include", "exclude"},
+          .options = {format_option()}};
+}
+
 int run_report(std::vector<std::string> arguments) {
-  const Command command{
-      .name = "gtime report",
-      .usage = "gtime report [OPTIONS] [RUN...]",
-      .description =
-          "Shows a run; without RUN, the newest in the current folder.\n"
-          "Several folders are taken for parts of one job, such as copies from its hosts.",
-      .scopes = {Setting::Scope::view},
-      .single_settings = {"include", "exclude"},
-      .options = {format_option()}};
+  const Command command = report_command();
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   const std::string format = option(*line, "format", "", lowercase);

@@ -11,24 +11,6 @@ namespace {
 
 constexpr const char* kServeName = "gtime serve";
 
-Command serve_command() {
-  return {
-      .name = kServeName,
-      .usage = "gtime serve [OPTIONS] [FOLDER...]",
-      .description =
-          "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
-          "and go; by default it is the current one.",
-      .options = {
-          {"listen", "ADDRESS", "PORT on loopback, or HOST:PORT (default 127.0.0.1:9477)"},
-          {"textfile", "FILE",
-           "Keep FILE, named *.prom, up to date for node_exporter, and listen only with --listen"},
-          {"interval", "TIME", "How often to write that file (default 15s)"},
-          {"once", "", "Write that file, or else stdout, once and end"},
-          {"host", "NAME", "Serve only the processes of this host"},
-          {"max-kernels", "N", "Most kernels of a run with series of their own (default 50)"},
-          {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}}};
-}
-
 std::string parse_textfile(const std::string& text) {
   if (text.ends_with(".prom")) return text;
   throw BadSetting(fmt::format("node_exporter reads only files named *.prom, not '{}'", text));
@@ -54,6 +36,24 @@ serve::Scraper scraper_of(const CommandLine& line) {
 }
 
 }  // namespace
+
+Command serve_command() {
+  return {
+      .name = kServeName,
+      .usage = "gtime serve [OPTIONS] [FOLDER...]",
+      .description =
+          "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
+          "and go; by default it is the current one.",
+      .options = {
+          {"listen", "ADDRESS", "PORT on loopback, or HOST:PORT (default 127.0.0.1:9477)"},
+          {"textfile", "FILE",
+           "Keep FILE, named *.prom, up to date for node_exporter, and listen only with --listen"},
+          {"interval", "TIME", "How often to write that file (default 15s)"},
+          {"once", "", "Write that file, or else stdout, once and end"},
+          {"host", "NAME", "Serve only the processes of this host"},
+          {"max-kernels", "N", "Most kernels of a run with series of their own (default 50)"},
+          {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}}};
+}
 
 int run_serve(std::vector<std::string> arguments) {
   const std::optional<CommandLine> line = parse_command_line(serve_command(), std::move(arguments));

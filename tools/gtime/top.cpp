@@ -6,30 +6,40 @@
 #include "top/screen.hpp"
 
 namespace gtime {
+namespace {
 
-int run_top(std::vector<std::string> arguments) {
-  const Command command{
+std::vector<std::string_view> top_sort_keys() { return {"total", "launches", "mean", "name"}; }
+std::vector<std::string_view> top_dimensions() { return {"kernel", "rank"}; }
+
+}  // namespace
+
+Command top_command() {
+  return {
       .name = "gtime top",
       .usage = "gtime top [OPTIONS] [RUN...]",
       .description =
           "Shows the last 5 seconds of a running program, again and again; without RUN,\n"
           "the newest run in the current folder.",
       .single_settings = {"include", "exclude", "last"},
-      .options = {{"sort", "KEY", "Sort by total, launches, mean or name (default total)"},
-                  {"by", "rank", "Split each kernel's row by rank"},
+      .options = {{"sort", "KEY", "Sort by total, launches, mean or name (default total)", false,
+                   top_sort_keys()},
+                  {"by", "rank", "Split each kernel's row by rank", false, top_dimensions()},
                   {"interval", "TIME", "How often to read the run (default 1s)"},
                   {"once", "", "Print one view as text, as is done where there is no terminal"}}};
+}
+
+int run_top(std::vector<std::string> arguments) {
+  const Command command = top_command();
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   constexpr std::array kKeys = {SortKey::total, SortKey::launches, SortKey::mean, SortKey::name};
-  top::Choices choices{
-      .sort = option(*line, "sort", "total",
-                     [&](const std::string& text) {
-                       return kKeys.at(parse_choice(text, {"total", "launches", "mean", "name"}));
-                     }),
-      .by_rank = option(*line, "by", "kernel", [](const std::string& text) {
-        return parse_choice(text, {"kernel", "rank"}) == 1;
-      })};
+  top::Choices choices{.sort = option(*line, "sort", "total",
+                                      [&](const std::string& text) {
+                                        return kKeys.at(parse_choice(text, top_sort_keys()));
+                                      }),
+                       .by_rank = option(*line, "by", "kernel", [](const std::string& text) {
+                         return parse_choice(text, top_dimensions()) == 1;
+                       })};
   const std::chrono::nanoseconds interval(
       option(*line, "interval", "1s",
              [](const std::string& text) { return parse_duration_within(text, "100ms", "1h"); }));

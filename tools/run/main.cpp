@@ -2,6 +2,7 @@
 
 #include "common/command_line.hpp"
 #include "common/program.hpp"
+#include "common/run_command.hpp"
 #include "common/shim.hpp"
 #include "run/closing.hpp"
 #include "run/name.hpp"
@@ -16,15 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 int run(std::vector<std::string> arguments) {
-  const Command command{
-      .name = kName,
-      .usage = "gtime-run [OPTIONS] [--] PROGRAM [ARGS...]",
-      .description =
-          "Times every GPU kernel that PROGRAM and its child processes launch.\n"
-          "Each option is also a variable: --max-timed is GTIME_MAX_TIMED.",
-      .scopes = {Setting::Scope::measure, Setting::Scope::store, Setting::Scope::view},
-      .options = {},
-      .operand_ends_options = true};
+  const Command command = run_command();
   const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
   if (!line) return 0;
   if (line->operands.empty())

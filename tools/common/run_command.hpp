@@ -1,0 +1,18 @@
+#pragma once
+
+#include "common/command_line.hpp"
+
+namespace gtime {
+
+// gtime-run's command line. It is here because gtime writes the manuals of both programs.
+inline Command run_command() {
+  return {.name = "gtime-run",
+          .usage = "gtime-run [OPTIONS] [--] PROGRAM [ARGS...]",
+          .description =
+              "Times every GPU kernel that PROGRAM and its child processes launch.\n"
+              "Each option is also a variable: --max-timed is GTIME_MAX_TIMED.",
+          .scopes = {Setting::Scope::measure, Setting::Scope::store, Setting::Scope::view},
+          .operand_ends_options = true};
+}
+
+}  // namespace gtime

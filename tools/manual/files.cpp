@@ -1,0 +1,33 @@
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "manual/manual.hpp"
+
+namespace gtime::manual {
+namespace {
+
+void write_text(const std::filesystem::path& path, const std::string& text) {
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream file(path);
+  if (!(file << text).flush()) throw fmt::system_error(errno, "cannot write {}", path.native());
+}
+
+}  // namespace
+
+void write_all(const Manual& manual, const std::filesystem::path& share) {
+  const auto write_page = [&](const Page& page) {
+    write_text(share / "man/man1" / (man_name(page) + ".1"), man_page(manual, page));
+  };
+  for (const Page& page : manual.subcommands) write_page(page);
+  for (const Page* program : {&manual.runner, &manual.tool}) {
+    write_page(*program);
+    // These two shells load the file that is named after the command.
+    const std::string& name = program->command.name;
+    write_text(share / "bash-completion/completions" / name, bash_completion(manual));
+    write_text(share / "fish/vendor_completions.d" / (name + ".fish"), fish_completion(manual));
+  }
+  write_text(share / "zsh/site-functions/_gtime", zsh_completion(manual));
+}
+
+}  // namespace gtime::manual
