@@ -3,6 +3,7 @@
 
 #include "gtime/commands.hpp"
 #include "gtime/named_run.hpp"
+#include "gtime/terminfo.hpp"
 #include "top/screen.hpp"
 
 namespace gtime {
@@ -49,6 +50,7 @@ int run_top(std::vector<std::string> arguments) {
   };
   if (!once && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
       find_variable(environ, "TERM") != "dumb") {
+    offer_host_terminfo();
     top::run_screen(load(), load, choices, interval);
     return 0;
   }
