@@ -2,10 +2,26 @@
 
 find_package(Threads REQUIRED)
 
-# Defines deps::NAME from the folder that holds HEADER.
+# Stops unless VARIABLE was found, with the command that installs the libraries of scripts/setup's table.
+function(gtime_require variable what)
+  if(${variable})
+    return()
+  endif()
+  file(STRINGS ${PROJECT_SOURCE_DIR}/scripts/lib/dependencies.sh packages REGEX "[|] build +[|] toolchain")
+  list(TRANSFORM packages REPLACE "^.*[|] ([^ /|]+)[^|]*[|][^|]*$" "\\1")
+  list(JOIN packages " " packages)
+  message(FATAL_ERROR "${what} is missing. On Debian or Ubuntu, run\n"
+    "  sudo apt-get install ${packages}\n"
+    "Elsewhere or without root, run scripts/package in a clone, and install what it makes.")
+endfunction()
+
+# Defines deps::NAME from the folder that holds HEADER. The installation finds the licences by
+# the files in GTIME_THIRD_PARTY_FILES.
 function(gtime_header_library name header)
   cmake_parse_arguments(ARG "" "" "DEFINES" ${ARGN})
-  find_path(GTIME_${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_path(GTIME_${name}_INCLUDE_DIR ${header})
+  gtime_require(GTIME_${name}_INCLUDE_DIR ${header})
+  set_property(GLOBAL APPEND PROPERTY GTIME_THIRD_PARTY_FILES ${GTIME_${name}_INCLUDE_DIR}/${header})
   add_library(deps::${name} INTERFACE IMPORTED)
   target_include_directories(deps::${name} INTERFACE ${GTIME_${name}_INCLUDE_DIR})
   target_compile_definitions(deps::${name} INTERFACE ${ARG_DEFINES})
@@ -32,7 +48,8 @@ gtime_header_library(xxhash xxhash.h DEFINES XXH_INLINE_ALL)
 # Defines deps::NAME from the archive libNAME.a and the folder that holds HEADER.
 function(gtime_static_library name header)
   gtime_header_library(${name} ${header})
-  find_library(GTIME_${name}_LIBRARY lib${name}.a REQUIRED)
+  find_library(GTIME_${name}_LIBRARY lib${name}.a)
+  gtime_require(GTIME_${name}_LIBRARY lib${name}.a)
   target_link_libraries(deps::${name} INTERFACE ${GTIME_${name}_LIBRARY} ${ARGN})
 endfunction()
 
@@ -41,25 +58,33 @@ gtime_static_library(z zlib.h)
 target_compile_definitions(deps::z INTERFACE ZLIB_CONST)
 gtime_static_library(zstd zstd.h)
 gtime_static_library(elf gelf.h deps::z deps::zstd)
+# conda-forge's archive has a crc32 too, which clashes with zlib's unless that is linked first.
+target_link_options(deps::elf INTERFACE LINKER:--undefined=crc32 ${GTIME_z_LIBRARY})
 # Its libdwfl part is not used, and would need liblzma and libbz2 as well.
 gtime_static_library(dw elfutils/libdw.h deps::elf Threads::Threads)
 
 # conda-forge has these only as shared libraries.
-foreach(name event ncursesw sqlite3 tinfo)
-  find_library(GTIME_${name}_LIBRARY NAMES lib${name}.a ${name} NAMES_PER_DIR REQUIRED)
+foreach(name event ncursesw sqlite3)
+  find_library(GTIME_${name}_LIBRARY NAMES lib${name}.a ${name} NAMES_PER_DIR)
 endforeach()
+find_library(GTIME_tinfo_LIBRARY NAMES libtinfo.a tinfow tinfo NAMES_PER_DIR)
+gtime_require(GTIME_tinfo_LIBRARY libtinfo)
 gtime_static_library(event event2/http.h)
 gtime_static_library(ncursesw curses.h ${GTIME_tinfo_LIBRARY} ${CMAKE_DL_LIBS})
 gtime_static_library(sqlite3 sqlite3.h Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Only the driver's and NVTX's headers are used. scripts/build names the folder; the hints serve
-# plain CMake.
+# plain CMake, and pip, whose build requirements are in CMAKE_PREFIX_PATH.
 # The simulated driver implements CUDA 13.0; what is built runs on older drivers all the same.
 if(GTIME_CUDA)
-  find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH REQUIRED
-    HINTS ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13/include
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13/include OUTPUT_VARIABLE wheel_folders)
+  find_path(GTIME_CUDA_INCLUDE_DIR cudaTypedefs.h NO_CMAKE_ENVIRONMENT_PATH
+    HINTS ${wheel_folders} ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13/include
           ${PROJECT_SOURCE_DIR}/.deps/conda/targets/x86_64-linux/include
           $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
+  if(NOT GTIME_CUDA_INCLUDE_DIR)
+    message(FATAL_ERROR "CUDA's headers are missing; run scripts/setup build, or pass -DGTIME_CUDA=OFF")
+  endif()
   file(STRINGS ${GTIME_CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
   string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
   if(NOT cuda_version GREATER_EQUAL 13000)
@@ -78,7 +103,9 @@ endif()
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libiberty.a
   OUTPUT_VARIABLE compilers_iberty OUTPUT_STRIP_TRAILING_WHITESPACE)
 cmake_path(GET compilers_iberty PARENT_PATH iberty_folder)
-find_library(GTIME_IBERTY_LIBRARY libiberty.a HINTS ${iberty_folder} REQUIRED)
+find_library(GTIME_IBERTY_LIBRARY libiberty.a HINTS ${iberty_folder})
+gtime_require(GTIME_IBERTY_LIBRARY libiberty.a)
+set_property(GLOBAL APPEND PROPERTY GTIME_THIRD_PARTY_FILES ${GTIME_IBERTY_LIBRARY})
 add_library(deps::iberty STATIC IMPORTED)
 set_target_properties(deps::iberty PROPERTIES IMPORTED_LOCATION ${GTIME_IBERTY_LIBRARY})
 
