@@ -42,6 +42,10 @@ function(describe_conda_package file)
 endfunction()
 
 function(describe_debian_package file)
+  # A cross build's packages are only unpacked, so this machine's packages of those files stand for them.
+  if(CMAKE_CROSSCOMPILING AND file MATCHES "^.+(/usr/.+)$")
+    string(REGEX REPLACE "/[^/]+-linux-gnu/" "/*/" file ${CMAKE_MATCH_1})
+  endif()
   execute_process(COMMAND dpkg-query --search ${file} OUTPUT_VARIABLE owner ERROR_QUIET)
   if(NOT owner MATCHES "^(([^:, ]+)[^, ]*)[:,] ")
     return()
