@@ -80,11 +80,11 @@ def rocm(request, gtime, lacks):
 @pytest.fixture
 def gtime(request, tmp_path):
     # Imported late, so that pytest can explain the harness's failed assertions.
-    from harness import Gtime, Tolerance
+    from harness import Gtime, Tolerance, is_emulated
 
-    if request.config.getoption("--sanitized"):
-        Tolerance.usual = Tolerance.SANITIZED
     build = request.config.getoption("--build").resolve()
+    if request.config.getoption("--sanitized") or is_emulated(build / "tests/scenarios"):
+        Tolerance.usual = Tolerance.SLOWED
     if not (build / "tests/scenarios").exists():
         pytest.exit(f"{build} holds no built tests; run scripts/build or pass --build=DIR")
     return Gtime(build, tmp_path, on_gpu=request.config.getoption("--gpu"))

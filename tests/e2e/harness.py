@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import platform
 import re
 import select
 import shlex
@@ -44,6 +45,7 @@ SANITIZER_OPTIONS = {
     # The shim's threads outlive main, for which this sanitizer would sleep a second.
     "TSAN_OPTIONS": "atexit_sleep_ms=0",
 }
+QEMU = ["qemu-aarch64-static", "-L", "/usr/aarch64-linux-gnu"]
 SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 
 
@@ -59,8 +61,8 @@ def kernel(name, launches=BATCH, ns=KERNEL_NS, blocks=1, device=0):
 
 class Tolerance:
     usual = 0.02
-    # A sanitizer makes the simulator's calls several times as long, and their timing uneven.
-    SANITIZED = 0.05
+    # A sanitizer or qemu makes the simulator's calls several times as long, and uneven.
+    SLOWED = 0.05
 
 
 def near(ns, tolerance=None):
@@ -159,6 +161,19 @@ class Result:
         return text in " ".join(self.stderr.split())
 
 
+def is_emulated(word):
+    """Whether this word of a command is a program for aarch64, on another processor."""
+    if not isinstance(word, Path) or word.suffix or not word.is_file():
+        return False
+    elf_machine, aarch64 = slice(18, 20), b"\xb7\0"
+    with word.open("rb") as file:
+        return file.read(20)[elf_machine] == aarch64 and platform.machine() != "aarch64"
+
+
+def with_emulator(command):
+    return [each for word in command for each in [*(QEMU if is_emulated(word) else []), word]]
+
+
 class Process:
     """A command in a process group of its own, so that a timeout also ends its children."""
 
@@ -241,7 +256,7 @@ class Gtime:
         if not self.on_gpu:
             environment["LD_LIBRARY_PATH"] = str(self.build / "sim")
         environment.update({name: str(value) for name, value in (env or {}).items()})
-        return Process(command, self.folder, environment, stdout)
+        return Process(with_emulator(command), self.folder, environment, stdout)
 
     def execute(self, command, env=None, stdin="", status=0):
         """Runs a command as it is. It must end with `status`: a signal's number is negated."""

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# For scripts/setup: what only some tests need, and they can do without. Most take Debian and root.
+
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+declare install
+
+rocm_6_package=hip-runtime-amd=6.3.3
+
+has_rocm_5() { [[ -x /usr/bin/hipcc && $(ldconfig_list) == *librocrand.so.1* ]]; }
+
+ldconfig_list() { PATH=$PATH:/sbin ldconfig --print-cache; }
+
+install_rocm_5() {
+  can_use_apt || return
+  announce "with apt"
+  list_item "ROCm 5.2" "hipcc librocrand1"
+  $install || return
+  apt_get update || true
+  # The tests know the ways of this one release, which Debian 12 has.
+  [[ $(LC_ALL=C apt-cache policy hipcc) == *'Candidate: 5.2.'* ]] &&
+    apt_get install -y --no-install-recommends hipcc librocrand1 >/dev/null
+}
+
+# In a subshell, since a failure to fetch micromamba must not end the script.
+install_rocm_6() (
+  announce "from conda-forge into .deps/rocm6"
+  list_item "ROCm 6.3" "$rocm_6_package"
+  $install && conda_install "$deps/rocm6" "$rocm_6_package"
+)
+
+# The tests can do without these. The programs for both runtimes are compiled by the first's hipcc.
+install_rocm() {
+  if ! has_rocm_5 && ! install_rocm_5; then
+    say "ROCm 5.2 is not installed (it takes Debian 12 and root); its tests and ROCm 6's are skipped"
+  elif [[ ! -e $deps/rocm6/lib/libamdhip64.so.6 ]] && ! install_rocm_6; then
+    say "ROCm 6.3 is not installed; its tests are skipped"
+  fi
+}
+
+# with_apt TITLE PACKAGE...
+with_apt() {
+  can_use_apt || return
+  announce "with apt"
+  list_item "$1" "${*:2}"
+  $install || return
+  [[ -n $(apt_candidate "$2") ]] || apt_get update || true
+  apt_get install -y --no-install-recommends "${@:2}" >/dev/null
+}
+
+# unpack FOLDER ARCHITECTURE PACKAGE...: into .deps. Another architecture gets lists of its own, so
+# that the machine's apt need not know it.
+unpack() (
+  local work file get=(apt-get -qq -o APT::Sandbox::User=root)
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  mkdir -p "$work/partial" "$deps/$1" && cd "$work" || return
+  if [[ $2 != "$(dpkg --print-architecture)" ]]; then
+    get+=(-o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "Dir::State::Lists=$work"
+      -o "Dir::Cache=$work" -o Dir::State::status=/dev/null)
+    "${get[@]}" update || return
+  fi
+  "${get[@]}" download "${@:3}" || return
+  for file in *.deb; do dpkg --extract "$file" "$deps/$1" || return; done
+)
+
+has_viewers() { have chromium-headless-shell && [[ -f /usr/share/perl5/Devel/NYTProf/flamegraph.pl ]]; }
+
+# Debian has flamegraph.pl only within a profiler for Perl.
+install_viewers() {
+  has_viewers || with_apt viewers chromium-headless-shell fonts-dejavu-core libdevel-nytprof-perl
+}
+
+has_peers() {
+  have mpirun && have tmux && have java && have node && /usr/bin/python3 -c 'import test.test_ctypes' &&
+    [[ -x $deps/prometheus/usr/bin/promtool ]]
+}
+
+# Prometheus is only unpacked, since installing it would start a server on this machine.
+install_peers() {
+  has_peers 2>/dev/null && return
+  with_apt peers openmpi-bin tmux default-jre-headless nodejs python3 \
+    '^libpython3\.[0-9]+-testsuite$' &&
+    unpack prometheus "$(dpkg --print-architecture)" prometheus
+}
+
+install_shells() { { have zsh && have fish && have groff && have lexgrog; } || with_apt shells fish zsh man-db; }
+
+install_aarch64() {
+  have aarch64-linux-gnu-g++ && have qemu-aarch64-static && [[ -f $deps/aarch64/usr/include/zlib.h ]] && return
+  with_apt aarch64 qemu-user-static g++-aarch64-linux-gnu &&
+    unpack aarch64 arm64 lib{dw,elf,event,gmock,gtest,iberty,lz4,ncurses,sqlite3,zstd}-dev zlib1g-dev
+}

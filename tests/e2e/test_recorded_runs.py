@@ -1,0 +1,49 @@
+"""The run that the first release recorded on an H200 opens whole, with that release's figures."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from exports import assert_totals, ns, of_category, sums_by_name, trace_events
+
+pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
+
+EXAMPLE = Path(__file__).parents[2] / "examples/train.gtime"
+FIRST_REPORT = Path(__file__).with_name("train_report.json")
+# Sentences may be reworded, and the run is read under another name.
+FREE_KEYS = {"text", "warnings", "notes", "folder", "folders"}
+
+
+@pytest.fixture
+def recorded(gtime):
+    shutil.copytree(EXAMPLE, gtime.folder / gtime.RUN)
+    return gtime
+
+
+def assert_holds(now, first, place):
+    """Keys may be added, and no others may change."""
+    if isinstance(first, dict):
+        assert first.keys() <= now.keys(), place
+        for key in first.keys() - FREE_KEYS:
+            assert_holds(now[key], first[key], f"{place}.{key}")
+    elif isinstance(first, list):
+        for number, pair in enumerate(zip(now, first, strict=True)):
+            assert_holds(*pair, f"{place}[{number}]")
+    else:
+        assert now == (pytest.approx(first) if isinstance(first, float) else first), place
+
+
+def test_its_report_has_every_key_and_figure(recorded):
+    assert_holds(recorded.report(), json.loads(FIRST_REPORT.read_text()), "report")
+
+
+def test_its_timeline_has_every_launch(recorded):
+    launches = of_category(trace_events(recorded), "kernel")
+    sums = sums_by_name((each["name"], ns(each["dur"])) for each in launches)
+    assert_totals(sums, recorded.report().kernels())
+
+
+def test_its_ranges_and_sites_need_none_of_the_programs_files(recorded):
+    table = recorded.table("--by", "range,site")
+    assert all(text in table for text in ("forward", "replays", "train.py:"))
