@@ -46,4 +46,4 @@ def test_its_timeline_has_every_launch(recorded):
 
 def test_its_ranges_and_sites_need_none_of_the_programs_files(recorded):
     table = recorded.table("--by", "range,site")
-    assert all(text in table for text in ("forward", "replays", "train.py:"))
+    assert all(text in table for text in ("forward", "backward", "replays", "train.py:"))
