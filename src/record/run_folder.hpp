@@ -25,7 +25,7 @@ inline constexpr std::chrono::seconds kPulseInterval{4};
 inline constexpr std::string_view kNoLaunchCauses =
     "Likely causes: the program launched no kernel; it is static or setuid, so a preload cannot "
     "reach it; it replaced LD_PRELOAD or cleared the environment for the process that launches; or "
-    "it opened its GPU library with dlmopen.";
+    "it reached its GPU library through dlmopen or dlvsym.";
 
 // What the names of a process's files start with: HOST-PID-RANDOM.
 std::string process_file_stem(const ProcessIdentity& process);
