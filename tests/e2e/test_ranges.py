@@ -145,7 +145,9 @@ def test_the_numbers_of_emit_nvtx_are_left_out(steps):
 @pytest.mark.simulator_only
 def test_millions_of_labels_take_bounded_memory(steps):
     filling = "labels=30000,1,letters sync sleep=200"
-    result = steps.run(f"{filling} peak labels=2000000,0,letters labels=150000,1,letters peak")
+    words = f"{filling} peak labels=2000000,0,letters labels=150000,1,letters peak"
+    # A pool that grows while the drain thread is held up would take memory too.
+    result = steps.run(words, "--pool-size", 256)
     before_kib, after_kib = map(int, result.stdout.split())
     assert after_kib - before_kib < 16 * 1024
     assert result.says("more ranges than gtime keeps apart")
