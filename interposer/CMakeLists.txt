@@ -1,7 +1,9 @@
 # A preloaded library's thread variables are in the static block: one instruction to reach.
 add_compile_options(-ftls-model=initial-exec)
 
-gtime_folder(objects OBJECT SOURCES build_id.cpp exports.cpp loaded_object.cpp USES deps::fmt)
+gtime_folder(objects OBJECT
+  SOURCES build_id.cpp dependencies.cpp exports.cpp fork_delay.cpp loaded_object.cpp
+  USES deps::fmt Threads::Threads)
 
 gtime_folder(loader OBJECT
   SOURCES dlsym.cpp dlsym_entry.S hook.cpp real_symbols.cpp rebind.cpp routes.cpp

@@ -6,6 +6,8 @@
 
 #include "context/memory.hpp"
 
+#include "objects/fork_delay.hpp"
+
 namespace gtime {
 namespace {
 
@@ -112,6 +114,7 @@ class Unwinder {
     const auto call = [](_Unwind_Context* context, void* self) {
       return static_cast<Unwinder*>(self)->visit(context) ? _URC_NO_REASON : _URC_END_OF_STACK;
     };
+    const ForkDelay delay;
     _Unwind_Backtrace(call, this);
     return std::move(stack_);
   }

@@ -25,6 +25,17 @@ void* look_up_and_wrap(void* handle, const char* name) {
   return is_in_shim(found) ? look_up_past_shim(handle, name) : wrap(*find_hook(name), found);
 }
 
+void* look_up_as_shim(void* handle, const char* name) {
+  return wrap(*find_hook(name), next_dlsym()(handle, name));
+}
+
+// Whether the caller, if it was opened with RTLD_DEEPBIND, would find what the export leads to.
+bool may_find_past_shim(const char* name, const void* caller) {
+  const Copies copies(list_of(*find_hook(name)).library);
+  return copies.size() == 1 && is_in_shim(find_symbol(RTLD_DEFAULT, name)) &&
+         copies.if_within(find_symbol_from(caller, name)) != nullptr;
+}
+
 // Whether a search of the caller's scope would end at an export with nothing behind it.
 bool would_find_only_shim(void* handle, const char* name, const void* caller) {
   if (find_next_symbol(name) != nullptr) return false;
@@ -43,6 +54,7 @@ extern "C" DlsymFunction gtime_route_dlsym(void* handle, const char* name, const
     return next_dlsym();
   }
   if (is_library) return look_up_and_wrap;
+  if (handle == RTLD_DEFAULT && may_find_past_shim(name, caller)) return look_up_as_shim;
   return would_find_only_shim(handle, name, caller) ? look_up_past_shim : next_dlsym();
 }
 

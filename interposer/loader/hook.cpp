@@ -29,6 +29,12 @@ Hook* find_hook(const char* name) {
   return nullptr;
 }
 
+HookList& list_of(const Hook& hook) {
+  HookList* const* list = kHookLists;
+  while (&hook < (*list)->hooks || &hook >= (*list)->hooks + (*list)->size) ++list;
+  return **list;
+}
+
 void note_unhooked_lookup(const char* name) {
   for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
     const char* prefix = (*list)->watched_prefix;

@@ -41,6 +41,7 @@ struct HookList {
 extern HookList* const kHookLists[];
 
 Hook* find_hook(const char* name);
+HookList& list_of(const Hook& hook);
 void note_unhooked_lookup(const char* name);
 
 // What to give the program in place of `real`. That is `real` itself if it is null or the shim's

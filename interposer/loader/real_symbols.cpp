@@ -55,14 +55,6 @@ void* pin_library_containing(const void* address) {
   return without_error(dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
 }
 
-void* find_symbol_from(const void* address, const char* name) {
-  void* library = is_in_main_program(address) ? nullptr : pin_library_containing(address);
-  if (library == nullptr) return nullptr;
-  void* found = find_symbol(library, name);
-  dlclose(library);
-  return found;
-}
-
 bool is_shim(void* library) {
   Dl_info info{};
   void* own = nullptr;  // in glibc, a handle is a link_map

@@ -15,9 +15,7 @@ DlsymFunction next_dlsym();
 // None of these leaves an error for dlerror to report.
 void* find_symbol(void* library, const char* name);
 void* find_next_symbol(const char* name);
-// In the library that contains `address` and in those that it needs. Null for the main program.
-void* find_symbol_from(const void* address, const char* name);
-// Null if there is none. The library then stays loaded for good.
+// Null if there is none. The library then stays loaded for good, and its constructors have run.
 void* pin_library_containing(const void* address);
 
 // Whether dlopen gave this handle for the shim.

@@ -18,24 +18,16 @@ namespace {
 struct Use {
   Import import;
   AddressRange sealed;  // what the dynamic loader made read-only, less a last part of a page
-  Hook* hook;           // null for dlsym
+  Hook* hook;           // null for a function of glibc's
   bool is_unresolved;   // it is bound at its first call
   std::optional<void*> target;
 };
-
-constexpr std::string_view kDlsym = "dlsym";
 
 constinit std::atomic<bool> started = false;
 constinit std::atomic<void*> last_library = nullptr;
 // Of the loads that were looked at, and of the copies of vendors' libraries among them.
 constinit std::atomic<uint64_t> loads_seen = 0;
 constinit std::atomic<size_t> spare_copies_seen = 0;
-
-HookList& list_of(const Hook& hook) {
-  HookList* const* list = kHookLists;
-  while (&hook < (*list)->hooks || &hook >= (*list)->hooks + (*list)->size) ++list;
-  return **list;
-}
 
 size_t count_spare_copies() {
   size_t spare = 0;
@@ -46,17 +38,15 @@ size_t count_spare_copies() {
   return spare;
 }
 
-// A library has thousands of imports, and this spares nearly all the search for a hook.
-bool may_be_hooked(std::string_view name) {
-  return name.starts_with("cu") || name.starts_with("hip") || name.starts_with("roctx") ||
-         name.starts_with("_Z24hip");
-}
-
 // The newest libraries are last.
 std::vector<Use> uses_in_newest(uint64_t count) {
   std::vector<Use> uses;
   uint64_t left = 0;
-  for_each_object([&](const LoadedObject& /*object*/) { ++left; });
+  std::optional<LoadedObject> shim;
+  for_each_object([&](const LoadedObject& object) {
+    ++left;
+    if (object.segments().contains(&started)) shim = object;
+  });
   for_each_object([&](const LoadedObject& object) {
     if (left > count) {
       --left;
@@ -70,8 +60,8 @@ std::vector<Use> uses_in_newest(uint64_t count) {
       if (!reaches_shim &&
           (!started || import.is_defined_here || import.is_variable || *import.slot == nullptr))
         return;
-      Hook* hook = reaches_shim || may_be_hooked(import.name) ? find_hook(import.name) : nullptr;
-      if (hook != nullptr || (!reaches_shim && import.name == kDlsym)) {
+      if (!reaches_shim && (!shim || shim->find_export(import.name) == 0)) return;
+      if (Hook* hook = find_hook(import.name); hook != nullptr || !reaches_shim) {
         uses.push_back({import, object.segments(PT_GNU_RELRO), hook,
                         object.segments().contains(*import.slot)});
       }
@@ -82,7 +72,7 @@ std::vector<Use> uses_in_newest(uint64_t count) {
 
 // No value if the export is right.
 std::optional<void*> target_of(const Import& import, Hook& hook) {
-  HookList& list = list_of(hook);
+  const HookList& list = list_of(hook);
   const Copies copies(list.library);
   void* next = find_next_symbol(hook.name);
   void* unhooked = next != nullptr ? next : find_symbol_from(import.slot, hook.name);
@@ -91,7 +81,7 @@ std::optional<void*> target_of(const Import& import, Hook& hook) {
     return unhooked;
   }
   if (copies.size() < 2) return std::nullopt;
-  void* function = list.routes.find(list.library, hook.name, import.slot).function;
+  void* function = find_in_callers_copy(list.library, hook.name, import.slot);
   return function != nullptr ? std::optional(wrap(hook, function)) : std::nullopt;
 }
 
@@ -102,7 +92,10 @@ std::optional<void*> target_past_deep_binding(const Use& use) {
   // Another tool comes first, and this may be its doing.
   if (!is_in_shim(global)) return std::nullopt;
   void* own = use.is_unresolved ? find_symbol_from(import.slot, import.name) : *import.slot;
-  if (use.hook == nullptr) return is_glibc_dlsym(own) ? std::optional(global) : std::nullopt;
+  if (use.hook == nullptr) {
+    const bool is_stood_in_for = is_glibc_dlsym(own) || own == find_next_symbol(import.name);
+    return is_stood_in_for ? std::optional(global) : std::nullopt;
+  }
   const Copies copies(list_of(*use.hook).library);
   if (copies.if_within(own) == nullptr) return std::nullopt;
   if (!use.is_unresolved) return wrap(*use.hook, own);

@@ -5,8 +5,8 @@
 //  - a variable of that name, in which a library keeps what it looks up;
 //  - a function of another implementation, which the plugin brought along.
 // And among several copies of a vendor's library, an export cannot tell whose a tail call is.
-// A library that was opened with RTLD_DEEPBIND has the opposite fault: none of its uses, nor its
-// dlsym, reaches the shim.
+// A library that was opened with RTLD_DEEPBIND has the opposite fault: none of its uses reaches the
+// shim, not even those of dlsym or _exit.
 // These functions bind such uses to what they should reach.
 
 namespace gtime {

@@ -35,6 +35,10 @@ const void* choose_copy(const VendorLibrary& library, const void* caller, const 
   return own != nullptr ? own : copies.first();
 }
 
+bool is_another_tools(const void* function, const Copies& copies) {
+  return function != nullptr && copies.if_within(function) == nullptr;
+}
+
 }  // namespace
 
 Copies::Copies(const VendorLibrary& library) {
@@ -57,6 +61,16 @@ void* pin_first_copy(const VendorLibrary& library) {
   return pin_library_containing(Copies(library).first());
 }
 
+void* find_in_callers_copy(const VendorLibrary& library, const char* name, const void* caller) {
+  const Copies copies(library);
+  void* next = find_next_symbol(name);
+  if (is_another_tools(next, copies)) return next;
+  const void* bound_to = examine_caller(caller, copies).bound_to;
+  void* own =
+      find_symbol_from(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies), name);
+  return own != nullptr ? own : next;
+}
+
 Routes::Found Routes::find(const VendorLibrary& library, const char* name, const void* caller) {
   const Copies copies(library);
   const auto [range, bound_to] = examine_caller(caller, copies);
@@ -64,13 +78,12 @@ Routes::Found Routes::find(const VendorLibrary& library, const char* name, const
   if (bound_to == nullptr && next == nullptr) {
     // Another implementation, which the caller brought along.
     void* other = find_symbol_from(caller, name);
-    if (other != nullptr && copies.if_within(other) == nullptr) return {other};
+    if (is_another_tools(other, copies)) return {other};
   }
   void* copy =
       pin_library_containing(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies));
 
-  const bool is_other_tool = next != nullptr && copies.if_within(next) == nullptr;
-  void* own = copy != nullptr && !is_other_tool ? find_symbol(copy, name) : nullptr;
+  void* own = copy != nullptr && !is_another_tools(next, copies) ? find_symbol(copy, name) : nullptr;
   const Found found{own != nullptr ? own : next, slot_of(copy)};
   if (!found.slot || found.function == nullptr) {
     if (copy != nullptr && !found.slot) dlclose(copy);

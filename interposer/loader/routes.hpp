@@ -38,6 +38,9 @@ class Copies {
 // Null if no copy is loaded.
 void* pin_first_copy(const VendorLibrary& library);
 
+// What an export would pass this caller's call on to. It pins nothing, and so runs no constructor.
+void* find_in_callers_copy(const VendorLibrary& library, const char* name, const void* caller);
+
 // Set during dlclose. A library that is pinned from a destructor then may be unloaded regardless.
 inline constinit thread_local bool closing_library = false;
 

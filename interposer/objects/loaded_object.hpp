@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "objects/fork_delay.hpp"
+
 namespace gtime {
 
 struct AddressRange {
@@ -56,6 +58,13 @@ class LoadedObject {
   uintptr_t find_export(std::string_view symbol) const;
 
   template <class Visit>
+  void for_each_needed(const Visit& visit) const {
+    for (const auto* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {
+      if (each->d_tag == DT_NEEDED) visit(table<char>(DT_STRTAB) + each->d_un.d_val);
+    }
+  }
+
+  template <class Visit>
   void for_each_import(const Visit& visit) const {
     const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
     const auto* names = table<char>(DT_STRTAB);
@@ -96,12 +105,13 @@ class LoadedObject {
 };
 
 // In the order of loading, until `is_wanted` says yes. That runs under a lock of the dynamic
-// loader, and so must neither call it nor throw.
+// loader, and so must neither throw nor call it, other than for a further search.
 template <class IsWanted>
 void search_objects(IsWanted is_wanted) {
   const auto call = [](dl_phdr_info* info, size_t /*size*/, void* function) {
     return (*static_cast<IsWanted*>(function))(LoadedObject(*info)) ? 1 : 0;
   };
+  const ForkDelay delay;
   dl_iterate_phdr(call, &is_wanted);
 }
 
@@ -114,6 +124,10 @@ void for_each_object(Visit visit) {
 }
 
 LoadCounts load_counts();
+
+// In the library that contains `address` and in those that it needs. Null for the main program.
+// Not through dlopen, which would run the constructors of a library that is still waiting its turn.
+void* find_symbol_from(const void* address, const char* name);
 
 // Runs `work`, under the same lock as a visit, and says whether it did.
 template <class Work>

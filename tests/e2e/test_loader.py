@@ -154,6 +154,21 @@ def test_a_cpp_library_that_comes_first_on_the_path_is_not_used(gtime):
     gtime.report().assert_batches(in_plugin=1)
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("bind_now", ["", "1"], ids=["lazy", "now"])
+def test_constructors_run_in_their_order(gtime, bind_now):
+    command = [gtime.program("driverless"), "call_lazily", "libneeds_late.so", "order_was_right"]
+    folders = f"{gtime.build}/tests:{gtime.build}/sim"
+    result = gtime.run_unchanged(command, env={"LD_LIBRARY_PATH": folders, "LD_BIND_NOW": bind_now})
+    assert result.stdout == "1\n"
+
+
+@pytest.mark.unsanitized
+def test_a_child_that_is_forked_during_lookups_can_use_the_loader(gtime):
+    result = gtime.preload([gtime.program("driverless"), "forks_during_lookups"])
+    assert (result.stdout, gtime.contents()) == ("every child ended\n", [])
+
+
 def plugin(gtime, binding, function="run_plugin"):
     return [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), binding, function]
 
@@ -165,7 +180,7 @@ def test_a_locally_opened_plugin_that_links_the_driver(gtime):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("function", ["run_plugin", "run_by_lookup"])
+@pytest.mark.parametrize("function", ["run_plugin", "run_by_lookup", "run_by_default_lookup", "run_and_leave"])
 @pytest.mark.parametrize("bind_now", ["", "1"], ids=["lazy", "now"])
 def test_a_deeply_bound_plugin_is_timed(gtime, bind_now, function):
     gtime.run_unchanged(plugin(gtime, "deep", function), env={"LD_BIND_NOW": bind_now})

@@ -1,6 +1,7 @@
 // Links the driver and calls it directly, in a program that does neither.
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdio>
 
@@ -15,12 +16,16 @@ extern "C" void run_plugin() {
   }
 }
 
-// As NVIDIA's libraries reach the driver.
-extern "C" void run_by_lookup() {
+extern "C" void run_and_leave() {
+  gtime::programs::use_primary_context();
+  gtime::programs::run_batch("in_plugin");
+  _exit(0);
+}
+
+static void run_with_launch_from(void* scope) {
   using namespace gtime::programs;
   use_primary_context();
-  auto* launch = reinterpret_cast<decltype(&cuLaunchKernel)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuLaunchKernel"));
+  auto* launch = reinterpret_cast<decltype(&cuLaunchKernel)>(dlsym(scope, "cuLaunchKernel"));
   CUfunction function = load_kernel("in_plugin");
   uint64_t ns = kKernelNs;
   void* parameter = &ns;
@@ -28,6 +33,10 @@ extern "C" void run_by_lookup() {
     CHECK(launch(function, 1, 1, 1, 1, 1, 1, 0, nullptr, &parameter, nullptr));
   CHECK(cuCtxSynchronize());
 }
+
+// As NVIDIA's libraries reach the driver.
+extern "C" void run_by_lookup() { run_with_launch_from(dlopen("libcuda.so.1", RTLD_LAZY)); }
+extern "C" void run_by_default_lookup() { run_with_launch_from(RTLD_DEFAULT); }
 
 // For pthread_create.
 extern "C" void* run_thread(void* /*unused*/) {

@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <array>
+
+#include "objects/loaded_object.hpp"
+
+namespace gtime {
+namespace {
+
+// Breadth first, as the dynamic loader searches. The names are valid under its lock.
+class Search {
+ public:
+  explicit Search(std::string_view symbol) : symbol_(symbol) {}
+
+  uintptr_t from(const LoadedObject& first) {
+    look_in(first);
+    for (size_t next = 0; next < count_ && found_ == 0; ++next) {
+      const std::string_view needed = names_[next];
+      if (!look_in_first([&](const LoadedObject& object) { return object.soname() == needed; }))
+        look_in_first([&](const LoadedObject& object) { return has_file_name(object, needed); });
+    }
+    return found_;
+  }
+
+ private:
+  static bool has_file_name(const LoadedObject& object, std::string_view needed) {
+    const auto last_part = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
+    return last_part(object.name()) == last_part(needed);
+  }
+
+  template <class IsWanted>
+  bool look_in_first(const IsWanted& is_wanted) {
+    bool exists = false;
+    search_objects([&](const LoadedObject& object) {
+      exists = is_wanted(object);
+      if (exists) look_in(object);
+      return exists;
+    });
+    return exists;
+  }
+
+  void look_in(const LoadedObject& object) {
+    found_ = object.find_export(symbol_);
+    object.for_each_needed([&](std::string_view name) {
+      if (count_ < names_.size() && std::ranges::count(std::span(names_).first(count_), name) == 0)
+        names_[count_++] = name;
+    });
+  }
+
+  std::string_view symbol_;
+  std::array<std::string_view, 256> names_;
+  size_t count_ = 0;
+  uintptr_t found_ = 0;
+};
+
+}  // namespace
+
+void* find_symbol_from(const void* address, const char* name) {
+  uintptr_t found = 0;
+  search_objects([&](const LoadedObject& object) {
+    if (!object.segments().contains(address)) return false;
+    if (!object.name().empty()) found = Search(name).from(object);
+    return true;
+  });
+  return reinterpret_cast<void*>(found);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace gtime

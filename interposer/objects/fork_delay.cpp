@@ -1,0 +1,64 @@
+#include "objects/fork_delay.hpp"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+namespace gtime {
+namespace {
+
+constinit std::atomic<int> delaying_threads = 0;
+constinit std::atomic<int> forking_threads = 0;
+// Counts this thread's own fork too, whose handlers must not wait for it.
+constinit thread_local int depth = 0;
+
+// Either side may hold a lock of the program's that the other needs, so neither waits for ever.
+bool await_none(const std::atomic<int>& threads) {
+  constexpr int kMostNaps = 5000;
+  constexpr timespec kNap{0, 50'000};
+  const int program_errno = errno;
+  int naps = 0;
+  // The bare call, since a thread could be cancelled in glibc's.
+  for (; naps < kMostNaps && threads > 0; ++naps) syscall(SYS_nanosleep, &kNap, nullptr);
+  errno = program_errno;
+  return naps < kMostNaps;
+}
+
+void before_fork() {
+  ++forking_threads;
+  if (depth++ == 0) await_none(delaying_threads);
+}
+
+void after_fork_in_parent() {
+  --depth;
+  --forking_threads;
+}
+
+void after_fork_in_child() {
+  delaying_threads = --depth > 0 ? 1 : 0;
+  forking_threads = 0;
+}
+
+__attribute__((constructor)) void watch_forks() {
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+}  // namespace
+
+ForkDelay::ForkDelay() {
+  if (depth++ > 0) return;
+  ++delaying_threads;
+  for (bool is_patient = true; is_patient && forking_threads > 0; ++delaying_threads) {
+    --delaying_threads;
+    is_patient = await_none(forking_threads);
+  }
+}
+
+ForkDelay::~ForkDelay() {
+  if (--depth == 0) --delaying_threads;
+}
+
+}  // namespace gtime

@@ -1,0 +1,15 @@
+#pragma once
+
+namespace gtime {
+
+// glibc leaves the lock of dl_iterate_phdr held in a child that was forked while another thread had
+// it, and that child hangs at its next dlopen or exception. A fork waits while one of these lives.
+class ForkDelay {
+ public:
+  ForkDelay();
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+  ~ForkDelay();
+};
+
+}  // namespace gtime

@@ -1,0 +1,15 @@
+// Its constructor looks something up, which gives the shim a turn before that of late.cpp has run.
+
+#include <dlfcn.h>
+
+namespace {
+
+int is_ready = 0;
+
+__attribute__((constructor)) void prepare() {
+  is_ready = dlsym(dlopen("libc.so.6", RTLD_LAZY), "puts") != nullptr ? 1 : -1;
+}
+
+}  // namespace
+
+extern "C" int early_is_ready() { return is_ready; }
