@@ -41,7 +41,9 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   install(DIRECTORY ${manuals}/zsh/site-functions/ DESTINATION share/zsh/vendor-completions)
 endif()
 
-install(DIRECTORY docs/ DESTINATION share/doc/gtime FILES_MATCHING PATTERN *.md)
+install(DIRECTORY docs DESTINATION share/doc/gtime)
+install(FILES README.md DESTINATION share/doc/gtime)
+install(FILES LICENSE DESTINATION share/doc/gtime RENAME copyright)
 install(DIRECTORY examples DESTINATION share/gtime PATTERN __pycache__ EXCLUDE)
 
 # Not in share/doc, which small container images leave out.

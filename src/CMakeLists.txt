@@ -8,7 +8,7 @@ gtime_folder(names STATIC
 
 gtime_folder(config STATIC
   SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp values.cpp
-  USES gtime_names deps::fmt)
+  USES gtime_names gtime_record deps::fmt)
 
 gtime_folder(record STATIC
   SOURCES claim.cpp codec.cpp files.cpp frames.cpp host.cpp incident.cpp reader.cpp run_folder.cpp

@@ -83,7 +83,8 @@ Routes::Found Routes::find(const VendorLibrary& library, const char* name, const
   void* copy =
       pin_library_containing(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies));
 
-  void* own = copy != nullptr && !is_another_tools(next, copies) ? find_symbol(copy, name) : nullptr;
+  void* own =
+      copy != nullptr && !is_another_tools(next, copies) ? find_symbol(copy, name) : nullptr;
   const Found found{own != nullptr ? own : next, slot_of(copy)};
   if (!found.slot || found.function == nullptr) {
     if (copy != nullptr && !found.slot) dlclose(copy);

@@ -90,6 +90,9 @@ void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
         for (auto& [id, kernel] : files[at].process->record.kernels) names.share(kernel.mangled);
       } catch (const std::system_error& error) {
         files[at].error = error.what();
+      } catch (const std::bad_alloc&) {
+        files[at].process.reset();
+        files[at].error = "there is too little memory to read " + files[at].path.native();
       }
     }
   };

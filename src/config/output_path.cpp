@@ -8,6 +8,7 @@
 #include "config/job.hpp"
 #include "config/settings.hpp"
 #include "config/values.hpp"
+#include "record/files.hpp"
 
 namespace gtime {
 namespace {
@@ -79,10 +80,7 @@ std::filesystem::path resolve_output(std::string_view pattern, const OutputField
                                                                     : expand(pattern, fields))) {
     if (!part.empty() && part != ".") folder /= part;
   }
-  // Others can foresee a default name, and plant a link there.
-  for (std::error_code error; pattern.empty() && std::filesystem::is_symlink(folder, error);)
-    folder.replace_filename(folder.stem().native() + "_.gtime");
-  return folder;
+  return pattern.empty() ? avoiding_links(folder) : folder;
 }
 
 std::string literal_output_pattern(const std::filesystem::path& folder) {

@@ -29,6 +29,10 @@ size_t position_among(std::span<const std::string_view> names, std::string_view 
   return parse_choice(text, std::vector(names.begin(), names.end()));
 }
 
+bool says_off(std::string_view text) {
+  return lowercase(text) == "off" || lowercase(text) == "none";
+}
+
 void add_patterns(std::vector<NamePattern>& patterns, std::string_view text) {
   for (const std::string_view line : split(text, "\n")) patterns.emplace_back(line);
 }
@@ -119,7 +123,7 @@ constexpr auto kSettings =
             {"max-overhead", Scope::measure, Form::value, "PERCENT",
              "", "Count every launch, and time as many as this slowdown pays for, such as 1%",
              [](Settings& s, std::string_view text) {
-               s.max_overhead = parse_percent(text, 0.01, 100);
+               if (!says_off(text)) s.max_overhead = parse_percent(text, 0.01, 100);
              }},
             {"sample", Scope::measure, Form::value, "N", "1",
              "Count every launch, and time one in N at random",
@@ -167,7 +171,7 @@ constexpr auto kSettings =
             {"hang-after", Scope::store, Form::value, "TIME", "",
              "Report a launch that has not finished after this long, such as 60s",
              [](Settings& s, std::string_view text) {
-               s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
+               if (!says_off(text)) s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
              }},
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},

@@ -4,10 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace gtime {
 namespace {
@@ -37,9 +39,16 @@ uint64_t parse_quantity(std::string_view text, const Units& units, std::string_v
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpace)));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+  // Documents put one of the last three between a number and its unit.
+  constexpr auto kSpaces =
+      std::to_array<std::string_view>({" ", "\t", "\r", "\n", "\u00a0", "\u2009", "\u202f"});
+  for (size_t before = 0; std::exchange(before, text.size()) != text.size();) {
+    for (const std::string_view space : kSpaces) {
+      while (text.starts_with(space)) text.remove_prefix(space.size());
+      while (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
 std::string lowercase(std::string_view text) {

@@ -108,9 +108,7 @@ Claim claim_run_folder(const fs::path& folder, const RunFacts& facts, bool overw
 }
 
 fs::path folder_beside(const fs::path& folder, const std::string& run_id) {
-  const uint32_t tag = XXH32(run_id.data(), run_id.size(), 0);
-  return folder.parent_path() /
-         fmt::format("{}-{:08x}{}", folder.stem().native(), tag, folder.extension().native());
+  return tagged(folder, fmt::format("{:08x}", XXH32(run_id.data(), run_id.size(), 0)));
 }
 
 bool be_first(const fs::path& folder, std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -53,8 +54,11 @@ std::string read_file(const std::filesystem::path& file) {
   constexpr size_t kPageBytes = 4096;
   const Descriptor in(file, O_RDONLY);
   if (in.get() < 0) fail("read", file);
+  struct stat status {};
+  if (fstat(in.get(), &status) != 0) fail("read", file);
+  if (!S_ISREG(status.st_mode)) fail("read", file, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
   // Only a first guess: a file may grow, and one of /proc claims to be empty.
-  const auto size = static_cast<size_t>(std::max<off_t>(0, lseek(in.get(), 0, SEEK_END)));
+  const auto size = static_cast<size_t>(status.st_size);
   std::string bytes;
   for (size_t have = 0; std::max(have, size) <= kMaxFileBytes;) {
     bytes.resize(std::max(have, size) + kPageBytes);
@@ -67,6 +71,17 @@ std::string read_file(const std::filesystem::path& file) {
     return bytes;
   }
   fail("read", file, EFBIG);
+}
+
+std::filesystem::path avoiding_links(std::filesystem::path path) {
+  for (std::error_code error; std::filesystem::is_symlink(path, error);)
+    path.replace_filename(path.stem().native() + "_" + path.extension().native());
+  return path;
+}
+
+std::filesystem::path tagged(const std::filesystem::path& path, std::string_view tag) {
+  return avoiding_links(path.parent_path() / fmt::format("{}-{}{}", path.stem().native(), tag,
+                                                         path.extension().native()));
 }
 
 uint64_t current_size(const std::filesystem::path& file) {

@@ -41,9 +41,7 @@ bool is_gathering(const Manifest& held, const RunFacts& facts) {
 }
 
 fs::path numbered(const fs::path& folder, uint32_t number) {
-  if (number == 1) return folder;
-  return folder.parent_path() /
-         fmt::format("{}-{}{}", folder.stem().native(), number, folder.extension().native());
+  return number == 1 ? folder : tagged(folder, std::to_string(number));
 }
 
 // The ranks of one round, by the suffix of their files.

@@ -14,9 +14,11 @@ constexpr size_t kNowhere = std::string_view::npos;
 // These make a name a secret's wherever they stand in it.
 constexpr auto kSecretParts = std::to_array<std::string_view>(
     {"password", "passwd", "passphrase", "secret", "apikey", "credential", "authorization"});
-// These only as its last word: --max-tokens and --key-size are none.
-constexpr auto kSecretEndings =
-    std::to_array<std::string_view>({"key", "token", "pass", "pwd", "auth"});
+// These only at its end: --max-tokens is none.
+constexpr auto kSecretEndings = std::to_array<std::string_view>(
+    {"token", "cookie", "accesskey", "privatekey", "pgpass", "sshpass"});
+// These only as its last word: --key-size and --monkey are none.
+constexpr auto kSecretLastWords = std::to_array<std::string_view>({"key", "pass", "pwd", "auth"});
 
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
@@ -34,7 +36,9 @@ bool names_a_secret(std::string_view name) {
     }
     previous = c;
   }
-  return std::ranges::count(kSecretEndings, std::string_view(letters).substr(last_word)) > 0 ||
+  return std::ranges::count(kSecretLastWords, std::string_view(letters).substr(last_word)) > 0 ||
+         std::ranges::any_of(kSecretEndings,
+                             [&](std::string_view end) { return letters.ends_with(end); }) ||
          std::ranges::any_of(kSecretParts,
                              [&](std::string_view part) { return letters.find(part) != kNowhere; });
 }
@@ -44,32 +48,50 @@ struct Stretch {
   size_t end = 0;
 };
 
+size_t skip(std::string_view text, size_t at, std::string_view these) {
+  return std::min(text.size(), text.find_first_not_of(these, at));
+}
+
+// With `at` on the opening quote. Within another string, both quotes have a backslash.
+Stretch quoted(std::string_view text, size_t at) {
+  const bool is_nested = at > 0 && text[at - 1] == '\\';
+  size_t end = at + 1;
+  while (end < text.size() && text[end] != text[at]) end += text[end] == '\\' && !is_nested ? 2 : 1;
+  return {at + 1, std::min(end, text.size())};
+}
+
 // The value after the name of a secret. It is empty if there is none.
-Stretch value_after(std::string_view text, Stretch name) {
-  const auto skip = [&](size_t at, std::string_view these) {
-    return std::min(text.size(), text.find_first_not_of(these, at));
-  };
-  const auto until = [&](size_t at, std::string_view these) {
-    return Stretch{at, std::min(text.size(), text.find_first_of(these, at))};
-  };
-  const size_t sign = skip(skip(name.end, "\"'\\"), " ");
+Stretch value_after(std::string_view text, Stretch name, bool is_script) {
+  const size_t sign = skip(text, skip(text, name.end, "\"'\\]"), " ");
   const bool has_sign = sign < text.size() && (text[sign] == '=' || text[sign] == ':');
-  const size_t begin = has_sign ? skip(sign + 1, " \\") : skip(name.end, " \t");
-  if (begin == text.size() || (!has_sign && (text[name.begin] != '-' || begin == name.end ||
-                                             text.substr(begin).starts_with("--"))))
+  const bool is_listed = sign < text.size() && text[sign] == ',' && sign > name.end;
+  const size_t begin = skip(text, has_sign || is_listed ? sign + 1 : name.end, " \t\r\n\\");
+  if (begin == text.size()) return {};
+  // Python's strings can have a prefix.
+  const size_t quote = std::min(skip(text, begin, "bfr"), text.size() - 1);
+  const bool is_quoted = kQuotes.find(text[quote]) != kNowhere;
+  if (!has_sign && (text[name.begin] != '-' || begin == name.end ||
+                    text.substr(is_quoted ? quote + 1 : begin).starts_with("--")))
     return {};
-  if (kQuotes.find(text[begin]) != kNowhere) return until(begin + 1, text.substr(begin, 1));
+  if (is_quoted) return quoted(text, quote);
   // A whole argument, and a header such as "Authorization: Bearer x", can have spaces in the value.
-  if (has_sign && name.begin == 0) return {begin, text.size()};
-  return until(begin, has_sign && text[sign] == ':' ? "\"'\n" : " \t\n\"'&;");
+  const bool is_header = has_sign && text[sign] == ':';
+  if (has_sign && name.begin == 0 && !is_script) return {begin, text.size()};
+  const size_t end = text.find_first_of(is_header ? "\"'\n" : " \t\n\"'&;", begin);
+  return {begin, std::min(text.size(), end)};
 }
 
 // In "://user:password@host", with `at` on the first colon.
 Stretch password_in_url(std::string_view text, size_t at) {
   if (!text.substr(at).starts_with("://")) return {};
   const size_t begin = at + 3;
-  const std::string_view authority =
-      text.substr(begin, text.find_first_of("/ \t\n", begin) - begin);
+  const std::string_view rest = text.substr(begin, text.find_first_of(" \t\n", begin) - begin);
+  std::string_view authority = rest.substr(0, rest.find('/'));
+  // What is no port after a colon is a password, which may have a slash.
+  if (const size_t colon = authority.find(':');
+      colon != kNowhere && authority.find_first_of("@]") == kNowhere &&
+      skip(authority, colon + 1, "0123456789") < authority.size())
+    authority = rest.substr(0, rest.find('/', rest.find('@')));
   const size_t host = authority.rfind('@');
   if (host == kNowhere) return {};
   // A token can stand in the user's place.
@@ -77,7 +99,7 @@ Stretch password_in_url(std::string_view text, size_t at) {
   return {begin + (colon != kNowhere ? colon + 1 : 0), begin + host};
 }
 
-std::string masked_within(std::string_view text) {
+std::string masked_within(std::string_view text, bool is_script) {
   std::string masked;
   size_t copied = 0;
   for (size_t at = 0; at < text.size();) {
@@ -85,7 +107,7 @@ std::string masked_within(std::string_view text) {
         std::find_if_not(text.begin() + at, text.end(), is_in_name) - text.begin());
     Stretch secret = password_in_url(text, end);
     if (secret.begin == secret.end && names_a_secret(text.substr(at, end - at)))
-      secret = value_after(text, {at, end});
+      secret = value_after(text, {at, end}, is_script);
     at = std::max(end + 1, secret.end);
     if (secret.begin == secret.end) continue;
     masked.append(text.substr(copied, secret.begin - copied)).append(kMask);
@@ -98,11 +120,13 @@ std::string masked_within(std::string_view text) {
 
 std::vector<std::string> with_secrets_masked(std::vector<std::string> command) {
   bool follows_flag = false;
+  bool is_script = false;
   for (std::string& argument : command) {
     const bool is_flag = argument.starts_with('-') && std::ranges::all_of(argument, is_in_name);
     const bool is_value = follows_flag && !argument.starts_with("--");
     follows_flag = !is_value && is_flag && names_a_secret(argument);
-    argument = is_value ? std::string(kMask) : masked_within(argument);
+    argument = is_value ? std::string(kMask) : masked_within(argument, is_script);
+    is_script = argument == "-c" || argument == "-lc";
   }
   return command;
 }

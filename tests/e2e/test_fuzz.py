@@ -131,6 +131,10 @@ def too_many_bytes(file):
     file.truncate(2 << 30)
 
 
+def more_than_the_memory(file):
+    file.truncate(MOST_MEMORY - 8192)
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("spoil", "warning"),
@@ -139,6 +143,7 @@ def too_many_bytes(file):
         (a_huge_list, "is damaged"),
         (false_markers, "is damaged"),
         (too_many_bytes, "File too large"),
+        (more_than_the_memory, "too little memory"),
     ],
 )
 def test_a_file_past_the_limits_is_named_and_the_others_are_shown(gtime, limits, spoil, warning):

@@ -180,7 +180,9 @@ def test_a_locally_opened_plugin_that_links_the_driver(gtime):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("function", ["run_plugin", "run_by_lookup", "run_by_default_lookup", "run_and_leave"])
+@pytest.mark.parametrize(
+    "function", ["run_plugin", "run_by_lookup", "run_by_default_lookup", "run_and_leave"]
+)
 @pytest.mark.parametrize("bind_now", ["", "1"], ids=["lazy", "now"])
 def test_a_deeply_bound_plugin_is_timed(gtime, bind_now, function):
     gtime.run_unchanged(plugin(gtime, "deep", function), env={"LD_BIND_NOW": bind_now})

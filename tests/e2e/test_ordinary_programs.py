@@ -4,9 +4,11 @@ import os
 import pty
 import re
 import select
+import signal
+from pathlib import Path
 
 import pytest
-from harness import TIMEOUT_S
+from harness import TIMEOUT_S, await_value
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.unsanitized]
 
@@ -73,3 +75,19 @@ def test_the_program_has_the_terminal_and_gets_one_ctrl_c(gtime):
         assert (process.finish().status, b"1 interrupts" in seen) == (7, True)
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_stop_and_a_continue_are_passed_on(gtime):
+    def state_of(pid):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+    # A process group whose parent is in another session would ignore the stop.
+    command = gtime.under_gtime(["sh", "-c", "echo $PPID $$; read line"])
+    with gtime.start(
+        ["bash", "-c", 'set -m; "$@" <&0 & set +m; wait $!', "-", *command]
+    ) as process:
+        pids = [int(word) for word in process.read_line().split()]
+        for sent, state in ((signal.SIGTSTP, "T"), (signal.SIGCONT, "S")):
+            os.kill(pids[0], sent)
+            await_value(lambda: [state_of(pid) for pid in pids], [state, state].__eq__)
+        assert process.finish("\n").status == 0

@@ -33,6 +33,9 @@ def test_no_planted_link_is_followed(cuda_steps):
         (run / name).symlink_to(elsewhere / name)
     run_job(cuda_steps, ["launch=work"] * 2)
     assert len(gtime.report(run=run)["processes"]) == 2
+    (gtime.folder / "slurm-77.0_-2.gtime").symlink_to(elsewhere)
+    run_job(cuda_steps, ["launch=work"] * 2)
+    assert len(gtime.report(run="slurm-77.0_-2_.gtime")["processes"]) == 2
 
     (gtime.folder / gtime.RUN).mkdir()
     (gtime.folder / gtime.RUN / "gtime.run").symlink_to(elsewhere / "victim")

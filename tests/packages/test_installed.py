@@ -67,8 +67,9 @@ def test_cmake_finds_the_timer(way, install, tmp_path):
 
 
 def test_the_manual_is_there(prefix):
-    pages = {page.name for page in (prefix / "share/doc/gtime").iterdir()}
-    assert pages == {page.name for page in ROOT.glob("docs/*.md")}
+    pages = {page.name for page in (prefix / "share/doc/gtime/docs").iterdir()}
+    assert pages == {page.name for page in ROOT.glob("docs/*")}
+    assert (prefix / "share/doc/gtime/README.md").read_text() == (ROOT / "README.md").read_text()
 
 
 def test_the_examples_are_there(prefix):

@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from installations import attempt, commands, flags_in_help, output_of, subcommands
+from installations import attempt, commands, flags_in_help, subcommands
 from terminal import Terminal
 
 
@@ -91,7 +91,9 @@ def test_fish_completes(tarball, needs, tmp_path):
     folder = tarball / "share/fish/vendor_completions.d"
     command = [needs("fish"), "--no-config", "-c", script, folder, *COMPLETIONS]
     path = f"{tarball}/bin:/usr/bin:/bin"
-    answers = output_of(*command, cwd=tmp_path, HOME=tmp_path, PATH=path).split("=\n")[:-1]
+    result = attempt(*command, cwd=tmp_path, HOME=tmp_path, PATH=path)
+    assert (result.returncode, result.stderr) == (0, "")
+    answers = result.stdout.split("=\n")[:-1]
     for (typed, completed), answer in zip(COMPLETIONS.items(), answers, strict=True):
         offers = [line.split("\t")[0] for line in answer.splitlines()]
         assert offers == ([] if typed == completed else completed.split()[-1:]), typed

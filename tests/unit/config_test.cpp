@@ -96,7 +96,7 @@ TEST(Settings, AcceptWhatPeopleType) {
 }
 
 TEST(Settings, ABudgetIsAPercentageHoweverItIsTyped) {
-  for (const char* text : {"0.5%", " 0,5 %\r", "+.50%", "5e-1%"}) {
+  for (const char* text : {"0.5%", " 0,5 %\r", "+.50%", "5e-1%", "0,5\u00a0%"}) {
     EXPECT_EQ(read({{"max-overhead", text}}).max_overhead, 0.005) << text;
   }
   EXPECT_NE(refusal({{"max-overhead", "0.01"}}).find("percentage or a fraction"),
@@ -104,6 +104,13 @@ TEST(Settings, ABudgetIsAPercentageHoweverItIsTyped) {
   for (const char* text : {"%", "0%", "-1%", "101%", "nan%", "inf%", "1%%", "1.5.1%", "one"}) {
     EXPECT_TRUE(refusal({{"max-overhead", text}}).starts_with("--max-overhead: ")) << text;
   }
+}
+
+TEST(Settings, AFlagCanTurnOffWhatAVariableSets) {
+  const Settings settings = read({{"max-overhead", "None"}, {"hang-after", "off"}},
+                                 {"GTIME_MAX_OVERHEAD=1%", "GTIME_HANG_AFTER=1s"});
+  EXPECT_EQ(settings.max_overhead, read({}).max_overhead);
+  EXPECT_EQ(settings.hang_after_ns, read({}).hang_after_ns);
 }
 
 TEST(Settings, AFlagWinsEvenOverABadVariable) {

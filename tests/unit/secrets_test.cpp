@@ -17,6 +17,13 @@ TEST(Secrets, EachWayToNameOneIsMasked) {
       {{"serve --token s3cr --port 1; DB_PASS='a b' x"},
        {"serve --token *** --port 1; DB_PASS='***' x"}},
       {{R"({"api_key": "s3cr", "n": 1})"}, {R"({"api_key": "***", "n": 1})"}},
+      {{R"(environ['HF_TOKEN']='s3cr'; f(token=f"s3cr"))"},
+       {R"(environ['HF_TOKEN']='***'; f(token=f"***"))"}},
+      {{R"(["--token", "s3cr", "key", "k"])"}, {R"(["--token", "***", "key", "k"])"}},
+      {{R"({"password":"a\"s3cr"})"}, {R"({"password":"***"})"}},
+      {{"-c", "PGPASS=s3cr x --hftoken \\\n s3cr -n"},
+       {"-c", "PGPASS=*** x --hftoken \\\n *** -n"}},
+      {{"https://me:s3/cr@host/a"}, {"https://me:***@host/a"}},
       {{"-H", "Authorization: Bearer s3cr"}, {"-H", "Authorization: ***"}},
       {{"--db=postgres://me:s3@cr@host:5432/x"}, {"--db=postgres://me:***@host:5432/x"}},
       {{"https://s3cr@host/a?token=s3cr&n=1"}, {"https://***@host/a?token=***&n=1"}}};

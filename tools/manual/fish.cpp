@@ -36,7 +36,7 @@ std::string fish_runner(const Command& command) {
     end
     string escape -- $words
 end
-complete -c gtime-run -f -a '(complete -C (string join " " -- (__gtime_program) (commandline -ct)))'
+complete -c gtime-run -f -a '(complete --do-complete=(string join " " -- (__gtime_program) (commandline -ct)))'
 )script",
                      with_values) +
          fish_flags("complete -c gtime-run -n 'not __gtime_program >/dev/null'", command);

@@ -16,12 +16,11 @@
 namespace gtime {
 namespace {
 
-// All but those of job control, which stop and start the whole group, and this process's own
-// faults.
+// All but those by which the terminal holds up the whole group, and this process's own faults.
 sigset_t watched_signals() {
   sigset_t signals;
   sigfillset(&signals);
-  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
+  for (const int signal : {SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
     sigdelset(&signals, signal);
   }
   return signals;
@@ -55,6 +54,16 @@ pid_t spawn(const std::filesystem::path& program, std::vector<std::string>& argu
   return child;
 }
 
+// Lets a blocked signal have its effect on this process.
+void take(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  raise(signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
 // As process 1 of a container, this inherits every orphan, and must reap those too.
 bool has_ended(pid_t child, int& status) {
   for (;;) {
@@ -81,9 +90,11 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
     siginfo_t info{};
     const int received = sigwaitinfo(&watched, &info);
     // What the terminal sends reaches the whole process group, the program included.
-    const bool from_terminal = info.si_code == SI_KERNEL &&
-                               (received == SIGINT || received == SIGQUIT || received == SIGWINCH);
+    const bool from_terminal =
+        info.si_code == SI_KERNEL &&
+        (received == SIGINT || received == SIGQUIT || received == SIGTSTP || received == SIGWINCH);
     if (received > 0 && received != SIGCHLD && !from_terminal) kill(child, received);
+    if (received == SIGTSTP) take(SIGTSTP);
   }
   return {.ended_unix_ns = unix_now_ns(),
           .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
@@ -96,11 +107,7 @@ int mirror(const RunEnd& end) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   signal(end.signal, SIG_DFL);
-  sigset_t fatal;
-  sigemptyset(&fatal);
-  sigaddset(&fatal, end.signal);
-  sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
-  raise(end.signal);
+  take(end.signal);
   // Process 1 of a container cannot be killed by its own signal.
   constexpr int kSignalBase = 128;
   return kSignalBase + end.signal;
