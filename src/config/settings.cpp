@@ -212,7 +212,8 @@ void read_setting(const Setting& setting, const SettingTexts& flags, const char*
     throw BadSetting(
         fmt::format("{}: {}", by_flag ? setting.flag() : setting.variable(), bad.what()));
   }
-  if (!given.empty() && setting.scope == Scope::measure) {
+  const bool is_set = !given.empty() && (setting.name != "max-overhead" || !says_off(given));
+  if (is_set && setting.scope == Scope::measure) {
     settings.recorded.emplace(lowercase(setting.variable().substr(kVariablePrefix.size())),
                               fmt::format("{}", fmt::join(split(given, "\n"), "\n")));
   }

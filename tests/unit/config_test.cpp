@@ -111,6 +111,7 @@ TEST(Settings, AFlagCanTurnOffWhatAVariableSets) {
                                  {"GTIME_MAX_OVERHEAD=1%", "GTIME_HANG_AFTER=1s"});
   EXPECT_EQ(settings.max_overhead, read({}).max_overhead);
   EXPECT_EQ(settings.hang_after_ns, read({}).hang_after_ns);
+  EXPECT_TRUE(settings.recorded.empty());
 }
 
 TEST(Settings, AFlagWinsEvenOverABadVariable) {
