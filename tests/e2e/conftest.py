@@ -83,8 +83,9 @@ def gtime(request, tmp_path):
     from harness import Gtime, Tolerance, is_emulated
 
     build = request.config.getoption("--build").resolve()
-    if request.config.getoption("--sanitized") or is_emulated(build / "tests/scenarios"):
-        Tolerance.usual = Tolerance.SLOWED
+    Tolerance.judges_times = not is_emulated(build / "tests/scenarios")
+    if request.config.getoption("--sanitized"):
+        Tolerance.usual = Tolerance.SANITIZED
     if not (build / "tests/scenarios").exists():
         pytest.exit(f"{build} holds no built tests; run scripts/build or pass --build=DIR")
     return Gtime(build, tmp_path, on_gpu=request.config.getoption("--gpu"))

@@ -61,8 +61,10 @@ def kernel(name, launches=BATCH, ns=KERNEL_NS, blocks=1, device=0):
 
 class Tolerance:
     usual = 0.02
-    # A sanitizer or qemu makes the simulator's calls several times as long, and uneven.
-    SLOWED = 0.05
+    # A sanitizer makes the simulator's calls several times as long, and their timing uneven.
+    SANITIZED = 0.05
+    # qemu can hold any call up while it translates it, so there only the counts mean something.
+    judges_times = True
 
 
 def near(ns, tolerance=None):
@@ -82,8 +84,9 @@ def bracketed(row):
 
 def assert_timed(row, launches=BATCH, ns=KERNEL_NS):
     assert (row["launches"], untimed(row), bracketed(row)) == (launches, {}, launches)
-    assert row["timed"] > launches // 2
-    assert row["median_ns"] == near(ns)
+    if Tolerance.judges_times:
+        assert row["timed"] > launches // 2
+        assert row["median_ns"] == near(ns)
 
 
 def assert_accounted_for(counts):
