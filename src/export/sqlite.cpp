@@ -89,7 +89,9 @@ void insert_kernels(Database& database, const Summary& summary, const Works& wor
   Database::Table kernels(database, "kernels");
   size_t id = 0;
   for (const WorkName& name : works.names) {
-    const Line& line = *lines.at(name.key);
+    // A row whose totals make no sense can be missing from the summary.
+    const Line none{.mangled = std::string(name.key.second), .kind = name.key.first};
+    const Line& line = lines.contains(name.key) ? *lines[name.key] : none;
     const Times times = line.times.value_or(Times());
     const bool has_times = line.times.has_value();
     kernels.insert(++id, name.text, clean_text(line.mangled), kind_key(line.kind),

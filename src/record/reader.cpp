@@ -67,6 +67,20 @@ void add_changes(TotalsByRow changes, ProcessRecord& process) {
   add_totals(process.totals, std::move(changes));
 }
 
+// Differences of these must not overflow.
+ProcessStatus with_sound_times(ProcessStatus status) {
+  const auto check = [](int64_t ns) {
+    constexpr int64_t kFarthestNs = int64_t{1} << 61;
+    if (ns < -kFarthestNs || ns > kFarthestNs) throw BadFrame("a time is out of range");
+  };
+  for (const auto& [device, activity] : status.activities) {
+    check(activity.first_ns);
+    check(activity.last_ns);
+    for (const Gap& gap : activity.longest_gaps) check(gap.start_ns);
+  }
+  return status;
+}
+
 void refuse_past_limit(const ProcessRecord& process) {
   constexpr size_t kMostEntries = 1'000'000;
   const size_t entries = process.devices.size() + process.kernels.size() + process.streams.size() +
@@ -92,7 +106,8 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, Detail deta
     if (kind == FrameKind::process) process.facts = decode<ProcessFacts>(payload);
     if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
     if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
-    if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
+    if (kind == FrameKind::status)
+      process.status = with_sound_times(decode<ProcessStatus>(payload));
     refuse_past_limit(process);
   });
   return process;
