@@ -120,10 +120,10 @@ constexpr auto kSettings =
             {"no-ranges", Scope::measure, Form::toggle,
              "", "", "Leave the program's NVTX and ROCTx ranges alone",
              [](Settings& s, std::string_view text) { s.no_ranges = parse_switch(text); }},
-            {"max-overhead", Scope::measure, Form::value, "PERCENT",
+            {"max-overhead", Scope::measure, Form::value_or_off, "PERCENT",
              "", "Count every launch, and time as many as this slowdown pays for, such as 1%",
              [](Settings& s, std::string_view text) {
-               if (!says_off(text)) s.max_overhead = parse_percent(text, 0.01, 100);
+               s.max_overhead = parse_percent(text, 0.01, 100);
              }},
             {"sample", Scope::measure, Form::value, "N", "1",
              "Count every launch, and time one in N at random",
@@ -168,10 +168,10 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) {
                s.flush_ns = parse_duration_within(text, "100ms", "10min");
              }},
-            {"hang-after", Scope::store, Form::value, "TIME", "",
+            {"hang-after", Scope::store, Form::value_or_off, "TIME", "",
              "Report a launch that has not finished after this long, such as 60s",
              [](Settings& s, std::string_view text) {
-               if (!says_off(text)) s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
+               s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
              }},
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
@@ -204,6 +204,7 @@ void read_setting(const Setting& setting, const SettingTexts& flags, const char*
   const bool by_flag = flag != flags.end();
   const std::string_view given =
       trimmed(by_flag ? flag->second : find_variable(environment, setting.variable()).value_or(""));
+  if (setting.form == Form::value_or_off && says_off(given)) return;
   try {
     if (by_flag && given.empty()) throw BadSetting("the value is empty");
     const std::string_view text = given.empty() ? setting.default_text : given;
@@ -212,8 +213,7 @@ void read_setting(const Setting& setting, const SettingTexts& flags, const char*
     throw BadSetting(
         fmt::format("{}: {}", by_flag ? setting.flag() : setting.variable(), bad.what()));
   }
-  const bool is_set = !given.empty() && (setting.name != "max-overhead" || !says_off(given));
-  if (is_set && setting.scope == Scope::measure) {
+  if (!given.empty() && setting.scope == Scope::measure) {
     settings.recorded.emplace(lowercase(setting.variable().substr(kVariablePrefix.size())),
                               fmt::format("{}", fmt::join(split(given, "\n"), "\n")));
   }

@@ -81,7 +81,7 @@ struct Settings {
 // One row of the table from which the flags, the variables and the help are made.
 struct Setting {
   enum class Scope { measure, store, view };
-  enum class Form { toggle, value, list };
+  enum class Form { toggle, value, value_or_off, list };
 
   std::string_view name;
   Scope scope;
