@@ -1,6 +1,4 @@
-#include <fmt/format.h>
-
-#include <fstream>
+#include "record/files.hpp"
 
 #include "manual/manual.hpp"
 
@@ -9,8 +7,7 @@ namespace {
 
 void write_text(const std::filesystem::path& path, const std::string& text) {
   std::filesystem::create_directories(path.parent_path());
-  std::ofstream file(path);
-  if (!(file << text).flush()) throw fmt::system_error(errno, "cannot write {}", path.native());
+  replace_file(path, text);
 }
 
 }  // namespace
