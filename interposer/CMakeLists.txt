@@ -2,8 +2,8 @@
 add_compile_options(-ftls-model=initial-exec)
 
 gtime_folder(objects OBJECT
-  SOURCES build_id.cpp dependencies.cpp exports.cpp fork_delay.cpp loaded_object.cpp
-  USES deps::fmt Threads::Threads)
+  SOURCES build_id.cpp dependencies.cpp exports.cpp fork_delay.cpp loaded_object.cpp namespaces.cpp
+  USES deps::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 gtime_folder(loader OBJECT
   SOURCES dlsym.cpp dlsym_entry.S hook.cpp real_symbols.cpp rebind.cpp routes.cpp

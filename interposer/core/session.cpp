@@ -8,6 +8,7 @@
 
 #include "context/open_ranges.hpp"
 #include "core/manners.hpp"
+#include "objects/namespaces.hpp"
 #include "record/host.hpp"
 
 namespace gtime {
@@ -87,6 +88,9 @@ Definitions Session::take_new_definitions() {
     ledger.warn(
         "a process registered more NVTX strings than gtime keeps; their ranges are [other ranges], "
         "also to --range");
+  }
+  if (has_used_another_namespace()) {
+    ledger.warn("a process uses a library from dlmopen; whatever that launches is not counted");
   }
   return definitions;
 }

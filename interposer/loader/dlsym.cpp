@@ -10,10 +10,14 @@
 namespace gtime {
 namespace {
 
+void* look_up_as_shim(void* handle, const char* name) {
+  void* found = next_dlsym()(handle, name);
+  return wrap(*find_hook(name), found);
+}
+
 // Fails as it would have without the shim's export of the name.
 void* look_up_past_shim(void* /*handle*/, const char* name) {
-  void* found = next_dlsym()(RTLD_NEXT, name);
-  return wrap(*find_hook(name), found);
+  return look_up_as_shim(RTLD_NEXT, name);
 }
 
 void* look_up_and_wrap(void* handle, const char* name) {
@@ -23,10 +27,6 @@ void* look_up_and_wrap(void* handle, const char* name) {
   void* found = next_dlsym()(handle, name);
   // The handle from dlopen(NULL) searches the shim too.
   return is_in_shim(found) ? look_up_past_shim(handle, name) : wrap(*find_hook(name), found);
-}
-
-void* look_up_as_shim(void* handle, const char* name) {
-  return wrap(*find_hook(name), next_dlsym()(handle, name));
 }
 
 // Whether the caller, if it was opened with RTLD_DEEPBIND, would find what the export leads to.

@@ -11,6 +11,7 @@
 #include "loader/hook.hpp"
 #include "loader/real_symbols.hpp"
 #include "objects/loaded_object.hpp"
+#include "objects/namespaces.hpp"
 
 namespace gtime {
 namespace {
@@ -42,11 +43,8 @@ size_t count_spare_copies() {
 std::vector<Use> uses_in_newest(uint64_t count) {
   std::vector<Use> uses;
   uint64_t left = 0;
-  std::optional<LoadedObject> shim;
-  for_each_object([&](const LoadedObject& object) {
-    ++left;
-    if (object.segments().contains(&started)) shim = object;
-  });
+  const std::optional<LoadedObject> shim = shim_object();
+  for_each_object([&](const LoadedObject&) { ++left; });
   for_each_object([&](const LoadedObject& object) {
     if (left > count) {
       --left;
@@ -153,6 +151,7 @@ void rebind_new_libraries() {
 
 void rebind_before_lookup_in(void* library) {
   if (started && !closing_library && last_library.exchange(library) != library) {
+    note_namespace_of(library);
     rebind_new_libraries();
   }
 }

@@ -28,8 +28,10 @@ Caller examine_caller(const void* address, const Copies& copies) {
   return caller;
 }
 
-// As the dynamic loader would choose now. After a tail call the caller is unknown.
-const void* choose_copy(const VendorLibrary& library, const void* caller, const Copies& copies) {
+// As the dynamic loader chose, or else would choose now. After a tail call the caller is unknown.
+const void* choose_copy(const VendorLibrary& library, const void* caller, const void* bound_to,
+                        const Copies& copies) {
+  if (bound_to != nullptr) return bound_to;
   if (const void* global = copies.if_within(find_next_symbol(library.marker))) return global;
   const void* own = copies.if_within(find_symbol_from(caller, library.marker));
   return own != nullptr ? own : copies.first();
@@ -66,8 +68,7 @@ void* find_in_callers_copy(const VendorLibrary& library, const char* name, const
   void* next = find_next_symbol(name);
   if (is_another_tools(next, copies)) return next;
   const void* bound_to = examine_caller(caller, copies).bound_to;
-  void* own =
-      find_symbol_from(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies), name);
+  void* own = find_symbol_from(choose_copy(library, caller, bound_to, copies), name);
   return own != nullptr ? own : next;
 }
 
@@ -80,8 +81,7 @@ Routes::Found Routes::find(const VendorLibrary& library, const char* name, const
     void* other = find_symbol_from(caller, name);
     if (is_another_tools(other, copies)) return {other};
   }
-  void* copy =
-      pin_library_containing(bound_to != nullptr ? bound_to : choose_copy(library, caller, copies));
+  void* copy = pin_library_containing(choose_copy(library, caller, bound_to, copies));
 
   void* own =
       copy != nullptr && !is_another_tools(next, copies) ? find_symbol(copy, name) : nullptr;

@@ -64,4 +64,13 @@ LoadCounts load_counts() {
   return counts;
 }
 
+std::optional<LoadedObject> shim_object() {
+  std::optional<LoadedObject> shim;
+  search_objects([&](const LoadedObject& object) {
+    if (object.segments().contains(reinterpret_cast<uintptr_t>(&shim_object))) shim = object;
+    return shim.has_value();
+  });
+  return shim;
+}
+
 }  // namespace gtime

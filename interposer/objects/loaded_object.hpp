@@ -5,6 +5,7 @@
 #include <link.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -124,6 +125,7 @@ void for_each_object(Visit visit) {
 }
 
 LoadCounts load_counts();
+std::optional<LoadedObject> shim_object();
 
 // In the library that contains `address` and in those that it needs. Null for the main program.
 // Not through dlopen, which would run the constructors of a library that is still waiting its turn.

@@ -85,11 +85,9 @@ void offer_to_nvtx() {
       startup().settings.no_ranges || !find_variable(environ, kVariable).value_or("").empty()) {
     return;
   }
-  std::string soname;
-  for_each_object([&](const LoadedObject& object) {
-    if (object.segments().contains(&next_setenv)) soname = object.soname();
-  });
-  next_setenv.get()(kVariable, soname.c_str(), 1);
+  if (const auto shim = shim_object()) {
+    next_setenv.get()(kVariable, std::string(shim->soname()).c_str(), 1);
+  }
 }
 
 __attribute__((constructor)) void on_load() {

@@ -97,3 +97,12 @@ def test_cuda_and_hip_in_one_process(gtime):
     table = gtime.table("--by", "device").splitlines()
     for name, device in (("in_plugin", cuda), ("on_hip", hip)):
         assert any(name in line and device["uuid"][:12] in line for line in table)
+
+
+def test_a_launch_through_dlvsym_gets_the_no_launches_message(gtime):
+    plugin = gtime.program(PLUGINS["system"])
+    steps = ["open", plugin, "lazy", "call", plugin, "launch_by_version"]
+    command = [gtime.program("hip7_plugin_host"), "steps", *steps]
+    result = gtime.run_unchanged(command, env=on_hip7(gtime))
+    assert result.stdout == "0\n"
+    assert result.says("launch was seen") and result.says("dlvsym")

@@ -195,6 +195,16 @@ def test_a_plugin_in_a_namespace_of_its_own_gets_the_no_launches_message(gtime):
     assert result.says("launch was seen") and result.says("dlmopen")
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("order", [("local", "apart"), ("apart", "local")], ids="-".join)
+def test_a_run_that_lacks_the_launches_of_another_namespace_warns(gtime, order):
+    first, second = (plugin(gtime, binding) for binding in order)
+    assert gtime.run_unchanged(first + second[2:]).says("dlmopen")
+    report = gtime.report()
+    report.assert_batches(in_plugin=1)
+    assert ["dlmopen" in warning for warning in report["warnings"]] == [True]
+
+
 @pytest.mark.parametrize("order", ["gtime first", "gtime last"])
 def test_a_library_that_forwards_through_rtld_next(gtime, order):
     result = gtime.execute(gtime.kernels(), preload_in_order(gtime, "libforwarder.so", order))

@@ -132,15 +132,18 @@ SCENARIO(rocrand) {
   call("hipDeviceSynchronize");
 }
 
-// PATH local|deep|apart FUNCTION
+// (PATH local|deep|apart FUNCTION)...
 SCENARIO(plugin) {
-  const int flags = arguments.at(1) == "deep" ? RTLD_DEEPBIND : RTLD_LOCAL;
-  const char* path = arguments[0].c_str();
-  void* library =
-      arguments[1] == "apart" ? dlmopen(LM_ID_NEWLM, path, RTLD_LAZY) : open_library(path, flags);
-  void* entry = library != nullptr ? dlsym(library, arguments.at(2).c_str()) : nullptr;
-  if (entry == nullptr) fail(dlerror());
-  reinterpret_cast<void (*)()>(entry)();
+  for (size_t i = 0; i < arguments.size(); i += 3) {
+    const char* path = arguments[i].c_str();
+    const std::string& binding = arguments.at(i + 1);
+    void* library = binding == "apart"
+                        ? dlmopen(LM_ID_NEWLM, path, RTLD_LAZY)
+                        : open_library(path, binding == "deep" ? RTLD_DEEPBIND : RTLD_LOCAL);
+    void* entry = library != nullptr ? dlsym(library, arguments.at(i + 2).c_str()) : nullptr;
+    if (entry == nullptr) fail(dlerror());
+    reinterpret_cast<void (*)()>(entry)();
+  }
 }
 
 }  // namespace

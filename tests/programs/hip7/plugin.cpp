@@ -1,5 +1,7 @@
 // Links a copy of the runtime and calls it directly, in a program that does neither.
 
+#include <dlfcn.h>
+
 #include "hip7/kernels.hpp"
 
 namespace gtime::programs {
@@ -24,6 +26,15 @@ extern "C" [[gnu::visibility("default")]] void launch_batch(const char* name) {
   if (holdings.fat_binary == nullptr) holdings.fat_binary = register_stub(holdings.stub, name);
   launch(&holdings.stub);
   CHECK(hipGetLastError());
+}
+
+extern "C" [[gnu::visibility("default")]] void launch_by_version() {
+  auto* launch_kernel = reinterpret_cast<decltype(&hipLaunchKernel)>(
+      dlvsym(RTLD_DEFAULT, "hipLaunchKernel", "hip_4.2"));
+  holdings.fat_binary = register_stub(holdings.stub, "by_version");
+  int64_t ns = kKernelNs;
+  void* argument = &ns;
+  std::printf("%d\n", launch_kernel(&holdings.stub, kOne, kOne, &argument, 0, nullptr));
 }
 
 extern "C" [[gnu::visibility("default")]] void hold_module() { holdings.module = load_module(); }
