@@ -2,11 +2,12 @@
 add_compile_options(-ftls-model=initial-exec)
 
 gtime_folder(objects OBJECT
-  SOURCES build_id.cpp dependencies.cpp exports.cpp fork_delay.cpp loaded_object.cpp namespaces.cpp
-  USES deps::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  SOURCES build_id.cpp exports.cpp fork_delay.cpp linked_object.cpp loaded_object.cpp
+  USES deps::fmt Threads::Threads)
 
 gtime_folder(loader OBJECT
-  SOURCES dlsym.cpp dlsym_entry.S hook.cpp real_symbols.cpp rebind.cpp routes.cpp
+  SOURCES dependencies.cpp dlsym.cpp dlsym_entry.S examined.cpp hook.cpp link_chain.cpp
+          real_symbols.cpp rebind.cpp routes.cpp
   USES gtime_objects ${CMAKE_DL_LIBS})
 # A sanitizer calls dlsym while it starts, before instrumented code can run. Without inlining,
 # the loader would call instrumented copies of the standard library's templates.

@@ -89,7 +89,7 @@ Definitions Session::take_new_definitions() {
         "a process registered more NVTX strings than gtime keeps; their ranges are [other ranges], "
         "also to --range");
   }
-  if (has_used_another_namespace()) {
+  if (has_used_another_namespace) {
     ledger.warn("a process uses a library from dlmopen; whatever that launches is not counted");
   }
   return definitions;

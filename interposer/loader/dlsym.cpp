@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include "loader/hook.hpp"
+#include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
 #include "loader/rebind.hpp"
 
@@ -21,7 +22,7 @@ void* look_up_past_shim(void* /*handle*/, const char* name) {
 }
 
 void* look_up_and_wrap(void* handle, const char* name) {
-  if (const auto own = find_hook(name)->found_in_shim; own != nullptr && is_shim(handle)) {
+  if (const auto own = find_hook(name)->found_in_shim; own != nullptr && handle == shim_link()) {
     return own();
   }
   void* found = next_dlsym()(handle, name);

@@ -55,10 +55,11 @@ void* pin_library_containing(const void* address) {
   return without_error(dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
 }
 
-bool is_shim(void* library) {
+const link_map* shim_link() {
   Dl_info info{};
-  void* own = nullptr;  // in glibc, a handle is a link_map
-  return dladdr1(__ehdr_start, &info, &own, RTLD_DL_LINKMAP) != 0 && own == library;
+  link_map* own = nullptr;
+  dladdr1(__ehdr_start, &info, reinterpret_cast<void**>(&own), RTLD_DL_LINKMAP);
+  return own;
 }
 
 bool is_in_shim(const void* address) {

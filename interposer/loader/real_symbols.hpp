@@ -3,6 +3,8 @@
 // Lookups that bypass the shim's own dlsym. They take the dynamic loader's lock, which a library
 // constructor that launches a kernel already holds: never call them with a lock of the shim held.
 
+#include <link.h>
+
 #define GTIME_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace gtime {
@@ -18,8 +20,8 @@ void* find_next_symbol(const char* name);
 // Null if there is none. The library then stays loaded for good, and its constructors have run.
 void* pin_library_containing(const void* address);
 
-// Whether dlopen gave this handle for the shim.
-bool is_shim(void* library);
+// In glibc, this is also the handle that dlopen gives for the shim.
+const link_map* shim_link();
 bool is_glibc_dlsym(const void* address);
 bool is_in_shim(const void* address);
 bool is_in_main_program(const void* address);

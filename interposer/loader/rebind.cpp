@@ -6,29 +6,23 @@
 #include <atomic>
 #include <cerrno>
 #include <optional>
-#include <vector>
+#include <utility>
 
+#include "loader/examined.hpp"
 #include "loader/hook.hpp"
+#include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
-#include "objects/loaded_object.hpp"
 #include "objects/namespaces.hpp"
 
 namespace gtime {
 namespace {
 
-struct Use {
-  Import import;
-  AddressRange sealed;  // what the dynamic loader made read-only, less a last part of a page
-  Hook* hook;           // null for a function of glibc's
-  bool is_unresolved;   // it is bound at its first call
-  std::optional<void*> target;
-};
-
 constinit std::atomic<bool> started = false;
 constinit std::atomic<void*> last_library = nullptr;
-// Of the loads that were looked at, and of the copies of vendors' libraries among them.
-constinit std::atomic<uint64_t> loads_seen = 0;
-constinit std::atomic<size_t> spare_copies_seen = 0;
+constinit std::atomic<int> closing_threads = 0;
+constinit std::atomic<size_t> spare_copies_seen = 0;  // of vendors' libraries
+// Another tool's malloc may look something up.
+constinit thread_local bool is_rebinding = false;
 
 size_t count_spare_copies() {
   size_t spare = 0;
@@ -37,35 +31,6 @@ size_t count_spare_copies() {
     if (copies > 1) spare += copies - 1;
   }
   return spare;
-}
-
-// The newest libraries are last.
-std::vector<Use> uses_in_newest(uint64_t count) {
-  std::vector<Use> uses;
-  uint64_t left = 0;
-  const std::optional<LoadedObject> shim = shim_object();
-  for_each_object([&](const LoadedObject&) { ++left; });
-  for_each_object([&](const LoadedObject& object) {
-    if (left > count) {
-      --left;
-      return;
-    }
-    const AddressRange writable = object.segments(PT_LOAD, PF_W);
-    object.for_each_import([&](const Import& import) {
-      if (!writable.contains(import.slot)) return;
-      const bool reaches_shim = is_in_shim(*import.slot);
-      // What was loaded with the program is not deeply bound.
-      if (!reaches_shim &&
-          (!started || import.is_defined_here || import.is_variable || *import.slot == nullptr))
-        return;
-      if (!reaches_shim && (!shim || shim->find_export(import.name) == 0)) return;
-      if (Hook* hook = find_hook(import.name); hook != nullptr || !reaches_shim) {
-        uses.push_back({import, object.segments(PT_GNU_RELRO), hook,
-                        object.segments().contains(*import.slot)});
-      }
-    });
-  });
-  return uses;
 }
 
 // No value if the export is right.
@@ -83,79 +48,113 @@ std::optional<void*> target_of(const Import& import, Hook& hook) {
   return function != nullptr ? std::optional(wrap(hook, function)) : std::nullopt;
 }
 
-// For a use that does not reach the shim, or may not once it is resolved. No value to leave it.
-std::optional<void*> target_past_deep_binding(const Use& use) {
-  const Import& import = use.import;
+// For an import that does not reach the shim, or may not once it is bound. No value to leave it.
+std::optional<void*> target_past_deep_binding(const Import& import, void* value, bool is_unbound) {
   void* global = find_symbol(RTLD_DEFAULT, import.name);
   // Another tool comes first, and this may be its doing.
   if (!is_in_shim(global)) return std::nullopt;
-  void* own = use.is_unresolved ? find_symbol_from(import.slot, import.name) : *import.slot;
-  if (use.hook == nullptr) {
+  void* own = is_unbound ? find_symbol_from(import.slot, import.name) : value;
+  Hook* hook = find_hook(import.name);
+  if (hook == nullptr) {
     const bool is_stood_in_for = is_glibc_dlsym(own) || own == find_next_symbol(import.name);
     return is_stood_in_for ? std::optional(global) : std::nullopt;
   }
-  const Copies copies(list_of(*use.hook).library);
+  const Copies copies(list_of(*hook).library);
   if (copies.if_within(own) == nullptr) return std::nullopt;
-  if (!use.is_unresolved) return wrap(*use.hook, own);
+  if (!is_unbound) return wrap(*hook, own);
   // Nothing tells whether it is deeply bound, and so which of several copies it would get.
   return copies.size() == 1 ? std::optional(global) : std::nullopt;
 }
 
-void write(const Use& use) {
+// Unless the library has changed it meanwhile.
+void replace(const LoadedObject& object, void** slot, void* value, void* target) {
+  // The dynamic loader made this read-only, but for a last part of a page.
+  const AddressRange sealed = object.segments(PT_GNU_RELRO);
   const auto page_bytes = static_cast<uintptr_t>(getpagesize());
-  char* slot = reinterpret_cast<char*>(use.import.slot);
-  char* page = slot - reinterpret_cast<uintptr_t>(slot) % page_bytes;
-  const bool is_sealed = use.sealed.contains(slot) && use.sealed.contains(page + page_bytes - 1);
+  char* page = reinterpret_cast<char*>(slot) - reinterpret_cast<uintptr_t>(slot) % page_bytes;
+  const bool is_sealed = sealed.contains(slot) && sealed.contains(page + page_bytes - 1);
   if (is_sealed && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return;
-  __atomic_store_n(use.import.slot, *use.target, __ATOMIC_RELEASE);
+  __atomic_compare_exchange_n(slot, &value, target, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
   if (is_sealed) mprotect(page, page_bytes, PROT_READ);
 }
 
-// False if a library came or went meanwhile.
-bool try_to_rebind() {
-  const LoadCounts before = load_counts();
-  if (before.loads == loads_seen) return true;
-  // This waits for any dlopen that is still relocating one of those.
-  is_in_main_program(nullptr);
-  const size_t spare_copies = count_spare_copies();
-  const uint64_t newest = spare_copies > spare_copies_seen ? UINT64_MAX : before.loads - loads_seen;
-  std::vector<Use> uses = uses_in_newest(newest);
-  for (Use& use : uses) {
-    use.target = use.hook != nullptr && is_in_shim(*use.import.slot)
-                     ? target_of(use.import, *use.hook)
-                     : target_past_deep_binding(use);
-  }
-  return if_no_library_changed(before, [&] {
-    for (const Use& use : uses) {
-      if (use.target) write(use);
-    }
-    loads_seen = before.loads;
-    spare_copies_seen = spare_copies;
+void rebind(const LinkedObject& library) {
+  const LinkedObject shim = shim_object();
+  std::optional<LoadedObject> object;
+  library.for_each_import([&](const Import& import) {
+    // A packed structure can hold one that no atomic write reaches.
+    if (reinterpret_cast<uintptr_t>(import.slot) % alignof(void*) != 0) return;
+    void* value = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
+    const bool reaches_shim = is_in_shim(value);
+    Hook* hook = reaches_shim ? find_hook(import.name) : nullptr;
+    // What was loaded with the program is not deeply bound.
+    const bool may_pass_shim = !reaches_shim && started && !import.is_defined_here &&
+                               !import.is_variable && value != nullptr &&
+                               shim.find_export(import.name) != 0;
+    if (hook == nullptr && !may_pass_shim) return;
+    if (!object) object = object_containing(library.address());
+    if (!object || !object->segments(PT_LOAD, PF_W).contains(import.slot)) return;
+    const bool is_unbound = import.is_in_plt && object->segments().contains(value);
+    const std::optional<void*> target = hook != nullptr
+                                            ? target_of(import, *hook)
+                                            : target_past_deep_binding(import, value, is_unbound);
+    if (target) replace(*object, import.slot, value, *target);
   });
+}
+
+// This and the next need the loader's lock.
+void rebind_unexamined() {
+  if (!examine_new_libraries([](const link_map& link) { rebind(object_of(link)); })) return;
+  // A further copy of a vendor's library changes what the older libraries should reach too.
+  if (const size_t spare = count_spare_copies(); spare > spare_copies_seen.exchange(spare)) {
+    search_links([](const LinkedObject& library) {
+      rebind(library);
+      return false;
+    });
+  }
+}
+
+bool is_in_chain(const void* library) {
+  const link_map* link = next_link(nullptr);
+  while (link != nullptr && link != library) link = next_link(link);
+  return link != nullptr;
 }
 
 }  // namespace
 
 void rebind_new_libraries() {
+  if (std::exchange(is_rebinding, true)) return;
   const int program_errno = errno;
-  constexpr int kAttempts = 8;
-  try {
-    for (int i = 0; i < kAttempts && !try_to_rebind(); ++i) {
-    }
-  } catch (const std::bad_alloc&) {
-    // The next lookup tries again.
-  }
+  with_loader_lock([] { rebind_unexamined(); });
   started = true;
   errno = program_errno;
+  is_rebinding = false;
 }
 
 void rebind_before_lookup_in(void* library) {
-  if (started && !closing_library && last_library.exchange(library) != library) {
-    note_namespace_of(library);
+  if (!started || closing_library || is_rebinding) return;
+  if (closing_threads == 0 && last_library == library) return;
+  with_loader_lock([&] {
+    // This may be the handle of a library that another thread has closed but not yet forgotten.
+    if (closing_threads > 0) forget_examined(library);
+    if (!is_in_chain(library)) has_used_another_namespace = true;
     rebind_new_libraries();
-  }
+    last_library = library;
+  });
 }
 
-void forget_last_lookup() { last_library = nullptr; }
+int close_and_forget(void* library, int (*close)(void*)) {
+  ++closing_threads;
+  const int failure = close(library);
+  // A failure's dlerror must stay.
+  if (failure == 0) {
+    with_loader_lock([&] {
+      forget_examined(library);
+      last_library = nullptr;
+    });
+  }
+  --closing_threads;
+  return failure;
+}
 
 }  // namespace gtime

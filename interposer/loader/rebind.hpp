@@ -17,6 +17,8 @@ void rebind_new_libraries();
 // A plugin is hardly used before something is looked up in it, and dlopen cannot be wrapped
 // without changing whose run path it searches.
 void rebind_before_lookup_in(void* library);
-void forget_last_lookup();
+
+// The next library may get the handle and the addresses of this one, and must not pass for it.
+int close_and_forget(void* library, int (*close)(void*));
 
 }  // namespace gtime

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
@@ -15,15 +16,13 @@ struct Caller {
 // The functions that the shim does not hook show what the dynamic loader chose for this library,
 // which depends on who opened it and on what was loaded at the time.
 Caller examine_caller(const void* address, const Copies& copies) {
+  const auto object = object_containing(address);
   // Generated code is in no library.
   const auto at = reinterpret_cast<uintptr_t>(address);
-  Caller caller{{at, at + 1}};
-  for_each_object([&](const LoadedObject& object) {
-    if (!object.segments().contains(address)) return;
-    caller = {object.segments(), copies.if_within(address)};
-    object.for_each_import([&](const Import& import) {
-      if (caller.bound_to == nullptr) caller.bound_to = copies.if_within(*import.slot);
-    });
+  if (!object) return {{at, at + 1}};
+  Caller caller{object->segments(), copies.if_within(address)};
+  object->for_each_import([&](const Import& import) {
+    if (caller.bound_to == nullptr) caller.bound_to = copies.if_within(*import.slot);
   });
   return caller;
 }
@@ -44,11 +43,14 @@ bool is_another_tools(const void* function, const Copies& copies) {
 }  // namespace
 
 Copies::Copies(const VendorLibrary& library) {
-  for_each_object([&](const LoadedObject& object) {
+  search_links([&](const LinkedObject& object) {
     const std::string_view soname = object.soname();
-    const bool is_copy =
-        soname.starts_with(library.soname_start) || soname.starts_with(library.other_soname_start);
-    if (is_copy && count_ < ranges_.size()) ranges_[count_++] = object.segments();
+    if (soname.starts_with(library.soname_start) ||
+        soname.starts_with(library.other_soname_start)) {
+      if (const auto copy = object_containing(object.address()))
+        ranges_[count_++] = copy->segments();
+    }
+    return count_ == ranges_.size();
   });
 }
 

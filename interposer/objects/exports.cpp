@@ -1,4 +1,4 @@
-#include "objects/loaded_object.hpp"
+#include "objects/linked_object.hpp"
 
 namespace gtime {
 namespace {
@@ -34,7 +34,7 @@ uint32_t search_sysv_hash(const uint32_t* table, const IsWanted& is_wanted) {
 
 }  // namespace
 
-uintptr_t LoadedObject::find_export(std::string_view symbol) const {
+uintptr_t LinkedObject::find_export(std::string_view symbol) const {
   if (entry(DT_SYMTAB) == 0 || entry(DT_STRTAB) == 0) return 0;
   const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
   const auto* names = table<char>(DT_STRTAB);

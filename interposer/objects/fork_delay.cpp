@@ -6,12 +6,15 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
 
 namespace gtime {
 namespace {
 
 constinit std::atomic<int> delaying_threads = 0;
 constinit std::atomic<int> forking_threads = 0;
+constinit std::atomic<uint64_t> forks_begun = 0;
+constinit std::atomic<uint64_t> fork_given_up_on = 0;
 // Counts this thread's own fork too, whose handlers must not wait for it.
 constinit thread_local int depth = 0;
 
@@ -28,6 +31,7 @@ bool await_none(const std::atomic<int>& threads) {
 }
 
 void before_fork() {
+  ++forks_begun;
   ++forking_threads;
   if (depth++ == 0) await_none(delaying_threads);
 }
@@ -51,9 +55,10 @@ __attribute__((constructor)) void watch_forks() {
 ForkDelay::ForkDelay() {
   if (depth++ > 0) return;
   ++delaying_threads;
-  for (bool is_patient = true; is_patient && forking_threads > 0; ++delaying_threads) {
+  while (forking_threads > 0 && fork_given_up_on != forks_begun) {
     --delaying_threads;
-    is_patient = await_none(forking_threads);
+    if (!await_none(forking_threads)) fork_given_up_on = forks_begun.load();
+    ++delaying_threads;
   }
 }
 

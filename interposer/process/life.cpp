@@ -12,6 +12,7 @@
 #include "core/session.hpp"
 #include "core/startup.hpp"
 #include "loader/hook.hpp"
+#include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
 #include "loader/rebind.hpp"
 #include "process/next_function.hpp"
@@ -85,9 +86,7 @@ void offer_to_nvtx() {
       startup().settings.no_ranges || !find_variable(environ, kVariable).value_or("").empty()) {
     return;
   }
-  if (const auto shim = shim_object()) {
-    next_setenv.get()(kVariable, std::string(shim->soname()).c_str(), 1);
-  }
+  next_setenv.get()(kVariable, std::string(shim_object().soname()).c_str(), 1);
 }
 
 __attribute__((constructor)) void on_load() {

@@ -9,7 +9,6 @@
 #include "core/teardown.hpp"
 #include "loader/hook.hpp"
 #include "loader/rebind.hpp"
-#include "objects/loaded_object.hpp"
 #include "process/next_function.hpp"
 
 namespace gtime {
@@ -17,16 +16,14 @@ namespace {
 
 constinit NextFunction<int(void*)> next_dlclose("dlclose");
 
+// Any call may unload: glibc tells which did only under the lock of dl_iterate_phdr.
 int close_library(void* library) {
-  const uint64_t unloads = load_counts().unloads;
   const bool nested = std::exchange(closing_library, true);
-  const int failure = next_dlclose.get()(library);
+  const int failure = close_and_forget(library, next_dlclose.get());
   closing_library = nested;
-  if (load_counts().unloads == unloads) return failure;
   for (HookList* const* list = kHookLists; *list != nullptr; ++list) {
     (*list)->routes.forget_callers();
   }
-  forget_last_lookup();
   forget_sites();
   OriginFinder::note_library_unload();
   return failure;

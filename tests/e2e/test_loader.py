@@ -1,6 +1,7 @@
 """The shim's dlsym and exports change no lookup of the program's."""
 
 import re
+import shutil
 
 import pytest
 from harness import BATCH
@@ -8,6 +9,7 @@ from rocm import HIP_HOOKS
 
 pytestmark = pytest.mark.simulator_only
 
+HANDLED = "survive_an_error"
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|ld-linux[\w-]*)\.so\.\d")
 PROCESS_HOOKS = "_exit _Exit abort kill execl execle execlp execv execve execvp execvpe fexecve"
 DRIVER_HOOKS = """
@@ -164,9 +166,43 @@ def test_constructors_run_in_their_order(gtime, bind_now):
 
 
 @pytest.mark.unsanitized
-def test_a_child_that_is_forked_during_lookups_can_use_the_loader(gtime):
-    result = gtime.preload([gtime.program("driverless"), "forks_during_lookups"])
-    assert (result.stdout, gtime.contents()) == ("every child ended\n", [])
+@pytest.mark.parametrize("binding", ["call_each", "call_lazily"])
+def test_a_library_keeps_the_handler_that_it_put_in_place_of_abort(gtime, binding):
+    command = [gtime.program("driverless"), binding, gtime.program("libhandler.so"), HANDLED]
+    assert gtime.preload(command).stdout == "1\n"
+
+
+@pytest.mark.unsanitized
+def test_a_child_that_is_forked_during_loads_can_look_things_up(gtime):
+    arguments = ["forks_during_loads", gtime.program("libhandler.so"), HANDLED]
+    result = gtime.preload([gtime.program("driverless"), *arguments])
+    assert (result.stdout, gtime.contents()) == ("done\n", [])
+
+
+@pytest.mark.unsanitized
+def test_a_lookup_does_not_wait_for_a_listing_of_the_libraries(gtime):
+    result = gtime.preload([gtime.program("driverless"), "lookups_during_a_listing"])
+    assert result.stdout == "done\n"
+
+
+@pytest.mark.unsanitized
+def test_threads_open_and_close_plugins_at_once(gtime):
+    copies = [shutil.copy(gtime.program("libhandler.so"), gtime.folder / name) for name in "abcd"]
+    command = [gtime.program("driverless"), "plugins_come_and_go", HANDLED, *copies]
+    assert gtime.preload(command).stdout == "done\n"
+
+
+@pytest.mark.unsanitized
+def test_a_deeply_bound_plugin_is_timed_each_time_while_others_come_and_go(gtime):
+    command = [gtime.program("driverless"), "deep_binding_during_loads"]
+    command += [
+        gtime.program("libplugin.so"),
+        "run_plugin",
+        gtime.program("libhandler.so"),
+        HANDLED,
+    ]
+    gtime.run(command)
+    assert gtime.report().launches() == {"in_plugin": 10 * BATCH}
 
 
 def plugin(gtime, binding, function="run_plugin"):
@@ -246,6 +282,7 @@ def test_the_shim_exports_only_its_hooks(gtime):
     assert exports == {
         "dlsym",
         "dlclose",
+        "gtime_errand",
         *PROCESS_HOOKS.split(),
         *DRIVER_HOOKS.split(),
         *TRANSFER_HOOKS,

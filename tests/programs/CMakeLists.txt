@@ -55,7 +55,7 @@ gtime_test_program(entry_points LINKS e2e_main e2e_gpu SOURCES
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(entry_points PRIVATE __CUDA_API_VERSION_INTERNAL CUDA_ENABLE_DEPRECATED)
 
-add_library(driverless_objects OBJECT driverless.cpp)
+add_library(driverless_objects OBJECT driverless.cpp loader_threads.cpp)
 gtime_test_program(driverless LINKS driverless_objects e2e_main)
 
 gtime_test_library(plugin e2e_gpu)
@@ -82,6 +82,7 @@ add_subdirectory(timer)
 if(NOT GTIME_SANITIZE)
   gtime_test_library(other_tool)
   gtime_test_library(namesakes)
+  gtime_test_library(handler)
   # The library that is opened needs late, which needs early.
   add_library(early SHARED libraries/early.cpp)
   add_library(late SHARED libraries/late.cpp)

@@ -1,13 +1,9 @@
 // A program that does not link the driver, and so reaches it only through the dynamic loader.
 
 #include <dlfcn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <cstring>
-#include <thread>
 
 #include "support/batch.hpp"
 #include "support/scenario.hpp"
@@ -72,28 +68,6 @@ SCENARIO(call_each) {
 SCENARIO(call_lazily) {
   void* function = dlsym(open_library(arguments.at(0).c_str(), 0), arguments.at(1).c_str());
   std::printf("%d\n", reinterpret_cast<int (*)()>(function)());
-}
-
-// The shim looks at the loaded libraries whenever a lookup is in another than the last.
-SCENARIO(forks_during_lookups) {
-  constexpr int kForks = 200;
-  const std::array libraries = {open_library("libc.so.6", 0), open_library(nullptr, 0)};
-  const auto look_up = [&] {
-    for (void* library : libraries) {
-      if (dlsym(library, "puts") == nullptr) fail("no puts");
-    }
-  };
-  const std::jthread other([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) look_up();
-  });
-  for (int i = 0; i < kForks; ++i) {
-    if (fork() == 0) {
-      look_up();
-      _exit(0);
-    }
-    if (int status = 0; wait(&status) < 0 || status != 0) fail("a child failed");
-  }
-  std::puts("every child ended");
 }
 
 // (PATH ENTRY keep|close)...: each plugin is opened locally, and launches a batch.

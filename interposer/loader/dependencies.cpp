@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "objects/loaded_object.hpp"
+#include "loader/link_chain.hpp"
 
 namespace gtime {
 namespace {
@@ -11,34 +11,32 @@ class Search {
  public:
   explicit Search(std::string_view symbol) : symbol_(symbol) {}
 
-  uintptr_t from(const LoadedObject& first) {
+  uintptr_t from(const LinkedObject& first) {
     look_in(first);
     for (size_t next = 0; next < count_ && found_ == 0; ++next) {
       const std::string_view needed = names_[next];
-      if (!look_in_first([&](const LoadedObject& object) { return object.soname() == needed; }))
-        look_in_first([&](const LoadedObject& object) { return has_file_name(object, needed); });
+      if (!look_in_first([&](const LinkedObject& object) { return object.soname() == needed; }))
+        look_in_first([&](const LinkedObject& object) { return has_file_name(object, needed); });
     }
     return found_;
   }
 
  private:
-  static bool has_file_name(const LoadedObject& object, std::string_view needed) {
+  static bool has_file_name(const LinkedObject& object, std::string_view needed) {
     const auto last_part = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
     return last_part(object.name()) == last_part(needed);
   }
 
   template <class IsWanted>
   bool look_in_first(const IsWanted& is_wanted) {
-    bool exists = false;
-    search_objects([&](const LoadedObject& object) {
-      exists = is_wanted(object);
-      if (exists) look_in(object);
-      return exists;
+    return search_links([&](const LinkedObject& object) {
+      const bool is_it = is_wanted(object);
+      if (is_it) look_in(object);
+      return is_it;
     });
-    return exists;
   }
 
-  void look_in(const LoadedObject& object) {
+  void look_in(const LinkedObject& object) {
     found_ = object.find_export(symbol_);
     object.for_each_needed([&](std::string_view name) {
       if (count_ < names_.size() && std::ranges::count(std::span(names_).first(count_), name) == 0)
@@ -56,10 +54,9 @@ class Search {
 
 void* find_symbol_from(const void* address, const char* name) {
   uintptr_t found = 0;
-  search_objects([&](const LoadedObject& object) {
-    if (!object.segments().contains(address)) return false;
-    if (!object.name().empty()) found = Search(name).from(object);
-    return true;
+  with_loader_lock([&] {
+    const auto object = object_containing(address);
+    if (object && !object->name().empty()) found = Search(name).from(*object);
   });
   return reinterpret_cast<void*>(found);  // NOLINT(performance-no-int-to-ptr)
 }

@@ -1,0 +1,98 @@
+#include "loader/link_chain.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "loader/real_symbols.hpp"
+
+namespace gtime {
+namespace {
+
+struct Errand {
+  void (*work)(void*) = nullptr;
+  void* argument = nullptr;
+};
+
+constinit thread_local Errand errand;
+constinit thread_local bool holds_loader_lock = false;
+
+void run_errand() {
+  const auto [work, argument] = std::exchange(errand, {});
+  if (work == nullptr) return;
+  holds_loader_lock = true;
+  work(argument);
+  holds_loader_lock = false;
+}
+
+// A child that was forked during another thread's dlclose can list a library that is gone.
+bool is_mapped(const link_map& link) {
+  if (_r_debug.r_state == r_debug::RT_CONSISTENT) return true;
+  const int program_errno = errno;
+  auto* address = reinterpret_cast<char*>(link.l_ld);
+  unsigned char residence = 0;
+  const bool is_gone =
+      mincore(address - reinterpret_cast<uintptr_t>(address) % getpagesize(), 1, &residence) != 0 &&
+      errno == ENOMEM;
+  errno = program_errno;
+  return !is_gone;
+}
+
+}  // namespace
+}  // namespace gtime
+
+// glibc has no call that takes the lock, but dlsym holds it while it runs an indirect function's
+// resolver.
+extern "C" __attribute__((visibility("hidden"))) decltype(&gtime::run_errand)
+gtime_resolve_errand() {
+  gtime::run_errand();
+  return gtime::run_errand;
+}
+GTIME_EXPORT void gtime_errand() __attribute__((ifunc("gtime_resolve_errand")));
+
+namespace gtime {
+
+void run_with_loader_lock(void (*work)(void*), void* argument) {
+  if (holds_loader_lock) return work(argument);
+  const Errand outer = std::exchange(errand, {work, argument});
+  find_symbol(RTLD_DEFAULT, "gtime_errand");
+  // It is still to do if another copy of the shim comes first.
+  run_errand();
+  errand = outer;
+}
+
+const link_map* next_link(const link_map* link) {
+  link = link != nullptr ? link->l_next : _r_debug.r_map;
+  while (link != nullptr && !is_mapped(*link)) link = link->l_next;
+  return link;
+}
+
+std::optional<LoadedObject> object_containing(const void* address) {
+  Dl_info place{};
+  link_map* link = nullptr;
+  if (dladdr1(address, &place, reinterpret_cast<void**>(&link), RTLD_DL_LINKMAP) == 0) return {};
+  const auto* header = static_cast<const ElfW(Ehdr)*>(place.dli_fbase);
+  if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_phoff == sizeof *header) {
+    dl_phdr_info info{};
+    info.dlpi_addr = link->l_addr;
+    info.dlpi_name = link->l_name;
+    info.dlpi_phdr = reinterpret_cast<const ElfW(Phdr)*>(header + 1);
+    info.dlpi_phnum = header->e_phnum;
+    return LoadedObject(info);
+  }
+  // A tool that edits libraries has moved the program headers, and only glibc knows where to.
+  std::optional<LoadedObject> found;
+  search_objects([&](const LoadedObject& object) {
+    if (object.address() == link->l_ld) found = object;
+    return found.has_value();
+  });
+  return found;
+}
+
+LinkedObject shim_object() { return object_of(*shim_link()); }
+
+}  // namespace gtime

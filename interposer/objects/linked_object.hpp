@@ -1,0 +1,88 @@
+#pragma once
+
+// What a loaded program or library imports, exports and needs, read from its dynamic section.
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace gtime {
+
+// A word that the dynamic loader fills with the address of a symbol, which may be the library's
+// own.
+struct Import {
+  void** slot;
+  const char* name;
+  bool is_weak;
+  bool is_variable;
+  bool is_defined_here;
+  bool is_in_plt;  // any other slot may be a variable that the library changes
+};
+
+// Valid while that object is loaded.
+class LinkedObject {
+ public:
+  LinkedObject(uintptr_t bias, const char* name, const ElfW(Dyn) * dynamic)
+      : bias_(bias), name_(name), dynamic_(dynamic) {}
+
+  std::string_view soname() const;
+  std::string_view name() const { return name_; }   // as it was opened; the program has none
+  uintptr_t bias() const { return bias_; }          // what loading added to the file's addresses
+  const void* address() const { return dynamic_; }  // one within it
+
+  // The address of a symbol that it defines, or 0. Unlike dlsym, this waits for no constructor
+  // and leaves dlerror alone.
+  uintptr_t find_export(std::string_view symbol) const;
+
+  template <class Visit>
+  void for_each_needed(const Visit& visit) const {
+    for (const auto* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {
+      if (each->d_tag == DT_NEEDED) visit(table<char>(DT_STRTAB) + each->d_un.d_val);
+    }
+  }
+
+  template <class Visit>
+  void for_each_import(const Visit& visit) const {
+    const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
+    const auto* names = table<char>(DT_STRTAB);
+    for (const auto relocations : {data_relocations(), call_relocations()}) {
+      for (const ElfW(Rela) & relocation : relocations) {
+        if (!fills_in_an_address(relocation)) continue;
+        const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+        visit(Import{at<void*>(relocation.r_offset), names + symbol.st_name,
+                     ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
+                     ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT, symbol.st_shndx != SHN_UNDEF,
+                     is_in_plt(relocation)});
+      }
+    }
+  }
+
+ protected:
+  template <class T>
+  T* at(uintptr_t offset) const {
+    return reinterpret_cast<T*>(bias_ + offset);
+  }
+
+ private:
+  using Relocations = std::span<const ElfW(Rela)>;
+
+  // glibc turns these entries into addresses, unless the dynamic section is read-only.
+  template <class T>
+  const T* table(int tag) const {
+    const uintptr_t value = entry(tag);
+    return at<const T>(value >= bias_ ? value - bias_ : value);
+  }
+  uintptr_t entry(int tag) const;  // 0 if there is none
+  Relocations data_relocations() const;
+  Relocations call_relocations() const;
+  static bool fills_in_an_address(const ElfW(Rela) & relocation);
+  static bool is_in_plt(const ElfW(Rela) & relocation);
+
+  uintptr_t bias_;
+  const char* name_;
+  const ElfW(Dyn) * dynamic_;
+};
+
+}  // namespace gtime
