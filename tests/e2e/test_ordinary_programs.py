@@ -56,25 +56,46 @@ def test_a_program_with_a_sanitizer_is_timed(gtime, name):
     gtime.report().assert_batches(in_plugin=1)
 
 
-def test_the_program_has_the_terminal_and_gets_one_ctrl_c(gtime):
-    script = (
-        "trap 'n=$((n + 1))' INT; test -t 0 -a -t 1 && echo ready; read word; echo got $word; "
-        'until [ "$n" ]; do sleep 0.01; done; sleep 0.1; echo $n interrupts; exit 7'
-    )
+def converse(gtime, command, keys_after):
+    """Types each answer once its prompt shows. Returns the status, and what the terminal showed."""
     ours, theirs = pty.openpty()
     take_terminal = 'exec setsid --ctty --wait "$@" <"$0" >"$0" 2>&1'
-    on_terminal = ["sh", "-c", take_terminal, os.ttyname(theirs)]
-    keys_after = {b"ready": b"typed\n", b"got typed": b"\x03", b"interrupts": b""}
-    with gtime.start([*on_terminal, *gtime.under_gtime(["sh", "-c", script])]) as process:
+    with gtime.start(["sh", "-c", take_terminal, os.ttyname(theirs), *command]) as process:
         seen = b""
         for awaited, keys in keys_after.items():
             while awaited not in seen:
                 assert select.select([ours], [], [], TIMEOUT_S)[0], seen
                 seen += os.read(ours, 4096)
             os.write(ours, keys)
-        assert (process.finish().status, b"1 interrupts" in seen) == (7, True)
+        status = process.finish().status
     os.close(ours)
     os.close(theirs)
+    return status, seen
+
+
+def test_the_program_has_the_terminal_and_gets_one_ctrl_c(gtime):
+    script = (
+        "trap 'n=$((n + 1))' INT; test -t 0 -a -t 1 && echo ready; read word; echo got $word; "
+        'until [ "$n" ]; do sleep 0.01; done; sleep 0.1; echo $n interrupts; exit 7'
+    )
+    keys_after = {b"ready": b"typed\n", b"got typed": b"\x03", b"interrupts": b""}
+    status, seen = converse(gtime, gtime.under_gtime(["sh", "-c", script]), keys_after)
+    assert (status, b"1 interrupts" in seen) == (7, True)
+
+
+@pytest.mark.parametrize(
+    ("script", "keys", "shell_sees"),
+    [
+        ("echo ready; read word", b"\x1azero\n", 128 + signal.SIGTSTP),
+        ("echo ready; kill -STOP $$", b"", 128 + signal.SIGSTOP),
+        ("trap '' TSTP; echo ready; read word", b"\x1azero\n", 7),
+    ],
+    ids=["ctrl-z", "stops itself", "ignores ctrl-z"],
+)
+def test_a_shell_sees_a_stop_only_if_the_program_stops(gtime, script, keys, shell_sees):
+    shell = ["bash", "-mc", '"$@"; s=$?; echo "saw $s."; [ $s = 7 ] && exit 7; fg', "-"]
+    command = [*shell, *gtime.under_gtime(["sh", "-c", f"{script}; exit 7"])]
+    assert converse(gtime, command, {b"ready": keys, b"saw %d." % shell_sees: b""})[0] == 7
 
 
 def test_a_stop_and_a_continue_are_passed_on(gtime):

@@ -64,12 +64,25 @@ void take(int signal) {
   sigprocmask(SIG_BLOCK, &only, nullptr);
 }
 
-// As process 1 of a container, this inherits every orphan, and must reap those too.
+// `status` becomes the program's latest. As process 1 of a container, this
+// inherits every orphan, and must reap those too.
 bool has_ended(pid_t child, int& status) {
-  for (;;) {
-    const pid_t ended = waitpid(-1, &status, WNOHANG);
-    if (ended == child || ended <= 0) return ended != 0;
+  for (int latest = 0;;) {
+    const pid_t changed = waitpid(-1, &latest, WNOHANG | WUNTRACED | WCONTINUED);
+    if (changed <= 0) return changed != 0;
+    if (changed != child) continue;
+    status = latest;
+    if (WIFEXITED(status) || WIFSIGNALED(status)) return true;
   }
+}
+
+// Only then does someone wait for this process to stop, and continue it later.
+bool is_a_shells_foreground_job() {
+  const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (terminal < 0) return false;
+  const bool leads_foreground = tcgetpgrp(terminal) == getpid();
+  close(terminal);
+  return leads_foreground && getsid(0) != getpid();
 }
 
 }  // namespace
@@ -86,7 +99,15 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   on_start();
 
   int status = 0;
+  bool is_asked_to_stop = false;
   while (!has_ended(child, status)) {
+    // The program may ignore a stop, tidy up first, or stop of its own accord.
+    const int stop = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+    if ((stop == SIGTSTP || stop == SIGSTOP) &&
+        (is_asked_to_stop || is_a_shells_foreground_job())) {
+      status = 0;
+      take(stop);
+    }
     siginfo_t info{};
     const int received = sigwaitinfo(&watched, &info);
     // What the terminal sends reaches the whole process group, the program included.
@@ -94,7 +115,7 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
         info.si_code == SI_KERNEL &&
         (received == SIGINT || received == SIGQUIT || received == SIGTSTP || received == SIGWINCH);
     if (received > 0 && received != SIGCHLD && !from_terminal) kill(child, received);
-    if (received == SIGTSTP) take(SIGTSTP);
+    if (received == SIGTSTP || received == SIGCONT) is_asked_to_stop = received == SIGTSTP;
   }
   return {.ended_unix_ns = unix_now_ns(),
           .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
