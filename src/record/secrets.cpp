@@ -16,7 +16,7 @@ constexpr auto kSecretParts = std::to_array<std::string_view>(
     {"password", "passwd", "passphrase", "secret", "apikey", "credential", "authorization"});
 // These only at its end: --max-tokens is none.
 constexpr auto kSecretEndings = std::to_array<std::string_view>(
-    {"token", "cookie", "accesskey", "privatekey", "pgpass", "sshpass"});
+    {"token", "cookie", "accesskey", "privatekey", "authkey", "masterkey", "pgpass", "sshpass"});
 // These only as its last word: --key-size and --monkey are none.
 constexpr auto kSecretLastWords = std::to_array<std::string_view>({"key", "pass", "pwd", "auth"});
 
@@ -29,12 +29,16 @@ bool is_in_name(char c) {
 bool names_a_secret(std::string_view name) {
   std::string letters;
   size_t last_word = 0;
-  for (char previous = 0; const char c : name) {
-    if (is_upper(c) || is_lower(c)) {
-      if (!is_lower(previous) ? !is_upper(previous) : is_upper(c)) last_word = letters.size();
-      letters += is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
-    }
-    previous = c;
+  for (size_t at = 0; at < name.size(); ++at) {
+    const char c = name[at];
+    if (!is_upper(c) && !is_lower(c)) continue;
+    const char before = at > 0 ? name[at - 1] : '-';
+    const char after = at + 1 < name.size() ? name[at + 1] : '-';
+    // As in api_key, apiKey and SSHKey.
+    const bool starts_word =
+        is_upper(before) ? is_upper(c) && is_lower(after) : !is_lower(before) || is_upper(c);
+    if (starts_word) last_word = letters.size();
+    letters += is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
   }
   return std::ranges::count(kSecretLastWords, std::string_view(letters).substr(last_word)) > 0 ||
          std::ranges::any_of(kSecretEndings,
@@ -54,10 +58,31 @@ size_t skip(std::string_view text, size_t at, std::string_view these) {
 
 // With `at` on the opening quote. Within another string, both quotes have a backslash.
 Stretch quoted(std::string_view text, size_t at) {
+  if (const std::string triple(3, text[at]); text.substr(at).starts_with(triple))
+    return {at + 3, std::min(text.find(triple, at + 3), text.size())};
   const bool is_nested = at > 0 && text[at - 1] == '\\';
   size_t end = at + 1;
   while (end < text.size() && text[end] != text[at]) end += text[end] == '\\' && !is_nested ? 2 : 1;
   return {at + 1, std::min(end, text.size())};
+}
+
+// With `at` on the opening bracket of a list or an object.
+Stretch bracketed(std::string_view text, size_t at) {
+  size_t end = at + 1;
+  for (int depth = 1; end < text.size(); ++end) {
+    if (text[end] == '[' || text[end] == '{') ++depth;
+    if ((text[end] == ']' || text[end] == '}') && --depth == 0) break;
+    if (kQuotes.find(text[end]) != kNowhere) end = quoted(text, end).end;
+  }
+  return {at + 1, std::min(end, text.size())};
+}
+
+// In a shell command, up to a character that no backslash protects.
+Stretch word_from(std::string_view text, size_t at) {
+  constexpr std::string_view kEnds = " \t\n\"'&;";
+  size_t end = at;
+  while (end < text.size() && kEnds.find(text[end]) == kNowhere) end += text[end] == '\\' ? 2 : 1;
+  return {at, std::min(end, text.size())};
 }
 
 // The value after the name of a secret. It is empty if there is none.
@@ -70,15 +95,22 @@ Stretch value_after(std::string_view text, Stretch name, bool is_script) {
   // Python's strings can have a prefix.
   const size_t quote = std::min(skip(text, begin, "bfr"), text.size() - 1);
   const bool is_quoted = kQuotes.find(text[quote]) != kNowhere;
-  if (!has_sign && (text[name.begin] != '-' || begin == name.end ||
+  // As in ["--token", "x"] and setdefault("HF_TOKEN", "x"), but not in ["key", "value"].
+  const bool needs_no_sign =
+      text[name.begin] == '-' || (is_listed && is_quoted && text.find('_', name.begin) < name.end);
+  if (!has_sign && (!needs_no_sign || begin == name.end ||
                     text.substr(is_quoted ? quote + 1 : begin).starts_with("--")))
     return {};
   if (is_quoted) return quoted(text, quote);
-  // A whole argument, and a header such as "Authorization: Bearer x", can have spaces in the value.
-  const bool is_header = has_sign && text[sign] == ':';
-  if (has_sign && name.begin == 0 && !is_script) return {begin, text.size()};
-  const size_t end = text.find_first_of(is_header ? "\"'\n" : " \t\n\"'&;", begin);
-  return {begin, std::min(text.size(), end)};
+  // A whole argument can have anything in its value, also after Hydra's + or after --set=.
+  const auto leads = [](char c) { return is_in_name(c) || c == '+' || c == '='; };
+  if (has_sign && !is_script && std::ranges::all_of(text.substr(0, name.begin), leads))
+    return {begin, text.size()};
+  if (text[begin] == '[' || text[begin] == '{') return bracketed(text, begin);
+  // A header such as "Authorization: Bearer x" can have spaces in it.
+  if (has_sign && text[sign] == ':')
+    return {begin, std::min(text.size(), text.find_first_of("\"'\n", begin))};
+  return word_from(text, begin);
 }
 
 // In "://user:password@host", with `at` on the first colon.
@@ -86,7 +118,7 @@ Stretch password_in_url(std::string_view text, size_t at) {
   if (!text.substr(at).starts_with("://")) return {};
   const size_t begin = at + 3;
   const std::string_view rest = text.substr(begin, text.find_first_of(" \t\n", begin) - begin);
-  std::string_view authority = rest.substr(0, rest.find('/'));
+  std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
   // What is no port after a colon is a password, which may have a slash.
   if (const size_t colon = authority.find(':');
       colon != kNowhere && authority.find_first_of("@]") == kNowhere &&
@@ -124,9 +156,10 @@ std::vector<std::string> with_secrets_masked(std::vector<std::string> command) {
   for (std::string& argument : command) {
     const bool is_flag = argument.starts_with('-') && std::ranges::all_of(argument, is_in_name);
     const bool is_value = follows_flag && !argument.starts_with("--");
-    follows_flag = !is_value && is_flag && names_a_secret(argument);
+    follows_flag = is_flag && !argument.starts_with("--no-") && names_a_secret(argument);
     argument = is_value ? std::string(kMask) : masked_within(argument, is_script);
-    is_script = argument == "-c" || argument == "-lc";
+    // As -c, -lc and -euxc.
+    is_script = is_flag && !argument.starts_with("--") && argument.ends_with('c');
   }
   return command;
 }
