@@ -30,7 +30,7 @@ size_t position_among(std::span<const std::string_view> names, std::string_view 
 }
 
 bool says_off(std::string_view text) {
-  return lowercase(text) == "off" || lowercase(text) == "none";
+  return std::ranges::count(std::array{"off", "none", "no", "false"}, lowercase(text)) > 0;
 }
 
 void add_patterns(std::vector<NamePattern>& patterns, std::string_view text) {
@@ -121,7 +121,7 @@ constexpr auto kSettings =
              "", "", "Leave the program's NVTX and ROCTx ranges alone",
              [](Settings& s, std::string_view text) { s.no_ranges = parse_switch(text); }},
             {"max-overhead", Scope::measure, Form::value_or_off, "PERCENT",
-             "", "Count every launch, and time as many as this slowdown pays for, such as 1%",
+             "", "Count every launch, and time as many as this slowdown pays for: 1%, say, or off",
              [](Settings& s, std::string_view text) {
                s.max_overhead = parse_percent(text, 0.01, 100);
              }},
@@ -169,7 +169,7 @@ constexpr auto kSettings =
                s.flush_ns = parse_duration_within(text, "100ms", "10min");
              }},
             {"hang-after", Scope::store, Form::value_or_off, "TIME", "",
-             "Report a launch that has not finished after this long, such as 60s",
+             "Report a launch that has not finished after this long: 60s, say, or off",
              [](Settings& s, std::string_view text) {
                s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
              }},
@@ -211,7 +211,8 @@ void read_setting(const Setting& setting, const SettingTexts& flags, const char*
     if (!text.empty()) setting.parse(settings, text);
   } catch (const BadSetting& bad) {
     throw BadSetting(
-        fmt::format("{}: {}", by_flag ? setting.flag() : setting.variable(), bad.what()));
+        fmt::format("{}: {}{}", by_flag ? setting.flag() : setting.variable(), bad.what(),
+                    setting.form == Form::value_or_off ? "; for none, write off" : ""));
   }
   if (!given.empty() && setting.scope == Scope::measure) {
     settings.recorded.emplace(lowercase(setting.variable().substr(kVariablePrefix.size())),

@@ -107,7 +107,7 @@ TEST(Settings, ABudgetIsAPercentageHoweverItIsTyped) {
 }
 
 TEST(Settings, AFlagCanTurnOffWhatAVariableSets) {
-  const Settings settings = read({{"max-overhead", "None"}, {"hang-after", "off"}},
+  const Settings settings = read({{"max-overhead", "None"}, {"hang-after", "no"}},
                                  {"GTIME_MAX_OVERHEAD=1%", "GTIME_HANG_AFTER=1s"});
   EXPECT_EQ(settings.max_overhead, read({}).max_overhead);
   EXPECT_EQ(settings.hang_after_ns, read({}).hang_after_ns);
