@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "analysis/processes.hpp"
 #include "config/values.hpp"
@@ -57,14 +58,37 @@ bool add_manifest(Run& run, const Manifest& manifest) {
   return false;
 }
 
-// A file may have been copied into two of the folders, at different times.
+// A file may have been copied into two of the folders, at different times, or under a second name.
 void keep_latest_copies(Run& run) {
-  std::ranges::stable_sort(run.processes, std::greater(),
-                           [](const Process& process) { return process.record.status.at_unix_ns; });
-  std::set<fs::path> seen;
-  std::erase_if(run.processes, [&](const Process& process) {
-    return !seen.insert(process.record.file.filename()).second;
+  // Of two alike, the longer name is the copy's, which has no timeline.
+  std::ranges::stable_sort(run.processes, std::greater(), [](const Process& process) {
+    return std::pair(process.record.status.at_unix_ns,
+                     -std::ssize(process.record.file.filename().native()));
   });
+  std::set<fs::path> names;
+  std::set<std::tuple<std::string, int32_t, int64_t, int64_t>> starts;
+  std::erase_if(run.processes, [&](const Process& process) {
+    const ProcessFacts& facts = process.facts;
+    return !names.insert(process.record.file.filename()).second ||
+           (process.record.facts && !starts
+                                         .emplace(facts.identity.host, facts.identity.pid,
+                                                  facts.started_unix_ns, facts.started_monotonic_ns)
+                                         .second);
+  });
+}
+
+// Returns whether every timeline has its totals. A process writes those first.
+bool check_totals_exist(Run& run, const std::vector<Folder>& folders) {
+  std::set<fs::path> stems;
+  for (const Folder& folder : folders) {
+    for (const auto& [stem, segments] : list_segments(folder.path)) stems.insert(stem);
+  }
+  for (const Folder& folder : folders) {
+    for (const fs::path& file : list_files(folder.path, kTotalsSuffix)) stems.erase(file.stem());
+  }
+  for (const fs::path& stem : stems)
+    warn(run, fmt::format("{}{} is gone; its launches are missing", stem.native(), kTotalsSuffix));
+  return stems.empty();
 }
 
 // Returns whether all were whole.
@@ -104,7 +128,7 @@ bool load_processes(Run& run, std::vector<Folder>& folders, const Needs& needs) 
       run.processes.push_back(std::move(*process));
     }
   }
-  if (folders.size() > 1) keep_latest_copies(run);
+  keep_latest_copies(run);
   std::ranges::stable_sort(run.processes, {},
                            [](const Process& p) { return p.facts.started_unix_ns; });
   return whole;
@@ -224,6 +248,7 @@ Run load_run(const std::vector<fs::path>& folders, const Needs& needs) {
     for (const fs::path& folder : folders)
       whole = add_manifest(run, opened.emplace_back(open_folder(folder)).manifest) && whole;
     whole = load_processes(run, opened, needs) && whole;
+    if (needs.host.empty()) whole = check_totals_exist(run, opened) && whole;
     if (opened.size() > 1) check_are_one_run(opened);
     settle_state(run, opened);
     run.complete = whole && run.state == State::finished;

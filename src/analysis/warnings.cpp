@@ -102,7 +102,7 @@ std::string why_none_was_timed(const Run& run, const Counts& counts) {
 void warn_of_empty_run(Summary& summary, const Run& run) {
   const Counts& counts = summary.counts;
   const Counts& transfers = summary.all_transfers.counts;
-  if (counts.launches + transfers.launches == 0 && run.state == State::finished) {
+  if (counts.launches + transfers.launches == 0 && run.complete) {
     if (run.last && !run.processes.empty()) return;
     summary.warnings.push_back(
         run.has_setting("ranks")

@@ -69,7 +69,8 @@ void LaunchReader::read(const Process& process,
 }
 
 void LaunchReader::note_losses() {
-  if (is_damaged_) job_.caveats.emplace_back("the timeline is damaged, so it lacks some launches");
+  if (is_damaged_)
+    job_.caveats.emplace_back("the timeline is damaged or unreadable, so it lacks some launches");
   if (found_ >= timed_ || is_damaged_) return;
   const char* cause = job_.run.has_setting("min_kernel_time")
                           ? "--min-kernel-time and --max-size keep launches out of it"

@@ -56,7 +56,8 @@ std::string read_file(const std::filesystem::path& file) {
   if (in.get() < 0) fail("read", file);
   struct stat status {};
   if (fstat(in.get(), &status) != 0) fail("read", file);
-  if (!S_ISREG(status.st_mode)) fail("read", file, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  if (S_ISDIR(status.st_mode)) fail("read", file, EISDIR);
+  if (!S_ISREG(status.st_mode)) fail("read the pipe or device", file, ESPIPE);
   // Only a first guess: a file may grow, and one of /proc claims to be empty.
   const auto size = static_cast<size_t>(status.st_size);
   std::string bytes;

@@ -72,6 +72,8 @@ FileHealth read_frames(std::string_view bytes,
   // A file of false markers would have its rest summed again from each of them.
   const size_t most_summed_in_vain = 16 * bytes.size();
   for (size_t summed_in_vain = 0; !bytes.empty() && summed_in_vain <= most_summed_in_vain;) {
+    // A copy that was appended to the file would count everything twice.
+    if (bytes.starts_with(kMagic)) return {.damaged = true};
     if (bytes.size() < kPayloadAt) {
       health.cut_off = true;
       break;

@@ -126,8 +126,7 @@ FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor
     bytes = read_file(segment);
   } catch (const std::system_error& error) {
     // The size cap may have removed it since the listing.
-    if (error.code() == std::errc::no_such_file_or_directory) return {};
-    throw;
+    return {.damaged = error.code() != std::errc::no_such_file_or_directory};
   }
   return read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
     if (kind == FrameKind::timeline)

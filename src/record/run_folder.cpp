@@ -49,7 +49,10 @@ std::string host_in_name(const fs::path& totals_file) {
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().native().ends_with(suffix)) files.push_back(entry.path());
+    // macOS puts a "._" file beside each one that it copies.
+    const fs::path& file = entry.path();
+    if (file.native().ends_with(suffix) && !file.filename().native().starts_with("._"))
+      files.push_back(file);
   }
   std::ranges::sort(files);
   return files;

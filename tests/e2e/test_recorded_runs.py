@@ -47,3 +47,35 @@ def test_its_timeline_has_every_launch(recorded):
 def test_its_ranges_and_sites_need_none_of_the_programs_files(recorded):
     table = recorded.table("--by", "range,site")
     assert all(text in table for text in ("forward", "backward", "replays", "train.py:"))
+
+
+@pytest.mark.parametrize("name", ["{} (1)", "._{}"], ids=["second copy", "macOS"])
+def test_a_file_that_copying_has_added_changes_nothing(recorded, name):
+    before = recorded.report()
+    (totals,) = recorded.files("*.gtime-totals")
+    content = totals.read_bytes() if name.endswith(")") else b"attributes"
+    totals.with_stem(name.format(totals.stem)).write_bytes(content)
+    assert recorded.report() == before
+    test_its_timeline_has_every_launch(recorded)
+
+
+def test_a_file_that_was_appended_to_itself_counts_once(recorded):
+    before = recorded.report()
+    (totals,) = recorded.files("*.gtime-totals")
+    totals.write_bytes(totals.read_bytes() * 2)
+    report = recorded.report()
+    assert (report.launches(), report["complete"]) == (before.launches(), False)
+
+
+def test_missing_totals_are_named_and_not_taken_for_an_empty_run(recorded):
+    (totals,) = recorded.files("*.gtime-totals")
+    totals.unlink()
+    assert recorded.report()["warnings"] == [f"{totals.name} is gone; its launches are missing"]
+
+
+def test_an_export_goes_on_past_an_unreadable_timeline(recorded):
+    (segment,) = recorded.files("*.gtime-timeline")
+    segment.unlink()
+    segment.mkdir()
+    result = recorded.execute([recorded.tool, "export", "-o", "run.sqlite", recorded.RUN])
+    assert result.says("unreadable") and (recorded.folder / "run.sqlite").exists()
