@@ -41,13 +41,16 @@ bool examine_new_libraries(void (*examine)(const link_map&)) {
   return has_new;
 }
 
-void forget_examined(const void* library) {
+void forget_unloaded_libraries() {
   const link_map* rest = next_link(nullptr);
   for (Examined& known : std::span(examined).first(examined_count)) {
     const link_map* link = known.link != nullptr ? rest : nullptr;
     while (link != nullptr && link != known.link) link = next_link(link);
-    if (link != nullptr) rest = next_link(link);
-    if (link == nullptr || link == library) known = {};
+    if (link != nullptr) {
+      rest = next_link(link);
+    } else {
+      known = {};
+    }
   }
 }
 

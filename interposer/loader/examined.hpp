@@ -9,7 +9,7 @@ namespace gtime {
 // Visits the other libraries, which count as examined from then on. False if there are none.
 bool examine_new_libraries(void (*examine)(const link_map&));
 
-// And all that are no longer loaded.
-void forget_examined(const void* library);
+// The next library may get the handle and the addresses of one that is gone.
+void forget_unloaded_libraries();
 
 }  // namespace gtime

@@ -11,27 +11,39 @@
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
+struct Errand {
+  void (*work)(void*);
+  void* argument;
+  bool* holds_lock;
+};
+}  // namespace gtime
+
+// Exported, so that two copies of the shim share the first one's, as they do gtime_errand.
+[[gnu::visibility("default")]] constinit thread_local gtime::Errand* gtime_pending_errand = nullptr;
+
+namespace gtime {
 namespace {
 
-struct Errand {
-  void (*work)(void*) = nullptr;
-  void* argument = nullptr;
-};
-
-constinit thread_local Errand errand;
 constinit thread_local bool holds_loader_lock = false;
 
 void run_errand() {
-  const auto [work, argument] = std::exchange(errand, {});
-  if (work == nullptr) return;
-  holds_loader_lock = true;
-  work(argument);
-  holds_loader_lock = false;
+  const Errand* errand = std::exchange(gtime_pending_errand, nullptr);
+  if (errand == nullptr) return;
+  *errand->holds_lock = true;
+  errand->work(errand->argument);
+  *errand->holds_lock = false;
+}
+
+// A program that names _r_debug has a copy of it, which the loader does not keep up to date.
+bool is_chain_consistent() {
+  const link_map& program = *_r_debug.r_map;
+  const auto* own = reinterpret_cast<const r_debug*>(object_of(program).entry(DT_DEBUG));
+  return (own != nullptr ? *own : _r_debug).r_state == r_debug::RT_CONSISTENT;
 }
 
 // A child that was forked during another thread's dlclose can list a library that is gone.
 bool is_mapped(const link_map& link) {
-  if (_r_debug.r_state == r_debug::RT_CONSISTENT) return true;
+  if (_r_debug.r_state == r_debug::RT_CONSISTENT || is_chain_consistent()) return true;
   const int program_errno = errno;
   auto* address = reinterpret_cast<char*>(link.l_ld);
   unsigned char residence = 0;
@@ -58,11 +70,10 @@ namespace gtime {
 
 void run_with_loader_lock(void (*work)(void*), void* argument) {
   if (holds_loader_lock) return work(argument);
-  const Errand outer = std::exchange(errand, {work, argument});
+  Errand errand{work, argument, &holds_loader_lock};
+  Errand* outer = std::exchange(gtime_pending_errand, &errand);
   find_symbol(RTLD_DEFAULT, "gtime_errand");
-  // It is still to do if another copy of the shim comes first.
-  run_errand();
-  errand = outer;
+  gtime_pending_errand = outer;
 }
 
 const link_map* next_link(const link_map* link) {

@@ -12,17 +12,18 @@ extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __et
 namespace gtime {
 namespace {
 
+// A lookup by version passes other tools' hooks.
+void* find_in_glibc(const char* name) {
+  // Since 2.34; before that on x86-64; before that on aarch64.
+  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
+    if (void* found = dlvsym(RTLD_NEXT, name, version)) return found;
+  }
+  return nullptr;
+}
+
 DlsymFunction glibc_dlsym() {
   static constinit std::atomic<DlsymFunction> cached;
-  if (cached == nullptr) {
-    // Since 2.34; before that on x86-64; before that on aarch64.
-    for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
-      if (void* found = dlvsym(RTLD_NEXT, "dlsym", version)) {
-        cached = reinterpret_cast<DlsymFunction>(found);
-        break;
-      }
-    }
-  }
+  if (cached == nullptr) cached = reinterpret_cast<DlsymFunction>(find_in_glibc("dlsym"));
   return cached;
 }
 
@@ -41,6 +42,12 @@ DlsymFunction next_dlsym() {
 
 bool is_glibc_dlsym(const void* address) {
   return address == reinterpret_cast<void*>(glibc_dlsym());
+}
+
+bool is_glibc_dlclose(int (*function)(void*)) {
+  static constinit std::atomic<void*> cached;
+  if (cached == nullptr) cached = find_in_glibc("dlclose");
+  return reinterpret_cast<void*>(function) == cached;
 }
 
 void* find_symbol(void* library, const char* name) {

@@ -23,6 +23,7 @@ void* pin_library_containing(const void* address);
 // In glibc, this is also the handle that dlopen gives for the shim.
 const link_map* shim_link();
 bool is_glibc_dlsym(const void* address);
+bool is_glibc_dlclose(int (*function)(void*));
 bool is_in_shim(const void* address);
 bool is_in_main_program(const void* address);
 

@@ -19,7 +19,6 @@ namespace {
 
 constinit std::atomic<bool> started = false;
 constinit std::atomic<void*> last_library = nullptr;
-constinit std::atomic<int> closing_threads = 0;
 constinit std::atomic<size_t> spare_copies_seen = 0;  // of vendors' libraries
 // Another tool's malloc may look something up.
 constinit thread_local bool is_rebinding = false;
@@ -132,29 +131,19 @@ void rebind_new_libraries() {
 }
 
 void rebind_before_lookup_in(void* library) {
-  if (!started || closing_library || is_rebinding) return;
-  if (closing_threads == 0 && last_library == library) return;
+  if (!started || closing_library || is_rebinding || last_library == library) return;
   with_loader_lock([&] {
-    // This may be the handle of a library that another thread has closed but not yet forgotten.
-    if (closing_threads > 0) forget_examined(library);
     if (!is_in_chain(library)) has_used_another_namespace = true;
     rebind_new_libraries();
     last_library = library;
   });
 }
 
-int close_and_forget(void* library, int (*close)(void*)) {
-  ++closing_threads;
-  const int failure = close(library);
-  // A failure's dlerror must stay.
-  if (failure == 0) {
-    with_loader_lock([&] {
-      forget_examined(library);
-      last_library = nullptr;
-    });
-  }
-  --closing_threads;
-  return failure;
+void forget_rebound_libraries() {
+  with_loader_lock([] {
+    forget_unloaded_libraries();
+    last_library = nullptr;
+  });
 }
 
 }  // namespace gtime

@@ -18,7 +18,7 @@ void rebind_new_libraries();
 // without changing whose run path it searches.
 void rebind_before_lookup_in(void* library);
 
-// The next library may get the handle and the addresses of this one, and must not pass for it.
-int close_and_forget(void* library, int (*close)(void*));
+// Those that are no longer loaded.
+void forget_rebound_libraries();
 
 }  // namespace gtime

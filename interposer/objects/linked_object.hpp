@@ -31,6 +31,7 @@ class LinkedObject {
   std::string_view name() const { return name_; }   // as it was opened; the program has none
   uintptr_t bias() const { return bias_; }          // what loading added to the file's addresses
   const void* address() const { return dynamic_; }  // one within it
+  uintptr_t entry(int tag) const;                   // 0 if there is none
 
   // The address of a symbol that it defines, or 0. Unlike dlsym, this waits for no constructor
   // and leaves dlerror alone.
@@ -74,7 +75,6 @@ class LinkedObject {
     const uintptr_t value = entry(tag);
     return at<const T>(value >= bias_ ? value - bias_ : value);
   }
-  uintptr_t entry(int tag) const;  // 0 if there is none
   Relocations data_relocations() const;
   Relocations call_relocations() const;
   static bool fills_in_an_address(const ElfW(Rela) & relocation);

@@ -8,6 +8,7 @@
 #include "core/origin.hpp"
 #include "core/teardown.hpp"
 #include "loader/hook.hpp"
+#include "loader/link_chain.hpp"
 #include "loader/rebind.hpp"
 #include "process/next_function.hpp"
 
@@ -16,16 +17,46 @@ namespace {
 
 constinit NextFunction<int(void*)> next_dlclose("dlclose");
 
-// Any call may unload: glibc tells which did only under the lock of dl_iterate_phdr.
-int close_library(void* library) {
-  const bool nested = std::exchange(closing_library, true);
-  const int failure = close_and_forget(library, next_dlclose.get());
-  closing_library = nested;
+void forget_unloaded() {
   for (HookList* const* list = kHookLists; *list != nullptr; ++list) {
     (*list)->routes.forget_callers();
   }
+  forget_rebound_libraries();
   forget_sites();
   OriginFinder::note_library_unload();
+}
+
+// Changes whenever a library goes. Needs the loader's lock.
+uintptr_t sum_of_links() {
+  uintptr_t sum = 0;
+  for (const link_map* link = next_link(nullptr); link != nullptr; link = next_link(link))
+    sum += reinterpret_cast<uintptr_t>(link);
+  return sum;
+}
+
+int close_and_forget(void* library) {
+  const auto close = next_dlclose.get();
+  int failure = 0;
+  if (!is_glibc_dlclose(close)) {
+    // Another tool may take a lock of its own first, so the loader's must not be held.
+    failure = close(library);
+    if (failure == 0) forget_unloaded();
+    return failure;
+  }
+  // dlclose would hold it throughout anyway. No dlopen can then come between.
+  with_loader_lock([&] {
+    const uintptr_t before = sum_of_links();
+    failure = close(library);
+    if (sum_of_links() != before) forget_unloaded();
+  });
+  // Taking the lock has cleared dlerror. A call that fails changes nothing else.
+  return failure == 0 ? 0 : close(library);
+}
+
+int close_library(void* library) {
+  const bool nested = std::exchange(closing_library, true);
+  const int failure = close_and_forget(library);
+  closing_library = nested;
   return failure;
 }
 

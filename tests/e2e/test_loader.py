@@ -186,10 +186,26 @@ def test_a_lookup_does_not_wait_for_a_listing_of_the_libraries(gtime):
 
 
 @pytest.mark.unsanitized
-def test_threads_open_and_close_plugins_at_once(gtime):
-    copies = [shutil.copy(gtime.program("libhandler.so"), gtime.folder / name) for name in "abcd"]
+@pytest.mark.parametrize("shims", [1, 2])
+def test_threads_open_and_close_plugins_at_once(gtime, shims):
+    plugin = gtime.program("libhandler.so")
+    copies = [shutil.copy(plugin, gtime.folder / f"lib{name}.so") for name in "abcd"]
+    preloads = [gtime.shim, shutil.copy(gtime.shim, gtime.folder)][:shims]
     command = [gtime.program("driverless"), "plugins_come_and_go", HANDLED, *copies]
-    assert gtime.preload(command).stdout == "done\n"
+    result = gtime.execute(command, {"LD_PRELOAD": ":".join(map(str, preloads))})
+    assert result.stdout == "done\n"
+
+
+@pytest.mark.unsanitized
+def test_another_installations_shim_gives_way(gtime):
+    gtime.run(gtime.kernels(), env={"LD_PRELOAD": shutil.copy(gtime.shim, gtime.folder)})
+    gtime.report().assert_batches(work=1)
+
+
+@pytest.mark.unsanitized
+def test_a_dlclose_that_fails_says_why(gtime):
+    result = gtime.run_unchanged([gtime.program("driverless"), "close_twice"])
+    assert "not open" in result.stdout
 
 
 @pytest.mark.unsanitized
@@ -283,6 +299,7 @@ def test_the_shim_exports_only_its_hooks(gtime):
         "dlsym",
         "dlclose",
         "gtime_errand",
+        "gtime_pending_errand",
         *PROCESS_HOOKS.split(),
         *DRIVER_HOOKS.split(),
         *TRANSFER_HOOKS,

@@ -70,6 +70,14 @@ SCENARIO(call_lazily) {
   std::printf("%d\n", reinterpret_cast<int (*)()>(function)());
 }
 
+// A library that the program links stays loaded, and so its handle stays valid.
+SCENARIO(close_twice) {
+  void* library = open_library("libc.so.6", RTLD_NOLOAD);
+  while (dlclose(library) == 0) {
+  }
+  std::puts(dlerror());
+}
+
 // (PATH ENTRY keep|close)...: each plugin is opened locally, and launches a batch.
 SCENARIO(hip_plugins) {
   for (size_t i = 0; i + 2 < arguments.size(); i += 3) {

@@ -1,11 +1,13 @@
 #include "common/shim.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "config/settings.hpp"
+#include "config/values.hpp"
 
 namespace gtime {
 namespace {
@@ -38,7 +40,21 @@ void set_variable(const std::string& name, const std::string& value) {
     throw fmt::system_error(errno, "cannot set {}", name);
 }
 
+void stop_preloading_shim() {
+  std::vector<std::string_view> preloads =
+      split(find_variable(environ, "LD_PRELOAD").value_or(""), ": ");
+  const auto is_shim = [](std::string_view each) { return fs::path(each).filename() == kShimFile; };
+  if (std::erase_if(preloads, is_shim) == 0) return;
+  if (preloads.empty()) {
+    unsetenv("LD_PRELOAD");
+  } else {
+    set_variable("LD_PRELOAD", fmt::format("{}", fmt::join(preloads, ":")));
+  }
+}
+
 void preload_shim(const fs::path& shim) {
+  // Two copies would each count every launch.
+  stop_preloading_shim();
   // LD_PRELOAD splits at spaces too, but the search path does not.
   const bool has_space = shim.native().find(' ') != std::string::npos;
   if (has_space) add_to_list("LD_LIBRARY_PATH", shim.parent_path());

@@ -14,4 +14,7 @@ std::filesystem::path find_shim();
 void set_variable(const std::string& name, const std::string& value);
 void preload_shim(const std::filesystem::path& shim);
 
+// Other preloads stay: some machines reach their GPU through one.
+void stop_preloading_shim();
+
 }  // namespace gtime

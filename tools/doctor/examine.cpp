@@ -256,16 +256,7 @@ void forget_enclosing_run() {
     if (lowercase(text).starts_with("gtime_")) names.emplace_back(text.substr(0, text.find('=')));
   }
   for (const std::string& name : names) unsetenv(name.c_str());
-
-  // Other preloads stay: some machines reach their GPU through one.
-  std::vector<std::string_view> preloads =
-      split(find_variable(environ, "LD_PRELOAD").value_or(""), ": ");
-  std::erase_if(preloads, [](std::string_view each) { return each.ends_with(kShimFile); });
-  if (preloads.empty()) {
-    unsetenv("LD_PRELOAD");
-  } else {
-    set_variable("LD_PRELOAD", fmt::format("{}", fmt::join(preloads, ":")));
-  }
+  stop_preloading_shim();
 }
 
 Findings examine(const std::vector<const Vendor*>& vendors, int device,
