@@ -87,12 +87,13 @@ def test_the_program_has_the_terminal_and_gets_one_ctrl_c(gtime):
     ("script", "keys", "shell_sees"),
     [
         ("echo ready; read word", b"\x1azero\n", 128 + signal.SIGTSTP),
-        ("echo ready; kill -STOP $$", b"", 128 + signal.SIGSTOP),
+        ("echo ready; kill -TSTP $$", b"", 128 + signal.SIGTSTP),
         ("trap '' TSTP; echo ready; read word", b"\x1azero\n", 7),
+        ("echo ready; (sleep 0.1; kill -CONT $$) & kill -STOP $$", b"", 7),
     ],
-    ids=["ctrl-z", "stops itself", "ignores ctrl-z"],
+    ids=["ctrl-z", "stops itself", "ignores ctrl-z", "held and let go by another"],
 )
-def test_a_shell_sees_a_stop_only_if_the_program_stops(gtime, script, keys, shell_sees):
+def test_which_stops_a_shell_sees(gtime, script, keys, shell_sees):
     shell = ["bash", "-mc", '"$@"; s=$?; echo "saw $s."; [ $s = 7 ] && exit 7; fg', "-"]
     command = [*shell, *gtime.under_gtime(["sh", "-c", f"{script}; exit 7"])]
     assert converse(gtime, command, {b"ready": keys, b"saw %d." % shell_sees: b""})[0] == 7

@@ -8,13 +8,17 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <csignal>
+#include <optional>
 
 #include "common/program.hpp"
 #include "record/host.hpp"
 
 namespace gtime {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // All but those by which the terminal holds up the whole group, and this process's own faults.
 sigset_t watched_signals() {
@@ -85,6 +89,17 @@ bool is_a_shells_foreground_job() {
   return leads_foreground && getsid(0) != getpid();
 }
 
+// Only a SIGCONT to this process ends its own stop, and whoever stopped the program alone will send
+// none. So a SIGSTOP counts only as the program's prompt answer to a SIGTSTP.
+bool stops_the_job(int signal, std::optional<Clock::time_point> asked_at) {
+  constexpr auto kPrompt = std::chrono::seconds(1);
+  sigset_t pending;
+  sigpending(&pending);
+  if (sigismember(&pending, SIGCONT) != 0) return false;
+  if (signal == SIGSTOP) return asked_at && Clock::now() - *asked_at < kPrompt;
+  return signal == SIGTSTP && (asked_at || is_a_shells_foreground_job());
+}
+
 }  // namespace
 
 RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
@@ -99,14 +114,12 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   on_start();
 
   int status = 0;
-  bool is_asked_to_stop = false;
+  std::optional<Clock::time_point> asked_to_stop_at;
   while (!has_ended(child, status)) {
     // The program may ignore a stop, tidy up first, or stop of its own accord.
-    const int stop = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
-    if ((stop == SIGTSTP || stop == SIGSTOP) &&
-        (is_asked_to_stop || is_a_shells_foreground_job())) {
+    if (WIFSTOPPED(status) && stops_the_job(WSTOPSIG(status), asked_to_stop_at)) {
+      take(WSTOPSIG(status));
       status = 0;
-      take(stop);
     }
     siginfo_t info{};
     const int received = sigwaitinfo(&watched, &info);
@@ -115,7 +128,8 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
         info.si_code == SI_KERNEL &&
         (received == SIGINT || received == SIGQUIT || received == SIGTSTP || received == SIGWINCH);
     if (received > 0 && received != SIGCHLD && !from_terminal) kill(child, received);
-    if (received == SIGTSTP || received == SIGCONT) is_asked_to_stop = received == SIGTSTP;
+    if (received == SIGTSTP) asked_to_stop_at = Clock::now();
+    if (received == SIGCONT) asked_to_stop_at.reset();
   }
   return {.ended_unix_ns = unix_now_ns(),
           .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
