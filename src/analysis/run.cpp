@@ -77,7 +77,7 @@ void keep_latest_copies(Run& run) {
   });
 }
 
-// Returns whether every timeline has its totals. A process writes those first.
+// Returns whether every timeline has its totals. A running process may not have written those yet.
 bool check_totals_exist(Run& run, const std::vector<Folder>& folders) {
   std::set<fs::path> stems;
   for (const Folder& folder : folders) {
@@ -248,9 +248,9 @@ Run load_run(const std::vector<fs::path>& folders, const Needs& needs) {
     for (const fs::path& folder : folders)
       whole = add_manifest(run, opened.emplace_back(open_folder(folder)).manifest) && whole;
     whole = load_processes(run, opened, needs) && whole;
-    if (needs.host.empty()) whole = check_totals_exist(run, opened) && whole;
     if (opened.size() > 1) check_are_one_run(opened);
     settle_state(run, opened);
+    if (run.state != State::running) whole = check_totals_exist(run, opened) && whole;
     run.complete = whole && run.state == State::finished;
   } catch (const NewerFormat& newer) {
     throw std::runtime_error(

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kMask = "***";
 constexpr std::string_view kQuotes = "\"'";
+constexpr std::string_view kAfterValue = " \n,;)]}\"'";
 constexpr size_t kNowhere = std::string_view::npos;
 
 // These make a name a secret's wherever they stand in it.
@@ -66,6 +67,10 @@ Stretch quoted(std::string_view text, size_t at) {
   return {at + 1, std::min(end, text.size())};
 }
 
+bool is_key_in_object(std::string_view text, size_t quote) {
+  return text.substr(skip(text, quoted(text, quote).end, "\"' ")).starts_with(':');
+}
+
 // With `at` on the opening bracket of a list or an object.
 Stretch bracketed(std::string_view text, size_t at) {
   size_t end = at + 1;
@@ -95,9 +100,10 @@ Stretch value_after(std::string_view text, Stretch name, bool is_script) {
   // Python's strings can have a prefix.
   const size_t quote = std::min(skip(text, begin, "bfr"), text.size() - 1);
   const bool is_quoted = kQuotes.find(text[quote]) != kNowhere;
-  // As in ["--token", "x"] and setdefault("HF_TOKEN", "x"), but not in ["key", "value"].
-  const bool needs_no_sign =
-      text[name.begin] == '-' || (is_listed && is_quoted && text.find('_', name.begin) < name.end);
+  // As in setdefault("HF_TOKEN", "x"), but not in ["key", "value"] or {"kind": "api_key", "n": 1}.
+  const bool names_a_variable = is_listed && is_quoted && text.find('_', name.begin) < name.end &&
+                                !is_key_in_object(text, quote);
+  const bool needs_no_sign = text[name.begin] == '-' || names_a_variable;
   if (!has_sign && (!needs_no_sign || begin == name.end ||
                     text.substr(is_quoted ? quote + 1 : begin).starts_with("--")))
     return {};
@@ -106,7 +112,12 @@ Stretch value_after(std::string_view text, Stretch name, bool is_script) {
   const auto leads = [](char c) { return is_in_name(c) || c == '+' || c == '='; };
   if (has_sign && !is_script && std::ranges::all_of(text.substr(0, name.begin), leads))
     return {begin, text.size()};
-  if (text[begin] == '[' || text[begin] == '{') return bracketed(text, begin);
+  if (text[begin] == '[' || text[begin] == '{') {
+    const Stretch inside = bracketed(text, begin);
+    // A password can start with a bracket too.
+    if (inside.end + 1 >= text.size() || kAfterValue.find(text[inside.end + 1]) != kNowhere)
+      return inside;
+  }
   // A header such as "Authorization: Bearer x" can have spaces in it.
   if (has_sign && text[sign] == ':')
     return {begin, std::min(text.size(), text.find_first_of("\"'\n", begin))};
@@ -118,7 +129,7 @@ Stretch password_in_url(std::string_view text, size_t at) {
   if (!text.substr(at).starts_with("://")) return {};
   const size_t begin = at + 3;
   const std::string_view rest = text.substr(begin, text.find_first_of(" \t\n", begin) - begin);
-  std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
+  std::string_view authority = rest.substr(0, rest.find('/'));
   // What is no port after a colon is a password, which may have a slash.
   if (const size_t colon = authority.find(':');
       colon != kNowhere && authority.find_first_of("@]") == kNowhere &&
@@ -156,10 +167,11 @@ std::vector<std::string> with_secrets_masked(std::vector<std::string> command) {
   for (std::string& argument : command) {
     const bool is_flag = argument.starts_with('-') && std::ranges::all_of(argument, is_in_name);
     const bool is_value = follows_flag && !argument.starts_with("--");
-    follows_flag = is_flag && !argument.starts_with("--no-") && names_a_secret(argument);
+    follows_flag = is_flag && names_a_secret(argument);
     argument = is_value ? std::string(kMask) : masked_within(argument, is_script);
     // As -c, -lc and -euxc.
-    is_script = is_flag && !argument.starts_with("--") && argument.ends_with('c');
+    is_script =
+        is_flag && argument.ends_with('c') && skip(argument, 1, "eilux") == argument.size() - 1;
   }
   return command;
 }
