@@ -83,15 +83,19 @@ def test_the_program_has_the_terminal_and_gets_one_ctrl_c(gtime):
     assert (status, b"1 interrupts" in seen) == (7, True)
 
 
+SLOW_TO_STOP = "trap 'sleep 1.2; kill -STOP $$; exit 7' TSTP; echo ready; read word"
+
+
 @pytest.mark.parametrize(
     ("script", "keys", "shell_sees"),
     [
         ("echo ready; read word", b"\x1azero\n", 128 + signal.SIGTSTP),
         ("echo ready; kill -TSTP $$", b"", 128 + signal.SIGTSTP),
+        (SLOW_TO_STOP, b"\x1a", 128 + signal.SIGSTOP),
         ("trap '' TSTP; echo ready; read word", b"\x1azero\n", 7),
         ("echo ready; (sleep 0.1; kill -CONT $$) & kill -STOP $$", b"", 7),
     ],
-    ids=["ctrl-z", "stops itself", "ignores ctrl-z", "held and let go by another"],
+    ids=["ctrl-z", "stops itself", "tidies up first", "ignores ctrl-z", "held and let go by another"],
 )
 def test_which_stops_a_shell_sees(gtime, script, keys, shell_sees):
     shell = ["bash", "-mc", '"$@"; s=$?; echo "saw $s."; [ $s = 7 ] && exit 7; fg', "-"]

@@ -20,6 +20,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr auto kPromptStop = std::chrono::seconds(1);
+
 // All but those by which the terminal holds up the whole group, and this process's own faults.
 sigset_t watched_signals() {
   sigset_t signals;
@@ -90,14 +92,13 @@ bool is_a_shells_foreground_job() {
 }
 
 // Only a SIGCONT to this process ends its own stop, and whoever stopped the program alone will send
-// none. So a SIGSTOP counts only as the program's prompt answer to a SIGTSTP.
-bool stops_the_job(int signal, std::optional<Clock::time_point> asked_at) {
-  constexpr auto kPrompt = std::chrono::seconds(1);
+// none. So a SIGSTOP counts only as the program's answer to a SIGTSTP, while one is due.
+bool stops_the_job(int signal, std::optional<Clock::time_point> due_until) {
   sigset_t pending;
   sigpending(&pending);
   if (sigismember(&pending, SIGCONT) != 0) return false;
-  if (signal == SIGSTOP) return asked_at && Clock::now() - *asked_at < kPrompt;
-  return signal == SIGTSTP && (asked_at || is_a_shells_foreground_job());
+  if (signal == SIGSTOP) return due_until && Clock::now() < *due_until;
+  return signal == SIGTSTP && (due_until || is_a_shells_foreground_job());
 }
 
 }  // namespace
@@ -114,10 +115,10 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
   on_start();
 
   int status = 0;
-  std::optional<Clock::time_point> asked_to_stop_at;
+  std::optional<Clock::time_point> stop_due_until;
   while (!has_ended(child, status)) {
     // The program may ignore a stop, tidy up first, or stop of its own accord.
-    if (WIFSTOPPED(status) && stops_the_job(WSTOPSIG(status), asked_to_stop_at)) {
+    if (WIFSTOPPED(status) && stops_the_job(WSTOPSIG(status), stop_due_until)) {
       take(WSTOPSIG(status));
       status = 0;
     }
@@ -128,8 +129,10 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
         info.si_code == SI_KERNEL &&
         (received == SIGINT || received == SIGQUIT || received == SIGTSTP || received == SIGWINCH);
     if (received > 0 && received != SIGCHLD && !from_terminal) kill(child, received);
-    if (received == SIGTSTP) asked_to_stop_at = Clock::now();
-    if (received == SIGCONT) asked_to_stop_at.reset();
+    // After Ctrl-Z, a user waits for the prompt however long the program tidies up.
+    if (received == SIGTSTP)
+      stop_due_until = from_terminal ? Clock::time_point::max() : Clock::now() + kPromptStop;
+    if (received == SIGCONT) stop_due_until.reset();
   }
   return {.ended_unix_ns = unix_now_ns(),
           .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
