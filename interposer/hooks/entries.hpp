@@ -63,7 +63,9 @@ struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
   [[gnu::noinline]] static Result first_linked(const void* caller, Arguments... arguments) {
     const Routes::Found found = [&] {
       const Unobtrusive unobtrusive;
-      return List.routes.find(List.library, hook().name, caller);
+      const Routes::Found route = List.routes.find(List.library, hook().name, caller);
+      if (route.slot) link_exports(List, *route.slot);
+      return route;
     }();
     if (found.function == nullptr) return static_cast<Result>(ConcreteVendor::kNoLibrary);
     if (!found.slot) return reinterpret_cast<Function*>(found.function)(arguments...);

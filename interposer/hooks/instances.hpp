@@ -6,6 +6,7 @@
 
 #include "core/manners.hpp"
 #include "loader/hook.hpp"
+#include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
@@ -22,11 +23,18 @@ class Instances {
   }
 
  private:
+  static AddressRange extent_of(void* library) {
+    if (library == nullptr) return {};
+    const auto object = object_containing(find_symbol(library, ConcreteVendor::kLibrary.marker));
+    return object ? object->segments() : AddressRange{};
+  }
+
   struct Instance {
-    explicit Instance(void* copy) : vendor(copy), library(copy) {}
+    explicit Instance(void* copy) : vendor(copy), library(copy), extent(extent_of(copy)) {}
 
     ConcreteVendor vendor;
     void* library;
+    AddressRange extent;
     Instance* next = nullptr;
   };
 
@@ -39,6 +47,12 @@ class Instances {
   }
 
   [[gnu::noinline]] static Instance* resolve(Target& target) noexcept {
+    // Without the loader's lock: a library's destructor may hold that and wait for this thread.
+    for (Instance* instance = newest_; instance != nullptr; instance = instance->next) {
+      if (!instance->extent.contains(target.function.load())) continue;
+      target.vendor = instance;
+      return instance;
+    }
     const Unobtrusive unobtrusive;
     void* library = pin_library_behind(target.function);
     std::unique_ptr<Instance> fresh;

@@ -1,5 +1,7 @@
 #include "loader/hook.hpp"
 
+#include <span>
+
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
@@ -39,6 +41,18 @@ void note_unhooked_lookup(const char* name) {
   for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
     const char* prefix = (*list)->watched_prefix;
     if (prefix != nullptr && starts_with(name, prefix)) (*list)->on_watched_lookup(name);
+  }
+}
+
+void link_exports(HookList& list, size_t slot) {
+  void* copy = list.routes.copy_in(slot);
+  if (copy == nullptr) return;
+  for (Hook& hook : std::span(list.hooks, list.size)) {
+    if (hook.linked[slot].function != nullptr) continue;
+    void* own = find_symbol(copy, hook.name);
+    void* next = own != nullptr ? find_next_symbol(hook.name) : nullptr;
+    // Another tool's function must be pinned first, which could run its constructors early.
+    if (own != nullptr && (next == nullptr || next == own)) hook.linked[slot].function = own;
   }
 }
 

@@ -44,6 +44,10 @@ Hook* find_hook(const char* name);
 HookList& list_of(const Hook& hook);
 void note_unhooked_lookup(const char* name);
 
+// Finds the functions behind all of a list's exports for that slot's copy, so that no later first
+// call needs the loader's lock: a library's destructor may hold that and wait for the caller.
+void link_exports(HookList& list, size_t slot);
+
 // What to give the program in place of `real`. That is `real` itself if it is null or the shim's
 // own, or if every wrapper is taken.
 void* wrap(Hook& hook, void* real);

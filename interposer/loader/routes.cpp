@@ -117,8 +117,8 @@ void Routes::remember(uintptr_t begin, uintptr_t end, size_t slot) {
   const uint64_t pages = ((end - 1) >> kPageBits) - first_page + 1;
   const uint64_t route = first_page << kFirstPageShift | (pages % kMostPages) << kSlotBits | slot;
   for (auto& each : callers_) {
-    uint64_t none = 0;
-    if (each.compare_exchange_strong(none, route)) return;
+    uint64_t held = each;
+    if (held <= kForgotten && each.compare_exchange_strong(held, route)) return;
   }
   // Those that still call will be found again.
   forget_callers();
@@ -126,6 +126,15 @@ void Routes::remember(uintptr_t begin, uintptr_t end, size_t slot) {
 
 void Routes::forget_callers() {
   for (auto& each : callers_) each = 0;
+}
+
+void Routes::forget_unloaded_callers() {
+  for (auto& each : callers_) {
+    uint64_t route = each;
+    const auto is_caller = [&](const LinkedObject& one) { return covers(route, one.address()); };
+    if (route > kForgotten && !search_links(is_caller))
+      each.compare_exchange_strong(route, kForgotten);
+  }
 }
 
 }  // namespace gtime

@@ -56,27 +56,34 @@ class Routes {
   };
 
   std::optional<size_t> recall(const void* caller) const {
-    const uint64_t page = reinterpret_cast<uintptr_t>(caller) >> kPageBits;
     for (const auto& each : callers_) {
       const uint64_t route = each.load(std::memory_order_relaxed);
-      if (page - (route >> kFirstPageShift) < (route >> kSlotBits) % kMostPages) {
-        return route % (1 << kSlotBits);
-      }
+      if (covers(route, caller)) return route % (1 << kSlotBits);
       if (route == 0) break;
     }
     return std::nullopt;
   }
   // What a call of `name` from `caller` would have reached without the shim.
   Found find(const VendorLibrary& library, const char* name, const void* caller);
-  // For when a library was unloaded, and another may take its addresses.
+  // The copy in that slot, which stays loaded, or null.
+  void* copy_in(size_t slot) const { return copies_[slot]; }
+  // For when a library was unloaded, and another may have taken its addresses.
   void forget_callers();
+  // Keeps those that are still loaded. Needs the loader's lock, held since before the unloading.
+  void forget_unloaded_callers();
 
  private:
   static constexpr int kPageBits = 12;
   static constexpr int kSlotBits = 3;
   static constexpr int kFirstPageShift = 28;
   static constexpr uint64_t kMostPages = uint64_t{1} << (kFirstPageShift - kSlotBits);
+  // It has no pages, and unlike 0 does not end the list.
+  static constexpr uint64_t kForgotten = 1;
 
+  static bool covers(uint64_t route, const void* address) {
+    const uint64_t page = reinterpret_cast<uintptr_t>(address) >> kPageBits;
+    return page - (route >> kFirstPageShift) < (route >> kSlotBits) % kMostPages;
+  }
   std::optional<size_t> slot_of(void* copy);
   void remember(uintptr_t begin, uintptr_t end, size_t slot);
 

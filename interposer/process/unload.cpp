@@ -17,9 +17,9 @@ namespace {
 
 constinit NextFunction<int(void*)> next_dlclose("dlclose");
 
-void forget_unloaded() {
+void forget_unloaded(void (Routes::*forget_routes)()) {
   for (HookList* const* list = kHookLists; *list != nullptr; ++list) {
-    (*list)->routes.forget_callers();
+    ((*list)->routes.*forget_routes)();
   }
   forget_rebound_libraries();
   forget_sites();
@@ -40,14 +40,14 @@ int close_and_forget(void* library) {
   if (!is_glibc_dlclose(close)) {
     // Another tool may take a lock of its own first, so the loader's must not be held.
     failure = close(library);
-    if (failure == 0) forget_unloaded();
+    if (failure == 0) forget_unloaded(&Routes::forget_callers);
     return failure;
   }
   // dlclose would hold it throughout anyway. No dlopen can then come between.
   with_loader_lock([&] {
     const uintptr_t before = sum_of_links();
     failure = close(library);
-    if (sum_of_links() != before) forget_unloaded();
+    if (sum_of_links() != before) forget_unloaded(&Routes::forget_unloaded_callers);
   });
   // Taking the lock has cleared dlerror. A call that fails changes nothing else.
   return failure == 0 ? 0 : close(library);

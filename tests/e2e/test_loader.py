@@ -221,6 +221,15 @@ def test_a_deeply_bound_plugin_is_timed_each_time_while_others_come_and_go(gtime
     assert gtime.report().launches() == {"in_plugin": 10 * BATCH}
 
 
+@pytest.mark.unsanitized
+def test_a_plugins_destructor_can_wait_for_its_gpu_thread(gtime):
+    command = [gtime.program("driverless"), "close_after_another"]
+    command += [gtime.program("libworker.so"), "start_worker"]
+    command += [gtime.program("libhandler.so"), HANDLED]
+    assert gtime.run_unchanged(command).stdout == "stopped\nclosed\n"
+    gtime.report().assert_batches(in_plugin=1)
+
+
 def plugin(gtime, binding, function="run_plugin"):
     return [gtime.program("driverless"), "plugin", gtime.program("libplugin.so"), binding, function]
 

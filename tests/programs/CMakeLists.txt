@@ -23,6 +23,8 @@ endfunction()
 function(gtime_test_library target)
   add_library(${target} MODULE libraries/${target}.cpp)
   target_link_libraries(${target} PRIVATE ${ARGN})
+  # The static libraries' unique symbols would keep it from being unloaded.
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
   gtime_test_binary(${target})
 endfunction()
 
@@ -83,6 +85,7 @@ if(NOT GTIME_SANITIZE)
   gtime_test_library(other_tool)
   gtime_test_library(namesakes)
   gtime_test_library(handler)
+  gtime_test_library(worker e2e_gpu)
   # The library that is opened needs late, which needs early.
   add_library(early SHARED libraries/early.cpp)
   add_library(late SHARED libraries/late.cpp)

@@ -1,4 +1,4 @@
-// Programs with no GPU whose threads use the dynamic loader at the same time.
+// Programs that link no driver, and whose threads use the dynamic loader at the same time.
 
 #include <dlfcn.h>
 #include <link.h>
@@ -24,11 +24,15 @@ void look_up_in_turns() {
   }
 }
 
-void open_call_and_close(const std::string& path, const std::string& function, int flags) {
-  void* library = dlopen(path.c_str(), flags);
+void call(void* library, const std::string& function) {
   void* entry = library != nullptr ? dlsym(library, function.c_str()) : nullptr;
   if (entry == nullptr) fail(dlerror());
   reinterpret_cast<int (*)()>(entry)();
+}
+
+void open_call_and_close(const std::string& path, const std::string& function, int flags) {
+  void* library = dlopen(path.c_str(), flags);
+  call(library, function);
   dlclose(library);
 }
 
@@ -87,6 +91,15 @@ SCENARIO(deep_binding_during_loads) {
       repeat([&] { open_call_and_close(arguments.at(2), arguments.at(3), RTLD_NOW); });
   for (int i = 0; i < 10; ++i)
     open_call_and_close(arguments[0], arguments[1], RTLD_NOW | RTLD_DEEPBIND);
+}
+
+// PATH FUNCTION OTHER_PATH OTHER_FUNCTION: the other comes and goes while the first is open.
+SCENARIO(close_after_another) {
+  void* library = dlopen(arguments.at(0).c_str(), RTLD_LAZY);
+  call(library, arguments.at(1));
+  open_call_and_close(arguments.at(2), arguments.at(3), RTLD_LAZY);
+  dlclose(library);
+  std::puts("closed");
 }
 
 }  // namespace
