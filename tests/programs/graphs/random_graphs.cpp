@@ -63,8 +63,11 @@ class Trials {
       if (subject->is_finished()) subjects.erase(subject);
     }
     CHECK(cuCtxSynchronize());
-    const bool correct =
-        cells_.are_as_expected() && std::ranges::all_of(tally.recorded_events, was_recorded);
+    const char* fault = nullptr;
+    if (!std::ranges::all_of(tally.recorded_events, was_recorded)) fault = "an unrecorded event";
+    if (!cells_.are_as_expected()) fault = "a wrong result";
+    const bool correct = fault == nullptr;
+    if (!correct) std::fprintf(stderr, "seed %" PRIu64 " has %s\n", seed, fault);
     print_line(seed, sim::mix(cells_.hash(), tally.answers_hash, 1), correct, tally);
     return correct;
   }

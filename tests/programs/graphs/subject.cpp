@@ -33,6 +33,11 @@ std::vector<size_t> shuffled_order(const Model& model, Dice& dice) {
   return order;
 }
 
+bool is_simulated() {
+  static const bool simulated = dlsym(RTLD_DEFAULT, "gtime_simulated_gpu") != nullptr;
+  return simulated;
+}
+
 bool is_kernel(const Operation& operation) { return operation.type == CU_GRAPH_NODE_TYPE_KERNEL; }
 
 bool moves_memory(const Operation& operation) {
@@ -92,6 +97,7 @@ void Subject::instantiate() {
                                            : resolve<PFN_cuGraphInstantiateWithParams_v12000_ptsz>(
                                                  "cuGraphInstantiateWithParams", 12000, kPerThread);
     CHECK(with_parameters(&executable_, source_, &parameters));
+    wait_for_upload();
   }
 }
 
@@ -147,8 +153,7 @@ void Subject::set_node() {
 
 void Subject::switch_node() {
   // With no tool loaded, driver 580 faults or computes wrongly on some graphs with disabled nodes.
-  static const bool is_simulated = dlsym(RTLD_DEFAULT, "gtime_simulated_gpu") != nullptr;
-  if (!is_simulated) return;
+  if (!is_simulated()) return;
   const bool enable = dice_.one_in(2);
   Operation* operation = any_operation([&](const Operation& each) {
     return each.enabled != enable && (is_kernel(each) || moves_memory(each));
@@ -181,6 +186,12 @@ void Subject::upload() {
                         ? resolve<PFN_cuGraphUpload_v11010_ptsz>("cuGraphUpload", 11010, kPerThread)
                         : cuGraphUpload;
   CHECK(call(executable_, next_stream()));
+  wait_for_upload();
+}
+
+// A launch is ordered behind earlier launches, but not behind an upload on another stream.
+void Subject::wait_for_upload() const {
+  if (changes_streams_ && !is_simulated()) CHECK(cuCtxSynchronize());
 }
 
 void Subject::try_other_topology() {

@@ -48,6 +48,7 @@ class Subject {
   void update_from_new_graph();
   void update_from_source();
   void upload();
+  void wait_for_upload() const;
   void try_other_topology();
   void try_bad_node_update();
 
