@@ -137,7 +137,7 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
   if (replay.times_graph) {
     outcomes.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
   }
-  const int64_t excess_ns = empty_pairs_ns(fit_.excess_when_busy);
+  const int64_t excess_ns = empty_pairs_ns(fit_.excess_in_graph);
   const size_t first_kernel = outcomes.timed.size();
   int64_t kernels_ns = 0;
   for (const Replay::Bracket& kernel : replay.kernels) {

@@ -30,6 +30,7 @@ struct BracketFit {
   double empty_kernel = 0;
   double blocking_call = 0;          // with the next, what a blocking call takes besides its kernel
   double blocking_call_records = 0;  // in record calls
+  double excess_in_graph = 1;        // of two event nodes round a kernel
   double stamp_cost = 1;             // what an event node adds to a chain of kernels
   // The part of a call that comes after it has handed its command to the GPU.
   double record_tail = 0;

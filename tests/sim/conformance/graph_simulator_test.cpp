@@ -21,7 +21,7 @@ class SimGraphs : public GraphTest {
       add_record(graph, stop, {add_mix(graph, 1, {add_record(graph, start)}, kNodeNs)});
     }
     result_of(instantiate(graph));
-    EXPECT_NEAR(elapsed_ns(starts[1], stop), kNodeNs + 2'850, 1);
+    EXPECT_NEAR(elapsed_ns(starts[1], stop), kNodeNs + 2'620, 1);
     return elapsed_ns(starts[0], starts[1]);
   }
 };
