@@ -95,7 +95,13 @@ SLOW_TO_STOP = "trap 'sleep 1.2; kill -STOP $$; exit 7' TSTP; echo ready; read w
         ("trap '' TSTP; echo ready; read word", b"\x1azero\n", 7),
         ("echo ready; (sleep 0.1; kill -CONT $$) & kill -STOP $$", b"", 7),
     ],
-    ids=["ctrl-z", "stops itself", "tidies up first", "ignores ctrl-z", "held and let go by another"],
+    ids=[
+        "ctrl-z",
+        "stops itself",
+        "tidies up first",
+        "ignores ctrl-z",
+        "held and let go by another",
+    ],
 )
 def test_which_stops_a_shell_sees(gtime, script, keys, shell_sees):
     shell = ["bash", "-mc", '"$@"; s=$?; echo "saw $s."; [ $s = 7 ] && exit 7; fg', "-"]

@@ -23,7 +23,7 @@ constexpr int64_t kGapBetweenKernelsNs = 730;
 constexpr int64_t kKernelLatencyNs = 1'000;
 constexpr int64_t kEventLatencyNs = kKernelLatencyNs + kRecordCallNs + kGapBeforeEventNs - 1'400;
 
-// An event-record node in a graph, on an H200. Two of them round a kernel read 2.62 us more than it.
+// An event-record node in a graph. On an H200, two round a kernel read 2.62 us more than it.
 constexpr int64_t kEventNodeGapNs = 2'620;   // device time before the work that follows it
 constexpr int64_t kEventNodeCallNs = 3'000;  // host time in each launch of the graph
 
