@@ -43,6 +43,8 @@ if(GTIME_SANITIZE)
   gtime_sanitize_less(gtime_analysis gtime_cli gtime_common gtime_diff gtime_doctor gtime_export
                       gtime_inspect gtime_manual gtime_report gtime_run gtime_serve gtime_top unit_tests)
 else()
+  gtime_optimize_less(gtime_cli gtime_common gtime_diff gtime_doctor gtime_inspect gtime_manual
+                      gtime_report gtime_run gtime_top)
   include(cmake/install.cmake)
   include(cmake/packages.cmake)
 endif()
