@@ -36,7 +36,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # nor an archive, but these flags make GCC emit all that its headers define.
   add_library(gtime_fmt STATIC ${fmt_source})
   target_include_directories(gtime_fmt SYSTEM PRIVATE ${GTIME_fmt_INCLUDE_DIR})
-  target_compile_options(gtime_fmt PRIVATE -DFMT_HEADER_ONLY -fkeep-inline-functions -O1 -fno-inline)
+  target_compile_options(gtime_fmt PRIVATE -DFMT_HEADER_ONLY -fkeep-inline-functions -fno-inline
+                         $<$<CONFIG:Release>:-O1>)
   target_link_libraries(deps::fmt INTERFACE gtime_fmt)
 else()
   target_compile_definitions(deps::fmt INTERFACE FMT_HEADER_ONLY)

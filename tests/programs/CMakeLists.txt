@@ -68,7 +68,6 @@ target_link_options(forwarder PRIVATE -fno-sanitize=all)
 gtime_test_library(nvtx_tool)
 gtime_test_library(nvtx_user)
 
-add_subdirectory(graphs)
 add_subdirectory(hip7)
 add_subdirectory(steps)
 if(GTIME_ROCM_RELEASES)
@@ -78,7 +77,11 @@ if(GTIME_ROCM_RELEASES)
   target_compile_definitions(hip_abi_checks PRIVATE __HIP_PLATFORM_AMD__)
   target_link_libraries(hip_abi_checks PRIVATE gtime_hip_abi)
 endif()
-add_subdirectory(timer)
+# Only the loader is tested under qemu.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(graphs)
+  add_subdirectory(timer)
+endif()
 
 # The sanitizers replace malloc, need dlsym before they have started, and cannot link statically.
 if(NOT GTIME_SANITIZE)

@@ -3,8 +3,8 @@ target_link_libraries(unit_tests PRIVATE
   gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main ${CMAKE_DL_LIBS})
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 if(NOT GTIME_SANITIZE)
-  # Half the time to compile.
-  target_compile_options(unit_tests PRIVATE -O1)
+  # Much quicker to compile.
+  target_compile_options(unit_tests PRIVATE -O0)
 endif()
 
 # The rest start no thread.

@@ -1,3 +1,8 @@
+if(NOT GTIME_SANITIZE)
+  # Much quicker to compile, and these programs mostly wait for the GPU.
+  add_compile_options(-O0)
+endif()
+
 add_library(e2e_graphs STATIC building.cpp model.cpp nodes.cpp)
 # For the headers that these programs share with the simulated driver.
 target_include_directories(e2e_graphs PUBLIC ${PROJECT_SOURCE_DIR}/tests)
