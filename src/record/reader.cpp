@@ -8,6 +8,7 @@
 #include "record/codec.hpp"
 #include "record/files.hpp"
 #include "record/run_folder.hpp"
+#include "record/sound_times.hpp"
 
 namespace gtime {
 namespace {
@@ -67,16 +68,18 @@ void add_changes(TotalsByRow changes, ProcessRecord& process) {
   add_totals(process.totals, std::move(changes));
 }
 
-// Differences of these must not overflow.
+ProcessFacts with_sound_times(ProcessFacts facts) {
+  check_unix_time(facts.started_unix_ns);
+  check_monotonic_time(facts.started_monotonic_ns);
+  return facts;
+}
+
 ProcessStatus with_sound_times(ProcessStatus status) {
-  const auto check = [](int64_t ns) {
-    constexpr int64_t kFarthestNs = int64_t{1} << 61;
-    if (ns < -kFarthestNs || ns > kFarthestNs) throw BadFrame("a time is out of range");
-  };
+  check_unix_time(status.at_unix_ns);
   for (const auto& [device, activity] : status.activities) {
-    check(activity.first_ns);
-    check(activity.last_ns);
-    for (const Gap& gap : activity.longest_gaps) check(gap.start_ns);
+    check_monotonic_time(activity.first_ns);
+    check_monotonic_time(activity.last_ns);
+    for (const Gap& gap : activity.longest_gaps) check_monotonic_time(gap.start_ns);
   }
   return status;
 }
@@ -103,7 +106,7 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, Detail deta
   process.health = read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
     // A status closes each write, so only the very last frame can say that nothing is missing.
     process.status.finished = false;
-    if (kind == FrameKind::process) process.facts = decode<ProcessFacts>(payload);
+    if (kind == FrameKind::process) process.facts = with_sound_times(decode<ProcessFacts>(payload));
     if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
     if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
     if (kind == FrameKind::status)

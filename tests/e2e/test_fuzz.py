@@ -12,7 +12,7 @@ import shutil
 import pytest
 from exports import GRAPH, STEP, TROUBLE
 from harness import BATCH, MS, TIMEOUT_S
-from timeline import DEFINITIONS, FILE_HEADER, FRAME_HEADER, FRAME_MARKER, TOTALS, frames
+from timeline import DEFINITIONS, FILE_HEADER, FRAME_HEADER, FRAME_MARKER, PROCESS, TOTALS, frames
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
@@ -112,6 +112,17 @@ def test_no_command_fails_on_a_mutated_run(cuda_steps, limits, request):
         shutil.copy(whole, file)
     assert not faults, "\n".join(map(str, faults.items()))
     assert opened > seed // 2
+
+
+def test_a_start_that_no_clock_gives_is_damage(gtime):
+    started_unix_ns = 5
+    gtime.run(gtime.kernels())
+    (file,) = gtime.files("*.gtime-totals")
+    records = list(frames(file))
+    dict(records)[PROCESS][started_unix_ns] = -(2**63)
+    file.write_bytes(FILE_HEADER + b"".join(frame_of(*each) for each in records))
+    result = gtime.execute([gtime.tool, "report", "--format=json", gtime.RUN])
+    assert any("is damaged" in text for text in json.loads(result.stdout)["warnings"])
 
 
 def too_many_rows(file):

@@ -7,6 +7,7 @@ FILE_HEADER = b"\x89gtime\r\n" + struct.pack("<HH", 1, 0xFFFE)
 # Marker, kind, payload size, checksum.
 FRAME_HEADER = struct.Struct("<3sBIQ")
 FRAME_MARKER = b"\xc1gf"
+PROCESS = 3
 DEFINITIONS = 4
 TOTALS = 5
 TIMELINE = 7
