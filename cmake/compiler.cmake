@@ -37,13 +37,18 @@ function(gtime_link_standalone target)
   endif()
 endfunction()
 
-# For code that runs once for each command or row, and so gains little. It compiles a third faster.
-function(gtime_optimize_less)
+# Gives the option to those of the targets that this build has.
+function(gtime_compile_with option)
   foreach(target ${ARGN})
     if(TARGET ${target})
-      target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+      target_compile_options(${target} PRIVATE ${option})
     endif()
   endforeach()
+endfunction()
+
+# For code that runs once for each command or row, and so gains little. It compiles a third faster.
+function(gtime_optimize_less)
+  gtime_compile_with($<$<CONFIG:Release>:-O1> ${ARGN})
 endfunction()
 
 # Makes the library gtime_NAME from the folder NAME. What it may use is what it links.

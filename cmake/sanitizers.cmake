@@ -18,10 +18,6 @@ file(CONFIGURE OUTPUT ${no_leak_check} CONTENT "extern \"C\" int __lsan_is_turne
 # For code that neither decodes binary files nor runs in a user's program. These checks take a third
 # of its time to compile.
 function(gtime_sanitize_less)
-  foreach(target ${ARGN})
-    if(TARGET ${target})
-      target_compile_options(${target} PRIVATE
-        -fno-sanitize=alignment,nonnull-attribute,null,object-size,pointer-overflow,vptr)
-    endif()
-  endforeach()
+  gtime_compile_with(-fno-sanitize=alignment,nonnull-attribute,null,object-size,pointer-overflow,vptr
+                     ${ARGN})
 endfunction()

@@ -68,22 +68,6 @@ void add_changes(TotalsByRow changes, ProcessRecord& process) {
   add_totals(process.totals, std::move(changes));
 }
 
-ProcessFacts with_sound_times(ProcessFacts facts) {
-  check_unix_time(facts.started_unix_ns);
-  check_monotonic_time(facts.started_monotonic_ns);
-  return facts;
-}
-
-ProcessStatus with_sound_times(ProcessStatus status) {
-  check_unix_time(status.at_unix_ns);
-  for (const auto& [device, activity] : status.activities) {
-    check_monotonic_time(activity.first_ns);
-    check_monotonic_time(activity.last_ns);
-    for (const Gap& gap : activity.longest_gaps) check_monotonic_time(gap.start_ns);
-  }
-  return status;
-}
-
 void refuse_past_limit(const ProcessRecord& process) {
   constexpr size_t kMostEntries = 1'000'000;
   const size_t entries = process.devices.size() + process.kernels.size() + process.streams.size() +

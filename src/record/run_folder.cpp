@@ -62,16 +62,8 @@ std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix
 Manifest read_manifest(const fs::path& folder) {
   Manifest manifest;
   const auto visit = [&](FrameKind kind, std::string_view payload) {
-    if (kind == FrameKind::run) {
-      auto facts = decode<RunFacts>(payload);
-      check_unix_time(facts.started_unix_ns);
-      manifest.facts = std::move(facts);
-    }
-    if (kind == FrameKind::run_end) {
-      const auto end = decode<RunEnd>(payload);
-      check_unix_time(end.ended_unix_ns);
-      manifest.end = end;
-    }
+    if (kind == FrameKind::run) manifest.facts = with_sound_times(decode<RunFacts>(payload));
+    if (kind == FrameKind::run_end) manifest.end = with_sound_times(decode<RunEnd>(payload));
     if (kind == FrameKind::absence) manifest.absences.push_back(decode<Absence>(payload));
     if (kind == FrameKind::pause_switch) manifest.last_switch = decode<Switch>(payload);
   };

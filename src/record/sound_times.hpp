@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "record/frames.hpp"
+#include "record/schema.hpp"
 
 namespace gtime {
 
@@ -17,6 +18,32 @@ inline void check_monotonic_time(int64_t ns) {
 inline void check_unix_time(int64_t ns) {
   constexpr int64_t kYear2116Ns = int64_t{1} << 62;
   if (ns < 0 || ns > kYear2116Ns) throw BadFrame("a date is out of range");
+}
+
+inline RunFacts with_sound_times(RunFacts facts) {
+  check_unix_time(facts.started_unix_ns);
+  return facts;
+}
+
+inline RunEnd with_sound_times(RunEnd end) {
+  check_unix_time(end.ended_unix_ns);
+  return end;
+}
+
+inline ProcessFacts with_sound_times(ProcessFacts facts) {
+  check_unix_time(facts.started_unix_ns);
+  check_monotonic_time(facts.started_monotonic_ns);
+  return facts;
+}
+
+inline ProcessStatus with_sound_times(ProcessStatus status) {
+  check_unix_time(status.at_unix_ns);
+  for (const auto& [device, activity] : status.activities) {
+    check_monotonic_time(activity.first_ns);
+    check_monotonic_time(activity.last_ns);
+    for (const Gap& gap : activity.longest_gaps) check_monotonic_time(gap.start_ns);
+  }
+  return status;
 }
 
 }  // namespace gtime
