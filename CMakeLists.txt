@@ -19,6 +19,7 @@ string(COMPARE NOTEQUAL "${GTIME_SANITIZE}" thread GTIME_BUILD_COMMANDS)
 
 include(cmake/vendors.cmake)
 include(cmake/compiler.cmake)
+include(cmake/folders.cmake)
 include(cmake/dependencies.cmake)
 if(GTIME_SANITIZE)
   include(cmake/sanitizers.cmake)

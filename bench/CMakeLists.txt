@@ -24,7 +24,7 @@ gtime_link_standalone(hip_launch_loop)
 
 foreach(program large_job large_run timeline_times)
   add_executable(${program} programs/${program}.cpp)
-  target_link_libraries(${program} PRIVATE gtime_record)
+  target_link_libraries(${program} PRIVATE gtime_record_folder)
   gtime_link_standalone(${program})
 endforeach()
 

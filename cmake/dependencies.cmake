@@ -51,7 +51,11 @@ function(gtime_static_library name header)
   gtime_header_library(${name} ${header})
   find_library(GTIME_${name}_LIBRARY lib${name}.a)
   gtime_require(GTIME_${name}_LIBRARY lib${name}.a)
-  target_link_libraries(deps::${name} INTERFACE ${GTIME_${name}_LIBRARY} ${ARGN})
+  # A target of its own, so that CMake puts it before what it needs.
+  add_library(deps::lib${name} UNKNOWN IMPORTED)
+  set_target_properties(deps::lib${name} PROPERTIES IMPORTED_LOCATION ${GTIME_${name}_LIBRARY})
+  target_link_libraries(deps::lib${name} INTERFACE ${ARGN})
+  target_link_libraries(deps::${name} INTERFACE deps::lib${name})
 endfunction()
 
 gtime_static_library(lz4 lz4.h)

@@ -20,7 +20,7 @@ gtime_folder(context OBJECT
   SOURCES known_paths.cpp module_map.cpp native_stack.cpp open_ranges.cpp
           python_layout.cpp python_stack.cpp python_text.cpp stack_book.cpp thread_stacks.cpp
           timer_ranges.cpp
-  USES gtime_objects gtime_record Threads::Threads)
+  USES gtime_loader gtime_record_schema Threads::Threads)
 
 gtime_folder(core OBJECT
   SOURCES accountant.cpp activity_meter.cpp announcer.cpp audit.cpp budget.cpp captures.cpp
@@ -30,12 +30,14 @@ gtime_folder(core OBJECT
           replay_reader.cpp run_entry.cpp sample_keeper.cpp sampler.cpp session.cpp site_cache.cpp
           startup.cpp stream_scout.cpp stream_turn.cpp teardown.cpp tick_clock.cpp tracker.cpp
           trail.cpp transfer.cpp window.cpp worker.cpp
-  USES gtime_config gtime_context gtime_record gtime_stats Threads::Threads)
+  USES gtime_config gtime_context gtime_record_folder gtime_stats Threads::Threads)
 
 gtime_folder(graph OBJECT
   SOURCES copy.cpp gate.cpp idle.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp
           tracked.cpp twin.cpp updates.cpp
   USES gtime_core)
+
+gtime_folder(hooks INTERFACE USES gtime_graph gtime_loader)
 
 # A hook inlines all that it can see, which should be the launch path and no more.
 set_source_files_properties(cuda/hooks.cpp hip/hooks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -44,7 +46,7 @@ if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
     SOURCES driver.cpp graph_copier.cpp graph_reader.cpp handle_names.cpp hooks.cpp nvtx.cpp
             nvtx_names.cpp transfer_hooks.cpp unknown_calls.cpp
-    USES gtime_core gtime_graph gtime_loader deps::cuda_headers)
+    USES gtime_core gtime_hooks deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 endif()
@@ -53,7 +55,7 @@ if(GTIME_HIP)
   gtime_folder(hip OBJECT
     SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp roctx.cpp runtime.cpp
             stream_book.cpp transfer_hooks.cpp
-    USES gtime_core gtime_graph gtime_hip_abi gtime_loader)
+    USES gtime_hooks gtime_hip_abi)
 endif()
 
 gtime_folder(process OBJECT

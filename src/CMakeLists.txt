@@ -6,36 +6,53 @@ gtime_folder(names STATIC
   SOURCES demangle.cpp plain_name.cpp printable.cpp shorten.cpp signature.cpp
   USES deps::fmt deps::iberty)
 
+gtime_folder(record/schema STATIC
+  SOURCES incident.cpp schema.cpp whole_reason.cpp
+  USES gtime_stats deps::fmt)
+target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
+
+gtime_folder(os STATIC
+  SOURCES files.cpp host.cpp secrets.cpp
+  USES gtime_record_schema)
+
+gtime_folder(record/codec STATIC
+  SOURCES codec.cpp frames.cpp
+  USES gtime_record_schema deps::msgpack deps::xxhash)
+
+gtime_folder(record/folder STATIC
+  SOURCES claim.cpp rank_slots.cpp reader.cpp run_folder.cpp timeline_writer.cpp totals_writer.cpp
+  USES gtime_os gtime_record_codec)
+
 gtime_folder(config STATIC
   SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp values.cpp
-  USES gtime_names gtime_record deps::fmt)
+  USES gtime_names gtime_os)
 
-gtime_folder(record STATIC
-  SOURCES claim.cpp codec.cpp files.cpp frames.cpp host.cpp incident.cpp reader.cpp run_folder.cpp
-          schema.cpp seats.cpp secrets.cpp timeline_writer.cpp totals_writer.cpp whole_reason.cpp
-  USES gtime_stats deps::fmt deps::msgpack deps::xxhash)
-target_compile_definitions(gtime_record PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
-
-add_library(gtime_hip_abi INTERFACE)
-target_include_directories(gtime_hip_abi INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(gtime_hip_abi INTERFACE deps::fmt)
+gtime_folder(hip_abi INTERFACE USES deps::fmt)
 
 # The shim uses nothing of what follows.
 if(NOT GTIME_BUILD_COMMANDS)
   return()
 endif()
 
-gtime_folder(binary STATIC
-  SOURCES code_object.cpp containers.cpp cubin.cpp debug_files.cpp debug_info.cpp elf_file.cpp
-          fatbin.cpp function_symbols.cpp gpu_code.cpp host_file.cpp input.cpp inventory.cpp
-          machine_code.cpp offload_bundle.cpp ptx.cpp runtimes.cpp stream.cpp symbolizer.cpp
-  USES gtime_names deps::dw deps::elf deps::lz4 deps::msgpack deps::z deps::zstd)
+gtime_folder(binary/elf STATIC
+  SOURCES elf_file.cpp input.cpp
+  USES deps::elf deps::fmt)
+
+gtime_folder(binary/gpu STATIC
+  SOURCES code_object.cpp containers.cpp cubin.cpp decompressor.cpp fatbin.cpp gpu_code.cpp
+          inventory.cpp offload_bundle.cpp ptx.cpp runtimes.cpp
+  USES gtime_binary_elf gtime_names deps::lz4 deps::msgpack deps::z deps::zstd)
+
+gtime_folder(binary/symbols STATIC
+  SOURCES debug_files.cpp debug_info.cpp function_symbols.cpp host_file.cpp machine_code.cpp
+          symbolizer.cpp
+  USES gtime_binary_elf gtime_names deps::dw deps::z)
 
 gtime_folder(analysis STATIC
   SOURCES branches.cpp call_sites.cpp code_owners.cpp corrections.cpp device_use.cpp findings.cpp
           graph_shares.cpp grouping.cpp line.cpp module_cache.cpp native_site.cpp parts.cpp
           processes.cpp ranks.cpp recent.cpp refilter.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
-  USES gtime_binary gtime_config gtime_names gtime_record Threads::Threads)
+  USES gtime_binary_symbols gtime_config gtime_record_folder Threads::Threads)
 
 gtime_folder(report STATIC
   SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp incidents.cpp json.cpp

@@ -1,5 +1,4 @@
-add_library(gtime_gpu INTERFACE)
-target_include_directories(gtime_gpu INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+gtime_folder(gpu INTERFACE USES gtime_hip_abi)
 if(NOT GTIME_BUILD_COMMANDS)
   return()
 endif()
@@ -24,7 +23,7 @@ endif()
 
 gtime_folder(inspect STATIC
   SOURCES json.cpp listing.cpp table.cpp
-  USES gtime_binary gtime_common)
+  USES gtime_binary_gpu gtime_common)
 
 gtime_folder(top STATIC
   SOURCES frame.cpp screen.cpp snapshot.cpp
@@ -39,7 +38,7 @@ gtime_folder(manual STATIC
   USES gtime_common)
 
 add_executable(gtime_run
-  run/closing.cpp run/main.cpp run/open_mpi.cpp run/opening.cpp run/preload.cpp run/pulse.cpp
+  run/closing.cpp run/main.cpp run/open_mpi.cpp run/opening.cpp run/preload.cpp run/heartbeat.cpp
   run/supervisor.cpp)
 add_executable(gtime_cli
   gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp

@@ -6,8 +6,8 @@
 #include <random>
 
 #include "made_up.hpp"
-#include "record/claim.hpp"
-#include "record/totals_writer.hpp"
+#include "record/folder/claim.hpp"
+#include "record/folder/totals_writer.hpp"
 
 namespace gtime {
 namespace {
@@ -61,14 +61,14 @@ Definitions definitions_of(uint32_t kernels, int32_t rank) {
 
 void write_job(const std::filesystem::path& folder, int32_t ranks, uint32_t kernels,
                uint64_t writes) {
-  const RunFacts run{"job", GTIME_VERSION, {"large_job"}, kStartS * kSecondNs};
+  const RunInfo run{"job", GTIME_VERSION, {"large_job"}, kStartS * kSecondNs};
   if (is_refusal(claim_run_folder(folder, run, true)))
     throw std::runtime_error("the folder is in use");
   const std::array totals = {totals_of(kernels, 1, 0, kSeconds),
                              totals_of(kernels, 1.2, 0, kSeconds)};
   for (int32_t rank = 0; rank < ranks; ++rank) {
     const bool is_slow = rank == ranks / 2;
-    const ProcessFacts facts{
+    const ProcessInfo info{
         .run_id = run.id,
         .identity = {fmt::format("node{}", rank / kRanksPerHost), "", 100 + rank},
         .command = run.command,
@@ -81,9 +81,9 @@ void write_job(const std::filesystem::path& folder, int32_t ranks, uint32_t kern
                            .at_unix_ns = static_cast<int64_t>(kStartS) * kSecondNs + ns,
                            .activities = {{1, {.last_ns = ns, .busy_ns = ns / 2, .first_row = 1}}}};
     };
-    TotalsWriter writer(folder / (process_file_stem(facts.identity) + std::string(kTotalsSuffix)));
+    TotalsWriter writer(folder / (process_file_stem(info.identity) + std::string(kTotalsSuffix)));
     writer.write(
-        {facts, definitions_of(kernels, rank), totals.at(is_slow ? 1 : 0), status_at(kSeconds)});
+        {info, definitions_of(kernels, rank), totals.at(is_slow ? 1 : 0), status_at(kSeconds)});
     for (uint64_t second = kSeconds; second < kSeconds + writes; ++second)
       writer.write({.totals = totals_of(kernels, is_slow ? 1.2 : 1, second, second + 1),
                     .status = status_at(second + 1)});

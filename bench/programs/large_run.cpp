@@ -5,9 +5,9 @@
 #include <random>
 
 #include "made_up.hpp"
-#include "record/claim.hpp"
-#include "record/timeline_writer.hpp"
-#include "record/totals_writer.hpp"
+#include "record/folder/claim.hpp"
+#include "record/folder/timeline_writer.hpp"
+#include "record/folder/totals_writer.hpp"
 
 namespace gtime {
 namespace {
@@ -43,13 +43,13 @@ Definitions definitions_of(uint32_t kernels) {
 }
 
 void write_run(const std::filesystem::path& folder, uint64_t launches, uint32_t kernels) {
-  const RunFacts facts{"large", GTIME_VERSION, {"large_run"}, kStartUnixNs};
-  if (is_refusal(claim_run_folder(folder, facts, true)))
+  const RunInfo info{"large", GTIME_VERSION, {"large_run"}, kStartUnixNs};
+  if (is_refusal(claim_run_folder(folder, info, true)))
     throw std::runtime_error("the folder is in use");
-  TotalsWriter::Update update{.facts = ProcessFacts{.run_id = facts.id,
-                                                    .identity = {"host", "", 100},
-                                                    .command = facts.command,
-                                                    .started_unix_ns = kStartUnixNs},
+  TotalsWriter::Update update{.info = ProcessInfo{.run_id = info.id,
+                                                  .identity = {"host", "", 100},
+                                                  .command = info.command,
+                                                  .started_unix_ns = kStartUnixNs},
                               .definitions = definitions_of(kernels)};
   const std::vector<Row>& rows = update.definitions.rows;
   TimelineWriter timeline(folder, "large", uint64_t{1} << 40);

@@ -21,7 +21,7 @@ constexpr const char* kUsage =
 // A turn starts with one more, which is not measured: it meets the turn before's background work.
 constexpr int kBatchesPerTurn = 1;
 constexpr size_t kWarmUpRounds = 2;
-constexpr size_t kLeastRounds = 6;
+constexpr size_t kMinRounds = 6;
 
 struct Setup {
   uint64_t kernel_ns = 0;
@@ -51,7 +51,7 @@ class Schedule {
  private:
   void plan_round() {
     if (rounds_ == kWarmUpRounds) end_ns_ = now_ns() + length_ns_;
-    if (rounds_ >= kWarmUpRounds + kLeastRounds && now_ns() > end_ns_) order_.clear();
+    if (rounds_ >= kWarmUpRounds + kMinRounds && now_ns() > end_ns_) order_.clear();
     std::shuffle(order_.begin(), order_.end(), random_);
     ++rounds_;
   }

@@ -16,8 +16,8 @@ int main(int argc, char** argv) {
   if (argc != 4) exit_with_usage(kUsage);
   std::vector<std::string> names(number_or_usage(argv[1], kUsage));
   for (size_t i = 0; i < names.size(); ++i) names[i] = "spin" + std::to_string(i);
-  const uint64_t least_launches = number_or_usage(argv[2], kUsage);
-  const auto least_ns = static_cast<int64_t>(number_or_usage(argv[3], kUsage)) * 1'000'000'000;
+  const uint64_t min_launches = number_or_usage(argv[2], kUsage);
+  const auto min_ns = static_cast<int64_t>(number_or_usage(argv[3], kUsage)) * 1'000'000'000;
 
   CUcontext context = open_gpu();
   const std::vector<CUfunction> kernels = load_kernels(names);
@@ -34,8 +34,7 @@ int main(int argc, char** argv) {
   std::vector<std::jthread> threads;
   threads.reserve(names.size());
   for (size_t i = 0; i < names.size(); ++i) threads.emplace_back(work, i);
-  for (const int64_t end_ns = now_ns() + least_ns;
-       launches < least_launches || now_ns() < end_ns;) {
+  for (const int64_t end_ns = now_ns() + min_ns; launches < min_launches || now_ns() < end_ns;) {
     usleep(500'000);
     std::printf("{\"launches\": %lu, \"resident_bytes\": %ld}\n", launches.load(),
                 resident_bytes());

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <exception>
 
-#include "record/reader.hpp"
-#include "record/run_folder.hpp"
+#include "record/folder/reader.hpp"
+#include "record/folder/run_folder.hpp"
 
 int main(int argc, char** argv) try {
   if (argc != 2) {

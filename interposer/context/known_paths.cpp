@@ -5,9 +5,9 @@
 namespace gtime {
 namespace {
 
-constexpr uint32_t kMostSteps = 128 * 1024;
-constexpr size_t kMostBranches = size_t{16} * 1024;
-constexpr uint32_t kBaseStep = kMostSteps;
+constexpr uint32_t kMaxSteps = 128 * 1024;
+constexpr size_t kMaxBranches = size_t{16} * 1024;
+constexpr uint32_t kBaseStep = kMaxSteps;
 
 // The end that the current stack leads to, or else the branch that is missing.
 struct WalkEnd {
@@ -57,8 +57,8 @@ KnownPaths::Path KnownPaths::add(uintptr_t base, std::span<const StackWord> mark
 }
 
 bool KnownPaths::is_full() const {
-  return steps_.size() + 2 * NativeStack::kMostFrames >= kMostSteps ||
-         branches_.size() >= kMostBranches;
+  return steps_.size() + 2 * NativeStack::kMaxFrames >= kMaxSteps ||
+         branches_.size() >= kMaxBranches;
 }
 
 }  // namespace gtime

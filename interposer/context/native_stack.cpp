@@ -106,8 +106,8 @@ class Unwinder {
  public:
   explicit Unwinder(uintptr_t base) : base_(base), marker_(base) {
     // The visits run inside libgcc, and must not throw.
-    stack_.return_addresses.reserve(NativeStack::kMostFrames);
-    stack_.marks.reserve(2 * NativeStack::kMostFrames);
+    stack_.return_addresses.reserve(NativeStack::kMaxFrames);
+    stack_.marks.reserve(2 * NativeStack::kMaxFrames);
   }
 
   NativeStack run() && {
@@ -128,7 +128,7 @@ class Unwinder {
     stack_.is_whole = frame.return_address == 0;
     if (stack_.is_whole || was_interrupted != 0 || !marker_.mark(frame, stack_.marks)) return false;
     stack_.return_addresses.push_back(frame.return_address);
-    return stack_.return_addresses.size() < NativeStack::kMostFrames;
+    return stack_.return_addresses.size() < NativeStack::kMaxFrames;
   }
 
   const uintptr_t base_;

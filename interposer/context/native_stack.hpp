@@ -14,7 +14,7 @@ struct StackWord {
 };
 
 struct NativeStack {
-  static constexpr size_t kMostFrames = 256;
+  static constexpr size_t kMaxFrames = 256;
 
   std::vector<uintptr_t> return_addresses;  // innermost first
   // A stack with the same base and these words has the same frames. While the earlier ones match,

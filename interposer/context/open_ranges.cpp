@@ -17,7 +17,7 @@ namespace gtime {
 namespace {
 
 // Past it the oldest goes, which the program has most likely forgotten to end.
-constexpr size_t kMostStarted = 1024;
+constexpr size_t kMaxStarted = 1024;
 constexpr uint64_t kStartedBit = uint64_t{1} << 63;
 
 constinit std::atomic<uint64_t> starts = 0;
@@ -186,7 +186,7 @@ void start_range(RangeScope scope, uint64_t id, RangeLabel label, RangeReach rea
     const std::lock_guard lock(started_mutex);
     fresh.range.starts_before = starts++;
     fresh.range.serial = kStartedBit | fresh.range.starts_before;
-    if (all.size() == kMostStarted) all.erase(all.begin());
+    if (all.size() == kMaxStarted) all.erase(all.begin());
     all.push_back(std::move(fresh));
   });
   ContextChanges::note_in_process();

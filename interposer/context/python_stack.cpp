@@ -153,7 +153,7 @@ uintptr_t PythonStack::innermost_frame() const {
 template <class Visit>
 void PythonStack::for_each_frame(const Visit& visit) const {
   size_t visited = 0;
-  for (uintptr_t frame = innermost_frame(); frame != 0 && visited < kMostFrames;
+  for (uintptr_t frame = innermost_frame(); frame != 0 && visited < kMaxFrames;
        frame = peek(frame + layout_.frame.previous)) {
     if (peek<uint8_t>(frame + layout_.frame.owner) >= kFirstShimOwner) continue;
     ++visited;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "context/python_layout.hpp"
-#include "record/call_stack.hpp"
+#include "record/schema/call_stack.hpp"
 
 namespace gtime {
 
@@ -13,7 +13,7 @@ namespace gtime {
 // this thread changes them, and they keep their code alive. It writes nothing of Python's.
 class PythonStack {
  public:
-  static constexpr size_t kMostFrames = 128;
+  static constexpr size_t kMaxFrames = 128;
 
   // Takes the first CPython that is loaded, whether or not its symbols are global. The result is
   // valid until a library is unloaded.

@@ -50,7 +50,7 @@ int64_t lines_advanced(int form, std::span<const uint8_t> rest) {
 }  // namespace
 
 std::string to_utf8(const PythonText& text) {
-  const size_t kept = std::min(text.length, PythonText::kMostCharacters);
+  const size_t kept = std::min(text.length, PythonText::kMaxCharacters);
   std::string result;
   result.reserve(kept);
   for (size_t index = text.length - kept; index < text.length; ++index) {

@@ -10,7 +10,7 @@
 namespace gtime {
 
 struct PythonText {
-  static constexpr size_t kMostCharacters = 512;
+  static constexpr size_t kMaxCharacters = 512;
 
   uintptr_t data = 0;
   size_t length = 0;

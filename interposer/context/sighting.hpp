@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "record/call_stack.hpp"
+#include "record/schema/call_stack.hpp"
 
 namespace gtime {
 

@@ -75,8 +75,8 @@ uint32_t StackBook::intern(const Sighting& sighting) {
     return known->second;
   }
   // The last stack may take the book over its bytes, but its depth and names are capped.
-  if (stacks_.last_id == kMostStacks ||
-      modules_.bytes + python_frames_.bytes + stacks_.bytes >= kMostBytes) {
+  if (stacks_.last_id == kMaxStacks ||
+      modules_.bytes + python_frames_.bytes + stacks_.bytes >= kMaxBytes) {
     is_full_ = true;
     return 0;
   }

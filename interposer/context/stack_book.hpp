@@ -8,7 +8,7 @@
 
 #include "context/sighting.hpp"
 #include "context/unwind_allowance.hpp"
-#include "record/call_stack.hpp"
+#include "record/schema/call_stack.hpp"
 
 namespace gtime {
 
@@ -16,9 +16,9 @@ namespace gtime {
 // until that is taken, and after that a hash. Thread-safe.
 class StackBook {
  public:
-  static constexpr uint32_t kMostStacks = 8192;
+  static constexpr uint32_t kMaxStacks = 8192;
   // Of all the definitions that it ever hands out, as they lie in memory.
-  static constexpr size_t kMostBytes = size_t{8} << 20;
+  static constexpr size_t kMaxBytes = size_t{8} << 20;
 
   struct News {
     std::vector<Module> modules;

@@ -11,7 +11,7 @@ namespace gtime {
 namespace {
 
 // More than the book holds, since several fingerprints can lead to one stack.
-constexpr size_t kMostRememberedIds = size_t{4} * StackBook::kMostStacks;
+constexpr size_t kMaxRememberedIds = size_t{4} * StackBook::kMaxStacks;
 
 // Pays for its lifetime, and hides from the program what is done during it.
 class Excursion {
@@ -59,7 +59,7 @@ uint32_t ThreadStacks::identify() {
 }
 
 uint32_t ThreadStacks::learn(uintptr_t base) {
-  if (is_stale_.exchange(false) || paths_.is_full() || ids_.size() >= kMostRememberedIds) {
+  if (is_stale_.exchange(false) || paths_.is_full() || ids_.size() >= kMaxRememberedIds) {
     forget_stacks();
   }
   follow_loader();

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
 
-constexpr int64_t kLeastPlanIntervalNs = 8'000'000;
+constexpr int64_t kMinPlanIntervalNs = 8'000'000;
 // Planning for thousands of kernels takes no more than 2% of a core.
 constexpr int64_t kIntervalPerPlanning = 50;
 
@@ -65,7 +65,7 @@ void Accountant::add(const ContextInfo& context, const Outcomes& outcomes) {
 
 bool Accountant::is_time_to_plan() const {
   // The end of a burst is not kept waiting: the program may be about to exit.
-  const int64_t due_ns = pass_.launching_threads > 0 ? planned_ns_ + kLeastPlanIntervalNs : 0;
+  const int64_t due_ns = pass_.launching_threads > 0 ? planned_ns_ + kMinPlanIntervalNs : 0;
   return has_news_ && pass_.now_ns >= std::max(due_ns, next_plan_ns_);
 }
 

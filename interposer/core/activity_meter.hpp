@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime {
 

@@ -18,7 +18,7 @@ Item with_id(const std::vector<Item>& items, uint32_t id) {
 
 }  // namespace
 
-void announce(const Incident& incident, const ProcessFacts& process, const Definitions& known,
+void announce(const Incident& incident, const ProcessInfo& process, const Definitions& known,
               int64_t now_unix_ns) {
   const Device device = with_id(known.devices, with_id(known.streams, incident.stream).device);
   const std::string place = place_text(incident.stream, device.ordinal, process.rank,

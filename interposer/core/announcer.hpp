@@ -1,11 +1,11 @@
 #pragma once
 
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime {
 
 // Says on stderr what has happened. `known` has all that the incident refers to.
-void announce(const Incident& incident, const ProcessFacts& process, const Definitions& known,
+void announce(const Incident& incident, const ProcessInfo& process, const Definitions& known,
               int64_t now_unix_ns);
 
 }  // namespace gtime

@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint32_t kLaunchesPerAudit = 64;
 // About 1.5 µs, past which the thread was interrupted, and about 10 ms.
-constexpr int64_t kMostOwnTicks = 4'000;
+constexpr int64_t kMaxOwnTicks = 4'000;
 constexpr int64_t kPauseTicks = 25'000'000;
 
 }  // namespace
@@ -26,7 +26,7 @@ void Audit::end(int64_t entered_ticks, bool was_known, Random& random) {
   countdown_ = 1;
   gap_began_ticks_ = entered_ticks;
   if (!was_known) return;
-  own_ticks_ += std::clamp<int64_t>(read_ticks() - entered_ticks, 0, kMostOwnTicks);
+  own_ticks_ += std::clamp<int64_t>(read_ticks() - entered_ticks, 0, kMaxOwnTicks);
   ++launches_;
 }
 

@@ -15,12 +15,12 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
 // The rest is for what the shim cannot see, such as the program's data that it evicts from caches.
 constexpr double kSpentShare = 0.6;
 // Timing goes on at this share where counting alone takes the whole budget.
-constexpr double kLeastShare = 0.1;
+constexpr double kMinShare = 0.1;
 // Credit is saved for no longer, or a quiet spell would pay for a slow one.
 constexpr int64_t kSavingNs = 1'000'000'000;
 // A driver takes this long to start. Without it, a program that queues all its work at once would
 // have nothing to pay with.
-constexpr int64_t kLeastAgeNs = 250'000'000;
+constexpr int64_t kMinAgeNs = 250'000'000;
 constexpr double kRateMemoryNs = 2e9;
 constexpr double kReadingsRemembered = 16;
 // On an idle stream, the host can add 1% to a kernel that is shorter than this.
@@ -36,10 +36,10 @@ constexpr int kSurveysToSeeCrowd = 3;
 Budget::Budget(Sampler& sampler, double max_overhead, int64_t age_ns)
     : sampler_(sampler),
       max_overhead_(max_overhead),
-      most_credit_ns_(std::llround(max_overhead * kSpentShare * kSavingNs)),
+      max_credit_ns_(std::llround(max_overhead * kSpentShare * kSavingNs)),
       earning_rate_(max_overhead * kSpentShare) {
-  sampler.reserve_ns = most_credit_ns_ / 8;
-  earn(std::clamp(age_ns, kLeastAgeNs, kSavingNs), 0);
+  sampler.reserve_ns = max_credit_ns_ / 8;
+  earn(std::clamp(age_ns, kMinAgeNs, kSavingNs), 0);
   planned_at_ns_ = active_ns_;
   earned_ns_ = 0;
 }
@@ -76,11 +76,11 @@ std::optional<double> Budget::likely_ns(const Stratum& stratum, const Account& a
 
 void Budget::earn(int64_t active_ns, int64_t counting_ns) {
   const double allowed_ns = max_overhead_ * static_cast<double>(active_ns);
-  const double earned_ns = std::max(kLeastShare * allowed_ns,
-                                    kSpentShare * allowed_ns - static_cast<double>(counting_ns));
+  const double earned_ns =
+      std::max(kMinShare * allowed_ns, kSpentShare * allowed_ns - static_cast<double>(counting_ns));
   active_ns_ += active_ns;
   earned_ns_ += earned_ns;
-  const int64_t room_ns = most_credit_ns_ - sampler_.credit_ns.load(kRelaxed);
+  const int64_t room_ns = max_credit_ns_ - sampler_.credit_ns.load(kRelaxed);
   sampler_.credit_ns.fetch_add(std::min<int64_t>(std::llround(earned_ns), room_ns), kRelaxed);
 }
 
@@ -103,7 +103,7 @@ void Budget::age_accounts(double elapsed_ns) {
   // One that has stopped is rare when it comes back.
   std::erase_if(accounts_, [&](const auto& entry) {
     if (entry.second.launches >= kForgottenLaunches) return false;
-    entry.first->one_in.store(sampler_.least_one_in(), kRelaxed);
+    entry.first->one_in.store(sampler_.min_one_in(), kRelaxed);
     entry.first->planned.store(false, kRelaxed);
     return true;
   });
@@ -123,8 +123,8 @@ void Budget::judge_devices(int64_t now_ns) {
   }
   sampler_.unknown_cost_ns.store(unknown_cost_ns, kRelaxed);
   // One dear pair must not stop the timing for minutes. The debt left still deters the next.
-  const int64_t most_debt_ns = std::max(most_credit_ns_, kPairsOfMostDebt * unknown_cost_ns);
-  const int64_t excess_ns = -most_debt_ns - sampler_.credit_ns.load(kRelaxed);
+  const int64_t max_debt_ns = std::max(max_credit_ns_, kPairsOfMostDebt * unknown_cost_ns);
+  const int64_t excess_ns = -max_debt_ns - sampler_.credit_ns.load(kRelaxed);
   if (excess_ns > 0) sampler_.credit_ns.fetch_add(excess_ns, kRelaxed);
 }
 
@@ -174,12 +174,12 @@ void Budget::plan(int64_t now_ns) {
   }
   // It settles at half the most credit, which is then there for kernels that are new.
   const double fullness =
-      static_cast<double>(sampler_.credit_ns.load(kRelaxed)) / static_cast<double>(most_credit_ns_);
+      static_cast<double>(sampler_.credit_ns.load(kRelaxed)) / static_cast<double>(max_credit_ns_);
   const std::vector<double> probabilities =
-      allocate(demands, earning_rate_ * std::max(kLeastShare, 2 * fullness));
+      allocate(demands, earning_rate_ * std::max(kMinShare, 2 * fullness));
   for (size_t i = 0; i < strata.size(); ++i) {
     const double one_in =
-        std::clamp<double>(std::round(1 / probabilities[i]), sampler_.least_one_in(), kMostOneIn);
+        std::clamp<double>(std::round(1 / probabilities[i]), sampler_.min_one_in(), kMaxOneIn);
     strata[i]->one_in.store(static_cast<uint32_t>(one_in), kRelaxed);
     strata[i]->planned.store(true, kRelaxed);
   }

@@ -51,7 +51,7 @@ class Budget {
 
   Sampler& sampler_;
   double max_overhead_;
-  int64_t most_credit_ns_;
+  int64_t max_credit_ns_;
   std::unordered_map<Stratum*, Account> accounts_;
   std::unordered_map<uint32_t, std::optional<double>> latest_by_kernel_ns_;
   std::map<uint32_t, Crowding> devices_;

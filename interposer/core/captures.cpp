@@ -5,9 +5,9 @@
 namespace gtime {
 
 void Captures::add(NodeHandle node, const Shape& shape, uint32_t stack) {
-  constexpr size_t kMostNewer = 65536;
+  constexpr size_t kMaxNewer = 65536;
   const std::lock_guard lock(mutex_);
-  if (newer_.size() == kMostNewer) older_ = std::exchange(newer_, {});
+  if (newer_.size() == kMaxNewer) older_ = std::exchange(newer_, {});
   newer_[node] = {shape, stack};
 }
 

@@ -32,7 +32,7 @@ class Catalog {
     size_t kernels = 16384;
     size_t name_bytes = size_t{8} << 20;
     size_t graphs = 4096;
-    size_t streams = Trails::kMostStreams;
+    size_t streams = Trails::kMaxStreams;
     size_t rows = 16384;
     size_t rows_in_graphs = 16384;
     size_t rows_with_origin = 16384;  // a range or a stack; these count for neither of the above

@@ -24,7 +24,7 @@ int64_t Corrector::stalled_record_ns() const {
 }
 
 int64_t Corrector::place_start(const Observation& pair) {
-  const HostStamps& host = pair.host;
+  const HostTimestamps& host = pair.host;
   const int64_t stop_device_ns = pair.start_device_ns + pair.raw_ns;
   // A fast host records the two events closer together than the device can fire them.
   const int64_t held_ns =

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/device_clock.hpp"
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 #include "stats/bracket.hpp"
 #include "stats/calibrator.hpp"
 
@@ -11,7 +11,7 @@ namespace gtime {
 
 // What is known of a pair that has finished.
 struct Observation {
-  HostStamps host;
+  HostTimestamps host;
   Submission submission = Submission::at_end_of_call;
   Staging staging;
   bool is_rehearsed = false;  // another event was recorded just before the start event

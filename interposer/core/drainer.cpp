@@ -21,7 +21,7 @@ constexpr int kRestPerWork = 3;
 constexpr auto kPauseWait = 10s;
 
 std::string queue_warning(uint32_t queues) {
-  const std::string more = queues < kMostQueues ? fmt::format("--queues {}, or ", kMostQueues) : "";
+  const std::string more = queues < kMaxQueues ? fmt::format("--queues {}, or ", kMaxQueues) : "";
   return fmt::format(
       "more streams are busy than there are hardware queues ({}), and timing makes streams on one "
       "queue wait for each other, so the program may be much slower; use {}--max-overhead 1%",
@@ -63,7 +63,7 @@ uint64_t Drainer::collect() {
     EventPair* pair = outbox->take_submitted();
     if (pair != nullptr) ticks_.refresh();
     for (; pair != nullptr; ++pairs) {
-      HostStamps& stamps = pair->stamps;
+      HostTimestamps& stamps = pair->stamps;
       for (int64_t* stamp :
            {&stamps.before_start, &stamps.before_call, &stamps.after_call, &stamps.after_stop}) {
         *stamp = ticks_.to_ns(*stamp);

@@ -26,7 +26,7 @@ struct alignas(64) EventPair {
   int32_t prepaid_ns = 0;
   uint32_t position = 0;  // the low bits of its place in its stream's trail
   // In ticks from the launching thread; the drainer turns them into nanoseconds.
-  HostStamps stamps;
+  HostTimestamps stamps;
   int64_t after_probe = 0;
   uint32_t row = 0;
   int32_t thread = 0;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/manners.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMaxWaitingEntries = size_t{1} << 17;
 constexpr size_t kMaxWarnings = 32;
 // A call that finds its kernel loaded takes less.
-constexpr int64_t kLeastLoadNs = 15'000;
+constexpr int64_t kMinLoadNs = 15'000;
 
 }  // namespace
 
@@ -43,7 +43,7 @@ void Ledger::add(const Outcomes& outcomes) {
   }
   for (const Outcomes::Loss& loss : outcomes.lost) ++page_.totals[loss.row].untimed[loss.reason];
   for (const Outcomes::Load& load : outcomes.loads) {
-    if (load.ns >= kLeastLoadNs) page_.totals[load.row].load_ns += load.ns;
+    if (load.ns >= kMinLoadNs) page_.totals[load.row].load_ns += load.ns;
   }
   for (const auto& [row, means] : outcomes.weights) page_.totals[row].sample_means.merge(means);
   for (const Outcomes::Twin& twin : outcomes.twins) {

@@ -6,8 +6,8 @@
 
 #include "core/lookout.hpp"
 #include "core/outcomes.hpp"
-#include "record/schema.hpp"
-#include "record/whole_reason.hpp"
+#include "record/schema/schema.hpp"
+#include "record/schema/whole_reason.hpp"
 
 namespace gtime {
 

@@ -6,9 +6,9 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMostIncidents = 32;
-constexpr size_t kMostStreamsInFlight = 8;
-constexpr size_t kMostQueueItems = 32;
+constexpr size_t kMaxIncidents = 32;
+constexpr size_t kMaxStreamsInFlight = 8;
+constexpr size_t kMaxQueueItems = 32;
 constexpr int64_t kLongestStepNs = 1'000'000'000;
 
 // Walks from `position` by `step` for at most `launches`, and joins the launches of one kernel.
@@ -20,7 +20,7 @@ std::vector<Incident::Launches> walk(const Trail& trail, uint64_t position, int 
     const uint16_t kernel = trail.kernel_at(position);
     if (kernel == 0) continue;
     if (queue.empty() || queue.back().kernel != kernel) {
-      if (queue.size() == kMostQueueItems) break;
+      if (queue.size() == kMaxQueueItems) break;
       queue.push_back({kernel});
     }
     ++queue.back().count;
@@ -141,13 +141,13 @@ std::vector<Incident> Lookout::note_in_flight(const Incident& like,
   std::ranges::stable_sort(found, std::greater(), [&](const Incident& incident) {
     return seen_[incident.stream].launched_ns;
   });
-  found.resize(std::min(found.size(), kMostStreamsInFlight));
+  found.resize(std::min(found.size(), kMaxStreamsInFlight));
   std::erase_if(found, [&](const Incident& incident) { return !keep(incident); });
   return found;
 }
 
 bool Lookout::keep(const Incident& incident) {
-  if (incidents_.size() == kMostIncidents) {
+  if (incidents_.size() == kMaxIncidents) {
     const auto oldest = std::ranges::find_if_not(incidents_, &Incident::is_open_hang);
     if (oldest == incidents_.end()) return false;
     incidents_.erase(oldest);

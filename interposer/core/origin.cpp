@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMaxPlaces = 4096;
 
 static_assert(2 * RangeTree::Limits().ranges <= Origin::kIdMask);
-static_assert(StackBook::kMostStacks <= Origin::kIdMask);
+static_assert(StackBook::kMaxStacks <= Origin::kIdMask);
 
 }  // namespace
 

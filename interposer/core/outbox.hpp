@@ -9,7 +9,7 @@
 
 #include "core/audit.hpp"
 #include "core/event_pool.hpp"
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime {
 

@@ -9,7 +9,7 @@ namespace {
 // A shorter pause is taken for the program's own work between launches.
 constexpr int64_t kIdleNs = 10'000'000;
 // A measure that has missed much must not have to make up for it before it counts again.
-constexpr int64_t kMostLagNs = 100'000'000;
+constexpr int64_t kMaxLagNs = 100'000'000;
 
 }  // namespace
 
@@ -60,7 +60,7 @@ void OverheadMeter::end_pass(const Pass& pass) {
   by_pace_ns_ += std::min(pass.launching_ns, elapsed_ns);
   const int64_t active_ns = std::max({by_pairs_ns_, by_pace_ns_, by_work_ns_});
   for (int64_t* measure : {&by_pairs_ns_, &by_pace_ns_, &by_work_ns_}) {
-    *measure = std::max(*measure, active_ns - kMostLagNs);
+    *measure = std::max(*measure, active_ns - kMaxLagNs);
   }
   overhead_.active_ns = active_ns;
 }

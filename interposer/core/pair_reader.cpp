@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/announcer.hpp"
 #include "core/manners.hpp"
 #include "core/window.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -21,7 +21,7 @@ constexpr auto kFirstWriteWait = 50ms;
 constexpr auto kHeartbeatInterval = 2s;
 constexpr int kShimThreads = 2;
 // 4 MiB. So many are written without waiting for a long flush interval to end.
-constexpr size_t kMostUnwrittenEntries = size_t{1} << 16;
+constexpr size_t kMaxUnwrittenEntries = size_t{1} << 16;
 
 }  // namespace
 
@@ -32,16 +32,16 @@ Publisher::Publisher(const Startup& startup, Outboxes& outboxes, Ledger& ledger,
       ledger_(ledger),
       lookout_(trails, startup.settings.hang_after_ns) {
   const Job job = job_of(environ, host_name());
-  facts_ = {.run_id = startup.settings.run_id,
-            .job = job_name(environ),
-            .rank = job.rank,
-            .started_unix_ns = unix_now_ns(),
-            .started_monotonic_ns = monotonic_now_ns(),
-            .settings = startup.settings.recorded,
-            .gpu_variables = gpu_variables(environ),
-            .job_key = job.key,
-            .job_size = job.size,
-            .flush_ns = startup.settings.flush_ns};
+  info_ = {.run_id = startup.settings.run_id,
+           .job = job_name(environ),
+           .rank = job.rank,
+           .started_unix_ns = unix_now_ns(),
+           .started_monotonic_ns = monotonic_now_ns(),
+           .settings = startup.settings.recorded,
+           .gpu_variables = gpu_variables(environ),
+           .job_key = job.key,
+           .job_size = job.size,
+           .flush_ns = startup.settings.flush_ns};
   // Until the run's manifest has been read.
   Window::set_paused(startup.settings.paused);
 }
@@ -91,7 +91,7 @@ Worker::Rest Publisher::pass() {
     const bool aborting = aborting_;
     // Every sweep, unless the interval was raised.
     const bool flush_due =
-        is_due(next_flush_, std::chrono::nanoseconds(facts_.flush_ns) - kSweepInterval);
+        is_due(next_flush_, std::chrono::nanoseconds(info_.flush_ns) - kSweepInterval);
     const bool heartbeat_due = flush_due && is_due(next_heartbeat_, kHeartbeatInterval);
     const bool switched = flush_due && pauses_->follow();
     sweep();
@@ -105,9 +105,9 @@ Worker::Rest Publisher::pass() {
     if (!news.empty()) {
       Definitions known = totals_->definitions();
       known.merge(unwritten_.definitions);
-      for (const Incident& incident : news) announce(incident, facts_, known, unix_now_ns());
+      for (const Incident& incident : news) announce(incident, info_, known, unix_now_ns());
     }
-    if (must_write || unwritten_entries_.size() >= kMostUnwrittenEntries) {
+    if (must_write || unwritten_entries_.size() >= kMaxUnwrittenEntries) {
       write_timeline();
       write_totals(finished, heartbeat_due);
     }
@@ -119,13 +119,13 @@ Worker::Rest Publisher::pass() {
 }
 
 void Publisher::open_run() {
-  facts_.identity = this_process();
-  facts_.command = this_command();
-  const std::filesystem::path folder = enter_run(startup_, facts_);
-  const std::string stem = process_file_stem(facts_.identity);
+  info_.identity = this_process();
+  info_.command = this_command();
+  const std::filesystem::path folder = enter_run(startup_, info_);
+  const std::string stem = process_file_stem(info_.identity);
   pauses_.emplace(folder);
   uint32_t ranks = 0;
-  for (int32_t rank = 0; rank < facts_.job_size; ++rank)
+  for (int32_t rank = 0; rank < info_.job_size; ++rank)
     ranks += startup_.settings.records_rank(rank) ? 1 : 0;
   timeline_.emplace(folder, stem, startup_.settings.max_size_bytes, ranks);
   totals_.emplace(folder / (stem + std::string(kTotalsSuffix)));
@@ -188,10 +188,10 @@ void Publisher::write_timeline() {
 }
 
 void Publisher::write_totals(bool finished, bool heartbeat_due) {
-  if (!std::exchange(announced_, true)) unwritten_.facts = facts_;
+  if (!std::exchange(announced_, true)) unwritten_.info = info_;
   if (libraries_stale_ && (heartbeat_due || finished)) {
-    facts_.libraries = loaded_gpu_libraries();
-    unwritten_.facts = facts_;
+    info_.libraries = loaded_gpu_libraries();
+    unwritten_.info = info_;
     libraries_stale_ = false;
   }
   ProcessStatus& status = unwritten_.status;

@@ -11,8 +11,8 @@
 #include "core/run_entry.hpp"
 #include "core/startup.hpp"
 #include "core/worker.hpp"
-#include "record/timeline_writer.hpp"
-#include "record/totals_writer.hpp"
+#include "record/folder/timeline_writer.hpp"
+#include "record/folder/totals_writer.hpp"
 
 namespace gtime {
 
@@ -63,7 +63,7 @@ class Publisher {
   ActivityMeter activity_;
   Lookout lookout_;
   std::vector<Fault> faults_;
-  ProcessFacts facts_;
+  ProcessInfo info_;
   TotalsWriter::Update unwritten_;  // its status is kept up to date
   std::vector<TimelineEntry> unwritten_entries_;
   std::optional<PauseFollower> pauses_;

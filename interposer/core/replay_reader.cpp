@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -27,7 +27,7 @@ std::vector<EventHandle> ReplayReader::take_events(size_t count) {
     free_events_.erase(first, free_events_.end());
   }
   size_t held = events.size();
-  if (held < count && events_made_ + count - held <= kMostEvents) {
+  if (held < count && events_made_ + count - held <= kMaxEvents) {
     events.resize(count);
     const BesideCapture beside_capture(vendor_);
     const size_t made = vendor_.create_events(context_, std::span(events).subspan(held));
@@ -112,7 +112,8 @@ void ReplayReader::read_twin(const Replay& replay, int64_t span_ns, PairReader& 
       replay.call.call_start_ns, pairs.place(replay.events[Replay::kGateOpen])
                                      .value_or(replay.call.call_start_ns + replay.call.call_ns));
   const int64_t whole_ns = std::max<int64_t>(
-      0, *raw_ns - empty_pairs_ns(fit_.excess_when_busy + fit_.stamp_cost * replay.serial_stamps));
+      0, *raw_ns -
+             empty_pairs_ns(fit_.excess_when_busy + fit_.event_node_cost * replay.serial_stamps));
   const int64_t original_ns = replay.times->original_ns;
   replay.times->twin_ns = span_ns;
   outcomes.twins.push_back(

@@ -43,7 +43,7 @@ struct Replay {
 // Lends out one context's events for graphs, and reads the replays that they come back in.
 class ReplayReader {
  public:
-  static constexpr size_t kMostEvents = size_t{1} << 17;
+  static constexpr size_t kMaxEvents = size_t{1} << 17;
 
   ReplayReader(Vendor& vendor, ContextHandle context, const BracketFit& fit)
       : vendor_(vendor), context_(context), fit_(fit) {}

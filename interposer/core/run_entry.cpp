@@ -4,17 +4,17 @@
 
 #include "core/manners.hpp"
 #include "core/window.hpp"
-#include "record/files.hpp"
+#include "os/files.hpp"
 
 namespace gtime {
 namespace {
 
-SeatedClaim claim_here_or_beside(const Startup& startup, const RunFacts& run) {
+SlotClaim claim_here_or_beside(const Startup& startup, const RunInfo& run) {
   const bool overwrite = startup.settings.overwrite;
-  if (startup.seat) {
-    SeatRequest request = *startup.seat;
-    request.seat.holder = run.root;
-    return claim_seat_here_or_beside(startup.folder, run, overwrite, request);
+  if (startup.slot) {
+    SlotRequest request = *startup.slot;
+    request.slot.holder = run.root;
+    return claim_slot_here_or_beside(startup.folder, run, overwrite, request);
   }
   const Claim claim = claim_run_folder(startup.folder, run, overwrite);
   if (!is_refusal(claim)) return {startup.folder, claim};
@@ -24,15 +24,15 @@ SeatedClaim claim_here_or_beside(const Startup& startup, const RunFacts& run) {
 
 }  // namespace
 
-std::filesystem::path enter_run(const Startup& startup, const ProcessFacts& process) {
+std::filesystem::path enter_run(const Startup& startup, const ProcessInfo& process) {
   const Settings& settings = startup.settings;
-  const RunFacts run{.id = settings.run_id,
-                     .gtime_version = GTIME_VERSION,
-                     .command = process.command,
-                     .started_unix_ns = startup.unix_ns,
-                     .settings = settings.recorded,
-                     .root = process.identity};
-  const SeatedClaim found = claim_here_or_beside(startup, run);
+  const RunInfo run{.id = settings.run_id,
+                    .gtime_version = GTIME_VERSION,
+                    .command = process.command,
+                    .started_unix_ns = startup.unix_ns,
+                    .settings = settings.recorded,
+                    .root = process.identity};
+  const SlotClaim found = claim_here_or_beside(startup, run);
   if (is_refusal(found.claim))
     throw std::runtime_error(fmt::format("{} holds another run", found.folder.native()));
   const std::string detour = found.folder == startup.folder
@@ -48,7 +48,7 @@ bool PauseFollower::follow() {
   try {
     const uint64_t bytes = current_size(folder_ / kManifestFile);
     if (bytes == known_bytes_) return false;
-    const std::optional<Switch> last = read_manifest(folder_).last_switch;
+    const std::optional<PauseChange> last = read_manifest(folder_).last_pause_change;
     known_bytes_ = bytes;
     if (!last || last->paused == Window::is_paused()) return false;
     Window::set_paused(last->paused);

@@ -6,7 +6,7 @@ namespace gtime {
 
 // Creates or joins the process's run, beside its folder if that holds another, and returns where.
 // Throws std::runtime_error.
-std::filesystem::path enter_run(const Startup& startup, const ProcessFacts& process);
+std::filesystem::path enter_run(const Startup& startup, const ProcessInfo& process);
 
 // Follows gtime pause and gtime resume, which add to the run's manifest.
 class PauseFollower {

@@ -8,8 +8,8 @@ namespace {
 
 // A replay that differs from the usual by more than this share and this time is a departure.
 constexpr int64_t kUsualPerDeparture = 8;
-constexpr int64_t kLeastDepartureNs = 10'000;
-constexpr uint32_t kMostDeparturesOfChange = 64;
+constexpr int64_t kMinDepartureNs = 10'000;
+constexpr uint32_t kMaxDeparturesOfChange = 64;
 // A sample's weight may lag by this fraction, so that it need not be written at every poll.
 constexpr uint64_t kWeightPerLag = 64;
 
@@ -27,9 +27,9 @@ void SampleKeeper::notice_changes(std::span<const Outcomes::Timed> readings) {
     Watch& watch = found->second;
     const int64_t ns = reading.entry.duration_ns;
     if (watch.usual_ns == 0) watch.usual_ns = ns;
-    if (std::abs(ns - watch.usual_ns) <= watch.usual_ns / kUsualPerDeparture + kLeastDepartureNs) {
+    if (std::abs(ns - watch.usual_ns) <= watch.usual_ns / kUsualPerDeparture + kMinDepartureNs) {
       // The more a graph's time merely scatters, the more it takes to show a change.
-      if (watch.departures > 1 && watch.departures_of_change < kMostDeparturesOfChange) {
+      if (watch.departures > 1 && watch.departures_of_change < kMaxDeparturesOfChange) {
         ++watch.departures_of_change;
       }
       watch.departures = 0;

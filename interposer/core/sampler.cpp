@@ -12,8 +12,8 @@ constexpr int64_t kPairsOfPlenty = 400;
 // In debt a launch is less likely to be timed, by four for each pair's worth. It is never
 // impossible, which would bias the estimates.
 uint32_t thinning(int64_t debt_ns, int64_t cost_ns, uint32_t one_in) {
-  constexpr int64_t kMostSteps = 10;
-  const uint32_t factor = 1U << (2 * std::min(1 + debt_ns / cost_ns, kMostSteps));
+  constexpr int64_t kMaxSteps = 10;
+  const uint32_t factor = 1U << (2 * std::min(1 + debt_ns / cost_ns, kMaxSteps));
   return std::min(factor, uint32_t{INT32_MAX} / one_in);
 }
 
@@ -23,13 +23,13 @@ int64_t Sampler::price_ns(const Stratum& stratum) const {
   if (const int64_t known_ns = stratum.cost_ns.load(std::memory_order_relaxed); known_ns > 0)
     return known_ns;
   // First, since the budget clears it only after it has stored its own judgement.
-  const int64_t least_ns = has_unjudged_crowd ? kCrowdedCostNs : 0;
-  return std::max(least_ns, unknown_cost_ns.load(std::memory_order_relaxed));
+  const int64_t min_ns = has_unjudged_crowd ? kCrowdedCostNs : 0;
+  return std::max(min_ns, unknown_cost_ns.load(std::memory_order_relaxed));
 }
 
 Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random) {
   if (!has_budget_) {
-    if (one_in != least_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = least_one_in_;
+    if (one_in != min_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = min_one_in_;
     return {one_in};
   }
   // The rest of a higher price is paid when the pair is read.
@@ -47,7 +47,7 @@ Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random
   // Until a reading tells what it is worth, the readings grow with the logarithm of the launches.
   const bool is_rich = credit > kPairsOfPlenty * choice.prepaid_ns;
   const uint32_t next = is_rich ? one_in : one_in + one_in / 4 + 1;
-  stratum.one_in.store(std::clamp(next, least_one_in_, kMostOneIn), std::memory_order_relaxed);
+  stratum.one_in.store(std::clamp(next, min_one_in_, kMaxOneIn), std::memory_order_relaxed);
   return choice;
 }
 

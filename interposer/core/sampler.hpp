@@ -49,8 +49,8 @@ class Sampler {
     int32_t prepaid_ns = 0;
   };
 
-  Sampler(uint32_t least_one_in, bool has_budget)
-      : least_one_in_(least_one_in), has_budget_(has_budget) {}
+  Sampler(uint32_t min_one_in, bool has_budget)
+      : min_one_in_(min_one_in), has_budget_(has_budget) {}
 
   // A launch is chosen in two steps. The first returns the odds at which it was drawn, or 0.
   static uint32_t draw(const Stratum& stratum, Random& random) {
@@ -59,7 +59,7 @@ class Sampler {
   }
   Choice admit(Stratum& stratum, uint32_t one_in, Random& random);
 
-  uint32_t least_one_in() const { return least_one_in_; }
+  uint32_t min_one_in() const { return min_one_in_; }
 
   // What timing may still cost. A chosen launch pays at once, since the host can queue hundreds
   // before the first of them has been read.
@@ -73,7 +73,7 @@ class Sampler {
  private:
   int64_t price_ns(const Stratum& stratum) const;
 
-  const uint32_t least_one_in_;
+  const uint32_t min_one_in_;
   const bool has_budget_;
 };
 

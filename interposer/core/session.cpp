@@ -9,7 +9,7 @@
 #include "context/open_ranges.hpp"
 #include "core/manners.hpp"
 #include "objects/namespaces.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 constexpr auto kFinalWriteWait = std::chrono::seconds(5);
 
 constexpr auto kAbortWait = std::chrono::milliseconds(250);
-constexpr auto kLeastWait = std::chrono::milliseconds(20);
+constexpr auto kMinWait = std::chrono::milliseconds(20);
 constexpr auto kSameAttempt = std::chrono::milliseconds(50);
 
 Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock::now() + wait; }
@@ -41,7 +41,7 @@ Session* Session::open() {
   if (Session* session = current()) return session;
   if (!startup().refusal.empty()) {
     static constinit std::atomic<bool> reported = false;
-    if (!reported && !reported.exchange(true)) report_absence(startup());
+    if (!reported && !reported.exchange(true)) report_missing_process(startup());
     return nullptr;
   }
   if (!this_rank_records()) {
@@ -133,7 +133,7 @@ bool Session::finish() noexcept {
   // A search of PATH tries exec many times, and waits only once.
   if (std::chrono::steady_clock::now() > next_wait_.load())
     patience_ends_ = after(kPendingWorkWait);
-  drainer.settle_and_park(std::max(patience_ends_.load(), after(kLeastWait)));
+  drainer.settle_and_park(std::max(patience_ends_.load(), after(kMinWait)));
   publisher_.finish(after(kFinalWriteWait));
   next_wait_ = after(kSameAttempt);
   return was_timing;

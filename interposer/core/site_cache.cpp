@@ -4,7 +4,7 @@
 
 #include "core/manners.hpp"
 #include "core/transfer.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {

@@ -10,8 +10,8 @@
 #include "config/job.hpp"
 #include "config/output_path.hpp"
 #include "core/manners.hpp"
-#include "record/host.hpp"
-#include "record/run_folder.hpp"
+#include "os/host.hpp"
+#include "record/folder/run_folder.hpp"
 
 namespace gtime {
 namespace {
@@ -26,21 +26,21 @@ void check_can_write(const std::filesystem::path& folder) {
 }
 
 // A rank's first process starts its part of the run, and may leave the launching to a child.
-void choose_seat(Startup& startup, const Job& job, bool starts_run,
+void choose_slot(Startup& startup, const Job& job, bool starts_run,
                  const char* const* environment) {
   // The rank is kept in it, since a launcher within this rank gives its processes other ones.
-  std::string token(find_variable(environment, kSeatVariable).value_or(""));
+  std::string token(find_variable(environment, kRankSlotVariable).value_or(""));
   if (starts_run) {
     const char manner = job.is_restart ? 'a' : job.key_recurs ? 'r' : 'u';
     const std::string own =
         job.key.empty() ? "" : fmt::format("{}-{}-{}", job.rank, random_id(), manner);
-    if (std::exchange(token, own) != own) startup.bequest.emplace_back(kSeatVariable, own);
+    if (std::exchange(token, own) != own) startup.bequest.emplace_back(kRankSlotVariable, own);
   }
   int32_t rank = -1;
   std::from_chars(token.data(), token.data() + token.size(), rank);
   if (rank < 0) return;
-  startup.seat = {
-      .seat = {rank, token}, .id_recurs = token.ends_with('r'), .rejoins = token.ends_with('a')};
+  startup.slot = {
+      .slot = {rank, token}, .id_recurs = token.ends_with('r'), .rejoins = token.ends_with('a')};
 }
 
 void choose_run(Startup& startup, const char* const* environment) {
@@ -48,7 +48,7 @@ void choose_run(Startup& startup, const char* const* environment) {
   const bool starts_run = settings.run_id.empty();
   const Job job = starts_run ? job_of(environment, host_name()) : Job();
   if (starts_run) settings.run_id = job.key.empty() ? random_id() : job.key;
-  choose_seat(startup, job, starts_run, environment);
+  choose_slot(startup, job, starts_run, environment);
   startup.folder = resolve_output(
       settings.output,
       output_fields(program_invocation_name, host_name(), settings.run_id, job.key, environment));
@@ -99,13 +99,13 @@ Startup read_startup() {
 
 }  // namespace
 
-void report_absence(const Startup& startup) {
+void report_missing_process(const Startup& startup) {
   const auto run_id = find_variable(environ, "GTIME_RUN_ID");
   const auto output = find_variable(environ, "GTIME_OUTPUT");
   try {
     if (run_id && output) {
       add_to_manifest(resolve_output(*output, {}), std::string(*run_id),
-                      Absence{getpid(), startup.refusal});
+                      MissingProcess{getpid(), startup.refusal});
     }
   } catch (const std::runtime_error&) {
     // There is no such run, and the warning on stderr is all that can be done.

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
-#include "record/seats.hpp"
+#include "record/folder/rank_slots.hpp"
 
 namespace gtime {
 
@@ -19,7 +19,7 @@ struct Startup {
   int64_t unix_ns = 0;
   int64_t run_started_unix_ns = 0;  // known only if a window counts from it
   pid_t run_starter = 0;            // this process, if it did not inherit a run
-  std::optional<SeatRequest> seat;  // for a rank that was preloaded within its launcher
+  std::optional<SlotRequest> slot;  // for a rank that was preloaded within its launcher
   // What child processes must inherit to join the run and not repeat its warnings, and what the
   // driver must find.
   std::vector<std::pair<std::string, std::string>> bequest;
@@ -32,6 +32,6 @@ const Startup& startup();
 bool this_rank_records();
 
 // Tells the run that this process inherited, if any, that its launches are missing.
-void report_absence(const Startup& startup);
+void report_missing_process(const Startup& startup);
 
 }  // namespace gtime

@@ -1,6 +1,6 @@
 #include "core/tick_clock.hpp"
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 
@@ -9,13 +9,13 @@ TickClock::TickClock() : base_(sample()), next_base_(base_), latest_(base_) {}
 TickClock::Sample TickClock::sample() {
   // The quickest of a few tries is one that was not interrupted.
   Sample best;
-  int64_t least_ticks = INT64_MAX;
+  int64_t min_ticks = INT64_MAX;
   for (int i = 0; i < 3; ++i) {
     const int64_t before = read_ticks();
     const int64_t ns = monotonic_now_ns();
     const int64_t took = read_ticks() - before;
-    if (took < least_ticks) {
-      least_ticks = took;
+    if (took < min_ticks) {
+      min_ticks = took;
       best = {before + took / 2, ns};
     }
   }

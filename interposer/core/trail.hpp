@@ -66,7 +66,7 @@ class Trail {
 // One trail for each stream that has an id. None is ever removed.
 class Trails {
  public:
-  static constexpr uint32_t kMostStreams = 16384;
+  static constexpr uint32_t kMaxStreams = 16384;
 
   Trails() = default;
   Trails(const Trails&) = delete;
@@ -86,7 +86,7 @@ class Trails {
 
  private:
   std::mutex mutex_;
-  std::array<std::atomic<Trail*>, kMostStreams + 1> by_stream_{};
+  std::array<std::atomic<Trail*>, kMaxStreams + 1> by_stream_{};
   std::atomic<uint32_t> last_stream_ = 0;
 };
 

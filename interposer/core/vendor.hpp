@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 #include "stats/bracket.hpp"
 
 namespace gtime {

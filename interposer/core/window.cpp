@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "context/changes.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 

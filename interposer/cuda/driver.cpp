@@ -9,7 +9,7 @@
 #include "core/manners.hpp"
 #include "cuda/bracket_fit.hpp"
 #include "loader/real_symbols.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime::cuda {
 namespace {
@@ -35,7 +35,7 @@ Progress progress_of(CUresult result) {
 uint32_t hardware_queues() {
   constexpr uint32_t kDefaultQueues = 8;
   const long asked = number_in_environment(kCudaQueuesVariable);
-  return asked > 0 ? static_cast<uint32_t>(std::min<long>(asked, kMostQueues)) : kDefaultQueues;
+  return asked > 0 ? static_cast<uint32_t>(std::min<long>(asked, kMaxQueues)) : kDefaultQueues;
 }
 
 }  // namespace

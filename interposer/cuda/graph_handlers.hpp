@@ -42,7 +42,7 @@ constexpr auto on_instantiate = [](auto real, CUgraphExec* exec, CUgraph graph, 
 };
 
 template <class Value>
-std::optional<NodeFacts> kernel_in(Value value) {
+std::optional<NodeInfo> kernel_in(Value value) {
   if constexpr (requires { value->gridDimX; }) {
     return kernel_node(*value);
   } else if constexpr (requires { value->kernel; }) {

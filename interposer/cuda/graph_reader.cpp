@@ -25,26 +25,26 @@ std::vector<NodeHandle> Graphs::nodes(GraphHandle handle) {
   return {nodes.begin(), nodes.end()};
 }
 
-NodeFacts Graphs::describe_kernel_node(CUgraphNode node) const {
+NodeInfo Graphs::describe_kernel_node(CUgraphNode node) const {
   const auto read = [&]<class Parameters>(CUresult (*get)(CUgraphNode, Parameters*)) {
     Parameters parameters{};
     ask(get, node, &parameters);
     return kernel_node(parameters);
   };
-  NodeFacts facts = calls_.cuGraphKernelNodeGetParams_v2 != nullptr
-                        ? read(calls_.cuGraphKernelNodeGetParams_v2)
-                        : read(calls_.cuGraphKernelNodeGetParams);
+  NodeInfo info = calls_.cuGraphKernelNodeGetParams_v2 != nullptr
+                      ? read(calls_.cuGraphKernelNodeGetParams_v2)
+                      : read(calls_.cuGraphKernelNodeGetParams);
   CUkernelNodeAttrValue value{};
   if (calls_.cuGraphKernelNodeGetAttribute != nullptr &&
       calls_.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
                                            &value) == CUDA_SUCCESS &&
       value.deviceUpdatableKernelNode.deviceUpdatable != 0) {
-    facts.obstacle = WholeReason::device_updatable;
+    info.obstacle = WholeReason::device_updatable;
   }
-  return facts;
+  return info;
 }
 
-NodeFacts Graphs::describe(NodeHandle handle) {
+NodeInfo Graphs::describe(NodeHandle handle) {
   auto* node = static_cast<CUgraphNode>(handle);
   CUgraphNodeType type{};
   // The other nodes' kernels can still be counted.
@@ -80,7 +80,7 @@ NodeFacts Graphs::describe(NodeHandle handle) {
   }
 }
 
-GraphKernel Graphs::describe_kernel(const NodeFacts& node) {
+GraphKernel Graphs::describe_kernel(const NodeInfo& node) {
   CUmodule module = nullptr;
   CUlibrary library = nullptr;
   // Where a function is asked for, a library's kernel will do too.

@@ -14,15 +14,14 @@ Shape shape_of(const Parameters& p) {
 
 // For any version of a kernel node's parameters.
 template <class Parameters>
-NodeFacts kernel_node(const Parameters& parameters) {
-  NodeFacts facts{
-      .kind = NodeKind::kernel, .kernel = parameters.func, .shape = shape_of(parameters)};
+NodeInfo kernel_node(const Parameters& parameters) {
+  NodeInfo info{.kind = NodeKind::kernel, .kernel = parameters.func, .shape = shape_of(parameters)};
   if constexpr (requires { parameters.kern; }) {
-    facts.library_kernel = parameters.kern;
-    facts.context = parameters.ctx;
-    if (facts.kernel == nullptr) facts.kernel = parameters.kern;
+    info.library_kernel = parameters.kern;
+    info.context = parameters.ctx;
+    if (info.kernel == nullptr) info.kernel = parameters.kern;
   }
-  return facts;
+  return info;
 }
 
 class Graphs final : public GraphReader {
@@ -31,8 +30,8 @@ class Graphs final : public GraphReader {
       : driver_(driver), calls_(calls), copier_(driver, calls) {}
 
   std::vector<NodeHandle> nodes(GraphHandle graph) override;
-  NodeFacts describe(NodeHandle node) override;
-  GraphKernel describe_kernel(const NodeFacts& node) override;
+  NodeInfo describe(NodeHandle node) override;
+  GraphKernel describe_kernel(const NodeInfo& node) override;
   void add_edges_into(NodeHandle node, std::vector<Edge>& edges) override;
   bool pairs_by_order() const override { return false; }
   GraphCopier& copier() override;
@@ -42,7 +41,7 @@ class Graphs final : public GraphReader {
   const GraphCalls& calls() const { return calls_; }
 
  private:
-  NodeFacts describe_kernel_node(CUgraphNode node) const;
+  NodeInfo describe_kernel_node(CUgraphNode node) const;
 
   Driver& driver_;
   const GraphCalls& calls_;

@@ -41,10 +41,10 @@ class Text {
   std::string_view view() const { return view_; }
 
  private:
-  static constexpr size_t kMostBytes = kMaxLabelBytes + 4;
+  static constexpr size_t kMaxBytes = kMaxLabelBytes + 4;
 
   void set(const char* text) {
-    if (text != nullptr) view_ = {text, strnlen(text, kMostBytes)};
+    if (text != nullptr) view_ = {text, strnlen(text, kMaxBytes)};
   }
   void set(const wchar_t* text) {
     if (text == nullptr) return;
@@ -54,13 +54,13 @@ class Text {
     char8_t* written = converted_.data();
     std::mbstate_t state{};
     std::use_facet<Utf8>(std::locale::classic())
-        .out(state, begin, begin + wcsnlen(text, kMostBytes), read, converted_.begin(),
+        .out(state, begin, begin + wcsnlen(text, kMaxBytes), read, converted_.begin(),
              converted_.end(), written);
     view_ = {reinterpret_cast<const char*>(converted_.data()), reinterpret_cast<char*>(written)};
   }
 
   std::string_view view_ = "";
-  std::array<char8_t, kMostBytes> converted_;
+  std::array<char8_t, kMaxBytes> converted_;
 };
 
 std::string_view name_of(nvtxDomainHandle_t domain) {
@@ -77,11 +77,11 @@ bool is_left_alone(std::string_view domain) {
 enum class Table { core = NVTX_CB_MODULE_CORE, core2 = NVTX_CB_MODULE_CORE2 };
 
 // The other tool's function for each call; null where it has none.
-constexpr size_t kMostCalls = 16;
-constinit std::array<std::atomic<NvtxFunctionPointer>, 2 * kMostCalls> other_tool{};
+constexpr size_t kMaxCalls = 16;
+constinit std::array<std::atomic<NvtxFunctionPointer>, 2 * kMaxCalls> other_tool{};
 
 constexpr size_t index_of(Table table, unsigned id) {
-  return (table == Table::core ? 0 : kMostCalls) + id;
+  return (table == Table::core ? 0 : kMaxCalls) + id;
 }
 
 // The shim's functions for the call at `Index`, with or without another tool behind them.

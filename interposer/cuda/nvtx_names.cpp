@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kSlotBits = 15;
 // It leaves free slots, at which every search ends.
-constexpr size_t kMostNames = size_t{3} << (kSlotBits - 2);
+constexpr size_t kMaxNames = size_t{3} << (kSlotBits - 2);
 
 struct Slot {
   std::atomic<const void*> handle;
@@ -41,7 +41,7 @@ void keep_name(const void* handle, std::string_view text) noexcept {
   if (handle == nullptr) return;
   // Another tool may give a handle out again, for another text.
   const char* known = kept_name(handle);
-  if ((known != nullptr && known == text) || name_count++ >= kMostNames) return;
+  if ((known != nullptr && known == text) || name_count++ >= kMaxNames) return;
   const Unobtrusive unobtrusive;
   for (;;) {
     Slot& slot = slot_for(handle);

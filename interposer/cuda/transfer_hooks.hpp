@@ -111,13 +111,12 @@ GTIME_MOVES(batch_copy, [](const Driver& driver, const CUdeviceptr* to, const CU
 
 // cuBLAS clears a few bytes before many of its kernels, and asking where they are would cost more
 // than all the rest of counting them.
-inline constexpr uint64_t kLeastLocatedMemsetBytes = 1024;
+inline constexpr uint64_t kMinLocatedMemsetBytes = 1024;
 
 GTIME_MOVES(memset,
             [](const Driver& driver, CUdeviceptr to, auto value, size_t count, auto... stream) {
               const uint64_t bytes = count * sizeof value;
-              if (sizeof...(stream) > 0 && bytes < kLeastLocatedMemsetBytes)
-                return memset_of(bytes);
+              if (sizeof...(stream) > 0 && bytes < kMinLocatedMemsetBytes) return memset_of(bytes);
               return Transfer{{Memory::none}, driver.locate(to), bytes};
             });
 

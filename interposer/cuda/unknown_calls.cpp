@@ -13,10 +13,10 @@ namespace gtime::cuda {
 namespace {
 
 constexpr int kNewestHookedVersion = 13000;
-constexpr size_t kMostWatched = 16;
+constexpr size_t kMaxWatched = 16;
 
 constinit std::atomic<bool> unknown_call_seen = false;
-constinit std::array<std::atomic<void*>, kMostWatched> watched_functions{};
+constinit std::array<std::atomic<void*>, kMaxWatched> watched_functions{};
 constinit std::atomic<uint64_t> loads_examined = 0;
 
 // The driver's functions take whole numbers and pointers, and ignore any that they do not expect.
@@ -60,8 +60,8 @@ void* watch_unknown_graph_call(void* function) {
     return std::array{
         &call_watched<Index, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word>...};
   }
-  (std::make_index_sequence<kMostWatched>());
-  for (size_t i = 0; i < kMostWatched; ++i) {
+  (std::make_index_sequence<kMaxWatched>());
+  for (size_t i = 0; i < kMaxWatched; ++i) {
     void* held = nullptr;
     if (watched_functions[i].compare_exchange_strong(held, function) || held == function) {
       return reinterpret_cast<void*>(kWrappers[i]);

@@ -46,23 +46,23 @@ class LayoutReading {
   }
 
   void read_node(NodeHandle handle) {
-    const NodeFacts facts = reader_.describe(handle);
-    GraphNode node{.handle = handle, .shape = facts.shape, .kind = facts.kind};
-    if (facts.kind == NodeKind::child) node.child_level = add_level(facts.child, size());
-    if (facts.kind == NodeKind::kernel) {
-      auto& known = kernels_[facts.kernel];
-      if (!known) known = std::make_shared<GraphKernel>(reader_.describe_kernel(facts));
+    const NodeInfo info = reader_.describe(handle);
+    GraphNode node{.handle = handle, .shape = info.shape, .kind = info.kind};
+    if (info.kind == NodeKind::child) node.child_level = add_level(info.child, size());
+    if (info.kind == NodeKind::kernel) {
+      auto& known = kernels_[info.kernel];
+      if (!known) known = std::make_shared<GraphKernel>(reader_.describe_kernel(info));
       node.kernel = known;
       if (session_ != nullptr && session_->settings.stacks) {
-        node.stack = session_->captures.stack_of(handle, facts.shape);
+        node.stack = session_->captures.stack_of(handle, info.shape);
       }
     }
-    note_obstacle(facts.obstacle);
-    if (layout_.context == nullptr) layout_.context = facts.context;
-    if (facts.context != nullptr && facts.context != layout_.context) {
+    note_obstacle(info.obstacle);
+    if (layout_.context == nullptr) layout_.context = info.context;
+    if (info.context != nullptr && info.context != layout_.context) {
       note_obstacle(WholeReason::several_contexts);
     }
-    layout_.waits_for_outside = layout_.waits_for_outside || facts.waits_for_outside;
+    layout_.waits_for_outside = layout_.waits_for_outside || info.waits_for_outside;
     layout_.nodes.push_back(std::move(node));
   }
 

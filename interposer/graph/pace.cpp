@@ -45,7 +45,7 @@ void Allowance::spend(int64_t ns, int64_t now_ns) {
 
 Pace::Pace(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed)
     : share_(settings.max_overhead ? *settings.max_overhead * kTwinShareOfBudget : kTwinShare),
-      least_gap_(settings.sample_one_in),
+      min_gap_(settings.sample_one_in),
       guessed_cost_ns_(guessed_cost_ns),
       random_(seed) {}
 
@@ -59,7 +59,7 @@ bool Pace::has_earned_sample() const {
   const int64_t device_ns =
       twin_ns > 0 ? std::max(twin_ns - times->original_ns, guessed_cost_ns_ / 8) : guessed_cost_ns_;
   const auto cost_ns = static_cast<double>(std::max(device_ns, next_host_ns_));
-  return since_attempt_ >= jitter_ * least_gap_ &&
+  return since_attempt_ >= jitter_ * min_gap_ &&
          static_cast<double>(earned_ns()) >= jitter_ * cost_ns;
 }
 

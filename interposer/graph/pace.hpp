@@ -53,7 +53,7 @@ class Pace {
 
  private:
   const double share_;
-  const uint32_t least_gap_;
+  const uint32_t min_gap_;
   const int64_t guessed_cost_ns_;
   Random random_;
   double jitter_ = 1;  // so that samples keep no step with a pattern of the program's

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/startup.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/manners.hpp"
 #include "graph/gate.hpp"
 #include "graph/idle.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -17,7 +17,7 @@ constexpr uint32_t kQueueRoom = 900;
 constexpr int64_t kLongestWaitNs = 250'000'000;
 constexpr int64_t kShortestWaitNs = 1'000'000;
 // A GPU that is fewer stamps behind the host has had to wait for it.
-constexpr size_t kLeastLeadStamps = 128;
+constexpr size_t kMinLeadStamps = 128;
 
 bool passes(WholeReason reason) {
   return reason == WholeReason::memory_cap || reason == WholeReason::device_memory ||
@@ -206,8 +206,8 @@ bool ReplayScope::launch_twin(Twin& twin, Replay& replay, const Launcher& launch
     if (!record(replay.events[Replay::kGateOpen]) || !launcher(twin.exec())) return false;
     twin_ran_ = true;
     replay.position = site_.trail->add(site_.kernel_id, false);
-    EventHandle late = stamps.size() > kLeastLeadStamps ? stamps[stamps.size() - kLeastLeadStamps]
-                                                        : replay.events[Replay::kGateOpen];
+    EventHandle late = stamps.size() > kMinLeadStamps ? stamps[stamps.size() - kMinLeadStamps]
+                                                      : replay.events[Replay::kGateOpen];
     replay.was_starved = gate.is_open() && vendor_.query(late) != Progress::pending;
     if (!record(replay.events[Replay::kEnd])) replay.was_starved = true;
     replay.call.call_ns = monotonic_now_ns() - replay.call.call_start_ns;

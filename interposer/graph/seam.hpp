@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/vendor.hpp"
-#include "record/whole_reason.hpp"
+#include "record/schema/whole_reason.hpp"
 
 namespace gtime {
 
@@ -24,7 +24,7 @@ struct WholeOnly {
 
 enum class NodeKind : uint8_t { kernel, child, other };
 
-struct NodeFacts {
+struct NodeInfo {
   NodeKind kind = NodeKind::other;
   WorkHandle kernel = nullptr;
   WorkHandle library_kernel = nullptr;  // the same in every context, if it came from a library
@@ -56,8 +56,8 @@ class GraphReader {
 
   // In the order in which they were added.
   virtual std::vector<NodeHandle> nodes(GraphHandle graph) = 0;
-  virtual NodeFacts describe(NodeHandle node) = 0;
-  virtual GraphKernel describe_kernel(const NodeFacts& node) = 0;
+  virtual NodeInfo describe(NodeHandle node) = 0;
+  virtual GraphKernel describe_kernel(const NodeInfo& node) = 0;
   // Appends the edges into the node, in the order in which they were given. Not called for a
   // runtime that pairs by order and has no copier.
   virtual void add_edges_into(NodeHandle node, std::vector<Edge>& edges) = 0;

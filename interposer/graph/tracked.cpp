@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 // As measured on an H100.
 constexpr uint64_t kCopyBytesPerNode = 2 << 10;
 constexpr int64_t kFirstSampleNsPerNode = 30'000;
-constexpr size_t kMostRosters = 64;
+constexpr size_t kMaxRosters = 64;
 // So many updates of the whole graph in a row, with no more replays than this between them, are a
 // habit: the next one is sure to come.
 constexpr uint32_t kUpdatesOfHabit = 8;
@@ -84,7 +84,7 @@ void TrackedGraph::take_kernels(const Layout& update, const Pairing& pairing) {
   }
 }
 
-void TrackedGraph::follow_node(NodeHandle node, const std::optional<NodeFacts>& kernel,
+void TrackedGraph::follow_node(NodeHandle node, const std::optional<NodeInfo>& kernel,
                                const NodeChange& change) {
   const uint32_t place = place_of(node);
   if (kernel && layout_.nodes[place].kernel) {
@@ -159,7 +159,7 @@ void TrackedGraph::before_unload(const void* owner) const {
 
 const Roster& TrackedGraph::roster(SiteCache& cache, const Site& site) {
   const std::tuple key(&cache.outbox, site.lane, site.origin.bits());
-  if (rosters_.size() >= kMostRosters && !rosters_.contains(key)) rosters_.clear();
+  if (rosters_.size() >= kMaxRosters && !rosters_.contains(key)) rosters_.clear();
   return rosters_.try_emplace(key, cache, site, layout_, seen_).first->second;
 }
 

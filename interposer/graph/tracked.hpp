@@ -31,7 +31,7 @@ class TrackedGraph {
 
   void make_copy(GraphHandle source) { copy_from(source, handles_of(layout_)); }
   // `kernel` is what a kernel node holds now.
-  void follow_node(NodeHandle node, const std::optional<NodeFacts>& kernel,
+  void follow_node(NodeHandle node, const std::optional<NodeInfo>& kernel,
                    const NodeChange& change);
   void follow_enabled(NodeHandle node, bool enabled);
   void follow_child(NodeHandle node, GraphHandle child);

@@ -73,7 +73,7 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept 
   }
 }
 
-void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeFacts>& kernel,
+void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& kernel,
                        const NodeChange& change) noexcept {
   follow(exec, [&](TrackedGraph& graph) { graph.follow_node(node, kernel, change); });
 }

@@ -17,7 +17,7 @@ struct Instantiation {
 };
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
 
-void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeFacts>& kernel,
+void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& kernel,
                        const NodeChange& change) noexcept;
 void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept;
 void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noexcept;

@@ -7,7 +7,7 @@
 
 namespace gtime::hip {
 
-NodeFacts kernel_node(const KernelNodeParams& parameters) {
+NodeInfo kernel_node(const KernelNodeParams& parameters) {
   return {.kind = NodeKind::kernel,
           .kernel = parameters.stub_or_function,
           .shape = shape_of(parameters.grid, parameters.block, parameters.shared_bytes)};
@@ -66,7 +66,7 @@ std::vector<NodeHandle> Graphs::by_depth(const std::vector<NodeHandle>& nodes) c
   return order;
 }
 
-NodeFacts Graphs::describe(NodeHandle node) {
+NodeInfo Graphs::describe(NodeHandle node) {
   int type = 0;
   ask(calls_.hipGraphNodeGetType, node, &type);
   switch (type - first_node_type_for(runtime_.last_error().version())) {
@@ -85,7 +85,7 @@ NodeFacts Graphs::describe(NodeHandle node) {
   }
 }
 
-GraphKernel Graphs::describe_kernel(const NodeFacts& node) {
+GraphKernel Graphs::describe_kernel(const NodeInfo& node) {
   return {.name = runtime_.name_of_accepted(node.kernel),
           .resources = runtime_.resources_of_accepted(node.kernel)};
 }

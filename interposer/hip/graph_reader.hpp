@@ -7,7 +7,7 @@ namespace gtime::hip {
 
 class Runtime;
 
-NodeFacts kernel_node(const KernelNodeParams& parameters);
+NodeInfo kernel_node(const KernelNodeParams& parameters);
 
 // Before ROCm 7, nodes() and describe() wipe out the thread's last error.
 class Graphs final : public GraphReader {
@@ -16,8 +16,8 @@ class Graphs final : public GraphReader {
 
   // In the order by which hipGraphExecUpdate pairs them: breadth first.
   std::vector<NodeHandle> nodes(GraphHandle graph) override;
-  NodeFacts describe(NodeHandle node) override;
-  GraphKernel describe_kernel(const NodeFacts& node) override;
+  NodeInfo describe(NodeHandle node) override;
+  GraphKernel describe_kernel(const NodeInfo& node) override;
   void add_edges_into(NodeHandle /*node*/, std::vector<Edge>& /*edges*/) override {}
   bool pairs_by_order() const override { return true; }
   GraphCopier& copier() override { throw WholeOnly{WholeReason::vendor}; }

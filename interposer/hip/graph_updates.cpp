@@ -29,7 +29,7 @@ bool has_child_graphs(WorkHandle exec) {
   return has_children;
 }
 
-void follow_kernel(WorkHandle exec, NodeHandle node, const NodeFacts& kernel) {
+void follow_kernel(WorkHandle exec, NodeHandle node, const NodeInfo& kernel) {
   after_node_update(exec, node, kernel, [](WorkHandle /*twin*/, NodeHandle /*its_node*/) {});
 }
 
@@ -52,7 +52,7 @@ void take_nodes_before(NodeHandle refused, GraphReader& reader, WorkHandle exec,
     return doubt_counts(exec);
   }
   for (size_t i = 0; theirs[i] != refused; ++i) {
-    const NodeFacts node = reader.describe(theirs[i]);
+    const NodeInfo node = reader.describe(theirs[i]);
     if (node.kind == NodeKind::kernel) follow_kernel(exec, ours[i], node);
     if (node.kind == NodeKind::child) after_child_update(exec, ours[i], node.child);
   }

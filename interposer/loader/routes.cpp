@@ -115,7 +115,7 @@ std::optional<size_t> Routes::slot_of(void* copy) {
 void Routes::remember(uintptr_t begin, uintptr_t end, size_t slot) {
   const uint64_t first_page = begin >> kPageBits;
   const uint64_t pages = ((end - 1) >> kPageBits) - first_page + 1;
-  const uint64_t route = first_page << kFirstPageShift | (pages % kMostPages) << kSlotBits | slot;
+  const uint64_t route = first_page << kFirstPageShift | (pages % kMaxPages) << kSlotBits | slot;
   for (auto& each : callers_) {
     uint64_t held = each;
     if (held <= kForgotten && each.compare_exchange_strong(held, route)) return;

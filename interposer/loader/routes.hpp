@@ -76,13 +76,13 @@ class Routes {
   static constexpr int kPageBits = 12;
   static constexpr int kSlotBits = 3;
   static constexpr int kFirstPageShift = 28;
-  static constexpr uint64_t kMostPages = uint64_t{1} << (kFirstPageShift - kSlotBits);
+  static constexpr uint64_t kMaxPages = uint64_t{1} << (kFirstPageShift - kSlotBits);
   // It has no pages, and unlike 0 does not end the list.
   static constexpr uint64_t kForgotten = 1;
 
   static bool covers(uint64_t route, const void* address) {
     const uint64_t page = reinterpret_cast<uintptr_t>(address) >> kPageBits;
-    return page - (route >> kFirstPageShift) < (route >> kSlotBits) % kMostPages;
+    return page - (route >> kFirstPageShift) < (route >> kSlotBits) % kMaxPages;
   }
   std::optional<size_t> slot_of(void* copy);
   void remember(uintptr_t begin, uintptr_t end, size_t slot);

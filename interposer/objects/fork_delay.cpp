@@ -20,14 +20,14 @@ constinit thread_local int depth = 0;
 
 // Either side may hold a lock of the program's that the other needs, so neither waits for ever.
 bool await_none(const std::atomic<int>& threads) {
-  constexpr int kMostNaps = 5000;
+  constexpr int kMaxNaps = 5000;
   constexpr timespec kNap{0, 50'000};
   const int program_errno = errno;
   int naps = 0;
   // The bare call, since a thread could be cancelled in glibc's.
-  for (; naps < kMostNaps && threads > 0; ++naps) syscall(SYS_nanosleep, &kNap, nullptr);
+  for (; naps < kMaxNaps && threads > 0; ++naps) syscall(SYS_nanosleep, &kNap, nullptr);
   errno = program_errno;
-  return naps < kMostNaps;
+  return naps < kMaxNaps;
 }
 
 void before_fork() {

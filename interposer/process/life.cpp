@@ -16,7 +16,7 @@
 #include "loader/real_symbols.hpp"
 #include "loader/rebind.hpp"
 #include "process/next_function.hpp"
-#include "record/run_folder.hpp"
+#include "record/folder/run_folder.hpp"
 
 namespace gtime {
 namespace {
@@ -72,7 +72,7 @@ bool has_loaded_a_driver() {
 // A preload cannot tell `ls` from a GPU program that it failed to see, but a loaded driver can.
 void explain_empty_run() {
   const Startup& start = startup();
-  if (start.run_starter != getpid() || start.seat || !has_loaded_a_driver()) return;
+  if (start.run_starter != getpid() || start.slot || !has_loaded_a_driver()) return;
   std::error_code error;
   if (std::filesystem::exists(start.folder / kManifestFile, error)) return;
   say(fmt::format("the GPU driver was loaded, but no launch was seen. {}", kNoLaunchCauses));

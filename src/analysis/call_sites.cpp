@@ -9,7 +9,7 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMostFileWarnings = 3;
+constexpr size_t kMaxFileWarnings = 3;
 
 // The innermost of those with the best owner.
 const PythonFrame* find_python_site(const std::vector<uint32_t>& stack,
@@ -71,9 +71,9 @@ std::vector<std::string> CallSites::warnings() const {
   std::vector<std::string> warnings;
   const std::map<std::string, std::string>& faults = cache_->faults();
   for (const auto& [path, fault] : faults) {
-    if (warnings.size() == kMostFileWarnings && faults.size() > kMostFileWarnings + 1) {
+    if (warnings.size() == kMaxFileWarnings && faults.size() > kMaxFileWarnings + 1) {
       warnings.push_back(fmt::format("sites in {} more files have no lines for such reasons",
-                                     faults.size() - kMostFileWarnings));
+                                     faults.size() - kMaxFileWarnings));
       break;
     }
     warnings.push_back(fmt::format("{} {}, so its sites have offsets and no lines", path, fault));

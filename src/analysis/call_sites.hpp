@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "record/call_stack.hpp"
+#include "record/schema/call_stack.hpp"
 
 namespace gtime {
 

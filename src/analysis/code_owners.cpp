@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "binary/function_symbols.hpp"
+#include "binary/symbols/function_symbols.hpp"
 #include "names/plain_name.hpp"
 
 namespace gtime {

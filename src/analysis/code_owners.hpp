@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "binary/source_frame.hpp"
+#include "binary/symbols/source_frame.hpp"
 
 namespace gtime {
 

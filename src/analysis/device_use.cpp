@@ -66,7 +66,7 @@ void allow_for_untimed(Use& use, const Process& process, const Workload& work) {
   use.busy_ns = std::min(span_ns, use.busy_at_least_ns + untimed_ns);
   // Between two windows, the GPU need not have been idle.
   const bool has_windows =
-      status.profiler_starts > 1 && process.facts.settings.contains("profiler_api");
+      status.profiler_starts > 1 && process.info.settings.contains("profiler_api");
   if (!has_windows && !work.was_paused) use.span_ns = span_ns;
 }
 
@@ -120,7 +120,7 @@ std::vector<DeviceUse> device_uses(const Run& run, Parts parts, const Basis& bas
   std::set<std::pair<std::string_view, std::string_view>> with_unseen_work;
   for (const Process& process : run.processes) {
     for (const auto& [id, device] : process.record.devices) {
-      const Gpu gpu{process.facts.identity.host, &device};
+      const Gpu gpu{process.info.identity.host, &device};
       const Activity* activity = find_by_id(process.record.status.activities, id);
       if (activity == nullptr) {
         if (!workloads[&device].streams.empty()) with_unseen_work.emplace(gpu.host, device.uuid);

@@ -7,10 +7,10 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMostFindings = 3;
-constexpr double kLeastAtStakeNs = 1e6;
+constexpr size_t kMaxFindings = 3;
+constexpr double kMinAtStakeNs = 1e6;
 constexpr double kNotableShare = 0.1;
-constexpr double kLeastIdleShare = 0.4;
+constexpr double kMinIdleShare = 0.4;
 
 // Whether most of the work came in seconds that kept the GPU busy.
 bool is_busy_when_at_work(const ProcessRecord& record) {
@@ -22,7 +22,7 @@ bool is_busy_when_at_work(const ProcessRecord& record) {
   double balance_ns = 0;
   for (const TimeSeries::Bucket& bucket : series.buckets) {
     const auto ns = static_cast<double>(bucket.sum_ns);
-    balance_ns += ns > (1 - kLeastIdleShare) * 1e9 * static_cast<double>(bucket.span_s) ? ns : -ns;
+    balance_ns += ns > (1 - kMinIdleShare) * 1e9 * static_cast<double>(bucket.span_s) ? ns : -ns;
   }
   return balance_ns > 0;
 }
@@ -45,10 +45,10 @@ std::optional<double> working_period_ns(const Use& use) {
 }
 
 std::optional<Finding> host_bound(const Summary& summary) {
-  constexpr uint64_t kLeastLaunches = 100;
+  constexpr uint64_t kMinLaunches = 100;
   constexpr double kLongestDelayNs = 100'000;
   const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
-  if (launches < kLeastLaunches || summary.counts.untimed.filtered() > 0) return std::nullopt;
+  if (launches < kMinLaunches || summary.counts.untimed.filtered() > 0) return std::nullopt;
   // Work that is queued long before it starts may be waiting for another GPU.
   const Extent& delays = summary.launching.delays;
   if (summary.device_uses.size() > 1 && delays.mean_ns() > kLongestDelayNs) return std::nullopt;
@@ -66,7 +66,7 @@ std::optional<Finding> host_bound(const Summary& summary) {
     }
   }
   const double unexplained_ns = found.idle_ns - static_cast<double>(summary.launching.load_ns);
-  if (unexplained_ns < kLeastIdleShare * found.period_ns) return std::nullopt;
+  if (unexplained_ns < kMinIdleShare * found.period_ns) return std::nullopt;
   return Finding{unexplained_ns, found};
 }
 
@@ -78,7 +78,7 @@ std::optional<Finding> first_launches(const Summary& summary) {
 
 // Small kernels on several streams can fill a card together.
 bool streams_overlap(const Summary& summary, Parts parts) {
-  constexpr double kMostSumOverUnion = 1.25;
+  constexpr double kMaxSumOverUnion = 1.25;
   double sum_ns = 0;
   std::set<const Stream*> streams;
   std::set<const Process*> processes;
@@ -92,12 +92,12 @@ bool streams_overlap(const Summary& summary, Parts parts) {
   if (summary.counts.untimed.sampled_out() > 0) return streams.size() > processes.size();
   double union_ns = 0;
   for (const DeviceUse& device : summary.device_uses) union_ns += device.whole.busy_at_least_ns;
-  return sum_ns > kMostSumOverUnion * union_ns;
+  return sum_ns > kMaxSumOverUnion * union_ns;
 }
 
 std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_ns) {
   // A shorter kernel is mostly its own launch, however large its grid.
-  constexpr double kLeastMeanNs = 20'000;
+  constexpr double kMinMeanNs = 20'000;
   std::optional<SmallGrid> found;
   double small_ns = 0;
   for (const Line& line : shapes) {
@@ -105,8 +105,7 @@ std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_
       continue;
     const auto [x, y, z] = line.shape->grid;
     const double blocks = static_cast<double>(x) * y * z;
-    if (2 * blocks > line.gpu.device->multiprocessors || line.times->mean_ns < kLeastMeanNs)
-      continue;
+    if (2 * blocks > line.gpu.device->multiprocessors || line.times->mean_ns < kMinMeanNs) continue;
     small_ns += line.total_ns();
     if (!found) found = {line, static_cast<uint64_t>(blocks)};
   }
@@ -117,7 +116,7 @@ std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_
 
 std::optional<Finding> pageable_copies(const std::vector<Line>& sizes, double kernels_ns) {
   // Pinning does little for less.
-  constexpr uint64_t kLeastBytes = 64 << 10;
+  constexpr uint64_t kMinBytes = 64 << 10;
   PageableCopies found;
   double all_ns = kernels_ns;
   double pinned_ns = 0;
@@ -127,7 +126,7 @@ std::optional<Finding> pageable_copies(const std::vector<Line>& sizes, double ke
     const Kernel& copy = *line.transfer;
     const bool crosses_bus =
         copy.direction == "host_to_device" || copy.direction == "device_to_host";
-    if (!crosses_bus || !line.shape || TransferShape(*line.shape).min_bytes < kLeastBytes) continue;
+    if (!crosses_bus || !line.shape || TransferShape(*line.shape).min_bytes < kMinBytes) continue;
     const bool is_pageable = copy.source == "pageable" || copy.destination == "pageable";
     (is_pageable ? found.ns : pinned_ns) += line.total_ns();
     (is_pageable ? found.bytes : pinned_bytes) += line.bytes_in_total;
@@ -141,21 +140,21 @@ std::optional<Finding> pageable_copies(const std::vector<Line>& sizes, double ke
 // Cuts the readings at the widest step between twentieths. Both sides must be narrow.
 std::optional<TwoSpeeds> split_speeds(const Line& line) {
   constexpr int kSteps = 20;
-  constexpr int kLeastSteps = 3;
-  constexpr double kLeastRatio = 1.5;
-  constexpr double kLeastDifferenceNs = 5'000;
+  constexpr int kMinSteps = 3;
+  constexpr double kMinRatio = 1.5;
+  constexpr double kMinDifferenceNs = 5'000;
   constexpr double kWidestMode = 1.2;
   const auto at = [&](double step) {
     return static_cast<double>(line.histogram.quantile_ns(step / kSteps));
   };
   const auto rise_at = [&](int step) { return at(step + 0.5) - at(step - 0.5); };
-  int cut = kLeastSteps;
-  for (int step = cut; step <= kSteps - kLeastSteps; ++step) {
+  int cut = kMinSteps;
+  for (int step = cut; step <= kSteps - kMinSteps; ++step) {
     if (rise_at(step) > rise_at(cut)) cut = step;
   }
   const double fast_ns = at(cut / 2.0);
   const double slow_ns = at((cut + kSteps) / 2.0);
-  if (slow_ns < kLeastRatio * fast_ns || slow_ns - fast_ns < kLeastDifferenceNs ||
+  if (slow_ns < kMinRatio * fast_ns || slow_ns - fast_ns < kMinDifferenceNs ||
       at(cut - 0.5) > kWidestMode * at(0.5) || at(kSteps - 1) > kWidestMode * at(cut + 0.5)) {
     return std::nullopt;
   }
@@ -170,10 +169,10 @@ std::optional<TwoSpeeds> split_speeds(const Line& line) {
 }
 
 std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_ns) {
-  constexpr uint64_t kLeastReadings = 40;
+  constexpr uint64_t kMinReadings = 40;
   for (const Line& line : shapes) {
     if (line.total_ns() < kNotableShare / 2 * total_ns) break;
-    if (!line.shape || line.counts.timed < kLeastReadings || line.histogram.bins.empty() ||
+    if (!line.shape || line.counts.timed < kMinReadings || line.histogram.bins.empty() ||
         is_collective(line.mangled))
       continue;
     if (const std::optional<TwoSpeeds> found = split_speeds(line)) {
@@ -201,7 +200,7 @@ std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basi
 
   std::vector<Finding> findings;
   const auto add = [&](std::optional<Finding> found) {
-    if (found && found->at_stake_ns >= kLeastAtStakeNs) findings.push_back(std::move(*found));
+    if (found && found->at_stake_ns >= kMinAtStakeNs) findings.push_back(std::move(*found));
   };
   const double total_ns = summary.total_ns.value_or(0);
   add(pageable_copies(sizes, total_ns));
@@ -216,7 +215,7 @@ std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basi
     add(two_speeds(kernels, total_ns / gpus));
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::at_stake_ns);
-  findings.resize(std::min(findings.size(), kMostFindings));
+  findings.resize(std::min(findings.size(), kMaxFindings));
   return findings;
 }
 

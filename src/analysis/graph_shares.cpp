@@ -7,7 +7,7 @@ namespace {
 
 // A bound that the slowest tenth does not move: on an idle stream, a replay's reading includes any
 // delay of the host.
-double least_mean_ns(const Distribution& times) {
+double min_mean_ns(const Distribution& times) {
   constexpr int kSlices = 10;
   double sum_ns = 0;
   for (int slice = 0; slice < kSlices; ++slice) {
@@ -31,7 +31,7 @@ GraphShares::GraphShares(Parts parts, const Pools& pools) {
     graph.besides_kernels.merge(part.totals->besides_kernels);
     if (part.is_graph()) {
       graph.replay_times.merge(*part.times);
-      const Variables& settings = part.process->facts.settings;
+      const Variables& settings = part.process->info.settings;
       graph.was_asked_for =
           settings.contains("include") || settings.contains(std::string(kOnReading) + "include");
     } else {
@@ -81,7 +81,7 @@ double GraphShares::unexplained_ns(const Graph& graph) {
                            kEachReplayNs * replays +
                            kEachKernelNs * static_cast<double>(graph.kernel_launches);
   const bool is_unlike = sampled_ns > whole.total_ns + margin_ns ||
-                         sampled_ns < replays * least_mean_ns(graph.replay_times) - margin_ns;
+                         sampled_ns < replays * min_mean_ns(graph.replay_times) - margin_ns;
   return is_unlike ? whole.total_ns - sampled_ns : 0;
 }
 

@@ -6,7 +6,7 @@
 
 #include "names/demangle.hpp"
 #include "names/signature.hpp"
-#include "record/whole_reason.hpp"
+#include "record/schema/whole_reason.hpp"
 
 namespace gtime {
 namespace {
@@ -26,11 +26,11 @@ Line identity_of(const Part& part, const std::set<Dimension>& by) {
   line.kind = part.kernel.first;
   if (by.contains(Dimension::shape) && part.shape != Shape()) line.shape = part.shape;
   if (by.contains(Dimension::stream)) line.stream = part.stream;
-  if (by.contains(Dimension::device)) line.gpu = {part.process->facts.identity.host, part.device};
+  if (by.contains(Dimension::device)) line.gpu = {part.process->info.identity.host, part.device};
   if (by.contains(Dimension::graph) && part.graph != nullptr)
     line.graph = part.graph->mangled.text();
   if (by.contains(Dimension::range) || by.contains(Dimension::site)) line.branch = part.branch;
-  if (by.contains(Dimension::rank)) line.rank = part.process->facts.rank;
+  if (by.contains(Dimension::rank)) line.rank = part.process->info.rank;
   if (part.is_transfer()) line.transfer = part.described;
   // A stream's number means something within its process only.
   if (by.contains(Dimension::process) || by.contains(Dimension::stream))

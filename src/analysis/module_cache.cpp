@@ -4,7 +4,7 @@ namespace gtime {
 namespace {
 
 // A run of a test suite can have more programs than a process may have open files.
-constexpr size_t kMostOpenModules = 64;
+constexpr size_t kMaxOpenModules = 64;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ ModuleCache::Answers& ModuleCache::answers_for(const Module& module) {
 
 binary::Symbolizer& ModuleCache::open(Answers& answers) {
   if (answers.symbolizer) return *answers.symbolizer;
-  if (open_count_ == kMostOpenModules) {
+  if (open_count_ == kMaxOpenModules) {
     for (auto& [identity, other] : by_identity_) other.symbolizer.reset();
     open_count_ = 0;
   }

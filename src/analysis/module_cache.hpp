@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "binary/symbolizer.hpp"
-#include "record/call_stack.hpp"
+#include "binary/symbols/symbolizer.hpp"
+#include "record/schema/call_stack.hpp"
 
 namespace gtime {
 

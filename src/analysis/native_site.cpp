@@ -9,7 +9,7 @@ namespace gtime {
 namespace {
 
 // nvcc puts at most a helper, a stub, a wrapper and the kernel's host function below a launch.
-constexpr size_t kMostStubFrames = 4;
+constexpr size_t kMaxStubFrames = 4;
 
 class NativeSiteFinder {
  public:
@@ -100,7 +100,7 @@ class NativeSiteFinder {
   // nvcc's stub tells the runtime which kernel it means by the address of the host function. That
   // is the stub itself, or jumps to it, or has called it.
   size_t past_nameless_stubs(size_t first, size_t end) {
-    end = std::min(end, first + kMostStubFrames);
+    end = std::min(end, first + kMaxStubFrames);
     for (size_t stub = first; stub < std::min(end, first + 2) && is_nameless(stub); ++stub) {
       const std::vector<uint64_t>& taken = traits(stub).functions_taken;
       for (size_t host = stub; host < end && is_nameless(host); ++host) {

@@ -5,20 +5,19 @@
 #include <future>
 #include <thread>
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
 
-constexpr size_t kMostReadingThreads = 8;
+constexpr size_t kMaxReadingThreads = 8;
 
-State state_of(const ProcessRecord& record, const ProcessFacts& facts,
-               const EndedContainer& ended) {
+State state_of(const ProcessRecord& record, const ProcessInfo& info, const EndedContainer& ended) {
   if (record.status.finished) return State::finished;
-  if (facts.identity.pid_space == ended.pid_space && record.status.at_unix_ns < ended.at_unix_ns)
+  if (info.identity.pid_space == ended.pid_space && record.status.at_unix_ns < ended.at_unix_ns)
     return State::killed;
-  const bool heard_lately = was_heard_lately(record.status.at_unix_ns, facts.flush_ns);
-  return is_alive(facts.identity).value_or(heard_lately) ? State::running : State::killed;
+  const bool heard_lately = has_recent_heartbeat(record.status.at_unix_ns, info.flush_ns);
+  return is_alive(info.identity).value_or(heard_lately) ? State::running : State::killed;
 }
 
 // It keeps the latest older bucket with a reading, which may be all that there is to estimate from.
@@ -39,8 +38,8 @@ bool is_stopped(const Process& process) {
   const UnixPeriod silence{process.record.status.at_unix_ns, unix_now_ns() - kTwoHeartbeatsNs};
   // Another host's clock may differ by as much.
   return process.state == State::running &&
-         silence.ns() > 2 * static_cast<double>(process.facts.flush_ns) &&
-         is_alive(process.facts.identity).has_value();
+         silence.ns() > 2 * static_cast<double>(process.info.flush_ns) &&
+         is_alive(process.info.identity).has_value();
 }
 
 Process read_one(const ProcessFile& source, const Needs& needs, bool is_examined) {
@@ -50,8 +49,8 @@ Process read_one(const ProcessFile& source, const Needs& needs, bool is_examined
   for (int attempt = 0; attempt < 2; ++attempt) {
     process.record =
         read_process(file, {.activity = is_examined || needs.last_ns, .raw = needs.raw});
-    process.facts = process.record.facts.value_or(ProcessFacts());
-    process.state = state_of(process.record, process.facts, source.ended);
+    process.info = process.record.info.value_or(ProcessInfo());
+    process.state = state_of(process.record, process.info, source.ended);
     // Only a file that has changed is worth reading again.
     std::error_code error;
     if (process.state != State::killed ||
@@ -97,7 +96,7 @@ void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
     }
   };
   const size_t threads =
-      std::min<size_t>({std::thread::hardware_concurrency(), kMostReadingThreads, files.size()});
+      std::min<size_t>({std::thread::hardware_concurrency(), kMaxReadingThreads, files.size()});
   std::vector<std::future<void>> helpers;
   // Where no thread can be started, a helper runs when it is waited for.
   for (size_t i = 1; i < threads; ++i)

@@ -10,9 +10,9 @@
 namespace gtime {
 namespace {
 
-constexpr double kLeastShare = 0.05;
-constexpr double kLeastLostNs = 1e6;
-constexpr double kLeastShareOfWait = 0.25;
+constexpr double kMinShare = 0.05;
+constexpr double kMinLostNs = 1e6;
+constexpr double kMinShareOfWait = 0.25;
 
 // Of NCCL and RCCL, MSCCL, NVSHMEM, DeepEP and vLLM, and what others call theirs.
 constexpr auto kCollectiveWords = std::to_array<std::string_view>(
@@ -89,11 +89,11 @@ std::vector<KernelCells> add_up(Ranks& ranks, Parts parts, const Basis& basis) {
   const std::vector<bool> collective = find_collectives(parts);
   std::vector<std::vector<const Part*>> by_rank(ranks.loads.size());
   for (const Part& part : parts) {
-    if (part.process->facts.rank < 0 || part.is_transfer()) continue;
+    if (part.process->info.rank < 0 || part.is_transfer()) continue;
     if (part.kernel_number >= kernels.size()) kernels.resize(part.kernel_number + 1);
     kernels[part.kernel_number].kernel = part.kernel;
     const auto load =
-        std::ranges::lower_bound(ranks.loads, part.process->facts.rank, {}, &RankLoad::rank);
+        std::ranges::lower_bound(ranks.loads, part.process->info.rank, {}, &RankLoad::rank);
     by_rank[load - ranks.loads.begin()].push_back(&part);
   }
   for (size_t rank = 0; rank < by_rank.size(); ++rank) {
@@ -165,11 +165,11 @@ void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double l
     const Beside waits = collectives.beside(load.collective_ns);
     const double margin_ns = load.margin_ns + margins.beside(load.margin_ns).usual;
     const auto is_notable = [&](double ns, double of_ns, double doubt_ns) {
-      return of_ns > 0 && ns >= std::max({kLeastLostNs, kLeastShare * of_ns, doubt_ns});
+      return of_ns > 0 && ns >= std::max({kMinLostNs, kMinShare * of_ns, doubt_ns});
     };
     const double at_usual_speed_ns = load.compute_ns - excess.by_speed_ns;
     // A rank with less to do holds up no other, however slowly it does that.
-    if (compute.own >= (1 - kLeastShare) * compute.usual - lag_ns &&
+    if (compute.own >= (1 - kMinShare) * compute.usual - lag_ns &&
         is_notable(excess.by_speed_ns, at_usual_speed_ns, margin_ns)) {
       ranks.stragglers.push_back({&load, Straggler::Sign::slower_launches, excess.by_speed_ns,
                                   excess.by_speed_ns / at_usual_speed_ns, waits,
@@ -178,7 +178,7 @@ void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double l
       ranks.stragglers.push_back({&load, Straggler::Sign::more_work, compute.excess(),
                                   compute.excess() / compute.usual, waits, excess.in_all.culprit});
     } else if (load.collective_ns > 0 && is_notable(-waits.excess(), compute.usual + waits.usual,
-                                                    kLeastShareOfWait * waits.usual + lag_ns)) {
+                                                    kMinShareOfWait * waits.usual + lag_ns)) {
       ranks.stragglers.push_back({&load, Straggler::Sign::waits_least, -waits.excess(),
                                   -waits.excess() / (compute.usual + waits.usual), waits});
     }
@@ -217,16 +217,16 @@ Ranks list_ranks(const Run& run) {
   Ranks ranks;
   std::map<int32_t, RankLoad> by_rank;
   for (const Process& process : run.processes) {
-    if (process.facts.rank < 0) continue;
-    by_rank.try_emplace(process.facts.rank, RankLoad{process.facts.rank})
+    if (process.info.rank < 0) continue;
+    by_rank.try_emplace(process.info.rank, RankLoad{process.info.rank})
         .first->second.processes.push_back(&process);
-    ranks.size = std::max(ranks.size, std::min(process.facts.job_size, kMostRanks));
+    ranks.size = std::max(ranks.size, std::min(process.info.job_size, kMaxRanks));
   }
   for (auto& [rank, load] : by_rank) ranks.loads.push_back(std::move(load));
   if (by_rank.empty()) return ranks;
 
   Settings recorded;
-  const Variables& settings = ranks.loads.front().processes.front()->facts.settings;
+  const Variables& settings = ranks.loads.front().processes.front()->info.settings;
   if (const auto chosen = settings.find("ranks"); chosen != settings.end())
     recorded = read_settings({{"ranks", chosen->second}}, nullptr, {Setting::Scope::measure});
   for (int32_t rank = 0; rank < ranks.size; ++rank) {
@@ -250,10 +250,10 @@ Ranks compare_ranks(const Run& run, Parts parts, const Basis& basis) {
 }
 
 std::string ranks_text(std::span<const int32_t> ranks) {
-  constexpr size_t kMostStretches = 16;
+  constexpr size_t kMaxStretches = 16;
   std::vector<std::string> stretches;
   size_t at = 0;
-  for (; at < ranks.size() && stretches.size() < kMostStretches; ++at) {
+  for (; at < ranks.size() && stretches.size() < kMaxStretches; ++at) {
     const int32_t first = ranks[at];
     while (at + 1 < ranks.size() && ranks[at + 1] - 1 == ranks[at]) ++at;
     stretches.push_back(ranks[at] == first ? std::to_string(first)

@@ -28,7 +28,7 @@ int64_t end_of(const Run& run) {
     heard_ns = std::max(heard_ns, process.record.status.at_unix_ns);
     is_launching = is_launching || (process.state == State::running && !process.is_stopped);
   }
-  return is_launching ? heard_ns : std::max(heard_ns, run.facts.started_unix_ns + run.wall_ns);
+  return is_launching ? heard_ns : std::max(heard_ns, run.info.started_unix_ns + run.wall_ns);
 }
 
 // A bucket cannot be split, and taking it whole would take what the user asked to leave out.
@@ -53,7 +53,7 @@ std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& 
   std::map<uint32_t, Entries> by_row;
   const auto real = [](int64_t ns) { return static_cast<double>(ns); };
   const double offset_ns =
-      real(process.facts.started_unix_ns) - real(process.facts.started_monotonic_ns);
+      real(process.info.started_unix_ns) - real(process.info.started_monotonic_ns);
   // The newest first, until one has nothing of the period.
   for (const std::filesystem::path& segment : std::vector(segments.rbegin(), segments.rend())) {
     bool has_any = false;
@@ -122,7 +122,7 @@ uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, Rea
 
 void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries) {
   // The two are cut a few milliseconds apart. Less than this is a timeline that has lost some.
-  constexpr double kLeastShareInTimeline = 0.9;
+  constexpr double kMinShareInTimeline = 0.9;
   RowTotals& whole = process.record.totals[id];
   Bucket sums;
   Bucket earlier;
@@ -137,7 +137,7 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
                 .bytes = sums.bytes};
   const bool is_same =
       entries != nullptr && static_cast<double>(entries->times.count + 1) >=
-                                kLeastShareInTimeline * static_cast<double>(sums.timed);
+                                kMinShareInTimeline * static_cast<double>(sums.timed);
   cut.times = distribution_of(sums, 0, is_same ? entries->times : whole.times, is_same);
   if (whole.raw_times.count > 0 && whole.times.count > 0) {
     cut.raw_times = distribution_of(sums, whole.raw_times.mean_ns() - whole.times.mean_ns(),
@@ -169,8 +169,8 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
 
 void keep_last(Run& run, int64_t ns, Spread spread) {
   const int64_t to_ns = end_of(run);
-  if (to_ns - ns <= run.facts.started_unix_ns) {
-    run.last = {run.facts.started_unix_ns, to_ns};
+  if (to_ns - ns <= run.info.started_unix_ns) {
+    run.last = {run.info.started_unix_ns, to_ns};
     return;
   }
   const uint64_t from_s = first_clean_cut(run, (to_ns - ns + kSecondNs / 2) / kSecondNs);

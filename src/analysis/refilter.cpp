@@ -45,10 +45,10 @@ void note_filters(Variables& recorded, const Settings& settings) {
 
 void filter_names(Run& run, const Settings& settings) {
   if (settings.names.empty()) return;
-  note_filters(run.facts.settings, settings);
+  note_filters(run.info.settings, settings);
   std::map<std::string_view, bool> admitted;
   for (Process& process : run.processes) {
-    note_filters(process.facts.settings, settings);
+    note_filters(process.info.settings, settings);
     ProcessRecord& record = process.record;
     std::map<uint32_t, double> left_out_ns;
     for (auto& [id, totals] : record.totals) {

@@ -8,8 +8,8 @@
 
 #include "analysis/processes.hpp"
 #include "config/values.hpp"
-#include "record/host.hpp"
-#include "record/seats.hpp"
+#include "os/host.hpp"
+#include "record/folder/rank_slots.hpp"
 
 namespace gtime {
 namespace {
@@ -41,18 +41,19 @@ Folder open_folder(const fs::path& folder) {
 
 // Returns whether it was whole.
 bool add_manifest(Run& run, const Manifest& manifest) {
-  if (manifest.facts &&
-      (run.facts.id.empty() || manifest.facts->started_unix_ns < run.facts.started_unix_ns)) {
-    run.facts = *manifest.facts;
+  if (manifest.info &&
+      (run.info.id.empty() || manifest.info->started_unix_ns < run.info.started_unix_ns)) {
+    run.info = *manifest.info;
   }
   if (manifest.end) run.end = joint_end(run.end.value_or(*manifest.end), *manifest.end);
-  const auto paused = run.facts.settings.find("paused");
-  run.paused = manifest.last_switch ? manifest.last_switch->paused
-                                    : paused != run.facts.settings.end() && is_on(paused->second);
-  for (const Absence& absence : manifest.absences) {
-    warn(run, fmt::format("a process's launches are missing: {}", absence.cause));
+  const auto paused = run.info.settings.find("paused");
+  run.paused = manifest.last_pause_change
+                   ? manifest.last_pause_change->paused
+                   : paused != run.info.settings.end() && is_on(paused->second);
+  for (const MissingProcess& missing_process : manifest.missing_processes) {
+    warn(run, fmt::format("a process's launches are missing: {}", missing_process.cause));
   }
-  if (manifest.facts && !manifest.damaged) return manifest.absences.empty();
+  if (manifest.info && !manifest.damaged) return manifest.missing_processes.empty();
   warn(run, fmt::format("{} is missing or damaged, so some facts of the run are unknown",
                         kManifestFile));
   return false;
@@ -68,12 +69,12 @@ void keep_latest_copies(Run& run) {
   std::set<fs::path> names;
   std::set<std::tuple<std::string, int32_t, int64_t, int64_t>> starts;
   std::erase_if(run.processes, [&](const Process& process) {
-    const ProcessFacts& facts = process.facts;
+    const ProcessInfo& info = process.info;
     return !names.insert(process.record.file.filename()).second ||
-           (process.record.facts && !starts
-                                         .emplace(facts.identity.host, facts.identity.pid,
-                                                  facts.started_unix_ns, facts.started_monotonic_ns)
-                                         .second);
+           (process.record.info && !starts
+                                        .emplace(info.identity.host, info.identity.pid,
+                                                 info.started_unix_ns, info.started_monotonic_ns)
+                                        .second);
   });
 }
 
@@ -97,13 +98,12 @@ bool load_processes(Run& run, std::vector<Folder>& folders, const Needs& needs) 
   std::vector<Folder*> homes;
   for (Folder& folder : folders) {
     const Manifest& manifest = folder.manifest;
-    const bool has_ended_container =
-        manifest.end && manifest.facts && manifest.facts->root.pid == 1;
+    const bool has_ended_container = manifest.end && manifest.info && manifest.info->root.pid == 1;
     for (fs::path& file : list_files(folder.path, kTotalsSuffix)) {
       if (!needs.host.empty() && lowercase(host_in_name(file)) != lowercase(needs.host)) continue;
       files.push_back({std::move(file)});
       if (has_ended_container)
-        files.back().ended = {manifest.facts->root.pid_space, manifest.end->ended_unix_ns};
+        files.back().ended = {manifest.info->root.pid_space, manifest.end->ended_unix_ns};
       homes.push_back(&folder);
     }
   }
@@ -112,40 +112,40 @@ bool load_processes(Run& run, std::vector<Folder>& folders, const Needs& needs) 
   for (size_t at = 0; at < files.size(); ++at) {
     auto& [path, ended, process, error] = files[at];
     const std::string name = path.filename();
-    const std::optional<RunFacts>& facts = homes[at]->manifest.facts;
+    const std::optional<RunInfo>& info = homes[at]->manifest.info;
     if (!process) {
       warn(run, fmt::format("{}; its launches are missing", error));
       whole = false;
-    } else if (process->record.facts && facts && process->facts.run_id != facts->id) {
+    } else if (process->record.info && info && process->info.run_id != info->id) {
       warn(run, fmt::format("{} belongs to another run and is left out", name));
     } else {
-      if (process->record.health.damaged || !process->record.facts) {
+      if (process->record.health.damaged || !process->record.info) {
         warn(run, fmt::format("{} is damaged, so some of its launches may be missing", name));
         whole = false;
       }
       for (const std::string& warning : process->record.status.warnings) warn(run, warning);
-      homes[at]->names.insert({process->facts.run_id, process->facts.job_key});
+      homes[at]->names.insert({process->info.run_id, process->info.job_key});
       run.processes.push_back(std::move(*process));
     }
   }
   keep_latest_copies(run);
   std::ranges::stable_sort(run.processes, {},
-                           [](const Process& p) { return p.facts.started_unix_ns; });
+                           [](const Process& p) { return p.info.started_unix_ns; });
   return whole;
 }
 
 void check_are_one_run(std::vector<Folder>& folders) {
   std::map<fs::path, ProcessIdentity> holders;
   for (Folder& folder : folders) {
-    if (folder.manifest.facts) folder.names.insert(folder.manifest.facts->id);
+    if (folder.manifest.info) folder.names.insert(folder.manifest.info->id);
     folder.names.erase("");
     bool belongs = std::ranges::any_of(folder.names, [&](const std::string& name) {
       return folders.front().names.contains(name);
     });
     // A later job may have had the same id.
-    for (const fs::path& file : list_files(folder.path, kSeatSuffix)) {
-      const std::optional<Seat> seat = read_record<Seat>(file);
-      if (seat && holders.try_emplace(file.filename(), seat->holder).first->second != seat->holder)
+    for (const fs::path& file : list_files(folder.path, kSlotSuffix)) {
+      const std::optional<RankSlot> slot = read_record<RankSlot>(file);
+      if (slot && holders.try_emplace(file.filename(), slot->holder).first->second != slot->holder)
         belongs = false;
     }
     if (belongs) continue;
@@ -157,17 +157,17 @@ void check_are_one_run(std::vector<Folder>& folders) {
 
 // Whether gtime-run is still there, although no process may be launching.
 bool is_supervised(const Folder& folder) {
-  if (folder.manifest.end || !folder.manifest.facts) return false;
-  const std::optional<Pulse> pulse = read_record<Pulse>(folder.path / kPulseFile);
-  return is_alive(folder.manifest.facts->root)
-             .value_or(pulse && was_heard_lately(pulse->at_unix_ns)) ||
-         has_live_seat(folder.path);
+  if (folder.manifest.end || !folder.manifest.info) return false;
+  const std::optional<Heartbeat> heartbeat = read_record<Heartbeat>(folder.path / kHeartbeatFile);
+  return is_alive(folder.manifest.info->root)
+             .value_or(heartbeat && has_recent_heartbeat(heartbeat->at_unix_ns)) ||
+         has_live_rank(folder.path);
 }
 
 void settle_state(Run& run, const std::vector<Folder>& folders) {
   std::vector<const Process*> killed;
   bool running = false;
-  int64_t last_unix_ns = run.end ? run.end->ended_unix_ns : run.facts.started_unix_ns;
+  int64_t last_unix_ns = run.end ? run.end->ended_unix_ns : run.info.started_unix_ns;
   for (const Process& process : run.processes) {
     running = running || process.state == State::running;
     if (process.state == State::killed) killed.push_back(&process);
@@ -175,11 +175,11 @@ void settle_state(Run& run, const std::vector<Folder>& folders) {
   }
   running = running || std::ranges::any_of(folders, is_supervised);
   if (running) last_unix_ns = std::max(last_unix_ns, unix_now_ns());
-  if (run.facts.started_unix_ns > 0) run.wall_ns = last_unix_ns - run.facts.started_unix_ns;
+  if (run.info.started_unix_ns > 0) run.wall_ns = last_unix_ns - run.info.started_unix_ns;
 
   const bool signalled = run.end && run.end->signal != 0;
   const bool never_ended =
-      !run.end && run.processes.empty() && list_files(folders.front().path, kLeftSuffix).empty();
+      !run.end && run.processes.empty() && list_files(folders.front().path, kRankEndSuffix).empty();
   if (running) {
     run.state = State::running;
   } else if (!killed.empty() || signalled || never_ended) {
@@ -187,10 +187,10 @@ void settle_state(Run& run, const std::vector<Folder>& folders) {
   }
   if (!killed.empty()) {
     // The launcher may have killed the others because of it.
-    const ProcessFacts& first = std::ranges::min(killed, {}, [](const Process* process) {
-                                  const ProcessStatus& status = process->record.status;
-                                  return std::pair(status.incidents.empty(), status.at_unix_ns);
-                                })->facts;
+    const ProcessInfo& first = std::ranges::min(killed, {}, [](const Process* process) {
+                                 const ProcessStatus& status = process->record.status;
+                                 return std::pair(status.incidents.empty(), status.at_unix_ns);
+                               })->info;
     const std::string rank = first.rank >= 0 ? fmt::format(" (rank {})", first.rank) : "";
     const std::string others =
         killed.size() > 1 ? fmt::format(" and {} more", killed.size() - 1) : "";
@@ -212,19 +212,18 @@ std::string_view name_of(State state) {
 
 int64_t Run::start_ns(const Process& process) const {
   const int64_t first_launch_ns =
-      facts.started_unix_ns > 0 ? process.facts.started_unix_ns - facts.started_unix_ns : 0;
-  return process.facts.started_monotonic_ns - first_launch_ns;
+      info.started_unix_ns > 0 ? process.info.started_unix_ns - info.started_unix_ns : 0;
+  return process.info.started_monotonic_ns - first_launch_ns;
 }
 
 bool Run::has_setting(const std::string& key) const {
-  return facts.settings.contains(key) || facts.settings.contains(kOnReading + key);
+  return info.settings.contains(key) || info.settings.contains(kOnReading + key);
 }
 
 int64_t Run::flush_ns() const {
   constexpr int64_t kLongestNs = 600'000'000'000;
   int64_t longest_ns = 0;
-  for (const Process& process : processes)
-    longest_ns = std::max(longest_ns, process.facts.flush_ns);
+  for (const Process& process : processes) longest_ns = std::max(longest_ns, process.info.flush_ns);
   return std::min(longest_ns, kLongestNs);
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "record/reader.hpp"
-#include "record/schema.hpp"
+#include "record/folder/reader.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime {
 
@@ -15,7 +15,7 @@ std::string_view name_of(State state);
 
 struct Process {
   ProcessRecord record;  // with the launches that will never finish counted as lost
-  ProcessFacts facts;
+  ProcessInfo info;
   State state = State::finished;
   bool is_stopped = false;  // it lives, and has missed its heartbeats
   // Of a great many, only some are looked at closely. The others have no time buckets.
@@ -33,7 +33,7 @@ struct UnixPeriod {
 // A run as it stood when it was read.
 struct Run {
   std::vector<std::filesystem::path> folders;  // at least one
-  RunFacts facts;
+  RunInfo info;
   std::optional<RunEnd> end;
   std::vector<Process> processes;  // in the order of their first launches
   State state = State::finished;

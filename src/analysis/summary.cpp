@@ -84,9 +84,9 @@ void add_transfers(Summary& summary, Parts parts, const Basis& basis, const View
 std::optional<Slowdown> slowdown_of(const Overhead& overhead) {
   if (overhead.active_ns == 0) return std::nullopt;
   // The cost is an estimate, and can come out above the time that holds it.
-  constexpr double kMostOfActiveTime = 0.8;
-  const double share = std::min(kMostOfActiveTime, static_cast<double>(overhead.cost_ns) /
-                                                       static_cast<double>(overhead.active_ns));
+  constexpr double kMaxOfActiveTime = 0.8;
+  const double share = std::min(kMaxOfActiveTime, static_cast<double>(overhead.cost_ns) /
+                                                      static_cast<double>(overhead.active_ns));
   return Slowdown{share / (1 - share), overhead};
 }
 
@@ -116,7 +116,7 @@ Summary summarize(const Run& run, const View& view) {
 std::vector<Gpu> gpus_of(const Run& run) {
   std::map<std::pair<std::string_view, std::string_view>, Gpu> distinct;
   for (const Process& process : run.processes) {
-    const std::string& host = process.facts.identity.host;
+    const std::string& host = process.info.identity.host;
     for (const auto& [id, device] : process.record.devices) {
       Gpu& gpu = distinct.try_emplace({host, device.uuid}, Gpu{host, &device}).first->second;
       const Calibration* calibration = calibration_of(process, &device);

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 #include "stats/estimate.hpp"
 
 namespace gtime {

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "config/values.hpp"
-#include "record/run_folder.hpp"
+#include "record/folder/run_folder.hpp"
 
 namespace gtime {
 namespace {
@@ -17,8 +17,8 @@ constexpr uint64_t kLaunchesPerSlightLoss = 100;
 // A mistyped pattern is valid, and would otherwise do nothing in silence.
 void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& when,
                            const char* setting) {
-  const auto patterns = run.facts.settings.find(when + setting);
-  if (patterns == run.facts.settings.end() || summary.counts.launches == 0 ||
+  const auto patterns = run.info.settings.find(when + setting);
+  if (patterns == run.info.settings.end() || summary.counts.launches == 0 ||
       (run.last && when.empty()))
     return;
   for (const std::string_view text : split(patterns->second, "\n")) {
@@ -35,8 +35,8 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& 
 
 // A pattern may have matched a label before it was folded, or as it would have been.
 void warn_of_idle_range_patterns(Summary& summary, const Run& run) {
-  const auto patterns = run.facts.settings.find("range");
-  if (patterns == run.facts.settings.end() || summary.lines.empty()) return;
+  const auto patterns = run.info.settings.find("range");
+  if (patterns == run.info.settings.end() || summary.lines.empty()) return;
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NamePattern pattern(text);
     const bool has_number = text.find_first_of("0123456789\\") != std::string_view::npos;
@@ -86,7 +86,7 @@ std::string why_none_was_timed(const Run& run, const Counts& counts) {
   const uint64_t outside_window = counts.untimed.unwatched();
   if (outside_window == counts.launches) {
     const bool never_started = std::ranges::all_of(run.processes, [](const Process& process) {
-      return process.facts.settings.contains("profiler_api") &&
+      return process.info.settings.contains("profiler_api") &&
              process.record.status.profiler_starts == 0;
     });
     return never_started ? "--profiler-api waits for cudaProfilerStart or hipProfilerStart, which "
@@ -125,7 +125,7 @@ void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
   const auto is_range = [](const Branch& branch) { return branch.kind == Branch::Kind::range; };
   if (view.by.contains(Dimension::range) && std::ranges::none_of(summary.branches, is_range)) {
     const std::string_view cause =
-        run.facts.settings.contains("no_ranges") ? "; the run has --no-ranges" : "";
+        run.info.settings.contains("no_ranges") ? "; the run has --no-ranges" : "";
     summary.warnings.push_back(fmt::format(
         "--by range found no launch within an NVTX or ROCTx range, or a labelled timer{}", cause));
   }

@@ -40,7 +40,7 @@ class Launcher {
 int32_t number_in(std::string_view text) {
   int32_t number = -1;
   const bool is_whole = std::from_chars(text.begin(), text.end(), number).ptr == text.end();
-  return is_whole && number >= 0 && number <= kMostRanks ? number : -1;
+  return is_whole && number >= 0 && number <= kMaxRanks ? number : -1;
 }
 
 template <class... Parts>
@@ -156,7 +156,7 @@ Job job_of_torchrun(std::span<const std::string> command, const char* const* env
   // Under a rendezvous a node has no number yet, so it takes one that no other is likely to have.
   const int32_t rank = number_in(option("--node-rank"));
   const auto by_host =
-      static_cast<int32_t>(kMostRanks + std::hash<std::string_view>()(host) % (1U << 30));
+      static_cast<int32_t>(kMaxRanks + std::hash<std::string_view>()(host) % (1U << 30));
   return {
       .rank = rank >= 0 ? rank : by_host,
       .size = size,

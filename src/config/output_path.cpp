@@ -8,7 +8,7 @@
 #include "config/job.hpp"
 #include "config/settings.hpp"
 #include "config/values.hpp"
-#include "record/files.hpp"
+#include "os/files.hpp"
 
 namespace gtime {
 namespace {

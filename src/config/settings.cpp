@@ -16,7 +16,7 @@ using Scope = Setting::Scope;
 using Form = Setting::Form;
 
 constexpr std::string_view kVariablePrefix = "GTIME_";
-constexpr uint64_t kLeastRunBytes = uint64_t{1} << 20;
+constexpr uint64_t kMinRunBytes = uint64_t{1} << 20;
 constexpr size_t kMaxRunIdBytes = 128;
 
 constexpr auto kDimensionNames = std::to_array<std::string_view>(
@@ -46,7 +46,7 @@ void parse_run_id(Settings& settings, std::string_view text) {
 
 void parse_max_size(Settings& settings, std::string_view text) {
   settings.max_size_bytes = parse_bytes(text);
-  if (settings.max_size_bytes < kLeastRunBytes) {
+  if (settings.max_size_bytes < kMinRunBytes) {
     throw BadSetting(fmt::format("{} is too small; the least is 1MiB", text));
   }
 }
@@ -85,7 +85,7 @@ constexpr auto kSettings =
             {"ranks", Scope::measure, Form::list, "LIST", "",
              "Record only these ranks of a job, such as 0,8-15",
              [](Settings& s, std::string_view text) {
-               if (lowercase(text) != "all") s.ranks = parse_numbers(text, "rank", kMostRanks - 1);
+               if (lowercase(text) != "all") s.ranks = parse_numbers(text, "rank", kMaxRanks - 1);
              }},
             {"range", Scope::measure, Form::list, "PATTERN", "",
              "Time only within NVTX or ROCTx ranges whose label matches; may be repeated",
@@ -128,7 +128,7 @@ constexpr auto kSettings =
             {"sample", Scope::measure, Form::value, "N", "1",
              "Count every launch, and time one in N at random",
              [](Settings& s, std::string_view text) {
-               s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMostOneIn));
+               s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMaxOneIn));
              }},
             {"graphs", Scope::measure, Form::value, "MODE", "sampled",
              "Time a graph's kernels in sampled replays or in every one, or only the whole graph",
@@ -143,7 +143,7 @@ constexpr auto kSettings =
              "Give the program N hardware queues, up to 32 (sets CUDA_DEVICE_MAX_CONNECTIONS and "
              "GPU_MAX_HW_QUEUES)",
              [](Settings& s, std::string_view text) {
-               s.queues = static_cast<uint32_t>(parse_count(text, 1, kMostQueues));
+               s.queues = static_cast<uint32_t>(parse_count(text, 1, kMaxQueues));
              }},
             {"pool-size", Scope::measure, Form::value, "N", "16384",
              "Most timed launches in flight in one context",
@@ -253,7 +253,7 @@ std::vector<std::string> misspelt_variables(const char* const* environment) {
     const std::string_view entry = *environment;
     const std::string_view name = entry.substr(0, entry.find('='));
     if (lowercase(name.substr(0, kVariablePrefix.size())) != lowercase(kVariablePrefix)) continue;
-    if (name == kWarnedVariable || name == kStartedVariable || name == kSeatVariable ||
+    if (name == kWarnedVariable || name == kStartedVariable || name == kRankSlotVariable ||
         std::ranges::find(known, name) != known.end())
       continue;
     warnings.push_back(fmt::format("{} is not a setting and is ignored; did you mean {}?", name,

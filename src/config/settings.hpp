@@ -15,9 +15,9 @@
 
 namespace gtime {
 
-inline constexpr uint32_t kMostOneIn = 10'000'000;
-inline constexpr uint32_t kMostQueues = 32;
-inline constexpr int32_t kMostRanks = 1 << 20;
+inline constexpr uint32_t kMaxOneIn = 10'000'000;
+inline constexpr uint32_t kMaxQueues = 32;
+inline constexpr int32_t kMaxRanks = 1 << 20;
 inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
 inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
@@ -119,6 +119,6 @@ std::string warned_mark(const std::vector<std::string>& warnings);
 // When the run began, in Unix nanoseconds, so that its processes share one window.
 inline constexpr const char* kStartedVariable = "GTIME_STARTED";
 // Under a bare preload, tells the processes of one rank from those of the same rank in a later job.
-inline constexpr const char* kSeatVariable = "GTIME_SEAT";
+inline constexpr const char* kRankSlotVariable = "GTIME_SEAT";
 
 }  // namespace gtime

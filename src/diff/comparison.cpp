@@ -16,7 +16,7 @@ namespace {
 constexpr double kNoiseShare = 0.01;
 constexpr double kNoiseShareOfReplays = 0.02;
 constexpr double kNoiseOfReplayNs = 1'000;
-constexpr double kLeastNoiseNs = 2'000;
+constexpr double kMinNoiseNs = 2'000;
 constexpr double kNoiseOfKernelLaunchNs = 500;
 constexpr double kNoiseOfAnyLaunchNs = 350;
 // On another machine, or with other sampling, short kernels can read this much longer.
@@ -42,7 +42,7 @@ Change change_between(const Figures& before, const Figures& after, double each_n
   const double chance_ns = std::hypot(before.ci95_ns, after.ci95_ns, strays_ns);
   change.sampling_ns = chance_ns - strays_ns;
   change.noise_ns =
-      std::max(kLeastNoiseNs, share * *before.total_ns + each_ns * launches + chance_ns);
+      std::max(kMinNoiseNs, share * *before.total_ns + each_ns * launches + chance_ns);
   // Counts are exact, so a change to which they add more than the usual noise is real.
   const double by_counts_ns = change.change_ns > 0 ? change.counts_ns : -change.counts_ns;
   const bool is_real =

@@ -7,7 +7,7 @@ namespace gtime::diff {
 namespace {
 
 // Growth that only the doubt of sampling covers is let pass up to this share.
-constexpr double kMostDoubtedGrowth = 0.25;
+constexpr double kMaxDoubtedGrowth = 0.25;
 
 double ns_of(const Figures* figures) {
   return figures != nullptr ? figures->total_ns.value_or(0) : 0;
@@ -62,7 +62,7 @@ void weigh(Judgement& judgement, const Change& change, bool is_offset) {
   const double beyond_readings_ns = change.change_ns - (change.noise_ns - change.sampling_ns);
   if (change.change_ns > change.noise_ns || change.counts_ns > allowed_ns) {
     (is_offset ? judgement.offset : judgement.failures).push_back(&change);
-  } else if (!is_offset && beyond_readings_ns > kMostDoubtedGrowth * ns_of(change.before)) {
+  } else if (!is_offset && beyond_readings_ns > kMaxDoubtedGrowth * ns_of(change.before)) {
     judgement.unsure.push_back(&change);
   } else {
     judgement.excused.push_back(&change);
@@ -76,7 +76,7 @@ Judgement judge(const Comparison& comparison, const Limits& limits) {
   if (!comparison.obstacles.empty()) return judgement;
   const auto is_large = [&](const Change& change) {
     return std::max(ns_of(change.before) / ns_of(comparison.total.before),
-                    ns_of(change.after) / ns_of(comparison.total.after)) >= limits.least_share;
+                    ns_of(change.after) / ns_of(comparison.total.after)) >= limits.min_share;
   };
   weigh(judgement, comparison.total, false);
   if (comparison.replays && is_large(*comparison.replays))

@@ -7,7 +7,7 @@ namespace gtime::diff {
 // Both are fractions.
 struct Limits {
   double growth = 0;
-  double least_share = 0;
+  double min_share = 0;
 };
 
 struct Judgement {

@@ -39,7 +39,7 @@ Json gate_json(const Result& result) {
   const Judgement& judgement = *result.judgement;
   return {{"outcome", kOutcomes[static_cast<size_t>(judgement.outcome)]},
           {"fail_over", judgement.limits.growth},
-          {"min_share", judgement.limits.least_share},
+          {"min_share", judgement.limits.min_share},
           {"texts", gate_texts(result.comparison, judgement)}};
 }
 

@@ -11,8 +11,8 @@
 namespace gtime::diff {
 namespace {
 
-constexpr size_t kMostPaired = 300;
-constexpr double kLeastLikeness = 0.5;
+constexpr size_t kMaxPaired = 300;
+constexpr double kMinLikeness = 0.5;
 // A library that picks another kernel for the same work calls it as often, under a name that may
 // have only a word in common.
 constexpr double kLikenessOfEqualCounts = 0.45;
@@ -44,7 +44,7 @@ double shared_share(const Words& one, const Words& other) {
 
 std::vector<Words> keep_longest(std::vector<const Figures*>& kernels) {
   std::ranges::stable_sort(kernels, std::greater(), &Figures::total_ns);
-  kernels.resize(std::min(kernels.size(), kMostPaired));
+  kernels.resize(std::min(kernels.size(), kMaxPaired));
   std::vector<Words> words;
   words.reserve(kernels.size());
   for (const Figures* kernel : kernels) words.push_back(words_of(kernel->name));
@@ -81,8 +81,8 @@ std::vector<std::pair<const Figures*, const Figures*>> pair_replacements(
     for (size_t j = 0; j < come.size(); ++j) {
       double likeness = shared_share(gone_words[i], come_words[j]);
       if (gone[i]->launches == come[j]->launches)
-        likeness += is_only_choice ? kLeastLikeness : kLikenessOfEqualCounts;
-      if (likeness >= kLeastLikeness) candidates.emplace(likeness, std::pair(i, j));
+        likeness += is_only_choice ? kMinLikeness : kLikenessOfEqualCounts;
+      if (likeness >= kMinLikeness) candidates.emplace(likeness, std::pair(i, j));
     }
   }
   std::vector<std::pair<const Figures*, const Figures*>> pairs;

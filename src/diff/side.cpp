@@ -15,9 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostReportBytes = size_t{64} << 20;
-constexpr int kMostNesting = 32;
-constexpr double kMostUnknownShare = 0.01;
+constexpr size_t kMaxReportBytes = size_t{64} << 20;
+constexpr int kMaxNesting = 32;
+constexpr double kMaxUnknownShare = 0.01;
 
 Json read_report(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -25,12 +25,12 @@ Json read_report(const fs::path& path) {
   std::string text;
   for (std::array<char, 1 << 16> piece{}; file.read(piece.data(), piece.size()).gcount() > 0;) {
     text.append(piece.data(), file.gcount());
-    if (text.size() > kMostReportBytes)
+    if (text.size() > kMaxReportBytes)
       throw std::runtime_error(
           fmt::format("{} is over the 64 MiB that a report may have", path.native()));
   }
   return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMostNesting) throw std::invalid_argument("it is nested too deeply");
+    if (depth > kMaxNesting) throw std::invalid_argument("it is nested too deeply");
     return true;
   });
 }
@@ -133,7 +133,7 @@ std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64
     flaws.emplace_back("lacks the kernels that --top cut off");
   } else if (all.covered == 0 || all.total_ns.value_or(0) == 0) {
     flaws.emplace_back("has no timed kernel");
-  } else if (static_cast<double>(unknown) > kMostUnknownShare * static_cast<double>(all.launches)) {
+  } else if (static_cast<double>(unknown) > kMaxUnknownShare * static_cast<double>(all.launches)) {
     flaws.push_back(fmt::format("has no time for {} of its {} launches", format_count(unknown),
                                 format_count(all.launches)));
   }

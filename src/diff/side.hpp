@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime::diff {
 

@@ -18,7 +18,7 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 constexpr size_t kUsualRows = 20;
-constexpr size_t kMostReasons = 10;
+constexpr size_t kMaxReasons = 10;
 constexpr std::string_view kReplaces = "replaces ";
 
 std::string time_cell(std::optional<double> ns) { return ns ? format_duration(*ns) : "-"; }
@@ -147,12 +147,12 @@ std::vector<std::string> aligned(const Rows& rows, size_t left_as_is) {
 }
 
 std::string kernels_table(const Result& result, const Terminal& terminal) {
-  constexpr size_t kLeastNameWidth = 32;
+  constexpr size_t kMinNameWidth = 32;
   const std::span<const Change> shown = shown_of(result);
   if (shown.empty()) return more_text(result);
   const std::vector<std::string> lines = aligned(kernel_rows(result), 0);
   const size_t used = columns_of(lines.front());
-  const bool own_line = used + kLeastNameWidth > terminal.width;
+  const bool own_line = used + kMinNameWidth > terminal.width;
   const std::string new_line = '\n' + std::string(own_line ? 2 : used, ' ');
   const size_t room = terminal.width + 1 - new_line.size();
   const bool has_replacement = std::ranges::any_of(shown, &Change::is_replacement);
@@ -206,9 +206,9 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const Judgemen
                                 growth_text(*change, comparison),
                                 format_duration(change->noise_ns)));
   }
-  if (const size_t reasons = texts.size() - 1; reasons > kMostReasons) {
-    texts.resize(kMostReasons);
-    texts.push_back(fmt::format("and {} more", reasons + 1 - kMostReasons));
+  if (const size_t reasons = texts.size() - 1; reasons > kMaxReasons) {
+    texts.resize(kMaxReasons);
+    texts.push_back(fmt::format("and {} more", reasons + 1 - kMaxReasons));
   }
   return texts;
 }

@@ -157,7 +157,7 @@ void export_chrome(Export& job, const Destination& destination) {
   }
   const Json about = {{"gtime_version", GTIME_VERSION},
                       {"command", command_text(job.run)},
-                      {"started_unix_ns", job.run.facts.started_unix_ns},
+                      {"started_unix_ns", job.run.info.started_unix_ns},
                       {"caveats", job.caveats}};
   writer.buffer() += "\n],\n\"otherData\":" + json_text(about) + "}\n";
   writer.finish();

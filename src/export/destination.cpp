@@ -7,7 +7,7 @@
 #include <random>
 
 #include "config/values.hpp"
-#include "record/files.hpp"
+#include "os/files.hpp"
 
 namespace gtime {
 

@@ -40,15 +40,15 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
 }
 
 std::string command_text(const Run& run) {
-  return clean_text(fmt::format("{}", fmt::join(run.facts.command, " ")));
+  return clean_text(fmt::format("{}", fmt::join(run.info.command, " ")));
 }
 
 std::string process_text(const Process& process) {
-  const ProcessFacts& facts = process.facts;
-  const std::filesystem::path program = facts.command.empty() ? "process" : facts.command.front();
+  const ProcessInfo& info = process.info;
+  const std::filesystem::path program = info.command.empty() ? "process" : info.command.front();
   return clean_text(
-      fmt::format("{}{} {} on {}", facts.rank >= 0 ? fmt::format("rank {}, ", facts.rank) : "",
-                  program.filename().native(), facts.identity.pid, facts.identity.host));
+      fmt::format("{}{} {} on {}", info.rank >= 0 ? fmt::format("rank {}, ", info.rank) : "",
+                  program.filename().native(), info.identity.pid, info.identity.host));
 }
 
 }  // namespace gtime

@@ -64,15 +64,15 @@ size_t process_id(const Run& run, const Process& process) {
 
 void insert_facts(Database& database, const Run& run) {
   Database::Table(database, "run")
-      .insert(clean_text(run.facts.id), clean_text(run.facts.gtime_version), command_text(run),
-              run.facts.started_unix_ns, run.wall_ns, run.complete, is_simulated(run));
+      .insert(clean_text(run.info.id), clean_text(run.info.gtime_version), command_text(run),
+              run.info.started_unix_ns, run.wall_ns, run.complete, is_simulated(run));
   Database::Table processes(database, "processes");
   Database::Table devices(database, "devices");
   for (const Process& process : run.processes) {
-    const ProcessFacts& facts = process.facts;
-    processes.insert(process_id(run, process), clean_text(facts.identity.host), facts.identity.pid,
-                     only_if(facts.rank >= 0, facts.rank),
-                     clean_text(fmt::format("{}", fmt::join(facts.command, " "))));
+    const ProcessInfo& info = process.info;
+    processes.insert(process_id(run, process), clean_text(info.identity.host), info.identity.pid,
+                     only_if(info.rank >= 0, info.rank),
+                     clean_text(fmt::format("{}", fmt::join(info.command, " "))));
     for (const auto& [id, device] : process.record.devices) {
       devices.insert(process_id(run, process), device.ordinal, clean_text(device.uuid),
                      clean_text(device.name), clean_text(device.vendor), device.multiprocessors,

@@ -14,9 +14,9 @@ namespace {
 
 // A start is known less well than a length, so neighbours on a stream can seem to overlap. The
 // later one is then moved. In a graph, more than a trifle is the overlap of branches.
-constexpr int64_t kMostShiftNs = 1'000'000;
-constexpr int64_t kMostShiftInGraphNs = 1'000;
-constexpr size_t kMostLanes = 250;
+constexpr int64_t kMaxShiftNs = 1'000'000;
+constexpr int64_t kMaxShiftInGraphNs = 1'000;
+constexpr size_t kMaxLanes = 250;
 // Above all that Linux gives to a process, and all that gtime gives to a stream.
 constexpr int32_t kFirstSpareNumber = 5'000'000;
 
@@ -83,12 +83,12 @@ class ProcessLayout {
 
   static Lane& place(TimedLaunch& launch, std::vector<Lane>& lanes) {
     const bool may_overlap = launch.work->part->is_within_graph() || launch.stream == 0;
-    const int64_t latest_ns = launch.start_ns + (may_overlap ? kMostShiftInGraphNs : kMostShiftNs);
+    const int64_t latest_ns = launch.start_ns + (may_overlap ? kMaxShiftInGraphNs : kMaxShiftNs);
     auto lane =
         std::ranges::find_if(lanes, [&](const Lane& each) { return each.end_ns <= latest_ns; });
     if (lane == lanes.end()) {
-      lane = lanes.size() < kMostLanes ? lanes.insert(lane, {lanes.size()})
-                                       : std::ranges::min_element(lanes, {}, &Lane::end_ns);
+      lane = lanes.size() < kMaxLanes ? lanes.insert(lane, {lanes.size()})
+                                      : std::ranges::min_element(lanes, {}, &Lane::end_ns);
     }
     launch.start_ns = std::max(launch.start_ns, lane->end_ns);
     lane->end_ns = launch.end_ns();
@@ -126,7 +126,7 @@ class ProcessLayout {
     if (device != nullptr)
       name = fmt::format("GPU {}: {} ({})", device->ordinal, clean_text(device->name), name);
     const uint32_t id = ++numbering_.tracks;
-    entry->second = {id, numbering_.pid_like(device != nullptr ? 0 : process_.facts.identity.pid),
+    entry->second = {id, numbering_.pid_like(device != nullptr ? 0 : process_.info.identity.pid),
                      std::move(name), &process_};
     sink_.add_group(entry->second);
     return entry->second;
@@ -140,7 +140,7 @@ class ProcessLayout {
     if (kind != Track::Kind::stream) name += kind == Track::Kind::ranges ? ", ranges" : ", graphs";
     if (lane > 0) name += fmt::format(", branch {}", lane + 1);
     const bool is_plain = kind == Track::Kind::stream && lane == 0 && launch.stream != 0;
-    const size_t rank = (size_t{launch.stream} * 4 + static_cast<size_t>(kind)) * kMostLanes + lane;
+    const size_t rank = (size_t{launch.stream} * 4 + static_cast<size_t>(kind)) * kMaxLanes + lane;
     return new_track({.group = &group_of(launch.work->part->device),
                       .kind = kind,
                       .number = is_plain ? launch.stream : kFirstSpareNumber + numbering_.tracks,
@@ -195,11 +195,11 @@ void walk_timeline(Export& job, const Works& works, TimelineSink& sink) {
 
 std::vector<int32_t> ranks_of(const Run& run) {
   int32_t highest = -1;
-  for (const Process& process : run.processes) highest = std::max(highest, process.facts.rank);
+  for (const Process& process : run.processes) highest = std::max(highest, process.info.rank);
   std::vector<int32_t> ranks;
   ranks.reserve(run.processes.size());
   for (const Process& process : run.processes)
-    ranks.push_back(process.facts.rank >= 0 ? process.facts.rank : ++highest);
+    ranks.push_back(process.info.rank >= 0 ? process.info.rank : ++highest);
   return ranks;
 }
 

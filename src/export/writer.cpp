@@ -11,7 +11,7 @@ namespace {
 
 // RFC 1952: deflate, no name or time, fastest, Unix.
 constexpr std::string_view kGzipHeader("\x1f\x8b\x08\0\0\0\0\0\x04\x03", 10);
-constexpr size_t kMostDeflating = 8;
+constexpr size_t kMaxDeflating = 8;
 
 }  // namespace
 
@@ -58,7 +58,7 @@ void Writer::pass_on(bool is_last) {
   deflating_.push_back(
       std::async(std::launch::async, deflate_block, std::exchange(buffer_, {}), is_last));
   buffer_.reserve(2 * kBlockBytes);
-  for (; deflating_.size() > (is_last ? 0 : kMostDeflating); deflating_.pop_front()) {
+  for (; deflating_.size() > (is_last ? 0 : kMaxDeflating); deflating_.pop_front()) {
     const Deflated block = deflating_.front().get();
     write(block.bytes);
     crc_ = static_cast<uint32_t>(

@@ -12,8 +12,8 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMostBusyTexts = 8;
-constexpr size_t kMostGapTexts = 3;
+constexpr size_t kMaxBusyTexts = 8;
+constexpr size_t kMaxGapTexts = 3;
 // Timing itself leaves a few microseconds between two kernels.
 constexpr int64_t kShortestShownGapNs = 20'000;
 
@@ -34,7 +34,7 @@ std::vector<NamedUse> named_uses(const Run& run, const Summary& summary, const V
       continue;
     }
     for (const Use& use : device.by_process) {
-      uses.push_back({fmt::format("{}, process {}: ", gpu, use.process->facts.identity.pid), &use});
+      uses.push_back({fmt::format("{}, process {}: ", gpu, use.process->info.identity.pid), &use});
     }
   }
   return uses;
@@ -52,7 +52,7 @@ const char* busy_caveat(const Run& run, const Summary& summary, const View& view
   if (summary.counts.untimed[Reason::outside_window] > 0) {
     return "the time of work that was launched outside the window counts as idle";
   }
-  const bool lacks_copies = run.facts.settings.contains("no_copies") && summary.transfers.empty();
+  const bool lacks_copies = run.info.settings.contains("no_copies") && summary.transfers.empty();
   return lacks_copies ? "under --no-copies, the time of a copy counts as idle" : nullptr;
 }
 
@@ -76,7 +76,7 @@ std::string busy_figures(const Use& use) {
 std::vector<std::string> busy_texts(const Run& run, const Summary& summary, const View& view) {
   const std::vector<NamedUse> uses = named_uses(run, summary, view);
   if (uses.empty()) return {};
-  const auto shown = std::span(uses).first(std::min(uses.size(), kMostBusyTexts));
+  const auto shown = std::span(uses).first(std::min(uses.size(), kMaxBusyTexts));
   std::vector<std::string> texts;
   for (const auto& [whose, use] : shown) texts.push_back(whose + busy_figures(*use));
   if (shown.size() < uses.size()) {
@@ -94,7 +94,7 @@ std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const
     }
   }
   std::ranges::stable_sort(gaps, std::greater(), [](const auto& each) { return each.first->ns; });
-  gaps.resize(std::min(gaps.size(), kMostGapTexts));
+  gaps.resize(std::min(gaps.size(), kMaxGapTexts));
   std::vector<std::string> texts;
   texts.reserve(gaps.size());
   for (const auto& [gap, whose] : gaps) {

@@ -128,7 +128,7 @@ void add_shape_columns(std::vector<Column>& columns, std::span<const Line> lines
 
 void add_place_columns(std::vector<Column>& columns, const Run& run, const View& view) {
   const bool many_hosts = std::ranges::any_of(run.processes, [&](const Process& process) {
-    return process.facts.identity.host != run.processes.front().facts.identity.host;
+    return process.info.identity.host != run.processes.front().info.identity.host;
   });
   const auto on_host = [many_hosts](std::string_view host, const std::string& what) {
     return many_hosts ? fmt::format("{}:{}", printable_ascii(host), what) : what;
@@ -137,7 +137,7 @@ void add_place_columns(std::vector<Column>& columns, const Run& run, const View&
   const bool by_stream = view.by.contains(Dimension::stream);
   if (view.by.contains(Dimension::process) || (by_stream && run.processes.size() > 1)) {
     columns.push_back({"Process", [=](const Line& line) {
-                         const ProcessIdentity& identity = line.process->facts.identity;
+                         const ProcessIdentity& identity = line.process->info.identity;
                          return on_host(identity.host, std::to_string(identity.pid));
                        }});
   }

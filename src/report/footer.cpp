@@ -9,8 +9,8 @@
 
 #include "analysis/corrections.hpp"
 #include "config/values.hpp"
-#include "record/run_folder.hpp"
-#include "record/whole_reason.hpp"
+#include "record/folder/run_folder.hpp"
+#include "record/schema/whole_reason.hpp"
 #include "report/busy_text.hpp"
 #include "report/finding_text.hpp"
 #include "report/incidents.hpp"
@@ -55,7 +55,7 @@ std::string totals_text(const Run& run, const Summary& summary) {
 std::vector<std::string> period_texts(const Run& run, std::span<const Line> shown) {
   if (!run.last) return {};
   std::vector<std::string> texts = {
-      run.last->from_ns <= run.facts.started_unix_ns
+      run.last->from_ns <= run.info.started_unix_ns
           ? "the whole run, which is no longer than --last"
           : fmt::format("the last {} of the run", format_duration(run.last->ns()))};
   const auto lacks_spread = [](const Line& line) {
@@ -179,7 +179,7 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
       fmt::format("{}{} (estimated) over the {} in which the program used the GPU",
                   overhead.leaves_out_overlap ? "at least " : "", format_share(slowdown->fraction),
                   format_duration(static_cast<double>(overhead.active_ns)));
-  if (slowdown->fraction > kNoticeableSlowdown) text += slowdown_advice(run.facts.settings);
+  if (slowdown->fraction > kNoticeableSlowdown) text += slowdown_advice(run.info.settings);
   if (overhead.overlap_ns <= overhead.cost_ns / 2) return {text};
   return {text,
           "most of it is overlap that streams on one hardware queue may have lost; with "

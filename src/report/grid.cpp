@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kRoomyName = 40;
 constexpr size_t kNarrowestName = 22;
 constexpr size_t kNameIndent = 2;
-constexpr size_t kMostUnshownNames = 1000;
+constexpr size_t kMaxUnshownNames = 1000;
 
 // The names of the first `shown` lines. The others count too, or a name that is pasted into a
 // filter would catch kernels that the user has not seen.
@@ -26,7 +26,7 @@ std::vector<std::string> names_of(std::span<const Line> all, size_t shown, const
   std::map<std::string_view, size_t> index_by_kernel;
   std::vector<std::string> distinct;
   std::vector<std::string> unshown;
-  for (size_t i = 0; i < all.size() && unshown.size() < kMostUnshownNames; ++i) {
+  for (size_t i = 0; i < all.size() && unshown.size() < kMaxUnshownNames; ++i) {
     if (index_by_kernel.try_emplace(all[i].mangled, distinct.size()).second) {
       (i < shown ? distinct : unshown).push_back(printable_ascii(all[i].name));
     }

@@ -12,7 +12,7 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMostShown = 8;
+constexpr size_t kMaxShown = 8;
 
 struct Found {
   const Process* process;
@@ -34,10 +34,10 @@ struct Found {
     return is_collective(kernel(incident->queue.front().kernel).second) ? 2 : 1;
   }
   std::string text() const {
-    const ProcessFacts& facts = process->facts;
+    const ProcessInfo& info = process->info;
     const std::string place =
-        place_text(incident->stream, device() != nullptr ? device()->ordinal : 0, facts.rank,
-                   facts.identity.pid, facts.identity.host);
+        place_text(incident->stream, device() != nullptr ? device()->ordinal : 0, info.rank,
+                   info.identity.pid, info.identity.host);
     return incident_text(*incident, place, process->record.status.at_unix_ns, [&](uint32_t id) {
       return short_names({{name(id), kernel(id).first}}, kIncidentNameWidth).front();
     });
@@ -54,7 +54,7 @@ std::vector<Found> all_incidents(const Run& run) {
     }
   }
   std::ranges::stable_sort(all, {}, [](const Found& found) {
-    return std::pair(found.lateness(), found.process->facts.rank);
+    return std::pair(found.lateness(), found.process->info.rank);
   });
   return all;
 }
@@ -63,12 +63,12 @@ std::vector<Found> all_incidents(const Run& run) {
 std::optional<std::string> absent_ranks_text(const Run& run, const std::vector<Found>& all) {
   std::set<int32_t> hung;
   for (const Found& found : all) {
-    if (found.incident->is_open_hang()) hung.insert(found.process->facts.rank);
+    if (found.incident->is_open_hang()) hung.insert(found.process->info.rank);
   }
   std::set<int32_t> others;
   for (const Process& process : run.processes) {
-    if (process.facts.rank >= 0 && !hung.contains(process.facts.rank))
-      others.insert(process.facts.rank);
+    if (process.info.rank >= 0 && !hung.contains(process.info.rank))
+      others.insert(process.info.rank);
   }
   const bool waits =
       std::ranges::any_of(all, [](const Found& found) { return found.lateness() == 2; });
@@ -88,7 +88,7 @@ Json incident_json(const Found& found) {
       {"kind", name_of_kind(incident.kind)},
       {"text", found.text()},
       {"process", process_identity(*found.process)},
-      {"device", gpu_identity({found.process->facts.identity.host, found.device()})},
+      {"device", gpu_identity({found.process->info.identity.host, found.device()})},
       {"stream", stream_json(found.stream())},
       {"since", iso_time(incident.since_unix_ns)},
       {"ended", iso_time(incident.ended_unix_ns)},
@@ -115,11 +115,11 @@ std::vector<FooterEntry> incident_entries(const Run& run) {
   constexpr std::array kLabels = {"Hang", "Fault", "Abort"};
   const std::vector<Found> all = all_incidents(run);
   std::vector<FooterEntry> entries;
-  for (const Found& found : std::span(all).first(std::min(all.size(), kMostShown)))
+  for (const Found& found : std::span(all).first(std::min(all.size(), kMaxShown)))
     entries.push_back({kLabels.at(static_cast<size_t>(found.incident->kind)), {found.text()}});
-  if (all.size() > kMostShown)
+  if (all.size() > kMaxShown)
     entries.back().texts.push_back(
-        fmt::format("and {} more, in --format json", all.size() - kMostShown));
+        fmt::format("and {} more, in --format json", all.size() - kMaxShown));
   if (const auto absent = absent_ranks_text(run, all)) entries.push_back({kLabels[0], {*absent}});
   return entries;
 }

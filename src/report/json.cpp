@@ -8,7 +8,7 @@
 
 #include "analysis/corrections.hpp"
 #include "names/demangle.hpp"
-#include "record/whole_reason.hpp"
+#include "record/schema/whole_reason.hpp"
 #include "report/finding_text.hpp"
 #include "report/incidents.hpp"
 #include "report/rank_text.hpp"
@@ -247,38 +247,38 @@ Json gpu_json(const Gpu& gpu) {
 }
 
 Json process_json(const Process& process) {
-  const ProcessFacts& facts = process.facts;
+  const ProcessInfo& info = process.info;
   Json libraries = Json::array();
-  for (const Library& library : facts.libraries) {
+  for (const Library& library : info.libraries) {
     libraries.push_back({{"file", library.file}, {"size_bytes", library.size_bytes}});
   }
   Json object = process_identity(process);
-  object.update(Json{{"job", text_or_null(facts.job)},
+  object.update(Json{{"job", text_or_null(info.job)},
                      {"state", name_of(process.state)},
                      {"paused", process.record.status.paused},
                      {"last_write", iso_time(process.record.status.at_unix_ns)},
-                     {"command", facts.command},
-                     {"first_launch", iso_time(facts.started_unix_ns)},
-                     {"settings", facts.settings},
-                     {"gpu_variables", facts.gpu_variables},
+                     {"command", info.command},
+                     {"first_launch", iso_time(info.started_unix_ns)},
+                     {"settings", info.settings},
+                     {"gpu_variables", info.gpu_variables},
                      {"libraries", libraries}});
   return object;
 }
 
 Json run_json(const Run& run) {
   const bool signalled = run.end && run.end->signal != 0;
-  return {{"id", run.facts.id},
+  return {{"id", run.info.id},
           {"folder", run.folders.front().native()},
           {"folders", std::vector<std::string>(run.folders.begin(), run.folders.end())},
-          {"gtime_version", run.facts.gtime_version},
-          {"command", run.facts.command},
-          {"host", run.facts.root.host},
-          {"started", iso_time(run.facts.started_unix_ns)},
+          {"gtime_version", run.info.gtime_version},
+          {"command", run.info.command},
+          {"host", run.info.root.host},
+          {"started", iso_time(run.info.started_unix_ns)},
           {"wall_ns", run.wall_ns > 0 ? Json(run.wall_ns) : Json()},
           {"exit_code", run.end && !signalled ? Json(run.end->exit_code) : Json()},
           {"signal", signalled ? Json(run.end->signal) : Json()},
           {"paused", run.paused},
-          {"settings", run.facts.settings},
+          {"settings", run.info.settings},
           {"simulated", is_simulated(run)}};
 }
 
@@ -377,11 +377,11 @@ Json gpu_identity(const Gpu& gpu) {
 }
 
 Json process_identity(const Process& process) {
-  const ProcessFacts& facts = process.facts;
+  const ProcessInfo& info = process.info;
   return {{"id", process.record.file.stem().native()},
-          {"host", facts.identity.host},
-          {"pid", facts.identity.pid},
-          {"rank", facts.rank >= 0 ? Json(facts.rank) : Json()}};
+          {"host", info.identity.host},
+          {"pid", info.identity.pid},
+          {"rank", info.rank >= 0 ? Json(info.rank) : Json()}};
 }
 
 Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }

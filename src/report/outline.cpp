@@ -62,13 +62,13 @@ std::vector<OutlineEntry> walk_outline(OutlineChildren children,
 }  // namespace
 
 Outline outline_of(std::span<const Line> shown, const std::vector<Branch>& branches,
-                   Line Branch::*subtotal, size_t most_branches, SortKey sort) {
+                   Line Branch::*subtotal, size_t max_branches, SortKey sort) {
   std::vector<bool> is_shown(branches.size());
   const auto show = [&](std::optional<size_t> at) {
     for (; at; at = branches[*at].parent) is_shown[*at] = true;
   };
   std::vector<size_t> ranked = ranked_branches(branches, subtotal, sort);
-  for (size_t rank = 0; rank < std::min(most_branches, ranked.size()); ++rank) show(ranked[rank]);
+  for (size_t rank = 0; rank < std::min(max_branches, ranked.size()); ++rank) show(ranked[rank]);
   for (const Line& line : shown) show(line.branch);
   const size_t hidden = std::erase_if(ranked, [&](size_t at) { return !is_shown[at]; });
   if (sort == SortKey::name) {

@@ -20,8 +20,8 @@ struct Outline {
 };
 
 // It has all of `shown`, which is sorted, with the branches that they are under; and the
-// `most_branches` largest branches. `subtotal` chooses a branch's kernels or its copies.
+// `max_branches` largest branches. `subtotal` chooses a branch's kernels or its copies.
 Outline outline_of(std::span<const Line> shown, const std::vector<Branch>& branches,
-                   Line Branch::*subtotal, size_t most_branches, SortKey sort);
+                   Line Branch::*subtotal, size_t max_branches, SortKey sort);
 
 }  // namespace gtime

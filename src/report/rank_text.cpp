@@ -14,11 +14,11 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kMostStragglersShown = 3;
-constexpr size_t kMostLoadsShown = 32;
+constexpr size_t kMaxStragglersShown = 3;
+constexpr size_t kMaxLoadsShown = 32;
 
 const std::string& host_of(const RankLoad& load) {
-  return load.processes.front()->facts.identity.host;
+  return load.processes.front()->info.identity.host;
 }
 
 std::string against(const Beside& ns) {
@@ -73,7 +73,7 @@ std::vector<std::string> load_texts(const Ranks& ranks, const View& view) {
       fmt::format("{}{} on {}", loads.size(),
                   std::cmp_less(loads.size(), ranks.size) ? fmt::format(" of {}", ranks.size) : "",
                   format_count(hosts.size(), "host", "hosts"))};
-  if (view.by.contains(Dimension::rank) && loads.size() <= kMostLoadsShown) {
+  if (view.by.contains(Dimension::rank) && loads.size() <= kMaxLoadsShown) {
     for (const RankLoad& load : loads) {
       const char* doubt = load.estimated ? "~" : "";
       texts.push_back(fmt::format("rank {} on {}: {}{} in kernels", load.rank, host_of(load), doubt,
@@ -116,7 +116,7 @@ std::vector<FooterEntry> rank_entries(const Ranks& ranks, const View& view) {
   std::vector<FooterEntry> entries = {{"Ranks", load_texts(ranks, view)}};
   std::vector<int32_t> unshown;
   for (const Straggler& straggler : ranks.stragglers) {
-    if (entries.size() <= kMostStragglersShown) {
+    if (entries.size() <= kMaxStragglersShown) {
       entries.push_back({"Straggler", {straggler_text(straggler)}});
     } else {
       unshown.push_back(straggler.load->rank);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime {
 

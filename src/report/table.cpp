@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kDefaultRows = 20;
 
-size_t most_rows(const View& view) { return view.top.value_or(kDefaultRows); }
+size_t max_rows(const View& view) { return view.top.value_or(kDefaultRows); }
 
 std::string title_of(std::string_view leaves, const View& view) {
   return fmt::format("{}{}{}", view.by.contains(Dimension::range) ? "Range / " : "",
@@ -48,7 +48,7 @@ std::string render_section(const Section& section, const Summary& summary, const
   if (section.lines.empty()) return "";
   const std::span<const Line> shown = top_of(section.lines, view);
   const Outline outline =
-      outline_of(shown, summary.branches, section.subtotal, most_rows(view), view.sort);
+      outline_of(shown, summary.branches, section.subtotal, max_rows(view), view.sort);
   std::vector<std::string> hidden;
   if (shown.size() < section.lines.size()) {
     hidden.push_back(more_rows(section.lines.subspan(shown.size()), section.total_ns));
@@ -80,7 +80,7 @@ std::string render_graphs(const Run& run, std::span<const Line> graphs, const Vi
 }  // namespace
 
 std::span<const Line> top_of(std::span<const Line> lines, const View& view) {
-  return lines.first(std::min(lines.size(), most_rows(view)));
+  return lines.first(std::min(lines.size(), max_rows(view)));
 }
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,

@@ -8,7 +8,7 @@ namespace gtime {
 
 std::vector<double> allocate(std::span<const Demand> demands, double affordable) {
   // Even a kernel that reads as nothing needs some readings.
-  constexpr double kLeastMeanNs = 1'000;
+  constexpr double kMinMeanNs = 1'000;
   // Below this deviation over its mean, a kernel counts as steady: it may yet change.
   constexpr double kSteady = 0.2;
   std::vector<double> priorities;
@@ -16,7 +16,7 @@ std::vector<double> allocate(std::span<const Demand> demands, double affordable)
   double weighted_cost = 0;
   for (const Demand& demand : demands) {
     const double full_cost = demand.launches_per_ns * demand.cost_ns;
-    const double mean_ns = std::max(demand.mean_ns, kLeastMeanNs);
+    const double mean_ns = std::max(demand.mean_ns, kMinMeanNs);
     const double spread = 1 + std::max(0.0, demand.variance) / std::pow(kSteady * mean_ns, 2);
     priorities.push_back(std::sqrt(mean_ns * spread / full_cost));
     weighted_cost += priorities.back() * full_cost;

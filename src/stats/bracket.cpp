@@ -24,13 +24,13 @@ int64_t record_tail_ns(int64_t record_ns, const BracketFit& fit) {
 }
 
 int64_t submitted_ns(const Bracket& bracket, const BracketFit& fit) {
-  const HostStamps& host = bracket.host;
+  const HostTimestamps& host = bracket.host;
   if (bracket.submission == Submission::during_call) return host.before_call;
   return host.after_call - std::min(scaled(host.call_ns(), fit.launch_tail), kLongestLaunchTailNs);
 }
 
 bool stall_hides_the_end(const Bracket& bracket, int64_t submitted) {
-  const HostStamps& host = bracket.host;
+  const HostTimestamps& host = bracket.host;
   const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
   const bool launch_stalled =
       submitted - std::max(bracket.start_fired_ns, host.before_call) > kStalledLaunchNs;
@@ -44,7 +44,7 @@ bool stall_hides_the_end(const Bracket& bracket, int64_t submitted) {
 }
 
 bool ended_before_stop_came(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
-  const HostStamps& host = bracket.host;
+  const HostTimestamps& host = bracket.host;
   const int64_t issued_ns = host.after_stop - record_tail_ns(host.stop_record_ns(), fit);
   return bracket.submission == Submission::at_end_of_call &&
          std::abs(bracket.start_fired_ns + bracket.raw_ns - issued_ns) <
@@ -53,7 +53,7 @@ bool ended_before_stop_came(const Bracket& bracket, const BracketFit& fit, int64
 
 // The stop event always comes late here, so the call says more than the pair does.
 Execution correct_blocking(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
-  const HostStamps& host = bracket.host;
+  const HostTimestamps& host = bracket.host;
   const int64_t record_ns = std::min(host.stop_record_ns(), kWarmRecordNs);
   const int64_t excess_ns =
       scaled(empty_pair_ns, fit.blocking_call) + scaled(record_ns, fit.blocking_call_records);
@@ -66,7 +66,7 @@ Execution correct_blocking(const Bracket& bracket, const BracketFit& fit, int64_
 // If the stop event had nothing to wait for, the copy had ended by the end of its call. So a delay
 // after that, which the caches that a copy has emptied make common, hides nothing.
 Execution correct_waited_for(const Bracket& bracket, const BracketFit& fit, int64_t empty_pair_ns) {
-  const HostStamps& host = bracket.host;
+  const HostTimestamps& host = bracket.host;
   const int64_t stop_ns = bracket.start_fired_ns + bracket.raw_ns;
   const bool was_done = stop_ns < host.after_stop + kPromptNs + host.stop_record_ns() / 8;
   int64_t end_ns = stop_ns - scaled(empty_pair_ns, fit.excess_when_idle);
@@ -82,7 +82,7 @@ Execution correct_waited_for(const Bracket& bracket, const BracketFit& fit, int6
 
 }  // namespace
 
-int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit) {
+int64_t start_issued_ns(const HostTimestamps& host, const BracketFit& fit) {
   return host.before_call - record_tail_ns(host.start_record_ns(), fit);
 }
 

@@ -8,7 +8,7 @@
 namespace gtime {
 
 // The host's time round the three calls of a timed launch.
-struct HostStamps {
+struct HostTimestamps {
   int64_t before_start = 0;
   int64_t before_call = 0;
   int64_t after_call = 0;
@@ -31,7 +31,7 @@ struct BracketFit {
   double blocking_call = 0;          // with the next, what a blocking call takes besides its kernel
   double blocking_call_records = 0;  // in record calls
   double excess_in_graph = 1;        // of two event nodes round a kernel
-  double stamp_cost = 1;             // what an event node adds to a chain of kernels
+  double event_node_cost = 1;        // what an event node adds to a chain of kernels
   // The part of a call that comes after it has handed its command to the GPU.
   double record_tail = 0;
   double launch_tail = 0;
@@ -67,7 +67,7 @@ inline constexpr int64_t kStalledRecordNs = 10'000;
 
 // One launch between its two events, with every time on the host's clock.
 struct Bracket {
-  HostStamps host;
+  HostTimestamps host;
   int64_t start_fired_ns = 0;
   int64_t raw_ns = 0;  // from the start event's firing to the stop event's
   Submission submission = Submission::at_end_of_call;
@@ -81,7 +81,7 @@ struct Execution {
 };
 
 // When the start event would fire on an idle stream.
-int64_t start_issued_ns(const HostStamps& host, const BracketFit& fit);
+int64_t start_issued_ns(const HostTimestamps& host, const BracketFit& fit);
 
 // The reading less the events' own time and the wait for the host; never negative.
 //

@@ -17,7 +17,7 @@ void BusyTime::add(std::span<Work> batch) {
   }
   widen(batch);
   cut_out(batch);
-  while (idle_.size() > most_stretches_) fold_older_half();
+  while (idle_.size() > max_stretches_) fold_older_half();
 }
 
 void BusyTime::widen(std::span<const Work> batch) {
@@ -61,7 +61,7 @@ void BusyTime::fold_older_half() {
   std::vector<int64_t> lengths(older);
   for (size_t i = 0; i < older; ++i) lengths[i] = idle_[i].is_gap() ? idle_[i].ns() : 0;
   // Many more than are shown, since work that is still to come may cut them.
-  const auto longest_folded = lengths.begin() + static_cast<ptrdiff_t>(most_stretches_ / 16);
+  const auto longest_folded = lengths.begin() + static_cast<ptrdiff_t>(max_stretches_ / 16);
   std::ranges::nth_element(lengths, longest_folded, std::greater());
   const auto is_spared = [&](const Stretch& each) {
     return each.is_gap() && each.ns() > *longest_folded;

@@ -36,7 +36,7 @@ class BusyTime {
     uint32_t row = 0;
   };
 
-  explicit BusyTime(size_t most_stretches = size_t{1} << 15) : most_stretches_(most_stretches) {}
+  explicit BusyTime(size_t max_stretches = size_t{1} << 15) : max_stretches_(max_stretches) {}
 
   // Sorts `batch`. Work lasts a nanosecond at least.
   void add(std::span<Work> batch);
@@ -58,7 +58,7 @@ class BusyTime {
   void cut_out(std::span<const Work> batch);
   void fold_older_half();
 
-  size_t most_stretches_;
+  size_t max_stretches_;
   std::vector<Stretch> idle_;  // in order
   bool has_work_ = false;
   int64_t first_ns_ = 0;

@@ -11,11 +11,11 @@ void Calibrator::add_probe(int64_t reading_ns, bool was_queued) {
   if (!was_queued && reading_ns > empty_pair_ns_ + empty_pair_ns_ / 10) return;
   readings_ns_[probes_++ % kWindow] = reading_ns;
   const auto window = std::span(readings_ns_).first(std::min(probes_, kWindow));
-  const int64_t least_ns = std::ranges::min(window);
+  const int64_t min_ns = std::ranges::min(window);
   int64_t sum_ns = 0;
   int64_t count = 0;
   for (const int64_t ns : window) {
-    if (ns > least_ns + least_ns / 10) continue;
+    if (ns > min_ns + min_ns / 10) continue;
     sum_ns += ns;
     ++count;
   }

@@ -24,7 +24,7 @@ target_sources(unit_tests PRIVATE
   pace_test.cpp
   secrets_test.cpp
   stats_test.cpp)
-target_link_libraries(unit_tests PRIVATE gtime_binary gtime_report)
+target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_report)
 target_compile_definitions(unit_tests PRIVATE
   GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
   GTIME_HOLDER="$<TARGET_FILE:holder_library>")

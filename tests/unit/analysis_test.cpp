@@ -2,9 +2,9 @@
 
 #include "analysis/recent.hpp"
 #include "analysis/summary.hpp"
-#include "record/claim.hpp"
-#include "record/host.hpp"
-#include "record/totals_writer.hpp"
+#include "os/host.hpp"
+#include "record/folder/claim.hpp"
+#include "record/folder/totals_writer.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
 #include "report/units.hpp"
@@ -33,7 +33,7 @@ class OneKernel : public testing::Test {
 
   ScratchFolder scratch_;
   TotalsWriter::Update update_{
-      .facts = ProcessFacts{.run_id = "id", .identity = {"far", "elsewhere"}},
+      .info = ProcessInfo{.run_id = "id", .identity = {"far", "elsewhere"}},
       .definitions = {.devices = {{.id = 1, .name = "Card"}},
                       .kernels = {{1, WorkKind::kernel, "k"}}},
       .status = {.finished = true}};
@@ -282,7 +282,7 @@ TEST(Cells, BytesHaveThreeDigitsAndCutsKeepCharactersWhole) {
 TEST_F(OneKernel, AProcessElsewhereHasDiedOnceItIsSilentForLongerThanItsFlushIntervalExplains) {
   constexpr int64_t kSecondNs = 1'000'000'000;
   const auto state_after = [&](int64_t silent_s, int64_t flush_s) {
-    update_.facts->flush_ns = flush_s * kSecondNs;
+    update_.info->flush_ns = flush_s * kSecondNs;
     update_.status = {.at_unix_ns = unix_now_ns() - silent_s * kSecondNs};
     summary();
     return run_.processes.at(0).state;

@@ -6,9 +6,9 @@
 #include <array>
 #include <random>
 
-#include "binary/inventory.hpp"
-#include "binary/ptx.hpp"
-#include "record/files.hpp"
+#include "binary/gpu/inventory.hpp"
+#include "binary/gpu/ptx.hpp"
+#include "os/files.hpp"
 
 namespace gtime::binary {
 namespace {

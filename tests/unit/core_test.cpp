@@ -9,7 +9,7 @@
 #include "core/outbox.hpp"
 #include "core/queue_watch.hpp"
 #include "core/stream_turn.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {

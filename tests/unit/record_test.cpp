@@ -4,13 +4,13 @@
 #include <random>
 #include <thread>
 
-#include "record/codec.hpp"
-#include "record/files.hpp"
-#include "record/reader.hpp"
-#include "record/seats.hpp"
-#include "record/timeline_writer.hpp"
-#include "record/totals_writer.hpp"
-#include "record/unpacker.hpp"
+#include "os/files.hpp"
+#include "record/codec/codec.hpp"
+#include "record/codec/unpacker.hpp"
+#include "record/folder/rank_slots.hpp"
+#include "record/folder/reader.hpp"
+#include "record/folder/timeline_writer.hpp"
+#include "record/folder/totals_writer.hpp"
 #include "scratch_folder.hpp"
 
 namespace gtime {
@@ -24,7 +24,7 @@ class RunFiles : public testing::Test {
   void write_launch(bool finished = false) {
     TotalsWriter::Update update;
     if (launches_++ == 0) {
-      update.facts = ProcessFacts{.run_id = "id", .command = {"app"}};
+      update.info = ProcessInfo{.run_id = "id", .command = {"app"}};
       update.definitions = {.kernels = {{1, WorkKind::kernel, "spin"}},
                             .rows = {{.id = 1, .kernel = 1}}};
     }
@@ -277,24 +277,24 @@ TEST_F(RunFiles, RanksThatRaceToReplaceAJobWithTheirIdAllGetASeatInOneRun) {
     ranks.reserve(kRanks);
     for (int32_t rank = 0; rank < kRanks; ++rank) {
       ranks.emplace_back([&, rank] {
-        const RunFacts facts{.id = "same", .started_unix_ns = job * kRanks + rank};
-        const SeatedClaim seated = claim_seat(scratch_.path, facts, true, {.seat = {rank}});
-        EXPECT_FALSE(is_refusal(seated.claim));
-        EXPECT_EQ(seated.round, 0U);
-        created += seated.claim == Claim::created ? 1 : 0;
+        const RunInfo info{.id = "same", .started_unix_ns = job * kRanks + rank};
+        const SlotClaim claimed = claim_slot(scratch_.path, info, true, {.slot = {rank}});
+        EXPECT_FALSE(is_refusal(claimed.claim));
+        EXPECT_EQ(claimed.round, 0U);
+        created += claimed.claim == Claim::created ? 1 : 0;
       });
     }
     ranks.clear();
     ASSERT_EQ(created, 1);
-    ASSERT_EQ(list_files(scratch_.path, kSeatSuffix).size(), kRanks);
+    ASSERT_EQ(list_files(scratch_.path, kSlotSuffix).size(), kRanks);
   }
 }
 
 TEST_F(RunFiles, AFreeSeatInARunThatEndedOrBeganLongAgoIsNoInvitationIfItsIdRecurs) {
   constexpr int64_t kHourNs = 3'600'000'000'000;
   const auto claim = [&](int32_t rank, int64_t at_ns) {
-    return claim_seat(scratch_.path, {.id = "same", .started_unix_ns = at_ns}, false,
-                      {.seat = {rank}, .id_recurs = true})
+    return claim_slot(scratch_.path, {.id = "same", .started_unix_ns = at_ns}, false,
+                      {.slot = {rank}, .id_recurs = true})
         .claim;
   };
   EXPECT_EQ(claim(0, kHourNs), Claim::created);

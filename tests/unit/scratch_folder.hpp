@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 

@@ -1,4 +1,4 @@
-#include "record/secrets.hpp"
+#include "os/secrets.hpp"
 
 #include <gtest/gtest.h>
 

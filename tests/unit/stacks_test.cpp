@@ -131,7 +131,7 @@ TEST_F(Stacks, EachDepthOfARecursionIsAStack) {
 TEST_F(Stacks, ADeepStackKeepsItsInnermostFrames) {
   EXPECT_EQ(identify_at_depth(stacks, 300), 1);
   EXPECT_EQ(identify_at_depth(stacks, 400), 1);
-  EXPECT_EQ(book.take_news().stacks.at(0).native.size(), NativeStack::kMostFrames);
+  EXPECT_EQ(book.take_news().stacks.at(0).native.size(), NativeStack::kMaxFrames);
 }
 
 TEST_F(Stacks, TheSizeOfAnAllocaMakesNoNewStack) {
@@ -262,7 +262,7 @@ Sighting sighting_of_depth(size_t depth, uint64_t address) {
 
 TEST(StackBookLimits, AFullBookRefusesOnlyNewStacks) {
   StackBook book;
-  for (uint32_t id = 1; id <= StackBook::kMostStacks; ++id) {
+  for (uint32_t id = 1; id <= StackBook::kMaxStacks; ++id) {
     ASSERT_EQ(book.intern(sighting_of_depth(1, id)), id);
   }
   EXPECT_FALSE(book.is_full());
@@ -274,8 +274,8 @@ TEST(StackBookLimits, AFullBookRefusesOnlyNewStacks) {
 TEST(StackBookLimits, DeepStacksFillItSooner) {
   StackBook book;
   uint64_t count = 0;
-  while (book.intern(sighting_of_depth(NativeStack::kMostFrames, count)) != 0) ++count;
-  EXPECT_LE(count * NativeStack::kMostFrames * sizeof(NativeFrame), StackBook::kMostBytes);
+  while (book.intern(sighting_of_depth(NativeStack::kMaxFrames, count)) != 0) ++count;
+  EXPECT_LE(count * NativeStack::kMaxFrames * sizeof(NativeFrame), StackBook::kMaxBytes);
   EXPECT_EQ(book.take_news().stacks.size(), count);
 }
 
@@ -302,7 +302,7 @@ TEST(PythonStacks, TextOfEachWidthBecomesUtf8) {
   EXPECT_EQ(convert(std::u16string_view(u"模型\xdc80")), "模型\uFFFD");
   EXPECT_EQ(convert(std::u32string_view(U"a\U00020000")), "a\U00020000");
   EXPECT_EQ(convert(std::string(2000, 'a') + "z"),
-            std::string(PythonText::kMostCharacters - 1, 'a') + "z");
+            std::string(PythonText::kMaxCharacters - 1, 'a') + "z");
 }
 
 TEST(PythonStacks, EachFormOfALineTableIsRead) {

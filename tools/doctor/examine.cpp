@@ -30,7 +30,7 @@ constexpr int64_t kAllowedOverNs = 3'000;
 constexpr int64_t kAllowedOnePartIn = 1'000;
 
 // The most that one measured cost may widen the range, so that a wild one cannot pass everything.
-constexpr int64_t kMostWideningNs = 10'000;
+constexpr int64_t kMaxWideningNs = 10'000;
 
 struct Allowance {
   int64_t under_ns = kAllowedUnderNs;
@@ -42,10 +42,10 @@ struct Allowance {
 Allowance allowance_for(const Findings& findings) {
   if (has_fit(findings.vendor->key)) return {};
   const int64_t pair_ns =
-      std::min(findings.calibration.value_or(Calibration()).empty_pair_ns, kMostWideningNs);
+      std::min(findings.calibration.value_or(Calibration()).empty_pair_ns, kMaxWideningNs);
   const auto back_to_back = std::ranges::find(findings.latencies, kBackToBackCase,
                                               [](const Latency& row) { return row.test.key; });
-  const int64_t kernel_ns = std::min(back_to_back->plain_ns, kMostWideningNs);
+  const int64_t kernel_ns = std::min(back_to_back->plain_ns, kMaxWideningNs);
   return {kAllowedUnderNs + pair_ns, kAllowedOverNs + pair_ns + kernel_ns};
 }
 
@@ -73,13 +73,13 @@ ReadBack read_back(const KnownKernel& kernel, const Readings& readings, const Al
   const int64_t slack_ns = kernel.spin_ns / kAllowedOnePartIn;
   ReadBack result{.kernel = kernel,
                   .timed = readings.corrected_ns.size(),
-                  .least_ns = kernel.spin_ns - allowed.under_ns - slack_ns,
-                  .most_ns = kernel.spin_ns + allowed.over_ns + slack_ns};
+                  .min_ns = kernel.spin_ns - allowed.under_ns - slack_ns,
+                  .max_ns = kernel.spin_ns + allowed.over_ns + slack_ns};
   if (result.timed == 0) return result;
   result.median_ns = median(readings.corrected_ns);
   result.raw_median_ns = median(readings.raw_ns);
-  result.ok = result.timed > kKnownLaunches / 2 && result.median_ns >= result.least_ns &&
-              result.median_ns <= result.most_ns;
+  result.ok = result.timed > kKnownLaunches / 2 && result.median_ns >= result.min_ns &&
+              result.median_ns <= result.max_ns;
   return result;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "doctor/probe.hpp"
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime::doctor {
@@ -19,7 +19,7 @@ struct ReadBack {
   KnownKernel kernel;
   uint64_t timed = 0;
   std::optional<int64_t> median_ns, raw_median_ns;
-  int64_t least_ns = 0, most_ns = 0;  // what the median may be
+  int64_t min_ns = 0, max_ns = 0;  // what the median may be
   bool ok = false;
 };
 

@@ -40,8 +40,8 @@ Json json_of(const ReadBack& row) {
           {"timed", row.timed},
           {"raw_median_ns", or_null(row.raw_median_ns)},
           {"median_ns", or_null(row.median_ns)},
-          {"least_ns", row.least_ns},
-          {"most_ns", row.most_ns},
+          {"least_ns", row.min_ns},
+          {"most_ns", row.max_ns},
           {"ok", row.ok}};
 }
 

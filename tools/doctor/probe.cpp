@@ -8,7 +8,7 @@
 
 #include "common/shim.hpp"
 #include "config/values.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime::doctor {
 namespace {

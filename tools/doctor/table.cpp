@@ -82,11 +82,10 @@ std::string read_back_table(const Findings& findings, const Terminal& terminal) 
   std::string text = '\n' + terminal.bold(heading) + '\n';
   for (const ReadBack& row : findings.read_backs) {
     const int64_t spin_ns = row.kernel.spin_ns;
-    text +=
-        fmt::format(kRow, duration(spin_ns), row.kernel.busy ? "busy" : "idle",
-                    fmt::format("{} of {}", row.timed, kKnownLaunches),
-                    difference(row.raw_median_ns, spin_ns), difference(row.median_ns, spin_ns),
-                    difference(row.least_ns, spin_ns) + " to " + difference(row.most_ns, spin_ns));
+    text += fmt::format(kRow, duration(spin_ns), row.kernel.busy ? "busy" : "idle",
+                        fmt::format("{} of {}", row.timed, kKnownLaunches),
+                        difference(row.raw_median_ns, spin_ns), difference(row.median_ns, spin_ns),
+                        difference(row.min_ns, spin_ns) + " to " + difference(row.max_ns, spin_ns));
     text += (row.ok ? "ok" : terminal.alert("FAILED")) + '\n';
   }
   const std::string legend = "median reading less the spin; a kernel's own start and end add ";

@@ -6,7 +6,7 @@
 
 #include "config/values.hpp"
 #include "doctor/backend.hpp"
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime::doctor {
 

@@ -12,7 +12,7 @@
 #include <optional>
 
 #include "config/settings.hpp"
-#include "record/files.hpp"
+#include "os/files.hpp"
 
 namespace gtime::doctor {
 namespace {

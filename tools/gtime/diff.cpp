@@ -12,7 +12,7 @@ namespace {
 std::vector<std::string_view> diff_formats() { return {"table", "json", "markdown"}; }
 
 std::optional<diff::Limits> limits_of(const CommandLine& line) {
-  constexpr double kMostGrowthPercent = 100'000;
+  constexpr double kMaxGrowthPercent = 100'000;
   if (!line.flags.contains("fail-over")) {
     if (line.flags.contains("min-share")) throw BadSetting("--min-share needs --fail-over");
     return std::nullopt;
@@ -20,7 +20,7 @@ std::optional<diff::Limits> limits_of(const CommandLine& line) {
   const auto percent_up_to = [](double most) {
     return [most](const std::string& text) { return parse_percent(text, 0, most); };
   };
-  return diff::Limits{option(line, "fail-over", "", percent_up_to(kMostGrowthPercent)),
+  return diff::Limits{option(line, "fail-over", "", percent_up_to(kMaxGrowthPercent)),
                       option(line, "min-share", "5%", percent_up_to(100))};
 }
 
@@ -65,9 +65,9 @@ int run_diff(std::vector<std::string> arguments) {
   if (!result.judgement || result.judgement->outcome == diff::Judgement::Outcome::passed) return 0;
   // The output may have gone to a file, and a job's log should say why it stopped.
   if (isatty(STDOUT_FILENO) == 0) {
-    constexpr size_t kMostTexts = 4;
+    constexpr size_t kMaxTexts = 4;
     std::vector<std::string> texts = diff::gate_texts(comparison, *result.judgement);
-    texts.resize(std::min(texts.size(), kMostTexts));
+    texts.resize(std::min(texts.size(), kMaxTexts));
     complain(command.name, fmt::format("{}", fmt::join(texts, "; ")));
   }
   return static_cast<int>(result.judgement->outcome);

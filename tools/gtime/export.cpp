@@ -162,7 +162,7 @@ int run_export(std::vector<std::string> arguments) {
   Period period = period_of(*line);
   const bool overwrite = option(*line, "overwrite", "off", parse_switch);
   const Run run = load_named_run(*line);
-  if (run.last) period.from_ns = run.last->from_ns - run.facts.started_unix_ns;
+  if (run.last) period.from_ns = run.last->from_ns - run.info.started_unix_ns;
   const std::vector<PlannedFile> files = plan_files(format, *line, run);
   const View view = view_for(format, *line, run);
   const Summary summary = summarize(run, view);

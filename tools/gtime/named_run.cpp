@@ -2,7 +2,7 @@
 
 #include "analysis/recent.hpp"
 #include "analysis/refilter.hpp"
-#include "record/run_folder.hpp"
+#include "record/folder/run_folder.hpp"
 
 namespace gtime {
 

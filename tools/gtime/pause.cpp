@@ -6,8 +6,8 @@
 #include "analysis/ranks.hpp"
 #include "gtime/commands.hpp"
 #include "gtime/named_run.hpp"
-#include "record/host.hpp"
-#include "record/run_folder.hpp"
+#include "os/host.hpp"
+#include "record/folder/run_folder.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -37,9 +37,9 @@ Answers answers_of(const Run& run, bool paused) {
 
 std::string who_of(const std::vector<const Process*>& processes) {
   std::set<int32_t> ranks;
-  for (const Process* process : processes) ranks.insert(process->facts.rank);
+  for (const Process* process : processes) ranks.insert(process->info.rank);
   if (!ranks.contains(-1)) return ranks_text(std::vector(ranks.begin(), ranks.end()));
-  return fmt::format("process {}{}", processes.front()->facts.identity.pid,
+  return fmt::format("process {}{}", processes.front()->info.identity.pid,
                      processes.size() > 1 ? fmt::format(" and {} more", processes.size() - 1) : "");
 }
 
@@ -52,8 +52,8 @@ int switch_timing(const Command& command, std::vector<std::string> arguments, bo
     throw std::runtime_error(
         fmt::format("the program of {} is not running", folders.front().native()));
   for (const std::filesystem::path& folder : folders) {
-    const std::string id = read_manifest(folder).facts.value_or(RunFacts()).id;
-    if (id.empty() || !add_to_manifest(folder, id, Switch{unix_now_ns(), paused}))
+    const std::string id = read_manifest(folder).info.value_or(RunInfo()).id;
+    if (id.empty() || !add_to_manifest(folder, id, PauseChange{unix_now_ns(), paused}))
       throw std::runtime_error(fmt::format("{} has no usable {}", folder.native(), kManifestFile));
   }
 

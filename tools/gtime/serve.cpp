@@ -2,7 +2,7 @@
 
 #include "common/command_line.hpp"
 #include "gtime/commands.hpp"
-#include "record/files.hpp"
+#include "os/files.hpp"
 #include "serve/scraper.hpp"
 #include "serve/server.hpp"
 

@@ -16,7 +16,7 @@ namespace gtime {
 // distributions have x/xterm. But a "folder" may also be "hex:" and the description itself; see
 // terminfo(5).
 void offer_host_terminfo() {
-  constexpr size_t kMostDescriptionBytes = 32768;
+  constexpr size_t kMaxDescriptionBytes = 32768;
   const auto variable = [](const char* name) { return find_variable(environ, name).value_or(""); };
   const std::string_view terminal = variable("TERM");
   const std::string_view listed = variable("TERMINFO_DIRS");
@@ -26,8 +26,8 @@ void offer_host_terminfo() {
                   variable("TERMINFO"), variable("HOME"), listed);
   for (const std::string_view folder : split(folders, ":")) {
     std::ifstream file(fmt::format("{}/{}/{}", folder, terminal.front(), terminal));
-    std::vector<unsigned char> description(kMostDescriptionBytes);
-    file.read(reinterpret_cast<char*>(description.data()), kMostDescriptionBytes);
+    std::vector<unsigned char> description(kMaxDescriptionBytes);
+    file.read(reinterpret_cast<char*>(description.data()), kMaxDescriptionBytes);
     description.resize(file.gcount());
     if (description.empty()) continue;
     set_variable("TERMINFO_DIRS", fmt::format("{}{}hex:{:02x}", listed, listed.empty() ? "" : ":",

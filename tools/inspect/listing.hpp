@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "binary/inventory.hpp"
+#include "binary/gpu/inventory.hpp"
 #include "common/program.hpp"
 #include "config/settings.hpp"
 #include "report/terminal.hpp"

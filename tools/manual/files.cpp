@@ -1,4 +1,4 @@
-#include "record/files.hpp"
+#include "os/files.hpp"
 
 #include "manual/manual.hpp"
 

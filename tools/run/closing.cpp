@@ -33,7 +33,7 @@ void print_summary(const std::filesystem::path& folder, const Settings& settings
 
 void record_end(const OpenRun& run, const RunEnd& end) {
   try {
-    if (add_to_manifest(run.place.folder, run.facts.id, end)) return;
+    if (add_to_manifest(run.place.folder, run.info.id, end)) return;
   } catch (const std::system_error& error) {
     return complain(kName, error.what());
   }
@@ -41,21 +41,21 @@ void record_end(const OpenRun& run, const RunEnd& end) {
 }
 
 void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) {
-  const std::optional<Departure> last = leave_seat(run.place, run.job.rank, end);
+  const std::optional<JobEnd> last = release_slot(run.place, run.job.rank, end);
   const std::filesystem::path& folder = run.place.folder;
   // A launcher kills the other ranks as soon as one has failed, and drops what they print then.
   const bool has_failed = end.exit_code != 0 || end.signal != 0;
   const bool failed_first =
-      has_failed && be_first(folder, fmt::format("{}.failed", run.place.round));
+      has_failed && try_create_mark(folder, fmt::format("{}.failed", run.place.round));
   if (failed_first && !last) {
     std::this_thread::sleep_for(kLastWritesWait);
     print_summary(folder, settings);
   }
   if (!last) return;
   const bool is_whole = std::ssize(last->ranks) >= run.job.size;
-  const bool is_over = is_whole || end.ended_unix_ns - run.facts.started_unix_ns > kLongestStartNs;
+  const bool is_over = is_whole || end.ended_unix_ns - run.info.started_unix_ns > kLongestStartNs;
   const char* occasion = is_whole ? "whole" : is_over ? "part" : "early";
-  if (!be_first(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
+  if (!try_create_mark(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
   if (is_over) record_end(run, last->end);
   if (has_failed && !failed_first) return;
   // Where each host has a folder, that of rank 0 speaks for the job.

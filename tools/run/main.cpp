@@ -5,10 +5,10 @@
 #include "common/run_command.hpp"
 #include "common/shim.hpp"
 #include "run/closing.hpp"
+#include "run/heartbeat.hpp"
 #include "run/name.hpp"
 #include "run/open_mpi.hpp"
 #include "run/preload.hpp"
-#include "run/pulse.hpp"
 #include "run/supervisor.hpp"
 
 namespace gtime {
@@ -31,13 +31,13 @@ int run(std::vector<std::string> arguments) {
                                 obstacle->text));
   }
   const OpenRun opened = open_run(*line);
-  export_run(shim, *line, opened.place.folder, opened.facts);
+  export_run(shim, *line, opened.place.folder, opened.info);
 
-  std::optional<PulseWriter> pulse;
+  std::optional<HeartbeatWriter> heartbeat;
   const RunEnd end = run_program(program, with_variables_forwarded(program, line->operands), [&] {
-    if (opened.place.claim == Claim::created) pulse.emplace(opened.place.folder);
+    if (opened.place.claim == Claim::created) heartbeat.emplace(opened.place.folder);
   });
-  pulse.reset();
+  heartbeat.reset();
   close_run(opened, end, line->settings);
   return mirror(end);
 }

@@ -5,8 +5,8 @@
 
 #include "common/shim.hpp"
 #include "config/output_path.hpp"
-#include "record/host.hpp"
-#include "record/secrets.hpp"
+#include "os/host.hpp"
+#include "os/secrets.hpp"
 #include "run/name.hpp"
 
 namespace gtime {
@@ -19,24 +19,24 @@ bool is_nested(const CommandLine& line) {
              std::string_view::npos;
 }
 
-SeatedClaim claim_place(const Settings& settings, const OpenRun& run, bool has_given_id) {
+SlotClaim claim_place(const Settings& settings, const OpenRun& run, bool has_given_id) {
   const bool is_default = settings.output.empty();
   std::filesystem::path folder = resolve_output(
-      settings.output, output_fields(run.facts.command.front(), run.facts.root.host, run.facts.id,
+      settings.output, output_fields(run.info.command.front(), run.info.root.host, run.info.id,
                                      has_given_id ? "" : run.job.key, environ));
   // A default name that is taken is another run's, which is to be kept.
   const bool overwrite = settings.overwrite && !is_default;
   if (!run.job.key.empty()) {
-    const SeatRequest request{.seat = {.rank = run.job.rank, .holder = run.facts.root},
+    const SlotRequest request{.slot = {.rank = run.job.rank, .holder = run.info.root},
                               .id_recurs = run.job.key_recurs,
                               .rejoins = run.job.is_restart || has_given_id};
-    return (is_default ? claim_seat_here_or_beside : claim_seat)(folder, run.facts, overwrite,
+    return (is_default ? claim_slot_here_or_beside : claim_slot)(folder, run.info, overwrite,
                                                                  request);
   }
-  const Claim claim = claim_run_folder(folder, run.facts, overwrite);
+  const Claim claim = claim_run_folder(folder, run.info, overwrite);
   if (!is_default || !is_refusal(claim)) return {folder, claim};
-  folder = folder_beside(folder, run.facts.id);
-  return {folder, claim_run_folder(folder, run.facts, false)};
+  folder = folder_beside(folder, run.info.id);
+  return {folder, claim_run_folder(folder, run.info, false)};
 }
 
 }  // namespace
@@ -45,15 +45,15 @@ OpenRun open_run(const CommandLine& line) {
   const Settings& settings = line.settings;
   const bool nested = is_nested(line);
   const bool has_given_id = !settings.run_id.empty() && !(nested && line.flags.contains("output"));
-  OpenRun run{.facts = {.gtime_version = GTIME_VERSION,
-                        .command = with_secrets_masked(line.operands),
-                        .started_unix_ns = unix_now_ns(),
-                        .settings = settings.recorded,
-                        .root = this_process()}};
-  Job job = job_of(environ, run.facts.root.host);
-  if (job.key.empty()) job = job_of_torchrun(line.operands, environ, run.facts.root.host);
+  OpenRun run{.info = {.gtime_version = GTIME_VERSION,
+                       .command = with_secrets_masked(line.operands),
+                       .started_unix_ns = unix_now_ns(),
+                       .settings = settings.recorded,
+                       .root = this_process()}};
+  Job job = job_of(environ, run.info.root.host);
+  if (job.key.empty()) job = job_of_torchrun(line.operands, environ, run.info.root.host);
   if (!nested || !has_given_id) run.job = job;
-  run.facts.id = has_given_id ? settings.run_id : job.key.empty() ? random_id() : job.key;
+  run.info.id = has_given_id ? settings.run_id : job.key.empty() ? random_id() : job.key;
 
   const char* setting =
       settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";

@@ -2,13 +2,13 @@
 
 #include "common/command_line.hpp"
 #include "config/job.hpp"
-#include "record/seats.hpp"
+#include "record/folder/rank_slots.hpp"
 
 namespace gtime {
 
 struct OpenRun {
-  RunFacts facts;
-  SeatedClaim place;
+  RunInfo info;
+  SlotClaim place;
   Job job;                   // without a key unless this has a seat
   bool is_enclosed = false;  // it is the run of a gtime-run further out, which closes it
 };

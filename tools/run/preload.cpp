@@ -12,14 +12,14 @@ namespace gtime {
 namespace fs = std::filesystem;
 
 void export_run(const fs::path& shim, const CommandLine& line, const fs::path& folder,
-                const RunFacts& run) {
+                const RunInfo& run) {
   for (const Setting& setting : setting_table()) {
     const auto flag = line.flags.find(setting.name);
     if (flag != line.flags.end() && setting.scope != Setting::Scope::view) {
       set_variable(setting.variable(), flag->second);
     }
   }
-  if (find_variable(environ, "GTIME_RUN_ID") != run.id) unsetenv(kSeatVariable);
+  if (find_variable(environ, "GTIME_RUN_ID") != run.id) unsetenv(kRankSlotVariable);
   set_variable("GTIME_OUTPUT", literal_output_pattern(folder));
   set_variable("GTIME_RUN_ID", run.id);
   if (line.settings.counts_from_start()) {

@@ -13,7 +13,7 @@
 #include <optional>
 
 #include "common/program.hpp"
-#include "record/host.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "record/schema.hpp"
+#include "record/schema/schema.hpp"
 
 namespace gtime {
 

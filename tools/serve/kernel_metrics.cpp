@@ -27,7 +27,7 @@ constexpr std::string_view kOtherKernels = "[other]";
 const Owner kOtherOwners{-1, "[other]"};
 constexpr size_t kLongestLabel = 120;
 // A kernel takes another's series only when it has this many times its time.
-constexpr double kLeastLead = 2;
+constexpr double kMinLead = 2;
 
 using Figures = KernelMetrics::Figures;
 
@@ -105,7 +105,7 @@ void KernelMetrics::choose_kernels(const std::map<Owner, ByLabel>& now) {
   std::vector<std::pair<double, std::string_view>> ranking;
   ranking.reserve(weights.size());
   for (const auto& [label, weight] : weights)
-    ranking.emplace_back(named_kernels_.contains(label) ? kLeastLead * weight : weight, label);
+    ranking.emplace_back(named_kernels_.contains(label) ? kMinLead * weight : weight, label);
   std::ranges::sort(ranking, std::greater());
   ranking.resize(std::min(ranking.size(), caps_.kernels));
   named_kernels_.clear();

@@ -96,12 +96,12 @@ std::map<Owner, Totals> totals_by_owner(const Run& run, Parts parts, const Basis
 
 void add_run(Exposition& out, std::string_view run_name, const Run& run, bool is_whole) {
   const std::string labels = labels_of({{"run", run_name}});
-  const std::filesystem::path program = run.facts.command.empty() ? "" : run.facts.command.front();
+  const std::filesystem::path program = run.info.command.empty() ? "" : run.info.command.front();
   out.add(kRunInfo,
           labels_of({{"run", run_name},
-                     {"id", run.facts.id},
+                     {"id", run.info.id},
                      {"program", program.filename().native()},
-                     {"version", run.facts.gtime_version},
+                     {"version", run.info.gtime_version},
                      {"simulated", is_simulated(run) ? "true" : "false"}}),
           1);
   out.add(kRunning, labels, run.state == State::running ? 1 : 0);
@@ -110,7 +110,7 @@ void add_run(Exposition& out, std::string_view run_name, const Run& run, bool is
 
 }  // namespace
 
-Owner owner_of(const Process& process) { return {process.facts.rank, process.facts.identity.host}; }
+Owner owner_of(const Process& process) { return {process.info.rank, process.info.identity.host}; }
 
 std::string owner_labels(std::string_view run_name, const Owner& owner) {
   return labels_of({{"run", run_name},

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/command_line.hpp"
-#include "record/run_folder.hpp"
+#include "record/folder/run_folder.hpp"
 
 namespace gtime::serve {
 namespace {
@@ -16,7 +16,7 @@ constexpr Metric kRuns{"gtime_runs", "gauge", "Runs that are served."};
 constexpr Metric kUnreadable{"gtime_unreadable_runs", "gauge",
                              "Runs that could not be read, or are past the limit."};
 
-constexpr size_t kMostRuns = 32;
+constexpr size_t kMaxRuns = 32;
 // A run that has ended is served for long enough that an alert can see how. It is also twice the
 // longest flush interval.
 constexpr auto kLingering = std::chrono::minutes(20);
@@ -60,8 +60,8 @@ std::vector<fs::path> Scraper::find_runs() const {
 }
 
 void Scraper::report_trouble(const std::string& message) {
-  constexpr size_t kMostRemembered = 1000;
-  if (reported_.size() >= kMostRemembered) reported_.clear();
+  constexpr size_t kMaxRemembered = 1000;
+  if (reported_.size() >= kMaxRemembered) reported_.clear();
   if (reported_.insert(message).second) complain("gtime serve", message);
 }
 
@@ -74,16 +74,16 @@ std::string Scraper::scrape() {
     try {
       const fs::path folder = fs::canonical(given);
       if (still_followed.contains(folder)) continue;
-      if (still_followed.size() == kMostRuns)
-        throw std::runtime_error(fmt::format("only the {} latest runs are served", kMostRuns));
+      if (still_followed.size() == kMaxRuns)
+        throw std::runtime_error(fmt::format("only the {} latest runs are served", kMaxRuns));
       const Run run = load_run({folder}, {.raw = false, .examined_processes = 0, .host = host_});
       // On a shared file system, most runs may be other hosts'.
       if (!host_.empty() && run.processes.empty()) continue;
       const std::vector<Part> parts = parts_of(run, false);
       const Basis basis(parts);
       std::unique_ptr<Followed>& followed = still_followed[folder] = std::move(followed_[folder]);
-      if (!followed || followed->started_unix_ns != run.facts.started_unix_ns)
-        followed = std::make_unique<Followed>(run.facts.started_unix_ns, caps_);
+      if (!followed || followed->started_unix_ns != run.info.started_unix_ns)
+        followed = std::make_unique<Followed>(run.info.started_unix_ns, caps_);
       std::string name = folder.extension() == ".gtime" ? folder.stem() : folder.filename();
       if (!names.insert(name).second) name = folder;
       followed->ranks.add(out, name, run, parts, basis, host_.empty());

@@ -15,7 +15,7 @@ namespace gtime::serve {
 namespace {
 
 constexpr int kIdleSeconds = 120;
-constexpr int kMostHeaderBytes = 16 << 10;
+constexpr int kMaxHeaderBytes = 16 << 10;
 
 void reply(evhttp_request* request, int status, const char* reason, const char* type,
            std::string_view body) {
@@ -79,7 +79,7 @@ std::string Server::listen(const Address& address, std::function<std::string()> 
   metrics_ = std::move(metrics);
   http_.reset(evhttp_new(base_.get()));
   evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
-  evhttp_set_max_headers_size(http_.get(), kMostHeaderBytes);
+  evhttp_set_max_headers_size(http_.get(), kMaxHeaderBytes);
   evhttp_set_max_body_size(http_.get(), 0);
   evhttp_set_timeout(http_.get(), kIdleSeconds);
   evhttp_set_gencb(http_.get(), answer, &metrics_);

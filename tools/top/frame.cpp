@@ -64,15 +64,15 @@ void add_alerts(Frame& frame, const Snapshot& snapshot, size_t width, size_t hei
 }
 
 std::string process_line(const ProcessRow& row) {
-  const ProcessFacts& facts = row.process->facts;
+  const ProcessInfo& info = row.process->info;
   const std::optional<Slowdown> slowdown = slowdown_of(row.process->record.status.overhead);
   const char* doubt = row.may_overlap ? "≤" : row.estimated ? "~" : "";
   return fmt::format("{:>5}  {:<8}  {:>7}  {:>10}  {:>8}  {:>7}  {}",
-                     facts.rank >= 0 ? std::to_string(facts.rank) : "-", row.state,
+                     info.rank >= 0 ? std::to_string(info.rank) : "-", row.state,
                      row.busy ? doubt + format_share(*row.busy) : "-",
                      rate_text(row.launches_per_s),
-                     slowdown ? format_share(slowdown->fraction) : "-", facts.identity.pid,
-                     printable_ascii(facts.identity.host));
+                     slowdown ? format_share(slowdown->fraction) : "-", info.identity.pid,
+                     printable_ascii(info.identity.host));
 }
 
 void add_processes(Frame& frame, std::span<const ProcessRow> rows, size_t first, size_t most) {

@@ -83,7 +83,7 @@ Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Sett
     const auto badness = std::ranges::find(kStates, row.state) - kStates.begin();
     constexpr ptrdiff_t kFirstWell = 4;
     return std::tuple(row.state == "finished", std::min(badness, kFirstWell),
-                      row.process->facts.rank);
+                      row.process->info.rank);
   });
 }
 

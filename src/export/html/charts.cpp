@@ -11,12 +11,12 @@ Chart::Chart(const Line& line, const Period& extent)
       low_ns_(static_cast<double>(line.histogram.quantile_ns(0.001))),
       high_ns_(static_cast<double>(line.histogram.quantile_ns(0.999))) {
   // A narrower scale would blow noise up into a pattern.
-  constexpr double kLeastRatio = 1.5;
+  constexpr double kMinRatio = 1.5;
   constexpr double kMargin = 1.04;
   constexpr double kShortestNs = 100;
   low_ns_ = std::max(low_ns_, kShortestNs);
   high_ns_ = std::max(high_ns_, low_ns_);
-  const double widening = std::max(kMargin, std::sqrt(kLeastRatio * low_ns_ / high_ns_));
+  const double widening = std::max(kMargin, std::sqrt(kMinRatio * low_ns_ / high_ns_));
   low_ns_ /= widening;
   high_ns_ *= widening;
   log_low_ = std::log(low_ns_);

@@ -39,12 +39,12 @@ std::vector<FlameNode> nodes_of(const Summary& summary, const RowIndexes& rows) 
 }
 
 // A node is its parent's index, its label, its time, and the table's row for it or -1.
-Json largest_json(const std::vector<FlameNode>& nodes, size_t most_nodes) {
+Json largest_json(const std::vector<FlameNode>& nodes, size_t max_nodes) {
   std::vector<size_t> order(nodes.size());
   std::iota(order.begin(), order.end(), 0);
   // No child is larger than its parent, so this keeps each behind it.
   std::ranges::stable_sort(order, std::greater(), [&](size_t at) { return nodes[at].total_ns; });
-  order.resize(std::min(order.size(), most_nodes));
+  order.resize(std::min(order.size(), max_nodes));
   std::vector<size_t> places(nodes.size());
   Json array = Json::array();
   for (const size_t at : order) {
@@ -63,11 +63,11 @@ FlameTrees::FlameTrees(const Run& run) {
                             summarize(run, {.by = {origin}}));
 }
 
-Json FlameTrees::json(const RowIndexes& rows, size_t most_nodes) const {
+Json FlameTrees::json(const RowIndexes& rows, size_t max_nodes) const {
   Json trees = Json::array();
   for (const auto& [title, summary] : summaries_)
     trees.push_back(
-        {{"title", title}, {"nodes", largest_json(nodes_of(summary, rows), most_nodes)}});
+        {{"title", title}, {"nodes", largest_json(nodes_of(summary, rows), max_nodes)}});
   return trees;
 }
 

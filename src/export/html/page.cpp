@@ -26,14 +26,14 @@ constexpr std::string_view kScript =
 #include "PAGE_SCRIPT.inc"
     ;
 
-constexpr size_t kMostPageBytes = 4'900'000;
-constexpr size_t kMostTableRows = 2'000;
+constexpr size_t kMaxPageBytes = 4'900'000;
+constexpr size_t kMaxTableRows = 2'000;
 // Rows go only once the rest has been cut by this factor.
 constexpr size_t kRowsOutlastDetail = 5;
 constexpr size_t kLongestText = 2'000;
-constexpr size_t kMostFlameNodes = 8'000;
-constexpr size_t kMostRankCells = 64'000;
-constexpr size_t kMostNotes = 50;
+constexpr size_t kMaxFlameNodes = 8'000;
+constexpr size_t kMaxRankCells = 64'000;
+constexpr size_t kMaxNotes = 50;
 
 std::string page_text(std::string_view text) {
   return cut_to_width(clean_text(text), kLongestText);
@@ -41,7 +41,7 @@ std::string page_text(std::string_view text) {
 
 Json page_texts(const std::vector<std::string>& texts) {
   Json array = Json::array();
-  for (const std::string& text : std::span(texts).first(std::min(texts.size(), kMostNotes)))
+  for (const std::string& text : std::span(texts).first(std::min(texts.size(), kMaxNotes)))
     array.push_back(page_text(text));
   return array;
 }
@@ -119,7 +119,7 @@ class Page : public TimelineSink {
       std::ranges::remove_copy_if(*some, std::back_inserter(lines_), &Line::is_timeless_graph);
     sort_lines(lines_, SortKey::total);
     extent_ = LaunchReader(job, works_).extent().value_or(Period{0, 0});
-    const RowIndexes rows = row_indexes(kMostTableRows);
+    const RowIndexes rows = row_indexes(kMaxTableRows);
     for (const auto& [key, row] : rows) {
       if (lines_[row].counts.timed > 0) charts_.try_emplace(row, lines_[row], extent_);
     }
@@ -153,7 +153,7 @@ class Page : public TimelineSink {
       fill("/*script*/", kScript);
       fill("/*data*/", as_script_data(data(detail)));
       fill("/*style*/", kStyle);
-      if (page.size() <= kMostPageBytes || detail < 0.01) return page;
+      if (page.size() <= kMaxPageBytes || detail < 0.01) return page;
     }
   }
 
@@ -184,34 +184,34 @@ class Page : public TimelineSink {
     };
     const Run& run = job_.run;
     const RowIndexes rows =
-        row_indexes(std::min(kMostTableRows, scaled(kRowsOutlastDetail * kMostTableRows)));
-    spans_.merge_down_to(scaled(Spans::kMostSpans));
+        row_indexes(std::min(kMaxTableRows, scaled(kRowsOutlastDetail * kMaxTableRows)));
+    spans_.merge_down_to(scaled(Spans::kMaxSpans));
     std::vector<std::string> findings;
     findings.reserve(job_.summary.findings.size());
     for (const Finding& finding : job_.summary.findings)
       findings.push_back(text_of(finding).sentence);
-    Json facts = Json::array();
+    Json info = Json::array();
     for (const auto& [label, texts] : footer_entries(run, job_.summary, job_.view, lines_)) {
       if (label != "Finding" && label != "Warning")
-        facts.push_back(Json::array({label, page_texts(texts)}));
+        info.push_back(Json::array({label, page_texts(texts)}));
     }
     const std::vector<Gpu> gpus = gpus_of(run);
-    const size_t rank_rows = scaled(kMostRankCells) / std::max<size_t>(1, run.processes.size());
+    const size_t rank_rows = scaled(kMaxRankCells) / std::max<size_t>(1, run.processes.size());
     return {
         {"command", page_text(command_text(run))},
         {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
         {"gpus", gpus.size()},
-        {"started", run.facts.started_unix_ns / 1'000'000},
+        {"started", run.info.started_unix_ns / 1'000'000},
         {"version", GTIME_VERSION},
         {"headline", headline_json(run, job_.summary, lines_)},
         {"caveats", page_texts(job_.caveats)},
         {"findings", page_texts(findings)},
-        {"facts", facts},
-        {"rows", rows_json(rows.size(), scaled(kMostTableRows))},
+        {"facts", info},
+        {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
         {"omitted", lines_.size() - rows.size()},
         {"columns", Chart::kColumns},
         {"timeline", spans_.json(works_, rows, extent_)},
-        {"flames", flames_.json(rows, scaled(kMostFlameNodes))},
+        {"flames", flames_.json(rows, scaled(kMaxFlameNodes))},
         {"ranks", by_process_ ? ranks_json(run, *by_process_, rows, rank_rows) : Json::array()}};
   }
 

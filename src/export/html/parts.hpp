@@ -50,10 +50,10 @@ class Chart {
 class Spans {
  public:
   void add(const Track& track, size_t depth, size_t label, int64_t start_ns, int64_t end_ns);
-  void merge_down_to(size_t most_spans);
+  void merge_down_to(size_t max_spans);
   Json json(const Works& works, const RowIndexes& rows, const Period& extent) const;
 
-  static constexpr size_t kMostSpans = 120'000;
+  static constexpr size_t kMaxSpans = 120'000;
 
  private:
   struct Span {
@@ -84,14 +84,13 @@ class Spans {
 class FlameTrees {
  public:
   explicit FlameTrees(const Run& run);
-  Json json(const RowIndexes& rows, size_t most_nodes) const;
+  Json json(const RowIndexes& rows, size_t max_nodes) const;
 
  private:
   std::vector<std::pair<const char*, Summary>> summaries_;
 };
 
-// Each process's totals. Those by kernel are of the first `most_rows` rows.
-Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
-                size_t most_rows);
+// Each process's totals. Those by kernel are of the first `max_rows` rows.
+Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows, size_t max_rows);
 
 }  // namespace gtime::html

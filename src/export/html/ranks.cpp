@@ -7,7 +7,7 @@
 namespace gtime::html {
 
 Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
-                size_t most_rows) {
+                size_t max_rows) {
   struct Totals {
     double kernels_ns = 0;
     double copies_ns = 0;
@@ -23,8 +23,8 @@ Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& row
       const auto row = rows.find({line.kind, line.mangled});
       if (!is_transfer(line.kind) && !line.is_timeless_graph())
         own.launches += line.counts.launches;
-      own.by_row_ns.resize(std::min(rows.size(), most_rows));
-      if (row != rows.end() && row->second < most_rows)
+      own.by_row_ns.resize(std::min(rows.size(), max_rows));
+      if (row != rows.end() && row->second < max_rows)
         own.by_row_ns[row->second] = std::llround(line.total_ns());
     }
   }

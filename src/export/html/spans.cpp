@@ -7,16 +7,16 @@
 namespace gtime::html {
 namespace {
 
-constexpr size_t kMostRows = 200;
-constexpr size_t kMostDepth = 6;
+constexpr size_t kMaxRows = 200;
+constexpr size_t kMaxDepth = 6;
 
 }  // namespace
 
 void Spans::add(const Track& track, size_t depth, size_t label, int64_t start_ns, int64_t end_ns) {
-  if (depth >= kMostDepth) return;
+  if (depth >= kMaxDepth) return;
   auto row = rows_.find({track.id, depth});
   if (row == rows_.end()) {
-    if (rows_.size() == kMostRows) return static_cast<void>(hidden_.insert(track.id));
+    if (rows_.size() == kMaxRows) return static_cast<void>(hidden_.insert(track.id));
     Row added{cut_to_width(track.group->name, 2 * kNameWidth),
               track.name,
               track.kind == Track::Kind::ranges,
@@ -24,7 +24,7 @@ void Spans::add(const Track& track, size_t depth, size_t label, int64_t start_ns
     row = rows_.emplace(std::pair(track.id, depth), std::move(added)).first;
   }
   append(row->second.spans, {start_ns, end_ns, end_ns - start_ns, end_ns - start_ns, label});
-  merge_down_to(kMostSpans);
+  merge_down_to(kMaxSpans);
 }
 
 void Spans::append(std::vector<Span>& spans, const Span& span) {
@@ -43,9 +43,9 @@ void Spans::append(std::vector<Span>& spans, const Span& span) {
   last.lead_ns = -last.lead_ns;
 }
 
-void Spans::merge_down_to(size_t most_spans) {
+void Spans::merge_down_to(size_t max_spans) {
   constexpr int64_t kFinestGrainNs = 1'000;
-  while (count_ > std::max(most_spans, kMostRows) && grain_ns_ <= INT64_MAX / 2) {
+  while (count_ > std::max(max_spans, kMaxRows) && grain_ns_ <= INT64_MAX / 2) {
     grain_ns_ = std::max(kFinestGrainNs, 2 * grain_ns_);
     count_ = 0;
     for (auto& [key, row] : rows_) {

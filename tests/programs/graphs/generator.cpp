@@ -11,8 +11,8 @@
 namespace gtime::programs {
 namespace {
 
-constexpr size_t kMostNodes = 16;
-constexpr size_t kMostChildNodes = 4;
+constexpr size_t kMaxNodes = 16;
+constexpr size_t kMaxChildNodes = 4;
 constexpr int kDeepestChild = 2;
 // Mostly longer than a launch call, so that replays queue up.
 constexpr uint64_t kDurationsNs[] = {0, 3'000, 10'000, 20'000, 40'000};
@@ -78,15 +78,15 @@ Model Generator::make_model(bool for_capture) {
   if (dice_.one_in(5)) {
     types.insert(types.end(), {CU_GRAPH_NODE_TYPE_EVENT_RECORD, CU_GRAPH_NODE_TYPE_WAIT_EVENT});
   }
-  Model model = make_shape(types, kMostNodes, 0);
+  Model model = make_shape(types, kMaxNodes, 0);
   find_readable_cells(model, {});
   for (Operation* operation : all_operations(model)) change(*operation);
   return model;
 }
 
-Model Generator::make_shape(const std::vector<CUgraphNodeType>& types, size_t most_nodes,
+Model Generator::make_shape(const std::vector<CUgraphNodeType>& types, size_t max_nodes,
                             int depth) {
-  Model model(dice_.between(1, most_nodes));
+  Model model(dice_.between(1, max_nodes));
   const size_t branching = dice_.below(3);
   for (size_t index = 0; index < model.size(); ++index) {
     Operation& operation = model[index];
@@ -94,7 +94,7 @@ Model Generator::make_shape(const std::vector<CUgraphNodeType>& types, size_t mo
     operation.dependencies = choose_dependencies(index, branching);
     if (operation.type == CU_GRAPH_NODE_TYPE_GRAPH) {
       if (depth < kDeepestChild) {
-        operation.child = make_shape(types, kMostChildNodes, depth + 1);
+        operation.child = make_shape(types, kMaxChildNodes, depth + 1);
       } else {
         operation.type = CU_GRAPH_NODE_TYPE_KERNEL;
       }

@@ -44,7 +44,7 @@ class Generator {
   void change_some(Model& model);
 
  private:
-  Model make_shape(const std::vector<CUgraphNodeType>& types, size_t most_nodes, int depth);
+  Model make_shape(const std::vector<CUgraphNodeType>& types, size_t max_nodes, int depth);
   std::vector<size_t> choose_dependencies(size_t index, size_t branching);
   CUevent make_event(bool recorded);
 

@@ -9,7 +9,7 @@
 namespace gtime::programs {
 namespace {
 
-constexpr size_t kMostCells = 4096;
+constexpr size_t kMaxCells = 4096;
 // A card may refuse to update a memset to an address that is aligned differently.
 constexpr size_t kCellSpacing = 256;
 
@@ -41,13 +41,13 @@ Kernel load_from_library(const std::string& name) {
 
 Cells::Cells() {
   void* host = nullptr;
-  CHECK(cuMemAlloc(&device_, kMostCells * kCellSpacing));
-  CHECK(cuMemHostAlloc(&host, kMostCells * kCellSpacing, CU_MEMHOSTALLOC_DEVICEMAP));
+  CHECK(cuMemAlloc(&device_, kMaxCells * kCellSpacing));
+  CHECK(cuMemHostAlloc(&host, kMaxCells * kCellSpacing, CU_MEMHOSTALLOC_DEVICEMAP));
   host_ = reinterpret_cast<CUdeviceptr>(host);
 }
 
 Cell* Cells::take(bool on_host) {
-  if (cells_.size() >= kMostCells) check(CUDA_ERROR_OUT_OF_MEMORY, "taking a cell");
+  if (cells_.size() >= kMaxCells) check(CUDA_ERROR_OUT_OF_MEMORY, "taking a cell");
   return add((on_host ? host_ : device_) + cells_.size() * kCellSpacing, on_host);
 }
 

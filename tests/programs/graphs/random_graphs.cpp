@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kWrongResults = 1;
 constexpr int kWrongUsage = 2;
-constexpr size_t kMostGraphs = 3;
+constexpr size_t kMaxGraphs = 3;
 
 std::optional<uint64_t> parse_number(std::string_view text) {
   uint64_t number = 0;
@@ -53,7 +53,7 @@ class Trials {
     Generator generator(dice, kernels_, cells_);
     Tally tally;
     std::list<Subject> subjects;
-    for (size_t left = dice.between(1, kMostGraphs); left > 0; --left) {
+    for (size_t left = dice.between(1, kMaxGraphs); left > 0; --left) {
       subjects.emplace_back(dice, generator, streams_, tally);
     }
     while (!subjects.empty()) {

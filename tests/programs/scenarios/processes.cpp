@@ -135,7 +135,7 @@ SCENARIO(launches_during_exit) {
 
 // Prints a number of launches that had returned before the exit began.
 SCENARIO(exit_while_threads_launch) {
-  constexpr int kLeastLaunches = 2000;
+  constexpr int kMinLaunches = 2000;
   static std::atomic<int> launches = 0;
   CUcontext context = use_primary_context();
   CUfunction function = load_kernel("work");
@@ -145,7 +145,7 @@ SCENARIO(exit_while_threads_launch) {
       while (try_launch(function, kMicrosecond, stream) == CUDA_SUCCESS) ++launches;
     }).detach();
   }
-  while (launches < kLeastLaunches) sleep_ms(1);
+  while (launches < kMinLaunches) sleep_ms(1);
   std::printf("%d\n", launches.load());
   std::exit(kStatus);
 }

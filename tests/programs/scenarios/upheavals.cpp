@@ -17,11 +17,11 @@ namespace {
 
 // As a daemon does. Its own file then gets a number that the shim may have used.
 SCENARIO(closes_descriptors_and_moves) {
-  constexpr int kMostDescriptors = 1024;
+  constexpr int kMaxDescriptors = 1024;
   use_primary_context();
   run_batch("work");
   wait_for_test();
-  for (int descriptor = STDERR_FILENO; descriptor < kMostDescriptors; ++descriptor)
+  for (int descriptor = STDERR_FILENO; descriptor < kMaxDescriptors; ++descriptor)
     close(descriptor);
   if (open("own", O_WRONLY | O_CREAT, 0600) != STDERR_FILENO || chdir("/") != 0) fail("open");
   run_batch("work");

@@ -26,13 +26,13 @@ TEST_F(Launches, LastAsLongAsTheirFirstParameter) {
   void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &duration_ns, CU_LAUNCH_PARAM_BUFFER_SIZE,
                    &bytes, CU_LAUNCH_PARAM_END};
   const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, 0};
-  const double least_ns = at_least(kShortNs);
-  EXPECT_GE(time_of([&] { return launch(spin_, kShortNs); }), least_ns);
-  EXPECT_GE(time_of([&] { return cuLaunchKernelEx(&config, spin_, nullptr, extra); }), least_ns);
+  const double min_ns = at_least(kShortNs);
+  EXPECT_GE(time_of([&] { return launch(spin_, kShortNs); }), min_ns);
+  EXPECT_GE(time_of([&] { return cuLaunchKernelEx(&config, spin_, nullptr, extra); }), min_ns);
   EXPECT_GE(time_of([&] {
               return cuLaunchCooperativeKernel(spin_, 1, 1, 1, 1, 1, 1, 0, nullptr, parameters);
             }),
-            least_ns);
+            min_ns);
 }
 
 TEST_F(Launches, DeprecatedFormsStillWork) {

@@ -53,7 +53,7 @@ void primary_get_state(CUdevice device, unsigned* flags, int* active);
 // green_contexts.cpp
 void device_get_resource(CUdevice device, CUdevResource* resource, CUdevResourceType type);
 void resource_split(CUdevResource* groups, unsigned* group_count, const CUdevResource* input,
-                    CUdevResource* remainder, unsigned flags, unsigned least_sms);
+                    CUdevResource* remainder, unsigned flags, unsigned min_sms);
 void resource_describe(CUdevResourceDesc* handle, CUdevResource* resources, unsigned count);
 void green_create(CUgreenCtx* handle, CUdevResourceDesc resources, CUdevice device, unsigned flags);
 void green_destroy(CUgreenCtx handle);

@@ -9,7 +9,7 @@
 namespace gtime::sim {
 namespace {
 
-constexpr size_t kMostPendingEffects = 1 << 14;
+constexpr size_t kMaxPendingEffects = 1 << 14;
 // A longer copy also reads at its end, which saves holding its bytes.
 constexpr size_t kLongestHeldCopy = 4096;
 
@@ -57,7 +57,7 @@ void apply_due_effects() {
 }
 
 void limit_pending_effects() {
-  if (driver().pending_effects.size() > kMostPendingEffects) apply_due_effects();
+  if (driver().pending_effects.size() > kMaxPendingEffects) apply_due_effects();
 }
 
 void end_effects_of(const Context& context) {

@@ -35,11 +35,11 @@ void device_get_resource(CUdevice device, CUdevResource* resource, CUdevResource
 }
 
 void resource_split(CUdevResource* groups, unsigned* group_count, const CUdevResource* input,
-                    CUdevResource* remainder, unsigned /*flags*/, unsigned least_sms) {
+                    CUdevResource* remainder, unsigned /*flags*/, unsigned min_sms) {
   unsigned& count = required(group_count);
   const unsigned total = sm_count_of(required(input));
-  require(least_sms <= total, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION);
-  const unsigned granules = std::max(1U, (least_sms + kSmGranule - 1) / kSmGranule);
+  require(min_sms <= total, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION);
+  const unsigned granules = std::max(1U, (min_sms + kSmGranule - 1) / kSmGranule);
   const unsigned each = std::min(granules * kSmGranule, std::max(total, 1U));
   if (groups == nullptr) {
     count = total / each;

@@ -36,7 +36,7 @@ void check_shape(const Launch& launch, const Function& function) {
   require(volume(launch.grid) <= blocks_per_sm * kSmCount, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
 }
 
-const void* parameter_buffer(void** extra, size_t least_bytes) {
+const void* parameter_buffer(void** extra, size_t min_bytes) {
   const void* buffer = nullptr;
   size_t bytes = 0;
   for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
@@ -47,7 +47,7 @@ const void* parameter_buffer(void** extra, size_t least_bytes) {
       bytes = required(static_cast<const size_t*>(extra[1]));
     }
   }
-  require(bytes >= least_bytes);
+  require(bytes >= min_bytes);
   return buffer;
 }
 

@@ -25,7 +25,7 @@ int read_device_count() {
   char* end = nullptr;
   const long count = std::strtol(text, &end, 10);
   // A mistyped control would let a test pass without testing anything.
-  if (*end != '\0' || count < 0 || count > kMostDevices) die("HSA_SIM_DEVICES cannot hold", text);
+  if (*end != '\0' || count < 0 || count > kMaxDevices) die("HSA_SIM_DEVICES cannot hold", text);
   return static_cast<int>(count);
 }
 

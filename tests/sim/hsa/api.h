@@ -19,7 +19,7 @@ inline uint64_t handle_of(const void* object) { return reinterpret_cast<uint64_t
 
 // An agent's handle counts up from the one CPU through the GPUs.
 constexpr hsa_agent_t kCpu{1};
-constexpr int kMostDevices = 64;
+constexpr int kMaxDevices = 64;
 
 inline bool is_gpu(hsa_agent_t agent) { return agent.handle > kCpu.handle; }
 inline hsa_agent_t agent_of(int device) { return {kCpu.handle + 1 + device}; }

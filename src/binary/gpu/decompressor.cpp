@@ -1,0 +1,117 @@
+#include "binary/gpu/decompressor.hpp"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+namespace gtime::binary {
+namespace {
+
+constexpr uint64_t kChunkBytes = uint64_t{16} << 10;
+constexpr uint64_t kSkipBytes = uint64_t{1} << 20;
+
+class PlainStream : public Stream {
+ public:
+  explicit PlainStream(const Region& source) : Stream(source) {}
+
+ private:
+  std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
+    const size_t size = from.copy(into.data(), into.size());
+    return Progress{size, size};
+  }
+};
+
+class ZlibStream : public Stream {
+ public:
+  explicit ZlibStream(const Region& source) : Stream(source) {
+    if (inflateInit(&state_) != Z_OK) throw std::bad_alloc();
+  }
+  ~ZlibStream() override { inflateEnd(&state_); }
+
+ private:
+  std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
+    state_.next_in = reinterpret_cast<const Bytef*>(from.data());
+    state_.avail_in = static_cast<uInt>(from.size());
+    state_.next_out = reinterpret_cast<Bytef*>(into.data());
+    state_.avail_out = static_cast<uInt>(into.size());
+    const int status = inflate(&state_, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) return std::nullopt;
+    return Progress{from.size() - state_.avail_in, into.size() - state_.avail_out,
+                    status == Z_STREAM_END};
+  }
+
+  z_stream state_{};
+};
+
+class ZstdStream : public Stream {
+ public:
+  explicit ZstdStream(const Region& source) : Stream(source) {
+    if (state_ == nullptr) throw std::bad_alloc();
+  }
+
+ private:
+  std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
+    ZSTD_inBuffer input{from.data(), from.size(), 0};
+    ZSTD_outBuffer output{into.data(), into.size(), 0};
+    const size_t status = ZSTD_decompressStream(state_.get(), &output, &input);
+    if (ZSTD_isError(status) != 0) return std::nullopt;
+    return Progress{input.pos, output.pos, status == 0};
+  }
+
+  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> Stream::open(const Region& source, Compression compression) {
+  if (compression == Compression::zlib) return std::make_unique<ZlibStream>(source);
+  if (compression == Compression::zstd) return std::make_unique<ZstdStream>(source);
+  return std::make_unique<PlainStream>(source);
+}
+
+// Zero only at the end of compressed data.
+size_t Stream::read_some(std::span<char> into) {
+  while (!has_ended_) {
+    if (unread_.empty()) unread_ = chunk_ = source_.from(source_position_).head(kChunkBytes);
+    const std::optional<Progress> progress = expand(unread_, into);
+    if (!progress) source_.throw_damaged("compressed code cannot be expanded");
+    unread_.remove_prefix(progress->taken);
+    source_position_ += progress->taken;
+    position_ += progress->given;
+    has_ended_ = progress->has_ended;
+    if (progress->given > 0) return progress->given;
+    if (progress->taken == 0 && !has_ended_)
+      source_.throw_damaged("an offload bundle is cut short");
+  }
+  return 0;
+}
+
+void Stream::fill(std::span<char> into) {
+  while (!into.empty()) {
+    const size_t given = read_some(into);
+    if (given == 0) source_.throw_damaged("an offload bundle is cut short");
+    into = into.subspan(given);
+  }
+}
+
+Buffer Stream::take(uint64_t size) {
+  Buffer bytes(size);
+  source_.input().count_work(size);
+  fill({bytes.data(), size});
+  return bytes;
+}
+
+void Stream::skip(uint64_t size) {
+  source_.input().count_work(size);
+  Buffer scrap(std::min(size, kSkipBytes));
+  for (; size > scrap.size(); size -= scrap.size()) fill({scrap.data(), scrap.size()});
+  fill({scrap.data(), size});
+}
+
+void Stream::finish() {
+  char extra = 0;
+  if (read_some({&extra, 1}) != 0) source_.throw_damaged("compressed code is longer than it says");
+}
+
+}  // namespace gtime::binary

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "binary/elf/input.hpp"
+
+namespace gtime::binary {
+
+enum class Compression { none, zlib, zstd };
+
+// The bytes of a Region from first to last, expanded as they are read. An offload bundle is
+// compressed as a whole, and can be far larger than any one part of it.
+class Stream {
+ public:
+  static std::unique_ptr<Stream> open(const Region& source, Compression compression);
+  virtual ~Stream() = default;
+
+  uint64_t position() const { return position_; }
+  // How much of the source it has taken to get there.
+  uint64_t source_position() const { return source_position_; }
+
+  // These throw Damaged if it ends too soon.
+  Buffer take(uint64_t size);
+  void skip(uint64_t size);
+  // Goes to the end of the compressed data, which must come just here.
+  void finish();
+
+ protected:
+  struct Progress {
+    size_t taken = 0;
+    size_t given = 0;
+    bool has_ended = false;
+  };
+
+  explicit Stream(const Region& source) : source_(source) {}
+  // No value for data that is not valid.
+  virtual std::optional<Progress> expand(std::string_view from, std::span<char> into) = 0;
+
+ private:
+  size_t read_some(std::span<char> into);
+  void fill(std::span<char> into);
+
+  Region source_;
+  std::string chunk_;
+  std::string_view unread_;
+  uint64_t position_ = 0;
+  uint64_t source_position_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace gtime::binary

@@ -1,0 +1,76 @@
+#include "binary/gpu/runtimes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+namespace gtime::binary {
+namespace {
+
+// Kept in two parts, or gtime would find the whole in its own file.
+std::string joined(const char* first, const char* second) { return std::string(first) + second; }
+
+struct Signs {
+  Runtime runtime;
+  std::string library;
+  // Texts of the runtime's own, which stay in a stripped file that has it built in.
+  std::vector<std::string> own_texts;
+};
+
+const std::array<Signs, 3> kSigns = {{
+    {Runtime::cuda_runtime,
+     joined("libcudart", ".so"),
+     {joined("cudaError", "CudartUnloading"),
+      joined("CUDA driver version is insufficient", " for CUDA runtime version")}},
+    {Runtime::cuda_driver, joined("libcuda", ".so")},
+    {Runtime::hip,
+     joined("libamdhip64", ".so"),
+     {joined("hipError", "PriorLaunchFailure"), joined("AMD_LOG", "_MASK")}},
+}};
+
+// Wheels rename what they bundle, to such as libcudart-d0da41ae.so.11.0.
+bool is_library(std::string_view path, std::string_view library) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view stem = library.substr(0, library.find('.'));
+  return name.starts_with(library) || name.starts_with(std::string(stem) + '-');
+}
+
+std::set<std::string_view> texts_in(std::span<const Region> loaded) {
+  std::vector<std::string_view> texts;
+  for (const Signs& signs : kSigns) {
+    texts.push_back(signs.library);
+    texts.insert(texts.end(), signs.own_texts.begin(), signs.own_texts.end());
+  }
+  std::set<std::string_view> found;
+  for (const Region& region : loaded) {
+    region.search(texts, [&](std::string_view text, uint64_t) { found.insert(text); });
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<RuntimeUse> find_runtimes(const ElfFile::Dynamic& dynamic,
+                                      std::span<const Region> loaded) {
+  const std::set<std::string_view> texts = texts_in(loaded);
+  const auto is_held = [&](std::string_view text) { return texts.contains(text); };
+  std::vector<RuntimeUse> uses;
+  for (const auto& [runtime, library, own_texts] : kSigns) {
+    const auto is_it = [&library = library](const std::string& name) {
+      return is_library(name, library);
+    };
+    if (is_it(dynamic.soname)) {
+      uses.push_back({runtime, Linking::itself, dynamic.soname});
+    } else if (const auto needed = std::ranges::find_if(dynamic.needed, is_it);
+               needed != dynamic.needed.end()) {
+      uses.push_back({runtime, Linking::shared, *needed});
+    } else if (!own_texts.empty() && std::ranges::all_of(own_texts, is_held)) {
+      uses.push_back({runtime, Linking::built_in});
+    } else if (is_held(library)) {
+      uses.push_back({runtime, Linking::at_run_time});
+    }
+  }
+  return uses;
+}
+
+}  // namespace gtime::binary

@@ -1,0 +1,35 @@
+#pragma once
+
+// What the operating system says about this process and others.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/schema/schema.hpp"
+
+namespace gtime {
+
+int64_t unix_now_ns();
+int64_t monotonic_now_ns();
+// Twelve hexadecimal digits that differ from call to call and from host to host.
+std::string random_id();
+
+std::string host_name();
+int32_t this_thread_id();
+ProcessIdentity this_process();
+// With its secrets masked.
+std::vector<std::string> this_command();
+// The GPU drivers and libraries that this process has mapped.
+std::vector<Library> loaded_gpu_libraries();
+// The threads that keep this process alive after its main thread has ended; else no value.
+std::optional<int> threads_outliving_main();
+
+// No value if the process is on another host, in another container or hidden.
+std::optional<bool> is_alive(const ProcessIdentity& process);
+// Whether a process that cannot be asked is taken to live, when it writes at least every
+// `every_ns`.
+bool has_recent_heartbeat(int64_t at_unix_ns, int64_t every_ns = 0);
+
+}  // namespace gtime

@@ -1,0 +1,120 @@
+#include "record/folder/rank_slots.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <numeric>
+#include <set>
+#include <thread>
+
+#include "os/files.hpp"
+#include "os/host.hpp"
+#include "record/codec/codec.hpp"
+
+namespace gtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+// torchrun waits this long for its nodes.
+constexpr int64_t kLongestGatheringNs = 900'000'000'000;
+constexpr uint32_t kMaxFoldersBeside = 10'000;
+
+fs::path slot_file(const fs::path& folder, uint32_t round, int32_t rank, std::string_view suffix) {
+  return folder / fmt::format("{}.{}{}", round, rank, suffix);
+}
+
+bool take_slot(const fs::path& folder, uint32_t round, const RankSlot& slot) {
+  constexpr int kTries = 50;
+  const fs::path file = slot_file(folder, round, slot.rank, kSlotSuffix);
+  if (create_file(file, file_of(slot))) return true;
+  // Another process of this rank may have taken it, and not yet written it.
+  for (int i = 0; i < kTries && !slot.token.empty(); ++i) {
+    if (const auto taken = read_record<RankSlot>(file)) return taken->token == slot.token;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return false;
+}
+
+bool is_gathering(const Manifest& held, const RunInfo& info) {
+  return !held.end && info.started_unix_ns - kLongestGatheringNs < held.info->started_unix_ns;
+}
+
+fs::path numbered(const fs::path& folder, uint32_t number) {
+  return number == 1 ? folder : tagged(folder, std::to_string(number));
+}
+
+// The ranks of one round, by the suffix of their files.
+std::map<std::string, std::set<int32_t>, std::less<>> ranks_in(const SlotClaim& claimed) {
+  std::map<std::string, std::set<int32_t>, std::less<>> ranks;
+  const std::string prefix = fmt::format("{}.", claimed.round);
+  for (const fs::directory_entry& entry : fs::directory_iterator(claimed.folder)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(prefix)) continue;
+    int32_t rank = 0;
+    const auto [suffix, error] = std::from_chars(&name[prefix.size()], &name[name.size()], rank);
+    if (error == std::errc()) ranks[suffix].insert(rank);
+  }
+  return ranks;
+}
+
+std::optional<bool> is_holder_alive(const fs::path& file) {
+  const std::optional<RankSlot> slot = read_record<RankSlot>(file);
+  return slot ? is_alive(slot->holder) : std::nullopt;
+}
+
+}  // namespace
+
+SlotClaim claim_slot(const fs::path& folder, const RunInfo& info, bool overwrite,
+                     const SlotRequest& request) {
+  SlotClaim claimed{folder};
+  claimed.claim = claim_run_folder(folder, info, overwrite, [&](const Manifest& held) {
+    return request.rejoins ||
+           ((!request.id_recurs || is_gathering(held, info)) && take_slot(folder, 0, request.slot));
+  });
+  if (claimed.claim == Claim::created || (claimed.claim == Claim::joined && request.rejoins)) {
+    while (!take_slot(folder, claimed.round, request.slot)) ++claimed.round;
+  }
+  return claimed;
+}
+
+SlotClaim claim_slot_here_or_beside(const fs::path& folder, const RunInfo& info, bool overwrite,
+                                    const SlotRequest& request) {
+  uint32_t number = 1;
+  while (request.rejoins && fs::exists(numbered(folder, number + 1))) ++number;
+  SlotClaim claimed;
+  do {
+    claimed = claim_slot(numbered(folder, number), info, overwrite && number == 1, request);
+  } while (is_refusal(claimed.claim) && ++number <= kMaxFoldersBeside);
+  return claimed;
+}
+
+std::optional<JobEnd> release_slot(const SlotClaim& claimed, int32_t rank, const RunEnd& end) {
+  const auto file = [&](int32_t of_rank, std::string_view suffix) {
+    return slot_file(claimed.folder, claimed.round, of_rank, suffix);
+  };
+  replace_file(file(rank, kRankEndSuffix), file_of(end));
+  auto ranks = ranks_in(claimed);
+  const std::set<int32_t>& came = ranks[std::string(kSlotSuffix)];
+  const std::set<int32_t>& left = ranks[std::string(kRankEndSuffix)];
+  for (const int32_t other : came) {
+    if (!left.contains(other) && is_holder_alive(file(other, kSlotSuffix)).value_or(true))
+      return std::nullopt;
+  }
+  std::vector<RunEnd> ends;
+  ends.reserve(left.size());
+  for (const int32_t other : left)
+    ends.push_back(read_record<RunEnd>(file(other, kRankEndSuffix)).value_or(RunEnd()));
+  std::ranges::sort(ends, {}, &RunEnd::ended_unix_ns);
+  return JobEnd{{came.begin(), came.end()},
+                std::accumulate(ends.begin(), ends.end(), RunEnd(), joint_end)};
+}
+
+bool has_live_rank(const fs::path& folder) {
+  return std::ranges::any_of(list_files(folder, kSlotSuffix), [](const fs::path& file) {
+    return !fs::exists(fs::path(file).replace_extension(kRankEndSuffix)) &&
+           is_holder_alive(file).value_or(false);
+  });
+}
+
+}  // namespace gtime

@@ -1,0 +1,40 @@
+#pragma once
+
+// Ranks that each start gtime themselves share a run, and each takes a seat in it. A seat that is
+// taken shows that the run is an earlier job's, and the last rank to leave speaks for all. A job
+// that starts its ranks again fills another round of seats. These functions throw
+// std::system_error.
+
+#include "record/folder/claim.hpp"
+
+namespace gtime {
+
+struct SlotRequest {
+  RankSlot slot;
+  bool id_recurs = false;  // a run with this id may be another job's, even if the seat is free
+  bool rejoins = false;    // a run with this id is its own, even if the seat is taken
+};
+
+struct SlotClaim {
+  std::filesystem::path folder;
+  Claim claim = Claim::created;
+  uint32_t round = 0;
+};
+
+SlotClaim claim_slot(const std::filesystem::path& folder, const RunInfo& info, bool overwrite,
+                     const SlotRequest& request);
+// Tries NAME, NAME-2, NAME-3 and so on, and is refused only past a limit.
+SlotClaim claim_slot_here_or_beside(const std::filesystem::path& folder, const RunInfo& info,
+                                    bool overwrite, const SlotRequest& request);
+
+struct JobEnd {
+  std::vector<int32_t> ranks;  // all that have had a seat in this round, ascending
+  RunEnd end;                  // with the status of the first rank that failed
+};
+// No value while another rank is in its seat. Two that leave at once may both get one.
+std::optional<JobEnd> release_slot(const SlotClaim& claimed, int32_t rank, const RunEnd& end);
+
+// Whether a rank is known to be still in its seat.
+bool has_live_rank(const std::filesystem::path& folder);
+
+}  // namespace gtime

@@ -1,0 +1,46 @@
+#pragma once
+
+// Reads a process's files, whether it is running, finished or was cut off. These functions throw
+// std::system_error and NewerFormat.
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "record/codec/frames.hpp"
+#include "record/schema/schema.hpp"
+
+namespace gtime {
+
+// After damage, an id may refer to a definition that is missing.
+struct ProcessRecord {
+  std::filesystem::path file;
+  std::optional<ProcessInfo> info;
+  ProcessStatus status;
+  std::map<uint32_t, Device> devices;
+  std::map<uint32_t, Kernel> kernels;
+  std::map<uint32_t, Stream> streams;
+  std::map<uint32_t, Row> rows;
+  std::multimap<uint32_t, KernelResources> resources;  // by kernel
+  std::map<uint32_t, Range> ranges;
+  std::map<uint32_t, Module> modules;
+  std::map<uint32_t, PythonFrame> python_frames;
+  std::map<uint32_t, CallStack> stacks;
+  TotalsByRow totals;
+  FileHealth health;
+  uint64_t bytes = 0;  // of the file
+};
+
+ProcessRecord read_process(const std::filesystem::path& totals_file, Detail detail = {});
+
+// Oldest first, by the stem of the process's totals file.
+using SegmentsByProcess = std::map<std::string, std::vector<std::filesystem::path>>;
+SegmentsByProcess list_segments(const std::filesystem::path& folder);
+
+// These visit the entries that the size cap has spared, in the order in which they were drained.
+using EntryVisitor = std::function<void(const TimelineEntry&)>;
+FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor& visit);
+FileHealth read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit);
+
+}  // namespace gtime

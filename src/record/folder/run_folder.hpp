@@ -1,0 +1,68 @@
+#pragma once
+
+// The files of a run folder.
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/schema/schema.hpp"
+
+namespace gtime {
+
+inline constexpr std::string_view kManifestFile = "gtime.run";
+inline constexpr std::string_view kTotalsSuffix = ".gtime-totals";
+inline constexpr std::string_view kTimelineSuffix = ".gtime-timeline";
+inline constexpr std::string_view kSlotSuffix = ".gtime-seat";
+inline constexpr std::string_view kRankEndSuffix = ".gtime-left";
+inline constexpr std::string_view kMarkSuffix = ".gtime-mark";
+inline constexpr std::string_view kHeartbeatFile = "gtime.pulse";
+inline constexpr std::chrono::seconds kLauncherHeartbeatInterval{4};
+
+// Said of a run that has no process in it.
+inline constexpr std::string_view kNoLaunchCauses =
+    "Likely causes: the program launched no kernel; it is static or setuid, so a preload cannot "
+    "reach it; it replaced LD_PRELOAD or cleared the environment for the process that launches; or "
+    "it reached its GPU library through dlmopen or dlvsym.";
+
+// What the names of a process's files start with: HOST-PID-RANDOM.
+std::string process_file_stem(const ProcessIdentity& process);
+std::string host_in_name(const std::filesystem::path& totals_file);
+
+// The folder's files that end in `suffix`, sorted by name.
+std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder,
+                                              std::string_view suffix);
+
+struct Manifest {
+  std::optional<RunInfo> info;
+  std::optional<RunEnd> end;
+  std::vector<MissingProcess> missing_processes;
+  std::optional<PauseChange> last_pause_change;
+  bool damaged = false;
+};
+// Throws std::system_error and NewerFormat.
+Manifest read_manifest(const std::filesystem::path& folder);
+// Gives its creator a moment to write it. Without facts if it is gone or cannot be understood.
+Manifest await_manifest(const std::filesystem::path& folder);
+
+// The record of a file that holds one; no value if the file is gone, unfinished or damaged.
+template <class Record>
+std::optional<Record> read_record(const std::filesystem::path& file);
+
+// These return false, and write nothing, if the folder no longer holds that run.
+bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
+                     const RunEnd& end);
+bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
+                     const MissingProcess& missing_process);
+bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
+                     const PauseChange& change);
+
+// The shell command that shows the run.
+std::string report_command(const std::vector<std::filesystem::path>& folders);
+
+// The run in `parent` that started last.
+std::optional<std::filesystem::path> newest_run(const std::filesystem::path& parent);
+
+}  // namespace gtime

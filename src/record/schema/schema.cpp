@@ -1,0 +1,104 @@
+#include "record/schema/schema.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace gtime {
+namespace {
+
+constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
+    {"name_filter", Fate::excluded, "left out by --include or --exclude"},
+    {"device_filter", Fate::excluded, "left out by --devices"},
+    {"warm_up", Fate::excluded, "left out by --skip"},
+    {"max_timed", Fate::excluded, "left out by --max-timed"},
+    {"pool_empty", Fate::lost, "every event pair was in use; raise --pool-size", true},
+    {"event_failed", Fate::lost, "the driver refused an event call", true},
+    {"shared_stream", Fate::lost, "another thread launched on the stream at the same moment", true},
+    {"stalled", Fate::lost, "the launching thread was held up until after the kernel had ended",
+     true},
+    {"multi_device", Fate::lost, "multi-device launches are only counted"},
+    {"fault", Fate::lost, "the GPU reported an error"},
+    {"context_destroyed", Fate::lost, "the context was destroyed first"},
+    {"unfinished_at_exit", Fate::lost, "not finished when the process exited"},
+    {"abrupt_end", Fate::lost, "the process ended abruptly"},
+    {"sampled_out", Fate::sampled_out, "sampled out", true},
+    {"error_pending", Fate::lost, "timing it beside a capture could have hidden a HIP error"},
+    {"in_graph", Fate::excluded, "timed only as part of a graph"},
+    {"outside_range", Fate::excluded, "left out by --range"},
+    {"outside_window", Fate::excluded, "outside the window"},
+    {"single_queue", Fate::lost,
+     "with one hardware queue, timing it would make it wait for other streams"},
+    {"paused", Fate::excluded, "made while timing was paused"},
+}};
+
+[[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
+  uint64_t sum = 0;
+  // Unrolled, the table is folded in. A large job asks this millions of times.
+#pragma GCC unroll 64
+  for (size_t i = 0; i < kReasonCount; ++i) {
+    if (kReasons[i].fate == fate) sum += untimed.counts[i];
+  }
+  return sum;
+}
+
+}  // namespace
+
+const ReasonInfo& describe(Reason reason) { return kReasons[static_cast<size_t>(reason)]; }
+
+void ReasonCounts::merge(const ReasonCounts& other) {
+  for (size_t i = 0; i < kReasonCount; ++i) counts[i] += other.counts[i];
+}
+
+uint64_t ReasonCounts::excluded() const { return sum_of(*this, Fate::excluded); }
+
+uint64_t ReasonCounts::lost() const { return sum_of(*this, Fate::lost); }
+
+std::vector<Reason> ReasonCounts::reasons() const {
+  std::vector<Reason> present;
+  for (size_t i = 0; i < kReasonCount; ++i) {
+    if (counts[i] > 0) present.push_back(static_cast<Reason>(i));
+  }
+  return present;
+}
+
+RunEnd joint_end(const RunEnd& one, const RunEnd& other) {
+  const auto [first, second] = std::ranges::minmax(one, other, {}, &RunEnd::ended_unix_ns);
+  RunEnd joint = first.exit_code != 0 || first.signal != 0 ? first : second;
+  joint.ended_unix_ns = second.ended_unix_ns;
+  return joint;
+}
+
+bool Definitions::empty() const {
+  bool empty = true;
+  for_each_list([&](auto list) { empty = empty && (this->*list).empty(); });
+  return empty;
+}
+
+void Definitions::merge(Definitions more) {
+  for_each_list([&](auto list) { std::ranges::move(more.*list, std::back_inserter(this->*list)); });
+}
+
+void RowTotals::merge(const RowTotals& other) {
+  launches += other.launches;
+  untimed.merge(other.untimed);
+  times.merge(other.times);
+  activity.merge(other.activity);
+  raw_times.merge(other.raw_times);
+  calls.merge(other.calls);
+  delays.merge(other.delays);
+  load_ns += other.load_ns;
+  programmatic += other.programmatic;
+  sample_means.merge(other.sample_means);
+  instrumented += other.instrumented;
+  besides_kernels.merge(other.besides_kernels);
+  if (!other.whole_reason.empty()) whole_reason = other.whole_reason;
+  bytes += other.bytes;
+}
+
+void add_totals(TotalsByRow& totals, TotalsByRow more) {
+  // This takes the rows that are new, and leaves the others.
+  totals.merge(more);
+  for (const auto& [row, rest] : more) totals[row].merge(rest);
+}
+
+}  // namespace gtime

@@ -1,0 +1,382 @@
+#pragma once
+
+// What a run holds. docs/run-format.md gives the layout on disk and the rules for changing it.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "record/schema/call_stack.hpp"
+#include "record/schema/incident.hpp"
+#include "record/schema/shared_text.hpp"
+#include "stats/busy_time.hpp"
+#include "stats/distribution.hpp"
+#include "stats/time_series.hpp"
+
+namespace gtime {
+
+inline constexpr size_t kMaxNameBytes = size_t{16} << 10;
+
+// Why a launch was not timed. The numbers are stored: add at the end only.
+enum class Reason : uint8_t {
+  name_filter,
+  device_filter,
+  warm_up,
+  max_timed,
+  pool_empty,
+  event_failed,
+  shared_stream,
+  stalled,
+  multi_device,
+  fault,
+  context_destroyed,
+  unfinished_at_exit,
+  abrupt_end,
+  sampled_out,
+  error_pending,
+  in_graph,
+  outside_range,
+  outside_window,
+  single_queue,
+  paused,
+};
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::paused) + 1;
+
+enum class Fate {
+  excluded,     // by the user's choice or because its graph has its time, and not estimated
+  sampled_out,  // estimated
+  lost,         // estimated, with a warning
+};
+
+struct ReasonInfo {
+  std::string_view key;
+  Fate fate;
+  std::string_view explanation;
+  bool by_chance = false;  // a loss that says nothing of how long the launch took
+};
+const ReasonInfo& describe(Reason reason);
+
+struct ReasonCounts {
+  std::array<uint64_t, kReasonCount> counts{};
+
+  uint64_t& operator[](Reason reason) { return counts[static_cast<size_t>(reason)]; }
+  uint64_t operator[](Reason reason) const { return counts[static_cast<size_t>(reason)]; }
+  void merge(const ReasonCounts& other);
+  uint64_t excluded() const;
+  uint64_t filtered() const { return excluded() - (*this)[Reason::in_graph]; }
+  // At times when nothing was timed.
+  uint64_t unwatched() const { return (*this)[Reason::outside_window] + (*this)[Reason::paused]; }
+  uint64_t sampled_out() const { return (*this)[Reason::sampled_out]; }
+  uint64_t lost() const;
+  uint64_t estimated() const { return sampled_out() + lost(); }
+  // Those with a count.
+  std::vector<Reason> reasons() const;
+};
+
+using Variables = std::map<std::string, std::string>;
+
+// Tells one process from every other, although ids repeat over time, containers and hosts.
+struct ProcessIdentity {
+  std::string host;
+  std::string pid_space;  // boot and PID namespace
+  int32_t pid = 0;
+  uint64_t start_ticks = 0;
+  bool operator==(const ProcessIdentity&) const = default;
+};
+
+struct RunInfo {
+  std::string id;
+  std::string gtime_version;
+  std::vector<std::string> command;
+  int64_t started_unix_ns = 0;
+  Variables settings;
+  ProcessIdentity root;  // gtime-run, or the first preloaded process
+};
+
+// How the program under gtime-run ended.
+struct RunEnd {
+  int64_t ended_unix_ns = 0;
+  int32_t exit_code = 0;
+  int32_t signal = 0;
+};
+// The later time, and the status of the first that failed.
+RunEnd joint_end(const RunEnd& one, const RunEnd& other);
+
+// A process that launched kernels and recorded nothing.
+struct MissingProcess {
+  int32_t pid = 0;
+  std::string cause;
+};
+
+// From gtime pause or gtime resume.
+struct PauseChange {
+  int64_t at_unix_ns = 0;
+  bool paused = false;
+};
+
+// One rank's place in the run of its job.
+struct RankSlot {
+  int32_t rank = 0;
+  std::string token;  // which only that rank's processes know
+  ProcessIdentity holder;
+};
+
+// Shows readers on other hosts that gtime-run is alive.
+struct Heartbeat {
+  int64_t at_unix_ns = 0;
+};
+
+struct Library {
+  std::string file;
+  uint64_t size_bytes = 0;  // tells builds apart where the file name has only a major version
+};
+
+struct ProcessInfo {
+  std::string run_id;
+  ProcessIdentity identity;
+  std::vector<std::string> command;
+  std::string job;
+  int32_t rank = -1;
+  // The first launch, on the wall clock and on the clock of the timeline.
+  int64_t started_unix_ns = 0;
+  int64_t started_monotonic_ns = 0;
+  Variables settings;
+  Variables gpu_variables;
+  std::vector<Library> libraries;
+  std::string job_key;   // empty unless its job has several ranks
+  int32_t job_size = 0;  // likewise 0
+  int64_t flush_ns = 0;
+};
+
+// What was measured of a device's events, and what follows from it.
+struct Calibration {
+  uint32_t samples = 0;       // 0 while the figures are only assumed
+  int64_t empty_pair_ns = 0;  // what two events read with nothing between them
+  int64_t fixed_ns = 0;       // what a pair reads more than its kernel behind other work
+  int64_t resolution_ns = 0;
+};
+
+// What timing has cost the process, by the shim's own estimate.
+struct Overhead {
+  uint64_t cost_ns = 0;
+  uint64_t active_ns = 0;   // in which it launched or had work on the GPU, the cost included
+  uint64_t overlap_ns = 0;  // of the cost, what a budget took to be lost overlap
+  bool leaves_out_overlap = false;  // which streams that share a hardware queue may have lost
+};
+
+struct ProcessStatus {
+  bool finished = false;
+  int64_t at_unix_ns = 0;
+  uint64_t timeline_dropped = 0;  // entries that never reached the disk
+  std::vector<std::string> warnings;
+  std::map<uint32_t, Calibration> calibrations;  // by device
+  Overhead overhead;
+  std::map<uint32_t, Activity> activities;  // by device
+  uint32_t profiler_starts = 0;
+  bool paused = false;
+  std::vector<Incident> incidents;
+};
+
+// The definitions that rows refer to. Ids are per process and start at 1.
+
+inline constexpr const char* kCudaVendor = "cuda";
+inline constexpr const char* kHipVendor = "hip";
+
+inline constexpr const char* kFixedCost = "fixed_cost";
+inline constexpr const char* kHostWait = "host_wait";
+inline constexpr const char* kBlockingCall = "blocking_call";
+
+struct Device {
+  uint32_t id = 0;
+  std::string vendor;
+  int32_t ordinal = 0;  // as the process numbers it
+  std::string name;
+  std::string uuid;
+  std::string architecture;
+  uint32_t multiprocessors = 0;
+  uint64_t memory_bytes = 0;
+  std::string driver_version;
+  bool simulated = false;
+  std::vector<std::string> corrections;  // what was taken out of the raw readings
+};
+
+enum class WorkKind : uint8_t {
+  kernel,
+  graph,
+  // Stored for a graph whose kernels have rows too, so that a reader which would count their time
+  // twice refuses the run. Other readers take it for `graph`.
+  graph_with_kernels,
+  copy,
+  memset,
+};
+constexpr bool is_transfer(WorkKind kind) {
+  return kind == WorkKind::copy || kind == WorkKind::memset;
+}
+
+struct Kernel {
+  uint32_t id = 0;
+  WorkKind kind = WorkKind::kernel;
+  SharedText mangled;
+  // Of a copy or a memset, as the keys that reports show.
+  std::string direction;
+  std::string source;
+  std::string destination;
+
+  bool uses_device() const { return direction != "host_to_host"; }
+};
+
+// What the driver says that a kernel takes. Kernels of one name can differ.
+struct Resources {
+  uint32_t registers = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t local_bytes = 0;
+  auto operator<=>(const Resources&) const = default;  // NOLINT(modernize-use-nullptr): as below
+};
+
+struct KernelResources {
+  uint32_t kernel = 0;
+  uint32_t device = 0;
+  Resources resources;
+};
+
+// One of the program's ranges, within those that were open round it.
+struct Range {
+  uint32_t id = 0;
+  uint32_t parent = 0;  // a lower id, or 0
+  std::string domain;   // empty for the default one
+  std::string label;
+};
+
+enum class StreamKind : uint8_t { created, legacy, per_thread };
+
+struct Stream {
+  uint32_t id = 0;
+  uint32_t device = 0;
+  StreamKind kind = StreamKind::created;
+  uint64_t driver_id = 0;
+};
+
+// All zero where there is none: for a graph, and in a row that others were folded into. A copy's
+// grid holds the number of bits in its size, and 1 if its call may wait for it.
+struct Shape {
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t shared_bytes = 0;
+  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
+};
+
+// What the Shape of a copy or a memset means.
+struct TransferShape {
+  explicit TransferShape(const Shape& shape)
+      : min_bytes(uint64_t{1} << (std::clamp(shape.grid[0], 1U, 64U) - 1)),
+        may_wait(shape.grid[1] != 0) {}
+
+  uint64_t min_bytes;  // each is below twice this
+  bool may_wait;
+};
+
+struct Row {
+  uint32_t id = 0;
+  uint32_t kernel = 0;
+  uint32_t device = 0;
+  uint32_t stream = 0;  // 0 when streams were folded together
+  Shape shape;
+  uint32_t graph = 0;  // for launches within a graph, that graph's id among the kernels
+  uint32_t range = 0;  // the innermost
+  uint32_t stack = 0;
+};
+
+struct Definitions {
+  std::vector<Device> devices;
+  std::vector<Kernel> kernels;
+  std::vector<Stream> streams;
+  std::vector<Row> rows;
+  std::vector<KernelResources> resources;
+  std::vector<Range> ranges;
+  std::vector<Module> modules;
+  std::vector<PythonFrame> python_frames;
+  std::vector<CallStack> stacks;
+
+  // In the order in which they are stored.
+  static constexpr std::tuple kLists{
+      &Definitions::devices, &Definitions::kernels,       &Definitions::streams,
+      &Definitions::rows,    &Definitions::resources,     &Definitions::ranges,
+      &Definitions::modules, &Definitions::python_frames, &Definitions::stacks};
+
+  template <class Visit>
+  static void for_each_list(const Visit& visit) {
+    std::apply([&](auto... list) { (visit(list), ...); }, kLists);
+  }
+  bool empty() const;
+  void merge(Definitions more);
+};
+
+// Launches that are neither timed nor counted under a reason were still on the GPU.
+struct RowTotals {
+  uint64_t launches = 0;
+  ReasonCounts untimed;
+  Distribution times;
+  TimeSeries activity;
+  Distribution raw_times;
+  Extent calls;               // on the host
+  Extent delays;              // from the call's start to the kernel's
+  uint64_t load_ns = 0;       // loading the kernel's code, at first launches
+  uint64_t programmatic = 0;  // launches that may overlap the kernel before them
+  SampleMeans sample_means;   // within a graph
+  // In a graph's row.
+  uint64_t instrumented = 0;  // replays in which its kernels were timed
+  Extent besides_kernels;     // the rest of such a replay, if the graph has no branches
+  std::string whole_reason;   // the key of the latest WholeReason, if there was one
+  uint64_t bytes = 0;         // of the copies or memsets that no filter left out
+
+  void merge(const RowTotals& other);
+  uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }
+};
+using TotalsByRow = std::map<uint32_t, RowTotals>;
+void add_totals(TotalsByRow& totals, TotalsByRow more);
+
+// The larger parts of RowTotals, which a reader that has no use for them can leave empty.
+struct Detail {
+  bool activity = true;
+  bool raw = true;
+};
+
+// Tells one visit of a range from the next, such as two steps of a loop. For each of the outer
+// eight levels of nesting, four bits count the ranges in which a thread has launched.
+struct RangeVisits {
+  static constexpr size_t kLevels = 8;
+  static constexpr size_t kBitsPerLevel = 4;
+
+  uint32_t bits = 0;
+
+  void count(size_t level) {
+    if (level < kLevels) bits += 1U << (kBitsPerLevel * level);
+  }
+  // The number of outer levels at which no range was entered in between.
+  size_t levels_shared_with(RangeVisits other) const {
+    const auto same_bits = static_cast<size_t>(std::countr_zero(bits ^ other.bits));
+    return bits == other.bits ? SIZE_MAX : same_bits / kBitsPerLevel;
+  }
+};
+
+// One timed launch. Times are the host's CLOCK_MONOTONIC.
+struct TimelineEntry {
+  uint32_t row = 0;
+  uint32_t stream = 0;
+  int32_t thread = 0;
+  int64_t call_start_ns = 0;
+  int64_t call_ns = 0;
+  int64_t start_ns = 0;
+  int64_t duration_ns = 0;
+  int64_t raw_ns = 0;
+  uint32_t range_visits = 0;
+  bool operator==(const TimelineEntry&) const = default;
+};
+
+}  // namespace gtime

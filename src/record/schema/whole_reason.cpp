@@ -1,0 +1,61 @@
+#include "record/schema/whole_reason.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace gtime {
+namespace {
+
+struct WholeReasonText {
+  std::string_view key;
+  std::string_view explanation;
+};
+
+constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
+    {"few_replays", "some of its kernels were in no sample; --graphs every tries each replay"},
+    {"setting", "--graphs whole"},
+    {"vendor", "HIP graphs are not instrumented"},
+    {"old_driver", "instrumenting a graph needs the driver of CUDA 11.7 or later"},
+    {"profiler", "a profiler is attached; --graphs sampled instruments graphs regardless"},
+    {"blocking_launches", "launches block"},
+    {"not_seen", "its nodes could not be read, so its kernels are not counted"},
+    {"memory_nodes", "a graph that allocates or frees memory cannot be copied"},
+    {"conditional_nodes",
+     "a graph with conditional nodes cannot be copied, and the kernels in their bodies are not "
+     "counted"},
+    {"device_updatable",
+     "the GPU may change its nodes; its kernels are counted as the host last set them"},
+    {"device_launch", "the GPU may launch it; only the host's launches are counted"},
+    {"unknown_nodes", "it has a kind of node or edge that gtime does not instrument"},
+    {"several_contexts", "it spans more than one context"},
+    {"too_large",
+     "launching so large a graph with events in it can block, and it may be waiting for the same "
+     "thread"},
+    {"memory_cap", "no room within --graph-memory"},
+    {"device_memory", "the GPU has too little free memory"},
+    {"graph_limit", "the process has more graphs than gtime keeps apart"},
+    {"gpu_busy",
+     "instrumenting it needs an idle GPU and no open capture, and waiting would have cost too "
+     "much"},
+    {"unloaded", "its context ended, or the code of one of its kernels was unloaded"},
+    {"unknown_update",
+     "the program may have updated it in a way that gtime does not know, so its counts may be "
+     "outdated"},
+    {"ambiguous_update", "after an update, its nodes could not be told apart with certainty"},
+    {"frequent_updates", "it was updated too often to be copied each time"},
+    {"driver_refused", "the driver refused a call for its instrumented copy"},
+});
+static_assert(kWholeReasons.size() == static_cast<size_t>(WholeReason::driver_refused) + 1);
+
+}  // namespace
+
+std::string_view key_of(WholeReason reason) {
+  return kWholeReasons[static_cast<size_t>(reason)].key;
+}
+
+std::string_view explain_whole(std::string_view key) {
+  const auto* known = std::ranges::find(kWholeReasons, key, &WholeReasonText::key);
+  return known != kWholeReasons.end() ? known->explanation : key;
+}
+
+}  // namespace gtime

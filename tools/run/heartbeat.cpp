@@ -1,0 +1,40 @@
+#include "run/heartbeat.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "os/files.hpp"
+#include "os/host.hpp"
+#include "record/codec/codec.hpp"
+#include "record/folder/run_folder.hpp"
+
+namespace gtime {
+namespace {
+
+void beat(const std::stop_token& stop, const std::filesystem::path& file) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any wait;
+  while (!stop.stop_requested()) {
+    try {
+      replace_file(file, file_of(Heartbeat{unix_now_ns()}));
+    } catch (const std::system_error&) {
+      // The program's processes report a folder that cannot be written.
+    }
+    wait.wait_for(lock, stop, kLauncherHeartbeatInterval, [] { return false; });
+  }
+  std::error_code ignored;
+  std::filesystem::remove(file, ignored);
+}
+
+}  // namespace
+
+HeartbeatWriter::HeartbeatWriter(const std::filesystem::path& folder) {
+  try {
+    thread_ = std::jthread(beat, folder / kHeartbeatFile);
+  } catch (const std::system_error&) {
+    // At a limit on threads. The program's own heartbeats remain.
+  }
+}
+
+}  // namespace gtime
