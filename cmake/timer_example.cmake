@@ -1,6 +1,7 @@
-# Puts the example of docs/timer.md in GTIME_TIMER_EXAMPLE, so that the tests compile that very text.
+# Puts the example of docs/reference/timer.md in GTIME_TIMER_EXAMPLE, so that the tests compile
+# that very text.
 
-set(page ${PROJECT_SOURCE_DIR}/docs/timer.md)
+set(page ${PROJECT_SOURCE_DIR}/docs/reference/timer.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
 file(READ ${page} text)
 if(NOT text MATCHES "```cpp\n([^`]*)```")

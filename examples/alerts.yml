@@ -1,4 +1,4 @@
-# Example rules for the metrics of gtime serve. docs/prometheus.md describes those.
+# Example rules for the metrics of gtime serve. docs/reference/prometheus.md describes those.
 groups:
   - name: gtime
     rules:

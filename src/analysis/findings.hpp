@@ -1,6 +1,6 @@
 #pragma once
 
-// What a run's figures plainly show. docs/reports.md gives the rules.
+// What a run's figures plainly show. docs/reference/reports.md gives the rules.
 
 #include <variant>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// How the ranks of a job compare. docs/clusters.md gives the rules.
+// How the ranks of a job compare. docs/reference/jobs.md gives the rules.
 
 #include "analysis/basis.hpp"
 

@@ -14,7 +14,7 @@ struct Result {
 
 std::string render_table(const Result& result, const Terminal& terminal);
 std::string render_markdown(const Result& result);
-// Its keys are a promise: see docs/diff.md.
+// Its keys are a promise: see docs/reference/diff.md.
 std::string render_json(const Result& result);
 
 // The outcome first, and then each reason.

@@ -1,6 +1,7 @@
 #pragma once
 
-// What every format is made from, and the function that writes each. docs/exports.md has them all.
+// What every format is made from, and the function that writes each. docs/reference/exports.md has
+// them all.
 
 #include <functional>
 

@@ -1,4 +1,4 @@
-// The tables and columns are a promise: see docs/sqlite.md.
+// The tables and columns are a promise: see docs/reference/sqlite.md.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 
 inline constexpr int kReportSchema = 1;
 
-// The report for programs. Its keys are a promise: see docs/reports.md.
+// The report for programs. Its keys are a promise: see docs/reference/reports.md.
 Json report_json(const Run& run, const Summary& summary, const View& view);
 
 // With invalid UTF-8 replaced. An indent of -1 gives one line.

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a pair of events reads besides its kernel. docs/accuracy.md has the model and its fit.
+// What a pair of events reads besides its kernel. docs/internals/accuracy.md has the model and its
+// fit.
 
 #include <cstdint>
 #include <optional>

@@ -56,7 +56,7 @@ def cells_of(table):
 
 def test_csv_has_the_documented_columns_and_the_reports_figures(trained):
     report, rows = trained.report(), rows_of(trained, "csv")
-    assert f"\n{','.join(rows[0])}\n" in (DOCS / "exports.md").read_text()
+    assert f"\n{','.join(rows[0])}\n" in (DOCS / "reference/exports.md").read_text()
     for row, expected in zip(rows, report["kernels"] + report["copies"], strict=True):
         for key in ("name", "kind", "launches", "total_ns", "median_ns", "stddev_ns"):
             assert row[key] == str(expected[key])
@@ -156,7 +156,7 @@ def test_the_database_has_each_launch_with_its_origin(gtime):
 
 def test_the_databases_page_has_its_columns_and_its_queries_run(cuda_steps):
     cuda_steps.run(TRAINING + GRAPH)
-    page = (DOCS / "sqlite.md").read_text()
+    page = (DOCS / "reference/sqlite.md").read_text()
     with database_of(cuda_steps.gtime) as database:
         for kind, name in database.execute("SELECT type, name FROM sqlite_master").fetchall():
             pattern = rf"\| `{name}` \|.*" if kind == "table" else r"(?s)## The view.*## Tables"

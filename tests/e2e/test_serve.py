@@ -98,7 +98,7 @@ def test_promtool_accepts_the_metrics_and_the_rules(gtime, installed):
     gtime.execute([promtool, "check", "rules", EXAMPLES / "alerts.yml"])
     gtime.execute([promtool, "test", "rules", Path(__file__).with_name("alerts_test.yml")])
     served = {name for name, _, _ in Metrics(once(gtime)).samples}
-    for file in (EXAMPLES / "alerts.yml", EXAMPLES.parent / "docs/prometheus.md"):
+    for file in (EXAMPLES / "alerts.yml", EXAMPLES.parent / "docs/reference/prometheus.md"):
         assert (
             set(re.findall(r"\bgtime_\w+", file.read_text())) - {"gtime_kernel_duration_seconds"}
             <= served

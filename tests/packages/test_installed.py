@@ -67,8 +67,9 @@ def test_cmake_finds_the_timer(way, install, tmp_path):
 
 
 def test_the_manual_is_there(prefix):
-    pages = {page.name for page in (prefix / "share/doc/gtime/docs").iterdir()}
-    assert pages == {page.name for page in ROOT.glob("docs/*")}
+    installed = prefix / "share/doc/gtime"
+    pages = {page.relative_to(installed) for page in installed.glob("docs/**/*")}
+    assert pages == {page.relative_to(ROOT) for page in ROOT.glob("docs/**/*")}
     assert (prefix / "share/doc/gtime/README.md").read_text() == (ROOT / "README.md").read_text()
 
 

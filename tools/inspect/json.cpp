@@ -1,4 +1,4 @@
-// Its keys are a promise: see docs/inspect.md.
+// Its keys are a promise: see docs/reference/inspect.md.
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

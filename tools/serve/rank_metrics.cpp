@@ -9,7 +9,7 @@
 namespace gtime::serve {
 namespace {
 
-// docs/prometheus.md lists these. Their names and labels are a promise.
+// docs/reference/prometheus.md lists these. Their names and labels are a promise.
 constexpr Metric kRunInfo{"gtime_run_info", "gauge", "Facts of the run; always 1."};
 constexpr Metric kRunning{"gtime_run_running", "gauge", "1 while the program runs."};
 constexpr Metric kMissing{"gtime_missing_ranks", "gauge",

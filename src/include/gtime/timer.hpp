@@ -1,7 +1,7 @@
 #pragma once
 
 // A timer for work on a CUDA or HIP stream, or on the host when built with neither. It needs C++11
-// and nothing else of gtime. The manual is docs/timer.md.
+// and nothing else of gtime. The manual is docs/reference/timer.md.
 
 #include <cstdint>
 #include <cstdio>

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a run holds. docs/run-format.md gives the layout on disk and the rules for changing it.
+// What a run holds. docs/internals/run-format.md gives the layout on disk and the rules for
+// changing it.
 
 #include <algorithm>
 #include <array>
