@@ -30,10 +30,10 @@ from parts import (
     stacks,
     startup,
 )
-from rig import BUDGET, ROOT, Rig
-from sheet import BenchError, Sheet, Unavailable
+from results import BenchError, Results, Unavailable
+from runner import BUDGET, ROOT, Runner
 
-PARTS: dict[str, tuple[Callable[[Rig, Sheet], None], str]] = {
+PARTS: dict[str, tuple[Callable[[Runner, Results], None], str]] = {
     "spin": (spin.measure, "gtime's median less CUPTI's, for kernels of known length"),
     "launch": (launch.measure, "what one launch costs"),
     "accuracy": (accuracy.measure, "error against CUPTI, summed over kernel names"),
@@ -96,45 +96,49 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def find_nvidia_gpu(rig: Rig) -> str:
+def find_nvidia_gpu(runner: Runner) -> str:
     try:
-        (probe,) = rig.run(rig.program("one_launch"), limit_s=60).lines
+        (probe,) = runner.run(runner.program("one_launch"), limit_s=60).lines
     except BenchError as error:
         raise BenchError(
             f"{error}\nMost parts need an NVIDIA GPU; try --only hip,exports,jobs"
         ) from None
-    rig.simulated = probe["simulated"]
-    print(SIMULATED if rig.simulated else f"GPU: {probe['gpu']}")
+    runner.simulated = probe["simulated"]
+    print(SIMULATED if runner.simulated else f"GPU: {probe['gpu']}")
     return str(probe["gpu"])
 
 
-def run_parts(options: argparse.Namespace, scratch: Path) -> Sheet:
+def run_parts(options: argparse.Namespace, scratch: Path) -> Results:
     scale = QUICK_SCALE if options.quick else 1
     build = options.build.resolve()
-    rig = Rig(build, scratch, options.workloads, options.seconds, options.repeats, scale)
-    gpu = None if set(options.only or PARTS) <= {"hip", "exports", "jobs"} else find_nvidia_gpu(rig)
+    runner = Runner(build, scratch, options.workloads, options.seconds, options.repeats, scale)
+    gpu = (
+        None
+        if set(options.only or PARTS) <= {"hip", "exports", "jobs"}
+        else find_nvidia_gpu(runner)
+    )
     # These describe the NVIDIA GPU. Each case of the part hip names its own.
-    facts = {"gpu": gpu, "simulated": rig.simulated if gpu else None}
-    sheet = Sheet(facts | {"arguments": sys.argv[1:]})
+    setup = {"gpu": gpu, "simulated": runner.simulated if gpu else None}
+    results = Results(setup | {"arguments": sys.argv[1:]})
     print(f"± gives a 95% interval, and [ ] a target{' for an H100 or H200' if gpu else ''}.")
     for name in options.only or PARTS:
         measure, title = PARTS[name]
         began = time.monotonic()
-        with sheet.part(name, title):
+        with results.part(name, title):
             try:
-                measure(rig, sheet)
+                measure(runner, results)
             except Unavailable as lack:
                 if options.only:
                     raise
-                sheet.note(f"left out: {lack}")
+                results.note(f"left out: {lack}")
         print(f"({time.monotonic() - began:.0f} s)", flush=True)
         # After every part, so that a run which is cut short leaves what it has.
         if options.json:
-            sheet.save(options.json)
-    sheet.print_verdicts()
-    if rig.simulated:
+            results.save(options.json)
+    results.print_verdicts()
+    if runner.simulated:
         print(SIMULATED)
-    return sheet
+    return results
 
 
 def main() -> int:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from rig import Json
-from sheet import BenchError, Sheet, show
+from results import BenchError, Results, show
+from runner import Json
 
 # In the name of the kernel that workloads.mark launches.
 MARKER = "spin_kernel"
@@ -51,10 +51,10 @@ def share_timed(report: Json) -> str:
     return f"{share} of {report['launches']:,} launches timed"
 
 
-def note_run(sheet: Sheet, name: str, report: Json) -> None:
+def note_run(results: Results, name: str, report: Json) -> None:
     """Keeps the report's outline, and shows whatever went wrong in the run."""
-    sheet.keep(name, {k: v for k, v in report.items() if k not in ("kernels", "processes")})
+    results.keep(name, {k: v for k, v in report.items() if k not in ("kernels", "processes")})
     if report["lost"]:
-        sheet.note(f"lost {report['lost']:,} of {report['launches']:,}: {report['untimed']}")
+        results.note(f"lost {report['lost']:,} of {report['launches']:,}: {report['untimed']}")
     for warning in [text for text in report["warnings"] if LOSS_WARNING not in text][:3]:
-        sheet.note(f"gtime warns: {warning[:200]}")
+        results.note(f"gtime warns: {warning[:200]}")

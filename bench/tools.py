@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rig import Rig
-from sheet import BenchError
+from results import BenchError
+from runner import Runner
 
 Wrapping = tuple[list[str], dict[str, str]]  # the command's first words, and variables
 
@@ -31,9 +31,9 @@ def plain() -> Tool:
     return Tool(lambda _: ([], {}))
 
 
-def gtime(rig: Rig, budget: str = "", graphs: str = "", stacks: bool = False) -> Tool:
+def gtime(runner: Runner, budget: str = "", graphs: str = "", stacks: bool = False) -> Tool:
     """The shim, with a switch that lets one process be compared with itself."""
-    shim = rig.build / "bench/libgtime_switched.so"
+    shim = runner.build / "bench/libgtime_switched.so"
     if not shim.exists():
         raise BenchError(f"{shim} is missing; scripts/build --tests makes it")
     variables = {"LD_PRELOAD": str(shim), "GTIME_QUIET": "1"}
@@ -48,10 +48,10 @@ def gtime(rig: Rig, budget: str = "", graphs: str = "", stacks: bool = False) ->
     )
 
 
-def cupti(rig: Rig, keeps_trace: bool) -> Tool:
+def cupti(runner: Runner, keeps_trace: bool) -> Tool:
     def wrap(trace: Path) -> Wrapping:
         trace.mkdir()
-        return [], rig.cupti_variables(trace if keeps_trace else None)
+        return [], runner.cupti_variables(trace if keeps_trace else None)
 
     return Tool(wrap, "libcupti_tracer", optional=not keeps_trace)
 

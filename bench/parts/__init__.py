@@ -1,1 +1,1 @@
-"""The benchmark's parts. Each has a function that takes a Rig and a Sheet."""
+"""The benchmark's parts. Each has a function that takes a Runner and a Results."""

@@ -4,10 +4,10 @@ import statistics
 
 import estimates
 import readings
-from crew import Crew, for_each_workload, steps_lasting
-from rig import BUDGET, Json, Rig
-from sheet import BenchError, Sheet, show
-from switching import Alternation
+from alternation import Alternation
+from results import BenchError, Results, show
+from runner import BUDGET, Json, Runner
+from worker_group import WorkerGroup, for_each_workload, steps_lasting
 
 import tools
 
@@ -22,9 +22,9 @@ REFERENCE_SHARE = 0.04
 REFERENCES = [f"every launch {number}" for number in (1, 2, 3)]
 
 
-def compare_totals(sheet: Sheet, report: Json, steps: int, reference: dict[str, float]) -> None:
+def compare_totals(results: Results, report: Json, steps: int, reference: dict[str, float]) -> None:
     totals = readings.totals_by_name(report, steps)
-    sheet.keep("totals_per_step_ns", {"budget": totals, "every launch": reference})
+    results.keep("totals_per_step_ns", {"budget": totals, "every launch": reference})
     ours, theirs = sum(totals.values()), sum(reference.values())
     if theirs == 0:
         raise BenchError("the process that times every launch has no total")
@@ -32,15 +32,15 @@ def compare_totals(sheet: Sheet, report: Json, steps: int, reference: dict[str, 
     interval = "none" if interval_ns is None else f"± {show(interval_ns / steps / theirs, '%')}"
     detail = f"{show(ours, 'µs')} a step; reported interval {interval}"
     label = "total against every launch"
-    sheet.figure(label, ours / theirs - 1, "%", detail, limit=TOTAL_LIMIT, either_way=True)
+    results.figure(label, ours / theirs - 1, "%", detail, limit=TOTAL_LIMIT, either_way=True)
     unknown = sum(row["total_ns"] is None for row in readings.rows_by_name(report).values())
     detail = f"{unknown} of {len(totals)} kernels never timed"
-    sheet.figure("error by name", estimates.error_by_name(totals, reference), "%", detail)
+    results.figure("error by name", estimates.error_by_name(totals, reference), "%", detail)
 
 
-def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
-    seconds = rig.budget_seconds * rig.scale
-    sampled, complete = crew["budget"], [crew[name] for name in REFERENCES]
+def measure_workload(runner: Runner, results: Results, workload: str, group: WorkerGroup) -> None:
+    seconds = runner.budget_seconds * runner.scale
+    sampled, complete = group["budget"], [group[name] for name in REFERENCES]
     alternation = Alternation(sampled, ON_PER_OFF[workload])
     turn_seconds = min(seconds / TURNS, 2)
     turn_steps = steps_lasting(turn_seconds * REFERENCE_SHARE, complete[0].step_ns())
@@ -50,20 +50,22 @@ def measure_workload(rig: Rig, sheet: Sheet, workload: str, crew: Crew) -> None:
         for worker in complete:
             worker.run([(False, 1), (True, turn_steps)])
         reference_steps += turn_steps
-    alternation.show(sheet, f"slowdown under {BUDGET}", SLOWDOWN_LIMIT)
+    alternation.show(results, f"slowdown under {BUDGET}", SLOWDOWN_LIMIT)
 
-    crew.finish()
-    report = rig.report(sampled.output)
-    sheet.note(f"{readings.share_timed(report)}; {readings.own_estimate(report)}")
-    readings.note_run(sheet, "report", report)
-    each = [readings.totals_by_name(rig.report(one.output), reference_steps) for one in complete]
+    group.finish()
+    report = runner.report(sampled.output)
+    results.note(f"{readings.share_timed(report)}; {readings.own_estimate(report)}")
+    readings.note_run(results, "report", report)
+    each = [readings.totals_by_name(runner.report(one.output), reference_steps) for one in complete]
     reference = {name: statistics.fmean(one.get(name, 0) for one in each) for name in each[0]}
-    compare_totals(sheet, report, alternation.steps_on(), reference)
+    compare_totals(results, report, alternation.steps_on(), reference)
     totals = [sum(one.values()) for one in each]
     detail = f"highest over lowest of {len(totals)} processes"
-    sheet.figure("noise: every launch", max(totals) / min(totals) - 1, "%", detail)
+    results.figure("noise: every launch", max(totals) / min(totals) - 1, "%", detail)
 
 
-def measure(rig: Rig, sheet: Sheet) -> None:
-    under = {"budget": tools.gtime(rig, BUDGET)} | {name: tools.gtime(rig) for name in REFERENCES}
-    for_each_workload(rig, sheet, list(ON_PER_OFF), under, measure_workload)
+def measure(runner: Runner, results: Results) -> None:
+    under = {"budget": tools.gtime(runner, BUDGET)} | {
+        name: tools.gtime(runner) for name in REFERENCES
+    }
+    for_each_workload(runner, results, list(ON_PER_OFF), under, measure_workload)

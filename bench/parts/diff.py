@@ -5,9 +5,9 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from crew import Crew, for_each_workload
-from rig import Rig
-from sheet import BenchError, Sheet
+from results import BenchError, Results
+from runner import Runner
+from worker_group import WorkerGroup, for_each_workload
 
 import tools
 
@@ -21,45 +21,52 @@ SPIN_NS = {"tiny": 2_000, "small": 20_000, "large": 200_000}
 SPIN_LAUNCHES = {"tiny": 5_000, "small": 500, "large": 500}
 
 
-def fails(rig: Rig, old: Path, new: Path) -> bool:
-    command = [str(rig.build / "bin/gtime"), "diff", "--fail-over", THRESHOLD, str(old), str(new)]
+def fails(runner: Runner, old: Path, new: Path) -> bool:
+    command = [
+        str(runner.build / "bin/gtime"),
+        "diff",
+        "--fail-over",
+        THRESHOLD,
+        str(old),
+        str(new),
+    ]
     result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=30)
     if result.returncode not in (0, 1):
         raise BenchError(result.stderr.strip())
     return result.returncode == 1
 
 
-def record_spins(rig: Rig, slower: str = "") -> Path:
-    run = rig.folder("diff-spins")
+def record_spins(runner: Runner, slower: str = "") -> Path:
+    run = runner.folder("diff-spins")
     words = [
         f"launch={name},{SPIN_LAUNCHES[name]},{ns * 11 // 10 if name == slower else ns}"
         for name, ns in SPIN_NS.items()
     ]
-    rig.run([*rig.gtime_run(run), rig.build / "tests/cuda_steps", "steps", *words])
+    runner.run([*runner.gtime_run(run), runner.build / "tests/cuda_steps", "steps", *words])
     return run
 
 
-def measure(rig: Rig, sheet: Sheet) -> None:
+def measure(runner: Runner, results: Results) -> None:
     same: dict[str, list[Path]] = defaultdict(list)
     planted: dict[str, list[Path]] = defaultdict(list)
 
-    def record(_rig: Rig, _sheet: Sheet, workload: str, crew: Crew) -> None:
-        for name, worker in crew.items():
+    def record(_rig: Runner, _sheet: Results, workload: str, group: WorkerGroup) -> None:
+        for name, worker in group.items():
             worker.run([(True, STEPS[workload] * (11 if name == PLANTED else 10) // 10)])
             (planted if name == PLANTED else same)[workload].append(worker.output)
-        crew.finish()
+        group.finish()
 
-    same["spins"] = [record_spins(rig) for _ in SAME]
-    planted["spins"] = [record_spins(rig, slower) for slower in ("small", "large")]
-    for _ in range(0 if rig.simulated else ROUNDS):
-        under = {name: tools.gtime(rig) for name in (*SAME, PLANTED)}
-        for_each_workload(rig, sheet, list(STEPS), under, record)
+    same["spins"] = [record_spins(runner) for _ in SAME]
+    planted["spins"] = [record_spins(runner, slower) for slower in ("small", "large")]
+    for _ in range(0 if runner.simulated else ROUNDS):
+        under = {name: tools.gtime(runner) for name in (*SAME, PLANTED)}
+        for_each_workload(runner, results, list(STEPS), under, record)
 
     for workload, runs in same.items():
-        with sheet.case(f"{workload}, judged"):
-            alarms = [fails(rig, *pair) for pair in itertools.permutations(runs, 2)]
+        with results.case(f"{workload}, judged"):
+            alarms = [fails(runner, *pair) for pair in itertools.permutations(runs, 2)]
             detail = f"in {len(alarms)} comparisons of {len(runs)} runs"
-            sheet.figure("false alarms", sum(alarms), "", detail, limit=0)
-            caught = [fails(rig, *pair) for pair in itertools.product(runs, planted[workload])]
+            results.figure("false alarms", sum(alarms), "", detail, limit=0)
+            caught = [fails(runner, *pair) for pair in itertools.product(runs, planted[workload])]
             detail = f"in {len(caught)} comparisons"
-            sheet.figure("planted 10% missed", caught.count(False), "", detail, limit=0)
+            results.figure("planted 10% missed", caught.count(False), "", detail, limit=0)

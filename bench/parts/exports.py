@@ -5,8 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from rig import Command, Rig, environment
-from sheet import BenchError, Sheet, show
+from results import BenchError, Results, show
+from runner import Command, Runner, environment
 
 LAUNCHES = 10_000_000
 KERNELS = 200
@@ -31,11 +31,13 @@ def cost_of(command: Command) -> tuple[int, int]:
     return wall_ns, usage.ru_maxrss * 1024
 
 
-def measure_run(rig: Rig, sheet: Sheet, run: Path, launches: int, keeps_traces: bool) -> None:
-    gtime = rig.build / "bin/gtime"
-    sheet.figure("report", cost_of([gtime, "report", run])[0], "ms", limit=200e6)
+def measure_run(
+    runner: Runner, results: Results, run: Path, launches: int, keeps_traces: bool
+) -> None:
+    gtime = runner.build / "bin/gtime"
+    results.figure("report", cost_of([gtime, "report", run])[0], "ms", limit=200e6)
     slowest_ns = max(cost_of([gtime, "export", "--format", name, run])[0] for name in TABLES)
-    sheet.figure("the slowest table", slowest_ns, "ms", limit=launches * 1000)
+    results.figure("the slowest table", slowest_ns, "ms", limit=launches * 1000)
     for name, limit_ns in LIMITS.items():
         file = run.parent / name
         if name in TRACES and not keeps_traces:
@@ -44,17 +46,17 @@ def measure_run(rig: Rig, sheet: Sheet, run: Path, launches: int, keeps_traces: 
         size = file.stat().st_size
         file.unlink()
         detail = f"{show(size, 'MiB')} written" if size else "written to /dev/null"
-        sheet.figure(f"{name}, a launch", wall_ns / launches, "ns", detail, limit=limit_ns)
-        sheet.figure(f"{name}, memory", peak, "MiB", limit=256 * MIB)
+        results.figure(f"{name}, a launch", wall_ns / launches, "ns", detail, limit=limit_ns)
+        results.figure(f"{name}, memory", peak, "MiB", limit=256 * MIB)
         if name == "t.html":
-            sheet.figure(f"{name}, size", size, "MiB", limit=5e6)
+            results.figure(f"{name}, size", size, "MiB", limit=5e6)
 
 
-def measure(rig: Rig, sheet: Sheet) -> None:
-    usual = round(LAUNCHES * rig.scale)
+def measure(runner: Runner, results: Results) -> None:
+    usual = round(LAUNCHES * runner.scale)
     for launches in (usual, 10 * usual):
-        with sheet.case(f"a made-up run of {launches:,} launches of {KERNELS} kernels"):
-            run = rig.folder("exports") / "run"
-            rig.run(rig.program("large_run", run, launches, KERNELS), limit_s=120)
+        with results.case(f"a synthetic run of {launches:,} launches of {KERNELS} kernels"):
+            run = runner.folder("exports") / "run"
+            runner.run(runner.program("large_run", run, launches, KERNELS), limit_s=120)
             # The longer run's traces would take 80 GB.
-            measure_run(rig, sheet, run, launches, keeps_traces=launches == usual)
+            measure_run(runner, results, run, launches, keeps_traces=launches == usual)

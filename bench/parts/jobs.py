@@ -6,8 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from rig import Rig, environment
-from sheet import BenchError, Sheet, show
+from results import BenchError, Results, show
+from runner import Runner, environment
 
 from parts.exports import cost_of
 
@@ -20,24 +20,24 @@ SCRAPES = 40
 GIB = 2**30
 
 
-def make_job(rig: Rig, ranks: int, writes: int) -> Path:
-    run = rig.folder("jobs") / "run"
-    rig.run(rig.program("large_job", run, ranks, KERNELS, writes), limit_s=120)
+def make_job(runner: Runner, ranks: int, writes: int) -> Path:
+    run = runner.folder("jobs") / "run"
+    runner.run(runner.program("large_job", run, ranks, KERNELS, writes), limit_s=120)
     return run
 
 
-def measure_reports(rig: Rig, sheet: Sheet, run: Path) -> None:
+def measure_reports(runner: Runner, results: Results, run: Path) -> None:
     size = sum(file.stat().st_size for file in run.iterdir())
-    sheet.note(f"{show(size, 'MiB')} of files, in the page cache")
-    report = [rig.build / "bin/gtime", "report", run]
-    costs = [cost_of(report) for _ in range(rig.repeats or 5)]
+    results.note(f"{show(size, 'MiB')} of files, in the page cache")
+    report = [runner.build / "bin/gtime", "report", run]
+    costs = [cost_of(report) for _ in range(runner.repeats or 5)]
     times_ns = [wall_ns for wall_ns, _ in costs]
     slowest = f"the slowest of {len(costs)}: {show(max(times_ns), 'ms')}"
-    sheet.figure("report", statistics.median(times_ns), "ms", slowest, limit=3e9)
-    sheet.figure("report, memory", max(peak for _, peak in costs), "MiB", limit=GIB)
+    results.figure("report", statistics.median(times_ns), "ms", slowest, limit=3e9)
+    results.figure("report, memory", max(peak for _, peak in costs), "MiB", limit=GIB)
     for flags in (["--last", "5m"], ["--by", "rank"]):
         wall_ns, peak = cost_of([*report, *flags])
-        sheet.figure(f"with {' '.join(flags)}", wall_ns, "ms", show(peak, "MiB"))
+        results.figure(f"with {' '.join(flags)}", wall_ns, "ms", show(peak, "MiB"))
 
 
 def time_scrape(address: str) -> tuple[int, int]:
@@ -51,8 +51,8 @@ def time_scrape(address: str) -> tuple[int, int]:
     return time.perf_counter_ns() - began_ns, len(body)
 
 
-def measure_scrapes(rig: Rig, sheet: Sheet, run: Path) -> None:
-    command = [str(rig.build / "bin/gtime"), "serve", "--listen", "0", str(run)]
+def measure_scrapes(runner: Runner, results: Results, run: Path) -> None:
+    command = [str(runner.build / "bin/gtime"), "serve", "--listen", "0", str(run)]
     with subprocess.Popen(
         command, env=environment({}), stderr=subprocess.PIPE, text=True
     ) as server:
@@ -63,8 +63,8 @@ def measure_scrapes(rig: Rig, sheet: Sheet, run: Path) -> None:
             server.terminate()
     times_ns = [wall_ns for wall_ns, _ in later]
     detail = f"the slowest {show(max(times_ns), 'ms')}, the first {show(first_ns, 'ms')}"
-    sheet.note(f"{show(size, 'MiB')} of metrics")
-    sheet.figure(
+    results.note(f"{show(size, 'MiB')} of metrics")
+    results.figure(
         "a scrape, which reads every file afresh",
         statistics.median(times_ns),
         "ms",
@@ -73,9 +73,9 @@ def measure_scrapes(rig: Rig, sheet: Sheet, run: Path) -> None:
     )
 
 
-def measure(rig: Rig, sheet: Sheet) -> None:
-    ranks = round(RANKS * rig.scale)
-    with sheet.case(f"a made-up job of {ranks:,} ranks of {KERNELS} kernels"):
-        measure_reports(rig, sheet, make_job(rig, ranks, 0))
-    with sheet.case(f"one host of {RANKS_OF_HOST} such ranks"):
-        measure_scrapes(rig, sheet, make_job(rig, RANKS_OF_HOST, WRITES))
+def measure(runner: Runner, results: Results) -> None:
+    ranks = round(RANKS * runner.scale)
+    with results.case(f"a synthetic job of {ranks:,} ranks of {KERNELS} kernels"):
+        measure_reports(runner, results, make_job(runner, ranks, 0))
+    with results.case(f"one host of {RANKS_OF_HOST} such ranks"):
+        measure_scrapes(runner, results, make_job(runner, RANKS_OF_HOST, WRITES))

@@ -1,10 +1,10 @@
 """What --stacks adds to the workload that the host holds back."""
 
 import readings
-from crew import Crew, for_each_workload
-from rig import BUDGET, Rig
-from sheet import Sheet, show
-from switching import Alternation
+from alternation import Alternation
+from results import Results, show
+from runner import BUDGET, Runner
+from worker_group import WorkerGroup, for_each_workload
 
 import tools
 
@@ -13,35 +13,35 @@ ON_SECONDS = 5
 SETTINGS = {"every launch timed": "", f"--max-overhead {BUDGET}": BUDGET}
 
 
-def note_sites(rig: Rig, sheet: Sheet, crew: Crew, name: str) -> None:
+def note_sites(runner: Runner, results: Results, group: WorkerGroup, name: str) -> None:
     """A stack that was not taken cost nothing, and would flatter the figure."""
-    crew[name].finish()
-    report = rig.report(crew[name].output, "--by", "site")
-    readings.note_run(sheet, name, report)
+    group[name].finish()
+    report = runner.report(group[name].output, "--by", "site")
+    readings.note_run(results, name, report)
     known = [each for each in report["sites"] if each["site"] is not None]
     share = sum(each["launches"] for each in known) / report["launches"]
-    sheet.note(f"{len(known)} sites have {show(share, '%')} of the launches")
+    results.note(f"{len(known)} sites have {show(share, '%')} of the launches")
 
 
-def measure_workload(rig: Rig, sheet: Sheet, _workload: str, crew: Crew) -> None:
-    alternations = {name: Alternation(worker) for name, worker in crew.items()}
-    while not all(each.has_run(ON_SECONDS * rig.scale) for each in alternations.values()):
+def measure_workload(runner: Runner, results: Results, _workload: str, group: WorkerGroup) -> None:
+    alternations = {name: Alternation(worker) for name, worker in group.items()}
+    while not all(each.has_run(ON_SECONDS * runner.scale) for each in alternations.values()):
         for each in alternations.values():
-            each.run(0.5 * rig.scale)
+            each.run(0.5 * runner.scale)
     for name in SETTINGS:
         without, with_stacks = (
-            alternations[label].show(sheet, label, None) for label in (name, f"{name}, --stacks")
+            alternations[label].show(results, label, None) for label in (name, f"{name}, --stacks")
         )
-        sheet.figure(
+        results.figure(
             "added by --stacks", with_stacks - without, "%", "of a plain step", limit=LIMIT
         )
-        note_sites(rig, sheet, crew, f"{name}, --stacks")
-    crew.finish()
+        note_sites(runner, results, group, f"{name}, --stacks")
+    group.finish()
 
 
-def measure(rig: Rig, sheet: Sheet) -> None:
+def measure(runner: Runner, results: Results) -> None:
     under = {}
     for name, budget in SETTINGS.items():
-        under[name] = tools.gtime(rig, budget)
-        under[f"{name}, --stacks"] = tools.gtime(rig, budget, stacks=True)
-    for_each_workload(rig, sheet, ["decode"], under, measure_workload)
+        under[name] = tools.gtime(runner, budget)
+        under[f"{name}, --stacks"] = tools.gtime(runner, budget, stacks=True)
+    for_each_workload(runner, results, ["decode"], under, measure_workload)

@@ -22,7 +22,7 @@ constexpr const char* kSleeper = "sleeper";
 
 // Wakes as often as the drain thread and does nothing. A system that charges CPU time by sampling
 // can charge such a thread most of a core.
-void sleep_in_turns(const std::stop_token& stop) {
+void sleep_repeatedly(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), kSleeper);
   while (!stop.stop_requested()) usleep(1000);
 }
@@ -77,7 +77,7 @@ int main(int argc, char** argv) {
   using namespace gtime::bench;
   if (argc < 3) exit_with_usage(kUsage);
   const uint64_t idle_streams = number_or_usage(argv[1], kUsage);
-  const std::jthread sleeper(sleep_in_turns);
+  const std::jthread sleeper(sleep_repeatedly);
   open_gpu();
   CUfunction kernel = load_kernels({"spin"})[0];
   CUstream stream = create_stream();

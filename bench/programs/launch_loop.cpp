@@ -68,7 +68,7 @@ Variant variant_named(std::string_view name) {
   if (name == "direct") return {};
   if (name == "direct_other") return {.other_kernel = true};
   if (name == "pair") return {.between_events = true};
-  if (name == "stamped_pair") return {.between_events = true, .stamped = true};
+  if (name == "stamped_pair") return {.between_events = true, .timestamped = true};
   if (name == "hooked") return {.hooked = true};
   if (name == "hooked_other") return {.hooked = true, .other_kernel = true};
   exit_with_usage(kUsage);

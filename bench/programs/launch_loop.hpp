@@ -21,7 +21,7 @@ struct Variant {
   bool hooked = false;  // else it calls the driver's own function
   bool other_kernel = false;
   bool between_events = false;
-  bool stamped = false;  // reads the CPU's counter round each call, as gtime must
+  bool timestamped = false;  // reads the CPU's counter round each call, as gtime must
 };
 
 struct Cost {
@@ -32,18 +32,18 @@ struct Cost {
 // A template, because an indirect call round each record would flatter gtime beside the bare pair.
 template <class Launch, class Record, class Wait>
 Cost run_batch(const Variant& variant, Launch launch, Record record, Wait wait) {
-  const auto stamp = [&] {
-    if (variant.stamped) read_ticks();
+  const auto take_timestamp = [&] {
+    if (variant.timestamped) read_ticks();
   };
   const int64_t began_ns = now_ns();
   for (size_t i = 0; i < kBatch; ++i) {
-    stamp();
+    take_timestamp();
     if (variant.between_events) record(2 * i);
-    stamp();
+    take_timestamp();
     launch();
-    stamp();
+    take_timestamp();
     if (variant.between_events) record(2 * i + 1);
-    stamp();
+    take_timestamp();
   }
   const int64_t host_ns = now_ns() - began_ns;
   wait();

@@ -11,8 +11,8 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 
 import estimates
 import readings
-from sheet import BenchError, Sheet
-from switching import Alternation
+from alternation import Alternation
+from results import BenchError, Results
 
 
 def test_errors_of_different_kernels_do_not_cancel():
@@ -65,7 +65,7 @@ def test_alternating_cancels_a_drift(on_per_off):
     alternation = Alternation(worker, on_per_off)
     while not alternation.has_run(2):
         alternation.run(0.5)
-    assert alternation.show(Sheet({}), "slowdown", None) == pytest.approx(0.02)
+    assert alternation.show(Results({}), "slowdown", None) == pytest.approx(0.02)
     assert alternation.steps_on() == worker.steps_on
 
 
@@ -76,15 +76,15 @@ def test_a_trace_starts_after_its_last_mark(tmp_path):
 
 
 def test_a_failed_case_is_reported_and_the_next_one_runs(capsys):
-    sheet = Sheet({})
-    with sheet.part("part", "title"):
-        with sheet.case("first"):
+    results = Results({})
+    with results.part("part", "title"):
+        with results.case("first"):
             raise BenchError("no such program")
-        with sheet.case("second"):
-            sheet.figure("low", -500, "µs", limit=400, either_way=True)
-            sheet.figure("close", estimates.Estimate(0.009, 0.002), "%", limit=0.01)
-    assert sheet.failures == ["part, first"]
-    assert [figure.verdict() for figure in sheet.figures] == [
+        with results.case("second"):
+            results.figure("low", -500, "µs", limit=400, either_way=True)
+            results.figure("close", estimates.Estimate(0.009, 0.002), "%", limit=0.01)
+    assert results.failures == ["part, first"]
+    assert [figure.verdict() for figure in results.figures] == [
         "[within 0.40 µs: MISSED]",
         "[at most 1.00%: met, within the noise]",
     ]

@@ -44,7 +44,7 @@ gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES
   scenarios/patterns.cpp
   scenarios/processes.cpp
   scenarios/streams.cpp
-  scenarios/upheavals.cpp)
+  scenarios/process_changes.cpp)
 # pthread_exit unwinds with the shared libgcc, and aborts in a frame that uses a static one.
 target_link_libraries(scenarios PRIVATE gcc_s)
 

@@ -41,8 +41,8 @@ void launch_with_config(EntryPoint<Function> entry) {
   call_for_a_batch(entry, &kShape, load_kernel(entry.symbol), parameters, nullptr);
 }
 
-// A replay on an idle stream reads long by the host's call, and each early twin leaves the stream
-// idle. In several batches, the median is a replay that was queued behind another.
+// A replay on an idle stream reads long by the host's call, and each instrumented replay leaves the
+// stream idle. In several batches, the median is a replay that was queued behind another.
 template <class Function>
 void launch_graph(EntryPoint<Function> entry) {
   constexpr int kBatches = 5;

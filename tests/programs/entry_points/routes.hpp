@@ -1,6 +1,6 @@
 #pragma once
 
-// The ROUTE by which a scenario gets its entry points:
+// The ROUTE by which a scenario gets the driver's entry points:
 //
 //   linked                                      the dynamic linker
 //   dlsym, dlsym_default, dlsym_next            dlsym on the driver's handle, or on those two

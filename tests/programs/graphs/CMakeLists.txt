@@ -12,9 +12,9 @@ gtime_test_program(graph_scenarios LINKS e2e_main e2e_graphs SOURCES
   life_scenarios.cpp
   scenarios.cpp
   special_scenarios.cpp
-  workbench.cpp)
+  fixture.cpp)
 
 gtime_test_program(random_graphs LINKS e2e_graphs SOURCES
   generator.cpp
   random_graphs.cpp
-  subject.cpp)
+  graph_under_test.cpp)

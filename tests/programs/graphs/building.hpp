@@ -1,6 +1,7 @@
 #pragma once
 
-// From a model to a graph. Each function notes the graph's nodes in the model.
+// Makes a CUDA graph from its host-side model (model.hpp). Each function notes the graph's nodes in
+// the model.
 
 #include <cuda.h>
 

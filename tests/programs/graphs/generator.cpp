@@ -73,9 +73,9 @@ Model Generator::make_model(bool for_capture) {
        {CU_GRAPH_NODE_TYPE_MEMCPY, CU_GRAPH_NODE_TYPE_MEMSET, CU_GRAPH_NODE_TYPE_HOST,
         CU_GRAPH_NODE_TYPE_EMPTY, CU_GRAPH_NODE_TYPE_GRAPH}) {
     const bool capturable = writes_memory(type);
-    if (dice_.one_in(2) && (capturable || !for_capture)) types.push_back(type);
+    if (rng_.one_in(2) && (capturable || !for_capture)) types.push_back(type);
   }
-  if (dice_.one_in(5)) {
+  if (rng_.one_in(5)) {
     types.insert(types.end(), {CU_GRAPH_NODE_TYPE_EVENT_RECORD, CU_GRAPH_NODE_TYPE_WAIT_EVENT});
   }
   Model model = make_shape(types, kMaxNodes, 0);
@@ -86,11 +86,11 @@ Model Generator::make_model(bool for_capture) {
 
 Model Generator::make_shape(const std::vector<CUgraphNodeType>& types, size_t max_nodes,
                             int depth) {
-  Model model(dice_.between(1, max_nodes));
-  const size_t branching = dice_.below(3);
+  Model model(rng_.between(1, max_nodes));
+  const size_t branching = rng_.below(3);
   for (size_t index = 0; index < model.size(); ++index) {
     Operation& operation = model[index];
-    operation.type = dice_.pick(types);
+    operation.type = rng_.pick(types);
     operation.dependencies = choose_dependencies(index, branching);
     if (operation.type == CU_GRAPH_NODE_TYPE_GRAPH) {
       if (depth < kDeepestChild) {
@@ -101,20 +101,20 @@ Model Generator::make_shape(const std::vector<CUgraphNodeType>& types, size_t ma
     }
     if (!writes_memory(operation.type)) continue;
     const bool on_host = operation.type == CU_GRAPH_NODE_TYPE_HOST ||
-                         (operation.type == CU_GRAPH_NODE_TYPE_KERNEL && dice_.one_in(5));
+                         (operation.type == CU_GRAPH_NODE_TYPE_KERNEL && rng_.one_in(5));
     operation.own_cells = {cells_.take(on_host), cells_.take(on_host)};
   }
-  if (branching > 0 && dice_.one_in(2)) join_exits(model);
+  if (branching > 0 && rng_.one_in(2)) join_exits(model);
   return model;
 }
 
 // With no branching the model is a chain.
 std::vector<size_t> Generator::choose_dependencies(size_t index, size_t branching) {
   if (index == 0) return {};
-  if (dice_.below(3) >= branching) return {index - 1};
+  if (rng_.below(3) >= branching) return {index - 1};
   std::vector<size_t> dependencies;
-  for (size_t tries = dice_.below(4); tries > 0; --tries) {
-    const size_t earlier = dice_.below(index);
+  for (size_t tries = rng_.below(4); tries > 0; --tries) {
+    const size_t earlier = rng_.below(index);
     if (std::ranges::count(dependencies, earlier) == 0) dependencies.push_back(earlier);
   }
   return dependencies;
@@ -135,21 +135,21 @@ void Generator::change(Operation& operation) {
   if (operation.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) operation.event = make_event(false);
   if (operation.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT) operation.event = make_event(true);
   if (!writes_memory(operation.type)) return;
-  operation.salt = dice_.any();
-  operation.target = dice_.pick(operation.own_cells);
+  operation.salt = rng_.any();
+  operation.target = rng_.pick(operation.own_cells);
   do {
-    operation.source = dice_.pick(operation.readable_cells);
+    operation.source = rng_.pick(operation.readable_cells);
   } while (operation.source == operation.target);
-  if (operation.kernel != nullptr && dice_.one_in(2)) return;  // only its arguments change
-  operation.kernel = &kernels_[dice_.below(kernels_.size())];
-  operation.duration_ns = dice_.pick(kDurationsNs);
-  operation.blocks = dice_.pick(kBlockCounts);
-  operation.threads = dice_.pick(kThreadCounts);
+  if (operation.kernel != nullptr && rng_.one_in(2)) return;  // only its arguments change
+  operation.kernel = &kernels_[rng_.below(kernels_.size())];
+  operation.duration_ns = rng_.pick(kDurationsNs);
+  operation.blocks = rng_.pick(kBlockCounts);
+  operation.threads = rng_.pick(kThreadCounts);
 }
 
 void Generator::change_some(Model& model) {
   for (Operation& operation : model) {
-    if (dice_.one_in(2)) change(operation);
+    if (rng_.one_in(2)) change(operation);
   }
 }
 

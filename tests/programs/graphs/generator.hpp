@@ -1,6 +1,7 @@
 #pragma once
 
-// Random models that have no races, and random changes that add none.
+// Random graphs, as host-side models (model.hpp), that have no races, and random changes that add
+// none.
 
 #include <cuda.h>
 
@@ -12,13 +13,13 @@
 namespace gtime::programs {
 
 // The standard distributions differ between libraries, and a seed must mean one thing.
-class Dice {
+class Rng {
  public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
+  explicit Rng(uint64_t seed) : engine_(seed) {}
 
   uint64_t any() { return engine_(); }
   size_t below(size_t limit) { return any() % limit; }
-  size_t between(size_t least, size_t most) { return least + below(most - least + 1); }
+  size_t between(size_t min, size_t max) { return min + below(max - min + 1); }
   bool one_in(size_t count) { return below(count) == 0; }
 
   template <class Range>
@@ -32,8 +33,8 @@ class Dice {
 
 class Generator {
  public:
-  Generator(Dice& dice, const std::vector<Kernel>& kernels, Cells& cells)
-      : dice_(dice), kernels_(kernels), cells_(cells) {}
+  Generator(Rng& rng, const std::vector<Kernel>& kernels, Cells& cells)
+      : rng_(rng), kernels_(kernels), cells_(cells) {}
   Generator(const Generator&) = delete;
   Generator& operator=(const Generator&) = delete;
   ~Generator();
@@ -48,7 +49,7 @@ class Generator {
   std::vector<size_t> choose_dependencies(size_t index, size_t branching);
   CUevent make_event(bool recorded);
 
-  Dice& dice_;
+  Rng& rng_;
   const std::vector<Kernel>& kernels_;
   Cells& cells_;
   std::vector<CUevent> events_;

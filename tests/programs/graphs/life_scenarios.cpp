@@ -3,48 +3,48 @@
 #include <latch>
 #include <thread>
 
-#include "workbench.hpp"
+#include "fixture.hpp"
 
 namespace gtime::programs {
 namespace {
 
 // GRAPHS lines of NODES launches of a, all instantiated first, then REPLAYS rounds of them.
 SCENARIO(many) {
-  Workbench bench;
-  Model model = bench.line_of(std::vector<std::string>(number_at(arguments, 1), "a"));
+  GraphFixture fixture;
+  Model model = fixture.line_of(std::vector<std::string>(number_at(arguments, 1), "a"));
   std::vector<CUgraphExec> executables(number_at(arguments, 0));
   for (CUgraphExec& executable : executables) executable = instantiate_and_destroy(build(model));
   for (int round = 0; round < number_at(arguments, 2); ++round) {
-    for (CUgraphExec executable : executables) bench.replay(executable, model, 1);
+    for (CUgraphExec executable : executables) fixture.replay(executable, model, 1);
   }
-  bench.finish();
+  fixture.finish();
 }
 
 // GRAPHS of a, b. Each is made, replayed 3 times and destroyed, with no wait until the end.
 SCENARIO(churn) {
-  Workbench bench;
+  GraphFixture fixture;
   for (int made = 0; made < number_at(arguments, 0); ++made) {
-    Model model = bench.line_of({"a", "b"});
+    Model model = fixture.line_of({"a", "b"});
     CUgraphExec executable = instantiate_and_destroy(build(model));
-    bench.queue(executable, model, 3);
+    fixture.queue(executable, model, 3);
     CHECK(cuGraphExecDestroy(executable));
   }
-  bench.finish();
+  fixture.finish();
 }
 
 // 4 threads each replay a shared graph of a, b and their own graph of c, d, 25 times.
 SCENARIO(threads) {
   constexpr int kThreads = 4;
   constexpr int kReplaysEach = 25;
-  Workbench bench;
-  Model shared_model = bench.line_of({"a", "b"});
+  GraphFixture fixture;
+  Model shared_model = fixture.line_of({"a", "b"});
   CUgraphExec shared = instantiate_and_destroy(build(shared_model));
   std::vector<Model> own_models(kThreads);
-  for (Model& model : own_models) model = bench.separate_line_of({"c", "d"});
+  for (Model& model : own_models) model = fixture.separate_line_of({"c", "d"});
 
   std::latch ready(kThreads);
   const auto work = [&](Model* model) {
-    CHECK(cuCtxSetCurrent(bench.context()));
+    CHECK(cuCtxSetCurrent(fixture.context()));
     CUstream stream = create_stream();
     CUgraphExec own = instantiate_and_destroy(build(*model));
     ready.arrive_and_wait();
@@ -58,27 +58,27 @@ SCENARIO(threads) {
   for (Model& model : own_models) workers.emplace_back(work, &model);
   for (std::thread& worker : workers) worker.join();
 
-  bench.expect(shared_model, kThreads * kReplaysEach);
-  for (const Model& model : own_models) bench.expect(model, kReplaysEach);
-  bench.finish();
+  fixture.expect(shared_model, kThreads * kReplaysEach);
+  for (const Model& model : own_models) fixture.expect(model, kReplaysEach);
+  fixture.finish();
 }
 
 // [REPLAYS] of a, b, c (by default none), then 10 of a, c with b disabled and its module unloaded.
 SCENARIO(unload) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b", "c"});
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b", "c"});
   CUgraphExec executable = instantiate(build(model));
-  bench.replay(executable, model, arguments.empty() ? 0 : number_at(arguments, 0));
+  fixture.replay(executable, model, arguments.empty() ? 0 : number_at(arguments, 0));
   model[1].enabled = false;
   CHECK(cuGraphNodeSetEnabled(executable, model[1].node, 0));
   CHECK(cuModuleUnload(model[1].kernel->module));
-  bench.replay(executable, model);
-  bench.finish();
+  fixture.replay(executable, model);
+  fixture.finish();
 }
 
 // 20 replays of a, b, the last 10 pending as their context ends; then 10 of c, d in a new context.
 SCENARIO(context_end) {
-  Workbench doomed(create_context());
+  GraphFixture doomed(create_context());
   Model first = doomed.line_of({"a", "b"});
   CUgraphExec executable = instantiate(build(first));
   doomed.replay(executable, first);
@@ -87,25 +87,25 @@ SCENARIO(context_end) {
   CHECK(cuCtxDestroy(doomed.context()));
   doomed.print_executions();
 
-  Workbench bench(create_context());
-  Model second = bench.line_of({"c", "d"});
-  bench.replay(instantiate(build(second)), second);
-  bench.finish();
+  GraphFixture fixture(create_context());
+  Model second = fixture.line_of({"c", "d"});
+  fixture.replay(instantiate(build(second)), second);
+  fixture.finish();
 }
 
 // 2 replays of a, b, and 20 more, 5 ms apart, while another thread captures c; then 3 replays of c.
 SCENARIO(beside_capture) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b"});
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b"});
   CUgraphExec executable = instantiate_and_destroy(build(model));
-  bench.replay(executable, model, 2);
-  const Model captured_model = bench.line_of({"c"});
+  fixture.replay(executable, model, 2);
+  const Model captured_model = fixture.line_of({"c"});
   CUgraph captured = nullptr;
 
   std::latch opened(1);
   std::latch replayed(1);
   std::thread capturer([&] {
-    CHECK(cuCtxSetCurrent(bench.context()));
+    CHECK(cuCtxSetCurrent(fixture.context()));
     CUstream stream = create_stream();
     CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     enqueue(captured_model.front(), stream);
@@ -116,24 +116,24 @@ SCENARIO(beside_capture) {
   opened.wait();
   // Waiting on the stream would spoil the capture.
   for (int done = 0; done < 2 * kPhaseReplays; ++done) {
-    bench.queue(executable, model, 1);
+    fixture.queue(executable, model, 1);
     sleep_ms(5);
   }
   replayed.count_down();
   capturer.join();
 
-  bench.replay(instantiate_and_destroy(captured), captured_model, 3);
-  bench.finish();
+  fixture.replay(instantiate_and_destroy(captured), captured_model, 3);
+  fixture.finish();
 }
 
 // 3 replays of a, b while a kernel of 500 ms runs on another stream.
 SCENARIO(beside_long_kernel) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b"});
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b"});
   CUgraphExec executable = instantiate_and_destroy(build(model));
   launch(load_kernel("long"), 500'000'000, create_stream());
-  bench.replay(executable, model, 3);
-  bench.finish();
+  fixture.replay(executable, model, 3);
+  fixture.finish();
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// The driver's calls for one node, in each of their forms.
+// The driver's calls for one node of a graph, in each of their forms.
 
 #include <cuda.h>
 

@@ -9,8 +9,8 @@
 #include <optional>
 #include <string_view>
 
+#include "graph_under_test.hpp"
 #include "sim/cuda/mix.h"
-#include "subject.hpp"
 
 namespace gtime::programs {
 namespace {
@@ -31,13 +31,13 @@ bool was_recorded(CUevent event) {
   return cuEventElapsedTime(&elapsed_ms, event, event) == CUDA_SUCCESS;
 }
 
-void print_line(uint64_t seed, uint64_t hash, bool correct, const Tally& tally) {
+void print_line(uint64_t seed, uint64_t hash, bool correct, const SeedTotals& totals) {
   std::printf(R"({"seed": %)" PRIu64 R"(, "hash": "%016)" PRIx64 R"(", "correct": %s, )", seed,
               hash, correct ? "true" : "false");
   std::printf(R"("replays": %d, "updates": %d, "refusals": %d, "surprises": %d, "kernels": {)",
-              tally.replays, tally.updates, tally.refusals, tally.surprises);
+              totals.replays, totals.updates, totals.refusals, totals.unexpected_answers);
   const char* separator = "";
-  for (const auto& [name, count] : tally.executions) {
+  for (const auto& [name, count] : totals.executions) {
     std::printf(R"(%s"%s": %)" PRIu64, separator, name.c_str(), count);
     separator = ", ";
   }
@@ -49,26 +49,25 @@ class Trials {
  public:
   bool run(uint64_t seed) {
     cells_.clear();
-    Dice dice(seed);
-    Generator generator(dice, kernels_, cells_);
-    Tally tally;
-    std::list<Subject> subjects;
-    for (size_t left = dice.between(1, kMaxGraphs); left > 0; --left) {
-      subjects.emplace_back(dice, generator, streams_, tally);
+    Rng rng(seed);
+    Generator generator(rng, kernels_, cells_);
+    SeedTotals totals;
+    std::list<GraphUnderTest> graphs;
+    for (size_t left = rng.between(1, kMaxGraphs); left > 0; --left) {
+      graphs.emplace_back(rng, generator, streams_, totals);
     }
-    while (!subjects.empty()) {
-      const auto subject =
-          std::next(subjects.begin(), static_cast<int>(dice.below(subjects.size())));
-      subject->step();
-      if (subject->is_finished()) subjects.erase(subject);
+    while (!graphs.empty()) {
+      const auto graph = std::next(graphs.begin(), static_cast<int>(rng.below(graphs.size())));
+      graph->step();
+      if (graph->is_finished()) graphs.erase(graph);
     }
     CHECK(cuCtxSynchronize());
     const char* fault = nullptr;
-    if (!std::ranges::all_of(tally.recorded_events, was_recorded)) fault = "an unrecorded event";
+    if (!std::ranges::all_of(totals.recorded_events, was_recorded)) fault = "an unrecorded event";
     if (!cells_.are_as_expected()) fault = "a wrong result";
     const bool correct = fault == nullptr;
     if (!correct) std::fprintf(stderr, "seed %" PRIu64 " has %s\n", seed, fault);
-    print_line(seed, sim::mix(cells_.hash(), tally.answers_hash, 1), correct, tally);
+    print_line(seed, sim::mix(cells_.hash(), totals.answers_hash, 1), correct, totals);
     return correct;
   }
 

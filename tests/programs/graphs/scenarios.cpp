@@ -1,9 +1,9 @@
-// Graphs of each shape, and updates to them. workbench.cpp has each kernel's length.
+// Graphs of each shape, and updates to them. fixture.cpp has each kernel's length.
 
 #include <dlfcn.h>
 
+#include "fixture.hpp"
 #include "sim/cuda/future_call.h"
-#include "workbench.hpp"
 
 namespace gtime::programs {
 namespace {
@@ -27,29 +27,29 @@ void update_whole(CUgraphExec executable, CUgraph graph) {
   CHECK(cuGraphDestroy(graph));
 }
 
-void run_chain(int replays, void (Workbench::*play)(CUgraphExec, const Model&, int)) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b", "b", "c"});
+void run_chain(int replays, void (GraphFixture::*play)(CUgraphExec, const Model&, int)) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b", "b", "c"});
   CUgraphExec executable = instantiate_and_destroy(capture(model));
-  for (int done = 0; done < kDirectLaunches; ++done) bench.launch(bench.kernel("a"));
-  (bench.*play)(executable, model, replays);
-  bench.finish();
+  for (int done = 0; done < kDirectLaunches; ++done) fixture.launch(fixture.kernel("a"));
+  (fixture.*play)(executable, model, replays);
+  fixture.finish();
 }
 
 // 5 direct launches of a, then REPLAYS of a, b, b, c with a wait after each.
-SCENARIO(chain) { run_chain(number_at(arguments, 0), &Workbench::replay); }
+SCENARIO(chain) { run_chain(number_at(arguments, 0), &GraphFixture::replay); }
 
 // 5 direct launches of a, then REPLAYS of a, b, b, c with no wait until the end.
-SCENARIO(queued) { run_chain(number_at(arguments, 0), &Workbench::queue); }
+SCENARIO(queued) { run_chain(number_at(arguments, 0), &GraphFixture::queue); }
 
 // REPLAYS of head, then branch_0 to branch_3 side by side and three times each, then tail.
 SCENARIO(branches) {
-  Workbench bench;
-  Model model{bench.kernel("head")};
-  Operation tail = bench.kernel("tail");
+  GraphFixture fixture;
+  Model model{fixture.kernel("head")};
+  Operation tail = fixture.kernel("tail");
   for (const std::string name : {"branch_0", "branch_1", "branch_2", "branch_3"}) {
     size_t previous = 0;
-    for (Operation& operation : bench.separate_line_of({name, name, name})) {
+    for (Operation& operation : fixture.separate_line_of({name, name, name})) {
       operation.source = model.front().target;
       operation.dependencies = {previous};
       previous = model.size();
@@ -59,94 +59,95 @@ SCENARIO(branches) {
   }
   tail.source = model.back().target;
   model.push_back(tail);
-  bench.replay(instantiate_and_destroy(capture(model)), model, number_at(arguments, 0));
-  bench.finish();
+  fixture.replay(instantiate_and_destroy(capture(model)), model, number_at(arguments, 0));
+  fixture.finish();
 }
 
 // REPLAYS of a, [b, [c, c], b], d, where brackets stand for a child graph.
 SCENARIO(children) {
-  Workbench bench;
-  const Operation inner = child_of(bench.line_of({"c", "c"}));
-  const Operation outer = child_of(in_line({bench.kernel("b"), inner, bench.kernel("b")}));
-  Model model = in_line({bench.kernel("a"), outer, bench.kernel("d")});
-  bench.replay(instantiate_and_destroy(build(model)), model, number_at(arguments, 0));
-  bench.finish();
+  GraphFixture fixture;
+  const Operation inner = child_of(fixture.line_of({"c", "c"}));
+  const Operation outer = child_of(in_line({fixture.kernel("b"), inner, fixture.kernel("b")}));
+  Model model = in_line({fixture.kernel("a"), outer, fixture.kernel("d")});
+  fixture.replay(instantiate_and_destroy(build(model)), model, number_at(arguments, 0));
+  fixture.finish();
 }
 
 // REPLAYS of a, a memset of 16 MiB, b, a memcpy of 16 MiB, c.
 SCENARIO(copies) {
   constexpr size_t kBytes = size_t{16} << 20;
-  Workbench bench;
-  Cell* filled = bench.cells().take_buffer(kBytes);
-  Cell* copied = bench.cells().take_buffer(kBytes);
+  GraphFixture fixture;
+  Cell* filled = fixture.cells().take_buffer(kBytes);
+  Cell* copied = fixture.cells().take_buffer(kBytes);
   Model model = in_line(
-      {bench.kernel("a"),
+      {fixture.kernel("a"),
        {.type = CU_GRAPH_NODE_TYPE_MEMSET, .target = filled, .salt = 7, .bytes = kBytes},
-       bench.kernel("b"),
+       fixture.kernel("b"),
        {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .target = copied, .source = filled, .bytes = kBytes},
-       bench.kernel("c")});
+       fixture.kernel("c")});
   model[2].source = model[0].target;
   model[2].target = filled;
   model[4].source = copied;
-  bench.replay(instantiate_and_destroy(capture(model)), model, number_at(arguments, 0));
-  bench.finish();
+  fixture.replay(instantiate_and_destroy(capture(model)), model, number_at(arguments, 0));
+  fixture.finish();
 }
 
 // 10 replays each of: a b [c]; d b [c]; d [c]; d b [c]; d b [e]; a b [f]. Here d has 4 blocks.
 SCENARIO(updates) {
-  Workbench bench;
-  Model model = in_line({bench.kernel("a"), bench.kernel("b"), child_of(bench.line_of({"c"}))});
+  GraphFixture fixture;
+  Model model =
+      in_line({fixture.kernel("a"), fixture.kernel("b"), child_of(fixture.line_of({"c"}))});
   CUgraphExec executable = instantiate(build(model));
-  bench.replay(executable, model);
+  fixture.replay(executable, model);
 
-  replace(model[0], bench.kernel("d"));
+  replace(model[0], fixture.kernel("d"));
   model[0].blocks = 4;
   CHECK(set_in_executable(executable, model[0]));
-  bench.replay(executable, model);
+  fixture.replay(executable, model);
 
   for (const bool enabled : {false, true}) {
     model[1].enabled = enabled;
     CHECK(cuGraphNodeSetEnabled(executable, model[1].node, enabled ? 1 : 0));
-    bench.replay(executable, model);
+    fixture.replay(executable, model);
   }
 
-  model[2].child = bench.line_of({"e"});
+  model[2].child = fixture.line_of({"e"});
   CHECK(set_in_executable(executable, model[2]));
-  bench.replay(executable, model);
+  fixture.replay(executable, model);
 
-  model = in_line({bench.kernel("a"), bench.kernel("b"), child_of(bench.line_of({"f"}))});
+  model = in_line({fixture.kernel("a"), fixture.kernel("b"), child_of(fixture.line_of({"f"}))});
   update_whole(executable, build(model));
-  bench.replay(executable, model);
-  bench.finish();
+  fixture.replay(executable, model);
+  fixture.finish();
 }
 
 // REPLAYS, each after a whole update: a, b, c the first time, a, b, d the next, and so on in turn.
 SCENARIO(update_each) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b", "c"});
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b", "c"});
   CUgraphExec executable = instantiate_and_destroy(capture(model));
   for (int done = 0; done < number_at(arguments, 0); ++done) {
-    model = bench.line_of({"a", "b", done % 2 == 0 ? "c" : "d"});
+    model = fixture.line_of({"a", "b", done % 2 == 0 ? "c" : "d"});
     update_whole(executable, capture(model));
-    bench.replay(executable, model, 1);
+    fixture.replay(executable, model, 1);
   }
-  bench.finish();
+  fixture.finish();
 }
 
 // 1,000 replays of a, b and then, with a ten times as long, 200 more.
 SCENARIO(slowing) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b"});
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b"});
   CUgraphExec executable = instantiate(build(model));
-  bench.replay(executable, model, 1000);
+  fixture.replay(executable, model, 1000);
   model[0].duration_ns *= 10;
   CHECK(set_in_executable(executable, model[0]));
   // The shim learns of a replay's time some milliseconds later.
   for (int round = 0; round < 10; ++round) {
-    bench.replay(executable, model, 20);
+    fixture.replay(executable, model, 20);
     sleep_ms(5);
   }
-  bench.finish();
+  fixture.finish();
 }
 
 // Its address is never taken, so that the program starts on a driver that lacks it.
@@ -164,15 +165,15 @@ CUresult call_future_setter(const std::string& route, CUgraphExec executable, CU
 
 // 10 replays of a, b and, after the simulator's made-up setter by ROUTE, 10 of a, c.
 SCENARIO(future_call) {
-  Workbench bench;
-  Model model = bench.line_of({"a", "b"});
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b"});
   CUgraphExec executable = instantiate(build(model));
-  bench.replay(executable, model);
-  replace(model[1], bench.kernel("c"));
+  fixture.replay(executable, model);
+  replace(model[1], fixture.kernel("c"));
   const Parameters parameters(model[1]);
   CHECK(call_future_setter(arguments.at(0), executable, model[1].node, &parameters.kernel));
-  bench.replay(executable, model);
-  bench.finish();
+  fixture.replay(executable, model);
+  fixture.finish();
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Things that end while the shim still refers to them.
+// Streams, threads, devices and modules that end while the shim still refers to them.
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// The launch calls, the ways to get hold of them, and the ends that kernels and devices come to.
+// The launch calls, the ways to look them up, and kernels and devices that go away.
 
 #include <dlfcn.h>
 

@@ -8,35 +8,38 @@ namespace gtime::programs {
 namespace {
 
 // Nothing is called before the host asks, so that the host decides when a lazy import is bound.
-struct Holdings {
+struct Registrations {
   Stub stub;
   void* fat_binary = nullptr;
   void* module = nullptr;
 
-  ~Holdings() {
+  ~Registrations() {
     if (module != nullptr) std::printf("unload %d\n", hipModuleUnload(module));
     if (fat_binary != nullptr) __hipUnregisterFatBinary(fat_binary);
   }
-} holdings;
+} registrations;
 
 }  // namespace
 
 // The first call names the plugin's one kernel.
 extern "C" [[gnu::visibility("default")]] void launch_batch(const char* name) {
-  if (holdings.fat_binary == nullptr) holdings.fat_binary = register_stub(holdings.stub, name);
-  launch(&holdings.stub);
+  if (registrations.fat_binary == nullptr)
+    registrations.fat_binary = register_stub(registrations.stub, name);
+  launch(&registrations.stub);
   CHECK(hipGetLastError());
 }
 
 extern "C" [[gnu::visibility("default")]] void launch_by_version() {
   auto* launch_kernel = reinterpret_cast<decltype(&hipLaunchKernel)>(
       dlvsym(RTLD_DEFAULT, "hipLaunchKernel", "hip_4.2"));
-  holdings.fat_binary = register_stub(holdings.stub, "by_version");
+  registrations.fat_binary = register_stub(registrations.stub, "by_version");
   int64_t ns = kKernelNs;
   void* argument = &ns;
-  std::printf("%d\n", launch_kernel(&holdings.stub, kOne, kOne, &argument, 0, nullptr));
+  std::printf("%d\n", launch_kernel(&registrations.stub, kOne, kOne, &argument, 0, nullptr));
 }
 
-extern "C" [[gnu::visibility("default")]] void hold_module() { holdings.module = load_module(); }
+extern "C" [[gnu::visibility("default")]] void hold_module() {
+  registrations.module = load_module();
+}
 
 }  // namespace gtime::programs

@@ -1,4 +1,4 @@
-// Holds api.hpp against AMD's headers, as far as the installed release declares it. It passes by
+// Checks api.hpp against AMD's headers, as far as the installed release declares it. It passes by
 // compiling.
 
 // First, because AMD's headers rename functions with macros.

@@ -1,4 +1,4 @@
-// Holds program_api.hpp against AMD's headers. It passes by compiling.
+// Checks program_api.hpp against AMD's headers. It passes by compiling.
 
 #include "hip_abi/program_api.hpp"
 

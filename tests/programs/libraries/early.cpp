@@ -1,4 +1,4 @@
-// Its constructor looks something up, which gives the shim a turn before that of late.cpp has run.
+// Its constructor looks something up, so the shim runs before the constructor of late.cpp.
 
 #include <dlfcn.h>
 

@@ -1,4 +1,5 @@
-// As cuDNN's front library: it opens a sibling by its run path, and calls its own namesake there.
+// As cuDNN's front library: it opens a sibling by its run path, and calls a function of the same
+// name there.
 
 #include <dlfcn.h>
 

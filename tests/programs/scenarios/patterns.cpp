@@ -1,4 +1,4 @@
-// Long runs of launches in the rhythms that correction, sampling and hardware queues depend on.
+// Long runs of launches in the patterns that correction, sampling and hardware queues depend on.
 
 #include <cstdio>
 #include <cstdlib>

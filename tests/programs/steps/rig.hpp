@@ -1,6 +1,7 @@
 #pragma once
 
-// What the steps ask of a vendor. A call that is refused ends the program.
+// The GPU calls that steps.cpp makes, in one form for CUDA and HIP. A call that is refused ends the
+// program.
 
 #include <cstdint>
 #include <string>

@@ -10,7 +10,7 @@ function(gtime_timer_objects target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 17)
 endfunction()
 
-gtime_timer_objects(timer_cuda SOURCES cuda_runtime.cpp rig_cuda.cpp scenarios.cpp
+gtime_timer_objects(timer_cuda SOURCES cuda_runtime.cpp vendor_cuda.cpp scenarios.cpp
   DEFINES GTIME_TIMER_CUDA EXPECTED_BACKEND=cuda)
 gtime_test_program(timer_scenarios LINKS timer_cuda e2e_main e2e_gpu)
 if(GTIME_SANITIZE)
@@ -26,7 +26,7 @@ if(NOT GTIME_ROCM_RELEASES)
 endif()
 
 function(gtime_timer_hipcc output source)
-  add_custom_command(OUTPUT ${output} DEPENDS ${source} expect.hpp rig.hpp ${GTIME_TIMER_HEADERS}
+  add_custom_command(OUTPUT ${output} DEPENDS ${source} expect.hpp vendor.hpp ${GTIME_TIMER_HEADERS}
     COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd
             ${GTIME_HIPCC} --offload-arch=gfx90a -Wall -Wextra -Werror -fPIC ${ARGN}
             -I${PROJECT_SOURCE_DIR}/src/include -I${CMAKE_CURRENT_SOURCE_DIR}/..
@@ -40,14 +40,14 @@ gtime_timer_hipcc(${scenarios} ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.cpp
 gtime_timer_hipcc(${example} ${GTIME_TIMER_EXAMPLE} -O1)
 add_custom_target(timer_hipcc_objects DEPENDS ${scenarios} ${example})
 
-gtime_timer_objects(timer_hip_rig SOURCES rig_hip.cpp DEFINES __HIP_PLATFORM_AMD__)
+gtime_timer_objects(timer_hip_vendor SOURCES vendor_hip.cpp DEFINES __HIP_PLATFORM_AMD__)
 gtime_timer_objects(timer_hip_per_thread SOURCES per_thread.cpp
   DEFINES GTIME_TIMER_HIP HIP_API_PER_THREAD_DEFAULT_STREAM)
 
 foreach(release ${GTIME_ROCM_RELEASES})
   add_executable(timer_scenarios_${release} ${scenarios})
   target_link_libraries(timer_scenarios_${release} PRIVATE
-    timer_host timer_hip_per_thread timer_hip_rig hip_support e2e_main
+    timer_host timer_hip_per_thread timer_hip_vendor hip_support e2e_main
     ${PROJECT_BINARY_DIR}/tests/programs/hip/kernels.o)
   add_executable(timer_example_${release} ${example})
   foreach(program timer_scenarios_${release} timer_example_${release})

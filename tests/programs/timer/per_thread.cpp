@@ -3,13 +3,13 @@
 #include <gtime/timer.hpp>
 
 #include "expect.hpp"
-#include "rig.hpp"
+#include "vendor.hpp"
 
 namespace gtime::programs {
 namespace {
 
 void check_unread_error(Timer& timer) {
-  const int error = rig::cause_error();
+  const int error = vendor::cause_error();
 #ifdef GTIME_TIMER_HIP
   EXPECT(EXPECT_ERROR(timer.start(), "read it with hipGetLastError()") == error);
 #else
@@ -17,27 +17,27 @@ void check_unread_error(Timer& timer) {
   timer.stop();
 #endif
   EXPECT(timer.elapsed() >= Timer::Duration::zero());
-  EXPECT(rig::take_last_error() == error);
+  EXPECT(vendor::take_last_error() == error);
 }
 
 TIMER_SCENARIO(per_thread) {
-  rig::Stream blocking = rig::create_stream(/*blocking=*/true);
-  rig::launch(0, rig::kPerThreadStream);
+  vendor::Stream blocking = vendor::create_stream(/*blocking=*/true);
+  vendor::launch(0, vendor::kPerThreadStream);
   Timer timer;
-  const rig::Graph graph = rig::capture(rig::kPerThreadStream, [&] {
+  const vendor::Graph graph = vendor::capture(vendor::kPerThreadStream, [&] {
     timer.start(nullptr, RecordFlags::external);
-    rig::launch(kWorkNs, rig::kPerThreadStream);
+    vendor::launch(kWorkNs, vendor::kPerThreadStream);
     timer.stop();
   });
-  rig::replay(graph, blocking);
+  vendor::replay(graph, blocking);
   EXPECT(timer.elapsed() >= kWork);
   check_unread_error(timer);
 
   // On the legacy stream, the timer would wait for this.
-  rig::launch(rig::kEndlessNs, blocking);
+  vendor::launch(vendor::kEndlessNs, blocking);
   const Bounds bounds;
   timer.start();
-  rig::launch(kWorkNs, rig::kPerThreadStream);
+  vendor::launch(kWorkNs, vendor::kPerThreadStream);
   EXPECT(bounds.hold(timer.stop_and_wait(), kWork));
   abandon_gpu();
 }

@@ -6,7 +6,7 @@
 
 #include "expect.hpp"
 #ifndef GTIME_TIMER_HOST
-#include "rig.hpp"
+#include "vendor.hpp"
 #endif
 
 namespace gtime::programs {
@@ -26,8 +26,8 @@ void work(Timer::Stream /*stream*/, int times = 1) {
   sleep_ms(times * static_cast<int>(kWork.count()));
 }
 #else
-Timer::Stream new_stream() { return rig::create_stream(); }
-void work(Timer::Stream stream, int times = 1) { rig::launch(times * kWorkNs, stream); }
+Timer::Stream new_stream() { return vendor::create_stream(); }
+void work(Timer::Stream stream, int times = 1) { vendor::launch(times * kWorkNs, stream); }
 #endif
 
 Timer outlives_main;
@@ -160,8 +160,8 @@ TIMER_SCENARIO(basics) {
 
 #ifndef GTIME_TIMER_HOST
 
-rig::Graph capture_timed(Timer& timer, rig::Stream stream, int times) {
-  return rig::capture(stream, [&] {
+vendor::Graph capture_timed(Timer& timer, vendor::Stream stream, int times) {
+  return vendor::capture(stream, [&] {
     work(stream);
     timer.start(stream, RecordFlags::external);
     work(stream, times);
@@ -169,17 +169,17 @@ rig::Graph capture_timed(Timer& timer, rig::Stream stream, int times) {
   });
 }
 
-void check_replays(rig::Stream stream) {
+void check_replays(vendor::Stream stream) {
   Timer timer;
   timer.start(stream);
   timer.stop_and_wait();
-  const rig::Graph brief = capture_timed(timer, stream, 1);
-  const rig::Graph lengthy = capture_timed(timer, stream, 8);
+  const vendor::Graph brief = capture_timed(timer, stream, 1);
+  const vendor::Graph lengthy = capture_timed(timer, stream, 8);
   EXPECT(!timer.ready());
   EXPECT_ERROR(timer.elapsed(), "has not been launched");
   for (const int times : {1, 8, 1, 8}) {
     const Bounds bounds;
-    rig::replay(times == 1 ? brief : lengthy, stream);
+    vendor::replay(times == 1 ? brief : lengthy, stream);
     // The work that was captured before start() is outside the reading.
     EXPECT(bounds.hold(timer.elapsed() + kWork, (times + 1) * kWork));
   }
@@ -193,7 +193,7 @@ void check_replays(rig::Stream stream) {
 }
 
 // `capture` fails if the capture is spoilt.
-void check_capture_survives(rig::Stream stream) {
+void check_capture_survives(vendor::Stream stream) {
   Timer earlier;
   earlier.start(stream);
   work(stream);
@@ -201,7 +201,7 @@ void check_capture_survives(rig::Stream stream) {
   Timer timer;
   std::ostringstream out;
   auto scoped = std::make_unique<ScopedTimer>("late", stream, out);
-  rig::capture(stream, [&] {
+  vendor::capture(stream, [&] {
     EXPECT(earlier.elapsed() >= kWork && earlier.ready());
     EXPECT_ERROR(timer.start(stream), "RecordFlags::external");
     EXPECT_ERROR(const ScopedTimer inside("inside", stream), "is capturing");
@@ -211,7 +211,7 @@ void check_capture_survives(rig::Stream stream) {
     EXPECT_ERROR(timer.stop_and_wait(), "is capturing");
     timer.stop();
   });
-  rig::capture(stream, [&] {
+  vendor::capture(stream, [&] {
     timer.restart();
     work(stream);
   });
@@ -220,58 +220,58 @@ void check_capture_survives(rig::Stream stream) {
 }
 
 void check_stream_may_go() {
-  rig::Stream stream = rig::create_stream();
+  vendor::Stream stream = vendor::create_stream();
   Timer timer;
   timer.start(stream);
   work(stream);
   timer.stop();
-  rig::destroy_stream(stream);
+  vendor::destroy_stream(stream);
   EXPECT(timer.elapsed() >= kWork);
 }
 
-void check_other_device(rig::Stream of_device_0) {
+void check_other_device(vendor::Stream of_device_0) {
   Timer timer;
-  rig::use_device(1);
+  vendor::use_device(1);
   EXPECT(EXPECT_ERROR(timer.start(of_device_0), "device, 1") != 0);
-  EXPECT(rig::take_last_error() == 0);
-  rig::use_device(0);
+  EXPECT(vendor::take_last_error() == 0);
+  vendor::use_device(0);
   timer.start(of_device_0);
   timer.stop();
 
-  rig::use_device(1);
+  vendor::use_device(1);
   EXPECT_ERROR(timer.start(), "device, 0");
-  rig::Stream of_device_1 = rig::create_stream();
+  vendor::Stream of_device_1 = vendor::create_stream();
   Timer far;
   far.start();
   work(nullptr);
-  rig::use_device(0);
+  vendor::use_device(0);
   EXPECT(far.stop_and_wait() >= kWork);
   far.restart();
   EXPECT_ERROR(far.stop(of_device_0), "device, 1");
   far.stop(of_device_1);
   far.start(of_device_1);
-  EXPECT(far.stop_and_wait() >= Duration::zero() && rig::device_in_use() == 0);
+  EXPECT(far.stop_and_wait() >= Duration::zero() && vendor::device_in_use() == 0);
 }
 
 void check_error_survives() {
-  rig::use_device(1);
-  const int error = rig::cause_error();
+  vendor::use_device(1);
+  const int error = vendor::cause_error();
   {
     Timer timer;
     timer.start();
-    EXPECT(rig::take_last_error() == error && error != 0);
+    EXPECT(vendor::take_last_error() == error && error != 0);
     work(nullptr);
-    rig::cause_error();
+    vendor::cause_error();
     EXPECT(timer.stop_and_wait() >= kWork && timer.ready());
   }
-  EXPECT(rig::take_last_error() == error);
-  rig::use_device(0);
+  EXPECT(vendor::take_last_error() == error);
+  vendor::use_device(0);
 }
 
-void check_pending(rig::Stream busy, rig::Stream idle) {
+void check_pending(vendor::Stream busy, vendor::Stream idle) {
   Timer replayed;
-  const rig::Graph graph = capture_timed(replayed, busy, 1);
-  rig::replay(graph, busy);
+  const vendor::Graph graph = capture_timed(replayed, busy, 1);
+  vendor::replay(graph, busy);
   EXPECT(replayed.elapsed() >= kWork);
 
   Timer timer;
@@ -279,18 +279,18 @@ void check_pending(rig::Stream busy, rig::Stream idle) {
   Timer across;
   timer.start(busy);
   wrong_stream.start(idle);
-  rig::launch(rig::kEndlessNs, busy);
+  vendor::launch(vendor::kEndlessNs, busy);
   timer.stop();
   across.start(busy);
   across.stop(idle);
-  EXPECT(wrong_stream.stop_and_wait() < std::chrono::nanoseconds(rig::kEndlessNs));
+  EXPECT(wrong_stream.stop_and_wait() < std::chrono::nanoseconds(vendor::kEndlessNs));
   EXPECT(!timer.ready() && !across.ready());
-  EXPECT(rig::take_last_error() == 0);
-  const int error = rig::cause_error();
+  EXPECT(vendor::take_last_error() == 0);
+  const int error = vendor::cause_error();
   EXPECT(!timer.ready());
-  EXPECT(rig::take_last_error() == error);
+  EXPECT(vendor::take_last_error() == error);
 
-  rig::replay(graph, busy);
+  vendor::replay(graph, busy);
   EXPECT(!replayed.ready());
 
   Timer legacy;
@@ -302,7 +302,7 @@ void check_pending(rig::Stream busy, rig::Stream idle) {
 
 // In one process, because AMD's runtime is slow to start.
 TIMER_SCENARIO(streams_and_graphs) {
-  rig::Stream stream = rig::create_stream();
+  vendor::Stream stream = vendor::create_stream();
   check_replays(stream);
   check_capture_survives(stream);
   check_stream_may_go();
@@ -311,7 +311,7 @@ TIMER_SCENARIO(streams_and_graphs) {
 }
 
 // Apart, because the endless kernel must not share a hardware queue with the idle stream.
-TIMER_SCENARIO(pending) { check_pending(rig::create_stream(/*blocking=*/true), new_stream()); }
+TIMER_SCENARIO(pending) { check_pending(vendor::create_stream(/*blocking=*/true), new_stream()); }
 
 // Prints how a runtime that was made to fail is reported.
 TIMER_SCENARIO(failure) {

@@ -17,7 +17,7 @@
 namespace gtime::sim {
 namespace {
 
-using Gates = std::map<std::string_view, CallGate>;
+using CallControls = std::map<std::string_view, CallControl>;
 
 constexpr useconds_t kStallMicroseconds = 50'000;
 
@@ -33,48 +33,50 @@ std::string_view text_of(const char* variable) {
   return text != nullptr ? text : "";
 }
 
-int64_t parse_number(const char* variable, std::string_view text, int64_t least, int64_t most) {
+int64_t parse_number(const char* variable, std::string_view text, int64_t min, int64_t max) {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || number < least || number > most) {
+  if (error != std::errc{} || end != text.end() || number < min || number > max) {
     reject(variable, text);
   }
   return number;
 }
 
-int64_t read_number(const char* variable, int64_t fallback, int64_t least, int64_t most) {
+int64_t read_number(const char* variable, int64_t fallback, int64_t min, int64_t max) {
   const std::string_view text = text_of(variable);
-  return text.empty() ? fallback : parse_number(variable, text, least, most);
+  return text.empty() ? fallback : parse_number(variable, text, min, max);
 }
 
 // Reads a list such as "cuEventCreate:5,cuEventQuery".
-void read_call_list(const char* variable, Gates& gates, uint64_t CallGate::*first_call) {
+void read_call_list(const char* variable, CallControls& call_controls,
+                    uint64_t CallControl::*first_call) {
   for (std::string_view list = text_of(variable); !list.empty();) {
     const std::string_view item = list.substr(0, list.find(','));
     list.remove_prefix(std::min(item.size() + 1, list.size()));
     const size_t colon = item.find(':');
-    const auto gate = gates.find(item.substr(0, colon));
-    if (gate == gates.end()) reject(variable, item);
-    gate->second.*first_call = colon == std::string_view::npos
-                                   ? 1
-                                   : parse_number(variable, item.substr(colon + 1), 1, INT64_MAX);
+    const auto control = call_controls.find(item.substr(0, colon));
+    if (control == call_controls.end()) reject(variable, item);
+    control->second.*first_call =
+        colon == std::string_view::npos
+            ? 1
+            : parse_number(variable, item.substr(colon + 1), 1, INT64_MAX);
   }
 }
 
-Gates& gates();
+CallControls& call_controls();
 
 void forget_parents_calls() {
-  for (auto& [name, gate] : gates()) gate.calls = 0;
+  for (auto& [name, control] : call_controls()) control.calls = 0;
 }
 
-Gates& gates() {
-  static Gates* const all = [] {
-    auto* made = new Gates;
+CallControls& call_controls() {
+  static CallControls* const all = [] {
+    auto* made = new CallControls;
     for (const EntryPoint& entry : entry_points()) made->try_emplace(entry.base_name);
-    read_call_list("CUDA_SIM_FAIL", *made, &CallGate::first_failing_call);
-    read_call_list("CUDA_SIM_FAIL_ONCE", *made, &CallGate::only_failing_call);
-    read_call_list("CUDA_SIM_HANG", *made, &CallGate::first_hanging_call);
-    read_call_list("CUDA_SIM_STALL", *made, &CallGate::stalling_call);
+    read_call_list("CUDA_SIM_FAIL", *made, &CallControl::first_failing_call);
+    read_call_list("CUDA_SIM_FAIL_ONCE", *made, &CallControl::only_failing_call);
+    read_call_list("CUDA_SIM_HANG", *made, &CallControl::first_hanging_call);
+    read_call_list("CUDA_SIM_STALL", *made, &CallControl::stalling_call);
     pthread_atfork(nullptr, nullptr, forget_parents_calls);
     return made;
   }();
@@ -86,10 +88,10 @@ Gates& gates() {
   const char* path = std::getenv("CUDA_SIM_CALLS");
   if (path == nullptr || *path == '\0') return;
   std::string lines;
-  for (const auto& [name, gate] : gates()) {
-    if (gate.calls == 0) continue;
+  for (const auto& [name, control] : call_controls()) {
+    if (control.calls == 0) continue;
     lines.append(std::to_string(getpid())).append(" ").append(name).append(" ");
-    lines.append(std::to_string(gate.calls)).append("\n");
+    lines.append(std::to_string(control.calls)).append("\n");
   }
   // One appending write, so that the lines of two processes never mix.
   const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
@@ -115,7 +117,7 @@ const Controls& controls() {
   return values;
 }
 
-bool CallGate::admit() {
+bool CallControl::admit() {
   const uint64_t call = calls.fetch_add(1, std::memory_order_relaxed) + 1;
   if (call >= first_hanging_call) {
     for (;;) pause();
@@ -124,6 +126,6 @@ bool CallGate::admit() {
   return call < first_failing_call && call != only_failing_call;
 }
 
-CallGate& call_gate(std::string_view base_name) { return gates().at(base_name); }
+CallControl& call_control(std::string_view base_name) { return call_controls().at(base_name); }
 
 }  // namespace gtime::sim

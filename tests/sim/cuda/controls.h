@@ -20,7 +20,7 @@ struct Controls {
 const Controls& controls();
 
 // Counts the calls to every form of one entry point, and holds up or fails them on request.
-struct CallGate {
+struct CallControl {
   static constexpr uint64_t kNoCall = std::numeric_limits<uint64_t>::max();
 
   // False if this call is to fail. Never returns if it is to hang.
@@ -33,6 +33,6 @@ struct CallGate {
   uint64_t stalling_call = kNoCall;
 };
 
-CallGate& call_gate(std::string_view base_name);
+CallControl& call_control(std::string_view base_name);
 
 }  // namespace gtime::sim

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// What things cost, fitted to an H100 on driver 580.
+// The times that the simulated driver's calls and commands take, fitted to an H100 on driver 580.
 namespace gtime::sim {
 
 // Host time that a call burns.
@@ -18,7 +18,7 @@ constexpr int64_t kGapBeforeEventNs = 1'280;
 constexpr int64_t kGapAfterEventNs = 2'850 - kGapBeforeEventNs;
 constexpr int64_t kGapBetweenKernelsNs = 730;
 
-// Time from a command's host stamp to its start on an idle stream. A pair then reads more than its
+// Time from a command's submission to its start on an idle stream. A pair then reads more than its
 // kernel by the launch call's duration plus 1.4 us.
 constexpr int64_t kKernelLatencyNs = 1'000;
 constexpr int64_t kEventLatencyNs = kKernelLatencyNs + kRecordCallNs + kGapBeforeEventNs - 1'400;

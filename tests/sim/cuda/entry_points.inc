@@ -4,7 +4,7 @@
 //   EARLY(base name, suffix, version, argument count, function)   works before cuInit
 //   ENTRY(base name, suffix, version, argument count, function)
 //   PER_THREAD(base name, suffix, version, argument count, function, _ptsz or _ptds, its version)
-//       an ENTRY, and its twin in which stream 0 is the calling thread's stream
+//       an ENTRY, and its variant in which stream 0 is the calling thread's stream
 
 EARLY(cuInit, , 2000, 1, initialize)
 EARLY(cuDriverGetVersion, , 2020, 1, get_driver_version)

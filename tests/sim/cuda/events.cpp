@@ -20,7 +20,7 @@ Event& event_to_read(CUevent handle) {
   return event;
 }
 
-void record(CUevent handle, CUstream stream_handle, bool external, int64_t stamp_ns) {
+void record(CUevent handle, CUstream stream_handle, bool external, int64_t submit_ns) {
   Lock lock = lock_driver();
   Stream& stream = stream_with_room(lock, stream_handle);
   Event& event = find_event(handle);
@@ -35,7 +35,7 @@ void record(CUevent handle, CUstream stream_handle, bool external, int64_t stamp
     // An event that takes no timestamp costs the device nothing.
     const int64_t gap_ns = event.timed ? kGapBeforeEventNs : 0;
     event.capture_id = 0;
-    event.fire_ns = std::max(stamp_ns + kEventLatencyNs, ready_ns(stream) + gap_ns);
+    event.fire_ns = std::max(submit_ns + kEventLatencyNs, ready_ns(stream) + gap_ns);
     enqueue(stream, event.fire_ns, event.timed || stream.ends_in_event);
   }
 }
@@ -70,10 +70,10 @@ void event_record(CUevent handle, CUstream stream) {
 }
 
 void event_record_with_flags(CUevent handle, CUstream stream, unsigned flags) {
-  const int64_t stamp_ns = now_ns();
+  const int64_t submit_ns = now_ns();
   require(flags <= CU_EVENT_RECORD_EXTERNAL);
-  record(handle, stream, flags == CU_EVENT_RECORD_EXTERNAL, stamp_ns);
-  spin_until(stamp_ns + kRecordCallNs);
+  record(handle, stream, flags == CU_EVENT_RECORD_EXTERNAL, submit_ns);
+  spin_until(submit_ns + kRecordCallNs);
 }
 
 void context_record_event(CUcontext context_handle, CUevent handle) {

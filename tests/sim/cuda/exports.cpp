@@ -23,8 +23,8 @@ using PFN_cuProfilerStop_v4000 = CUresult (*)();
 enum class Form { kEarly, kPlain, kPerThread };
 
 template <class Body>
-CUresult dispatch(CallGate& gate, Form form, Body body) {
-  if (!gate.admit()) return CUDA_ERROR_UNKNOWN;
+CUresult dispatch(CallControl& control, Form form, Body body) {
+  if (!control.admit()) return CUDA_ERROR_UNKNOWN;
   if (form != Form::kEarly && !is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
   this_thread().in_per_thread_call = form == Form::kPerThread;
   try {
@@ -78,16 +78,16 @@ using Parameter = std::tuple_element_t<Index, decltype(parameters_of(Pointer{}))
   ROW(#base, base##suffix, PFN_##base##_v##version, version, Form::kEarly, count, function)
 #define ENTRY(base, suffix, version, count, function) \
   ROW(#base, base##suffix, PFN_##base##_v##version, version, Form::kPlain, count, function)
-#define PER_THREAD(base, suffix, version, count, function, twin, twin_version)              \
+#define PER_THREAD(base, suffix, version, count, function, thread_suffix, thread_version)   \
   ROW(#base, base##suffix, PFN_##base##_v##version, version, Form::kPlain, count, function) \
-  ROW(#base, base##suffix##twin, PFN_##base##_v##twin_version##twin, twin_version,          \
-      Form::kPerThread, count, function)
+  ROW(#base, base##suffix##thread_suffix, PFN_##base##_v##thread_version##thread_suffix,    \
+      thread_version, Form::kPerThread, count, function)
 
-#define ROW(name, symbol, Pointer, version, form, count, function)            \
-  static_assert((version) <= GTIME_SIM_DRIVER_VERSION);                       \
-  extern "C" CUresult symbol(PARAMETERS_##count(Pointer)) {                   \
-    static CallGate& gate = call_gate(name);                                  \
-    return dispatch(gate, form, [&] { return function(ARGUMENTS_##count); }); \
+#define ROW(name, symbol, Pointer, version, form, count, function)               \
+  static_assert((version) <= GTIME_SIM_DRIVER_VERSION);                          \
+  extern "C" CUresult symbol(PARAMETERS_##count(Pointer)) {                      \
+    static CallControl& control = call_control(name);                            \
+    return dispatch(control, form, [&] { return function(ARGUMENTS_##count); }); \
   }
 #include "entry_points.inc"
 #undef ROW

@@ -1,4 +1,4 @@
-// Instantiation: an executable graph is a copy that owes nothing to its source.
+// Instantiation: an executable graph is a copy that does not depend on its source.
 
 #include <algorithm>
 

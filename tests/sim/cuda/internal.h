@@ -26,7 +26,7 @@ Stream& stream_with_room(Lock& lock, CUstream handle);
 // schedule.cpp
 // When the stream's next command may start, by the ordering rules of the legacy stream.
 int64_t ready_ns(const Stream& stream);
-int64_t work_start_ns(const Stream& stream, int64_t stamp_ns);
+int64_t work_start_ns(const Stream& stream, int64_t submit_ns);
 // Applies the work's effects and returns when it ends.
 int64_t run(const Work& work, Context& context, int64_t start_ns);
 void enqueue(Stream& stream, int64_t end_ns, bool is_event);

@@ -23,9 +23,9 @@ int64_t ready_ns(const Stream& stream) {
   return stream.done_ns;
 }
 
-int64_t work_start_ns(const Stream& stream, int64_t stamp_ns) {
+int64_t work_start_ns(const Stream& stream, int64_t submit_ns) {
   const int64_t gap_ns = stream.ends_in_event ? kGapAfterEventNs : kGapBetweenKernelsNs;
-  return std::max(stamp_ns + kKernelLatencyNs, ready_ns(stream) + gap_ns);
+  return std::max(submit_ns + kKernelLatencyNs, ready_ns(stream) + gap_ns);
 }
 
 int64_t run(const Work& work, Context& context, int64_t start_ns) {
@@ -57,7 +57,8 @@ int64_t submit(Stream& stream, const Work& work) {
     return 0;
   }
   limit_pending_effects();
-  // Stamped last, so that on an idle stream the whole call falls between a pair of events.
+  // The clock is read last, so that on an idle stream the whole call falls between a pair of
+  // events.
   const int64_t end_ns = run(work, *stream.context, work_start_ns(stream, now_ns()));
   enqueue(stream, end_ns, false);
   return end_ns;

@@ -6,7 +6,8 @@
 
 namespace gtime::sim {
 
-// A mutex would make a futex call on unlock, which adds microseconds to a launch after its stamp.
+// A mutex would make a futex call on unlock, which adds microseconds to a launch after its
+// submission.
 class SpinLock {
  public:
   void lock() {

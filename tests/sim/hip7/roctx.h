@@ -1,6 +1,6 @@
 #pragma once
 
-// The fake marker library, which keeps only depths and ids.
+// The fake ROCTx library, which keeps only depths and ids.
 
 #include <cstdint>
 

@@ -1,4 +1,5 @@
-// What concerns the runtime as a whole: its controls, the last error, lookups and device facts.
+// What concerns the runtime as a whole: its controls, the last error, lookups and device
+// properties.
 
 #include <cstdio>
 #include <cstdlib>
@@ -16,7 +17,7 @@ struct Entry {
   void* address;
 };
 
-struct Gate {
+struct CallControl {
   std::atomic<uint64_t> calls;
   uint64_t first_failing_call;  // 0 for never
 };
@@ -27,7 +28,7 @@ const std::array kEntries = {
 #undef CALL
 };
 
-constinit std::array<Gate, std::tuple_size_v<decltype(kEntries)>> gates{};
+constinit std::array<CallControl, std::tuple_size_v<decltype(kEntries)>> call_controls{};
 
 const Entry* find_entry(std::string_view name, std::string_view suffix = "") {
   for (const Entry& entry : kEntries) {
@@ -54,7 +55,7 @@ struct Controls {
       const Entry* entry = find_entry({list, length});
       if (entry == nullptr) reject("HIP_SIM_FAIL");
       list += length;
-      gates[entry - kEntries.data()].first_failing_call =
+      call_controls[entry - kEntries.data()].first_failing_call =
           *list == ':' ? read_number("HIP_SIM_FAIL", ++list) : 1;
       if (*list == ',') ++list;
     }
@@ -77,8 +78,8 @@ const Controls controls;
   const char* path = std::getenv("HIP_SIM_CALLS");
   std::FILE* file = path != nullptr ? std::fopen(path, "ae") : nullptr;
   if (file == nullptr) return;
-  for (size_t i = 0; i < gates.size(); ++i) {
-    std::fprintf(file, "%s %lu\n", kEntries[i].name.data(), gates[i].calls.load());
+  for (size_t i = 0; i < call_controls.size(); ++i) {
+    std::fprintf(file, "%s %lu\n", kEntries[i].name.data(), call_controls[i].calls.load());
   }
   std::fclose(file);
 }
@@ -136,9 +137,9 @@ void wait_until(int64_t time_ns) {
 int64_t record_call_ns() { return controls.record_ns; }
 
 bool admit(Call call) {
-  Gate& gate = gates[static_cast<size_t>(call)];
-  const uint64_t count = gate.calls.fetch_add(1, std::memory_order_relaxed) + 1;
-  return gate.first_failing_call == 0 || count < gate.first_failing_call;
+  CallControl& control = call_controls[static_cast<size_t>(call)];
+  const uint64_t count = control.calls.fetch_add(1, std::memory_order_relaxed) + 1;
+  return control.first_failing_call == 0 || count < control.first_failing_call;
 }
 
 Error leave_with(Error result) {

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// What things cost on the device. Round figures: none was fitted to a card.
+// The times that the simulated device's packets and copies take. Round figures: none was fitted to
+// a card.
 namespace gtime::sim::hsa {
 
 // A barrier packet, which is also what an event record puts on a queue.

@@ -29,10 +29,10 @@ class PacketLog {
   // A forked child inherits the parent's unwritten entries, and perhaps a held lock.
   bool belongs_to_this_process() const { return process_ == getpid(); }
 
-  void add(const PacketFacts& facts, int64_t start_ns, int64_t end_ns) {
-    if (facts.header == HSA_PACKET_TYPE_INVALID) return;
+  void add(const PacketInfo& info, int64_t start_ns, int64_t end_ns) {
+    if (info.header == HSA_PACKET_TYPE_INVALID) return;
     const std::lock_guard guard(entries_lock_);
-    entries_.push_back({facts, start_ns, end_ns});
+    entries_.push_back({info, start_ns, end_ns});
   }
 
   void flush() {
@@ -47,7 +47,7 @@ class PacketLog {
 
  private:
   struct Entry {
-    PacketFacts facts;
+    PacketInfo info;
     int64_t start_ns;
     int64_t end_ns;
   };
@@ -69,14 +69,14 @@ class PacketLog {
   }
 
   static void print(FILE* lines, const Entry& entry) {
-    const PacketFacts& facts = entry.facts;
-    const bool dispatch = facts.kernel != nullptr;
+    const PacketInfo& info = entry.info;
+    const bool dispatch = info.kernel != nullptr;
     std::fprintf(lines, "%d %" PRIu64 " %s %s %u,%u,%u %d,%d,%d %s %s %" PRId64 " %" PRId64 "\n",
-                 facts.device, facts.queue, dispatch ? "dispatch" : "barrier",
-                 dispatch ? facts.kernel : "-", facts.grid[0], facts.grid[1], facts.grid[2],
-                 facts.workgroup[0], facts.workgroup[1], facts.workgroup[2],
-                 fence_scope(facts.header, HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE),
-                 fence_scope(facts.header, HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE), entry.start_ns,
+                 info.device, info.queue, dispatch ? "dispatch" : "barrier",
+                 dispatch ? info.kernel : "-", info.grid[0], info.grid[1], info.grid[2],
+                 info.workgroup[0], info.workgroup[1], info.workgroup[2],
+                 fence_scope(info.header, HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE),
+                 fence_scope(info.header, HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE), entry.start_ns,
                  entry.end_ns);
   }
 

@@ -50,10 +50,10 @@ Command decode(const hsa_kernel_dispatch_packet_t& packet) {
   const Symbol& kernel = kernel_at(packet.kernel_object);
   return {.duration_ns = duration_of(kernel, packet.kernarg_address),
           .completion = object_of<Signal>(packet.completion_signal),
-          .facts = {.kernel = kernel.kernel_name,
-                    .grid = {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z},
-                    .workgroup = {packet.workgroup_size_x, packet.workgroup_size_y,
-                                  packet.workgroup_size_z}}};
+          .info = {.kernel = kernel.kernel_name,
+                   .grid = {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z},
+                   .workgroup = {packet.workgroup_size_x, packet.workgroup_size_y,
+                                 packet.workgroup_size_z}}};
 }
 
 Command decode(const hsa_barrier_and_packet_t& packet) {
@@ -106,9 +106,9 @@ void ring_doorbell(Queue& queue, uint64_t last_index) {
     // Another thread is still writing this one, and will ring when it is done.
     if (type_of(header) == HSA_PACKET_TYPE_INVALID) return;
     Command command = decode(packet);
-    command.facts.device = queue.device;
-    command.facts.queue = queue.id;
-    command.facts.header = header;
+    command.info.device = queue.device;
+    command.info.queue = queue.id;
+    command.info.header = header;
     packet.header = HSA_PACKET_TYPE_INVALID;
     timeline().submit(queue.engine, std::move(command));
   }

@@ -140,7 +140,7 @@ void Timeline::start_ready_commands(int64_t time_ns) {
     if (engine->end_ns != kNever || !drop_met_conditions(first)) continue;
     engine->start_ns = time_ns;
     engine->end_ns = time_ns + first.duration_ns;
-    if (log_ != nullptr) log_->add(first.facts, engine->start_ns, engine->end_ns);
+    if (log_ != nullptr) log_->add(first.info, engine->start_ns, engine->end_ns);
   }
 }
 

@@ -42,7 +42,7 @@ struct Condition {
 };
 
 // What the packet log says of a packet, besides its times.
-struct PacketFacts {
+struct PacketInfo {
   int device = 0;
   uint64_t queue = 0;
   uint16_t header = HSA_PACKET_TYPE_INVALID;  // stays so for a copy, which is no packet
@@ -55,7 +55,7 @@ struct Command {
   std::vector<Condition> awaited;
   int64_t duration_ns = 0;
   Signal* completion = nullptr;
-  PacketFacts facts;
+  PacketInfo info;
 };
 
 // Runs commands one at a time, in order: a hardware queue or a copy engine.

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sheet import BenchError
+from results import BenchError
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests/gpu"))
@@ -76,7 +76,9 @@ def execute(command: Command, variables: Mapping[str, str], limit_s: float) -> t
 
 
 @dataclass
-class Rig:
+class Runner:
+    """The build that is measured, the options of this benchmark run, and ways to run programs."""
+
     build: Path
     scratch: Path
     workloads: list[str] | None

@@ -12,7 +12,7 @@
 #include <hip/hip_runtime_api.h>
 #endif
 
-namespace gtime::programs::rig {
+namespace gtime::programs::vendor {
 
 #ifdef GTIME_TIMER_CUDA
 using Stream = cudaStream_t;
@@ -42,4 +42,4 @@ void replay(Graph graph, Stream stream);
 int cause_error();
 int take_last_error();
 
-}  // namespace gtime::programs::rig
+}  // namespace gtime::programs::vendor

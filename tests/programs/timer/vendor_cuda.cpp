@@ -1,10 +1,10 @@
 #include <map>
 
-#include "rig.hpp"
 #include "support/gpu.hpp"
 #include "support/scenario.hpp"
+#include "vendor.hpp"
 
-namespace gtime::programs::rig {
+namespace gtime::programs::vendor {
 
 void use_device(int device) {
   if (cudaSetDevice(device) != cudaSuccess) fail("cudaSetDevice");
@@ -46,4 +46,4 @@ int cause_error() { return cudaSetDevice(-1); }
 
 int take_last_error() { return cudaGetLastError(); }
 
-}  // namespace gtime::programs::rig
+}  // namespace gtime::programs::vendor

@@ -3,12 +3,12 @@
 import statistics
 
 import estimates
-from crew import Worker, steps_lasting
-from sheet import Sheet, show
+from results import Results, show
+from worker_group import Worker, steps_lasting
 
 # The host's speed changes by half within tenths of a second, and only short slices cancel that.
 SLICE_SECONDS = 0.005
-LEAST_BLOCKS = 6
+MIN_BLOCKS = 6
 
 
 class Alternation:
@@ -31,24 +31,26 @@ class Alternation:
 
     def has_run(self, on_seconds: float) -> bool:
         on_ns = sum(block[0] + block[3] for block in self.blocks)
-        return len(self.blocks) >= LEAST_BLOCKS and on_ns >= on_seconds * 1e9
+        return len(self.blocks) >= MIN_BLOCKS and on_ns >= on_seconds * 1e9
 
     def steps_on(self) -> int:
         return 2 * self.on_steps * len(self.blocks)
 
-    def show(self, sheet: Sheet, label: str, limit: float | None) -> float:
+    def show(self, results: Results, label: str, limit: float | None) -> float:
         """Returns the slowdown."""
         steps = {"on": self.on_steps, "off": self.off_steps}
-        sheet.keep("on_off_off_on", {"steps": steps, "blocks_ns": self.blocks})
+        results.keep("on_off_off_on", {"steps": steps, "blocks_ns": self.blocks})
         on = [(block[0] + block[3]) / (2 * self.on_steps) for block in self.blocks]
         off = [(block[1] + block[2]) / (2 * self.off_steps) for block in self.blocks]
         low, high = (show(ns, "ms") for ns in estimates.quartiles(off))
-        sheet.figure("a step, gtime off", statistics.median(off), "ms", f"quartiles {low}, {high}")
+        results.figure(
+            "a step, gtime off", statistics.median(off), "ms", f"quartiles {low}, {high}"
+        )
         slowdown = estimates.slowdown(on, off)
         detail = f"median of {len(on)} blocks {show(estimates.median_slowdown(on, off), '%')}"
-        sheet.figure(label, slowdown, "%", detail, limit=limit)
+        results.figure(label, slowdown, "%", detail, limit=limit)
         # The two off slices swap sides in every other block, as only the first follows an on slice.
         these = [block[1 + i % 2] for i, block in enumerate(self.blocks)]
         those = [block[2 - i % 2] for i, block in enumerate(self.blocks)]
-        sheet.figure("noise: off against off", estimates.slowdown(these, those), "%")
+        results.figure("noise: off against off", estimates.slowdown(these, those), "%")
         return slowdown.value

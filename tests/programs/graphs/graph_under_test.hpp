@@ -1,6 +1,6 @@
 #pragma once
 
-// One random executable graph, with a model that follows every update to it.
+// One random executable graph, and a host-side model of it that follows every update.
 
 #include <cuda.h>
 
@@ -13,30 +13,31 @@
 namespace gtime::programs {
 
 // What the graphs of one seed have done.
-struct Tally {
+struct SeedTotals {
   Executions executions;
   std::set<CUevent> recorded_events;
   uint64_t answers_hash = 0;  // of what each update call returned
   int replays = 0;
   int updates = 0;
-  int refusals = 0;   // of updates that were meant to be refused
-  int surprises = 0;  // updates that were meant to succeed and did not, or the reverse
+  int refusals = 0;            // of updates that were meant to be refused
+  int unexpected_answers = 0;  // updates that were meant to succeed and did not, or the reverse
 };
 
-class Subject {
+class GraphUnderTest {
  public:
-  Subject(Dice& dice, Generator& generator, const std::vector<CUstream>& streams, Tally& tally);
-  Subject(const Subject&) = delete;
-  Subject& operator=(const Subject&) = delete;
+  GraphUnderTest(Rng& rng, Generator& generator, const std::vector<CUstream>& streams,
+                 SeedTotals& totals);
+  GraphUnderTest(const GraphUnderTest&) = delete;
+  GraphUnderTest& operator=(const GraphUnderTest&) = delete;
   // Does not wait for the replays.
-  ~Subject();
+  ~GraphUnderTest();
 
   bool is_finished() const { return replays_left_ == 0; }
   // Some updates, or none, and then one replay.
   void step();
 
  private:
-  using Update = void (Subject::*)();
+  using Update = void (GraphUnderTest::*)();
 
   CUgraph make_graph(Model& model, bool may_shuffle);
   void instantiate();
@@ -61,19 +62,19 @@ class Subject {
   // Notes the driver's answer, and returns whether the update took effect.
   bool note(CUresult answer, bool meant_to_succeed, const char* update);
 
-  Dice& dice_;
+  Rng& rng_;
   Generator& generator_;
   const std::vector<CUstream>& streams_;
-  Tally& tally_;
+  SeedTotals& totals_;
 
-  const bool captured_ = dice_.one_in(3);
+  const bool captured_ = rng_.one_in(3);
   // That form of the call also needs the nodes to have been added in the same order.
-  const bool uses_older_update_ = dice_.one_in(3);
-  const bool changes_streams_ = dice_.one_in(2);
-  const bool sometimes_waits_ = dice_.one_in(3);
-  const size_t replays_per_update_ = dice_.between(1, 8);
-  size_t replays_left_ = dice_.between(10, 40);
-  CUstream stream_ = dice_.pick(streams_);
+  const bool uses_older_update_ = rng_.one_in(3);
+  const bool changes_streams_ = rng_.one_in(2);
+  const bool sometimes_waits_ = rng_.one_in(3);
+  const size_t replays_per_update_ = rng_.between(1, 8);
+  size_t replays_left_ = rng_.between(10, 40);
+  CUstream stream_ = rng_.pick(streams_);
   Model model_ = generator_.make_model(captured_);
   CUgraph source_ = nullptr;  // null once destroyed
   CUgraphExec executable_ = nullptr;

@@ -61,9 +61,9 @@ class Figure:
         return f"{show(self.value, self.unit):>11}{margin}"
 
 
-class Sheet:
-    def __init__(self, facts: dict[str, Any]) -> None:
-        self.facts = facts
+class Results:
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self.setup = setup
         self.figures: list[Figure] = []
         self.samples: dict[str, Any] = {}
         self.failures: list[str] = []
@@ -129,5 +129,5 @@ class Sheet:
 
     def save(self, file: Path) -> None:
         figures = [asdict(figure) for figure in self.figures]
-        results = {"figures": figures, "failures": self.failures, "samples": self.samples}
-        file.write_text(json.dumps(self.facts | results) + "\n")
+        saved = {"figures": figures, "failures": self.failures, "samples": self.samples}
+        file.write_text(json.dumps(self.setup | saved) + "\n")

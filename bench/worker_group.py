@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from rig import Rig, environment, kill_group
-from sheet import BenchError, Sheet
+from results import BenchError, Results
+from runner import Runner, environment, kill_group
 
 from tools import Tool
 
@@ -26,10 +26,10 @@ Slice = tuple[bool, int]  # whether gtime is on, and a number of steps
 
 
 class Worker:
-    def __init__(self, rig: Rig, name: str, workload: str, tool: Tool, address: Path) -> None:
+    def __init__(self, runner: Runner, name: str, workload: str, tool: Tool, address: Path) -> None:
         self.name = name
         self.tool = tool
-        self.folder = rig.folder(f"{workload}-{name.replace(' ', '-')}")
+        self.folder = runner.folder(f"{workload}-{name.replace(' ', '-')}")
         self.output = self.folder / "output"
         self.log = self.folder / "log"
         self.listener = socket.socket(socket.AF_UNIX)
@@ -41,7 +41,7 @@ class Worker:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*prefix, sys.executable, str(script), str(address), workload],
-                env=environment(rig.library_variables() | {"OMP_NUM_THREADS": "1"} | variables),
+                env=environment(runner.library_variables() | {"OMP_NUM_THREADS": "1"} | variables),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -114,10 +114,10 @@ class Worker:
             self.process.wait(EXIT_LIMIT_S)
 
 
-class Crew(dict[str, Worker]):
+class WorkerGroup(dict[str, Worker]):
     """The workers of one workload, by name."""
 
-    def build(self, sheet: Sheet) -> None:
+    def build(self, results: Results) -> None:
         for name, worker in list(self.items()):
             if worker.tool.optional and worker.connection is None:
                 del self[name]
@@ -125,12 +125,12 @@ class Crew(dict[str, Worker]):
                 worker.send("build", limit_s=BUILD_LIMIT_S)
         for name, worker in list(self.items()):
             libraries = None
-            with sheet.attempt(name) if worker.tool.optional else contextlib.nullcontext():
+            with results.attempt(name) if worker.tool.optional else contextlib.nullcontext():
                 libraries = worker.receive()
             if libraries is None:
                 self.pop(name).kill()
             elif not any(worker.tool.library in library for library in libraries):
-                sheet.note(f"DOUBTFUL: '{name}' has not loaded {worker.tool.library}")
+                results.note(f"DOUBTFUL: '{name}' has not loaded {worker.tool.library}")
 
     def finish(self) -> None:
         """Returns once the runs and traces are complete."""
@@ -145,29 +145,35 @@ def steps_lasting(seconds: float, step_ns: float) -> int:
 
 
 def for_each_workload(
-    rig: Rig,
-    sheet: Sheet,
+    runner: Runner,
+    results: Results,
     workloads: Sequence[str],
     tools: dict[str, Tool],
-    measure: Callable[[Rig, Sheet, str, Crew], None],
+    measure: Callable[[Runner, Results, str, WorkerGroup], None],
 ) -> None:
     """All workers import PyTorch at once, but only one workload's hold GPU memory at a time."""
-    crews = {name: Crew() for name in workloads if rig.workloads is None or name in rig.workloads}
+    groups = {
+        name: WorkerGroup()
+        for name in workloads
+        if runner.workloads is None or name in runner.workloads
+    }
     with contextlib.ExitStack() as cleanup:
         # Not in the scratch folder, whose path may be too long for a socket.
         sockets = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        for workload, crew in crews.items():
+        for workload, group in groups.items():
             for name, tool in tools.items():
-                crew[name] = Worker(rig, name, workload, tool, sockets / f"{workload}-{len(crew)}")
-                cleanup.callback(crew[name].kill)
+                group[name] = Worker(
+                    runner, name, workload, tool, sockets / f"{workload}-{len(group)}"
+                )
+                cleanup.callback(group[name].kill)
         deadline = time.monotonic() + IMPORT_LIMIT_S
-        for workload, crew in crews.items():
-            for name, worker in crew.items():
-                with sheet.attempt(f"starting {workload}, {name}"):
+        for workload, group in groups.items():
+            for name, worker in group.items():
+                with results.attempt(f"starting {workload}, {name}"):
                     worker.connect(deadline)
-        for workload, crew in crews.items():
-            with sheet.case(workload):
-                crew.build(sheet)
-                measure(rig, sheet, workload, crew)
-            for worker in crew.values():
+        for workload, group in groups.items():
+            with results.case(workload):
+                group.build(results)
+                measure(runner, results, workload, group)
+            for worker in group.values():
                 worker.kill()

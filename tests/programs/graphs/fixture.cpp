@@ -1,4 +1,4 @@
-#include "workbench.hpp"
+#include "fixture.hpp"
 
 #include <cinttypes>
 #include <cstdio>
@@ -33,7 +33,7 @@ CUgraphExec instantiate_and_destroy(CUgraph graph) {
   return executable;
 }
 
-Operation Workbench::kernel(const std::string& name) {
+Operation GraphFixture::kernel(const std::string& name) {
   if (!kernels_.contains(name)) kernels_[name] = load_from_module(name);
   return {.kernel = &kernels_[name],
           .duration_ns = length_us(name) * kMicrosecond,
@@ -42,51 +42,51 @@ Operation Workbench::kernel(const std::string& name) {
           .salt = ++last_salt_};
 }
 
-Model Workbench::line_of(const std::vector<std::string>& names) {
+Model GraphFixture::line_of(const std::vector<std::string>& names) {
   Model model;
   for (const std::string& name : names) model.push_back(kernel(name));
   return in_line(std::move(model));
 }
 
-Model Workbench::separate_line_of(const std::vector<std::string>& names) {
+Model GraphFixture::separate_line_of(const std::vector<std::string>& names) {
   Model model = line_of(names);
   Cell* cell = cells_.take();
   for (Operation& operation : model) operation.target = cell;
   return model;
 }
 
-void Workbench::launch(const Operation& operation) {
+void GraphFixture::launch(const Operation& operation) {
   enqueue(operation, stream_);
   expect({operation}, 1);
 }
 
-void Workbench::replay(CUgraphExec executable, const Model& model, int replays) {
+void GraphFixture::replay(CUgraphExec executable, const Model& model, int replays) {
   for (int done = 0; done < replays; ++done) {
     queue(executable, model, 1);
     CHECK(cuStreamSynchronize(stream_));
   }
 }
 
-void Workbench::queue(CUgraphExec executable, const Model& model, int replays) {
+void GraphFixture::queue(CUgraphExec executable, const Model& model, int replays) {
   for (int done = 0; done < replays; ++done) CHECK(cuGraphLaunch(executable, stream_));
   expect(model, replays);
 }
 
-void Workbench::expect(const Model& model, int replays) {
+void GraphFixture::expect(const Model& model, int replays) {
   for (int done = 0; done < replays; ++done) predict(model, executions_);
 }
 
-void Workbench::check_results() const {
+void GraphFixture::check_results() const {
   CHECK(cuCtxSynchronize());
   if (!cells_.are_as_expected()) fail("the kernels computed a wrong result");
 }
 
-void Workbench::print_executions() const {
+void GraphFixture::print_executions() const {
   for (const auto& [name, count] : executions_)
     std::printf("%s %" PRIu64 "\n", name.c_str(), count);
 }
 
-void Workbench::finish() const {
+void GraphFixture::finish() const {
   check_results();
   print_executions();
 }

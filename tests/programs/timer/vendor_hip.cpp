@@ -1,7 +1,7 @@
 #include "hip/support.hpp"
-#include "rig.hpp"
+#include "vendor.hpp"
 
-namespace gtime::programs::rig {
+namespace gtime::programs::vendor {
 
 void use_device(int device) { CHECK(hipSetDevice(device)); }
 
@@ -35,4 +35,4 @@ int cause_error() { return hipSetDevice(-1); }
 
 int take_last_error() { return hipGetLastError(); }
 
-}  // namespace gtime::programs::rig
+}  // namespace gtime::programs::vendor

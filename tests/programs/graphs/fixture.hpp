@@ -20,10 +20,10 @@ int number_at(const Arguments& arguments, size_t index);
 CUgraphExec instantiate(CUgraph graph, cuuint64_t flags = 0);
 CUgraphExec instantiate_and_destroy(CUgraph graph);
 
-class Workbench {
+class GraphFixture {
  public:
   // Uses the primary context unless it is given another, which must be current.
-  explicit Workbench(CUcontext context = use_primary_context()) : context_(context) {}
+  explicit GraphFixture(CUcontext context = use_primary_context()) : context_(context) {}
 
   // A launch of the kernel of this name, which decides its length. It mixes two cells that all
   // such launches share, so they must run one after another.
