@@ -1,4 +1,4 @@
-# For promtool test rules: each example alert fires for the rank that has the trouble, and no other.
+# For promtool test rules: each example alert fires for the rank that has the problem, and no other.
 rule_files: [../../examples/alerts.yml]
 tests:
   - interval: 1m

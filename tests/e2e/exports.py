@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from harness import MS, US, Steps
 
-TROUBLE = 2
+ERROR_STATUS = 2
 
 # Three steps, each with two phases, two streams, a copy and a fill.
 STEP = (

@@ -4,7 +4,7 @@ import copy
 import json
 
 import pytest
-from exports import TROUBLE, record_hostile
+from exports import ERROR_STATUS, record_hostile
 from harness import MS, US
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
@@ -61,7 +61,7 @@ def test_a_run_is_compared_with_a_committed_report(cuda_steps):
     assert diff(gtime, *GATE, "baseline.json", gtime.RUN, status=FAILED).says("work grew by")
 
 
-def test_facts_come_first_and_a_slower_host_shows_without_failing(sides):
+def test_the_runs_details_come_first_and_a_slower_host_shows_without_failing(sides):
     old, new = sides.report(**USUAL), sides.report(**USUAL)
     new["devices"][0]["driver_version"] = "CUDA 14.0"
     new["run"]["wall_ns"] = 2 * old["run"]["wall_ns"]
@@ -145,8 +145,8 @@ def test_a_kernel_that_went_is_paired_with_its_likely_replacement(sides):
 def test_the_gate_refuses_what_it_cannot_judge(sides, spoil, cause):
     good, bad = sides.report(**USUAL), sides.report(**USUAL)
     spoil(bad)
-    assert sides.diff(good, bad, *GATE, status=TROUBLE).says(cause)
-    assert sides.diff(bad, good, *GATE, status=TROUBLE).says(cause)
+    assert sides.diff(good, bad, *GATE, status=ERROR_STATUS).says(cause)
+    assert sides.diff(bad, good, *GATE, status=ERROR_STATUS).says(cause)
     assert cause in sides.diff(good, bad).stdout
 
 
@@ -154,7 +154,7 @@ def test_a_filter_counts_alike_whether_recorded_or_applied_later(cuda_steps):
     gtime, flags = cuda_steps.gtime, ("--fail-over", "10000%", "old.json", cuda_steps.gtime.RUN)
     cuda_steps.run("launch=gemm launch=norm")
     (gtime.folder / "old.json").write_text(json.dumps(gtime.report("--include", "GEMM")))
-    assert diff(gtime, *flags, status=TROUBLE).says("differ in --include")
+    assert diff(gtime, *flags, status=ERROR_STATUS).says("differ in --include")
     cuda_steps.run("launch=gemm launch=norm", "--include", "gemm")
     assert "passed" in diff(gtime, *flags).stdout
 
@@ -185,7 +185,7 @@ def test_large_growth_with_too_few_readings_is_no_pass(sides):
     for report in (old, new):
         report["total_ci95_ns"] = None
         report["kernels"][0].update(timed=1, sampled_out=99, total_ci95_ns=None)
-    assert sides.diff(old, new, *GATE, status=TROUBLE).says("too few launches were timed")
+    assert sides.diff(old, new, *GATE, status=ERROR_STATUS).says("too few launches were timed")
 
 
 def test_whole_replays_show_what_the_noise_of_tiny_kernels_hides(sides):
@@ -199,7 +199,7 @@ def test_whole_replays_show_what_the_noise_of_tiny_kernels_hides(sides):
 def test_what_is_no_report_is_refused(sides):
     for text in ("", "[]", '{"schema": 1}', "[" * 100_000, "\0\1"):
         (sides.gtime.folder / "bad").write_text(text)
-        result = diff(sides.gtime, "bad", sides.gtime.RUN, status=TROUBLE)
+        result = diff(sides.gtime, "bad", sides.gtime.RUN, status=ERROR_STATUS)
         assert result.says("bad is neither a run nor a report")
 
 

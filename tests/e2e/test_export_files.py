@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from exports import TROUBLE, export, make_large_run, of_category
+from exports import ERROR_STATUS, export, make_large_run, of_category
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
@@ -41,7 +41,7 @@ def test_files_are_named_after_the_run_and_tables_go_to_stdout(trained):
 def test_nothing_is_overwritten_unasked(trained):
     file = trained.folder / "kept.CSV"
     file.write_text("precious")
-    assert export(trained, "-o", file, status=TROUBLE).says("add --overwrite")
+    assert export(trained, "-o", file, status=ERROR_STATUS).says("add --overwrite")
     assert file.read_text() == "precious"
     export(trained, "-o", file, "--overwrite")
     assert file.read_text().startswith("name,kind,")
@@ -51,7 +51,7 @@ def test_nothing_is_overwritten_unasked(trained):
 def test_a_failed_write_leaves_the_old_file_and_no_other(trained, format_name):
     (trained.folder / "old").write_text("precious")
     command = [trained.tool, "export", "--format", format_name, "-o", "old", "--overwrite"]
-    result = trained.execute(["prlimit", "--fsize=200", *command], status=TROUBLE)
+    result = trained.execute(["prlimit", "--fsize=200", *command], status=ERROR_STATUS)
     assert result.says("cannot write old")
     assert trained.contents() == ["old", trained.RUN]
     assert (trained.folder / "old").read_text() == "precious"
@@ -76,7 +76,7 @@ def test_bad_requests_are_explained(trained):
         ("--format csv -o %r.csv", "only for perfetto and chrome"),
         ("--format csv -o /dev/full", "No space left"),
     ]:
-        assert export(trained, *flags.split(), status=TROUBLE).says(message), flags
+        assert export(trained, *flags.split(), status=ERROR_STATUS).says(message), flags
     assert trained.contents() == [trained.RUN]
 
 

@@ -10,7 +10,7 @@ import re
 import shutil
 
 import pytest
-from exports import GRAPH, STEP, TROUBLE
+from exports import ERROR_STATUS, GRAPH, STEP
 from harness import BATCH, MS, TIMEOUT_S
 from timeline import DEFINITIONS, FILE_HEADER, FRAME_HEADER, FRAME_MARKER, PROCESS, TOTALS, frames
 
@@ -30,9 +30,9 @@ COMMANDS = [
     "diff --fail-over 5% whole.gtime",
     *(f"export --overwrite -o out --format {name}" for name in FORMATS),
 ]
-MOST_MEMORY = 1 << 30
-MOST_OUTPUT = 64 << 20
-MOST_SECONDS = 10
+MAX_MEMORY = 1 << 30
+MAX_OUTPUT = 64 << 20
+MAX_SECONDS = 10
 # A sanitizer's report, or an exception that a library threw.
 UNEXPLAINED = re.compile(r"Sanitizer|runtime error|std::|::at|::_M_|json.exception|File too large")
 
@@ -82,8 +82,8 @@ def write_mutant(file, original, chance):
 
 @pytest.fixture
 def limits(request):
-    words = ["prlimit", f"--cpu={MOST_SECONDS}", f"--fsize={MOST_OUTPUT}"]
-    return words if request.config.getoption("--sanitized") else [*words, f"--data={MOST_MEMORY}"]
+    words = ["prlimit", f"--cpu={MAX_SECONDS}", f"--fsize={MAX_OUTPUT}"]
+    return words if request.config.getoption("--sanitized") else [*words, f"--data={MAX_MEMORY}"]
 
 
 def test_no_command_fails_on_a_mutated_run(cuda_steps, limits, request):
@@ -106,7 +106,7 @@ def test_no_command_fails_on_a_mutated_run(cuda_steps, limits, request):
         with gtime.start([*limits, gtime.tool, *command.split(), gtime.RUN]) as process:
             _, stderr = process.popen.communicate(timeout=TIMEOUT_S)
         status = process.popen.returncode
-        if not 0 <= status <= TROUBLE or UNEXPLAINED.search(stderr):
+        if not 0 <= status <= ERROR_STATUS or UNEXPLAINED.search(stderr):
             faults[seed] = (command, status, stderr[:400])
         opened += status == 0
         shutil.copy(whole, file)
@@ -143,7 +143,7 @@ def too_many_bytes(file):
 
 
 def more_than_the_memory(file):
-    file.truncate(MOST_MEMORY - 8192)
+    file.truncate(MAX_MEMORY - 8192)
 
 
 @pytest.mark.unsanitized

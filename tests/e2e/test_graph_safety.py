@@ -1,4 +1,4 @@
-"""A graph's twin changes no result, and is not made where that cannot be assured."""
+"""An instrumented graph changes no result, and is not made where that cannot be assured."""
 
 import json
 from collections import Counter
@@ -7,7 +7,7 @@ import pytest
 from harness import BATCH, MS
 
 SEEDS = 60
-TWIN_CALLS = """
+INSTRUMENTING_CALLS = """
     cuGraphClone cuGraphNodeFindInClone cuGraphAddEventRecordNode cuGraphRemoveDependencies
     cuGraphAddDependencies cuGraphExecEventRecordNodeSetEvent cuGraphUpload cuMemGetInfo
     cuStreamWaitValue32 cuStreamWaitEvent cuStreamQuery cuGraphInstantiateWithFlags
@@ -35,7 +35,7 @@ def test_random_graphs_and_updates_give_identical_results(gtime, request, mode, 
     executions = sum((Counter(seed["kernels"]) for seed in seeds), Counter())
     assert report.kernel_launches() == executions
     assert "driver_refused" not in whole_reasons(report)
-    # Or the test would prove nothing of twins.
+    # Or the test would prove nothing of instrumented graphs.
     instrumented = sum(graph["instrumented"] for graph in report["graphs"])
     replays = sum(seed["replays"] for seed in seeds)
     assert instrumented >= {"sampled": 10, "every": replays * 2 // 3, "whole": 0}[mode]
@@ -69,7 +69,7 @@ def test_a_graph_that_cannot_be_copied_is_timed_whole(gtime, scenario, reason, c
         ([], {"CUDA_INJECTION64_PATH": "libprofiler.so"}, "profiler"),
     ],
 )
-def test_circumstances_that_rule_out_a_twin_are_named(gtime, flags, env, reason):
+def test_circumstances_that_rule_out_instrumenting_are_named(gtime, flags, env, reason):
     gtime.run(gtime.graph_scenario("chain", 10), *flags, env=env)
     assert_whole(gtime.report(), reason)
     assert gtime.report().kernel_launches() == {"a": 15, "b": 20, "c": 10}
@@ -77,7 +77,7 @@ def test_circumstances_that_rule_out_a_twin_are_named(gtime, flags, env, reason)
 
 @pytest.mark.simulator_only
 @pytest.mark.parametrize("route", ["linked", "dlsym", "resolver"])
-def test_an_unknown_update_call_ends_the_twins(gtime, route):
+def test_an_unknown_update_call_ends_instrumenting(gtime, route):
     newer = {"CUDA_SIM_DRIVER_VERSION": 14000} if route == "linked" else {}
     gtime.run_unchanged(gtime.graph_scenario("future_call", route), "--graphs", "every", env=newer)
     (graph,) = gtime.report()["graphs"]
@@ -86,14 +86,14 @@ def test_an_unknown_update_call_ends_the_twins(gtime, route):
 
 
 @pytest.mark.simulator_only
-def test_a_newer_driver_alone_ends_no_twin(gtime):
+def test_a_newer_driver_alone_does_not_end_instrumenting(gtime):
     command = [gtime.program("random_graphs"), 0, 3]
     gtime.run(command, "--graphs", "every", env={"CUDA_SIM_DRIVER_VERSION": 14000})
     assert "unknown_update" not in whole_reasons(gtime.report())
 
 
 @pytest.mark.simulator_only
-@pytest.mark.parametrize("call", TWIN_CALLS.split())
+@pytest.mark.parametrize("call", INSTRUMENTING_CALLS.split())
 def test_a_refused_call_changes_no_result(gtime, call):
     command = gtime.graph_scenario("queued", 10)
     # The program makes its own such calls first.
@@ -115,7 +115,7 @@ def test_a_copy_that_misses_an_update_is_given_up(gtime):
 
 
 @pytest.mark.simulator_only
-def test_only_a_graph_that_is_replayed_again_gets_a_twin(gtime):
+def test_only_a_graph_that_is_replayed_again_is_instrumented(gtime):
     once = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 5, 10, 1))
     assert whole_reasons(gtime.report()) == ["few_replays"] * 5
     twice = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 5, 10, 2))
@@ -124,7 +124,7 @@ def test_only_a_graph_that_is_replayed_again_gets_a_twin(gtime):
 
 
 @pytest.mark.simulator_only
-def test_copies_and_twins_end_with_their_graphs(gtime):
+def test_clones_and_instrumented_graphs_end_with_the_original(gtime):
     command = gtime.graph_scenario("churn", 50)
     plain = gtime.driver_calls(gtime.execute, command)
     calls = gtime.driver_calls(gtime.run, command, "--graphs", "every", "--graph-memory", "256KiB")
@@ -134,7 +134,7 @@ def test_copies_and_twins_end_with_their_graphs(gtime):
 
 
 @pytest.mark.simulator_only
-def test_copies_and_twins_end_before_their_context(gtime):
+def test_clones_and_instrumented_graphs_end_before_their_context(gtime):
     calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("context_end"), "--graphs", "every")
     assert (calls["cuGraphExecDestroy"], calls["cuGraphDestroy"]) == (1, 2)
 
@@ -150,7 +150,7 @@ def test_a_graph_that_outgrows_the_drivers_queue_is_instrumented(gtime):
     assert gtime.report().row("a")["median_ns"] == pytest.approx(20_000, abs=2_000)
 
 
-def test_no_twin_is_built_while_another_stream_has_work(gtime):
+def test_no_graph_is_instrumented_while_another_stream_has_work(gtime):
     gtime.run(gtime.graph_scenario("beside_long_kernel"))
     assert_whole(gtime.report(), "gpu_busy")
     assert gtime.report()["overhead"]["cost_ns"] > 50 * MS, "the wait is gtime's doing"

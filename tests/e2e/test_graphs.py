@@ -23,7 +23,7 @@ def run(gtime, scenario, *flags, **options):
 
 @pytest.fixture
 def enough_samples(request):
-    """Flags for a test that needs a late sample. A sanitizer can use up the default allowance."""
+    """Flags for a test that needs a late sample. A sanitizer can use up the default budget."""
     return ["--max-overhead", "100%"] if request.config.getoption("--sanitized") else []
 
 
@@ -70,7 +70,7 @@ def test_one_executable_graph_can_be_shared_by_threads(gtime, enough_samples):
 def test_branches_read_right_on_any_number_of_queues(gtime, queues):
     report = run(gtime, "branches 50", "--queues", queues)
     assert_lengths(report, slack_us=6 if gtime.on_gpu and queues > 1 else 2)
-    # A twin that lost its overlap is not taken for a usual replay.
+    # An instrumented replay that lost its overlap is not taken for a usual one.
     assert report.graph("graph #1")["median_ns"] == near(350 * US, 0.1)
     assert report.graph("graph #1")["sampled_out"] == report.graph("graph #1")["instrumented"]
 
@@ -124,7 +124,7 @@ def test_timed_whole_a_graph_keeps_its_time_and_its_kernels_have_none(gtime):
     assert "+ has launches that were timed only as part of a graph" in table
 
 
-def test_a_graph_that_loses_its_twin_keeps_what_its_kernels_leave(gtime):
+def test_a_graph_that_is_no_longer_instrumented_keeps_what_its_kernels_leave(gtime):
     report = run(gtime, "unload 10")
     graph = report.graph("graph #1")
     assert graph["whole_reason"] == "unloaded"

@@ -92,8 +92,8 @@ def test_cuda_and_hip_in_one_process(gtime):
     cuda, hip = (devices[report.row(name)["device"]["uuid"]] for name in ("in_plugin", "on_hip"))
     assert [(device["index"], device["simulated"]) for device in (cuda, hip)] == [(0, True)] * 2
     assert cuda["vendor"] != hip["vendor"]
-    facts = [hip[key] for key in ("name", "architecture", "multiprocessors", "driver_version")]
-    assert facts == ["Simulated AMD GPU", "gfx942", 304, "HIP 7.2"]
+    details = [hip[key] for key in ("name", "architecture", "multiprocessors", "driver_version")]
+    assert details == ["Simulated AMD GPU", "gfx942", 304, "HIP 7.2"]
     table = gtime.table("--by", "device").splitlines()
     for name, device in (("in_plugin", cuda), ("on_hip", hip)):
         assert any(name in line and device["uuid"][:12] in line for line in table)

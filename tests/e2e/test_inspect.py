@@ -213,15 +213,15 @@ def test_a_program_is_found_on_the_path_and_not_run(gtime):
     assert (found["runtimes"], gtime.contents()) == ([], [])
 
 
-def test_the_table_gives_ranges_and_then_the_facts(gtime):
-    rows, facts = table(gtime, holder(gtime, "shared_cudart")).split("\n\n")
+def test_the_table_gives_ranges_and_then_the_details(gtime):
+    rows, details = table(gtime, holder(gtime, "shared_cudart")).split("\n\n")
     assert [line.split() for line in rows.splitlines()] == [
         ["Registers", "Scalar", "Shared", "Stack", "Kernel"],
         ["2–8", "6", "0", "0", "plain"],
         ["5–16", "12–16", "1,200–2,224", "32–48", "tiled<float>"],
     ]
-    facts = " ".join(facts.split())
-    assert "a program, stripped Runtime CUDA runtime, linked as libcudart.so.13 Preload" in facts
+    details = " ".join(details.split())
+    assert "a program, stripped Runtime CUDA runtime, linked as libcudart.so.13 Preload" in details
     assert "void tiled<float>(float*)" in table(gtime, holder(gtime), "--full-names")
 
 

@@ -40,7 +40,7 @@ def test_modules_are_loaded_and_unloaded_while_another_thread_launches(gtime):
 
 
 def test_a_reused_graph_handle_is_a_new_graph(gtime):
-    # A twin's handle would be the first to be reused.
+    # An instrumented graph's handle would be the first to be reused.
     result = gtime.run(gtime.scenario("handle_reuse", "graph"), "--graphs", "whole")
     assert gtime.on_gpu or result.stdout == "reused\n"
     names = ["graph #1", "graph #2", "graph #3", "first", "second", "third"]

@@ -9,7 +9,7 @@ from harness import BATCH, MS, US, assert_timed, kernel, near
 
 pytestmark = pytest.mark.simulator_only
 
-TROUBLE = 2
+ERROR_STATUS = 2
 ESCAPE = "\x1b["
 FUNCTORS = ["AddFunctorOfTwoTensors", "MulFunctorOfTwoTensors"]
 # void at::native::vectorized_elementwise_kernel<4, at::native::FUNCTOR<float>>(int)
@@ -48,7 +48,7 @@ def table_on_terminal(gtime, env):
     return text.decode()
 
 
-def test_json_holds_the_times_and_the_facts_of_the_run(gtime):
+def test_json_holds_the_times_and_the_details_of_the_run(gtime):
     command = gtime.kernels(kernel("work", 90, 100 * US), kernel("work", 10, 3 * MS))
     gtime.run(command, "--skip", 0)
     report = gtime.report()
@@ -201,5 +201,5 @@ def test_a_run_without_its_manifest_and_timeline_is_still_shown(gtime):
     ],
 )
 def test_bad_requests_are_explained(gtime, arguments, message):
-    result = gtime.execute([gtime.tool, *arguments.split()], status=TROUBLE)
+    result = gtime.execute([gtime.tool, *arguments.split()], status=ERROR_STATUS)
     assert (result.stdout, message in result.stderr) == ("", True), result.stderr

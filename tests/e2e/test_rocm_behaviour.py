@@ -101,7 +101,7 @@ def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
     assert len(rows) == threads
     assert sorted({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
     assert [(row["launches"], untimed(row)) for row in rows] == [(launches, {})] * threads
-    # While one thread is descheduled in its turn, another can make all of its launches untimed.
+    # While one thread is descheduled with the stream's lock, none of another's launches is timed.
     timed = [row for row in rows if row["timed"] > 0]
     assert timed
     for row in timed:

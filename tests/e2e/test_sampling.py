@@ -97,11 +97,11 @@ def test_a_sampled_out_launch_records_no_event(gtime):
     calls = gtime.driver_calls(gtime.run, command, env={"GTIME_SAMPLE": 20})
     row = gtime.report().row("work")
     assert_one_in(20, row)
-    # A sampled launch rehearses its stop event. The first 32 record one more to calibrate, and so
-    # does one in 8 for as long as the host is too slow for that to succeed.
-    probes = 32 + bracketed(row) // 8
+    # A sampled launch records a warm-up event too. The first 32 record one more to calibrate, and
+    # so does one in 8 for as long as the host is too slow for that to succeed.
+    calibrations = 32 + bracketed(row) // 8
     assert calls["cuLaunchKernel"] == 4000
-    assert 3 * bracketed(row) <= calls["cuEventRecord"] <= 3 * bracketed(row) + probes
+    assert 3 * bracketed(row) <= calls["cuEventRecord"] <= 3 * bracketed(row) + calibrations
 
 
 @pytest.mark.simulator_only

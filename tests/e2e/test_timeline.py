@@ -65,10 +65,10 @@ def test_entries_keep_their_thread_and_their_order_on_a_stream(gtime):
     threads = 4
     gtime.run(gtime.scenario("threads", "own", threads, 50))
     entries = timeline_of(gtime)
-    lanes = {(entry.stream, entry.thread, entry.kernel) for entry in entries}
-    assert len(lanes) == len({entry.thread for entry in entries}) == threads
+    launchers = {(entry.stream, entry.thread, entry.kernel) for entry in entries}
+    assert len(launchers) == len({entry.thread for entry in entries}) == threads
     assert all(entry.duration_ns <= entry.raw_ns for entry in entries)
-    for stream, _, name in lanes:
+    for stream, _, name in launchers:
         pairs = list(pairwise(entry for entry in entries if entry.stream == stream))
         assert all(a.call_start_ns < b.call_start_ns for a, b in pairs)
         steps = [b.start_ns - a.start_ns for a, b in pairs]

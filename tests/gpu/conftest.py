@@ -76,7 +76,7 @@ class Programs:
         variables = {} if name == "torch_profiler" else cupti.tracer_variables(self.build)
         variables["CUPTI_TRACER_FOLDER"] = str(folder)
         gtime_run = [self.build / "bin/gtime-run", "-o", folder / "run"]
-        # By default, gtime makes no twin of a graph beside a profiler.
+        # By default, gtime instruments no graph beside a profiler.
         gtime_run += ["--graphs", "sampled"]
         stdout, summary = run(gtime_run + self.command(name), variables)
         report, _ = run([self.build / "bin/gtime", "report", "--format=json", folder / "run"], {})
