@@ -42,7 +42,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
 endif()
 
 install(DIRECTORY docs DESTINATION share/doc/gtime)
-install(FILES README.md DESTINATION share/doc/gtime)
+install(FILES CHANGELOG.md README.md DESTINATION share/doc/gtime)
 install(FILES LICENSE DESTINATION share/doc/gtime RENAME copyright)
 install(DIRECTORY examples DESTINATION share/gtime PATTERN __pycache__ EXCLUDE)
 

@@ -7,7 +7,7 @@ function(gtime_install_source source scratch destination)
   list(FILTER files EXCLUDE REGEX "/(__pycache__|[.][a-z]+_cache)/")
   execute_process(
     COMMAND ${CMAKE_COMMAND} -E tar czf ${scratch}/gtime-source.tar.gz --format=gnutar
-            CMakeLists.txt LICENSE README.md pyproject.toml ${files}
+            CHANGELOG.md CMakeLists.txt LICENSE README.md pyproject.toml ${files}
     WORKING_DIRECTORY ${source}
     COMMAND_ERROR_IS_FATAL ANY)
   file(INSTALL ${scratch}/gtime-source.tar.gz DESTINATION ${CMAKE_INSTALL_PREFIX}/${destination})

@@ -70,7 +70,8 @@ def test_the_manual_is_there(prefix):
     installed = prefix / "share/doc/gtime"
     pages = {page.relative_to(installed) for page in installed.glob("docs/**/*")}
     assert pages == {page.relative_to(ROOT) for page in ROOT.glob("docs/**/*")}
-    assert (prefix / "share/doc/gtime/README.md").read_text() == (ROOT / "README.md").read_text()
+    for name in ("README.md", "CHANGELOG.md"):
+        assert (installed / name).read_text() == (ROOT / name).read_text()
 
 
 def test_the_examples_are_there(prefix):
