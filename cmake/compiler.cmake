@@ -36,17 +36,3 @@ function(gtime_link_standalone target)
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
 endfunction()
-
-# Gives the option to those of the targets that this build has.
-function(gtime_compile_with option)
-  foreach(target ${ARGN})
-    if(TARGET ${target})
-      target_compile_options(${target} PRIVATE ${option})
-    endif()
-  endforeach()
-endfunction()
-
-# For code that runs once for each command or row, and so gains little. It compiles a third faster.
-function(gtime_optimize_less)
-  gtime_compile_with($<$<CONFIG:Release>:-O1> ${ARGN})
-endfunction()
