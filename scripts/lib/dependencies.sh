@@ -31,6 +31,7 @@ GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-de
 GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14
 Python        | test  | separate  | has_python                     | python3 python3-venv              | python=3.12
 git           | test  | separate  | have git                       | git                               | git
+ccache        | test  | separate  | have ccache                    | ccache                            | ccache
 clang-format  | lint  | separate  | have clang-format-14           | clang-format-14                   | clang-format-14
 clang-tidy    | lint  | separate  | have clang-tidy-22             | clang-tidy-22                     | clang-tools=22.1 clang-22
 ShellCheck    | lint  | separate  | has_version shellcheck 0.8     | shellcheck                        | shellcheck

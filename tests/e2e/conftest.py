@@ -25,6 +25,8 @@ def pytest_configure(config):
         "simulator_only: needs the simulator's controls, or has no use for a GPU",
         "unsanitized: cannot run on a build with a sanitizer",
         "commands_only: tests the commands, which ThreadSanitizer's build does not instrument",
+        "rocm6: runs on ROCm 6, which is a stage of its own in scripts/test",
+        "viewer: reads an export with a viewer, which is a stage of its own in scripts/test",
     ):
         config.addinivalue_line("markers", marker)
 
@@ -35,6 +37,8 @@ def pytest_collection_modifyitems(config, items):
             # AMD's libraries are not instrumented, so the sanitizers get the fake runtime.
             item.add_marker("simulator_only")
             item.add_marker("unsanitized")
+            if item.callspec.params["rocm"] == 6:
+                item.add_marker("rocm6")
     options = {"simulator_only": "--gpu", "unsanitized": "--sanitized"}
     unwanted = [marker for marker, option in options.items() if config.getoption(option)]
     if config.getoption("--sanitized") == "tsan":

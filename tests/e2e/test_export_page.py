@@ -7,7 +7,7 @@ import pytest
 from exports import HOSTILE, KEPT, exported, make_large_run, record_hostile, record_ranks
 from harness import MS
 
-pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only, pytest.mark.unsanitized]
+pytestmark = [pytest.mark.viewer, pytest.mark.simulator_only, pytest.mark.unsanitized]
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +24,11 @@ def open_page(browser, gtime):
     """Opens the run's page. The test fails if it has an error or a dialog, or loads anything."""
     context = browser.new_context(offline=True)
     context.set_default_timeout(10_000)
-    troubles = []
-    context.on("weberror", lambda error: troubles.append(error.error))
-    context.on("console", lambda message: troubles.append(message.text))
-    context.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    context.on("request", lambda asked: asked.is_navigation_request() or troubles.append(asked.url))
+    problems = []
+    context.on("weberror", lambda error: problems.append(error.error))
+    context.on("console", lambda message: problems.append(message.text))
+    context.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    context.on("request", lambda asked: asked.is_navigation_request() or problems.append(asked.url))
 
     def opened(*flags):
         page = context.new_page()
@@ -37,7 +37,7 @@ def open_page(browser, gtime):
 
     yield opened
     context.close()
-    assert troubles == []
+    assert problems == []
 
 
 @pytest.fixture

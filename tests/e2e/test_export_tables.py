@@ -188,6 +188,7 @@ def flame_frames(gtime, lacks):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.viewer
 def test_a_flame_graph_has_the_time_of_each_range(trained, lacks):
     frames, report = flame_frames(trained, lacks), trained.report("--by", "range")
     (forward,) = (each for each in report["ranges"] if each["label"] == "forward")
@@ -197,6 +198,7 @@ def test_a_flame_graph_has_the_time_of_each_range(trained, lacks):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.viewer
 def test_no_name_splits_a_stack_or_passes_for_its_count(gtime, lacks):
     record_hostile(gtime)
     assert [line.count(";") for line in text_of(gtime, "folded").splitlines()] == [2] * len(HOSTILE)

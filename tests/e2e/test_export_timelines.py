@@ -175,6 +175,7 @@ def test_perfetto_has_the_slices_of_the_json_with_processes_on_one_clock(gtime):
 
 @pytest.mark.simulator_only
 @pytest.mark.unsanitized
+@pytest.mark.viewer
 def test_holistic_trace_analysis_gives_each_ranks_totals(gtime):
     from hta.trace_analysis import TraceAnalysis
 

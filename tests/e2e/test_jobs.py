@@ -18,8 +18,10 @@ SUMMARY = "GPU time "
 
 
 @pytest.fixture
-def mpirun(installed):
-    return [installed("mpirun"), "--oversubscribe", "--mca", "oob_tcp_if_include", "lo"]
+def mpirun(installed, tmp_path_factory):
+    # Jobs that start side by side would race to make and remove one folder in /tmp.
+    options = ["--mca", "orte_tmpdir_base", tmp_path_factory.mktemp("mpi")]
+    return [installed("mpirun"), "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", *options]
 
 
 def programs_of(commands):

@@ -11,7 +11,8 @@ has_rocm_5() { [[ -x /usr/bin/hipcc && $(ldconfig_list) == *librocrand.so.1* ]];
 
 ldconfig_list() { PATH=$PATH:/sbin ldconfig --print-cache; }
 
-install_rocm_5() {
+install_rocm5() {
+  has_rocm_5 && return
   can_use_apt || return
   announce "with apt"
   list_item "ROCm 5.2" "hipcc librocrand1"
@@ -22,21 +23,15 @@ install_rocm_5() {
     apt_get install -y --no-install-recommends hipcc librocrand1 >/dev/null
 }
 
-# In a subshell, since a failure to fetch micromamba must not end the script.
-install_rocm_6() (
+# Its programs are compiled by ROCm 5's hipcc. In a subshell, since a failure to fetch micromamba must
+# not end the script.
+install_rocm6() (
+  has_rocm_5 || return
+  [[ -e $deps/rocm6/lib/libamdhip64.so.6 ]] && return
   announce "from conda-forge into .deps/rocm6"
   list_item "ROCm 6.3" "$rocm_6_package"
   $install && conda_install "$deps/rocm6" "$rocm_6_package"
 )
-
-# The tests can do without these. The programs for both runtimes are compiled by the first's hipcc.
-install_rocm() {
-  if ! has_rocm_5 && ! install_rocm_5; then
-    say "ROCm 5.2 is not installed (it takes Debian 12 and root); its tests and ROCm 6's are skipped"
-  elif [[ ! -e $deps/rocm6/lib/libamdhip64.so.6 ]] && ! install_rocm_6; then
-    say "ROCm 6.3 is not installed; its tests are skipped"
-  fi
-}
 
 # with_apt TITLE PACKAGE...
 with_apt() {
@@ -71,15 +66,15 @@ install_viewers() {
   has_viewers || with_apt viewers chromium-headless-shell fonts-dejavu-core libdevel-nytprof-perl
 }
 
-has_peers() {
+has_integrations() {
   have mpirun && have tmux && have java && have node && /usr/bin/python3 -c 'import test.test_ctypes' &&
     [[ -x $deps/prometheus/usr/bin/promtool ]]
 }
 
 # Prometheus is only unpacked, since installing it would start a server on this machine.
-install_peers() {
-  has_peers 2>/dev/null && return
-  with_apt peers openmpi-bin tmux default-jre-headless nodejs python3 \
+install_integrations() {
+  has_integrations 2>/dev/null && return
+  with_apt integrations openmpi-bin tmux default-jre-headless nodejs python3 \
     '^libpython3\.[0-9]+-testsuite$' &&
     unpack prometheus "$(dpkg --print-architecture)" prometheus
 }
