@@ -1,3 +1,5 @@
+# The shim's folders, lowest first. docs/internals/architecture.md says what each is for.
+
 # A preloaded library's thread variables are in the static block: one instruction to reach.
 add_compile_options(-ftls-model=initial-exec)
 
@@ -16,26 +18,65 @@ foreach(target gtime_loader gtime_objects)
   set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endforeach()
 
-gtime_folder(context OBJECT
-  SOURCES known_paths.cpp module_map.cpp native_stack.cpp open_ranges.cpp
-          python_layout.cpp python_stack.cpp python_text.cpp stack_book.cpp thread_stacks.cpp
-          timer_ranges.cpp
-  USES gtime_loader gtime_record_schema Threads::Threads)
+gtime_folder(base OBJECT
+  SOURCES log.cpp polling_thread.cpp startup.cpp threads.cpp tick_clock.cpp
+  USES gtime_config gtime_record_folder Threads::Threads)
 
-gtime_folder(core OBJECT
-  SOURCES accountant.cpp activity_meter.cpp announcer.cpp audit.cpp budget.cpp captures.cpp
-          catalog.cpp context.cpp corrector.cpp crowding.cpp device_clock.cpp drainer.cpp
-          event_pool.cpp launch_path.cpp ledger.cpp lookout.cpp manners.cpp markers.cpp origin.cpp outbox.cpp
-          overhead_meter.cpp pair_reader.cpp publisher.cpp queue_watch.cpp range_tree.cpp
-          replay_reader.cpp run_entry.cpp sample_keeper.cpp sampler.cpp session.cpp site_cache.cpp
-          startup.cpp stream_scout.cpp stream_turn.cpp teardown.cpp tick_clock.cpp tracker.cpp
-          trail.cpp transfer.cpp window.cpp worker.cpp
-  USES gtime_config gtime_context gtime_record_folder gtime_stats Threads::Threads)
+gtime_folder(vendor OBJECT
+  SOURCES transfer.cpp
+  USES gtime_base)
+
+gtime_folder(results OBJECT
+  SOURCES id_registry.cpp result_buffer.cpp warning_log.cpp
+  USES gtime_vendor)
+
+gtime_folder(ranges OBJECT
+  SOURCES open_ranges.cpp range_tree.cpp timer_ranges.cpp window.cpp
+  USES gtime_results)
+
+gtime_folder(stacks OBJECT
+  SOURCES capture_stacks.cpp module_map.cpp native_stack.cpp native_stack_cache.cpp
+          python_layout.cpp python_stack.cpp python_text.cpp stack_table.cpp thread_stacks.cpp
+  USES gtime_objects gtime_vendor)
+
+gtime_folder(timing OBJECT
+  SOURCES context.cpp corrector.cpp device_clock.cpp event_pool.cpp oversubscription_detector.cpp
+          pair_reader.cpp replay_reader.cpp replay_weights.cpp stream_lock.cpp
+  USES gtime_results)
+
+gtime_folder(sampling OBJECT
+  SOURCES budget.cpp hook_timer.cpp overhead_meter.cpp overlap_estimator.cpp sampler.cpp strata.cpp
+  USES gtime_results)
+
+gtime_folder(hang OBJECT
+  SOURCES hang_detector.cpp idle_stream_probe.cpp launch_history.cpp progress_events.cpp
+          progress_tracker.cpp
+  USES gtime_timing)
+
+gtime_folder(drain OBJECT
+  SOURCES drain_thread.cpp overhead_controller.cpp thread_buffer.cpp
+  USES gtime_hang gtime_sampling)
+
+gtime_folder(writer OBJECT
+  SOURCES activity_meter.cpp join_run.cpp pause_watcher.cpp print_incident.cpp run_writer.cpp
+  USES gtime_drain gtime_ranges)
+
+gtime_folder(lookup OBJECT
+  SOURCES context_manager.cpp launch_cache.cpp origin.cpp stream_table.cpp
+  USES gtime_drain gtime_ranges gtime_stacks)
+
+gtime_folder(session OBJECT
+  SOURCES session.cpp teardown.cpp thread_state.cpp
+  USES gtime_lookup gtime_writer)
+
+gtime_folder(launch OBJECT
+  SOURCES launch_scope.cpp
+  USES gtime_session)
 
 gtime_folder(graph OBJECT
-  SOURCES copy.cpp gate.cpp idle.cpp layout.cpp pace.cpp registry.cpp replay.cpp roster.cpp
-          tracked.cpp twin.cpp updates.cpp
-  USES gtime_core)
+  SOURCES clone.cpp graph_counters.cpp idle_wait.cpp instrumented_graph.cpp layout.cpp registry.cpp
+          replay.cpp replay_sampler.cpp stream_gate.cpp tracked_graph.cpp updates.cpp
+  USES gtime_launch)
 
 gtime_folder(hooks INTERFACE USES gtime_graph gtime_loader)
 
@@ -44,9 +85,9 @@ set_source_files_properties(cuda/hooks.cpp hip/hooks.cpp PROPERTIES SKIP_UNITY_B
 
 if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
-    SOURCES driver.cpp graph_copier.cpp graph_reader.cpp handle_names.cpp hooks.cpp nvtx.cpp
+    SOURCES driver.cpp graph_editor.cpp graph_reader.cpp handle_names.cpp hooks.cpp nvtx.cpp
             nvtx_names.cpp transfer_hooks.cpp unknown_calls.cpp
-    USES gtime_core gtime_hooks deps::cuda_headers)
+    USES gtime_hooks deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 endif()
@@ -54,21 +95,22 @@ endif()
 if(GTIME_HIP)
   gtime_folder(hip OBJECT
     SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp roctx.cpp runtime.cpp
-            stream_book.cpp transfer_hooks.cpp
+            stream_registry.cpp transfer_hooks.cpp
     USES gtime_hooks gtime_hip_abi)
 endif()
 
 gtime_folder(process OBJECT
-  SOURCES life.cpp terminate.cpp unload.cpp
-  USES gtime_core gtime_loader)
+  SOURCES lifecycle.cpp terminate.cpp unload.cpp
+  USES gtime_loader gtime_session)
 
 # Links the shim into the build's `folder`, with any further sources. It has the vendors for which
 # GTIME_CUDA and GTIME_HIP are true where it is called.
 function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
-  target_link_libraries(${target} PRIVATE
-    gtime_context gtime_core gtime_graph gtime_loader gtime_objects gtime_process)
+  # An object library's code comes only to what names it.
+  gtime_linked_folders(gtime_hooks)
+  target_link_libraries(${target} PRIVATE ${targets} gtime_process)
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})
       string(TOLOWER gtime_${vendor} objects)

@@ -1,7 +1,7 @@
 """Checks the Python frames of --stacks against those that the interpreter itself reports.
 
 Run it with the interpreter in question, after giving that a row in
-interposer/context/python_layout.cpp. It needs g++, and no build of gtime.
+interposer/stacks/python_layout.cpp. It needs g++, and no build of gtime.
 """
 
 import asyncio
@@ -17,22 +17,22 @@ from types import FrameType
 ROOT = Path(__file__).resolve().parent.parent
 PROBE = r"""
 #include <thread>
-#include "context/thread_stacks.hpp"
+#include "stacks/thread_stacks.hpp"
 using namespace gtime;
 
 // The state, and then a line for each frame.
 extern "C" const char* describe() {
-  static StackBook book(std::chrono::hours(1));
+  static StackTable table(std::chrono::hours(1));
   static std::mutex mutex;
   static std::vector<PythonFrame> frames;
   static std::vector<CallStack> stacks;
-  thread_local ThreadStacks own(book);
+  thread_local ThreadStacks own(table);
   thread_local std::string text;
   const uint32_t id = own.identify();
   const std::lock_guard lock(mutex);
-  const StackBook::News news = book.take_news();
-  frames.insert(frames.end(), news.python_frames.begin(), news.python_frames.end());
-  stacks.insert(stacks.end(), news.stacks.begin(), news.stacks.end());
+  const StackTable::NewDefinitions added = table.take_new_definitions();
+  frames.insert(frames.end(), added.python_frames.begin(), added.python_frames.end());
+  stacks.insert(stacks.end(), added.stacks.begin(), added.stacks.end());
   const CallStack& stack = stacks.at(id - 1);
   text = stack.python_state == PythonState::read ? "read" : "not read";
   for (const uint32_t frame_id : stack.python) {
@@ -55,7 +55,7 @@ def build_probe(folder: Path) -> Path:
     library = folder / "probe.so"
     flags = ["-std=c++20", "-O2", "-shared", "-fPIC", "-static-libstdc++", "-static-libgcc"]
     includes = [f"-I{ROOT / 'interposer'}", f"-I{ROOT / 'src'}"]
-    sources = sorted((ROOT / "interposer/context").glob("*.cpp"))
+    sources = sorted((ROOT / "interposer/stacks").glob("*.cpp"))
     text = "".join(f'#include "{source}"\n' for source in sources) + PROBE
     command = ["g++", *flags, *includes, "-xc++", "-", "-o", str(library)]
     subprocess.run(command, input=text, text=True, check=True)

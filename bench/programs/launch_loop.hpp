@@ -8,8 +8,8 @@
 
 #include <functional>
 
+#include "base/cpu.hpp"
 #include "basics.hpp"
-#include "core/processor.hpp"
 
 namespace gtime::bench {
 

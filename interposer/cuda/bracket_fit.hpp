@@ -4,7 +4,8 @@
 
 namespace gtime::cuda {
 
-// Fitted against CUPTI with driver 580: a stamp's cost and the staging on an H100, the rest on an
+// The constants that turn the time between two CUDA events into a kernel's. They were fitted
+// against CUPTI with driver 580: an event node's cost and the staging on an H100, the rest on an
 // H200.
 inline constexpr BracketFit kHopperFit{.excess_when_busy = 2.28,
                                        .excess_when_idle = 0.96,

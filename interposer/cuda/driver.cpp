@@ -5,8 +5,8 @@
 
 #include <cmath>
 
+#include "base/startup.hpp"
 #include "config/settings.hpp"
-#include "core/manners.hpp"
 #include "cuda/bracket_fit.hpp"
 #include "loader/real_symbols.hpp"
 #include "os/host.hpp"
@@ -52,32 +52,18 @@ Driver::CurrentContext::~CurrentContext() {
 }
 
 Driver::Driver(void* library) {
-  const auto find = [&](const char* name) {
-    return library != nullptr ? find_symbol(library, name) : nullptr;
-  };
-#define GTIME_FIND(name) api_.name = reinterpret_cast<decltype(api_.name)>(find(#name));
-#define GTIME_REQUIRE(name) complete_ = complete_ && api_.name != nullptr;
-  GTIME_CUDA_REQUIRED(GTIME_FIND)
-  GTIME_CUDA_OPTIONAL(GTIME_FIND)
+#define GTIME_FIND(name) find_function(library, #name, api_.name);
+#define GTIME_REQUIRE(name) complete_ &= GTIME_FIND(name)
   GTIME_CUDA_REQUIRED(GTIME_REQUIRE)
-#undef GTIME_FIND
-#undef GTIME_REQUIRE
-#define GTIME_FIND(name) \
-  graph_calls_.name = reinterpret_cast<decltype(graph_calls_.name)>(find(#name));
-#define GTIME_REQUIRE(name) graph_calls_.can_make_twins &= graph_calls_.name != nullptr;
-  GTIME_CUDA_FOR_TWINS(GTIME_FIND)
-  GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_FIND)
-  GTIME_FIND(cuCtxRecordEvent)
-  GTIME_FIND(cuKernelGetLibrary)
-  GTIME_CUDA_FOR_TWINS(GTIME_REQUIRE)
-#undef GTIME_FIND
-#undef GTIME_REQUIRE
+  GTIME_CUDA_OPTIONAL(GTIME_FIND)
+#define GTIME_FIND_FOR_GRAPHS(name) find_function(library, #name, graph_calls_.name);
+#define GTIME_REQUIRE_FOR_GRAPHS(name) graph_calls_.can_instrument &= GTIME_FIND_FOR_GRAPHS(name)
+  GTIME_CUDA_FOR_INSTRUMENTING(GTIME_REQUIRE_FOR_GRAPHS)
+  GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_FIND_FOR_GRAPHS)
   // The first ABI waits for the lock that launches take, and needs twenty times as long beside
   // them.
-  if (void* second = find("cuEventElapsedTime_v2")) {
-    api_.cuEventElapsedTime = reinterpret_cast<decltype(api_.cuEventElapsedTime)>(second);
-  }
-  simulated_ = find("gtime_simulated_gpu") != nullptr;
+  if (api_.cuEventElapsedTime_v2 != nullptr) api_.cuEventElapsedTime = api_.cuEventElapsedTime_v2;
+  simulated_ = library != nullptr && find_symbol(library, "gtime_simulated_gpu") != nullptr;
 }
 
 bool Driver::runs_now(StreamHandle stream) {
@@ -122,8 +108,8 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
     throw std::runtime_error("the driver does not name a context's device");
   }
   return {.device = describe_device(device),
-          .ends_with_device = ends_with_device(static_cast<CUcontext>(context),
-                                               static_cast<CUstream>(stream), device),
+          .is_primary =
+              is_primary(static_cast<CUcontext>(context), static_cast<CUstream>(stream), device),
           .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
           .queues = hardware_queues(),
           .fit = kHopperFit};
@@ -144,22 +130,22 @@ Device Driver::describe_device(CUdevice device) const {
   size_t memory_bytes = 0;
   api_.cuDeviceTotalMem_v2(&memory_bytes, device);
 
-  Device facts;
-  facts.vendor = kCudaVendor;
-  facts.ordinal = device;
-  facts.name = name.data();
-  facts.uuid = to_text(uuid);
-  facts.architecture =
+  Device info;
+  info.vendor = kCudaVendor;
+  info.ordinal = device;
+  info.name = name.data();
+  info.uuid = to_text(uuid);
+  info.architecture =
       fmt::format("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
-  facts.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  facts.memory_bytes = memory_bytes;
-  facts.driver_version = fmt::format("CUDA {}.{}", version() / 1000, version() % 1000 / 10);
-  facts.simulated = simulated_;
-  return facts;
+  info.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  info.memory_bytes = memory_bytes;
+  info.driver_version = fmt::format("CUDA {}.{}", version() / 1000, version() % 1000 / 10);
+  info.simulated = simulated_;
+  return info;
 }
 
-bool Driver::ends_with_device(CUcontext context, CUstream stream, CUdevice device) const {
+bool Driver::is_primary(CUcontext context, CUstream stream, CUdevice device) const {
   if (!is_primary_active(device)) return false;
   CUgreenCtx green = nullptr;
   if (api_.cuStreamGetGreenCtx != nullptr) api_.cuStreamGetGreenCtx(stream, &green);
@@ -214,11 +200,11 @@ std::optional<Resources> Driver::resources(WorkHandle kernel, ContextHandle cont
     answer = value;
     return result == CUDA_SUCCESS;
   };
-  Resources taken;
-  const bool known = function != nullptr && ask(CU_FUNC_ATTRIBUTE_NUM_REGS, taken.registers) &&
-                     ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, taken.static_shared_bytes) &&
-                     ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, taken.local_bytes);
-  return known ? std::optional(taken) : std::nullopt;
+  Resources used;
+  const bool known = function != nullptr && ask(CU_FUNC_ATTRIBUTE_NUM_REGS, used.registers) &&
+                     ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, used.static_shared_bytes) &&
+                     ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, used.local_bytes);
+  return known ? std::optional(used) : std::nullopt;
 }
 
 NodeHandle Driver::captured_node(StreamHandle handle) {
@@ -262,10 +248,10 @@ size_t Driver::create_events(ContextHandle context, std::span<EventHandle> event
   return made;
 }
 
-void Driver::let_fire(EventHandle event) {
+void Driver::wait_briefly(EventHandle event) {
   // Bounded, since another thread may have put work ahead of it.
   constexpr int64_t kLongestNs = 200'000;
-  const BesideCapture beside_capture(*this);
+  const RelaxedCaptureMode relaxed(*this);
   const int64_t until_ns = monotonic_now_ns() + kLongestNs;
   while (query(event) == Progress::pending && monotonic_now_ns() < until_ns) {
   }
@@ -302,13 +288,13 @@ std::optional<int64_t> Driver::elapsed_ns(EventHandle from, EventHandle to) {
   return std::llround(static_cast<double>(ms) * 1e6);
 }
 
-int Driver::relax_capture_rules() {
+int Driver::relax_capture_mode() {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   api_.cuThreadExchangeStreamCaptureMode(&mode);
   return mode;
 }
 
-void Driver::restore_capture_rules(int previous) {
+void Driver::restore_capture_mode(int previous) {
   auto mode = static_cast<CUstreamCaptureMode>(previous);
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) api_.cuThreadExchangeStreamCaptureMode(&mode);
 }

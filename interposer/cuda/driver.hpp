@@ -1,12 +1,14 @@
 #pragma once
 
+// The CUDA driver, libcuda.so.1, behind the Vendor interface.
+
 #include <cuda.h>
 
-#include "core/transfer.hpp"
-#include "core/vendor.hpp"
 #include "cuda/graph_reader.hpp"
 #include "cuda/handle_names.hpp"
 #include "loader/routes.hpp"
+#include "vendor/transfer.hpp"
+#include "vendor/vendor.hpp"
 
 static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or later");
 
@@ -23,7 +25,7 @@ static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or la
   X(cuCtxFromGreenCtx) X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) \
   X(cuFuncLoad) X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId) \
   X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3) \
-  X(cuGetErrorName) X(cuStreamQuery)
+  X(cuEventElapsedTime_v2) X(cuGetErrorName) X(cuStreamQuery)
 // clang-format on
 
 namespace gtime::cuda {
@@ -71,15 +73,15 @@ class Driver final : public Vendor {
   std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;
   NodeHandle captured_node(StreamHandle stream) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
-  void let_fire(EventHandle event) override;
+  void wait_briefly(EventHandle event) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
   std::string fault_at(EventHandle event) override;
   Progress query_stream(ContextHandle context, StreamHandle stream) override;
-  int relax_capture_rules() override;
-  void restore_capture_rules(int previous) override;
+  int relax_capture_mode() override;
+  void restore_capture_mode(int previous) override;
 
-  Graphs& graphs() { return graphs_; }
+  GraphInspector& graphs() { return graphs_; }
   Location locate(CUdeviceptr address) const;
   Location locate(const void* address) const {
     return locate(reinterpret_cast<CUdeviceptr>(address));
@@ -103,14 +105,14 @@ class Driver final : public Vendor {
   // Null if there is none in the current context.
   CUfunction function_of(WorkHandle kernel) const;
   Device describe_device(CUdevice device) const;
-  bool ends_with_device(CUcontext context, CUstream stream, CUdevice device) const;
+  bool is_primary(CUcontext context, CUstream stream, CUdevice device) const;
 
   Api api_;
   bool complete_ = true;
   bool simulated_ = false;
   HandleNames names_;
   GraphCalls graph_calls_;
-  Graphs graphs_{*this, graph_calls_};
+  GraphInspector graphs_{*this, graph_calls_};
 };
 
 }  // namespace gtime::cuda

@@ -2,12 +2,12 @@
 
 #include <cuda.h>
 
-#include "graph/seam.hpp"
+#include "graph/graph_api.hpp"
 
-// The driver functions that the shim calls for graphs: those without which it makes no twin, then
-// those that not every such driver has.
+// The driver functions that the shim calls for graphs: those without which it cannot instrument
+// one, then those that not every such driver has.
 // clang-format off
-#define GTIME_CUDA_FOR_TWINS(X) \
+#define GTIME_CUDA_FOR_INSTRUMENTING(X) \
   X(cuEventSynchronize) X(cuGraphAddDependencies) X(cuGraphAddEmptyNode) \
   X(cuGraphAddEventRecordNode) X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphDestroy) \
   X(cuGraphDestroyNode) X(cuGraphExecDestroy) \
@@ -23,27 +23,24 @@
   X(cuGraphHostNodeSetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeGetParams_v2) \
   X(cuGraphKernelNodeSetParams) X(cuGraphKernelNodeSetParams_v2) X(cuGraphMemcpyNodeSetParams) \
   X(cuGraphMemsetNodeSetParams) X(cuGraphNodeGetDependencies_v2) X(cuGraphNodeSetParams) \
-  X(cuGraphRemoveDependencies_v2)
+  X(cuGraphRemoveDependencies_v2) X(cuCtxRecordEvent) X(cuKernelGetLibrary)
 // clang-format on
 
 namespace gtime::cuda {
 
 struct GraphCalls {
 #define GTIME_DECLARE(name) decltype(&::name) name = nullptr;
-  GTIME_CUDA_FOR_TWINS(GTIME_DECLARE)
+  GTIME_CUDA_FOR_INSTRUMENTING(GTIME_DECLARE)
   GTIME_CUDA_FOR_SOME_GRAPHS(GTIME_DECLARE)
 #undef GTIME_DECLARE
-  // The headers of CUDA 12.4 lack these.
-  CUresult (*cuCtxRecordEvent)(CUcontext, CUevent) = nullptr;
-  CUresult (*cuKernelGetLibrary)(CUlibrary*, CUkernel) = nullptr;
-  bool can_make_twins = true;
+  bool can_instrument = true;
 };
 
-// Throws WholeOnly if the driver lacks the function or refuses the call.
+// Throws CannotInstrument if the driver lacks the function or refuses the call.
 template <WholeReason IfRefused = WholeReason::driver_refused, class Function, class... Arguments>
 void call_for_graph(Function* function, Arguments... arguments) {
-  if (function == nullptr) throw WholeOnly{WholeReason::old_driver};
-  if (function(arguments...) != CUDA_SUCCESS) throw WholeOnly{IfRefused};
+  if (function == nullptr) throw CannotInstrument{WholeReason::old_driver};
+  if (function(arguments...) != CUDA_SUCCESS) throw CannotInstrument{IfRefused};
 }
 
 }  // namespace gtime::cuda

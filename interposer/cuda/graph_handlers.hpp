@@ -1,7 +1,8 @@
 #pragma once
 
-// What the shim does around each hooked call for an executable graph.
+// What the shim does around each hooked CUDA call for an executable graph.
 
+#include "base/guards.hpp"
 #include "cuda/handlers.hpp"
 #include "graph/replay.hpp"
 #include "graph/updates.hpp"
@@ -33,9 +34,9 @@ constexpr auto on_instantiate = [](auto real, CUgraphExec* exec, CUgraph graph, 
                        .source = graph,
                        .flags = flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD},
                        .is_uploading = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0,
-                       .home = {driver.current_context(), driver.current_device()}};
+                       .owner = {driver.current_context(), driver.current_device()}};
     if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
-      made.obstacle = WholeReason::device_launch;
+      made.whole_reason = WholeReason::device_launch;
     }
     after_instantiate(driver.graphs(), made);
   });
@@ -51,7 +52,8 @@ std::optional<NodeInfo> kernel_in(Value value) {
   return std::nullopt;
 }
 
-// A twin gets the very same call. `InPlainGraph` does the same to a graph that is not executable.
+// The instrumented graph gets the very same call. `InPlainGraph` does the same to a graph that is
+// not executable.
 template <auto GraphCalls::*InPlainGraph>
 constexpr auto on_node_update =
     [](auto real, CUgraphExec exec, CUgraphNode node, auto value, auto... context) {
@@ -61,10 +63,10 @@ constexpr auto on_node_update =
           if (other_exec == nullptr) {
             return call_for_graph(driver.graphs().calls().*InPlainGraph, other_node, value);
           }
-          const CUresult result = call_unseen([&] {
+          const CUresult result = call_without_hooks([&] {
             return real(static_cast<CUgraphExec>(other_exec), other_node, value, context...);
           });
-          if (result != CUDA_SUCCESS) throw WholeOnly();
+          if (result != CUDA_SUCCESS) throw CannotInstrument();
         };
         after_node_update(exec, node, kernel_in(value), std::ref(change));
       });
@@ -75,10 +77,10 @@ constexpr auto on_child_update = [](auto real, auto exec, auto node, auto child)
                          [&](Driver& /*driver*/) { after_child_update(exec, node, child); });
 };
 
-constexpr auto on_graph_update = [](auto real, auto exec, auto update, auto... verdict) {
+constexpr auto on_graph_update = [](auto real, auto exec, auto update, auto... update_result) {
   // The form of CUDA 11, with a node and a result, pairs as that version did.
-  constexpr bool kByOrder = sizeof...(verdict) == 2;
-  return call_and_follow(real, std::tuple(exec, update, verdict...),
+  constexpr bool kByOrder = sizeof...(update_result) == 2;
+  return call_and_follow(real, std::tuple(exec, update, update_result...),
                          [&](Driver& /*driver*/) { after_graph_update(exec, update, kByOrder); });
 };
 

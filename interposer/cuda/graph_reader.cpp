@@ -10,25 +10,25 @@ namespace {
 
 // What cannot be read leaves the counts in doubt.
 template <class Function, class... Arguments>
-void ask(Function* function, Arguments... arguments) {
+void call_or_throw(Function* function, Arguments... arguments) {
   call_for_graph<WholeReason::unknown_update>(function, arguments...);
 }
 
 }  // namespace
 
-std::vector<NodeHandle> Graphs::nodes(GraphHandle handle) {
+std::vector<NodeHandle> GraphInspector::nodes(GraphHandle handle) {
   auto* graph = static_cast<CUgraph>(handle);
   size_t count = 0;
-  ask(calls_.cuGraphGetNodes, graph, nullptr, &count);
+  call_or_throw(calls_.cuGraphGetNodes, graph, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);
-  if (count > 0) ask(calls_.cuGraphGetNodes, graph, nodes.data(), &count);
+  if (count > 0) call_or_throw(calls_.cuGraphGetNodes, graph, nodes.data(), &count);
   return {nodes.begin(), nodes.end()};
 }
 
-NodeInfo Graphs::describe_kernel_node(CUgraphNode node) const {
+NodeInfo GraphInspector::describe_kernel_node(CUgraphNode node) const {
   const auto read = [&]<class Parameters>(CUresult (*get)(CUgraphNode, Parameters*)) {
     Parameters parameters{};
-    ask(get, node, &parameters);
+    call_or_throw(get, node, &parameters);
     return kernel_node(parameters);
   };
   NodeInfo info = calls_.cuGraphKernelNodeGetParams_v2 != nullptr
@@ -39,24 +39,24 @@ NodeInfo Graphs::describe_kernel_node(CUgraphNode node) const {
       calls_.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
                                            &value) == CUDA_SUCCESS &&
       value.deviceUpdatableKernelNode.deviceUpdatable != 0) {
-    info.obstacle = WholeReason::device_updatable;
+    info.whole_reason = WholeReason::device_updatable;
   }
   return info;
 }
 
-NodeInfo Graphs::describe(NodeHandle handle) {
+NodeInfo GraphInspector::describe(NodeHandle handle) {
   auto* node = static_cast<CUgraphNode>(handle);
   CUgraphNodeType type{};
   // The other nodes' kernels can still be counted.
   if (calls_.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS) {
-    return {.obstacle = WholeReason::unknown_nodes};
+    return {.whole_reason = WholeReason::unknown_nodes};
   }
   switch (type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
       return describe_kernel_node(node);
     case CU_GRAPH_NODE_TYPE_GRAPH: {
       CUgraph child = nullptr;
-      ask(calls_.cuGraphChildGraphNodeGetGraph, node, &child);
+      call_or_throw(calls_.cuGraphChildGraphNodeGetGraph, node, &child);
       return {.kind = NodeKind::child, .child = child};
     }
     case CU_GRAPH_NODE_TYPE_MEMCPY:
@@ -72,15 +72,15 @@ NodeInfo Graphs::describe(NodeHandle handle) {
       return {.waits_for_outside = true};
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-      return {.obstacle = WholeReason::memory_nodes};
+      return {.whole_reason = WholeReason::memory_nodes};
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-      return {.obstacle = WholeReason::conditional_nodes};
+      return {.whole_reason = WholeReason::conditional_nodes};
     default:
-      return {.obstacle = WholeReason::unknown_nodes};
+      return {.whole_reason = WholeReason::unknown_nodes};
   }
 }
 
-GraphKernel Graphs::describe_kernel(const NodeInfo& node) {
+GraphKernel GraphInspector::describe_kernel(const NodeInfo& node) {
   CUmodule module = nullptr;
   CUlibrary library = nullptr;
   // Where a function is asked for, a library's kernel will do too.
@@ -93,18 +93,18 @@ GraphKernel Graphs::describe_kernel(const NodeInfo& node) {
         &library, static_cast<CUkernel>(has_library_kernel ? node.library_kernel : node.kernel));
   }
   ContextHandle context = node.context != nullptr ? node.context : driver_.current_context();
-  const BesideCapture beside_capture(driver_);
+  const RelaxedCaptureMode relaxed(driver_);
   return {driver_.kernel_name(node.kernel, nullptr),
           {module, library},
           driver_.resources(node.kernel, context)};
 }
 
-void Graphs::add_edges_into(NodeHandle handle, std::vector<Edge>& edges) {
+void GraphInspector::add_edges_into(NodeHandle handle, std::vector<Edge>& edges) {
   auto* node = static_cast<CUgraphNode>(handle);
   const auto get = [&](CUgraphNode* from, CUgraphEdgeData* data, size_t* count) {
     calls_.cuGraphNodeGetDependencies_v2 != nullptr
-        ? ask(calls_.cuGraphNodeGetDependencies_v2, node, from, data, count)
-        : ask(calls_.cuGraphNodeGetDependencies, node, from, count);
+        ? call_or_throw(calls_.cuGraphNodeGetDependencies_v2, node, from, data, count)
+        : call_or_throw(calls_.cuGraphNodeGetDependencies, node, from, count);
   };
   size_t count = 0;
   get(nullptr, nullptr, &count);
@@ -119,13 +119,14 @@ void Graphs::add_edges_into(NodeHandle handle, std::vector<Edge>& edges) {
   }
 }
 
-GraphCopier& Graphs::copier() {
-  if (!calls_.can_make_twins) throw WholeOnly{WholeReason::old_driver};
-  if (may_use_unknown_graph_call(driver_.version())) throw WholeOnly{WholeReason::unknown_update};
-  return copier_;
+GraphEditor& GraphInspector::editor() {
+  if (!calls_.can_instrument) throw CannotInstrument{WholeReason::old_driver};
+  if (may_use_unknown_graph_call(driver_.version()))
+    throw CannotInstrument{WholeReason::unknown_update};
+  return editor_;
 }
 
-uint64_t Graphs::flags_of(CUgraphExec exec, uint64_t asked) const {
+uint64_t GraphInspector::flags_of(CUgraphExec exec, uint64_t asked) const {
   cuuint64_t flags = asked;
   if (calls_.cuGraphExecGetFlags != nullptr) calls_.cuGraphExecGetFlags(exec, &flags);
   return flags | asked;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "cuda/graph_copier.hpp"
+// Reads a graph's nodes, kernels and edges through the CUDA driver.
+
+#include "cuda/graph_editor.hpp"
 
 namespace gtime::cuda {
 
@@ -24,17 +26,17 @@ NodeInfo kernel_node(const Parameters& parameters) {
   return info;
 }
 
-class Graphs final : public GraphReader {
+class GraphInspector final : public GraphReader {
  public:
-  Graphs(Driver& driver, const GraphCalls& calls)
-      : driver_(driver), calls_(calls), copier_(driver, calls) {}
+  GraphInspector(Driver& driver, const GraphCalls& calls)
+      : driver_(driver), calls_(calls), editor_(driver, calls) {}
 
   std::vector<NodeHandle> nodes(GraphHandle graph) override;
   NodeInfo describe(NodeHandle node) override;
   GraphKernel describe_kernel(const NodeInfo& node) override;
   void add_edges_into(NodeHandle node, std::vector<Edge>& edges) override;
   bool pairs_by_order() const override { return false; }
-  GraphCopier& copier() override;
+  GraphEditor& editor() override;
 
   // `asked` is for a driver that cannot tell.
   uint64_t flags_of(CUgraphExec exec, uint64_t asked) const;
@@ -45,7 +47,7 @@ class Graphs final : public GraphReader {
 
   Driver& driver_;
   const GraphCalls& calls_;
-  Copier copier_;
+  Editor editor_;
 };
 
 }  // namespace gtime::cuda

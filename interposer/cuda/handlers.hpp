@@ -1,11 +1,12 @@
 #pragma once
 
-// What the shim does around each hooked driver call.
+// What the shim does around each hooked CUDA call, but for those of graphs and copies.
 
 #include <cuda.h>
 
 #include <algorithm>
 
+#include "base/guards.hpp"
 #include "cuda/driver.hpp"
 #include "hooks/handlers.hpp"
 
@@ -84,7 +85,7 @@ constexpr auto on_launch_grid = [](auto real, CUfunction function, auto... rest)
 // These kernels wait for one another across devices, so they are counted and left alone.
 constexpr auto on_multi_device_launch = [](auto real, CUDA_LAUNCH_PARAMS* list, unsigned count,
                                            unsigned flags) {
-  const CUresult result = call_unseen([&] { return real(list, count, flags); });
+  const CUresult result = call_without_hooks([&] { return real(list, count, flags); });
   for (unsigned i = 0; result == CUDA_SUCCESS && i < count; ++i) {
     count_afterwards(real.vendor(),
                      kernel_launch(list[i].function, list[i].hStream, shape_of(list[i])),
@@ -120,7 +121,7 @@ constexpr auto on_kernel_get_function = [](auto real, CUfunction* function, CUke
 };
 
 constexpr auto on_unload = [](auto real, auto owner) {
-  forget_sites();
+  Generation::invalidate_handles();
   before_code_unload(owner);
   note_names(real, [&](auto& names) { names.remove_owner(owner); });
   return real(owner);
@@ -137,8 +138,8 @@ constexpr auto on_cuda_capture_end = on_capture_end<CUDA_ERROR_STREAM_CAPTURE_IN
 inline void before_context_ends(Driver* driver, CUcontext context) {
   before_context_destroy(context);
   if (driver == nullptr) return;
-  before_homes_end(driver->graphs(),
-                   [&](const GraphHome& home) { return home.context == context; });
+  before_owners_end(driver->graphs(),
+                    [&](const GraphOwner& owner) { return owner.context == context; });
 }
 
 constexpr auto on_context_destroy = [](auto real, CUcontext context) {
@@ -149,8 +150,8 @@ constexpr auto on_context_destroy = [](auto real, CUcontext context) {
 constexpr auto on_device_reset = [](auto real, CUdevice device) {
   if (Driver* driver = real.vendor()) {
     before_device_reset(*driver, device);
-    before_homes_end(driver->graphs(),
-                     [&](const GraphHome& home) { return home.device == device; });
+    before_owners_end(driver->graphs(),
+                      [&](const GraphOwner& owner) { return owner.device == device; });
   }
   return real(device);
 };
@@ -162,8 +163,9 @@ constexpr auto on_device_release = [](auto real, auto released) {
   release_device(
       *driver, [&] { result = real(released); },
       [&](int ordinal) { return driver->is_primary_active(ordinal); });
-  after_homes_ended(driver->graphs(),
-                    [&](const GraphHome& home) { return !driver->is_primary_active(home.device); });
+  after_owners_ended(driver->graphs(), [&](const GraphOwner& owner) {
+    return !driver->is_primary_active(owner.device);
+  });
   return result;
 };
 

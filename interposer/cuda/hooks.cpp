@@ -7,7 +7,7 @@
 
 #include <string_view>
 
-#include "core/manners.hpp"
+#include "base/log.hpp"
 #include "cuda/graph_handlers.hpp"
 #include "cuda/handlers.hpp"
 #include "cuda/transfer_hooks.hpp"
@@ -85,8 +85,8 @@ GTIME_EXPORT CUresult cuProfilerStop();
   X(cuGraphExecChildGraphNodeSetParams, on_child_update,    GTIME_SET(CUgraph)) \
   X(cuGraphNodeSetEnabled,              on_set_enabled,     GTIME_SET(unsigned)) \
   X(cuGraphExecUpdate,    on_graph_update, \
-    (CUgraphExec e, CUgraph g, CUgraphNode* n, CUgraphExecUpdateResult* verdict), (e, g, n, verdict)) \
-  X(cuGraphExecUpdate_v2, on_graph_update, (CUgraphExec e, CUgraph g, CUgraphExecUpdateResultInfo* verdict), (e, g, verdict)) \
+    (CUgraphExec e, CUgraph g, CUgraphNode* n, CUgraphExecUpdateResult* update_result), (e, g, n, update_result)) \
+  X(cuGraphExecUpdate_v2, on_graph_update, (CUgraphExec e, CUgraph g, CUgraphExecUpdateResultInfo* update_result), (e, g, update_result)) \
   X(cuGraphUpload,      on_graph_upload<NullStream::legacy>,     GTIME_GRAPH_LAUNCH) \
   X(cuGraphUpload_ptsz, on_graph_upload<NullStream::per_thread>, GTIME_GRAPH_LAUNCH) \
   X(cuGraphExecDestroy,           on_graph_destroy,         GTIME_ONE(CUgraphExec)) \
@@ -141,7 +141,7 @@ template <class Ask>
   if (version > CUDA_VERSION && ask(CUDA_VERSION, flags) != function) {
     static constinit std::atomic<bool> warned = false;
     if (!warned.exchange(true)) {
-      say(
+      log_message(
           fmt::format("this driver has a newer form of {} than gtime was built for; launches or "
                       "names may be missing until you upgrade gtime",
                       base_name));

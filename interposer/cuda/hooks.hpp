@@ -1,5 +1,7 @@
 #pragma once
 
+// The CUDA and NVTX functions that the shim hooks, for the loader.
+
 #include "loader/hook.hpp"
 
 namespace gtime::cuda {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <functional>
 
-#include "core/manners.hpp"
+#include "base/guards.hpp"
 
 namespace gtime::cuda {
 namespace {
@@ -42,7 +42,7 @@ void keep_name(const void* handle, std::string_view text) noexcept {
   // Another tool may give a handle out again, for another text.
   const char* known = kept_name(handle);
   if ((known != nullptr && known == text) || name_count++ >= kMaxNames) return;
-  const Unobtrusive unobtrusive;
+  const ErrnoCancelGuard guard;
   for (;;) {
     Slot& slot = slot_for(handle);
     const void* held = nullptr;

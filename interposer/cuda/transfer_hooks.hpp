@@ -1,6 +1,6 @@
 #pragma once
 
-// The driver's copies and memsets: their part of the hook list, and what each one moves.
+// The hooks of CUDA's copies and memsets: their part of the hook list, and what each call moves.
 
 #include <cuda.h>
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// A later driver may have ways to change an executable graph that the shim has no hook for. A twin
-// would miss such a change and give wrong results, so once the program may use one, none runs.
+// Notices calls of cuGraphExec functions that are newer than the shim's hooks. An instrumented
+// graph would miss such a change and give wrong results, so once the program may use one, none
+// runs.
 
 #include <string_view>
 

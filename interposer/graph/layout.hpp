@@ -1,10 +1,11 @@
 #pragma once
 
-// The nodes of a graph and of all its child graphs, in one list.
+// Reads the nodes and edges of a graph and of all its child graphs into one list, and matches the
+// nodes of an update to them.
 
 #include <memory>
 
-#include "graph/seam.hpp"
+#include "graph/graph_api.hpp"
 
 namespace gtime {
 
@@ -26,7 +27,7 @@ struct GraphNode {
   bool is_programmatic = false;
 };
 
-struct Layout {
+struct GraphLayout {
   // One graph's own nodes. The first is the outermost, and a child comes after its parent.
   struct Level {
     uint32_t parent = 0;  // the node that holds it
@@ -36,24 +37,25 @@ struct Layout {
 
   std::vector<GraphNode> nodes;
   std::vector<Level> levels;
-  std::optional<WholeReason> obstacle;  // to copying it
-  ContextHandle context = nullptr;      // of its kernels; null if unknown
+  std::optional<WholeReason> whole_reason;  // why it cannot be instrumented
+  ContextHandle context = nullptr;          // of its kernels; null if unknown
   bool waits_for_outside = false;
 
   bool has_branches() const;
 };
 
-// Throws WholeOnly.
-Layout read_layout(GraphReader& reader, GraphHandle graph);
-std::vector<NodeHandle> handles_of(const Layout& layout);
+// Throws CannotInstrument.
+GraphLayout read_layout(GraphReader& reader, GraphHandle graph);
+std::vector<NodeHandle> handles_of(const GraphLayout& layout);
 
 struct Pairing {
-  std::vector<uint32_t> places;  // for each node of the update, the node that it replaces
+  std::vector<uint32_t> indices;  // for each node of the update, the node that it replaces
   bool is_certain = true;
 };
 // Pairs an update with a level of `layout` and all below it. No value if they do not match.
-std::optional<Pairing> pair_by_order(const Layout& layout, uint32_t level, const Layout& update);
+std::optional<Pairing> pair_by_order(const GraphLayout& layout, uint32_t level,
+                                     const GraphLayout& update);
 // As CUDA does: from the exit nodes, along the edges in their order.
-std::optional<Pairing> pair_by_edges(const Layout& layout, const Layout& update);
+std::optional<Pairing> pair_by_edges(const GraphLayout& layout, const GraphLayout& update);
 
 }  // namespace gtime

@@ -5,15 +5,15 @@
 
 #include <utility>
 
-#include "core/startup.hpp"
+#include "base/startup.hpp"
 #include "os/host.hpp"
 
 namespace gtime {
 namespace {
 
-std::optional<WholeReason> reason_against_twins(const Settings& settings) {
+std::optional<WholeReason> whole_reason_of(const Settings& settings) {
   if (settings.graphs == GraphMode::whole) return WholeReason::setting;
-  // The profiler would show the twins, which the program never made.
+  // The profiler would show instrumented graphs, which the program never made.
   const bool has_profiler = !find_variable(environ, "CUDA_INJECTION64_PATH").value_or("").empty();
   if (has_profiler && !settings.recorded.contains("graphs")) return WholeReason::profiler;
   return std::nullopt;
@@ -23,12 +23,12 @@ std::optional<WholeReason> reason_against_twins(const Settings& settings) {
 
 GraphRegistry::GraphRegistry(const Settings& process_settings, int64_t started_ns)
     : settings(process_settings),
-      allowance(settings, started_ns),
-      whole_reason(reason_against_twins(settings)) {}
+      early_budget(settings, started_ns),
+      whole_reason(whole_reason_of(settings)) {}
 
 GraphRegistry* GraphRegistry::open() {
   if (GraphRegistry* registry = current()) return registry;
-  if (!startup().refusal.empty() || !this_rank_records()) return nullptr;
+  if (!startup().settings_error.empty() || !this_rank_records()) return nullptr;
   const int64_t age_ns = std::max<int64_t>(0, unix_now_ns() - startup().unix_ns);
   std::unique_ptr<GraphRegistry> fresh(
       new GraphRegistry(startup().settings, monotonic_now_ns() - age_ns));

@@ -2,12 +2,12 @@
 
 #include <shared_mutex>
 
-#include "graph/tracked.hpp"
+#include "graph/tracked_graph.hpp"
 
 namespace gtime {
 
-// The process's executable graphs. They are made before the first launch, so this is no part of the
-// session. It is never destroyed, and a forked child starts without one.
+// The process's executable graphs, by handle. They are made before the first launch, so this is no
+// part of the session. It is never destroyed, and a forked child starts without one.
 class GraphRegistry {
  public:
   using Entry = std::shared_ptr<TrackedGraph>;
@@ -24,8 +24,8 @@ class GraphRegistry {
   std::vector<Entry> all() const;
 
   const Settings& settings;
-  Allowance allowance;
-  // Why no graph of this process gets a twin, if none does.
+  EarlySampleBudget early_budget;
+  // Why no graph of this process is instrumented, if none is.
   const std::optional<WholeReason> whole_reason;
 
  private:

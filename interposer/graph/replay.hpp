@@ -1,14 +1,16 @@
 #pragma once
 
-// The path that a launch of a graph takes, round the one that every launch takes.
+// The path of a graph launch. It counts the graph's kernels, and launches either the program's
+// graph through time_launch or an instrumented copy.
 
-#include "core/launch_path.hpp"
+#include "base/guards.hpp"
 #include "graph/registry.hpp"
+#include "launch/launch_path.hpp"
 
 namespace gtime {
 
-// Makes `stream` wait for the graph's latest launch, if that was of a twin.
-void order_behind_twin(Vendor& vendor, TrackedGraph& graph, StreamHandle stream) noexcept;
+// Makes `stream` wait for the graph's latest launch, if that was instrumented.
+void order_behind_instrumented(Vendor& vendor, TrackedGraph& graph, StreamHandle stream) noexcept;
 
 // Holds the graph for one launch. All of it keeps errno.
 class ReplayScope {
@@ -18,26 +20,27 @@ class ReplayScope {
 
   ReplayScope(Vendor& vendor, const Launch& launch) noexcept;
 
-  // Returns whether a twin ran in the original's place. If none did, the caller launches the
-  // original between the other two.
-  bool run_twin(const Launcher& launcher) noexcept;
+  // Returns whether the instrumented graph ran in the original's place. If not, the caller launches
+  // the original between the other two.
+  bool run_instrumented(const Launcher& launcher) noexcept;
   void before_original() noexcept;
   void after_original(bool launched) noexcept;
 
  private:
-  enum class Due { no, reading, early, earned };  // the second is of the original alone
+  enum class SampleKind { none, original_only, early, earned };
 
   template <class Work>
   void guarded(const Work& work) noexcept;
   void look_up();
-  void check_twin_is_safe();
-  Due sample_due() const;
-  int64_t allowance_ns() const;
-  Deadline end_of_patience() const;
+  void check_can_instrument();
+  SampleKind choose_sample() const;
+  int64_t early_budget_ns() const;
+  Deadline wait_deadline() const;
   bool queue_has_room() const;
-  void attempt_twin(const Launcher& launcher);
-  bool launch_twin(Twin& twin, Replay& replay, const Launcher& launcher);
-  void count_twin(const Twin& twin, Replay& replay);
+  void try_instrumented(const Launcher& launcher);
+  bool launch_instrumented(InstrumentedGraph& instrumented, Replay& replay,
+                           const Launcher& launcher);
+  void count_instrumented(const InstrumentedGraph& instrumented, Replay& replay);
   bool prepare_fence();
   void count_original();
   void record_reason();
@@ -47,26 +50,28 @@ class ReplayScope {
   GraphRegistry* registry_ = nullptr;
   GraphRegistry::Entry graph_;
   std::unique_lock<std::mutex> lock_;
-  SiteCache* cache_ = nullptr;  // null unless the launch is counted
-  Site site_;
+  ThreadState* thread_ = nullptr;  // null unless the launch is counted
+  CachedLaunch cached_;
   std::shared_ptr<Context> context_;
-  const Roster* roster_ = nullptr;
-  Due due_ = Due::no;
-  bool twin_ran_ = false;
-  std::vector<EventHandle> lead_in_;  // round an original that comes before a twin
+  const GraphCounters* counters_ = nullptr;
+  SampleKind sample_ = SampleKind::none;
+  bool instrumented_ran_ = false;
+  std::vector<EventHandle> original_events_;  // round an original just before a sample
 };
 
-// Launches a graph with `call(exec)`, or its twin, and accounts for it and for its kernels.
+// Launches a graph or its instrumented copy with `call(exec)`, and accounts for it and its kernels.
 template <class Result, class ConcreteVendor, class Call>
 Result replay_graph(ConcreteVendor& vendor, Result success, const Launch& launch,
                     const Call& call) {
   if (inside_hook) return call(launch.work);
   ReplayScope scope(vendor, launch);
-  if (scope.run_twin([&](WorkHandle twin) { return call(twin) == success; })) return success;
+  if (scope.run_instrumented(
+          [&](WorkHandle instrumented) { return call(instrumented) == success; }))
+    return success;
   scope.before_original();
   const Result result = time_launch(
       vendor, success, [&] { return launch; },
-      [&] { return call_unseen([&] { return call(launch.work); }); });
+      [&] { return call_without_hooks([&] { return call(launch.work); }); });
   scope.after_original(result == success);
   return result;
 }

@@ -1,23 +1,23 @@
 #include "graph/updates.hpp"
 
-#include "core/manners.hpp"
-#include "core/teardown.hpp"
+#include "base/guards.hpp"
 #include "graph/registry.hpp"
 #include "graph/replay.hpp"
+#include "session/teardown.hpp"
 
 namespace gtime {
 namespace {
 
-// A graph that could not be followed must never run a twin again.
+// A graph whose change could not be followed must never be instrumented again.
 template <class Work>
 void work_on(const GraphRegistry::Entry& graph, const Work& work) noexcept {
   if (!graph) return;
-  const Unobtrusive unobtrusive;
+  const ErrnoCancelGuard guard;
   const std::lock_guard lock(graph->mutex);
   try {
     work(*graph);
-  } catch (const WholeOnly& whole) {
-    graph->retire(whole.reason);
+  } catch (const CannotInstrument& failure) {
+    graph->retire(failure.reason);
   } catch (const std::exception&) {
     graph->retire(WholeReason::unknown_update);
   }
@@ -37,7 +37,7 @@ void work_on_all(const Work& work) noexcept {
   try {
     for (const GraphRegistry::Entry& entry : registry->all()) work_on(entry, work);
   } catch (const std::bad_alloc&) {
-    // The driver refuses to instantiate a copy whose code is gone.
+    // The driver refuses to instantiate a clone whose code is gone.
   }
 }
 
@@ -45,7 +45,7 @@ void work_on_all(const Work& work) noexcept {
 
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept {
   if (inside_hook) return;
-  const Unobtrusive unobtrusive;
+  const ErrnoCancelGuard guard;
   try {
     GraphRegistry* registry = GraphRegistry::open();
     if (registry == nullptr) return;
@@ -57,16 +57,17 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept 
     const auto fresh = std::make_shared<TrackedGraph>(reader, registry->settings,
                                                       read_layout(reader, made.source), made.flags);
     work_on(fresh, [&](TrackedGraph& graph) {
-      graph.home = made.home;
+      graph.owner = made.owner;
       graph.order.has_upload = made.is_uploading;
-      // The obstacles first, since they tell what the counts leave out.
-      for (const auto& reason : {graph.layout().obstacle, made.obstacle, registry->whole_reason}) {
+      // The graph's own reasons first, since they tell what the counts leave out.
+      for (const auto& reason :
+           {graph.layout().whole_reason, made.whole_reason, registry->whole_reason}) {
         if (reason) return graph.retire(*reason);
       }
-      graph.make_copy(made.source);
+      graph.make_clone(made.source);
     });
     registry->put(made.exec, fresh);
-  } catch (const WholeOnly&) {
+  } catch (const CannotInstrument&) {
     // Its launches find no entry, and are reported as such.
   } catch (const std::exception&) {
     // Likewise.
@@ -90,16 +91,16 @@ void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order) noex
   follow(exec, [&](TrackedGraph& graph) { graph.follow_graph(update, by_order); });
 }
 
-void doubt_counts(WorkHandle exec) noexcept {
+void after_unknown_update(WorkHandle exec) noexcept {
   follow(exec, [](TrackedGraph& graph) { graph.retire(WholeReason::unknown_update); });
 }
 
-void visit_layout(WorkHandle exec, const std::function<void(const Layout&)>& visit) noexcept {
+void visit_layout(WorkHandle exec, const std::function<void(const GraphLayout&)>& visit) noexcept {
   follow(exec, [&](const TrackedGraph& graph) { visit(graph.layout()); });
 }
 
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
-  follow(exec, [&](TrackedGraph& graph) { order_behind_twin(vendor, graph, stream); });
+  follow(exec, [&](TrackedGraph& graph) { order_behind_instrumented(vendor, graph, stream); });
 }
 
 void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
@@ -115,15 +116,15 @@ void before_code_unload(const void* module_or_library) noexcept {
   work_on_all([&](TrackedGraph& graph) { graph.before_unload(module_or_library); });
 }
 
-void before_homes_end(const GraphReader& reader, const HomeSelection& will_end) noexcept {
+void before_owners_end(const GraphReader& reader, const OwnerFilter& will_end) noexcept {
   work_on_all([&](TrackedGraph& graph) {
-    if (&graph.reader == &reader && will_end(graph.home)) graph.retire(WholeReason::unloaded);
+    if (&graph.reader == &reader && will_end(graph.owner)) graph.retire(WholeReason::unloaded);
   });
 }
 
-void after_homes_ended(const GraphReader& reader, const HomeSelection& has_ended) noexcept {
+void after_owners_ended(const GraphReader& reader, const OwnerFilter& has_ended) noexcept {
   work_on_all([&](TrackedGraph& graph) {
-    if (&graph.reader == &reader && has_ended(graph.home)) graph.abandon();
+    if (&graph.reader == &reader && has_ended(graph.owner)) graph.abandon();
   });
 }
 
@@ -134,7 +135,7 @@ void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexce
   before_graph_destroy(exec);
   const bool destroyed = destroy();
   work_on(entry, [&](TrackedGraph& graph) {
-    // The driver may have shut down, and would then refuse the twin too, at best.
+    // The driver may have shut down, and would then refuse the instrumented graph too, at best.
     if (!destroyed) {
       graph.abandon();
       registry->put(exec, entry);

@@ -3,17 +3,17 @@
 // What the hooks call when the program makes, changes or ends an executable graph. Those named
 // "after" are for calls that succeeded. All keep errno, and do nothing within another hook.
 
-#include "graph/tracked.hpp"
+#include "graph/tracked_graph.hpp"
 
 namespace gtime {
 
 struct Instantiation {
   WorkHandle exec = nullptr;
   GraphHandle source = nullptr;
-  uint64_t flags = 0;  // for its twins
+  uint64_t flags = 0;  // for its instrumented graph
   bool is_uploading = false;
-  std::optional<WholeReason> obstacle;
-  GraphHome home;
+  std::optional<WholeReason> whole_reason;
+  GraphOwner owner;
 };
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
 
@@ -24,18 +24,18 @@ void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noe
 // `by_order` is for a call that pairs nodes by their order, whatever the runtime's others do.
 void after_graph_update(WorkHandle exec, GraphHandle update, bool by_order) noexcept;
 // After a call that may have changed the graph in a way that cannot be followed.
-void doubt_counts(WorkHandle exec) noexcept;
+void after_unknown_update(WorkHandle exec) noexcept;
 // Does nothing for a graph that is not tracked.
-void visit_layout(WorkHandle exec, const std::function<void(const Layout&)>& visit) noexcept;
+void visit_layout(WorkHandle exec, const std::function<void(const GraphLayout&)>& visit) noexcept;
 
 // An upload comes behind the graph's earlier launches, and ahead of its later ones.
 void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 void before_code_unload(const void* module_or_library) noexcept;
-// A copy must not be touched once its context has ended.
-using HomeSelection = std::function<bool(const GraphHome&)>;
-void before_homes_end(const GraphReader& reader, const HomeSelection& will_end) noexcept;
-void after_homes_ended(const GraphReader& reader, const HomeSelection& has_ended) noexcept;
+// A clone must not be touched once its context has ended.
+using OwnerFilter = std::function<bool(const GraphOwner&)>;
+void before_owners_end(const GraphReader& reader, const OwnerFilter& will_end) noexcept;
+void after_owners_ended(const GraphReader& reader, const OwnerFilter& has_ended) noexcept;
 // Makes `destroy`, which returns whether it succeeded.
 void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept;
 

@@ -2,8 +2,8 @@
 
 #include "hip_abi/api.hpp"
 
-// The runtime's functions that the shim calls: those that every release since ROCm 5.2 has, then
-// those that it can do without.
+// The HIP runtime's functions that the shim calls: those that every release since ROCm 5.2 has,
+// then those that it can do without.
 // clang-format off
 #define GTIME_HIP_REQUIRED(X) \
   X(hipDeviceGetPCIBusId) X(hipEventCreateWithFlags) X(hipEventElapsedTime) X(hipEventRecord) \

@@ -1,7 +1,8 @@
 #pragma once
 
-// What the shim does around each hooked call for an executable graph.
+// What the shim does around each hooked HIP call for an executable graph.
 
+#include "base/guards.hpp"
 #include "graph/replay.hpp"
 #include "graph/updates.hpp"
 #include "hip/graph_updates.hpp"
@@ -17,13 +18,13 @@ constexpr auto on_graph_launch = [](auto real, void* exec, void* stream) {
   if (runtime == nullptr) return real(exec, stream);
   Launch launch = launch_of(WorkKind::graph, exec, explicit_stream(Meaning, stream), {});
   // The graph runs at once, but events round it would go into the capture.
-  if (!Generation::if_calm() && runtime->is_capturing(launch.stream)) {
+  if (!Generation::if_no_capture() && runtime->is_capturing(launch.stream)) {
     launch.untimeable = Reason::event_failed;
   }
-  Runtime::launch_evades_capture = launch.untimeable.has_value();
+  Runtime::launch_ignores_capture = launch.untimeable.has_value();
   const Error result = replay_graph(*runtime, kSuccess, launch,
                                     [&](WorkHandle graph) { return real(graph, stream); });
-  Runtime::launch_evades_capture = false;
+  Runtime::launch_ignores_capture = false;
   return result;
 };
 
@@ -36,20 +37,20 @@ constexpr auto on_instantiate = [](auto real, void** exec, void* graph, auto... 
 constexpr auto on_kernel_update = [](auto real, void* exec, void* node,
                                      const KernelNodeParams* parameters) {
   return call_and_follow(real, std::tuple(exec, node, parameters), [&](Runtime& /*runtime*/) {
-    follow_kernel_update(exec, node, *parameters);
+    follow_kernel_update(exec, node, kernel_node(*parameters));
   });
 };
 
 constexpr auto on_any_node_update = [](auto real, void* exec, void* node, NodeParams* parameters) {
   return call_and_follow(real, std::tuple(exec, node, parameters), [&](Runtime& runtime) {
     if (parameters->type == kKernelNode) {
-      follow_kernel_update(exec, node, parameters->kernel);
+      follow_kernel_update(exec, node, kernel_node(parameters->kernel));
     } else if (parameters->type == kChildGraphNode) {
       follow_child_update(runtime, exec, node, parameters->child);
     } else {
       return;
     }
-    if (may_keep_old_packets(runtime)) doubt_counts(exec);
+    if (may_keep_old_packets(runtime)) after_unknown_update(exec);
   });
 };
 
@@ -59,14 +60,15 @@ constexpr auto on_hip_child_update = [](auto real, void* exec, void* node, void*
   });
   // These two come before any change. ROCm 5.2 tries the child on the outer graph, and gives up
   // part of the way.
-  if (result != kSuccess && result != kInvalidValue && result != kUnknown) doubt_counts(exec);
+  if (result != kSuccess && result != kInvalidValue && result != kUnknown)
+    after_unknown_update(exec);
   return result;
 };
 
 constexpr auto on_hip_graph_update = [](auto real, void* exec, void* update, void** refused,
-                                        int* verdict) {
+                                        int* update_result) {
   const Error result =
-      call_and_follow(real, std::tuple(exec, update, refused, verdict),
+      call_and_follow(real, std::tuple(exec, update, refused, update_result),
                       [&](Runtime& runtime) { follow_graph_update(runtime, exec, update); });
   Runtime* runtime = result == kGraphUpdateFailure ? real.vendor() : nullptr;
   if (runtime != nullptr && refused != nullptr) {

@@ -15,21 +15,22 @@ NodeInfo kernel_node(const KernelNodeParams& parameters) {
 
 // What cannot be read leaves the counts in doubt.
 template <class Function, class... Arguments>
-void Graphs::ask(Function* function, Arguments... arguments) const {
+void GraphInspector::call_or_throw(Function* function, Arguments... arguments) const {
   if (function == nullptr || !runtime_.last_error().succeeded(function(arguments...))) {
-    throw WholeOnly{WholeReason::unknown_update};
+    throw CannotInstrument{WholeReason::unknown_update};
   }
 }
 
-std::vector<NodeHandle> Graphs::list(decltype(Calls::hipGraphGetNodes) get, void* owner) const {
+std::vector<NodeHandle> GraphInspector::list(decltype(Calls::hipGraphGetNodes) get,
+                                             void* owner) const {
   size_t count = 0;
-  ask(get, owner, nullptr, &count);
+  call_or_throw(get, owner, nullptr, &count);
   std::vector<NodeHandle> nodes(count);
-  if (count > 0) ask(get, owner, nodes.data(), &count);
+  if (count > 0) call_or_throw(get, owner, nodes.data(), &count);
   return nodes;
 }
 
-std::vector<NodeHandle> Graphs::nodes(GraphHandle graph) {
+std::vector<NodeHandle> GraphInspector::nodes(GraphHandle graph) {
   runtime_.last_error().note();
   const std::vector<NodeHandle> nodes = list(calls_.hipGraphGetNodes, graph);
   // Older releases list them as they were added.
@@ -37,7 +38,7 @@ std::vector<NodeHandle> Graphs::nodes(GraphHandle graph) {
 }
 
 // A node's depth is its longest way from a root. It follows the first node that is just above it.
-std::vector<NodeHandle> Graphs::by_depth(const std::vector<NodeHandle>& nodes) const {
+std::vector<NodeHandle> GraphInspector::by_depth(const std::vector<NodeHandle>& nodes) const {
   struct Links {
     std::vector<NodeHandle> dependents;
     size_t waits_for = 0;
@@ -66,18 +67,18 @@ std::vector<NodeHandle> Graphs::by_depth(const std::vector<NodeHandle>& nodes) c
   return order;
 }
 
-NodeInfo Graphs::describe(NodeHandle node) {
+NodeInfo GraphInspector::describe(NodeHandle node) {
   int type = 0;
-  ask(calls_.hipGraphNodeGetType, node, &type);
+  call_or_throw(calls_.hipGraphNodeGetType, node, &type);
   switch (type - first_node_type_for(runtime_.last_error().version())) {
     case kKernelNode: {
       KernelNodeParams parameters{};
-      ask(calls_.hipGraphKernelNodeGetParams, node, &parameters);
+      call_or_throw(calls_.hipGraphKernelNodeGetParams, node, &parameters);
       return kernel_node(parameters);
     }
     case kChildGraphNode: {
       GraphHandle child = nullptr;
-      ask(calls_.hipGraphChildGraphNodeGetGraph, node, &child);
+      call_or_throw(calls_.hipGraphChildGraphNodeGetGraph, node, &child);
       return {.kind = NodeKind::child, .child = child};
     }
     default:
@@ -85,7 +86,7 @@ NodeInfo Graphs::describe(NodeHandle node) {
   }
 }
 
-GraphKernel Graphs::describe_kernel(const NodeInfo& node) {
+GraphKernel GraphInspector::describe_kernel(const NodeInfo& node) {
   return {.name = runtime_.name_of_accepted(node.kernel),
           .resources = runtime_.resources_of_accepted(node.kernel)};
 }

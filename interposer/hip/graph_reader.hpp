@@ -1,6 +1,8 @@
 #pragma once
 
-#include "graph/seam.hpp"
+// Reads a graph's nodes and kernels through the HIP runtime.
+
+#include "graph/graph_api.hpp"
 #include "hip/calls.hpp"
 
 namespace gtime::hip {
@@ -10,9 +12,9 @@ class Runtime;
 NodeInfo kernel_node(const KernelNodeParams& parameters);
 
 // Before ROCm 7, nodes() and describe() wipe out the thread's last error.
-class Graphs final : public GraphReader {
+class GraphInspector final : public GraphReader {
  public:
-  Graphs(const Runtime& runtime, const Calls& calls) : runtime_(runtime), calls_(calls) {}
+  GraphInspector(const Runtime& runtime, const Calls& calls) : runtime_(runtime), calls_(calls) {}
 
   // In the order by which hipGraphExecUpdate pairs them: breadth first.
   std::vector<NodeHandle> nodes(GraphHandle graph) override;
@@ -20,11 +22,11 @@ class Graphs final : public GraphReader {
   GraphKernel describe_kernel(const NodeInfo& node) override;
   void add_edges_into(NodeHandle /*node*/, std::vector<Edge>& /*edges*/) override {}
   bool pairs_by_order() const override { return true; }
-  GraphCopier& copier() override { throw WholeOnly{WholeReason::vendor}; }
+  GraphEditor& editor() override { throw CannotInstrument{WholeReason::vendor}; }
 
  private:
   template <class Function, class... Arguments>
-  void ask(Function* function, Arguments... arguments) const;
+  void call_or_throw(Function* function, Arguments... arguments) const;
   std::vector<NodeHandle> list(decltype(Calls::hipGraphGetNodes) get, void* owner) const;
   std::vector<NodeHandle> by_depth(const std::vector<NodeHandle>& nodes) const;
 

@@ -9,36 +9,36 @@ namespace {
 
 bool is_tracked(WorkHandle exec) {
   bool found = false;
-  visit_layout(exec, [&](const Layout& /*layout*/) { found = true; });
+  visit_layout(exec, [&](const GraphLayout& /*layout*/) { found = true; });
   return found;
 }
 
 // Empty if the graph is not tracked.
 std::vector<NodeHandle> outermost_nodes(WorkHandle exec) {
   std::vector<NodeHandle> handles;
-  visit_layout(exec, [&](const Layout& layout) {
+  visit_layout(exec, [&](const GraphLayout& layout) {
     handles = handles_of(layout);
     handles.resize(layout.levels[0].end);
   });
   return handles;
 }
 
-bool has_child_graphs(WorkHandle exec) {
+void check_for_stale_children(const Runtime& runtime, WorkHandle exec) {
+  if (!may_keep_old_packets(runtime)) return;
   bool has_children = false;
-  visit_layout(exec, [&](const Layout& layout) { has_children = layout.levels.size() > 1; });
-  return has_children;
-}
-
-void follow_kernel(WorkHandle exec, NodeHandle node, const NodeInfo& kernel) {
-  after_node_update(exec, node, kernel, [](WorkHandle /*twin*/, NodeHandle /*its_node*/) {});
+  visit_layout(exec, [&](const GraphLayout& layout) { has_children = layout.levels.size() > 1; });
+  if (has_children) after_unknown_update(exec);
 }
 
 // Reading a graph takes calls, which would replace the error that this thread is about to ask for.
-void read_aside(const Runtime& runtime, WorkHandle exec, const std::function<void()>& read) {
+void read_on_other_thread(const Runtime& runtime, WorkHandle exec,
+                          const std::function<void()>& read) {
   try {
-    if (is_tracked(exec)) runtime.run_aside(read);
+    if (is_tracked(exec)) runtime.run_on_other_thread(read);
+  } catch (const CannotInstrument&) {
+    after_unknown_update(exec);
   } catch (const std::exception&) {
-    doubt_counts(exec);
+    after_unknown_update(exec);
   }
 }
 
@@ -49,50 +49,45 @@ void take_nodes_before(NodeHandle refused, GraphReader& reader, WorkHandle exec,
   // This is checked first of all, and ROCm 5 then leaves `refused` as it was.
   if (ours.size() != theirs.size()) return;
   if (std::ranges::count(theirs, refused) == 0 || std::ranges::count(ours, nullptr) > 0) {
-    return doubt_counts(exec);
+    return after_unknown_update(exec);
   }
   for (size_t i = 0; theirs[i] != refused; ++i) {
     const NodeInfo node = reader.describe(theirs[i]);
-    if (node.kind == NodeKind::kernel) follow_kernel(exec, ours[i], node);
+    if (node.kind == NodeKind::kernel) follow_kernel_update(exec, ours[i], node);
     if (node.kind == NodeKind::child) after_child_update(exec, ours[i], node.child);
   }
   // The runtime does not tell how far it came within a child.
-  if (reader.describe(refused).kind == NodeKind::child) doubt_counts(exec);
+  if (reader.describe(refused).kind == NodeKind::child) after_unknown_update(exec);
 }
 
 }  // namespace
 
-void follow_kernel_update(WorkHandle exec, NodeHandle node,
-                          const KernelNodeParams& parameters) noexcept {
-  follow_kernel(exec, node, kernel_node(parameters));
+void follow_kernel_update(WorkHandle exec, NodeHandle node, const NodeInfo& kernel) noexcept {
+  after_node_update(exec, node, kernel, [](WorkHandle /*other_exec*/, NodeHandle /*its_node*/) {});
 }
 
 void follow_child_update(Runtime& runtime, WorkHandle exec, NodeHandle node,
                          GraphHandle child) noexcept {
   const auto follow = [&] { after_child_update(exec, node, child); };
   // On ROCm 6 this update leaves an earlier error in place.
-  runtime.last_error().is_fragile() ? read_aside(runtime, exec, std::ref(follow)) : follow();
+  runtime.last_error().any_call_clears_error()
+      ? read_on_other_thread(runtime, exec, std::ref(follow))
+      : follow();
 }
 
 void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) noexcept {
   after_graph_update(exec, update, /*by_order=*/true);
-  if (may_keep_old_packets(runtime) && has_child_graphs(exec)) doubt_counts(exec);
+  check_for_stale_children(runtime, exec);
 }
 
 void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,
                            NodeHandle refused) noexcept {
   if (refused == nullptr) return;
   const auto follow = [&] {
-    try {
-      take_nodes_before(refused, runtime.graphs(), exec, update);
-      if (may_keep_old_packets(runtime) && has_child_graphs(exec)) doubt_counts(exec);
-    } catch (const WholeOnly&) {
-      doubt_counts(exec);
-    } catch (const std::exception&) {
-      doubt_counts(exec);
-    }
+    take_nodes_before(refused, runtime.graphs(), exec, update);
+    check_for_stale_children(runtime, exec);
   };
-  read_aside(runtime, exec, std::ref(follow));
+  read_on_other_thread(runtime, exec, std::ref(follow));
 }
 
 }  // namespace gtime::hip

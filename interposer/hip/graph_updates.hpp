@@ -1,14 +1,13 @@
 #pragma once
 
-// Follows the updates of an executable graph that take more than the shared code does. All keep
-// errno and the thread's last error, and do nothing within another hook.
+// Keeps a graph's kernel counts right after the HIP updates that need more than graph/updates.hpp
+// does. All keep errno and the thread's last error, and do nothing within another hook.
 
 #include "hip/runtime.hpp"
 
 namespace gtime::hip {
 
-void follow_kernel_update(WorkHandle exec, NodeHandle node,
-                          const KernelNodeParams& parameters) noexcept;
+void follow_kernel_update(WorkHandle exec, NodeHandle node, const NodeInfo& kernel) noexcept;
 void follow_child_update(Runtime& runtime, WorkHandle exec, NodeHandle node,
                          GraphHandle child) noexcept;
 void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) noexcept;

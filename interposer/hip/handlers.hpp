@@ -1,13 +1,12 @@
 #pragma once
 
-// What the shim does around HIP's other hooked calls. Most make no call of the runtime that could
-// change the thread's last error.
+// What the shim does around HIP's hooked calls for streams, captures, errors and lookups. Most make
+// no call of the runtime that could change the thread's last error.
 
 #include <dlfcn.h>
 
 #include <new>
 
-#include "core/manners.hpp"
 #include "hip/runtime.hpp"
 #include "hooks/handlers.hpp"
 #include "loader/hook.hpp"
@@ -75,12 +74,12 @@ constexpr auto on_stream_destroy = [](auto real, void* stream) {
   if (runtime->last_error().known_version() >= version_of(5, 3)) return real(stream);
   // Older runtimes look at an event's stream while they give its time.
   Error result = kSuccess;
-  with_drainer_paused([&] { result = real(stream); });
+  with_drain_paused([&] { result = real(stream); });
   return result;
 };
 
 constexpr auto on_unload = [](auto real, void* owner) {
-  forget_sites();
+  Generation::invalidate_handles();
   return real(owner);
 };
 

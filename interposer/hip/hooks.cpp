@@ -93,7 +93,7 @@
   X(hipGraphExecChildGraphNodeSetParams, on_hip_child_update, GTIME_NODE(hipGraphExecChildGraphNodeSetParams, void*)) \
   X(hipGraphNodeSetEnabled,        on_set_enabled, GTIME_NODE(hipGraphNodeSetEnabled, unsigned)) \
   X(hipGraphExecUpdate,            on_hip_graph_update, hipGraphExecUpdate, \
-    (void* e, void* g, void** node, int* verdict), (e, g, node, verdict)) \
+    (void* e, void* g, void** node, int* update_result), (e, g, node, update_result)) \
   X(hipGraphExecDestroy,          on_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \
   X(hipProfilerStart,             on_profiler_start, GTIME_NONE(hipProfilerStart)) \
   X(hipProfilerStop,              on_profiler_stop,  GTIME_NONE(hipProfilerStop)) \

@@ -24,7 +24,7 @@ class LastError {
 
   // Comes before the shim's first call on behalf of a launch.
   void note() const {
-    programs_error_ = outlasts_success() ? calls_.hipPeekAtLastError() : kSuccess;
+    programs_error_ = error_survives_success() ? calls_.hipPeekAtLastError() : kSuccess;
   }
   // Takes the result of each call of the shim's.
   bool succeeded(Error result) const {
@@ -33,8 +33,9 @@ class LastError {
   }
 
   // Whether any call at all would wipe out an error. Before the first one of the shim's, false.
-  bool is_fragile() const {
-    return known_version() != 0 && !outlasts_success() && calls_.hipPeekAtLastError() != kSuccess;
+  bool any_call_clears_error() const {
+    return known_version() != 0 && !error_survives_success() &&
+           calls_.hipPeekAtLastError() != kSuccess;
   }
 
   static bool holds_any() { return holder_ != nullptr; }
@@ -43,7 +44,7 @@ class LastError {
   Error take(Error answer) const;
 
  private:
-  bool outlasts_success() const { return version() >= version_of(7, 0); }
+  bool error_survives_success() const { return version() >= version_of(7, 0); }
   int ask_version() const;
   void undo_failure() const;
 

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/guards.hpp"
 #include "hip/runtime.hpp"
 #include "hooks/handlers.hpp"
 
@@ -38,13 +39,13 @@ template <class Describe, class Call>
 [[gnu::always_inline]] inline Error time_launch(Runtime* runtime, const Describe& describe,
                                                 const Call& call) {
   if (runtime == nullptr) return call();
-  if (Generation::if_calm() || !runtime->last_error().is_fragile()) [[likely]] {
+  if (Generation::if_no_capture() || !runtime->last_error().any_call_clears_error()) [[likely]] {
     return gtime::time_launch(*runtime, kSuccess, describe, call);
   }
   // A launch that is captured may leave the error as it was, and asking about the capture would
   // not.
-  const Error result = call_unseen(call);
-  if (result == kSuccess && !runtime->last_error().is_fragile()) {
+  const Error result = call_without_hooks(call);
+  if (result == kSuccess && !runtime->last_error().any_call_clears_error()) {
     count_afterwards(runtime, describe(), Reason::error_pending);
   }
   return result;
@@ -157,7 +158,7 @@ inline WorkHandle handle_in(const FunctionLaunchParams& each) {
 
 // These kernels may wait for one another across devices, so they are counted and left alone.
 constexpr auto on_multi_device_launch = [](auto real, auto* list, auto count, unsigned flags) {
-  const Error result = call_unseen([&] { return real(list, count, flags); });
+  const Error result = call_without_hooks([&] { return real(list, count, flags); });
   for (decltype(count) i = 0; result == kSuccess && i < count; ++i) {
     count_afterwards(real.vendor(), kernel_launch(handle_in(list[i]), list[i]),
                      Reason::multi_device);

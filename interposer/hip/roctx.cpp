@@ -3,10 +3,11 @@
 
 #include <cstring>
 
-#include "context/open_ranges.hpp"
+#include "base/guards.hpp"
 #include "hip/hooks.hpp"
 #include "hooks/entries.hpp"
 #include "hooks/handlers.hpp"
+#include "ranges/open_ranges.hpp"
 
 // clang-format off
 #define GTIME_ROCTX_HOOKS(X) \
@@ -35,16 +36,16 @@ RangeLabel label_of(const char* text) {
 // One of these libraries, or another tool, may call the next through its export.
 constexpr auto on_push = [](auto real, const char* text) {
   if (!inside_hook) push_range(kScope, label_of(text));
-  return call_unseen([&] { return real(text); });
+  return call_without_hooks([&] { return real(text); });
 };
 
 constexpr auto on_pop = [](auto real) {
   if (!inside_hook) pop_range(kScope);
-  return call_unseen(real);
+  return call_without_hooks(real);
 };
 
 constexpr auto on_start = [](auto real, const char* text) {
-  const uint64_t id = call_unseen([&] { return real(text); });
+  const uint64_t id = call_without_hooks([&] { return real(text); });
   if (!inside_hook) start_range(kScope, id, label_of(text), RangeReach::other_threads_too);
   return id;
 };

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/generation.hpp"
-#include "core/manners.hpp"
+#include "base/guards.hpp"
+#include "base/startup.hpp"
+#include "base/threads.hpp"
 #include "hip_abi/names.hpp"
 #include "loader/real_symbols.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime::hip {
 namespace {
@@ -51,24 +53,18 @@ class Runtime::CurrentDevice {
 };
 
 Runtime::Runtime(void* library) {
-  const auto find = [&](const char* name) {
-    return library != nullptr ? find_symbol(library, name) : nullptr;
-  };
-#define GTIME_FIND(name) calls_.name = reinterpret_cast<decltype(calls_.name)>(find(#name));
-#define GTIME_REQUIRE(name) complete_ = complete_ && calls_.name != nullptr;
-  GTIME_HIP_REQUIRED(GTIME_FIND)
-  GTIME_HIP_OPTIONAL(GTIME_FIND)
+#define GTIME_FIND(name) find_function(library, #name, calls_.name);
+#define GTIME_REQUIRE(name) complete_ &= GTIME_FIND(name)
   GTIME_HIP_REQUIRED(GTIME_REQUIRE)
-#undef GTIME_FIND
-#undef GTIME_REQUIRE
-  simulated_ = find("gtime_simulated_gpu") != nullptr;
+  GTIME_HIP_OPTIONAL(GTIME_FIND)
+  simulated_ = library != nullptr && find_symbol(library, "gtime_simulated_gpu") != nullptr;
 }
 
 bool Runtime::runs_now(StreamHandle stream) {
   last_error_.note();
   // The null stream cannot be captured, and asking about it fails while a blocking stream is.
   int device = 0;
-  if (stream == nullptr || launch_evades_capture) return succeeded(calls_.hipGetDevice(&device));
+  if (stream == nullptr || launch_ignores_capture) return succeeded(calls_.hipGetDevice(&device));
   int status = kCaptureStatusNone;
   return succeeded(calls_.hipStreamIsCapturing(stream, &status)) && status == kCaptureStatusNone;
 }
@@ -110,7 +106,7 @@ ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stre
   // No fit, since none was made on AMD's hardware. No number of queues either: streams that share
   // one wait for each other with or without events.
   return {.device = describe_device(device_of(context)),
-          .ends_with_device = true,
+          .is_primary = true,
           .launches_block = launches_block()};
 }
 
@@ -126,17 +122,17 @@ Device Runtime::describe_device(int device) const {
   if (!succeeded(calls_.hipGetDeviceProperties(&properties, device))) {
     throw std::runtime_error("the HIP runtime does not describe a device");
   }
-  Device facts;
-  facts.vendor = kHipVendor;
-  facts.ordinal = device;
-  facts.name = name_of(properties);
-  facts.uuid = uuid_of(device);
-  facts.architecture = architecture_of(properties);
-  facts.multiprocessors = properties.multiprocessors;
-  facts.memory_bytes = properties.memory_bytes;
-  facts.driver_version = version_text(last_error_.version());
-  facts.simulated = simulated_;
-  return facts;
+  Device info;
+  info.vendor = kHipVendor;
+  info.ordinal = device;
+  info.name = name_of(properties);
+  info.uuid = uuid_of(device);
+  info.architecture = architecture_of(properties);
+  info.multiprocessors = properties.multiprocessors;
+  info.memory_bytes = properties.memory_bytes;
+  info.driver_version = version_text(last_error_.version());
+  info.simulated = simulated_;
+  return info;
 }
 
 std::string Runtime::uuid_of(int device) const {
@@ -176,18 +172,13 @@ std::string Runtime::name_of_accepted(void* stub_or_function) const {
   return name != nullptr ? name : "";
 }
 
-void Runtime::run_aside(const std::function<void()>& work) const {
-  const Unobtrusive unobtrusive;
-  auto on_this_device = [&, device = current_device()] {
+void Runtime::run_on_other_thread(const std::function<void()>& work) const {
+  const ErrnoCancelGuard guard;
+  run_on_new_thread("gtime-graph", [&, device = current_device()] {
     // ROCm 5.2 loads a kernel on the thread's device when it is asked for the name.
     calls_.hipSetDevice(device);
     work();
-  };
-  const auto body = [](void* task) -> void* {
-    (*static_cast<decltype(on_this_device)*>(task))();
-    return nullptr;
-  };
-  pthread_join(start_thread("gtime-graph", body, &on_this_device), nullptr);
+  });
 }
 
 bool Runtime::load_kernel(WorkHandle kernel, ContextHandle context) {
@@ -206,12 +197,12 @@ std::optional<Resources> Runtime::resources_of_function(void* function) const {
     answer = value;
     return answered;
   };
-  Resources taken;
+  Resources used;
   const bool known = calls_.hipFuncGetAttribute != nullptr &&
-                     ask(kRegistersAttribute, taken.registers) &&
-                     ask(kSharedBytesAttribute, taken.static_shared_bytes) &&
-                     ask(kLocalBytesAttribute, taken.local_bytes);
-  return known ? std::optional(taken) : std::nullopt;
+                     ask(kRegistersAttribute, used.registers) &&
+                     ask(kSharedBytesAttribute, used.static_shared_bytes) &&
+                     ask(kLocalBytesAttribute, used.local_bytes);
+  return known ? std::optional(used) : std::nullopt;
 }
 
 // Only a stub is asked about: the runtime crashes on a function that another device has loaded.
@@ -235,8 +226,8 @@ std::optional<Resources> Runtime::resources(WorkHandle kernel, ContextHandle con
 
 NodeHandle Runtime::captured_node(StreamHandle stream) {
   // Without a capture there is nothing to ask, and no reason to touch the last error.
-  if (calls_.hipStreamGetCaptureInfo_v2 == nullptr || stream == nullptr || Generation::if_calm() ||
-      last_error_.is_fragile()) {
+  if (calls_.hipStreamGetCaptureInfo_v2 == nullptr || stream == nullptr ||
+      Generation::if_no_capture() || last_error_.any_call_clears_error()) {
     return nullptr;
   }
   int status = kCaptureStatusNone;
@@ -277,15 +268,13 @@ size_t Runtime::create_events(ContextHandle context, std::span<EventHandle> even
 // a capture that has begun on it since.
 Progress Runtime::query(EventHandle event) {
   float ms = 0;
-  const Error result = calls_.hipEventElapsedTime(&ms, event, event);
-  if (result == kNotReady) return Progress::pending;
-  return succeeded(result) ? Progress::finished : Progress::failed;
+  return progress_of(calls_.hipEventElapsedTime(&ms, event, event));
 }
 
 std::string Runtime::fault_at(EventHandle event) {
   float ms = 0;
   const Error result = calls_.hipEventElapsedTime(&ms, event, event);
-  if (result == kNotReady || succeeded(result) || result < kFirstDeviceError) return {};
+  if (progress_of(result) != Progress::failed || result < kFirstDeviceError) return {};
   return calls_.hipGetErrorName != nullptr ? calls_.hipGetErrorName(result)
                                            : fmt::format("HIP error {}", result);
 }
@@ -293,26 +282,24 @@ std::string Runtime::fault_at(EventHandle event) {
 Progress Runtime::query_stream(ContextHandle context, StreamHandle stream) {
   const CurrentDevice current(*this, context);
   if (!current || calls_.hipStreamQuery == nullptr) return Progress::failed;
-  const Error result = calls_.hipStreamQuery(stream);
-  if (result == kNotReady) return Progress::pending;
-  return succeeded(result) ? Progress::finished : Progress::failed;
+  return progress_of(calls_.hipStreamQuery(stream));
 }
 
 std::optional<int64_t> Runtime::elapsed_ns(EventHandle from, EventHandle to) {
   float ms = 0;
-  const Error result = calls_.hipEventElapsedTime(&ms, from, to);
-  if (result == kNotReady || !succeeded(result)) return std::nullopt;
+  if (progress_of(calls_.hipEventElapsedTime(&ms, from, to)) != Progress::finished)
+    return std::nullopt;
   return std::llround(static_cast<double>(ms) * 1e6);
 }
 
-int Runtime::relax_capture_rules() {
+int Runtime::relax_capture_mode() {
   last_error_.note();
   int mode = kCaptureModeRelaxed;
   succeeded(calls_.hipThreadExchangeStreamCaptureMode(&mode));
   return mode;
 }
 
-void Runtime::restore_capture_rules(int previous) {
+void Runtime::restore_capture_mode(int previous) {
   // Always, since before ROCm 7 this also wipes out a "not ready".
   succeeded(calls_.hipThreadExchangeStreamCaptureMode(&previous));
 }

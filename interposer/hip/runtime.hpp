@@ -1,16 +1,18 @@
 #pragma once
 
+// The HIP runtime, libamdhip64, behind the Vendor interface.
+
 #include <algorithm>
 #include <array>
 #include <functional>
 
-#include "core/transfer.hpp"
-#include "core/vendor.hpp"
 #include "hip/calls.hpp"
 #include "hip/graph_reader.hpp"
 #include "hip/last_error.hpp"
-#include "hip/stream_book.hpp"
+#include "hip/stream_registry.hpp"
 #include "loader/routes.hpp"
+#include "vendor/transfer.hpp"
+#include "vendor/vendor.hpp"
 
 namespace gtime::hip {
 
@@ -65,14 +67,14 @@ class Runtime final : public Vendor {
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
   std::string fault_at(EventHandle event) override;
   Progress query_stream(ContextHandle context, StreamHandle stream) override;
-  int relax_capture_rules() override;
-  void restore_capture_rules(int previous) override;
+  int relax_capture_mode() override;
+  void restore_capture_mode(int previous) override;
 
   // A thread has none before its first call, which then gives it the first.
   int current_device() const { return std::max(0, calls_.hipGetStreamDeviceId(nullptr)); }
   const LastError& last_error() const { return last_error_; }
-  StreamBook& streams() { return streams_; }
-  Graphs& graphs() { return graphs_; }
+  StreamRegistry& streams() { return streams_; }
+  GraphInspector& graphs() { return graphs_; }
 
   // For a handle that the runtime has accepted, of either kind. Empty if unknown.
   std::string name_of_accepted(void* stub_or_function) const;
@@ -80,10 +82,10 @@ class Runtime final : public Vendor {
   Location locate(const void* address) const;
   bool is_capturing(StreamHandle stream) const;
   // Runs `work` to its end on a thread that has a last error of its own. Throws std::system_error.
-  void run_aside(const std::function<void()>& work) const;
+  void run_on_other_thread(const std::function<void()>& work) const;
 
   // While it is set, this thread's launch runs at once even on a stream that is being captured.
-  static constinit inline thread_local bool launch_evades_capture = false;
+  static constinit inline thread_local bool launch_ignores_capture = false;
 
  private:
   class CurrentDevice;
@@ -95,6 +97,10 @@ class Runtime final : public Vendor {
     return static_cast<int>(static_cast<const char*>(context) - contexts_.data());
   }
   bool succeeded(Error result) const { return last_error_.succeeded(result); }
+  Progress progress_of(Error result) const {
+    if (result == kNotReady) return Progress::pending;
+    return succeeded(result) ? Progress::finished : Progress::failed;
+  }
   std::optional<Resources> resources_of_function(void* function) const;
   Device describe_device(int device) const;
   std::string uuid_of(int device) const;
@@ -104,8 +110,8 @@ class Runtime final : public Vendor {
   bool complete_ = true;
   bool simulated_ = false;
   LastError last_error_{calls_};
-  StreamBook streams_;
-  Graphs graphs_{*this, calls_};
+  StreamRegistry streams_;
+  GraphInspector graphs_{*this, calls_};
   std::array<char, 1024> contexts_{};  // only their addresses are used
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// HIP's copies and memsets: their part of the hook list, and what each one moves. The runtime goes
-// by the addresses and not by the kind of copy that it is told, and so do these.
+// The hooks of HIP's copies and memsets: their part of the hook list, and what each call moves. The
+// runtime goes by the addresses and not by the kind of copy that it is told, and so do these.
 
 #include "hip/launch_handlers.hpp"
 #include "hooks/transfers.hpp"

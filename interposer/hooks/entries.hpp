@@ -1,13 +1,13 @@
 #pragma once
 
-// Turns a handler into a hook's entry points: the export, for programs that link the vendor's
-// library, and the wrappers that lookups hand out. A handler takes the real function and then that
-// function's own arguments.
+// Generates the entry points of a hooked function from its handler: the export, for programs that
+// link the vendor's library, and the wrappers that dlsym and the like hand out. A handler takes the
+// real function and then that function's own arguments.
 
 #include <array>
 #include <utility>
 
-#include "core/manners.hpp"
+#include "base/guards.hpp"
 #include "hooks/instances.hpp"
 #include "loader/hook.hpp"
 
@@ -62,7 +62,7 @@ struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
 
   [[gnu::noinline]] static Result first_linked(const void* caller, Arguments... arguments) {
     const Routes::Found found = [&] {
-      const Unobtrusive unobtrusive;
+      const ErrnoCancelGuard guard;
       const Routes::Found route = List.routes.find(List.library, hook().name, caller);
       if (route.slot) link_exports(List, *route.slot);
       return route;
@@ -76,7 +76,7 @@ struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
   // It must be inlined into the export, whose return address it reads.
   [[gnu::always_inline]] static Result linked(Arguments... arguments) {
     const void* caller = __builtin_return_address(0);
-    const std::optional<size_t> slot = List.routes.recall(caller);
+    const std::optional<size_t> slot = List.routes.find_cached(caller);
     if (slot && hook().linked[*slot].function.load(std::memory_order_acquire) != nullptr) {
       return handle(hook().linked[*slot], arguments...);
     }

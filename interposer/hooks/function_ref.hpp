@@ -2,8 +2,8 @@
 
 namespace gtime {
 
-// Refers to a lambda. Unlike std::function it has no destructor, so that a thread cancelled in the
-// driver unwinds through no code of the shim.
+// A reference to a lambda, which it does not own. Unlike std::function it has no destructor, so
+// that a thread cancelled in the driver unwinds through no code of the shim.
 template <class Result>
 class FunctionRef {
  public:

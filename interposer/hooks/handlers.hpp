@@ -1,14 +1,16 @@
 #pragma once
 
-// What every vendor's hooks do alike.
+// The handlers of hooked calls that CUDA and HIP share: captures, the profiler's start and stop,
+// and graphs.
 
 #include <tuple>
 
-#include "core/generation.hpp"
-#include "core/launch_path.hpp"
-#include "core/teardown.hpp"
-#include "core/window.hpp"
+#include "base/guards.hpp"
 #include "graph/updates.hpp"
+#include "launch/launch_path.hpp"
+#include "ranges/window.hpp"
+#include "session/teardown.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime {
 
@@ -52,7 +54,7 @@ constexpr auto on_capture_end = [](auto real, auto... arguments) {
 // Makes the real call and, if that succeeds, gives the vendor to `follow`.
 template <class Real, class Arguments, class Follow>
 auto call_and_follow(Real real, const Arguments& arguments, const Follow& follow) {
-  const auto result = call_unseen([&] { return std::apply(real, arguments); });
+  const auto result = call_without_hooks([&] { return std::apply(real, arguments); });
   auto* vendor = result == 0 ? real.vendor() : nullptr;
   if (vendor != nullptr) follow(*vendor);
   return result;
@@ -65,7 +67,9 @@ constexpr auto on_set_enabled = [](auto real, auto exec, auto node, unsigned ena
 
 constexpr auto on_graph_destroy = [](auto real, auto exec) {
   decltype(real(exec)) result{};
-  const auto destroy = [&] { return (result = call_unseen([&] { return real(exec); })) == 0; };
+  const auto destroy = [&] {
+    return (result = call_without_hooks([&] { return real(exec); })) == 0;
+  };
   destroy_graph(exec, std::ref(destroy));
   return result;
 };

@@ -4,14 +4,16 @@
 #include <memory>
 #include <new>
 
-#include "core/manners.hpp"
+#include "base/guards.hpp"
+#include "base/log.hpp"
 #include "loader/hook.hpp"
 #include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
 
-// One vendor object for each loaded copy of that vendor's library. They are never destroyed.
+// Keeps one Vendor object for each loaded copy of the CUDA driver or the HIP runtime. They are
+// never destroyed.
 template <class ConcreteVendor>
 class Instances {
  public:
@@ -25,7 +27,8 @@ class Instances {
  private:
   static AddressRange extent_of(void* library) {
     if (library == nullptr) return {};
-    const auto object = object_containing(find_symbol(library, ConcreteVendor::kLibrary.marker));
+    const auto object =
+        object_containing(find_symbol(library, ConcreteVendor::kLibrary.unhooked_function));
     return object ? object->segments() : AddressRange{};
   }
 
@@ -42,8 +45,10 @@ class Instances {
   static void* pin_library_behind(const void* function) {
     const VendorLibrary& wanted = ConcreteVendor::kLibrary;
     void* library = pin_library_containing(function);
-    const void* marker = library != nullptr ? find_symbol(library, wanted.marker) : nullptr;
-    return marker != nullptr ? pin_library_containing(marker) : pin_first_copy(wanted);
+    const void* unhooked_function =
+        library != nullptr ? find_symbol(library, wanted.unhooked_function) : nullptr;
+    return unhooked_function != nullptr ? pin_library_containing(unhooked_function)
+                                        : pin_first_copy(wanted);
   }
 
   [[gnu::noinline]] static Instance* resolve(Target& target) noexcept {
@@ -53,7 +58,7 @@ class Instances {
       target.vendor = instance;
       return instance;
     }
-    const Unobtrusive unobtrusive;
+    const ErrnoCancelGuard guard;
     void* library = pin_library_behind(target.function);
     std::unique_ptr<Instance> fresh;
     for (Instance* newest = newest_;;) {
@@ -67,7 +72,7 @@ class Instances {
       fresh->next = newest;
       if (newest_.compare_exchange_strong(newest, fresh.get())) break;
     }
-    if (!fresh->vendor.is_complete()) say(ConcreteVendor::kIncompleteWarning);
+    if (!fresh->vendor.is_complete()) log_message(ConcreteVendor::kIncompleteWarning);
     target.vendor = fresh.get();
     return fresh.release();
   }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <tuple>
 
-#include "core/transfer.hpp"
 #include "hooks/function_ref.hpp"
+#include "vendor/transfer.hpp"
 
 #define GTIME_LIST(...) __VA_ARGS__
 

@@ -32,7 +32,7 @@ void* look_up_and_wrap(void* handle, const char* name) {
 
 // Whether the caller, if it was opened with RTLD_DEEPBIND, would find what the export leads to.
 bool may_find_past_shim(const char* name, const void* caller) {
-  const Copies copies(list_of(*find_hook(name)).library);
+  const LoadedCopies copies(list_of(*find_hook(name)).library);
   return copies.size() == 1 && is_in_shim(find_symbol(RTLD_DEFAULT, name)) &&
          copies.if_within(find_symbol_from(caller, name)) != nullptr;
 }

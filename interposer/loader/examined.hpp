@@ -1,6 +1,7 @@
 #pragma once
 
-// Which libraries have had their imports looked at. Every call needs the loader's lock.
+// Remembers which loaded libraries rebind.hpp has already dealt with. Every call needs the dynamic
+// loader's lock.
 
 #include <link.h>
 

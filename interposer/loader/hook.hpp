@@ -1,7 +1,8 @@
 #pragma once
 
-// A hook stands in for one library function. A process can hold several copies of that function
-// (two drivers, or another tool's wrapper), so each real pointer gets a wrapper of its own.
+// The tables of hooked functions. A hook stands in for one library function. A process can hold
+// several copies of that function (two drivers, or another tool's wrapper), so each real pointer
+// gets a wrapper of its own.
 
 #include <array>
 #include <atomic>
@@ -34,7 +35,7 @@ struct HookList {
   // The vendor is told of each lookup of a name that starts so and has no hook.
   const char* watched_prefix = nullptr;
   void (*on_watched_lookup)(const char* name) = nullptr;
-  bool launches = true;  // false for a library of markers
+  bool launches = true;  // false for NVTX and ROCTx
   Routes routes{};
 };
 // Null-terminated, and constant-initialised: dlsym can be called before any constructor.

@@ -11,7 +11,7 @@
 #include "loader/real_symbols.hpp"
 
 namespace gtime {
-struct Errand {
+struct LockedCall {
   void (*work)(void*);
   void* argument;
   bool* holds_lock;
@@ -19,19 +19,20 @@ struct Errand {
 }  // namespace gtime
 
 // Exported, so that two copies of the shim share the first one's, as they do gtime_errand.
-[[gnu::visibility("default")]] constinit thread_local gtime::Errand* gtime_pending_errand = nullptr;
+[[gnu::visibility("default")]] constinit thread_local gtime::LockedCall* gtime_pending_errand =
+    nullptr;
 
 namespace gtime {
 namespace {
 
 constinit thread_local bool holds_loader_lock = false;
 
-void run_errand() {
-  const Errand* errand = std::exchange(gtime_pending_errand, nullptr);
-  if (errand == nullptr) return;
-  *errand->holds_lock = true;
-  errand->work(errand->argument);
-  *errand->holds_lock = false;
+void run_pending_call() {
+  const LockedCall* call = std::exchange(gtime_pending_errand, nullptr);
+  if (call == nullptr) return;
+  *call->holds_lock = true;
+  call->work(call->argument);
+  *call->holds_lock = false;
 }
 
 // A program that names _r_debug has a copy of it, which the loader does not keep up to date.
@@ -59,19 +60,19 @@ bool is_mapped(const link_map& link) {
 
 // glibc has no call that takes the lock, but dlsym holds it while it runs an indirect function's
 // resolver.
-extern "C" __attribute__((visibility("hidden"))) decltype(&gtime::run_errand)
-gtime_resolve_errand() {
-  gtime::run_errand();
-  return gtime::run_errand;
+extern "C" __attribute__((visibility("hidden"))) decltype(&gtime::run_pending_call)
+gtime_resolve_locked_call() {
+  gtime::run_pending_call();
+  return gtime::run_pending_call;
 }
-GTIME_EXPORT void gtime_errand() __attribute__((ifunc("gtime_resolve_errand")));
+GTIME_EXPORT void gtime_errand() __attribute__((ifunc("gtime_resolve_locked_call")));
 
 namespace gtime {
 
 void run_with_loader_lock(void (*work)(void*), void* argument) {
   if (holds_loader_lock) return work(argument);
-  Errand errand{work, argument, &holds_loader_lock};
-  Errand* outer = std::exchange(gtime_pending_errand, &errand);
+  LockedCall call{work, argument, &holds_loader_lock};
+  LockedCall* outer = std::exchange(gtime_pending_errand, &call);
   find_symbol(RTLD_DEFAULT, "gtime_errand");
   gtime_pending_errand = outer;
 }
@@ -83,10 +84,10 @@ const link_map* next_link(const link_map* link) {
 }
 
 std::optional<LoadedObject> object_containing(const void* address) {
-  Dl_info place{};
+  Dl_info symbol{};
   link_map* link = nullptr;
-  if (dladdr1(address, &place, reinterpret_cast<void**>(&link), RTLD_DL_LINKMAP) == 0) return {};
-  const auto* header = static_cast<const ElfW(Ehdr)*>(place.dli_fbase);
+  if (dladdr1(address, &symbol, reinterpret_cast<void**>(&link), RTLD_DL_LINKMAP) == 0) return {};
+  const auto* header = static_cast<const ElfW(Ehdr)*>(symbol.dli_fbase);
   if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_phoff == sizeof *header) {
     dl_phdr_info info{};
     info.dlpi_addr = link->l_addr;

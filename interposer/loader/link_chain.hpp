@@ -1,9 +1,9 @@
 #pragma once
 
-// The dynamic loader's list of objects, read under the lock that dlsym itself takes. That keeps
-// dlopen and dlclose out, and adds no way to deadlock to a program that is calling dlsym anyway.
-// dl_iterate_phdr would add two: its lock is another, which a program's callback can hold while it
-// waits for Python's, and which stays held in a forked child.
+// Walks the dynamic loader's list of loaded libraries, under the lock that dlsym itself takes. That
+// keeps dlopen and dlclose out, and adds no way to deadlock to a program that is calling dlsym
+// anyway. dl_iterate_phdr would add two: its lock is another, which a program's callback can hold
+// while it waits for Python's, and which stays held in a forked child.
 
 #include <link.h>
 

@@ -1,7 +1,6 @@
 #include "loader/real_symbols.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <atomic>
 #include <initializer_list>

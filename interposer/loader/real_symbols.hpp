@@ -17,6 +17,12 @@ DlsymFunction next_dlsym();
 // None of these leaves an error for dlerror to report.
 void* find_symbol(void* library, const char* name);
 void* find_next_symbol(const char* name);
+// Sets `function`, to null if `library` is null or lacks it, and returns whether it was found.
+template <class Function>
+bool find_function(void* library, const char* name, Function*& function) {
+  function = library != nullptr ? reinterpret_cast<Function*>(find_symbol(library, name)) : nullptr;
+  return function != nullptr;
+}
 // Null if there is none. The library then stays loaded for good, and its constructors have run.
 void* pin_library_containing(const void* address);
 

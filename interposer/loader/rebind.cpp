@@ -19,14 +19,14 @@ namespace {
 
 constinit std::atomic<bool> started = false;
 constinit std::atomic<void*> last_library = nullptr;
-constinit std::atomic<size_t> spare_copies_seen = 0;  // of vendors' libraries
+constinit std::atomic<size_t> extra_copies_seen = 0;  // of vendors' libraries
 // Another tool's malloc may look something up.
 constinit thread_local bool is_rebinding = false;
 
-size_t count_spare_copies() {
+size_t count_extra_copies() {
   size_t spare = 0;
   for (HookList* const* list = kHookLists; *list != nullptr; ++list) {
-    const size_t copies = Copies((*list)->library).size();
+    const size_t copies = LoadedCopies((*list)->library).size();
     if (copies > 1) spare += copies - 1;
   }
   return spare;
@@ -35,7 +35,7 @@ size_t count_spare_copies() {
 // No value if the export is right.
 std::optional<void*> target_of(const Import& import, Hook& hook) {
   const HookList& list = list_of(hook);
-  const Copies copies(list.library);
+  const LoadedCopies copies(list.library);
   void* next = find_next_symbol(hook.name);
   void* unhooked = next != nullptr ? next : find_symbol_from(import.slot, hook.name);
   if (unhooked == nullptr) return import.is_weak ? std::optional<void*>(nullptr) : std::nullopt;
@@ -58,7 +58,7 @@ std::optional<void*> target_past_deep_binding(const Import& import, void* value,
     const bool is_stood_in_for = is_glibc_dlsym(own) || own == find_next_symbol(import.name);
     return is_stood_in_for ? std::optional(global) : std::nullopt;
   }
-  const Copies copies(list_of(*hook).library);
+  const LoadedCopies copies(list_of(*hook).library);
   if (copies.if_within(own) == nullptr) return std::nullopt;
   if (!is_unbound) return wrap(*hook, own);
   // Nothing tells whether it is deeply bound, and so which of several copies it would get.
@@ -68,13 +68,13 @@ std::optional<void*> target_past_deep_binding(const Import& import, void* value,
 // Unless the library has changed it meanwhile.
 void replace(const LoadedObject& object, void** slot, void* value, void* target) {
   // The dynamic loader made this read-only, but for a last part of a page.
-  const AddressRange sealed = object.segments(PT_GNU_RELRO);
+  const AddressRange relro = object.segments(PT_GNU_RELRO);
   const auto page_bytes = static_cast<uintptr_t>(getpagesize());
   char* page = reinterpret_cast<char*>(slot) - reinterpret_cast<uintptr_t>(slot) % page_bytes;
-  const bool is_sealed = sealed.contains(slot) && sealed.contains(page + page_bytes - 1);
-  if (is_sealed && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return;
+  const bool is_read_only = relro.contains(slot) && relro.contains(page + page_bytes - 1);
+  if (is_read_only && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return;
   __atomic_compare_exchange_n(slot, &value, target, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-  if (is_sealed) mprotect(page, page_bytes, PROT_READ);
+  if (is_read_only) mprotect(page, page_bytes, PROT_READ);
 }
 
 void rebind(const LinkedObject& library) {
@@ -105,7 +105,7 @@ void rebind(const LinkedObject& library) {
 void rebind_unexamined() {
   if (!examine_new_libraries([](const link_map& link) { rebind(object_of(link)); })) return;
   // A further copy of a vendor's library changes what the older libraries should reach too.
-  if (const size_t spare = count_spare_copies(); spare > spare_copies_seen.exchange(spare)) {
+  if (const size_t spare = count_extra_copies(); spare > extra_copies_seen.exchange(spare)) {
     search_links([](const LinkedObject& library) {
       rebind(library);
       return false;

@@ -1,13 +1,14 @@
 #pragma once
 
-// The dynamic loader binds every use of a hooked name to the shim's export. That is wrong for
+// Rewrites the imports of libraries that the dynamic loader has bound to the wrong function.
+//
+// It binds every use of a hooked name to the shim's export. That is wrong for
 //  - a weak reference, by which a program asks whether the function exists;
 //  - a variable of that name, in which a library keeps what it looks up;
 //  - a function of another implementation, which the plugin brought along.
 // And among several copies of a vendor's library, an export cannot tell whose a tail call is.
 // A library that was opened with RTLD_DEEPBIND has the opposite fault: none of its uses reaches the
 // shim, not even those of dlsym or _exit.
-// These functions bind such uses to what they should reach.
 
 namespace gtime {
 

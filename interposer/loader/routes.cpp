@@ -15,7 +15,7 @@ struct Caller {
 
 // The functions that the shim does not hook show what the dynamic loader chose for this library,
 // which depends on who opened it and on what was loaded at the time.
-Caller examine_caller(const void* address, const Copies& copies) {
+Caller examine_caller(const void* address, const LoadedCopies& copies) {
   const auto object = object_containing(address);
   // Generated code is in no library.
   const auto at = reinterpret_cast<uintptr_t>(address);
@@ -29,20 +29,21 @@ Caller examine_caller(const void* address, const Copies& copies) {
 
 // As the dynamic loader chose, or else would choose now. After a tail call the caller is unknown.
 const void* choose_copy(const VendorLibrary& library, const void* caller, const void* bound_to,
-                        const Copies& copies) {
+                        const LoadedCopies& copies) {
   if (bound_to != nullptr) return bound_to;
-  if (const void* global = copies.if_within(find_next_symbol(library.marker))) return global;
-  const void* own = copies.if_within(find_symbol_from(caller, library.marker));
+  if (const void* global = copies.if_within(find_next_symbol(library.unhooked_function)))
+    return global;
+  const void* own = copies.if_within(find_symbol_from(caller, library.unhooked_function));
   return own != nullptr ? own : copies.first();
 }
 
-bool is_another_tools(const void* function, const Copies& copies) {
+bool is_another_tools(const void* function, const LoadedCopies& copies) {
   return function != nullptr && copies.if_within(function) == nullptr;
 }
 
 }  // namespace
 
-Copies::Copies(const VendorLibrary& library) {
+LoadedCopies::LoadedCopies(const VendorLibrary& library) {
   search_links([&](const LinkedObject& object) {
     const std::string_view soname = object.soname();
     if (soname.starts_with(library.soname_start) ||
@@ -54,7 +55,7 @@ Copies::Copies(const VendorLibrary& library) {
   });
 }
 
-const void* Copies::if_within(const void* address) const {
+const void* LoadedCopies::if_within(const void* address) const {
   for (size_t i = 0; i < count_; ++i) {
     if (ranges_[i].contains(address)) return address;
   }
@@ -62,11 +63,11 @@ const void* Copies::if_within(const void* address) const {
 }
 
 void* pin_first_copy(const VendorLibrary& library) {
-  return pin_library_containing(Copies(library).first());
+  return pin_library_containing(LoadedCopies(library).first());
 }
 
 void* find_in_callers_copy(const VendorLibrary& library, const char* name, const void* caller) {
-  const Copies copies(library);
+  const LoadedCopies copies(library);
   void* next = find_next_symbol(name);
   if (is_another_tools(next, copies)) return next;
   const void* bound_to = examine_caller(caller, copies).bound_to;
@@ -75,7 +76,7 @@ void* find_in_callers_copy(const VendorLibrary& library, const char* name, const
 }
 
 Routes::Found Routes::find(const VendorLibrary& library, const char* name, const void* caller) {
-  const Copies copies(library);
+  const LoadedCopies copies(library);
   const auto [range, bound_to] = examine_caller(caller, copies);
   void* next = find_next_symbol(name);
   if (bound_to == nullptr && next == nullptr) {
@@ -93,7 +94,7 @@ Routes::Found Routes::find(const VendorLibrary& library, const char* name, const
     return {found.function};
   }
   if (own == nullptr) pin_library_containing(next);
-  if (const auto known = recall(caller); known != found.slot) {
+  if (const auto known = find_cached(caller); known != found.slot) {
     if (known) forget_callers();
     remember(range.begin, range.end, *found.slot);
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-// A process can hold several copies of a vendor's library, each behind a plugin that was opened
-// locally. All those plugins bind to the shim's exports, which must pass each call on to the copy
-// that its caller would have reached.
+// Finds which copy of a vendor's library a call of a hooked export was meant for. A process can
+// hold several, each behind a plugin that was opened locally, and all those plugins bind to the
+// shim's exports.
 
 #include <array>
 #include <atomic>
@@ -16,14 +16,14 @@ namespace gtime {
 
 struct VendorLibrary {
   std::string_view soname_start;
-  const char* marker;  // a function of it that other tools have no reason to wrap
+  const char* unhooked_function;  // that other tools have no reason to wrap
   std::string_view other_soname_start = soname_start;
 };
 
 // Where the copies of a library are loaded, in the order of loading.
-class Copies {
+class LoadedCopies {
  public:
-  explicit Copies(const VendorLibrary& library);
+  explicit LoadedCopies(const VendorLibrary& library);
 
   size_t size() const { return count_; }
   // Both give an address within a copy, or null.
@@ -55,7 +55,7 @@ class Routes {
     std::optional<size_t> slot;  // no value if the function may be gone after this call
   };
 
-  std::optional<size_t> recall(const void* caller) const {
+  std::optional<size_t> find_cached(const void* caller) const {
     for (const auto& each : callers_) {
       const uint64_t route = each.load(std::memory_order_relaxed);
       if (covers(route, caller)) return route % (1 << kSlotBits);

@@ -20,14 +20,14 @@ constinit thread_local int depth = 0;
 
 // Either side may hold a lock of the program's that the other needs, so neither waits for ever.
 bool await_none(const std::atomic<int>& threads) {
-  constexpr int kMaxNaps = 5000;
-  constexpr timespec kNap{0, 50'000};
+  constexpr int kMaxSleeps = 5000;
+  constexpr timespec kSleep{0, 50'000};
   const int program_errno = errno;
-  int naps = 0;
+  int sleeps = 0;
   // The bare call, since a thread could be cancelled in glibc's.
-  for (; naps < kMaxNaps && threads > 0; ++naps) syscall(SYS_nanosleep, &kNap, nullptr);
+  for (; sleeps < kMaxSleeps && threads > 0; ++sleeps) syscall(SYS_nanosleep, &kSleep, nullptr);
   errno = program_errno;
-  return naps < kMaxNaps;
+  return sleeps < kMaxSleeps;
 }
 
 void before_fork() {

@@ -2,8 +2,9 @@
 
 namespace gtime {
 
-// glibc leaves the lock of dl_iterate_phdr held in a child that was forked while another thread had
-// it, and that child hangs at its next dlopen or exception. A fork waits while one of these lives.
+// Makes fork() wait for as long as it lives. glibc leaves the lock of dl_iterate_phdr held in a
+// child that was forked while another thread had it, and that child hangs at its next dlopen or
+// exception.
 class ForkDelay {
  public:
   ForkDelay();

@@ -6,8 +6,8 @@
 
 namespace gtime {
 
-// The libc function behind one of the shim's exports. Call get() once from a library constructor,
-// because the lookup is not safe in a signal handler or after a fork.
+// Finds the libc function that one of the shim's exports stands in for. Call get() once from a
+// library constructor, because the lookup is not safe in a signal handler or after a fork.
 template <class Function>
 class NextFunction {
  public:

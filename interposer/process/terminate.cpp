@@ -12,9 +12,9 @@
 #include <csignal>
 #include <thread>
 
-#include "core/manners.hpp"
-#include "core/publisher.hpp"
+#include "base/guards.hpp"
 #include "process/next_function.hpp"
+#include "writer/run_writer.hpp"
 
 namespace gtime {
 namespace {
@@ -35,7 +35,7 @@ bool is_write_thread(int tasks, const char* task) {
   std::array<char, 32> name{};
   const bool named = read(file, name.data(), name.size() - 1) > 0;
   close(file);
-  return named && std::string_view(name.data()).starts_with(Publisher::kThreadName);
+  return named && std::string_view(name.data()).starts_with(RunWriter::kThreadName);
 }
 
 bool is_being_timed(pid_t process) {
@@ -58,10 +58,10 @@ bool is_being_timed(pid_t process) {
 void await_last_write(pid_t process) {
   // One wait serves all the workers of a pool.
   static constinit std::atomic<Deadline> served_until = Deadline();
-  const Unobtrusive unobtrusive;
+  const ErrnoCancelGuard guard;
   if (std::chrono::steady_clock::now() < served_until.load() || !is_being_timed(process)) return;
-  std::this_thread::sleep_for(2 * Publisher::kSweepInterval);
-  served_until = std::chrono::steady_clock::now() + Publisher::kSweepInterval;
+  std::this_thread::sleep_for(2 * RunWriter::kCollectInterval);
+  served_until = std::chrono::steady_clock::now() + RunWriter::kCollectInterval;
 }
 
 __attribute__((constructor)) void find_kill() { next_kill.get(); }

@@ -5,12 +5,12 @@
 
 #include <utility>
 
-#include "core/origin.hpp"
-#include "core/teardown.hpp"
 #include "loader/hook.hpp"
 #include "loader/link_chain.hpp"
 #include "loader/rebind.hpp"
+#include "lookup/origin.hpp"
 #include "process/next_function.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime {
 namespace {
@@ -22,7 +22,7 @@ void forget_unloaded(void (Routes::*forget_routes)()) {
     ((*list)->routes.*forget_routes)();
   }
   forget_rebound_libraries();
-  forget_sites();
+  Generation::invalidate_handles();
   OriginFinder::note_library_unload();
 }
 

@@ -1,6 +1,6 @@
-add_executable(unit_tests core_test.cpp record_test.cpp stacks_test.cpp)
-target_link_libraries(unit_tests PRIVATE
-  gtime_context gtime_core gtime_graph gtime_objects GTest::gtest_main ${CMAKE_DL_LIBS})
+add_executable(unit_tests record_test.cpp results_test.cpp stacks_test.cpp timing_test.cpp)
+gtime_linked_folders(gtime_graph)
+target_link_libraries(unit_tests PRIVATE ${targets} GTest::gtest_main ${CMAKE_DL_LIBS})
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 if(NOT GTIME_SANITIZE)
   # Much quicker to compile.
@@ -18,10 +18,10 @@ target_sources(unit_tests PRIVATE
   config_test.cpp
   correction_test.cpp
   estimate_test.cpp
-  lookout_test.cpp
+  hang_detector_test.cpp
   names_test.cpp
   origin_test.cpp
-  pace_test.cpp
+  replay_sampler_test.cpp
   secrets_test.cpp
   stats_test.cpp)
 target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_report)

@@ -1,11 +1,11 @@
-#include "core/budget.hpp"
+#include "sampling/budget.hpp"
 
 #include <gtest/gtest.h>
 
 #include <deque>
 #include <random>
 
-#include "core/overhead_meter.hpp"
+#include "sampling/overhead_meter.hpp"
 #include "stats/allocation.hpp"
 #include "stats/estimate.hpp"
 
@@ -91,7 +91,7 @@ class Program {
 
   Budget budget_{sampler, 0.01, 0};
   Random random_;
-  std::deque<Outcomes::Expense> unread_;
+  std::deque<PollResult::PairCost> unread_;
   int64_t planned_ns_ = 0;
   int64_t ended_ns_ = 0;
 };
@@ -141,7 +141,7 @@ TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
   // An earlier kernel on an idle stream says nothing of what is to come.
   Program::Kernel warm_up;
   for (int i = 0; i < 20; ++i) program.launch(warm_up, 1000, 1'000'000);
-  program.sampler.has_unjudged_crowd = true;
+  program.sampler.has_new_oversubscription = true;
   std::array<Program::Kernel, 16> streams;
   for (uint32_t i = 0; program.now_ns < 20 * kSecondNs; ++i) {
     program.launch(streams[i % 16], kKernelNs, i < 1000 ? 20'000 : kKernelNs / 16, i % 16,
@@ -153,7 +153,7 @@ TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
   EXPECT_LE(timed * kKernelNs, program.now_ns / 100);
 }
 
-TEST(Budget, PlansThatMissTheLaunchOfACrowdLeaveItsPrice) {
+TEST(Budget, PlansThatMissTheLaunchThatOversubscribesLeaveItsPrice) {
   Sampler sampler(1, true);
   Budget budget(sampler, 0.01, kSecondNs);
   budget.set_queues(0, 8);
@@ -171,10 +171,10 @@ TEST(Budget, PlansThatMissTheLaunchOfACrowdLeaveItsPrice) {
   };
   EXPECT_EQ(price_after_plan(true), Sampler::kUsualCostNs);
   // Once for each of two contexts.
-  for (int crowd = 0; crowd < 2; ++crowd) {
-    sampler.has_unjudged_crowd = true;
+  for (int round = 0; round < 2; ++round) {
+    sampler.has_new_oversubscription = true;
     for (const bool finds_launch : {true, true, false, false}) {
-      EXPECT_EQ(price_after_plan(finds_launch), Sampler::kCrowdedCostNs);
+      EXPECT_EQ(price_after_plan(finds_launch), Sampler::kOversubscribedCostNs);
     }
     // This one has that launch, and finds the streams few.
     EXPECT_EQ(price_after_plan(true), Sampler::kUsualCostNs);
@@ -188,7 +188,7 @@ TEST(Budget, ManyStreamsUsedOneAfterAnotherCostNoOverlap) {
   EXPECT_GE(kernel.timed.count, 1000U);
 }
 
-TEST(Budget, OneDearPairDoesNotStopTheTimingForLong) {
+TEST(Budget, OneCostlyPairDoesNotStopTheTimingForLong) {
   Program program(7);
   std::array<Program::Kernel, 2> kernels;
   program.launch(kernels[0], kSecondNs / 5, 0, 0, 1);
@@ -202,7 +202,7 @@ TEST(OverheadMeter, PausesBetweenBurstsAreNotActiveTime) {
   OverheadMeter meter(0);
   for (int64_t burst = 1; burst <= 100; ++burst) {
     const int64_t began_ns = burst * 20 * kBurstNs;
-    meter.add({.expenses = {{.began_ns = began_ns, .ended_ns = began_ns + 20'000}}}, began_ns);
+    meter.add({.costs = {{.began_ns = began_ns, .ended_ns = began_ns + 20'000}}}, began_ns);
     meter.end_pass({.now_ns = began_ns + 4 * kBurstNs, .launching_ns = kBurstNs});
   }
   EXPECT_EQ(meter.overhead().active_ns, 100U * kBurstNs);

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
-#include "core/corrector.hpp"
 #include "cuda/bracket_fit.hpp"
+#include "timing/corrector.hpp"
 
 namespace gtime {
 namespace {
@@ -176,8 +176,8 @@ class NoisyGpu {
     const int64_t stop_ns = fire(call(1600, 0.28));
     pair.host.after_stop = host_ns_;
     if (launches_++ < 16) {
-      pair.probe_ns = fire(call(1600, 0.28)) - stop_ns;
-      pair.after_probe_ns = host_ns_;
+      pair.calibration_ns = fire(call(1600, 0.28)) - stop_ns;
+      pair.after_calibration_ns = host_ns_;
     }
     pair.start_device_ns = offset_ns_ + start_ns + start_ns / 1000 * ppm_ / 1000;
     pair.raw_ns = stop_ns - start_ns;

@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "core/sampler.hpp"
+#include "sampling/sampler.hpp"
 
 namespace gtime {
 namespace {

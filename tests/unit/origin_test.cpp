@@ -5,7 +5,7 @@
 #include <random>
 
 #include "config/values.hpp"
-#include "core/range_tree.hpp"
+#include "ranges/range_tree.hpp"
 #include "stats/busy_time.hpp"
 
 namespace gtime {
@@ -75,12 +75,12 @@ TEST(BusyTime, ForgettingOldGapsLosesNeitherTheirTimeNorTheLongest) {
 }
 
 TEST(Ranges, PastTheLimitEachParentHasOneMoreChild) {
-  Ledger ledger;
+  WarningLog warnings;
   const std::vector<NamePattern> selection = {NamePattern("wanted")};
-  RangeTree tree(selection, ledger, {.ranges = 3});
-  const RangeTree::Place outer = tree.enter(tree.root(), "", "outer", false);
+  RangeTree tree(selection, warnings, {.ranges = 3});
+  const RangeTree::Node outer = tree.enter(tree.root(), "", "outer", false);
   const uint32_t kept = tree.enter(outer, "", "a", false).range;
-  const RangeTree::Place wanted = tree.enter(outer, "", "wanted", false);
+  const RangeTree::Node wanted = tree.enter(outer, "", "wanted", false);
   EXPECT_EQ(tree.enter(outer, "", "c", false).range, wanted.range);
   EXPECT_EQ(tree.enter(wanted, "", "d", false).range, wanted.range);
   EXPECT_EQ(tree.enter(outer, "", "a", false).range, kept);
@@ -92,9 +92,9 @@ TEST(Ranges, PastTheLimitEachParentHasOneMoreChild) {
 }
 
 TEST(Ranges, NumbersAndIdsFoldIntoOnePattern) {
-  Ledger ledger;
+  WarningLog warnings;
   const std::vector<NamePattern> selection;
-  RangeTree tree(selection, ledger, {.labels_alike = 0});
+  RangeTree tree(selection, warnings, {.labels_alike = 0});
   tree.enter(tree.root(), "", "req-9f3a77c1-0b2e conv2d at 0x7fe1, step 1204", false);
   EXPECT_EQ(tree.take_new_ranges().back().label, "req-#-# conv#d at #, step #");
 }

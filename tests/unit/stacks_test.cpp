@@ -10,11 +10,11 @@
 #include <set>
 #include <thread>
 
-#include "context/native_stack.hpp"
-#include "context/python_layout.hpp"
-#include "context/python_text.hpp"
-#include "context/stack_book.hpp"
-#include "context/thread_stacks.hpp"
+#include "stacks/native_stack.hpp"
+#include "stacks/python_layout.hpp"
+#include "stacks/python_text.hpp"
+#include "stacks/stack_table.hpp"
+#include "stacks/thread_stacks.hpp"
 
 // Each such function keeps its own frame and its own code.
 #if defined(__clang__)
@@ -78,8 +78,8 @@ STACKS_FRAME uint32_t identify_realigned(ThreadStacks& stacks, size_t bytes) {
 class Stacks : public testing::Test {
  protected:
   // No test may depend on how fast the machine unwinds.
-  StackBook book{1h};
-  ThreadStacks stacks{book};
+  StackTable table{1h};
+  ThreadStacks stacks{table};
 };
 
 TEST_F(Stacks, ASiteKeepsItsIdAndAnotherGetsItsOwn) {
@@ -92,19 +92,19 @@ TEST_F(Stacks, ASiteKeepsItsIdAndAnotherGetsItsOwn) {
   EXPECT_EQ(first, std::set<uint32_t>{1});
   EXPECT_EQ(second, std::set<uint32_t>{2});
 
-  const StackBook::News news = book.take_news();
-  ASSERT_EQ(news.stacks.size(), 2);
-  EXPECT_NE(news.stacks[0].native.front(), news.stacks[1].native.front());
-  EXPECT_EQ(news.stacks[0].native.back(), news.stacks[1].native.back());
-  EXPECT_EQ(news.stacks[0].python_state, PythonState::absent);
-  EXPECT_TRUE(book.take_news().stacks.empty());
+  const StackTable::NewDefinitions added = table.take_new_definitions();
+  ASSERT_EQ(added.stacks.size(), 2);
+  EXPECT_NE(added.stacks[0].native.front(), added.stacks[1].native.front());
+  EXPECT_EQ(added.stacks[0].native.back(), added.stacks[1].native.back());
+  EXPECT_EQ(added.stacks[0].python_state, PythonState::absent);
+  EXPECT_TRUE(table.take_new_definitions().stacks.empty());
 }
 
 TEST_F(Stacks, AFrameIsAnAddressInAFile) {
   identify_at_depth(stacks, 0);
-  const StackBook::News news = book.take_news();
-  const NativeFrame frame = news.stacks.at(0).native.at(0);
-  const Module& program = news.modules.at(frame.module - 1);
+  const StackTable::NewDefinitions added = table.take_new_definitions();
+  const NativeFrame frame = added.stacks.at(0).native.at(0);
+  const Module& program = added.modules.at(frame.module - 1);
   EXPECT_EQ(program.path, std::filesystem::read_symlink("/proc/self/exe"));
   EXPECT_EQ(program.size_bytes, std::filesystem::file_size(program.path));
   EXPECT_GT(program.modified_unix_ns, 0);
@@ -123,15 +123,15 @@ TEST_F(Stacks, AFrameIsAnAddressInAFile) {
 TEST_F(Stacks, EachDepthOfARecursionIsAStack) {
   from_one_site(
       60, [&](int round) { EXPECT_EQ(identify_at_depth(stacks, round % 20), round % 20 + 1); });
-  const StackBook::News news = book.take_news();
-  ASSERT_EQ(news.stacks.size(), 20);
-  EXPECT_EQ(news.stacks[19].native.size(), news.stacks[0].native.size() + 19);
+  const StackTable::NewDefinitions added = table.take_new_definitions();
+  ASSERT_EQ(added.stacks.size(), 20);
+  EXPECT_EQ(added.stacks[19].native.size(), added.stacks[0].native.size() + 19);
 }
 
 TEST_F(Stacks, ADeepStackKeepsItsInnermostFrames) {
   EXPECT_EQ(identify_at_depth(stacks, 300), 1);
   EXPECT_EQ(identify_at_depth(stacks, 400), 1);
-  EXPECT_EQ(book.take_news().stacks.at(0).native.size(), NativeStack::kMaxFrames);
+  EXPECT_EQ(table.take_new_definitions().stacks.at(0).native.size(), NativeStack::kMaxFrames);
 }
 
 TEST_F(Stacks, TheSizeOfAnAllocaMakesNoNewStack) {
@@ -156,13 +156,13 @@ TEST_F(Stacks, ThreadsAgreeOnIds) {
   threads.reserve(ids.size());
   for (auto& own_ids : ids) {
     threads.emplace_back([&] {
-      ThreadStacks own(book);
+      ThreadStacks own(table);
       from_one_site(96, [&](int round) { own_ids[round % 32] = identify_by_turns(own, round, 5); });
     });
   }
   for (std::thread& thread : threads) thread.join();
   for (const auto& own_ids : ids) EXPECT_EQ(own_ids, ids[0]);
-  EXPECT_EQ(book.take_news().stacks.size(), 32);
+  EXPECT_EQ(table.take_new_definitions().stacks.size(), 32);
 }
 
 TEST_F(Stacks, ForgettingChangesNoId) {
@@ -227,25 +227,25 @@ TEST_F(Stacks, AThreadThatStartsAfreshKeepsItsIds) {
 }
 
 TEST(StackSampling, WithoutTimeOnlyKnownStacksGetIds) {
-  StackBook book(0ms);
-  ThreadStacks stacks(book);
+  StackTable table(0ms);
+  ThreadStacks stacks(table);
   from_one_site(3, [&](int) {
     EXPECT_EQ(identify_at_depth(stacks, 1), 1);
-    const auto far_ahead = UnwindAllowance::Clock::now() + 1h;
-    book.allowance().charge(far_ahead, far_ahead);
+    const auto far_ahead = UnwindBudget::Clock::now() + 1h;
+    table.budget().charge(far_ahead, far_ahead);
     EXPECT_EQ(identify_at_depth(stacks, 2), 0);
   });
-  EXPECT_FALSE(book.is_full());
+  EXPECT_FALSE(table.is_full());
 }
 
-TEST(StackSampling, TheAllowanceIsAReserveAndThenAShare) {
-  UnwindAllowance allowance(100ms);
-  UnwindAllowance::Clock::time_point now;
-  const auto spent_in = [&](UnwindAllowance::Clock::duration period) {
+TEST(StackSampling, TheBudgetIsAReserveAndThenAShare) {
+  UnwindBudget budget(100ms);
+  UnwindBudget::Clock::time_point now;
+  const auto spent_in = [&](UnwindBudget::Clock::duration period) {
     std::chrono::milliseconds spent{0};
     for (const auto end = now + period; now < end; now += 1ms) {
-      if (!allowance.has_time(now)) continue;
-      allowance.charge(now, now + 1ms);
+      if (!budget.has_time(now)) continue;
+      budget.charge(now, now + 1ms);
       spent += 1ms;
     }
     return static_cast<double>(spent.count());
@@ -256,42 +256,42 @@ TEST(StackSampling, TheAllowanceIsAReserveAndThenAShare) {
   EXPECT_NEAR(spent_in(1s), 120, 2);
 }
 
-Sighting sighting_of_depth(size_t depth, uint64_t address) {
-  return {.native = std::vector<Sighting::Frame>(depth, {nullptr, address})};
+RawStack stack_of_depth(size_t depth, uint64_t address) {
+  return {.native = std::vector<RawStack::Frame>(depth, {nullptr, address})};
 }
 
-TEST(StackBookLimits, AFullBookRefusesOnlyNewStacks) {
-  StackBook book;
-  for (uint32_t id = 1; id <= StackBook::kMaxStacks; ++id) {
-    ASSERT_EQ(book.intern(sighting_of_depth(1, id)), id);
+TEST(StackTableLimits, AFullTableRefusesOnlyNewStacks) {
+  StackTable table;
+  for (uint32_t id = 1; id <= StackTable::kMaxStacks; ++id) {
+    ASSERT_EQ(table.intern(stack_of_depth(1, id)), id);
   }
-  EXPECT_FALSE(book.is_full());
-  EXPECT_EQ(book.intern(sighting_of_depth(2, 1)), 0);
-  EXPECT_TRUE(book.is_full());
-  EXPECT_EQ(book.intern(sighting_of_depth(1, 7)), 7);
+  EXPECT_FALSE(table.is_full());
+  EXPECT_EQ(table.intern(stack_of_depth(2, 1)), 0);
+  EXPECT_TRUE(table.is_full());
+  EXPECT_EQ(table.intern(stack_of_depth(1, 7)), 7);
 }
 
-TEST(StackBookLimits, DeepStacksFillItSooner) {
-  StackBook book;
+TEST(StackTableLimits, DeepStacksFillItSooner) {
+  StackTable table;
   uint64_t count = 0;
-  while (book.intern(sighting_of_depth(NativeStack::kMaxFrames, count)) != 0) ++count;
-  EXPECT_LE(count * NativeStack::kMaxFrames * sizeof(NativeFrame), StackBook::kMaxBytes);
-  EXPECT_EQ(book.take_news().stacks.size(), count);
+  while (table.intern(stack_of_depth(NativeStack::kMaxFrames, count)) != 0) ++count;
+  EXPECT_LE(count * NativeStack::kMaxFrames * sizeof(NativeFrame), StackTable::kMaxBytes);
+  EXPECT_EQ(table.take_new_definitions().stacks.size(), count);
 }
 
-TEST(StackBookParts, PythonFramesAreSharedAndTellStacksApart) {
-  StackBook book;
+TEST(StackTableParts, PythonFramesAreSharedAndTellStacksApart) {
+  StackTable table;
   const PythonFrame outer{.file = "a.py", .function = "main", .line = 9};
   const auto called_at = [&](uint32_t line) {
-    return Sighting{.python = {{.file = "a.py", .function = "f", .line = line}, outer},
+    return RawStack{.python = {{.file = "a.py", .function = "f", .line = line}, outer},
                     .python_state = PythonState::read};
   };
-  EXPECT_EQ(book.intern(called_at(1)), 1);
-  EXPECT_EQ(book.intern(called_at(2)), 2);
-  EXPECT_EQ(book.intern(called_at(1)), 1);
-  const StackBook::News news = book.take_news();
-  EXPECT_EQ(news.python_frames.size(), 3);
-  EXPECT_EQ(news.stacks.at(1).python, (std::vector<uint32_t>{3, 2}));
+  EXPECT_EQ(table.intern(called_at(1)), 1);
+  EXPECT_EQ(table.intern(called_at(2)), 2);
+  EXPECT_EQ(table.intern(called_at(1)), 1);
+  const StackTable::NewDefinitions added = table.take_new_definitions();
+  EXPECT_EQ(added.python_frames.size(), 3);
+  EXPECT_EQ(added.stacks.at(1).python, (std::vector<uint32_t>{3, 2}));
 }
 
 TEST(PythonStacks, TextOfEachWidthBecomesUtf8) {

@@ -1,0 +1,16 @@
+#pragma once
+
+// The shim's messages to the user, which go to the stderr that the program started with.
+
+#include <string_view>
+
+namespace gtime {
+
+// False once the program has put another file there, which may be one that holds its data. The
+// first call notes which file it is.
+bool has_original_stderr() noexcept;
+
+// Prints "gtime: MESSAGE", without stdio and without raising SIGPIPE.
+void log_message(std::string_view message) noexcept;
+
+}  // namespace gtime

@@ -1,0 +1,67 @@
+#include "base/polling_thread.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/threads.hpp"
+
+namespace gtime {
+namespace {
+
+// A futex, because a condition variable cannot be used from a signal handler that calls _exit.
+void wait_while_equal(std::atomic<uint32_t>& word, uint32_t value, std::chrono::nanoseconds limit) {
+  const timespec timeout{limit.count() / std::nano::den, limit.count() % std::nano::den};
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &timeout);
+}
+
+void wake_all(std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+}  // namespace
+
+void PollingThread::start(const char* name, std::function<Sleep()> pass) {
+  pass_ = std::move(pass);
+  const auto body = [](void* thread) -> void* {
+    static_cast<PollingThread*>(thread)->run();
+    return nullptr;
+  };
+  running_ = true;
+  pthread_detach(start_thread(name, body, this));
+}
+
+void PollingThread::run() {
+  for (;;) {
+    const uint32_t request = requested_;
+    const Sleep sleep = pass_();
+    if (!sleep) {
+      running_ = false;
+      served_ = requested_.load();
+      return wake_all(served_);
+    }
+    if (served_.exchange(request) != request) wake_all(served_);
+    wait_while_equal(requested_, request, *sleep);
+  }
+}
+
+void PollingThread::wake() {
+  ++requested_;
+  wake_all(requested_);
+}
+
+bool PollingThread::await_pass(Deadline deadline) {
+  const uint32_t request = ++requested_;
+  wake_all(requested_);
+  for (;;) {
+    const uint32_t served = served_;
+    if (static_cast<int32_t>(served - request) >= 0) return true;
+    const auto left = deadline - std::chrono::steady_clock::now();
+    if (!running_ || left.count() <= 0) return false;
+    wait_while_equal(served_, served, left);
+  }
+}
+
+}  // namespace gtime

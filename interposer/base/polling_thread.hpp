@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <optional>
+
+namespace gtime {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+// A background thread that repeats one pass of work, and sleeps in between.
+class PollingThread {
+ public:
+  // A pass returns how long to sleep before the next, or no value to end the thread.
+  using Sleep = std::optional<std::chrono::nanoseconds>;
+
+  // This object must outlive its thread. Throws std::system_error.
+  void start(const char* name, std::function<Sleep()> pass);
+
+  // Both are safe in a signal handler.
+  void wake();
+  // Waits for the end of a pass that began after this call. False if none came in time.
+  bool await_pass(Deadline deadline);
+
+ private:
+  void run();
+
+  std::function<Sleep()> pass_;
+  std::atomic<uint32_t> requested_ = 0;
+  std::atomic<uint32_t> served_ = 0;
+  std::atomic<bool> running_ = false;
+};
+
+}  // namespace gtime

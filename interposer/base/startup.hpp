@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+#include "record/folder/rank_slots.hpp"
+
+namespace gtime {
+
+// The settings and the run folder of this process. They are read from its environment once, before
+// the program can change that.
+struct Startup {
+  std::string settings_error;  // the bad setting, if there is one, for which nothing is timed
+  Settings settings;           // with the run id filled in
+  std::filesystem::path folder;
+  int64_t unix_ns = 0;
+  int64_t run_started_unix_ns = 0;  // known only if a window counts from it
+  pid_t run_starter = 0;            // this process, if it did not inherit a run
+  std::optional<SlotRequest> slot;  // for a rank that was preloaded within its launcher
+  // What child processes must inherit to join the run and not repeat its warnings, and what the
+  // driver must find.
+  std::vector<std::pair<std::string, std::string>> child_environment;
+};
+
+// The first call warns about bad and misspelt settings.
+const Startup& startup();
+
+// Whether --ranks includes this process. It is asked late, since a program may give its own
+// processes their ranks.
+bool this_rank_records();
+
+// Notes in the inherited run, if there is one, that this process's launches are missing.
+void report_missing_process(const Startup& startup);
+
+// Reads a variable of the driver's as the driver does: 0 unless it starts with a number.
+long number_in_environment(const char* variable);
+
+}  // namespace gtime

@@ -1,0 +1,41 @@
+#pragma once
+
+// Clones, edits and instantiates graphs through the CUDA driver.
+
+#include "cuda/graph_calls.hpp"
+
+namespace gtime::cuda {
+
+class Driver;
+
+class Editor final : public GraphEditor {
+ public:
+  Editor(Driver& driver, const GraphCalls& calls) : driver_(driver), calls_(calls) {}
+
+  GraphHandle clone(GraphHandle graph) override;
+  NodeHandle find_in_clone(NodeHandle original, GraphHandle clone) override;
+  GraphHandle child_of(NodeHandle node) override;
+  void set_child(NodeHandle node, GraphHandle child) override;
+  NodeHandle add_event_node(GraphHandle graph, EventHandle event) override;
+  NodeHandle make_empty(GraphHandle graph, NodeHandle node) override;
+  void add_edges(GraphHandle graph, std::span<const Edge> edges) override;
+  void remove_edges(GraphHandle graph, std::span<const Edge> edges) override;
+  void destroy_graph(GraphHandle graph) noexcept override;
+  WorkHandle instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) override;
+  void set_node_event(WorkHandle exec, NodeHandle event_node, EventHandle event) override;
+  void upload(WorkHandle exec, StreamHandle stream) override;
+  void destroy_exec(WorkHandle exec) noexcept override;
+  uint64_t free_device_bytes(ContextHandle context) override;
+  std::atomic<uint32_t>* make_gate_word(ContextHandle context) override;
+  void hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) override;
+  bool is_idle(StreamHandle stream) override;
+  bool mark_all_work(ContextHandle context, EventHandle event) noexcept override;
+  void order_behind(StreamHandle stream, EventHandle event) noexcept override;
+  void await(StreamHandle stream) noexcept override;
+
+ private:
+  Driver& driver_;
+  const GraphCalls& calls_;
+};
+
+}  // namespace gtime::cuda

@@ -1,0 +1,89 @@
+#pragma once
+
+// The background thread that collects event pairs from the launching threads, reads them once the
+// GPU has finished, and leaves the times in the ResultBuffer.
+
+#include <atomic>
+#include <mutex>
+
+#include "base/polling_thread.hpp"
+#include "base/tick_clock.hpp"
+#include "drain/overhead_controller.hpp"
+#include "drain/thread_buffer.hpp"
+#include "hang/progress_tracker.hpp"
+#include "results/result_buffer.hpp"
+#include "results/warning_log.hpp"
+#include "timing/context.hpp"
+
+namespace gtime {
+
+// How long an exit or a context's end waits for kernels that the program did not wait for.
+inline constexpr auto kPendingWorkWait = std::chrono::seconds(2);
+
+class DrainThread {
+ public:
+  DrainThread(ThreadBuffers& buffers, Contexts& contexts, ResultBuffer& results,
+              WarningLog& warnings, OverheadController overhead, ProgressTracker tracker)
+      : buffers_(buffers),
+        contexts_(contexts),
+        results_(results),
+        warnings_(warnings),
+        overhead_(std::move(overhead)),
+        tracker_(std::move(tracker)) {}
+
+  void start(std::function<void()> on_fault);
+  void wake() { thread_.wake(); }
+  void stop();
+
+  // Waits until nothing is in flight or the deadline has passed, and then keeps the thread out of
+  // the driver, which is about to shut down. Safe in a signal handler.
+  void drain_and_suspend(Deadline deadline);
+  void resume() { suspended_ = false; }
+  // Waits for one whole pass. Safe in a signal handler.
+  void catch_up(Deadline deadline) { thread_.await_pass(deadline); }
+  // The number of the pass that is under way.
+  std::optional<uint64_t> current_pass() const {
+    const uint64_t steps = steps_;
+    return steps % 2 == 1 ? std::optional(steps) : std::nullopt;
+  }
+
+  // Keeps the thread away from all events, for as long as it lives.
+  class Pause {
+   public:
+    explicit Pause(DrainThread& drain_thread);
+    // Drains on the calling thread. False if that cannot be done now.
+    bool drain();
+
+   private:
+    DrainThread& drain_thread_;
+    std::unique_lock<std::timed_mutex> lock_;
+  };
+
+ private:
+  PollingThread::Sleep pass();
+  // These need the lock.
+  uint64_t collect();
+  void read(Context& context);
+  // Returns how long to sleep, if the program is launching.
+  PollingThread::Sleep drain();
+
+  ThreadBuffers& buffers_;
+  Contexts& contexts_;
+  ResultBuffer& results_;
+  WarningLog& warnings_;
+  PollingThread thread_;
+  std::atomic<bool> suspended_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> idle_ = true;
+  std::atomic<uint64_t> steps_ = 0;  // odd during a pass
+  std::chrono::nanoseconds sleep_{};
+  std::function<void()> on_fault_;
+
+  std::timed_mutex mutex_;
+  TickClock ticks_;
+  OverheadController overhead_;
+  ProgressTracker tracker_;
+  bool warned_of_queues_ = false;
+};
+
+}  // namespace gtime

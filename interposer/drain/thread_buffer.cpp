@@ -1,0 +1,86 @@
+#include "drain/thread_buffer.hpp"
+
+#include <utility>
+
+namespace gtime {
+
+LaunchCounter& ThreadBuffer::counter(uint32_t row, uint32_t stream, Stratum* stratum) {
+  const auto [entry, is_new] = counters_.try_emplace(row);
+  LaunchCounter& counter = entry->second;
+  if (is_new) {
+    counter.row_ = row;
+    counter.stream_ = stream;
+    counter.stratum_ = stratum;
+    counter.next_ = newest_counter_;
+    newest_counter_ = &counter;
+  }
+  return counter;
+}
+
+EventPair* ThreadBuffer::take_submitted() {
+  if (submitted_.load(std::memory_order_relaxed) == nullptr) return nullptr;
+  EventPair* oldest = nullptr;
+  for (EventPair* pair = submitted_.exchange(nullptr); pair != nullptr;) {
+    EventPair* older = std::exchange(pair->next, oldest);
+    oldest = std::exchange(pair, older);
+  }
+  return oldest;
+}
+
+uint64_t ThreadBuffer::take_launches() {
+  const uint64_t more = launches_.load(std::memory_order_relaxed) - taken_launches_;
+  if (more > 0) taken_launches_ += more;
+  return more;
+}
+
+void ThreadBuffer::report_sampled(const std::function<void(Stratum&, uint32_t, uint64_t)>& report) {
+  for (LaunchCounter* counter = newest_counter_; counter != nullptr; counter = counter->next_) {
+    const auto& counts = counter->counts_;
+    const uint64_t offered =
+        counts[static_cast<size_t>(Reason::sampled_out)].load(std::memory_order_relaxed) +
+        counts[LaunchCounter::kBracketed].load(std::memory_order_relaxed);
+    if (offered == counter->reported_ || counter->stratum_ == nullptr) continue;
+    report(*counter->stratum_, counter->stream_,
+           offered - std::exchange(counter->reported_, offered));
+  }
+}
+
+void ThreadBuffer::collect(TotalsByRow& totals, uint64_t now_s) {
+  for (LaunchCounter* counter = newest_counter_; counter != nullptr; counter = counter->next_) {
+    for (size_t i = 0; i < counter->counts_.size(); ++i) {
+      const uint64_t more =
+          counter->counts_[i].load(std::memory_order_relaxed) - counter->collected_[i];
+      if (more == 0) continue;
+      RowTotals& row = totals[counter->row_];
+      counter->collected_[i] += more;
+      if (i > LaunchCounter::kBracketed) {
+        (i == LaunchCounter::kBytes ? row.bytes : row.programmatic) += more;
+        if (i == LaunchCounter::kBytes) row.activity.add({.start_s = now_s, .bytes = more});
+        continue;
+      }
+      const bool is_excluded =
+          i < kReasonCount && describe(static_cast<Reason>(i)).fate == Fate::excluded;
+      row.activity.add({.start_s = now_s, .launches = more, .excluded = is_excluded ? more : 0});
+      row.launches += more;
+      if (i < kReasonCount) row.untimed.counts[i] += more;
+    }
+  }
+}
+
+ThreadBuffers::~ThreadBuffers() {
+  for (ThreadBuffer* buffer = first_; buffer != nullptr;)
+    delete std::exchange(buffer, buffer->next_);
+}
+
+ThreadBuffer& ThreadBuffers::acquire() {
+  for (ThreadBuffer* buffer = first_; buffer != nullptr; buffer = buffer->next_) {
+    if (!buffer->in_use_ && !buffer->in_use_.exchange(true)) return *buffer;
+  }
+  auto* buffer = new ThreadBuffer;
+  buffer->next_ = first_;
+  while (!first_.compare_exchange_weak(buffer->next_, buffer)) {
+  }
+  return *buffer;
+}
+
+}  // namespace gtime

@@ -1,0 +1,100 @@
+#pragma once
+
+// The per-thread launch counters and queue of event pairs, through which a launching thread hands
+// its work to the background threads without a lock.
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <unordered_map>
+
+#include "record/schema/schema.hpp"
+#include "sampling/hook_timer.hpp"
+#include "timing/event_pool.hpp"
+
+namespace gtime {
+
+// For a count that only one thread writes, and so needs no bus lock.
+inline void increment(std::atomic<uint64_t>& count, uint64_t by = 1) {
+  count.store(count.load(std::memory_order_relaxed) + by, std::memory_order_relaxed);
+}
+
+// One thread's launches in one row.
+class LaunchCounter {
+ public:
+  void count_untimed(Reason reason) { increment(counts_[static_cast<size_t>(reason)]); }
+  void count_bracketed() { increment(counts_[kBracketed]); }
+  void count_programmatic() { increment(counts_[kProgrammatic]); }
+  void count_bytes(uint64_t bytes) { increment(counts_[kBytes], bytes); }
+
+ private:
+  friend class ThreadBuffer;
+
+  static constexpr size_t kBracketed = kReasonCount;
+  static constexpr size_t kProgrammatic = kReasonCount + 1;
+  static constexpr size_t kBytes = kReasonCount + 2;
+
+  std::array<std::atomic<uint64_t>, kBytes + 1> counts_{};
+  std::array<uint64_t, kBytes + 1> collected_{};
+  uint64_t reported_ = 0;
+  Stratum* stratum_ = nullptr;
+  uint32_t stream_ = 0;
+  uint32_t row_ = 0;
+  LaunchCounter* next_ = nullptr;
+};
+
+// Belongs to one launching thread at a time.
+class ThreadBuffer {
+ public:
+  // For the owner.
+  LaunchCounter& counter(uint32_t row, uint32_t stream = 0, Stratum* stratum = nullptr);
+  void count_launch() { increment(launches_); }
+  void submit(EventPair* pair) {
+    pair->next = submitted_.load(std::memory_order_relaxed);
+    while (!submitted_.compare_exchange_weak(pair->next, pair, std::memory_order_release,
+                                             std::memory_order_relaxed)) {
+    }
+  }
+  // Lets the next new thread take it over.
+  void release() { in_use_ = false; }
+
+  // For the drain thread: a chain, oldest first.
+  EventPair* take_submitted();
+  // For the drain thread: the launches since its last call.
+  uint64_t take_launches();
+  // For the drain thread: reports the launches that the sampler has been offered since the last
+  // call.
+  void report_sampled(
+      const std::function<void(Stratum&, uint32_t stream, uint64_t launches)>& report);
+  // For the write thread: adds the launches since its last call.
+  void collect(TotalsByRow& totals, uint64_t now_s);
+
+  ThreadBuffer* next() const { return next_; }
+
+  alignas(64) HookTimer hook_timer;
+
+ private:
+  friend class ThreadBuffers;
+
+  std::atomic<EventPair*> submitted_ = nullptr;
+  std::atomic<uint64_t> launches_ = 0;
+  uint64_t taken_launches_ = 0;
+  std::unordered_map<uint32_t, LaunchCounter> counters_;
+  std::atomic<LaunchCounter*> newest_counter_ = nullptr;  // the same, for other threads to walk
+  std::atomic<bool> in_use_ = true;
+  ThreadBuffer* next_ = nullptr;
+};
+
+// Never shrinks, so it can be walked without a lock; it is as long as the most threads at a time.
+class ThreadBuffers {
+ public:
+  ~ThreadBuffers();
+
+  ThreadBuffer& acquire();
+  ThreadBuffer* first() const { return first_; }
+
+ private:
+  std::atomic<ThreadBuffer*> first_ = nullptr;
+};
+
+}  // namespace gtime

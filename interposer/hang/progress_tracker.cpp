@@ -1,0 +1,98 @@
+#include "hang/progress_tracker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "os/host.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr int64_t kChecksPerTimeout = 4;
+constexpr int64_t kMaxCheckIntervalNs = 1'000'000'000;
+
+}  // namespace
+
+ProgressTracker::ProgressTracker(LaunchHistories& histories, IdleStreamProbe& idle_probe,
+                                 ResultBuffer& results, std::optional<int64_t> hang_after_ns)
+    : histories_(histories), idle_probe_(idle_probe), results_(results) {
+  if (hang_after_ns)
+    check_interval_ns_ = std::min(*hang_after_ns / kChecksPerTimeout, kMaxCheckIntervalNs);
+}
+
+void ProgressTracker::begin_pass(bool has_launches) {
+  is_quiet_ = !has_launches;
+  const int64_t now_ns = check_interval_ns_ ? monotonic_now_ns() : 0;
+  is_check_due_ = check_interval_ns_ && now_ns >= next_check_ns_;
+  if (is_check_due_) next_check_ns_ = now_ns + *check_interval_ns_;
+}
+
+bool ProgressTracker::update(Context& context, const PollResult& polled) {
+  if (context.is_untracked) return false;
+  if (context.retired) {
+    stop_tracking(context);
+    return false;
+  }
+  apply_progress(context, polled);
+  if (is_check_due_) {
+    progress_events_.check(context, histories_);
+    idle_probe_.check(context);
+  }
+  return find_fault(context, polled);
+}
+
+void ProgressTracker::apply_progress(Context& context, const PollResult& polled) {
+  for (const PollResult::StreamProgress& oldest : polled.progress) {
+    LaunchHistory* history = histories_.find(oldest.stream);
+    if (history == nullptr) continue;
+    const uint64_t position = history->widen(oldest.position);
+    if (oldest.progress == Progress::finished) {
+      history->note_finished(position);
+      continue;
+    }
+    // Instrumented graphs are read apart from the pairs on their stream.
+    if (history->pending != 0 && history->pending < position) continue;
+    Incident::Front front =
+        history->pending == position ? history->front.load() : Incident::Front();
+    if (is_check_due_ && front != Incident::Front::unfinished) {
+      const RelaxedCaptureMode relaxed(context.vendor);
+      const bool has_started = context.vendor.query(oldest.start) == Progress::finished;
+      if (has_started) history->note_finished(position - 1);
+      front = has_started ? Incident::Front::unfinished : Incident::Front::waiting;
+    }
+    history->note_unfinished(position, front);
+  }
+}
+
+bool ProgressTracker::find_fault(Context& context, const PollResult& polled) {
+  EventHandle event = polled.failed_event;
+  // A fault in a launch that has no events shows in all the events of its context. The program
+  // cannot launch after one, and asking holds up launches.
+  if (event == nullptr && is_quiet_ && context.is_idle()) {
+    bool has_unfinished = false;
+    histories_.for_each([&](const LaunchHistory& history) {
+      has_unfinished = has_unfinished ||
+                       (history.context == context.serial && history.launched() > history.finished);
+    });
+    if (has_unfinished) event = context.reader.fired_event();
+  }
+  if (event == nullptr) return false;
+  const RelaxedCaptureMode relaxed(context.vendor);
+  std::string error = context.vendor.fault_at(event);
+  if (error.empty()) return false;
+  context.is_untracked = true;
+  idle_probe_.forget(context);
+  results_.add_fault({context.serial, std::move(error)});
+  return true;
+}
+
+// A context's work has ended with it.
+void ProgressTracker::stop_tracking(Context& context) {
+  context.is_untracked = true;
+  idle_probe_.forget(context);
+  histories_.for_each([&](LaunchHistory& history) {
+    if (history.context == context.serial) history.note_finished(history.launched());
+  });
+}
+
+}  // namespace gtime

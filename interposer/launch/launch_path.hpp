@@ -1,0 +1,62 @@
+#pragma once
+
+// The path that every kernel launch, copy and memset takes, whichever vendor and hook it came
+// through. docs/internals/launch.md follows one launch from here to the report.
+
+#include "base/cpu.hpp"
+#include "base/guards.hpp"
+#include "hang/progress_events.hpp"
+#include "launch/launch_scope.hpp"
+#include "vendor/generation.hpp"
+
+namespace gtime {
+
+// Makes `call` and accounts for the launch that `describe` returns, if the result is `success`.
+//
+// A launch that is only counted runs nothing but this. It is inlined and keeps the launch in
+// registers, because stores queue behind the previous launch's write to the device.
+template <class Result, class ConcreteVendor, class Describe, class Call>
+[[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
+                                                 const Describe& describe, const Call& call) {
+  CacheLookup known{.generation = Generation::now()};
+  if (inside_hook || Generation::is_bypass(known.generation)) return call();
+  if (ThreadState* thread = ThreadState::current; thread != nullptr) [[likely]] {
+    const bool is_self_timed = thread->buffer.hook_timer.is_due();
+    const int64_t entered = is_self_timed ? read_ticks() : 0;
+    const Launch launch = describe();
+    CachedLaunch* cached = known.cached =
+        thread->cache.find_cached(vendor, launch, thread->origin(), known.generation);
+    const bool is_plain = cached != nullptr && !launch.untimeable;
+    const bool is_sampled = is_plain && cached->stratum != nullptr && cached->limited == nullptr;
+    if (is_sampled) known.drawn_one_in = Sampler::draw(*cached->stratum, thread->random);
+    if (is_self_timed) [[unlikely]]
+      thread->buffer.hook_timer.end(entered, cached != nullptr, thread->random);
+    if (is_sampled ? known.drawn_one_in == 0 : is_plain && cached->excluded) [[likely]] {
+      inside_hook = true;
+      // Or it could land between another thread's events.
+      const StreamLock::Ticket ticket = cached->stream_lock->lock(lock_mode_of(launch, false));
+      if (cached->history->wants_progress_event()) [[unlikely]]
+        record_progress_event(vendor, Launch(launch), *cached->history);
+      const uint64_t position = cached->add_to_history(ticket);
+      const Result result = call();
+      if (result != success) [[unlikely]]
+        cached->history->remove(position);
+      cached->stream_lock->unlock(ticket);
+      if (result == success) {
+        thread->buffer.count_launch();
+        if (launch.is_programmatic) cached->counter->count_programmatic();
+        if (launch.bytes > 0 && is_sampled) cached->counter->count_bytes(launch.bytes);
+        cached->counter->count_untimed(cached->excluded.value_or(Reason::sampled_out));
+      }
+      inside_hook = false;
+      return result;
+    }
+  }
+  const Launch launch = describe();
+  LaunchScope scope(vendor, launch, CacheLookup(known));
+  const Result result = call();
+  scope.finish(result == success);
+  return result;
+}
+
+}  // namespace gtime

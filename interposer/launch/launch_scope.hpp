@@ -1,0 +1,63 @@
+#pragma once
+
+// The slow part of the launch path, for a launch that is new to its thread or is to be timed.
+
+#include <optional>
+
+#include "session/thread_state.hpp"
+#include "vendor/launch.hpp"
+
+namespace gtime {
+
+// Asks the driver about a launch. Null if it is not to be counted; otherwise the thread has a
+// ThreadState, whose cache holds the result.
+CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch);
+
+inline StreamLock::Mode lock_mode_of(const Launch& launch, bool is_timed) {
+  if (launch.may_wait) return StreamLock::Mode::observe;
+  return is_timed ? StreamLock::Mode::exclusive : StreamLock::Mode::shared;
+}
+
+// What the fast path has already found out about a launch.
+struct CacheLookup {
+  CachedLaunch* cached = nullptr;
+  uint64_t generation = 0;
+  uint32_t drawn_one_in = 0;  // not 0 if the sampler has drawn it
+};
+
+// Records the events round one launch, and counts it. Construct it just before the real call, and
+// call finish() just after. Both keep errno. It has no destructor, so that a thread cancelled in
+// the driver unwinds through no code of the shim.
+class LaunchScope {
+ public:
+  LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup& known) noexcept;
+  void finish(bool launched) noexcept;
+
+ private:
+  // Both return whether the launch is to be counted.
+  bool look_up();
+  bool prepare(const CacheLookup& known);
+  void decide(uint32_t drawn_one_in);
+  void start_bracket();
+  void stop_bracket();
+  void count(bool stream_was_ours);
+  void note_capture();
+  void refund();
+  // For what turned out to be no launch.
+  void undo();
+
+  Vendor& vendor_;
+  const Launch& launch_;
+  const uint64_t generation_;
+  ThreadState* thread_ = ThreadState::current;
+  CachedLaunch* cached_;       // null if the launch is not even counted
+  EventPair* pair_ = nullptr;  // set once the start event is recorded
+  std::optional<Reason> untimed_;
+  bool exiting_ = false;
+  bool took_ordinal_ = false;
+  Sampler::Choice choice_{.weight = 1};
+  StreamLock::Ticket ticket_;
+  uint64_t position_ = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,188 @@
+#include "lookup/launch_cache.hpp"
+
+#include <algorithm>
+
+#include "base/guards.hpp"
+#include "os/host.hpp"
+#include "vendor/generation.hpp"
+#include "vendor/transfer.hpp"
+
+namespace gtime {
+namespace {
+
+// 6 MiB. A program with ever new shapes starts afresh here.
+constexpr size_t kMaxLaunches = 32768;
+
+std::optional<Reason> exclusion(const KernelState& kernel, const Device& device, Origin origin,
+                                const Settings& settings) {
+  if (!kernel.admitted) return Reason::name_filter;
+  if (!settings.devices.empty() && std::ranges::count(settings.devices, device.ordinal) == 0) {
+    return Reason::device_filter;
+  }
+  return origin.exclusion();
+}
+
+Submission submission_of(const Launch& launch, const ContextInfo& context) {
+  if (launch.kind == WorkKind::kernel) {
+    return context.launches_block ? Submission::blocking : Submission::at_end_of_call;
+  }
+  if (launch.kind == WorkKind::graph) return Submission::during_call;
+  return launch.may_wait || context.launches_block ? Submission::waited_for
+                                                   : Submission::at_end_of_call;
+}
+
+}  // namespace
+
+LaunchCache::~LaunchCache() {
+  for (LocalPool& local_pool : local_pools_) local_pool.context->pool.give_back(local_pool.spare);
+}
+
+void LaunchCache::forget(uint64_t epoch) {
+  epoch_ = epoch;
+  recent_ = {};
+  // Assigned, not cleared: clearing costs as much as the table was ever large.
+  launches_ = decltype(launches_)();
+  streams_ = decltype(streams_)();
+  kernels_ = decltype(kernels_)();
+  local_pools_.remove_if(
+      [](const LocalPool& local_pool) { return local_pool.context->retired.load(); });
+}
+
+LaunchCache::Entry* LaunchCache::search(const Key& key) {
+  const auto known = launches_.find(key);
+  return known != launches_.end() ? &*known : nullptr;
+}
+
+CachedLaunch* LaunchCache::find(Vendor& vendor, const Launch& launch, Origin origin,
+                                const StreamKey& stream) {
+  if (const uint64_t epoch = Generation::handle_epoch(); epoch != epoch_) forget(epoch);
+  const Key key = key_of(vendor, launch, origin);
+  // The stream's handle may have been given to a new one.
+  Entry* known = search(key);
+  if (known != nullptr && known->second.stream_key == stream) return &known->second;
+  const ErrnoCancelGuard guard;
+  const RelaxedCaptureMode relaxed(vendor);
+  if (std::max(launches_.size(), streams_.size()) >= kMaxLaunches) forget(epoch_);
+  const std::optional<CachedLaunch> cached = describe(vendor, launch, stream, origin);
+  return cached ? &(launches_[key] = *cached) : nullptr;
+}
+
+std::optional<Reason> LaunchCache::refill(LocalPool& local_pool) {
+  EventPool& pool = local_pool.context->pool;
+  local_pool.spare = pool.take_batch();
+  if (local_pool.spare == nullptr)
+    local_pool.spare = tables_.contexts.grow_pool(*local_pool.context);
+  if (local_pool.spare != nullptr) return std::nullopt;
+  return pool.was_refused() ? Reason::event_failed : Reason::pool_empty;
+}
+
+std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& launch,
+                                                  const StreamKey& key, Origin origin) {
+  const KnownStream* stream = find_stream(vendor, launch.stream, key);
+  if (stream == nullptr) return std::nullopt;
+  const Context& context = *stream->local_pool->context;
+  KnownKernel& known = find_kernel(vendor, launch, context);
+  KernelState& kernel = *known.state;
+  const Device& device = context.info.device;
+
+  CachedLaunch cached{.stream_lock = stream->lock,
+                      .history = stream->history,
+                      .kernel_id = static_cast<uint16_t>(kernel.id),
+                      .submission = submission_of(launch, context.info),
+                      .origin = origin,
+                      .local_pool = stream->local_pool,
+                      .stream_key = key,
+                      .stream_uid = stream->uid,
+                      .kernel = &kernel,
+                      .stream = stream->id};
+  static_cast<CachedRow&>(cached) =
+      find_row(kernel, device, {.stream = stream->id, .shape = launch.shape}, origin);
+  if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
+  const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
+  cached.call_loads = load(vendor, launch.work, context, cached.row) && is_first;
+  cached.lacks_resources = known.described_on_device != device.id;
+  return cached;
+}
+
+void LaunchCache::note_resources(Vendor& vendor, WorkHandle kernel, CachedLaunch& cached) {
+  cached.lacks_resources = false;
+  const ErrnoCancelGuard guard;
+  const Context& context = *cached.local_pool->context;
+  const uint32_t device = context.info.device.id;
+  if (std::exchange(kernels_[kernel].described_on_device, device) == device) return;
+  const RelaxedCaptureMode relaxed(vendor);
+  if (const std::optional<Resources> used = vendor.resources(kernel, context.handle)) {
+    tables_.ids.add_resources({cached.kernel->id, device, *used});
+  }
+}
+
+std::pair<const KernelState*, CachedRow> LaunchCache::find_row_in_graph(
+    const CachedLaunch& graph, const std::string& name, const std::optional<Resources>& resources,
+    const Shape& shape, uint32_t stack) {
+  KernelState& kernel = tables_.ids.kernel(name);
+  const Device& device = graph.local_pool->context->info.device;
+  Origin origin = graph.origin;
+  if (stack != 0) origin.stack = stack & Origin::kIdMask;
+  const CachedRow cached = find_row(
+      kernel, device, {.stream = graph.stream, .shape = shape, .graph = graph.kernel->id}, origin);
+  if (resources) tables_.ids.add_resources({kernel.id, device.id, *resources});
+  return {&kernel, cached};
+}
+
+CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row row, Origin origin) {
+  const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings_);
+  row.range = origin.range;
+  row.stack = origin.stack;
+  if (excluded) row = {.graph = row.graph};
+  row.kernel = kernel.id;
+  row.device = device.id;
+  row = tables_.ids.row(row);
+  // A copy of one size says nothing of another.
+  const uint32_t later_one_in = kernel.is_transfer ? 1 : settings_.sample_one_in;
+  // A graph's kernels are sampled together, a replay at a time.
+  Stratum* stratum = settings_.samples() && !excluded && row.graph == 0
+                         ? &strata_.find(row, later_one_in)
+                         : nullptr;
+  return {.counter = &buffer_.counter(row.id, row.stream, stratum),
+          .stratum = stratum,
+          .limited = settings_.skip > 0 || settings_.max_timed ? &kernel : nullptr,
+          .excluded = excluded,
+          .row = row.id};
+}
+
+// Otherwise the launch would load the code inside its bracket.
+bool LaunchCache::load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row) {
+  const int64_t began_ns = monotonic_now_ns();
+  if (!vendor.load_kernel(kernel, context.handle)) return true;
+  results_.add({.loads = {{row, monotonic_now_ns() - began_ns}}});
+  return false;
+}
+
+const LaunchCache::KnownStream* LaunchCache::find_stream(Vendor& vendor, StreamHandle handle,
+                                                         const StreamKey& key) {
+  if (const auto known = streams_.find(key); known != streams_.end()) return &known->second;
+  const std::optional<StreamInfo> info = vendor.describe_stream(handle);
+  if (!info) return nullptr;
+  const std::shared_ptr<Context> context = tables_.contexts.open(vendor, info->context, handle);
+  const auto held = std::ranges::find(local_pools_, context, &LocalPool::context);
+  LocalPool& local_pool =
+      held != local_pools_.end() ? *held : local_pools_.emplace_back(LocalPool{context});
+  return &(streams_[key] = {tables_.streams.open(*context, handle, *info, this_thread_id()),
+                            &local_pool});
+}
+
+LaunchCache::KnownKernel& LaunchCache::find_kernel(Vendor& vendor, const Launch& launch,
+                                                   const Context& context) {
+  KnownKernel& known = kernels_[launch.work];
+  if (known.state != nullptr) return known;
+  if (launch.kind == WorkKind::graph) {
+    known.state = &tables_.ids.graph(launch.work, context.serial);
+  } else if (is_transfer(launch.kind)) {
+    known.state = &tables_.ids.transfer(describe_transfer(launch.work));
+  } else {
+    known.state = &tables_.ids.kernel(vendor.kernel_name(launch.work, launch.stream));
+  }
+  return known;
+}
+
+}  // namespace gtime

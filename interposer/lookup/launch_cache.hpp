@@ -1,0 +1,170 @@
+#pragma once
+
+// Each thread's cache of what the launch path needs to know about a launch, so that a repeated
+// launch asks the driver nothing, takes no lock and allocates nothing.
+
+#include <array>
+#include <bit>
+#include <list>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "lookup/cached_row.hpp"
+#include "lookup/context_manager.hpp"
+#include "lookup/origin.hpp"
+#include "lookup/stream_table.hpp"
+#include "sampling/strata.hpp"
+#include "vendor/launch.hpp"
+
+namespace gtime {
+
+// The process-wide tables that are keyed by the program's handles.
+struct HandleTables {
+  IdRegistry& ids;
+  StreamTable& streams;
+  ContextManager& contexts;
+};
+
+// The pairs that one thread holds from one context's pool.
+struct LocalPool {
+  std::shared_ptr<Context> context;
+  EventPair* spare = nullptr;
+};
+
+// All that the launch path needs to know about a kernel with one shape, stream and origin.
+struct CachedLaunch : CachedRow {
+  uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
+  StreamLock* stream_lock = nullptr;
+  LaunchHistory* history = nullptr;
+  uint16_t kernel_id = 0;   // there are fewer ids than this holds
+  bool call_loads = false;  // its next launch call may load the kernel's code
+  bool lacks_resources = false;
+  Submission submission = Submission::at_end_of_call;
+  Origin origin;
+  LocalPool* local_pool = nullptr;
+  StreamKey stream_key;
+  uint64_t stream_uid = 0;
+  const KernelState* kernel = nullptr;
+  uint32_t stream = 0;
+
+  [[gnu::always_inline]] uint64_t add_to_history(const StreamLock::Ticket& ticket) const {
+    return history->add(kernel_id, ticket.hold == StreamLock::Hold::only_thread);
+  }
+};
+
+class LaunchCache {
+ public:
+  LaunchCache(const Settings& settings, HandleTables tables, Strata& strata, ResultBuffer& results,
+              ThreadBuffer& buffer)
+      : settings_(settings), tables_(tables), strata_(strata), results_(results), buffer_(buffer) {}
+  LaunchCache(const LaunchCache&) = delete;
+  LaunchCache& operator=(const LaunchCache&) = delete;
+  ~LaunchCache();
+
+  // Null unless the entry is known to hold in this generation. It asks the driver nothing but the
+  // current context. Both results are valid until the next call of find.
+  template <class ConcreteVendor>
+  [[gnu::always_inline]] CachedLaunch* find_cached(const ConcreteVendor& vendor,
+                                                   const Launch& launch, Origin origin,
+                                                   uint64_t generation) {
+    const Key key = key_of(vendor, launch, origin);
+    Entry*& entry = recent_[Hash()(key) >> (64 - kRecentBits)];
+    if (entry == nullptr || entry->first != key) [[unlikely]] {
+      Entry* known = search(Key(key));
+      if (known == nullptr) return nullptr;
+      entry = known;
+    }
+    return entry->second.confirmed == generation ? &entry->second : nullptr;
+  }
+  // Null if the driver does not know the stream.
+  CachedLaunch* find(Vendor& vendor, const Launch& launch, Origin origin, const StreamKey& stream);
+  // Gives an empty local pool more pairs, or else returns why it cannot.
+  std::optional<Reason> refill(LocalPool& local_pool);
+  // For a kernel within the graph that `graph` launches, with the stack of its capture or 0. The
+  // counter stays valid as long as the ThreadBuffer.
+  std::pair<const KernelState*, CachedRow> find_row_in_graph(
+      const CachedLaunch& graph, const std::string& name, const std::optional<Resources>& resources,
+      const Shape& shape, uint32_t stack);
+  void note_whole_reason(const CachedLaunch& graph, WholeReason reason) {
+    results_.set_whole_reason(graph.row, reason);
+  }
+  // Records the kernel's registers and memory. Only after a launch that succeeded: HIP crashes if
+  // asked about another device's function.
+  void note_resources(Vendor& vendor, WorkHandle kernel, CachedLaunch& cached);
+  bool uses_several_contexts() const { return local_pools_.size() > 1; }
+
+ private:
+  static constexpr int kRecentBits = 10;
+
+  // In whole words, which can be hashed and compared without passing through memory.
+  struct Key {
+    WorkHandle work = nullptr;
+    StreamHandle stream = nullptr;
+    ContextHandle context = nullptr;  // for a default stream
+    uint64_t x = 0, y = 0, z = 0;     // the block above the grid
+    uint64_t origin_and_shared_bytes = 0;
+    bool operator==(const Key&) const = default;
+  };
+  struct Hash {
+    size_t operator()(const StreamKey& key) const noexcept {
+      return reinterpret_cast<uintptr_t>(key.context) * 31 + key.id;
+    }
+    size_t operator()(const Key& key) const noexcept {
+      const auto bits = [](void* handle) { return reinterpret_cast<uintptr_t>(handle); };
+      const uint64_t place = bits(key.work) + std::rotl(bits(key.stream) ^ bits(key.context), 23);
+      const uint64_t shape = key.x + std::rotl(key.y, 11) + std::rotl(key.z, 22) +
+                             std::rotl(key.origin_and_shared_bytes, 37);
+      return (place + shape * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
+    }
+  };
+  using Entry = std::pair<const Key, CachedLaunch>;
+  struct KnownKernel {
+    KernelState* state = nullptr;
+    uint32_t loaded_on_device = 0;
+    uint32_t described_on_device = 0;
+  };
+  struct KnownStream : StreamTable::Entry {
+    LocalPool* local_pool = nullptr;
+  };
+
+  template <class ConcreteVendor>
+  [[gnu::always_inline]] static Key key_of(const ConcreteVendor& vendor, const Launch& launch,
+                                           Origin origin) {
+    const Shape& shape = launch.shape;
+    const auto word = [&](size_t i) { return uint64_t{shape.block[i]} << 32 | shape.grid[i]; };
+    return {launch.work,
+            launch.stream,
+            launch.on_default_stream ? vendor.current_context() : nullptr,
+            word(0),
+            word(1),
+            word(2),
+            uint64_t{origin.bits()} << 32 | shape.shared_bytes};
+  }
+  Entry* search(const Key& key);
+  void forget(uint64_t epoch);
+  std::optional<CachedLaunch> describe(Vendor& vendor, const Launch& launch, const StreamKey& key,
+                                       Origin origin);
+  // `row` gives the stream, the shape and the graph.
+  CachedRow find_row(KernelState& kernel, const Device& device, Row row, Origin origin);
+  // Returns whether the launch call may still have to load it.
+  bool load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row);
+  const KnownStream* find_stream(Vendor& vendor, StreamHandle handle, const StreamKey& key);
+
+  KnownKernel& find_kernel(Vendor& vendor, const Launch& launch, const Context& context);
+
+  const Settings& settings_;
+  const HandleTables tables_;
+  Strata& strata_;
+  ResultBuffer& results_;
+  ThreadBuffer& buffer_;
+  uint64_t epoch_ = 0;
+  std::unordered_map<Key, CachedLaunch, Hash> launches_;
+  std::unordered_map<StreamKey, KnownStream, Hash> streams_;
+  std::unordered_map<WorkHandle, KnownKernel> kernels_;
+  std::list<LocalPool> local_pools_;
+  // In front of launches_, whose search takes a division and three cache misses.
+  std::array<Entry*, size_t{1} << kRecentBits> recent_{};
+};
+
+}  // namespace gtime

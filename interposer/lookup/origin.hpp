@@ -1,0 +1,78 @@
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <unordered_map>
+
+#include "base/startup.hpp"
+#include "ranges/open_ranges.hpp"
+#include "ranges/origin_changes.hpp"
+#include "ranges/range_tree.hpp"
+#include "results/id_registry.hpp"
+#include "stacks/thread_stacks.hpp"
+
+namespace gtime {
+
+// Where in the program a launch is made: the innermost open range and the call stack. It is one
+// word, since every launch looks it up.
+struct Origin {
+  static constexpr uint32_t kIdMask = (1U << 15) - 1;
+
+  enum Exclusion : uint32_t { kIncluded, kOutsideRange, kOutsideWindow, kPaused };
+
+  // Both are 0 for a launch that is left out.
+  uint32_t range : 15 = 0;
+  uint32_t stack : 15 = 0;
+  Exclusion excluded : 2 = kIncluded;
+
+  uint32_t bits() const { return std::bit_cast<uint32_t>(*this); }
+  std::optional<Reason> exclusion() const {
+    if (excluded == kIncluded) return std::nullopt;
+    if (excluded == kPaused) return Reason::paused;
+    return excluded == kOutsideRange ? Reason::outside_range : Reason::outside_window;
+  }
+};
+
+// Works out the origins of one thread's launches.
+class OriginFinder {
+ public:
+  OriginFinder(const Startup& startup, RangeTree& tree, StackTable& stacks, const IdRegistry& ids);
+
+  // Whether the last origin is still the thread's. Otherwise call update().
+  bool is_up_to_date() const { return OriginChanges::now() == valid_at_; }
+  void update();
+  Origin last() const { return origin_; }
+  // As of the last update.
+  uint32_t range_visits() const { return visits_.bits; }
+  // 0 without --stacks.
+  uint32_t current_stack();
+  // Return addresses may then come to mean something else.
+  static void note_library_unload() { ++library_unloads_; }
+
+ private:
+  static constexpr uint64_t kNever = UINT64_MAX;
+  static constinit inline std::atomic<uint64_t> library_unloads_ = 0;
+
+  struct Step {
+    uint64_t serial = 0;
+    RangeTree::Node node;
+  };
+
+  RangeTree::Node current_range();
+  RangeTree::Node enter(RangeTree::Node parent, const OpenRange& range);
+
+  uint64_t valid_at_ = kNever;
+  Origin origin_;
+  RangeVisits visits_;
+  const Startup& startup_;
+  RangeTree& tree_;
+  const IdRegistry& ids_;
+  RangeView ranges_;
+  std::vector<Step> path_;
+  std::unordered_map<std::string, RangeTree::Node> nodes_;
+  std::string key_;
+  std::optional<ThreadStacks> stacks_;
+  uint64_t seen_unloads_ = 0;
+};
+
+}  // namespace gtime

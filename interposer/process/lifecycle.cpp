@@ -1,0 +1,160 @@
+// The start and end of a process image. _exit and exec run no exit handlers, and Python's forked
+// workers end with the first, so the shim stands in for both to write its last totals.
+
+#include <alloca.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <cstdlib>
+
+#include "base/guards.hpp"
+#include "base/log.hpp"
+#include "base/startup.hpp"
+#include "loader/hook.hpp"
+#include "loader/link_chain.hpp"
+#include "loader/real_symbols.hpp"
+#include "loader/rebind.hpp"
+#include "process/next_function.hpp"
+#include "record/folder/run_folder.hpp"
+#include "session/session.hpp"
+
+namespace gtime {
+namespace {
+
+using Strings = char* const*;
+constinit NextFunction<void(int)> next_exit("_exit");
+constinit NextFunction<void()> next_abort("abort");
+constinit NextFunction<int(const char*, Strings, Strings)> next_execve("execve");
+constinit NextFunction<int(const char*, Strings, Strings)> next_execvpe("execvpe");
+constinit NextFunction<int(const char*, Strings)> next_execv("execv");
+constinit NextFunction<int(const char*, Strings)> next_execvp("execvp");
+constinit NextFunction<int(int, Strings, Strings)> next_fexecve("fexecve");
+// Shells define a setenv of their own, which must not run before they have started.
+constinit NextFunction<int(const char*, const char*, int)> next_setenv("setenv");
+
+[[noreturn]] void end_process(int status) {
+  if (Session* session = Session::current()) session->finish();
+  next_exit.get()(status);
+  __builtin_unreachable();
+}
+
+template <class Function, class... Arguments>
+int replace_image(NextFunction<Function>& exec, Arguments... arguments) {
+  Session* session = Session::current();
+  const bool was_timing = session != nullptr && session->finish();
+  const int failure = exec.get()(arguments...);
+  if (was_timing) session->resume();
+  return failure;
+}
+
+// Gathers the arguments of an execl call on the stack, since the caller may be a child of vfork.
+template <class Exec>
+int with_argument_list(const char* first, va_list rest, const Exec& exec) {
+  va_list counting;
+  va_copy(counting, rest);
+  size_t count = 1;
+  for (const char* argument = first; argument != nullptr; ++count)
+    argument = va_arg(counting, char*);
+  va_end(counting);
+  auto** arguments = static_cast<char**>(alloca(count * sizeof(char*)));
+  arguments[0] = const_cast<char*>(first);
+  for (size_t i = 1; i < count; ++i) arguments[i] = va_arg(rest, char*);
+  return exec(arguments, rest);
+}
+
+bool has_loaded_a_driver() {
+  for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
+    if ((*list)->launches && pin_first_copy((*list)->library) != nullptr) return true;
+  }
+  return false;
+}
+
+// A preload cannot tell `ls` from a GPU program that it failed to see, but a loaded driver can.
+void explain_empty_run() {
+  const Startup& start = startup();
+  if (start.run_starter != getpid() || start.slot || !has_loaded_a_driver()) return;
+  std::error_code error;
+  if (std::filesystem::exists(start.folder / kManifestFile, error)) return;
+  log_message(
+      fmt::format("the GPU driver was loaded, but no launch was seen. {}", kNoLaunchCauses));
+}
+
+// By the shim's soname, which finds it only where it is loaded already. A child process that has
+// lost the preload then loads nothing.
+void offer_to_nvtx() {
+  constexpr const char* kVariable = "NVTX_INJECTION64_PATH";
+  if (find_hook("InitializeInjectionNvtx2") == nullptr || !startup().settings_error.empty() ||
+      startup().settings.no_ranges || !find_variable(environ, kVariable).value_or("").empty()) {
+    return;
+  }
+  next_setenv.get()(kVariable, std::string(shim_object().soname()).c_str(), 1);
+}
+
+__attribute__((constructor)) void on_load() {
+  const ErrnoCancelGuard guard;
+  has_original_stderr();
+  rebind_new_libraries();
+  next_exit.get();
+  next_abort.get();
+  next_execve.get();
+  next_execvpe.get();
+  next_execv.get();
+  next_execvp.get();
+  next_fexecve.get();
+  for (const auto& [name, value] : startup().child_environment)
+    next_setenv.get()(name.c_str(), value.c_str(), 1);
+  offer_to_nvtx();
+}
+
+// Runs after the exit handlers, for the launches that other threads made meanwhile.
+__attribute__((destructor)) void on_unload() {
+  if (Session* session = Session::current()) {
+    session->finish();
+  } else {
+    explain_empty_run();
+  }
+}
+
+}  // namespace
+}  // namespace gtime
+
+GTIME_EXPORT void _exit(int status) { gtime::end_process(status); }
+GTIME_EXPORT void _Exit(int status) noexcept { gtime::end_process(status); }
+
+GTIME_EXPORT void abort() noexcept {
+  if (gtime::Session* session = gtime::Session::current()) session->note_abort();
+  gtime::next_abort.get()();
+  __builtin_unreachable();
+}
+
+GTIME_EXPORT int execve(const char* path, char* const arguments[],
+                        char* const variables[]) noexcept {
+  return gtime::replace_image(gtime::next_execve, path, arguments, variables);
+}
+GTIME_EXPORT int execvpe(const char* file, char* const arguments[],
+                         char* const variables[]) noexcept {
+  return gtime::replace_image(gtime::next_execvpe, file, arguments, variables);
+}
+GTIME_EXPORT int execv(const char* path, char* const arguments[]) noexcept {
+  return gtime::replace_image(gtime::next_execv, path, arguments);
+}
+GTIME_EXPORT int execvp(const char* file, char* const arguments[]) noexcept {
+  return gtime::replace_image(gtime::next_execvp, file, arguments);
+}
+GTIME_EXPORT int fexecve(int fd, char* const arguments[], char* const variables[]) noexcept {
+  return gtime::replace_image(gtime::next_fexecve, fd, arguments, variables);
+}
+
+#define GTIME_EXEC_WITH_LIST(name, call)                                                     \
+  GTIME_EXPORT int name(const char* path, const char* first, ...) noexcept {                 \
+    va_list list;                                                                            \
+    va_start(list, first);                                                                   \
+    const int failure = gtime::with_argument_list(                                           \
+        first, list, [&](char** arguments, [[maybe_unused]] va_list rest) { return call; }); \
+    va_end(list);                                                                            \
+    return failure;                                                                          \
+  }
+GTIME_EXEC_WITH_LIST(execl, execv(path, arguments))
+GTIME_EXEC_WITH_LIST(execlp, execvp(path, arguments))
+GTIME_EXEC_WITH_LIST(execle, execve(path, arguments, va_arg(rest, char**)))

@@ -1,0 +1,165 @@
+#include "results/id_registry.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/threads.hpp"
+
+namespace gtime {
+namespace {
+
+template <class Table>
+uint32_t next_id(const Table& table) {
+  return static_cast<uint32_t>(table.size()) + 1;
+}
+
+// A cut name keeps a hash of the whole, so that two kernels never become one.
+std::string within_limit(std::string name) {
+  if (name.empty()) return "[unknown kernel]";
+  if (name.size() <= kMaxNameBytes) return name;
+  const std::string tail = fmt::format("[cut {:016x}]", std::hash<std::string>()(name));
+  return name.substr(0, kMaxNameBytes - tail.size()) + tail;
+}
+
+}  // namespace
+
+uint32_t IdRegistry::device(Device device) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] =
+      devices_.try_emplace({device.vendor, device.ordinal, device.uuid}, next_id(devices_));
+  device.id = entry->second;
+  if (is_new) new_.devices.push_back(std::move(device));
+  return entry->second;
+}
+
+bool IdRegistry::admits(const std::string& mangled) const {
+  bool admitted = true;
+  if (!filter_.empty()) run_on_new_thread(nullptr, [&] { admitted = filter_.admits(mangled); });
+  return admitted;
+}
+
+KernelState& IdRegistry::intern(Kernel kernel, bool admitted) {
+  kernel.id = next_id(kernels_);
+  const auto [entry, is_new] = kernels_.try_emplace(kernel.mangled.text());
+  if (is_new) {
+    entry->second.id = kernel.id;
+    entry->second.admitted = admitted;
+    entry->second.is_transfer = is_transfer(kernel.kind);
+    name_bytes_ += kernel.mangled.text().size();
+    new_.kernels.push_back(std::move(kernel));
+  }
+  return entry->second;
+}
+
+KernelState& IdRegistry::kernel(std::string mangled) {
+  mangled = within_limit(std::move(mangled));
+  std::unique_lock lock(mutex_);
+  if (const auto known = kernels_.find(mangled); known != kernels_.end()) return known->second;
+  lock.unlock();
+  const bool admitted = admits(mangled);
+  lock.lock();
+  const size_t graph_names = std::min(graphs_seen_, limits_.graphs);
+  if (kernels_.size() >= limits_.kernels + graph_names || name_bytes_ >= limits_.name_bytes) {
+    warn_of_limit("kernel names", "the rest are shown as [other kernels]");
+    mangled = admitted ? "[other kernels]" : "[other excluded kernels]";
+  }
+  return intern({.mangled = std::move(mangled)}, admitted);
+}
+
+KernelState& IdRegistry::transfer(Kernel described) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = kernels_.find(described.mangled.text()); known != kernels_.end()) {
+    return known->second;
+  }
+  lock.unlock();
+  const bool admitted = admits(described.mangled.text());
+  lock.lock();
+  return intern(std::move(described), admitted);
+}
+
+void IdRegistry::add_resources(const KernelResources& resources) {
+  const std::lock_guard lock(mutex_);
+  if (resources_.size() < limits_.rows &&
+      resources_.emplace(resources.kernel, resources.device, resources.resources).second) {
+    new_.resources.push_back(resources);
+  }
+}
+
+KernelState& IdRegistry::graph(WorkHandle handle, uint64_t context_serial) {
+  const std::lock_guard lock(mutex_);
+  Graph& graph = graphs_[handle];
+  if (graph.state == nullptr) {
+    const bool fits = ++graphs_seen_ <= limits_.graphs && rows_in_graphs_ < limits_.rows_in_graphs;
+    if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
+    const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
+    graph = {&intern({.kind = WorkKind::graph_with_kernels, .mangled = name}, admits(name)),
+             context_serial};
+    if (!fits && !graph.state->is_folded) graph.state->is_folded = true;
+  }
+  return *graph.state;
+}
+
+void IdRegistry::forget_graph(WorkHandle handle) {
+  const std::lock_guard lock(mutex_);
+  graphs_.erase(handle);
+}
+
+void IdRegistry::forget_graphs_of(uint64_t context_serial) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(graphs_,
+                [&](const auto& entry) { return entry.second.context_serial == context_serial; });
+}
+
+uint32_t IdRegistry::stream(uint64_t stream_uid, Stream stream) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = streams_.find(stream_uid); known != streams_.end()) return known->second;
+  if (streams_.size() >= limits_.streams) {
+    warn_of_limit("streams", "--by stream shows the rest as one");
+    return 0;
+  }
+  stream.id = next_id(streams_);
+  new_.streams.push_back(stream);
+  return streams_[stream_uid] = stream.id;
+}
+
+Row IdRegistry::row(Row row) {
+  const auto key = [&] {
+    return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph, row.range, row.stack);
+  };
+  const auto has_origin = [&] { return row.range > kOtherRanges || row.stack != 0; };
+  const std::lock_guard lock(mutex_);
+  if (has_origin() && rows_with_origin_ >= limits_.rows_with_origin && !rows_.contains(key())) {
+    warn_of_limit("combinations of kernel, range and call site",
+                  "the rest count for their kernel, but --by range and --by site show them as one");
+    row.range = std::min(row.range, kOtherRanges);
+    row.stack = 0;
+  }
+  size_t& alike = row.graph != 0 ? rows_in_graphs_ : plain_rows_;
+  const bool is_full = alike >= (row.graph != 0 ? limits_.rows_in_graphs : limits_.rows);
+  if (is_full && !has_origin() && !rows_.contains(key())) {
+    warn_of_limit(
+        "combinations of kernel, shape and stream",
+        "the rest count for their kernel, but --by shape and --by stream show them as one");
+    row.stream = 0;
+    row.shape = {};
+  }
+  const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
+  row.id = entry->second;
+  if (!is_new) return row;
+  new_.rows.push_back(row);
+  has_origin() ? ++rows_with_origin_ : ++alike;
+  return row;
+}
+
+Definitions IdRegistry::take_new_definitions() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(new_, {});
+}
+
+void IdRegistry::warn_of_limit(std::string_view things, std::string_view consequence) {
+  warnings_.warn(
+      fmt::format("a process has more {} than gtime keeps apart; {}", things, consequence));
+}
+
+}  // namespace gtime

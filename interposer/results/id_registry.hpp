@@ -1,0 +1,95 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "config/name_filter.hpp"
+#include "results/warning_log.hpp"
+#include "vendor/vendor.hpp"
+
+namespace gtime {
+
+inline constexpr uint32_t kMaxStreams = 16384;
+// The id that stands for all the ranges past a limit.
+inline constexpr uint32_t kOtherRanges = 1;
+
+// A kernel's id and filter state, shared by all the handles and threads that launch that name.
+struct KernelState {
+  uint32_t id = 0;
+  bool admitted = true;  // by the name filter
+  bool is_transfer = false;
+  bool is_folded = false;             // it stands for all the graphs past a limit
+  std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
+};
+
+// Gives ids to the devices, kernels, streams and rows of this process, within fixed limits. A row
+// is one combination of kernel, stream, shape, range and stack, and is what launches are counted
+// in. Threads cache its answers, so its lock is taken only when one meets something new.
+class IdRegistry {
+ public:
+  struct Limits {
+    size_t kernels = 16384;
+    size_t name_bytes = size_t{8} << 20;
+    size_t graphs = 4096;
+    size_t streams = kMaxStreams;
+    size_t rows = 16384;
+    size_t rows_in_graphs = 16384;
+    size_t rows_with_origin = 16384;  // a range or a stack; these count for neither of the above
+  };
+
+  IdRegistry(const NameFilter& filter, WarningLog& warnings, Limits limits)
+      : filter_(filter), warnings_(warnings), limits_(limits) {}
+
+  uint32_t device(Device device);
+  KernelState& kernel(std::string mangled);
+  KernelState& transfer(Kernel described);
+  void add_resources(const KernelResources& resources);
+  // Graphs have no names, so they are numbered in the order of their first launches.
+  KernelState& graph(WorkHandle handle, uint64_t context_serial);
+  void forget_graph(WorkHandle handle);
+  void forget_graphs_of(uint64_t context_serial);
+  // 0 past the limit. `stream_uid` tells the stream from all others.
+  uint32_t stream(uint64_t stream_uid, Stream stream);
+  // Fills in the id. Past the limits, it gives the kernel's row without its range and stack, and
+  // then without a shape or stream.
+  Row row(Row row);
+  // Whether half of the rows with a range or a stack are taken.
+  bool rows_are_scarce() const { return rows_with_origin_ >= limits_.rows_with_origin / 2; }
+
+  Definitions take_new_definitions();
+
+ private:
+  struct Graph {
+    KernelState* state = nullptr;
+    uint64_t context_serial = 0;
+  };
+  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t>;
+
+  bool admits(const std::string& mangled) const;
+  KernelState& intern(Kernel kernel, bool admitted);
+  void warn_of_limit(std::string_view things, std::string_view consequence);
+
+  const NameFilter& filter_;
+  WarningLog& warnings_;
+  const Limits limits_;
+
+  std::mutex mutex_;
+  Definitions new_;
+  std::map<std::tuple<std::string, int32_t, std::string>, uint32_t> devices_;
+  std::unordered_map<std::string, KernelState> kernels_;
+  size_t name_bytes_ = 0;
+  std::unordered_map<WorkHandle, Graph> graphs_;
+  size_t graphs_seen_ = 0;
+  std::unordered_map<uint64_t, uint32_t> streams_;
+  std::map<RowKey, uint32_t> rows_;
+  size_t plain_rows_ = 0;
+  size_t rows_in_graphs_ = 0;
+  std::atomic<size_t> rows_with_origin_ = 0;
+  std::set<std::tuple<uint32_t, uint32_t, Resources>> resources_;
+};
+
+}  // namespace gtime

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "vendor/vendor.hpp"
+
+namespace gtime {
+
+struct Stratum;
+
+// What the drain thread found in one poll of a GPU context: the launches that were timed or lost,
+// what timing them cost, and how far each stream has got.
+struct PollResult {
+  struct Timed {
+    TimelineEntry entry;
+    uint32_t weight = 1;
+    bool has_own_call = true;  // a graph's kernels share its launch call
+  };
+  struct Loss {
+    uint32_t row = 0;
+    Reason reason = Reason::fault;
+  };
+  struct Load {
+    uint32_t row = 0;
+    int64_t ns = 0;
+  };
+  // What one pair cost, whether or not its reading was good. Those of a stream are consecutive.
+  struct PairCost {
+    uint64_t stream_uid = 0;
+    uint32_t stream = 0;
+    Stratum* stratum = nullptr;  // null unless sampled
+    int64_t prepaid_ns = 0;
+    int64_t host_ns = 0;
+    int64_t stream_ns = 0;
+    bool stream_was_busy = false;
+    int64_t began_ns = 0;
+    int64_t ended_ns = 0;
+    std::optional<int64_t> duration_ns;
+  };
+  // What one replay of an instrumented graph cost.
+  struct InstrumentedGraph {
+    uint32_t row = 0;
+    int64_t cost_ns = 0;
+    bool is_budgeted = false;
+    uint32_t weight = 1;
+    std::optional<int64_t> besides_kernels_ns;
+    int64_t began_ns = 0;
+    int64_t ended_ns = 0;
+  };
+  // How far a stream has got.
+  struct StreamProgress {
+    uint32_t stream = 0;
+    uint32_t position = 0;
+    Progress progress = Progress::finished;
+    EventHandle start = nullptr;  // of a launch that is pending
+  };
+
+  std::vector<Timed> timed;
+  std::vector<Loss> lost;
+  std::vector<Load> loads;
+  std::vector<PairCost> costs;
+  std::vector<InstrumentedGraph> instrumented_replays;
+  std::vector<StreamProgress> progress;
+  EventHandle failed_event = nullptr;
+  std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row
+  int64_t wasted_wait_ns = 0;               // for instrumented graphs that could not run
+  std::optional<int64_t> pending_since_ns;  // of the oldest pair that has not finished
+};
+
+}  // namespace gtime

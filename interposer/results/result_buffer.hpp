@@ -1,0 +1,47 @@
+#pragma once
+
+// Carries results from the drain thread to the write thread.
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "record/schema/schema.hpp"
+#include "record/schema/whole_reason.hpp"
+#include "results/poll_result.hpp"
+
+namespace gtime {
+
+// A GPU context's first error.
+struct Fault {
+  uint64_t context = 0;
+  std::string error;
+};
+
+// Nobody calls the driver or touches the disk while holding its lock, so a stuck GPU cannot stop
+// the writing, nor a stuck disk the draining.
+class ResultBuffer {
+ public:
+  struct Batch {
+    TotalsByRow totals;
+    std::vector<TimelineEntry> timeline;
+    uint64_t timeline_dropped = 0;
+    std::vector<Fault> faults;
+    // These two are the latest, not changes.
+    std::map<uint32_t, Calibration> calibrations;
+    Overhead overhead;
+  };
+
+  void add(const PollResult& polled);
+  void add_fault(Fault fault);
+  void set_whole_reason(uint32_t graph_row, WholeReason reason);
+  void set_calibration(uint32_t device, const Calibration& calibration);
+  void set_overhead(const Overhead& overhead);
+  Batch take();
+
+ private:
+  std::mutex mutex_;
+  Batch batch_;
+};
+
+}  // namespace gtime

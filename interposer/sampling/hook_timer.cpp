@@ -1,0 +1,38 @@
+#include "sampling/hook_timer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/cpu.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr uint32_t kLaunchesPerSample = 64;
+// About 1.5 µs, past which the thread was interrupted, and about 10 ms.
+constexpr int64_t kMaxOwnTicks = 4'000;
+constexpr int64_t kPauseTicks = 25'000'000;
+
+}  // namespace
+
+void HookTimer::end(int64_t entered_ticks, bool was_known, Random& random) {
+  if (gap_began_ticks_ != 0) {
+    const int64_t gap_ticks = entered_ticks - std::exchange(gap_began_ticks_, 0);
+    if (gap_ticks > 0 && gap_ticks < kPauseTicks) gap_ticks_ += gap_ticks;
+    ++gaps_;
+    countdown_ = 1 + random.below(2 * kLaunchesPerSample);
+    return;
+  }
+  countdown_ = 1;
+  gap_began_ticks_ = entered_ticks;
+  if (!was_known) return;
+  own_ticks_ += std::clamp<int64_t>(read_ticks() - entered_ticks, 0, kMaxOwnTicks);
+  ++launches_;
+}
+
+HookTimer::Sums HookTimer::take() {
+  if (launches_ == 0 && gaps_ == 0) return {};
+  return {own_ticks_.exchange(0), launches_.exchange(0), gap_ticks_.exchange(0), gaps_.exchange(0)};
+}
+
+}  // namespace gtime

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/random.hpp"
+
+namespace gtime {
+
+// Measures the shim's own time in a launch hook, and how closely launches follow one another, on a
+// random few of one thread's launches. Measuring each would double the cost of one that is not
+// timed.
+class HookTimer {
+ public:
+  struct Sums {
+    uint64_t own_ticks = 0;
+    uint64_t launches = 0;
+    uint64_t gap_ticks = 0;  // a pause in the program's use of the GPU counts as none
+    uint64_t gaps = 0;
+  };
+
+  // For the thread. If a launch is due, pass the counter's reading at that moment to end().
+  bool is_due() { return --countdown_ == 0; }
+  void end(int64_t entered_ticks, bool was_known, Random& random);
+
+  // For the drain thread: what came since its last call.
+  Sums take();
+
+ private:
+  uint32_t countdown_ = 1;
+  int64_t gap_began_ticks_ = 0;
+  std::atomic<uint64_t> own_ticks_ = 0;
+  std::atomic<uint64_t> launches_ = 0;
+  std::atomic<uint64_t> gap_ticks_ = 0;
+  std::atomic<uint64_t> gaps_ = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,65 @@
+#pragma once
+
+// Chooses which launches to time under --sample and --max-overhead, on the launching threads.
+// Budget sets the rates, on the drain thread.
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/random.hpp"
+
+namespace gtime {
+
+// The launches of one kernel with one shape on one stream, which are sampled at one rate.
+struct Stratum {
+  std::atomic<uint32_t> one_in = 1;
+  std::atomic<uint32_t> chosen = 0;              // counted only until it is planned
+  std::atomic<bool> planned = false;             // the budget sets its rate
+  std::atomic<bool> needs_warm_up_event = true;  // a cold record call would show in its time
+  std::atomic<int64_t> cost_ns = 0;              // of timing one launch; 0 until one has been read
+  uint32_t kernel = 0;
+  uint32_t device = 0;
+};
+
+class Sampler {
+ public:
+  // So many launches of a stratum are timed before any is passed over, if the budget has room.
+  static constexpr uint32_t kFirstFew = 3;
+  static constexpr int64_t kUsualCostNs = 10'000;
+  // Where streams share a queue a pair costs about its kernel's time, which is not known at first.
+  static constexpr int64_t kOversubscribedCostNs = 5'000'000;
+
+  struct Choice {
+    uint32_t weight = 0;  // 1 over the chance of being timed; 0 if the launch is sampled out
+    int32_t prepaid_ns = 0;
+  };
+
+  Sampler(uint32_t min_one_in, bool has_budget)
+      : min_one_in_(min_one_in), has_budget_(has_budget) {}
+
+  // A launch is chosen in two steps. The first returns the odds at which it was drawn, or 0.
+  static uint32_t draw(const Stratum& stratum, Random& random) {
+    const uint32_t one_in = stratum.one_in.load(std::memory_order_relaxed);
+    return random.one_in(one_in) ? one_in : 0;
+  }
+  Choice admit(Stratum& stratum, uint32_t one_in, Random& random);
+
+  uint32_t min_one_in() const { return min_one_in_; }
+
+  // What timing may still cost. A chosen launch pays at once, since the host can queue hundreds
+  // before the first of them has been read.
+  alignas(64) std::atomic<int64_t> credit_ns = 0;
+  int64_t reserve_ns = 0;  // the last of the credit, kept for strata that have no reading
+  std::atomic<int64_t> unknown_cost_ns = kUsualCostNs;
+  // Set by the launch that makes the streams outnumber the queues, until the budget has seen it. It
+  // stands apart because a plan from just before that launch would overwrite the cost.
+  std::atomic<bool> has_new_oversubscription = false;
+
+ private:
+  int64_t price_ns(const Stratum& stratum) const;
+
+  const uint32_t min_one_in_;
+  const bool has_budget_;
+};
+
+}  // namespace gtime

@@ -1,0 +1,186 @@
+#include "session/session.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/guards.hpp"
+#include "base/log.hpp"
+#include "base/startup.hpp"
+#include "objects/namespaces.hpp"
+#include "os/host.hpp"
+#include "ranges/open_ranges.hpp"
+#include "vendor/generation.hpp"
+
+namespace gtime {
+namespace {
+
+// The write thread may be waiting for a network file system.
+constexpr auto kFinalWriteWait = std::chrono::seconds(5);
+
+constexpr auto kAbortWait = std::chrono::milliseconds(250);
+constexpr auto kMinWait = std::chrono::milliseconds(20);
+constexpr auto kSameAttempt = std::chrono::milliseconds(50);
+
+Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock::now() + wait; }
+
+}  // namespace
+
+Session::Session(const Startup& startup)
+    : startup_(startup),
+      ids_(startup.settings.names, warnings_, {}),
+      ranges_(startup.settings.ranges, warnings_, {}),
+      sampler_(startup.settings.sample_one_in, startup.settings.max_overhead.has_value()),
+      drain_thread_(
+          buffers_, contexts_, results_, warnings_,
+          OverheadController(buffers_, sampler_, startup.settings, unix_now_ns() - startup.unix_ns),
+          ProgressTracker(histories_, idle_probe_, results_, startup.settings.hang_after_ns)),
+      writer_(startup, buffers_, results_, warnings_, histories_),
+      context_manager_(contexts_, drain_thread_, ids_, warnings_, startup.settings.pool_pairs,
+                       [this](const Vendor& vendor) { finish_before_exit_of(vendor); }),
+      streams_(ids_, histories_, startup.settings.hang_after_ns ? &idle_probe_ : nullptr, sampler_),
+      pid_(getpid()) {}
+
+std::unique_ptr<ThreadState> Session::make_thread_state() {
+  ThreadBuffer& buffer = buffers_.acquire();
+  const int32_t id = this_thread_id();
+  return std::unique_ptr<ThreadState>(new ThreadState{
+      .session = *this,
+      .settings = startup_.settings,
+      .sampler = sampler_,
+      .buffer = buffer,
+      .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
+      .id = id,
+      .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
+      .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer)});
+}
+
+Session* Session::open() {
+  if (Session* session = current()) return session;
+  if (!startup().settings_error.empty()) {
+    static constinit std::atomic<bool> reported = false;
+    if (!reported && !reported.exchange(true)) report_missing_process(startup());
+    return nullptr;
+  }
+  if (!this_rank_records()) {
+    Generation::set_bypass(true);
+    return nullptr;
+  }
+  auto fresh = std::unique_ptr<Session>(new Session(startup()));
+  Session* earlier = nullptr;
+  if (!current_.compare_exchange_strong(earlier, fresh.get())) return earlier;
+  Session* session = fresh.release();
+  session->start();
+  return session;
+}
+
+void Session::start() {
+  pthread_atfork(nullptr, nullptr, [] {
+    current_ = nullptr;
+    Generation::after_fork();
+  });
+  // Registered after the driver's own handlers, so it runs while the driver still works.
+  std::atexit(finish_at_exit);
+  std::at_quick_exit(finish_at_exit);
+  drain_thread_.start([this] { writer_.wake(); });
+  const auto on_orphaned = [this] {
+    drain_thread_.drain_and_suspend(after(kPendingWorkWait));
+    turn_off();
+  };
+  writer_.start({[this] { return take_new_definitions(); }, [this] { turn_off(); }, on_orphaned,
+                 [this] { return drain_thread_.current_pass(); }});
+}
+
+Definitions Session::take_new_definitions() {
+  // The rows first, so that all that they refer to is among the rest.
+  Definitions definitions = ids_.take_new_definitions();
+  definitions.ranges = ranges_.take_new_ranges();
+  StackTable::NewDefinitions added = stacks_.take_new_definitions();
+  definitions.modules = std::move(added.modules);
+  definitions.python_frames = std::move(added.python_frames);
+  definitions.stacks = std::move(added.stacks);
+  if (stacks_.is_full()) {
+    warnings_.warn("a process has more stacks than gtime keeps; the rest have no call site");
+  }
+  if (has_lost_a_label()) {
+    warnings_.warn(
+        "a process registered more NVTX strings than gtime keeps; their ranges are [other ranges], "
+        "also to --range");
+  }
+  if (has_used_another_namespace) {
+    warnings_.warn("a process uses a library from dlmopen; whatever that launches is not counted");
+  }
+  return definitions;
+}
+
+// Makes the exit drain before this vendor's library shuts down, although it may have been loaded
+// after the first launch.
+void Session::finish_before_exit_of(const Vendor& vendor) {
+  // start() saw to the first.
+  if (vendors_.insert(&vendor).second && vendors_.size() > 1) std::atexit(finish_at_exit);
+}
+
+void Session::turn_off() {
+  phase_ = Phase::off;
+  Generation::advance();
+  drain_thread_.stop();
+}
+
+void Session::give_up(const char* cause) noexcept {
+  if (phase_.exchange(Phase::off) == Phase::off) return;
+  turn_off();
+  // No allocation: the cause may be a lack of memory.
+  std::array<char, 256> message{};
+  std::snprintf(message.data(), message.size(), "%s; the program goes on untimed", cause);
+  log_message(message.data());
+}
+
+void Session::finish_at_exit() {
+  if (Session* session = current()) {
+    session->exiting_thread_ = this_thread_id();
+    session->finish();
+  }
+}
+
+bool Session::finish() noexcept {
+  if (getpid() != pid_) return false;
+  const ErrnoCancelGuard guard;
+  Phase before = Phase::timing;
+  const bool was_timing = phase_.compare_exchange_strong(before, Phase::exiting);
+  Generation::advance();
+  // Without its final mark, the run shows that this process was not followed to its end.
+  if (before == Phase::off) return false;
+  // A search of PATH tries exec many times, and waits only once.
+  if (std::chrono::steady_clock::now() > next_wait_.load()) wait_ends_ = after(kPendingWorkWait);
+  drain_thread_.drain_and_suspend(std::max(wait_ends_.load(), after(kMinWait)));
+  writer_.finish(after(kFinalWriteWait));
+  next_wait_ = after(kSameAttempt);
+  return was_timing;
+}
+
+void Session::note_abort() noexcept {
+  if (getpid() != pid_ || phase() != Phase::timing) return;
+  const ErrnoCancelGuard guard;
+  // The first takes the last launches, and the second looks for a fault.
+  const Deadline deadline = after(kAbortWait);
+  drain_thread_.catch_up(deadline);
+  drain_thread_.catch_up(deadline);
+  writer_.note_abort(after(kAbortWait));
+}
+
+void Session::resume() noexcept {
+  Phase before = Phase::exiting;
+  if (!phase_.compare_exchange_strong(before, Phase::timing)) return;
+  drain_thread_.resume();
+  writer_.resume();
+}
+
+void Session::resume_for_exit_handler() noexcept {
+  // Any other thread could prolong the exit for ever. A handler that is registered during the exit
+  // runs as soon as the current one returns.
+  if (exiting_thread_ == this_thread_id() && std::atexit(finish_at_exit) == 0) resume();
+}
+
+}  // namespace gtime

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <memory>
+#include <set>
+
+#include "session/thread_state.hpp"
+#include "stacks/capture_stacks.hpp"
+#include "writer/run_writer.hpp"
+
+namespace gtime {
+
+// Owns all that a process has for timing, hands each part the others that it uses, and starts and
+// ends the background threads. It is made at the first launch and never destroyed, since other
+// threads and the program's destructors can launch while it exits. A forked child starts without
+// one.
+class Session {
+ public:
+  enum class Phase {
+    timing,
+    exiting,  // launches are only counted
+    off,      // launches are only passed on
+  };
+
+  // Null before the first launch.
+  static Session* current() { return current_.load(std::memory_order_acquire); }
+  // Null if this process is not to be timed.
+  static Session* open();
+
+  Phase phase() const { return phase_.load(std::memory_order_relaxed); }
+  // Runs `work`. If that throws, the trouble is the shim's own, and timing stops for good.
+  template <class Work>
+  static void run_or_give_up(const Work& work) noexcept {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      if (Session* session = current()) session->give_up(error.what());
+    }
+  }
+  void give_up(const char* cause) noexcept;
+
+  // The process image is about to end: drains for a bounded time, and writes the final totals.
+  // Safe in a signal handler and in the child of vfork. Returns whether it was timing.
+  bool finish() noexcept;
+  // The process is about to abort, as programs and HIP do after a fault: writes what was in flight.
+  // It waits less, and is as safe.
+  void note_abort() noexcept;
+  // For when the process goes on after all, as after an exec that failed.
+  void resume() noexcept;
+
+  // Resumes if the caller is the thread that is running the exit handlers.
+  void resume_for_exit_handler() noexcept;
+
+  std::unique_ptr<ThreadState> make_thread_state();
+  // For the calls by which the program destroys a handle.
+  HandleTables handle_tables() { return {ids_, streams_, context_manager_}; }
+  // For captures and instantiations. Null without --stacks.
+  CaptureStacks* capture_stacks() { return startup_.settings.stacks ? &capture_stacks_ : nullptr; }
+
+ private:
+  explicit Session(const Startup& startup);
+  void start();
+  void turn_off();
+  Definitions take_new_definitions();
+  void finish_before_exit_of(const Vendor& vendor);
+  static void finish_at_exit();
+
+  static constinit inline std::atomic<Session*> current_ = nullptr;
+
+  const Startup& startup_;
+  WarningLog warnings_;
+  ResultBuffer results_;
+  IdRegistry ids_;
+  RangeTree ranges_;
+  StackTable stacks_;
+  CaptureStacks capture_stacks_;
+  Contexts contexts_;
+  Strata strata_;
+  Sampler sampler_;
+  LaunchHistories histories_;
+  IdleStreamProbe idle_probe_;
+  ThreadBuffers buffers_;
+  DrainThread drain_thread_;
+  RunWriter writer_;
+  ContextManager context_manager_;
+  StreamTable streams_;
+
+  const pid_t pid_;
+  std::set<const Vendor*> vendors_;
+  std::atomic<pid_t> exiting_thread_ = 0;
+  std::atomic<Deadline> wait_ends_ = Deadline();
+  std::atomic<Deadline> next_wait_ = Deadline();
+  alignas(64) std::atomic<Phase> phase_ = Phase::timing;
+};
+
+}  // namespace gtime

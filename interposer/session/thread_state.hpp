@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/random.hpp"
+#include "lookup/launch_cache.hpp"
+
+namespace gtime {
+
+class Session;
+
+// What a thread of the program needs to launch. The session makes it at the thread's first launch,
+// and it ends with the thread.
+struct ThreadState {
+  // The calling thread's, or null. In a forked child it may still be of the parent's session.
+  static constinit inline thread_local ThreadState* current = nullptr;
+  // Makes it, and the session, if need be. Null if this process is not to be timed.
+  static ThreadState* open();
+
+  ~ThreadState() { buffer.release(); }
+
+  // Where in the program the thread is now. It keeps errno.
+  [[gnu::always_inline]] Origin origin() {
+    return origins.is_up_to_date() ? origins.last() : update_origin();
+  }
+  Origin update_origin() noexcept;
+
+  Session& session;
+  const Settings& settings;
+  Sampler& sampler;
+  ThreadBuffer& buffer;
+  Random random;
+  const int32_t id;
+  OriginFinder origins;
+  LaunchCache cache;
+};
+
+}  // namespace gtime

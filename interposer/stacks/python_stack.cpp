@@ -1,0 +1,184 @@
+#include "stacks/python_stack.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "objects/loaded_object.hpp"
+#include "stacks/memory.hpp"
+#include "stacks/python_text.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr uint8_t kOwnedByGenerator = 1;
+constexpr uint8_t kFirstShimOwner = 3;  // such a frame marks an entry from C, and runs no code
+constexpr uintptr_t kReferenceTags = 3;
+constexpr uint64_t kTypeIsReady = 1 << 12;
+constexpr size_t kInstructionBytes = 2;
+
+PythonText text_of_string(const PythonLayout& layout, uintptr_t string) {
+  const uint32_t state = peek<uint32_t>(string + layout.string_state()) >> layout.string.kind_bit;
+  const bool is_compact = (state & 8) != 0;
+  const bool is_ascii = (state & 16) != 0;
+  uintptr_t data = string + layout.string.other_data;
+  if (!is_compact) {
+    data = peek(data);
+  } else if (is_ascii) {
+    data = string + layout.string.ascii_data;
+  }
+  if (data == 0) return {};
+  return {data, peek(string + layout.object_length()), state & 7};
+}
+
+std::span<const uint8_t> line_table_of(const PythonLayout& layout, uintptr_t code) {
+  const uintptr_t table = peek(code + layout.code.line_table);
+  return {reinterpret_cast<const uint8_t*>(table + layout.bytes_data()),
+          peek(table + layout.object_length())};
+}
+
+uint64_t hash_of_bytes(const uint8_t* bytes, size_t size) {
+  const auto word_at = [&](size_t at) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes + at, sizeof word);
+    return word;
+  };
+  uint64_t hash = mix(0, size);
+  if (size < sizeof hash) {
+    for (size_t at = 0; at < size; ++at) hash ^= uint64_t{bytes[at]} << (8 * at);
+    return hash;
+  }
+  for (size_t at = 0; at + sizeof hash < size; at += sizeof hash) hash = mix(hash, word_at(at));
+  return hash ^ word_at(size - sizeof hash);
+}
+
+uint64_t hash_of_ending(const PythonLayout& layout, uintptr_t string) {
+  constexpr size_t kHashedBytes = 32;
+  const PythonText text = text_of_string(layout, string);
+  const size_t size = text.length * text.width;
+  const size_t hashed = std::min(size, kHashedBytes);
+  return mix(string,
+             hash_of_bytes(reinterpret_cast<const uint8_t*>(text.data + size - hashed), hashed));
+}
+
+// Tells a code object from an earlier one at the same address. From 3.12 each has a serial number.
+// Before that its names and lines must do, and the allocator often reuses their addresses too.
+uint64_t generation_of_code(const PythonLayout& layout, uintptr_t code) {
+  if (layout.code.version != 0) {
+    if (const auto version = peek<uint32_t>(code + layout.code.version)) return version;
+  }
+  constexpr size_t kHashedBytes = 64;
+  const std::span<const uint8_t> lines = line_table_of(layout, code);
+  uint64_t hash = mix(lines.size() << 32, peek<uint32_t>(code + layout.code.first_line));
+  hash = mix(hash, hash_of_bytes(lines.data(), std::min(lines.size(), kHashedBytes)));
+  hash = mix(hash, hash_of_ending(layout, peek(code + layout.code.file)));
+  return mix(hash, hash_of_ending(layout, peek(code + layout.code.qualified_name)));
+}
+
+uintptr_t bytecode_of_frame(const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
+  const size_t copy =
+      layout.frame.copy_index != 0 ? peek<uint32_t>(frame + layout.frame.copy_index) : 0;
+  if (copy == 0) return code + layout.code.bytecode;
+  // The array has its length first. Another thread may replace it with a longer one, and free it.
+  for (;;) {
+    const uintptr_t copies = peek(code + layout.code.copies);
+    const uintptr_t bytecode = peek(copies + (1 + copy) * sizeof(uintptr_t));
+    if (peek(code + layout.code.copies) == copies) return bytecode;
+  }
+}
+
+// Nothing for a frame that has yet to start, which Python's own tracebacks leave out too.
+std::optional<PythonFrame> describe_frame(const PythonLayout& layout, uintptr_t frame,
+                                          uintptr_t code) {
+  const auto offset = static_cast<int64_t>(peek(frame + layout.frame.instruction) -
+                                           bytecode_of_frame(layout, frame, code));
+  const int64_t instruction = offset / int64_t{kInstructionBytes};
+  if (peek<uint8_t>(frame + layout.frame.owner) != kOwnedByGenerator &&
+      instruction < peek<int32_t>(code + layout.code.first_traceable)) {
+    return std::nullopt;
+  }
+  return PythonFrame{
+      .file = to_utf8(text_of_string(layout, peek(code + layout.code.file))),
+      .function = to_utf8(text_of_string(layout, peek(code + layout.code.qualified_name))),
+      .line = line_of_instruction(line_table_of(layout, code),
+                                  peek<int32_t>(code + layout.code.first_line), instruction)};
+}
+
+}  // namespace
+
+PythonStack PythonStack::find() {
+  PythonStack python;
+  search_objects([&](const LoadedObject& object) {
+    // A program that embeds Python may hold the copy of this that the library uses.
+    if (python.code_type_ == 0) python.code_type_ = object.find_export("PyCode_Type");
+    const uintptr_t this_thread_state = object.find_export("PyGILState_GetThisThreadState");
+    if (this_thread_state == 0) return false;
+
+    python.state_ = PythonState::unreadable;
+    const uintptr_t version = object.find_export("Py_Version");
+    const uintptr_t runtime = object.find_export("_PyRuntime");
+    uintptr_t is_finalizing = object.find_export("Py_IsFinalizing");
+    if (is_finalizing == 0) is_finalizing = object.find_export("_Py_IsFinalizing");
+    if (version == 0 || runtime == 0 || is_finalizing == 0 || python.code_type_ == 0) return true;
+    const auto layout = find_python_layout(peek(version), runtime, python.code_type_);
+    if (!layout) return true;
+
+    python.state_ = PythonState::read;
+    python.layout_ = *layout;
+    python.begin_ = object.segments().begin;
+    python.end_ = object.segments().end;
+    python.this_thread_state_ = reinterpret_cast<void* (*)()>(this_thread_state);
+    python.is_finalizing_ = reinterpret_cast<int (*)()>(is_finalizing);
+    return true;
+  });
+  return python;
+}
+
+uintptr_t PythonStack::innermost_frame() const {
+  // Until Python has started, another thread may still be relocating its code.
+  if ((peek(code_type_ + layout_.type_flags()) & kTypeIsReady) == 0) return 0;
+  // Finalizing frees the states of daemon threads, though not their frames, and may begin at any
+  // moment. So a pointer from the state is followed only if it had not begun after that was read.
+  const auto follow = [&](uintptr_t object, uintptr_t member) -> uintptr_t {
+    return object == 0 || is_finalizing_() != 0 ? 0 : peek(object + member);
+  };
+  auto holder = reinterpret_cast<uintptr_t>(this_thread_state_());
+  if (layout_.frame.cframe != 0) holder = follow(holder, layout_.frame.cframe);
+  const uintptr_t frame = follow(holder, layout_.frame.current);
+  return is_finalizing_() != 0 ? 0 : frame;
+}
+
+template <class Visit>
+void PythonStack::for_each_frame(const Visit& visit) const {
+  size_t visited = 0;
+  for (uintptr_t frame = innermost_frame(); frame != 0 && visited < kMaxFrames;
+       frame = peek(frame + layout_.frame.previous)) {
+    if (peek<uint8_t>(frame + layout_.frame.owner) >= kFirstShimOwner) continue;
+    ++visited;
+    const uintptr_t code = peek(frame + layout_.frame.code) & ~kReferenceTags;
+    if (code != 0 && peek(code + layout_.object_type()) == code_type_) visit(frame, code);
+  }
+}
+
+uint64_t PythonStack::fingerprint() const {
+  uint64_t hash = 0;
+  for_each_frame([&](uintptr_t frame, uintptr_t code) {
+    const uint64_t which_code = mix(mix(0, code), generation_of_code(layout_, code));
+    hash = mix(hash, which_code + peek(frame + layout_.frame.instruction));
+  });
+  return hash;
+}
+
+std::vector<PythonFrame> PythonStack::frames() const {
+  std::vector<PythonFrame> frames;
+  for_each_frame([&](uintptr_t frame, uintptr_t code) {
+    if (auto described = describe_frame(layout_, frame, code)) {
+      frames.push_back(std::move(*described));
+    }
+  });
+  return frames;
+}
+
+}  // namespace gtime

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "record/schema/call_stack.hpp"
+#include "stacks/python_layout.hpp"
+
+namespace gtime {
+
+// Reads the calling thread's Python frames, with or without the GIL. They stand still, since only
+// this thread changes them, and they keep their code alive. It writes nothing of Python's.
+class PythonStack {
+ public:
+  static constexpr size_t kMaxFrames = 128;
+
+  // Takes the first CPython that is loaded, whether or not its symbols are global. The result is
+  // valid until a library is unloaded.
+  static PythonStack find();
+
+  PythonState state() const { return state_; }
+  bool is_in_interpreter(uintptr_t address) const { return address >= begin_ && address < end_; }
+
+  // Equal for equal frames, and much cheaper. Both of these need PythonState::read.
+  uint64_t fingerprint() const;
+  std::vector<PythonFrame> frames() const;
+
+ private:
+  uintptr_t innermost_frame() const;
+  template <class Visit>
+  void for_each_frame(const Visit& visit) const;
+
+  PythonState state_ = PythonState::absent;
+  uintptr_t begin_ = 0;
+  uintptr_t end_ = 0;
+  void* (*this_thread_state_)() = nullptr;
+  int (*is_finalizing_)() = nullptr;
+  uintptr_t code_type_ = 0;
+  PythonLayout layout_{};
+};
+
+}  // namespace gtime

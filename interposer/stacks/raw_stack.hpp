@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "record/schema/call_stack.hpp"
+
+namespace gtime {
+
+// A call stack just after unwinding, before its parts have ids. Both lists start with the innermost
+// frame.
+struct RawStack {
+  struct Frame {
+    const Module* module = nullptr;  // null for generated code
+    uint64_t address = 0;
+  };
+
+  std::vector<Frame> native;
+  std::vector<PythonFrame> python;
+  PythonState python_state = PythonState::absent;
+};
+
+}  // namespace gtime

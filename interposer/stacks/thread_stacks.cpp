@@ -1,0 +1,88 @@
+#include "stacks/thread_stacks.hpp"
+
+#include <algorithm>
+
+#include "base/guards.hpp"
+#include "stacks/native_stack.hpp"
+
+namespace gtime {
+namespace {
+
+// More than the table holds, since several fingerprints can lead to one stack.
+constexpr size_t kMaxRememberedIds = size_t{4} * StackTable::kMaxStacks;
+
+// Charges its lifetime to the budget, and keeps errno meanwhile.
+class UnwindScope {
+ public:
+  UnwindScope(UnwindBudget& budget, UnwindBudget::Clock::time_point start)
+      : budget_(budget), start_(start) {}
+  ~UnwindScope() { budget_.charge(start_, UnwindBudget::Clock::now()); }
+
+ private:
+  const ErrnoCancelGuard guard_;
+  UnwindBudget& budget_;
+  const UnwindBudget::Clock::time_point start_;
+};
+
+// A thread that is not inside the interpreter keeps away from it, since it may be unloaded.
+bool may_run_python(const NativeStack& native, const PythonStack& python) {
+  const auto is_python = [&](uintptr_t address) { return python.is_in_interpreter(address); };
+  return python.state() == PythonState::read &&
+         (!native.is_complete || std::ranges::any_of(native.return_addresses, is_python));
+}
+
+}  // namespace
+
+uint32_t ThreadStacks::identify() {
+  const auto base = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (!is_stale_) {
+    if (const auto path = paths_.find(base)) {
+      if (const auto id = ids_.find(path->number, python_fingerprint(*path))) return *id;
+    }
+  }
+  const UnwindBudget::Clock::time_point now = UnwindBudget::Clock::now();
+  if (!table_.budget().has_time(now)) return 0;
+  // Its destructor also rules out a tail call, which would give up the frame at `base`.
+  const UnwindScope scope(table_.budget(), now);
+  return unwind_and_intern(base);
+}
+
+uint32_t ThreadStacks::unwind_and_intern(uintptr_t base) {
+  if (is_stale_.exchange(false) || paths_.is_full() || ids_.size() >= kMaxRememberedIds) {
+    forget_stacks();
+  }
+  follow_loader();
+
+  const NativeStack native = unwind_from(base);
+  const NativeStackCache::Path path =
+      paths_.add(base, native.signature, may_run_python(native, python_));
+  RawStack raw{.native = modules_.locate(native.return_addresses), .python_state = python_.state()};
+  if (path.may_run_python) raw.python = python_.frames();
+  const uint32_t id = table_.intern(raw);
+  ids_.set(path.number, python_fingerprint(path), id);
+  return id;
+}
+
+// A stack that runs through a library loaded since the last one is new, so this is soon enough.
+void ThreadStacks::follow_loader() {
+  const LoadCounts counts = load_counts();
+  const bool has_unloaded = counts.unloads != load_counts_.unloads;
+  const bool may_have_gained_python =
+      counts.loads != load_counts_.loads && python_.state() == PythonState::absent;
+  load_counts_ = counts;
+  if (has_unloaded) modules_ = {};
+  if (!has_unloaded && !may_have_gained_python) return;
+  python_ = PythonStack::find();
+  if (has_unloaded || python_.state() != PythonState::absent) forget_stacks();
+}
+
+void ThreadStacks::forget_stacks() {
+  paths_ = {};
+  ids_ = {};
+}
+
+uint64_t ThreadStacks::python_fingerprint(const NativeStackCache::Path& path) const {
+  return path.may_run_python ? python_.fingerprint() : 0;
+}
+
+}  // namespace gtime

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "objects/loaded_object.hpp"
+#include "stacks/module_map.hpp"
+#include "stacks/native_stack_cache.hpp"
+#include "stacks/pair_map.hpp"
+#include "stacks/python_stack.hpp"
+#include "stacks/stack_table.hpp"
+
+namespace gtime {
+
+// Gives the id of a launching thread's call stack, for --stacks. One that it has had before costs
+// no lock, allocation or system call. A new one is unwound, if the UnwindBudget has time for that.
+class ThreadStacks {
+ public:
+  explicit ThreadStacks(StackTable& table) : table_(table) {}
+
+  // The id of the calling thread's stack, or 0 if it is new and there is no time or no room for
+  // it. Keeps errno and dlerror's state, and is no cancellation point. Throws only std::bad_alloc.
+  // For one thread at a time, and not reentrant.
+  [[gnu::noinline]] uint32_t identify();
+
+  // A library was unloaded, so addresses may mean something else. Any thread may call this.
+  void forget() noexcept { is_stale_ = true; }
+
+ private:
+  uint32_t unwind_and_intern(uintptr_t base);
+  void follow_loader();
+  void forget_stacks();
+  uint64_t python_fingerprint(const NativeStackCache::Path& path) const;
+
+  StackTable& table_;
+  std::atomic<bool> is_stale_ = false;
+  NativeStackCache paths_;
+  PairMap ids_;  // by native path and Python fingerprint
+  PythonStack python_;
+  ModuleMap modules_;
+  LoadCounts load_counts_;  // when those two were last right
+};
+
+}  // namespace gtime

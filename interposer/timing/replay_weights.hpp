@@ -1,0 +1,61 @@
+#pragma once
+
+// Weights the few replays of a graph in which its kernels were timed, so that they stand for all.
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <unordered_map>
+
+#include "results/poll_result.hpp"
+
+namespace gtime {
+
+// The state of one graph that its launching threads and the drain thread share.
+struct ReplayTimes {
+  // The latest readings, whose difference is the cost of instrumenting. 0 until there is one.
+  std::atomic<int64_t> original_ns = 0;
+  std::atomic<int64_t> instrumented_ns = 0;
+  std::atomic<uint64_t> replays = 0;
+  std::atomic<uint32_t> unread_instrumented = 0;
+  std::atomic<bool> has_changed = false;  // its whole time, since the last sample
+};
+
+// Lets each sample of a graph's kernels stand for the replays up to the next, and asks for the next
+// when the graph's whole time changes. Not thread-safe.
+class ReplayWeights {
+ public:
+  void watch(uint32_t graph_row, const std::shared_ptr<ReplayTimes>& graph);
+  void notice_changes(std::span<const PollResult::Timed> readings);
+
+  // `earlier_replays` came before the one in which these kernels were timed.
+  void add_sample(const std::shared_ptr<ReplayTimes>& graph, uint64_t earlier_replays,
+                  std::span<const PollResult::Timed> kernels, PollResult& polled);
+  // Gives the latest samples the replays that have followed them.
+  void catch_up(PollResult& polled);
+
+ private:
+  struct Watch {
+    std::weak_ptr<ReplayTimes> graph;
+    int64_t usual_ns = 0;
+    uint32_t outliers = 0;  // in a row
+    uint32_t outliers_for_change = 3;
+  };
+  struct Sample {
+    struct Row {
+      uint32_t launches = 0;
+      int64_t sum_ns = 0;
+    };
+
+    std::unordered_map<uint32_t, Row> rows;
+    uint64_t from_replay = 0;  // it stands for these
+    uint64_t to_replay = 0;
+
+    void extend(uint64_t replay, PollResult& polled);
+  };
+
+  std::unordered_map<uint32_t, Watch> watches_;
+  std::unordered_map<std::shared_ptr<ReplayTimes>, Sample> samples_;
+};
+
+}  // namespace gtime
