@@ -3,7 +3,7 @@ gtime_folder(stats STATIC
           histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC
-  SOURCES demangle.cpp plain_name.cpp printable.cpp shorten.cpp signature.cpp
+  SOURCES demangle.cpp printable.cpp shorten.cpp signature.cpp text.cpp
   USES deps::fmt deps::iberty)
 
 gtime_folder(record/schema STATIC
@@ -48,21 +48,32 @@ gtime_folder(binary/symbols STATIC
           symbolizer.cpp
   USES gtime_binary_elf gtime_names deps::dw deps::z)
 
-gtime_folder(analysis STATIC
-  SOURCES branches.cpp call_sites.cpp code_owners.cpp corrections.cpp device_use.cpp findings.cpp
-          graph_shares.cpp grouping.cpp line.cpp module_cache.cpp native_site.cpp parts.cpp
-          processes.cpp ranks.cpp recent.cpp refilter.cpp run.cpp summary.cpp time_total.cpp warnings.cpp
-  USES gtime_binary_symbols gtime_config gtime_record_folder Threads::Threads)
+gtime_folder(analysis/load STATIC
+  SOURCES gpus.cpp last_period.cpp name_filters.cpp processes.cpp run.cpp
+  USES gtime_config gtime_record_folder Threads::Threads)
+
+gtime_folder(analysis/sites STATIC
+  SOURCES call_sites.cpp code_owners.cpp module_cache.cpp native_site.cpp
+  USES gtime_binary_symbols gtime_record_schema)
+
+gtime_folder(analysis/estimate STATIC
+  SOURCES graph_self_time.cpp pooled_readings.cpp run_row.cpp time_total.cpp
+  USES gtime_analysis_load)
+
+gtime_folder(analysis/summary STATIC
+  SOURCES findings.cpp grouping.cpp origin_tree.cpp ranks.cpp summary.cpp utilization.cpp warnings.cpp
+  USES gtime_analysis_estimate gtime_analysis_sites)
 
 gtime_folder(report STATIC
-  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp grid.cpp incidents.cpp json.cpp
-          markdown.cpp outline.cpp rank_text.cpp short_name.cpp table.cpp terminal.cpp units.cpp
-  USES gtime_analysis deps::json)
+  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp incidents.cpp json.cpp labels.cpp
+          markdown.cpp outline.cpp rank_text.cpp table.cpp terminal.cpp text_table.cpp units.cpp
+  USES gtime_analysis_summary deps::json)
 
 gtime_folder(export STATIC
-  SOURCES chrome.cpp csv.cpp destination.cpp export.cpp flame.cpp folded.cpp html/charts.cpp
-          html/flame_tree.cpp html/page.cpp html/ranks.cpp html/spans.cpp launches.cpp markdown.cpp
-          perfetto.cpp range_nest.cpp sqlite.cpp timeline.cpp works.cpp writer.cpp
+  SOURCES destination.cpp export.cpp flame.cpp launches.cpp timeline.cpp variants.cpp writer.cpp
+          formats/chrome.cpp formats/csv.cpp formats/folded.cpp formats/markdown.cpp
+          formats/perfetto.cpp formats/sqlite.cpp
+          html/charts.cpp html/flame_tree.cpp html/merged_timeline.cpp html/page.cpp html/ranks.cpp
   USES gtime_report deps::sqlite3 deps::z Threads::Threads)
 gtime_embed(export PAGE_MARKUP html/page/page.html)
 gtime_embed(export PAGE_STYLE html/page/page.css)
@@ -70,5 +81,5 @@ gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/
   html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
 
 gtime_folder(diff STATIC
-  SOURCES comparison.cpp facts.cpp gate.cpp json.cpp names.cpp side.cpp text.cpp
+  SOURCES comparison.cpp gate.cpp json.cpp names.cpp profile.cpp setup.cpp text.cpp
   USES gtime_report)

@@ -26,8 +26,8 @@ gtime_folder(inspect STATIC
   USES gtime_binary_gpu gtime_common)
 
 gtime_folder(top STATIC
-  SOURCES frame.cpp screen.cpp snapshot.cpp
-  USES gtime_export deps::ncursesw)
+  SOURCES frame.cpp screen.cpp snapshot.cpp terminfo.cpp
+  USES gtime_common deps::ncursesw)
 
 gtime_folder(serve STATIC
   SOURCES exposition.cpp kernel_metrics.cpp rank_metrics.cpp scraper.cpp server.cpp
@@ -38,19 +38,22 @@ gtime_folder(manual STATIC
   USES gtime_common)
 
 add_executable(gtime_run
-  run/closing.cpp run/main.cpp run/open_mpi.cpp run/opening.cpp run/preload.cpp run/heartbeat.cpp
+  run/close_run.cpp run/heartbeat.cpp run/main.cpp run/open_mpi.cpp run/open_run.cpp
   run/supervisor.cpp)
 add_executable(gtime_cli
   gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
   gtime/main.cpp gtime/named_run.cpp gtime/pause.cpp gtime/progress.cpp gtime/report.cpp
-  gtime/serve.cpp gtime/terminfo.cpp gtime/top.cpp)
-target_link_libraries(gtime_cli PRIVATE
+  gtime/serve.cpp gtime/top.cpp)
+target_link_libraries(gtime_cli PUBLIC
   gtime_diff gtime_doctor gtime_export gtime_inspect gtime_manual gtime_serve gtime_top)
-set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run)
-set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime)
+set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run GTIME_FOLDER run)
+set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime GTIME_FOLDER gtime)
 foreach(tool gtime_run gtime_cli)
-  target_link_libraries(${tool} PRIVATE gtime_common)
-  set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  # Public, and registered as a folder, for the check of its includes.
+  target_link_libraries(${tool} PUBLIC gtime_common)
+  set_property(GLOBAL APPEND PROPERTY GTIME_FOLDER_TARGETS ${tool})
+  set_target_properties(${tool} PROPERTIES
+    GTIME_ROOT ${CMAKE_CURRENT_SOURCE_DIR} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   gtime_link_standalone(${tool})
   if(GTIME_SANITIZE)
     target_sources(${tool} PRIVATE ${no_leak_check})

@@ -8,7 +8,6 @@
 #include <initializer_list>
 
 #include "config/settings.hpp"
-#include "config/values.hpp"
 
 namespace gtime {
 namespace {
@@ -143,7 +142,7 @@ Job job_of(const char* const* environment, std::string_view host) {
 Job job_of_torchrun(std::span<const std::string> command, const char* const* environment,
                     std::string_view host) {
   const auto is_torchrun = [](std::string_view word) {
-    return word.substr(word.rfind('/') + 1) == "torchrun" || word == "torch.distributed.run";
+    return file_name_of(word) == "torchrun" || word == "torch.distributed.run";
   };
   const auto program = std::ranges::find_if(command, is_torchrun);
   const auto option = [&](std::string_view name) {

@@ -84,9 +84,7 @@ std::filesystem::path resolve_output(std::string_view pattern, const OutputField
 }
 
 std::string literal_output_pattern(const std::filesystem::path& folder) {
-  std::string pattern;
-  for (const char c : folder.native()) pattern.append(c == '%' ? 2 : 1, c);
-  return pattern;
+  return replaced(folder.native(), "%", "%%");
 }
 
 }  // namespace gtime

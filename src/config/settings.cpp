@@ -1,13 +1,11 @@
 #include "config/settings.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "config/output_path.hpp"
-#include "config/values.hpp"
 
 namespace gtime {
 namespace {
@@ -35,6 +33,11 @@ bool says_off(std::string_view text) {
 
 void add_patterns(std::vector<NamePattern>& patterns, std::string_view text) {
   for (const std::string_view line : split(text, "\n")) patterns.emplace_back(line);
+}
+
+template <bool Settings::*kField>
+void parse_toggle(Settings& settings, std::string_view text) {
+  settings.*kField = parse_switch(text);
 }
 
 void parse_run_id(Settings& settings, std::string_view text) {
@@ -98,9 +101,9 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) { s.record_for_ns = parse_duration(text); }},
             {"profiler-api", Scope::measure, Form::toggle, "", "",
              "Time only between cudaProfilerStart and cudaProfilerStop, or HIP's",
-             [](Settings& s, std::string_view text) { s.profiler_api = parse_switch(text); }},
+             parse_toggle<&Settings::profiler_api>},
             {"paused", Scope::measure, Form::toggle, "", "", "Time nothing until gtime resume",
-             [](Settings& s, std::string_view text) { s.paused = parse_switch(text); }},
+             parse_toggle<&Settings::paused>},
             {"skip", Scope::measure, Form::value, "N", "0",
              "Do not time the first N launches of each kernel",
              [](Settings& s, std::string_view text) { s.skip = parse_count(text, 0, INT64_MAX); }},
@@ -113,13 +116,13 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) { s.min_kernel_ns = parse_duration(text); }},
             {"stacks", Scope::measure, Form::toggle,
              "", "", "Record from where each launch was made, for --by site",
-             [](Settings& s, std::string_view text) { s.stacks = parse_switch(text); }},
+             parse_toggle<&Settings::stacks>},
             {"no-copies", Scope::measure, Form::toggle,
              "", "", "Neither time nor count copies and memsets",
-             [](Settings& s, std::string_view text) { s.no_copies = parse_switch(text); }},
+             parse_toggle<&Settings::no_copies>},
             {"no-ranges", Scope::measure, Form::toggle,
              "", "", "Leave the program's NVTX and ROCTx ranges alone",
-             [](Settings& s, std::string_view text) { s.no_ranges = parse_switch(text); }},
+             parse_toggle<&Settings::no_ranges>},
             {"max-overhead", Scope::measure, Form::value_or_off, "PERCENT",
              "", "Count every launch, and time as many as this slowdown pays for: 1%, say, or off",
              [](Settings& s, std::string_view text) {
@@ -157,8 +160,7 @@ constexpr auto kSettings =
                s.output = text;
              }},
             {"overwrite", Scope::store, Form::toggle, "", "",
-             "Replace a run that the folder already holds",
-             [](Settings& s, std::string_view text) { s.overwrite = parse_switch(text); }},
+             "Replace a run that the folder already holds", parse_toggle<&Settings::overwrite>},
             {"run-id", Scope::store, Form::value, "ID", "",
              "Commands with one id and folder share a run", parse_run_id},
             {"max-size", Scope::store, Form::value, "SIZE", "256MiB",
@@ -174,7 +176,7 @@ constexpr auto kSettings =
                s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
              }},
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
-             [](Settings& s, std::string_view text) { s.quiet = parse_switch(text); }},
+             parse_toggle<&Settings::quiet>},
             {"by", Scope::view, Form::list, "KEYS", "",
              "Split each kernel's row by any of shape,stream,device,process,rank,graph,range,site",
              parse_by, kDimensionNames},
@@ -216,7 +218,7 @@ void read_setting(const Setting& setting, const SettingTexts& flags, const char*
   }
   if (!given.empty() && setting.scope == Scope::measure) {
     settings.recorded.emplace(lowercase(setting.variable().substr(kVariablePrefix.size())),
-                              fmt::format("{}", fmt::join(split(given, "\n"), "\n")));
+                              joined(split(given, "\n"), "\n"));
   }
 }
 
@@ -244,14 +246,19 @@ Settings read_settings(const SettingTexts& flags, const char* const* environment
   return settings;
 }
 
+std::vector<std::string> variable_names(const char* const* environment) {
+  std::vector<std::string> names;
+  for (; environment != nullptr && *environment != nullptr; ++environment)
+    names.emplace_back(*environment, std::strcspn(*environment, "="));
+  return names;
+}
+
 std::vector<std::string> misspelt_variables(const char* const* environment) {
   std::vector<std::string> known;
   known.reserve(kSettings.size());
   for (const Setting& setting : kSettings) known.push_back(setting.variable());
   std::vector<std::string> warnings;
-  for (; environment != nullptr && *environment != nullptr; ++environment) {
-    const std::string_view entry = *environment;
-    const std::string_view name = entry.substr(0, entry.find('='));
+  for (const std::string& name : variable_names(environment)) {
     if (lowercase(name.substr(0, kVariablePrefix.size())) != lowercase(kVariablePrefix)) continue;
     if (name == kWarnedVariable || name == kStartedVariable || name == kRankSlotVariable ||
         std::ranges::find(known, name) != known.end())
@@ -275,8 +282,7 @@ std::optional<std::string_view> find_variable(const char* const* environment,
 }
 
 std::string warned_mark(const std::vector<std::string>& warnings) {
-  return fmt::format("{:x}",
-                     std::hash<std::string>()(fmt::format("{}", fmt::join(warnings, "\n"))));
+  return fmt::format("{:x}", std::hash<std::string>()(joined(warnings, "\n")));
 }
 
 }  // namespace gtime

@@ -106,6 +106,8 @@ using SettingTexts = std::map<std::string, std::string, std::less<>>;
 Settings read_settings(const SettingTexts& flags, const char* const* environment,
                        const std::set<Setting::Scope>& scopes);
 
+std::vector<std::string> variable_names(const char* const* environment);
+
 // A warning for each variable that looks like gtime's and is not.
 std::vector<std::string> misspelt_variables(const char* const* environment);
 

@@ -4,12 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <utility>
 
 namespace gtime {
 namespace {
@@ -37,39 +35,6 @@ uint64_t parse_quantity(std::string_view text, const Units& units, std::string_v
 }
 
 }  // namespace
-
-std::string_view trimmed(std::string_view text) {
-  // Documents put one of the last three between a number and its unit.
-  constexpr auto kSpaces =
-      std::to_array<std::string_view>({" ", "\t", "\r", "\n", "\u00a0", "\u2009", "\u202f"});
-  for (size_t before = 0; std::exchange(before, text.size()) != text.size();) {
-    for (const std::string_view space : kSpaces) {
-      while (text.starts_with(space)) text.remove_prefix(space.size());
-      while (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
-std::string lowercase(std::string_view text) {
-  // Not std::tolower: the shim runs in whatever locale the program has set.
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  for (size_t begin = 0; begin < text.size();) {
-    const size_t end = std::min(text.size(), text.find_first_of(separators, begin));
-    const std::string_view piece = trimmed(text.substr(begin, end - begin));
-    if (!piece.empty()) pieces.push_back(piece);
-    begin = end + 1;
-  }
-  return pieces;
-}
 
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
   text = trimmed(text);
@@ -199,9 +164,9 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   for (const char c : from) {
     size_t diagonal = row[0]++;
     for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (c == to[i - 1] ? 0 : 1);
+      const size_t substituted = diagonal + (c == to[i - 1] ? 0 : 1);
       diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+      row[i] = std::min({substituted, row[i] + 1, row[i - 1] + 1});
     }
   }
   return row.back();

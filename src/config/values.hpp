@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "names/text.hpp"
+
 namespace gtime {
 
 // Something that a user typed cannot be used. The parsers give the cause, and the settings table
@@ -14,11 +16,6 @@ class BadSetting : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
-
-std::string_view trimmed(std::string_view text);
-std::string lowercase(std::string_view text);
-// The trimmed, non-empty pieces between any of `separators`.
-std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 // All of these ignore letter case and surrounding white space.
 uint64_t parse_count(std::string_view text, uint64_t least = 0, uint64_t most = UINT64_MAX);

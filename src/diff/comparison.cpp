@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/values.hpp"
 #include "diff/names.hpp"
 
 namespace gtime::diff {

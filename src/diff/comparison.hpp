@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diff/side.hpp"
+#include "diff/profile.hpp"
 
 namespace gtime::diff {
 

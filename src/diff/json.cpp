@@ -1,7 +1,5 @@
 #include "report/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cmath>
 

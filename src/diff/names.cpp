@@ -4,7 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "config/values.hpp"
 #include "names/demangle.hpp"
 #include "names/signature.hpp"
 
@@ -61,12 +60,12 @@ std::string lasting_name(const std::string& mangled) {
   std::string name = demangle(symbol);
   // nvcc's namespace for them has a hash of the file and of the compilation.
   constexpr std::string_view kNvccNamespace = "_INTERNAL_";
-  constexpr std::string_view kAnonymous = "(anonymous namespace)";
   for (size_t at = 0; (at = name.find(kNvccNamespace, at)) != std::string::npos; ++at) {
     const auto start = name.begin() + static_cast<ptrdiff_t>(at);
     const auto end = std::find_if_not(start, name.end(), is_identifier_char);
     const bool starts_word = at == 0 || !is_identifier_char(name[at - 1]);
-    if (starts_word && end != name.end() && *end == ':') name.replace(start, end, kAnonymous);
+    if (starts_word && end != name.end() && *end == ':')
+      name.replace(start, end, kAnonymousNamespace);
   }
   return name;
 }

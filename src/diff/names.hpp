@@ -2,7 +2,7 @@
 
 // Finds a kernel again in another build of its program.
 
-#include "diff/side.hpp"
+#include "diff/profile.hpp"
 
 namespace gtime::diff {
 

@@ -8,8 +8,8 @@
 
 #include "diff/render.hpp"
 #include "names/shorten.hpp"
+#include "report/labels.hpp"
 #include "report/markdown.hpp"
-#include "report/short_name.hpp"
 #include "report/units.hpp"
 
 namespace gtime::diff {

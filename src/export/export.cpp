@@ -1,10 +1,9 @@
 #include "export/export.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "analysis/corrections.hpp"
-#include "report/json.hpp"
+#include "analysis/load/gpus.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -37,18 +36,6 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   for (const std::vector<std::string>& more : {accuracy_notes(run), summary.warnings})
     std::ranges::transform(more, std::back_inserter(caveats), clean_text);
   return caveats;
-}
-
-std::string command_text(const Run& run) {
-  return clean_text(fmt::format("{}", fmt::join(run.info.command, " ")));
-}
-
-std::string process_text(const Process& process) {
-  const ProcessInfo& info = process.info;
-  const std::filesystem::path program = info.command.empty() ? "process" : info.command.front();
-  return clean_text(
-      fmt::format("{}{} {} on {}", info.rank >= 0 ? fmt::format("rank {}, ", info.rank) : "",
-                  program.filename().native(), info.identity.pid, info.identity.host));
 }
 
 }  // namespace gtime

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "analysis/summary.hpp"
+#include "analysis/summary/summary.hpp"
 #include "export/destination.hpp"
 
 namespace gtime {
@@ -31,11 +31,6 @@ struct Export {
 };
 
 std::vector<std::string> caveats_of(const Run& run, const Summary& summary);
-
-// "python train.py"
-std::string command_text(const Run& run);
-// "rank 0, python 1234 on node1"
-std::string process_text(const Process& process);
 
 void export_perfetto(Export& job, const Destination& destination);
 void export_chrome(Export& job, const Destination& destination);

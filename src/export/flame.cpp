@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "export/export.hpp"
-#include "report/json.hpp"
-#include "report/short_name.hpp"
+#include "report/labels.hpp"
 
 namespace gtime {
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "os/files.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -25,8 +26,8 @@ bool is_called_earlier(const TimedLaunch& one, const TimedLaunch& other) {
 }  // namespace
 
 template <class Visit>
-FileHealth LaunchReader::read_unsorted(const Process& process, bool tells_progress,
-                                       const Visit& visit) const {
+bool LaunchReader::read_unsorted(const Process& process, bool tells_progress,
+                                 const Visit& visit) const {
   const auto& by_row = works_.by_row(process);
   const int64_t origin_ns = job_.run.start_ns(process);
   const auto take = [&](const TimelineEntry& entry) {
@@ -39,14 +40,12 @@ FileHealth LaunchReader::read_unsorted(const Process& process, bool tells_progre
     launch.duration_ns = plausible_ns(entry.duration_ns);
     visit(launch);
   };
-  FileHealth health;
+  bool is_damaged = false;
   for (const std::filesystem::path& segment : job_.segments[process.record.file.stem()]) {
-    health.damaged |= read_segment(segment, take).damaged;
-    std::error_code error;
-    const uint64_t bytes = std::filesystem::file_size(segment, error);
-    job_.on_progress(error || !tells_progress ? 0 : bytes);
+    is_damaged |= read_segment(segment, take).damaged;
+    job_.on_progress(tells_progress ? size_if_present(segment) : 0);
   }
-  return health;
+  return is_damaged;
 }
 
 void LaunchReader::read(const Process& process,
@@ -62,9 +61,9 @@ void LaunchReader::read(const Process& process,
     found_ += count;
   };
   is_damaged_ |= read_unsorted(process, true, [&](const TimedLaunch& launch) {
-                   waiting.push_back(launch);
-                   if (waiting.size() == 2 * kSortedAtOnce) release(kSortedAtOnce);
-                 }).damaged;
+    waiting.push_back(launch);
+    if (waiting.size() == 2 * kSortedAtOnce) release(kSortedAtOnce);
+  });
   release(waiting.size());
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "export/export.hpp"
-#include "export/works.hpp"
+#include "export/variants.hpp"
 
 namespace gtime {
 
@@ -30,8 +30,9 @@ class LaunchReader {
   std::optional<Period> extent() const;
 
  private:
+  // Returns whether the timeline is damaged.
   template <class Visit>
-  FileHealth read_unsorted(const Process& process, bool tells_progress, const Visit& visit) const;
+  bool read_unsorted(const Process& process, bool tells_progress, const Visit& visit) const;
 
   Export& job_;
   const Works& works_;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
-#include "export/range_nest.hpp"
-#include "report/json.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -30,6 +30,53 @@ struct Numbering {
     const bool is_free = wanted > 0 && pids.insert(wanted).second;
     return is_free ? wanted : kFirstSpareNumber + static_cast<int32_t>(tracks);
   }
+};
+
+// Turns the ranges that a track's launches were made in into properly nested slices.
+class RangeNest {
+ public:
+  RangeNest(TimelineSink& sink, const Track& track) : sink_(sink), track_(track) {}
+
+  // Call it before the launch itself goes on the track.
+  void add(const TimedLaunch& launch, int64_t start_ns, int64_t end_ns) {
+    const std::vector<size_t>& path = launch.work->ranges;
+    const RangeVisits visits{launch.range_visits};
+    // Each thread counts its own visits, so only the one that opened a slice can tell that it
+    // ended.
+    const auto goes_on = [&](size_t depth) {
+      const Open& open = open_[depth];
+      return open.slice.branch == path[depth] &&
+             (open.thread != launch.thread || open.visits.levels_shared_with(visits) > depth);
+    };
+    size_t depth = 0;
+    while (depth < std::min(open_.size(), path.size()) && goes_on(depth)) ++depth;
+    close_from(depth);
+    start_ns = std::max(start_ns, end_ns_);
+    for (; depth < path.size(); ++depth) {
+      open_.push_back({{path[depth], depth, start_ns}, launch.thread, visits});
+      sink_.begin_range(track_, open_.back().slice);
+    }
+    end_ns_ = std::max(start_ns, end_ns);
+  }
+
+  void close_from(size_t depth) {
+    for (; open_.size() > depth; open_.pop_back()) {
+      open_.back().slice.end_ns = end_ns_;
+      sink_.end_range(track_, open_.back().slice);
+    }
+  }
+
+ private:
+  struct Open {
+    RangeSlice slice;
+    int32_t thread = 0;
+    RangeVisits visits;
+  };
+
+  TimelineSink& sink_;
+  const Track& track_;
+  std::vector<Open> open_;
+  int64_t end_ns_ = 0;
 };
 
 class ProcessLayout {
@@ -127,7 +174,7 @@ class ProcessLayout {
       name = fmt::format("GPU {}: {} ({})", device->ordinal, clean_text(device->name), name);
     const uint32_t id = ++numbering_.tracks;
     entry->second = {id, numbering_.pid_like(device != nullptr ? 0 : process_.info.identity.pid),
-                     std::move(name), &process_};
+                     std::move(name)};
     sink_.add_group(entry->second);
     return entry->second;
   }
@@ -165,12 +212,11 @@ class ProcessLayout {
 };
 
 std::string period_caveat(const Period& period, bool is_empty, const Run& run) {
-  const auto text = [](int64_t ns) { return format_duration(static_cast<double>(ns)); };
   const std::string bounds =
-      fmt::format("from {} into the run to {}", text(period.from_ns),
-                  period.to_ns == INT64_MAX ? "its end" : text(period.to_ns));
+      fmt::format("from {} into the run to {}", format_duration(period.from_ns),
+                  period.to_ns == INT64_MAX ? "its end" : format_duration(period.to_ns));
   return is_empty ? fmt::format("the timeline is empty: nothing was timed {}; the run took {}",
-                                bounds, text(run.wall_ns))
+                                bounds, format_duration(run.wall_ns))
                   : fmt::format("the timeline is cut to the time {}; totals are of the whole run",
                                 bounds);
 }

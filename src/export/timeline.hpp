@@ -11,7 +11,6 @@ struct TrackGroup {
   uint32_t id = 0;  // groups and tracks are numbered together, from 1
   int32_t pid = 0;  // unique in the export; the process's own where that is free
   std::string name;
-  const Process* process = nullptr;
 };
 
 // Nothing on a track overlaps, but that calls and ranges lie within ranges.

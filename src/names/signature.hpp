@@ -10,6 +10,8 @@ inline constexpr std::string_view kEllipsis = "…";
 // Comes before the number that ends a short name which nothing else sets apart.
 inline constexpr std::string_view kNumberMark = " ~";
 
+inline constexpr std::string_view kAnonymousNamespace = "(anonymous namespace)";
+
 bool is_identifier_char(char c);
 
 // "void a::f<b::T>(int)" → "void f<T>(int)"
@@ -18,5 +20,9 @@ std::string without_namespaces(std::string_view name);
 std::string_view without_return_type(std::string_view name);
 // "f<T>(int)" → "f<T>"
 std::string_view without_parameters(std::string_view name);
+
+// A demangled function's name and scopes alone, which all its instances and overloads share:
+// "int a::B<int>::f<T>(int) const" → "a::B::f"
+std::string plain_name(std::string_view function);
 
 }  // namespace gtime

@@ -91,6 +91,12 @@ uint64_t current_size(const std::filesystem::path& file) {
   return lseek(in.get(), 0, SEEK_END);
 }
 
+uint64_t size_if_present(const std::filesystem::path& file) {
+  std::error_code error;
+  const uint64_t size = std::filesystem::file_size(file, error);
+  return error ? 0 : size;
+}
+
 bool create_file(const std::filesystem::path& file, std::string_view bytes) {
   return write_file(file, O_CREAT | O_EXCL, EEXIST, bytes);
 }

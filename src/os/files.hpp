@@ -12,6 +12,8 @@ namespace gtime {
 std::string read_file(const std::filesystem::path& file);
 // It opens the file, which makes NFS ask the server; stat may be a minute behind.
 uint64_t current_size(const std::filesystem::path& file);
+// Zero if it is gone: another process may remove any file at any moment. It throws nothing.
+uint64_t size_if_present(const std::filesystem::path& file);
 // False if the file exists.
 bool create_file(const std::filesystem::path& file, std::string_view bytes);
 // False if the file does not exist.

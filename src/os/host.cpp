@@ -118,11 +118,8 @@ std::vector<Library> loaded_gpu_libraries() {
     }
   }
   std::vector<Library> libraries;
-  for (const auto& path : paths) {
-    std::error_code error;
-    const uint64_t size_bytes = std::filesystem::file_size(path, error);
-    libraries.push_back({path.filename(), error ? 0 : size_bytes});
-  }
+  libraries.reserve(paths.size());
+  for (const auto& path : paths) libraries.push_back({path.filename(), size_if_present(path)});
   return libraries;
 }
 

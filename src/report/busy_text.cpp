@@ -1,4 +1,3 @@
-#include "report/busy_text.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +5,7 @@
 
 #include "names/demangle.hpp"
 #include "report/footer.hpp"
-#include "report/short_name.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -99,9 +98,8 @@ std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const
   texts.reserve(gaps.size());
   for (const auto& [gap, whose] : gaps) {
     texts.push_back(
-        fmt::format("{}{} at {} into the run, ended by {}", whose,
-                    format_duration(static_cast<double>(gap->ns)),
-                    format_duration(static_cast<double>(gap->at_ns)),
+        fmt::format("{}{} at {} into the run, ended by {}", whose, format_duration(gap->ns),
+                    format_duration(gap->at_ns),
                     short_name(demangle(std::string(gap->ended_by.second)), gap->ended_by.first)));
   }
   return texts;

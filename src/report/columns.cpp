@@ -96,7 +96,7 @@ void add_call_columns(std::vector<Column>& columns) {
 void add_latency_columns(std::vector<Column>& columns) {
   add_call_columns(columns);
   columns.push_back({"Loading", [](const Line& line) -> std::string {
-                       const auto ns = static_cast<double>(line.launching.load_ns);
+                       const uint64_t ns = line.launching.load_ns;
                        return ns > 0 ? format_duration(ns) : kUnknown;
                      }});
 }

@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "analysis/summary.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace gtime {
 

@@ -1,8 +1,8 @@
-#include "report/finding_text.hpp"
+#include "report/footer.hpp"
 
 #include <fmt/format.h>
 
-#include "report/short_name.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime {

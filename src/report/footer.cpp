@@ -7,14 +7,9 @@
 #include <map>
 #include <set>
 
-#include "analysis/corrections.hpp"
-#include "config/values.hpp"
+#include "analysis/load/gpus.hpp"
 #include "record/folder/run_folder.hpp"
 #include "record/schema/whole_reason.hpp"
-#include "report/busy_text.hpp"
-#include "report/finding_text.hpp"
-#include "report/incidents.hpp"
-#include "report/rank_text.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -45,8 +40,7 @@ std::string totals_text(const Run& run, const Summary& summary) {
   if (launches > 0) text += " in " + format_count(launches, "launch", "launches");
   if (launches > 0 && run.processes.size() > 1)
     text += fmt::format(" by {} processes", run.processes.size());
-  if (run.wall_ns > 0)
-    text += fmt::format("; wall time {}", format_duration(static_cast<double>(run.wall_ns)));
+  if (run.wall_ns > 0) text += fmt::format("; wall time {}", format_duration(run.wall_ns));
   if (run.state == State::running)
     text += run.paused ? " and still running, paused" : " and still running";
   return text;
@@ -126,7 +120,7 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
   for (const Line& graph : graphs) {
     replays += graph.counts.launches;
     instrumented += graph.replays.instrumented;
-    whole_ns += graph.times ? graph.times->total_ns : 0;
+    whole_ns += graph.total_ns();
     besides_kernels_ns += graph.times ? graph.replays.besides_kernels_ns : 0;
     names.insert(graph.name);
     if (graph.replays.whole_reason.empty()) continue;
@@ -158,8 +152,7 @@ std::vector<std::string> launching_texts(const Launching& launching) {
                                  format_duration(launching.calls.mean_ns()),
                                  format_duration(launching.delays.mean_ns()));
   if (launching.load_ns > 0) {
-    text +=
-        fmt::format("; {} loading code", format_duration(static_cast<double>(launching.load_ns)));
+    text += fmt::format("; {} loading code", format_duration(launching.load_ns));
   }
   return {text};
 }
@@ -178,7 +171,7 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
   std::string text =
       fmt::format("{}{} (estimated) over the {} in which the program used the GPU",
                   overhead.leaves_out_overlap ? "at least " : "", format_share(slowdown->fraction),
-                  format_duration(static_cast<double>(overhead.active_ns)));
+                  format_duration(overhead.active_ns));
   if (slowdown->fraction > kNoticeableSlowdown) text += slowdown_advice(run.info.settings);
   if (overhead.overlap_ns <= overhead.cost_ns / 2) return {text};
   return {text,
@@ -201,8 +194,7 @@ std::optional<std::string> fitted_text(std::span<const Gpu> gpus, const Counts& 
   const char* basis = blocking  ? " for blocking launches"
                       : assumed ? " by typical figures, too few launches to calibrate"
                                 : "";
-  return fmt::format("corrected{}; resolution {}", basis,
-                     format_duration(static_cast<double>(resolution_ns)));
+  return fmt::format("corrected{}; resolution {}", basis, format_duration(resolution_ns));
 }
 
 std::optional<std::string> measured_text(std::span<const Gpu> gpus) {
@@ -218,7 +210,7 @@ std::optional<std::string> measured_text(std::span<const Gpu> gpus) {
   }
   const auto most = [&](int64_t Calibration::*figure) {
     const auto of = [&](const Gpu& gpu) { return gpu.calibration->*figure; };
-    return format_duration(static_cast<double>(of(std::ranges::max(timed, {}, of))));
+    return format_duration(of(std::ranges::max(timed, {}, of)));
   };
   return fmt::format(
       "corrected only by what was measured here: wait for the host, events' own {}; "

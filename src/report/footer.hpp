@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/summary.hpp"
+#include "analysis/summary/summary.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime {
@@ -12,6 +12,21 @@ struct FooterEntry {
   std::string_view label;
   std::vector<std::string> texts;
 };
+
+struct FindingText {
+  const char* key;
+  std::string sentence;
+  const Line* kernel = nullptr;  // that it names
+};
+
+FindingText text_of(const Finding& finding);
+// How busy each GPU was, and the longest idle gaps of all.
+std::vector<std::string> busy_texts(const Run& run, const Summary& summary, const View& view);
+std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const View& view);
+// Nothing for a run without several ranks.
+std::vector<FooterEntry> rank_entries(const Ranks& ranks, const View& view);
+// The first few hangs and faults, starting with those that the others may be waiting for.
+std::vector<FooterEntry> incident_entries(const Run& run);
 
 // What stands below the table: the totals, the GPUs, what was not timed, findings and warnings.
 std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,

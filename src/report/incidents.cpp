@@ -1,13 +1,13 @@
-#include "report/incidents.hpp"
+#include "report/footer.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <set>
 
 #include "names/demangle.hpp"
-#include "report/short_name.hpp"
+#include "report/json.hpp"
+#include "report/labels.hpp"
 
 namespace gtime {
 namespace {
@@ -105,12 +105,6 @@ Json incident_json(const Found& found) {
 
 }  // namespace
 
-double hang_ns(const Incident& hang, const Process& process) {
-  return UnixPeriod{hang.since_unix_ns,
-                    hang.is_open_hang() ? process.record.status.at_unix_ns : hang.ended_unix_ns}
-      .ns();
-}
-
 std::vector<FooterEntry> incident_entries(const Run& run) {
   constexpr std::array kLabels = {"Hang", "Fault", "Abort"};
   const std::vector<Found> all = all_incidents(run);
@@ -124,10 +118,6 @@ std::vector<FooterEntry> incident_entries(const Run& run) {
   return entries;
 }
 
-Json incidents_json(const Run& run) {
-  Json array = Json::array();
-  for (const Found& found : all_incidents(run)) array.push_back(incident_json(found));
-  return array;
-}
+Json incidents_json(const Run& run) { return array_of(all_incidents(run), incident_json); }
 
 }  // namespace gtime

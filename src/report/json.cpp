@@ -1,18 +1,14 @@
 #include "report/json.hpp"
 
 #include <fmt/chrono.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/corrections.hpp"
+#include "analysis/load/gpus.hpp"
 #include "names/demangle.hpp"
 #include "record/schema/whole_reason.hpp"
-#include "report/finding_text.hpp"
-#include "report/incidents.hpp"
-#include "report/rank_text.hpp"
-#include "report/terminal.hpp"
+#include "report/footer.hpp"
 
 namespace gtime {
 namespace {
@@ -71,14 +67,6 @@ Json overhead_json(const std::optional<Slowdown>& slowdown) {
           {"leaves_out_overlap", slowdown->overhead.leaves_out_overlap}};
 }
 
-Json calibration_json(const Calibration* calibration) {
-  if (calibration == nullptr) return nullptr;
-  return {{"samples", calibration->samples},
-          {"empty_pair_ns", calibration->empty_pair_ns},
-          {"fixed_ns", calibration->fixed_ns},
-          {"resolution_ns", calibration->resolution_ns}};
-}
-
 Json shape_json(const std::optional<Shape>& shape) {
   if (!shape) return nullptr;
   return {{"grid", shape->grid},
@@ -107,7 +95,7 @@ Json site_json(const Branch& branch) {
           {"file", text_or_null(site.file)},
           {"line", site.line != 0 ? Json(site.line) : Json()},
           {"module", text_or_null(site.module)},
-          {"offset", site.offset ? Json(*site.offset) : Json()},
+          {"offset", or_null(site.offset)},
           {"lacks_python_frame", site.lacks_python_frame}};
 }
 
@@ -177,9 +165,8 @@ Json branches_json(const Summary& summary, Branch::Kind kind, const View& view) 
   for (size_t at = 0; at < summary.branches.size(); ++at) {
     if (summary.branches[at].kind == kind) order.push_back(at);
   }
-  std::ranges::stable_sort(order, std::greater(), [&](size_t at) {
-    return summary.branches[at].kernels.times.value_or(Times()).total_ns;
-  });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t at) { return summary.branches[at].kernels.total_ns(); });
   Json array = Json::array();
   for (const size_t at : order) {
     const Branch& branch = summary.branches[at];
@@ -297,13 +284,6 @@ Json finding_json(const Finding& finding) {
           {"kernel", text.kernel != nullptr ? Json(text.kernel->name) : Json()}};
 }
 
-template <class Items, class Convert>
-Json array_of(const Items& items, const Convert& convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
-}
-
 }  // namespace
 
 const char* kind_key(WorkKind kind) {
@@ -392,14 +372,12 @@ std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string json_string(std::string_view text) { return json_text(Json(text)); }
-
-std::string clean_text(std::string_view text) {
-  return printable(Json::parse(json_string(text)).get<std::string>());
-}
-
-std::string render_json(const Run& run, const Summary& summary, const View& view) {
-  return json_text(report_json(run, summary, view), 2) + '\n';
+Json calibration_json(const Calibration* calibration) {
+  if (calibration == nullptr) return nullptr;
+  return {{"samples", calibration->samples},
+          {"empty_pair_ns", calibration->empty_pair_ns},
+          {"fixed_ns", calibration->fixed_ns},
+          {"resolution_ns", calibration->resolution_ns}};
 }
 
 }  // namespace gtime

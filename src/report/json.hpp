@@ -1,10 +1,10 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 
 #include <string>
 
-#include "analysis/summary.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace gtime {
 
@@ -15,21 +15,33 @@ inline constexpr int kReportSchema = 1;
 // The report for programs. Its keys are a promise: see docs/reference/reports.md.
 Json report_json(const Run& run, const Summary& summary, const View& view);
 
+// Null if no process has a rank.
+Json ranks_json(const Ranks& ranks);
+Json incidents_json(const Run& run);
+
 // With invalid UTF-8 replaced. An indent of -1 gives one line.
 std::string json_text(const Json& json, int indent = -1);
-std::string json_string(std::string_view text);
-// Valid UTF-8 with no control characters, which is safe in any file and on a terminal.
-std::string clean_text(std::string_view text);
-
-std::string render_json(const Run& run, const Summary& summary, const View& view);
 
 const char* kind_key(WorkKind kind);
 // Null where there is no value.
 Json iso_time(int64_t unix_ns);
+Json calibration_json(const Calibration* calibration);
 Json stream_json(const Stream* stream);
 Json gpu_identity(const Gpu& gpu);
 Json process_identity(const Process& process);
 Json whole_ns(std::optional<double> ns);
 Json text_or_null(std::string_view text);
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <class Items, class Convert>
+Json array_of(const Items& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
 
 }  // namespace gtime

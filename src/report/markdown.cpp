@@ -1,6 +1,6 @@
 #include "report/markdown.hpp"
 
-#include "report/json.hpp"
+#include "report/labels.hpp"
 
 namespace gtime {
 
@@ -18,12 +18,8 @@ std::string markdown_code(std::string_view text) {
 std::string markdown_table(const std::vector<std::vector<std::string>>& rows, size_t text_columns) {
   std::string text;
   for (const std::vector<std::string>& row : rows) {
-    for (const std::string& cell : row) {
-      text += "| ";
-      // A bar ends a cell even within a code span.
-      for (const char c : cell) text += c == '|' ? "\\|" : std::string(1, c);
-      text += ' ';
-    }
+    // A bar ends a cell even within a code span.
+    for (const std::string& cell : row) text += "| " + replaced(cell, "|", "\\|") + ' ';
     text += "|\n";
     if (&row != rows.data()) continue;
     for (size_t left = row.size(); left > 0; --left) text += left > text_columns ? "|--:" : "|---";

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "analysis/summary.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace gtime {
 

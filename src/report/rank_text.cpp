@@ -1,14 +1,14 @@
-#include "report/rank_text.hpp"
+#include "report/footer.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "names/demangle.hpp"
-#include "report/short_name.hpp"
+#include "report/json.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -137,13 +137,10 @@ Json ranks_json(const Ranks& ranks) {
                      {"collective_ns", whole_ns(load.collective_ns)},
                      {"estimated", load.estimated}});
   }
-  Json stragglers = Json::array();
-  for (const Straggler& straggler : ranks.stragglers)
-    stragglers.push_back(straggler_json(straggler));
   return {{"size", ranks.size > 0 ? Json(ranks.size) : Json()},
           {"recorded", loads},
           {"missing", ranks.missing},
-          {"stragglers", stragglers}};
+          {"stragglers", array_of(ranks.stragglers, straggler_json)}};
 }
 
 }  // namespace gtime

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "report/footer.hpp"
-#include "report/grid.hpp"
+#include "report/text_table.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -29,7 +29,7 @@ std::string omission(const std::vector<std::string>& parts, const Terminal& term
 
 std::string more_rows(std::span<const Line> hidden, double total_ns) {
   double hidden_ns = 0;
-  for (const Line& line : hidden) hidden_ns += line.times ? line.times->total_ns : 0;
+  for (const Line& line : hidden) hidden_ns += line.total_ns();
   return fmt::format("{} with {} of the time", format_count(hidden.size(), "more row", "more rows"),
                      format_share(total_ns > 0 ? hidden_ns / total_ns : 0));
 }
@@ -96,8 +96,7 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
   const Section of_kernels{kernels, kernel_columns(run, summary, view, top_kernels), "Kernel",
                            &Branch::kernels, summary.total_ns.value_or(0)};
   const Section of_transfers{summary.transfers, transfer_columns(run, view, top_transfers), "Copy",
-                             &Branch::transfers,
-                             summary.all_transfers.times.value_or(Times()).total_ns};
+                             &Branch::transfers, summary.all_transfers.total_ns()};
   std::vector<Line> shown(top_kernels.begin(), top_kernels.end());
   shown.insert(shown.end(), top_transfers.begin(), top_transfers.end());
   return render_graphs(run, summary.graphs, view, terminal) +

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/summary.hpp"
+#include "analysis/summary/summary.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime {

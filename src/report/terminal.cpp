@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "config/settings.hpp"
-#include "config/values.hpp"
 #include "names/shorten.hpp"
 #include "names/signature.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,6 +9,9 @@ namespace gtime {
 
 // Three significant digits: "4.10 µs", "123 ms", "1.50 min".
 std::string format_duration(double ns);
+std::string format_duration(std::integral auto ns) {
+  return format_duration(static_cast<double>(ns));
+}
 // In powers of 1,024: "512 B", "16.0 MiB".
 std::string format_bytes(uint64_t bytes);
 // "1,234,567"

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "analysis/recent.hpp"
-#include "analysis/summary.hpp"
+#include "analysis/load/view.hpp"
+#include "analysis/summary/summary.hpp"
 #include "os/host.hpp"
 #include "record/folder/claim.hpp"
 #include "record/folder/totals_writer.hpp"

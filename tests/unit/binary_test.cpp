@@ -6,8 +6,8 @@
 #include <array>
 #include <random>
 
+#include "binary/gpu/formats.hpp"
 #include "binary/gpu/inventory.hpp"
-#include "binary/gpu/ptx.hpp"
 #include "os/files.hpp"
 
 namespace gtime::binary {

@@ -1,7 +1,6 @@
 #include "common/command_line.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
@@ -37,25 +36,35 @@ class Help : public CLI::Formatter {
 };
 
 std::string text_of(const CLI::results_t& values, bool adds_up) {
-  return adds_up ? fmt::format("{}", fmt::join(values, "\n")) : values.back();
+  return adds_up ? joined(values, "\n") : values.back();
 }
 
-std::string letter_of(std::string_view name) {
-  return name == "output" || name == "help" ? std::string(1, name.front()) : "";
-}
-
-std::string names_of(std::string_view name) {
-  const std::string letter = letter_of(name);
-  return letter.empty() ? fmt::format("--{}", name) : fmt::format("-{},--{}", letter, name);
+std::string names_of(const Flag& flag) {
+  return (flag.letter().empty() ? "" : "-" + flag.letter() + ",") + "--" + flag.name;
 }
 
 bool takes(const Command& command, const Setting& setting) {
   return command.scopes.contains(setting.scope) || command.single_settings.contains(setting.name);
 }
 
-std::string help_of(const Setting& setting) {
-  if (setting.default_text.empty()) return std::string(setting.help);
-  return fmt::format("{} (default {})", setting.help, setting.default_text);
+Flag flag_of(const Setting& setting) {
+  Flag flag{std::string(setting.name),
+            std::string(setting.value_name),
+            std::string(setting.help),
+            setting.form == Setting::Form::list,
+            {setting.choices.begin(), setting.choices.end()},
+            setting.variable()};
+  if (!setting.default_text.empty())
+    flag.help += fmt::format(" (default {})", setting.default_text);
+  return flag;
+}
+
+CLI::Option* add_flag(CLI::App& app, const Flag& flag, const CLI::callback_t& store) {
+  return app.add_option(names_of(flag), store, flag.help)
+      ->expected(flag.value_name.empty() ? 0 : 1)
+      ->option_text(flag.value_name)
+      ->take_all()
+      ->ignore_case();
 }
 
 void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
@@ -70,12 +79,7 @@ void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
     flags[std::string(setting.name)] = text_of(values, setting.form == Setting::Form::list);
     return true;
   };
-  CLI::Option* option = app.add_option(names_of(setting.name), store, help_of(setting));
-  option->expected(setting.form == Setting::Form::toggle ? 0 : 1);
-  option->option_text(std::string(setting.value_name))
-      ->take_all()
-      ->ignore_case()
-      ->ignore_underscore();
+  add_flag(app, flag_of(setting), store)->ignore_underscore();
 }
 
 [[noreturn]] void refuse_flag(const CLI::App& app, const std::string& argument) {
@@ -129,45 +133,28 @@ std::vector<const char*> environment_of(const std::vector<std::string>& variable
 std::vector<Flag> flags_of(const Command& command) {
   std::vector<Flag> flags = {{.name = "help", .help = kHelpHelp},
                              {.name = "version", .help = kVersionHelp}};
-  for (const Command::Option& option : command.options) {
-    flags.push_back({.name = option.name,
-                     .value_name = option.value_name,
-                     .help = option.help,
-                     .adds_up = option.adds_up,
-                     .choices = option.choices});
-  }
+  flags.insert(flags.end(), command.options.begin(), command.options.end());
   for (const Setting& setting : setting_table()) {
-    if (!takes(command, setting)) continue;
-    flags.push_back({.name = std::string(setting.name),
-                     .value_name = std::string(setting.value_name),
-                     .help = help_of(setting),
-                     .variable = setting.variable(),
-                     .adds_up = setting.form == Setting::Form::list,
-                     .choices = std::vector(setting.choices.begin(), setting.choices.end())});
+    if (takes(command, setting)) flags.push_back(flag_of(setting));
   }
-  for (Flag& flag : flags) flag.letter = letter_of(flag.name);
   return flags;
 }
 
 std::optional<CommandLine> parse_command_line(const Command& command,
                                               std::vector<std::string> arguments) {
-  CommandLine line;
+  CommandLine line{command};
   CLI::App app(command.description, command.name);
   app.formatter(std::make_shared<Help>(command.usage));
-  app.set_help_flag(names_of("help"), kHelpHelp);
+  app.set_help_flag(names_of({"help"}), kHelpHelp);
   app.set_version_flag("--version", "gtime " GTIME_VERSION, kVersionHelp);
   app.allow_extras();
   if (command.operand_ends_options) app.prefix_command();
-  for (const Command::Option& option : command.options) {
+  for (const Flag& option : command.options) {
     const auto store = [&](const CLI::results_t& values) {
       line.flags[option.name] = text_of(values, option.adds_up);
       return true;
     };
-    app.add_option(names_of(option.name), store, option.help)
-        ->expected(option.value_name.empty() ? 0 : 1)
-        ->option_text(option.value_name)
-        ->take_all()
-        ->ignore_case();
+    add_flag(app, option, store);
   }
   std::set<Setting::Scope> scopes;
   std::vector<std::string> variables;
@@ -201,7 +188,7 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   return line;
 }
 
-Command::Option format_option() {
+Flag format_option() {
   return {"format", "FORMAT", "table or json (default table)", false, {"table", "json"}};
 }
 
@@ -213,6 +200,11 @@ bool wants_json(const CommandLine& line) {
 
 void complain(std::string_view command, std::string_view message) {
   std::fputs(fmt::format("{}: {}\n", command, printable(message)).c_str(), stderr);
+}
+
+void print_output(std::string_view what, std::string_view text) {
+  fmt::print("{}", text);
+  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write {}", what);
 }
 
 }  // namespace gtime

@@ -10,42 +10,35 @@
 
 namespace gtime {
 
-struct Command {
-  // An option of this command alone, which is not in the settings table.
-  struct Option {
-    std::string name;
-    std::string value_name;  // empty for a switch
-    std::string help;
-    bool adds_up = false;  // as a list setting does, with a line for each value
-    std::vector<std::string_view> choices = {};  // for a shell to complete
-  };
+// An option or a setting of a command, as its help, its manual and its completions show it.
+struct Flag {
+  std::string name;
+  std::string value_name;  // empty for a switch
+  std::string help;
+  bool adds_up = false;  // it may be repeated, and then has a line for each value
+  std::vector<std::string_view> choices = {};  // for a shell to complete
+  std::string variable = {};                   // empty unless it is a setting
 
+  // Of its short form, if it has one.
+  std::string letter() const { return name == "output" || name == "help" ? name.substr(0, 1) : ""; }
+  bool takes_path() const { return value_name == "FILE" || value_name == "DIR"; }
+};
+
+struct Command {
   std::string name;
   std::string usage;
   std::string description;
   std::set<Setting::Scope> scopes;
   std::set<std::string_view> single_settings;  // taken without the rest of their scopes
-  std::vector<Option> options;
+  std::vector<Flag> options;          // of this command alone, and not in the settings table
   bool operand_ends_options = false;  // what follows a program's name is that program's
-};
-
-// An option or a setting of a command, as its manual and its completions show it.
-struct Flag {
-  std::string name;
-  std::string letter;      // of its short form, if it has one
-  std::string value_name;  // empty for a switch
-  std::string help;
-  std::string variable;  // empty unless it is a setting
-  bool adds_up = false;
-  std::vector<std::string_view> choices;
-
-  bool takes_path() const { return value_name == "FILE" || value_name == "DIR"; }
 };
 
 // All that parse_command_line accepts.
 std::vector<Flag> flags_of(const Command& command);
 
 struct CommandLine {
+  Command command;
   SettingTexts flags;
   std::vector<std::string> operands;
   Settings settings;
@@ -67,10 +60,13 @@ auto option(const CommandLine& line, const std::string& name, const char* fallba
   }
 }
 
-Command::Option format_option();
+Flag format_option();
 bool wants_json(const CommandLine& line);
 
 // "COMMAND: MESSAGE" on stderr.
 void complain(std::string_view command, std::string_view message);
+
+// Writes to stdout, and flushes it. Throws std::system_error: "cannot write WHAT".
+void print_output(std::string_view what, std::string_view text = {});
 
 }  // namespace gtime

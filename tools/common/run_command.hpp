@@ -4,9 +4,11 @@
 
 namespace gtime {
 
+inline constexpr const char* kRunnerName = "gtime-run";
+
 // gtime-run's command line. It is here because gtime writes the manuals of both programs.
 inline Command run_command() {
-  return {.name = "gtime-run",
+  return {.name = kRunnerName,
           .usage = "gtime-run [OPTIONS] [--] PROGRAM [ARGS...]",
           .description =
               "Times every GPU kernel that PROGRAM and its child processes launch.\n"

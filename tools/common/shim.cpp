@@ -1,13 +1,11 @@
 #include "common/shim.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "config/settings.hpp"
-#include "config/values.hpp"
 
 namespace gtime {
 namespace {
@@ -48,7 +46,7 @@ void stop_preloading_shim() {
   if (preloads.empty()) {
     unsetenv("LD_PRELOAD");
   } else {
-    set_variable("LD_PRELOAD", fmt::format("{}", fmt::join(preloads, ":")));
+    set_variable("LD_PRELOAD", joined(preloads, ":"));
   }
 }
 

@@ -8,13 +8,12 @@
 #include <cstdlib>
 #include <map>
 
-#include "analysis/corrections.hpp"
-#include "analysis/summary.hpp"
+#include "analysis/load/gpus.hpp"
+#include "analysis/summary/summary.hpp"
 #include "common/shim.hpp"
 #include "config/job.hpp"
 #include "config/output_path.hpp"
-#include "config/values.hpp"
-#include "doctor/findings.hpp"
+#include "doctor/diagnosis.hpp"
 #include "doctor/workspace.hpp"
 #include "report/units.hpp"
 
@@ -57,11 +56,8 @@ struct Readings {
 std::map<std::string_view, Readings> readings_by_kernel(const Run& run) {
   std::map<std::string_view, Readings> readings;
   for (const Process& process : run.processes) {
-    const ProcessRecord& record = process.record;
-    read_timeline(record.file, [&](const TimelineEntry& entry) {
-      const auto row = record.rows.find(entry.row);
-      if (row == record.rows.end() || !record.kernels.contains(row->second.kernel)) return;
-      Readings& of_kernel = readings[record.kernels.at(row->second.kernel).mangled.text()];
+    read_timeline(process.record.file, [&](const TimelineEntry& entry) {
+      Readings& of_kernel = readings[kernel_of_row(process.record, entry.row).second];
       of_kernel.corrected_ns.push_back(entry.duration_ns);
       of_kernel.raw_ns.push_back(entry.raw_ns);
     });
@@ -250,12 +246,9 @@ class Examination {
 }  // namespace
 
 void forget_enclosing_run() {
-  std::vector<std::string> names;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (lowercase(text).starts_with("gtime_")) names.emplace_back(text.substr(0, text.find('=')));
+  for (const std::string& name : variable_names(environ)) {
+    if (lowercase(name).starts_with("gtime_")) unsetenv(name.c_str());
   }
-  for (const std::string& name : names) unsetenv(name.c_str());
   stop_preloading_shim();
 }
 

@@ -1,39 +1,28 @@
-#include <nlohmann/json.hpp>
 
-#include "doctor/findings.hpp"
+#include "report/json.hpp"
+#include "doctor/diagnosis.hpp"
 
 namespace gtime::doctor {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kSchema = 1;
 constexpr std::array kVerdictNames = {"ok", "failed", "cannot_run"};
 
-Json or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
-
-Json json_of(const DriverFacts& driver) {
+Json driver_json(const DriverFacts& driver) {
   return {
       {"version", driver.version}, {"library", driver.library}, {"simulated", driver.simulated}};
 }
 
-Json json_of(const DeviceFacts& device) {
+Json device_json(const DeviceFacts& device) {
   return {{"name", device.name},
           {"architecture", device.architecture},
           {"multiprocessors", device.multiprocessors},
           {"memory_bytes", device.memory_bytes}};
 }
 
-Json json_of(const SpinClock& clock) { return {{"khz", clock.khz}, {"assumed", clock.assumed}}; }
+Json clock_json(const SpinClock& clock) { return {{"khz", clock.khz}, {"assumed", clock.assumed}}; }
 
-Json json_of(const Calibration& calibration) {
-  return {{"samples", calibration.samples},
-          {"empty_pair_ns", calibration.empty_pair_ns},
-          {"fixed_ns", calibration.fixed_ns},
-          {"resolution_ns", calibration.resolution_ns}};
-}
-
-Json json_of(const ReadBack& row) {
+Json kernel_json(const ReadBack& row) {
   return {{"spin_ns", row.kernel.spin_ns},
           {"stream", row.kernel.busy ? "busy" : "idle"},
           {"launches", kKnownLaunches},
@@ -45,38 +34,32 @@ Json json_of(const ReadBack& row) {
           {"ok", row.ok}};
 }
 
-Json json_of(const Latency& row) {
+Json latency_json(const Latency& row) {
   return {{"case", row.test.key}, {"plain_ns", row.plain_ns}, {"shim_ns", or_null(row.shim_ns)}};
-}
-
-template <class Value>
-Json array_of(const std::vector<Value>& values) {
-  Json array = Json::array();
-  for (const Value& value : values) array.push_back(json_of(value));
-  return array;
 }
 
 }  // namespace
 
 std::string render_json(const Findings& findings) {
-  const Json json{{"schema", kSchema},
-                  {"gtime_version", GTIME_VERSION},
-                  {"verdict", kVerdictNames.at(static_cast<size_t>(findings.verdict))},
-                  {"problems", findings.problems},
-                  {"warnings", findings.warnings},
-                  {"notes", findings.notes},
-                  {"vendor", findings.vendor ? Json(findings.vendor->key) : Json()},
-                  {"driver", findings.driver ? json_of(*findings.driver) : Json()},
-                  {"devices", array_of(findings.devices)},
-                  {"device", findings.device},
-                  {"spin_clock", findings.spin_clock ? json_of(*findings.spin_clock) : Json()},
-                  {"gpu_variables", findings.variables},
-                  {"shim", findings.shim.empty() ? Json() : Json(findings.shim)},
-                  {"shim_loads", findings.shim_loads},
-                  {"calibration", findings.calibration ? json_of(*findings.calibration) : Json()},
-                  {"kernels", array_of(findings.read_backs)},
-                  {"latencies", array_of(findings.latencies)}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  const Json json{
+      {"schema", kSchema},
+      {"gtime_version", GTIME_VERSION},
+      {"verdict", kVerdictNames.at(static_cast<size_t>(findings.verdict))},
+      {"problems", findings.problems},
+      {"warnings", findings.warnings},
+      {"notes", findings.notes},
+      {"vendor", findings.vendor ? Json(findings.vendor->key) : Json()},
+      {"driver", findings.driver ? driver_json(*findings.driver) : Json()},
+      {"devices", array_of(findings.devices, device_json)},
+      {"device", findings.device},
+      {"spin_clock", findings.spin_clock ? clock_json(*findings.spin_clock) : Json()},
+      {"gpu_variables", findings.variables},
+      {"shim", text_or_null(findings.shim)},
+      {"shim_loads", findings.shim_loads},
+      {"calibration", findings.calibration ? calibration_json(&*findings.calibration) : Json()},
+      {"kernels", array_of(findings.read_backs, kernel_json)},
+      {"latencies", array_of(findings.latencies, latency_json)}};
+  return json_text(json, 2) + '\n';
 }
 
 }  // namespace gtime::doctor

@@ -101,8 +101,7 @@ void probe(const std::string& task, const Vendor& vendor, int device) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature of every command
-int run_probe(std::vector<std::string> arguments) {
+int run_probe(const std::vector<std::string>& arguments) {
   if (arguments.size() != 3) throw BadSetting("this command is a part of gtime doctor");
   try {
     probe(arguments[0], parse_vendor(arguments[1]),

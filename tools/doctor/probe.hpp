@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "doctor/backend.hpp"
-#include "doctor/vendors.hpp"
 
 namespace gtime::doctor {
 
@@ -60,7 +59,7 @@ inline constexpr const char* kFullTask = "full";
 
 // gtime doctor-probe TASK VENDOR DEVICE
 inline constexpr const char* kProbeCommand = "doctor-probe";
-int run_probe(std::vector<std::string> arguments);
+int run_probe(const std::vector<std::string>& arguments);
 
 // As much as the probe got to.
 struct ProbeResult {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "analysis/corrections.hpp"
-#include "doctor/findings.hpp"
+#include "analysis/load/gpus.hpp"
+#include "doctor/diagnosis.hpp"
 #include "report/units.hpp"
 
 namespace gtime::doctor {
@@ -16,9 +16,7 @@ std::string labelled(std::string_view label, const Texts& texts, const Terminal&
   return terminal.labelled(label, kLabelWidth, texts);
 }
 
-std::string duration(std::optional<int64_t> ns) {
-  return ns ? format_duration(static_cast<double>(*ns)) : kUnknown;
-}
+std::string duration(std::optional<int64_t> ns) { return ns ? format_duration(*ns) : kUnknown; }
 
 std::string difference(std::optional<int64_t> ns, int64_t base_ns) {
   return ns ? (*ns < base_ns ? "-" : "+") + duration(std::abs(*ns - base_ns)) : kUnknown;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "analysis/load/run.hpp"
 #include "common/command_line.hpp"
 
 namespace gtime {
@@ -17,15 +15,21 @@ Command resume_command();
 Command inspect_command();
 Command doctor_command();
 
-// Each takes the arguments after its name, and returns the exit status or throws.
-int run_report(std::vector<std::string> arguments);
-int run_export(std::vector<std::string> arguments);
-int run_diff(std::vector<std::string> arguments);
-int run_top(std::vector<std::string> arguments);
-int run_serve(std::vector<std::string> arguments);
-int run_pause(std::vector<std::string> arguments);
-int run_resume(std::vector<std::string> arguments);
-int run_inspect(std::vector<std::string> arguments);
-int run_doctor(std::vector<std::string> arguments);
+// Each returns the exit status, or throws.
+int run_report(const CommandLine& line);
+int run_export(const CommandLine& line);
+int run_diff(const CommandLine& line);
+int run_top(const CommandLine& line);
+int run_serve(const CommandLine& line);
+int run_pause(const CommandLine& line);
+int run_resume(const CommandLine& line);
+int run_inspect(const CommandLine& line);
+int run_doctor(const CommandLine& line);
+
+// The folders that the command line names, or else the newest run here. Throws BadSetting.
+std::vector<std::filesystem::path> named_folders(const CommandLine& line);
+
+// That run, as the line's view and filters leave it. Throws std::runtime_error.
+Run load_named_run(const CommandLine& line);
 
 }  // namespace gtime

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "common/command_line.hpp"
@@ -42,33 +41,30 @@ Command diff_command() {
            "The least share of the GPU time that such a kernel has (default 5%)"}}};
 }
 
-int run_diff(std::vector<std::string> arguments) {
-  const Command command = diff_command();
-  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
-  if (!line) return 0;
-  if (line->operands.size() != 2)
-    throw BadSetting(fmt::format("name two runs; usage: {}", command.usage));
-  const size_t format = option(*line, "format", "table", [](const std::string& text) {
+int run_diff(const CommandLine& line) {
+  if (line.operands.size() != 2)
+    throw BadSetting(fmt::format("name two runs; usage: {}", line.command.usage));
+  const size_t format = option(line, "format", "table", [](const std::string& text) {
     return parse_choice(lowercase(trimmed(text)) == "md" ? "markdown" : text, diff_formats());
   });
-  const std::optional<diff::Limits> limits = limits_of(*line);
+  const std::optional<diff::Limits> limits = limits_of(line);
 
-  const diff::Side before = diff::load_side(line->operands[0], line->settings);
-  const diff::Side after = diff::load_side(line->operands[1], line->settings);
+  const diff::Side before = diff::load_side(line.operands[0], line.settings);
+  const diff::Side after = diff::load_side(line.operands[1], line.settings);
   const diff::Comparison comparison = diff::compare(before, after);
-  diff::Result result{.comparison = comparison, .view = line->settings.view};
+  diff::Result result{.comparison = comparison, .view = line.settings.view};
   if (limits) result.judgement = diff::judge(comparison, *limits);
-  fmt::print("{}", format == 0   ? diff::render_table(result, Terminal::of(STDOUT_FILENO))
-                   : format == 1 ? diff::render_json(result)
-                                 : diff::render_markdown(result));
-  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the comparison");
+  print_output("the comparison", format == 0
+                                     ? diff::render_table(result, Terminal::of(STDOUT_FILENO))
+                                 : format == 1 ? diff::render_json(result)
+                                               : diff::render_markdown(result));
   if (!result.judgement || result.judgement->outcome == diff::Judgement::Outcome::passed) return 0;
   // The output may have gone to a file, and a job's log should say why it stopped.
   if (isatty(STDOUT_FILENO) == 0) {
     constexpr size_t kMaxTexts = 4;
     std::vector<std::string> texts = diff::gate_texts(comparison, *result.judgement);
     texts.resize(std::min(texts.size(), kMaxTexts));
-    complain(command.name, fmt::format("{}", fmt::join(texts, "; ")));
+    complain(line.command.name, joined(texts, "; "));
   }
   return static_cast<int>(result.judgement->outcome);
 }

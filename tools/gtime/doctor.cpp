@@ -5,7 +5,7 @@
 
 #include "common/command_line.hpp"
 #include "config/values.hpp"
-#include "doctor/findings.hpp"
+#include "doctor/diagnosis.hpp"
 #include "gtime/commands.hpp"
 
 namespace gtime {
@@ -23,7 +23,6 @@ Command doctor_command() {
       .description =
           "Checks the driver and the shim, reads back kernels of known length, and measures\n"
           "what the shim adds to a launch. Exits with 1 if a check fails, 2 if it cannot run.",
-      .scopes = {},
       .options = {{"vendor", "VENDOR", "cuda or hip (default the first that has a device)"},
                   {"device", "N", "The device to test (default 0)"},
                   format_option(),
@@ -31,31 +30,27 @@ Command doctor_command() {
                    fmt::format("The limit on each test program (default {})", kDefaultTimeout)}}};
 }
 
-int run_doctor(std::vector<std::string> arguments) {
-  doctor::forget_enclosing_run();
-  const Command command = doctor_command();
-  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
-  if (!line) return 0;
-  if (!line->operands.empty()) {
-    throw BadSetting(fmt::format("unexpected '{}'; usage: {}", line->operands[0], command.usage));
+int run_doctor(const CommandLine& line) {
+  if (!line.operands.empty()) {
+    throw BadSetting(
+        fmt::format("unexpected '{}'; usage: {}", line.operands[0], line.command.usage));
   }
   std::vector<const doctor::Vendor*> vendors = doctor::built_in_vendors();
-  if (line->flags.contains("vendor")) {
-    vendors = {option(*line, "vendor", "",
+  if (line.flags.contains("vendor")) {
+    vendors = {option(line, "vendor", "",
                       [](const std::string& text) { return &doctor::parse_vendor(text); })};
   }
-  const int device = option(*line, "device", "0", [](const std::string& text) {
+  const int device = option(line, "device", "0", [](const std::string& text) {
     return static_cast<int>(parse_count(text, 0, INT32_MAX));
   });
-  const auto timeout = option(*line, "timeout", kDefaultTimeout, [](const std::string& text) {
+  const auto timeout = option(line, "timeout", kDefaultTimeout, [](const std::string& text) {
     return std::chrono::seconds(parse_count(text, 1, kMaxTimeoutSeconds));
   });
-  const bool json = wants_json(*line);
+  const bool json = wants_json(line);
 
   const doctor::Findings findings = doctor::examine(vendors, device, timeout);
-  fmt::print("{}", json ? doctor::render_json(findings)
-                        : doctor::render_table(findings, Terminal::of(STDOUT_FILENO)));
-  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the findings");
+  print_output("the findings", json ? doctor::render_json(findings)
+                                    : doctor::render_table(findings, Terminal::of(STDOUT_FILENO)));
   return static_cast<int>(findings.verdict);
 }
 

@@ -10,8 +10,8 @@
 #include "gtime/commands.hpp"
 #include "gtime/export_formats.hpp"
 #include "gtime/interruption.hpp"
-#include "gtime/named_run.hpp"
 #include "gtime/progress.hpp"
+#include "os/files.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -19,7 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kExportName = "gtime export";
 constexpr std::string_view kRankField = "%r";
 
 Period period_of(const CommandLine& line) {
@@ -73,22 +72,15 @@ std::vector<PlannedFile> plan_files(const ExportFormat& format, const CommandLin
   if (ranks.empty())
     throw BadSetting("--output: no process of the run launched, so %r stands for nothing");
   std::vector<PlannedFile> files;
-  for (const int32_t rank : std::set(ranks.begin(), ranks.end())) {
-    std::string& name = files.emplace_back(PlannedFile{rank, pattern}).name;
-    for (size_t at = 0; (at = name.find(kRankField, at)) != std::string::npos;)
-      name.replace(at, kRankField.size(), std::to_string(rank));
-  }
+  for (const int32_t rank : std::set(ranks.begin(), ranks.end()))
+    files.push_back({rank, replaced(pattern, kRankField, std::to_string(rank))});
   return files;
 }
 
 uint64_t bytes_of(const SegmentsByProcess& segments) {
   uint64_t bytes = 0;
   for (const auto& [process, files] : segments) {
-    for (const fs::path& file : files) {
-      std::error_code error;
-      const uint64_t size = fs::file_size(file, error);
-      if (!error) bytes += size;
-    }
+    for (const fs::path& file : files) bytes += size_if_present(file);
   }
   return bytes;
 }
@@ -135,7 +127,7 @@ std::vector<std::string> write_files(const ExportFormat& format, Export& job,
 }  // namespace
 
 Command export_command() {
-  return {.name = kExportName,
+  return {.name = "gtime export",
           .usage = "gtime export [OPTIONS] [RUN...]",
           .description =
               "Writes a run for other programs; without RUN, the newest in the current folder.\n"
@@ -154,17 +146,14 @@ Command export_command() {
                       {"to", "TIME", "End the timeline this long into the run"}}};
 }
 
-int run_export(std::vector<std::string> arguments) {
-  const std::optional<CommandLine> line =
-      parse_command_line(export_command(), std::move(arguments));
-  if (!line) return 0;
-  const ExportFormat& format = chosen_format(*line);
-  Period period = period_of(*line);
-  const bool overwrite = option(*line, "overwrite", "off", parse_switch);
-  const Run run = load_named_run(*line);
+int run_export(const CommandLine& line) {
+  const ExportFormat& format = chosen_format(line);
+  Period period = period_of(line);
+  const bool overwrite = option(line, "overwrite", "off", parse_switch);
+  const Run run = load_named_run(line);
   if (run.last) period.from_ns = run.last->from_ns - run.info.started_unix_ns;
-  const std::vector<PlannedFile> files = plan_files(format, *line, run);
-  const View view = view_for(format, *line, run);
+  const std::vector<PlannedFile> files = plan_files(format, line, run);
+  const View view = view_for(format, line, run);
   const Summary summary = summarize(run, view);
   Export job{.run = run,
              .summary = summary,
@@ -173,7 +162,7 @@ int run_export(std::vector<std::string> arguments) {
              .segments = run.segments(),
              .caveats = caveats_of(run, summary)};
   for (const std::string& message : write_files(format, job, files, overwrite))
-    complain(kExportName, message);
+    complain(line.command.name, message);
   return 0;
 }
 

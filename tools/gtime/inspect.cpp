@@ -44,27 +44,23 @@ Command inspect_command() {
                   format_option()}};
 }
 
-int run_inspect(std::vector<std::string> arguments) {
-  const Command command = inspect_command();
-  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
-  if (!line) return 0;
-  if (line->operands.size() != 1) {
-    throw BadSetting(fmt::format("name one file; usage: {}", command.usage));
+int run_inspect(const CommandLine& line) {
+  if (line.operands.size() != 1) {
+    throw BadSetting(fmt::format("name one file; usage: {}", line.command.usage));
   }
-  const bool json = wants_json(*line);
-  const auto architectures =
-      option(*line, "arch", "", [](const std::string& text) { return text; });
+  const bool json = wants_json(line);
+  const auto architectures = option(line, "arch", "", [](const std::string& text) { return text; });
 
-  const std::filesystem::path path = find_file(line->operands.front());
+  const std::filesystem::path path = find_file(line.operands.front());
   const binary::Inventory inventory = inventory_of(path);
-  const inspect::Listing listing = inspect::list(path, inventory, line->settings, architectures);
+  const inspect::Listing listing = inspect::list(path, inventory, line.settings, architectures);
   if (json) {
     inspect::print_json(stdout, listing);
   } else {
-    inspect::print_table(stdout, listing, line->settings.view.full_names,
+    inspect::print_table(stdout, listing, line.settings.view.full_names,
                          Terminal::of(STDOUT_FILENO));
   }
-  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the list");
+  print_output("the list");
   return 0;
 }
 

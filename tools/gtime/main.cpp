@@ -6,6 +6,7 @@
 #include "common/command_line.hpp"
 #include "common/run_command.hpp"
 #include "config/values.hpp"
+#include "doctor/diagnosis.hpp"
 #include "doctor/probe.hpp"
 #include "gtime/commands.hpp"
 #include "manual/manual.hpp"
@@ -17,12 +18,10 @@ constexpr int kTrouble = 2;
 
 struct Subcommand {
   std::string_view name;
-  std::string_view summary;  // empty for a command that is not for users
-  int (*run)(std::vector<std::string>);
-  Command (*describe)() = nullptr;
+  std::string_view summary;
+  int (*run)(const CommandLine&);
+  Command (*describe)();
 };
-
-int write_manuals(std::vector<std::string> arguments);
 
 constexpr std::array kSubcommands = {
     Subcommand{"report", "Show a run as a table or as JSON", run_report, report_command},
@@ -39,8 +38,6 @@ constexpr std::array kSubcommands = {
                inspect_command},
     Subcommand{"doctor", "Check how well gtime works on this machine's GPU", run_doctor,
                doctor_command},
-    Subcommand{doctor::kProbeCommand, "", doctor::run_probe},
-    Subcommand{"write-manuals", "", write_manuals},
 };
 
 Command tool_command() {
@@ -51,16 +48,14 @@ Command tool_command() {
 }
 
 // For the build.
-int write_manuals(std::vector<std::string> arguments) {
+int write_manuals(const std::vector<std::string>& arguments) {
   if (arguments.size() != 1 || arguments.front().starts_with('-'))
     throw BadSetting("usage: gtime write-manuals FOLDER");
   manual::Manual manual{
       .runner = {run_command(), "Time every GPU kernel of a program"},
       .tool = {tool_command(), "Show, compare and export the times of GPU kernels"}};
-  for (const Subcommand& command : kSubcommands) {
-    if (command.describe != nullptr)
-      manual.subcommands.push_back({command.describe(), std::string(command.summary)});
-  }
+  for (const Subcommand& command : kSubcommands)
+    manual.subcommands.push_back({command.describe(), std::string(command.summary)});
   manual::write_all(manual, arguments.front());
   return 0;
 }
@@ -68,14 +63,12 @@ int write_manuals(std::vector<std::string> arguments) {
 std::string usage() {
   const Command tool = tool_command();
   std::string text = fmt::format("{}\n\nUsage: {}\n\nCommands:\n", tool.description, tool.usage);
-  for (const Subcommand& command : kSubcommands) {
-    if (!command.summary.empty())
-      text += fmt::format("  {:<10}{}\n", command.name, command.summary);
-  }
+  for (const Subcommand& command : kSubcommands)
+    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
   return text + "\nSee gtime COMMAND --help. To time a program: gtime-run PROGRAM [ARGS...]\n";
 }
 
-int dispatch(std::vector<std::string> arguments) {
+int dispatch(const std::vector<std::string>& arguments) {
   if (arguments.empty()) {
     fmt::print(stderr, "{}", usage());
     return kTrouble;
@@ -85,8 +78,16 @@ int dispatch(std::vector<std::string> arguments) {
     fmt::print("{}", name == "--version" ? "gtime " GTIME_VERSION "\n" : usage());
     return 0;
   }
+  const std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
+  // These two are not for users.
+  if (name == doctor::kProbeCommand) return doctor::run_probe(rest);
+  if (name == "write-manuals") return write_manuals(rest);
   for (const Subcommand& command : kSubcommands) {
-    if (command.name == name) return command.run({arguments.begin() + 1, arguments.end()});
+    if (command.name != name) continue;
+    // Before parsing, which warns of variables that the doctor does not use.
+    if (command.run == run_doctor) doctor::forget_enclosing_run();
+    const std::optional<CommandLine> line = parse_command_line(command.describe(), rest);
+    return line ? command.run(*line) : 0;
   }
   throw BadSetting(
       fmt::format("unknown command '{}'; see gtime --help, or time a program with gtime-run",

@@ -1,7 +1,6 @@
-#include "gtime/named_run.hpp"
+#include "gtime/commands.hpp"
 
-#include "analysis/recent.hpp"
-#include "analysis/refilter.hpp"
+#include "analysis/load/view.hpp"
 #include "record/folder/run_folder.hpp"
 
 namespace gtime {

@@ -3,9 +3,8 @@
 #include <set>
 #include <thread>
 
-#include "analysis/ranks.hpp"
+#include "analysis/summary/ranks.hpp"
 #include "gtime/commands.hpp"
-#include "gtime/named_run.hpp"
 #include "os/host.hpp"
 #include "record/folder/run_folder.hpp"
 #include "report/units.hpp"
@@ -43,10 +42,8 @@ std::string who_of(const std::vector<const Process*>& processes) {
                      processes.size() > 1 ? fmt::format(" and {} more", processes.size() - 1) : "");
 }
 
-int switch_timing(const Command& command, std::vector<std::string> arguments, bool paused) {
-  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
-  if (!line) return 0;
-  const std::vector<std::filesystem::path> folders = named_folders(*line);
+int switch_timing(const CommandLine& line, bool paused) {
+  const std::vector<std::filesystem::path> folders = named_folders(line);
   Run run = load_run(folders, kStatesOnly);
   if (run.state != State::running)
     throw std::runtime_error(
@@ -67,7 +64,7 @@ int switch_timing(const Command& command, std::vector<std::string> arguments, bo
   fmt::print("timing is {} in {}, and in any that start later\n", paused ? "paused" : "on",
              format_count(answers.switched, "process", "processes"));
   if (answers.silent.empty()) return 0;
-  complain(command.name,
+  complain(line.command.name,
            fmt::format("no answer from {}; a process that is stopped switches when it goes on",
                        who_of(answers.silent)));
   return 1;
@@ -83,9 +80,7 @@ Command pause_command() {
               "their launches; without RUN, the newest in the current folder."};
 }
 
-int run_pause(std::vector<std::string> arguments) {
-  return switch_timing(pause_command(), std::move(arguments), true);
-}
+int run_pause(const CommandLine& line) { return switch_timing(line, true); }
 
 Command resume_command() {
   return {.name = "gtime resume",
@@ -95,8 +90,6 @@ Command resume_command() {
               "in the current folder."};
 }
 
-int run_resume(std::vector<std::string> arguments) {
-  return switch_timing(resume_command(), std::move(arguments), false);
-}
+int run_resume(const CommandLine& line) { return switch_timing(line, false); }
 
 }  // namespace gtime

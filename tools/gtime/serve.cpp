@@ -9,8 +9,6 @@
 namespace gtime {
 namespace {
 
-constexpr const char* kServeName = "gtime serve";
-
 std::string parse_textfile(const std::string& text) {
   if (text.ends_with(".prom")) return text;
   throw BadSetting(fmt::format("node_exporter reads only files named *.prom, not '{}'", text));
@@ -27,7 +25,7 @@ serve::Scraper scraper_of(const CommandLine& line) {
     if (std::filesystem::exists(path) || line.flags.contains("once"))
       throw BadSetting(fmt::format("{} is not a folder", path.native()));
     // It may have been started before the program.
-    complain(kServeName, fmt::format("{} does not exist yet", path.native()));
+    complain(line.command.name, fmt::format("{} does not exist yet", path.native()));
   }
   return {
       paths,
@@ -39,7 +37,7 @@ serve::Scraper scraper_of(const CommandLine& line) {
 
 Command serve_command() {
   return {
-      .name = kServeName,
+      .name = "gtime serve",
       .usage = "gtime serve [OPTIONS] [FOLDER...]",
       .description =
           "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
@@ -55,26 +53,22 @@ Command serve_command() {
           {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}}};
 }
 
-int run_serve(std::vector<std::string> arguments) {
-  const std::optional<CommandLine> line = parse_command_line(serve_command(), std::move(arguments));
-  if (!line) return 0;
-  const bool has_file = line->flags.contains("textfile");
-  const std::string file = has_file ? option(*line, "textfile", "", parse_textfile) : "";
-  const serve::Address address = option(*line, "listen", "9477", serve::parse_address);
+int run_serve(const CommandLine& line) {
+  const bool has_file = line.flags.contains("textfile");
+  const std::string file = has_file ? option(line, "textfile", "", parse_textfile) : "";
+  const serve::Address address = option(line, "listen", "9477", serve::parse_address);
   const std::chrono::nanoseconds interval(
-      option(*line, "interval", "15s",
+      option(line, "interval", "15s",
              [](const std::string& text) { return parse_duration_within(text, "100ms", "1h"); }));
-  const bool once = option(*line, "once", "off", parse_switch);
-  if (once && line->flags.contains("listen"))
+  const bool once = option(line, "once", "off", parse_switch);
+  if (once && line.flags.contains("listen"))
     throw BadSetting("--once cannot be combined with --listen");
-  if (!has_file && line->flags.contains("interval"))
-    throw BadSetting("--interval needs --textfile");
-  serve::Scraper scraper = scraper_of(*line);
+  if (!has_file && line.flags.contains("interval")) throw BadSetting("--interval needs --textfile");
+  serve::Scraper scraper = scraper_of(line);
 
   if (has_file) replace_file(file, scraper.scrape());
   if (once) {
-    if (!has_file) fmt::print("{}", scraper.scrape());
-    if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the metrics");
+    if (!has_file) print_output("the metrics", scraper.scrape());
     return 0;
   }
   serve::Server server;
@@ -83,12 +77,12 @@ int run_serve(std::vector<std::string> arguments) {
       try {
         replace_file(file, scraper.scrape());
       } catch (const std::exception& error) {
-        complain(kServeName, error.what());
+        complain(line.command.name, error.what());
       }
     });
   }
-  if (!has_file || line->flags.contains("listen"))
-    complain(kServeName,
+  if (!has_file || line.flags.contains("listen"))
+    complain(line.command.name,
              "listening on " + server.listen(address, [&] { return scraper.scrape(); }));
   server.run();
   return 0;

@@ -2,8 +2,6 @@
 #include <unistd.h>
 
 #include "gtime/commands.hpp"
-#include "gtime/named_run.hpp"
-#include "gtime/terminfo.hpp"
 #include "top/screen.hpp"
 
 namespace gtime {
@@ -29,35 +27,31 @@ Command top_command() {
                   {"once", "", "Print one view as text, as is done where there is no terminal"}}};
 }
 
-int run_top(std::vector<std::string> arguments) {
-  const Command command = top_command();
-  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
-  if (!line) return 0;
+int run_top(const CommandLine& line) {
   constexpr std::array kKeys = {SortKey::total, SortKey::launches, SortKey::mean, SortKey::name};
-  top::Choices choices{.sort = option(*line, "sort", "total",
+  top::Choices choices{.sort = option(line, "sort", "total",
                                       [&](const std::string& text) {
                                         return kKeys.at(parse_choice(text, top_sort_keys()));
                                       }),
-                       .by_rank = option(*line, "by", "kernel", [](const std::string& text) {
+                       .by_rank = option(line, "by", "kernel", [](const std::string& text) {
                          return parse_choice(text, top_dimensions()) == 1;
                        })};
   const std::chrono::nanoseconds interval(
-      option(*line, "interval", "1s",
+      option(line, "interval", "1s",
              [](const std::string& text) { return parse_duration_within(text, "100ms", "1h"); }));
-  const bool once = option(*line, "once", "off", parse_switch);
-  const auto load = [&, folders = named_folders(*line)] {
-    return std::make_unique<top::Snapshot>(folders, line->settings);
+  const bool once = option(line, "once", "off", parse_switch);
+  const auto load = [&, folders = named_folders(line)] {
+    return std::make_unique<top::Snapshot>(folders, line.settings);
   };
   if (!once && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
       find_variable(environ, "TERM") != "dumb") {
-    offer_host_terminfo();
     top::run_screen(load(), load, choices, interval);
     return 0;
   }
   for (const top::FrameLine& each :
        top::frame_of(*load(), choices, Terminal::of(STDOUT_FILENO).width, SIZE_MAX / 2))
     fmt::print("{}\n", each.text);
-  if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write the view");
+  print_output("the view");
   return 0;
 }
 

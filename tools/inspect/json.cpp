@@ -1,16 +1,15 @@
 // Its keys are a promise: see docs/reference/inspect.md.
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
 
 #include "inspect/listing.hpp"
+#include "report/json.hpp"
 
 namespace gtime::inspect {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using binary::Build;
 
 constexpr int kSchema = 1;
@@ -19,17 +18,6 @@ constexpr std::array kKindKeys = {"program", "shared_library", "object", "gpu_co
 constexpr std::array kRuntimeKeys = {"cuda_runtime", "cuda_driver", "hip"};
 constexpr std::array kLinkingKeys = {"static", "shared", "dlopen", "itself"};
 constexpr std::array kOriginKeys = {"code_section", "link_leftover", "data"};
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-std::string dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 // `get` gives the value of a field of Build.
 template <class Get>
@@ -67,7 +55,7 @@ Json facts_json(const Listing& listing) {
   for (const binary::RuntimeUse& use : inventory.runtimes) {
     runtimes.push_back({{"name", kRuntimeKeys.at(static_cast<size_t>(use.runtime))},
                         {"linking", kLinkingKeys.at(static_cast<size_t>(use.linking))},
-                        {"library", or_null(use.library)}});
+                        {"library", text_or_null(use.library)}});
   }
   Json architectures = Json::array();
   for (const auto& [name] : inventory.code.architectures()) architectures.push_back(name);
@@ -93,11 +81,11 @@ void print_json(std::FILE* out, const Listing& listing) {
   const Json facts = facts_json(listing);
   fmt::print(out, "{{\n");
   for (const auto& fact : facts.items()) {
-    fmt::print(out, "  \"{}\": {},\n", fact.key(), dump(fact.value()));
+    fmt::print(out, "  \"{}\": {},\n", fact.key(), json_text(fact.value()));
   }
   fmt::print(out, "  \"kernels\": [");
   for (const Row& row : listing.rows) {
-    fmt::print(out, "{}\n    {}", &row == listing.rows.data() ? "" : ",", dump(row_json(row)));
+    fmt::print(out, "{}\n    {}", &row == listing.rows.data() ? "" : ",", json_text(row_json(row)));
   }
   fmt::print(out, "\n  ]\n}}\n");
 }

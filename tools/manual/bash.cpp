@@ -1,8 +1,6 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "manual/manual.hpp"
-#include "manual/text.hpp"
 
 namespace gtime::manual {
 namespace {
@@ -57,10 +55,9 @@ std::string bash_case(const Command& command) {
   for (const Flag& flag : flags_of(command)) {
     flags += " --" + flag.name;
     if (flag.value_name.empty()) continue;
-    const std::string offer =
-        flag.takes_path() ? "/" : shell_word(fmt::format("{}", fmt::join(flag.choices, " ")));
+    const std::string offer = flag.takes_path() ? "/" : shell_word(joined(flag.choices, " "));
     values += fmt::format(" [--{}]={}", flag.name, offer);
-    if (!flag.letter.empty()) values += fmt::format(" [-{}]={}", flag.letter, offer);
+    if (!flag.letter().empty()) values += fmt::format(" [-{}]={}", flag.letter(), offer);
   }
   return fmt::format("    {})\n      flags={}\n      values=({} ) ;;\n", shell_word(command.name),
                      shell_word(flags), values);

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include "manual/manual.hpp"
-#include "manual/text.hpp"
 
 namespace gtime::manual {
 namespace {
@@ -12,7 +11,7 @@ std::string fish_flags(const std::string& start, const Command& command) {
   std::string text;
   for (const Flag& flag : flags_of(command)) {
     text += fmt::format("{} -l {} -d {}", start, flag.name, shell_word(flag.help));
-    if (!flag.letter.empty()) text += " -s " + flag.letter;
+    if (!flag.letter().empty()) text += " -s " + flag.letter();
     if (!flag.value_name.empty()) text += flag.takes_path() ? " -r -F" : " -x";
     if (!flag.choices.empty()) text += fmt::format(" -a '{}'", fmt::join(flag.choices, " "));
     text += '\n';
@@ -26,7 +25,7 @@ std::string fish_runner(const Command& command) {
   for (const Flag& flag : flags_of(command)) {
     if (flag.value_name.empty()) continue;
     with_values += " --" + flag.name;
-    if (!flag.letter.empty()) with_values += " -" + flag.letter;
+    if (!flag.letter().empty()) with_values += " -" + flag.letter();
   }
   return fmt::format(R"script(function __gtime_program
     set -l words (commandline -opc)[2..]

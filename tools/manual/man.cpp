@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "manual/manual.hpp"
-#include "manual/text.hpp"
 
 namespace gtime::manual {
 namespace {
@@ -25,7 +22,7 @@ std::string options_section(const std::vector<Flag>& flags) {
   std::string text = ".SH OPTIONS\n";
   for (const Flag& flag : flags) {
     std::string term = bold("--" + flag.name);
-    if (!flag.letter.empty()) term = fmt::format("{}, {}", bold("-" + flag.letter), term);
+    if (!flag.letter().empty()) term = fmt::format("{}, {}", bold("-" + flag.letter()), term);
     if (!flag.value_name.empty()) term += fmt::format(" \\fI{}\\fR", roff(flag.value_name));
     text += man_item(term, roff(flag.help));
   }

@@ -35,4 +35,9 @@ std::string fish_completion(const Manual& manual);
 // Writes them all where man and the shells look within a prefix's share/.
 void write_all(const Manual& manual, const std::filesystem::path& share);
 
+// One word for bash, zsh and fish alike, if it has no backslash.
+inline std::string shell_word(const std::string& text) {
+  return "'" + replaced(text, "'", R"('\'')") + "'";
+}
+
 }  // namespace gtime::manual

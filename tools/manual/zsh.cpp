@@ -1,8 +1,6 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "manual/manual.hpp"
-#include "manual/text.hpp"
 
 namespace gtime::manual {
 namespace {
@@ -10,7 +8,7 @@ namespace {
 std::string zsh_action(const Flag& flag) {
   if (flag.takes_path()) return "_files";
   if (flag.choices.empty()) return " ";
-  const std::string choices = fmt::format("{}", fmt::join(flag.choices, " "));
+  const std::string choices = joined(flag.choices, " ");
   return flag.adds_up ? "_sequence compadd - " + choices : "(" + choices + ")";
 }
 
@@ -27,7 +25,7 @@ std::string zsh_flags(const Command& command) {
                                                      has_value ? joint : "", rest));
     };
     add("--" + flag.name, "=");
-    if (!flag.letter.empty()) add("-" + flag.letter, "+");
+    if (!flag.letter().empty()) add("-" + flag.letter(), "+");
   }
   return text;
 }

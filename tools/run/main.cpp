@@ -4,11 +4,9 @@
 #include "common/program.hpp"
 #include "common/run_command.hpp"
 #include "common/shim.hpp"
-#include "run/closing.hpp"
+#include "run/close_run.hpp"
 #include "run/heartbeat.hpp"
-#include "run/name.hpp"
 #include "run/open_mpi.hpp"
-#include "run/preload.hpp"
 #include "run/supervisor.hpp"
 
 namespace gtime {
@@ -17,21 +15,20 @@ namespace {
 namespace fs = std::filesystem;
 
 int run(std::vector<std::string> arguments) {
-  const Command command = run_command();
-  const std::optional<CommandLine> line = parse_command_line(command, std::move(arguments));
+  const std::optional<CommandLine> line = parse_command_line(run_command(), std::move(arguments));
   if (!line) return 0;
   if (line->operands.empty())
-    throw BadSetting(fmt::format("no program given; usage: {}", command.usage));
+    throw BadSetting(fmt::format("no program given; usage: {}", line->command.usage));
 
   // All that can be checked comes before the folder, where --overwrite removes a run.
   const fs::path shim = find_shim();
   const fs::path program = find_program(line->operands.front());
   if (const auto obstacle = preload_obstacle(program)) {
-    complain(kName, fmt::format("{} is {}, so its own launches cannot be timed", program.native(),
-                                obstacle->text));
+    complain(kRunnerName, fmt::format("{} is {}, so its own launches cannot be timed",
+                                      program.native(), obstacle->text));
   }
   const OpenRun opened = open_run(*line);
-  export_run(shim, *line, opened.place.folder, opened.info);
+  export_run(shim, *line, opened);
 
   std::optional<HeartbeatWriter> heartbeat;
   const RunEnd end = run_program(program, with_variables_forwarded(program, line->operands), [&] {
@@ -49,10 +46,10 @@ int main(int argc, char** argv) {
   try {
     return gtime::run({argv + 1, argv + argc});
   } catch (const gtime::CannotRun& error) {
-    gtime::complain(gtime::kName, error.what());
+    gtime::complain(gtime::kRunnerName, error.what());
     return error.exit_status;
   } catch (const std::exception& error) {
-    gtime::complain(gtime::kName, error.what());
+    gtime::complain(gtime::kRunnerName, error.what());
     return gtime::kOwnFailure;
   }
 }

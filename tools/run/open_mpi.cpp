@@ -60,9 +60,7 @@ std::vector<std::string> with_variables_forwarded(const std::filesystem::path& p
                                                   std::vector<std::string> arguments) {
   if (!takes_x(program, arguments)) return arguments;
   std::vector<std::string> flags;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const std::string name(text.substr(0, text.find('=')));
+  for (const std::string& name : variable_names(environ)) {
     if (name == "LD_PRELOAD" || name.starts_with("GTIME_")) flags.insert(flags.end(), {"-x", name});
   }
   // A colon starts the options of another program.

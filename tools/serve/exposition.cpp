@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "report/json.hpp"
+#include "report/labels.hpp"
 
 namespace gtime::serve {
 

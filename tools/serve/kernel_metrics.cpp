@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "names/demangle.hpp"
-#include "report/short_name.hpp"
+#include "report/labels.hpp"
 
 namespace gtime::serve {
 namespace {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/grouping.hpp"
-#include "analysis/summary.hpp"
-#include "report/incidents.hpp"
+#include "analysis/summary/grouping.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace gtime::serve {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/basis.hpp"
+#include "analysis/estimate/estimator.hpp"
 #include "serve/exposition.hpp"
 
 namespace gtime::serve {

@@ -1,16 +1,14 @@
 #include "top/frame.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/summary.hpp"
-#include "export/export.hpp"
-#include "report/grid.hpp"
-#include "report/incidents.hpp"
-#include "report/rank_text.hpp"
+#include "analysis/summary/summary.hpp"
+#include "report/footer.hpp"
+#include "report/labels.hpp"
+#include "report/text_table.hpp"
 #include "report/units.hpp"
 
 namespace gtime::top {
@@ -40,10 +38,9 @@ void add_heading(Frame& frame, const Snapshot& snapshot, size_t width) {
   const bool is_running = run.state == State::running;
   const std::string state = fmt::format(
       "{} {} {}{}; the last {}{}", name_of(run.state), is_running ? "for" : "after",
-      format_duration(static_cast<double>(run.wall_ns)),
-      is_running && run.paused ? ", timing paused" : "", format_duration(snapshot.period_ns()),
-      is_simulated(run) ? "; simulated GPU" : "");
-  frame.push_back({cut_to_width(command_text(run), width), Style::title});
+      format_duration(run.wall_ns), is_running && run.paused ? ", timing paused" : "",
+      format_duration(snapshot.period_ns()), is_simulated(run) ? "; simulated GPU" : "");
+  frame.push_back({cut_to_width(command_text(run.info.command), width), Style::title});
   frame.push_back({state});
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <clocale>
-#include <cstdlib>
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -29,6 +28,7 @@ class Screen {
   explicit Screen(Choices choices) : choices_(std::move(choices)) {
     // All of gtime's output is UTF-8, whatever the locale says.
     std::setlocale(LC_CTYPE, "C.UTF-8");
+    offer_host_terminfo();
     terminal_ = newterm(nullptr, stdout, stdin);
     if (terminal_ == nullptr) {
       throw std::runtime_error(fmt::format(

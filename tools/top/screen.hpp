@@ -14,4 +14,7 @@ void run_screen(std::unique_ptr<Snapshot> first,
                 const std::function<std::unique_ptr<Snapshot>()>& load, Choices choices,
                 std::chrono::nanoseconds interval);
 
+// Lets ncurses find this machine's description of $TERM, wherever ncurses was built.
+void offer_host_terminfo();
+
 }  // namespace gtime::top

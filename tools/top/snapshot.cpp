@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/recent.hpp"
-#include "analysis/refilter.hpp"
+#include "analysis/load/view.hpp"
 
 namespace gtime::top {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/grouping.hpp"
-#include "analysis/ranks.hpp"
+#include "analysis/summary/grouping.hpp"
+#include "analysis/summary/ranks.hpp"
 
 namespace gtime::top {
 

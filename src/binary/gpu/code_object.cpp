@@ -1,10 +1,9 @@
 // The keys are those of "Code Object V3 and Above Metadata" in LLVM's AMDGPUUsage.
 
-#include "binary/gpu/code_object.hpp"
+#include "binary/gpu/formats.hpp"
 
 #include <msgpack.hpp>
 
-#include <algorithm>
 #include <span>
 
 namespace gtime::binary {

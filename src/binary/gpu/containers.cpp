@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "binary/gpu/code_object.hpp"
-#include "binary/gpu/cubin.hpp"
-#include "binary/gpu/fatbin.hpp"
-#include "binary/gpu/offload_bundle.hpp"
+#include "binary/gpu/formats.hpp"
 
 namespace gtime::binary {
 namespace {

@@ -1,7 +1,7 @@
 // NVIDIA's machine code. The format is not published: the names here are those that
 // `cuobjdump -elf` prints.
 
-#include "binary/gpu/cubin.hpp"
+#include "binary/gpu/formats.hpp"
 
 #include <unordered_map>
 

@@ -1,13 +1,10 @@
 // NVIDIA publishes no more of this format than its sections' names. The rest is what the output of
 // CUDA 11 to 13 holds, checked against cuobjdump.
 
-#include "binary/gpu/fatbin.hpp"
+#include "binary/gpu/formats.hpp"
 
 #include <lz4.h>
 #include <zstd.h>
-
-#include "binary/gpu/cubin.hpp"
-#include "binary/gpu/ptx.hpp"
 
 namespace gtime::binary {
 namespace {

@@ -1,10 +1,9 @@
 // The formats are in Clang's ClangOffloadBundler.rst.
 
-#include "binary/gpu/offload_bundle.hpp"
+#include "binary/gpu/formats.hpp"
 
 #include <algorithm>
 
-#include "binary/gpu/code_object.hpp"
 #include "binary/gpu/decompressor.hpp"
 
 namespace gtime::binary {

@@ -1,4 +1,4 @@
-#include "binary/gpu/ptx.hpp"
+#include "binary/gpu/formats.hpp"
 
 #include <algorithm>
 

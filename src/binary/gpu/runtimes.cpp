@@ -4,11 +4,13 @@
 #include <array>
 #include <set>
 
+#include "names/text.hpp"
+
 namespace gtime::binary {
 namespace {
 
 // Kept in two parts, or gtime would find the whole in its own file.
-std::string joined(const char* first, const char* second) { return std::string(first) + second; }
+std::string in_two(const char* first, const char* second) { return std::string(first) + second; }
 
 struct Signs {
   Runtime runtime;
@@ -19,18 +21,18 @@ struct Signs {
 
 const std::array<Signs, 3> kSigns = {{
     {Runtime::cuda_runtime,
-     joined("libcudart", ".so"),
-     {joined("cudaError", "CudartUnloading"),
-      joined("CUDA driver version is insufficient", " for CUDA runtime version")}},
-    {Runtime::cuda_driver, joined("libcuda", ".so")},
+     in_two("libcudart", ".so"),
+     {in_two("cudaError", "CudartUnloading"),
+      in_two("CUDA driver version is insufficient", " for CUDA runtime version")}},
+    {Runtime::cuda_driver, in_two("libcuda", ".so")},
     {Runtime::hip,
-     joined("libamdhip64", ".so"),
-     {joined("hipError", "PriorLaunchFailure"), joined("AMD_LOG", "_MASK")}},
+     in_two("libamdhip64", ".so"),
+     {in_two("hipError", "PriorLaunchFailure"), in_two("AMD_LOG", "_MASK")}},
 }};
 
 // Wheels rename what they bundle, to such as libcudart-d0da41ae.so.11.0.
 bool is_library(std::string_view path, std::string_view library) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name = file_name_of(path);
   const std::string_view stem = library.substr(0, library.find('.'));
   return name.starts_with(library) || name.starts_with(std::string(stem) + '-');
 }

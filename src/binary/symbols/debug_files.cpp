@@ -7,6 +7,8 @@
 namespace gtime::binary {
 namespace {
 
+constexpr const char* kDebugRoot = "/usr/lib/debug";
+
 uint32_t checksum_of_file(Input& input) {
   constexpr uint64_t kStep = uint64_t{1} << 20;
   uLong checksum = 0;
@@ -37,17 +39,17 @@ std::filesystem::path real_folder_of(const HostFile& file) {
 
 }  // namespace
 
-std::unique_ptr<HostFile> find_by_build_id(const std::string& build_id,
-                                           const std::filesystem::path& root) {
+std::unique_ptr<HostFile> find_by_build_id(const std::string& build_id) {
   if (build_id.size() <= 2 || build_id.find_first_not_of("0123456789abcdef") != std::string::npos) {
     return nullptr;
   }
-  return open_if_same_build(
-      root / ".build-id" / build_id.substr(0, 2) / (build_id.substr(2) + ".debug"), build_id);
+  return open_if_same_build(std::filesystem::path(kDebugRoot) / ".build-id" /
+                                build_id.substr(0, 2) / (build_id.substr(2) + ".debug"),
+                            build_id);
 }
 
-std::unique_ptr<HostFile> find_debug_file(HostFile& stripped, const std::filesystem::path& root) {
-  if (auto file = find_by_build_id(stripped.build_id(), root)) return file;
+std::unique_ptr<HostFile> find_debug_file(HostFile& stripped) {
+  if (auto file = find_by_build_id(stripped.build_id())) return file;
   const ElfFile::Section* section = stripped.elf().find_section(".gnu_debuglink");
   if (section == nullptr) return nullptr;
   // A name, padding, and a checksum.
@@ -55,7 +57,7 @@ std::unique_ptr<HostFile> find_debug_file(HostFile& stripped, const std::filesys
   const std::string name = link.substr(0, link.find('\0'));
   const auto checksum = value_at<uint32_t>(link, link.size() - sizeof(uint32_t));
   const std::filesystem::path folder = real_folder_of(stripped);
-  for (const auto& place : {folder, folder / ".debug", root / folder.relative_path()}) {
+  for (const auto& place : {folder, folder / ".debug", kDebugRoot / folder.relative_path()}) {
     // The link may bear the stripped file's own name.
     std::error_code ignored;
     if (std::filesystem::equivalent(place / name, stripped.path(), ignored)) continue;
@@ -65,9 +67,8 @@ std::unique_ptr<HostFile> find_debug_file(HostFile& stripped, const std::filesys
 }
 
 std::unique_ptr<HostFile> find_common_file(const HostFile& file, const std::string& name,
-                                           const std::string& build_id,
-                                           const std::filesystem::path& root) {
-  if (auto common = find_by_build_id(build_id, root)) return common;
+                                           const std::string& build_id) {
+  if (auto common = find_by_build_id(build_id)) return common;
   return open_if_same_build(real_folder_of(file) / name, build_id);
 }
 

@@ -124,19 +124,19 @@ DebugInfo::MappedDwarf::MappedDwarf(HostFile& source)
   }
 }
 
-DebugInfo::DebugInfo(HostFile& file, const std::filesystem::path& debug_root) : own_(file) {
-  attach_common_file(debug_root);
+DebugInfo::DebugInfo(HostFile& file) : own_(file) {
+  attach_common_file();
   index_units();
 }
 
-void DebugInfo::attach_common_file(const std::filesystem::path& debug_root) {
+void DebugInfo::attach_common_file() {
   const char* name = nullptr;
   const void* id = nullptr;
   const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(own_.dwarf.get(), &name, &id);
   if (id_size <= 0) return;
   const std::string build_id =
       in_hexadecimal({static_cast<const char*>(id), static_cast<size_t>(id_size)});
-  common_file_ = find_common_file(own_.file, name, build_id, debug_root);
+  common_file_ = find_common_file(own_.file, name, build_id);
   if (!common_file_) throw BadFile("has part of its debug information in a file that is missing");
   common_ = std::make_unique<MappedDwarf>(*common_file_);
   if (dwelf_dwarf_gnu_debugaltlink(common_->dwarf.get(), &name, &id) != 0) {

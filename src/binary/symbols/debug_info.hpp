@@ -16,7 +16,7 @@ class DebugInfo {
  public:
   static bool is_in(const HostFile& file);
 
-  DebugInfo(HostFile& file, const std::filesystem::path& debug_root);
+  explicit DebugInfo(HostFile& file);
 
   // The innermost first; none if the address is not covered. `symbol` is the mangled name of the
   // function that holds it, if that is known.
@@ -32,7 +32,7 @@ class DebugInfo {
     std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf;
   };
 
-  void attach_common_file(const std::filesystem::path& debug_root);
+  void attach_common_file();
   void index_units();
   std::vector<Dwarf_Die> functions_at(Dwarf_Die& unit, uint64_t address);
 

@@ -32,18 +32,18 @@ void Symbolizer::noting_faults(Step step) {
   }
 }
 
-Symbolizer::Symbolizer(const FileIdentity& identity, const std::filesystem::path& debug_root) {
+Symbolizer::Symbolizer(const FileIdentity& identity) {
   noting_faults([&] { file_ = open_file_that_ran(identity); });
   if (!file_) {
-    debug_file_ = find_by_build_id(identity.build_id, debug_root);
+    debug_file_ = find_by_build_id(identity.build_id);
     if (debug_file_) fault_.clear();
   } else if (!DebugInfo::is_in(*file_)) {
-    noting_faults([&] { debug_file_ = find_debug_file(*file_, debug_root); });
+    noting_faults([&] { debug_file_ = find_debug_file(*file_); });
   }
   noting_faults([&] { read_symbols(); });
   HostFile* described = debug_file_ ? debug_file_.get() : file_.get();
   if (described != nullptr && DebugInfo::is_in(*described)) {
-    noting_faults([&] { debug_info_ = std::make_unique<DebugInfo>(*described, debug_root); });
+    noting_faults([&] { debug_info_ = std::make_unique<DebugInfo>(*described); });
   }
 }
 

@@ -24,8 +24,7 @@ struct FileIdentity {
 // throws nothing: it gives fewer answers, and a fault.
 class Symbolizer {
  public:
-  explicit Symbolizer(const FileIdentity& identity,
-                      const std::filesystem::path& debug_root = "/usr/lib/debug");
+  explicit Symbolizer(const FileIdentity& identity);
   ~Symbolizer();
 
   // The call that returns to this address, then those that it was inlined into. Never empty.

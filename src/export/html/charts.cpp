@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "export/html/parts.hpp"
+#include "export/html/sections.hpp"
 
 namespace gtime::html {
 
@@ -49,9 +49,7 @@ Json Chart::distribution_json() const {
       weights[static_cast<size_t>(position_of(ns))] += static_cast<double>(bin.weight()) / kPieces;
     }
   }
-  Json counts = Json::array();
-  for (const double weight : weights) counts.push_back(std::llround(weight));
-  return counts;
+  return array_of(weights, [](double weight) { return std::llround(weight); });
 }
 
 // A column is its index, its launches, their mean, its first bin with any, and from there a digit

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "export/flame.hpp"
-#include "export/html/parts.hpp"
+#include "export/html/sections.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime::html {

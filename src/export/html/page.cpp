@@ -1,16 +1,13 @@
 // One file with its style, its script and its data. The script puts a run's text only into text
 // nodes.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "export/html/parts.hpp"
+#include "export/html/sections.hpp"
 #include "export/writer.hpp"
-#include "report/finding_text.hpp"
 #include "report/footer.hpp"
-#include "report/short_name.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime::html {
@@ -40,10 +37,7 @@ std::string page_text(std::string_view text) {
 }
 
 Json page_texts(const std::vector<std::string>& texts) {
-  Json array = Json::array();
-  for (const std::string& text : std::span(texts).first(std::min(texts.size(), kMaxNotes)))
-    array.push_back(page_text(text));
-  return array;
+  return array_of(std::span(texts).first(std::min(texts.size(), kMaxNotes)), page_text);
 }
 
 // A figure is a title, a value and a remark.
@@ -61,7 +55,7 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Line>
   }
   const char* doubt = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
   add("GPU time", summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown",
-      "of " + format_duration(static_cast<double>(run.wall_ns)) + " wall time");
+      "of " + format_duration(run.wall_ns) + " wall time");
   add("Launches", format_count(launches), "of " + format_count(kernels, "kernel", "kernels"));
   double busy_ns = 0;
   double span_ns = 0;
@@ -103,13 +97,7 @@ Json row_json(const Line& line, const std::string& short_name, const Summary& su
 
 // Nothing in it can then end its script element, or start a comment there.
 std::string as_script_data(const Json& data) {
-  std::string safe;
-  char previous = 0;
-  for (const char c : json_text(data)) {
-    const bool is_risky = std::exchange(previous, c) == '<' && (c == '/' || c == '!');
-    is_risky ? safe += c == '/' ? "\\/" : "\\u0021" : safe += c;
-  }
-  return safe;
+  return replaced(replaced(json_text(data), "</", "<\\/"), "<!", "<\\u0021");
 }
 
 class Page : public TimelineSink {
@@ -186,10 +174,9 @@ class Page : public TimelineSink {
     const RowIndexes rows =
         row_indexes(std::min(kMaxTableRows, scaled(kRowsOutlastDetail * kMaxTableRows)));
     spans_.merge_down_to(scaled(Spans::kMaxSpans));
-    std::vector<std::string> findings;
-    findings.reserve(job_.summary.findings.size());
-    for (const Finding& finding : job_.summary.findings)
-      findings.push_back(text_of(finding).sentence);
+    const auto finding_json = [](const Finding& finding) {
+      return page_text(text_of(finding).sentence);
+    };
     Json info = Json::array();
     for (const auto& [label, texts] : footer_entries(run, job_.summary, job_.view, lines_)) {
       if (label != "Finding" && label != "Warning")
@@ -197,22 +184,22 @@ class Page : public TimelineSink {
     }
     const std::vector<Gpu> gpus = gpus_of(run);
     const size_t rank_rows = scaled(kMaxRankCells) / std::max<size_t>(1, run.processes.size());
-    return {
-        {"command", page_text(command_text(run))},
-        {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
-        {"gpus", gpus.size()},
-        {"started", run.info.started_unix_ns / 1'000'000},
-        {"version", GTIME_VERSION},
-        {"headline", headline_json(run, job_.summary, lines_)},
-        {"caveats", page_texts(job_.caveats)},
-        {"findings", page_texts(findings)},
-        {"facts", info},
-        {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
-        {"omitted", lines_.size() - rows.size()},
-        {"columns", Chart::kColumns},
-        {"timeline", spans_.json(works_, rows, extent_)},
-        {"flames", flames_.json(rows, scaled(kMaxFlameNodes))},
-        {"ranks", by_process_ ? ranks_json(run, *by_process_, rows, rank_rows) : Json::array()}};
+    return {{"command", page_text(command_text(run.info.command))},
+            {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
+            {"gpus", gpus.size()},
+            {"started", run.info.started_unix_ns / 1'000'000},
+            {"version", GTIME_VERSION},
+            {"headline", headline_json(run, job_.summary, lines_)},
+            {"caveats", page_texts(job_.caveats)},
+            {"findings", array_of(job_.summary.findings, finding_json)},
+            {"facts", info},
+            {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
+            {"omitted", lines_.size() - rows.size()},
+            {"columns", Chart::kColumns},
+            {"timeline", spans_.json(works_, rows, extent_)},
+            {"flames", flames_.json(rows, scaled(kMaxFlameNodes))},
+            {"ranks",
+             by_process_ ? processes_json(run, *by_process_, rows, rank_rows) : Json::array()}};
   }
 
   Export& job_;

@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "export/html/parts.hpp"
+#include "export/html/sections.hpp"
+#include "report/labels.hpp"
 #include "report/terminal.hpp"
 
 namespace gtime::html {
 
-Json ranks_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
-                size_t max_rows) {
+Json processes_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
+                    size_t max_rows) {
   struct Totals {
     double kernels_ns = 0;
     double copies_ns = 0;

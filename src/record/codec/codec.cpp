@@ -3,9 +3,7 @@
 #include <msgpack.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
-#include <utility>
 
 #include "record/codec/unpacker.hpp"
 
@@ -355,7 +353,6 @@ template ProcessStatus decode(std::string_view);
 
 std::vector<TimelineEntry> decode_timeline(std::string_view payload) {
   auto block = decode<TimelineBlock>(payload);
-  if (block.visits_step.empty()) block.visits_step.resize(block.row.size());
   const auto same_length = [&](const auto&... column) {
     return ((column.size() == block.row.size()) && ...);
   };

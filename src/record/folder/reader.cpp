@@ -121,14 +121,10 @@ FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor
   });
 }
 
-FileHealth read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit) {
+void read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit) {
   SegmentsByProcess segments = list_segments(totals_file.parent_path());
-  FileHealth health;
-  for (const std::filesystem::path& segment : segments[totals_file.stem()]) {
-    const FileHealth found = read_segment(segment, visit);
-    health = {health.damaged || found.damaged, health.cut_off || found.cut_off};
-  }
-  return health;
+  for (const std::filesystem::path& segment : segments[totals_file.stem()])
+    read_segment(segment, visit);
 }
 
 }  // namespace gtime

@@ -41,6 +41,6 @@ SegmentsByProcess list_segments(const std::filesystem::path& folder);
 // These visit the entries that the size cap has spared, in the order in which they were drained.
 using EntryVisitor = std::function<void(const TimelineEntry&)>;
 FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor& visit);
-FileHealth read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit);
+void read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit);
 
 }  // namespace gtime

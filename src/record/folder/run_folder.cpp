@@ -15,14 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-template <class Record>
-bool append_to_manifest(const fs::path& folder, const std::string& run_id, const Record& record) {
-  if (await_manifest(folder).info.value_or(RunInfo()).id != run_id) return false;
-  std::string bytes;
-  append_record(bytes, record);
-  return append_to_file(folder / kManifestFile, bytes);
-}
-
 std::string as_shell_word(const fs::path& folder) {
   std::string path = folder.native().starts_with('-') ? "./" / folder : folder;
   const auto is_plain = [](char c) {
@@ -104,18 +96,17 @@ template std::optional<Heartbeat> read_record(const fs::path&);
 template std::optional<RunEnd> read_record(const fs::path&);
 template std::optional<RankSlot> read_record(const fs::path&);
 
-bool add_to_manifest(const fs::path& folder, const std::string& run_id, const RunEnd& end) {
-  return append_to_manifest(folder, run_id, end);
+template <class Record>
+bool add_to_manifest(const fs::path& folder, const std::string& run_id, const Record& record) {
+  if (await_manifest(folder).info.value_or(RunInfo()).id != run_id) return false;
+  std::string bytes;
+  append_record(bytes, record);
+  return append_to_file(folder / kManifestFile, bytes);
 }
 
-bool add_to_manifest(const fs::path& folder, const std::string& run_id,
-                     const MissingProcess& missing_process) {
-  return append_to_manifest(folder, run_id, missing_process);
-}
-
-bool add_to_manifest(const fs::path& folder, const std::string& run_id, const PauseChange& change) {
-  return append_to_manifest(folder, run_id, change);
-}
+template bool add_to_manifest(const fs::path&, const std::string&, const RunEnd&);
+template bool add_to_manifest(const fs::path&, const std::string&, const MissingProcess&);
+template bool add_to_manifest(const fs::path&, const std::string&, const PauseChange&);
 
 std::string report_command(const std::vector<fs::path>& folders) {
   std::string command = "gtime report";

@@ -51,13 +51,11 @@ Manifest await_manifest(const std::filesystem::path& folder);
 template <class Record>
 std::optional<Record> read_record(const std::filesystem::path& file);
 
-// These return false, and write nothing, if the folder no longer holds that run.
+// For a RunEnd, a MissingProcess or a PauseChange. Returns false, and writes nothing, if the folder
+// no longer holds that run.
+template <class Record>
 bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
-                     const RunEnd& end);
-bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
-                     const MissingProcess& missing_process);
-bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
-                     const PauseChange& change);
+                     const Record& record);
 
 // The shell command that shows the run.
 std::string report_command(const std::vector<std::filesystem::path>& folders);

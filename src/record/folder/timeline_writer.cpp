@@ -20,13 +20,6 @@ constexpr uint64_t kTypicalEntryBytes = 24;
 constexpr uint64_t kMinSegmentBytes = uint64_t{4} << 10;
 constexpr uint64_t kMaxSegmentBytes = uint64_t{8} << 20;
 
-// Another process may remove any file at any moment.
-uint64_t size_if_present(const fs::path& file) {
-  std::error_code error;
-  const uint64_t size = fs::file_size(file, error);
-  return error ? 0 : size;
-}
-
 }  // namespace
 
 void TimelineWriter::write(std::span<const TimelineEntry>& entries) {

@@ -1,6 +1,5 @@
 #include "record/schema/schema.hpp"
 
-#include <algorithm>
 #include <iterator>
 
 namespace gtime {

@@ -1,0 +1,62 @@
+#include "analysis/estimate/time_total.hpp"
+
+#include <algorithm>
+
+namespace gtime {
+
+void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
+  timed_ns_ += bases.row.timed_ns();
+  launches_ += bases.row.count;
+  const uint64_t lost = untimed.lost();
+  const uint64_t estimated = untimed.sampled_out() + lost;
+  if (estimated == 0) return;
+  if (bases.kernel.count == 0) {
+    lower_bound_ = true;
+    return;
+  }
+  launches_ += estimated;
+  is_estimated_ = true;
+  if (lost > 0 && !std::ranges::all_of(untimed.reasons(), [](Reason reason) {
+        return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
+      })) {
+    all_by_chance_ = false;
+  }
+  if (bases.samples != nullptr) {
+    Untimed& alike = untimed_[&bases.same_shape];
+    alike.replayed += estimated;
+    alike.samples = bases.samples;
+    alike.offset_ns = bases.offset_ns;
+    return;
+  }
+  if (bases.same_shape.count == 0) {
+    // Where shapes hardly repeat, the sampler draws among them as it does among launches.
+    const bool is_drawn = bases.rare_shapes.drawn >= Estimate::kEnoughDrawn;
+    if (is_drawn) untimed_[&bases.rare_shapes].sampled_out += untimed.sampled_out();
+    untimed_[&bases.kernel].unlike += is_drawn ? lost : estimated;
+    return;
+  }
+  const uint64_t enough = untimed.sampled_out() > 0 ? kEnoughOwnReadings : 1;
+  if (bases.row.count >= enough) {
+    from_own_rows_.add_sampled_out(bases.row, untimed.sampled_out());
+    return from_own_rows_.add_lost(bases.row, lost);
+  }
+  Untimed& alike = untimed_[&bases.same_shape];
+  alike.sampled_out += untimed.sampled_out();
+  alike.lost += lost;
+}
+
+TimeTotal::Value TimeTotal::value() const {
+  Estimate estimate = from_own_rows_;
+  for (const auto& [basis, untimed] : untimed_) {
+    estimate.add_sampled_out(*basis, untimed.sampled_out);
+    estimate.add_lost(*basis, untimed.lost);
+    estimate.add_unlike(*basis, untimed.unlike);
+    if (untimed.samples != nullptr) {
+      estimate.add_replayed(*untimed.samples, untimed.replayed, untimed.offset_ns);
+    }
+  }
+  const bool has_interval = all_by_chance_ && 10 * borrowed_ <= launches_;
+  return {timed_ns_ + estimate.total_ns(), has_interval ? estimate.ci95_ns() : std::nullopt};
+}
+
+}  // namespace gtime

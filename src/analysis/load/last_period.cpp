@@ -1,0 +1,193 @@
+#include "analysis/load/view.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gtime {
+namespace {
+
+using Bucket = TimeSeries::Bucket;
+
+constexpr int64_t kSecondNs = std::nano::den;
+
+// One row's entries in the timeline, which have no weights.
+struct Entries {
+  Distribution times;
+  Distribution raw_times;
+  Extent calls;
+  Extent delays;
+};
+
+int64_t end_of(const Run& run) {
+  int64_t heard_ns = 0;
+  bool is_launching = false;
+  for (const Process& process : run.processes) {
+    heard_ns = std::max(heard_ns, process.record.status.at_unix_ns);
+    is_launching = is_launching || (process.state == State::running && !process.is_stopped);
+  }
+  return is_launching ? heard_ns : std::max(heard_ns, run.info.started_unix_ns + run.wall_ns);
+}
+
+// A bucket cannot be split, and taking it whole would take what the user asked to leave out.
+uint64_t first_clean_cut(const Run& run, uint64_t from_s) {
+  // Buckets are nested or apart, so the widest of those across the cut ends where none is.
+  uint64_t cut_s = from_s;
+  for (const Process& process : run.processes) {
+    for (const auto& [id, totals] : process.record.totals) {
+      for (const Bucket& bucket : totals.activity.buckets) {
+        if (bucket.start_s < from_s) cut_s = std::max(cut_s, bucket.end_s());
+      }
+    }
+  }
+  return cut_s;
+}
+
+std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& process,
+                                       const std::vector<std::filesystem::path>& segments) {
+  std::map<uint32_t, Entries> by_row;
+  const auto real = [](int64_t ns) { return static_cast<double>(ns); };
+  const double offset_ns =
+      real(process.info.started_unix_ns) - real(process.info.started_monotonic_ns);
+  // The newest first, until one has nothing of the period.
+  for (const std::filesystem::path& segment : std::vector(segments.rbegin(), segments.rend())) {
+    bool has_any = false;
+    bool has_recent = false;
+    read_segment(segment, [&](const TimelineEntry& entry) {
+      const double ended_ns = real(entry.start_ns) + real(entry.duration_ns) + offset_ns;
+      has_any = true;
+      if (ended_ns < real(period.from_ns) || entry.duration_ns < 0 || entry.raw_ns < 0) return;
+      has_recent = true;
+      if (ended_ns > real(process.record.status.at_unix_ns)) return;
+      Entries& entries = by_row[entry.row];
+      entries.times.add(entry.duration_ns);
+      entries.raw_times.add(entry.raw_ns);
+      entries.calls.add(std::max<int64_t>(0, entry.call_ns));
+      entries.delays.add(
+          std::llround(std::max(0.0, real(entry.start_ns) - real(entry.call_start_ns))));
+    });
+    if (has_any && !has_recent) break;
+  }
+  return by_row;
+}
+
+// The readings of `sums`, each with their mean weight. Their spread is that of `like`, and their
+// quantiles too if it holds the same readings.
+Distribution distribution_of(const Bucket& sums, double offset_ns, const Distribution& like,
+                             bool is_same) {
+  if (sums.timed == 0 || sums.weight < sums.timed || like.count == 0) return {};
+  const auto weight = static_cast<double>(sums.weight);
+  const double others = weight / static_cast<double>(sums.timed) - 1;
+  Distribution times{.count = sums.timed, .weight = sums.weight};
+  times.sum_ns = sums.sum_ns + std::llround(std::max(0.0, offset_ns) * weight);
+  const double mean_ns = times.mean_ns();
+  times.min_ns = is_same ? like.min_ns : std::llround(mean_ns);
+  times.max_ns = std::max(times.min_ns, like.max_ns);
+  times.sum_squares = weight * (like.variance() + mean_ns * mean_ns);
+  times.unseen_weight = others * weight;
+  times.unseen_sum = others * weight * mean_ns;
+  times.unseen_squares = others * times.sum_squares;
+  times.unseen_ns = others * static_cast<double>(sums.timed) * mean_ns;
+  times.drawn = std::min(sums.timed, sums.weight - sums.timed);
+  times.drawn_max_ns = times.max_ns;
+  if (!is_same) return times;
+  times.histogram = like.histogram;
+  for (Histogram::Bin& bin : times.histogram.bins)
+    bin.add(std::llround(static_cast<double>(bin.weight()) * others));
+  return times;
+}
+
+// Buckets have no reasons, so `launches` are put down to those of the whole row, the latest to
+// apply first. Returns how many found one.
+uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, ReasonCounts& part) {
+  std::vector<Reason> reasons = whole.reasons();
+  std::erase_if(reasons, [&](Reason reason) {
+    return (describe(reason).fate == Fate::excluded) != excluded;
+  });
+  const auto lateness = [&](Reason reason) {
+    const bool comes_last = reason == Reason::abrupt_end || reason == Reason::unfinished_at_exit ||
+                            reason == Reason::fault || reason == Reason::max_timed;
+    return std::tuple(comes_last, reason != Reason::warm_up, whole[reason]);
+  };
+  std::ranges::sort(reasons, std::greater(), lateness);
+  uint64_t left = launches;
+  for (const Reason reason : reasons) left -= part[reason] = std::min(left, whole[reason]);
+  return launches - left;
+}
+
+void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries) {
+  // The two are cut a few milliseconds apart. Less than this is a timeline that has lost some.
+  constexpr double kMinShareInTimeline = 0.9;
+  RowTotals& whole = process.record.totals[id];
+  Bucket sums;
+  Bucket earlier;
+  for (const Bucket& bucket : whole.activity.buckets) {
+    if (bucket.start_s >= from_s) sums.add_counts(bucket);
+    if (bucket.start_s < from_s && bucket.weight > 0) earlier = bucket;
+  }
+  if (sums.launches == whole.launches && sums.timed == whole.times.count) return;
+
+  RowTotals cut{.besides_kernels = whole.besides_kernels,
+                .whole_reason = whole.whole_reason,
+                .bytes = sums.bytes};
+  const bool is_same =
+      entries != nullptr && static_cast<double>(entries->times.count + 1) >=
+                                kMinShareInTimeline * static_cast<double>(sums.timed);
+  cut.times = distribution_of(sums, 0, is_same ? entries->times : whole.times, is_same);
+  if (whole.raw_times.count > 0 && whole.times.count > 0) {
+    cut.raw_times = distribution_of(sums, whole.raw_times.mean_ns() - whole.times.mean_ns(),
+                                    is_same ? entries->raw_times : whole.raw_times, is_same);
+  }
+  if (is_same && whole.calls.weight > 0) {
+    const auto scaled = [&](const Extent& extent) {
+      return Extent{sums.weight, extent.mean_ns() * static_cast<double>(sums.weight),
+                    extent.max_ns};
+    };
+    cut.calls = scaled(entries->calls);
+    cut.delays = scaled(entries->delays);
+  }
+  if (cut.times.count == 0 && earlier.timed > 0)
+    process.earlier_times[id] = distribution_of(earlier, 0, whole.times, false);
+
+  // A launch can be counted on one side of the cut and read on the other.
+  uint64_t left = sums.launches - std::min(sums.launches, cut.times.count);
+  left -= assign(std::min(left, sums.excluded), true, whole.untimed, cut.untimed);
+  const uint64_t pending = std::min(left, whole.launches - whole.settled());
+  assign(left - pending, false, whole.untimed, cut.untimed);
+  cut.launches = cut.settled() + pending;
+  const double share = static_cast<double>(cut.launches) /
+                       static_cast<double>(std::max<uint64_t>(1, whole.launches));
+  cut.instrumented = std::llround(share * static_cast<double>(whole.instrumented));
+  cut.programmatic = std::llround(share * static_cast<double>(whole.programmatic));
+  whole = std::move(cut);
+}
+
+void keep_last(Run& run, int64_t ns, Spread spread) {
+  const int64_t to_ns = end_of(run);
+  if (to_ns - ns <= run.info.started_unix_ns) {
+    run.last = {run.info.started_unix_ns, to_ns};
+    return;
+  }
+  const uint64_t from_s = first_clean_cut(run, (to_ns - ns + kSecondNs / 2) / kSecondNs);
+  run.last = {static_cast<int64_t>(std::min<uint64_t>(from_s, to_ns / kSecondNs)) * kSecondNs,
+              to_ns};
+  SegmentsByProcess segments =
+      spread == Spread::from_timeline ? run.segments() : SegmentsByProcess();
+  for (Process& process : run.processes) {
+    const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
+    for (const auto& [id, totals] : process.record.totals)
+      cut_row(process, id, from_s, find_by_id(entries, id));
+    // Those are of the whole run.
+    process.record.status.activities.clear();
+  }
+}
+
+}  // namespace
+
+Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view,
+                  Spread spread) {
+  Run run = load_run(folders, {.raw = view.raw, .last_ns = view.last_ns});
+  if (view.last_ns) keep_last(run, *view.last_ns, spread);
+  return run;
+}
+
+}  // namespace gtime

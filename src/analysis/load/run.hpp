@@ -1,0 +1,85 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/folder/reader.hpp"
+#include "record/schema/schema.hpp"
+
+namespace gtime {
+
+template <class Item>
+const Item* find_by_id(const std::map<uint32_t, Item>& items, uint32_t id) {
+  const auto found = items.find(id);
+  return found != items.end() ? &found->second : nullptr;
+}
+
+// Tells kernels apart across processes: the kind and the mangled name.
+using KernelKey = std::pair<WorkKind, std::string_view>;
+// `kernel` is null if its definition was lost.
+KernelKey kernel_key(const Kernel* kernel);
+KernelKey kernel_of_row(const ProcessRecord& record, uint32_t row_id);
+
+enum class State { running, finished, killed };
+std::string_view name_of(State state);
+
+struct Process {
+  ProcessRecord record;  // with the launches that will never finish counted as lost
+  ProcessInfo info;
+  State state = State::finished;
+  bool is_stopped = false;  // it lives, and has missed its heartbeats
+  // Of a great many, only some are looked at closely. The others have no time buckets.
+  bool is_examined = true;
+  // In a run that is cut to its end, by row: the latest readings, if there are none since the cut.
+  std::map<uint32_t, Distribution> earlier_times;
+};
+
+struct UnixPeriod {
+  int64_t from_ns = 0;
+  int64_t to_ns = 0;
+  double ns() const { return static_cast<double>(to_ns) - static_cast<double>(from_ns); }
+};
+
+// For how long it has gone on, or went on.
+double hang_ns(const Incident& hang, const Process& process);
+
+// A run as it stood when it was read.
+struct Run {
+  std::vector<std::filesystem::path> folders;  // at least one
+  RunInfo info;
+  std::optional<RunEnd> end;
+  std::vector<Process> processes;  // in the order of their first launches
+  State state = State::finished;
+  bool complete = false;  // every process finished, and every launch was counted
+  bool paused = false;    // as last asked; a process follows within its flush interval
+  int64_t wall_ns = 0;
+  std::optional<UnixPeriod> last;  // what the totals have been cut to
+  std::vector<std::string> warnings;
+
+  // When the run began, on the clock of that process's timeline.
+  int64_t start_ns(const Process& process) const;
+  // Whether the setting was given when the run was recorded, or to the command that read it.
+  bool has_setting(const std::string& key) const;
+  // The longest of its processes'.
+  int64_t flush_ns() const;
+  SegmentsByProcess segments() const;
+};
+
+// Comes before the key of a name filter that was applied on reading.
+inline constexpr const char* kOnReading = "report_";
+
+// What a reader needs. The rest takes neither time nor memory.
+struct Needs {
+  bool raw = true;
+  size_t examined_processes = 32;
+  std::optional<int64_t> last_ns;  // the time buckets of so long, in every process
+  std::string host;                // if given, only its processes
+};
+
+// Shows as much as can be read, with a warning for the rest. The folders hold parts of one run.
+// Throws std::runtime_error if one holds no run, another run, or one of a newer format.
+Run load_run(const std::vector<std::filesystem::path>& folders, const Needs& needs = {});
+
+}  // namespace gtime

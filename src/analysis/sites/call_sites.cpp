@@ -1,0 +1,89 @@
+#include "analysis/sites/call_sites.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/sites/code_owners.hpp"
+#include "analysis/sites/native_site.hpp"
+#include "names/signature.hpp"
+#include "names/text.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kMaxFileWarnings = 3;
+
+// The innermost of those with the best owner.
+const PythonFrame* find_python_site(const std::vector<uint32_t>& stack,
+                                    const std::map<uint32_t, PythonFrame>& frames) {
+  const PythonFrame* best = nullptr;
+  PythonOwner best_owner = PythonOwner::machinery;
+  for (const uint32_t id : stack) {
+    const auto found = frames.find(id);
+    if (found == frames.end()) continue;
+    const PythonOwner owner = owner_of_python_file(found->second.file);
+    if (owner == PythonOwner::user) return &found->second;
+    if (best == nullptr || owner < best_owner) {
+      best = &found->second;
+      best_owner = owner;
+    }
+  }
+  return best;
+}
+
+std::string place_text(const CallSite& site, std::string_view short_file) {
+  if (site.line != 0) return fmt::format("{}:{}", short_file, site.line);
+  if (site.offset) return fmt::format("{}+{:#x}", file_name_of(site.module), *site.offset);
+  return site.file.empty() ? "unknown" : std::string(short_file);
+}
+
+}  // namespace
+
+std::string site_text(const CallSite& site, std::string_view short_file) {
+  return (site.lacks_python_frame ? "no Python frame; " : "") + place_text(site, short_file) +
+         (site.function.empty() ? "" : " in " + site.function);
+}
+
+CallSites::CallSites() : cache_(std::make_unique<ModuleCache>()) {}
+CallSites::~CallSites() = default;
+
+CallSite CallSites::site_of(const CallStack& stack, const std::map<uint32_t, Module>& modules,
+                            const std::map<uint32_t, PythonFrame>& python_frames,
+                            std::string_view kernel) {
+  if (stack.python_state == PythonState::unreadable) has_unreadable_python_ = true;
+  if (const PythonFrame* frame = find_python_site(stack.python, python_frames)) {
+    return {.function = frame->function,
+            .file = frame->file,
+            .line = frame->line,
+            .language = CallSite::Language::python};
+  }
+  CallSite site{.lacks_python_frame =
+                    stack.python_state == PythonState::read && stack.python.empty()};
+  if (const auto native = find_native_site(stack.native, modules, kernel, *cache_)) {
+    site.function = plain_name(native->source->function);
+    site.file = native->source->file;
+    site.line = site.file.empty() ? 0 : native->source->line;
+    site.module = native->module->path;
+    if (site.line == 0) site.offset = native->return_address;
+  }
+  return site;
+}
+
+std::vector<std::string> CallSites::warnings() const {
+  std::vector<std::string> warnings;
+  const std::map<std::string, std::string>& faults = cache_->faults();
+  for (const auto& [path, fault] : faults) {
+    if (warnings.size() == kMaxFileWarnings && faults.size() > kMaxFileWarnings + 1) {
+      warnings.push_back(fmt::format("sites in {} more files have no lines for such reasons",
+                                     faults.size() - kMaxFileWarnings));
+      break;
+    }
+    warnings.push_back(fmt::format("{} {}, so its sites have offsets and no lines", path, fault));
+  }
+  if (has_unreadable_python_) {
+    warnings.emplace_back(
+        "gtime cannot read the frames of this version of Python, so the sites are in native code");
+  }
+  return warnings;
+}
+
+}  // namespace gtime

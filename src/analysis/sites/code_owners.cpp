@@ -1,0 +1,176 @@
+#include "analysis/sites/code_owners.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "binary/symbols/function_symbols.hpp"
+#include "names/signature.hpp"
+#include "names/text.hpp"
+
+namespace gtime {
+namespace {
+
+using Spellings = std::initializer_list<std::string_view>;
+
+bool equals_any(std::string_view text, Spellings choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+bool starts_with_any(std::string_view text, Spellings starts) {
+  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
+}
+
+bool holds_any(std::string_view text, Spellings parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+}
+
+std::string_view up_to_any(std::string_view text, std::string_view marks) {
+  return text.substr(0, text.find_first_of(marks));
+}
+
+std::string_view folder_name_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "" : file_name_of(path.substr(0, slash));
+}
+
+// "torch" for ".../site-packages/torch/nn/linear.py"; empty for a file that is not installed.
+std::string_view installed_package_of(std::string_view path) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    const size_t at = path.rfind(folder);
+    if (at != path.npos) return up_to_any(path.substr(at + folder.size()), "/");
+  }
+  return {};
+}
+
+// Whole names where that is possible: librocksdb and libcuda_helpers are nobody's GPU library.
+bool is_vendor_library(std::string_view stem) {
+  // clang-format off
+  return equals_any(stem, {
+      "libgtime", "libcuda", "libcudart", "libcublas", "libcublasLt", "libcublasmp", "libnvblas",
+      "libcufft", "libcufftw", "libcufftMp", "libcurand", "libcusolver", "libcusolverMg",
+      "libcusolverMp", "libcusparse", "libcusparseLt", "libcudss", "libcufile", "libcupti",
+      "libcustatevec", "libnccl", "libnvcomp", "libnvcuvid", "libnvidia", "libnvjpeg",
+      "libnvjpeg2k", "libnvoptix", "libnvrtc",
+      "libamdhip64", "libhsa", "librccl", "libMIOpen", "librocalution", "librocblas", "librocfft",
+      "librocrand", "librocsolver", "librocsparse", "libroctracer64", "libhipblas", "libhipblaslt",
+      "libhipfft", "libhiprand", "libhiprtc", "libhipsolver", "libhipsparse", "libhipsparselt",
+      "libhiptensor"}) ||
+    starts_with_any(stem, {
+      "libcudnn", "libcutensor", "libnpp", "libnvinfer", "libnvshmem", "libmigraphx",
+      "librocprofiler"});
+  // clang-format on
+}
+
+bool is_toolkit_file(std::string_view path) {
+  const std::string_view name = file_name_of(path);
+  if (name.ends_with(".cudafe1.stub.c") || name == "cuda_runtime.h") return true;
+  // A project's own folder may well be called thrust, but these libraries have only headers.
+  const std::string_view ending = name.substr(name.rfind('.') + 1);
+  if (equals_any(ending, {"c", "cc", "cpp", "cxx", "cu", "hip"})) return false;
+  return holds_any(
+      path, {"/include/c++/", "-linux/include/", "/include/crt/", "/include/cccl/", "/cuda/std/",
+             "/cuda/__", "/thrust/", "/cub/", "/include/cutlass/", "/include/hip/hip_",
+             "/hip/amd_detail/", "/hip/nvidia_detail/", "/rocprim/", "/hipcub/"});
+}
+
+bool is_toolkit_function(std::string_view function) {
+  const std::string name = plain_name(function);
+  if (starts_with_any(name, {"std::", "__gnu_cxx::"})) {
+    // These exist to call the user's code, which is then inlined into them.
+    return !starts_with_any(name, {"std::_Function_handler::", "std::thread::"}) &&
+           !holds_any(function, {"{lambda"});
+  }
+  return starts_with_any(
+             name, {"libcudart_static_", "cudart::", "__cuda", "cudaLaunchKernelEx::", "thrust::",
+                    "cub::", "cuda::std::", "cuda::__", "cutlass::", "rocprim::", "hipcub::"}) ||
+         equals_any(name, {"cudaLaunchKernel", "cudaLaunchKernelEx", "cudaLaunchCooperativeKernel",
+                           "hipLaunchKernel", "hipLaunchKernelGGL", "hipExtLaunchKernelGGL",
+                           "hipLaunchCooperativeKernel"});
+}
+
+// Inductor names a file by a hash, and its folder by two letters of that, wherever the cache is.
+bool is_generated_python(std::string_view path) {
+  constexpr size_t kHashLength = 52;
+  const std::string_view stem = up_to_any(file_name_of(path), ".");
+  return (stem.size() == kHashLength && stem.substr(1, 2) == folder_name_of(path)) ||
+         holds_any(path, {"/torchinductor_", "/torch_compile_cache/", "/.triton/",
+                          "/__autograph_generated_file"});
+}
+
+}  // namespace
+
+ModuleOwner owner_of_module(std::string_view path) {
+  // Wheels rename what they bundle, to such as libcudart-d0da41ae.so.11.0.
+  const std::string_view stem = up_to_any(file_name_of(path), ".-");
+  const std::string_view package = installed_package_of(path);
+  if (is_vendor_library(stem) || package == "nvidia") return ModuleOwner::vendor;
+  if (equals_any(stem, {"ld", "libc", "libpthread", "libstdc++", "libc++", "libgcc_s", "libgomp",
+                        "libomp", "libiomp5", "libffi"})) {
+    return ModuleOwner::system;
+  }
+  if (equals_any(stem, {"python", "python3", "libpython3"})) return ModuleOwner::interpreter;
+  if (!package.empty() ||
+      equals_any(stem,
+                 {"libtorch", "libtorch_cpu", "libtorch_cuda", "libtorch_cuda_linalg",
+                  "libtorch_hip", "libtorch_python", "libc10", "libc10_cuda", "libc10_hip"})) {
+    return ModuleOwner::framework;
+  }
+  return ModuleOwner::user;
+}
+
+// The interfaces are C, so a name with parameters is someone's wrapper.
+bool is_runtime_entry(std::string_view function) {
+  return !holds_any(function, {"("}) &&
+         starts_with_any(function,
+                         {"cudaLaunchKernel", "__cudaLaunchKernel", "cudaLaunchCooperativeKernel",
+                          "cudaGraphLaunch", "cudaMemcpy", "cudaMemset"});
+}
+
+bool is_vendor_entry(std::string_view function) {
+  const std::string_view prefix = up_to_any(function, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  return is_runtime_entry(function) || (prefix != function && !holds_any(function, {"("}) &&
+                                        equals_any(prefix, {"cublas", "cudnn", "cufft", "curand",
+                                                            "cusolver", "cusparse", "nccl"}));
+}
+
+bool is_toolkit_code(const binary::SourceFrame& frame) {
+  if (holds_any(frame.function, {"__device_stub_"})) return true;
+  return frame.file.empty() ? is_toolkit_function(frame.function) : is_toolkit_file(frame.file);
+}
+
+bool is_host_side_of(std::string_view function, std::string_view kernel) {
+  if (function.empty()) return false;
+  const std::string full_name = binary::function_name_of(kernel);
+  const std::string name = plain_name(full_name);
+  // Debug information may give neither parameters nor scopes.
+  if (!function.ends_with(')')) return ("::" + name).ends_with("::" + plain_name(function));
+  // The two sides spell a lambda differently among a template's arguments.
+  return holds_any(full_name, {"lambda"}) ? plain_name(function) == name : function == full_name;
+}
+
+bool is_autograd_step(std::string_view function) {
+  if (!function.starts_with("torch::autograd::")) return false;
+  const std::string name = plain_name(function);
+  return name.ends_with("::apply") || name.ends_with("::InputBuffer::add");
+}
+
+PythonOwner owner_of_python_file(std::string_view path) {
+  if (starts_with_any(path, {"<stdin>", "<python-input-", "<ipython-input-"})) {
+    return PythonOwner::user;
+  }
+  if (path == "<string>") return PythonOwner::command_line;
+  if (path.empty() || path.starts_with('<') || is_generated_python(path)) {
+    return PythonOwner::machinery;
+  }
+  if (const std::string_view package = installed_package_of(path); !package.empty()) {
+    const bool is_framework = equals_any(
+        package, {"torch", "functorch", "triton", "jax", "jaxlib", "cupy", "cupyx", "cupy_backends",
+                  "numba", "numba_cuda", "cuda", "pycuda", "nvidia", "tensorflow", "warp"});
+    return is_framework ? PythonOwner::machinery : PythonOwner::package;
+  }
+  if (holds_any(path, {"/lib/python3", "/lib64/python3"})) return PythonOwner::machinery;
+  const bool is_command = folder_name_of(path) == "bin" && !path.ends_with(".py");
+  return is_command ? PythonOwner::package : PythonOwner::user;
+}
+
+}  // namespace gtime

@@ -1,0 +1,40 @@
+#pragma once
+
+// The tree of ranges and call sites under which --by range and --by site put a run's kernels.
+
+#include "analysis/sites/call_sites.hpp"
+#include "analysis/summary/grouping.hpp"
+
+namespace gtime {
+
+struct Branch {
+  enum class Kind { range, no_range, site };
+
+  std::optional<size_t> parent;  // an earlier one
+  Kind kind = Kind::range;
+  std::string_view domain;
+  std::string_view label;
+  CallSite site;           // empty if it is unknown
+  std::string short_file;  // as much of the end of the site's path as tells it from the others
+
+  // Of all that lies under it.
+  Line kernels;
+  Line transfers;
+
+  // As --range takes it, or as tables show a site.
+  std::string text() const;
+};
+
+struct Branching {
+  std::vector<Branch> branches;
+  std::vector<std::string> warnings;
+};
+
+// Sets each part's branch. Processes share those that have the same labels or the same site.
+Branching branch_out(std::vector<Part>& parts, const std::set<Dimension>& by);
+void add_up_branches(std::vector<Branch>& branches, Parts parts, const Basis& basis);
+
+// The texts of the ranges from the root down to this node.
+std::vector<std::string> range_path(const std::vector<Branch>& branches, size_t branch);
+
+}  // namespace gtime

@@ -1,0 +1,106 @@
+#pragma once
+
+// One row of a report.
+
+#include <optional>
+#include <string>
+
+#include "analysis/load/gpus.hpp"
+
+namespace gtime {
+
+// launches = timed + excluded + sampled out + lost + pending
+struct Counts {
+  uint64_t launches = 0;
+  uint64_t timed = 0;
+  uint64_t pending = 0;  // still on the GPU, in a run that goes on
+  ReasonCounts untimed;
+
+  void merge(const Counts& other) {
+    launches += other.launches;
+    timed += other.timed;
+    pending += other.pending;
+    untimed.merge(other.untimed);
+  }
+};
+
+// The host's side of some launches.
+struct Launching {
+  Extent calls;
+  Extent delays;
+  uint64_t load_ns = 0;
+  uint64_t programmatic = 0;
+
+  void add(const RowTotals& totals) {
+    calls.merge(totals.calls);
+    delays.merge(totals.delays);
+    load_ns += totals.load_ns;
+    programmatic += totals.programmatic;
+  }
+};
+
+// The total and the mean cover launches that were sampled out or lost too.
+struct Times {
+  double total_ns = 0;
+  bool estimated = false;
+  std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
+  double mean_ns = 0;
+  // Null if the total rests wholly on the kernel's other rows, or --last found no timeline.
+  std::optional<double> median_ns, p99_ns, min_ns, max_ns, stddev_ns;
+  bool below_resolution = false;
+  bool is_lower_bound = false;  // some launches have nothing to be estimated from
+};
+
+// What is told of a graph's replays, besides their counts and times.
+struct Replays {
+  uint64_t instrumented = 0;
+  double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
+  double besides_kernels_ns = 0;  // in copies and gaps, where that is known
+  bool has_own_time = false;      // which is in no kernel's row
+  bool has_unlike_samples = false;
+  std::string_view whole_reason;  // a key; empty if all its kernels have times
+};
+
+// The most of each that a kernel of one name took.
+struct MostResources {
+  Resources most;
+  bool vary = false;
+};
+
+// A kernel or a kind of copy, or the part of it that the view's dimensions pick out. It points into
+// the Run.
+struct Line {
+  std::string name;
+  std::string mangled;
+  WorkKind kind = WorkKind::kernel;
+  // Set where the view splits by them. Shape and stream also stay unset for folded rows.
+  std::optional<Shape> shape;
+  const Stream* stream = nullptr;
+  Gpu gpu;
+  const Process* process = nullptr;
+  int32_t rank = -1;             // also for a process that has none
+  std::string_view graph;        // empty for launches outside graphs
+  std::optional<size_t> branch;  // in Summary::branches
+
+  Counts counts;
+  Launching launching;
+  std::optional<Times> times;  // unknown if nothing was timed
+  Histogram histogram;
+  Replays replays;  // for a graph
+
+  std::optional<MostResources> resources;
+
+  // For copies and memsets.
+  const Kernel* transfer = nullptr;
+  uint64_t bytes = 0;
+  double bytes_in_total = 0;  // of the copies whose time is known or estimated
+
+  double total_ns() const { return times ? times->total_ns : 0; }
+  std::optional<double> gb_per_s() const {
+    if (bytes_in_total == 0 || total_ns() <= 0) return std::nullopt;
+    return bytes_in_total / total_ns();
+  }
+  bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }
+};
+
+}  // namespace gtime

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/summary/findings.hpp"
+#include "analysis/summary/origin_tree.hpp"
+#include "analysis/summary/ranks.hpp"
+#include "analysis/summary/utilization.hpp"
+#include "config/settings.hpp"
+
+namespace gtime {
+
+struct Slowdown {
+  double fraction = 0;  // of the time that the program would have been active without gtime
+  Overhead overhead;
+};
+
+// No value until the process has been active.
+std::optional<Slowdown> slowdown_of(const Overhead& overhead);
+
+struct Summary {
+  // Sorted as the view asks, and not yet cut to its top. A graph's total is only its own time.
+  std::vector<Line> lines;
+  std::vector<Line> graphs;     // with their whole totals, and those that the filters left out too
+  std::vector<Line> filtered;   // kernels and graphs, as far as the filters left them out
+  std::vector<Line> transfers;  // copies and memsets, which are in none of the above or below
+  std::vector<Line> filtered_transfers;
+  Line all_transfers;
+  std::vector<Branch> branches;
+  std::vector<DeviceUse> device_uses;
+  std::vector<Finding> findings;
+  Ranks ranks;
+  Counts counts;
+  Launching launching;
+  std::optional<Slowdown> slowdown;
+  std::optional<double> total_ns;
+  std::optional<double> total_ci95_ns;
+  bool lower_bound = false;           // some kernel has no time to estimate from
+  std::vector<std::string> warnings;  // the run's, and what follows from its counts
+  // Too slight to trouble a person with: the footer's counts tell them enough.
+  std::vector<std::string> slight_warnings;
+
+  bool is_estimated() const { return counts.untimed.estimated() > 0; }
+};
+
+Summary summarize(const Run& run, const View& view);
+
+// The last step of summarize(), which fills in the warnings: the run's own, and those that follow
+// from its counts.
+void add_warnings(Summary& summary, const Run& run, const View& view);
+
+}  // namespace gtime

@@ -1,0 +1,182 @@
+#include "analysis/summary/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "record/folder/run_folder.hpp"
+
+namespace gtime {
+namespace {
+
+// On a busy host, a thread is descheduled within a few launches in a thousand.
+constexpr uint64_t kLaunchesPerSlightLoss = 100;
+
+// A mistyped pattern is valid, and would otherwise do nothing in silence.
+void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& when,
+                           const char* setting) {
+  const auto patterns = run.info.settings.find(when + setting);
+  if (patterns == run.info.settings.end() || summary.counts.launches == 0 ||
+      (run.last && when.empty()))
+    return;
+  for (const std::string_view text : split(patterns->second, "\n")) {
+    const NameFilter filter{.include = {NamePattern(text)}};
+    const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
+    const auto has_match = [&](const auto* lines) { return std::ranges::any_of(*lines, matches); };
+    if (std::ranges::none_of(std::array{&summary.lines, &summary.filtered, &summary.transfers,
+                                        &summary.filtered_transfers},
+                             has_match)) {
+      summary.warnings.push_back(fmt::format("--{} '{}' matched no kernel", setting, text));
+    }
+  }
+}
+
+// A pattern may have matched a label before it was folded, or as it would have been.
+void warn_of_idle_range_patterns(Summary& summary, const Run& run) {
+  const auto patterns = run.info.settings.find("range");
+  if (patterns == run.info.settings.end() || summary.lines.empty()) return;
+  for (const std::string_view text : split(patterns->second, "\n")) {
+    const NamePattern pattern(text);
+    const bool has_number = text.find_first_of("0123456789\\") != std::string_view::npos;
+    const bool is_folded = text.find('#') != std::string_view::npos;
+    const auto may_match = [&](const auto& entry) {
+      const Range& range = entry.second;
+      return (has_number && range.label.find('#') != std::string::npos) ||
+             (is_folded && range.label.find_first_of("0123456789") != std::string::npos) ||
+             pattern.matches(range.label) || pattern.matches(range.domain + ':' + range.label);
+    };
+    const auto has_match = [&](const Process& process) {
+      // It may have warned that it could not keep the label.
+      return !process.record.status.warnings.empty() ||
+             std::ranges::any_of(process.record.ranges, may_match);
+    };
+    if (std::ranges::none_of(run.processes, has_match)) {
+      summary.warnings.push_back(fmt::format("--range '{}' matched no range with a launch", text));
+    }
+  }
+}
+
+void warn_of_unsampled_kernels(Summary& summary) {
+  uint64_t launches = 0;
+  for (const Line& line : summary.lines) {
+    if (!line.times) launches += line.counts.untimed.sampled_out();
+  }
+  if (launches == 0) return;
+  summary.warnings.push_back(fmt::format(
+      "the total leaves out {} launches of kernels that were never timed; run for longer, or allow "
+      "more overhead",
+      fmt::group_digits(launches)));
+}
+
+void warn_of_unlike_samples(Summary& summary) {
+  const auto graph = std::ranges::find_if(
+      summary.graphs, [](const Line& line) { return line.replays.has_unlike_samples; });
+  if (graph == summary.graphs.end()) return;
+  summary.warnings.push_back(fmt::format(
+      "the sampled replays of {} were unlike its others, so its kernels' totals have no interval; "
+      "run for longer, or use --graphs every",
+      graph->name));
+}
+
+std::string why_none_was_timed(const Run& run, const Counts& counts) {
+  if (counts.untimed[Reason::paused] == counts.launches)
+    return "timing was paused; see gtime resume";
+  const uint64_t outside_window = counts.untimed.unwatched();
+  if (outside_window == counts.launches) {
+    const bool never_started = std::ranges::all_of(run.processes, [](const Process& process) {
+      return process.info.settings.contains("profiler_api") &&
+             process.record.status.profiler_starts == 0;
+    });
+    return never_started ? "--profiler-api waits for cudaProfilerStart or hipProfilerStart, which "
+                           "was not called"
+                         : "none was made within the window";
+  }
+  if (outside_window + counts.untimed[Reason::outside_range] == counts.launches) {
+    return "none was made in a range that --range matches";
+  }
+  return fmt::format("the filters left out all {}", fmt::group_digits(counts.launches));
+}
+
+void warn_of_empty_run(Summary& summary, const Run& run) {
+  const Counts& counts = summary.counts;
+  const Counts& transfers = summary.all_transfers.counts;
+  if (counts.launches + transfers.launches == 0 && run.complete) {
+    if (run.last && !run.processes.empty()) return;
+    summary.warnings.push_back(
+        run.has_setting("ranks")
+            ? "no kernel launch was seen in the ranks of --ranks; the job may have none of them"
+            : fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
+  } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches &&
+             transfers.timed == 0) {
+    summary.warnings.push_back("no launch was timed: " + why_none_was_timed(run, counts));
+  }
+}
+
+void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
+  if (view.by.contains(Dimension::rank) && summary.ranks.loads.empty() && !run.processes.empty())
+    summary.warnings.emplace_back("--by rank found no rank; mpirun, srun and torchrun give them");
+  if (summary.branches.empty()) return;
+  const auto has_stacks = [](const Process& process) { return !process.record.stacks.empty(); };
+  if (view.by.contains(Dimension::site) && std::ranges::none_of(run.processes, has_stacks)) {
+    summary.warnings.emplace_back("--by site needs a run that was recorded with --stacks");
+  }
+  const auto is_range = [](const Branch& branch) { return branch.kind == Branch::Kind::range; };
+  if (view.by.contains(Dimension::range) && std::ranges::none_of(summary.branches, is_range)) {
+    const std::string_view cause =
+        run.info.settings.contains("no_ranges") ? "; the run has --no-ranges" : "";
+    summary.warnings.push_back(fmt::format(
+        "--by range found no launch within an NVTX or ROCTx range, or a labelled timer{}", cause));
+  }
+}
+
+void warn_of_missing_ranks(Summary& summary, const Run& run) {
+  const Ranks& ranks = summary.ranks;
+  if (ranks.missing.empty()) return;
+  summary.warnings.push_back(fmt::format(
+      "{} of {} {} missing: {}launched nothing{}, was not timed, or wrote to a folder on another "
+      "host",
+      ranks_text(ranks.missing), ranks.size, ranks.missing.size() == 1 ? "is" : "are",
+      ranks.missing.size() == 1 ? "it " : "each ", run.state == State::running ? " so far" : ""));
+}
+
+void warn_of_lost_transfers(Summary& summary) {
+  const Counts& counts = summary.all_transfers.counts;
+  const uint64_t lost = counts.untimed.lost();
+  if (lost == 0) return;
+  (lost * kLaunchesPerSlightLoss < counts.timed ? summary.slight_warnings : summary.warnings)
+      .push_back(fmt::format("{} of {} copies and memsets could not be timed; their time is "
+                             "estimated from others, or unknown where there are none",
+                             fmt::group_digits(lost), fmt::group_digits(counts.launches)));
+}
+
+}  // namespace
+
+void add_warnings(Summary& summary, const Run& run, const View& view) {
+  summary.warnings = run.warnings;
+  for (const char* when : {"", kOnReading}) {
+    warn_of_idle_patterns(summary, run, when, "include");
+    warn_of_idle_patterns(summary, run, when, "exclude");
+  }
+  warn_of_idle_range_patterns(summary, run);
+  warn_of_unsampled_kernels(summary);
+  warn_of_unlike_samples(summary);
+  warn_of_empty_run(summary, run);
+  warn_of_missing_ranks(summary, run);
+  warn_of_bare_view(summary, run, view);
+  warn_of_lost_transfers(summary);
+  const Counts& counts = summary.counts;
+  const uint64_t lost = counts.untimed.lost();
+  if (lost == 0) return;
+  const bool slight = lost * kLaunchesPerSlightLoss < counts.timed &&
+                      std::ranges::all_of(summary.lines, [](const Line& line) {
+                        return line.counts.untimed.lost() <= line.counts.timed;
+                      });
+  (slight ? summary.slight_warnings : summary.warnings)
+      .push_back(
+          fmt::format("{} of {} launches could not be timed; their time is estimated from the same "
+                      "kernel's other launches, or unknown where there are none",
+                      fmt::group_digits(lost), fmt::group_digits(counts.launches)));
+}
+
+}  // namespace gtime

@@ -1,0 +1,180 @@
+#include "diff/profile.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "diff/names.hpp"
+#include "report/labels.hpp"
+#include "report/units.hpp"
+
+namespace gtime::diff {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxReportBytes = size_t{64} << 20;
+constexpr int kMaxNesting = 32;
+constexpr double kMaxUnknownShare = 0.01;
+
+Json read_report(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw fmt::system_error(errno, "cannot read {}", path.native());
+  std::string text;
+  for (std::array<char, 1 << 16> piece{}; file.read(piece.data(), piece.size()).gcount() > 0;) {
+    text.append(piece.data(), file.gcount());
+    if (text.size() > kMaxReportBytes)
+      throw std::runtime_error(
+          fmt::format("{} is over the 64 MiB that a report may have", path.native()));
+  }
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > kMaxNesting) throw std::invalid_argument("it is nested too deeply");
+    return true;
+  });
+}
+
+Json report_of_run(const fs::path& folder) {
+  const Run run = load_run({folder}, {.raw = false});
+  return report_json(run, summarize(run, {}), {});
+}
+
+std::optional<double> ns_at(const Json& object, const char* key) {
+  const Json& value = object.at(key);
+  if (value.is_null()) return std::nullopt;
+  if (value.get<double>() < 0) throw std::invalid_argument(fmt::format("its {} is negative", key));
+  return value.get<double>();
+}
+
+uint64_t count_at(const Json& object, const char* key) { return object.at(key); }
+
+void add_row(Figures& figures, const Json& row) {
+  // A report that was made with --by has several rows for a kernel, and their medians do not add
+  // up.
+  figures.median_ns = figures.launches == 0 ? ns_at(row, "median_ns") : std::nullopt;
+  figures.launches += count_at(row, "launches");
+  const std::optional<double> total_ns = ns_at(row, "total_ns");
+  if (!total_ns) return;
+  const uint64_t timed = count_at(row, "timed");
+  const uint64_t covered = timed + count_at(row, "sampled_out") + count_at(row, "lost");
+  figures.covered += covered;
+  figures.total_ns = figures.total_ns.value_or(0) + *total_ns;
+  figures.max_ns = std::max(figures.max_ns, ns_at(row, "max_ns").value_or(0));
+  // Without an interval, all that is estimated is in doubt.
+  const double estimated_share =
+      covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
+  figures.ci95_ns += ns_at(row, "total_ci95_ns").value_or(estimated_share * *total_ns);
+}
+
+// Returns the launches whose time is in no row.
+uint64_t add_kernels(Side& side, const Json& report, const NameFilter& names) {
+  uint64_t unknown = 0;
+  double left_out_ns = 0;
+  for (const Json& row : report.at("kernels")) {
+    const bool is_graph = row.at("kind") == "graph";
+    // Its kernels' rows have its time.
+    if (is_graph && row.at("total_ns") == 0) continue;
+    if (!names.admits(row.at("mangled").get<std::string>())) {
+      left_out_ns += ns_at(row, "total_ns").value_or(0);
+      continue;
+    }
+    const std::string name = clean_text(lasting_name(row.at("mangled")));
+    const Figures first{name, is_graph ? WorkKind::graph : WorkKind::kernel};
+    add_row(side.kernels.try_emplace(name, first).first->second, row);
+    if (row.at("total_ns").is_null())
+      unknown += count_at(row, "sampled_out") + count_at(row, "lost");
+  }
+  for (const auto& [name, kernel] : side.kernels) {
+    side.all.launches += kernel.launches;
+    side.all.covered += kernel.covered;
+    side.all.ci95_ns += kernel.ci95_ns;
+  }
+  side.all.total_ns = ns_at(report, "total_ns");
+  if (side.all.total_ns) side.all.total_ns = std::max(0.0, *side.all.total_ns - left_out_ns);
+  side.all.ci95_ns =
+      std::min(side.all.ci95_ns, ns_at(report, "total_ci95_ns").value_or(side.all.ci95_ns));
+  return unknown;
+}
+
+// A replay is one reading, and so has far less noise than the sum of its kernels.
+void add_replays(Side& side, const Json& report) {
+  uint64_t instrumented = 0;
+  for (const Json& row : report.at("graphs")) {
+    add_row(side.replays, row);
+    side.launches_in_replays += count_at(row, "kernel_launches");
+    instrumented += count_at(row, "instrumented");
+  }
+  if (2 * instrumented > side.replays.launches) side.replays.total_ns.reset();
+}
+
+std::optional<double> sum_over_devices(const Json& report, const char* key) {
+  std::optional<double> sum_ns;
+  for (const Json& device : report.at("activity")) {
+    const std::optional<double> ns = ns_at(device, key);
+    if (!ns) return std::nullopt;
+    sum_ns = sum_ns.value_or(0) + *ns;
+  }
+  return sum_ns;
+}
+
+std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64_t unknown) {
+  std::vector<std::string> flaws;
+  const Json& exit_code = report.at("run").at("exit_code");
+  if (report.at("state") == "running") {
+    flaws.emplace_back("is still running");
+  } else if (!report.at("complete").get<bool>()) {
+    flaws.emplace_back("is incomplete");
+  } else if (!exit_code.is_null() && exit_code != 0) {
+    flaws.push_back(
+        fmt::format("is of a program that failed with status {}", exit_code.get<int>()));
+  }
+  if (count_at(report, "kernels_omitted") > 0) {
+    flaws.emplace_back("lacks the kernels that --top cut off");
+  } else if (all.covered == 0 || all.total_ns.value_or(0) == 0) {
+    flaws.emplace_back("has no timed kernel");
+  } else if (static_cast<double>(unknown) > kMaxUnknownShare * static_cast<double>(all.launches)) {
+    flaws.push_back(fmt::format("has no time for {} of its {} launches", format_count(unknown),
+                                format_count(all.launches)));
+  }
+  return flaws;
+}
+
+Side side_of(const Json& report, const Settings& filters) {
+  if (!report.contains("schema")) throw std::invalid_argument("it has no key 'schema'");
+  if (report.at("schema") != kReportSchema)
+    throw std::invalid_argument("its schema is unknown to this gtime");
+  const Json& run = report.at("run");
+  Side side{
+      .command = command_text(run.at("command").get<std::vector<std::string>>()),
+      .is_simulated = run.at("simulated"),
+      .facts = facts_of(report, filters),
+      .times_ns = {ns_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
+                   sum_over_devices(report, "idle_ns"), ns_at(report.at("copy_totals"), "total_ns"),
+                   ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
+  const uint64_t unknown = add_kernels(side, report, filters.names);
+  if (filters.names.empty() && report.at("filtered_kernels").empty()) add_replays(side, report);
+  side.flaws = flaws_of(report, side.all, unknown);
+  return side;
+}
+
+}  // namespace
+
+Side load_side(const fs::path& path, const Settings& filters) {
+  const auto refusal = [&](std::string_view cause) {
+    constexpr size_t kLongestCause = 200;
+    return std::runtime_error(
+        fmt::format("{} is neither a run nor a report from gtime report --format json: {}",
+                    path.native(), cause.substr(0, kLongestCause)));
+  };
+  try {
+    Side side = side_of(fs::is_directory(path) ? report_of_run(path) : read_report(path), filters);
+    side.path = clean_text(path.native());
+    return side;
+  } catch (const Json::exception& error) {
+    const std::string_view text = error.what();
+    throw refusal(text.substr(text.find("] ") + 2));
+  } catch (const std::invalid_argument& error) {
+    throw refusal(error.what());
+  }
+}
+
+}  // namespace gtime::diff

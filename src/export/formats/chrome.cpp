@@ -1,0 +1,166 @@
+// The Trace Event Format, with the categories and arguments of PyTorch's traces.
+
+#include <fmt/compile.h>
+
+#include "export/timeline.hpp"
+#include "export/writer.hpp"
+#include "report/json.hpp"
+#include "report/labels.hpp"
+
+namespace gtime {
+namespace {
+
+// Formats numbers, and no text of a run, without growing a string for each piece.
+template <class Format, class... Numbers>
+void append_numbers(std::string& text, const Format& format, Numbers... numbers) {
+  std::array<char, 256> piece;
+  const char* end = fmt::format_to(piece.data(), format, numbers...);
+  text.append(piece.data(), end - piece.data());
+}
+
+// The name follows.
+std::string slice_head(const char* category) {
+  return fmt::format(R"({{"ph":"X","cat":"{}","name":)", category);
+}
+
+// Those that every launch of a row has, with the closing brace.
+std::string fixed_arguments(const Work& work) {
+  const Part& part = *work.part;
+  Json arguments = {{"device", part.device != nullptr ? part.device->ordinal : 0}};
+  if (work.has_grid()) {
+    arguments["grid"] = part.shape.grid;
+    arguments["block"] = part.shape.block;
+  }
+  if (work.resources) {
+    arguments["registers per thread"] = work.resources->registers;
+    arguments["shared memory"] =
+        uint64_t{part.shape.shared_bytes} + work.resources->static_shared_bytes;
+  }
+  if (part.is_transfer()) arguments["mean bytes"] = work.mean_bytes();
+  if (!work.graph.empty()) arguments["graph"] = work.graph;
+  if (!work.site.empty()) arguments["site"] = work.site;
+  return json_text(arguments).substr(1);
+}
+
+class ChromeSink : public TimelineSink {
+ public:
+  ChromeSink(const Works& works, Writer& writer) : writer_(writer) {
+    for (const std::string& label : works.labels) labels_.push_back(json_text(label));
+    for (const WorkName& name : works.names) names_.push_back(json_text(name.text));
+    for (const Work& work : works.all) {
+      texts_.push_back({slice_head("cuda_runtime") + json_text(call_name(work)),
+                        slice_head(category_of(work)), fixed_arguments(work) + '}'});
+    }
+  }
+
+  void add_group(const TrackGroup& group) override {
+    add_metadata("process_name", group.pid, 0, {{"name", group.name}});
+    add_metadata("process_sort_index", group.pid, 0, {{"sort_index", group.id}});
+  }
+
+  void add_track(const Track& track) override {
+    add_metadata("thread_name", track.group->pid, track.number, {{"name", track.name}});
+    add_metadata("thread_sort_index", track.group->pid, track.number,
+                 {{"sort_index", track.order}});
+  }
+
+  // A flow's id is read as hexadecimal, in which decimal digits are as unique.
+  void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
+    std::string& text = begin_event() += texts_[launch.work->index].call;
+    append_place(text, track, launch.call_start_ns, launch.call_ns);
+    append_numbers(
+        text, FMT_COMPILE(R"(,"bind_id":"0x{}","flow_out":true,"args":{{"correlation":{}}}}})"),
+        call, call);
+  }
+
+  void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
+                bool is_first_of_call) override {
+    const Work& work = *launch.work;
+    std::string& text = begin_event().append(texts_[work.index].head) += names_[work.name];
+    append_place(text, track, launch.start_ns, launch.duration_ns);
+    if (is_first_of_call)
+      append_numbers(text, FMT_COMPILE(R"(,"bind_id":"0x{}","flow_in":true)"), call);
+    // With a stream and a correlation, Holistic Trace Analysis takes an event for work on the GPU.
+    if (work.holds_kernels) {
+      text += R"(,"args":{)";
+    } else {
+      append_numbers(text, FMT_COMPILE(R"(,"args":{{"stream":{},"correlation":{},)"), track.number,
+                     call);
+    }
+    text += texts_[work.index].arguments;
+  }
+
+  void end_range(const Track& track, const RangeSlice& range) override {
+    std::string& text = begin_event().append(slice_head(range_category(track))) +=
+        labels_[range.branch];
+    append_place(text, track, range.start_ns, range.end_ns - range.start_ns);
+    text += '}';
+  }
+
+  void add_event(const Json& event) { begin_event() += json_text(event); }
+
+ private:
+  struct Texts {
+    std::string call;
+    std::string head;
+    std::string arguments;
+  };
+
+  std::string& begin_event() { return writer_.buffer() += std::exchange(separator_, ",\n"); }
+
+  void add_metadata(const char* name, int64_t pid, int64_t tid, const Json& arguments) {
+    add_event(
+        {{"ph", "M"}, {"name", name}, {"ts", 0}, {"pid", pid}, {"tid", tid}, {"args", arguments}});
+  }
+
+  static void append_place(std::string& text, const Track& track, int64_t start_ns,
+                           int64_t duration_ns) {
+    // Faster than padding with {:03}.
+    const auto digit = [](int64_t number) { return static_cast<char>('0' + number % 10); };
+    append_numbers(text, FMT_COMPILE(R"(,"pid":{},"tid":{},"ts":{}.{}{}{},"dur":{}.{}{}{})"),
+                   track.group->pid, track.number, start_ns / 1000, digit(start_ns / 100),
+                   digit(start_ns / 10), digit(start_ns), duration_ns / 1000,
+                   digit(duration_ns / 100), digit(duration_ns / 10), digit(duration_ns));
+  }
+
+  Writer& writer_;
+  std::string_view separator_ = "\n";
+  std::vector<std::string> names_;
+  std::vector<std::string> labels_;
+  std::vector<Texts> texts_;
+};
+
+}  // namespace
+
+void export_chrome(Export& job, const Destination& destination) {
+  Writer writer(destination);
+  writer.buffer() += '{';
+  const std::vector<int32_t> ranks = ranks_of(job.run);
+  const bool has_one_rank = std::set(ranks.begin(), ranks.end()).size() == 1;
+  // Holistic Trace Analysis finds the rank by a pattern that needs the space.
+  if (job.rank || has_one_rank) {
+    writer.buffer() +=
+        fmt::format(R"("distributedInfo": {{"rank": {}}},)", job.rank ? *job.rank : ranks.front());
+  }
+  writer.buffer() += "\n\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
+  const Works works(job.run);
+  ChromeSink sink(works, writer);
+  walk_timeline(job, works, sink);
+  for (const std::string& caveat : job.caveats) {
+    sink.add_event({{"ph", "i"},
+                    {"s", "g"},
+                    {"cat", "gtime"},
+                    {"name", "gtime: " + caveat},
+                    {"ts", job.period.from_ns / 1000},
+                    {"pid", 0},
+                    {"tid", 0}});
+  }
+  const Json about = {{"gtime_version", GTIME_VERSION},
+                      {"command", command_text(job.run.info.command)},
+                      {"started_unix_ns", job.run.info.started_unix_ns},
+                      {"caveats", job.caveats}};
+  writer.buffer() += "\n],\n\"otherData\":" + json_text(about) + "}\n";
+  writer.finish();
+}
+
+}  // namespace gtime

@@ -1,0 +1,209 @@
+// Perfetto's track events. The field numbers are those of its perfetto_trace.proto.
+
+#include "export/formats/protobuf.hpp"
+#include "export/timeline.hpp"
+#include "export/writer.hpp"
+
+namespace gtime {
+namespace {
+
+using protobuf::message;
+using protobuf::put;
+
+constexpr uint32_t kTracePacket = 1;
+namespace packet {
+enum : uint8_t {
+  kTimestamp = 8,
+  kSequence = 10,
+  kEvent = 11,
+  kInterned = 12,
+  kFlags = 13,
+  kTrack = 60
+};
+enum : uint8_t { kStateCleared = 1, kNeedsState = 2 };
+}  // namespace packet
+namespace track_event {
+enum : uint8_t {
+  kCategory = 3,
+  kAnnotation = 4,
+  kType = 9,
+  kName = 10,
+  kTrack = 11,
+  kFlow = 47,
+  kFlowEnd = 48
+};
+enum : uint8_t { kBegin = 1, kEnd = 2, kInstant = 3 };
+}  // namespace track_event
+namespace descriptor {
+enum : uint8_t { kUuid = 1, kName = 2, kProcess = 3, kParent = 5, kOrdering = 11, kOrder = 12 };
+enum : uint8_t { kPid = 1, kProcessName = 6 };
+constexpr uint64_t kExplicitOrder = 3;
+}  // namespace descriptor
+namespace annotation {
+enum : uint8_t { kName = 1, kNumber = 3, kText = 17 };
+}
+namespace interned {
+enum Table : uint8_t { kCategories = 1, kNames = 2, kAnnotationNames = 3, kAnnotationTexts = 29 };
+enum : uint8_t { kId = 1, kText = 2 };
+}  // namespace interned
+
+constexpr uint64_t kCaveatsTrack = uint64_t{1} << 32;
+
+class PerfettoSink : public TimelineSink {
+ public:
+  PerfettoSink(const Works& works, Writer& writer)
+      : works_(works), writer_(writer), slices_(works.all.size()), ranges_(works.labels.size()) {
+    add_packet(message(packet::kFlags, packet::kStateCleared));
+  }
+
+  void add_group(const TrackGroup& group) override {
+    const std::string process =
+        message(descriptor::kPid, group.pid, descriptor::kProcessName, group.name);
+    add_packet(
+        message(packet::kTrack, message(descriptor::kUuid, group.id, descriptor::kProcess, process,
+                                        descriptor::kOrdering, descriptor::kExplicitOrder)));
+  }
+
+  void add_track(const Track& track) override {
+    add_packet(message(packet::kTrack,
+                       message(descriptor::kUuid, track.id, descriptor::kParent, track.group->id,
+                               descriptor::kName, track.name, descriptor::kOrder, track.order)));
+  }
+
+  void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
+    event_ = slices_of(*launch.work).call;
+    protobuf::put_fixed64(event_, track_event::kFlow, call);
+    add_slice(track, launch.call_start_ns, launch.call_ns);
+  }
+
+  void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
+                bool is_first_of_call) override {
+    event_ = slices_of(*launch.work).work;
+    if (is_first_of_call) protobuf::put_fixed64(event_, track_event::kFlowEnd, call);
+    add_slice(track, launch.start_ns, launch.duration_ns);
+  }
+
+  void begin_range(const Track& track, const RangeSlice& range) override {
+    std::string& fields = ranges_[range.branch][track.kind == Track::Kind::thread ? 0 : 1];
+    if (fields.empty()) fields = named(range_category(track), works_.labels[range.branch]);
+    event_ = fields;
+    add_event(track_event::kBegin, track.id, range.start_ns);
+  }
+
+  void end_range(const Track& track, const RangeSlice& range) override {
+    add_event(track_event::kEnd, track.id, range.end_ns);
+  }
+
+  void add_caveats(const Export& job) {
+    if (job.caveats.empty()) return;
+    add_packet(message(packet::kTrack, message(descriptor::kUuid, kCaveatsTrack, descriptor::kName,
+                                               "gtime: " + job.caveats.front())));
+    for (const std::string& caveat : job.caveats) {
+      event_ = named("gtime", caveat);
+      add_event(track_event::kInstant, kCaveatsTrack, job.period.from_ns);
+    }
+  }
+
+ private:
+  // The fields that every launch of a row has.
+  struct Slices {
+    std::string call;
+    std::string work;
+  };
+
+  const Slices& slices_of(const Work& work) {
+    Slices& slices = slices_[work.index];
+    if (slices.call.empty()) {
+      slices = {named("cuda_runtime", call_name(work)),
+                named(category_of(work), works_.names[work.name].text) + annotations_of(work)};
+    }
+    return slices;
+  }
+
+  std::string annotations_of(const Work& work) {
+    std::string fields;
+    const auto add_number = [&](const char* name, uint64_t value,
+                                uint32_t field = annotation::kNumber) {
+      put(fields, track_event::kAnnotation,
+          message(annotation::kName, intern(interned::kAnnotationNames, name), field, value));
+    };
+    const auto add_text = [&](const char* name, const std::string& text) {
+      if (!text.empty())
+        add_number(name, intern(interned::kAnnotationTexts, text), annotation::kText);
+    };
+    const Shape& shape = work.part->shape;
+    if (work.has_grid()) {
+      add_text("grid", joined(shape.grid, " x "));
+      add_text("block", joined(shape.block, " x "));
+    }
+    if (work.resources) {
+      add_number("registers", work.resources->registers);
+      add_number("shared_bytes",
+                 uint64_t{shape.shared_bytes} + work.resources->static_shared_bytes);
+    }
+    if (work.part->is_transfer()) add_number("mean_bytes", work.mean_bytes());
+    add_text("graph", work.graph);
+    add_text("site", work.site);
+    return fields;
+  }
+
+  std::string named(const char* category, const std::string& name) {
+    return message(track_event::kCategory, intern(interned::kCategories, category),
+                   track_event::kName, intern(interned::kNames, name));
+  }
+
+  uint64_t intern(interned::Table table, const std::string& text) {
+    const auto [entry, is_new] = ids_.try_emplace({table, text}, ids_.size() + 1);
+    if (is_new) {
+      add_packet(
+          message(packet::kFlags, packet::kNeedsState, packet::kInterned,
+                  message(table, message(interned::kId, entry->second, interned::kText, text))));
+    }
+    return entry->second;
+  }
+
+  void add_slice(const Track& track, int64_t start_ns, int64_t duration_ns) {
+    add_event(track_event::kBegin, track.id, start_ns);
+    add_event(track_event::kEnd, track.id, start_ns + duration_ns);
+  }
+
+  // Takes its other fields from `event_`.
+  void add_event(uint64_t type, uint64_t track, int64_t at_ns) {
+    put(event_, track_event::kType, type);
+    put(event_, track_event::kTrack, track);
+    put(packet_, packet::kTimestamp, at_ns);
+    put(packet_, packet::kFlags, packet::kNeedsState);
+    put(packet_, packet::kEvent, event_);
+    event_.clear();
+    add_packet("");
+  }
+
+  // Takes its other fields from `packet_`.
+  void add_packet(std::string_view fields) {
+    put(packet_ += fields, packet::kSequence, 1);
+    put(writer_.buffer(), kTracePacket, packet_);
+    packet_.clear();
+  }
+
+  const Works& works_;
+  Writer& writer_;
+  std::vector<Slices> slices_;
+  std::vector<std::array<std::string, 2>> ranges_;  // on a thread, and on a device
+  std::map<std::pair<interned::Table, std::string>, uint64_t> ids_;
+  // Kept, so that an event allocates nothing.
+  std::string event_;
+  std::string packet_;
+};
+
+}  // namespace
+
+void export_perfetto(Export& job, const Destination& destination) {
+  Writer writer(destination);
+  const Works works(job.run);
+  PerfettoSink sink(works, writer);
+  walk_timeline(job, works, sink);
+  sink.add_caveats(job);
+  writer.finish();
+}
+
+}  // namespace gtime

@@ -1,0 +1,169 @@
+// The tables and columns are a promise: see docs/reference/sqlite.md.
+
+#include <cmath>
+
+#include "export/formats/database.hpp"
+#include "export/timeline.hpp"
+#include "report/json.hpp"
+#include "report/labels.hpp"
+
+namespace gtime {
+namespace {
+
+// A failed export is thrown away whole, so it needs no journal.
+constexpr const char* kSqlSchema = R"(
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA user_version = 1;
+BEGIN;
+CREATE TABLE run (id TEXT, gtime_version TEXT, command TEXT, started_unix_ns INTEGER,
+  wall_ns INTEGER, complete INTEGER, simulated INTEGER);
+CREATE TABLE caveats (text TEXT);
+CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, rank INTEGER, command TEXT);
+CREATE TABLE devices (process_id INTEGER REFERENCES processes, device INTEGER, uuid TEXT, name TEXT,
+  vendor TEXT, multiprocessors INTEGER, driver_version TEXT);
+CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, mangled TEXT, kind TEXT, launches INTEGER,
+  timed INTEGER, total_ns INTEGER, estimated INTEGER, lower_bound INTEGER, total_ci95_ns INTEGER,
+  mean_ns INTEGER, median_ns INTEGER, p99_ns INTEGER, min_ns INTEGER, max_ns INTEGER,
+  stddev_ns INTEGER, bytes INTEGER);
+CREATE TABLE ranges (id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES ranges, label TEXT, path TEXT);
+CREATE TABLE variants (id INTEGER PRIMARY KEY, kernel_id INTEGER REFERENCES kernels,
+  process_id INTEGER REFERENCES processes, device INTEGER, grid_x INTEGER, grid_y INTEGER,
+  grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER, shared_bytes INTEGER,
+  registers INTEGER, mean_bytes INTEGER, graph TEXT, holds_kernels INTEGER,
+  range_id INTEGER REFERENCES ranges, site TEXT);
+CREATE TABLE events (id INTEGER PRIMARY KEY, variant_id INTEGER REFERENCES variants, stream INTEGER,
+  thread INTEGER, call_start_ns INTEGER, call_ns INTEGER, start_ns INTEGER, duration_ns INTEGER,
+  raw_ns INTEGER);
+CREATE VIEW launches AS
+  SELECT events.id, name, kind, start_ns, duration_ns, start_ns + duration_ns AS end_ns, raw_ns,
+    call_start_ns, call_ns, process_id, rank, device, stream, thread, grid_x, grid_y, grid_z, block_x,
+    block_y, block_z, shared_bytes, registers, mean_bytes, graph, holds_kernels, path AS range_path,
+    site, kernel_id
+  FROM events
+  JOIN variants ON variants.id = variant_id
+  JOIN kernels ON kernels.id = kernel_id
+  JOIN processes ON processes.id = process_id
+  LEFT JOIN ranges ON ranges.id = range_id;
+)";
+
+template <class Value>
+std::optional<Value> only_if(bool is_known, Value value) {
+  return is_known ? std::optional(std::move(value)) : std::nullopt;
+}
+
+std::optional<int64_t> rounded(std::optional<double> ns) {
+  return only_if<int64_t>(ns.has_value(), std::llround(ns.value_or(0)));
+}
+
+size_t process_id(const Run& run, const Process& process) {
+  return &process - run.processes.data() + 1;
+}
+
+void insert_facts(Database& database, const Run& run) {
+  Database::Table(database, "run")
+      .insert(clean_text(run.info.id), clean_text(run.info.gtime_version),
+              command_text(run.info.command), run.info.started_unix_ns, run.wall_ns, run.complete,
+              is_simulated(run));
+  Database::Table processes(database, "processes");
+  Database::Table devices(database, "devices");
+  for (const Process& process : run.processes) {
+    const ProcessInfo& info = process.info;
+    processes.insert(process_id(run, process), clean_text(info.identity.host), info.identity.pid,
+                     only_if(info.rank >= 0, info.rank), command_text(info.command));
+    for (const auto& [id, device] : process.record.devices) {
+      devices.insert(process_id(run, process), device.ordinal, clean_text(device.uuid),
+                     clean_text(device.name), clean_text(device.vendor), device.multiprocessors,
+                     clean_text(device.driver_version));
+    }
+  }
+}
+
+void insert_kernels(Database& database, const Summary& summary, const Works& works) {
+  std::map<KernelKey, const Line*> lines;
+  for (const std::vector<Line>* some : {&summary.lines, &summary.transfers}) {
+    for (const Line& line : *some) lines[{line.kind, line.mangled}] = &line;
+  }
+  Database::Table kernels(database, "kernels");
+  size_t id = 0;
+  for (const WorkName& name : works.names) {
+    // A row whose totals make no sense can be missing from the summary.
+    const Line none{.mangled = std::string(name.key.second), .kind = name.key.first};
+    const Line& line = lines.contains(name.key) ? *lines[name.key] : none;
+    const Times times = line.times.value_or(Times());
+    const bool has_times = line.times.has_value();
+    kernels.insert(++id, name.text, clean_text(line.mangled), kind_key(line.kind),
+                   line.counts.launches, line.counts.timed,
+                   rounded(only_if(has_times, times.total_ns)), times.estimated,
+                   times.is_lower_bound, rounded(times.total_ci95_ns),
+                   rounded(only_if(has_times, times.mean_ns)), rounded(times.median_ns),
+                   rounded(times.p99_ns), rounded(times.min_ns), rounded(times.max_ns),
+                   rounded(times.stddev_ns), only_if(is_transfer(line.kind), line.bytes));
+  }
+}
+
+void insert_ranges(Database& database, const Works& works) {
+  Database::Table ranges(database, "ranges");
+  for (size_t at = 0; at < works.branches.size(); ++at) {
+    const Branch& branch = works.branches[at];
+    if (branch.kind != Branch::Kind::range) continue;
+    ranges.insert(at + 1, only_if(branch.parent.has_value(), branch.parent.value_or(0) + 1),
+                  works.labels[at], clean_text(joined(range_path(works.branches, at), "/")));
+  }
+}
+
+void insert_variants(Database& database, const Run& run, const Works& works) {
+  Database::Table variants(database, "variants");
+  for (const Work& work : works.all) {
+    const Part& part = *work.part;
+    const auto size = [&](uint32_t value) { return only_if(work.has_grid(), value); };
+    const auto& [grid, block, shared_bytes] = part.shape;
+    const Resources resources = work.resources.value_or(Resources());
+    variants.insert(work.index + 1, work.name + 1, process_id(run, *part.process),
+                    part.device != nullptr ? std::optional(part.device->ordinal) : std::nullopt,
+                    size(grid[0]), size(grid[1]), size(grid[2]), size(block[0]), size(block[1]),
+                    size(block[2]), size(shared_bytes + resources.static_shared_bytes),
+                    only_if(work.resources.has_value(), resources.registers),
+                    only_if(part.is_transfer(), work.mean_bytes()),
+                    only_if(!work.graph.empty(), work.graph), work.holds_kernels,
+                    work.ranges.empty() ? std::nullopt : std::optional(work.ranges.back() + 1),
+                    only_if(!work.site.empty(), work.site));
+  }
+}
+
+class EventInserter : public TimelineSink {
+ public:
+  explicit EventInserter(Database& database) : events_(database, "events") {}
+
+  void add_work(const Track& /*track*/, const TimedLaunch& launch, uint64_t /*call*/,
+                bool /*is_first_of_call*/) override {
+    events_.insert(++count_, launch.work->index + 1, only_if(launch.stream != 0, launch.stream),
+                   launch.thread, launch.call_start_ns, launch.call_ns, launch.start_ns,
+                   launch.duration_ns, launch.raw_ns);
+  }
+
+ private:
+  Database::Table events_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace
+
+void export_sqlite(Export& job, const Destination& destination) {
+  if (!destination.is_file() || destination.wants_gzip())
+    throw std::runtime_error("a database needs a plain file; name one with -o");
+  Database database(destination);
+  database.execute(kSqlSchema);
+  const Works works(job.run);
+  insert_facts(database, job.run);
+  insert_kernels(database, job.summary, works);
+  insert_ranges(database, works);
+  insert_variants(database, job.run, works);
+  EventInserter events(database);
+  walk_timeline(job, works, events);
+  Database::Table caveats(database, "caveats");
+  for (const std::string& caveat : job.caveats) caveats.insert(caveat);
+  database.execute("COMMIT");
+}
+
+}  // namespace gtime

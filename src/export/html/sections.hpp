@@ -1,0 +1,95 @@
+#pragma once
+
+// The pieces of the page's data. Each can be made smaller, so that the page keeps to its size.
+
+#include "export/timeline.hpp"
+#include "report/json.hpp"
+
+namespace gtime::html {
+
+inline constexpr size_t kNameWidth = 96;
+
+// The lines of the page's table, by their kernel.
+using RowIndexes = std::map<KernelKey, size_t>;
+
+// A line's distribution, and its launches by time and length.
+class Chart {
+ public:
+  static constexpr int kBins = 32;
+  static constexpr int kColumns = 100;
+
+  // The line needs a reading.
+  Chart(const Line& line, const Period& extent);
+
+  void add(const TimedLaunch& launch);
+  Json json(bool with_columns) const;
+
+ private:
+  struct Column {
+    std::array<uint32_t, kBins> counts{};
+    uint64_t launches = 0;
+    double sum_ns = 0;
+  };
+
+  // On a logarithmic scale from 0 to kBins, whose ends take all that lies beyond them.
+  double position_of(double ns) const;
+  Json distribution_json() const;
+
+  const Line& line_;
+  Period extent_;
+  double low_ns_;
+  double high_ns_;
+  double log_low_ = 0;
+  double bins_per_log_ = 0;
+  std::vector<Column> columns_;
+};
+
+// The GPU's tracks, with neighbours merged as far as is needed to keep to a number of spans.
+class Spans {
+ public:
+  void add(const Track& track, size_t depth, size_t label, int64_t start_ns, int64_t end_ns);
+  void merge_down_to(size_t max_spans);
+  Json json(const Works& works, const RowIndexes& rows, const Period& extent) const;
+
+  static constexpr size_t kMaxSpans = 120'000;
+
+ private:
+  struct Span {
+    int64_t start_ns = 0;
+    int64_t end_ns = 0;
+    int64_t busy_ns = 0;
+    int64_t lead_ns = 0;  // of `label` over the others, as in a majority vote
+    size_t label = 0;
+    uint64_t count = 1;
+  };
+  struct Row {
+    std::string group;
+    std::string name;
+    bool has_ranges = false;
+    std::tuple<uint32_t, int64_t, size_t> order;
+    std::vector<Span> spans;
+  };
+
+  void append(std::vector<Span>& spans, const Span& span);
+
+  std::map<std::pair<uint32_t, size_t>, Row> rows_;
+  std::set<uint32_t> hidden_;
+  int64_t grain_ns_ = 0;  // the longest that a merged span may be
+  size_t count_ = 0;
+};
+
+// A tree for each of range and site that the run has.
+class FlameTrees {
+ public:
+  explicit FlameTrees(const Run& run);
+  Json json(const RowIndexes& rows, size_t max_nodes) const;
+
+ private:
+  std::vector<std::pair<const char*, Summary>> summaries_;
+};
+
+// Each process's totals. Those by kernel are of the first `max_rows` rows.
+Json processes_json(const Run& run, const Summary& by_process, const RowIndexes& rows,
+                    size_t max_rows);
+
+}  // namespace gtime::html

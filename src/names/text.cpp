@@ -1,0 +1,47 @@
+#include "names/text.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace gtime {
+
+std::string_view trimmed(std::string_view text) {
+  // Documents put one of the last three between a number and its unit.
+  constexpr auto kSpaces =
+      std::to_array<std::string_view>({" ", "\t", "\r", "\n", "\u00a0", "\u2009", "\u202f"});
+  for (size_t before = 0; std::exchange(before, text.size()) != text.size();) {
+    for (const std::string_view space : kSpaces) {
+      while (text.starts_with(space)) text.remove_prefix(space.size());
+      while (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string lowercase(std::string_view text) {
+  // Not std::tolower: the shim runs in whatever locale the program has set.
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (size_t begin = 0; begin < text.size();) {
+    const size_t end = std::min(text.size(), text.find_first_of(separators, begin));
+    const std::string_view piece = trimmed(text.substr(begin, end - begin));
+    if (!piece.empty()) pieces.push_back(piece);
+    begin = end + 1;
+  }
+  return pieces;
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+}  // namespace gtime

@@ -1,0 +1,51 @@
+#include "report/labels.hpp"
+
+#include <map>
+
+#include "names/shorten.hpp"
+#include "report/json.hpp"
+#include "report/terminal.hpp"
+
+namespace gtime {
+
+std::vector<std::string> short_names(const std::vector<NamedWork>& works, size_t width) {
+  std::map<std::string_view, size_t> places;
+  std::vector<std::string> distinct;
+  for (const NamedWork& work : works) {
+    if (work.kind == WorkKind::kernel && places.try_emplace(work.name, distinct.size()).second)
+      distinct.push_back(printable_ascii(work.name));
+  }
+  distinct = shorten_names(distinct, width);
+  std::vector<std::string> names;
+  names.reserve(works.size());
+  for (const NamedWork& work : works) {
+    // A copy's name is no signature, and its brackets say what memory it moved.
+    names.push_back(work.kind == WorkKind::kernel
+                        ? distinct[places[work.name]]
+                        : cut_to_width(printable_ascii(work.name), width));
+  }
+  return names;
+}
+
+std::string short_name(std::string_view name, WorkKind kind) {
+  constexpr size_t kWidth = 48;
+  return short_names({{name, kind}}, kWidth).front();
+}
+
+std::string clean_text(std::string_view text) {
+  return printable(Json::parse(json_text(text)).get<std::string>());
+}
+
+std::string command_text(const std::vector<std::string>& command) {
+  return clean_text(joined(command, " "));
+}
+
+std::string process_text(const Process& process) {
+  const ProcessInfo& info = process.info;
+  const std::filesystem::path program = info.command.empty() ? "process" : info.command.front();
+  return clean_text(
+      fmt::format("{}{} {} on {}", info.rank >= 0 ? fmt::format("rank {}, ", info.rank) : "",
+                  program.filename().native(), info.identity.pid, info.identity.host));
+}
+
+}  // namespace gtime

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/load/run.hpp"
+
+namespace gtime {
+
+struct NamedWork {
+  std::string_view name;  // demangled
+  WorkKind kind = WorkKind::kernel;
+};
+
+// Printable names of at most `width` columns, which differ where the whole names do.
+std::vector<std::string> short_names(const std::vector<NamedWork>& works, size_t width);
+
+// For use within a sentence.
+std::string short_name(std::string_view name, WorkKind kind);
+
+// Valid UTF-8 with no control characters, which is safe in any file and on a terminal.
+std::string clean_text(std::string_view text);
+// "python train.py"
+std::string command_text(const std::vector<std::string>& command);
+// "rank 0, python 1234 on node1"
+std::string process_text(const Process& process);
+
+}  // namespace gtime

@@ -1,0 +1,84 @@
+#include "run/close_run.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "analysis/load/view.hpp"
+#include "common/run_command.hpp"
+#include "report/table.hpp"
+
+namespace gtime {
+namespace {
+
+// A launcher starts all its ranks within this time. Any that is absent after it writes elsewhere.
+constexpr int64_t kLongestStartNs = 5'000'000'000;
+
+// For the other ranks to write what they have, or to end too.
+constexpr auto kLastWritesWait = std::chrono::milliseconds(250);
+
+void print_summary(const std::filesystem::path& folder, const Settings& settings) {
+  const Run run = load_for_view({folder}, settings.view);
+  const Summary summary = summarize(run, settings.view);
+  if (settings.quiet) {
+    for (const std::string& warning : summary.warnings) complain(kRunnerName, warning);
+  } else {
+    const std::string table =
+        render_table(run, summary, settings.view, Terminal::of(STDERR_FILENO));
+    std::fputs(('\n' + table).c_str(), stderr);
+  }
+}
+
+void record_end(const OpenRun& run, const RunEnd& end) {
+  try {
+    if (add_to_manifest(run.place.folder, run.info.id, end)) return;
+  } catch (const std::system_error& error) {
+    return complain(kRunnerName, error.what());
+  }
+  throw std::runtime_error(fmt::format("{} no longer holds this run", run.place.folder.native()));
+}
+
+void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) {
+  const std::optional<JobEnd> last = release_slot(run.place, run.job.rank, end);
+  const std::filesystem::path& folder = run.place.folder;
+  // A launcher kills the other ranks as soon as one has failed, and drops what they print then.
+  const bool has_failed = end.exit_code != 0 || end.signal != 0;
+  const bool failed_first =
+      has_failed && try_create_mark(folder, fmt::format("{}.failed", run.place.round));
+  if (failed_first && !last) {
+    std::this_thread::sleep_for(kLastWritesWait);
+    print_summary(folder, settings);
+  }
+  if (!last) return;
+  const bool is_whole = std::ssize(last->ranks) >= run.job.size;
+  const bool is_over = is_whole || end.ended_unix_ns - run.info.started_unix_ns > kLongestStartNs;
+  const char* occasion = is_whole ? "whole" : is_over ? "part" : "early";
+  if (!try_create_mark(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
+  if (is_over) record_end(run, last->end);
+  if (has_failed && !failed_first) return;
+  // Where each host has a folder, that of rank 0 speaks for the job.
+  if (is_whole || has_failed || (is_over && std::ranges::count(last->ranks, 0) > 0))
+    return print_summary(folder, settings);
+  if (settings.quiet) return;
+  complain(kRunnerName,
+           fmt::format("{} of the job's {} ranks have written here{}; read the run with: {}",
+                       last->ranks.size(), run.job.size, is_over ? "" : " so far",
+                       report_command({folder})));
+}
+
+}  // namespace
+
+void close_run(const OpenRun& run, const RunEnd& end, const Settings& settings) {
+  if (run.is_enclosed) return;
+  try {
+    if (!run.job.key.empty()) return leave_job(run, end, settings);
+    record_end(run, end);
+    print_summary(run.place.folder, settings);
+  } catch (const std::exception& error) {
+    complain(kRunnerName, fmt::format("no summary: {}", error.what()));
+  }
+}
+
+}  // namespace gtime

@@ -1,7 +1,0 @@
-#pragma once
-
-namespace gtime {
-
-inline constexpr const char* kName = "gtime-run";
-
-}  // namespace gtime

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "common/command_line.hpp"
+#include "config/job.hpp"
+#include "record/folder/rank_slots.hpp"
+
+namespace gtime {
+
+struct OpenRun {
+  RunInfo info;
+  SlotClaim place;
+  Job job;                   // without a key unless this has a seat
+  bool is_enclosed = false;  // it is the run of a gtime-run further out, which closes it
+};
+
+// Creates or joins the run. Throws BadSetting.
+OpenRun open_run(const CommandLine& line);
+
+// Sets the variables that make child processes load the shim and join the run.
+void export_run(const std::filesystem::path& shim, const CommandLine& line, const OpenRun& run);
+
+}  // namespace gtime
