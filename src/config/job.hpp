@@ -1,6 +1,6 @@
 #pragma once
 
-// What job launchers and GPU runtimes say in the environment.
+// Reads a process's rank and job from the variables of Slurm, MPI or torchrun.
 
 #include <cstdint>
 #include <map>

@@ -9,8 +9,8 @@
 
 namespace gtime {
 
-// Matches a name as an unanchored regular expression or as text pasted from a report, ignoring
-// case either way.
+// A pattern of --include, --exclude or --range. It matches a name as an unanchored regular
+// expression or as text pasted from a report, ignoring case either way.
 class NamePattern {
  public:
   // Throws BadSetting for unbalanced brackets, the only thing that makes a pattern bad.

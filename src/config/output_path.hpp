@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns --output, with its %h, %p and %j, into the path of the run's folder.
+
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -13,8 +15,7 @@ struct OutputFields {
   std::string job;
   std::string home;
   int process = 0;
-  std::string
-      job_key;  // if there is one, it is the default name, since ranks start at different times
+  std::string job_key;  // if any, the default name, since ranks start at different times
 };
 
 // Outside a job, the run id stands for the job.

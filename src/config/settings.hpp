@@ -1,5 +1,7 @@
 #pragma once
 
+// All of gtime's settings, each of which is both a flag and a GTIME_ variable, and their parsing.
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -115,7 +117,7 @@ std::vector<std::string> misspelt_variables(const char* const* environment);
 std::optional<std::string_view> find_variable(const char* const* environment,
                                               std::string_view name);
 
-// Marks the warnings about settings that a parent process has shown, so its children need not.
+// A hash of the warnings about settings that a parent has shown, so that its children need not.
 inline constexpr const char* kWarnedVariable = "GTIME_WARNED";
 std::string warned_mark(const std::vector<std::string>& warnings);
 // When the run began, in Unix nanoseconds, so that its processes share one window.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses the values of settings as people type them: counts, sizes, times, percentages and lists.
+
 #include <cstdint>
 #include <stdexcept>
 #include <string>

@@ -6,11 +6,11 @@
 namespace gtime::diff {
 namespace {
 
-// Growth that only the doubt of sampling covers is let pass up to this share.
-constexpr double kMaxDoubtedGrowth = 0.25;
+// Growth that only the sampling's confidence interval covers may pass, up to this share.
+constexpr double kMaxUncertainGrowth = 0.25;
 
-double ns_of(const Figures* figures) {
-  return figures != nullptr ? figures->total_ns.value_or(0) : 0;
+double ns_of(const KernelTimes* times) {
+  return times != nullptr ? times->total_ns.value_or(0) : 0;
 }
 
 // Its time may have moved from or to a kernel of another name, as when two are fused.
@@ -28,9 +28,9 @@ std::string_view family_of(const Change& change) {
 }
 
 // Tells whether a kernel's growth is made up for by those that it may have taken work from.
-class Offsets {
+class MovedWork {
  public:
-  Offsets(const Comparison& comparison, double limit) : limit_(limit) {
+  MovedWork(const Comparison& comparison, double limit) : limit_(limit) {
     double before_ns = 0;
     double after_ns = 0;
     double noise_ns = 0;
@@ -44,7 +44,7 @@ class Offsets {
     rearranged_grew_ = after_ns - before_ns > std::max(limit * before_ns, noise_ns);
   }
 
-  bool cover(const Change& change) const {
+  bool explains(const Change& change) const {
     const std::string_view family = family_of(change);
     return (is_rearranged(change) && !rearranged_grew_) ||
            (!family.empty() && families_ns_.at(family) <= limit_ * ns_of(change.before));
@@ -56,41 +56,40 @@ class Offsets {
   std::map<std::string_view, double> families_ns_;
 };
 
-void weigh(Judgement& judgement, const Change& change, bool is_offset) {
-  const double allowed_ns = judgement.limits.growth * ns_of(change.before);
+void weigh(GateResult& gate, const Change& change, bool is_moved) {
+  const double allowed_ns = gate.limits.growth * ns_of(change.before);
   if (change.change_ns <= allowed_ns) return;
   const double beyond_readings_ns = change.change_ns - (change.noise_ns - change.sampling_ns);
   if (change.change_ns > change.noise_ns || change.counts_ns > allowed_ns) {
-    (is_offset ? judgement.offset : judgement.failures).push_back(&change);
-  } else if (!is_offset && beyond_readings_ns > kMaxDoubtedGrowth * ns_of(change.before)) {
-    judgement.unsure.push_back(&change);
+    (is_moved ? gate.moved : gate.failures).push_back(&change);
+  } else if (!is_moved && beyond_readings_ns > kMaxUncertainGrowth * ns_of(change.before)) {
+    gate.unsure.push_back(&change);
   } else {
-    judgement.excused.push_back(&change);
+    gate.within_noise.push_back(&change);
   }
 }
 
 }  // namespace
 
-Judgement judge(const Comparison& comparison, const Limits& limits) {
-  Judgement judgement{limits, Judgement::Outcome::refused};
-  if (!comparison.obstacles.empty()) return judgement;
+GateResult judge(const Comparison& comparison, const Limits& limits) {
+  GateResult gate{limits, GateResult::Outcome::refused};
+  if (!comparison.obstacles.empty()) return gate;
   const auto is_large = [&](const Change& change) {
     return std::max(ns_of(change.before) / ns_of(comparison.total.before),
                     ns_of(change.after) / ns_of(comparison.total.after)) >= limits.min_share;
   };
-  weigh(judgement, comparison.total, false);
-  if (comparison.replays && is_large(*comparison.replays))
-    weigh(judgement, *comparison.replays, false);
-  const Offsets offsets(comparison, limits.growth);
+  weigh(gate, comparison.total, false);
+  if (comparison.replays && is_large(*comparison.replays)) weigh(gate, *comparison.replays, false);
+  const MovedWork moved_work(comparison, limits.growth);
   for (const Change& change : comparison.kernels) {
-    if (is_large(change)) weigh(judgement, change, offsets.cover(change));
+    if (is_large(change)) weigh(gate, change, moved_work.explains(change));
   }
-  if (!judgement.failures.empty()) {
-    judgement.outcome = Judgement::Outcome::failed;
-  } else if (judgement.unsure.empty()) {
-    judgement.outcome = Judgement::Outcome::passed;
+  if (!gate.failures.empty()) {
+    gate.outcome = GateResult::Outcome::failed;
+  } else if (gate.unsure.empty()) {
+    gate.outcome = GateResult::Outcome::passed;
   }
-  return judgement;
+  return gate;
 }
 
 }  // namespace gtime::diff

@@ -1,5 +1,7 @@
 #pragma once
 
+// The gate of gtime diff --fail-over: decides whether a comparison fails a CI job.
+
 #include "diff/comparison.hpp"
 
 namespace gtime::diff {
@@ -10,18 +12,18 @@ struct Limits {
   double min_share = 0;
 };
 
-struct Judgement {
+struct GateResult {
   // The numbers are the command's exit status.
   enum class Outcome { passed = 0, failed = 1, refused = 2 };
 
   Limits limits;
   Outcome outcome = Outcome::passed;
   std::vector<const Change*> failures;
-  std::vector<const Change*> excused;  // over the limit, but within the noise
-  std::vector<const Change*> offset;   // over both, but its time may have come from other kernels
-  std::vector<const Change*> unsure;   // far over the limit, but with too few readings
+  std::vector<const Change*> within_noise;  // over the limit, but within the noise
+  std::vector<const Change*> moved;   // over both, but its time may have come from other kernels
+  std::vector<const Change*> unsure;  // far over the limit, but with too few readings
 };
 
-Judgement judge(const Comparison& comparison, const Limits& limits);
+GateResult judge(const Comparison& comparison, const Limits& limits);
 
 }  // namespace gtime::diff

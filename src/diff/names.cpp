@@ -41,18 +41,18 @@ double shared_share(const Words& one, const Words& other) {
   return shared > 0 ? shared / (static_cast<double>(one.size() + other.size()) - shared) : 0;
 }
 
-std::vector<Words> keep_longest(std::vector<const Figures*>& kernels) {
-  std::ranges::stable_sort(kernels, std::greater(), &Figures::total_ns);
+std::vector<Words> keep_longest(std::vector<const KernelTimes*>& kernels) {
+  std::ranges::stable_sort(kernels, std::greater(), &KernelTimes::total_ns);
   kernels.resize(std::min(kernels.size(), kMaxPaired));
   std::vector<Words> words;
   words.reserve(kernels.size());
-  for (const Figures* kernel : kernels) words.push_back(words_of(kernel->name));
+  for (const KernelTimes* kernel : kernels) words.push_back(words_of(kernel->name));
   return words;
 }
 
 }  // namespace
 
-std::string lasting_name(const std::string& mangled) {
+std::string stable_name(const std::string& mangled) {
   std::string symbol = mangled.substr(0, kMaxNameBytes);
   // Clang ends the names of a file's own kernels so.
   for (const char* suffix : {".intern.", ".static.", ".llvm.", "__intern__", "__static__"})
@@ -70,25 +70,25 @@ std::string lasting_name(const std::string& mangled) {
   return name;
 }
 
-std::vector<std::pair<const Figures*, const Figures*>> pair_replacements(
-    std::vector<const Figures*> gone, std::vector<const Figures*> come) {
-  const std::vector<Words> gone_words = keep_longest(gone);
-  const std::vector<Words> come_words = keep_longest(come);
-  const bool is_only_choice = gone.size() == 1 && come.size() == 1;
+std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements(
+    std::vector<const KernelTimes*> removed, std::vector<const KernelTimes*> added) {
+  const std::vector<Words> removed_words = keep_longest(removed);
+  const std::vector<Words> added_words = keep_longest(added);
+  const bool is_only_choice = removed.size() == 1 && added.size() == 1;
   std::multimap<double, std::pair<size_t, size_t>, std::greater<>> candidates;
-  for (size_t i = 0; i < gone.size(); ++i) {
-    for (size_t j = 0; j < come.size(); ++j) {
-      double likeness = shared_share(gone_words[i], come_words[j]);
-      if (gone[i]->launches == come[j]->launches)
+  for (size_t i = 0; i < removed.size(); ++i) {
+    for (size_t j = 0; j < added.size(); ++j) {
+      double likeness = shared_share(removed_words[i], added_words[j]);
+      if (removed[i]->launches == added[j]->launches)
         likeness += is_only_choice ? kMinLikeness : kLikenessOfEqualCounts;
       if (likeness >= kMinLikeness) candidates.emplace(likeness, std::pair(i, j));
     }
   }
-  std::vector<std::pair<const Figures*, const Figures*>> pairs;
+  std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pairs;
   for (const auto& [likeness, indexes] : candidates) {
     const auto [i, j] = indexes;
-    if (gone[i] == nullptr || come[j] == nullptr) continue;
-    pairs.emplace_back(std::exchange(gone[i], nullptr), std::exchange(come[j], nullptr));
+    if (removed[i] == nullptr || added[j] == nullptr) continue;
+    pairs.emplace_back(std::exchange(removed[i], nullptr), std::exchange(added[j], nullptr));
   }
   return pairs;
 }

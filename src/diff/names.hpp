@@ -1,16 +1,16 @@
 #pragma once
 
-// Finds a kernel again in another build of its program.
+// Matches kernels between two builds of a program, in which their names may differ.
 
 #include "diff/profile.hpp"
 
 namespace gtime::diff {
 
 // Demangled, without the hashes that compilers make anew for each build of a file.
-std::string lasting_name(const std::string& mangled);
+std::string stable_name(const std::string& mangled);
 
-// Each kernel that went with the one that likely replaced it. None is in two pairs.
-std::vector<std::pair<const Figures*, const Figures*>> pair_replacements(
-    std::vector<const Figures*> gone, std::vector<const Figures*> come);
+// Each kernel that was removed, with the one that likely replaced it. None is in two pairs.
+std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements(
+    std::vector<const KernelTimes*> removed, std::vector<const KernelTimes*> added);
 
 }  // namespace gtime::diff

@@ -47,26 +47,26 @@ std::optional<double> ns_at(const Json& object, const char* key) {
 
 uint64_t count_at(const Json& object, const char* key) { return object.at(key); }
 
-void add_row(Figures& figures, const Json& row) {
+void add_row(KernelTimes& times, const Json& row) {
   // A report that was made with --by has several rows for a kernel, and their medians do not add
   // up.
-  figures.median_ns = figures.launches == 0 ? ns_at(row, "median_ns") : std::nullopt;
-  figures.launches += count_at(row, "launches");
+  times.median_ns = times.launches == 0 ? ns_at(row, "median_ns") : std::nullopt;
+  times.launches += count_at(row, "launches");
   const std::optional<double> total_ns = ns_at(row, "total_ns");
   if (!total_ns) return;
   const uint64_t timed = count_at(row, "timed");
   const uint64_t covered = timed + count_at(row, "sampled_out") + count_at(row, "lost");
-  figures.covered += covered;
-  figures.total_ns = figures.total_ns.value_or(0) + *total_ns;
-  figures.max_ns = std::max(figures.max_ns, ns_at(row, "max_ns").value_or(0));
+  times.covered += covered;
+  times.total_ns = times.total_ns.value_or(0) + *total_ns;
+  times.max_ns = std::max(times.max_ns, ns_at(row, "max_ns").value_or(0));
   // Without an interval, all that is estimated is in doubt.
   const double estimated_share =
       covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
-  figures.ci95_ns += ns_at(row, "total_ci95_ns").value_or(estimated_share * *total_ns);
+  times.ci95_ns += ns_at(row, "total_ci95_ns").value_or(estimated_share * *total_ns);
 }
 
 // Returns the launches whose time is in no row.
-uint64_t add_kernels(Side& side, const Json& report, const NameFilter& names) {
+uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& names) {
   uint64_t unknown = 0;
   double left_out_ns = 0;
   for (const Json& row : report.at("kernels")) {
@@ -77,33 +77,34 @@ uint64_t add_kernels(Side& side, const Json& report, const NameFilter& names) {
       left_out_ns += ns_at(row, "total_ns").value_or(0);
       continue;
     }
-    const std::string name = clean_text(lasting_name(row.at("mangled")));
-    const Figures first{name, is_graph ? WorkKind::graph : WorkKind::kernel};
-    add_row(side.kernels.try_emplace(name, first).first->second, row);
+    const std::string name = clean_text(stable_name(row.at("mangled")));
+    const KernelTimes first{name, is_graph ? WorkKind::graph : WorkKind::kernel};
+    add_row(profile.kernels.try_emplace(name, first).first->second, row);
     if (row.at("total_ns").is_null())
       unknown += count_at(row, "sampled_out") + count_at(row, "lost");
   }
-  for (const auto& [name, kernel] : side.kernels) {
-    side.all.launches += kernel.launches;
-    side.all.covered += kernel.covered;
-    side.all.ci95_ns += kernel.ci95_ns;
+  for (const auto& [name, kernel] : profile.kernels) {
+    profile.all.launches += kernel.launches;
+    profile.all.covered += kernel.covered;
+    profile.all.ci95_ns += kernel.ci95_ns;
   }
-  side.all.total_ns = ns_at(report, "total_ns");
-  if (side.all.total_ns) side.all.total_ns = std::max(0.0, *side.all.total_ns - left_out_ns);
-  side.all.ci95_ns =
-      std::min(side.all.ci95_ns, ns_at(report, "total_ci95_ns").value_or(side.all.ci95_ns));
+  profile.all.total_ns = ns_at(report, "total_ns");
+  if (profile.all.total_ns)
+    profile.all.total_ns = std::max(0.0, *profile.all.total_ns - left_out_ns);
+  profile.all.ci95_ns =
+      std::min(profile.all.ci95_ns, ns_at(report, "total_ci95_ns").value_or(profile.all.ci95_ns));
   return unknown;
 }
 
 // A replay is one reading, and so has far less noise than the sum of its kernels.
-void add_replays(Side& side, const Json& report) {
+void add_replays(Profile& profile, const Json& report) {
   uint64_t instrumented = 0;
   for (const Json& row : report.at("graphs")) {
-    add_row(side.replays, row);
-    side.launches_in_replays += count_at(row, "kernel_launches");
+    add_row(profile.replays, row);
+    profile.launches_in_replays += count_at(row, "kernel_launches");
     instrumented += count_at(row, "instrumented");
   }
-  if (2 * instrumented > side.replays.launches) side.replays.total_ns.reset();
+  if (2 * instrumented > profile.replays.launches) profile.replays.total_ns.reset();
 }
 
 std::optional<double> sum_over_devices(const Json& report, const char* key) {
@@ -116,7 +117,7 @@ std::optional<double> sum_over_devices(const Json& report, const char* key) {
   return sum_ns;
 }
 
-std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64_t unknown) {
+std::vector<std::string> flaws_of(const Json& report, const KernelTimes& all, uint64_t unknown) {
   std::vector<std::string> flaws;
   const Json& exit_code = report.at("run").at("exit_code");
   if (report.at("state") == "running") {
@@ -138,27 +139,27 @@ std::vector<std::string> flaws_of(const Json& report, const Figures& all, uint64
   return flaws;
 }
 
-Side side_of(const Json& report, const Settings& filters) {
+Profile profile_of(const Json& report, const Settings& filters) {
   if (!report.contains("schema")) throw std::invalid_argument("it has no key 'schema'");
   if (report.at("schema") != kReportSchema)
     throw std::invalid_argument("its schema is unknown to this gtime");
   const Json& run = report.at("run");
-  Side side{
+  Profile profile{
       .command = command_text(run.at("command").get<std::vector<std::string>>()),
       .is_simulated = run.at("simulated"),
-      .facts = facts_of(report, filters),
+      .setup = setup_of(report, filters),
       .times_ns = {ns_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
                    sum_over_devices(report, "idle_ns"), ns_at(report.at("copy_totals"), "total_ns"),
                    ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
-  const uint64_t unknown = add_kernels(side, report, filters.names);
-  if (filters.names.empty() && report.at("filtered_kernels").empty()) add_replays(side, report);
-  side.flaws = flaws_of(report, side.all, unknown);
-  return side;
+  const uint64_t unknown = add_kernels(profile, report, filters.names);
+  if (filters.names.empty() && report.at("filtered_kernels").empty()) add_replays(profile, report);
+  profile.flaws = flaws_of(report, profile.all, unknown);
+  return profile;
 }
 
 }  // namespace
 
-Side load_side(const fs::path& path, const Settings& filters) {
+Profile load_profile(const fs::path& path, const Settings& filters) {
   const auto refusal = [&](std::string_view cause) {
     constexpr size_t kLongestCause = 200;
     return std::runtime_error(
@@ -166,9 +167,10 @@ Side load_side(const fs::path& path, const Settings& filters) {
                     path.native(), cause.substr(0, kLongestCause)));
   };
   try {
-    Side side = side_of(fs::is_directory(path) ? report_of_run(path) : read_report(path), filters);
-    side.path = clean_text(path.native());
-    return side;
+    Profile profile =
+        profile_of(fs::is_directory(path) ? report_of_run(path) : read_report(path), filters);
+    profile.path = clean_text(path.native());
+    return profile;
   } catch (const Json::exception& error) {
     const std::string_view text = error.what();
     throw refusal(text.substr(text.find("] ") + 2));

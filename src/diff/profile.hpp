@@ -1,7 +1,7 @@
 #pragma once
 
-// One side of a comparison. It is always made from a JSON report, so a run and its report are
-// alike.
+// What gtime diff knows of each of the two runs. It is always made from a JSON report, so that a
+// run and its report compare alike.
 
 #include <array>
 #include <filesystem>
@@ -15,7 +15,7 @@
 namespace gtime::diff {
 
 // Of a kernel, or of all together.
-struct Figures {
+struct KernelTimes {
   std::string name;
   WorkKind kind = WorkKind::kernel;
   uint64_t launches = 0;
@@ -37,33 +37,35 @@ inline constexpr auto kTimeKinds = std::to_array<TimeKind>({{"wall", "Wall time"
                                                             {"launch", "Launch calls"},
                                                             {"load", "Loading code"}});
 
-// What a difference in a fact means for a comparison.
-enum class Bearing { none, on_noise, forbids };
+// What it means for a comparison if the runs differ in an item of their setup.
+enum class Impact { none, adds_noise, incomparable };
 
-struct Fact {
+// The GPU, the driver, a library or a setting.
+struct SetupItem {
   std::string value;
-  Bearing bearing = Bearing::none;
+  Impact impact = Impact::none;
 };
 // A group, for the order, and a title.
-using FactKey = std::pair<int, std::string>;
+using SetupKey = std::pair<int, std::string>;
 
-struct Side {
+struct Profile {
   std::string path;
   std::string command;
   bool is_simulated = false;
-  std::map<FactKey, Fact> facts;
+  std::map<SetupKey, SetupItem> setup;
   std::array<std::optional<double>, kTimeKinds.size()> times_ns;
-  Figures all;
-  Figures replays;  // of all graphs, as wholes; without a time if they hold work that is left out
+  KernelTimes all;
+  // Of all graphs, as wholes; without a time if they hold work that is left out.
+  KernelTimes replays;
   uint64_t launches_in_replays = 0;
-  std::map<std::string, Figures> kernels;  // by a name that outlasts a rebuild
-  std::vector<std::string> flaws;          // each keeps a gate from judging it
+  std::map<std::string, KernelTimes> kernels;  // by a name that outlasts a rebuild
+  std::vector<std::string> flaws;              // each keeps a gate from judging it
 };
 
 // From a run's folder or a report's file. Throws std::runtime_error, naming it.
-Side load_side(const std::filesystem::path& path, const Settings& filters);
+Profile load_profile(const std::filesystem::path& path, const Settings& filters);
 
 // What a report says of the machine, the libraries and the settings, each in one spelling.
-std::map<FactKey, Fact> facts_of(const Json& report, const Settings& filters);
+std::map<SetupKey, SetupItem> setup_of(const Json& report, const Settings& filters);
 
 }  // namespace gtime::diff

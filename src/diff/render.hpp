@@ -1,5 +1,7 @@
 #pragma once
 
+// Shows the result of gtime diff as a table, as Markdown or as JSON.
+
 #include "config/settings.hpp"
 #include "diff/gate.hpp"
 #include "report/terminal.hpp"
@@ -8,7 +10,7 @@ namespace gtime::diff {
 
 struct Result {
   const Comparison& comparison;
-  std::optional<Judgement> judgement;
+  std::optional<GateResult> gate;
   View view;  // only its top and full_names count
 };
 
@@ -18,6 +20,6 @@ std::string render_markdown(const Result& result);
 std::string render_json(const Result& result);
 
 // The outcome first, and then each reason.
-std::vector<std::string> gate_texts(const Comparison& comparison, const Judgement& judgement);
+std::vector<std::string> gate_texts(const Comparison& comparison, const GateResult& gate);
 
 }  // namespace gtime::diff

@@ -1,11 +1,10 @@
-#include "diff/profile.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "config/values.hpp"
+#include "diff/profile.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
 
@@ -15,7 +14,7 @@ namespace {
 enum Group : uint8_t { kMachine, kLibrary, kSetting, kProgram };
 
 // Empty for what means the same as not giving the setting.
-std::string one_spelling(const std::string& key, const std::string& text) {
+std::string canonical_value(const std::string& key, const std::string& text) {
   if (key == "include" || key == "exclude" || key == "range") {
     const std::string lower = lowercase(text);
     const std::vector<std::string_view> patterns = split(lower, "\n");
@@ -40,76 +39,77 @@ std::string one_spelling(const std::string& key, const std::string& text) {
   return key == "graphs" && lowercase(text) == "sampled" ? "" : lowercase(text);
 }
 
-Bearing bearing_of(std::string_view key, std::string_view value) {
+Impact impact_of(std::string_view key, std::string_view value) {
   constexpr auto kFilters =
       std::to_array<std::string_view>({"include", "exclude", "devices", "range", "delay",
                                        "record_for", "profiler_api", "skip", "max_timed"});
   if (std::ranges::count(kFilters, key) > 0 || (key == "graphs" && value == "whole"))
-    return Bearing::forbids;
-  return key == "max_overhead" || key == "sample" ? Bearing::on_noise : Bearing::none;
+    return Impact::incomparable;
+  return key == "max_overhead" || key == "sample" ? Impact::adds_noise : Impact::none;
 }
 
 // Processes and devices that agree make one value.
-class FactList {
+class SetupList {
  public:
   void add(Group group, const std::string& title, const std::string& value,
-           Bearing bearing = Bearing::none) {
+           Impact impact = Impact::none) {
     if (value.empty()) return;
-    const FactKey key{group, clean_text(title)};
+    const SetupKey key{group, clean_text(title)};
     values_[key].insert(clean_text(value));
-    facts_[key].bearing = std::max(facts_[key].bearing, bearing);
+    items_[key].impact = std::max(items_[key].impact, impact);
   }
 
-  std::map<FactKey, Fact> take() {
-    for (auto& [key, fact] : facts_) fact.value = joined(values_[key], "; ");
-    return std::move(facts_);
+  std::map<SetupKey, SetupItem> take() {
+    for (auto& [key, item] : items_) item.value = joined(values_[key], "; ");
+    return std::move(items_);
   }
 
  private:
-  std::map<FactKey, std::set<std::string>> values_;
-  std::map<FactKey, Fact> facts_;
+  std::map<SetupKey, std::set<std::string>> values_;
+  std::map<SetupKey, SetupItem> items_;
 };
 
-void add_process_facts(FactList& facts, const Json& process) {
+void add_process(SetupList& setup, const Json& process) {
   for (const Json& library : process.at("libraries")) {
     const std::string file = library.at("file");
-    facts.add(
+    setup.add(
         kLibrary, file.substr(0, file.find(".so")),
         fmt::format("{} ({} B)", file, format_count(library.at("size_bytes").get<uint64_t>())));
   }
   for (const auto& [name, value] : process.at("gpu_variables").items()) {
-    facts.add(kSetting, name, value,
-              name.ends_with("LAUNCH_BLOCKING") ? Bearing::on_noise : Bearing::none);
+    setup.add(kSetting, name, value,
+              name.ends_with("LAUNCH_BLOCKING") ? Impact::adds_noise : Impact::none);
   }
   for (const auto& [recorded_key, text] : process.at("settings").items()) {
-    const std::string_view prefix = kOnReading;
+    const std::string_view prefix = kReportFilterPrefix;
     std::string key = recorded_key.substr(recorded_key.starts_with(prefix) ? prefix.size() : 0);
-    const std::string value = one_spelling(key, text);
-    const Bearing bearing = bearing_of(key, value);
+    const std::string value = canonical_value(key, text);
+    const Impact impact = impact_of(key, value);
     std::ranges::replace(key, '_', '-');
-    facts.add(kSetting, "--" + key, value, bearing);
+    setup.add(kSetting, "--" + key, value, impact);
   }
 }
 
 }  // namespace
 
-std::map<FactKey, Fact> facts_of(const Json& report, const Settings& filters) {
-  FactList facts;
+std::map<SetupKey, SetupItem> setup_of(const Json& report, const Settings& filters) {
+  SetupList setup;
   for (const Json& device : report.at("devices")) {
-    facts.add(kMachine, "GPU",
+    setup.add(kMachine, "GPU",
               device.at("name").get<std::string>() + (device.at("simulated") ? " (simulated)" : ""),
-              Bearing::forbids);
-    facts.add(kMachine, "GPU card", device.at("uuid"), Bearing::on_noise);
-    facts.add(kMachine, "Driver", device.at("driver_version"));
-    facts.add(kMachine, "Host", device.at("host"));
+              Impact::incomparable);
+    setup.add(kMachine, "GPU card", device.at("uuid"), Impact::adds_noise);
+    setup.add(kMachine, "Driver", device.at("driver_version"));
+    setup.add(kMachine, "Host", device.at("host"));
   }
-  for (const Json& process : report.at("processes")) add_process_facts(facts, process);
+  for (const Json& process : report.at("processes")) add_process(setup, process);
   for (const auto& [key, patterns] : filters.recorded)
-    facts.add(kSetting, "--" + key, one_spelling(key, patterns), Bearing::forbids);
-  facts.add(kSetting, "--raw", report.at("raw") ? "on" : "", Bearing::forbids);
-  facts.add(kProgram, "gtime", report.at("run").at("gtime_version"));
-  facts.add(kProgram, "Processes", std::to_string(report.at("processes").size()), Bearing::forbids);
-  return facts.take();
+    setup.add(kSetting, "--" + key, canonical_value(key, patterns), Impact::incomparable);
+  setup.add(kSetting, "--raw", report.at("raw") ? "on" : "", Impact::incomparable);
+  setup.add(kProgram, "gtime", report.at("run").at("gtime_version"));
+  setup.add(kProgram, "Processes", std::to_string(report.at("processes").size()),
+            Impact::incomparable);
+  return setup.take();
 }
 
 }  // namespace gtime::diff

@@ -37,12 +37,12 @@ std::string from_to(const std::string& before, const std::string& after) {
 }
 
 template <class Show>
-std::string cell_of(const Figures* figures, const Show& show) {
-  return figures != nullptr ? show(*figures) : "-";
+std::string cell_of(const KernelTimes* times, const Show& show) {
+  return times != nullptr ? show(*times) : "-";
 }
 
 std::vector<std::string> change_cells(const Change& change) {
-  const auto total = [](const Figures& figures) { return time_cell(figures.total_ns); };
+  const auto total = [](const KernelTimes& times) { return time_cell(times.total_ns); };
   return {cell_of(change.before, total), cell_of(change.after, total),
           change.verdict != Verdict::unknown ? signed_time(change.change_ns) : "-",
           signed_share(change.fraction()), key_of(change.verdict)};
@@ -77,24 +77,25 @@ Rows kernel_rows(const Result& result) {
     const auto add = [&](const auto& show) {
       row.push_back(from_to(cell_of(change.before, show), cell_of(change.after, show)));
     };
-    add([](const Figures& figures) { return format_count(figures.launches); });
-    add([](const Figures& figures) { return time_cell(figures.median_ns); });
+    add([](const KernelTimes& times) { return format_count(times.launches); });
+    add([](const KernelTimes& times) { return time_cell(times.median_ns); });
   }
   return rows;
 }
 
 // By the whole name.
 std::map<std::string_view, std::string> names_of(const Result& result, size_t width) {
-  std::vector<NamedWork> works;
+  std::vector<KernelName> full_names;
   for (const Change& change : shown_of(result)) {
-    for (const Figures* figures : {change.before, change.after}) {
-      if (figures != nullptr) works.push_back({figures->name, figures->kind});
+    for (const KernelTimes* times : {change.before, change.after}) {
+      if (times != nullptr) full_names.push_back({times->name, times->kind});
     }
   }
-  const std::vector<std::string> shortened = short_names(works, width);
+  const std::vector<std::string> shortened = short_names(full_names, width);
   std::map<std::string_view, std::string> names;
-  for (size_t i = 0; i < works.size(); ++i)
-    names[works[i].name] = result.view.full_names ? works[i].name : std::string_view(shortened[i]);
+  for (size_t i = 0; i < full_names.size(); ++i)
+    names[full_names[i].name] =
+        result.view.full_names ? full_names[i].name : std::string_view(shortened[i]);
   return names;
 }
 
@@ -108,17 +109,17 @@ std::string more_text(const Result& result) {
 }
 
 std::vector<FooterEntry> head_entries(const Comparison& comparison) {
-  const auto about = [](const Side& side) {
-    return fmt::format("{}: {}{}", side.path, cut_to_width(side.command, 200),
-                       side.is_simulated ? " (simulated: these are not measurements)" : "");
+  const auto about = [](const Profile& profile) {
+    return fmt::format("{}: {}{}", profile.path, cut_to_width(profile.command, 200),
+                       profile.is_simulated ? " (simulated: these are not measurements)" : "");
   };
   std::vector<std::string> differences;
-  for (const FactChange& fact : comparison.facts) {
+  for (const SetupChange& item : comparison.setup) {
     const auto value = [](const std::string& text) {
       return text.empty() ? "none" : cut_to_width(text, 200);
     };
     differences.push_back(
-        fmt::format("{}: {} → {}", fact.title, value(fact.before), value(fact.after)));
+        fmt::format("{}: {} → {}", item.title, value(item.before), value(item.after)));
   }
   if (differences.empty())
     differences.emplace_back("nothing in the GPU, driver, libraries or settings");
@@ -128,7 +129,7 @@ std::vector<FooterEntry> head_entries(const Comparison& comparison) {
 }
 
 std::vector<FooterEntry> foot_entries(const Result& result) {
-  if (result.judgement) return {{"Gate", gate_texts(result.comparison, *result.judgement)}};
+  if (result.gate) return {{"Gate", gate_texts(result.comparison, *result.gate)}};
   if (result.comparison.obstacles.empty()) return {};
   return {{"Warning", result.comparison.obstacles}};
 }
@@ -183,14 +184,14 @@ std::string growth_text(const Change& change, const Comparison& comparison) {
 
 }  // namespace
 
-std::vector<std::string> gate_texts(const Comparison& comparison, const Judgement& judgement) {
+std::vector<std::string> gate_texts(const Comparison& comparison, const GateResult& gate) {
   constexpr std::array kOutcomes = {"passed", "failed", "cannot judge"};
   std::vector<std::string> texts = {fmt::format("{}: the limit is {}",
-                                                kOutcomes[static_cast<size_t>(judgement.outcome)],
-                                                percent(judgement.limits.growth))};
+                                                kOutcomes[static_cast<size_t>(gate.outcome)],
+                                                percent(gate.limits.growth))};
   texts.insert(texts.end(), comparison.obstacles.begin(), comparison.obstacles.end());
-  for (const Change* change : judgement.failures) texts.push_back(growth_text(*change, comparison));
-  for (const Change* change : judgement.unsure)
+  for (const Change* change : gate.failures) texts.push_back(growth_text(*change, comparison));
+  for (const Change* change : gate.unsure)
     texts.push_back(growth_text(*change, comparison) +
                     ", but too few launches were timed to be sure");
   const uint64_t before = comparison.before.all.launches;
@@ -198,10 +199,10 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const Judgemen
   if (comparison.obstacles.empty() && 2 * after < before)
     texts.push_back(fmt::format("the launches fell from {} to {}; is it the same work?",
                                 format_count(before), format_count(after)));
-  for (const Change* change : judgement.offset)
+  for (const Change* change : gate.moved)
     texts.push_back(growth_text(*change, comparison) +
                     ", which may be the work of kernels that went or were renumbered");
-  for (const Change* change : judgement.excused) {
+  for (const Change* change : gate.within_noise) {
     texts.push_back(fmt::format("{}, which its noise of {} may explain",
                                 growth_text(*change, comparison),
                                 format_duration(change->noise_ns)));

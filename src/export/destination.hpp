@@ -4,8 +4,9 @@
 
 namespace gtime {
 
-// Where an export goes. A file is written under another name, and appears only on commit; unless
-// that is reached, nothing is left. Everything here throws, naming the file.
+// The file, pipe or stdout that an export goes to. A file is written under another name, and
+// appears only on commit; unless that is reached, nothing is left. Everything here throws, naming
+// the file.
 class Destination {
  public:
   static constexpr const char* kStandardOutput = "-";

@@ -1,7 +1,7 @@
 #pragma once
 
-// What every format is made from, and the function that writes each. docs/reference/exports.md has
-// them all.
+// What gtime export makes every format from, and the function that writes each.
+// docs/reference/exports.md has them all.
 
 #include <functional>
 
@@ -17,7 +17,7 @@ struct Period {
   bool operator==(const Period&) const = default;
 };
 
-struct Export {
+struct ExportJob {
   const Run& run;
   const Summary& summary;  // as the view asks
   View view;
@@ -32,14 +32,14 @@ struct Export {
 
 std::vector<std::string> caveats_of(const Run& run, const Summary& summary);
 
-void export_perfetto(Export& job, const Destination& destination);
-void export_chrome(Export& job, const Destination& destination);
-void export_html(Export& job, const Destination& destination);
-void export_sqlite(Export& job, const Destination& destination);
-void export_csv(Export& job, const Destination& destination);
-void export_nsys_csv(Export& job, const Destination& destination);
-void export_rocprof_csv(Export& job, const Destination& destination);
-void export_markdown(Export& job, const Destination& destination);
-void export_folded(Export& job, const Destination& destination);
+void export_perfetto(ExportJob& job, const Destination& destination);
+void export_chrome(ExportJob& job, const Destination& destination);
+void export_html(ExportJob& job, const Destination& destination);
+void export_sqlite(ExportJob& job, const Destination& destination);
+void export_csv(ExportJob& job, const Destination& destination);
+void export_nsys_csv(ExportJob& job, const Destination& destination);
+void export_rocprof_csv(ExportJob& job, const Destination& destination);
+void export_markdown(ExportJob& job, const Destination& destination);
+void export_folded(ExportJob& job, const Destination& destination);
 
 }  // namespace gtime

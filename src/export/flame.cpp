@@ -8,23 +8,23 @@ namespace gtime {
 
 std::vector<FlameStack> flame_stacks(const Summary& summary, std::optional<size_t> name_width) {
   std::vector<FlameStack> stacks;
-  std::vector<NamedWork> works;
-  for (const std::vector<Line>* lines : {&summary.lines, &summary.transfers}) {
-    for (const Line& line : *lines) {
+  std::vector<KernelName> full_names;
+  for (const std::vector<ReportLine>* lines : {&summary.lines, &summary.transfers}) {
+    for (const ReportLine& line : *lines) {
       if (line.total_ns() < 1) continue;
       stacks.push_back({.line = &line});
-      works.push_back({line.name, line.kind});
+      full_names.push_back({line.name, line.kind});
     }
   }
-  const auto names = name_width ? short_names(works, *name_width) : std::vector<std::string>();
+  const auto names = name_width ? short_names(full_names, *name_width) : std::vector<std::string>();
   for (size_t i = 0; i < stacks.size(); ++i) {
     auto& [frames, line] = stacks[i];
     frames.push_back(name_width ? names[i] : clean_text(line->name));
     if (!line->graph.empty() && line->kind != WorkKind::graph)
       frames.push_back(clean_text(line->graph));
-    for (std::optional<size_t> at = line->branch; at; at = summary.branches[*at].parent) {
-      const Branch& branch = summary.branches[*at];
-      if (branch.kind != Branch::Kind::no_range) frames.push_back(clean_text(branch.text()));
+    for (std::optional<size_t> at = line->origin; at; at = summary.origins[*at].parent) {
+      const OriginNode& origin = summary.origins[*at];
+      if (origin.kind != OriginNode::Kind::no_range) frames.push_back(clean_text(origin.text()));
     }
     if (line->process != nullptr) frames.push_back(process_text(*line->process));
     std::ranges::reverse(frames);

@@ -4,10 +4,10 @@
 
 namespace gtime {
 
-// The time of one kernel or copy, under the ranges and the site that it was launched from.
+// One stack of a flame graph: a kernel or copy, under the ranges and the site of its launch.
 struct FlameStack {
   std::vector<std::string> frames;  // clean text, outermost first, and last the work itself
-  const Line* line = nullptr;
+  const ReportLine* line = nullptr;
 };
 
 // Of all lines with a time. Names are whole if `name_width` has no value.

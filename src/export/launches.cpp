@@ -28,12 +28,12 @@ bool is_called_earlier(const TimedLaunch& one, const TimedLaunch& other) {
 template <class Visit>
 bool LaunchReader::read_unsorted(const Process& process, bool tells_progress,
                                  const Visit& visit) const {
-  const auto& by_row = works_.by_row(process);
+  const auto& by_row = variants_.by_row(process);
   const int64_t origin_ns = job_.run.start_ns(process);
   const auto take = [&](const TimelineEntry& entry) {
-    const auto work = by_row.find(entry.row);
-    if (work == by_row.end()) return;
-    TimedLaunch launch{entry, work->second};
+    const auto variant = by_row.find(entry.row);
+    if (variant == by_row.end()) return;
+    TimedLaunch launch{entry, variant->second};
     launch.call_start_ns = plausible_ns(entry.call_start_ns, origin_ns);
     launch.call_ns = plausible_ns(entry.call_ns);
     launch.start_ns = std::max(launch.call_start_ns, plausible_ns(entry.start_ns, origin_ns));
@@ -50,7 +50,7 @@ bool LaunchReader::read_unsorted(const Process& process, bool tells_progress,
 
 void LaunchReader::read(const Process& process,
                         const std::function<void(const TimedLaunch&)>& visit) {
-  for (const auto& [row, work] : works_.by_row(process)) timed_ += work->part->times->count;
+  for (const auto& [row, variant] : variants_.by_row(process)) timed_ += variant->row->times->count;
   std::vector<TimedLaunch> waiting;
   const auto release = [&](size_t count) {
     if (!std::ranges::is_sorted(waiting, is_called_earlier))

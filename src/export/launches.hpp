@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the timed launches of a run for an export, in the order of their calls.
+
 #include "export/export.hpp"
 #include "export/variants.hpp"
 
@@ -7,7 +9,7 @@ namespace gtime {
 
 // A timeline entry whose times are from the start of the run.
 struct TimedLaunch : TimelineEntry {
-  const Work* work = nullptr;
+  const Variant* variant = nullptr;
 
   int64_t end_ns() const { return start_ns + duration_ns; }
   bool overlaps(const Period& period) const {
@@ -18,7 +20,7 @@ struct TimedLaunch : TimelineEntry {
 // Streams a run's launches in bounded memory.
 class LaunchReader {
  public:
-  LaunchReader(Export& job, const Works& works) : job_(job), works_(works) {}
+  LaunchReader(ExportJob& job, const Variants& variants) : job_(job), variants_(variants) {}
 
   // Visits all of a process's launches, whatever the period, in the order of their calls. One that
   // ended a very great many launches later than its neighbours comes late.
@@ -34,8 +36,8 @@ class LaunchReader {
   template <class Visit>
   bool read_unsorted(const Process& process, bool tells_progress, const Visit& visit) const;
 
-  Export& job_;
-  const Works& works_;
+  ExportJob& job_;
+  const Variants& variants_;
   uint64_t timed_ = 0;
   uint64_t found_ = 0;
   bool is_damaged_ = false;

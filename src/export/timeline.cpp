@@ -13,10 +13,10 @@ namespace gtime {
 namespace {
 
 // A start is known less well than a length, so neighbours on a stream can seem to overlap. The
-// later one is then moved. In a graph, more than a trifle is the overlap of branches.
+// later one is then moved. In a graph, more than a slight overlap is that of branches.
 constexpr int64_t kMaxShiftNs = 1'000'000;
 constexpr int64_t kMaxShiftInGraphNs = 1'000;
-constexpr size_t kMaxLanes = 250;
+constexpr size_t kMaxSubtracks = 250;
 // Above all that Linux gives to a process, and all that gtime gives to a stream.
 constexpr int32_t kFirstSpareNumber = 5'000'000;
 
@@ -33,19 +33,19 @@ struct Numbering {
 };
 
 // Turns the ranges that a track's launches were made in into properly nested slices.
-class RangeNest {
+class RangeStack {
  public:
-  RangeNest(TimelineSink& sink, const Track& track) : sink_(sink), track_(track) {}
+  RangeStack(TimelineSink& sink, const Track& track) : sink_(sink), track_(track) {}
 
   // Call it before the launch itself goes on the track.
   void add(const TimedLaunch& launch, int64_t start_ns, int64_t end_ns) {
-    const std::vector<size_t>& path = launch.work->ranges;
+    const std::vector<size_t>& path = launch.variant->ranges;
     const RangeVisits visits{launch.range_visits};
     // Each thread counts its own visits, so only the one that opened a slice can tell that it
     // ended.
     const auto goes_on = [&](size_t depth) {
       const Open& open = open_[depth];
-      return open.slice.branch == path[depth] &&
+      return open.slice.origin == path[depth] &&
              (open.thread != launch.thread || open.visits.levels_shared_with(visits) > depth);
     };
     size_t depth = 0;
@@ -86,60 +86,62 @@ class ProcessLayout {
       : process_(process), period_(period), numbering_(numbering), sink_(sink) {}
 
   void add(TimedLaunch launch) {
-    StreamTracks& stream = streams_[{launch.work->part->device, launch.stream}];
+    StreamTracks& stream = streams_[{launch.variant->row->device, launch.stream}];
     // Also outside the period, so that a launch has one time in every export.
-    Lane& lane = place(launch, launch.work->holds_kernels ? stream.replays : stream.lanes);
+    Subtrack& subtrack =
+        place(launch, launch.variant->holds_kernels ? stream.replays : stream.subtracks);
     if (!launch.overlaps(period_)) return;
     ThreadTrack& thread = threads_[launch.thread];
     const bool is_new_call = add_call(launch, thread);
-    if (!stream.nest && !launch.work->ranges.empty())
-      stream.nest.emplace(sink_, new_device_track(launch, Track::Kind::ranges, 0));
-    if (stream.nest) stream.nest->add(launch, launch.start_ns, launch.end_ns());
-    if (lane.track == nullptr) {
-      const auto kind = launch.work->holds_kernels ? Track::Kind::replays : Track::Kind::stream;
-      lane.track = &new_device_track(launch, kind, lane.index);
+    if (!stream.range_stack && !launch.variant->ranges.empty())
+      stream.range_stack.emplace(sink_, new_device_track(launch, Track::Kind::ranges, 0));
+    if (stream.range_stack) stream.range_stack->add(launch, launch.start_ns, launch.end_ns());
+    if (subtrack.track == nullptr) {
+      const auto kind = launch.variant->holds_kernels ? Track::Kind::replays : Track::Kind::stream;
+      subtrack.track = &new_device_track(launch, kind, subtrack.index);
     }
-    sink_.add_work(*lane.track, launch, thread.call, is_new_call);
+    sink_.add_work(*subtrack.track, launch, thread.call, is_new_call);
   }
 
   void finish() {
-    for (auto& [id, thread] : threads_) thread.nest->close_from(0);
+    for (auto& [id, thread] : threads_) thread.range_stack->close_from(0);
     for (auto& [key, stream] : streams_) {
-      if (stream.nest) stream.nest->close_from(0);
+      if (stream.range_stack) stream.range_stack->close_from(0);
     }
   }
 
  private:
-  struct Lane {
+  struct Subtrack {
     size_t index = 0;
     int64_t end_ns = 0;
     const Track* track = nullptr;
   };
   struct StreamTracks {
-    std::vector<Lane> lanes;
-    std::vector<Lane> replays;
-    std::optional<RangeNest> nest;
+    std::vector<Subtrack> subtracks;
+    std::vector<Subtrack> replays;
+    std::optional<RangeStack> range_stack;
   };
   struct ThreadTrack {
     const Track* track = nullptr;
-    std::optional<RangeNest> nest;
+    std::optional<RangeStack> range_stack;
     uint64_t call = 0;
     int64_t recorded_start_ns = -1;  // of that call
     int64_t end_ns = 0;              // of the latest
   };
 
-  static Lane& place(TimedLaunch& launch, std::vector<Lane>& lanes) {
-    const bool may_overlap = launch.work->part->is_within_graph() || launch.stream == 0;
+  static Subtrack& place(TimedLaunch& launch, std::vector<Subtrack>& subtracks) {
+    const bool may_overlap = launch.variant->row->is_within_graph() || launch.stream == 0;
     const int64_t latest_ns = launch.start_ns + (may_overlap ? kMaxShiftInGraphNs : kMaxShiftNs);
-    auto lane =
-        std::ranges::find_if(lanes, [&](const Lane& each) { return each.end_ns <= latest_ns; });
-    if (lane == lanes.end()) {
-      lane = lanes.size() < kMaxLanes ? lanes.insert(lane, {lanes.size()})
-                                      : std::ranges::min_element(lanes, {}, &Lane::end_ns);
+    auto subtrack = std::ranges::find_if(
+        subtracks, [&](const Subtrack& each) { return each.end_ns <= latest_ns; });
+    if (subtrack == subtracks.end()) {
+      subtrack = subtracks.size() < kMaxSubtracks
+                     ? subtracks.insert(subtrack, {subtracks.size()})
+                     : std::ranges::min_element(subtracks, {}, &Subtrack::end_ns);
     }
-    launch.start_ns = std::max(launch.start_ns, lane->end_ns);
-    lane->end_ns = launch.end_ns();
-    return *lane;
+    launch.start_ns = std::max(launch.start_ns, subtrack->end_ns);
+    subtrack->end_ns = launch.end_ns();
+    return *subtrack;
   }
 
   bool add_call(TimedLaunch launch, ThreadTrack& thread) {
@@ -148,7 +150,7 @@ class ProcessLayout {
                                  .number = launch.thread,
                                  .order = launch.thread,
                                  .name = fmt::format("Thread {}", launch.thread)});
-      thread.nest.emplace(sink_, *thread.track);
+      thread.range_stack.emplace(sink_, *thread.track);
     }
     const int64_t previous_ns = std::exchange(thread.recorded_start_ns, launch.call_start_ns);
     if (launch.call_start_ns == previous_ns) return false;
@@ -158,7 +160,7 @@ class ProcessLayout {
       launch.call_start_ns = std::max(launch.call_start_ns, thread.end_ns);
       launch.call_ns = end_ns - launch.call_start_ns;
       thread.end_ns = end_ns;
-      thread.nest->add(launch, launch.call_start_ns, end_ns);
+      thread.range_stack->add(launch, launch.call_start_ns, end_ns);
     }
     thread.call = ++numbering_.calls;
     sink_.add_call(*thread.track, launch, thread.call);
@@ -179,16 +181,17 @@ class ProcessLayout {
     return entry->second;
   }
 
-  const Track& new_device_track(const TimedLaunch& launch, Track::Kind kind, size_t lane) {
+  const Track& new_device_track(const TimedLaunch& launch, Track::Kind kind, size_t subtrack) {
     const Stream* stream = find_by_id(process_.record.streams, launch.stream);
     std::string name = stream != nullptr ? fmt::format("Stream {}", stream->id) : "Other streams";
     if (stream != nullptr && stream->kind != StreamKind::created)
       name += stream->kind == StreamKind::legacy ? " (default)" : " (per thread)";
     if (kind != Track::Kind::stream) name += kind == Track::Kind::ranges ? ", ranges" : ", graphs";
-    if (lane > 0) name += fmt::format(", branch {}", lane + 1);
-    const bool is_plain = kind == Track::Kind::stream && lane == 0 && launch.stream != 0;
-    const size_t rank = (size_t{launch.stream} * 4 + static_cast<size_t>(kind)) * kMaxLanes + lane;
-    return new_track({.group = &group_of(launch.work->part->device),
+    if (subtrack > 0) name += fmt::format(", branch {}", subtrack + 1);
+    const bool is_plain = kind == Track::Kind::stream && subtrack == 0 && launch.stream != 0;
+    const size_t rank =
+        (size_t{launch.stream} * 4 + static_cast<size_t>(kind)) * kMaxSubtracks + subtrack;
+    return new_track({.group = &group_of(launch.variant->row->device),
                       .kind = kind,
                       .number = is_plain ? launch.stream : kFirstSpareNumber + numbering_.tracks,
                       .order = static_cast<int64_t>(rank),
@@ -223,8 +226,8 @@ std::string period_caveat(const Period& period, bool is_empty, const Run& run) {
 
 }  // namespace
 
-void walk_timeline(Export& job, const Works& works, TimelineSink& sink) {
-  LaunchReader reader(job, works);
+void walk_timeline(ExportJob& job, const Variants& variants, TimelineSink& sink) {
+  LaunchReader reader(job, variants);
   Numbering numbering;
   const std::vector<int32_t> ranks = ranks_of(job.run);
   for (size_t at = 0; at < ranks.size(); ++at) {
@@ -249,19 +252,19 @@ std::vector<int32_t> ranks_of(const Run& run) {
   return ranks;
 }
 
-std::string call_name(const Work& work) {
-  const Part& part = *work.part;
+std::string call_name(const Variant& variant) {
+  const RunRow& row = *variant.row;
   const std::string vendor =
-      part.device != nullptr && part.device->vendor == kHipVendor ? "hip" : "cuda";
-  if (part.graph != nullptr) return vendor + "GraphLaunch";
-  if (!part.is_transfer()) return vendor + "LaunchKernel";
-  return vendor + (work.kind() == WorkKind::copy ? "MemcpyAsync" : "MemsetAsync");
+      row.device != nullptr && row.device->vendor == kHipVendor ? "hip" : "cuda";
+  if (row.graph != nullptr) return vendor + "GraphLaunch";
+  if (!row.is_transfer()) return vendor + "LaunchKernel";
+  return vendor + (variant.kind() == WorkKind::copy ? "MemcpyAsync" : "MemsetAsync");
 }
 
-const char* category_of(const Work& work) {
-  if (work.holds_kernels) return "gpu_graph";
-  if (!work.part->is_transfer()) return "kernel";
-  return work.kind() == WorkKind::copy ? "gpu_memcpy" : "gpu_memset";
+const char* category_of(const Variant& variant) {
+  if (variant.holds_kernels) return "gpu_graph";
+  if (!variant.row->is_transfer()) return "kernel";
+  return variant.kind() == WorkKind::copy ? "gpu_memcpy" : "gpu_memset";
 }
 
 const char* range_category(const Track& track) {

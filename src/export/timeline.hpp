@@ -13,7 +13,7 @@ struct TrackGroup {
   std::string name;
 };
 
-// Nothing on a track overlaps, but that calls and ranges lie within ranges.
+// Nothing on a track overlaps, except that calls and ranges lie within ranges.
 struct Track {
   enum class Kind { thread, ranges, replays, stream };
 
@@ -27,7 +27,7 @@ struct Track {
 
 // From the first launch of one visit of a range to the last.
 struct RangeSlice {
-  size_t branch = 0;
+  size_t origin = 0;
   size_t depth = 0;
   int64_t start_ns = 0;
   int64_t end_ns = 0;
@@ -49,15 +49,15 @@ class TimelineSink {
 };
 
 // Gives the sink what overlaps the export's period, of its rank or of all.
-void walk_timeline(Export& job, const Works& works, TimelineSink& sink);
+void walk_timeline(ExportJob& job, const Variants& variants, TimelineSink& sink);
 
 // Each process's rank. Those without one are numbered after the highest.
 std::vector<int32_t> ranks_of(const Run& run);
 
 // The runtime's usual call for such work. gtime does not record which entry point was used.
-std::string call_name(const Work& work);
+std::string call_name(const Variant& variant);
 // As PyTorch's traces have them.
-const char* category_of(const Work& work);
+const char* category_of(const Variant& variant);
 const char* range_category(const Track& track);
 
 }  // namespace gtime

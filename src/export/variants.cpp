@@ -7,42 +7,41 @@
 
 namespace gtime {
 
-uint64_t Work::mean_bytes() const {
-  return part->totals->bytes /
-         std::max<uint64_t>(1, part->totals->launches - part->untimed().excluded());
+uint64_t Variant::mean_bytes() const {
+  return row->totals->bytes /
+         std::max<uint64_t>(1, row->totals->launches - row->untimed().excluded());
 }
 
-Works::Works(const Run& run) : parts_(parts_of(run, false)) {
-  branches = branch_out(parts_, {Dimension::range, Dimension::site}).branches;
-  for (const Branch& branch : branches) labels.push_back(clean_text(branch.text()));
+Variants::Variants(const Run& run) : rows_(rows_of(run, false)) {
+  origins = build_origin_tree(rows_, {Dimension::range, Dimension::site}).origins;
+  for (const OriginNode& origin : origins) labels.push_back(clean_text(origin.text()));
   std::set<const Kernel*> split_graphs;
-  for (const Part& part : parts_) {
-    if (part.is_within_graph() && part.times->count > 0) split_graphs.insert(part.graph);
+  for (const RunRow& row : rows_) {
+    if (row.is_within_graph() && row.times->count > 0) split_graphs.insert(row.graph);
   }
 
   std::map<KernelKey, size_t> name_indexes;
-  for (const Part& part : parts_) {
-    if (!part.branch) continue;
-    const auto [name, is_new] = name_indexes.try_emplace(part.kernel, names.size());
-    if (is_new)
-      names.push_back({part.kernel, clean_text(demangle(std::string(part.kernel.second)))});
-    Work work{.index = all.size(),
-              .part = &part,
-              .name = name->second,
-              .site = branches[*part.branch].site != CallSite() ? labels[*part.branch] : "",
-              .graph = part.is_within_graph() ? clean_text(part.graph->mangled.text()) : "",
-              .holds_kernels = part.is_graph() && split_graphs.contains(part.graph)};
-    for (std::optional<size_t> at = part.branch; at; at = branches[*at].parent) {
-      if (branches[*at].kind == Branch::Kind::range) work.ranges.push_back(*at);
+  for (const RunRow& row : rows_) {
+    if (!row.origin) continue;
+    const auto [name, is_new] = name_indexes.try_emplace(row.kernel, names.size());
+    if (is_new) names.push_back({row.kernel, clean_text(demangle(std::string(row.kernel.second)))});
+    Variant variant{.index = all.size(),
+                    .row = &row,
+                    .name = name->second,
+                    .site = origins[*row.origin].site != CallSite() ? labels[*row.origin] : "",
+                    .graph = row.is_within_graph() ? clean_text(row.graph->mangled.text()) : "",
+                    .holds_kernels = row.is_graph() && split_graphs.contains(row.graph)};
+    for (std::optional<size_t> at = row.origin; at; at = origins[*at].parent) {
+      if (origins[*at].kind == OriginNode::Kind::range) variant.ranges.push_back(*at);
     }
-    std::ranges::reverse(work.ranges);
-    std::optional<MostResources> resources;
-    add_resources(resources, part);
-    if (resources) work.resources = resources->most;
-    all.push_back(std::move(work));
+    std::ranges::reverse(variant.ranges);
+    std::optional<MaxResources> resources;
+    add_resources(resources, row);
+    if (resources) variant.resources = resources->most;
+    all.push_back(std::move(variant));
   }
   for (const Process& process : run.processes) by_row_[&process];
-  for (const Work& work : all) by_row_[work.part->process][work.part->row] = &work;
+  for (const Variant& variant : all) by_row_[variant.row->process][variant.row->id] = &variant;
 }
 
 }  // namespace gtime

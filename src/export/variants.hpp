@@ -1,6 +1,7 @@
 #pragma once
 
-// A run's rows with all that an export says of them looked up, and made clean text.
+// What an export says of each launch besides its times: its name, shape, ranges and site. The
+// launches of one row share these, as a variant. All texts are safe to write.
 
 #include <unordered_map>
 
@@ -8,47 +9,47 @@
 
 namespace gtime {
 
-struct WorkName {
+struct VariantName {
   KernelKey key;
   std::string text;  // demangled
 };
 
-struct Work {
+struct Variant {
   size_t index = 0;
-  const Part* part = nullptr;
-  size_t name = 0;             // in Works::names
-  std::vector<size_t> ranges;  // in Works::branches, outermost first
+  const RunRow* row = nullptr;
+  size_t name = 0;             // in Variants::names
+  std::vector<size_t> ranges;  // in Variants::origins, outermost first
   std::string site;            // empty if unknown
   std::string graph;           // that it is within
   std::optional<Resources> resources;
   // A replay whose time is in its kernels' rows, and so must not be counted with them.
   bool holds_kernels = false;
 
-  WorkKind kind() const { return part->kernel.first; }
-  bool has_grid() const { return kind() == WorkKind::kernel && part->shape != Shape(); }
+  WorkKind kind() const { return row->kernel.first; }
+  bool has_grid() const { return kind() == WorkKind::kernel && row->shape != Shape(); }
   // A copy's own size is not recorded. Those of a row are within a factor of two.
   uint64_t mean_bytes() const;
 };
 
-class Works {
+class Variants {
  public:
-  explicit Works(const Run& run);
-  Works(const Works&) = delete;
-  Works& operator=(const Works&) = delete;
+  explicit Variants(const Run& run);
+  Variants(const Variants&) = delete;
+  Variants& operator=(const Variants&) = delete;
 
   // Without the rows that the filters left out.
-  const std::unordered_map<uint32_t, const Work*>& by_row(const Process& process) const {
+  const std::unordered_map<uint32_t, const Variant*>& by_row(const Process& process) const {
     return by_row_.at(&process);
   }
 
-  std::vector<Work> all;
-  std::vector<WorkName> names;
-  std::vector<Branch> branches;
-  std::vector<std::string> labels;  // of the branches
+  std::vector<Variant> all;
+  std::vector<VariantName> names;
+  std::vector<OriginNode> origins;
+  std::vector<std::string> labels;  // of the origins
 
  private:
-  std::vector<Part> parts_;
-  std::map<const Process*, std::unordered_map<uint32_t, const Work*>> by_row_;
+  std::vector<RunRow> rows_;
+  std::map<const Process*, std::unordered_map<uint32_t, const Variant*>> by_row_;
 };
 
 }  // namespace gtime

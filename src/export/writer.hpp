@@ -8,7 +8,7 @@
 
 namespace gtime {
 
-// Streams bytes to a destination, as gzip if its name asks for that.
+// Streams an export's bytes to its file on other threads, as gzip if the file's name asks for that.
 class Writer {
  public:
   explicit Writer(const Destination& destination);

@@ -1,6 +1,6 @@
 #pragma once
 
-// HIP's facts about a device and a release, as gtime shows them.
+// The names of a HIP release and of an AMD device, as gtime shows them.
 
 #include <fmt/format.h>
 

@@ -5,8 +5,9 @@
 
 namespace gtime {
 
-// Text from a run can hold anything. These write what could steer a terminal as \xNN; the first
-// does so for all that is not ASCII, which makes bytes and columns the same.
+// Makes text from a run, which can hold anything, safe to print. These write what could steer a
+// terminal as \xNN; the first does so for all that is not ASCII, which makes bytes and columns the
+// same.
 std::string printable_ascii(std::string_view text);
 std::string printable(std::string_view text);
 

@@ -75,7 +75,7 @@ struct Span {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// One name, and the choice of which stretches of it to show.
+// One name, and the choice of which pieces of it to show.
 class Abbreviation {
  public:
   explicit Abbreviation(std::string text) : text_(std::move(text)) {

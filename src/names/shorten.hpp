@@ -1,5 +1,7 @@
 #pragma once
 
+// Shortens the names of kernels to fit a table, keeping what tells them apart.
+
 #include <span>
 #include <string>
 #include <vector>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Takes demangled function names apart: return type, namespaces and parameters.
+
 #include <string>
 #include <string_view>
 

@@ -24,7 +24,8 @@ void replace_file(const std::filesystem::path& file, std::string_view bytes);
 // Ends the name of the temporary file that replace_file leaves if it is interrupted.
 inline constexpr std::string_view kUnfinishedSuffix = ".new";
 
-// Others can foresee a name that gtime chooses, and plant a link there. These give no such name.
+// Others can foresee a name that gtime chooses, and plant a link there. These two change the name
+// until it is no link.
 std::filesystem::path avoiding_links(std::filesystem::path path);
 // NAME-TAG.EXTENSION
 std::filesystem::path tagged(const std::filesystem::path& path, std::string_view tag);

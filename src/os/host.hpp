@@ -1,6 +1,6 @@
 #pragma once
 
-// What the operating system says about this process and others.
+// What Linux says about the clocks, this host, this process and others.
 
 #include <cstdint>
 #include <optional>
@@ -28,8 +28,8 @@ std::optional<int> threads_outliving_main();
 
 // No value if the process is on another host, in another container or hidden.
 std::optional<bool> is_alive(const ProcessIdentity& process);
-// Whether a process that cannot be asked is taken to live, when it writes at least every
-// `every_ns`.
+// Whether a process that is_alive cannot see is taken to live, given the time of its last write and
+// that it writes at least every `every_ns`.
 bool has_recent_heartbeat(int64_t at_unix_ns, int64_t every_ns = 0);
 
 }  // namespace gtime

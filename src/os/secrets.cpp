@@ -48,7 +48,7 @@ bool names_a_secret(std::string_view name) {
                              [&](std::string_view part) { return letters.find(part) != kNowhere; });
 }
 
-struct Stretch {
+struct TextRange {
   size_t begin = 0;
   size_t end = 0;
 };
@@ -58,7 +58,7 @@ size_t skip(std::string_view text, size_t at, std::string_view these) {
 }
 
 // With `at` on the opening quote. Within another string, both quotes have a backslash.
-Stretch quoted(std::string_view text, size_t at) {
+TextRange quoted(std::string_view text, size_t at) {
   if (const std::string triple(3, text[at]); text.substr(at).starts_with(triple))
     return {at + 3, std::min(text.find(triple, at + 3), text.size())};
   const bool is_nested = at > 0 && text[at - 1] == '\\';
@@ -72,7 +72,7 @@ bool is_key_in_object(std::string_view text, size_t quote) {
 }
 
 // With `at` on the opening bracket of a list or an object.
-Stretch bracketed(std::string_view text, size_t at) {
+TextRange bracketed(std::string_view text, size_t at) {
   size_t end = at + 1;
   for (int depth = 1; end < text.size(); ++end) {
     if (text[end] == '[' || text[end] == '{') ++depth;
@@ -83,7 +83,7 @@ Stretch bracketed(std::string_view text, size_t at) {
 }
 
 // In a shell command, up to a character that no backslash protects.
-Stretch word_from(std::string_view text, size_t at) {
+TextRange word_from(std::string_view text, size_t at) {
   constexpr std::string_view kEnds = " \t\n\"'&;";
   size_t end = at;
   while (end < text.size() && kEnds.find(text[end]) == kNowhere) end += text[end] == '\\' ? 2 : 1;
@@ -91,7 +91,7 @@ Stretch word_from(std::string_view text, size_t at) {
 }
 
 // The value after the name of a secret. It is empty if there is none.
-Stretch value_after(std::string_view text, Stretch name, bool is_script) {
+TextRange value_after(std::string_view text, TextRange name, bool is_script) {
   const size_t sign = skip(text, skip(text, name.end, "\"'\\]"), " ");
   const bool has_sign = sign < text.size() && (text[sign] == '=' || text[sign] == ':');
   const bool is_listed = sign < text.size() && text[sign] == ',' && sign > name.end;
@@ -113,7 +113,7 @@ Stretch value_after(std::string_view text, Stretch name, bool is_script) {
   if (has_sign && !is_script && std::ranges::all_of(text.substr(0, name.begin), leads))
     return {begin, text.size()};
   if (text[begin] == '[' || text[begin] == '{') {
-    const Stretch inside = bracketed(text, begin);
+    const TextRange inside = bracketed(text, begin);
     // A password can start with a bracket too.
     if (inside.end + 1 >= text.size() || kAfterValue.find(text[inside.end + 1]) != kNowhere)
       return inside;
@@ -125,7 +125,7 @@ Stretch value_after(std::string_view text, Stretch name, bool is_script) {
 }
 
 // In "://user:password@host", with `at` on the first colon.
-Stretch password_in_url(std::string_view text, size_t at) {
+TextRange password_in_url(std::string_view text, size_t at) {
   if (!text.substr(at).starts_with("://")) return {};
   const size_t begin = at + 3;
   const std::string_view rest = text.substr(begin, text.find_first_of(" \t\n", begin) - begin);
@@ -148,7 +148,7 @@ std::string masked_within(std::string_view text, bool is_script) {
   for (size_t at = 0; at < text.size();) {
     const auto end = static_cast<size_t>(
         std::find_if_not(text.begin() + at, text.end(), is_in_name) - text.begin());
-    Stretch secret = password_in_url(text, end);
+    TextRange secret = password_in_url(text, end);
     if (secret.begin == secret.end && names_a_secret(text.substr(at, end - at)))
       secret = value_after(text, {at, end}, is_script);
     at = std::max(end + 1, secret.end);

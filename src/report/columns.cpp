@@ -20,7 +20,7 @@ std::string format_dimensions(const std::array<uint32_t, 3>& size) {
   return fmt::format("{}", fmt::join(size.begin(), size.begin() + used, "x"));
 }
 
-std::string format_stream(const Line& line) {
+std::string format_stream(const ReportLine& line) {
   if (line.stream == nullptr) return "other";
   if (line.stream->kind == StreamKind::created) return std::to_string(line.stream->id);
   const bool legacy = line.stream->kind == StreamKind::legacy;
@@ -29,38 +29,38 @@ std::string format_stream(const Line& line) {
 
 template <class Field>
 auto time_cell(Field Times::*field) {
-  return [field](const Line& line) -> std::string {
+  return [field](const ReportLine& line) -> std::string {
     const std::optional<double> ns =
         line.times ? std::optional<double>((*line.times).*field) : std::nullopt;
     return ns ? format_duration(*ns) : kUnknown;
   };
 }
 
-std::string format_total(const Line& line) {
-  return doubt_mark(line.times) + time_cell(&Times::total_ns)(line);
+std::string format_total(const ReportLine& line) {
+  return estimate_mark(line.times) + time_cell(&Times::total_ns)(line);
 }
 
-std::string format_launches(const Line& line) { return format_count(line.counts.launches); }
+std::string format_launches(const ReportLine& line) { return format_count(line.counts.launches); }
 
 Column share_column(double total_ns) {
-  const auto share = [total_ns](const Line& line) {
+  const auto share = [total_ns](const ReportLine& line) {
     return line.times && total_ns > 0 ? format_share(line.times->total_ns / total_ns) : kUnknown;
   };
   return {"Share", share, true};
 }
 
-void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines,
+void add_time_columns(std::vector<Column>& columns, std::span<const ReportLine> lines,
                       const char* count_title) {
   columns.push_back({"Total", format_total, true});
   const auto any_line = [&](uint64_t (ReasonCounts::*count)() const) {
     return std::ranges::any_of(
-        lines, [&](const Line& line) { return (line.counts.untimed.*count)() > 0; });
+        lines, [&](const ReportLine& line) { return (line.counts.untimed.*count)() > 0; });
   };
   const bool sampled = any_line(&ReasonCounts::sampled_out);
   if (sampled) {
     columns.push_back(
         {"95% ±",
-         [](const Line& line) -> std::string {
+         [](const ReportLine& line) -> std::string {
            if (!line.times || line.times->is_lower_bound) return kUnknown;
            if (!line.times->estimated) return "exact";
            return format_margin(line.times->total_ci95_ns, line.times->total_ns).value_or(kUnknown);
@@ -71,7 +71,7 @@ void add_time_columns(std::vector<Column>& columns, std::span<const Line> lines,
   // Without it, the total would not seem to follow from the mean.
   if (sampled || any_line(&ReasonCounts::excluded)) {
     columns.push_back(
-        {"Timed", [](const Line& line) { return format_count(line.counts.timed); }, true});
+        {"Timed", [](const ReportLine& line) { return format_count(line.counts.timed); }, true});
   }
   columns.push_back({"Mean", time_cell(&Times::mean_ns)});
 }
@@ -83,46 +83,50 @@ void add_spread_columns(std::vector<Column>& columns) {
 }
 
 void add_call_columns(std::vector<Column>& columns) {
-  const auto mean = [](Extent Launching::*field) {
-    return [field](const Line& line) -> std::string {
-      const Extent& extent = line.launching.*field;
+  const auto mean = [](MeanAndMax LaunchLatency::*field) {
+    return [field](const ReportLine& line) -> std::string {
+      const MeanAndMax& extent = line.latency.*field;
       return extent.weight > 0 ? format_duration(extent.mean_ns()) : kUnknown;
     };
   };
-  columns.push_back({"Call", mean(&Launching::calls)});
-  columns.push_back({"Delay", mean(&Launching::delays)});
+  columns.push_back({"Call", mean(&LaunchLatency::calls)});
+  columns.push_back({"Delay", mean(&LaunchLatency::delays)});
 }
 
 void add_latency_columns(std::vector<Column>& columns) {
   add_call_columns(columns);
-  columns.push_back({"Loading", [](const Line& line) -> std::string {
-                       const uint64_t ns = line.launching.load_ns;
+  columns.push_back({"Loading", [](const ReportLine& line) -> std::string {
+                       const uint64_t ns = line.latency.load_ns;
                        return ns > 0 ? format_duration(ns) : kUnknown;
                      }});
 }
 
-void add_shape_columns(std::vector<Column>& columns, std::span<const Line> lines) {
-  const auto shape = [](const Line& line) { return line.shape.value_or(Shape()); };
+void add_shape_columns(std::vector<Column>& columns, std::span<const ReportLine> lines) {
+  const auto shape = [](const ReportLine& line) { return line.shape.value_or(Shape()); };
   columns.push_back(
-      {"Grid", [=](const Line& line) { return format_dimensions(shape(line).grid); }});
+      {"Grid", [=](const ReportLine& line) { return format_dimensions(shape(line).grid); }});
   columns.push_back(
-      {"Block", [=](const Line& line) { return format_dimensions(shape(line).block); }});
-  const auto most = [](const Line& line) { return line.resources.value_or(MostResources()).most; };
-  const auto bound = [](const Line& line) {
+      {"Block", [=](const ReportLine& line) { return format_dimensions(shape(line).block); }});
+  const auto most = [](const ReportLine& line) {
+    return line.resources.value_or(MaxResources()).most;
+  };
+  const auto bound = [](const ReportLine& line) {
     return line.resources && line.resources->vary ? "≤" : "";
   };
-  if (std::ranges::any_of(lines, [=](const Line& line) { return most(line).registers > 0; })) {
-    columns.push_back({"Regs", [=](const Line& line) {
+  if (std::ranges::any_of(lines,
+                          [=](const ReportLine& line) { return most(line).registers > 0; })) {
+    columns.push_back({"Regs", [=](const ReportLine& line) {
                          return line.resources ? bound(line) + format_count(most(line).registers)
                                                : kUnknown;
                        }});
   }
-  const auto shared = [=](const Line& line) {
+  const auto shared = [=](const ReportLine& line) {
     return uint64_t{shape(line).shared_bytes} + most(line).static_shared_bytes;
   };
-  if (std::ranges::any_of(lines, [=](const Line& line) { return shared(line) > 0; })) {
-    columns.push_back(
-        {"Shared", [=](const Line& line) { return bound(line) + format_count(shared(line)); }});
+  if (std::ranges::any_of(lines, [=](const ReportLine& line) { return shared(line) > 0; })) {
+    columns.push_back({"Shared", [=](const ReportLine& line) {
+                         return bound(line) + format_count(shared(line));
+                       }});
   }
 }
 
@@ -136,13 +140,13 @@ void add_place_columns(std::vector<Column>& columns, const Run& run, const View&
   if (view.by.contains(Dimension::rank)) columns.push_back(rank_column());
   const bool by_stream = view.by.contains(Dimension::stream);
   if (view.by.contains(Dimension::process) || (by_stream && run.processes.size() > 1)) {
-    columns.push_back({"Process", [=](const Line& line) {
+    columns.push_back({"Process", [=](const ReportLine& line) {
                          const ProcessIdentity& identity = line.process->info.identity;
                          return on_host(identity.host, std::to_string(identity.pid));
                        }});
   }
   if (view.by.contains(Dimension::device)) {
-    columns.push_back({"Device", [=, gpus = gpus_of(run)](const Line& line) -> std::string {
+    columns.push_back({"Device", [=, gpus = gpus_of(run)](const ReportLine& line) -> std::string {
                          if (line.gpu.device == nullptr) return kUnknown;
                          return on_host(line.gpu.host, gpu_label(line.gpu, gpus));
                        }});
@@ -150,13 +154,13 @@ void add_place_columns(std::vector<Column>& columns, const Run& run, const View&
   if (by_stream) columns.push_back({"Stream", format_stream});
 }
 
-std::string format_graph(const Line& line) {
+std::string format_graph(const ReportLine& line) {
   constexpr std::string_view kPrefix = "graph ";
   if (line.graph.empty()) return kUnknown;
   return printable_ascii(line.graph.substr(line.graph.starts_with(kPrefix) ? kPrefix.size() : 0));
 }
 
-std::string format_bandwidth(const Line& line) {
+std::string format_bandwidth(const ReportLine& line) {
   const std::optional<double> speed = line.gb_per_s();
   if (!speed) return kUnknown;
   return fmt::format("{}{:.{}f}", line.times && line.times->estimated ? "~" : "", *speed,
@@ -166,18 +170,18 @@ std::string format_bandwidth(const Line& line) {
 }
 
 void add_size_columns(std::vector<Column>& columns) {
-  columns.push_back({"Each", [](const Line& line) -> std::string {
+  columns.push_back({"Each", [](const ReportLine& line) -> std::string {
                        if (!line.shape) return kUnknown;
                        return "≥" + format_bytes(TransferShape(*line.shape).min_bytes);
                      }});
-  columns.push_back({"Waits", [](const Line& line) -> std::string {
+  columns.push_back({"Waits", [](const ReportLine& line) -> std::string {
                        if (!line.shape) return kUnknown;
                        return TransferShape(*line.shape).may_wait ? "yes" : "no";
                      }});
 }
 
-void add_marks_column(std::vector<Column>& columns, std::span<const Line> lines) {
-  if (std::ranges::any_of(lines, [](const Line& line) { return !marks_of(line).empty(); })) {
+void add_marks_column(std::vector<Column>& columns, std::span<const ReportLine> lines) {
+  if (std::ranges::any_of(lines, [](const ReportLine& line) { return !marks_of(line).empty(); })) {
     columns.push_back({"", marks_of});
   }
 }
@@ -185,13 +189,13 @@ void add_marks_column(std::vector<Column>& columns, std::span<const Line> lines)
 }  // namespace
 
 Column rank_column() {
-  return {"Rank", [](const Line& line) -> std::string {
+  return {"Rank", [](const ReportLine& line) -> std::string {
             return line.rank >= 0 ? std::to_string(line.rank) : kUnknown;
           }};
 }
 
 std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const View& view,
-                                   std::span<const Line> shown) {
+                                   std::span<const ReportLine> shown) {
   std::vector<Column> columns = {share_column(summary.total_ns.value_or(0))};
   add_time_columns(columns, shown, "Launches");
   view.latency ? add_latency_columns(columns) : add_spread_columns(columns);
@@ -208,9 +212,9 @@ std::vector<Column> graph_columns(const Run& run, const View& view) {
   std::vector<Column> columns = {
       {"Total", format_total},
       {"Replays", format_launches},
-      {"Sampled", [](const Line& line) { return format_count(line.replays.instrumented); }},
+      {"Sampled", [](const ReportLine& line) { return format_count(line.replays.instrumented); }},
       {"Kernels",
-       [](const Line& line) -> std::string {
+       [](const ReportLine& line) -> std::string {
          const double each =
              line.replays.kernel_launches / static_cast<double>(line.counts.launches);
          return each > 0 ? format_count(std::llround(each)) : kUnknown;
@@ -222,10 +226,11 @@ std::vector<Column> graph_columns(const Run& run, const View& view) {
 }
 
 std::vector<Column> transfer_columns(const Run& run, const View& view,
-                                     std::span<const Line> shown) {
+                                     std::span<const ReportLine> shown) {
   std::vector<Column> columns;
   add_time_columns(columns, shown, "Calls");
-  columns.push_back({"Bytes", [](const Line& line) { return format_bytes(line.bytes); }, true});
+  columns.push_back(
+      {"Bytes", [](const ReportLine& line) { return format_bytes(line.bytes); }, true});
   columns.push_back({"GB/s", format_bandwidth});
   if (view.latency) add_call_columns(columns);
   add_place_columns(columns, run, view);

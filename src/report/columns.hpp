@@ -1,6 +1,6 @@
 #pragma once
 
-// The columns of the tables. Some are there only if a line that is shown calls for them.
+// The columns of a report's tables. Some are there only if a line that is shown calls for them.
 
 #include <functional>
 #include <span>
@@ -11,14 +11,15 @@ namespace gtime {
 
 struct Column {
   std::string title;
-  std::function<std::string(const Line&)> cell;
+  std::function<std::string(const ReportLine&)> cell;
   bool adds_up = false;  // so that the line of a range or a site has it too
 };
 
 Column rank_column();
 std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const View& view,
-                                   std::span<const Line> shown);
+                                   std::span<const ReportLine> shown);
 std::vector<Column> graph_columns(const Run& run, const View& view);
-std::vector<Column> transfer_columns(const Run& run, const View& view, std::span<const Line> shown);
+std::vector<Column> transfer_columns(const Run& run, const View& view,
+                                     std::span<const ReportLine> shown);
 
 }  // namespace gtime

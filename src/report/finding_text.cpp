@@ -1,7 +1,6 @@
-#include "report/footer.hpp"
-
 #include <fmt/format.h>
 
+#include "report/footer.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
 

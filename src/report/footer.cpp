@@ -24,13 +24,13 @@ constexpr const char* kProgrammaticMark = "^";
 constexpr const char* kInGraphMark = "+";
 
 std::string totals_text(const Run& run, const Summary& summary) {
-  const char* doubt = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
+  const char* mark = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
   uint64_t launches = summary.counts.launches - summary.counts.untimed.filtered();
   // The table has no row for these.
-  for (const Line& line : summary.lines) {
-    if (line.is_timeless_graph()) launches -= line.counts.launches - line.counts.untimed.filtered();
+  for (const ReportLine& line : summary.lines) {
+    if (line.lacks_self_time()) launches -= line.counts.launches - line.counts.untimed.filtered();
   }
-  std::string text = summary.total_ns               ? doubt + format_duration(*summary.total_ns)
+  std::string text = summary.total_ns               ? mark + format_duration(*summary.total_ns)
                      : summary.counts.launches == 0 ? "no kernel"
                                                     : "unknown";
   if (summary.counts.untimed.sampled_out() > 0) {
@@ -46,13 +46,13 @@ std::string totals_text(const Run& run, const Summary& summary) {
   return text;
 }
 
-std::vector<std::string> period_texts(const Run& run, std::span<const Line> shown) {
+std::vector<std::string> period_texts(const Run& run, std::span<const ReportLine> shown) {
   if (!run.last) return {};
   std::vector<std::string> texts = {
       run.last->from_ns <= run.info.started_unix_ns
           ? "the whole run, which is no longer than --last"
           : fmt::format("the last {} of the run", format_duration(run.last->ns()))};
-  const auto lacks_spread = [](const Line& line) {
+  const auto lacks_spread = [](const ReportLine& line) {
     return line.counts.timed > 0 && line.times && !line.times->median_ns;
   };
   if (std::ranges::any_of(shown, lacks_spread))
@@ -100,15 +100,15 @@ std::vector<std::string> untimed_texts(const Summary& summary) {
   return texts;
 }
 
-std::vector<std::string> transfer_texts(const Line& all) {
+std::vector<std::string> transfer_texts(const ReportLine& all) {
   if (!all.times) return {};
   return {fmt::format(
-      "{}{} for {} in {}, besides the kernels' time", doubt_mark(all.times),
+      "{}{} for {} in {}, besides the kernels' time", estimate_mark(all.times),
       format_duration(all.times->total_ns), format_bytes(all.bytes),
       format_count(all.counts.launches - all.counts.untimed.filtered(), "call", "calls"))};
 }
 
-std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& view) {
+std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const View& view) {
   if (graphs.empty()) return {};
   uint64_t replays = 0;
   uint64_t instrumented = 0;
@@ -117,7 +117,7 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
   std::set<std::string_view> names;
   // By the reason, and by whether some of their kernels have times.
   std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> names_by_reason;
-  for (const Line& graph : graphs) {
+  for (const ReportLine& graph : graphs) {
     replays += graph.counts.launches;
     instrumented += graph.replays.instrumented;
     whole_ns += graph.total_ns();
@@ -146,13 +146,13 @@ std::vector<std::string> graph_texts(std::span<const Line> graphs, const View& v
   return texts;
 }
 
-std::vector<std::string> launching_texts(const Launching& launching) {
-  if (launching.calls.weight == 0) return {};
+std::vector<std::string> launching_texts(const LaunchLatency& latency) {
+  if (latency.calls.weight == 0) return {};
   std::string text = fmt::format("{} a call, {} from call to start (means)",
-                                 format_duration(launching.calls.mean_ns()),
-                                 format_duration(launching.delays.mean_ns()));
-  if (launching.load_ns > 0) {
-    text += fmt::format("; {} loading code", format_duration(launching.load_ns));
+                                 format_duration(latency.calls.mean_ns()),
+                                 format_duration(latency.delays.mean_ns()));
+  if (latency.load_ns > 0) {
+    text += fmt::format("; {} loading code", format_duration(latency.load_ns));
   }
   return {text};
 }
@@ -191,10 +191,10 @@ std::optional<std::string> fitted_text(std::span<const Gpu> gpus, const Counts& 
   }
   if (resolution_ns == 0 && counts.timed > 0) return "not calibrated: each includes 1 to 3 µs";
   if (resolution_ns == 0) return std::nullopt;
-  const char* basis = blocking  ? " for blocking launches"
-                      : assumed ? " by typical figures, too few launches to calibrate"
-                                : "";
-  return fmt::format("corrected{}; resolution {}", basis, format_duration(resolution_ns));
+  const char* estimator = blocking  ? " for blocking launches"
+                          : assumed ? " by typical figures, too few launches to calibrate"
+                                    : "";
+  return fmt::format("corrected{}; resolution {}", estimator, format_duration(resolution_ns));
 }
 
 std::optional<std::string> measured_text(std::span<const Gpu> gpus) {
@@ -233,13 +233,16 @@ std::vector<std::string> reading_texts(const Run& run, const Counts& counts, con
   return texts;
 }
 
-std::vector<std::string> note_texts(const Run& run, std::span<const Line> shown) {
+std::vector<std::string> note_texts(const Run& run, std::span<const ReportLine> shown) {
   const auto any_marked = [&](const char* mark) {
-    return std::ranges::any_of(
-        shown, [&](const Line& line) { return marks_of(line).find(mark) != std::string::npos; });
+    return std::ranges::any_of(shown, [&](const ReportLine& line) {
+      return marks_of(line).find(mark) != std::string::npos;
+    });
   };
-  const auto is_estimated = [](const Line& line) { return line.times && line.times->estimated; };
-  const auto is_partly_split = [](const Line& line) { return line.replays.instrumented > 0; };
+  const auto is_estimated = [](const ReportLine& line) {
+    return line.times && line.times->estimated;
+  };
+  const auto is_partly_split = [](const ReportLine& line) { return line.replays.instrumented > 0; };
   std::vector<std::string> texts = accuracy_notes(run);
   if (any_marked(kShortMark)) {
     texts.push_back(fmt::format(
@@ -283,19 +286,19 @@ std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
                    : std::to_string(gpu.device->ordinal);
 }
 
-const char* doubt_mark(const std::optional<Times>& times) {
+const char* estimate_mark(const std::optional<Times>& times) {
   if (!times) return "";
   return times->is_lower_bound ? ">" : times->estimated ? "~" : "";
 }
 
-std::string marks_of(const Line& line) {
+std::string marks_of(const ReportLine& line) {
   return fmt::format("{}{}{}", line.times && line.times->below_resolution ? kShortMark : "",
-                     line.launching.programmatic > 0 ? kProgrammaticMark : "",
+                     line.latency.programmatic > 0 ? kProgrammaticMark : "",
                      line.counts.untimed[Reason::in_graph] > 0 ? kInGraphMark : "");
 }
 
 std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,
-                                        std::span<const Line> shown) {
+                                        std::span<const ReportLine> shown) {
   std::vector<FooterEntry> entries;
   if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
     entries = {{"Period", period_texts(run, shown)},
@@ -306,7 +309,7 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                {"GPU", gpu_texts(run)},
                {"Times", reading_texts(run, summary.counts, view)},
                {"Graphs", graph_texts(summary.graphs, view)},
-               {"Launching", launching_texts(summary.launching)},
+               {"Launching", launching_texts(summary.latency)},
                {"Slowdown", slowdown_texts(run, summary.slowdown)},
                {"Not timed", untimed_texts(summary)},
                {"Note", note_texts(run, shown)}};
@@ -331,7 +334,7 @@ std::string render_entries(std::span<const FooterEntry> entries, const Terminal&
 }
 
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
-                          std::span<const Line> shown, const Terminal& terminal) {
+                          std::span<const ReportLine> shown, const Terminal& terminal) {
   std::vector<std::filesystem::path> folders;
   std::ranges::transform(run.folders, std::back_inserter(folders), typeable);
   // The last line is never wrapped, so that it can be pasted.

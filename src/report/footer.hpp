@@ -1,5 +1,7 @@
 #pragma once
 
+// The labelled sentences below a report's table, which the exports and gtime top show too.
+
 #include <span>
 #include <string>
 
@@ -16,7 +18,7 @@ struct FooterEntry {
 struct FindingText {
   const char* key;
   std::string sentence;
-  const Line* kernel = nullptr;  // that it names
+  const ReportLine* kernel = nullptr;  // that it names
 };
 
 FindingText text_of(const Finding& finding);
@@ -28,21 +30,21 @@ std::vector<FooterEntry> rank_entries(const Ranks& ranks, const View& view);
 // The first few hangs and faults, starting with those that the others may be waiting for.
 std::vector<FooterEntry> incident_entries(const Run& run);
 
-// What stands below the table: the totals, the GPUs, what was not timed, findings and warnings.
+// All of them: the totals, the GPUs, what was not timed, findings and warnings.
 std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,
-                                        std::span<const Line> shown);
+                                        std::span<const ReportLine> shown);
 std::string render_entries(std::span<const FooterEntry> entries, const Terminal& terminal);
 // Those entries, and where the run is.
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
-                          std::span<const Line> shown, const Terminal& terminal);
+                          std::span<const ReportLine> shown, const Terminal& terminal);
 
 // The GPU's number, or the start of its UUID where processes gave two GPUs the same number.
 std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all);
 
 // What stands before a total: > for a lower bound, ~ for an estimate, or nothing.
-const char* doubt_mark(const std::optional<Times>& times);
+const char* estimate_mark(const std::optional<Times>& times);
 
 // The signs beside a row that the footer explains.
-std::string marks_of(const Line& line);
+std::string marks_of(const ReportLine& line);
 
 }  // namespace gtime

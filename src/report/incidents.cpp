@@ -1,11 +1,10 @@
-#include "report/footer.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "names/demangle.hpp"
+#include "report/footer.hpp"
 #include "report/json.hpp"
 #include "report/labels.hpp"
 
@@ -14,7 +13,7 @@ namespace {
 
 constexpr size_t kMaxShown = 8;
 
-struct Found {
+struct ProcessIncident {
   const Process* process;
   const Incident* incident;
 
@@ -26,8 +25,8 @@ struct Found {
   const Device* device() const {
     return stream() != nullptr ? find_by_id(process->record.devices, stream()->device) : nullptr;
   }
-  // A hang in a collective, or behind another stream, is a consequence.
-  int lateness() const {
+  // Causes come first: a hang in a collective, or behind another stream, is a consequence.
+  int priority() const {
     if (incident->kind != Incident::Kind::hang) return 0;
     if (!incident->is_open_hang() || incident->queue.empty()) return 4;
     if (incident->front == Incident::Front::waiting) return 3;
@@ -44,8 +43,8 @@ struct Found {
   }
 };
 
-std::vector<Found> all_incidents(const Run& run) {
-  std::vector<Found> all;
+std::vector<ProcessIncident> all_incidents(const Run& run) {
+  std::vector<ProcessIncident> all;
   for (const Process& process : run.processes) {
     for (const Incident& incident : process.record.status.incidents) {
       const bool is_over = incident.kind == Incident::Kind::hang && !incident.is_open_hang();
@@ -53,16 +52,17 @@ std::vector<Found> all_incidents(const Run& run) {
         all.push_back({&process, &incident});
     }
   }
-  std::ranges::stable_sort(all, {}, [](const Found& found) {
-    return std::pair(found.lateness(), found.process->info.rank);
+  std::ranges::stable_sort(all, {}, [](const ProcessIncident& found) {
+    return std::pair(found.priority(), found.process->info.rank);
   });
   return all;
 }
 
 // Ranks that wait in a collective wait for one that has not come to it.
-std::optional<std::string> absent_ranks_text(const Run& run, const std::vector<Found>& all) {
+std::optional<std::string> absent_ranks_text(const Run& run,
+                                             const std::vector<ProcessIncident>& all) {
   std::set<int32_t> hung;
-  for (const Found& found : all) {
+  for (const ProcessIncident& found : all) {
     if (found.incident->is_open_hang()) hung.insert(found.process->info.rank);
   }
   std::set<int32_t> others;
@@ -71,13 +71,13 @@ std::optional<std::string> absent_ranks_text(const Run& run, const std::vector<F
       others.insert(process.info.rank);
   }
   const bool waits =
-      std::ranges::any_of(all, [](const Found& found) { return found.lateness() == 2; });
+      std::ranges::any_of(all, [](const ProcessIncident& found) { return found.priority() == 2; });
   if (!waits || others.empty() || others.size() > hung.size()) return std::nullopt;
   return fmt::format("the others may be waiting for {}, where no stream hangs",
                      ranks_text(std::vector(others.begin(), others.end())));
 }
 
-Json incident_json(const Found& found) {
+Json incident_json(const ProcessIncident& found) {
   const Incident& incident = *found.incident;
   const bool is_hang = incident.kind == Incident::Kind::hang;
   const bool is_certain = incident.front != Incident::Front::uncertain && !incident.queue.empty();
@@ -107,9 +107,9 @@ Json incident_json(const Found& found) {
 
 std::vector<FooterEntry> incident_entries(const Run& run) {
   constexpr std::array kLabels = {"Hang", "Fault", "Abort"};
-  const std::vector<Found> all = all_incidents(run);
+  const std::vector<ProcessIncident> all = all_incidents(run);
   std::vector<FooterEntry> entries;
-  for (const Found& found : std::span(all).first(std::min(all.size(), kMaxShown)))
+  for (const ProcessIncident& found : std::span(all).first(std::min(all.size(), kMaxShown)))
     entries.push_back({kLabels.at(static_cast<size_t>(found.incident->kind)), {found.text()}});
   if (all.size() > kMaxShown)
     entries.back().texts.push_back(

@@ -46,16 +46,16 @@ void add_times(Json& object, const std::optional<Times>& known) {
   object["below_resolution"] = times.below_resolution;
 }
 
-void add_launching(Json& object, const Launching& launching) {
-  const auto add = [&](const std::string& name, const Extent& extent) {
+void add_latency(Json& object, const LaunchLatency& latency) {
+  const auto add = [&](const std::string& name, const MeanAndMax& extent) {
     object[name + "_mean_ns"] = extent.weight > 0 ? whole_ns(extent.mean_ns()) : Json();
     object[name + "_max_ns"] = extent.weight > 0 ? Json(extent.max_ns) : Json();
   };
-  add("call", launching.calls);
-  add("delay", launching.delays);
-  object["call_total_ns"] = launching.calls.weight > 0 ? whole_ns(launching.calls.sum_ns) : Json();
-  object["load_ns"] = launching.load_ns;
-  object["programmatic"] = launching.programmatic;
+  add("call", latency.calls);
+  add("delay", latency.delays);
+  object["call_total_ns"] = latency.calls.weight > 0 ? whole_ns(latency.calls.sum_ns) : Json();
+  object["load_ns"] = latency.load_ns;
+  object["programmatic"] = latency.programmatic;
 }
 
 Json overhead_json(const std::optional<Slowdown>& slowdown) {
@@ -74,7 +74,7 @@ Json shape_json(const std::optional<Shape>& shape) {
           {"shared_bytes", shape->shared_bytes}};
 }
 
-Json kernel_identity(const Line& line) {
+Json kernel_identity(const ReportLine& line) {
   return {{"name", line.name}, {"mangled", line.mangled}, {"kind", kind_key(line.kind)}};
 }
 
@@ -86,10 +86,10 @@ Json transfer_shape_json(const std::optional<Shape>& shape) {
           {"may_wait", size.may_wait}};
 }
 
-Json site_json(const Branch& branch) {
-  const CallSite& site = branch.site;
+Json site_json(const OriginNode& origin) {
+  const CallSite& site = origin.site;
   if (site == CallSite()) return nullptr;
-  return {{"text", branch.text()},
+  return {{"text", origin.text()},
           {"language", site.language == CallSite::Language::python ? "python" : "native"},
           {"function", text_or_null(site.function)},
           {"file", text_or_null(site.file)},
@@ -99,13 +99,13 @@ Json site_json(const Branch& branch) {
           {"lacks_python_frame", site.lacks_python_frame}};
 }
 
-void add_origin(Json& object, const Summary& summary, size_t branch, const View& view) {
-  if (view.by.contains(Dimension::range)) object["range"] = range_path(summary.branches, branch);
-  if (summary.branches[branch].kind == Branch::Kind::site)
-    object["site"] = site_json(summary.branches[branch]);
+void add_origin(Json& object, const Summary& summary, size_t origin, const View& view) {
+  if (view.by.contains(Dimension::range)) object["range"] = range_path(summary.origins, origin);
+  if (summary.origins[origin].kind == OriginNode::Kind::site)
+    object["site"] = site_json(summary.origins[origin]);
 }
 
-Json line_json(const Line& line, const Summary& summary, const View& view) {
+Json line_json(const ReportLine& line, const Summary& summary, const View& view) {
   Json object = kernel_identity(line);
   if (view.by.contains(Dimension::shape)) {
     object["shape"] =
@@ -115,15 +115,15 @@ Json line_json(const Line& line, const Summary& summary, const View& view) {
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
   if (view.by.contains(Dimension::graph)) object["graph"] = text_or_null(line.graph);
   if (view.by.contains(Dimension::rank)) object["rank"] = line.rank >= 0 ? Json(line.rank) : Json();
-  if (line.branch) add_origin(object, summary, *line.branch, view);
+  if (line.origin) add_origin(object, summary, *line.origin, view);
   if (line.process != nullptr) object["process"] = process_identity(*line.process);
   add_counts(object, line.counts);
   add_times(object, line.times);
-  add_launching(object, line.launching);
+  add_latency(object, line.latency);
   return object;
 }
 
-Json kernel_json(const Line& line, const Summary& summary, const View& view) {
+Json kernel_json(const ReportLine& line, const Summary& summary, const View& view) {
   Json object = line_json(line, summary, view);
   object["resources"] = nullptr;
   if (!line.resources) return object;
@@ -135,7 +135,7 @@ Json kernel_json(const Line& line, const Summary& summary, const View& view) {
   return object;
 }
 
-Json transfer_json(const Line& line, const Summary& summary, const View& view) {
+Json transfer_json(const ReportLine& line, const Summary& summary, const View& view) {
   Json object = line_json(line, summary, view);
   const std::optional<double> speed = line.gb_per_s();
   object.update(Json{{"direction", text_or_null(line.transfer->direction)},
@@ -146,42 +146,42 @@ Json transfer_json(const Line& line, const Summary& summary, const View& view) {
   return object;
 }
 
-Json subtotal_json(const Line& line) {
+Json subtotal_json(const ReportLine& line) {
   Json object;
   add_counts(object, line.counts);
   add_total(object, line.times);
   return object;
 }
 
-Json transfer_subtotal_json(const Line& line) {
+Json transfer_subtotal_json(const ReportLine& line) {
   Json object = subtotal_json(line);
   object["bytes"] = line.bytes;
   return object;
 }
 
 // Largest first.
-Json branches_json(const Summary& summary, Branch::Kind kind, const View& view) {
+Json origins_json(const Summary& summary, OriginNode::Kind kind, const View& view) {
   std::vector<size_t> order;
-  for (size_t at = 0; at < summary.branches.size(); ++at) {
-    if (summary.branches[at].kind == kind) order.push_back(at);
+  for (size_t at = 0; at < summary.origins.size(); ++at) {
+    if (summary.origins[at].kind == kind) order.push_back(at);
   }
   std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t at) { return summary.branches[at].kernels.total_ns(); });
+                           [&](size_t at) { return summary.origins[at].kernels.total_ns(); });
   Json array = Json::array();
   for (const size_t at : order) {
-    const Branch& branch = summary.branches[at];
+    const OriginNode& origin = summary.origins[at];
     Json& object = array.emplace_back();
     add_origin(object, summary, at, view);
-    if (kind == Branch::Kind::range) {
-      object.update(Json{{"label", branch.label}, {"domain", text_or_null(branch.domain)}});
+    if (kind == OriginNode::Kind::range) {
+      object.update(Json{{"label", origin.label}, {"domain", text_or_null(origin.domain)}});
     }
-    object.update(subtotal_json(branch.kernels));
-    object["copy_totals"] = transfer_subtotal_json(branch.transfers);
+    object.update(subtotal_json(origin.kernels));
+    object["copy_totals"] = transfer_subtotal_json(origin.transfers);
   }
   return array;
 }
 
-void add_use(Json& object, const Use& use) {
+void add_utilization(Json& object, const Utilization& use) {
   Json gaps = Json::array();
   for (const IdleGap& gap : use.longest_gaps) {
     gaps.push_back({{"ns", gap.ns},
@@ -197,18 +197,18 @@ void add_use(Json& object, const Use& use) {
                      {"longest_gaps", use.span_ns ? gaps : Json()}});
 }
 
-Json use_json(const DeviceUse& device) {
+Json utilization_json(const DeviceUtilization& device) {
   Json object = {{"device", gpu_identity(device.gpu)}};
-  add_use(object, device.whole);
-  for (const Use& use : device.by_process) {
-    add_use(object["processes"].emplace_back(Json{{"process", process_identity(*use.process)}}),
-            use);
+  add_utilization(object, device.whole);
+  for (const Utilization& use : device.by_process) {
+    add_utilization(
+        object["processes"].emplace_back(Json{{"process", process_identity(*use.process)}}), use);
   }
   return object;
 }
 
-Json graph_json(const Line& line, const Summary& summary, const View& view) {
-  const Replays& replays = line.replays;
+Json graph_json(const ReportLine& line, const Summary& summary, const View& view) {
+  const ReplayStats& replays = line.replays;
   Json object = line_json(line, summary, view);
   object["instrumented"] = replays.instrumented;
   object["kernel_launches"] = std::llround(replays.kernel_launches);
@@ -312,27 +312,29 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["lower_bound"] = summary.lower_bound;
   report["total_ci95_ns"] = whole_ns(summary.total_ci95_ns);
   report["raw"] = view.raw;
-  add_launching(report, summary.launching);
+  add_latency(report, summary.latency);
   report["overhead"] = overhead_json(summary.slowdown);
   const size_t shown = std::min(summary.lines.size(), view.top.value_or(SIZE_MAX));
-  report["kernels"] = array_of(std::span(summary.lines).first(shown),
-                               [&](const Line& line) { return kernel_json(line, summary, view); });
+  report["kernels"] = array_of(std::span(summary.lines).first(shown), [&](const ReportLine& line) {
+    return kernel_json(line, summary, view);
+  });
   report["kernels_omitted"] = summary.lines.size() - shown;
-  report["graphs"] =
-      array_of(summary.graphs, [&](const Line& line) { return graph_json(line, summary, view); });
-  report["filtered_kernels"] = array_of(summary.filtered, [](const Line& line) {
+  report["graphs"] = array_of(
+      summary.graphs, [&](const ReportLine& line) { return graph_json(line, summary, view); });
+  report["filtered_kernels"] = array_of(summary.filtered, [](const ReportLine& line) {
     Json object = kernel_identity(line);
     object["launches"] = line.counts.launches;
     return object;
   });
-  report["copies"] = array_of(summary.transfers,
-                              [&](const Line& line) { return transfer_json(line, summary, view); });
+  report["copies"] = array_of(summary.transfers, [&](const ReportLine& line) {
+    return transfer_json(line, summary, view);
+  });
   report["copy_totals"] = transfer_subtotal_json(summary.all_transfers);
-  report["activity"] = array_of(summary.device_uses, use_json);
+  report["activity"] = array_of(summary.utilizations, utilization_json);
   if (view.by.contains(Dimension::range))
-    report["ranges"] = branches_json(summary, Branch::Kind::range, view);
+    report["ranges"] = origins_json(summary, OriginNode::Kind::range, view);
   if (view.by.contains(Dimension::site))
-    report["sites"] = branches_json(summary, Branch::Kind::site, view);
+    report["sites"] = origins_json(summary, OriginNode::Kind::site, view);
   return report;
 }
 

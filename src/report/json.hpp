@@ -1,5 +1,7 @@
 #pragma once
 
+// The JSON report, and the pieces that the commands' other JSON shares with it.
+
 #include <nlohmann/json.hpp>
 
 #include <string>

@@ -8,21 +8,21 @@
 
 namespace gtime {
 
-std::vector<std::string> short_names(const std::vector<NamedWork>& works, size_t width) {
+std::vector<std::string> short_names(const std::vector<KernelName>& full_names, size_t width) {
   std::map<std::string_view, size_t> places;
   std::vector<std::string> distinct;
-  for (const NamedWork& work : works) {
-    if (work.kind == WorkKind::kernel && places.try_emplace(work.name, distinct.size()).second)
-      distinct.push_back(printable_ascii(work.name));
+  for (const KernelName& each : full_names) {
+    if (each.kind == WorkKind::kernel && places.try_emplace(each.name, distinct.size()).second)
+      distinct.push_back(printable_ascii(each.name));
   }
   distinct = shorten_names(distinct, width);
   std::vector<std::string> names;
-  names.reserve(works.size());
-  for (const NamedWork& work : works) {
+  names.reserve(full_names.size());
+  for (const KernelName& each : full_names) {
     // A copy's name is no signature, and its brackets say what memory it moved.
-    names.push_back(work.kind == WorkKind::kernel
-                        ? distinct[places[work.name]]
-                        : cut_to_width(printable_ascii(work.name), width));
+    names.push_back(each.kind == WorkKind::kernel
+                        ? distinct[places[each.name]]
+                        : cut_to_width(printable_ascii(each.name), width));
   }
   return names;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Printable names for a run's kernels, processes and command.
+
 #include <string>
 #include <vector>
 
@@ -7,13 +9,13 @@
 
 namespace gtime {
 
-struct NamedWork {
+struct KernelName {
   std::string_view name;  // demangled
   WorkKind kind = WorkKind::kernel;
 };
 
 // Printable names of at most `width` columns, which differ where the whole names do.
-std::vector<std::string> short_names(const std::vector<NamedWork>& works, size_t width);
+std::vector<std::string> short_names(const std::vector<KernelName>& full_names, size_t width);
 
 // For use within a sentence.
 std::string short_name(std::string_view name, WorkKind kind);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Pieces of GitHub's Markdown in which a run's text stays text.
+// Writes GitHub's Markdown, such that no name from a run is taken for markup.
 
 #include <span>
 #include <string>

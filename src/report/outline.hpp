@@ -1,6 +1,6 @@
 #pragma once
 
-// Puts a table's lines in the order in which they are shown, under their ranges and sites.
+// Orders the lines of a report's table as a tree, under their ranges and call sites.
 
 #include <span>
 
@@ -9,19 +9,19 @@
 namespace gtime {
 
 struct OutlineEntry {
-  const Line* line = nullptr;
-  std::string twigs;                   // what is drawn before its name
-  std::optional<std::string> heading;  // for a branch
+  const ReportLine* line = nullptr;
+  std::string tree_prefix;             // what is drawn before its name
+  std::optional<std::string> heading;  // for a range or a site
 };
 
 struct Outline {
   std::vector<OutlineEntry> entries;
-  size_t hidden_branches = 0;
+  size_t hidden_origins = 0;
 };
 
-// It has all of `shown`, which is sorted, with the branches that they are under; and the
-// `max_branches` largest branches. `subtotal` chooses a branch's kernels or its copies.
-Outline outline_of(std::span<const Line> shown, const std::vector<Branch>& branches,
-                   Line Branch::*subtotal, size_t max_branches, SortKey sort);
+// It has all of `shown`, which is sorted, with the nodes that they are under; and the `max_origins`
+// largest nodes. `subtotal` chooses a node's kernels or its copies.
+Outline outline_of(std::span<const ReportLine> shown, const std::vector<OriginNode>& origins,
+                   ReportLine OriginNode::*subtotal, size_t max_origins, SortKey sort);
 
 }  // namespace gtime

@@ -1,5 +1,3 @@
-#include "report/footer.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <set>
 
 #include "names/demangle.hpp"
+#include "report/footer.hpp"
 #include "report/json.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
@@ -21,7 +20,7 @@ const std::string& host_of(const RankLoad& load) {
   return load.processes.front()->info.identity.host;
 }
 
-std::string against(const Beside& ns) {
+std::string against(const VersusOthers& ns) {
   return fmt::format("{} against {}", format_duration(ns.own), format_duration(ns.usual));
 }
 
@@ -29,7 +28,7 @@ std::string culprit_text(const Straggler& straggler) {
   if (!straggler.culprit) return "";
   const auto& [kernel, mean_ns, launches] = *straggler.culprit;
   const std::string name = short_name(demangle(std::string(kernel.second)), kernel.first);
-  if (straggler.sign == Straggler::Sign::slower_launches ||
+  if (straggler.kind == Straggler::Kind::slower_launches ||
       mean_ns.excess() * launches.own > launches.excess() * mean_ns.usual) {
     return fmt::format(", most of all in {}: {} a launch", name, against(mean_ns));
   }
@@ -41,8 +40,8 @@ std::string culprit_text(const Straggler& straggler) {
 std::string straggler_text(const Straggler& straggler) {
   const std::string who =
       fmt::format("rank {} on {}", straggler.load->rank, host_of(*straggler.load));
-  const Beside& waits = straggler.collective_ns;
-  if (straggler.sign == Straggler::Sign::waits_least) {
+  const VersusOthers& waits = straggler.collective_ns;
+  if (straggler.kind == Straggler::Kind::waits_least) {
     return fmt::format(
         "{} waits least in collectives, {}, although its kernels take no longer: its host or its "
         "input may be late",
@@ -50,7 +49,7 @@ std::string straggler_text(const Straggler& straggler) {
   }
   return fmt::format(
       "{} {} than the others (+{}){}{}", who,
-      fmt::format(fmt::runtime(straggler.sign == Straggler::Sign::more_work ? "has {} more GPU time"
+      fmt::format(fmt::runtime(straggler.kind == Straggler::Kind::more_work ? "has {} more GPU time"
                                                                             : "is {} slower"),
                   format_share(straggler.share)),
       format_duration(straggler.lost_ns), culprit_text(straggler),
@@ -75,12 +74,12 @@ std::vector<std::string> load_texts(const Ranks& ranks, const View& view) {
                   format_count(hosts.size(), "host", "hosts"))};
   if (view.by.contains(Dimension::rank) && loads.size() <= kMaxLoadsShown) {
     for (const RankLoad& load : loads) {
-      const char* doubt = load.estimated ? "~" : "";
-      texts.push_back(fmt::format("rank {} on {}: {}{} in kernels", load.rank, host_of(load), doubt,
+      const char* mark = load.estimated ? "~" : "";
+      texts.push_back(fmt::format("rank {} on {}: {}{} in kernels", load.rank, host_of(load), mark,
                                   format_duration(load.compute_ns)));
       if (has_collectives)
         texts.back() +=
-            fmt::format(", and {}{} in collectives", doubt, format_duration(load.collective_ns));
+            fmt::format(", and {}{} in collectives", mark, format_duration(load.collective_ns));
     }
   } else if (loads.size() > 1) {
     texts.back() += "; each spends " + spread_text(loads, &RankLoad::compute_ns) + " in kernels";
@@ -91,7 +90,7 @@ std::vector<std::string> load_texts(const Ranks& ranks, const View& view) {
 }
 
 Json straggler_json(const Straggler& straggler) {
-  constexpr std::array kSigns = {"slower_launches", "more_work", "waits_least"};
+  constexpr std::array kKinds = {"slower_launches", "more_work", "waits_least"};
   Json kernel;
   if (const auto& culprit = straggler.culprit) {
     kernel = {{"name", demangle(std::string(culprit->kernel.second))},
@@ -102,7 +101,7 @@ Json straggler_json(const Straggler& straggler) {
   }
   return {{"rank", straggler.load->rank},
           {"host", host_of(*straggler.load)},
-          {"kind", kSigns.at(static_cast<size_t>(straggler.sign))},
+          {"kind", kKinds.at(static_cast<size_t>(straggler.kind))},
           {"text", straggler_text(straggler)},
           {"excess_ns", whole_ns(straggler.lost_ns)},
           {"excess", std::round(straggler.share * 1e4) / 1e4},

@@ -27,77 +27,78 @@ std::string omission(const std::vector<std::string>& parts, const Terminal& term
   return terminal.faint(wrap(text, terminal.width, 0));
 }
 
-std::string more_rows(std::span<const Line> hidden, double total_ns) {
+std::string more_rows(std::span<const ReportLine> hidden, double total_ns) {
   double hidden_ns = 0;
-  for (const Line& line : hidden) hidden_ns += line.total_ns();
+  for (const ReportLine& line : hidden) hidden_ns += line.total_ns();
   return fmt::format("{} with {} of the time", format_count(hidden.size(), "more row", "more rows"),
                      format_share(total_ns > 0 ? hidden_ns / total_ns : 0));
 }
 
 // A table of kernels or of copies.
 struct Section {
-  std::span<const Line> lines;
+  std::span<const ReportLine> lines;
   std::vector<Column> columns;
   const char* title;
-  Line Branch::*subtotal;
+  ReportLine OriginNode::*subtotal;
   double total_ns;
 };
 
 std::string render_section(const Section& section, const Summary& summary, const View& view,
                            const Terminal& terminal) {
   if (section.lines.empty()) return "";
-  const std::span<const Line> shown = top_of(section.lines, view);
+  const std::span<const ReportLine> shown = top_of(section.lines, view);
   const Outline outline =
-      outline_of(shown, summary.branches, section.subtotal, max_rows(view), view.sort);
+      outline_of(shown, summary.origins, section.subtotal, max_rows(view), view.sort);
   std::vector<std::string> hidden;
   if (shown.size() < section.lines.size()) {
     hidden.push_back(more_rows(section.lines.subspan(shown.size()), section.total_ns));
   }
-  if (outline.hidden_branches > 0) {
+  if (outline.hidden_origins > 0) {
     const char* kind = !view.by.contains(Dimension::site)    ? "ranges"
                        : !view.by.contains(Dimension::range) ? "sites"
                                                              : "ranges and sites";
-    hidden.push_back(fmt::format("{} of the {}", format_count(outline.hidden_branches), kind));
+    hidden.push_back(fmt::format("{} of the {}", format_count(outline.hidden_origins), kind));
   }
-  const Grid grid{section.lines, shown.size(), outline.entries, section.columns,
-                  title_of(section.title, view)};
-  return (shown.empty() ? "" : render_grid(grid, view, terminal)) + omission(hidden, terminal) +
-         '\n';
+  const TextTable table{section.lines, shown.size(), outline.entries, section.columns,
+                        title_of(section.title, view)};
+  return (shown.empty() ? "" : render_text_table(table, view, terminal)) +
+         omission(hidden, terminal) + '\n';
 }
 
-std::string render_graphs(const Run& run, std::span<const Line> graphs, const View& view,
+std::string render_graphs(const Run& run, std::span<const ReportLine> graphs, const View& view,
                           const Terminal& terminal) {
   if (!view.by.contains(Dimension::graph) || graphs.empty()) return "";
-  Grid grid{graphs, top_of(graphs, view).size(), {}, graph_columns(run, view), "Graph"};
-  for (const Line& line : graphs.first(grid.shown)) grid.entries.push_back({&line});
+  TextTable table{graphs, top_of(graphs, view).size(), {}, graph_columns(run, view), "Graph"};
+  for (const ReportLine& line : graphs.first(table.shown)) table.entries.push_back({&line});
   std::vector<std::string> hidden;
-  if (grid.shown < graphs.size()) {
-    hidden.push_back(format_count(graphs.size() - grid.shown, "more graph", "more graphs"));
+  if (table.shown < graphs.size()) {
+    hidden.push_back(format_count(graphs.size() - table.shown, "more graph", "more graphs"));
   }
-  return render_grid(grid, view, terminal) + omission(hidden, terminal) + '\n';
+  return render_text_table(table, view, terminal) + omission(hidden, terminal) + '\n';
 }
 
 }  // namespace
 
-std::span<const Line> top_of(std::span<const Line> lines, const View& view) {
+std::span<const ReportLine> top_of(std::span<const ReportLine> lines, const View& view) {
   return lines.first(std::min(lines.size(), max_rows(view)));
 }
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {
-  std::span<const Line> kernels = summary.lines;
-  std::vector<Line> with_times;
+  std::span<const ReportLine> kernels = summary.lines;
+  std::vector<ReportLine> with_times;
   if (!summary.graphs.empty()) {
-    std::ranges::remove_copy_if(kernels, std::back_inserter(with_times), &Line::is_timeless_graph);
+    std::ranges::remove_copy_if(kernels, std::back_inserter(with_times),
+                                &ReportLine::lacks_self_time);
     kernels = with_times;
   }
-  const std::span<const Line> top_kernels = top_of(kernels, view);
-  const std::span<const Line> top_transfers = top_of(summary.transfers, view);
+  const std::span<const ReportLine> top_kernels = top_of(kernels, view);
+  const std::span<const ReportLine> top_transfers = top_of(summary.transfers, view);
   const Section of_kernels{kernels, kernel_columns(run, summary, view, top_kernels), "Kernel",
-                           &Branch::kernels, summary.total_ns.value_or(0)};
+                           &OriginNode::kernels, summary.total_ns.value_or(0)};
   const Section of_transfers{summary.transfers, transfer_columns(run, view, top_transfers), "Copy",
-                             &Branch::transfers, summary.all_transfers.total_ns()};
-  std::vector<Line> shown(top_kernels.begin(), top_kernels.end());
+                             &OriginNode::transfers, summary.all_transfers.total_ns()};
+  std::vector<ReportLine> shown(top_kernels.begin(), top_kernels.end());
   shown.insert(shown.end(), top_transfers.begin(), top_transfers.end());
   return render_graphs(run, summary.graphs, view, terminal) +
          render_section(of_kernels, summary, view, terminal) +

@@ -1,5 +1,7 @@
 #pragma once
 
+// The report as people read it on a terminal.
+
 #include <span>
 #include <string>
 
@@ -9,9 +11,9 @@
 namespace gtime {
 
 // The lines that a table for people shows.
-std::span<const Line> top_of(std::span<const Line> lines, const View& view);
+std::span<const ReportLine> top_of(std::span<const ReportLine> lines, const View& view);
 
-// The report for people: the kernels, and below them what is needed to trust the figures.
+// The kernels, and below them what is needed to trust the figures.
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal);
 

@@ -8,7 +8,7 @@
 
 namespace gtime {
 
-// Where text is going.
+// The width and colours of the terminal that text is written to.
 struct Terminal {
   size_t width = 120;
   bool colour = false;

@@ -20,7 +20,7 @@ constexpr size_t kMaxUnshownNames = 1000;
 
 // The names of the first `shown` lines. The others count too, or a name that is pasted into a
 // filter would catch kernels that the user has not seen.
-std::vector<std::string> names_of(std::span<const Line> all, size_t shown, const View& view,
+std::vector<std::string> names_of(std::span<const ReportLine> all, size_t shown, const View& view,
                                   size_t width) {
   std::map<std::string_view, size_t> index_by_kernel;
   std::vector<std::string> distinct;
@@ -34,23 +34,23 @@ std::vector<std::string> names_of(std::span<const Line> all, size_t shown, const
     const std::vector<std::string> whole = distinct;
     distinct = shorten_names(whole, width, unshown);
     // A copy's name is no signature, and its brackets say what memory it moved.
-    for (const Line& line : all.first(shown)) {
+    for (const ReportLine& line : all.first(shown)) {
       const size_t at = index_by_kernel[line.mangled];
       if (line.transfer != nullptr) distinct[at] = cut_to_width(whole[at], width);
     }
   }
   std::vector<std::string> names;
-  for (const Line& line : all.first(shown))
+  for (const ReportLine& line : all.first(shown))
     names.push_back(distinct[index_by_kernel[line.mangled]]);
   return names;
 }
 
 // Each row's cells, padded, with the titles first.
-std::vector<std::vector<std::string>> cells_of(const Grid& grid) {
-  std::vector<std::vector<std::string>> rows(grid.entries.size() + 1);
-  for (const Column& column : grid.columns) {
+std::vector<std::vector<std::string>> cells_of(const TextTable& table) {
+  std::vector<std::vector<std::string>> rows(table.entries.size() + 1);
+  for (const Column& column : table.columns) {
     std::vector<std::string> cells{column.title};
-    for (const OutlineEntry& entry : grid.entries) {
+    for (const OutlineEntry& entry : table.entries) {
       cells.push_back(!entry.heading || column.adds_up ? column.cell(*entry.line) : "");
     }
     const size_t width = columns_of(std::ranges::max(cells, {}, columns_of));
@@ -62,19 +62,19 @@ std::vector<std::vector<std::string>> cells_of(const Grid& grid) {
 
 }  // namespace
 
-std::string render_grid(const Grid& grid, const View& view, const Terminal& terminal) {
-  const std::vector<std::vector<std::string>> rows = cells_of(grid);
+std::string render_text_table(const TextTable& table, const View& view, const Terminal& terminal) {
+  const std::vector<std::vector<std::string>> rows = cells_of(table);
   size_t cells_width = 0;
   for (const std::string& title : rows.front()) cells_width += columns_of(title);
-  size_t twigs_width = 0;
-  for (const OutlineEntry& entry : grid.entries)
-    twigs_width = std::max(twigs_width, columns_of(entry.twigs));
+  size_t prefix_width = 0;
+  for (const OutlineEntry& entry : table.entries)
+    prefix_width = std::max(prefix_width, columns_of(entry.tree_prefix));
 
   const auto room_after = [&](size_t used) {
-    return terminal.width - std::min(terminal.width, used + twigs_width);
+    return terminal.width - std::min(terminal.width, used + prefix_width);
   };
   const auto room_with = [&](size_t gap) {
-    return room_after(cells_width + gap * grid.columns.size());
+    return room_after(cells_width + gap * table.columns.size());
   };
   const auto are_clear = [&](size_t width) {
     const auto is_numbered = [](const std::string& name) {
@@ -82,26 +82,27 @@ std::string render_grid(const Grid& grid, const View& view, const Terminal& term
              name.find(kNumberMark) != std::string::npos;
     };
     return width >= kNarrowestName &&
-           std::ranges::none_of(names_of(grid.lines, grid.shown, view, width), is_numbered);
+           std::ranges::none_of(names_of(table.lines, table.shown, view, width), is_numbered);
   };
   const bool own_line = !view.full_names && room_with(2) < kRoomyName && !are_clear(room_with(1));
   const bool roomy = view.full_names || room_with(2) >= (own_line ? 1 : kRoomyName);
   const std::string gap(roomy ? 2 : 1, ' ');
   const size_t room =
       own_line ? std::max(kNarrowestName, room_after(kNameIndent)) : room_with(gap.size());
-  const std::vector<std::string> names = names_of(grid.lines, grid.shown, view, room);
+  const std::vector<std::string> names = names_of(table.lines, table.shown, view, room);
   const auto name_of = [&](const OutlineEntry& entry) {
-    if (!entry.heading) return names[entry.line - grid.lines.data()];
-    const size_t width = view.full_names ? SIZE_MAX : room + twigs_width - columns_of(entry.twigs);
+    if (!entry.heading) return names[entry.line - table.lines.data()];
+    const size_t width =
+        view.full_names ? SIZE_MAX : room + prefix_width - columns_of(entry.tree_prefix);
     return terminal.bold(cut_to_width(printable(*entry.heading), width));
   };
 
   const std::string before_name = own_line ? '\n' + std::string(kNameIndent, ' ') : gap;
   std::string text =
-      terminal.bold(joined(rows[0], gap) + (own_line ? "" : gap + grid.names_title)) + '\n';
-  for (size_t i = 0; i < grid.entries.size(); ++i) {
-    text += joined(rows[i + 1], gap) + before_name + grid.entries[i].twigs +
-            name_of(grid.entries[i]) + '\n';
+      terminal.bold(joined(rows[0], gap) + (own_line ? "" : gap + table.names_title)) + '\n';
+  for (size_t i = 0; i < table.entries.size(); ++i) {
+    text += joined(rows[i + 1], gap) + before_name + table.entries[i].tree_prefix +
+            name_of(table.entries[i]) + '\n';
   }
   return text;
 }

@@ -6,8 +6,9 @@
 
 namespace gtime {
 
-struct Grid {
-  std::span<const Line> lines;  // all, of which `entries` has the first `shown`
+// A table of kernels, graphs or copies, to be laid out for a terminal.
+struct TextTable {
+  std::span<const ReportLine> lines;  // all, of which `entries` has the first `shown`
   size_t shown = 0;
   std::vector<OutlineEntry> entries;
   std::vector<Column> columns;
@@ -15,6 +16,6 @@ struct Grid {
 };
 
 // Lays out one table, with the names last and as long as the terminal allows.
-std::string render_grid(const Grid& grid, const View& view, const Terminal& terminal);
+std::string render_text_table(const TextTable& table, const View& view, const Terminal& terminal);
 
 }  // namespace gtime

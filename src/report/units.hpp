@@ -1,5 +1,7 @@
 #pragma once
 
+// Formats times, sizes, counts and percentages for people.
+
 #include <concepts>
 #include <cstdint>
 #include <optional>

@@ -1,11 +1,13 @@
 #pragma once
 
+// Shares the time that --max-overhead allows among kernels, as a sampling rate for each.
+
 #include <span>
 #include <vector>
 
 namespace gtime {
 
-// The launches of one kernel and shape, as a claim on the overhead budget.
+// The launches of one kernel and shape.
 struct Demand {
   double launches_per_ns = 0;
   double mean_ns = 0;

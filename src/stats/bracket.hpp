@@ -1,14 +1,14 @@
 #pragma once
 
-// What a pair of events reads besides its kernel. docs/internals/accuracy.md has the model and its
-// fit.
+// Corrects the time between the two events round a launch, its bracket, to the time of the kernel
+// alone. docs/internals/accuracy.md has the model and its fit.
 
 #include <cstdint>
 #include <optional>
 
 namespace gtime {
 
-// The host's time round the three calls of a timed launch.
+// The host's clock, read between the three calls of a timed launch: record, launch, record.
 struct HostTimestamps {
   int64_t before_start = 0;
   int64_t before_call = 0;
@@ -20,8 +20,8 @@ struct HostTimestamps {
   int64_t stop_record_ns() const { return after_stop - after_call; }
 };
 
-// What events cannot measure of themselves, and so is fitted against a profiler. The defaults take
-// out only what was measured.
+// The model's factors, which events cannot measure and which are fitted against a profiler. With
+// the defaults, only what was measured is taken out.
 struct BracketFit {
   // In empty pairs: what two events read with nothing between them.
   double excess_when_busy = 1;

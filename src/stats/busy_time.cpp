@@ -17,7 +17,7 @@ void BusyTime::add(std::span<Work> batch) {
   }
   widen(batch);
   cut_out(batch);
-  while (idle_.size() > max_stretches_) fold_older_half();
+  while (idle_.size() > max_intervals_) fold_older_half();
 }
 
 void BusyTime::widen(std::span<const Work> batch) {
@@ -37,12 +37,12 @@ void BusyTime::widen(std::span<const Work> batch) {
 
 void BusyTime::cut_out(std::span<const Work> batch) {
   const auto reached =
-      std::ranges::upper_bound(idle_, batch.front().start_ns, {}, &Stretch::end_ns);
-  const std::vector<Stretch> stretches(reached, idle_.end());
+      std::ranges::upper_bound(idle_, batch.front().start_ns, {}, &Interval::end_ns);
+  const std::vector<Interval> intervals(reached, idle_.end());
   idle_.erase(reached, idle_.end());
   auto work = batch.begin();
   int64_t busy_until_ns = work->start_ns;
-  for (Stretch rest : stretches) {
+  for (Interval rest : intervals) {
     if (work != batch.begin()) rest.start_ns = std::max(rest.start_ns, busy_until_ns);
     for (; work != batch.end() && work->start_ns <= rest.end_ns; ++work) {
       if (work->start_ns > rest.start_ns) {
@@ -61,23 +61,23 @@ void BusyTime::fold_older_half() {
   std::vector<int64_t> lengths(older);
   for (size_t i = 0; i < older; ++i) lengths[i] = idle_[i].is_gap() ? idle_[i].ns() : 0;
   // Many more than are shown, since work that is still to come may cut them.
-  const auto longest_folded = lengths.begin() + static_cast<ptrdiff_t>(max_stretches_ / 16);
+  const auto longest_folded = lengths.begin() + static_cast<ptrdiff_t>(max_intervals_ / 16);
   std::ranges::nth_element(lengths, longest_folded, std::greater());
-  const auto is_spared = [&](const Stretch& each) {
+  const auto is_spared = [&](const Interval& each) {
     return each.is_gap() && each.ns() > *longest_folded;
   };
 
   size_t kept = 0;
   for (size_t i = 0; i < idle_.size(); ++i) {
-    Stretch stretch = idle_[i];
-    if (i + 1 < older && !is_spared(stretch) && !is_spared(idle_[i + 1])) {
-      const double idle_ns = stretch.idle_ns() + idle_[++i].idle_ns();
-      stretch.end_ns = idle_[i].end_ns;
-      stretch.ended_by = idle_[i].ended_by;
-      stretch.idle_share =
-          std::min(idle_ns / static_cast<double>(stretch.ns()), std::nextafter(1.0, 0.0));
+    Interval interval = idle_[i];
+    if (i + 1 < older && !is_spared(interval) && !is_spared(idle_[i + 1])) {
+      const double idle_ns = interval.idle_ns() + idle_[++i].idle_ns();
+      interval.end_ns = idle_[i].end_ns;
+      interval.ended_by = idle_[i].ended_by;
+      interval.idle_share =
+          std::min(idle_ns / static_cast<double>(interval.ns()), std::nextafter(1.0, 0.0));
     }
-    idle_[kept++] = stretch;
+    idle_[kept++] = interval;
   }
   idle_.resize(kept);
 }
@@ -86,14 +86,14 @@ Activity BusyTime::activity() const {
   Activity activity{.first_ns = first_ns_, .last_ns = last_ns_, .first_row = first_row_};
   std::vector<Gap>& longest = activity.longest_gaps;
   double idle_ns = 0;
-  for (const Stretch& stretch : idle_) {
-    idle_ns += stretch.idle_ns();
-    if (!stretch.is_gap() ||
-        (longest.size() == kLongestGaps && stretch.ns() <= longest.back().ns)) {
+  for (const Interval& interval : idle_) {
+    idle_ns += interval.idle_ns();
+    if (!interval.is_gap() ||
+        (longest.size() == kLongestGaps && interval.ns() <= longest.back().ns)) {
       continue;
     }
-    longest.insert(std::ranges::upper_bound(longest, stretch.ns(), std::greater(), &Gap::ns),
-                   {stretch.start_ns, stretch.ns(), stretch.ended_by});
+    longest.insert(std::ranges::upper_bound(longest, interval.ns(), std::greater(), &Gap::ns),
+                   {interval.start_ns, interval.ns(), interval.ended_by});
     if (longest.size() > kLongestGaps) longest.pop_back();
   }
   activity.busy_ns = last_ns_ - first_ns_ - std::llround(idle_ns);

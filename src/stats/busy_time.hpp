@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds how long a GPU was busy, and its longest idle gaps, from the timed work on all streams.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -22,10 +24,9 @@ struct Activity {
   uint32_t first_row = 0;
 };
 
-// The union of work that is reported in any order, in bounded memory.
-//
-// It keeps the idle stretches, and cuts each piece of work out of them. Old, short gaps are folded
-// into stretches that are partly idle, so the result is exact unless work ends inside one of those.
+// The union of intervals that arrive in any order, in bounded memory. It keeps the idle intervals,
+// and cuts each piece of work out of them. Old, short gaps are merged into intervals that are
+// partly idle, so the result is exact unless work ends inside one of those.
 class BusyTime {
  public:
   static constexpr size_t kLongestGaps = 5;
@@ -36,14 +37,14 @@ class BusyTime {
     uint32_t row = 0;
   };
 
-  explicit BusyTime(size_t max_stretches = size_t{1} << 15) : max_stretches_(max_stretches) {}
+  explicit BusyTime(size_t max_intervals = size_t{1} << 15) : max_intervals_(max_intervals) {}
 
   // Sorts `batch`. Work lasts a nanosecond at least.
   void add(std::span<Work> batch);
   Activity activity() const;
 
  private:
-  struct Stretch {
+  struct Interval {
     int64_t start_ns = 0;
     int64_t end_ns = 0;
     double idle_share = 1;
@@ -58,8 +59,8 @@ class BusyTime {
   void cut_out(std::span<const Work> batch);
   void fold_older_half();
 
-  size_t max_stretches_;
-  std::vector<Stretch> idle_;  // in order
+  size_t max_intervals_;
+  std::vector<Interval> idle_;  // in order
   bool has_work_ = false;
   int64_t first_ns_ = 0;
   int64_t last_ns_ = 0;

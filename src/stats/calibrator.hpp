@@ -5,8 +5,9 @@
 
 namespace gtime {
 
-// Measures the empty pair, what two events read with nothing between them, from probes: events
-// that follow a stop event directly. A slow host can only lengthen a probe, so the shortest count.
+// Measures what two GPU events read with nothing between them: the empty pair. Its readings are of
+// calibration events, which directly follow the stop event of a launch. A slow host can only
+// lengthen such a reading, so the shortest count.
 class Calibrator {
  public:
   static constexpr uint32_t kWindow = 32;
@@ -18,13 +19,13 @@ class Calibrator {
 
   int64_t empty_pair_ns() const { return empty_pair_ns_; }
   // Zero while the empty pair is only assumed.
-  uint32_t samples() const { return measured_ ? probes_ : 0; }
+  uint32_t samples() const { return measured_ ? readings_ : 0; }
 
  private:
   int64_t assumed_ns_;
   int64_t empty_pair_ns_;
   std::array<int64_t, kWindow> readings_ns_{};
-  uint32_t probes_ = 0;
+  uint32_t readings_ = 0;
   bool measured_ = false;
 };
 

@@ -68,11 +68,11 @@ void SampleMeans::merge(const SampleMeans& other) {
   squared_weights += other.squared_weights;
 }
 
-void Extent::add(uint64_t value_ns, uint32_t value_weight) {
+void MeanAndMax::add(uint64_t value_ns, uint32_t value_weight) {
   merge({value_weight, static_cast<double>(value_ns) * value_weight, value_ns});
 }
 
-void Extent::merge(const Extent& other) {
+void MeanAndMax::merge(const MeanAndMax& other) {
   weight += other.weight;
   sum_ns += other.sum_ns;
   max_ns = std::max(max_ns, other.max_ns);

@@ -6,7 +6,8 @@
 
 namespace gtime {
 
-// Mergeable statistics of timed launches. A launch of weight w stands for w launches.
+// Statistics of the times of launches, which can be merged. Under sampling, a reading x of weight w
+// stands for w launches.
 struct Distribution {
   uint64_t count = 0;
   uint64_t min_ns = 0;
@@ -14,13 +15,13 @@ struct Distribution {
   uint64_t weight = 0;     // Σ w
   uint64_t sum_ns = 0;     // Σ w·x
   double sum_squares = 0;  // Σ w·x²
-  // The same three sums weighted by w·(w − 1), for the variance that sampling adds.
+  // The same three sums weighted by w·(w − 1), for the variance that the unseen launches add.
   double unseen_weight = 0;
   double unseen_sum = 0;
   double unseen_squares = 0;
   Histogram histogram;
   double unseen_ns = 0;  // Σ (w − 1)·x
-  // Of the readings with w > 1.
+  // Of the readings that were drawn at random: those with w > 1.
   uint64_t drawn = 0;
   uint64_t drawn_max_ns = 0;
 
@@ -35,14 +36,14 @@ struct Distribution {
   double timed_ns() const { return static_cast<double>(sum_ns) - unseen_ns; }
 };
 
-// The same for a time of which only the mean and the longest are reported.
-struct Extent {
+// A smaller Distribution, for a time of which only the mean and the longest are reported.
+struct MeanAndMax {
   uint64_t weight = 0;
   double sum_ns = 0;
   uint64_t max_ns = 0;
 
   void add(uint64_t value_ns, uint32_t value_weight = 1);
-  void merge(const Extent& other);
+  void merge(const MeanAndMax& other);
   // Needs weight > 0.
   double mean_ns() const { return sum_ns / static_cast<double>(weight); }
 };

@@ -7,36 +7,38 @@
 
 namespace gtime {
 
-// The time of launches that were not timed, estimated from others that were.
+// Estimates the total time of launches that were not timed from a sample of others that were, with
+// a 95% confidence interval.
 class Estimate {
  public:
-  // From so many drawn readings on, those that were sure to be taken say nothing of the rest.
+  // With this many readings that were drawn at random, those that were certain to be timed are left
+  // out of the spread.
   static constexpr uint64_t kEnoughDrawn = 5;
 
-  // Each needs a basis with a reading, and independent of the others' bases.
-  // For launches that the sampler passed over when it drew the basis.
-  void add_sampled_out(const Distribution& basis, uint64_t launches);
-  // For launches that missed being in the basis by accident.
-  void add_lost(const Distribution& basis, uint64_t launches);
-  // For launches of another shape than the basis, which may all err in the same direction.
-  void add_unlike(const Distribution& basis, uint64_t launches);
+  // Each needs a sample that has a reading, and is independent of the other calls' samples.
+  // For launches that the sampler passed over when it drew the sample.
+  void add_sampled_out(const Distribution& sample, uint64_t launches);
+  // For launches that missed being in the sample by accident.
+  void add_lost(const Distribution& sample, uint64_t launches);
+  // For launches of another shape than the sample, which may all err in the same direction.
+  void add_unlike(const Distribution& sample, uint64_t launches);
   // For launches in replays of a graph other than its samples. `offset_ns` is added to each.
-  void add_replayed(const SampleMeans& basis, uint64_t launches, double offset_ns);
+  void add_replayed(const SampleMeans& sample, uint64_t launches, double offset_ns);
 
   double total_ns() const { return total_ns_; }
-  // Half the width of the 95% interval. Unknown if every basis is a single reading.
+  // Half the width of the 95% interval. Unknown if every sample is a single reading.
   std::optional<double> ci95_ns() const;
 
  private:
-  struct Basis {
+  struct Moments {
     double mean_ns = 0;
     double variance = 0;
     double max_ns = 0;
     uint64_t count = 0;
     double readings = 0;  // the number of equally weighted ones that would tell as much
   };
-  static Basis all_of(const Distribution& readings);
-  void add(const Basis& basis, double launches);
+  static Moments all_of(const Distribution& readings);
+  void add(const Moments& sample, double launches);
 
   double total_ns_ = 0;
   double squared_margin_ = 0;

@@ -5,8 +5,9 @@
 
 namespace gtime {
 
-// Activity over wall time, fine for the recent past and coarse for the distant one. Buckets are
-// aligned powers of two of Unix seconds, so two are either nested or apart and any series merge.
+// Launch counts and GPU time over wall time, fine for the recent past and coarse for the distant
+// one. Buckets are aligned powers of two of Unix seconds, so two are either nested or apart and any
+// series merge.
 struct TimeSeries {
   struct Bucket {
     uint64_t start_s = 0;

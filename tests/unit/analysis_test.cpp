@@ -79,7 +79,7 @@ TEST_F(OneGraph, NodesWithSitesOfTheirOwnAreEstimatedApart) {
   update_.definitions.stacks = {{1, {}, {1}}, {2, {}, {2}}};
   const Summary result = summary({.by = {Dimension::site}});
   EXPECT_EQ(result.lines.at(0).times.value_or(Times()).total_ns, 180'000'000);
-  EXPECT_EQ(result.branches.at(result.lines.at(0).branch.value_or(0)).text(), "b/model.py:7 in f");
+  EXPECT_EQ(result.origins.at(result.lines.at(0).origin.value_or(0)).text(), "b/model.py:7 in f");
 }
 
 TEST_F(OneKernel, ACopyIsNotEstimatedFromThoseOfAnotherSize) {
@@ -88,7 +88,7 @@ TEST_F(OneKernel, ACopyIsNotEstimatedFromThoseOfAnotherSize) {
   RowTotals& large = add_row(30, 1, {});
   large.bytes = 1'000'000'000;
   large.untimed[Reason::sampled_out] = 1;
-  const Line line = summary().transfers.at(0);
+  const ReportLine line = summary().transfers.at(0);
   EXPECT_EQ(line.gb_per_s(), 50);
   EXPECT_TRUE(line.times.value_or(Times()).is_lower_bound);
 }
@@ -151,7 +151,7 @@ TEST_F(OneGraph, WithBranchesTheReplaysThatCouldNotBeSampledKeepTheirTime) {
 
 TEST_F(OneKernel, ExcludedLaunchesAreCountedButInNoTotal) {
   add_row(1, 10, {100, 300}).untimed[Reason::warm_up] = 8;
-  const Line line = summary().lines.at(0);
+  const ReportLine line = summary().lines.at(0);
   EXPECT_EQ(line.counts.launches, 10U);
   const Times times = line.times.value_or(Times());
   EXPECT_EQ(times.total_ns, 400);
@@ -305,7 +305,7 @@ TEST_F(OneKernel, TheLastMinutesNeverReachIntoAWideBucketOfTheWarmUp) {
   update_.status.at_unix_ns = kNowS * 1'000'000'000;
   summary();
   const gtime::Run cut = load_for_view({scratch_.path}, {.last_ns = 300'000'000'000});
-  const Line line = summarize(cut, {}).lines.at(0);
+  const ReportLine line = summarize(cut, {}).lines.at(0);
   EXPECT_EQ(line.times->mean_ns, 1000);
   EXPECT_EQ(static_cast<double>(line.counts.launches), cut.last->ns() / 1e9);
   EXPECT_GE(line.counts.launches, 225U);

@@ -269,7 +269,7 @@ TEST_F(RunFiles, OneOfManyRacingProcessesCreatesTheRun) {
   EXPECT_EQ(joined, 7);
 }
 
-TEST_F(RunFiles, RanksThatRaceToReplaceAJobWithTheirIdAllGetASeatInOneRun) {
+TEST_F(RunFiles, RanksThatRaceToReplaceAJobWithTheirIdAllGetASlotInOneRun) {
   constexpr int32_t kRanks = 8;
   for (int64_t job = 1; job <= 20; ++job) {
     std::atomic<int> created = 0;
@@ -290,7 +290,7 @@ TEST_F(RunFiles, RanksThatRaceToReplaceAJobWithTheirIdAllGetASeatInOneRun) {
   }
 }
 
-TEST_F(RunFiles, AFreeSeatInARunThatEndedOrBeganLongAgoIsNoInvitationIfItsIdRecurs) {
+TEST_F(RunFiles, AFreeSlotInARunThatEndedOrBeganLongAgoIsNotTakenIfItsIdRecurs) {
   constexpr int64_t kHourNs = 3'600'000'000'000;
   const auto claim = [&](int32_t rank, int64_t at_ns) {
     return claim_slot(scratch_.path, {.id = "same", .started_unix_ns = at_ns}, false,

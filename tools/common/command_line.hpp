@@ -1,5 +1,7 @@
 #pragma once
 
+// Describes and parses the command lines of gtime-run and of gtime's subcommands.
+
 #include <optional>
 #include <set>
 #include <string>

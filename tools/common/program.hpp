@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the program that the user named, and tells whether a preload can reach it.
+
 #include <filesystem>
 #include <optional>
 #include <stdexcept>

@@ -4,9 +4,10 @@
 
 namespace gtime {
 
+// The name and the command line of gtime-run. They are here because gtime writes the manuals of
+// both programs.
 inline constexpr const char* kRunnerName = "gtime-run";
 
-// gtime-run's command line. It is here because gtime writes the manuals of both programs.
 inline Command run_command() {
   return {.name = kRunnerName,
           .usage = "gtime-run [OPTIONS] [--] PROGRAM [ARGS...]",

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds libgtime.so, the shim, and has child processes preload it.
+
 #include <filesystem>
 #include <string>
 

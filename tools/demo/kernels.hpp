@@ -5,7 +5,7 @@
 
 namespace gtime::demo {
 
-// A stand-in for a kernel of a training step: it has the name, and spins for about as long.
+// A kernel of the demo's mock training step: it has a real one's name, and spins for about as long.
 struct Kernel {
   const char* mangled_name;
   uint64_t typical_ns;

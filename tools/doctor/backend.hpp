@@ -1,5 +1,7 @@
 #pragma once
 
+// What gtime doctor needs of CUDA or HIP to run its test kernels.
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -12,13 +14,13 @@
 
 namespace gtime::doctor {
 
-struct DriverFacts {
+struct DriverInfo {
   std::string version;
   std::string library;
   bool simulated = false;
 };
 
-struct DeviceFacts {
+struct DeviceInfo {
   std::string name;
   std::string architecture;
   uint64_t multiprocessors = 0;
@@ -33,15 +35,15 @@ struct SpinClock {
 
 enum class StreamChoice { null, created };
 
-// What the probe needs of a vendor's driver. Everything throws std::runtime_error, with a message
-// for the user. The driver frees it all when the process ends.
+// Everything throws std::runtime_error, with a message for the user. The driver frees it all when
+// the process ends.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual DriverFacts driver() const = 0;
+  virtual DriverInfo driver() const = 0;
   // Starts the driver. Finds at least one.
-  virtual std::vector<DeviceFacts> find_devices() = 0;
+  virtual std::vector<DeviceInfo> find_devices() = 0;
   // Loads a spinning kernel of each name. `launch` takes a position in that list.
   virtual void open(int device, const std::vector<std::string>& kernels) = 0;
   // Known once the kernels are loaded.

@@ -43,7 +43,7 @@ void* load_driver() {
 
 class CudaBackend : public Backend {
  public:
-  DriverFacts driver() const override {
+  DriverInfo driver() const override {
     int version = 0;
     GTIME_CALL(cuDriverGetVersion, &version);
     return {.version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
@@ -51,13 +51,13 @@ class CudaBackend : public Backend {
             .simulated = is_simulated_library(library_)};
   }
 
-  std::vector<DeviceFacts> find_devices() override {
+  std::vector<DeviceInfo> find_devices() override {
     GTIME_CALL(cuInit, 0);
     int count = 0;
     GTIME_CALL(cuDeviceGetCount, &count);
     if (count == 0) check(CUDA_ERROR_NO_DEVICE, "cuDeviceGetCount");
-    std::vector<DeviceFacts> devices(count);
-    for (int ordinal = 0; ordinal < count; ++ordinal) devices[ordinal] = facts_of(device(ordinal));
+    std::vector<DeviceInfo> devices(count);
+    for (int ordinal = 0; ordinal < count; ++ordinal) devices[ordinal] = info_of(device(ordinal));
     return devices;
   }
 
@@ -106,7 +106,7 @@ class CudaBackend : public Backend {
     return found;
   }
 
-  DeviceFacts facts_of(CUdevice which) const {
+  DeviceInfo info_of(CUdevice which) const {
     const auto attribute = [&](CUdevice_attribute key) {
       int value = 0;
       GTIME_CALL(cuDeviceGetAttribute, &value, key, which);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The checks of gtime doctor, and their results as a table or as JSON.
+
 #include <chrono>
 #include <optional>
 #include <string>
@@ -14,8 +16,8 @@ namespace gtime::doctor {
 // The numbers are the exit statuses.
 enum class Verdict { ok = 0, failed = 1, cannot_run = 2 };
 
-// A known kernel as the shim read it.
-struct ReadBack {
+// A kernel of known length, as the shim timed it.
+struct KernelCheck {
   KnownKernel kernel;
   uint64_t timed = 0;
   std::optional<int64_t> median_ns, raw_median_ns;
@@ -30,17 +32,17 @@ struct Latency {
 };
 
 // What could not be found out stays empty.
-struct Findings {
+struct Diagnosis {
   const Vendor* vendor = nullptr;  // none if there was a choice, and no vendor has a device
-  std::optional<DriverFacts> driver;
-  std::vector<DeviceFacts> devices;
+  std::optional<DriverInfo> driver;
+  std::vector<DeviceInfo> devices;
   int device = 0;
   std::optional<SpinClock> spin_clock;
   Variables variables;
   std::string shim;
   bool shim_loads = false;
   std::optional<Calibration> calibration;
-  std::vector<ReadBack> read_backs;
+  std::vector<KernelCheck> checks;
   std::vector<Latency> latencies;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
@@ -52,10 +54,10 @@ struct Findings {
 void forget_enclosing_run();
 // Changes the environment too. Tests the first of `vendors` that has a device. The timeout is for
 // each probe.
-Findings examine(const std::vector<const Vendor*>& vendors, int device,
-                 std::chrono::seconds timeout);
+Diagnosis examine(const std::vector<const Vendor*>& vendors, int device,
+                  std::chrono::seconds timeout);
 
-std::string render_table(const Findings& findings, const Terminal& terminal);
-std::string render_json(const Findings& findings);
+std::string render_table(const Diagnosis& diagnosis, const Terminal& terminal);
+std::string render_json(const Diagnosis& diagnosis);
 
 }  // namespace gtime::doctor

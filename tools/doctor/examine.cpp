@@ -31,18 +31,18 @@ constexpr int64_t kAllowedOnePartIn = 1'000;
 // The most that one measured cost may widen the range, so that a wild one cannot pass everything.
 constexpr int64_t kMaxWideningNs = 10'000;
 
-struct Allowance {
+struct Tolerance {
   int64_t under_ns = kAllowedUnderNs;
   int64_t over_ns = kAllowedOverNs;
 };
 
 // With no fit, the shim takes out one empty pair, where the events may have added none or two. And
 // nothing is known of a kernel's own start and end but that they are within its time on a stream.
-Allowance allowance_for(const Findings& findings) {
-  if (has_fit(findings.vendor->key)) return {};
+Tolerance tolerance_for(const Diagnosis& diagnosis) {
+  if (has_fit(diagnosis.vendor->key)) return {};
   const int64_t pair_ns =
-      std::min(findings.calibration.value_or(Calibration()).empty_pair_ns, kMaxWideningNs);
-  const auto back_to_back = std::ranges::find(findings.latencies, kBackToBackCase,
+      std::min(diagnosis.calibration.value_or(Calibration()).empty_pair_ns, kMaxWideningNs);
+  const auto back_to_back = std::ranges::find(diagnosis.latencies, kBackToBackCase,
                                               [](const Latency& row) { return row.test.key; });
   const int64_t kernel_ns = std::min(back_to_back->plain_ns, kMaxWideningNs);
   return {kAllowedUnderNs + pair_ns, kAllowedOverNs + pair_ns + kernel_ns};
@@ -65,12 +65,13 @@ std::map<std::string_view, Readings> readings_by_kernel(const Run& run) {
   return readings;
 }
 
-ReadBack read_back(const KnownKernel& kernel, const Readings& readings, const Allowance& allowed) {
+KernelCheck check_kernel(const KnownKernel& kernel, const Readings& readings,
+                         const Tolerance& allowed) {
   const int64_t slack_ns = kernel.spin_ns / kAllowedOnePartIn;
-  ReadBack result{.kernel = kernel,
-                  .timed = readings.corrected_ns.size(),
-                  .min_ns = kernel.spin_ns - allowed.under_ns - slack_ns,
-                  .max_ns = kernel.spin_ns + allowed.over_ns + slack_ns};
+  KernelCheck result{.kernel = kernel,
+                     .timed = readings.corrected_ns.size(),
+                     .min_ns = kernel.spin_ns - allowed.under_ns - slack_ns,
+                     .max_ns = kernel.spin_ns + allowed.over_ns + slack_ns};
   if (result.timed == 0) return result;
   result.median_ns = median(readings.corrected_ns);
   result.raw_median_ns = median(readings.raw_ns);
@@ -83,10 +84,10 @@ class Examination {
  public:
   Examination(std::vector<const Vendor*> vendors, int device, std::chrono::seconds timeout)
       : vendors_(std::move(vendors)), timeout_(timeout) {
-    findings_.device = device;
-    findings_.variables = gpu_variables(environ);
+    diagnosis_.device = device;
+    diagnosis_.variables = gpu_variables(environ);
     if (const auto preload = find_variable(environ, "LD_PRELOAD")) {
-      findings_.variables.emplace("LD_PRELOAD", *preload);
+      diagnosis_.variables.emplace("LD_PRELOAD", *preload);
     }
     // Both vendors keep the kernels that they compile, by default in the home folder.
     set_variable("CUDA_CACHE_PATH", workspace_.folder() / "cache");
@@ -95,15 +96,15 @@ class Examination {
     set_variable("TMPDIR", workspace_.folder());
   }
 
-  Findings run() {
+  Diagnosis run() {
     const bool gpu_works = probe_without_shim();
-    findings_.shim_loads = load_shim();
-    if (gpu_works && findings_.shim_loads && probe_with_shim()) judge_run();
-    if (!findings_.read_backs.empty() && !has_fit(findings_.vendor->key)) note_missing_fit();
-    if (!findings_.problems.empty()) {
-      findings_.verdict = gpu_works ? Verdict::failed : Verdict::cannot_run;
+    diagnosis_.shim_loads = load_shim();
+    if (gpu_works && diagnosis_.shim_loads && probe_with_shim()) judge_run();
+    if (!diagnosis_.checks.empty() && !has_fit(diagnosis_.vendor->key)) note_missing_fit();
+    if (!diagnosis_.problems.empty()) {
+      diagnosis_.verdict = gpu_works ? Verdict::failed : Verdict::cannot_run;
     }
-    return findings_;
+    return diagnosis_;
   }
 
  private:
@@ -111,7 +112,7 @@ class Examination {
 
   ProbeResult probe(const char* task, const Vendor& vendor) const {
     const ChildEnd end = workspace_.run_self(
-        {kProbeCommand, task, vendor.key, std::to_string(findings_.device)}, timeout_);
+        {kProbeCommand, task, vendor.key, std::to_string(diagnosis_.device)}, timeout_);
     ProbeResult result = parse_probe_output(end.output);
     if (end.failure.empty()) return result;
     if (result.error.empty()) {
@@ -126,7 +127,7 @@ class Examination {
 
   // Notes a failure as a problem that starts with `context`.
   bool succeeded(const ProbeResult& result, const std::string& context = "") {
-    if (!result.error.empty()) findings_.problems.push_back(context + result.error);
+    if (!result.error.empty()) diagnosis_.problems.push_back(context + result.error);
     return result.error.empty();
   }
 
@@ -137,8 +138,8 @@ class Examination {
     for (auto vendor = vendors_.begin(); vendor != vendors_.end(); ++vendor) {
       ProbeResult result = probe(kLatencyTask, **vendor);
       if (!result.devices.empty() || vendors_.size() == 1) {
-        findings_.vendor = *vendor;
-        findings_.notes = std::move(notes);
+        diagnosis_.vendor = *vendor;
+        diagnosis_.notes = std::move(notes);
         std::for_each(vendor + 1, vendors_.end(), [&](const Vendor* other) { mention(*other); });
         return result;
       }
@@ -153,40 +154,40 @@ class Examination {
 
   void mention(const Vendor& untested) {
     if (probe(kDevicesTask, untested).devices.empty()) return;
-    findings_.notes.push_back(
+    diagnosis_.notes.push_back(
         fmt::format("{} has a device too; --vendor {} checks that", untested.name, untested.key));
   }
 
   bool probe_without_shim() {
     const ProbeResult result = probe_first_with_device();
-    findings_.driver = result.driver;
-    findings_.devices = result.devices;
-    findings_.spin_clock = result.spin_clock;
+    diagnosis_.driver = result.driver;
+    diagnosis_.devices = result.devices;
+    diagnosis_.spin_clock = result.spin_clock;
     if (!succeeded(result)) return false;
     for (size_t i = 0; i < kLatencyCases.size(); ++i) {
-      findings_.latencies.push_back({kLatencyCases[i], result.latencies_ns.at(i)});
+      diagnosis_.latencies.push_back({kLatencyCases[i], result.latencies_ns.at(i)});
     }
     return true;
   }
 
   bool load_shim() {
     try {
-      findings_.shim = find_shim();
+      diagnosis_.shim = find_shim();
     } catch (const std::runtime_error& error) {
-      findings_.problems.push_back(
+      diagnosis_.problems.push_back(
           fmt::format("{}; gtime needs its bin/ and lib/ folders side by side", error.what()));
       return false;
     }
-    preload_shim(findings_.shim);
+    preload_shim(diagnosis_.shim);
     set_variable("GTIME_OUTPUT", literal_output_pattern(run_folder()));
     return succeeded(probe(kLoadTask, *vendors_.front()), "the shim does not load: ");
   }
 
   bool probe_with_shim() {
-    const ProbeResult result = probe(kFullTask, *findings_.vendor);
+    const ProbeResult result = probe(kFullTask, *diagnosis_.vendor);
     if (!succeeded(result, "with the shim only: ")) return false;
     for (size_t i = 0; i < kLatencyCases.size(); ++i) {
-      findings_.latencies[i].shim_ns = result.latencies_ns.at(i);
+      diagnosis_.latencies[i].shim_ns = result.latencies_ns.at(i);
     }
     return true;
   }
@@ -194,24 +195,24 @@ class Examination {
   void judge_run() {
     try {
       const Run recorded = load_run({run_folder()});
-      findings_.warnings = recorded.warnings;
+      diagnosis_.warnings = recorded.warnings;
       for (const Gpu& gpu : gpus_of(recorded)) {
-        if (gpu.calibration != nullptr) findings_.calibration = *gpu.calibration;
+        if (gpu.calibration != nullptr) diagnosis_.calibration = *gpu.calibration;
       }
       judge_readings(recorded);
     } catch (const std::runtime_error& error) {
-      findings_.problems.push_back(fmt::format("the shim recorded no run: {}", error.what()));
+      diagnosis_.problems.push_back(fmt::format("the shim recorded no run: {}", error.what()));
     }
   }
 
   void judge_readings(const Run& recorded) {
     std::map<std::string_view, Readings> readings = readings_by_kernel(recorded);
-    const Allowance allowed = allowance_for(findings_);
+    const Tolerance allowed = tolerance_for(diagnosis_);
     size_t untimed = 0;
     size_t misread = 0;
     for (const KnownKernel& kernel : kKnownKernels) {
-      const ReadBack& result =
-          findings_.read_backs.emplace_back(read_back(kernel, readings[kernel.name], allowed));
+      const KernelCheck& result =
+          diagnosis_.checks.emplace_back(check_kernel(kernel, readings[kernel.name], allowed));
       if (!result.ok) ++(result.timed > kKnownLaunches / 2 ? misread : untimed);
     }
     if (untimed > 0) {
@@ -219,28 +220,28 @@ class Examination {
       for (const Reason reason : summarize(recorded, View()).counts.untimed.reasons()) {
         problem += fmt::format("; {}", describe(reason).explanation);
       }
-      findings_.problems.push_back(std::move(problem));
+      diagnosis_.problems.push_back(std::move(problem));
     }
     if (misread > 0) {
-      findings_.problems.push_back(
+      diagnosis_.problems.push_back(
           format_count(misread, "kernel", "kernels") +
           " read outside the allowed range; if other work shares this GPU, try again without it");
     }
   }
 
   void note_missing_fit() {
-    findings_.notes.push_back(fmt::format(
+    diagnosis_.notes.push_back(fmt::format(
         "gtime's accuracy has not been checked on {} hardware; {}. The allowed range is widened by "
         "costs measured here, so judge by the Corrected column too",
-        findings_.vendor->maker,
-        findings_.driver->simulated ? "on a real card this output is that check"
-                                    : "this output is that check"));
+        diagnosis_.vendor->maker,
+        diagnosis_.driver->simulated ? "on a real card this output is that check"
+                                     : "this output is that check"));
   }
 
   std::vector<const Vendor*> vendors_;
   std::chrono::seconds timeout_;
   Workspace workspace_;
-  Findings findings_;
+  Diagnosis diagnosis_;
 };
 
 }  // namespace
@@ -252,8 +253,8 @@ void forget_enclosing_run() {
   stop_preloading_shim();
 }
 
-Findings examine(const std::vector<const Vendor*>& vendors, int device,
-                 std::chrono::seconds timeout) {
+Diagnosis examine(const std::vector<const Vendor*>& vendors, int device,
+                  std::chrono::seconds timeout) {
   return Examination(vendors, device, timeout).run();
 }
 

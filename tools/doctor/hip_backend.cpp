@@ -7,17 +7,17 @@ namespace {
 
 class HipBackend : public Backend {
  public:
-  DriverFacts driver() const override {
+  DriverInfo driver() const override {
     return {.version = hip::version_text(runtime_.version()),
             .library = runtime_.file(),
             .simulated = runtime_.is_simulated()};
   }
 
-  std::vector<DeviceFacts> find_devices() override {
+  std::vector<DeviceInfo> find_devices() override {
     int count = 0;
     GTIME_HIP_CALL(runtime_, hipGetDeviceCount, &count);
     if (count == 0) runtime_.check(hip::kNoDevice, "hipGetDeviceCount");
-    std::vector<DeviceFacts> devices(count);
+    std::vector<DeviceInfo> devices(count);
     for (int device = 0; device < count; ++device) {
       const hip::DeviceProperties properties = runtime_.properties(device);
       devices[device] = {.name = hip::name_of(properties),

@@ -8,12 +8,12 @@ namespace {
 constexpr int kSchema = 1;
 constexpr std::array kVerdictNames = {"ok", "failed", "cannot_run"};
 
-Json driver_json(const DriverFacts& driver) {
+Json driver_json(const DriverInfo& driver) {
   return {
       {"version", driver.version}, {"library", driver.library}, {"simulated", driver.simulated}};
 }
 
-Json device_json(const DeviceFacts& device) {
+Json device_json(const DeviceInfo& device) {
   return {{"name", device.name},
           {"architecture", device.architecture},
           {"multiprocessors", device.multiprocessors},
@@ -22,7 +22,7 @@ Json device_json(const DeviceFacts& device) {
 
 Json clock_json(const SpinClock& clock) { return {{"khz", clock.khz}, {"assumed", clock.assumed}}; }
 
-Json kernel_json(const ReadBack& row) {
+Json kernel_json(const KernelCheck& row) {
   return {{"spin_ns", row.kernel.spin_ns},
           {"stream", row.kernel.busy ? "busy" : "idle"},
           {"launches", kKnownLaunches},
@@ -40,25 +40,25 @@ Json latency_json(const Latency& row) {
 
 }  // namespace
 
-std::string render_json(const Findings& findings) {
+std::string render_json(const Diagnosis& diagnosis) {
   const Json json{
       {"schema", kSchema},
       {"gtime_version", GTIME_VERSION},
-      {"verdict", kVerdictNames.at(static_cast<size_t>(findings.verdict))},
-      {"problems", findings.problems},
-      {"warnings", findings.warnings},
-      {"notes", findings.notes},
-      {"vendor", findings.vendor ? Json(findings.vendor->key) : Json()},
-      {"driver", findings.driver ? driver_json(*findings.driver) : Json()},
-      {"devices", array_of(findings.devices, device_json)},
-      {"device", findings.device},
-      {"spin_clock", findings.spin_clock ? clock_json(*findings.spin_clock) : Json()},
-      {"gpu_variables", findings.variables},
-      {"shim", text_or_null(findings.shim)},
-      {"shim_loads", findings.shim_loads},
-      {"calibration", findings.calibration ? calibration_json(&*findings.calibration) : Json()},
-      {"kernels", array_of(findings.read_backs, kernel_json)},
-      {"latencies", array_of(findings.latencies, latency_json)}};
+      {"verdict", kVerdictNames.at(static_cast<size_t>(diagnosis.verdict))},
+      {"problems", diagnosis.problems},
+      {"warnings", diagnosis.warnings},
+      {"notes", diagnosis.notes},
+      {"vendor", diagnosis.vendor ? Json(diagnosis.vendor->key) : Json()},
+      {"driver", diagnosis.driver ? driver_json(*diagnosis.driver) : Json()},
+      {"devices", array_of(diagnosis.devices, device_json)},
+      {"device", diagnosis.device},
+      {"spin_clock", diagnosis.spin_clock ? clock_json(*diagnosis.spin_clock) : Json()},
+      {"gpu_variables", diagnosis.variables},
+      {"shim", text_or_null(diagnosis.shim)},
+      {"shim_loads", diagnosis.shim_loads},
+      {"calibration", diagnosis.calibration ? calibration_json(&*diagnosis.calibration) : Json()},
+      {"kernels", array_of(diagnosis.checks, kernel_json)},
+      {"latencies", array_of(diagnosis.latencies, latency_json)}};
   return json_text(json, 2) + '\n';
 }
 

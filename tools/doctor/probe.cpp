@@ -23,7 +23,7 @@ constexpr size_t kFiller = kKnownKernels.size();
 
 // A line of fields with tabs between. It is sent at once, since the next call may never return.
 template <class... Fields>
-void tell(std::string line, const Fields&... fields) {
+void print_fields(std::string line, const Fields&... fields) {
   ((line += fmt::format("\t{}", fields)), ...);
   std::puts(line.c_str());
   std::fflush(stdout);
@@ -62,11 +62,11 @@ void run_known_kernels(Backend& gpu) {
 }
 
 size_t list_devices(Backend& gpu) {
-  const DriverFacts driver = gpu.driver();
-  tell("driver", driver.version, driver.library, driver.simulated);
-  const std::vector<DeviceFacts> devices = gpu.find_devices();
-  for (const DeviceFacts& each : devices) {
-    tell("device", each.name, each.architecture, each.multiprocessors, each.memory_bytes);
+  const DriverInfo driver = gpu.driver();
+  print_fields("driver", driver.version, driver.library, driver.simulated);
+  const std::vector<DeviceInfo> devices = gpu.find_devices();
+  for (const DeviceInfo& each : devices) {
+    print_fields("device", each.name, each.architecture, each.multiprocessors, each.memory_bytes);
   }
   return devices.size();
 }
@@ -79,10 +79,10 @@ void open_device(Backend& gpu, int device, size_t devices) {
   std::vector<std::string> names(kFiller + 1, "filler");
   std::ranges::transform(kKnownKernels, names.begin(), &KnownKernel::name);
   // hiprtc crashes on an architecture that it does not know.
-  tell("compiling", true);
+  print_fields("compiling", true);
   gpu.open(device, names);
-  tell("compiling", false);
-  if (const auto clock = gpu.spin_clock()) tell("clock", clock->khz, clock->assumed);
+  print_fields("compiling", false);
+  if (const auto clock = gpu.spin_clock()) print_fields("clock", clock->khz, clock->assumed);
 }
 
 void probe(const std::string& task, const Vendor& vendor, int device) {
@@ -95,7 +95,7 @@ void probe(const std::string& task, const Vendor& vendor, int device) {
   const size_t devices = list_devices(*gpu);
   if (task == kDevicesTask) return;
   open_device(*gpu, device, devices);
-  for (const LatencyCase& test : kLatencyCases) tell("latency", latency_ns(*gpu, test));
+  for (const LatencyCase& test : kLatencyCases) print_fields("latency", latency_ns(*gpu, test));
   if (task == kFullTask) run_known_kernels(*gpu);
 }
 
@@ -108,7 +108,7 @@ int run_probe(const std::vector<std::string>& arguments) {
           static_cast<int>(parse_count(arguments[2], 0, INT32_MAX)));
     return 0;
   } catch (const std::runtime_error& error) {
-    tell("error", error.what());
+    print_fields("error", error.what());
     return 1;
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The part of the doctor that uses the GPU. It runs as a child process, with and without the shim,
-// so that neither a crash nor a hang of the driver reaches the doctor.
+// The probe is the part of gtime doctor that uses the GPU. It runs as a child process, with and
+// without the shim, so that neither a crash nor a hang of the driver reaches the doctor.
 
 #include <array>
 #include <optional>
@@ -63,8 +63,8 @@ int run_probe(const std::vector<std::string>& arguments);
 
 // As much as the probe got to.
 struct ProbeResult {
-  std::optional<DriverFacts> driver;
-  std::vector<DeviceFacts> devices;
+  std::optional<DriverInfo> driver;
+  std::vector<DeviceInfo> devices;
   std::optional<SpinClock> spin_clock;
   std::vector<int64_t> latencies_ns;  // in the order of kLatencyCases
   bool was_compiling = false;         // its kernels, when it ended

@@ -22,18 +22,18 @@ std::string difference(std::optional<int64_t> ns, int64_t base_ns) {
   return ns ? (*ns < base_ns ? "-" : "+") + duration(std::abs(*ns - base_ns)) : kUnknown;
 }
 
-Texts driver_texts(const Findings& findings) {
-  if (!findings.driver) return {"none"};
-  Texts texts{fmt::format("{}, {}", findings.driver->version, findings.driver->library)};
-  if (findings.driver->simulated) texts.emplace_back("simulated: these are not measurements");
+Texts driver_texts(const Diagnosis& diagnosis) {
+  if (!diagnosis.driver) return {"none"};
+  Texts texts{fmt::format("{}, {}", diagnosis.driver->version, diagnosis.driver->library)};
+  if (diagnosis.driver->simulated) texts.emplace_back("simulated: these are not measurements");
   return texts;
 }
 
-Texts device_texts(const Findings& findings) {
+Texts device_texts(const Diagnosis& diagnosis) {
   constexpr double kGibibyte = 1 << 30;
   Texts texts;
-  for (const DeviceFacts& device : findings.devices) {
-    const bool chosen = findings.devices.size() > 1 && std::ssize(texts) == findings.device;
+  for (const DeviceInfo& device : diagnosis.devices) {
+    const bool chosen = diagnosis.devices.size() > 1 && std::ssize(texts) == diagnosis.device;
     texts.push_back(fmt::format("{}: {} ({}, {} multiprocessors, {:.1f} GiB){}", texts.size(),
                                 device.name, device.architecture, device.multiprocessors,
                                 static_cast<double>(device.memory_bytes) / kGibibyte,
@@ -42,29 +42,29 @@ Texts device_texts(const Findings& findings) {
   return texts.empty() ? Texts{"none"} : texts;
 }
 
-Texts spin_clock_texts(const Findings& findings) {
-  if (!findings.spin_clock) return {};
+Texts spin_clock_texts(const Diagnosis& diagnosis) {
+  if (!diagnosis.spin_clock) return {};
   return {fmt::format(
-      "{:g} MHz, {}", static_cast<double>(findings.spin_clock->khz) / 1000,
-      findings.spin_clock->assumed ? "assumed from the architecture" : "as the runtime reports")};
+      "{:g} MHz, {}", static_cast<double>(diagnosis.spin_clock->khz) / 1000,
+      diagnosis.spin_clock->assumed ? "assumed from the architecture" : "as the runtime reports")};
 }
 
-Texts variable_texts(const Findings& findings) {
+Texts variable_texts(const Diagnosis& diagnosis) {
   Texts texts;
-  for (const auto& [name, value] : findings.variables) {
+  for (const auto& [name, value] : diagnosis.variables) {
     texts.push_back(fmt::format("{}={}", name, value));
   }
   return texts.empty() ? Texts{"none that change the results"} : texts;
 }
 
-Texts shim_texts(const Findings& findings) {
-  if (findings.shim.empty()) return {"none"};
-  return {findings.shim + (findings.shim_loads ? " loads" : " does not load")};
+Texts shim_texts(const Diagnosis& diagnosis) {
+  if (diagnosis.shim.empty()) return {"none"};
+  return {diagnosis.shim + (diagnosis.shim_loads ? " loads" : " does not load")};
 }
 
-Texts calibration_texts(const Findings& findings) {
-  if (!findings.calibration) return findings.read_backs.empty() ? Texts{} : Texts{"none"};
-  const Calibration& found = *findings.calibration;
+Texts calibration_texts(const Diagnosis& diagnosis) {
+  if (!diagnosis.calibration) return diagnosis.checks.empty() ? Texts{} : Texts{"none"};
+  const Calibration& found = *diagnosis.calibration;
   const std::string source = found.samples == 0
                                  ? "assumed and not measured"
                                  : "from " + format_count(found.samples, "sample", "samples");
@@ -72,13 +72,13 @@ Texts calibration_texts(const Findings& findings) {
                       duration(found.empty_pair_ns), duration(found.resolution_ns), source)};
 }
 
-std::string read_back_table(const Findings& findings, const Terminal& terminal) {
-  if (findings.read_backs.empty()) return "";
+std::string check_table(const Diagnosis& diagnosis, const Terminal& terminal) {
+  if (diagnosis.checks.empty()) return "";
   constexpr const char* kRow = "{:>9}  {:<6}  {:>8}  {:>9}  {:>9}  {:>20}  ";
   const std::string heading =
       fmt::format(kRow, "Spins for", "Stream", "Timed", "Raw", "Corrected", "Allowed") + "Check";
   std::string text = '\n' + terminal.bold(heading) + '\n';
-  for (const ReadBack& row : findings.read_backs) {
+  for (const KernelCheck& row : diagnosis.checks) {
     const int64_t spin_ns = row.kernel.spin_ns;
     text += fmt::format(kRow, duration(spin_ns), row.kernel.busy ? "busy" : "idle",
                         fmt::format("{} of {}", row.timed, kKnownLaunches),
@@ -87,17 +87,17 @@ std::string read_back_table(const Findings& findings, const Terminal& terminal) 
     text += (row.ok ? "ok" : terminal.alert("FAILED")) + '\n';
   }
   const std::string legend = "median reading less the spin; a kernel's own start and end add ";
-  return text + terminal.faint(legend + (has_fit(findings.vendor->key) ? "up to 1 µs" : "to it")) +
+  return text + terminal.faint(legend + (has_fit(diagnosis.vendor->key) ? "up to 1 µs" : "to it")) +
          '\n';
 }
 
-std::string latency_table(const Findings& findings, const Terminal& terminal) {
-  if (findings.latencies.empty()) return "";
+std::string latency_table(const Diagnosis& diagnosis, const Terminal& terminal) {
+  if (diagnosis.latencies.empty()) return "";
   constexpr const char* kRow = "{:<31}  {:>9}  {:>9}  {:>9}";
   std::string text =
       '\n' + terminal.bold(fmt::format(kRow, "Time per launch", "Plain", "With shim", "Added")) +
       '\n';
-  for (const Latency& row : findings.latencies) {
+  for (const Latency& row : diagnosis.latencies) {
     text += fmt::format(kRow, row.test.label, duration(row.plain_ns), duration(row.shim_ns),
                         difference(row.shim_ns, row.plain_ns));
     text += '\n';
@@ -105,29 +105,29 @@ std::string latency_table(const Findings& findings, const Terminal& terminal) {
   return text;
 }
 
-std::string verdict_text(const Findings& findings) {
-  if (findings.verdict == Verdict::cannot_run) return "cannot run: no kernel could be tested";
-  if (findings.verdict == Verdict::failed) return "FAILED: do not rely on gtime's times here";
+std::string verdict_text(const Diagnosis& diagnosis) {
+  if (diagnosis.verdict == Verdict::cannot_run) return "cannot run: no kernel could be tested";
+  if (diagnosis.verdict == Verdict::failed) return "FAILED: do not rely on gtime's times here";
   return fmt::format("ok: gtime reads kernels {} on {}device {}",
-                     has_fit(findings.vendor->key) ? "correctly" : "within the allowed range",
-                     findings.driver && findings.driver->simulated ? "simulated " : "",
-                     findings.device);
+                     has_fit(diagnosis.vendor->key) ? "correctly" : "within the allowed range",
+                     diagnosis.driver && diagnosis.driver->simulated ? "simulated " : "",
+                     diagnosis.device);
 }
 
 }  // namespace
 
-std::string render_table(const Findings& findings, const Terminal& terminal) {
-  return labelled("Driver", driver_texts(findings), terminal) +
-         labelled("Devices", device_texts(findings), terminal) +
-         labelled("Spin clock", spin_clock_texts(findings), terminal) +
-         labelled("Variables", variable_texts(findings), terminal) +
-         labelled("Shim", shim_texts(findings), terminal) +
-         labelled("Calibration", calibration_texts(findings), terminal) +
-         read_back_table(findings, terminal) + latency_table(findings, terminal) + '\n' +
-         labelled("Note", findings.notes, terminal) +
-         labelled("Warning", findings.warnings, terminal) +
-         labelled("Problem", findings.problems, terminal) +
-         labelled("Verdict", {verdict_text(findings)}, terminal);
+std::string render_table(const Diagnosis& diagnosis, const Terminal& terminal) {
+  return labelled("Driver", driver_texts(diagnosis), terminal) +
+         labelled("Devices", device_texts(diagnosis), terminal) +
+         labelled("Spin clock", spin_clock_texts(diagnosis), terminal) +
+         labelled("Variables", variable_texts(diagnosis), terminal) +
+         labelled("Shim", shim_texts(diagnosis), terminal) +
+         labelled("Calibration", calibration_texts(diagnosis), terminal) +
+         check_table(diagnosis, terminal) + latency_table(diagnosis, terminal) + '\n' +
+         labelled("Note", diagnosis.notes, terminal) +
+         labelled("Warning", diagnosis.warnings, terminal) +
+         labelled("Problem", diagnosis.problems, terminal) +
+         labelled("Verdict", {verdict_text(diagnosis)}, terminal);
 }
 
 }  // namespace gtime::doctor

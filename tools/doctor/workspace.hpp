@@ -14,8 +14,8 @@ struct ChildEnd {
   std::string errors;
 };
 
-// A temporary folder, and the child processes that work in it. A signal that would end this process
-// waits until the child and the folder are gone.
+// The temporary folder of gtime doctor, and the child processes that work in it. A signal that
+// would end this process waits until the child and the folder are gone.
 class Workspace {
  public:
   Workspace();

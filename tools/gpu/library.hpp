@@ -1,6 +1,6 @@
 #pragma once
 
-// Facts about a vendor's library, from the handle that dlopen gave.
+// Asks a CUDA or HIP library, by its dlopen handle, for its file and whether it is the simulator.
 
 #include <dlfcn.h>
 #include <link.h>

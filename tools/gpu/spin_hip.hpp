@@ -1,5 +1,7 @@
 #pragma once
 
+// HIP kernels that spin for a given time, compiled at run time, for the doctor and the benchmark.
+
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The subcommands of gtime: the command line of each, and the function that runs it.
+
 #include "analysis/load/run.hpp"
 #include "common/command_line.hpp"
 

@@ -49,24 +49,24 @@ int run_diff(const CommandLine& line) {
   });
   const std::optional<diff::Limits> limits = limits_of(line);
 
-  const diff::Side before = diff::load_side(line.operands[0], line.settings);
-  const diff::Side after = diff::load_side(line.operands[1], line.settings);
+  const diff::Profile before = diff::load_profile(line.operands[0], line.settings);
+  const diff::Profile after = diff::load_profile(line.operands[1], line.settings);
   const diff::Comparison comparison = diff::compare(before, after);
   diff::Result result{.comparison = comparison, .view = line.settings.view};
-  if (limits) result.judgement = diff::judge(comparison, *limits);
+  if (limits) result.gate = diff::judge(comparison, *limits);
   print_output("the comparison", format == 0
                                      ? diff::render_table(result, Terminal::of(STDOUT_FILENO))
                                  : format == 1 ? diff::render_json(result)
                                                : diff::render_markdown(result));
-  if (!result.judgement || result.judgement->outcome == diff::Judgement::Outcome::passed) return 0;
+  if (!result.gate || result.gate->outcome == diff::GateResult::Outcome::passed) return 0;
   // The output may have gone to a file, and a job's log should say why it stopped.
   if (isatty(STDOUT_FILENO) == 0) {
     constexpr size_t kMaxTexts = 4;
-    std::vector<std::string> texts = diff::gate_texts(comparison, *result.judgement);
+    std::vector<std::string> texts = diff::gate_texts(comparison, *result.gate);
     texts.resize(std::min(texts.size(), kMaxTexts));
     complain(line.command.name, joined(texts, "; "));
   }
-  return static_cast<int>(result.judgement->outcome);
+  return static_cast<int>(result.gate->outcome);
 }
 
 }  // namespace gtime

@@ -48,10 +48,10 @@ int run_doctor(const CommandLine& line) {
   });
   const bool json = wants_json(line);
 
-  const doctor::Findings findings = doctor::examine(vendors, device, timeout);
-  print_output("the findings", json ? doctor::render_json(findings)
-                                    : doctor::render_table(findings, Terminal::of(STDOUT_FILENO)));
-  return static_cast<int>(findings.verdict);
+  const doctor::Diagnosis diagnosis = doctor::examine(vendors, device, timeout);
+  print_output("the findings", json ? doctor::render_json(diagnosis)
+                                    : doctor::render_table(diagnosis, Terminal::of(STDOUT_FILENO)));
+  return static_cast<int>(diagnosis.verdict);
 }
 
 }  // namespace gtime

@@ -86,7 +86,7 @@ uint64_t bytes_of(const SegmentsByProcess& segments) {
 }
 
 // Returns what to tell the user. The files appear together, or none does.
-std::vector<std::string> write_files(const ExportFormat& format, Export& job,
+std::vector<std::string> write_files(const ExportFormat& format, ExportJob& job,
                                      const std::vector<PlannedFile>& files, bool overwrite) {
   const bool to_stdout = files.front().name == Destination::kStandardOutput;
   std::optional<DeferredInterruption> interruption;
@@ -155,12 +155,12 @@ int run_export(const CommandLine& line) {
   const std::vector<PlannedFile> files = plan_files(format, line, run);
   const View view = view_for(format, line, run);
   const Summary summary = summarize(run, view);
-  Export job{.run = run,
-             .summary = summary,
-             .view = view,
-             .period = period,
-             .segments = run.segments(),
-             .caveats = caveats_of(run, summary)};
+  ExportJob job{.run = run,
+                .summary = summary,
+                .view = view,
+                .period = period,
+                .segments = run.segments(),
+                .caveats = caveats_of(run, summary)};
   for (const std::string& message : write_files(format, job, files, overwrite))
     complain(line.command.name, message);
   return 0;

@@ -5,11 +5,12 @@
 
 namespace gtime {
 
+// A format that gtime export can write.
 struct ExportFormat {
   std::string_view name;
   std::string_view endings;  // of file names that mean it, the usual one first
   std::string_view flags;    // that it takes, of those that not all formats do
-  void (*write)(Export&, const Destination&);
+  void (*write)(ExportJob&, const Destination&);
 
   bool takes(std::string_view flag) const;
   // Such a format goes to a file unless told otherwise, and the others to stdout.

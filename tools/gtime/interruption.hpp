@@ -6,7 +6,8 @@
 
 namespace gtime {
 
-// Puts off Ctrl-C and its like until what was made after this has cleaned up, and then dies of it.
+// Puts off Ctrl-C, SIGTERM and SIGHUP until the objects that were made after this one have cleaned
+// up, and then ends the process by that signal.
 class DeferredInterruption {
  public:
   DeferredInterruption() {

@@ -1,6 +1,5 @@
-#include "gtime/commands.hpp"
-
 #include "analysis/load/view.hpp"
+#include "gtime/commands.hpp"
 #include "record/folder/run_folder.hpp"
 
 namespace gtime {

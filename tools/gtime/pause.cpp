@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Needs kStatesOnly{.raw = false, .examined_processes = 0};
+const LoadOptions kStatesOnly{.raw = false, .examined_processes = 0};
 
 struct Answers {
   size_t switched = 0;

@@ -5,7 +5,7 @@
 
 namespace gtime {
 
-// A bar on stderr, if that is a terminal. It is gone afterwards.
+// A progress bar on stderr, if that is a terminal. It is gone afterwards.
 class ProgressBar {
  public:
   explicit ProgressBar(uint64_t total);

@@ -16,8 +16,8 @@ std::string parse_textfile(const std::string& text) {
 
 serve::Scraper scraper_of(const CommandLine& line) {
   const auto count = [](const std::string& text) { return parse_count(text, 0, 100'000); };
-  const serve::Caps caps{option(line, "max-kernels", "50", count),
-                         option(line, "max-ranks", "16", count)};
+  const serve::SeriesLimits limits{option(line, "max-kernels", "50", count),
+                                   option(line, "max-ranks", "16", count)};
   std::vector<std::filesystem::path> paths(line.operands.begin(), line.operands.end());
   if (paths.empty()) paths.emplace_back(".");
   for (const std::filesystem::path& path : paths) {
@@ -30,7 +30,7 @@ serve::Scraper scraper_of(const CommandLine& line) {
   return {
       paths,
       option(line, "host", "", [](const std::string& text) { return std::string(trimmed(text)); }),
-      caps};
+      limits};
 }
 
 }  // namespace

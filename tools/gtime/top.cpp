@@ -29,7 +29,7 @@ Command top_command() {
 
 int run_top(const CommandLine& line) {
   constexpr std::array kKeys = {SortKey::total, SortKey::launches, SortKey::mean, SortKey::name};
-  top::Choices choices{.sort = option(line, "sort", "total",
+  top::ViewState state{.sort = option(line, "sort", "total",
                                       [&](const std::string& text) {
                                         return kKeys.at(parse_choice(text, top_sort_keys()));
                                       }),
@@ -45,11 +45,11 @@ int run_top(const CommandLine& line) {
   };
   if (!once && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1 &&
       find_variable(environ, "TERM") != "dumb") {
-    top::run_screen(load(), load, choices, interval);
+    top::run_screen(load(), load, state, interval);
     return 0;
   }
   for (const top::FrameLine& each :
-       top::frame_of(*load(), choices, Terminal::of(STDOUT_FILENO).width, SIZE_MAX / 2))
+       top::frame_of(*load(), state, Terminal::of(STDOUT_FILENO).width, SIZE_MAX / 2))
     fmt::print("{}\n", each.text);
   print_output("the view");
   return 0;

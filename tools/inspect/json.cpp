@@ -49,7 +49,7 @@ Json preload_json(const Listing& listing) {
           {"obstacle", listing.obstacle ? Json(listing.obstacle->key) : Json()}};
 }
 
-Json facts_json(const Listing& listing) {
+Json head_json(const Listing& listing) {
   const binary::Inventory& inventory = listing.inventory;
   Json runtimes = Json::array();
   for (const binary::RuntimeUse& use : inventory.runtimes) {
@@ -78,10 +78,10 @@ Json facts_json(const Listing& listing) {
 }  // namespace
 
 void print_json(std::FILE* out, const Listing& listing) {
-  const Json facts = facts_json(listing);
+  const Json head = head_json(listing);
   fmt::print(out, "{{\n");
-  for (const auto& fact : facts.items()) {
-    fmt::print(out, "  \"{}\": {},\n", fact.key(), json_text(fact.value()));
+  for (const auto& item : head.items()) {
+    fmt::print(out, "  \"{}\": {},\n", item.key(), json_text(item.value()));
   }
   fmt::print(out, "  \"kernels\": [");
   for (const Row& row : listing.rows) {

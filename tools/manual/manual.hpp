@@ -1,12 +1,13 @@
 #pragma once
 
+// Man pages and shell completions, made from what the commands parse their arguments with.
+
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "common/command_line.hpp"
 
-// Man pages and shell completions, made from what the commands parse their arguments with.
 namespace gtime::manual {
 
 struct Page {

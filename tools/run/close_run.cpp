@@ -33,20 +33,20 @@ void print_summary(const std::filesystem::path& folder, const Settings& settings
 
 void record_end(const OpenRun& run, const RunEnd& end) {
   try {
-    if (add_to_manifest(run.place.folder, run.info.id, end)) return;
+    if (add_to_manifest(run.slot.folder, run.info.id, end)) return;
   } catch (const std::system_error& error) {
     return complain(kRunnerName, error.what());
   }
-  throw std::runtime_error(fmt::format("{} no longer holds this run", run.place.folder.native()));
+  throw std::runtime_error(fmt::format("{} no longer holds this run", run.slot.folder.native()));
 }
 
 void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) {
-  const std::optional<JobEnd> last = release_slot(run.place, run.job.rank, end);
-  const std::filesystem::path& folder = run.place.folder;
+  const std::optional<JobEnd> last = release_slot(run.slot, run.job.rank, end);
+  const std::filesystem::path& folder = run.slot.folder;
   // A launcher kills the other ranks as soon as one has failed, and drops what they print then.
   const bool has_failed = end.exit_code != 0 || end.signal != 0;
   const bool failed_first =
-      has_failed && try_create_mark(folder, fmt::format("{}.failed", run.place.round));
+      has_failed && try_create_mark(folder, fmt::format("{}.failed", run.slot.round));
   if (failed_first && !last) {
     std::this_thread::sleep_for(kLastWritesWait);
     print_summary(folder, settings);
@@ -55,10 +55,10 @@ void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) 
   const bool is_whole = std::ssize(last->ranks) >= run.job.size;
   const bool is_over = is_whole || end.ended_unix_ns - run.info.started_unix_ns > kLongestStartNs;
   const char* occasion = is_whole ? "whole" : is_over ? "part" : "early";
-  if (!try_create_mark(folder, fmt::format("{}.{}", run.place.round, occasion))) return;
+  if (!try_create_mark(folder, fmt::format("{}.{}", run.slot.round, occasion))) return;
   if (is_over) record_end(run, last->end);
   if (has_failed && !failed_first) return;
-  // Where each host has a folder, that of rank 0 speaks for the job.
+  // Where each host has a folder, that of rank 0 gives the summary.
   if (is_whole || has_failed || (is_over && std::ranges::count(last->ranks, 0) > 0))
     return print_summary(folder, settings);
   if (settings.quiet) return;
@@ -75,7 +75,7 @@ void close_run(const OpenRun& run, const RunEnd& end, const Settings& settings) 
   try {
     if (!run.job.key.empty()) return leave_job(run, end, settings);
     record_end(run, end);
-    print_summary(run.place.folder, settings);
+    print_summary(run.slot.folder, settings);
   } catch (const std::exception& error) {
     complain(kRunnerName, fmt::format("no summary: {}", error.what()));
   }

@@ -5,8 +5,9 @@
 
 namespace gtime {
 
-// For as long as it lives, shows readers that cannot see this process that the run goes on. It has
-// a thread, so that a file system which hangs holds up no signal for the program.
+// Rewrites the run's heartbeat file every few seconds, to show readers on other hosts that
+// gtime-run lives. It has a thread, so that a file system which hangs holds up no signal for the
+// program.
 class HeartbeatWriter {
  public:
   explicit HeartbeatWriter(const std::filesystem::path& folder);

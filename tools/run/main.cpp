@@ -32,11 +32,11 @@ int run(std::vector<std::string> arguments) {
 
   std::optional<HeartbeatWriter> heartbeat;
   const RunEnd end = run_program(program, with_variables_forwarded(program, line->operands), [&] {
-    if (opened.place.claim == Claim::created) heartbeat.emplace(opened.place.folder);
+    if (opened.slot.claim == Claim::created) heartbeat.emplace(opened.slot.folder);
   });
   heartbeat.reset();
   close_run(opened, end, line->settings);
-  return mirror(end);
+  return exit_like(end);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ bool is_nested(const CommandLine& line) {
              std::string_view::npos;
 }
 
-SlotClaim claim_place(const Settings& settings, const OpenRun& run, bool has_given_id) {
+SlotClaim claim_folder(const Settings& settings, const OpenRun& run, bool has_given_id) {
   const bool is_default = settings.output.empty();
   std::filesystem::path folder = resolve_output(
       settings.output, output_fields(run.info.command.front(), run.info.root.host, run.info.id,
@@ -60,11 +60,11 @@ OpenRun open_run(const CommandLine& line) {
   const char* setting =
       settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
   try {
-    run.place = claim_place(settings, run, has_given_id);
+    run.slot = claim_folder(settings, run, has_given_id);
   } catch (const std::system_error& error) {
     throw BadSetting(fmt::format("{}: {}", setting, error.what()));
   }
-  const auto& [folder, claim, round] = run.place;
+  const auto& [folder, claim, round] = run.slot;
   if (is_refusal(claim)) {
     throw BadSetting(fmt::format("{}: {} holds another run{}", setting, folder.native(),
                                  claim == Claim::holds_running_run
@@ -93,7 +93,7 @@ void export_run(const std::filesystem::path& shim, const CommandLine& line, cons
     }
   }
   if (find_variable(environ, "GTIME_RUN_ID") != run.info.id) unsetenv(kRankSlotVariable);
-  set_variable("GTIME_OUTPUT", literal_output_pattern(run.place.folder));
+  set_variable("GTIME_OUTPUT", literal_output_pattern(run.slot.folder));
   set_variable("GTIME_RUN_ID", run.info.id);
   if (line.settings.counts_from_start()) {
     set_variable(kStartedVariable, std::to_string(run.info.started_unix_ns));

@@ -1,5 +1,7 @@
 #pragma once
 
+// What gtime-run does before it starts the program: it claims the run's folder and sets variables.
+
 #include "common/command_line.hpp"
 #include "config/job.hpp"
 #include "record/folder/rank_slots.hpp"
@@ -8,8 +10,8 @@ namespace gtime {
 
 struct OpenRun {
   RunInfo info;
-  SlotClaim place;
-  Job job;                   // without a key unless this has a seat
+  SlotClaim slot;
+  Job job;                   // without a key unless this has a rank's slot
   bool is_enclosed = false;  // it is the run of a gtime-run further out, which closes it
 };
 

@@ -139,7 +139,7 @@ RunEnd run_program(const std::filesystem::path& program, std::vector<std::string
           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
 }
 
-int mirror(const RunEnd& end) {
+int exit_like(const RunEnd& end) {
   if (end.signal == 0) return end.exit_code;
   // The program's core dump is the one that is wanted.
   const rlimit no_core{0, 0};

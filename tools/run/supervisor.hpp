@@ -9,12 +9,12 @@
 
 namespace gtime {
 
-// Runs the program to its end, passing on the signals that are sent to this process. A thread
+// Runs the user's program to its end, passing on the signals that are sent to gtime-run. A thread
 // that `on_start` starts takes none of them. Throws CannotRun and std::system_error.
 RunEnd run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
                    const std::function<void()>& on_start);
 
 // Ends this process as the program ended, so that a shell sees the same status or signal.
-int mirror(const RunEnd& end);
+int exit_like(const RunEnd& end);
 
 }  // namespace gtime

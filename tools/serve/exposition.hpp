@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes metrics in Prometheus's text format.
+
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -15,7 +17,7 @@ struct Metric {
 // name="value",...; pairs with an empty value are left out, as Prometheus would.
 std::string labels_of(std::initializer_list<std::pair<std::string_view, std::string_view>> pairs);
 
-// Prometheus's text format 0.0.4, which wants the samples of a metric together.
+// Format 0.0.4 wants the samples of a metric together.
 class Exposition {
  public:
   // `suffix` and `more_labels` are for the parts of a histogram.

@@ -24,20 +24,20 @@ constexpr Metric kDurations{"gtime_kernel_duration_seconds", "histogram",
                             "Times of launches; a sampled one counts for all that it stands for."};
 
 constexpr std::string_view kOtherKernels = "[other]";
-const Owner kOtherOwners{-1, "[other]"};
+const RankKey kOtherRanks{-1, "[other]"};
 constexpr size_t kLongestLabel = 120;
 // A kernel takes another's series only when it has this many times its time.
 constexpr double kMinLead = 2;
 
 using Figures = KernelMetrics::Figures;
 
-void add_readings(Figures& figures, const Part& part) {
+void add_readings(Figures& figures, const RunRow& row) {
   constexpr auto& kEnds = KernelMetrics::kBucketEndsNs;
-  figures[KernelMetrics::kLaunches] += static_cast<double>(part.totals->launches);
-  figures[KernelMetrics::kTimed] += static_cast<double>(part.times->count);
-  figures[KernelMetrics::kSumNs] += static_cast<double>(part.times->sum_ns);
+  figures[KernelMetrics::kLaunches] += static_cast<double>(row.totals->launches);
+  figures[KernelMetrics::kTimed] += static_cast<double>(row.times->count);
+  figures[KernelMetrics::kSumNs] += static_cast<double>(row.times->sum_ns);
   size_t bucket = 0;
-  for (const Histogram::Bin& bin : part.times->histogram.bins) {
+  for (const Histogram::Bin& bin : row.times->histogram.bins) {
     while (bucket < kEnds.size() && bin.low_ns() > kEnds[bucket]) ++bucket;
     figures[KernelMetrics::kFirstBucket + bucket] += static_cast<double>(bin.weight());
   }
@@ -76,29 +76,30 @@ const std::string& KernelMetrics::label_of(const KernelKey& kernel) {
   return label = short_names({{label, kernel.first}}, kLongestLabel - hash.size()).front() + hash;
 }
 
-std::map<Owner, KernelMetrics::ByLabel> KernelMetrics::measure(Parts parts, const Basis& basis) {
-  std::map<Owner, ByLabel> now;
+std::map<RankKey, KernelMetrics::ByLabel> KernelMetrics::measure(RunRows rows,
+                                                                 const Estimator& estimator) {
+  std::map<RankKey, ByLabel> now;
   std::vector<const std::string*> labels;
   const Process* process = nullptr;
   ByLabel* own = nullptr;
-  for (const Part& part : parts) {
-    if (part.is_transfer()) continue;
-    if (part.kernel_number >= labels.size()) labels.resize(part.kernel_number + 1);
-    if (labels[part.kernel_number] == nullptr) labels[part.kernel_number] = &label_of(part.kernel);
-    if (std::exchange(process, part.process) != part.process) own = &now[owner_of(*process)];
-    Figures& figures = (*own)[*labels[part.kernel_number]];
-    add_readings(figures, part);
-    CountedOnce time;
-    time.add(part, basis);
+  for (const RunRow& row : rows) {
+    if (row.is_transfer()) continue;
+    if (row.kernel_number >= labels.size()) labels.resize(row.kernel_number + 1);
+    if (labels[row.kernel_number] == nullptr) labels[row.kernel_number] = &label_of(row.kernel);
+    if (std::exchange(process, row.process) != row.process) own = &now[rank_key_of(*process)];
+    Figures& figures = (*own)[*labels[row.kernel_number]];
+    add_readings(figures, row);
+    SelfTimeTotal time;
+    time.add(row, estimator);
     figures[kTotalNs] += std::round(time.value().total_ns);
   }
   return now;
 }
 
-void KernelMetrics::choose_kernels(const std::map<Owner, ByLabel>& now) {
+void KernelMetrics::choose_kernels(const std::map<RankKey, ByLabel>& now) {
   // While nothing is timed, launches decide.
   std::map<std::string_view, double> weights;
-  for (const auto& [owner, kernels] : now) {
+  for (const auto& [rank, kernels] : now) {
     for (const auto& [label, figures] : kernels)
       weights[label] += figures[kTotalNs] + figures[kLaunches];
   }
@@ -107,16 +108,16 @@ void KernelMetrics::choose_kernels(const std::map<Owner, ByLabel>& now) {
   for (const auto& [label, weight] : weights)
     ranking.emplace_back(named_kernels_.contains(label) ? kMinLead * weight : weight, label);
   std::ranges::sort(ranking, std::greater());
-  ranking.resize(std::min(ranking.size(), caps_.kernels));
+  ranking.resize(std::min(ranking.size(), limits_.kernels));
   named_kernels_.clear();
   for (const auto& [weight, label] : ranking) named_kernels_.insert(label);
 }
 
-void KernelMetrics::grow(const std::map<Owner, ByLabel>& now) {
-  for (const auto& [owner, kernels] : now) {
-    if (named_owners_.size() < caps_.ranks) named_owners_.insert(owner);
-    ByLabel& series = series_[named_owners_.contains(owner) ? owner : kOtherOwners];
-    ByLabel& highest = highest_[owner];
+void KernelMetrics::grow(const std::map<RankKey, ByLabel>& now) {
+  for (const auto& [rank, kernels] : now) {
+    if (named_ranks_.size() < limits_.ranks) named_ranks_.insert(rank);
+    ByLabel& series = series_[named_ranks_.contains(rank) ? rank : kOtherRanks];
+    ByLabel& highest = highest_[rank];
     for (const auto& [label, figures] : kernels) {
       Figures& sum = series[named_kernels_.contains(label) ? label : kOtherKernels];
       Figures& before = highest[label];
@@ -128,17 +129,17 @@ void KernelMetrics::grow(const std::map<Owner, ByLabel>& now) {
   }
 }
 
-void KernelMetrics::add(Exposition& out, std::string_view run_name, Parts parts,
-                        const Basis& basis) {
-  const std::map<Owner, ByLabel> now = measure(parts, basis);
+void KernelMetrics::add(Exposition& out, std::string_view run_name, RunRows rows,
+                        const Estimator& estimator) {
+  const std::map<RankKey, ByLabel> now = measure(rows, estimator);
   choose_kernels(now);
   grow(now);
   std::map<std::string_view, std::string> kernel_labels;
-  for (auto& [owner, kernels] : series_) {
+  for (auto& [rank, kernels] : series_) {
     std::erase_if(kernels, [&](const auto& entry) {
       return entry.first != kOtherKernels && !named_kernels_.contains(entry.first);
     });
-    const std::string labels = owner_labels(run_name, owner) + ',';
+    const std::string labels = rank_labels(run_name, rank) + ',';
     for (const auto& [label, figures] : kernels) {
       std::string& escaped = kernel_labels[label];
       if (escaped.empty()) escaped = labels_of({{"kernel", label}});

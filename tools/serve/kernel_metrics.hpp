@@ -1,5 +1,7 @@
 #pragma once
 
+// The Prometheus metrics of gtime serve that have a series for each kernel.
+
 #include <array>
 #include <unordered_map>
 
@@ -8,7 +10,7 @@
 namespace gtime::serve {
 
 // How many kernels, and how many ranks, get series of their own for each kernel.
-struct Caps {
+struct SeriesLimits {
   size_t kernels = 0;
   size_t ranks = 0;
 };
@@ -17,9 +19,9 @@ struct Caps {
 // so that none falls when a kernel moves to a series of its own or an estimate is revised.
 class KernelMetrics {
  public:
-  explicit KernelMetrics(Caps caps) : caps_(caps) {}
+  explicit KernelMetrics(SeriesLimits limits) : limits_(limits) {}
 
-  void add(Exposition& out, std::string_view run_name, Parts parts, const Basis& basis);
+  void add(Exposition& out, std::string_view run_name, RunRows rows, const Estimator& estimator);
 
   static constexpr auto kBucketEndsNs = std::to_array<uint64_t>(
       {3'000, 10'000, 30'000, 100'000, 300'000, 1'000'000, 3'000'000, 10'000'000, 30'000'000,
@@ -31,16 +33,16 @@ class KernelMetrics {
   using ByLabel = std::map<std::string_view, Figures>;  // the labels are those in `labels_`
 
   const std::string& label_of(const KernelKey& kernel);
-  std::map<Owner, ByLabel> measure(Parts parts, const Basis& basis);
-  void choose_kernels(const std::map<Owner, ByLabel>& now);
-  void grow(const std::map<Owner, ByLabel>& now);
+  std::map<RankKey, ByLabel> measure(RunRows rows, const Estimator& estimator);
+  void choose_kernels(const std::map<RankKey, ByLabel>& now);
+  void grow(const std::map<RankKey, ByLabel>& now);
 
-  const Caps caps_;
+  const SeriesLimits limits_;
   std::unordered_map<std::string, std::string> labels_;  // by mangled name
   std::set<std::string_view> named_kernels_;
-  std::set<Owner> named_owners_;
-  std::map<Owner, ByLabel> highest_;
-  std::map<Owner, ByLabel> series_;
+  std::set<RankKey> named_ranks_;
+  std::map<RankKey, ByLabel> highest_;
+  std::map<RankKey, ByLabel> series_;
 };
 
 }  // namespace gtime::serve

@@ -51,8 +51,8 @@ struct Totals {
   Overhead overhead;
   uint64_t launches = 0;
   ReasonCounts untimed;
-  CountedOnce compute;
-  CountedOnce collectives;
+  SelfTimeTotal compute;
+  SelfTimeTotal collectives;
   Subtotal copies;
 
   void add(const Process& process) {
@@ -72,25 +72,25 @@ struct Totals {
   }
 };
 
-std::map<Owner, Totals> totals_by_owner(const Run& run, Parts parts, const Basis& basis) {
-  std::map<Owner, Totals> owners;
-  const std::vector<bool> waits = find_collectives(parts);
+std::map<RankKey, Totals> totals_by_rank(const Run& run, RunRows rows, const Estimator& estimator) {
+  std::map<RankKey, Totals> ranks;
+  const std::vector<bool> waits = find_collectives(rows);
   size_t at = 0;
   for (const Process& process : run.processes) {
-    Totals& totals = owners[owner_of(process)];
+    Totals& totals = ranks[rank_key_of(process)];
     totals.add(process);
-    for (; at < parts.size() && parts[at].process == &process; ++at) {
-      const Part& part = parts[at];
-      if (part.is_transfer()) {
-        totals.copies.add(part, basis);
+    for (; at < rows.size() && rows[at].process == &process; ++at) {
+      const RunRow& row = rows[at];
+      if (row.is_transfer()) {
+        totals.copies.add(row, estimator);
         continue;
       }
-      totals.launches += part.totals->launches;
-      totals.untimed.merge(part.totals->untimed);
-      (waits[at] ? totals.collectives : totals.compute).add(part, basis);
+      totals.launches += row.totals->launches;
+      totals.untimed.merge(row.totals->untimed);
+      (waits[at] ? totals.collectives : totals.compute).add(row, estimator);
     }
   }
-  return owners;
+  return ranks;
 }
 
 void add_run(Exposition& out, std::string_view run_name, const Run& run, bool is_whole) {
@@ -109,20 +109,22 @@ void add_run(Exposition& out, std::string_view run_name, const Run& run, bool is
 
 }  // namespace
 
-Owner owner_of(const Process& process) { return {process.info.rank, process.info.identity.host}; }
-
-std::string owner_labels(std::string_view run_name, const Owner& owner) {
-  return labels_of({{"run", run_name},
-                    {"host", owner.second},
-                    {"rank", owner.first >= 0 ? std::to_string(owner.first) : ""}});
+RankKey rank_key_of(const Process& process) {
+  return {process.info.rank, process.info.identity.host};
 }
 
-void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run, Parts parts,
-                      const Basis& basis, bool is_whole) {
+std::string rank_labels(std::string_view run_name, const RankKey& rank) {
+  return labels_of({{"run", run_name},
+                    {"host", rank.second},
+                    {"rank", rank.first >= 0 ? std::to_string(rank.first) : ""}});
+}
+
+void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run, RunRows rows,
+                      const Estimator& estimator, bool is_whole) {
   add_run(out, run_name, run, is_whole);
-  for (const auto& entry : totals_by_owner(run, parts, basis)) {
+  for (const auto& entry : totals_by_rank(run, rows, estimator)) {
     const Totals& totals = entry.second;
-    const std::string labels = owner_labels(run_name, entry.first);
+    const std::string labels = rank_labels(run_name, entry.first);
     const auto add = [&](const Metric& metric, auto value, const std::string& more = "") {
       out.add(metric, labels, static_cast<double>(value), "", more.empty() ? "" : ',' + more);
     };
@@ -148,7 +150,7 @@ void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run
     }
     add_time(kCompute, totals.compute.value().total_ns);
     add_time(kCollectives, totals.collectives.value().total_ns);
-    const Line copies = totals.copies.line();
+    const ReportLine copies = totals.copies.line();
     add(kCopies, copies.counts.launches);
     add_time(kCopyTime, copies.total_ns());
     add(kCopyBytes, copies.bytes);

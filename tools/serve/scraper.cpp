@@ -19,14 +19,14 @@ constexpr Metric kUnreadable{"gtime_unreadable_runs", "gauge",
 constexpr size_t kMaxRuns = 32;
 // A run that has ended is served for long enough that an alert can see how. It is also twice the
 // longest flush interval.
-constexpr auto kLingering = std::chrono::minutes(20);
+constexpr auto kKeepEndedRun = std::chrono::minutes(20);
 
 bool was_written_lately(const fs::path& folder) {
   const auto is_recent = [](const fs::path& file) {
     std::error_code error;
-    return fs::last_write_time(file, error) > fs::file_time_type::clock::now() - kLingering;
+    return fs::last_write_time(file, error) > fs::file_time_type::clock::now() - kKeepEndedRun;
   };
-  // gtime-run's pulse and a process's snapshots change the folder itself.
+  // gtime-run's heartbeat and a process's snapshots change the folder itself.
   if (is_recent(folder) || is_recent(folder / kManifestFile)) return true;
   std::error_code error;
   const fs::directory_iterator files(folder, error);
@@ -79,15 +79,15 @@ std::string Scraper::scrape() {
       const Run run = load_run({folder}, {.raw = false, .examined_processes = 0, .host = host_});
       // On a shared file system, most runs may be other hosts'.
       if (!host_.empty() && run.processes.empty()) continue;
-      const std::vector<Part> parts = parts_of(run, false);
-      const Basis basis(parts);
-      std::unique_ptr<Followed>& followed = still_followed[folder] = std::move(followed_[folder]);
+      const std::vector<RunRow> rows = rows_of(run, false);
+      const Estimator estimator(rows);
+      std::unique_ptr<RunMetrics>& followed = still_followed[folder] = std::move(followed_[folder]);
       if (!followed || followed->started_unix_ns != run.info.started_unix_ns)
-        followed = std::make_unique<Followed>(run.info.started_unix_ns, caps_);
+        followed = std::make_unique<RunMetrics>(run.info.started_unix_ns, limits_);
       std::string name = folder.extension() == ".gtime" ? folder.stem() : folder.filename();
       if (!names.insert(name).second) name = folder;
-      followed->ranks.add(out, name, run, parts, basis, host_.empty());
-      followed->kernels.add(out, name, parts, basis);
+      followed->ranks.add(out, name, run, rows, estimator, host_.empty());
+      followed->kernels.add(out, name, rows, estimator);
     } catch (const std::runtime_error& error) {
       ++unreadable;
       report_trouble(error.what());

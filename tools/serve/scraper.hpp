@@ -6,19 +6,20 @@
 
 namespace gtime::serve {
 
-// Reads the runs afresh for each scrape.
+// Gives gtime serve the text of all metrics, reading the runs afresh for each scrape.
 class Scraper {
  public:
   // Each path is a run, or a folder in which runs come and go. `host` may be empty.
-  Scraper(std::vector<std::filesystem::path> paths, std::string host, Caps caps)
-      : paths_(std::move(paths)), host_(std::move(host)), caps_(caps) {}
+  Scraper(std::vector<std::filesystem::path> paths, std::string host, SeriesLimits limits)
+      : paths_(std::move(paths)), host_(std::move(host)), limits_(limits) {}
 
   // A run that cannot be read is counted, and named on stderr.
   std::string scrape();
 
  private:
-  struct Followed {
-    Followed(int64_t started_ns, Caps caps) : started_unix_ns(started_ns), kernels(caps) {}
+  struct RunMetrics {
+    RunMetrics(int64_t started_ns, SeriesLimits limits)
+        : started_unix_ns(started_ns), kernels(limits) {}
 
     int64_t started_unix_ns;
     RankMetrics ranks;
@@ -30,8 +31,8 @@ class Scraper {
 
   const std::vector<std::filesystem::path> paths_;
   const std::string host_;
-  const Caps caps_;
-  std::map<std::filesystem::path, std::unique_ptr<Followed>> followed_;
+  const SeriesLimits limits_;
+  std::map<std::filesystem::path, std::unique_ptr<RunMetrics>> followed_;
   std::set<std::string> reported_;
 };
 

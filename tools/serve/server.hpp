@@ -1,5 +1,7 @@
 #pragma once
 
+// The HTTP server and the timer of gtime serve, on libevent.
+
 #include <chrono>
 #include <functional>
 #include <memory>

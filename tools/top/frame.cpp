@@ -63,11 +63,10 @@ void add_alerts(Frame& frame, const Snapshot& snapshot, size_t width, size_t hei
 std::string process_line(const ProcessRow& row) {
   const ProcessInfo& info = row.process->info;
   const std::optional<Slowdown> slowdown = slowdown_of(row.process->record.status.overhead);
-  const char* doubt = row.may_overlap ? "≤" : row.estimated ? "~" : "";
+  const char* mark = row.may_overlap ? "≤" : row.estimated ? "~" : "";
   return fmt::format("{:>5}  {:<8}  {:>7}  {:>10}  {:>8}  {:>7}  {}",
                      info.rank >= 0 ? std::to_string(info.rank) : "-", row.state,
-                     row.busy ? doubt + format_share(*row.busy) : "-",
-                     rate_text(row.launches_per_s),
+                     row.busy ? mark + format_share(*row.busy) : "-", rate_text(row.launches_per_s),
                      slowdown ? format_share(slowdown->fraction) : "-", info.identity.pid,
                      printable_ascii(info.identity.host));
 }
@@ -83,21 +82,23 @@ void add_processes(Frame& frame, std::span<const ProcessRow> rows, size_t first,
 std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns, bool by_rank) {
   const double seconds = snapshot.period_ns() / 1e9;
   const auto timed = [](const auto& cell) {
-    return [cell](const Line& line) -> std::string { return line.times ? cell(*line.times) : "-"; };
+    return [cell](const ReportLine& line) -> std::string {
+      return line.times ? cell(*line.times) : "-";
+    };
   };
   std::vector<Column> columns = {
       {"Share", timed([=](const Times& times) {
          return format_share(times.total_ns / std::max(1.0, total_ns));
        })},
       {"GPU time/s",
-       [=](const Line& line) -> std::string {
+       [=](const ReportLine& line) -> std::string {
          if (!line.times) return "-";
          // Its launches during a pause are in the rate, and not in the time.
-         return (line.counts.untimed.filtered() > 0 ? ">" : doubt_mark(line.times)) +
+         return (line.counts.untimed.filtered() > 0 ? ">" : estimate_mark(line.times)) +
                 format_duration(line.total_ns() / seconds);
        }},
       {"Launches/s",
-       [=](const Line& line) {
+       [=](const ReportLine& line) {
          return rate_text(static_cast<double>(line.counts.launches) / seconds);
        }},
       {"Mean", timed([](const Times& times) { return format_duration(times.mean_ns); })}};
@@ -105,13 +106,13 @@ std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns
   return columns;
 }
 
-void add_kernels(Frame& frame, const Snapshot& snapshot, Choices& choices, size_t width,
+void add_kernels(Frame& frame, const Snapshot& snapshot, ViewState& state, size_t width,
                  size_t rows) {
-  std::vector<Line> lines = snapshot.lines(choices.by_rank);
+  std::vector<ReportLine> lines = snapshot.lines(state.by_rank);
   double total_ns = 0;
-  for (const Line& line : lines) total_ns += line.total_ns();
-  const std::string wanted = lowercase(trimmed(choices.search));
-  std::erase_if(lines, [&](const Line& line) {
+  for (const ReportLine& line : lines) total_ns += line.total_ns();
+  const std::string wanted = lowercase(trimmed(state.search));
+  std::erase_if(lines, [&](const ReportLine& line) {
     return lowercase(line.name).find(wanted) == std::string::npos;
   });
   if (lines.empty()) {
@@ -119,23 +120,23 @@ void add_kernels(Frame& frame, const Snapshot& snapshot, Choices& choices, size_
                                     : "no kernel in this period has that in its name"});
     return;
   }
-  sort_lines(lines, choices.sort);
-  choices.first_row = std::min(choices.first_row, lines.size() - std::min(lines.size(), rows));
-  const std::span<const Line> from_first = std::span(lines).subspan(choices.first_row);
-  Grid grid{from_first,
-            std::min(rows, from_first.size()),
-            {},
-            columns_of_kernels(snapshot, total_ns, choices.by_rank),
-            "Kernel"};
-  for (const Line& line : from_first.first(grid.shown)) grid.entries.push_back({&line});
+  sort_lines(lines, state.sort);
+  state.first_row = std::min(state.first_row, lines.size() - std::min(lines.size(), rows));
+  const std::span<const ReportLine> from_first = std::span(lines).subspan(state.first_row);
+  TextTable table{from_first,
+                  std::min(rows, from_first.size()),
+                  {},
+                  columns_of_kernels(snapshot, total_ns, state.by_rank),
+                  "Kernel"};
+  for (const ReportLine& line : from_first.first(table.shown)) table.entries.push_back({&line});
   const size_t title = frame.size();
-  add_text(frame, render_grid(grid, {}, {width}), Style::plain);
+  add_text(frame, render_text_table(table, {}, {width}), Style::plain);
   frame[title].style = Style::title;
 }
 
 }  // namespace
 
-Frame frame_of(const Snapshot& snapshot, Choices& choices, size_t width, size_t height) {
+Frame frame_of(const Snapshot& snapshot, ViewState& state, size_t width, size_t height) {
   Frame frame;
   const auto rows_left = [&] { return std::max(height, frame.size() + 2) - frame.size() - 1; };
   add_heading(frame, snapshot, width);
@@ -145,13 +146,13 @@ Frame frame_of(const Snapshot& snapshot, Choices& choices, size_t width, size_t 
   if (processes == 0) {
     frame.push_back(
         {snapshot.run.state == State::running ? "no launch so far" : "no launch was seen"});
-  } else if (choices.only_processes) {
-    choices.first_row = std::min(choices.first_row, processes - std::min(processes, rows_left()));
-    add_processes(frame, snapshot.processes, choices.first_row, rows_left());
+  } else if (state.only_processes) {
+    state.first_row = std::min(state.first_row, processes - std::min(processes, rows_left()));
+    add_processes(frame, snapshot.processes, state.first_row, rows_left());
   } else {
     add_processes(frame, snapshot.processes, 0, std::max<size_t>(2, height / kHeightPerProcess));
     frame.emplace_back();
-    add_kernels(frame, snapshot, choices, width, rows_left());
+    add_kernels(frame, snapshot, state, width, rows_left());
   }
   frame.resize(std::min(frame.size(), height));
   return frame;

@@ -1,12 +1,14 @@
 #pragma once
 
+// Lays out one screen of gtime top as lines of text.
+
 #include "report/terminal.hpp"
 #include "top/snapshot.hpp"
 
 namespace gtime::top {
 
 // What the user has chosen to see.
-struct Choices {
+struct ViewState {
   SortKey sort = SortKey::total;
   bool by_rank = false;
   bool only_processes = false;
@@ -21,7 +23,7 @@ struct FrameLine {
 };
 
 // At most `height` lines. It moves `first_row` back to where there are rows.
-std::vector<FrameLine> frame_of(const Snapshot& snapshot, Choices& choices, size_t width,
+std::vector<FrameLine> frame_of(const Snapshot& snapshot, ViewState& state, size_t width,
                                 size_t height);
 
 }  // namespace gtime::top

@@ -25,7 +25,7 @@ constexpr std::array kOrders = {Order{SortKey::total, "time"}, Order{SortKey::la
 
 class Screen {
  public:
-  explicit Screen(Choices choices) : choices_(std::move(choices)) {
+  explicit Screen(ViewState state) : state_(std::move(state)) {
     // All of gtime's output is UTF-8, whatever the locale says.
     std::setlocale(LC_CTYPE, "C.UTF-8");
     offer_host_terminfo();
@@ -55,7 +55,7 @@ class Screen {
     const auto height = static_cast<size_t>(std::max(1, getmaxy(stdscr)));
     werase(stdscr);
     int row = 0;
-    for (const auto& [text, style] : frame_of(snapshot, choices_, width, height - 1)) {
+    for (const auto& [text, style] : frame_of(snapshot, state_, width, height - 1)) {
       const attr_t alert = has_colour_ ? COLOR_PAIR(1) : A_BOLD;
       put(row++, text,
           style == FrameLine::Style::title   ? A_BOLD
@@ -76,7 +76,7 @@ class Screen {
       return poll(&input, 1, 0) <= 0;
     }
     if (scroll_by(key)) return true;
-    choices_.first_row = 0;
+    state_.first_row = 0;
     if (!is_typing_) return command(key);
     type(key);
     return true;
@@ -91,19 +91,19 @@ class Screen {
     waddstr(stdscr, text.c_str());
   }
 
-  const Order* order() const { return std::ranges::find(kOrders, choices_.sort, &Order::key); }
+  const Order* order() const { return std::ranges::find(kOrders, state_.sort, &Order::key); }
 
   std::string prompt() const {
     if (is_typing_)
-      return fmt::format("Search: {}_   Enter keeps it, Esc drops it", printable(choices_.search));
+      return fmt::format("Search: {}_   Enter keeps it, Esc drops it", printable(state_.search));
     return fmt::format("q quit  s sort: {}  / search{}  r by rank  p {}", order()->name,
-                       choices_.search.empty() ? "" : ": " + printable(choices_.search),
-                       choices_.only_processes ? "kernels" : "processes");
+                       state_.search.empty() ? "" : ": " + printable(state_.search),
+                       state_.only_processes ? "kernels" : "processes");
   }
 
   bool scroll_by(int key) {
     const auto page = static_cast<size_t>(std::max(2, getmaxy(stdscr)) / 2);
-    size_t& first = choices_.first_row;
+    size_t& first = state_.first_row;
     if (key == KEY_UP || key == KEY_PPAGE) {
       first -= std::min(first, key == KEY_UP ? 1 : page);
     } else if (key == KEY_DOWN || key == KEY_NPAGE) {
@@ -118,18 +118,17 @@ class Screen {
 
   bool command(int key) {
     key = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
-    if (key == 's')
-      choices_.sort = kOrders.at((order() - kOrders.begin() + 1) % kOrders.size()).key;
-    if (key == 'r') choices_.by_rank = !choices_.by_rank;
-    if (key == 'p') choices_.only_processes = !choices_.only_processes;
-    if (key == '/' || key == kEscape) choices_.search.clear();
-    if (key == '/') choices_.only_processes = false;
+    if (key == 's') state_.sort = kOrders.at((order() - kOrders.begin() + 1) % kOrders.size()).key;
+    if (key == 'r') state_.by_rank = !state_.by_rank;
+    if (key == 'p') state_.only_processes = !state_.only_processes;
+    if (key == '/' || key == kEscape) state_.search.clear();
+    if (key == '/') state_.only_processes = false;
     is_typing_ = key == '/';
     return key != 'q';
   }
 
   void type(int key) {
-    std::string& search = choices_.search;
+    std::string& search = state_.search;
     if (key == kEscape) search.clear();
     if (key == kEscape || key == '\n' || key == KEY_ENTER) {
       is_typing_ = false;
@@ -141,7 +140,7 @@ class Screen {
   }
 
   SCREEN* terminal_ = nullptr;
-  Choices choices_;
+  ViewState state_;
   bool is_typing_ = false;
   bool has_colour_ = false;
 };
@@ -149,10 +148,10 @@ class Screen {
 }  // namespace
 
 void run_screen(std::unique_ptr<Snapshot> first,
-                const std::function<std::unique_ptr<Snapshot>()>& load, Choices choices,
+                const std::function<std::unique_ptr<Snapshot>()>& load, ViewState state,
                 std::chrono::nanoseconds interval) {
   using Clock = std::chrono::steady_clock;
-  Screen screen(std::move(choices));
+  Screen screen(std::move(state));
   std::unique_ptr<Snapshot> snapshot = std::move(first);
   std::string trouble;
   for (auto next_load = Clock::now() + interval;;) {

@@ -8,10 +8,10 @@
 
 namespace gtime::top {
 
-// Takes over the terminal until the user quits, and calls `load` at every interval. Throws
-// std::runtime_error if the terminal cannot be used.
+// The interactive screen of gtime top, on ncurses. It takes over the terminal until the user quits,
+// and calls `load` at every interval. Throws std::runtime_error if the terminal cannot be used.
 void run_screen(std::unique_ptr<Snapshot> first,
-                const std::function<std::unique_ptr<Snapshot>()>& load, Choices choices,
+                const std::function<std::unique_ptr<Snapshot>()>& load, ViewState state,
                 std::chrono::nanoseconds interval);
 
 // Lets ncurses find this machine's description of $TERM, wherever ncurses was built.

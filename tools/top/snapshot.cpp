@@ -42,25 +42,25 @@ std::string_view state_of(const Process& process, bool has_launched) {
   return status.paused ? "paused" : has_launched ? "running" : "quiet";
 }
 
-ProcessRow row_of(const Process& process, Parts parts, const Snapshot& snapshot) {
+ProcessRow row_of(const Process& process, RunRows rows, const Snapshot& snapshot) {
   Subtotal all;
   std::set<const Stream*> streams;
   uint64_t launches = 0;
   uint64_t left_out = 0;
-  for (const Part& part : parts) {
-    all.add(part, snapshot.basis);
-    streams.insert(part.stream);
-    if (!part.is_graph()) launches += part.totals->launches;
-    left_out += part.untimed().filtered();
+  for (const RunRow& row : rows) {
+    all.add(row, snapshot.estimator);
+    streams.insert(row.stream);
+    if (!row.is_graph()) launches += row.totals->launches;
+    left_out += row.untimed().filtered();
   }
   const std::optional<Times> times = all.line().times;
   const auto devices = static_cast<double>(std::max<size_t>(1, process.record.devices.size()));
   ProcessRow row{.process = &process,
-                 .state = state_of(process, !parts.empty()),
+                 .state = state_of(process, !rows.empty()),
                  .may_overlap = static_cast<double>(streams.size()) > devices,
                  .estimated = times && times->estimated,
                  .launches_per_s = static_cast<double>(launches) * 1e9 / snapshot.period_ns()};
-  if (parts.empty() || (times && left_out == 0))
+  if (rows.empty() || (times && left_out == 0))
     row.busy = std::min(1.0, times.value_or(Times()).total_ns / devices / snapshot.period_ns());
   // A kernel that is still running has no time yet.
   if (row.state == "hung") row.busy.reset();
@@ -71,11 +71,11 @@ ProcessRow row_of(const Process& process, Parts parts, const Snapshot& snapshot)
 
 Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Settings& settings)
     : run(load_recent(folders, settings)),
-      parts(parts_of(run, false)),
-      basis(parts),
-      ranks(compare_ranks(run, parts, basis)) {
+      rows(rows_of(run, false)),
+      estimator(rows),
+      ranks(compare_ranks(run, rows, estimator)) {
   for (const Process& process : run.processes) {
-    const auto own = std::ranges::equal_range(parts, &process, {}, &Part::process);
+    const auto own = std::ranges::equal_range(rows, &process, {}, &RunRow::process);
     processes.push_back(row_of(process, {own.begin(), own.end()}, *this));
   }
   std::ranges::stable_sort(processes, {}, [](const ProcessRow& row) {
@@ -86,11 +86,11 @@ Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Sett
   });
 }
 
-std::vector<Line> Snapshot::lines(bool by_rank) const {
-  std::vector<Line> all =
-      lines_of(parts, basis, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
-  std::erase_if(all, [](const Line& line) {
-    return line.is_timeless_graph() ||
+std::vector<ReportLine> Snapshot::lines(bool by_rank) const {
+  std::vector<ReportLine> all =
+      lines_of(rows, estimator, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
+  std::erase_if(all, [](const ReportLine& line) {
+    return line.lacks_self_time() ||
            line.counts.untimed[Reason::name_filter] == line.counts.launches;
   });
   return all;

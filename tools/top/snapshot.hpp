@@ -1,5 +1,7 @@
 #pragma once
 
+// The last seconds of a run, as gtime top shows them.
+
 #include "analysis/summary/grouping.hpp"
 #include "analysis/summary/ranks.hpp"
 
@@ -15,7 +17,6 @@ struct ProcessRow {
   double launches_per_s = 0;
 };
 
-// The last seconds of a run.
 class Snapshot {
  public:
   // Without --last, the period suits the run's flush interval. Throws std::runtime_error.
@@ -24,12 +25,12 @@ class Snapshot {
   Snapshot& operator=(const Snapshot&) = delete;
 
   // Kernels and copies.
-  std::vector<Line> lines(bool by_rank) const;
+  std::vector<ReportLine> lines(bool by_rank) const;
   double period_ns() const { return std::max(1.0, run.last->ns()); }
 
   const Run run;
-  const std::vector<Part> parts;
-  const Basis basis;
+  const std::vector<RunRow> rows;
+  const Estimator estimator;
   const Ranks ranks;
   std::vector<ProcessRow> processes;  // those in trouble first, and then by rank
 };

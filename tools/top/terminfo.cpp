@@ -1,5 +1,3 @@
-#include "top/screen.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -9,6 +7,7 @@
 
 #include "common/shim.hpp"
 #include "config/settings.hpp"
+#include "top/screen.hpp"
 
 namespace gtime::top {
 

@@ -4,31 +4,31 @@
 
 namespace gtime {
 
-// What the times of parts follow from.
-struct Basis {
-  explicit Basis(Parts parts) : pools(parts), shares(parts, pools) {}
+// Gives the GPU time of any row of a run, with an estimate for the launches that were not timed.
+struct Estimator {
+  explicit Estimator(RunRows rows) : pools(rows), graphs(rows, pools) {}
 
-  void add_to(TimeTotal& total, const Part& part) const {
-    pools.add_to(total, part);
-    if (part.is_within_graph() && shares.has_unlike_samples(part)) total.drop_interval();
+  void add_to(TimeTotal& total, const RunRow& row) const {
+    pools.add_to(total, row);
+    if (row.is_within_graph() && graphs.has_unlike_samples(row)) total.drop_interval();
   }
 
-  Pools pools;
-  GraphShares shares;
+  PooledReadings pools;
+  GraphSelfTime graphs;
 };
 
-// The time of some parts, less what graphs among them have in their kernels' rows.
-struct CountedOnce {
+// The GPU time of some rows, in which a graph counts only with its self time.
+struct SelfTimeTotal {
   TimeTotal total;
   double in_kernels_ns = 0;
 
-  void add(const Part& part, const Basis& basis) {
-    const double share = part.is_graph() ? basis.shares.own_share(part) : 1;
+  void add(const RunRow& row, const Estimator& estimator) {
+    const double share = row.is_graph() ? estimator.graphs.self_share(row) : 1;
     if (share == 0) return;
-    basis.add_to(total, part);
+    estimator.add_to(total, row);
     if (share == 1) return;
     TimeTotal whole;
-    basis.pools.add_to(whole, part);
+    estimator.pools.add_to(whole, row);
     in_kernels_ns += (1 - share) * whole.value().total_ns;
   }
   TimeTotal::Value value() const {

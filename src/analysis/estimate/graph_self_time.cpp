@@ -5,8 +5,8 @@
 namespace gtime {
 namespace {
 
-// A bound that the slowest tenth does not move: on an idle stream, a replay's reading includes any
-// delay of the host.
+// A lower bound of the mean that the slowest tenth does not move: on an idle stream, a replay's
+// reading includes any delay of the host.
 double min_mean_ns(const Distribution& times) {
   constexpr int kSlices = 10;
   double sum_ns = 0;
@@ -18,53 +18,53 @@ double min_mean_ns(const Distribution& times) {
 
 }  // namespace
 
-GraphShares::GraphShares(Parts parts, const Pools& pools) {
-  for (const Part& part : parts) {
-    if (part.graph == nullptr) continue;
-    Graph& graph = graphs_[part.graph];
-    pools.add_to(part.is_graph() ? graph.whole : graph.kernels, part);
-    (part.is_graph() ? graph.replays : graph.kernel_launches) +=
-        part.totals->launches - part.outside();
-    (part.is_graph() ? graph.all_replays : graph.all_kernel_launches) += part.totals->launches;
-    graph.is_cut_short = graph.is_cut_short ||
-                         part.untimed()[Reason::warm_up] + part.untimed()[Reason::max_timed] > 0;
-    graph.besides_kernels.merge(part.totals->besides_kernels);
-    if (part.is_graph()) {
-      graph.replay_times.merge(*part.times);
-      const Variables& settings = part.process->info.settings;
-      graph.was_asked_for =
-          settings.contains("include") || settings.contains(std::string(kOnReading) + "include");
+GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
+  for (const RunRow& row : rows) {
+    if (row.graph == nullptr) continue;
+    Graph& graph = graphs_[row.graph];
+    pools.add_to(row.is_graph() ? graph.whole : graph.kernels, row);
+    (row.is_graph() ? graph.replays : graph.kernel_launches) +=
+        row.totals->launches - row.outside();
+    (row.is_graph() ? graph.all_replays : graph.all_kernel_launches) += row.totals->launches;
+    graph.is_cut_short =
+        graph.is_cut_short || row.untimed()[Reason::warm_up] + row.untimed()[Reason::max_timed] > 0;
+    graph.besides_kernels.merge(row.totals->besides_kernels);
+    if (row.is_graph()) {
+      graph.replay_times.merge(*row.times);
+      const Variables& settings = row.process->info.settings;
+      graph.was_asked_for = settings.contains("include") ||
+                            settings.contains(std::string(kReportFilterPrefix) + "include");
     } else {
-      graph.filtered_launches += part.untimed()[Reason::name_filter];
-      graph.unknown_launches += part.untimed()[Reason::in_graph];
-      graph.unsplit_launches += part.totals->untimed[Reason::in_graph];
+      graph.filtered_launches += row.untimed()[Reason::name_filter];
+      graph.unknown_launches += row.untimed()[Reason::in_graph];
+      graph.unsplit_launches += row.totals->untimed[Reason::in_graph];
     }
   }
   for (auto& [key, graph] : graphs_) settle(graph);
 }
 
-void GraphShares::settle(Graph& graph) {
+void GraphSelfTime::settle(Graph& graph) {
   if (graph.has_unknown() && graph.whole.launches() == 0) leaves_time_out_ = true;
   if (graph.kernels.launches() == 0) {
     const bool is_emptied =
         graph.filtered_launches > 0 && graph.filtered_launches == graph.kernel_launches;
-    if (is_emptied && !graph.was_asked_for) graph.own_share = 0;
+    if (is_emptied && !graph.was_asked_for) graph.self_share = 0;
     return;
   }
   const double whole_ns = graph.whole.value().total_ns;
   graph.unexplained_ns = unexplained_ns(graph);
   const double own_ns =
       graph.has_unknown() ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
-  graph.own_share = own_ns > 0 ? own_ns / whole_ns : 0;
+  graph.self_share = own_ns > 0 ? own_ns / whole_ns : 0;
   if (!graph.has_unknown() || graph.besides_kernels.weight > 0) return;
   // Branches overlap, so their kernels' times leave too little of the whole.
   const double unsplit_share = static_cast<double>(graph.unsplit_launches) /
                                static_cast<double>(graph.kernel_launches - graph.filtered_launches);
-  graph.own_share = std::max(graph.own_share, unsplit_share);
+  graph.self_share = std::max(graph.self_share, unsplit_share);
   if (graph.unknown_launches > graph.unsplit_launches) leaves_time_out_ = true;
 }
 
-double GraphShares::unexplained_ns(const Graph& graph) {
+double GraphSelfTime::unexplained_ns(const Graph& graph) {
   // What the readings themselves can differ by.
   constexpr double kShareOfWhole = 0.1;
   constexpr double kEachReplayNs = 10'000;
@@ -85,8 +85,8 @@ double GraphShares::unexplained_ns(const Graph& graph) {
   return is_unlike ? whole.total_ns - sampled_ns : 0;
 }
 
-double GraphShares::kernels_per_replay(const Part& part) const {
-  const Graph& graph = graphs_.at(part.graph);
+double GraphSelfTime::kernels_per_replay(const RunRow& row) const {
+  const Graph& graph = graphs_.at(row.graph);
   return static_cast<double>(graph.all_kernel_launches) / static_cast<double>(graph.all_replays);
 }
 

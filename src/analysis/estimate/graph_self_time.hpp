@@ -4,30 +4,31 @@
 
 namespace gtime {
 
-// Counts a graph's time once: in its kernels' rows as far as their times are known, and otherwise
-// in its own.
-class GraphShares {
+// Works out each graph's self time: the part of its replays' time that is not in its kernels' rows.
+// So that time is counted once, in the kernels' rows as far as their times are known, and otherwise
+// in the graph's.
+class GraphSelfTime {
  public:
-  GraphShares(Parts parts, const Pools& pools);
+  GraphSelfTime(RunRows rows, const PooledReadings& pools);
 
-  // For a graph's part: the share of its time that stays its own. It is 0 if every kernel that the
+  // For a graph's row: the share of its time that is self time. It is 0 if every kernel that the
   // filters leave has a time, since the gaps and copies between kernels are in no table.
-  double own_share(const Part& graph) const { return graphs_.at(graph.graph).own_share; }
-  bool has_unknown_kernels(const Part& graph) const {
+  double self_share(const RunRow& graph) const { return graphs_.at(graph.graph).self_share; }
+  bool has_unknown_kernels(const RunRow& graph) const {
     return graphs_.at(graph.graph).has_unknown();
   }
   // Of all the graph's replays, on any stream.
-  double kernels_per_replay(const Part& graph) const;
+  double kernels_per_replay(const RunRow& graph) const;
   // A replay's time between its kernels; 0 unless all of those have times and no branches.
-  double besides_kernels_ns(const Part& part) const {
-    const Graph& graph = graphs_.at(part.graph);
+  double besides_kernels_ns(const RunRow& row) const {
+    const Graph& graph = graphs_.at(row.graph);
     const bool is_known =
         !graph.has_unknown() && graph.filtered_launches == 0 && graph.besides_kernels.weight > 0;
     return is_known ? graph.besides_kernels.mean_ns() : 0;
   }
   // Whether the replays as a whole took another time than the samples would have it.
-  bool has_unlike_samples(const Part& part) const {
-    return graphs_.at(part.graph).unexplained_ns != 0;
+  bool has_unlike_samples(const RunRow& row) const {
+    return graphs_.at(row.graph).unexplained_ns != 0;
   }
   // Whether some kernel's time is in no row at all.
   bool leaves_time_out() const { return leaves_time_out_; }
@@ -44,11 +45,11 @@ class GraphShares {
     uint64_t filtered_launches = 0;  // by name
     uint64_t unknown_launches = 0;
     uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
-    Extent besides_kernels;
+    MeanAndMax besides_kernels;
     bool was_asked_for = false;  // by an --include that its name matches
     bool is_cut_short = false;   // by --skip or --max-timed, unlike the graph's own row
     double unexplained_ns = 0;
-    double own_share = 1;
+    double self_share = 1;
 
     bool has_unknown() const { return unknown_launches > 0; }
   };

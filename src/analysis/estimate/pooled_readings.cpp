@@ -5,61 +5,61 @@ namespace {
 
 constexpr uint64_t kFewReadings = 8;
 
-bool needs_pools(const Part& part) {
-  return (part.times->count < TimeTotal::kEnoughOwnReadings || part.is_within_graph()) &&
-         part.untimed().estimated() > 0;
+bool needs_pools(const RunRow& row) {
+  return (row.times->count < TimeTotal::kEnoughOwnReadings || row.is_within_graph()) &&
+         row.untimed().estimated() > 0;
 }
 
 }  // namespace
 
-Pools::Pools(Parts parts) {
+PooledReadings::PooledReadings(RunRows rows) {
   std::set<uint32_t> needed;
-  for (const Part& part : parts) {
-    if (needs_pools(part) || part.is_transfer()) needed.insert(part.kernel_number);
+  for (const RunRow& row : rows) {
+    if (needs_pools(row) || row.is_transfer()) needed.insert(row.kernel_number);
   }
-  for (const Part& part : parts) {
-    if (!needed.contains(part.kernel_number)) continue;
-    shapes_[shape_key_of(part)].merge(*part.times, part.totals->sample_means,
-                                      part.totals->times.sum_ns);
+  for (const RunRow& row : rows) {
+    if (!needed.contains(row.kernel_number)) continue;
+    shapes_[shape_key_of(row)].merge(*row.times, row.totals->sample_means,
+                                     row.totals->times.sum_ns);
   }
   for (const auto& [key, pool] : shapes_) {
-    const auto& [kernel, shape, branch] = key;
-    shapes_in_all_branches_[{kernel, shape}].merge(pool.times, pool.samples, pool.corrected_sum_ns);
-    if (pool.times.count > 0) timed_branches_.emplace(kernel, branch);
+    const auto& [kernel, shape, origin] = key;
+    shapes_in_all_origins_[{kernel, shape}].merge(pool.times, pool.samples, pool.corrected_sum_ns);
+    if (pool.times.count > 0) timed_origins_.emplace(kernel, origin);
   }
-  for (const Part& part : parts) {
-    if (part.earlier_times == nullptr || !needed.contains(part.kernel_number)) continue;
-    Distribution& times = shapes_in_all_branches_[{key_of(part), part.shape}].times;
-    if (times.count == 0) times = *part.earlier_times;
+  for (const RunRow& row : rows) {
+    if (row.earlier_times == nullptr || !needed.contains(row.kernel_number)) continue;
+    Distribution& times = shapes_in_all_origins_[{key_of(row), row.shape}].times;
+    if (times.count == 0) times = *row.earlier_times;
   }
-  for (const auto& [key, shape] : shapes_in_all_branches_) {
+  for (const auto& [key, shape] : shapes_in_all_origins_) {
     KernelPools& pools = kernels_[key.first];
     pools.all.merge(shape.times);
     if (shape.times.count < kFewReadings) pools.rare_shapes.merge(shape.times);
   }
 }
 
-void Pools::add_to(TimeTotal& total, const Part& part) const {
-  if (!needs_pools(part)) {
-    return total.add_row({*part.times, *part.times, *part.times, *part.times}, part.untimed());
+void PooledReadings::add_to(TimeTotal& total, const RunRow& row) const {
+  if (!needs_pools(row)) {
+    return total.add_row({*row.times, *row.times, *row.times, *row.times}, row.untimed());
   }
-  const KernelPools& kernel = kernels_.at(key_of(part));
-  const ShapePool& own = shapes_.at(shape_key_of(part));
+  const KernelPools& kernel = kernels_.at(key_of(row));
+  const ShapePool& own = shapes_.at(shape_key_of(row));
   const ShapePool& shape =
-      own.times.count > 0 ? own : shapes_in_all_branches_.at({key_of(part), part.shape});
+      own.times.count > 0 ? own : shapes_in_all_origins_.at({key_of(row), row.shape});
   // In another range, the kernel may have had other work to do.
-  if (kernel.all.count > 0 && !timed_branches_.contains({key_of(part), part.branch})) {
-    total.borrow(part.untimed().estimated());
+  if (kernel.all.count > 0 && !timed_origins_.contains({key_of(row), row.origin})) {
+    total.borrow(row.untimed().estimated());
   }
-  Bases bases{*part.times, shape.times, kernel.rare_shapes, kernel.all};
+  ReadingSources sources{*row.times, shape.times, kernel.rare_shapes, kernel.all};
   if (shape.samples.samples > 0 && shape.times.count > 0) {
-    bases.samples = &shape.samples;
-    bases.offset_ns = shape.times.mean_ns() - static_cast<double>(shape.corrected_sum_ns) /
-                                                  static_cast<double>(shape.times.weight);
+    sources.samples = &shape.samples;
+    sources.offset_ns = shape.times.mean_ns() - static_cast<double>(shape.corrected_sum_ns) /
+                                                    static_cast<double>(shape.times.weight);
   }
   // A run that is cut to its end does not tell which readings came from one replay.
-  if (part.is_within_graph() && bases.samples == nullptr) total.drop_interval();
-  total.add_row(bases, part.untimed());
+  if (row.is_within_graph() && sources.samples == nullptr) total.drop_interval();
+  total.add_row(sources, row.untimed());
 }
 
 }  // namespace gtime

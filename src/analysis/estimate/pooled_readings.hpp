@@ -8,16 +8,17 @@
 
 namespace gtime {
 
-// Each kernel's readings, and each of its shapes', over all streams and processes. Those within a
-// graph stand apart, since the graph's own time is the better guide to the rest of it. So do those
-// of each branch, and each size of a copy.
-class Pools {
+// The readings of each kernel, and of each of its shapes, pooled over all streams and processes,
+// for estimating rows that have too few of their own. Those within a graph are pooled apart, since
+// the graph's whole time is the better guide to the rest of it. So are those of each range or site,
+// and each size of a copy.
+class PooledReadings {
  public:
-  explicit Pools(Parts parts);
+  explicit PooledReadings(RunRows rows);
 
-  void add_to(TimeTotal& total, const Part& part) const;
-  // For a copy.
-  bool has_readings_for(const Part& part) const { return kernels_.at(key_of(part)).all.count > 0; }
+  void add_to(TimeTotal& total, const RunRow& row) const;
+  // Whether a copy of this kind and size was timed anywhere.
+  bool has_readings_for(const RunRow& row) const { return kernels_.at(key_of(row)).all.count > 0; }
 
  private:
   using Key = std::tuple<uint32_t, const Kernel*, Shape>;
@@ -38,15 +39,15 @@ class Pools {
     Distribution all;
   };
 
-  static Key key_of(const Part& part) {
-    return {part.kernel_number, part.is_within_graph() ? part.graph : nullptr,
-            part.is_transfer() ? part.shape : Shape()};
+  static Key key_of(const RunRow& row) {
+    return {row.kernel_number, row.is_within_graph() ? row.graph : nullptr,
+            row.is_transfer() ? row.shape : Shape()};
   }
-  static ShapeKey shape_key_of(const Part& part) { return {key_of(part), part.shape, part.branch}; }
+  static ShapeKey shape_key_of(const RunRow& row) { return {key_of(row), row.shape, row.origin}; }
 
   std::map<ShapeKey, ShapePool> shapes_;
-  std::map<std::pair<Key, Shape>, ShapePool> shapes_in_all_branches_;
-  std::set<std::pair<Key, std::optional<size_t>>> timed_branches_;
+  std::map<std::pair<Key, Shape>, ShapePool> shapes_in_all_origins_;
+  std::set<std::pair<Key, std::optional<size_t>>> timed_origins_;
   std::map<Key, KernelPools> kernels_;
 };
 

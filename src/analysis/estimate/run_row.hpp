@@ -7,8 +7,9 @@
 
 namespace gtime {
 
-// One row of one process.
-struct Part {
+// The launches of one kernel that one process counted together, with the ids of their stream,
+// device and graph looked up. It points into the Run.
+struct RunRow {
   KernelKey kernel;
   Shape shape;
   const Kernel* graph = nullptr;  // that the launches are within, or are replays of
@@ -17,15 +18,15 @@ struct Part {
   const Process* process = nullptr;
   const RowTotals* totals = nullptr;
   const Distribution* times = nullptr;          // corrected or raw, as the view asks
-  const Distribution* earlier_times = nullptr;  // if it has none since the run was cut
+  const Distribution* earlier_times = nullptr;  // under --last, if it has none in the period
   // For a kernel that its graph never timed, and that is therefore not to be estimated.
   std::shared_ptr<const ReasonCounts> revised_untimed;
-  const Kernel* described = nullptr;
-  uint32_t row = 0;
+  const Kernel* definition = nullptr;
+  uint32_t id = 0;
   uint32_t range = 0;
   uint32_t stack = 0;
   uint32_t kernel_number = 0;    // one for each KernelKey, from 0 and in their order
-  std::optional<size_t> branch;  // set only where the view splits by range or site
+  std::optional<size_t> origin;  // set only where the view splits by range or site
 
   const ReasonCounts& untimed() const {
     return revised_untimed ? *revised_untimed : totals->untimed;
@@ -33,7 +34,7 @@ struct Part {
   bool is_graph() const { return kernel.first == WorkKind::graph; }
   bool is_transfer() const { return gtime::is_transfer(kernel.first); }
   // Its launches that were outside the range or the window, or paused.
-  uint64_t outside() const { return untimed()[Reason::outside_range] + untimed().unwatched(); }
+  uint64_t outside() const { return untimed()[Reason::outside_range] + untimed().while_off(); }
   bool is_filtered_out() const {
     return untimed()[Reason::name_filter] + untimed()[Reason::device_filter] + outside() ==
            totals->launches;
@@ -41,9 +42,9 @@ struct Part {
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
 };
 
-using Parts = std::span<const Part>;
+using RunRows = std::span<const RunRow>;
 
 // Throws std::runtime_error if `raw` asks for what the run lacks.
-std::vector<Part> parts_of(const Run& run, bool raw);
+std::vector<RunRow> rows_of(const Run& run, bool raw);
 
 }  // namespace gtime

@@ -4,13 +4,13 @@
 
 namespace gtime {
 
-void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
-  timed_ns_ += bases.row.timed_ns();
-  launches_ += bases.row.count;
+void TimeTotal::add_row(const ReadingSources& sources, const ReasonCounts& untimed) {
+  timed_ns_ += sources.row.timed_ns();
+  launches_ += sources.row.count;
   const uint64_t lost = untimed.lost();
   const uint64_t estimated = untimed.sampled_out() + lost;
   if (estimated == 0) return;
-  if (bases.kernel.count == 0) {
+  if (sources.kernel.count == 0) {
     lower_bound_ = true;
     return;
   }
@@ -21,36 +21,36 @@ void TimeTotal::add_row(const Bases& bases, const ReasonCounts& untimed) {
       })) {
     all_by_chance_ = false;
   }
-  if (bases.samples != nullptr) {
-    Untimed& alike = untimed_[&bases.same_shape];
+  if (sources.samples != nullptr) {
+    Untimed& alike = untimed_[&sources.same_shape];
     alike.replayed += estimated;
-    alike.samples = bases.samples;
-    alike.offset_ns = bases.offset_ns;
+    alike.samples = sources.samples;
+    alike.offset_ns = sources.offset_ns;
     return;
   }
-  if (bases.same_shape.count == 0) {
+  if (sources.same_shape.count == 0) {
     // Where shapes hardly repeat, the sampler draws among them as it does among launches.
-    const bool is_drawn = bases.rare_shapes.drawn >= Estimate::kEnoughDrawn;
-    if (is_drawn) untimed_[&bases.rare_shapes].sampled_out += untimed.sampled_out();
-    untimed_[&bases.kernel].unlike += is_drawn ? lost : estimated;
+    const bool is_drawn = sources.rare_shapes.drawn >= Estimate::kEnoughDrawn;
+    if (is_drawn) untimed_[&sources.rare_shapes].sampled_out += untimed.sampled_out();
+    untimed_[&sources.kernel].unlike += is_drawn ? lost : estimated;
     return;
   }
   const uint64_t enough = untimed.sampled_out() > 0 ? kEnoughOwnReadings : 1;
-  if (bases.row.count >= enough) {
-    from_own_rows_.add_sampled_out(bases.row, untimed.sampled_out());
-    return from_own_rows_.add_lost(bases.row, lost);
+  if (sources.row.count >= enough) {
+    from_own_rows_.add_sampled_out(sources.row, untimed.sampled_out());
+    return from_own_rows_.add_lost(sources.row, lost);
   }
-  Untimed& alike = untimed_[&bases.same_shape];
+  Untimed& alike = untimed_[&sources.same_shape];
   alike.sampled_out += untimed.sampled_out();
   alike.lost += lost;
 }
 
 TimeTotal::Value TimeTotal::value() const {
   Estimate estimate = from_own_rows_;
-  for (const auto& [basis, untimed] : untimed_) {
-    estimate.add_sampled_out(*basis, untimed.sampled_out);
-    estimate.add_lost(*basis, untimed.lost);
-    estimate.add_unlike(*basis, untimed.unlike);
+  for (const auto& [sample, untimed] : untimed_) {
+    estimate.add_sampled_out(*sample, untimed.sampled_out);
+    estimate.add_lost(*sample, untimed.lost);
+    estimate.add_unlike(*sample, untimed.unlike);
     if (untimed.samples != nullptr) {
       estimate.add_replayed(*untimed.samples, untimed.replayed, untimed.offset_ns);
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Adds up GPU time over rows, and estimates it for the launches that were not timed.
+
 #include <map>
 #include <optional>
 
@@ -9,7 +11,7 @@
 namespace gtime {
 
 // The readings that a row's untimed launches can be estimated from, best first.
-struct Bases {
+struct ReadingSources {
   const Distribution& row;
   const Distribution& same_shape;   // of the kernel, on any stream and in any process
   const Distribution& rare_shapes;  // of the kernel: those with few readings
@@ -23,11 +25,11 @@ struct Bases {
 // The GPU time of some rows: what was timed, and an estimate for what was sampled out or lost.
 class TimeTotal {
  public:
-  // With fewer, the same kernel and shape on other streams tell more.
+  // With fewer readings in a row, the same kernel and shape on other streams tell more.
   static constexpr uint64_t kEnoughOwnReadings = 3;
 
-  // The bases must outlive this.
-  void add_row(const Bases& bases, const ReasonCounts& untimed);
+  // The sources must outlive this.
+  void add_row(const ReadingSources& sources, const ReasonCounts& untimed);
 
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }
@@ -61,7 +63,7 @@ class TimeTotal {
   double timed_ns_ = 0;
   uint64_t launches_ = 0;
   uint64_t borrowed_ = 0;
-  // Rows that share a basis share its error, so they are estimated together.
+  // Rows that share a sample share its error, so they are estimated together.
   std::map<const Distribution*, Untimed> untimed_;
   Estimate from_own_rows_;
   bool is_estimated_ = false;

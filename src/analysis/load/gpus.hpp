@@ -1,6 +1,6 @@
 #pragma once
 
-// What was taken out of a GPU's readings, and how far that has been checked.
+// The GPUs of a run, what was taken out of their readings, and how far that has been checked.
 
 #include <string>
 #include <vector>

@@ -1,7 +1,7 @@
-#include "analysis/load/view.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "analysis/load/view.hpp"
 
 namespace gtime {
 namespace {
@@ -14,8 +14,8 @@ constexpr int64_t kSecondNs = std::nano::den;
 struct Entries {
   Distribution times;
   Distribution raw_times;
-  Extent calls;
-  Extent delays;
+  MeanAndMax calls;
+  MeanAndMax delays;
 };
 
 int64_t end_of(const Run& run) {
@@ -70,8 +70,8 @@ std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& 
   return by_row;
 }
 
-// The readings of `sums`, each with their mean weight. Their spread is that of `like`, and their
-// quantiles too if it holds the same readings.
+// Makes a distribution from a bucket's sums, giving each reading the mean weight. Its spread is
+// that of `like`, and its quantiles too if `like` holds the same readings.
 Distribution distribution_of(const Bucket& sums, double offset_ns, const Distribution& like,
                              bool is_same) {
   if (sums.timed == 0 || sums.weight < sums.timed || like.count == 0) return {};
@@ -103,19 +103,19 @@ uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, Rea
   std::erase_if(reasons, [&](Reason reason) {
     return (describe(reason).fate == Fate::excluded) != excluded;
   });
-  const auto lateness = [&](Reason reason) {
+  const auto priority = [&](Reason reason) {
     const bool comes_last = reason == Reason::abrupt_end || reason == Reason::unfinished_at_exit ||
                             reason == Reason::fault || reason == Reason::max_timed;
     return std::tuple(comes_last, reason != Reason::warm_up, whole[reason]);
   };
-  std::ranges::sort(reasons, std::greater(), lateness);
+  std::ranges::sort(reasons, std::greater(), priority);
   uint64_t left = launches;
   for (const Reason reason : reasons) left -= part[reason] = std::min(left, whole[reason]);
   return launches - left;
 }
 
 void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries) {
-  // The two are cut a few milliseconds apart. Less than this is a timeline that has lost some.
+  // Buckets and timeline are cut a few milliseconds apart. With less, the timeline has lost some.
   constexpr double kMinShareInTimeline = 0.9;
   RowTotals& whole = process.record.totals[id];
   Bucket sums;
@@ -138,9 +138,9 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
                                     is_same ? entries->raw_times : whole.raw_times, is_same);
   }
   if (is_same && whole.calls.weight > 0) {
-    const auto scaled = [&](const Extent& extent) {
-      return Extent{sums.weight, extent.mean_ns() * static_cast<double>(sums.weight),
-                    extent.max_ns};
+    const auto scaled = [&](const MeanAndMax& extent) {
+      return MeanAndMax{sums.weight, extent.mean_ns() * static_cast<double>(sums.weight),
+                        extent.max_ns};
     };
     cut.calls = scaled(entries->calls);
     cut.delays = scaled(entries->delays);
@@ -176,7 +176,7 @@ void keep_last(Run& run, int64_t ns, Spread spread) {
     const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
     for (const auto& [id, totals] : process.record.totals)
       cut_row(process, id, from_s, find_by_id(entries, id));
-    // Those are of the whole run.
+    // Busy times and gaps are known only for the whole run.
     process.record.status.activities.clear();
   }
 }

@@ -1,6 +1,6 @@
-#include "analysis/load/view.hpp"
-
 #include <algorithm>
+
+#include "analysis/load/view.hpp"
 
 namespace gtime {
 namespace {
@@ -11,7 +11,8 @@ RowTotals as_filtered_out(const RowTotals& totals) {
   return counted;
 }
 
-// A twin would not have had events round the kernel, so its time would lie between the others.
+// An instrumented graph would not have had events round a kernel that is filtered out, so its time
+// would lie between the other kernels.
 void leave_time_between_kernels(ProcessRecord& record,
                                 const std::map<uint32_t, double>& ns_by_graph) {
   std::map<uint32_t, std::vector<RowTotals*>> rows_by_graph;
@@ -25,7 +26,7 @@ void leave_time_between_kernels(ProcessRecord& record,
     for (const RowTotals* row : rows)
       replays += static_cast<double>(row->launches - row->untimed.excluded());
     for (RowTotals* row : rows) {
-      Extent& besides = row->besides_kernels;
+      MeanAndMax& besides = row->besides_kernels;
       besides.sum_ns +=
           static_cast<double>(besides.weight) * ns_by_graph.at(graph) / std::max(1.0, replays);
     }
@@ -35,7 +36,8 @@ void leave_time_between_kernels(ProcessRecord& record,
 void note_filters(Variables& recorded, const Settings& settings) {
   for (const auto& [key, patterns] : settings.recorded) {
     const auto own = recorded.find(key);
-    if (own == recorded.end() || own->second != patterns) recorded[kOnReading + key] = patterns;
+    if (own == recorded.end() || own->second != patterns)
+      recorded[kReportFilterPrefix + key] = patterns;
   }
 }
 

@@ -42,13 +42,13 @@ bool is_stopped(const Process& process) {
          is_alive(process.info.identity).has_value();
 }
 
-Process read_one(const ProcessFile& source, const Needs& needs, bool is_examined) {
+Process read_one(const ProcessFile& source, const LoadOptions& options, bool is_examined) {
   const std::filesystem::path& file = source.path;
   Process process{.is_examined = is_examined};
   // It may finish and exit between the reading and the check that it is alive.
   for (int attempt = 0; attempt < 2; ++attempt) {
     process.record =
-        read_process(file, {.activity = is_examined || needs.last_ns, .raw = needs.raw});
+        read_process(file, {.activity = is_examined || options.last_ns, .raw = options.raw});
     process.info = process.record.info.value_or(ProcessInfo());
     process.state = state_of(process.record, process.info, source.ended);
     // Only a file that has changed is worth reading again.
@@ -59,9 +59,9 @@ Process read_one(const ProcessFile& source, const Needs& needs, bool is_examined
   }
   process.is_stopped = is_stopped(process);
   for (auto& [row, totals] : process.record.totals) {
-    if (needs.last_ns) {
+    if (options.last_ns) {
       drop_buckets_before(totals.activity, process.record.status.at_unix_ns / std::nano::den -
-                                               *needs.last_ns / std::nano::den - 1);
+                                               *options.last_ns / std::nano::den - 1);
     }
     const uint64_t settled = totals.settled();
     // Damage can take a count and spare its readings.
@@ -76,16 +76,16 @@ Process read_one(const ProcessFile& source, const Needs& needs, bool is_examined
 
 }  // namespace
 
-void read_processes(std::vector<ProcessFile>& files, const Needs& needs) {
+void read_processes(std::vector<ProcessFile>& files, const LoadOptions& options) {
   std::atomic<size_t> next = 0;
   const auto read_some = [&] {
     TextPool names;
     for (size_t at = 0; (at = next++) < files.size();) {
       // Evenly spread over the files.
-      const size_t wanted = std::min(needs.examined_processes, files.size());
+      const size_t wanted = std::min(options.examined_processes, files.size());
       const bool is_examined = at * wanted % files.size() < wanted;
       try {
-        files[at].process = read_one(files[at], needs, is_examined);
+        files[at].process = read_one(files[at], options, is_examined);
         for (auto& [id, kernel] : files[at].process->record.kernels) names.share(kernel.mangled);
       } catch (const std::system_error& error) {
         files[at].error = error.what();

@@ -45,7 +45,7 @@ bool add_manifest(Run& run, const Manifest& manifest) {
       (run.info.id.empty() || manifest.info->started_unix_ns < run.info.started_unix_ns)) {
     run.info = *manifest.info;
   }
-  if (manifest.end) run.end = joint_end(run.end.value_or(*manifest.end), *manifest.end);
+  if (manifest.end) run.end = combined_end(run.end.value_or(*manifest.end), *manifest.end);
   const auto paused = run.info.settings.find("paused");
   run.paused = manifest.last_pause_change
                    ? manifest.last_pause_change->paused
@@ -80,34 +80,35 @@ void keep_latest_copies(Run& run) {
 
 // Returns whether every timeline has its totals. A running process may not have written those yet.
 bool check_totals_exist(Run& run, const std::vector<Folder>& folders) {
-  std::set<fs::path> stems;
+  std::set<fs::path> indent;
   for (const Folder& folder : folders) {
-    for (const auto& [stem, segments] : list_segments(folder.path)) stems.insert(stem);
+    for (const auto& [stem, segments] : list_segments(folder.path)) indent.insert(stem);
   }
   for (const Folder& folder : folders) {
-    for (const fs::path& file : list_files(folder.path, kTotalsSuffix)) stems.erase(file.stem());
+    for (const fs::path& file : list_files(folder.path, kTotalsSuffix)) indent.erase(file.stem());
   }
-  for (const fs::path& stem : stems)
+  for (const fs::path& stem : indent)
     warn(run, fmt::format("{}{} is gone; its launches are missing", stem.native(), kTotalsSuffix));
-  return stems.empty();
+  return indent.empty();
 }
 
 // Returns whether all were whole.
-bool load_processes(Run& run, std::vector<Folder>& folders, const Needs& needs) {
+bool load_processes(Run& run, std::vector<Folder>& folders, const LoadOptions& options) {
   std::vector<ProcessFile> files;
   std::vector<Folder*> homes;
   for (Folder& folder : folders) {
     const Manifest& manifest = folder.manifest;
     const bool has_ended_container = manifest.end && manifest.info && manifest.info->root.pid == 1;
     for (fs::path& file : list_files(folder.path, kTotalsSuffix)) {
-      if (!needs.host.empty() && lowercase(host_in_name(file)) != lowercase(needs.host)) continue;
+      if (!options.host.empty() && lowercase(host_in_name(file)) != lowercase(options.host))
+        continue;
       files.push_back({std::move(file)});
       if (has_ended_container)
         files.back().ended = {manifest.info->root.pid_space, manifest.end->ended_unix_ns};
       homes.push_back(&folder);
     }
   }
-  read_processes(files, needs);
+  read_processes(files, options);
   bool whole = true;
   for (size_t at = 0; at < files.size(); ++at) {
     auto& [path, ended, process, error] = files[at];
@@ -164,7 +165,7 @@ bool is_supervised(const Folder& folder) {
          has_live_rank(folder.path);
 }
 
-void settle_state(Run& run, const std::vector<Folder>& folders) {
+void set_state(Run& run, const std::vector<Folder>& folders) {
   std::vector<const Process*> killed;
   bool running = false;
   int64_t last_unix_ns = run.end ? run.end->ended_unix_ns : run.info.started_unix_ns;
@@ -233,7 +234,7 @@ int64_t Run::start_ns(const Process& process) const {
 }
 
 bool Run::has_setting(const std::string& key) const {
-  return info.settings.contains(key) || info.settings.contains(kOnReading + key);
+  return info.settings.contains(key) || info.settings.contains(kReportFilterPrefix + key);
 }
 
 int64_t Run::flush_ns() const {
@@ -255,16 +256,16 @@ SegmentsByProcess Run::segments() const {
   return found;
 }
 
-Run load_run(const std::vector<fs::path>& folders, const Needs& needs) {
+Run load_run(const std::vector<fs::path>& folders, const LoadOptions& options) {
   Run run{.folders = folders};
   try {
     std::vector<Folder> opened;
     bool whole = true;
     for (const fs::path& folder : folders)
       whole = add_manifest(run, opened.emplace_back(open_folder(folder)).manifest) && whole;
-    whole = load_processes(run, opened, needs) && whole;
+    whole = load_processes(run, opened, options) && whole;
     if (opened.size() > 1) check_are_one_run(opened);
-    settle_state(run, opened);
+    set_state(run, opened);
     if (run.state != State::running) whole = check_totals_exist(run, opened) && whole;
     run.complete = whole && run.state == State::finished;
   } catch (const NewerFormat& newer) {

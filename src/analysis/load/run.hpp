@@ -1,5 +1,7 @@
 #pragma once
 
+// Loads a run from its folders, with the state of each process and a warning for what is missing.
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -30,9 +32,10 @@ struct Process {
   ProcessInfo info;
   State state = State::finished;
   bool is_stopped = false;  // it lives, and has missed its heartbeats
-  // Of a great many, only some are looked at closely. The others have no time buckets.
+  // To save time and memory, only some processes of a large job are examined for findings. The
+  // others have no time buckets.
   bool is_examined = true;
-  // In a run that is cut to its end, by row: the latest readings, if there are none since the cut.
+  // Under --last, by row: the latest earlier readings of a row that has none in the period.
   std::map<uint32_t, Distribution> earlier_times;
 };
 
@@ -67,11 +70,11 @@ struct Run {
   SegmentsByProcess segments() const;
 };
 
-// Comes before the key of a name filter that was applied on reading.
-inline constexpr const char* kOnReading = "report_";
+// Comes before the key of a name filter that was given to the command that reads the run.
+inline constexpr const char* kReportFilterPrefix = "report_";
 
-// What a reader needs. The rest takes neither time nor memory.
-struct Needs {
+// What to load. The rest takes neither time nor memory.
+struct LoadOptions {
   bool raw = true;
   size_t examined_processes = 32;
   std::optional<int64_t> last_ns;  // the time buckets of so long, in every process
@@ -80,6 +83,6 @@ struct Needs {
 
 // Shows as much as can be read, with a warning for the rest. The folders hold parts of one run.
 // Throws std::runtime_error if one holds no run, another run, or one of a newer format.
-Run load_run(const std::vector<std::filesystem::path>& folders, const Needs& needs = {});
+Run load_run(const std::vector<std::filesystem::path>& folders, const LoadOptions& options = {});
 
 }  // namespace gtime

@@ -1,10 +1,13 @@
 #pragma once
 
+// Narrows a run, as it is read, to the period of --last and the kernels that pass the name filters.
+
 #include "analysis/load/run.hpp"
 #include "config/settings.hpp"
 
 namespace gtime {
 
+// Where the period's medians and other quantiles come from: time buckets have none.
 enum class Spread { unknown, from_timeline };
 
 // As load_run. Under --last the totals are cut to that time, or to a little less where time buckets

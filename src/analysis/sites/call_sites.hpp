@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the call site of a launch: the line of the user's own code in its Python or native stack.
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -28,7 +30,7 @@ struct CallSite {
 // Short, for a table: "model.py:42 in forward", "libfoo.so+0x1a2b in bar", "app+0x1a2b", "unknown".
 std::string site_text(const CallSite& site, std::string_view short_file);
 
-// One serves a whole run, whose processes then share what is read from files.
+// Use one for a whole run, whose processes then share what is read from files.
 class CallSites {
  public:
   CallSites();

@@ -7,8 +7,8 @@
 
 namespace gtime {
 
-// What the files of a run's modules say, each opened when it is first asked about. Processes share
-// the answers, which last as long as this does.
+// Symbolizes addresses in a run's programs and libraries, opening each file when it is first asked
+// about. Processes share the answers, which last as long as this does.
 class ModuleCache {
  public:
   const std::vector<binary::SourceFrame>& frames_at(const Module& module, uint64_t return_address);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Picks the user's frame from a native stack, past the driver, the runtime and nvcc's stubs.
+
 #include <optional>
 
 #include "analysis/sites/module_cache.hpp"

@@ -29,7 +29,7 @@ bool is_busy_when_at_work(const ProcessRecord& record) {
 
 // The time in which the process had work on the device or was about to give it some. Long pauses
 // count only where they are not a warm-up's, and gtime's own cost is not the program's.
-std::optional<double> working_period_ns(const Use& use) {
+std::optional<double> working_period_ns(const Utilization& use) {
   constexpr double kLongestWarmUpNs = 5e9;
   if (!use.busy_ns) return std::nullopt;
   const ProcessRecord& record = use.process->record;
@@ -50,14 +50,14 @@ std::optional<Finding> host_bound(const Summary& summary) {
   const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
   if (launches < kMinLaunches || summary.counts.untimed.filtered() > 0) return std::nullopt;
   // Work that is queued long before it starts may be waiting for another GPU.
-  const Extent& delays = summary.launching.delays;
-  if (summary.device_uses.size() > 1 && delays.mean_ns() > kLongestDelayNs) return std::nullopt;
+  const MeanAndMax& delays = summary.latency.delays;
+  if (summary.utilizations.size() > 1 && delays.mean_ns() > kLongestDelayNs) return std::nullopt;
 
   HostBound found{.mean_kernel_ns = *summary.total_ns / static_cast<double>(launches),
                   .launches = launches};
-  for (const DeviceUse& device : summary.device_uses) {
+  for (const DeviceUtilization& device : summary.utilizations) {
     if (device.is_shared) return std::nullopt;
-    for (const Use& use : device.by_process) {
+    for (const Utilization& use : device.by_process) {
       const std::optional<double> period_ns = working_period_ns(use);
       if (!period_ns) return std::nullopt;
       found.period_ns += *period_ns;
@@ -65,42 +65,43 @@ std::optional<Finding> host_bound(const Summary& summary) {
       found.estimated = found.estimated || !use.span_ns;
     }
   }
-  const double unexplained_ns = found.idle_ns - static_cast<double>(summary.launching.load_ns);
+  const double unexplained_ns = found.idle_ns - static_cast<double>(summary.latency.load_ns);
   if (unexplained_ns < kMinIdleShare * found.period_ns) return std::nullopt;
   return Finding{unexplained_ns, found};
 }
 
 std::optional<Finding> first_launches(const Summary& summary) {
-  const auto load_ns = static_cast<double>(summary.launching.load_ns);
+  const auto load_ns = static_cast<double>(summary.latency.load_ns);
   if (summary.lower_bound || load_ns < *summary.total_ns) return std::nullopt;
   return Finding{load_ns, FirstLaunches{load_ns, *summary.total_ns}};
 }
 
 // Small kernels on several streams can fill a card together.
-bool streams_overlap(const Summary& summary, Parts parts) {
+bool streams_overlap(const Summary& summary, RunRows rows) {
   constexpr double kMaxSumOverUnion = 1.25;
   double sum_ns = 0;
   std::set<const Stream*> streams;
   std::set<const Process*> processes;
-  for (const Part& part : parts) {
-    if (!part.is_graph()) sum_ns += part.times->timed_ns();
-    if (!part.process->is_examined) continue;
-    streams.insert(part.stream);
-    processes.insert(part.process);
+  for (const RunRow& row : rows) {
+    if (!row.is_graph()) sum_ns += row.times->timed_ns();
+    if (!row.process->is_examined) continue;
+    streams.insert(row.stream);
+    processes.insert(row.process);
   }
-  // Launches that are timed one in many seldom meet, whatever the others do.
+  // Sampled launches seldom overlap each other, whatever the untimed ones do.
   if (summary.counts.untimed.sampled_out() > 0) return streams.size() > processes.size();
   double union_ns = 0;
-  for (const DeviceUse& device : summary.device_uses) union_ns += device.whole.busy_at_least_ns;
+  for (const DeviceUtilization& device : summary.utilizations)
+    union_ns += device.whole.busy_at_least_ns;
   return sum_ns > kMaxSumOverUnion * union_ns;
 }
 
-std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_ns) {
+std::optional<Finding> small_grid(const std::vector<ReportLine>& shapes, double total_ns) {
   // A shorter kernel is mostly its own launch, however large its grid.
   constexpr double kMinMeanNs = 20'000;
   std::optional<SmallGrid> found;
   double small_ns = 0;
-  for (const Line& line : shapes) {
+  for (const ReportLine& line : shapes) {
     if (!line.shape || !line.times || line.gpu.device == nullptr || is_collective(line.mangled))
       continue;
     const auto [x, y, z] = line.shape->grid;
@@ -114,14 +115,14 @@ std::optional<Finding> small_grid(const std::vector<Line>& shapes, double total_
   return Finding{small_ns / 2, *found};
 }
 
-std::optional<Finding> pageable_copies(const std::vector<Line>& sizes, double kernels_ns) {
+std::optional<Finding> pageable_copies(const std::vector<ReportLine>& sizes, double kernels_ns) {
   // Pinning does little for less.
   constexpr uint64_t kMinBytes = 64 << 10;
   PageableCopies found;
   double all_ns = kernels_ns;
   double pinned_ns = 0;
   double pinned_bytes = 0;
-  for (const Line& line : sizes) {
+  for (const ReportLine& line : sizes) {
     all_ns += line.total_ns();
     const Kernel& copy = *line.transfer;
     const bool crosses_bus =
@@ -137,8 +138,9 @@ std::optional<Finding> pageable_copies(const std::vector<Line>& sizes, double ke
   return Finding{found.ns, found};
 }
 
-// Cuts the readings at the widest step between twentieths. Both sides must be narrow.
-std::optional<TwoSpeeds> split_speeds(const Line& line) {
+// Splits the readings into a fast and a slow group, at the widest step between quantiles that are
+// 5% apart. Both groups must be narrow.
+std::optional<TwoSpeeds> split_speeds(const ReportLine& line) {
   constexpr int kSteps = 20;
   constexpr int kMinSteps = 3;
   constexpr double kMinRatio = 1.5;
@@ -168,9 +170,9 @@ std::optional<TwoSpeeds> split_speeds(const Line& line) {
   return TwoSpeeds{line, fast_ns, slow_ns, slow / all};
 }
 
-std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_ns) {
+std::optional<Finding> two_speeds(const std::vector<ReportLine>& shapes, double total_ns) {
   constexpr uint64_t kMinReadings = 40;
-  for (const Line& line : shapes) {
+  for (const ReportLine& line : shapes) {
     if (line.total_ns() < kNotableShare / 2 * total_ns) break;
     if (!line.shape || line.counts.timed < kMinReadings || line.histogram.bins.empty() ||
         is_collective(line.mangled))
@@ -185,17 +187,17 @@ std::optional<Finding> two_speeds(const std::vector<Line>& shapes, double total_
 
 }  // namespace
 
-std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basis& basis) {
-  std::vector<Part> examined;
-  std::ranges::copy_if(parts, std::back_inserter(examined), [](const Part& part) {
-    return part.process->is_examined || part.is_transfer();
+std::vector<Finding> findings_of(const Summary& summary, RunRows rows, const Estimator& estimator) {
+  std::vector<RunRow> examined;
+  std::ranges::copy_if(rows, std::back_inserter(examined), [](const RunRow& row) {
+    return row.process->is_examined || row.is_transfer();
   });
-  std::vector<Line> kernels =
-      lines_of(examined, basis, {Dimension::shape, Dimension::device, Dimension::process});
+  std::vector<ReportLine> kernels =
+      lines_of(examined, estimator, {Dimension::shape, Dimension::device, Dimension::process});
   sort_lines(kernels, SortKey::total);
   const auto copies = std::ranges::stable_partition(
-      kernels, [](const Line& line) { return line.transfer == nullptr; });
-  const std::vector<Line> sizes(copies.begin(), copies.end());
+      kernels, [](const ReportLine& line) { return line.transfer == nullptr; });
+  const std::vector<ReportLine> sizes(copies.begin(), copies.end());
   kernels.erase(copies.begin(), copies.end());
 
   std::vector<Finding> findings;
@@ -208,10 +210,10 @@ std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basi
     add(host_bound(summary));
     add(first_launches(summary));
     double examined_ns = 0;
-    for (const Line& line : kernels) examined_ns += line.total_ns();
-    if (!streams_overlap(summary, parts)) add(small_grid(kernels, examined_ns));
+    for (const ReportLine& line : kernels) examined_ns += line.total_ns();
+    if (!streams_overlap(summary, rows)) add(small_grid(kernels, examined_ns));
     const auto gpus = static_cast<double>(
-        std::max({size_t{1}, summary.device_uses.size(), summary.ranks.loads.size()}));
+        std::max({size_t{1}, summary.utilizations.size(), summary.ranks.loads.size()}));
     add(two_speeds(kernels, total_ns / gpus));
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::at_stake_ns);

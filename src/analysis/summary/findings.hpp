@@ -1,6 +1,7 @@
 #pragma once
 
-// What a run's figures plainly show. docs/reference/reports.md gives the rules.
+// Finds what plainly costs a run time, such as a GPU that waits for the host.
+// docs/reference/reports.md gives the rules.
 
 #include <variant>
 
@@ -22,7 +23,7 @@ struct FirstLaunches {
 };
 
 struct SmallGrid {
-  Line largest;  // with its shape and device
+  ReportLine largest;  // with its shape and device
   uint64_t blocks = 0;
   double share = 0;  // of the GPU time, in all launches that are too small
 };
@@ -35,7 +36,7 @@ struct PageableCopies {
 };
 
 struct TwoSpeeds {
-  Line line;  // with its shape and device
+  ReportLine line;  // with its shape and device
   double fast_ns = 0;
   double slow_ns = 0;
   double slow_share = 0;  // of its launches
@@ -49,6 +50,6 @@ struct Finding {
 struct Summary;
 
 // At most three, with the most time at stake first. `summary` needs all but its findings.
-std::vector<Finding> findings_of(const Summary& summary, Parts parts, const Basis& basis);
+std::vector<Finding> findings_of(const Summary& summary, RunRows rows, const Estimator& estimator);
 
 }  // namespace gtime

@@ -12,29 +12,27 @@ namespace gtime {
 namespace {
 
 struct Group {
-  Line line;
+  ReportLine line;
   Distribution times;
   TimeTotal total;
-  CountedOnce own;
+  SelfTimeTotal self;
   int64_t resolution_ns = 0;
   bool lacks_spread = false;
 };
 
-// The part's line with nothing counted yet: only what the view tells lines apart by.
-Line identity_of(const Part& part, const std::set<Dimension>& by) {
-  Line line;
-  line.kind = part.kernel.first;
-  if (by.contains(Dimension::shape) && part.shape != Shape()) line.shape = part.shape;
-  if (by.contains(Dimension::stream)) line.stream = part.stream;
-  if (by.contains(Dimension::device)) line.gpu = {part.process->info.identity.host, part.device};
-  if (by.contains(Dimension::graph) && part.graph != nullptr)
-    line.graph = part.graph->mangled.text();
-  if (by.contains(Dimension::range) || by.contains(Dimension::site)) line.branch = part.branch;
-  if (by.contains(Dimension::rank)) line.rank = part.process->info.rank;
-  if (part.is_transfer()) line.transfer = part.described;
+// The row's line with nothing counted yet: only what the view tells lines apart by.
+ReportLine identity_of(const RunRow& row, const std::set<Dimension>& by) {
+  ReportLine line;
+  line.kind = row.kernel.first;
+  if (by.contains(Dimension::shape) && row.shape != Shape()) line.shape = row.shape;
+  if (by.contains(Dimension::stream)) line.stream = row.stream;
+  if (by.contains(Dimension::device)) line.gpu = {row.process->info.identity.host, row.device};
+  if (by.contains(Dimension::graph) && row.graph != nullptr) line.graph = row.graph->mangled.text();
+  if (by.contains(Dimension::range) || by.contains(Dimension::site)) line.origin = row.origin;
+  if (by.contains(Dimension::rank)) line.rank = row.process->info.rank;
+  if (row.is_transfer()) line.transfer = row.definition;
   // A stream's number means something within its process only.
-  if (by.contains(Dimension::process) || by.contains(Dimension::stream))
-    line.process = part.process;
+  if (by.contains(Dimension::process) || by.contains(Dimension::stream)) line.process = row.process;
   return line;
 }
 
@@ -42,9 +40,9 @@ using GroupKey =
     std::tuple<uint32_t, int32_t, std::optional<Shape>, const Process*, uint32_t, std::string_view,
                std::string_view, std::string_view, std::optional<size_t>>;
 
-GroupKey key_of(const Part& part, const Line& line) {
+GroupKey key_of(const RunRow& row, const ReportLine& line) {
   const Device* device = line.gpu.device;
-  return {part.kernel_number,
+  return {row.kernel_number,
           line.rank,
           line.shape,
           line.process,
@@ -52,48 +50,48 @@ GroupKey key_of(const Part& part, const Line& line) {
           line.gpu.host,
           device != nullptr ? std::string_view(device->uuid) : "",
           line.graph,
-          line.branch};
+          line.origin};
 }
 
-void add_replays(Replays& replays, const Part& part, const GraphShares& shares) {
-  replays.instrumented += part.totals->instrumented;
+void add_replays(ReplayStats& replays, const RunRow& row, const GraphSelfTime& graphs) {
+  replays.instrumented += row.totals->instrumented;
   replays.kernel_launches +=
-      shares.kernels_per_replay(part) * static_cast<double>(part.totals->launches);
+      graphs.kernels_per_replay(row) * static_cast<double>(row.totals->launches);
   replays.besides_kernels_ns +=
-      shares.besides_kernels_ns(part) *
-      static_cast<double>(part.totals->launches - part.untimed().excluded());
-  replays.has_own_time = replays.has_own_time || shares.own_share(part) > 0;
-  replays.has_unlike_samples = replays.has_unlike_samples || shares.has_unlike_samples(part);
-  const std::string& recorded = part.totals->whole_reason;
-  const bool is_uncounted = !recorded.empty() && shares.kernels_per_replay(part) == 0;
-  if (!shares.has_unknown_kernels(part) && !is_uncounted) return;
+      graphs.besides_kernels_ns(row) *
+      static_cast<double>(row.totals->launches - row.untimed().excluded());
+  replays.has_self_time = replays.has_self_time || graphs.self_share(row) > 0;
+  replays.has_unlike_samples = replays.has_unlike_samples || graphs.has_unlike_samples(row);
+  const std::string& recorded = row.totals->whole_reason;
+  const bool is_uncounted = !recorded.empty() && graphs.kernels_per_replay(row) == 0;
+  if (!graphs.has_unknown_kernels(row) && !is_uncounted) return;
   if (!recorded.empty() || replays.whole_reason.empty()) {
     replays.whole_reason = recorded.empty() ? key_of(WholeReason::few_replays) : recorded;
   }
 }
 
 // Copies that are still on the GPU have their bytes counted, and no time.
-double bytes_with_a_time(const Part& part, const Basis& basis) {
-  if (!part.is_transfer() || !basis.pools.has_readings_for(part)) return 0;
-  const auto counted = static_cast<double>(part.totals->launches - part.untimed().excluded());
-  const auto settled = static_cast<double>(part.times->count + part.untimed().estimated());
-  return counted > 0 ? static_cast<double>(part.totals->bytes) * settled / counted : 0;
+double bytes_with_a_time(const RunRow& row, const Estimator& estimator) {
+  if (!row.is_transfer() || !estimator.pools.has_readings_for(row)) return 0;
+  const auto counted = static_cast<double>(row.totals->launches - row.untimed().excluded());
+  const auto settled = static_cast<double>(row.times->count + row.untimed().estimated());
+  return counted > 0 ? static_cast<double>(row.totals->bytes) * settled / counted : 0;
 }
 
-void add_part(Group& group, const Part& part, const Basis& basis) {
-  group.line.counts.merge(counts_of(part));
-  group.line.launching.add(*part.totals);
-  group.line.bytes += part.totals->bytes;
-  group.line.bytes_in_total += bytes_with_a_time(part, basis);
-  add_resources(group.line.resources, part);
-  group.times.merge(*part.times);
-  group.lacks_spread |= part.times->count > 0 && part.times->histogram.bins.empty();
-  basis.add_to(group.total, part);
-  if (part.is_graph()) {
-    group.own.add(part, basis);
-    add_replays(group.line.replays, part, basis.shares);
+void add_row(Group& group, const RunRow& row, const Estimator& estimator) {
+  group.line.counts.merge(counts_of(row));
+  group.line.latency.add(*row.totals);
+  group.line.bytes += row.totals->bytes;
+  group.line.bytes_in_total += bytes_with_a_time(row, estimator);
+  add_resources(group.line.resources, row);
+  group.times.merge(*row.times);
+  group.lacks_spread |= row.times->count > 0 && row.times->histogram.bins.empty();
+  estimator.add_to(group.total, row);
+  if (row.is_graph()) {
+    group.self.add(row, estimator);
+    add_replays(group.line.replays, row, estimator.graphs);
   }
-  if (const Calibration* calibration = calibration_of(*part.process, part.device)) {
+  if (const Calibration* calibration = calibration_of(*row.process, row.device)) {
     group.resolution_ns = std::max(group.resolution_ns, calibration->resolution_ns);
   }
 }
@@ -119,7 +117,7 @@ std::optional<Times> times_of(const Group& group) {
 }
 
 // A graph's other figures stay those of whole replays.
-void keep_own_total(Times& times, const CountedOnce& own) {
+void keep_self_total(Times& times, const SelfTimeTotal& own) {
   const TimeTotal::Value total = own.value();
   times.total_ns = total.total_ns;
   times.estimated = own.total.is_estimated() || own.in_kernels_ns > 0;
@@ -128,7 +126,7 @@ void keep_own_total(Times& times, const CountedOnce& own) {
 }
 
 // Unknown times are empty, and so sort last.
-std::optional<double> sort_value(const Line& line, SortKey key) {
+std::optional<double> sort_value(const ReportLine& line, SortKey key) {
   if (key == SortKey::launches) return static_cast<double>(line.counts.launches);
   if (!line.times) return std::nullopt;
   switch (key) {
@@ -149,13 +147,13 @@ std::optional<double> sort_value(const Line& line, SortKey key) {
 
 // Stable. Lines are large, so each is moved only once.
 template <class Compare, class ValueOf>
-void sort_by(std::vector<Line>& lines, Compare compare, const ValueOf& value_of) {
-  using Entry = std::pair<decltype(value_of(lines.front())), Line*>;
+void sort_by(std::vector<ReportLine>& lines, Compare compare, const ValueOf& value_of) {
+  using Entry = std::pair<decltype(value_of(lines.front())), ReportLine*>;
   std::vector<Entry> order;
   order.reserve(lines.size());
-  for (Line& line : lines) order.emplace_back(value_of(line), &line);
+  for (ReportLine& line : lines) order.emplace_back(value_of(line), &line);
   std::ranges::stable_sort(order, compare, &Entry::first);
-  std::vector<Line> sorted;
+  std::vector<ReportLine> sorted;
   sorted.reserve(lines.size());
   for (const Entry& entry : order) sorted.push_back(std::move(*entry.second));
   lines = std::move(sorted);
@@ -163,29 +161,29 @@ void sort_by(std::vector<Line>& lines, Compare compare, const ValueOf& value_of)
 
 }  // namespace
 
-std::vector<Line> lines_of(Parts parts, const Basis& basis, const std::set<Dimension>& by,
-                           GraphTotal graph_total) {
+std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
+                                 const std::set<Dimension>& by, GraphTotal graph_total) {
   std::map<GroupKey, Group> groups;
-  for (const Part& part : parts) {
-    Line identity = identity_of(part, by);
-    const auto [entry, is_new] = groups.try_emplace(key_of(part, identity));
+  for (const RunRow& row : rows) {
+    ReportLine identity = identity_of(row, by);
+    const auto [entry, is_new] = groups.try_emplace(key_of(row, identity));
     Group& group = entry->second;
     if (is_new) {
       group.line = std::move(identity);
-      group.line.mangled = part.kernel.second;
+      group.line.mangled = row.kernel.second;
     }
-    add_part(group, part, basis);
+    add_row(group, row, estimator);
   }
-  std::vector<Line> lines;
+  std::vector<ReportLine> lines;
   lines.reserve(groups.size());
   for (auto next = groups.begin(); next != groups.end(); next = groups.erase(next)) {
     Group& group = next->second;
     const bool same_kernel = !lines.empty() && lines.back().mangled == group.line.mangled;
     group.line.name = same_kernel ? lines.back().name : demangle(group.line.mangled);
     group.line.times = times_of(group);
-    if (graph_total == GraphTotal::own && group.line.kind == WorkKind::graph &&
+    if (graph_total == GraphTotal::self && group.line.kind == WorkKind::graph &&
         group.times.count > 0) {
-      keep_own_total(*group.line.times, group.own);
+      keep_self_total(*group.line.times, group.self);
     }
     if (!group.lacks_spread) group.line.histogram = std::move(group.times.histogram);
     lines.push_back(std::move(group.line));
@@ -193,19 +191,20 @@ std::vector<Line> lines_of(Parts parts, const Basis& basis, const std::set<Dimen
   return lines;
 }
 
-void sort_lines(std::vector<Line>& lines, SortKey key) {
+void sort_lines(std::vector<ReportLine>& lines, SortKey key) {
   if (key == SortKey::name) {
-    sort_by(lines, std::less(), [](const Line& line) { return without_return_type(line.name); });
+    sort_by(lines, std::less(),
+            [](const ReportLine& line) { return without_return_type(line.name); });
   } else {
-    sort_by(lines, std::greater(), [&](const Line& line) { return sort_value(line, key); });
+    sort_by(lines, std::greater(), [&](const ReportLine& line) { return sort_value(line, key); });
   }
 }
 
-void add_resources(std::optional<MostResources>& known, const Part& part) {
-  if (part.described == nullptr || part.device == nullptr) return;
-  const auto [first, last] = part.process->record.resources.equal_range(part.described->id);
+void add_resources(std::optional<MaxResources>& known, const RunRow& row) {
+  if (row.definition == nullptr || row.device == nullptr) return;
+  const auto [first, last] = row.process->record.resources.equal_range(row.definition->id);
   for (auto each = first; each != last; ++each) {
-    if (each->second.device != part.device->id) continue;
+    if (each->second.device != row.device->id) continue;
     const Resources& taken = each->second.resources;
     if (!known) known = {taken};
     Resources& most = known->most;
@@ -216,23 +215,23 @@ void add_resources(std::optional<MostResources>& known, const Part& part) {
   }
 }
 
-Counts counts_of(const Part& part) {
-  const RowTotals& totals = *part.totals;
-  return {totals.launches, totals.times.count, totals.launches - totals.settled(), part.untimed()};
+Counts counts_of(const RunRow& row) {
+  const RowTotals& totals = *row.totals;
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(), row.untimed()};
 }
 
-void Subtotal::add(const Part& part, const Basis& basis) {
-  if (part.is_graph() && basis.shares.own_share(part) == 0) return;
-  line_.counts.merge(counts_of(part));
-  line_.bytes += part.totals->bytes;
-  time_.add(part, basis);
+void Subtotal::add(const RunRow& row, const Estimator& estimator) {
+  if (row.is_graph() && estimator.graphs.self_share(row) == 0) return;
+  line_.counts.merge(counts_of(row));
+  line_.bytes += row.totals->bytes;
+  time_.add(row, estimator);
 }
 
-Line Subtotal::line() const {
-  Line line = line_;
+ReportLine Subtotal::line() const {
+  ReportLine line = line_;
   if (time_.total.launches() == 0) return line;
   Times& times = line.times.emplace();
-  keep_own_total(times, time_);
+  keep_self_total(times, time_);
   times.is_lower_bound = time_.total.is_lower_bound();
   if (times.is_lower_bound) times.total_ci95_ns.reset();
   times.mean_ns = times.total_ns / static_cast<double>(time_.total.launches());

@@ -1,6 +1,6 @@
 #pragma once
 
-// Makes a report's lines from a run's parts.
+// Groups a run's rows into the lines of a report, as --by asks, and sorts them.
 
 #include <set>
 
@@ -10,25 +10,26 @@
 
 namespace gtime {
 
-enum class GraphTotal { own, whole };
+enum class GraphTotal { self, whole };
 
-std::vector<Line> lines_of(Parts parts, const Basis& basis, const std::set<Dimension>& by,
-                           GraphTotal graph_total = GraphTotal::own);
-void sort_lines(std::vector<Line>& lines, SortKey key);
+std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
+                                 const std::set<Dimension>& by,
+                                 GraphTotal graph_total = GraphTotal::self);
+void sort_lines(std::vector<ReportLine>& lines, SortKey key);
 
-Counts counts_of(const Part& part);
-void add_resources(std::optional<MostResources>& known, const Part& part);
+Counts counts_of(const RunRow& row);
+void add_resources(std::optional<MaxResources>& known, const RunRow& row);
 
-// Adds up parts of any kernels, counting no time twice.
+// Adds up rows of any kernels, counting no time twice.
 class Subtotal {
  public:
-  void add(const Part& part, const Basis& basis);
+  void add(const RunRow& row, const Estimator& estimator);
   // Its times have only a total and a mean.
-  Line line() const;
+  ReportLine line() const;
 
  private:
-  Line line_;
-  CountedOnce time_;
+  ReportLine line_;
+  SelfTimeTotal time_;
 };
 
 }  // namespace gtime

@@ -7,7 +7,7 @@
 
 namespace gtime {
 
-struct Branch {
+struct OriginNode {
   enum class Kind { range, no_range, site };
 
   std::optional<size_t> parent;  // an earlier one
@@ -18,23 +18,23 @@ struct Branch {
   std::string short_file;  // as much of the end of the site's path as tells it from the others
 
   // Of all that lies under it.
-  Line kernels;
-  Line transfers;
+  ReportLine kernels;
+  ReportLine transfers;
 
   // As --range takes it, or as tables show a site.
   std::string text() const;
 };
 
-struct Branching {
-  std::vector<Branch> branches;
+struct OriginTree {
+  std::vector<OriginNode> origins;
   std::vector<std::string> warnings;
 };
 
-// Sets each part's branch. Processes share those that have the same labels or the same site.
-Branching branch_out(std::vector<Part>& parts, const std::set<Dimension>& by);
-void add_up_branches(std::vector<Branch>& branches, Parts parts, const Basis& basis);
+// Sets each row's origin. Processes share the nodes that have the same labels or the same site.
+OriginTree build_origin_tree(std::vector<RunRow>& rows, const std::set<Dimension>& by);
+void add_up_origins(std::vector<OriginNode>& origins, RunRows rows, const Estimator& estimator);
 
 // The texts of the ranges from the root down to this node.
-std::vector<std::string> range_path(const std::vector<Branch>& branches, size_t branch);
+std::vector<std::string> range_path(const std::vector<OriginNode>& origins, size_t origin);
 
 }  // namespace gtime

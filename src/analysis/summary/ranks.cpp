@@ -22,17 +22,17 @@ constexpr auto kCollectiveWords = std::to_array<std::string_view>(
      "all_to_all"});
 
 // Gives the median of a set of figures without any one of them.
-class Others {
+class MedianOfOthers {
  public:
   template <class Items, class Figure = std::identity>
-  explicit Others(const Items& items, Figure figure = {}) {
+  explicit MedianOfOthers(const Items& items, Figure figure = {}) {
     sorted_.reserve(items.size());
     for (const auto& item : items) sorted_.push_back(std::invoke(figure, item));
     std::ranges::sort(sorted_);
   }
 
   // `own` must be among them. If it is alone, it is its own median.
-  Beside beside(double own) const {
+  VersusOthers compare(double own) const {
     if (sorted_.size() < 2) return {own, own};
     const auto place =
         static_cast<size_t>(std::ranges::lower_bound(sorted_, own) - sorted_.begin());
@@ -48,18 +48,18 @@ class Others {
 };
 
 // One kernel on one rank.
-struct Cell {
+struct KernelOnRank {
   size_t rank = 0;  // in Ranks::loads
   double ns = 0;
   double launches = 0;
   double mean_ns() const { return ns / launches; }
 };
-struct KernelCells {
+struct KernelByRank {
   KernelKey kernel;
-  std::vector<Cell> cells;
+  std::vector<KernelOnRank> ranks;
 };
 
-// What one rank's kernels take beyond the usual.
+// How much longer one rank's kernels take than the median of the other ranks'.
 struct Excess {
   struct Worst {
     double ns = 0;
@@ -70,68 +70,68 @@ struct Excess {
   Worst in_all;
 };
 
-void settle_load(RankLoad& load, const CountedOnce& compute, const CountedOnce& collectives,
-                 double timed_ns) {
+void set_totals(RankLoad& load, const SelfTimeTotal& compute, const SelfTimeTotal& collectives,
+                double timed_ns) {
   const TimeTotal::Value value = compute.value();
   load.compute_ns = value.total_ns;
   load.collective_ns = collectives.value().total_ns;
   load.estimated = compute.total.is_estimated() || collectives.total.is_estimated();
   // Without an interval, the estimate may be off by a share of itself.
-  constexpr double kDoubtfulShare = 0.1;
+  constexpr double kAssumedErrorShare = 0.1;
   load.margin_ns =
-      value.ci95_ns.value_or(kDoubtfulShare * std::max(0.0, value.total_ns - timed_ns));
+      value.ci95_ns.value_or(kAssumedErrorShare * std::max(0.0, value.total_ns - timed_ns));
 }
 
-std::vector<KernelCells> add_up(Ranks& ranks, Parts parts, const Basis& basis) {
-  std::vector<KernelCells> kernels;
-  const std::vector<bool> collective = find_collectives(parts);
-  std::vector<std::vector<const Part*>> by_rank(ranks.loads.size());
-  for (const Part& part : parts) {
-    if (part.process->info.rank < 0 || part.is_transfer()) continue;
-    if (part.kernel_number >= kernels.size()) kernels.resize(part.kernel_number + 1);
-    kernels[part.kernel_number].kernel = part.kernel;
+std::vector<KernelByRank> add_up(Ranks& ranks, RunRows rows, const Estimator& estimator) {
+  std::vector<KernelByRank> kernels;
+  const std::vector<bool> collective = find_collectives(rows);
+  std::vector<std::vector<const RunRow*>> by_rank(ranks.loads.size());
+  for (const RunRow& row : rows) {
+    if (row.process->info.rank < 0 || row.is_transfer()) continue;
+    if (row.kernel_number >= kernels.size()) kernels.resize(row.kernel_number + 1);
+    kernels[row.kernel_number].kernel = row.kernel;
     const auto load =
-        std::ranges::lower_bound(ranks.loads, part.process->info.rank, {}, &RankLoad::rank);
-    by_rank[load - ranks.loads.begin()].push_back(&part);
+        std::ranges::lower_bound(ranks.loads, row.process->info.rank, {}, &RankLoad::rank);
+    by_rank[load - ranks.loads.begin()].push_back(&row);
   }
   for (size_t rank = 0; rank < by_rank.size(); ++rank) {
-    CountedOnce compute;
-    CountedOnce collectives;
+    SelfTimeTotal compute;
+    SelfTimeTotal collectives;
     double timed_ns = 0;
-    for (const Part* part : by_rank[rank]) {
-      KernelCells& kernel = kernels[part->kernel_number];
-      const bool waits = collective[part - parts.data()];
-      (waits ? collectives : compute).add(*part, basis);
-      const double share = part->is_graph() ? basis.shares.own_share(*part) : 1;
-      if (waits || share == 0 || part->times->count == 0) continue;
-      timed_ns += share * part->times->timed_ns();
-      if (kernel.cells.empty() || kernel.cells.back().rank != rank) kernel.cells.push_back({rank});
-      const auto launches = static_cast<double>(part->times->count + part->untimed().estimated());
-      kernel.cells.back().ns += share * launches * part->times->mean_ns();
-      kernel.cells.back().launches += launches;
+    for (const RunRow* row : by_rank[rank]) {
+      KernelByRank& kernel = kernels[row->kernel_number];
+      const bool waits = collective[row - rows.data()];
+      (waits ? collectives : compute).add(*row, estimator);
+      const double share = row->is_graph() ? estimator.graphs.self_share(*row) : 1;
+      if (waits || share == 0 || row->times->count == 0) continue;
+      timed_ns += share * row->times->timed_ns();
+      if (kernel.ranks.empty() || kernel.ranks.back().rank != rank) kernel.ranks.push_back({rank});
+      const auto launches = static_cast<double>(row->times->count + row->untimed().estimated());
+      kernel.ranks.back().ns += share * launches * row->times->mean_ns();
+      kernel.ranks.back().launches += launches;
     }
-    settle_load(ranks.loads[rank], compute, collectives, timed_ns);
+    set_totals(ranks.loads[rank], compute, collectives, timed_ns);
   }
   return kernels;
 }
 
-std::vector<Excess> excesses_of(const std::vector<KernelCells>& kernels, size_t ranks) {
+std::vector<Excess> excesses_of(const std::vector<KernelByRank>& kernels, size_t ranks) {
   std::vector<Excess> excesses(ranks);
-  for (const KernelCells& kernel : kernels) {
-    const Others means(kernel.cells, &Cell::mean_ns);
+  for (const KernelByRank& kernel : kernels) {
+    const MedianOfOthers means(kernel.ranks, &KernelOnRank::mean_ns);
     std::vector<double> all_launches(ranks);
-    for (const Cell& cell : kernel.cells) all_launches[cell.rank] = cell.launches;
-    const Others launches(all_launches);
-    for (const Cell& cell : kernel.cells) {
-      const Straggler::Culprit culprit{kernel.kernel, means.beside(cell.mean_ns()),
-                                       launches.beside(cell.launches)};
+    for (const KernelOnRank& entry : kernel.ranks) all_launches[entry.rank] = entry.launches;
+    const MedianOfOthers launches(all_launches);
+    for (const KernelOnRank& entry : kernel.ranks) {
+      const Straggler::Culprit culprit{kernel.kernel, means.compare(entry.mean_ns()),
+                                       launches.compare(entry.launches)};
       const auto note = [&](Excess::Worst& worst, double ns) {
         if (ns > worst.ns) worst = {ns, culprit};
       };
-      Excess& excess = excesses[cell.rank];
-      excess.by_speed_ns += cell.launches * culprit.mean_ns.excess();
-      note(excess.by_speed, cell.launches * culprit.mean_ns.excess());
-      note(excess.in_all, cell.ns - culprit.mean_ns.usual * culprit.launches.usual);
+      Excess& excess = excesses[entry.rank];
+      excess.by_speed_ns += entry.launches * culprit.mean_ns.excess();
+      note(excess.by_speed, entry.launches * culprit.mean_ns.excess());
+      note(excess.in_all, entry.ns - culprit.mean_ns.usual * culprit.launches.usual);
     }
   }
   return excesses;
@@ -153,31 +153,31 @@ double lag_of(const Run& run, const std::vector<RankLoad>& loads) {
 }
 
 void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double lag_ns) {
-  const Others computes(ranks.loads, &RankLoad::compute_ns);
-  const Others margins(ranks.loads, &RankLoad::margin_ns);
-  const Others collectives(ranks.loads, &RankLoad::collective_ns);
+  const MedianOfOthers computes(ranks.loads, &RankLoad::compute_ns);
+  const MedianOfOthers margins(ranks.loads, &RankLoad::margin_ns);
+  const MedianOfOthers collectives(ranks.loads, &RankLoad::collective_ns);
   for (size_t at = 0; at < ranks.loads.size(); ++at) {
     const RankLoad& load = ranks.loads[at];
     const Excess& excess = excesses[at];
-    const Beside compute = computes.beside(load.compute_ns);
-    const Beside waits = collectives.beside(load.collective_ns);
-    const double margin_ns = load.margin_ns + margins.beside(load.margin_ns).usual;
-    const auto is_notable = [&](double ns, double of_ns, double doubt_ns) {
-      return of_ns > 0 && ns >= std::max({kMinLostNs, kMinShare * of_ns, doubt_ns});
+    const VersusOthers compute = computes.compare(load.compute_ns);
+    const VersusOthers waits = collectives.compare(load.collective_ns);
+    const double margin_ns = load.margin_ns + margins.compare(load.margin_ns).usual;
+    const auto is_notable = [&](double ns, double of_ns, double uncertainty_ns) {
+      return of_ns > 0 && ns >= std::max({kMinLostNs, kMinShare * of_ns, uncertainty_ns});
     };
     const double at_usual_speed_ns = load.compute_ns - excess.by_speed_ns;
     // A rank with less to do holds up no other, however slowly it does that.
     if (compute.own >= (1 - kMinShare) * compute.usual - lag_ns &&
         is_notable(excess.by_speed_ns, at_usual_speed_ns, margin_ns)) {
-      ranks.stragglers.push_back({&load, Straggler::Sign::slower_launches, excess.by_speed_ns,
+      ranks.stragglers.push_back({&load, Straggler::Kind::slower_launches, excess.by_speed_ns,
                                   excess.by_speed_ns / at_usual_speed_ns, waits,
                                   excess.by_speed.culprit});
     } else if (is_notable(compute.excess(), compute.usual, margin_ns + lag_ns)) {
-      ranks.stragglers.push_back({&load, Straggler::Sign::more_work, compute.excess(),
+      ranks.stragglers.push_back({&load, Straggler::Kind::more_work, compute.excess(),
                                   compute.excess() / compute.usual, waits, excess.in_all.culprit});
     } else if (load.collective_ns > 0 && is_notable(-waits.excess(), compute.usual + waits.usual,
                                                     kMinShareOfWait * waits.usual + lag_ns)) {
-      ranks.stragglers.push_back({&load, Straggler::Sign::waits_least, -waits.excess(),
+      ranks.stragglers.push_back({&load, Straggler::Kind::waits_least, -waits.excess(),
                                   -waits.excess() / (compute.usual + waits.usual), waits});
     }
   }
@@ -193,20 +193,20 @@ bool is_collective(std::string_view name) {
   });
 }
 
-std::vector<bool> find_collectives(Parts parts) {
+std::vector<bool> find_collectives(RunRows rows) {
   std::vector<bool> found;
   std::vector<std::optional<bool>> by_kernel;
   std::set<const Kernel*> waiting_graphs;
-  for (const Part& part : parts) {
-    if (part.kernel_number >= by_kernel.size()) by_kernel.resize(part.kernel_number + 1);
-    std::optional<bool>& known = by_kernel[part.kernel_number];
-    if (!known) known = is_collective(part.kernel.second);
+  for (const RunRow& row : rows) {
+    if (row.kernel_number >= by_kernel.size()) by_kernel.resize(row.kernel_number + 1);
+    std::optional<bool>& known = by_kernel[row.kernel_number];
+    if (!known) known = is_collective(row.kernel.second);
     found.push_back(*known);
-    if (*known && part.is_within_graph() && part.untimed()[Reason::in_graph] > 0)
-      waiting_graphs.insert(part.graph);
+    if (*known && row.is_within_graph() && row.untimed()[Reason::in_graph] > 0)
+      waiting_graphs.insert(row.graph);
   }
-  for (size_t at = 0; at < parts.size(); ++at) {
-    if (parts[at].is_graph() && waiting_graphs.contains(parts[at].graph)) found[at] = true;
+  for (size_t at = 0; at < rows.size(); ++at) {
+    if (rows[at].is_graph() && waiting_graphs.contains(rows[at].graph)) found[at] = true;
   }
   return found;
 }
@@ -233,32 +233,32 @@ Ranks list_ranks(const Run& run) {
   return ranks;
 }
 
-Ranks compare_ranks(const Run& run, Parts parts, const Basis& basis) {
+Ranks compare_ranks(const Run& run, RunRows rows, const Estimator& estimator) {
   Ranks ranks = list_ranks(run);
   if (ranks.loads.empty()) return ranks;
-  const std::vector<KernelCells> cells = add_up(ranks, parts, basis);
+  const std::vector<KernelByRank> kernels = add_up(ranks, rows, estimator);
   if (ranks.loads.size() < 2) return ranks;
   // Each rank pauses and resumes at a flush of its own.
   const bool was_paused = std::ranges::any_of(
-      parts, [](const Part& part) { return part.untimed()[Reason::paused] > 0; });
+      rows, [](const RunRow& row) { return row.untimed()[Reason::paused] > 0; });
   const double skew_ns = was_paused ? 2 * static_cast<double>(run.flush_ns()) : 0;
-  find_stragglers(ranks, excesses_of(cells, ranks.loads.size()),
+  find_stragglers(ranks, excesses_of(kernels, ranks.loads.size()),
                   lag_of(run, ranks.loads) + skew_ns);
   return ranks;
 }
 
 std::string ranks_text(std::span<const int32_t> ranks) {
-  constexpr size_t kMaxStretches = 16;
-  std::vector<std::string> stretches;
+  constexpr size_t kMaxRanges = 16;
+  std::vector<std::string> ranges;
   size_t at = 0;
-  for (; at < ranks.size() && stretches.size() < kMaxStretches; ++at) {
+  for (; at < ranks.size() && ranges.size() < kMaxRanges; ++at) {
     const int32_t first = ranks[at];
     while (at + 1 < ranks.size() && ranks[at + 1] - 1 == ranks[at]) ++at;
-    stretches.push_back(ranks[at] == first ? std::to_string(first)
-                                           : fmt::format("{}-{}", first, ranks[at]));
+    ranges.push_back(ranks[at] == first ? std::to_string(first)
+                                        : fmt::format("{}-{}", first, ranks[at]));
   }
   const std::string rest = at < ranks.size() ? fmt::format(" and {} more", ranks.size() - at) : "";
-  return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", fmt::join(stretches, ", "), rest);
+  return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", fmt::join(ranges, ", "), rest);
 }
 
 }  // namespace gtime

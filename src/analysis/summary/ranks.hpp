@@ -1,6 +1,7 @@
 #pragma once
 
-// How the ranks of a job compare. docs/reference/jobs.md gives the rules.
+// Compares the ranks of a job, to find the stragglers that hold up the others.
+// docs/reference/jobs.md gives the rules.
 
 #include "analysis/estimate/estimator.hpp"
 
@@ -8,8 +9,8 @@ namespace gtime {
 
 // By its name. Such a kernel's time is mostly a wait for other ranks.
 bool is_collective(std::string_view name);
-// For each part, whether it is one, or a graph that has one's time in its own.
-std::vector<bool> find_collectives(Parts parts);
+// For each row, whether it is one, or a graph that has one's time in its own.
+std::vector<bool> find_collectives(RunRows rows);
 
 struct RankLoad {
   int32_t rank = 0;
@@ -21,25 +22,25 @@ struct RankLoad {
 };
 
 // One rank's figure, and the median of the others'.
-struct Beside {
+struct VersusOthers {
   double own = 0;
   double usual = 0;
   double excess() const { return own - usual; }
 };
 
 struct Straggler {
-  enum class Sign { slower_launches, more_work, waits_least };
+  enum class Kind { slower_launches, more_work, waits_least };
   struct Culprit {
     KernelKey kernel;
-    Beside mean_ns;
-    Beside launches;
+    VersusOthers mean_ns;
+    VersusOthers launches;
   };
 
   const RankLoad* load = nullptr;
-  Sign sign = Sign::slower_launches;
+  Kind kind = Kind::slower_launches;
   double lost_ns = 0;  // what it holds the others up by
   double share = 0;    // of a usual rank's time
-  Beside collective_ns;
+  VersusOthers collective_ns;
   std::optional<Culprit> culprit;
 };
 
@@ -57,7 +58,7 @@ struct Ranks {
 
 // With no times, and so no stragglers.
 Ranks list_ranks(const Run& run);
-Ranks compare_ranks(const Run& run, Parts parts, const Basis& basis);
+Ranks compare_ranks(const Run& run, RunRows rows, const Estimator& estimator);
 
 // "rank 3", "ranks 0, 4-7"; `ranks` ascend.
 std::string ranks_text(std::span<const int32_t> ranks);

@@ -1,6 +1,6 @@
 #pragma once
 
-// One row of a report.
+// One line of a report, and the counts and times in it.
 
 #include <optional>
 #include <string>
@@ -24,10 +24,10 @@ struct Counts {
   }
 };
 
-// The host's side of some launches.
-struct Launching {
-  Extent calls;
-  Extent delays;
+// The host's side of some launches, as --latency shows it.
+struct LaunchLatency {
+  MeanAndMax calls;
+  MeanAndMax delays;
   uint64_t load_ns = 0;
   uint64_t programmatic = 0;
 
@@ -52,24 +52,24 @@ struct Times {
 };
 
 // What is told of a graph's replays, besides their counts and times.
-struct Replays {
+struct ReplayStats {
   uint64_t instrumented = 0;
   double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
   double besides_kernels_ns = 0;  // in copies and gaps, where that is known
-  bool has_own_time = false;      // which is in no kernel's row
+  bool has_self_time = false;     // time that is in no kernel's line
   bool has_unlike_samples = false;
   std::string_view whole_reason;  // a key; empty if all its kernels have times
 };
 
-// The most of each that a kernel of one name took.
-struct MostResources {
+// The largest of each resource among the kernels of one name.
+struct MaxResources {
   Resources most;
   bool vary = false;
 };
 
 // A kernel or a kind of copy, or the part of it that the view's dimensions pick out. It points into
 // the Run.
-struct Line {
+struct ReportLine {
   std::string name;
   std::string mangled;
   WorkKind kind = WorkKind::kernel;
@@ -80,15 +80,15 @@ struct Line {
   const Process* process = nullptr;
   int32_t rank = -1;             // also for a process that has none
   std::string_view graph;        // empty for launches outside graphs
-  std::optional<size_t> branch;  // in Summary::branches
+  std::optional<size_t> origin;  // in Summary::origins
 
   Counts counts;
-  Launching launching;
+  LaunchLatency latency;
   std::optional<Times> times;  // unknown if nothing was timed
   Histogram histogram;
-  Replays replays;  // for a graph
+  ReplayStats replays;  // for a graph
 
-  std::optional<MostResources> resources;
+  std::optional<MaxResources> resources;
 
   // For copies and memsets.
   const Kernel* transfer = nullptr;
@@ -100,7 +100,7 @@ struct Line {
     if (bytes_in_total == 0 || total_ns() <= 0) return std::nullopt;
     return bytes_in_total / total_ns();
   }
-  bool is_timeless_graph() const { return kind == WorkKind::graph && !replays.has_own_time; }
+  bool lacks_self_time() const { return kind == WorkKind::graph && !replays.has_self_time; }
 };
 
 }  // namespace gtime

@@ -21,58 +21,59 @@ std::optional<Slowdown> worst_slowdown(const Run& run) {
   return worst;
 }
 
-// Kernels and then copies, which it returns, each with those that are filtered out last. Parts are
-// large and can be a million, so they are moved in place, and keep their order.
-Parts put_in_sections(std::vector<Part>& parts) {
-  std::vector<Part> later;
-  std::erase_if(parts, [&](const Part& part) {
-    if (part.is_transfer() || part.is_filtered_out()) later.push_back(part);
-    return part.is_transfer() || part.is_filtered_out();
+// Puts the kernels first and then the copies, which it returns. In both, those that are filtered
+// out come last. Rows are large and can be a million, so they are moved in place, and keep their
+// order.
+RunRows put_in_sections(std::vector<RunRow>& rows) {
+  std::vector<RunRow> later;
+  std::erase_if(rows, [&](const RunRow& row) {
+    if (row.is_transfer() || row.is_filtered_out()) later.push_back(row);
+    return row.is_transfer() || row.is_filtered_out();
   });
-  std::ranges::stable_sort(later, {}, [](const Part& part) {
-    return std::pair(part.is_transfer(), part.is_filtered_out());
+  std::ranges::stable_sort(later, {}, [](const RunRow& row) {
+    return std::pair(row.is_transfer(), row.is_filtered_out());
   });
-  parts.insert(parts.end(), later.begin(), later.end());
-  return {std::ranges::partition_point(parts, std::not_fn(&Part::is_transfer)), parts.end()};
+  rows.insert(rows.end(), later.begin(), later.end());
+  return {std::ranges::partition_point(rows, std::not_fn(&RunRow::is_transfer)), rows.end()};
 }
 
-void add_lines(std::vector<Line>& kept, std::vector<Line>& filtered, Parts parts,
-               const Basis& basis, const View& view) {
+void add_lines(std::vector<ReportLine>& kept, std::vector<ReportLine>& filtered, RunRows rows,
+               const Estimator& estimator, const View& view) {
   const auto first_filtered =
-      std::ranges::partition_point(parts, std::not_fn(&Part::is_filtered_out));
-  kept = lines_of({parts.begin(), first_filtered}, basis, view.by);
-  filtered = lines_of({first_filtered, parts.end()}, basis, {});
+      std::ranges::partition_point(rows, std::not_fn(&RunRow::is_filtered_out));
+  kept = lines_of({rows.begin(), first_filtered}, estimator, view.by);
+  filtered = lines_of({first_filtered, rows.end()}, estimator, {});
   sort_lines(kept, view.sort);
   sort_lines(filtered, SortKey::launches);
 }
 
-void add_kernels(Summary& summary, Parts parts, const Basis& basis, const View& view) {
-  add_lines(summary.lines, summary.filtered, parts, basis, view);
+void add_kernels(Summary& summary, RunRows rows, const Estimator& estimator, const View& view) {
+  add_lines(summary.lines, summary.filtered, rows, estimator, view);
   std::set<Dimension> by = view.by;
   by.erase(Dimension::range);
   by.erase(Dimension::site);
-  std::vector<Part> graphs;
-  std::ranges::copy_if(parts, std::back_inserter(graphs), &Part::is_graph);
-  summary.graphs = lines_of(graphs, basis, by, GraphTotal::whole);
+  std::vector<RunRow> graphs;
+  std::ranges::copy_if(rows, std::back_inserter(graphs), &RunRow::is_graph);
+  summary.graphs = lines_of(graphs, estimator, by, GraphTotal::whole);
   sort_lines(summary.graphs, view.sort);
 
-  CountedOnce once;
-  for (const Part& part : parts) {
-    summary.counts.merge(counts_of(part));
-    summary.launching.add(*part.totals);
-    once.add(part, basis);
+  SelfTimeTotal once;
+  for (const RunRow& row : rows) {
+    summary.counts.merge(counts_of(row));
+    summary.latency.add(*row.totals);
+    once.add(row, estimator);
   }
-  summary.lower_bound = once.total.is_lower_bound() || basis.shares.leaves_time_out();
+  summary.lower_bound = once.total.is_lower_bound() || estimator.graphs.leaves_time_out();
   if (once.total.launches() == 0) return;
   const TimeTotal::Value value = once.value();
   summary.total_ns = value.total_ns;
   if (!summary.lower_bound) summary.total_ci95_ns = value.ci95_ns;
 }
 
-void add_transfers(Summary& summary, Parts parts, const Basis& basis, const View& view) {
-  add_lines(summary.transfers, summary.filtered_transfers, parts, basis, view);
+void add_transfers(Summary& summary, RunRows rows, const Estimator& estimator, const View& view) {
+  add_lines(summary.transfers, summary.filtered_transfers, rows, estimator, view);
   Subtotal all;
-  for (const Part& part : parts) all.add(part, basis);
+  for (const RunRow& row : rows) all.add(row, estimator);
   summary.all_transfers = all.line();
 }
 
@@ -88,25 +89,25 @@ std::optional<Slowdown> slowdown_of(const Overhead& overhead) {
 }
 
 Summary summarize(const Run& run, const View& view) {
-  std::vector<Part> parts = parts_of(run, view.raw);
-  Branching branching = branch_out(parts, view.by);
-  const Basis basis(parts);
-  const Parts transfers = put_in_sections(parts);
-  const Parts kernels = Parts(parts).first(parts.size() - transfers.size());
-  add_up_branches(branching.branches, parts, basis);
-  Summary summary{.branches = std::move(branching.branches), .slowdown = worst_slowdown(run)};
-  // Each pass over a large job's parts waits mostly for memory, so two go side by side.
+  std::vector<RunRow> rows = rows_of(run, view.raw);
+  OriginTree tree = build_origin_tree(rows, view.by);
+  const Estimator estimator(rows);
+  const RunRows transfers = put_in_sections(rows);
+  const RunRows kernels = RunRows(rows).first(rows.size() - transfers.size());
+  add_up_origins(tree.origins, rows, estimator);
+  Summary summary{.origins = std::move(tree.origins), .slowdown = worst_slowdown(run)};
+  // Each pass over a large job's rows waits mostly for memory, so two run in parallel.
   std::future<void> by_place = std::async(std::launch::async | std::launch::deferred, [&] {
-    summary.device_uses = device_uses(run, parts, basis);
-    summary.ranks = compare_ranks(run, kernels, basis);
+    summary.utilizations = utilizations(run, rows, estimator);
+    summary.ranks = compare_ranks(run, kernels, estimator);
   });
-  add_kernels(summary, kernels, basis, view);
-  add_transfers(summary, transfers, basis, view);
+  add_kernels(summary, kernels, estimator, view);
+  add_transfers(summary, transfers, estimator, view);
   by_place.get();
   // Raw readings would make short kernels seem to keep the GPU busy.
-  if (!view.raw) summary.findings = findings_of(summary, parts, basis);
+  if (!view.raw) summary.findings = findings_of(summary, rows, estimator);
   add_warnings(summary, run, view);
-  std::ranges::move(branching.warnings, std::back_inserter(summary.warnings));
+  std::ranges::move(tree.warnings, std::back_inserter(summary.warnings));
   return summary;
 }
 

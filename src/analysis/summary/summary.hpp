@@ -1,5 +1,7 @@
 #pragma once
 
+// Works out all that a report says of a run, whatever its format.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,19 +23,20 @@ struct Slowdown {
 std::optional<Slowdown> slowdown_of(const Overhead& overhead);
 
 struct Summary {
-  // Sorted as the view asks, and not yet cut to its top. A graph's total is only its own time.
-  std::vector<Line> lines;
-  std::vector<Line> graphs;     // with their whole totals, and those that the filters left out too
-  std::vector<Line> filtered;   // kernels and graphs, as far as the filters left them out
-  std::vector<Line> transfers;  // copies and memsets, which are in none of the above or below
-  std::vector<Line> filtered_transfers;
-  Line all_transfers;
-  std::vector<Branch> branches;
-  std::vector<DeviceUse> device_uses;
+  // Sorted as the view asks, and not yet cut to its top. A graph's total is only its self time.
+  std::vector<ReportLine> lines;
+  std::vector<ReportLine>
+      graphs;  // with their whole totals, and those that the filters left out too
+  std::vector<ReportLine> filtered;   // kernels and graphs, as far as the filters left them out
+  std::vector<ReportLine> transfers;  // copies and memsets, which are in none of the above or below
+  std::vector<ReportLine> filtered_transfers;
+  ReportLine all_transfers;
+  std::vector<OriginNode> origins;
+  std::vector<DeviceUtilization> utilizations;
   std::vector<Finding> findings;
   Ranks ranks;
   Counts counts;
-  Launching launching;
+  LaunchLatency latency;
   std::optional<Slowdown> slowdown;
   std::optional<double> total_ns;
   std::optional<double> total_ci95_ns;

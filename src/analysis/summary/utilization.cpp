@@ -8,7 +8,7 @@ namespace gtime {
 namespace {
 
 // Of the span. Work that was lost may lie in a gap, so it must be too short to matter there.
-constexpr double kTrifle = 0.01;
+constexpr double kNegligibleShare = 0.01;
 
 // All that a process gave a device within the window. A graph's replay counts as one piece.
 struct Workload {
@@ -18,27 +18,27 @@ struct Workload {
   std::set<const Stream*> streams;
   bool was_paused = false;
 
-  void add(const Part& part, const Basis& basis) {
-    was_paused = was_paused || part.untimed()[Reason::paused] > 0;
-    if (part.untimed().unwatched() == part.totals->launches) return;
-    basis.add_to(total, part);
-    timed_ns += part.times->timed_ns();
-    untimed.merge(part.untimed());
-    streams.insert(part.stream);
+  void add(const RunRow& row, const Estimator& estimator) {
+    was_paused = was_paused || row.untimed()[Reason::paused] > 0;
+    if (row.untimed().while_off() == row.totals->launches) return;
+    estimator.add_to(total, row);
+    timed_ns += row.times->timed_ns();
+    untimed.merge(row.untimed());
+    streams.insert(row.stream);
   }
   bool has_total() const {
-    return untimed.excluded() == untimed.unwatched() && !total.is_lower_bound();
+    return untimed.excluded() == untimed.while_off() && !total.is_lower_bound();
   }
   bool has_one_stream() const { return streams.size() == 1 && !streams.contains(nullptr); }
 };
 
-Use timed_use(const Run& run, const Process& process, const Activity& activity) {
+Utilization timed_utilization(const Run& run, const Process& process, const Activity& activity) {
   const int64_t run_start_ns = run.start_ns(process);
-  Use use{.process = &process,
-          .first_ns = activity.first_ns - run_start_ns,
-          .last_ns = activity.last_ns - run_start_ns,
-          .first_work = kernel_of_row(process.record, activity.first_row),
-          .busy_at_least_ns = static_cast<double>(activity.busy_ns)};
+  Utilization use{.process = &process,
+                  .first_ns = activity.first_ns - run_start_ns,
+                  .last_ns = activity.last_ns - run_start_ns,
+                  .first_work = kernel_of_row(process.record, activity.first_row),
+                  .busy_at_least_ns = static_cast<double>(activity.busy_ns)};
   for (const Gap& gap : activity.longest_gaps) {
     use.longest_gaps.push_back({gap.ns, std::max<int64_t>(0, gap.start_ns - run_start_ns),
                                 kernel_of_row(process.record, gap.ended_by)});
@@ -46,7 +46,7 @@ Use timed_use(const Run& run, const Process& process, const Activity& activity) 
   return use;
 }
 
-void allow_for_untimed(Use& use, const Process& process, const Workload& work) {
+void allow_for_untimed(Utilization& use, const Process& process, const Workload& work) {
   if (!work.has_total()) return;
   const ProcessStatus& status = process.record.status;
   const double total_ns = std::max(use.busy_at_least_ns, work.total.value().total_ns);
@@ -54,7 +54,7 @@ void allow_for_untimed(Use& use, const Process& process, const Workload& work) {
   const auto span_ns = static_cast<double>(use.last_ns - use.first_ns);
   use.busy_at_most_ns = total_ns;
   use.estimated = work.total.is_estimated();
-  if (work.untimed.sampled_out() > 0 || untimed_ns > kTrifle * span_ns ||
+  if (work.untimed.sampled_out() > 0 || untimed_ns > kNegligibleShare * span_ns ||
       status.timeline_dropped > 0) {
     if (work.has_one_stream()) use.busy_ns = total_ns;
     return;
@@ -70,15 +70,15 @@ std::optional<double> sum_if_known(std::optional<double> one, std::optional<doub
   return one && other ? std::optional(*one + *other) : std::nullopt;
 }
 
-// Processes that take turns add up. Of those that overlap, only the sums are kept, so the union is
-// known only within bounds.
-void join_processes(DeviceUse& device) {
-  std::ranges::stable_sort(device.by_process, {}, &Use::first_ns);
-  Use& whole = device.whole = device.by_process.front();
+// The times of processes that ran one after another add up. Of those that overlap, only the sums
+// are kept, so the union is known only within bounds.
+void join_processes(DeviceUtilization& device) {
+  std::ranges::stable_sort(device.by_process, {}, &Utilization::first_ns);
+  Utilization& whole = device.whole = device.by_process.front();
   whole.process = nullptr;
   whole.busy_at_most_ns = whole.busy_ns ? whole.busy_ns : whole.busy_at_most_ns;
   double busiest_ns = whole.busy_at_least_ns;  // of those that overlap the latest
-  for (const Use& next : std::span(device.by_process).subspan(1)) {
+  for (const Utilization& next : std::span(device.by_process).subspan(1)) {
     if (next.first_ns >= whole.last_ns) {
       whole.longest_gaps.push_back({next.first_ns - whole.last_ns, whole.last_ns, next.first_work});
       busiest_ns = 0;
@@ -106,13 +106,14 @@ void join_processes(DeviceUse& device) {
 
 }  // namespace
 
-std::vector<DeviceUse> device_uses(const Run& run, Parts parts, const Basis& basis) {
+std::vector<DeviceUtilization> utilizations(const Run& run, RunRows rows,
+                                            const Estimator& estimator) {
   std::map<const Device*, Workload> workloads;
-  for (const Part& part : parts) {
-    const bool uses_device = part.described == nullptr || part.described->uses_device();
-    if (uses_device && !part.is_within_graph()) workloads[part.device].add(part, basis);
+  for (const RunRow& row : rows) {
+    const bool uses_device = row.definition == nullptr || row.definition->uses_device();
+    if (uses_device && !row.is_within_graph()) workloads[row.device].add(row, estimator);
   }
-  std::map<std::pair<std::string_view, std::string_view>, DeviceUse> by_uuid;
+  std::map<std::pair<std::string_view, std::string_view>, DeviceUtilization> by_uuid;
   std::set<std::pair<std::string_view, std::string_view>> with_unseen_work;
   for (const Process& process : run.processes) {
     for (const auto& [id, device] : process.record.devices) {
@@ -122,21 +123,21 @@ std::vector<DeviceUse> device_uses(const Run& run, Parts parts, const Basis& bas
         if (!workloads[&device].streams.empty()) with_unseen_work.emplace(gpu.host, device.uuid);
         continue;
       }
-      Use use = timed_use(run, process, *activity);
+      Utilization use = timed_utilization(run, process, *activity);
       allow_for_untimed(use, process, workloads[&device]);
       if (!use.span_ns) use.longest_gaps.clear();
-      by_uuid.try_emplace({gpu.host, device.uuid}, DeviceUse{gpu})
+      by_uuid.try_emplace({gpu.host, device.uuid}, DeviceUtilization{gpu})
           .first->second.by_process.push_back(std::move(use));
     }
   }
-  std::vector<DeviceUse> uses;
+  std::vector<DeviceUtilization> uses;
   for (auto& [key, device] : by_uuid) {
     join_processes(device);
     if (with_unseen_work.contains(key))
       device.whole = {.busy_at_least_ns = device.whole.busy_at_least_ns};
     uses.push_back(std::move(device));
   }
-  std::ranges::stable_sort(uses, {}, [](const DeviceUse& use) {
+  std::ranges::stable_sort(uses, {}, [](const DeviceUtilization& use) {
     return std::tie(use.gpu.host, use.gpu.device->ordinal);
   });
   return uses;

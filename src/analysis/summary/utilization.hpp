@@ -1,19 +1,20 @@
 #pragma once
 
+// How busy each GPU was, and its longest idle gaps. Times here are from the start of the run.
+
 #include "analysis/estimate/estimator.hpp"
 #include "analysis/summary/report_line.hpp"
 
 namespace gtime {
 
-// Times here are from the start of the run.
 struct IdleGap {
   int64_t ns = 0;
   int64_t at_ns = 0;
   KernelKey ended_by;
 };
 
-// How busy a GPU was kept. What cannot be known has no value.
-struct Use {
+// Of one GPU. What cannot be known has no value.
+struct Utilization {
   const Process* process = nullptr;  // null for all of them together
   // From the start of the first timed work to the end of the last.
   int64_t first_ns = 0;
@@ -25,7 +26,7 @@ struct Use {
   std::optional<double> busy_ns;
   bool estimated = false;
 
-  // These need all but a trifle of the work to have been timed, in one stretch.
+  // These need nearly all the work to have been timed, in one unbroken period.
   std::optional<double> span_ns;
   std::vector<IdleGap> longest_gaps;
 
@@ -34,14 +35,15 @@ struct Use {
   }
 };
 
-struct DeviceUse {
+struct DeviceUtilization {
   Gpu gpu;
-  Use whole;
-  std::vector<Use> by_process;  // in the order of their first work
-  bool is_shared = false;       // by processes at the same time
+  Utilization whole;
+  std::vector<Utilization> by_process;  // in the order of their first work
+  bool is_shared = false;               // by processes at the same time
 };
 
 // One for each GPU on which something was timed.
-std::vector<DeviceUse> device_uses(const Run& run, Parts parts, const Basis& basis);
+std::vector<DeviceUtilization> utilizations(const Run& run, RunRows rows,
+                                            const Estimator& estimator);
 
 }  // namespace gtime

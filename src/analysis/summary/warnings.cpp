@@ -1,10 +1,9 @@
-#include "analysis/summary/summary.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "analysis/summary/summary.hpp"
 #include "record/folder/run_folder.hpp"
 
 namespace gtime {
@@ -14,15 +13,15 @@ namespace {
 constexpr uint64_t kLaunchesPerSlightLoss = 100;
 
 // A mistyped pattern is valid, and would otherwise do nothing in silence.
-void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& when,
-                           const char* setting) {
+void warn_of_unmatched_patterns(Summary& summary, const Run& run, const std::string& when,
+                                const char* setting) {
   const auto patterns = run.info.settings.find(when + setting);
   if (patterns == run.info.settings.end() || summary.counts.launches == 0 ||
       (run.last && when.empty()))
     return;
   for (const std::string_view text : split(patterns->second, "\n")) {
     const NameFilter filter{.include = {NamePattern(text)}};
-    const auto matches = [&](const Line& line) { return filter.admits(line.mangled); };
+    const auto matches = [&](const ReportLine& line) { return filter.admits(line.mangled); };
     const auto has_match = [&](const auto* lines) { return std::ranges::any_of(*lines, matches); };
     if (std::ranges::none_of(std::array{&summary.lines, &summary.filtered, &summary.transfers,
                                         &summary.filtered_transfers},
@@ -33,7 +32,7 @@ void warn_of_idle_patterns(Summary& summary, const Run& run, const std::string& 
 }
 
 // A pattern may have matched a label before it was folded, or as it would have been.
-void warn_of_idle_range_patterns(Summary& summary, const Run& run) {
+void warn_of_unmatched_ranges(Summary& summary, const Run& run) {
   const auto patterns = run.info.settings.find("range");
   if (patterns == run.info.settings.end() || summary.lines.empty()) return;
   for (const std::string_view text : split(patterns->second, "\n")) {
@@ -59,7 +58,7 @@ void warn_of_idle_range_patterns(Summary& summary, const Run& run) {
 
 void warn_of_unsampled_kernels(Summary& summary) {
   uint64_t launches = 0;
-  for (const Line& line : summary.lines) {
+  for (const ReportLine& line : summary.lines) {
     if (!line.times) launches += line.counts.untimed.sampled_out();
   }
   if (launches == 0) return;
@@ -71,7 +70,7 @@ void warn_of_unsampled_kernels(Summary& summary) {
 
 void warn_of_unlike_samples(Summary& summary) {
   const auto graph = std::ranges::find_if(
-      summary.graphs, [](const Line& line) { return line.replays.has_unlike_samples; });
+      summary.graphs, [](const ReportLine& line) { return line.replays.has_unlike_samples; });
   if (graph == summary.graphs.end()) return;
   summary.warnings.push_back(fmt::format(
       "the sampled replays of {} were unlike its others, so its kernels' totals have no interval; "
@@ -82,7 +81,7 @@ void warn_of_unlike_samples(Summary& summary) {
 std::string why_none_was_timed(const Run& run, const Counts& counts) {
   if (counts.untimed[Reason::paused] == counts.launches)
     return "timing was paused; see gtime resume";
-  const uint64_t outside_window = counts.untimed.unwatched();
+  const uint64_t outside_window = counts.untimed.while_off();
   if (outside_window == counts.launches) {
     const bool never_started = std::ranges::all_of(run.processes, [](const Process& process) {
       return process.info.settings.contains("profiler_api") &&
@@ -113,16 +112,18 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   }
 }
 
-void warn_of_bare_view(Summary& summary, const Run& run, const View& view) {
+void warn_of_empty_dimensions(Summary& summary, const Run& run, const View& view) {
   if (view.by.contains(Dimension::rank) && summary.ranks.loads.empty() && !run.processes.empty())
     summary.warnings.emplace_back("--by rank found no rank; mpirun, srun and torchrun give them");
-  if (summary.branches.empty()) return;
+  if (summary.origins.empty()) return;
   const auto has_stacks = [](const Process& process) { return !process.record.stacks.empty(); };
   if (view.by.contains(Dimension::site) && std::ranges::none_of(run.processes, has_stacks)) {
     summary.warnings.emplace_back("--by site needs a run that was recorded with --stacks");
   }
-  const auto is_range = [](const Branch& branch) { return branch.kind == Branch::Kind::range; };
-  if (view.by.contains(Dimension::range) && std::ranges::none_of(summary.branches, is_range)) {
+  const auto is_range = [](const OriginNode& origin) {
+    return origin.kind == OriginNode::Kind::range;
+  };
+  if (view.by.contains(Dimension::range) && std::ranges::none_of(summary.origins, is_range)) {
     const std::string_view cause =
         run.info.settings.contains("no_ranges") ? "; the run has --no-ranges" : "";
     summary.warnings.push_back(fmt::format(
@@ -154,22 +155,22 @@ void warn_of_lost_transfers(Summary& summary) {
 
 void add_warnings(Summary& summary, const Run& run, const View& view) {
   summary.warnings = run.warnings;
-  for (const char* when : {"", kOnReading}) {
-    warn_of_idle_patterns(summary, run, when, "include");
-    warn_of_idle_patterns(summary, run, when, "exclude");
+  for (const char* when : {"", kReportFilterPrefix}) {
+    warn_of_unmatched_patterns(summary, run, when, "include");
+    warn_of_unmatched_patterns(summary, run, when, "exclude");
   }
-  warn_of_idle_range_patterns(summary, run);
+  warn_of_unmatched_ranges(summary, run);
   warn_of_unsampled_kernels(summary);
   warn_of_unlike_samples(summary);
   warn_of_empty_run(summary, run);
   warn_of_missing_ranks(summary, run);
-  warn_of_bare_view(summary, run, view);
+  warn_of_empty_dimensions(summary, run, view);
   warn_of_lost_transfers(summary);
   const Counts& counts = summary.counts;
   const uint64_t lost = counts.untimed.lost();
   if (lost == 0) return;
   const bool slight = lost * kLaunchesPerSlightLoss < counts.timed &&
-                      std::ranges::all_of(summary.lines, [](const Line& line) {
+                      std::ranges::all_of(summary.lines, [](const ReportLine& line) {
                         return line.counts.untimed.lost() <= line.counts.timed;
                       });
   (slight ? summary.slight_warnings : summary.warnings)

@@ -10,8 +10,8 @@ namespace gtime::binary {
 
 inline constexpr std::string_view kElfMagic = ELFMAG;
 
-// A program, a library or a piece of GPU code, through libelf. Faults throw Damaged, and every
-// view lasts as long as this does.
+// An ELF file or image, read through libelf: a program, a library or a piece of GPU code. Faults
+// throw Damaged, and every view lasts as long as this does.
 class ElfFile {
  public:
   struct Section {

@@ -8,8 +8,9 @@
 
 namespace gtime::binary {
 
-// A file that is read in pieces. Mapped, a library of gigabytes would count as memory, and one
-// that was cut short meanwhile would end the reader with a signal.
+// A binary file that is read in pieces, with a limit on the work that it can cause. Mapped, a
+// library of gigabytes would count as memory, and one that was cut short meanwhile would end the
+// reader with a signal.
 class Input {
  public:
   // Throws std::system_error, or BadFile for what is not a regular file.
@@ -31,7 +32,7 @@ class Input {
   uint64_t work_bytes_ = 0;
 };
 
-// A stretch of an Input. Offsets count from its start, and one past its end throws Damaged.
+// A range of bytes in an Input. Offsets count from its start, and one past its end throws Damaged.
 class Region {
  public:
   explicit Region(Input& input) : input_(&input), size_(input.size()) {}

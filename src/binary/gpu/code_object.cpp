@@ -1,10 +1,10 @@
 // The keys are those of "Code Object V3 and Above Metadata" in LLVM's AMDGPUUsage.
 
-#include "binary/gpu/formats.hpp"
-
 #include <msgpack.hpp>
 
 #include <span>
+
+#include "binary/gpu/formats.hpp"
 
 namespace gtime::binary {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds GPU code in a stretch of a file, and hands it to the reader of its format.
+// Finds CUDA and HIP code in a range of a file, and hands it to the reader of its format.
 
 #include "binary/elf/elf_file.hpp"
 #include "binary/gpu/gpu_code.hpp"

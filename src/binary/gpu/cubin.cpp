@@ -1,9 +1,9 @@
 // NVIDIA's machine code. The format is not published: the names here are those that
 // `cuobjdump -elf` prints.
 
-#include "binary/gpu/formats.hpp"
-
 #include <unordered_map>
+
+#include "binary/gpu/formats.hpp"
 
 namespace gtime::binary {
 namespace {

@@ -11,9 +11,9 @@ namespace {
 constexpr uint64_t kChunkBytes = uint64_t{16} << 10;
 constexpr uint64_t kSkipBytes = uint64_t{1} << 20;
 
-class PlainStream : public Stream {
+class NoDecompressor : public Decompressor {
  public:
-  explicit PlainStream(const Region& source) : Stream(source) {}
+  explicit NoDecompressor(const Region& source) : Decompressor(source) {}
 
  private:
   std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
@@ -22,12 +22,12 @@ class PlainStream : public Stream {
   }
 };
 
-class ZlibStream : public Stream {
+class ZlibDecompressor : public Decompressor {
  public:
-  explicit ZlibStream(const Region& source) : Stream(source) {
+  explicit ZlibDecompressor(const Region& source) : Decompressor(source) {
     if (inflateInit(&state_) != Z_OK) throw std::bad_alloc();
   }
-  ~ZlibStream() override { inflateEnd(&state_); }
+  ~ZlibDecompressor() override { inflateEnd(&state_); }
 
  private:
   std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
@@ -44,9 +44,9 @@ class ZlibStream : public Stream {
   z_stream state_{};
 };
 
-class ZstdStream : public Stream {
+class ZstdDecompressor : public Decompressor {
  public:
-  explicit ZstdStream(const Region& source) : Stream(source) {
+  explicit ZstdDecompressor(const Region& source) : Decompressor(source) {
     if (state_ == nullptr) throw std::bad_alloc();
   }
 
@@ -64,14 +64,14 @@ class ZstdStream : public Stream {
 
 }  // namespace
 
-std::unique_ptr<Stream> Stream::open(const Region& source, Compression compression) {
-  if (compression == Compression::zlib) return std::make_unique<ZlibStream>(source);
-  if (compression == Compression::zstd) return std::make_unique<ZstdStream>(source);
-  return std::make_unique<PlainStream>(source);
+std::unique_ptr<Decompressor> Decompressor::open(const Region& source, Compression compression) {
+  if (compression == Compression::zlib) return std::make_unique<ZlibDecompressor>(source);
+  if (compression == Compression::zstd) return std::make_unique<ZstdDecompressor>(source);
+  return std::make_unique<NoDecompressor>(source);
 }
 
 // Zero only at the end of compressed data.
-size_t Stream::read_some(std::span<char> into) {
+size_t Decompressor::read_some(std::span<char> into) {
   while (!has_ended_) {
     if (unread_.empty()) unread_ = chunk_ = source_.from(source_position_).head(kChunkBytes);
     const std::optional<Progress> progress = expand(unread_, into);
@@ -87,7 +87,7 @@ size_t Stream::read_some(std::span<char> into) {
   return 0;
 }
 
-void Stream::fill(std::span<char> into) {
+void Decompressor::fill(std::span<char> into) {
   while (!into.empty()) {
     const size_t given = read_some(into);
     if (given == 0) source_.throw_damaged("an offload bundle is cut short");
@@ -95,21 +95,21 @@ void Stream::fill(std::span<char> into) {
   }
 }
 
-Buffer Stream::take(uint64_t size) {
+Buffer Decompressor::take(uint64_t size) {
   Buffer bytes(size);
   source_.input().count_work(size);
   fill({bytes.data(), size});
   return bytes;
 }
 
-void Stream::skip(uint64_t size) {
+void Decompressor::skip(uint64_t size) {
   source_.input().count_work(size);
   Buffer scrap(std::min(size, kSkipBytes));
   for (; size > scrap.size(); size -= scrap.size()) fill({scrap.data(), scrap.size()});
   fill({scrap.data(), size});
 }
 
-void Stream::finish() {
+void Decompressor::finish() {
   char extra = 0;
   if (read_some({&extra, 1}) != 0) source_.throw_damaged("compressed code is longer than it says");
 }

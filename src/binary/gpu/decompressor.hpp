@@ -8,12 +8,12 @@ namespace gtime::binary {
 
 enum class Compression { none, zlib, zstd };
 
-// The bytes of a Region from first to last, expanded as they are read. An offload bundle is
-// compressed as a whole, and can be far larger than any one part of it.
-class Stream {
+// Reads a range of a file from first to last, and decompresses it on the way. HIP's offload bundle
+// is compressed as a whole, and can be far larger than any one part of it.
+class Decompressor {
  public:
-  static std::unique_ptr<Stream> open(const Region& source, Compression compression);
-  virtual ~Stream() = default;
+  static std::unique_ptr<Decompressor> open(const Region& source, Compression compression);
+  virtual ~Decompressor() = default;
 
   uint64_t position() const { return position_; }
   // How much of the source it has taken to get there.
@@ -32,7 +32,7 @@ class Stream {
     bool has_ended = false;
   };
 
-  explicit Stream(const Region& source) : source_(source) {}
+  explicit Decompressor(const Region& source) : source_(source) {}
   // No value for data that is not valid.
   virtual std::optional<Progress> expand(std::string_view from, std::span<char> into) = 0;
 

@@ -1,10 +1,10 @@
 // NVIDIA publishes no more of this format than its sections' names. The rest is what the output of
 // CUDA 11 to 13 holds, checked against cuobjdump.
 
-#include "binary/gpu/formats.hpp"
-
 #include <lz4.h>
 #include <zstd.h>
+
+#include "binary/gpu/formats.hpp"
 
 namespace gtime::binary {
 namespace {

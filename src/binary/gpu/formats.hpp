@@ -1,11 +1,14 @@
 #pragma once
 
+// A reader for each format of GPU code, which adds its kernels to a GpuCode: NVIDIA's fat binaries,
+// cubins and PTX, and AMD's offload bundles and code objects.
+
 #include "binary/elf/elf_file.hpp"
 #include "binary/gpu/gpu_code.hpp"
 
 namespace gtime::binary {
 
-// Its magic number, its version and the size of its header.
+// A fat binary's magic number, its version and the size of its header.
 inline constexpr std::string_view kFatbinMagic{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
 
 // Reads the CUDA fat binary with which `region` begins, and returns its size.
@@ -29,7 +32,7 @@ uint64_t read_compressed_bundle(const Region& region, GpuCode& code);
 // "amdgcn-amd-amdhsa--gfx90a:xnack-" → "gfx90a:xnack-"
 Architecture architecture_of_target(std::string_view target);
 
-// For an object that stands alone.
+// For a code object that stands alone.
 Architecture architecture_of_code_object(const ElfFile& object);
 
 // Reads AMD's machine code. Objects before version 4 do not name their target, and get `assumed`.

@@ -1,5 +1,7 @@
 #pragma once
 
+// The kernels that a binary holds, with their architectures, registers and memory.
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -41,7 +43,7 @@ struct Build {
 
   // The part of shared_bytes that is not the kernel's own.
   uint64_t reserved_shared_bytes() const;
-  // A second copy is no other build, wherever it lies.
+  // Ignores the origin, so that a second copy is no other build.
   bool operator<(const Build& other) const;
 };
 

@@ -7,7 +7,8 @@ namespace gtime::binary {
 
 enum class FileKind { program, shared_library, object, gpu_code };
 
-// What a file holds, as far as that can be told without running it.
+// The GPU runtimes, libraries and kernels of a binary, as far as they can be told without running
+// it.
 struct Inventory {
   FileKind kind = FileKind::gpu_code;
   bool is_stripped = false;

@@ -1,10 +1,9 @@
 // The formats are in Clang's ClangOffloadBundler.rst.
 
-#include "binary/gpu/formats.hpp"
-
 #include <algorithm>
 
 #include "binary/gpu/decompressor.hpp"
+#include "binary/gpu/formats.hpp"
 
 namespace gtime::binary {
 namespace {
@@ -20,11 +19,11 @@ struct Entry {
   std::string id;  // "hipv4-amdgcn-amd-amdhsa--gfx90a"
 };
 
-uint64_t take_number(Stream& stream) {
+uint64_t take_number(Decompressor& stream) {
   return value_at<uint64_t>(stream.take(sizeof(uint64_t)).view());
 }
 
-std::vector<Entry> take_entries(Stream& stream, const Region& place) {
+std::vector<Entry> take_entries(Decompressor& stream, const Region& place) {
   const auto require = [&](bool holds) {
     if (!holds) place.throw_damaged("an offload bundle's header is not valid");
   };
@@ -44,7 +43,7 @@ std::vector<Entry> take_entries(Stream& stream, const Region& place) {
   return entries;
 }
 
-void read_bundle_from(Stream& stream, const Region& place, GpuCode& code) {
+void read_bundle_from(Decompressor& stream, const Region& place, GpuCode& code) {
   for (const Entry& entry : take_entries(stream, place)) {
     if (entry.offset < stream.position()) place.throw_damaged("an offload bundle's parts overlap");
     stream.skip(entry.offset - stream.position());
@@ -65,7 +64,7 @@ void read_bundle_from(Stream& stream, const Region& place, GpuCode& code) {
 }  // namespace
 
 uint64_t read_bundle(const Region& region, GpuCode& code) {
-  const std::unique_ptr<Stream> stream = Stream::open(region, Compression::none);
+  const std::unique_ptr<Decompressor> stream = Decompressor::open(region, Compression::none);
   read_bundle_from(*stream, region, code);
   return stream->position();
 }
@@ -83,8 +82,8 @@ uint64_t read_compressed_bundle(const Region& region, GpuCode& code) {
   const uint64_t expanded_size =
       version == 3 ? value_at<uint64_t>(header, 16) : value_at<uint32_t>(header, header_size - 12);
 
-  const std::unique_ptr<Stream> stream =
-      Stream::open(region.from(header_size), method == 0 ? Compression::zlib : Compression::zstd);
+  const std::unique_ptr<Decompressor> stream = Decompressor::open(
+      region.from(header_size), method == 0 ? Compression::zlib : Compression::zstd);
   read_bundle_from(*stream, region, code);
   if (stream->position() > expanded_size) {
     region.throw_damaged("compressed code is longer than it says");

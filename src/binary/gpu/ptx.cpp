@@ -1,7 +1,6 @@
-#include "binary/gpu/formats.hpp"
-
 #include <algorithm>
 
+#include "binary/gpu/formats.hpp"
 #include "names/signature.hpp"
 
 namespace gtime::binary {

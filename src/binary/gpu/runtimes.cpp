@@ -9,25 +9,27 @@
 namespace gtime::binary {
 namespace {
 
-// Kept in two parts, or gtime would find the whole in its own file.
-std::string in_two(const char* first, const char* second) { return std::string(first) + second; }
+// Each text is kept in two parts, or gtime would find the whole in its own file.
+std::string concatenated(const char* first, const char* second) {
+  return std::string(first) + second;
+}
 
-struct Signs {
+struct RuntimeTexts {
   Runtime runtime;
   std::string library;
   // Texts of the runtime's own, which stay in a stripped file that has it built in.
   std::vector<std::string> own_texts;
 };
 
-const std::array<Signs, 3> kSigns = {{
+const std::array<RuntimeTexts, 3> kRuntimeTexts = {{
     {Runtime::cuda_runtime,
-     in_two("libcudart", ".so"),
-     {in_two("cudaError", "CudartUnloading"),
-      in_two("CUDA driver version is insufficient", " for CUDA runtime version")}},
-    {Runtime::cuda_driver, in_two("libcuda", ".so")},
+     concatenated("libcudart", ".so"),
+     {concatenated("cudaError", "CudartUnloading"),
+      concatenated("CUDA driver version is insufficient", " for CUDA runtime version")}},
+    {Runtime::cuda_driver, concatenated("libcuda", ".so")},
     {Runtime::hip,
-     in_two("libamdhip64", ".so"),
-     {in_two("hipError", "PriorLaunchFailure"), in_two("AMD_LOG", "_MASK")}},
+     concatenated("libamdhip64", ".so"),
+     {concatenated("hipError", "PriorLaunchFailure"), concatenated("AMD_LOG", "_MASK")}},
 }};
 
 // Wheels rename what they bundle, to such as libcudart-d0da41ae.so.11.0.
@@ -39,9 +41,9 @@ bool is_library(std::string_view path, std::string_view library) {
 
 std::set<std::string_view> texts_in(std::span<const Region> loaded) {
   std::vector<std::string_view> texts;
-  for (const Signs& signs : kSigns) {
-    texts.push_back(signs.library);
-    texts.insert(texts.end(), signs.own_texts.begin(), signs.own_texts.end());
+  for (const RuntimeTexts& runtime : kRuntimeTexts) {
+    texts.push_back(runtime.library);
+    texts.insert(texts.end(), runtime.own_texts.begin(), runtime.own_texts.end());
   }
   std::set<std::string_view> found;
   for (const Region& region : loaded) {
@@ -57,7 +59,7 @@ std::vector<RuntimeUse> find_runtimes(const ElfFile::Dynamic& dynamic,
   const std::set<std::string_view> texts = texts_in(loaded);
   const auto is_held = [&](std::string_view text) { return texts.contains(text); };
   std::vector<RuntimeUse> uses;
-  for (const auto& [runtime, library, own_texts] : kSigns) {
+  for (const auto& [runtime, library, own_texts] : kRuntimeTexts) {
     const auto is_it = [&library = library](const std::string& name) {
       return is_library(name, library);
     };

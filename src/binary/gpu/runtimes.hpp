@@ -1,5 +1,7 @@
 #pragma once
 
+// Tells which GPU runtimes a program or library uses, and how it is linked to each.
+
 #include "binary/elf/elf_file.hpp"
 
 namespace gtime::binary {

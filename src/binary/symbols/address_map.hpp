@@ -6,7 +6,7 @@
 
 namespace gtime::binary {
 
-// Stretches of code, which are the same or apart, and a value for each.
+// Maps ranges of code addresses to values. Any two ranges are the same or apart.
 template <class Value>
 class AddressMap {
  public:

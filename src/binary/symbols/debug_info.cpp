@@ -169,11 +169,11 @@ std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, uint64_t address
   const Dwarf_Off* offset = functions->second.find(address);
   Dwarf_Die scope;
   if (offset == nullptr || dwarf_offdie(own_.dwarf.get(), *offset, &scope) == nullptr) return {};
-  std::vector<Dwarf_Die> nest = {scope};
+  std::vector<Dwarf_Die> inline_chain = {scope};
   for (size_t depth = 0; depth < kDeepestEntry && enter_scope_at(scope, address); ++depth) {
-    if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) nest.push_back(scope);
+    if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) inline_chain.push_back(scope);
   }
-  return nest;
+  return inline_chain;
 }
 
 std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address, std::string_view symbol) {
@@ -184,15 +184,15 @@ std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address, std::string_view
   const Dwarf_Off* offset = units_.find(address);
   Dwarf_Die unit;
   if (offset == nullptr || dwarf_offdie(own_.dwarf.get(), *offset, &unit) == nullptr) return {};
-  std::vector<Dwarf_Die> nest = functions_at(unit, address);
+  std::vector<Dwarf_Die> inline_chain = functions_at(unit, address);
   // Code that has no entry, such as Clang's stub for a kernel, would get the line before it.
-  if (nest.empty()) return {};
+  if (inline_chain.empty()) return {};
   std::vector<SourceFrame> frames = {place_of_code(unit, address)};
-  for (; nest.size() > 1; nest.pop_back()) {
-    frames.back().function = name_of_entry(nest.back(), {});
-    frames.push_back(place_of_call(unit, nest.back()));
+  for (; inline_chain.size() > 1; inline_chain.pop_back()) {
+    frames.back().function = name_of_entry(inline_chain.back(), {});
+    frames.push_back(place_of_call(unit, inline_chain.back()));
   }
-  frames.back().function = name_of_entry(nest.back(), symbol);
+  frames.back().function = name_of_entry(inline_chain.back(), symbol);
   return frames;
 }
 

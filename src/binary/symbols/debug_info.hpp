@@ -10,8 +10,9 @@
 
 namespace gtime::binary {
 
-// A file's DWARF, through libdw. It uses nothing of libdwfl, which would ask debuginfod servers,
-// and lets libdw open no file, since libdw would wait for ever on a pipe. Faults throw BadFile.
+// Finds the source lines of an address in a file's DWARF, through libdw. It uses nothing of
+// libdwfl, which would ask debuginfod servers, and lets libdw open no file, since libdw would wait
+// for ever on a pipe. Faults throw BadFile.
 class DebugInfo {
  public:
   static bool is_in(const HostFile& file);

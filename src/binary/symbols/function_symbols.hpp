@@ -5,8 +5,8 @@
 
 namespace gtime::binary {
 
-// The functions in one table of symbols. Their names stay in the file, since those of a large
-// library take hundreds of megabytes. Faults throw BadFile.
+// Finds the function at an address in one ELF symbol table. The names stay in the file, since those
+// of a large library take hundreds of megabytes. Faults throw BadFile.
 class FunctionSymbols {
  public:
   FunctionSymbols(HostFile& file, const ElfFile::Section& table);

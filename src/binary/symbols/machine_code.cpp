@@ -40,7 +40,7 @@ CodeExtent extent_of_function(HostFile& file, uint64_t address) {
   return address - start < size ? CodeExtent{start, size} : CodeExtent{};
 }
 
-// Instructions are not told apart, so a few of these are chance. They point at nothing of note.
+// Instructions are not decoded, so a few of these are chance. They point at nothing of note.
 std::set<uint64_t> addresses_taken(std::string_view code, uint64_t start, bool has_fixed_address) {
   std::set<uint64_t> addresses;
   for (size_t at = 2; at + 4 <= code.size(); ++at) {

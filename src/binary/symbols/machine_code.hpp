@@ -4,7 +4,8 @@
 
 namespace gtime::binary {
 
-// What the code of a function shows, even in a stripped file.
+// What a function's machine code shows of it, which tells nvcc's launch stubs from the user's code
+// even in a stripped file.
 struct CodeTraits {
   uint64_t start = 0;  // 0 if nothing is known
   // The identifiers that it has as string literals.

@@ -5,7 +5,7 @@
 
 namespace gtime::binary {
 
-// What is not known is empty or 0.
+// A place in a program's source code. What is not known is empty or 0.
 struct SourceFrame {
   // Demangled. One that is static and was inlined may lack its scopes and parameters.
   std::string function;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns return addresses into functions, files and lines.
+
 #include <filesystem>
 #include <optional>
 
@@ -11,7 +13,8 @@ namespace gtime::binary {
 
 class DebugInfo;
 
-// A file as it was when it ran. The size and the time count only where it has no build id.
+// Identifies the file of a program or library as it was when it ran. The size and the time count
+// only where it has no build id.
 struct FileIdentity {
   std::string path;
   std::string build_id;

@@ -24,32 +24,32 @@ std::string slice_head(const char* category) {
 }
 
 // Those that every launch of a row has, with the closing brace.
-std::string fixed_arguments(const Work& work) {
-  const Part& part = *work.part;
-  Json arguments = {{"device", part.device != nullptr ? part.device->ordinal : 0}};
-  if (work.has_grid()) {
-    arguments["grid"] = part.shape.grid;
-    arguments["block"] = part.shape.block;
+std::string fixed_arguments(const Variant& variant) {
+  const RunRow& row = *variant.row;
+  Json arguments = {{"device", row.device != nullptr ? row.device->ordinal : 0}};
+  if (variant.has_grid()) {
+    arguments["grid"] = row.shape.grid;
+    arguments["block"] = row.shape.block;
   }
-  if (work.resources) {
-    arguments["registers per thread"] = work.resources->registers;
+  if (variant.resources) {
+    arguments["registers per thread"] = variant.resources->registers;
     arguments["shared memory"] =
-        uint64_t{part.shape.shared_bytes} + work.resources->static_shared_bytes;
+        uint64_t{row.shape.shared_bytes} + variant.resources->static_shared_bytes;
   }
-  if (part.is_transfer()) arguments["mean bytes"] = work.mean_bytes();
-  if (!work.graph.empty()) arguments["graph"] = work.graph;
-  if (!work.site.empty()) arguments["site"] = work.site;
+  if (row.is_transfer()) arguments["mean bytes"] = variant.mean_bytes();
+  if (!variant.graph.empty()) arguments["graph"] = variant.graph;
+  if (!variant.site.empty()) arguments["site"] = variant.site;
   return json_text(arguments).substr(1);
 }
 
 class ChromeSink : public TimelineSink {
  public:
-  ChromeSink(const Works& works, Writer& writer) : writer_(writer) {
-    for (const std::string& label : works.labels) labels_.push_back(json_text(label));
-    for (const WorkName& name : works.names) names_.push_back(json_text(name.text));
-    for (const Work& work : works.all) {
-      texts_.push_back({slice_head("cuda_runtime") + json_text(call_name(work)),
-                        slice_head(category_of(work)), fixed_arguments(work) + '}'});
+  ChromeSink(const Variants& variants, Writer& writer) : writer_(writer) {
+    for (const std::string& label : variants.labels) labels_.push_back(json_text(label));
+    for (const VariantName& name : variants.names) names_.push_back(json_text(name.text));
+    for (const Variant& variant : variants.all) {
+      texts_.push_back({slice_head("cuda_runtime") + json_text(call_name(variant)),
+                        slice_head(category_of(variant)), fixed_arguments(variant) + '}'});
     }
   }
 
@@ -66,7 +66,7 @@ class ChromeSink : public TimelineSink {
 
   // A flow's id is read as hexadecimal, in which decimal digits are as unique.
   void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
-    std::string& text = begin_event() += texts_[launch.work->index].call;
+    std::string& text = begin_event() += texts_[launch.variant->index].call;
     append_place(text, track, launch.call_start_ns, launch.call_ns);
     append_numbers(
         text, FMT_COMPILE(R"(,"bind_id":"0x{}","flow_out":true,"args":{{"correlation":{}}}}})"),
@@ -75,24 +75,24 @@ class ChromeSink : public TimelineSink {
 
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
                 bool is_first_of_call) override {
-    const Work& work = *launch.work;
-    std::string& text = begin_event().append(texts_[work.index].head) += names_[work.name];
+    const Variant& variant = *launch.variant;
+    std::string& text = begin_event().append(texts_[variant.index].head) += names_[variant.name];
     append_place(text, track, launch.start_ns, launch.duration_ns);
     if (is_first_of_call)
       append_numbers(text, FMT_COMPILE(R"(,"bind_id":"0x{}","flow_in":true)"), call);
     // With a stream and a correlation, Holistic Trace Analysis takes an event for work on the GPU.
-    if (work.holds_kernels) {
+    if (variant.holds_kernels) {
       text += R"(,"args":{)";
     } else {
       append_numbers(text, FMT_COMPILE(R"(,"args":{{"stream":{},"correlation":{},)"), track.number,
                      call);
     }
-    text += texts_[work.index].arguments;
+    text += texts_[variant.index].arguments;
   }
 
   void end_range(const Track& track, const RangeSlice& range) override {
     std::string& text = begin_event().append(slice_head(range_category(track))) +=
-        labels_[range.branch];
+        labels_[range.origin];
     append_place(text, track, range.start_ns, range.end_ns - range.start_ns);
     text += '}';
   }
@@ -132,7 +132,7 @@ class ChromeSink : public TimelineSink {
 
 }  // namespace
 
-void export_chrome(Export& job, const Destination& destination) {
+void export_chrome(ExportJob& job, const Destination& destination) {
   Writer writer(destination);
   writer.buffer() += '{';
   const std::vector<int32_t> ranks = ranks_of(job.run);
@@ -143,9 +143,9 @@ void export_chrome(Export& job, const Destination& destination) {
         fmt::format(R"("distributedInfo": {{"rank": {}}},)", job.rank ? *job.rank : ranks.front());
   }
   writer.buffer() += "\n\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
-  const Works works(job.run);
-  ChromeSink sink(works, writer);
-  walk_timeline(job, works, sink);
+  const Variants variants(job.run);
+  ChromeSink sink(variants, writer);
+  walk_timeline(job, variants, sink);
   for (const std::string& caveat : job.caveats) {
     sink.add_event({{"ph", "i"},
                     {"s", "g"},

@@ -81,11 +81,11 @@ struct VendorRow {
   double stddev_ns;  // of a sample
 };
 
-std::vector<VendorRow> vendor_rows(const Export& job) {
+std::vector<VendorRow> vendor_rows(const ExportJob& job) {
   std::vector<VendorRow> rows;
   const double all_ns = job.summary.total_ns.value_or(0);
-  for (const Line& line : job.summary.lines) {
-    if (!line.times || line.is_timeless_graph() || rows.size() == job.view.top) continue;
+  for (const ReportLine& line : job.summary.lines) {
+    if (!line.times || line.lacks_self_time() || rows.size() == job.view.top) continue;
     const Times& times = *line.times;
     const uint64_t calls = line.counts.timed + line.counts.untimed.estimated();
     const auto readings = static_cast<double>(line.counts.timed);
@@ -101,7 +101,7 @@ std::vector<VendorRow> vendor_rows(const Export& job) {
 
 }  // namespace
 
-void export_csv(Export& job, const Destination& destination) {
+void export_csv(ExportJob& job, const Destination& destination) {
   Json report = report_json(job.run, job.summary, job.view);
   const std::vector<CsvColumn> columns = csv_columns(job.view);
   Writer writer(destination);
@@ -124,7 +124,7 @@ void export_csv(Export& job, const Destination& destination) {
   writer.finish();
 }
 
-void export_nsys_csv(Export& job, const Destination& destination) {
+void export_nsys_csv(ExportJob& job, const Destination& destination) {
   std::string text =
       "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name\n";
   for (const VendorRow& row : vendor_rows(job)) {
@@ -135,7 +135,7 @@ void export_nsys_csv(Export& job, const Destination& destination) {
   write_text(destination, text);
 }
 
-void export_rocprof_csv(Export& job, const Destination& destination) {
+void export_rocprof_csv(ExportJob& job, const Destination& destination) {
   std::string text =
       R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev")"
       "\n";

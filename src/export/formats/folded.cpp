@@ -28,7 +28,7 @@ std::string last_frame(std::string text) {
 
 }  // namespace
 
-void export_folded(Export& job, const Destination& destination) {
+void export_folded(ExportJob& job, const Destination& destination) {
   std::string root = "GPU time";
   if (is_simulated(job.run)) root += " [simulated]";
   if (job.summary.counts.untimed.sampled_out() > 0) root += " [sampled]";

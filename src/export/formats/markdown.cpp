@@ -21,28 +21,28 @@ std::string figure_cell(const std::string& text) {
   return text.find(':') != std::string::npos ? markdown_code(text) : text;
 }
 
-std::string markdown_section(const Export& job, std::span<const Line> lines,
+std::string markdown_section(const ExportJob& job, std::span<const ReportLine> lines,
                              const std::vector<Column>& columns, const char* title) {
-  const std::span<const Line> shown = top_of(lines, job.view);
+  const std::span<const ReportLine> shown = top_of(lines, job.view);
   if (shown.empty()) return "";
-  std::vector<NamedWork> works;
-  for (const Line& line : lines) works.push_back({line.name, line.kind});
-  const std::vector<std::string> names = short_names(works, kMarkdownNameWidth);
-  const bool by_range = shown.front().branch && job.view.by.contains(Dimension::range);
-  const bool by_site = shown.front().branch && job.view.by.contains(Dimension::site);
+  std::vector<KernelName> full_names;
+  for (const ReportLine& line : lines) full_names.push_back({line.name, line.kind});
+  const std::vector<std::string> names = short_names(full_names, kMarkdownNameWidth);
+  const bool by_range = shown.front().origin && job.view.by.contains(Dimension::range);
+  const bool by_site = shown.front().origin && job.view.by.contains(Dimension::site);
 
   std::vector<std::vector<std::string>> rows(1);
   for (const Column& column : columns) rows[0].push_back(column.title);
   if (by_range) rows[0].emplace_back("Range");
   if (by_site) rows[0].emplace_back("Site");
   rows[0].emplace_back(title);
-  const std::vector<Branch>& branches = job.summary.branches;
-  for (const Line& line : shown) {
+  const std::vector<OriginNode>& origins = job.summary.origins;
+  for (const ReportLine& line : shown) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const Column& column : columns) row.push_back(figure_cell(column.cell(line)));
-    const size_t branch = line.branch.value_or(0);
-    if (by_range) row.push_back(markdown_code(joined(range_path(branches, branch), "/")));
-    if (by_site) row.push_back(markdown_code(branches[branch].text()));
+    const size_t origin = line.origin.value_or(0);
+    if (by_range) row.push_back(markdown_code(joined(range_path(origins, origin), "/")));
+    if (by_site) row.push_back(markdown_code(origins[origin].text()));
     row.push_back(markdown_code(job.view.full_names ? line.name : names[&line - lines.data()]));
   }
   std::string text = markdown_table(rows, rows[0].size() - columns.size());
@@ -54,13 +54,14 @@ std::string markdown_section(const Export& job, std::span<const Line> lines,
 
 }  // namespace
 
-void export_markdown(Export& job, const Destination& destination) {
+void export_markdown(ExportJob& job, const Destination& destination) {
   const Summary& summary = job.summary;
-  std::vector<Line> kernels;
-  std::ranges::remove_copy_if(summary.lines, std::back_inserter(kernels), &Line::is_timeless_graph);
-  const std::span<const Line> top_kernels = top_of(kernels, job.view);
-  const std::span<const Line> top_copies = top_of(summary.transfers, job.view);
-  std::vector<Line> shown(top_kernels.begin(), top_kernels.end());
+  std::vector<ReportLine> kernels;
+  std::ranges::remove_copy_if(summary.lines, std::back_inserter(kernels),
+                              &ReportLine::lacks_self_time);
+  const std::span<const ReportLine> top_kernels = top_of(kernels, job.view);
+  const std::span<const ReportLine> top_copies = top_of(summary.transfers, job.view);
+  std::vector<ReportLine> shown(top_kernels.begin(), top_kernels.end());
   shown.insert(shown.end(), top_copies.begin(), top_copies.end());
 
   std::string text =

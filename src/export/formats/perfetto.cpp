@@ -51,8 +51,11 @@ constexpr uint64_t kCaveatsTrack = uint64_t{1} << 32;
 
 class PerfettoSink : public TimelineSink {
  public:
-  PerfettoSink(const Works& works, Writer& writer)
-      : works_(works), writer_(writer), slices_(works.all.size()), ranges_(works.labels.size()) {
+  PerfettoSink(const Variants& variants, Writer& writer)
+      : variants_(variants),
+        writer_(writer),
+        slices_(variants.all.size()),
+        ranges_(variants.labels.size()) {
     add_packet(message(packet::kFlags, packet::kStateCleared));
   }
 
@@ -71,21 +74,21 @@ class PerfettoSink : public TimelineSink {
   }
 
   void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
-    event_ = slices_of(*launch.work).call;
+    event_ = slices_of(*launch.variant).call;
     protobuf::put_fixed64(event_, track_event::kFlow, call);
     add_slice(track, launch.call_start_ns, launch.call_ns);
   }
 
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
                 bool is_first_of_call) override {
-    event_ = slices_of(*launch.work).work;
+    event_ = slices_of(*launch.variant).variant;
     if (is_first_of_call) protobuf::put_fixed64(event_, track_event::kFlowEnd, call);
     add_slice(track, launch.start_ns, launch.duration_ns);
   }
 
   void begin_range(const Track& track, const RangeSlice& range) override {
-    std::string& fields = ranges_[range.branch][track.kind == Track::Kind::thread ? 0 : 1];
-    if (fields.empty()) fields = named(range_category(track), works_.labels[range.branch]);
+    std::string& fields = ranges_[range.origin][track.kind == Track::Kind::thread ? 0 : 1];
+    if (fields.empty()) fields = named(range_category(track), variants_.labels[range.origin]);
     event_ = fields;
     add_event(track_event::kBegin, track.id, range.start_ns);
   }
@@ -94,7 +97,7 @@ class PerfettoSink : public TimelineSink {
     add_event(track_event::kEnd, track.id, range.end_ns);
   }
 
-  void add_caveats(const Export& job) {
+  void add_caveats(const ExportJob& job) {
     if (job.caveats.empty()) return;
     add_packet(message(packet::kTrack, message(descriptor::kUuid, kCaveatsTrack, descriptor::kName,
                                                "gtime: " + job.caveats.front())));
@@ -108,19 +111,20 @@ class PerfettoSink : public TimelineSink {
   // The fields that every launch of a row has.
   struct Slices {
     std::string call;
-    std::string work;
+    std::string variant;
   };
 
-  const Slices& slices_of(const Work& work) {
-    Slices& slices = slices_[work.index];
+  const Slices& slices_of(const Variant& variant) {
+    Slices& slices = slices_[variant.index];
     if (slices.call.empty()) {
-      slices = {named("cuda_runtime", call_name(work)),
-                named(category_of(work), works_.names[work.name].text) + annotations_of(work)};
+      slices = {named("cuda_runtime", call_name(variant)),
+                named(category_of(variant), variants_.names[variant.name].text) +
+                    annotations_of(variant)};
     }
     return slices;
   }
 
-  std::string annotations_of(const Work& work) {
+  std::string annotations_of(const Variant& variant) {
     std::string fields;
     const auto add_number = [&](const char* name, uint64_t value,
                                 uint32_t field = annotation::kNumber) {
@@ -131,19 +135,19 @@ class PerfettoSink : public TimelineSink {
       if (!text.empty())
         add_number(name, intern(interned::kAnnotationTexts, text), annotation::kText);
     };
-    const Shape& shape = work.part->shape;
-    if (work.has_grid()) {
+    const Shape& shape = variant.row->shape;
+    if (variant.has_grid()) {
       add_text("grid", joined(shape.grid, " x "));
       add_text("block", joined(shape.block, " x "));
     }
-    if (work.resources) {
-      add_number("registers", work.resources->registers);
+    if (variant.resources) {
+      add_number("registers", variant.resources->registers);
       add_number("shared_bytes",
-                 uint64_t{shape.shared_bytes} + work.resources->static_shared_bytes);
+                 uint64_t{shape.shared_bytes} + variant.resources->static_shared_bytes);
     }
-    if (work.part->is_transfer()) add_number("mean_bytes", work.mean_bytes());
-    add_text("graph", work.graph);
-    add_text("site", work.site);
+    if (variant.row->is_transfer()) add_number("mean_bytes", variant.mean_bytes());
+    add_text("graph", variant.graph);
+    add_text("site", variant.site);
     return fields;
   }
 
@@ -185,7 +189,7 @@ class PerfettoSink : public TimelineSink {
     packet_.clear();
   }
 
-  const Works& works_;
+  const Variants& variants_;
   Writer& writer_;
   std::vector<Slices> slices_;
   std::vector<std::array<std::string, 2>> ranges_;  // on a thread, and on a device
@@ -197,11 +201,11 @@ class PerfettoSink : public TimelineSink {
 
 }  // namespace
 
-void export_perfetto(Export& job, const Destination& destination) {
+void export_perfetto(ExportJob& job, const Destination& destination) {
   Writer writer(destination);
-  const Works works(job.run);
-  PerfettoSink sink(works, writer);
-  walk_timeline(job, works, sink);
+  const Variants variants(job.run);
+  PerfettoSink sink(variants, writer);
+  walk_timeline(job, variants, sink);
   sink.add_caveats(job);
   writer.finish();
 }

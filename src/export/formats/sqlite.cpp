@@ -60,7 +60,7 @@ size_t process_id(const Run& run, const Process& process) {
   return &process - run.processes.data() + 1;
 }
 
-void insert_facts(Database& database, const Run& run) {
+void insert_run(Database& database, const Run& run) {
   Database::Table(database, "run")
       .insert(clean_text(run.info.id), clean_text(run.info.gtime_version),
               command_text(run.info.command), run.info.started_unix_ns, run.wall_ns, run.complete,
@@ -79,17 +79,17 @@ void insert_facts(Database& database, const Run& run) {
   }
 }
 
-void insert_kernels(Database& database, const Summary& summary, const Works& works) {
-  std::map<KernelKey, const Line*> lines;
-  for (const std::vector<Line>* some : {&summary.lines, &summary.transfers}) {
-    for (const Line& line : *some) lines[{line.kind, line.mangled}] = &line;
+void insert_kernels(Database& database, const Summary& summary, const Variants& variants) {
+  std::map<KernelKey, const ReportLine*> lines;
+  for (const std::vector<ReportLine>* some : {&summary.lines, &summary.transfers}) {
+    for (const ReportLine& line : *some) lines[{line.kind, line.mangled}] = &line;
   }
   Database::Table kernels(database, "kernels");
   size_t id = 0;
-  for (const WorkName& name : works.names) {
+  for (const VariantName& name : variants.names) {
     // A row whose totals make no sense can be missing from the summary.
-    const Line none{.mangled = std::string(name.key.second), .kind = name.key.first};
-    const Line& line = lines.contains(name.key) ? *lines[name.key] : none;
+    const ReportLine none{.mangled = std::string(name.key.second), .kind = name.key.first};
+    const ReportLine& line = lines.contains(name.key) ? *lines[name.key] : none;
     const Times times = line.times.value_or(Times());
     const bool has_times = line.times.has_value();
     kernels.insert(++id, name.text, clean_text(line.mangled), kind_key(line.kind),
@@ -102,32 +102,32 @@ void insert_kernels(Database& database, const Summary& summary, const Works& wor
   }
 }
 
-void insert_ranges(Database& database, const Works& works) {
+void insert_ranges(Database& database, const Variants& variants) {
   Database::Table ranges(database, "ranges");
-  for (size_t at = 0; at < works.branches.size(); ++at) {
-    const Branch& branch = works.branches[at];
-    if (branch.kind != Branch::Kind::range) continue;
-    ranges.insert(at + 1, only_if(branch.parent.has_value(), branch.parent.value_or(0) + 1),
-                  works.labels[at], clean_text(joined(range_path(works.branches, at), "/")));
+  for (size_t at = 0; at < variants.origins.size(); ++at) {
+    const OriginNode& origin = variants.origins[at];
+    if (origin.kind != OriginNode::Kind::range) continue;
+    ranges.insert(at + 1, only_if(origin.parent.has_value(), origin.parent.value_or(0) + 1),
+                  variants.labels[at], clean_text(joined(range_path(variants.origins, at), "/")));
   }
 }
 
-void insert_variants(Database& database, const Run& run, const Works& works) {
-  Database::Table variants(database, "variants");
-  for (const Work& work : works.all) {
-    const Part& part = *work.part;
-    const auto size = [&](uint32_t value) { return only_if(work.has_grid(), value); };
-    const auto& [grid, block, shared_bytes] = part.shape;
-    const Resources resources = work.resources.value_or(Resources());
-    variants.insert(work.index + 1, work.name + 1, process_id(run, *part.process),
-                    part.device != nullptr ? std::optional(part.device->ordinal) : std::nullopt,
-                    size(grid[0]), size(grid[1]), size(grid[2]), size(block[0]), size(block[1]),
-                    size(block[2]), size(shared_bytes + resources.static_shared_bytes),
-                    only_if(work.resources.has_value(), resources.registers),
-                    only_if(part.is_transfer(), work.mean_bytes()),
-                    only_if(!work.graph.empty(), work.graph), work.holds_kernels,
-                    work.ranges.empty() ? std::nullopt : std::optional(work.ranges.back() + 1),
-                    only_if(!work.site.empty(), work.site));
+void insert_variants(Database& database, const Run& run, const Variants& variants) {
+  Database::Table table(database, "variants");
+  for (const Variant& variant : variants.all) {
+    const RunRow& row = *variant.row;
+    const auto size = [&](uint32_t value) { return only_if(variant.has_grid(), value); };
+    const auto& [grid, block, shared_bytes] = row.shape;
+    const Resources resources = variant.resources.value_or(Resources());
+    table.insert(variant.index + 1, variant.name + 1, process_id(run, *row.process),
+                 row.device != nullptr ? std::optional(row.device->ordinal) : std::nullopt,
+                 size(grid[0]), size(grid[1]), size(grid[2]), size(block[0]), size(block[1]),
+                 size(block[2]), size(shared_bytes + resources.static_shared_bytes),
+                 only_if(variant.resources.has_value(), resources.registers),
+                 only_if(row.is_transfer(), variant.mean_bytes()),
+                 only_if(!variant.graph.empty(), variant.graph), variant.holds_kernels,
+                 variant.ranges.empty() ? std::nullopt : std::optional(variant.ranges.back() + 1),
+                 only_if(!variant.site.empty(), variant.site));
   }
 }
 
@@ -137,7 +137,7 @@ class EventInserter : public TimelineSink {
 
   void add_work(const Track& /*track*/, const TimedLaunch& launch, uint64_t /*call*/,
                 bool /*is_first_of_call*/) override {
-    events_.insert(++count_, launch.work->index + 1, only_if(launch.stream != 0, launch.stream),
+    events_.insert(++count_, launch.variant->index + 1, only_if(launch.stream != 0, launch.stream),
                    launch.thread, launch.call_start_ns, launch.call_ns, launch.start_ns,
                    launch.duration_ns, launch.raw_ns);
   }
@@ -149,18 +149,18 @@ class EventInserter : public TimelineSink {
 
 }  // namespace
 
-void export_sqlite(Export& job, const Destination& destination) {
+void export_sqlite(ExportJob& job, const Destination& destination) {
   if (!destination.is_file() || destination.wants_gzip())
     throw std::runtime_error("a database needs a plain file; name one with -o");
   Database database(destination);
   database.execute(kSqlSchema);
-  const Works works(job.run);
-  insert_facts(database, job.run);
-  insert_kernels(database, job.summary, works);
-  insert_ranges(database, works);
-  insert_variants(database, job.run, works);
+  const Variants variants(job.run);
+  insert_run(database, job.run);
+  insert_kernels(database, job.summary, variants);
+  insert_ranges(database, variants);
+  insert_variants(database, job.run, variants);
   EventInserter events(database);
-  walk_timeline(job, works, events);
+  walk_timeline(job, variants, events);
   Database::Table caveats(database, "caveats");
   for (const std::string& caveat : job.caveats) caveats.insert(caveat);
   database.execute("COMMIT");

@@ -5,7 +5,7 @@
 
 namespace gtime::html {
 
-Chart::Chart(const Line& line, const Period& extent)
+Chart::Chart(const ReportLine& line, const Period& extent)
     : line_(line),
       extent_(extent),
       low_ns_(static_cast<double>(line.histogram.quantile_ns(0.001))),

@@ -12,7 +12,8 @@ constexpr size_t kMaxDepth = 6;
 
 }  // namespace
 
-void Spans::add(const Track& track, size_t depth, size_t label, int64_t start_ns, int64_t end_ns) {
+void MergedTimeline::add(const Track& track, size_t depth, size_t label, int64_t start_ns,
+                         int64_t end_ns) {
   if (depth >= kMaxDepth) return;
   auto row = rows_.find({track.id, depth});
   if (row == rows_.end()) {
@@ -23,40 +24,41 @@ void Spans::add(const Track& track, size_t depth, size_t label, int64_t start_ns
               {track.group->id, track.order, depth}};
     row = rows_.emplace(std::pair(track.id, depth), std::move(added)).first;
   }
-  append(row->second.spans, {start_ns, end_ns, end_ns - start_ns, end_ns - start_ns, label});
-  merge_down_to(kMaxSpans);
+  append(row->second.slices, {start_ns, end_ns, end_ns - start_ns, end_ns - start_ns, label});
+  merge_down_to(kMaxSlices);
 }
 
-void Spans::append(std::vector<Span>& spans, const Span& span) {
-  if (spans.empty() || span.end_ns - spans.back().start_ns >= grain_ns_) {
-    spans.push_back(span);
+void MergedTimeline::append(std::vector<Slice>& slices, const Slice& slice) {
+  if (slices.empty() || slice.end_ns - slices.back().start_ns >= grain_ns_) {
+    slices.push_back(slice);
     ++count_;
     return;
   }
-  Span& last = spans.back();
-  last.end_ns = span.end_ns;
-  last.busy_ns += span.busy_ns;
-  last.count += span.count;
-  last.lead_ns += last.label == span.label ? span.lead_ns : -span.lead_ns;
+  Slice& last = slices.back();
+  last.end_ns = slice.end_ns;
+  last.busy_ns += slice.busy_ns;
+  last.count += slice.count;
+  last.lead_ns += last.label == slice.label ? slice.lead_ns : -slice.lead_ns;
   if (last.lead_ns >= 0) return;
-  last.label = span.label;
+  last.label = slice.label;
   last.lead_ns = -last.lead_ns;
 }
 
-void Spans::merge_down_to(size_t max_spans) {
+void MergedTimeline::merge_down_to(size_t max_slices) {
   constexpr int64_t kFinestGrainNs = 1'000;
-  while (count_ > std::max(max_spans, kMaxRows) && grain_ns_ <= INT64_MAX / 2) {
+  while (count_ > std::max(max_slices, kMaxRows) && grain_ns_ <= INT64_MAX / 2) {
     grain_ns_ = std::max(kFinestGrainNs, 2 * grain_ns_);
     count_ = 0;
     for (auto& [key, row] : rows_) {
-      for (const Span& span : std::exchange(row.spans, {})) append(row.spans, span);
+      for (const Slice& slice : std::exchange(row.slices, {})) append(row.slices, slice);
     }
   }
 }
 
-// A span is five numbers: the gap before it, its length, its label, its launches, and the
+// A slice is five numbers: the gap before it, its length, its label, its launches, and the
 // percentage of it that they fill. A label is a text, and the table's row for it or -1.
-Json Spans::json(const Works& works, const RowIndexes& rows, const Period& extent) const {
+Json MergedTimeline::json(const Variants& variants, const RowIndexes& rows,
+                          const Period& extent) const {
   std::vector<const Row*> ordered;
   ordered.reserve(rows_.size());
   for (const auto& [key, row] : rows_) ordered.push_back(&row);
@@ -68,8 +70,8 @@ Json Spans::json(const Works& works, const RowIndexes& rows, const Period& exten
     const auto [entry, is_new] = label_indexes.try_emplace({is_range, label}, labels.size());
     if (!is_new) return entry->second;
     if (is_range) {
-      labels.push_back({cut_to_width(works.labels[label], kNameWidth), -1});
-    } else if (const WorkName& name = works.names[label]; rows.contains(name.key)) {
+      labels.push_back({cut_to_width(variants.labels[label], kNameWidth), -1});
+    } else if (const VariantName& name = variants.names[label]; rows.contains(name.key)) {
       labels.push_back({"", rows.at(name.key)});
     } else {
       labels.push_back({short_name(name.text, name.key.first), -1});
@@ -80,13 +82,14 @@ Json Spans::json(const Works& works, const RowIndexes& rows, const Period& exten
   for (const Row* row : ordered) {
     std::vector<int64_t> numbers;
     int64_t end_ns = extent.from_ns;
-    for (const Span& span : row->spans) {
-      const int64_t length_ns = span.end_ns - span.start_ns;
+    for (const Slice& slice : row->slices) {
+      const int64_t length_ns = slice.end_ns - slice.start_ns;
       const double filled =
-          length_ns > 0 ? static_cast<double>(span.busy_ns) / static_cast<double>(length_ns) : 1;
-      numbers.insert(numbers.end(), {span.start_ns - std::exchange(end_ns, span.end_ns), length_ns,
-                                     static_cast<int64_t>(index_of(row->has_ranges, span.label)),
-                                     static_cast<int64_t>(span.count), std::llround(100 * filled)});
+          length_ns > 0 ? static_cast<double>(slice.busy_ns) / static_cast<double>(length_ns) : 1;
+      numbers.insert(numbers.end(),
+                     {slice.start_ns - std::exchange(end_ns, slice.end_ns), length_ns,
+                      static_cast<int64_t>(index_of(row->has_ranges, slice.label)),
+                      static_cast<int64_t>(slice.count), std::llround(100 * filled)});
     }
     tracks.push_back({{"group", row->group},
                       {"name", row->name},

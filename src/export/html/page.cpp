@@ -41,39 +41,39 @@ Json page_texts(const std::vector<std::string>& texts) {
 }
 
 // A figure is a title, a value and a remark.
-Json headline_json(const Run& run, const Summary& summary, std::span<const Line> lines) {
+Json headline_json(const Run& run, const Summary& summary, std::span<const ReportLine> lines) {
   Json figures = Json::array();
   const auto add = [&](const char* title, const std::string& value, const std::string& remark) {
     figures.push_back(Json::array({title, value, remark}));
   };
   uint64_t launches = 0;
   uint64_t kernels = 0;
-  for (const Line& line : lines) {
+  for (const ReportLine& line : lines) {
     if (is_transfer(line.kind)) continue;
     launches += line.counts.launches - line.counts.untimed.filtered();
     ++kernels;
   }
-  const char* doubt = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
-  add("GPU time", summary.total_ns ? doubt + format_duration(*summary.total_ns) : "unknown",
+  const char* mark = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
+  add("GPU time", summary.total_ns ? mark + format_duration(*summary.total_ns) : "unknown",
       "of " + format_duration(run.wall_ns) + " wall time");
   add("Launches", format_count(launches), "of " + format_count(kernels, "kernel", "kernels"));
   double busy_ns = 0;
   double span_ns = 0;
-  for (const DeviceUse& device : summary.device_uses) {
+  for (const DeviceUtilization& device : summary.utilizations) {
     busy_ns += device.whole.busy_ns.value_or(NAN);
     span_ns += device.whole.span_ns.value_or(NAN);
   }
   if (span_ns > 0 && busy_ns >= 0)
     add("Busy", format_share(busy_ns / span_ns), "from first work to last");
-  if (const Line& copies = summary.all_transfers; copies.times)
-    add("Copies", doubt_mark(copies.times) + format_duration(copies.total_ns()),
+  if (const ReportLine& copies = summary.all_transfers; copies.times)
+    add("Copies", estimate_mark(copies.times) + format_duration(copies.total_ns()),
         format_bytes(copies.bytes));
   if (summary.slowdown)
     add("Cost of timing", format_share(summary.slowdown->fraction), "estimated slowdown");
   return figures;
 }
 
-Json row_json(const Line& line, const std::string& short_name, const Summary& summary) {
+Json row_json(const ReportLine& line, const std::string& short_name, const Summary& summary) {
   const Times times = line.times.value_or(Times());
   const bool has_share = line.times && !is_transfer(line.kind) && summary.total_ns > 0;
   return {
@@ -83,7 +83,7 @@ Json row_json(const Line& line, const std::string& short_name, const Summary& su
       {"share",
        has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
       {"total", line.times ? whole_ns(times.total_ns) : Json()},
-      {"doubt", doubt_mark(line.times)},
+      {"doubt", estimate_mark(line.times)},
       {"margin", line.counts.untimed.sampled_out() > 0 ? whole_ns(times.total_ci95_ns) : Json()},
       {"marks", marks_of(line)},
       {"launches", line.counts.launches},
@@ -102,33 +102,33 @@ std::string as_script_data(const Json& data) {
 
 class Page : public TimelineSink {
  public:
-  explicit Page(Export& job) : job_(job), works_(job.run), flames_(job.run) {
-    for (const std::vector<Line>* some : {&job.summary.lines, &job.summary.transfers})
-      std::ranges::remove_copy_if(*some, std::back_inserter(lines_), &Line::is_timeless_graph);
+  explicit Page(ExportJob& job) : job_(job), variants_(job.run), flames_(job.run) {
+    for (const std::vector<ReportLine>* some : {&job.summary.lines, &job.summary.transfers})
+      std::ranges::remove_copy_if(*some, std::back_inserter(lines_), &ReportLine::lacks_self_time);
     sort_lines(lines_, SortKey::total);
-    extent_ = LaunchReader(job, works_).extent().value_or(Period{0, 0});
+    extent_ = LaunchReader(job, variants_).extent().value_or(Period{0, 0});
     const RowIndexes rows = row_indexes(kMaxTableRows);
     for (const auto& [key, row] : rows) {
       if (lines_[row].counts.timed > 0) charts_.try_emplace(row, lines_[row], extent_);
     }
-    for (const WorkName& name : works_.names) {
+    for (const VariantName& name : variants_.names) {
       const auto chart = rows.contains(name.key) ? charts_.find(rows.at(name.key)) : charts_.end();
       chart_by_name_.push_back(chart != charts_.end() ? &chart->second : nullptr);
     }
     if (job.run.processes.size() > 1)
       by_process_ = summarize(job.run, {.by = {Dimension::process}});
-    walk_timeline(job, works_, *this);
+    walk_timeline(job, variants_, *this);
   }
 
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t /*call*/,
                 bool /*is_first_of_call*/) override {
-    if (Chart* chart = chart_by_name_[launch.work->name]) chart->add(launch);
-    spans_.add(track, 0, launch.work->name, launch.start_ns, launch.end_ns());
+    if (Chart* chart = chart_by_name_[launch.variant->name]) chart->add(launch);
+    timeline_.add(track, 0, launch.variant->name, launch.start_ns, launch.end_ns());
   }
 
   void end_range(const Track& track, const RangeSlice& range) override {
     if (track.kind == Track::Kind::ranges)
-      spans_.add(track, range.depth, range.branch, range.start_ns, range.end_ns);
+      timeline_.add(track, range.depth, range.origin, range.start_ns, range.end_ns);
   }
 
   std::string text() {
@@ -154,9 +154,10 @@ class Page : public TimelineSink {
   }
 
   Json rows_json(size_t count, size_t with_trends) const {
-    std::vector<NamedWork> works;
-    for (const Line& line : std::span(lines_).first(count)) works.push_back({line.name, line.kind});
-    const std::vector<std::string> names = short_names(works, kNameWidth);
+    std::vector<KernelName> full_names;
+    for (const ReportLine& line : std::span(lines_).first(count))
+      full_names.push_back({line.name, line.kind});
+    const std::vector<std::string> names = short_names(full_names, kNameWidth);
     Json rows = Json::array();
     for (size_t at = 0; at < count; ++at) {
       rows.push_back(row_json(lines_[at], names[at], job_.summary));
@@ -173,7 +174,7 @@ class Page : public TimelineSink {
     const Run& run = job_.run;
     const RowIndexes rows =
         row_indexes(std::min(kMaxTableRows, scaled(kRowsOutlastDetail * kMaxTableRows)));
-    spans_.merge_down_to(scaled(Spans::kMaxSpans));
+    timeline_.merge_down_to(scaled(MergedTimeline::kMaxSlices));
     const auto finding_json = [](const Finding& finding) {
       return page_text(text_of(finding).sentence);
     };
@@ -196,26 +197,26 @@ class Page : public TimelineSink {
             {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
             {"omitted", lines_.size() - rows.size()},
             {"columns", Chart::kColumns},
-            {"timeline", spans_.json(works_, rows, extent_)},
+            {"timeline", timeline_.json(variants_, rows, extent_)},
             {"flames", flames_.json(rows, scaled(kMaxFlameNodes))},
             {"ranks",
              by_process_ ? processes_json(run, *by_process_, rows, rank_rows) : Json::array()}};
   }
 
-  Export& job_;
-  const Works works_;
+  ExportJob& job_;
+  const Variants variants_;
   const FlameTrees flames_;
-  std::vector<Line> lines_;  // largest first
+  std::vector<ReportLine> lines_;  // largest first
   std::optional<Summary> by_process_;
   Period extent_;
   std::map<size_t, Chart> charts_;  // by line
   std::vector<Chart*> chart_by_name_;
-  Spans spans_;
+  MergedTimeline timeline_;
 };
 
 }  // namespace
 }  // namespace gtime::html
 
-void gtime::export_html(Export& job, const Destination& destination) {
+void gtime::export_html(ExportJob& job, const Destination& destination) {
   write_text(destination, html::Page(job).text());
 }

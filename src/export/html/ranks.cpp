@@ -17,20 +17,19 @@ Json processes_json(const Run& run, const Summary& by_process, const RowIndexes&
     std::vector<int64_t> by_row_ns;
   };
   std::map<const Process*, Totals> totals;
-  for (const std::vector<Line>* lines : {&by_process.lines, &by_process.transfers}) {
-    for (const Line& line : *lines) {
+  for (const std::vector<ReportLine>* lines : {&by_process.lines, &by_process.transfers}) {
+    for (const ReportLine& line : *lines) {
       Totals& own = totals[line.process];
       (is_transfer(line.kind) ? own.copies_ns : own.kernels_ns) += line.total_ns();
       const auto row = rows.find({line.kind, line.mangled});
-      if (!is_transfer(line.kind) && !line.is_timeless_graph())
-        own.launches += line.counts.launches;
+      if (!is_transfer(line.kind) && !line.lacks_self_time()) own.launches += line.counts.launches;
       own.by_row_ns.resize(std::min(rows.size(), max_rows));
       if (row != rows.end() && row->second < max_rows)
         own.by_row_ns[row->second] = std::llround(line.total_ns());
     }
   }
-  for (const DeviceUse& device : by_process.device_uses) {
-    for (const Use& use : device.by_process) {
+  for (const DeviceUtilization& device : by_process.utilizations) {
+    for (const Utilization& use : device.by_process) {
       std::optional<double>& idle_ns = totals[use.process].idle_ns;
       if (const std::optional<double> more_ns = use.idle_ns())
         idle_ns = idle_ns.value_or(0) + *more_ns;

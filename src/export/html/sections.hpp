@@ -1,6 +1,6 @@
 #pragma once
 
-// The pieces of the page's data. Each can be made smaller, so that the page keeps to its size.
+// The data for each section of the HTML page. Each can shrink, so that the page keeps to its size.
 
 #include "export/timeline.hpp"
 #include "report/json.hpp"
@@ -19,7 +19,7 @@ class Chart {
   static constexpr int kColumns = 100;
 
   // The line needs a reading.
-  Chart(const Line& line, const Period& extent);
+  Chart(const ReportLine& line, const Period& extent);
 
   void add(const TimedLaunch& launch);
   Json json(bool with_columns) const;
@@ -35,7 +35,7 @@ class Chart {
   double position_of(double ns) const;
   Json distribution_json() const;
 
-  const Line& line_;
+  const ReportLine& line_;
   Period extent_;
   double low_ns_;
   double high_ns_;
@@ -44,17 +44,17 @@ class Chart {
   std::vector<Column> columns_;
 };
 
-// The GPU's tracks, with neighbours merged as far as is needed to keep to a number of spans.
-class Spans {
+// The page's timeline. Neighbouring launches are merged as far as the limit on slices needs.
+class MergedTimeline {
  public:
   void add(const Track& track, size_t depth, size_t label, int64_t start_ns, int64_t end_ns);
-  void merge_down_to(size_t max_spans);
-  Json json(const Works& works, const RowIndexes& rows, const Period& extent) const;
+  void merge_down_to(size_t max_slices);
+  Json json(const Variants& variants, const RowIndexes& rows, const Period& extent) const;
 
-  static constexpr size_t kMaxSpans = 120'000;
+  static constexpr size_t kMaxSlices = 120'000;
 
  private:
-  struct Span {
+  struct Slice {
     int64_t start_ns = 0;
     int64_t end_ns = 0;
     int64_t busy_ns = 0;
@@ -67,14 +67,14 @@ class Spans {
     std::string name;
     bool has_ranges = false;
     std::tuple<uint32_t, int64_t, size_t> order;
-    std::vector<Span> spans;
+    std::vector<Slice> slices;
   };
 
-  void append(std::vector<Span>& spans, const Span& span);
+  void append(std::vector<Slice>& slices, const Slice& slice);
 
   std::map<std::pair<uint32_t, size_t>, Row> rows_;
   std::set<uint32_t> hidden_;
-  int64_t grain_ns_ = 0;  // the longest that a merged span may be
+  int64_t grain_ns_ = 0;  // the longest that a merged slice may be
   size_t count_ = 0;
 };
 

@@ -93,7 +93,7 @@ auto fields(Distribution& r) {
 auto fields(SampleMeans& r) {
   return std::tie(r.samples, r.weight, r.sum_ns, r.sum_squares, r.squared_weights);
 }
-auto fields(Extent& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
+auto fields(MeanAndMax& r) { return std::tie(r.weight, r.sum_ns, r.max_ns); }
 auto fields(TimeSeries::Bucket& r) {
   return std::tie(r.start_s, r.span_s, r.launches, r.weight, r.sum_ns, r.timed, r.excluded,
                   r.bytes);
@@ -227,6 +227,15 @@ void unpack(Unpacker& in, T& value) {
   }
 }
 
+FrameKind frame_kind(const RunInfo& /*record*/) { return FrameKind::run; }
+FrameKind frame_kind(const RunEnd& /*record*/) { return FrameKind::run_end; }
+FrameKind frame_kind(const MissingProcess& /*record*/) { return FrameKind::missing_process; }
+FrameKind frame_kind(const PauseChange& /*record*/) { return FrameKind::pause_change; }
+FrameKind frame_kind(const RankSlot& /*record*/) { return FrameKind::slot; }
+FrameKind frame_kind(const Heartbeat& /*record*/) { return FrameKind::heartbeat; }
+FrameKind frame_kind(const ProcessInfo& /*record*/) { return FrameKind::process; }
+FrameKind frame_kind(const ProcessStatus& /*record*/) { return FrameKind::status; }
+
 template <class T>
 void append_packed(std::string& bytes, FrameKind kind, const T& record) {
   msgpack::sbuffer buffer;
@@ -254,37 +263,19 @@ int64_t plus(int64_t a, int64_t b) {
 
 }  // namespace
 
-void append_record(std::string& bytes, const RunInfo& info) {
-  append_packed(bytes, FrameKind::run, info);
+template <class Record>
+void append_record(std::string& bytes, const Record& record) {
+  append_packed(bytes, frame_kind(record), record);
 }
 
-void append_record(std::string& bytes, const RunEnd& end) {
-  append_packed(bytes, FrameKind::run_end, end);
-}
-
-void append_record(std::string& bytes, const MissingProcess& missing_process) {
-  append_packed(bytes, FrameKind::missing_process, missing_process);
-}
-
-void append_record(std::string& bytes, const PauseChange& change) {
-  append_packed(bytes, FrameKind::pause_change, change);
-}
-
-void append_record(std::string& bytes, const RankSlot& slot) {
-  append_packed(bytes, FrameKind::slot, slot);
-}
-
-void append_record(std::string& bytes, const Heartbeat& heartbeat) {
-  append_packed(bytes, FrameKind::heartbeat, heartbeat);
-}
-
-void append_record(std::string& bytes, const ProcessInfo& info) {
-  append_packed(bytes, FrameKind::process, info);
-}
-
-void append_record(std::string& bytes, const ProcessStatus& status) {
-  append_packed(bytes, FrameKind::status, status);
-}
+template void append_record(std::string&, const RunInfo&);
+template void append_record(std::string&, const RunEnd&);
+template void append_record(std::string&, const MissingProcess&);
+template void append_record(std::string&, const PauseChange&);
+template void append_record(std::string&, const RankSlot&);
+template void append_record(std::string&, const Heartbeat&);
+template void append_record(std::string&, const ProcessInfo&);
+template void append_record(std::string&, const ProcessStatus&);
 
 void append_record(std::string& bytes, const Definitions& definitions) {
   Definitions::for_each_list([&](auto list) { append_definitions(bytes, definitions, list); });
@@ -325,7 +316,7 @@ Record decode(std::string_view payload) {
 }
 
 // Most of a large run's bytes are here.
-[[gnu::flatten]] TotalsByRow decode_totals(std::string_view payload, Detail detail) {
+[[gnu::flatten]] TotalsByRow decode_totals(std::string_view payload, TotalsDetail detail) {
   Unpacker in(payload);
   TotalsByRow totals;
   for (size_t left = in.map(); left > 0; --left) {

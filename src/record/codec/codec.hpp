@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns the schema's records into frames and back.
+// Encodes the records of a run as MessagePack, in checksummed frames, and decodes them.
 
 #include <span>
 #include <string>
@@ -12,24 +12,19 @@
 
 namespace gtime {
 
+// For the records that take one frame.
+template <class Record>
+void append_record(std::string& bytes, const Record& record);
 // Large records are split over several frames, so that damage to one costs little.
-void append_record(std::string& bytes, const RunInfo& info);
-void append_record(std::string& bytes, const RunEnd& end);
-void append_record(std::string& bytes, const MissingProcess& missing_process);
-void append_record(std::string& bytes, const PauseChange& change);
-void append_record(std::string& bytes, const RankSlot& slot);
-void append_record(std::string& bytes, const Heartbeat& heartbeat);
-void append_record(std::string& bytes, const ProcessInfo& info);
 void append_record(std::string& bytes, const Definitions& definitions);
 void append_record(std::string& bytes, const TotalsByRow& totals);
-void append_record(std::string& bytes, const ProcessStatus& status);
 void append_record(std::string& bytes, std::span<const TimelineEntry> entries);
 
-// The first is for the records that the others do not read. All throw BadFrame, and NewerFormat for
-// a reason or kind that they do not know.
+// decode() is for every record but totals and timelines. All three throw BadFrame, and NewerFormat
+// for a reason or kind that they do not know.
 template <class Record>
 Record decode(std::string_view payload);
-TotalsByRow decode_totals(std::string_view payload, Detail detail);
+TotalsByRow decode_totals(std::string_view payload, TotalsDetail detail);
 std::vector<TimelineEntry> decode_timeline(std::string_view payload);
 
 // The bytes of a file that holds one record.

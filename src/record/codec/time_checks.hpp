@@ -1,7 +1,6 @@
 #pragma once
 
-// Bounds within which the differences of a run's times cannot overflow. A frame past them is
-// damage.
+// Treats a record as damaged if its times are so far out that their differences could overflow.
 
 #include <cstdint>
 

@@ -53,7 +53,7 @@ bool is_same_run(const Manifest& one, const Manifest& other) {
   return identity(one) == identity(other);
 }
 
-// A pulse outlives a container that was killed, and its restart must not be refused for that.
+// A heartbeat outlives a container that was killed, and its restart must not be refused for that.
 bool is_root_alive(const fs::path& folder, const RunInfo& info, bool may_wait) {
   if (const std::optional<bool> known = is_alive(info.root)) return *known;
   const auto beat_ns = [&] {
@@ -69,7 +69,7 @@ bool is_root_alive(const fs::path& folder, const RunInfo& info, bool may_wait) {
 }
 
 // All the ranks of a job find the old run at once. A slow one must not remove the new, and only one
-// should read every seat. False if the run is going on.
+// should read every slot. False if the run is going on.
 bool remove_once(const fs::path& folder, const Manifest& held) {
   if (!create_file(folder / kRemovalFile, "")) return true;
   bool is_going_on = false;

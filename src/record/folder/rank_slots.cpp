@@ -17,8 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // torchrun waits this long for its nodes.
-constexpr int64_t kLongestGatheringNs = 900'000'000'000;
-constexpr uint32_t kMaxFoldersBeside = 10'000;
+constexpr int64_t kMaxJobStartupNs = 900'000'000'000;
+constexpr uint32_t kMaxNumberedFolders = 10'000;
 
 fs::path slot_file(const fs::path& folder, uint32_t round, int32_t rank, std::string_view suffix) {
   return folder / fmt::format("{}.{}{}", round, rank, suffix);
@@ -36,8 +36,8 @@ bool take_slot(const fs::path& folder, uint32_t round, const RankSlot& slot) {
   return false;
 }
 
-bool is_gathering(const Manifest& held, const RunInfo& info) {
-  return !held.end && info.started_unix_ns - kLongestGatheringNs < held.info->started_unix_ns;
+bool is_job_starting(const Manifest& held, const RunInfo& info) {
+  return !held.end && info.started_unix_ns - kMaxJobStartupNs < held.info->started_unix_ns;
 }
 
 fs::path numbered(const fs::path& folder, uint32_t number) {
@@ -69,8 +69,8 @@ SlotClaim claim_slot(const fs::path& folder, const RunInfo& info, bool overwrite
                      const SlotRequest& request) {
   SlotClaim claimed{folder};
   claimed.claim = claim_run_folder(folder, info, overwrite, [&](const Manifest& held) {
-    return request.rejoins ||
-           ((!request.id_recurs || is_gathering(held, info)) && take_slot(folder, 0, request.slot));
+    return request.rejoins || ((!request.id_recurs || is_job_starting(held, info)) &&
+                               take_slot(folder, 0, request.slot));
   });
   if (claimed.claim == Claim::created || (claimed.claim == Claim::joined && request.rejoins)) {
     while (!take_slot(folder, claimed.round, request.slot)) ++claimed.round;
@@ -85,7 +85,7 @@ SlotClaim claim_slot_here_or_beside(const fs::path& folder, const RunInfo& info,
   SlotClaim claimed;
   do {
     claimed = claim_slot(numbered(folder, number), info, overwrite && number == 1, request);
-  } while (is_refusal(claimed.claim) && ++number <= kMaxFoldersBeside);
+  } while (is_refusal(claimed.claim) && ++number <= kMaxNumberedFolders);
   return claimed;
 }
 
@@ -107,7 +107,7 @@ std::optional<JobEnd> release_slot(const SlotClaim& claimed, int32_t rank, const
     ends.push_back(read_record<RunEnd>(file(other, kRankEndSuffix)).value_or(RunEnd()));
   std::ranges::sort(ends, {}, &RunEnd::ended_unix_ns);
   return JobEnd{{came.begin(), came.end()},
-                std::accumulate(ends.begin(), ends.end(), RunEnd(), joint_end)};
+                std::accumulate(ends.begin(), ends.end(), RunEnd(), combined_end)};
 }
 
 bool has_live_rank(const fs::path& folder) {

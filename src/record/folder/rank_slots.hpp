@@ -1,9 +1,9 @@
 #pragma once
 
-// Ranks that each start gtime themselves share a run, and each takes a seat in it. A seat that is
-// taken shows that the run is an earlier job's, and the last rank to leave speaks for all. A job
-// that starts its ranks again fills another round of seats. These functions throw
-// std::system_error.
+// Lets the ranks of a job share one run when each starts gtime itself: each takes a slot, which is
+// a file in the run's folder. A slot that is already taken shows that the run is an earlier job's,
+// and the last rank to leave prints the summary. A job that restarts its ranks fills another round
+// of slots. These functions throw std::system_error.
 
 #include "record/folder/claim.hpp"
 
@@ -11,8 +11,8 @@ namespace gtime {
 
 struct SlotRequest {
   RankSlot slot;
-  bool id_recurs = false;  // a run with this id may be another job's, even if the seat is free
-  bool rejoins = false;    // a run with this id is its own, even if the seat is taken
+  bool id_recurs = false;  // a run with this id may be another job's, even if the slot is free
+  bool rejoins = false;    // a run with this id is its own, even if the slot is taken
 };
 
 struct SlotClaim {
@@ -28,13 +28,13 @@ SlotClaim claim_slot_here_or_beside(const std::filesystem::path& folder, const R
                                     bool overwrite, const SlotRequest& request);
 
 struct JobEnd {
-  std::vector<int32_t> ranks;  // all that have had a seat in this round, ascending
+  std::vector<int32_t> ranks;  // all that have had a slot in this round, ascending
   RunEnd end;                  // with the status of the first rank that failed
 };
-// No value while another rank is in its seat. Two that leave at once may both get one.
+// No value while another rank is in its slot. Two that leave at once may both get one.
 std::optional<JobEnd> release_slot(const SlotClaim& claimed, int32_t rank, const RunEnd& end);
 
-// Whether a rank is known to be still in its seat.
+// Whether a rank is known to be still in its slot.
 bool has_live_rank(const std::filesystem::path& folder);
 
 }  // namespace gtime

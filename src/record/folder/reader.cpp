@@ -82,7 +82,7 @@ void refuse_past_limit(const ProcessRecord& process) {
 
 }  // namespace
 
-ProcessRecord read_process(const std::filesystem::path& totals_file, Detail detail) {
+ProcessRecord read_process(const std::filesystem::path& totals_file, TotalsDetail detail) {
   ProcessRecord process;
   process.file = totals_file;
   const std::string bytes = read_file(totals_file);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Reads a process's files, whether it is running, finished or was cut off. These functions throw
-// std::system_error and NewerFormat.
+// Reads the files that one process wrote to a run, whether it is running, finished or was cut off.
+// These functions throw std::system_error and NewerFormat.
 
 #include <filesystem>
 #include <functional>
@@ -32,7 +32,7 @@ struct ProcessRecord {
   uint64_t bytes = 0;  // of the file
 };
 
-ProcessRecord read_process(const std::filesystem::path& totals_file, Detail detail = {});
+ProcessRecord read_process(const std::filesystem::path& totals_file, TotalsDetail detail = {});
 
 // Oldest first, by the stem of the process's totals file.
 using SegmentsByProcess = std::map<std::string, std::vector<std::filesystem::path>>;

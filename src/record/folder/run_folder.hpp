@@ -1,6 +1,6 @@
 #pragma once
 
-// The files of a run folder.
+// The files of a run's folder, and its manifest, which says what the run is and how it ended.
 
 #include <chrono>
 #include <filesystem>
@@ -21,7 +21,7 @@ inline constexpr std::string_view kMarkSuffix = ".gtime-mark";
 inline constexpr std::string_view kHeartbeatFile = "gtime.pulse";
 inline constexpr std::chrono::seconds kLauncherHeartbeatInterval{4};
 
-// Said of a run that has no process in it.
+// For the warning about a run that has no process in it.
 inline constexpr std::string_view kNoLaunchCauses =
     "Likely causes: the program launched no kernel; it is static or setuid, so a preload cannot "
     "reach it; it replaced LD_PRELOAD or cleared the environment for the process that launches; or "
@@ -44,7 +44,7 @@ struct Manifest {
 };
 // Throws std::system_error and NewerFormat.
 Manifest read_manifest(const std::filesystem::path& folder);
-// Gives its creator a moment to write it. Without facts if it is gone or cannot be understood.
+// Gives its creator a moment to write it. Without `info` if it is gone or cannot be understood.
 Manifest await_manifest(const std::filesystem::path& folder);
 
 // The record of a file that holds one; no value if the file is gone, unfinished or damaged.

@@ -9,10 +9,10 @@
 
 namespace gtime {
 
-// Writes one process's timeline in segments. Before it starts one, it removes the run's oldest,
-// of whichever process, until the segments that all processes have open fit under the run's cap.
-// In a large job that would have every rank look at every file, so each keeps to a share of its
-// own.
+// Writes one process's timed launches to the run, in files that are called segments. Before it
+// starts one, it removes the run's oldest, of whichever process, until the segments that all
+// processes have open fit under --max-size. In a large job that would have every rank look at every
+// file, so there each rank keeps to a share of its own.
 class TimelineWriter {
  public:
   // `ranks` is the number of those that record.

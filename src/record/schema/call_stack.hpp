@@ -1,6 +1,6 @@
 #pragma once
 
-// The host's stacks at launches, as a run holds them. Ids are per process and start at 1.
+// The call stacks of launches, as a run stores them. Ids are per process and start at 1.
 
 #include <cstdint>
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Work that did not finish as it should, and the words for it, which the shim and reports share.
+// A hang, GPU fault or abort on one stream, and the sentence that shim and reports print for it.
 
 #include <cstdint>
 #include <functional>
@@ -9,7 +9,6 @@
 
 namespace gtime {
 
-// On one stream.
 struct Incident {
   // The numbers are stored.
   enum class Kind : uint8_t { hang, fault, abort };

@@ -60,7 +60,7 @@ std::vector<Reason> ReasonCounts::reasons() const {
   return present;
 }
 
-RunEnd joint_end(const RunEnd& one, const RunEnd& other) {
+RunEnd combined_end(const RunEnd& one, const RunEnd& other) {
   const auto [first, second] = std::ranges::minmax(one, other, {}, &RunEnd::ended_unix_ns);
   RunEnd joint = first.exit_code != 0 || first.signal != 0 ? first : second;
   joint.ended_unix_ns = second.ended_unix_ns;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a run holds. docs/internals/run-format.md gives the layout on disk and the rules for
-// changing it.
+// The records that a run holds: what the shim writes and the commands read.
+// docs/internals/run-format.md gives the layout on disk and the rules for changing it.
 
 #include <algorithm>
 #include <array>
@@ -49,6 +49,7 @@ enum class Reason : uint8_t {
 };
 inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::paused) + 1;
 
+// How the totals treat a launch that was not timed.
 enum class Fate {
   excluded,     // by the user's choice or because its graph has its time, and not estimated
   sampled_out,  // estimated
@@ -71,8 +72,8 @@ struct ReasonCounts {
   void merge(const ReasonCounts& other);
   uint64_t excluded() const;
   uint64_t filtered() const { return excluded() - (*this)[Reason::in_graph]; }
-  // At times when nothing was timed.
-  uint64_t unwatched() const { return (*this)[Reason::outside_window] + (*this)[Reason::paused]; }
+  // Made outside the window, or during a pause.
+  uint64_t while_off() const { return (*this)[Reason::outside_window] + (*this)[Reason::paused]; }
   uint64_t sampled_out() const { return (*this)[Reason::sampled_out]; }
   uint64_t lost() const;
   uint64_t estimated() const { return sampled_out() + lost(); }
@@ -107,7 +108,7 @@ struct RunEnd {
   int32_t signal = 0;
 };
 // The later time, and the status of the first that failed.
-RunEnd joint_end(const RunEnd& one, const RunEnd& other);
+RunEnd combined_end(const RunEnd& one, const RunEnd& other);
 
 // A process that launched kernels and recorded nothing.
 struct MissingProcess {
@@ -121,7 +122,7 @@ struct PauseChange {
   bool paused = false;
 };
 
-// One rank's place in the run of its job.
+// Marks a rank as present in the run of its job.
 struct RankSlot {
   int32_t rank = 0;
   std::string token;  // which only that rank's processes know
@@ -155,7 +156,7 @@ struct ProcessInfo {
   int64_t flush_ns = 0;
 };
 
-// What was measured of a device's events, and what follows from it.
+// The cost of a device's events, as the shim measured it.
 struct Calibration {
   uint32_t samples = 0;       // 0 while the figures are only assumed
   int64_t empty_pair_ns = 0;  // what two events read with nothing between them
@@ -282,6 +283,7 @@ struct TransferShape {
   bool may_wait;
 };
 
+// The launches of one process that agree in all of these, and are therefore counted together.
 struct Row {
   uint32_t id = 0;
   uint32_t kernel = 0;
@@ -318,23 +320,24 @@ struct Definitions {
   void merge(Definitions more);
 };
 
-// Launches that are neither timed nor counted under a reason were still on the GPU.
+// The counts and times of one row. Launches that are neither timed nor counted under a reason were
+// still on the GPU.
 struct RowTotals {
   uint64_t launches = 0;
   ReasonCounts untimed;
   Distribution times;
   TimeSeries activity;
   Distribution raw_times;
-  Extent calls;               // on the host
-  Extent delays;              // from the call's start to the kernel's
+  MeanAndMax calls;           // on the host
+  MeanAndMax delays;          // from the call's start to the kernel's
   uint64_t load_ns = 0;       // loading the kernel's code, at first launches
   uint64_t programmatic = 0;  // launches that may overlap the kernel before them
   SampleMeans sample_means;   // within a graph
   // In a graph's row.
-  uint64_t instrumented = 0;  // replays in which its kernels were timed
-  Extent besides_kernels;     // the rest of such a replay, if the graph has no branches
-  std::string whole_reason;   // the key of the latest WholeReason, if there was one
-  uint64_t bytes = 0;         // of the copies or memsets that no filter left out
+  uint64_t instrumented = 0;   // replays in which its kernels were timed
+  MeanAndMax besides_kernels;  // the rest of such a replay, if the graph has no branches
+  std::string whole_reason;    // the key of the latest WholeReason, if there was one
+  uint64_t bytes = 0;          // of the copies or memsets that no filter left out
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }
@@ -342,8 +345,8 @@ struct RowTotals {
 using TotalsByRow = std::map<uint32_t, RowTotals>;
 void add_totals(TotalsByRow& totals, TotalsByRow more);
 
-// The larger parts of RowTotals, which a reader that has no use for them can leave empty.
-struct Detail {
+// Which of the larger fields of RowTotals to read. The others are left empty.
+struct TotalsDetail {
   bool activity = true;
   bool raw = true;
 };

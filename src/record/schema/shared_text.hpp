@@ -6,7 +6,7 @@
 
 namespace gtime {
 
-// A text whose copies share their bytes. Every rank of a job has the same long names.
+// A string whose copies share their bytes, since every rank of a job has the same long names.
 class SharedText {
  public:
   SharedText() = default;

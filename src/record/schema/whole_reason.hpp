@@ -5,8 +5,8 @@
 
 namespace gtime {
 
-// Why a graph is timed only as a whole. A run stores the key, so readers can show one that is new
-// to them.
+// Why a graph's replays are timed only as a whole, and not kernel by kernel. A run stores the key,
+// so readers can show one that is new to them.
 enum class WholeReason : uint8_t {
   few_replays,
   setting,
