@@ -106,8 +106,9 @@ def test_a_sampled_out_launch_records_no_event(gtime):
 
 @pytest.mark.simulator_only
 def test_filters_come_before_sampling(gtime):
+    # The later launches queue up, so that a descheduled thread cannot delay their stop events.
     command = gtime.kernels(
-        kernel("work", 20, MS), kernel("noise", 500, 0), kernel("work", 1000, 10 * US)
+        kernel("work", 20, MS), kernel("noise", 500, 0), kernel("work", 1000, 500 * US)
     )
     gtime.run(command, "--sample", 5, "--skip", 20, "--include", "work")
     report = gtime.report()
