@@ -1,5 +1,7 @@
 #include "report/labels.hpp"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "names/shorten.hpp"
