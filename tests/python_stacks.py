@@ -1,7 +1,7 @@
 """Checks the Python frames of --stacks against those that the interpreter itself reports.
 
 Run it with the interpreter in question, after giving that a row in
-interposer/stacks/python_layout.cpp. It needs g++, and no build of gtime.
+interposer/stacks/python_layout.cpp. It needs g++ and fmt, and no build of gtime.
 """
 
 import asyncio
@@ -54,8 +54,10 @@ MOST_FRAMES = 128
 def build_probe(folder: Path) -> Path:
     library = folder / "probe.so"
     flags = ["-std=c++20", "-O2", "-shared", "-fPIC", "-static-libstdc++", "-static-libgcc"]
+    flags.append("-DFMT_HEADER_ONLY")
     includes = [f"-I{ROOT / 'interposer'}", f"-I{ROOT / 'src'}"]
-    sources = sorted((ROOT / "interposer/stacks").glob("*.cpp"))
+    folders = [ROOT / "interposer/objects", ROOT / "interposer/stacks"]
+    sources = [source for each in folders for source in sorted(each.glob("*.cpp"))]
     text = "".join(f'#include "{source}"\n' for source in sources) + PROBE
     command = ["g++", *flags, *includes, "-xc++", "-", "-o", str(library)]
     subprocess.run(command, input=text, text=True, check=True)
