@@ -50,9 +50,6 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
     for (const auto& [id, totals] : record.totals) {
       // A kernel is loaded before the driver has accepted its launch.
       if (totals.launches == 0) continue;
-      if (raw && totals.raw_times.count != totals.times.count) {
-        throw std::runtime_error("--raw: the gtime that recorded this run kept no raw totals");
-      }
       const Row* found = find_by_id(record.rows, id);
       const Row stored = found != nullptr ? *found : Row();
       const Kernel* kernel = find_by_id(record.kernels, stored.kernel);

@@ -44,7 +44,6 @@ struct RunRow {
 
 using RunRows = std::span<const RunRow>;
 
-// Throws std::runtime_error if `raw` asks for what the run lacks.
 std::vector<RunRow> rows_of(const Run& run, bool raw);
 
 }  // namespace gtime
