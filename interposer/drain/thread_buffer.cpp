@@ -59,7 +59,7 @@ void ThreadBuffer::collect(TotalsByRow& totals, uint64_t now_s) {
         continue;
       }
       const bool is_excluded =
-          i < kReasonCount && describe(static_cast<Reason>(i)).fate == Fate::excluded;
+          i < kReasonCount && describe(static_cast<Reason>(i)).kind == ReasonKind::excluded;
       row.activity.add({.start_s = now_s, .launches = more, .excluded = is_excluded ? more : 0});
       row.launches += more;
       if (i < kReasonCount) row.untimed.counts[i] += more;

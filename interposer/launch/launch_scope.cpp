@@ -168,7 +168,7 @@ void LaunchScope::note_capture() {
 void LaunchScope::count(bool stream_was_ours) {
   thread_->buffer.count_launch();
   if (launch_.is_programmatic) cached_->counter->count_programmatic();
-  if (launch_.bytes > 0 && !(untimed_ && describe(*untimed_).fate == Fate::excluded)) {
+  if (launch_.bytes > 0 && !(untimed_ && describe(*untimed_).kind == ReasonKind::excluded)) {
     cached_->counter->count_bytes(launch_.bytes);
   }
   if (untimed_ || !stream_was_ours) {

@@ -58,7 +58,7 @@ Corrector::Result Corrector::read(const Observation& pair) {
                         pair.submission, stalled_record_ns(), pair.staging};
   const int64_t stop_ns = bracket.start_fired_ns + pair.raw_ns;
   if (pair.calibration_ns)
-    calibrator_.add_probe(*pair.calibration_ns, pair.after_calibration_ns <= stop_ns);
+    calibrator_.add_reading(*pair.calibration_ns, pair.after_calibration_ns <= stop_ns);
   const int64_t record_ns = pair.host.stop_record_ns();
   // Only now, or the first pair's slow records would pass for usual.
   quickest_record_ns_ = std::min(

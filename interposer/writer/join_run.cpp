@@ -7,16 +7,16 @@
 namespace gtime {
 namespace {
 
-SlotClaim claim_here_or_beside(const Startup& startup, const RunInfo& run) {
+SlotClaim claim_free_folder(const Startup& startup, const RunInfo& run) {
   const bool overwrite = startup.settings.overwrite;
   if (startup.slot) {
     SlotRequest request = *startup.slot;
     request.slot.holder = run.root;
-    return claim_slot_here_or_beside(startup.folder, run, overwrite, request);
+    return claim_slot_in_free_folder(startup.folder, run, overwrite, request);
   }
   const Claim claim = claim_run_folder(startup.folder, run, overwrite);
   if (!is_refusal(claim)) return {startup.folder, claim};
-  const std::filesystem::path beside = folder_beside(startup.folder, run.id);
+  const std::filesystem::path beside = fallback_folder(startup.folder, run.id);
   return {beside, claim_run_folder(beside, run, false)};
 }
 
@@ -30,7 +30,7 @@ std::filesystem::path join_run(const Startup& startup, const ProcessInfo& proces
                     .started_unix_ns = startup.unix_ns,
                     .settings = settings.recorded,
                     .root = process.identity};
-  const SlotClaim found = claim_here_or_beside(startup, run);
+  const SlotClaim found = claim_free_folder(startup, run);
   if (is_refusal(found.claim))
     throw std::runtime_error(fmt::format("{} holds another run", found.folder.native()));
   const std::string note = found.folder == startup.folder

@@ -29,7 +29,7 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
                     of_all(counts.untimed.sampled_out())));
   }
   for (const Reason reason : counts.untimed.reasons()) {
-    if (describe(reason).fate != Fate::excluded) continue;
+    if (describe(reason).kind != ReasonKind::excluded) continue;
     caveats.push_back(
         fmt::format("{}: {}", of_all(counts.untimed[reason]), describe(reason).explanation));
   }

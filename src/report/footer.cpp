@@ -85,7 +85,7 @@ void add_untimed_texts(std::vector<std::string>& texts, std::string_view whose,
   for (const Reason reason : counts.untimed.reasons()) {
     const ReasonInfo& info = describe(reason);
     texts.push_back(fmt::format("{}{} {}{}", whose, format_count(counts.untimed[reason]),
-                                info.fate == Fate::lost ? "lost: " : "", info.explanation));
+                                info.kind == ReasonKind::lost ? "lost: " : "", info.explanation));
   }
   if (counts.pending > 0) {
     texts.push_back(fmt::format("{}{} still on the GPU", whose, format_count(counts.pending)));

@@ -5,7 +5,7 @@
 
 namespace gtime {
 
-void Calibrator::add_probe(int64_t reading_ns, bool was_queued) {
+void Calibrator::add_reading(int64_t reading_ns, bool was_queued) {
   if (reading_ns < 0) return;
   // An event that may have waited for the host is only an upper bound.
   if (!was_queued && reading_ns > empty_pair_ns_ + empty_pair_ns_ / 10) return;

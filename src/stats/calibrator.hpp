@@ -15,7 +15,7 @@ class Calibrator {
   explicit Calibrator(int64_t assumed_ns) : assumed_ns_(assumed_ns), empty_pair_ns_(assumed_ns) {}
 
   // `was_queued`: it was recorded before the stop event fired, so the host cannot have delayed it.
-  void add_probe(int64_t reading_ns, bool was_queued);
+  void add_reading(int64_t reading_ns, bool was_queued);
 
   int64_t empty_pair_ns() const { return empty_pair_ns_; }
   // Zero while the empty pair is only assumed.

@@ -103,17 +103,17 @@ TEST(Bracket, WorkThatRunsDuringTheCallIsNotShortened) {
 
 TEST(Calibrator, ASlowHostCannotRaiseIt) {
   Calibrator calibrator(1300);
-  for (int i = 0; i < 100; ++i) calibrator.add_probe(2500, false);
-  calibrator.add_probe(1900, true);
+  for (int i = 0; i < 100; ++i) calibrator.add_reading(2500, false);
+  calibrator.add_reading(1900, true);
   EXPECT_EQ(std::pair(calibrator.empty_pair_ns(), calibrator.samples()), std::pair(1300L, 0U));
-  calibrator.add_probe(1000, false);
-  calibrator.add_probe(1040, true);
+  calibrator.add_reading(1000, false);
+  calibrator.add_reading(1040, true);
   EXPECT_EQ(calibrator.empty_pair_ns(), 1020);
 }
 
 TEST(Calibrator, FollowsADeviceThatIsSlowerThanAssumed) {
   Calibrator calibrator(1300);
-  for (int i = 0; i < 16; ++i) calibrator.add_probe(i % 4 == 0 ? 3800 : 2500, true);
+  for (int i = 0; i < 16; ++i) calibrator.add_reading(i % 4 == 0 ? 3800 : 2500, true);
   EXPECT_EQ(calibrator.empty_pair_ns(), 2500);
 }
 

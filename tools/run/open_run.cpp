@@ -32,12 +32,12 @@ SlotClaim claim_folder(const Settings& settings, const OpenRun& run, bool has_gi
     const SlotRequest request{.slot = {.rank = run.job.rank, .holder = run.info.root},
                               .id_recurs = run.job.key_recurs,
                               .rejoins = run.job.is_restart || has_given_id};
-    return (is_default ? claim_slot_here_or_beside : claim_slot)(folder, run.info, overwrite,
+    return (is_default ? claim_slot_in_free_folder : claim_slot)(folder, run.info, overwrite,
                                                                  request);
   }
   const Claim claim = claim_run_folder(folder, run.info, overwrite);
   if (!is_default || !is_refusal(claim)) return {folder, claim};
-  folder = folder_beside(folder, run.info.id);
+  folder = fallback_folder(folder, run.info.id);
   return {folder, claim_run_folder(folder, run.info, false)};
 }
 

@@ -18,7 +18,7 @@ void leave_unsampled_kernels_to_their_graphs(std::vector<RunRow>& rows) {
     if (!row.is_within_graph() || timed.contains({row.graph, row.kernel})) continue;
     ReasonCounts untimed = row.untimed();
     for (const Reason reason : untimed.reasons()) {
-      if (describe(reason).fate == Fate::excluded) continue;
+      if (describe(reason).kind == ReasonKind::excluded) continue;
       untimed[Reason::in_graph] += std::exchange(untimed[reason], 0);
     }
     row.revised_untimed = std::make_shared<const ReasonCounts>(untimed);

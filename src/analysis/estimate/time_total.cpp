@@ -17,7 +17,7 @@ void TimeTotal::add_row(const ReadingSources& sources, const ReasonCounts& untim
   launches_ += estimated;
   is_estimated_ = true;
   if (lost > 0 && !std::ranges::all_of(untimed.reasons(), [](Reason reason) {
-        return describe(reason).fate == Fate::excluded || describe(reason).by_chance;
+        return describe(reason).kind == ReasonKind::excluded || describe(reason).by_chance;
       })) {
     all_by_chance_ = false;
   }

@@ -101,7 +101,7 @@ Distribution distribution_of(const Bucket& sums, double offset_ns, const Distrib
 uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, ReasonCounts& part) {
   std::vector<Reason> reasons = whole.reasons();
   std::erase_if(reasons, [&](Reason reason) {
-    return (describe(reason).fate == Fate::excluded) != excluded;
+    return (describe(reason).kind == ReasonKind::excluded) != excluded;
   });
   const auto priority = [&](Reason reason) {
     const bool comes_last = reason == Reason::abrupt_end || reason == Reason::unfinished_at_exit ||

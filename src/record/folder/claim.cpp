@@ -108,7 +108,7 @@ Claim claim_run_folder(const fs::path& folder, const RunInfo& info, bool overwri
   }
 }
 
-fs::path folder_beside(const fs::path& folder, const std::string& run_id) {
+fs::path fallback_folder(const fs::path& folder, const std::string& run_id) {
   return tagged(folder, fmt::format("{:08x}", XXH32(run_id.data(), run_id.size(), 0)));
 }
 

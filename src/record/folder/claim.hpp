@@ -22,7 +22,8 @@ Claim claim_run_folder(const std::filesystem::path& folder, const RunInfo& info,
                        const MayJoin& may_join = {});
 
 // The folder that every process of a run picks when `folder` holds another.
-std::filesystem::path folder_beside(const std::filesystem::path& folder, const std::string& run_id);
+std::filesystem::path fallback_folder(const std::filesystem::path& folder,
+                                      const std::string& run_id);
 
 // True for the one process that is the first to ask with this name.
 bool try_create_mark(const std::filesystem::path& folder, std::string_view name);

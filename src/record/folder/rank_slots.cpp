@@ -78,7 +78,7 @@ SlotClaim claim_slot(const fs::path& folder, const RunInfo& info, bool overwrite
   return claimed;
 }
 
-SlotClaim claim_slot_here_or_beside(const fs::path& folder, const RunInfo& info, bool overwrite,
+SlotClaim claim_slot_in_free_folder(const fs::path& folder, const RunInfo& info, bool overwrite,
                                     const SlotRequest& request) {
   uint32_t number = 1;
   while (request.rejoins && fs::exists(numbered(folder, number + 1))) ++number;

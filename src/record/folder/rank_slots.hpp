@@ -24,7 +24,7 @@ struct SlotClaim {
 SlotClaim claim_slot(const std::filesystem::path& folder, const RunInfo& info, bool overwrite,
                      const SlotRequest& request);
 // Tries NAME, NAME-2, NAME-3 and so on, and is refused only past a limit.
-SlotClaim claim_slot_here_or_beside(const std::filesystem::path& folder, const RunInfo& info,
+SlotClaim claim_slot_in_free_folder(const std::filesystem::path& folder, const RunInfo& info,
                                     bool overwrite, const SlotRequest& request);
 
 struct JobEnd {

@@ -6,36 +6,37 @@ namespace gtime {
 namespace {
 
 constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
-    {"name_filter", Fate::excluded, "left out by --include or --exclude"},
-    {"device_filter", Fate::excluded, "left out by --devices"},
-    {"warm_up", Fate::excluded, "left out by --skip"},
-    {"max_timed", Fate::excluded, "left out by --max-timed"},
-    {"pool_empty", Fate::lost, "every event pair was in use; raise --pool-size", true},
-    {"event_failed", Fate::lost, "the driver refused an event call", true},
-    {"shared_stream", Fate::lost, "another thread launched on the stream at the same moment", true},
-    {"stalled", Fate::lost, "the launching thread was held up until after the kernel had ended",
+    {"name_filter", ReasonKind::excluded, "left out by --include or --exclude"},
+    {"device_filter", ReasonKind::excluded, "left out by --devices"},
+    {"warm_up", ReasonKind::excluded, "left out by --skip"},
+    {"max_timed", ReasonKind::excluded, "left out by --max-timed"},
+    {"pool_empty", ReasonKind::lost, "every event pair was in use; raise --pool-size", true},
+    {"event_failed", ReasonKind::lost, "the driver refused an event call", true},
+    {"shared_stream", ReasonKind::lost, "another thread launched on the stream at the same moment",
      true},
-    {"multi_device", Fate::lost, "multi-device launches are only counted"},
-    {"fault", Fate::lost, "the GPU reported an error"},
-    {"context_destroyed", Fate::lost, "the context was destroyed first"},
-    {"unfinished_at_exit", Fate::lost, "not finished when the process exited"},
-    {"abrupt_end", Fate::lost, "the process ended abruptly"},
-    {"sampled_out", Fate::sampled_out, "sampled out", true},
-    {"error_pending", Fate::lost, "timing it beside a capture could have hidden a HIP error"},
-    {"in_graph", Fate::excluded, "timed only as part of a graph"},
-    {"outside_range", Fate::excluded, "left out by --range"},
-    {"outside_window", Fate::excluded, "outside the window"},
-    {"single_queue", Fate::lost,
+    {"stalled", ReasonKind::lost,
+     "the launching thread was held up until after the kernel had ended", true},
+    {"multi_device", ReasonKind::lost, "multi-device launches are only counted"},
+    {"fault", ReasonKind::lost, "the GPU reported an error"},
+    {"context_destroyed", ReasonKind::lost, "the context was destroyed first"},
+    {"unfinished_at_exit", ReasonKind::lost, "not finished when the process exited"},
+    {"abrupt_end", ReasonKind::lost, "the process ended abruptly"},
+    {"sampled_out", ReasonKind::sampled_out, "sampled out", true},
+    {"error_pending", ReasonKind::lost, "timing it beside a capture could have hidden a HIP error"},
+    {"in_graph", ReasonKind::excluded, "timed only as part of a graph"},
+    {"outside_range", ReasonKind::excluded, "left out by --range"},
+    {"outside_window", ReasonKind::excluded, "outside the window"},
+    {"single_queue", ReasonKind::lost,
      "with one hardware queue, timing it would make it wait for other streams"},
-    {"paused", Fate::excluded, "made while timing was paused"},
+    {"paused", ReasonKind::excluded, "made while timing was paused"},
 }};
 
-[[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, Fate fate) {
+[[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, ReasonKind kind) {
   uint64_t sum = 0;
   // Unrolled, the table is folded in. A large job asks this millions of times.
 #pragma GCC unroll 64
   for (size_t i = 0; i < kReasonCount; ++i) {
-    if (kReasons[i].fate == fate) sum += untimed.counts[i];
+    if (kReasons[i].kind == kind) sum += untimed.counts[i];
   }
   return sum;
 }
@@ -48,9 +49,9 @@ void ReasonCounts::merge(const ReasonCounts& other) {
   for (size_t i = 0; i < kReasonCount; ++i) counts[i] += other.counts[i];
 }
 
-uint64_t ReasonCounts::excluded() const { return sum_of(*this, Fate::excluded); }
+uint64_t ReasonCounts::excluded() const { return sum_of(*this, ReasonKind::excluded); }
 
-uint64_t ReasonCounts::lost() const { return sum_of(*this, Fate::lost); }
+uint64_t ReasonCounts::lost() const { return sum_of(*this, ReasonKind::lost); }
 
 std::vector<Reason> ReasonCounts::reasons() const {
   std::vector<Reason> present;

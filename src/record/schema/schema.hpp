@@ -50,7 +50,7 @@ enum class Reason : uint8_t {
 inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::paused) + 1;
 
 // How the totals treat a launch that was not timed.
-enum class Fate {
+enum class ReasonKind {
   excluded,     // by the user's choice or because its graph has its time, and not estimated
   sampled_out,  // estimated
   lost,         // estimated, with a warning
@@ -58,7 +58,7 @@ enum class Fate {
 
 struct ReasonInfo {
   std::string_view key;
-  Fate fate;
+  ReasonKind kind;
   std::string_view explanation;
   bool by_chance = false;  // a loss that says nothing of how long the launch took
 };
