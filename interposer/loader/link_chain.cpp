@@ -18,8 +18,8 @@ struct LockedCall {
 };
 }  // namespace gtime
 
-// Exported, so that two copies of the shim share the first one's, as they do gtime_errand.
-[[gnu::visibility("default")]] constinit thread_local gtime::LockedCall* gtime_pending_errand =
+// Exported, so that two copies of the shim share the first one's, as they do gtime_locked_call.
+[[gnu::visibility("default")]] constinit thread_local gtime::LockedCall* gtime_pending_locked_call =
     nullptr;
 
 namespace gtime {
@@ -28,7 +28,7 @@ namespace {
 constinit thread_local bool holds_loader_lock = false;
 
 void run_pending_call() {
-  const LockedCall* call = std::exchange(gtime_pending_errand, nullptr);
+  const LockedCall* call = std::exchange(gtime_pending_locked_call, nullptr);
   if (call == nullptr) return;
   *call->holds_lock = true;
   call->work(call->argument);
@@ -65,16 +65,16 @@ gtime_resolve_locked_call() {
   gtime::run_pending_call();
   return gtime::run_pending_call;
 }
-GTIME_EXPORT void gtime_errand() __attribute__((ifunc("gtime_resolve_locked_call")));
+GTIME_EXPORT void gtime_locked_call() __attribute__((ifunc("gtime_resolve_locked_call")));
 
 namespace gtime {
 
 void run_with_loader_lock(void (*work)(void*), void* argument) {
   if (holds_loader_lock) return work(argument);
   LockedCall call{work, argument, &holds_loader_lock};
-  LockedCall* outer = std::exchange(gtime_pending_errand, &call);
-  find_symbol(RTLD_DEFAULT, "gtime_errand");
-  gtime_pending_errand = outer;
+  LockedCall* outer = std::exchange(gtime_pending_locked_call, &call);
+  find_symbol(RTLD_DEFAULT, "gtime_locked_call");
+  gtime_pending_locked_call = outer;
 }
 
 const link_map* next_link(const link_map* link) {

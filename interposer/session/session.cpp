@@ -43,18 +43,17 @@ Session::Session(const Startup& startup)
       streams_(ids_, histories_, startup.settings.hang_after_ns ? &idle_probe_ : nullptr, sampler_),
       pid_(getpid()) {}
 
-std::unique_ptr<ThreadState> Session::make_thread_state() {
+ThreadState Session::make_thread_state() {
   ThreadBuffer& buffer = buffers_.acquire();
   const int32_t id = this_thread_id();
-  return std::unique_ptr<ThreadState>(new ThreadState{
-      .session = *this,
-      .settings = startup_.settings,
-      .sampler = sampler_,
-      .buffer = buffer,
-      .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
-      .id = id,
-      .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
-      .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer)});
+  return {.session = *this,
+          .settings = startup_.settings,
+          .sampler = sampler_,
+          .buffer = buffer,
+          .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
+          .id = id,
+          .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
+          .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer)};
 }
 
 Session* Session::open() {

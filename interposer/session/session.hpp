@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <atomic>
-#include <memory>
 #include <set>
 
 #include "session/thread_state.hpp"
@@ -53,7 +52,7 @@ class Session {
   // Resumes if the caller is the thread that is running the exit handlers.
   void resume_for_exit_handler() noexcept;
 
-  std::unique_ptr<ThreadState> make_thread_state();
+  ThreadState make_thread_state();
   // For the calls by which the program destroys a handle.
   HandleTables handle_tables() { return {ids_, streams_, context_manager_}; }
   // For captures and instantiations. Null without --stacks.

@@ -30,7 +30,7 @@ ThreadState* ThreadState::open() {
   const ErrnoCancelGuard guard;
   Session* session = Session::open();
   if (session == nullptr) return nullptr;
-  current = session->make_thread_state().release();
+  current = new ThreadState(session->make_thread_state());
   pthread_setspecific(thread_exit_key(), current);
   return current;
 }

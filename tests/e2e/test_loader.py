@@ -307,8 +307,8 @@ def test_the_shim_exports_only_its_hooks(gtime):
     assert exports == {
         "dlsym",
         "dlclose",
-        "gtime_errand",
-        "gtime_pending_errand",
+        "gtime_locked_call",
+        "gtime_pending_locked_call",
         *PROCESS_HOOKS.split(),
         *DRIVER_HOOKS.split(),
         *TRANSFER_HOOKS,
