@@ -19,8 +19,12 @@ foreach(target gtime_loader gtime_objects)
 endforeach()
 
 gtime_folder(base OBJECT
-  SOURCES log.cpp polling_thread.cpp startup.cpp threads.cpp tick_clock.cpp
-  USES gtime_config gtime_record_folder Threads::Threads)
+  SOURCES log.cpp polling_thread.cpp threads.cpp tick_clock.cpp
+  USES gtime_os Threads::Threads)
+
+gtime_folder(startup OBJECT
+  SOURCES startup.cpp
+  USES gtime_base gtime_config gtime_record_folder)
 
 gtime_folder(vendor OBJECT
   SOURCES transfer.cpp
@@ -28,7 +32,7 @@ gtime_folder(vendor OBJECT
 
 gtime_folder(results OBJECT
   SOURCES id_registry.cpp result_buffer.cpp warning_log.cpp
-  USES gtime_vendor)
+  USES gtime_config gtime_vendor)
 
 gtime_folder(ranges OBJECT
   SOURCES open_ranges.cpp range_tree.cpp timer_ranges.cpp window.cpp
@@ -59,11 +63,11 @@ gtime_folder(drain OBJECT
 
 gtime_folder(writer OBJECT
   SOURCES activity_meter.cpp join_run.cpp pause_watcher.cpp print_incident.cpp run_writer.cpp
-  USES gtime_drain gtime_ranges)
+  USES gtime_drain gtime_ranges gtime_startup)
 
 gtime_folder(lookup OBJECT
   SOURCES context_manager.cpp launch_cache.cpp origin.cpp stream_table.cpp
-  USES gtime_drain gtime_ranges gtime_stacks)
+  USES gtime_drain gtime_ranges gtime_stacks gtime_startup)
 
 gtime_folder(session OBJECT
   SOURCES session.cpp teardown.cpp thread_state.cpp

@@ -5,11 +5,11 @@
 
 #include <cmath>
 
-#include "base/startup.hpp"
 #include "config/settings.hpp"
 #include "cuda/bracket_fit.hpp"
 #include "loader/real_symbols.hpp"
 #include "os/host.hpp"
+#include "startup/startup.hpp"
 
 namespace gtime::cuda {
 namespace {

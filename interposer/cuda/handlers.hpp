@@ -138,8 +138,8 @@ constexpr auto on_cuda_capture_end = on_capture_end<CUDA_ERROR_STREAM_CAPTURE_IN
 inline void before_context_ends(Driver* driver, CUcontext context) {
   before_context_destroy(context);
   if (driver == nullptr) return;
-  before_owners_end(driver->graphs(),
-                    [&](const GraphOwner& owner) { return owner.context == context; });
+  before_contexts_end(driver->graphs(),
+                      [&](const GraphOwner& owner) { return owner.context == context; });
 }
 
 constexpr auto on_context_destroy = [](auto real, CUcontext context) {
@@ -150,8 +150,8 @@ constexpr auto on_context_destroy = [](auto real, CUcontext context) {
 constexpr auto on_device_reset = [](auto real, CUdevice device) {
   if (Driver* driver = real.vendor()) {
     before_device_reset(*driver, device);
-    before_owners_end(driver->graphs(),
-                      [&](const GraphOwner& owner) { return owner.device == device; });
+    before_contexts_end(driver->graphs(),
+                        [&](const GraphOwner& owner) { return owner.device == device; });
   }
   return real(device);
 };
@@ -163,7 +163,7 @@ constexpr auto on_device_release = [](auto real, auto released) {
   release_device(
       *driver, [&] { result = real(released); },
       [&](int ordinal) { return driver->is_primary_active(ordinal); });
-  after_owners_ended(driver->graphs(), [&](const GraphOwner& owner) {
+  after_contexts_ended(driver->graphs(), [&](const GraphOwner& owner) {
     return !driver->is_primary_active(owner.device);
   });
   return result;

@@ -12,10 +12,10 @@
 #include <locale>
 #include <utility>
 
-#include "base/startup.hpp"
 #include "cuda/hooks.hpp"
 #include "cuda/nvtx_names.hpp"
 #include "ranges/open_ranges.hpp"
+#include "startup/startup.hpp"
 
 namespace gtime::cuda {
 namespace {

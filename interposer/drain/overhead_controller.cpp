@@ -58,7 +58,7 @@ void OverheadController::add(const ContextInfo& context, const PollResult& polle
     meter_.add_lost_overlap(budget_->settle(cost));
     has_new_data_ = true;
   }
-  for (const PollResult::InstrumentedGraph& instrumented : polled.instrumented_replays) {
+  for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {
     if (instrumented.is_budgeted) budget_->spend(instrumented.cost_ns);
   }
 }

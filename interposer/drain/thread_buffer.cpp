@@ -38,7 +38,7 @@ void ThreadBuffer::report_sampled(const std::function<void(Stratum&, uint32_t, u
     const auto& counts = counter->counts_;
     const uint64_t offered =
         counts[static_cast<size_t>(Reason::sampled_out)].load(std::memory_order_relaxed) +
-        counts[LaunchCounter::kBracketed].load(std::memory_order_relaxed);
+        counts[LaunchCounter::kSubmitted].load(std::memory_order_relaxed);
     if (offered == counter->reported_ || counter->stratum_ == nullptr) continue;
     report(*counter->stratum_, counter->stream_,
            offered - std::exchange(counter->reported_, offered));
@@ -53,7 +53,7 @@ void ThreadBuffer::collect(TotalsByRow& totals, uint64_t now_s) {
       if (more == 0) continue;
       RowTotals& row = totals[counter->row_];
       counter->collected_[i] += more;
-      if (i > LaunchCounter::kBracketed) {
+      if (i > LaunchCounter::kSubmitted) {
         (i == LaunchCounter::kBytes ? row.bytes : row.programmatic) += more;
         if (i == LaunchCounter::kBytes) row.activity.add({.start_s = now_s, .bytes = more});
         continue;

@@ -23,14 +23,14 @@ inline void increment(std::atomic<uint64_t>& count, uint64_t by = 1) {
 class LaunchCounter {
  public:
   void count_untimed(Reason reason) { increment(counts_[static_cast<size_t>(reason)]); }
-  void count_bracketed() { increment(counts_[kBracketed]); }
+  void count_submitted() { increment(counts_[kSubmitted]); }
   void count_programmatic() { increment(counts_[kProgrammatic]); }
   void count_bytes(uint64_t bytes) { increment(counts_[kBytes], bytes); }
 
  private:
   friend class ThreadBuffer;
 
-  static constexpr size_t kBracketed = kReasonCount;
+  static constexpr size_t kSubmitted = kReasonCount;
   static constexpr size_t kProgrammatic = kReasonCount + 1;
   static constexpr size_t kBytes = kReasonCount + 2;
 

@@ -28,8 +28,8 @@ class GraphCounters {
     for (const auto& [index, cached, was_seen] : kernels_) {
       const GraphNode& node = layout.nodes[index];
       if (!node.is_enabled) continue;
-      bool took_ordinal = false;
-      const std::optional<Reason> excluded = cached.filter(settings, took_ordinal);
+      bool counted_for_limit = false;
+      const std::optional<Reason> excluded = cached.filter(settings, counted_for_limit);
       if (!excluded) {
         included = std::max(
             included, std::exchange(*was_seen, true) ? Included::all_seen : Included::some_new);
@@ -38,7 +38,7 @@ class GraphCounters {
       if (excluded || untimed) {
         cached.counter->count_untimed(excluded ? *excluded : *untimed);
       } else {
-        cached.counter->count_bracketed();
+        cached.counter->count_submitted();
         timed(index, cached.row);
       }
     }

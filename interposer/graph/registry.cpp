@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "base/startup.hpp"
 #include "os/host.hpp"
+#include "startup/startup.hpp"
 
 namespace gtime {
 namespace {

@@ -80,7 +80,7 @@ void ReplayScope::check_can_instrument() {
     throw CannotInstrument{WholeReason::several_contexts};
   }
   if (context_->info.launches_block) throw CannotInstrument{WholeReason::blocking_launches};
-  if (cached_.kernel->is_folded) throw CannotInstrument{WholeReason::graph_limit};
+  if (cached_.kernel->is_other_graphs) throw CannotInstrument{WholeReason::graph_limit};
   if (graph_->commands > kQueueCapacity &&
       (layout.waits_for_outside || thread_->cache.uses_several_contexts())) {
     throw CannotInstrument{WholeReason::too_large};
@@ -239,14 +239,14 @@ void ReplayScope::count_instrumented(const InstrumentedGraph& instrumented, Repl
   // How much the event nodes have slowed branches is not known, so other replays tell more.
   if (!graph_->has_branches)
     replay.serial_event_nodes = static_cast<uint32_t>(instrumented.event_node_count());
-  bool took_ordinal = false;
-  std::optional<Reason> untimed = cached_.filter(settings, took_ordinal);
+  bool counted_for_limit = false;
+  std::optional<Reason> untimed = cached_.filter(settings, counted_for_limit);
   if (!untimed && graph_->has_branches && settings.graphs != GraphMode::every) {
     untimed = Reason::sampled_out;
   }
   replay.times_graph = !untimed;
   thread_->buffer.count_launch();
-  untimed ? cached_.counter->count_untimed(*untimed) : cached_.counter->count_bracketed();
+  untimed ? cached_.counter->count_untimed(*untimed) : cached_.counter->count_submitted();
 }
 
 void ReplayScope::before_original() noexcept {
@@ -284,7 +284,7 @@ void ReplayScope::after_original(bool launched) noexcept {
 }
 
 void ReplayScope::count_original() {
-  if (!graph_) return thread_->cache.note_whole_reason(cached_, WholeReason::not_seen);
+  if (!graph_) return thread_->results.set_whole_reason(cached_.row, WholeReason::not_seen);
   graph_->note_replay();
   const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
   const GraphCounters::Included included =
@@ -301,7 +301,7 @@ void ReplayScope::record_reason() {
   const std::optional<WholeReason> reason = graph_->whole_reason();
   const std::pair latest(cached_.row, reason ? reason : graph_->temporary_reason);
   if (std::exchange(graph_->recorded_reason, latest) != latest && latest.second) {
-    thread_->cache.note_whole_reason(cached_, *latest.second);
+    thread_->results.set_whole_reason(cached_.row, *latest.second);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The path of a graph launch. It counts the graph's kernels, and launches either the program's
-// graph through time_launch or an instrumented copy.
+// graph through time_launch or an instrumented graph.
 
 #include "base/guards.hpp"
 #include "graph/registry.hpp"
@@ -21,7 +21,7 @@ class ReplayScope {
   ReplayScope(Vendor& vendor, const Launch& launch) noexcept;
 
   // Returns whether the instrumented graph ran in the original's place. If not, the caller launches
-  // the original between the other two.
+  // the original, between before_original() and after_original().
   bool run_instrumented(const Launcher& launcher) noexcept;
   void before_original() noexcept;
   void after_original(bool launched) noexcept;
@@ -59,7 +59,7 @@ class ReplayScope {
   std::vector<EventHandle> original_events_;  // round an original just before a sample
 };
 
-// Launches a graph or its instrumented copy with `call(exec)`, and accounts for it and its kernels.
+// Launches a graph with `call(exec)`, instrumented or not, and accounts for it and its kernels.
 template <class Result, class ConcreteVendor, class Call>
 Result replay_graph(ConcreteVendor& vendor, Result success, const Launch& launch,
                     const Call& call) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Chooses the replays of a graph that are samples, in which the instrumented copy runs. A graph
+// Chooses the replays of a graph that are samples, in which the instrumented graph runs. A graph
 // earns them with its own GPU time, and gets a few early ones in advance.
 
 #include <algorithm>

@@ -116,13 +116,13 @@ void before_code_unload(const void* module_or_library) noexcept {
   work_on_all([&](TrackedGraph& graph) { graph.before_unload(module_or_library); });
 }
 
-void before_owners_end(const GraphReader& reader, const OwnerFilter& will_end) noexcept {
+void before_contexts_end(const GraphReader& reader, const OwnerFilter& will_end) noexcept {
   work_on_all([&](TrackedGraph& graph) {
     if (&graph.reader == &reader && will_end(graph.owner)) graph.retire(WholeReason::unloaded);
   });
 }
 
-void after_owners_ended(const GraphReader& reader, const OwnerFilter& has_ended) noexcept {
+void after_contexts_ended(const GraphReader& reader, const OwnerFilter& has_ended) noexcept {
   work_on_all([&](TrackedGraph& graph) {
     if (&graph.reader == &reader && has_ended(graph.owner)) graph.abandon();
   });

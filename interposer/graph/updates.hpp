@@ -34,8 +34,8 @@ void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) no
 void before_code_unload(const void* module_or_library) noexcept;
 // A clone must not be touched once its context has ended.
 using OwnerFilter = std::function<bool(const GraphOwner&)>;
-void before_owners_end(const GraphReader& reader, const OwnerFilter& will_end) noexcept;
-void after_owners_ended(const GraphReader& reader, const OwnerFilter& has_ended) noexcept;
+void before_contexts_end(const GraphReader& reader, const OwnerFilter& will_end) noexcept;
+void after_contexts_ended(const GraphReader& reader, const OwnerFilter& has_ended) noexcept;
 // Makes `destroy`, which returns whether it succeeded.
 void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexcept;
 

@@ -42,11 +42,11 @@ bool ProgressTracker::update(Context& context, const PollResult& polled) {
 }
 
 void ProgressTracker::apply_progress(Context& context, const PollResult& polled) {
-  for (const PollResult::StreamProgress& oldest : polled.progress) {
-    LaunchHistory* history = histories_.find(oldest.stream);
+  for (const PollResult::StreamProgress& entry : polled.progress) {
+    LaunchHistory* history = histories_.find(entry.stream);
     if (history == nullptr) continue;
-    const uint64_t position = history->widen(oldest.position);
-    if (oldest.progress == Progress::finished) {
+    const uint64_t position = history->widen(entry.position);
+    if (entry.progress == Progress::finished) {
       history->note_finished(position);
       continue;
     }
@@ -56,7 +56,7 @@ void ProgressTracker::apply_progress(Context& context, const PollResult& polled)
         history->pending == position ? history->front.load() : Incident::Front();
     if (is_check_due_ && front != Incident::Front::unfinished) {
       const RelaxedCaptureMode relaxed(context.vendor);
-      const bool has_started = context.vendor.query(oldest.start) == Progress::finished;
+      const bool has_started = context.vendor.query(entry.start) == Progress::finished;
       if (has_started) history->note_finished(position - 1);
       front = has_started ? Incident::Front::unfinished : Incident::Front::waiting;
     }

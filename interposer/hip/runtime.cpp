@@ -7,10 +7,10 @@
 #include <stdexcept>
 
 #include "base/guards.hpp"
-#include "base/startup.hpp"
 #include "base/threads.hpp"
 #include "hip_abi/names.hpp"
 #include "loader/real_symbols.hpp"
+#include "startup/startup.hpp"
 #include "vendor/generation.hpp"
 
 namespace gtime::hip {

@@ -1,8 +1,8 @@
 #include "hip/stream_registry.hpp"
 
-#include "base/startup.hpp"
 #include "config/settings.hpp"
 #include "hip_abi/api.hpp"
+#include "startup/startup.hpp"
 #include "vendor/generation.hpp"
 
 namespace gtime::hip {

@@ -5,7 +5,9 @@
 #include <optional>
 #include <tuple>
 
+#include "base/guards.hpp"
 #include "hooks/function_ref.hpp"
+#include "startup/startup.hpp"
 #include "vendor/transfer.hpp"
 
 #define GTIME_LIST(...) __VA_ARGS__
@@ -17,6 +19,9 @@
   constexpr auto on_##name = on_transfer<Meaning, name##_moves>
 
 namespace gtime {
+
+// Ask before working out a Transfer.
+inline bool times_transfers() noexcept { return !inside_hook && !startup().settings.no_copies; }
 
 // Where a call has a stream, it is the last argument.
 template <class Stream, class... Arguments>

@@ -13,7 +13,7 @@ namespace gtime {
 
 // Makes `call` and accounts for the launch that `describe` returns, if the result is `success`.
 //
-// A launch that is only counted runs nothing but this. It is inlined and keeps the launch in
+// Most launches that are only counted run nothing but this. It is inlined and keeps the launch in
 // registers, because stores queue behind the previous launch's write to the device.
 template <class Result, class ConcreteVendor, class Describe, class Call>
 [[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
@@ -27,7 +27,8 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
     CachedLaunch* cached = known.cached =
         thread->cache.find_cached(vendor, launch, thread->origin(), known.generation);
     const bool is_plain = cached != nullptr && !launch.untimeable;
-    const bool is_sampled = is_plain && cached->stratum != nullptr && cached->limited == nullptr;
+    const bool is_sampled =
+        is_plain && cached->stratum != nullptr && cached->limited_kernel == nullptr;
     if (is_sampled) known.drawn_one_in = Sampler::draw(*cached->stratum, thread->random);
     if (is_self_timed) [[unlikely]]
       thread->buffer.hook_timer.end(entered, cached != nullptr, thread->random);

@@ -4,9 +4,9 @@
 
 #include "base/cpu.hpp"
 #include "base/guards.hpp"
-#include "base/startup.hpp"
 #include "hang/progress_events.hpp"
 #include "session/session.hpp"
+#include "startup/startup.hpp"
 #include "vendor/generation.hpp"
 
 namespace gtime {
@@ -35,7 +35,7 @@ CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch) {
   CachedLaunch* cached =
       stream ? thread->cache.find(vendor, launch, thread->origin(), *stream) : nullptr;
   if (cached != nullptr && phase == Session::Phase::timing)
-    cached->confirmed = generation.value_or(0);
+    cached->valid_generation = generation.value_or(0);
   return cached;
 }
 
@@ -51,7 +51,7 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
       record_progress_event(vendor_, launch_, *cached_->history);
     position_ = cached_->add_to_history(ticket_);
     if (!untimed_ && ticket_.hold == StreamLock::Hold::timed_out) untimed_ = Reason::shared_stream;
-    if (!untimed_) start_bracket();
+    if (!untimed_) record_start();
   } else {
     undo();
     cached_ = nullptr;
@@ -76,7 +76,7 @@ bool LaunchScope::prepare(const CacheLookup& known) {
 }
 
 void LaunchScope::decide(uint32_t drawn_one_in) {
-  untimed_ = cached_->filter(thread_->settings, took_ordinal_);
+  untimed_ = cached_->filter(thread_->settings, counted_for_limit_);
   if (!untimed_) untimed_ = launch_.untimeable;
   if (!untimed_ && is_transfer(launch_.kind) &&
       would_wait_for_other_streams(*cached_->local_pool->context)) {
@@ -90,7 +90,7 @@ void LaunchScope::decide(uint32_t drawn_one_in) {
   if (drawn_one_in == 0 || choice_.weight == 0) untimed_ = Reason::sampled_out;
 }
 
-void LaunchScope::start_bracket() {
+void LaunchScope::record_start() {
   EventPair* pair = cached_->local_pool->spare;
   prefetch_event(pair->start);
   prefetch_event(pair->stop);
@@ -106,7 +106,7 @@ void LaunchScope::start_bracket() {
   pair->submission = cached_->submission;
   pair->staged_mib = launch_.is_staged ? staged_mib_of(launch_.bytes) : 0;
   pair->ends_on_host = launch_.ends_on_host;
-  pair->call_loads = cached_->call_loads;
+  pair->may_load_code = cached_->may_load_code;
   pair->weight = choice_.weight;
   pair->stratum = cached_->stratum;
   pair->prepaid_ns = choice_.prepaid_ns;
@@ -123,7 +123,7 @@ void LaunchScope::start_bracket() {
   }
 }
 
-void LaunchScope::stop_bracket() {
+void LaunchScope::record_stop() {
   const int program_errno = errno;
   pair_->timestamps.after_call = read_ticks();
   const bool recorded = vendor_.record(pair_->stop, launch_.stream);
@@ -138,12 +138,12 @@ void LaunchScope::stop_bracket() {
   // The program may count on a query of the stream to succeed now.
   if (launch_.ends_on_host && !untimed_)
     vendor_.wait_briefly(pair_->has_calibration_event ? pair_->calibration : pair_->stop);
-  cached_->call_loads = false;
+  cached_->may_load_code = false;
   errno = program_errno;
 }
 
 void LaunchScope::finish(bool launched) noexcept {
-  if (pair_ != nullptr && launched) stop_bracket();
+  if (pair_ != nullptr && launched) record_stop();
   if (cached_ != nullptr) {
     if (!launched) cached_->history->remove(position_);
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);
@@ -175,7 +175,7 @@ void LaunchScope::count(bool stream_was_ours) {
     cached_->counter->count_untimed(untimed_.value_or(Reason::shared_stream));
     refund();
   } else {
-    cached_->counter->count_bracketed();
+    cached_->counter->count_submitted();
     cached_->local_pool->spare = pair_->next;
     thread_->buffer.submit(pair_);
   }
@@ -187,7 +187,7 @@ void LaunchScope::refund() {
 
 void LaunchScope::undo() {
   refund();
-  if (took_ordinal_) cached_->limited->ordinal.fetch_sub(1, std::memory_order_relaxed);
+  if (counted_for_limit_) cached_->limited_kernel->ordinal.fetch_sub(1, std::memory_order_relaxed);
 }
 
 }  // namespace gtime

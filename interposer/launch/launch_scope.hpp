@@ -1,6 +1,7 @@
 #pragma once
 
-// The slow part of the launch path, for a launch that is new to its thread or is to be timed.
+// The slow part of the launch path, for a launch that is new to its thread, may be timed, or counts
+// against --skip or --max-timed.
 
 #include <optional>
 
@@ -38,8 +39,8 @@ class LaunchScope {
   bool look_up();
   bool prepare(const CacheLookup& known);
   void decide(uint32_t drawn_one_in);
-  void start_bracket();
-  void stop_bracket();
+  void record_start();
+  void record_stop();
   void count(bool stream_was_ours);
   void note_capture();
   void refund();
@@ -54,7 +55,7 @@ class LaunchScope {
   EventPair* pair_ = nullptr;  // set once the start event is recorded
   std::optional<Reason> untimed_;
   bool exiting_ = false;
-  bool took_ordinal_ = false;
+  bool counted_for_limit_ = false;
   Sampler::Choice choice_{.weight = 1};
   StreamLock::Ticket ticket_;
   uint64_t position_ = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Remembers which loaded libraries rebind.hpp has already dealt with. Every call needs the dynamic
-// loader's lock.
+// Remembers the loaded libraries whose imports have already been checked and rewritten. Every call
+// needs the dynamic loader's lock.
 
 #include <link.h>
 

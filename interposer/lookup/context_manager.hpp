@@ -29,9 +29,12 @@ class ContextManager {
   // A chain of new pairs, or null if the pool cannot grow.
   EventPair* grow_pool(Context& context);
 
-  // session/teardown.hpp says what these are for.
+  // Waits a bounded time for their work in flight first.
   void drain_and_retire(const Filter& will_end);
+  // Makes `call` while the drain thread reads no events.
   void with_drain_paused(const std::function<void()>& call);
+  // These make the program's call on a primary context. A release may end it, which shows only
+  // afterwards, and a retain must not revive it before then.
   void release_primary(const std::function<void()>& release, const Filter& has_ended);
   void retain_primary(const std::function<void()>& retain);
 

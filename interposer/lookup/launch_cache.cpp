@@ -35,6 +35,7 @@ Submission submission_of(const Launch& launch, const ContextInfo& context) {
 
 LaunchCache::~LaunchCache() {
   for (LocalPool& local_pool : local_pools_) local_pool.context->pool.give_back(local_pool.spare);
+  buffer_.release();
 }
 
 void LaunchCache::forget(uint64_t epoch) {
@@ -99,7 +100,7 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
       find_row(kernel, device, {.stream = stream->id, .shape = launch.shape}, origin);
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
-  cached.call_loads = load(vendor, launch.work, context, cached.row) && is_first;
+  cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;
   cached.lacks_resources = known.described_on_device != device.id;
   return cached;
 }
@@ -145,7 +146,7 @@ CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row r
                          : nullptr;
   return {.counter = &buffer_.counter(row.id, row.stream, stratum),
           .stratum = stratum,
-          .limited = settings_.skip > 0 || settings_.max_timed ? &kernel : nullptr,
+          .limited_kernel = settings_.skip > 0 || settings_.max_timed ? &kernel : nullptr,
           .excluded = excluded,
           .row = row.id};
 }

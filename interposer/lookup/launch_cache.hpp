@@ -34,11 +34,11 @@ struct LocalPool {
 
 // All that the launch path needs to know about a kernel with one shape, stream and origin.
 struct CachedLaunch : CachedRow {
-  uint64_t confirmed = 0;  // the generation in which the driver last agreed; 0 if it must be asked
+  uint64_t valid_generation = 0;  // in which the driver last agreed; 0 if it must be asked
   StreamLock* stream_lock = nullptr;
   LaunchHistory* history = nullptr;
-  uint16_t kernel_id = 0;   // there are fewer ids than this holds
-  bool call_loads = false;  // its next launch call may load the kernel's code
+  uint16_t kernel_id = 0;      // there are fewer ids than this holds
+  bool may_load_code = false;  // at its next launch call
   bool lacks_resources = false;
   Submission submission = Submission::at_end_of_call;
   Origin origin;
@@ -60,6 +60,7 @@ class LaunchCache {
       : settings_(settings), tables_(tables), strata_(strata), results_(results), buffer_(buffer) {}
   LaunchCache(const LaunchCache&) = delete;
   LaunchCache& operator=(const LaunchCache&) = delete;
+  // Gives back the thread's pairs, and then its buffer.
   ~LaunchCache();
 
   // Null unless the entry is known to hold in this generation. It asks the driver nothing but the
@@ -75,7 +76,7 @@ class LaunchCache {
       if (known == nullptr) return nullptr;
       entry = known;
     }
-    return entry->second.confirmed == generation ? &entry->second : nullptr;
+    return entry->second.valid_generation == generation ? &entry->second : nullptr;
   }
   // Null if the driver does not know the stream.
   CachedLaunch* find(Vendor& vendor, const Launch& launch, Origin origin, const StreamKey& stream);
@@ -86,9 +87,7 @@ class LaunchCache {
   std::pair<const KernelState*, CachedRow> find_row_in_graph(
       const CachedLaunch& graph, const std::string& name, const std::optional<Resources>& resources,
       const Shape& shape, uint32_t stack);
-  void note_whole_reason(const CachedLaunch& graph, WholeReason reason) {
-    results_.set_whole_reason(graph.row, reason);
-  }
+
   // Records the kernel's registers and memory. Only after a launch that succeeded: HIP crashes if
   // asked about another device's function.
   void note_resources(Vendor& vendor, WorkHandle kernel, CachedLaunch& cached);
@@ -102,7 +101,7 @@ class LaunchCache {
     WorkHandle work = nullptr;
     StreamHandle stream = nullptr;
     ContextHandle context = nullptr;  // for a default stream
-    uint64_t x = 0, y = 0, z = 0;     // the block above the grid
+    uint64_t x = 0, y = 0, z = 0;     // block size in the high 32 bits, grid size in the low
     uint64_t origin_and_shared_bytes = 0;
     bool operator==(const Key&) const = default;
   };

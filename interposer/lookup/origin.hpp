@@ -4,12 +4,12 @@
 #include <optional>
 #include <unordered_map>
 
-#include "base/startup.hpp"
 #include "ranges/open_ranges.hpp"
 #include "ranges/origin_changes.hpp"
 #include "ranges/range_tree.hpp"
 #include "results/id_registry.hpp"
 #include "stacks/thread_stacks.hpp"
+#include "startup/startup.hpp"
 
 namespace gtime {
 

@@ -10,7 +10,6 @@
 
 #include "base/guards.hpp"
 #include "base/log.hpp"
-#include "base/startup.hpp"
 #include "loader/hook.hpp"
 #include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
@@ -18,6 +17,7 @@
 #include "process/next_function.hpp"
 #include "record/folder/run_folder.hpp"
 #include "session/session.hpp"
+#include "startup/startup.hpp"
 
 namespace gtime {
 namespace {

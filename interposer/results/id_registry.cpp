@@ -95,7 +95,7 @@ KernelState& IdRegistry::graph(WorkHandle handle, uint64_t context_serial) {
     const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
     graph = {&intern({.kind = WorkKind::graph_with_kernels, .mangled = name}, admits(name)),
              context_serial};
-    if (!fits && !graph.state->is_folded) graph.state->is_folded = true;
+    if (!fits && !graph.state->is_other_graphs) graph.state->is_other_graphs = true;
   }
   return *graph.state;
 }

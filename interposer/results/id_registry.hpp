@@ -1,5 +1,9 @@
 #pragma once
 
+// Gives ids to the devices, kernels, streams and rows of this process, within fixed limits. A row
+// is one combination of kernel, stream, shape, range and stack, and is what launches are counted
+// in.
+
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -22,13 +26,11 @@ struct KernelState {
   uint32_t id = 0;
   bool admitted = true;  // by the name filter
   bool is_transfer = false;
-  bool is_folded = false;             // it stands for all the graphs past a limit
+  bool is_other_graphs = false;       // it stands for all the graphs past a limit
   std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
 };
 
-// Gives ids to the devices, kernels, streams and rows of this process, within fixed limits. A row
-// is one combination of kernel, stream, shape, range and stack, and is what launches are counted
-// in. Threads cache its answers, so its lock is taken only when one meets something new.
+// Threads cache its answers, so its lock is taken only when one meets something new.
 class IdRegistry {
  public:
   struct Limits {

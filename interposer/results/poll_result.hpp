@@ -3,11 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include "results/stratum.hpp"
 #include "vendor/vendor.hpp"
 
 namespace gtime {
-
-struct Stratum;
 
 // What the drain thread found in one poll of a GPU context: the launches that were timed or lost,
 // what timing them cost, and how far each stream has got.
@@ -39,7 +38,7 @@ struct PollResult {
     std::optional<int64_t> duration_ns;
   };
   // What one replay of an instrumented graph cost.
-  struct InstrumentedGraph {
+  struct InstrumentedReplay {
     uint32_t row = 0;
     int64_t cost_ns = 0;
     bool is_budgeted = false;
@@ -60,7 +59,7 @@ struct PollResult {
   std::vector<Loss> lost;
   std::vector<Load> loads;
   std::vector<PairCost> costs;
-  std::vector<InstrumentedGraph> instrumented_replays;
+  std::vector<InstrumentedReplay> instrumented_replays;
   std::vector<StreamProgress> progress;
   EventHandle failed_event = nullptr;
   std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row

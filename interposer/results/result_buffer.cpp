@@ -45,7 +45,7 @@ void ResultBuffer::add(const PollResult& polled) {
     if (load.ns >= kMinLoadNs) batch_.totals[load.row].load_ns += load.ns;
   }
   for (const auto& [row, means] : polled.weights) batch_.totals[row].sample_means.merge(means);
-  for (const PollResult::InstrumentedGraph& instrumented : polled.instrumented_replays) {
+  for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {
     RowTotals& row = batch_.totals[instrumented.row];
     ++row.instrumented;
     if (instrumented.besides_kernels_ns)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Carries results from the drain thread to the write thread.
+// Holds the measured times until they are written to the run folder.
 
 #include <mutex>
 #include <string>

@@ -35,7 +35,7 @@ void OverheadMeter::add(const PollResult& polled, int64_t now_ns) {
     }
     worst_stream_cost_ns_ = std::max(worst_stream_cost_ns_, stream_cost_ns);
   }
-  for (const PollResult::InstrumentedGraph& instrumented : polled.instrumented_replays) {
+  for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {
     note_span(instrumented.began_ns, instrumented.ended_ns);
     host_cost_ns_ += instrumented.cost_ns;
   }

@@ -1,25 +1,15 @@
 #pragma once
 
-// Chooses which launches to time under --sample and --max-overhead, on the launching threads.
-// Budget sets the rates, on the drain thread.
+// Chooses which launches to time under --sample and --max-overhead, on the launching threads. The
+// Budget class sets the rates, on the drain thread.
 
 #include <atomic>
 #include <cstdint>
 
 #include "base/random.hpp"
+#include "results/stratum.hpp"
 
 namespace gtime {
-
-// The launches of one kernel with one shape on one stream, which are sampled at one rate.
-struct Stratum {
-  std::atomic<uint32_t> one_in = 1;
-  std::atomic<uint32_t> chosen = 0;              // counted only until it is planned
-  std::atomic<bool> planned = false;             // the budget sets its rate
-  std::atomic<bool> needs_warm_up_event = true;  // a cold record call would show in its time
-  std::atomic<int64_t> cost_ns = 0;              // of timing one launch; 0 until one has been read
-  uint32_t kernel = 0;
-  uint32_t device = 0;
-};
 
 class Sampler {
  public:

@@ -6,15 +6,15 @@
 #include <tuple>
 
 #include "record/schema/schema.hpp"
-#include "sampling/sampler.hpp"
+#include "results/stratum.hpp"
 
 namespace gtime {
 
 // Sorts a process's launches into strata, the groups that are sampled at one rate. Thread-safe.
 class Strata {
  public:
-  // A kernel's first stratum in each range and at each call site starts at one in one, and its
-  // others at `later_one_in`.
+  // A kernel's first stratum in each range and at each call site starts by timing every launch, and
+  // its others by timing one in `later_one_in`.
   Stratum& find(const Row& row, uint32_t later_one_in);
 
  private:

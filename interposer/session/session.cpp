@@ -8,10 +8,10 @@
 
 #include "base/guards.hpp"
 #include "base/log.hpp"
-#include "base/startup.hpp"
 #include "objects/namespaces.hpp"
 #include "os/host.hpp"
 #include "ranges/open_ranges.hpp"
+#include "startup/startup.hpp"
 #include "vendor/generation.hpp"
 
 namespace gtime {
@@ -49,6 +49,7 @@ ThreadState Session::make_thread_state() {
   return {.session = *this,
           .settings = startup_.settings,
           .sampler = sampler_,
+          .results = results_,
           .buffer = buffer,
           .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
           .id = id,

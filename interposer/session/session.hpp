@@ -53,13 +53,15 @@ class Session {
   void resume_for_exit_handler() noexcept;
 
   ThreadState make_thread_state();
-  // For the calls by which the program destroys a handle.
-  HandleTables handle_tables() { return {ids_, streams_, context_manager_}; }
+
   // For captures and instantiations. Null without --stacks.
   CaptureStacks* capture_stacks() { return startup_.settings.stacks ? &capture_stacks_ : nullptr; }
 
  private:
+  friend struct Teardown;  // which takes destroyed handles out of the tables
+
   explicit Session(const Startup& startup);
+  HandleTables handle_tables() { return {ids_, streams_, context_manager_}; }
   void start();
   void turn_off();
   Definitions take_new_definitions();

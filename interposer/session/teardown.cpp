@@ -5,6 +5,11 @@
 #include "vendor/generation.hpp"
 
 namespace gtime {
+
+struct Teardown {
+  static HandleTables tables_of(Session& session) { return session.handle_tables(); }
+};
+
 namespace {
 
 // Runs `work` unless there is no session or the thread is already in a hook.
@@ -13,7 +18,7 @@ void with_tables(const Work& work) noexcept {
   Session* session = Session::current();
   if (session == nullptr || inside_hook) return;
   inside_hook = true;
-  Session::run_or_give_up([&] { work(session->handle_tables()); });
+  Session::run_or_give_up([&] { work(Teardown::tables_of(*session)); });
   inside_hook = false;
 }
 
@@ -34,7 +39,7 @@ void around_call(const std::function<void()>& call, const Work& work) noexcept {
 
 void before_stream_destroy(StreamHandle stream) noexcept {
   Generation::advance();
-  if (Session* session = Session::current()) session->handle_tables().streams.close(stream);
+  if (Session* session = Session::current()) Teardown::tables_of(*session).streams.close(stream);
 }
 
 void before_graph_destroy(WorkHandle graph) noexcept {

@@ -15,8 +15,6 @@ struct ThreadState {
   // Makes it, and the session, if need be. Null if this process is not to be timed.
   static ThreadState* open();
 
-  ~ThreadState() { buffer.release(); }
-
   // Where in the program the thread is now. It keeps errno.
   [[gnu::always_inline]] Origin origin() {
     return origins.is_up_to_date() ? origins.last() : update_origin();
@@ -26,6 +24,7 @@ struct ThreadState {
   Session& session;
   const Settings& settings;
   Sampler& sampler;
+  ResultBuffer& results;
   ThreadBuffer& buffer;
   Random random;
   const int32_t id;

@@ -1,4 +1,4 @@
-#include "base/startup.hpp"
+#include "startup/startup.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -32,8 +32,9 @@ class Context {
   PairReader reader;                                        // under the drain thread's lock
   bool is_untracked = false;  // likewise; it is no longer watched for hangs
   ReplayReader replays;
-  std::atomic<std::atomic<uint32_t>*> gate_word = nullptr;  // in memory that the GPU can read
-  std::atomic<uint32_t> streams = 0;                        // that have been launched on
+  std::atomic<std::atomic<uint32_t>*> gate_word =
+      nullptr;                        // that a StreamGate makes the GPU wait on
+  std::atomic<uint32_t> streams = 0;  // that have been launched on
   std::atomic<uint32_t> newest_stream = 0;
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 
@@ -48,6 +49,7 @@ class Contexts {
 
   // Null if the handle is new, or new again since its context was retired.
   std::shared_ptr<Context> find(ContextHandle handle) const;
+  // Its handle must be new.
   std::shared_ptr<Context> add(std::shared_ptr<Context> context);
   // Includes retired ones that a launching thread still refers to.
   List all() const;

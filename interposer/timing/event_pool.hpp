@@ -7,12 +7,12 @@
 #include <memory>
 
 #include "base/cpu.hpp"
+#include "results/stratum.hpp"
 #include "vendor/vendor.hpp"
 
 namespace gtime {
 
 class Context;
-struct Stratum;
 
 // Two events, and the launch that they bracket while they are out of the pool. The pair is itself
 // the queue entry, linked through `next`, so no queue can fill before the pool is empty.
@@ -40,7 +40,7 @@ struct alignas(64) EventPair {
   bool ends_on_host : 1 = false;
   bool has_calibration_event : 1 = false;  // whether that was recorded
   bool has_warm_up_event : 1 = false;  // its stop event was recorded once before its start event
-  bool call_loads : 1 = false;         // the launch call may have loaded the kernel's code
+  bool may_load_code : 1 = false;      // the launch call may have loaded the kernel's code
 
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
 };

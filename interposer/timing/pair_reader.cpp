@@ -72,7 +72,7 @@ void PairReader::poll_stream(StreamQueue& queue, PollResult& polled, EventPair*&
       polled.progress.back() = {pair->stream, pair->position};
     }
     queue.oldest = pair->next;
-    if (pair->call_loads) polled.loads.push_back({pair->row, pair->timestamps.call_ns()});
+    if (pair->may_load_code) polled.loads.push_back({pair->row, pair->timestamps.call_ns()});
     if (progress == Progress::failed) polled.lost.push_back({pair->row, Reason::fault});
     EventPair* spare = progress == Progress::failed ? pair : read(queue, pair, raw_ns, polled);
     queue.pending_ns = 0;

@@ -20,7 +20,8 @@ class alignas(64) StreamLock {
   // driver would hold them up as well.
   enum class Wait : uint8_t { always, until_timeout };
   struct Ticket {
-    uint64_t conflicts = 0;  // for an observer, the arrivals, or 0 if it was never alone
+    // conflicts_ when it was taken. For an observer, arrivals_, or 0 if others were launching.
+    uint64_t conflicts = 0;
     Hold hold = Hold::timed_out;
   };
 
@@ -88,7 +89,7 @@ class alignas(64) StreamLock {
   std::atomic<int32_t> first_thread_ = 0;
   std::atomic<uint64_t> conflicts_ = 0;  // those under way, and above them those that have ended
   std::atomic<uint32_t> observers_ = 0;
-  std::atomic<uint64_t> arrivals_ = 0;  // counted only while there is an observer
+  std::atomic<uint64_t> arrivals_ = 0;  // launches that began while there was an observer
 };
 
 }  // namespace gtime

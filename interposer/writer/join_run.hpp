@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/startup.hpp"
+#include "startup/startup.hpp"
 
 namespace gtime {
 

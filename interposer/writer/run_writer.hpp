@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "base/polling_thread.hpp"
-#include "base/startup.hpp"
 #include "drain/thread_buffer.hpp"
 #include "hang/hang_detector.hpp"
 #include "record/folder/timeline_writer.hpp"
 #include "record/folder/totals_writer.hpp"
 #include "results/result_buffer.hpp"
 #include "results/warning_log.hpp"
+#include "startup/startup.hpp"
 #include "writer/activity_meter.hpp"
 #include "writer/pause_watcher.hpp"
 

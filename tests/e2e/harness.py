@@ -90,7 +90,7 @@ def assert_timed(row, launches=BATCH, ns=KERNEL_NS):
 
 
 def assert_accounted_for(counts):
-    """Each launch has one fate, and each one that will not be timed has a reason."""
+    """Each launch has one outcome, and each one that will not be timed has a reason."""
     not_timed = counts["excluded"] + counts["sampled_out"] + counts["lost"]
     assert counts["launches"] == counts["timed"] + not_timed + counts["pending"]
     assert sum(counts["untimed"].values()) == not_timed

@@ -10,7 +10,8 @@ class OneStream : public testing::Test {
   static constexpr int64_t kStepNs = 100'000'000;
   static constexpr int kStepsToHang = 50;
 
-  // Lets time pass while the drainer finds the stream busy. Returns the news.
+  // Lets time pass while the drain thread finds the stream busy. Returns the incidents that began
+  // or ended.
   size_t wait(int steps, int64_t step_ns = kStepNs) {
     size_t changes = 0;
     for (; steps > 0; --steps) {

@@ -59,8 +59,8 @@ TEST(IdRegistry, FoldsNewGraphsOnceTheirKernelsHaveFilledTheirRows) {
   const Shape shape{.grid = {2, 1, 1}};
   EXPECT_EQ(ids.row({.kernel = 9, .shape = shape, .graph = first.id}).shape, shape);
   EXPECT_EQ(ids.row({.kernel = 9, .shape = shape}).shape, shape);
-  EXPECT_FALSE(first.is_folded);
-  EXPECT_TRUE(ids.graph(&handles[1], 1).is_folded);
+  EXPECT_FALSE(first.is_other_graphs);
+  EXPECT_TRUE(ids.graph(&handles[1], 1).is_other_graphs);
 }
 
 TEST(IdRegistry, KeepsOverlongNamesApart) {
