@@ -39,7 +39,7 @@ std::string culprit_text(const Straggler& straggler) {
 
 std::string straggler_text(const Straggler& straggler) {
   const std::string who =
-      fmt::format("rank {} on {}", straggler.load->rank, host_of(*straggler.load));
+      fmt::format("rank {} on {}", straggler.load.rank, host_of(straggler.load));
   const VersusOthers& waits = straggler.collective_ns;
   if (straggler.kind == Straggler::Kind::waits_least) {
     return fmt::format(
@@ -99,8 +99,8 @@ Json straggler_json(const Straggler& straggler) {
               {"launches", std::llround(culprit->launches.own)},
               {"usual_launches", std::llround(culprit->launches.usual)}};
   }
-  return {{"rank", straggler.load->rank},
-          {"host", host_of(*straggler.load)},
+  return {{"rank", straggler.load.rank},
+          {"host", host_of(straggler.load)},
           {"kind", kKinds.at(static_cast<size_t>(straggler.kind))},
           {"text", straggler_text(straggler)},
           {"excess_ns", whole_ns(straggler.lost_ns)},
@@ -118,7 +118,7 @@ std::vector<FooterEntry> rank_entries(const Ranks& ranks, const View& view) {
     if (entries.size() <= kMaxStragglersShown) {
       entries.push_back({"Straggler", {straggler_text(straggler)}});
     } else {
-      unshown.push_back(straggler.load->rank);
+      unshown.push_back(straggler.load.rank);
     }
   }
   std::ranges::sort(unshown);

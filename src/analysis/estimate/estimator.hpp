@@ -10,7 +10,7 @@ struct Estimator {
 
   void add_to(TimeTotal& total, const RunRow& row) const {
     pools.add_to(total, row);
-    if (row.is_within_graph() && graphs.has_unlike_samples(row)) total.drop_interval();
+    if (row.is_within_graph() && graphs.of(row).has_unlike_samples()) total.drop_interval();
   }
 
   PooledReadings pools;
@@ -23,7 +23,7 @@ struct SelfTimeTotal {
   double in_kernels_ns = 0;
 
   void add(const RunRow& row, const Estimator& estimator) {
-    const double share = row.is_graph() ? estimator.graphs.self_share(row) : 1;
+    const double share = estimator.graphs.self_share(row);
     if (share == 0) return;
     estimator.add_to(total, row);
     if (share == 1) return;

@@ -16,12 +16,33 @@ double min_mean_ns(const Distribution& times) {
   return sum_ns / kSlices;
 }
 
+double unexplained_ns(const GraphTimes& graph) {
+  // What the readings themselves can differ by.
+  constexpr double kShareOfWhole = 0.1;
+  constexpr double kEachReplayNs = 10'000;
+  constexpr double kEachKernelNs = 500;
+  if (graph.has_unknown() || graph.is_cut_short || !graph.kernels.is_estimated() ||
+      graph.besides_kernels.weight == 0 || graph.whole.launches() != graph.replays) {
+    return 0;
+  }
+  const auto replays = static_cast<double>(graph.replays);
+  const TimeTotal::Value whole = graph.whole.value();
+  const double sampled_ns =
+      graph.kernels.value().total_ns + replays * graph.besides_kernels.mean_ns();
+  const double margin_ns = kShareOfWhole * sampled_ns + whole.ci95_ns.value_or(0) +
+                           kEachReplayNs * replays +
+                           kEachKernelNs * static_cast<double>(graph.kernel_launches);
+  const bool is_unlike = sampled_ns > whole.total_ns + margin_ns ||
+                         sampled_ns < replays * min_mean_ns(graph.replay_times) - margin_ns;
+  return is_unlike ? whole.total_ns - sampled_ns : 0;
+}
+
 }  // namespace
 
 GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
   for (const RunRow& row : rows) {
     if (row.graph == nullptr) continue;
-    Graph& graph = graphs_[row.graph];
+    GraphTimes& graph = graphs_[row.graph];
     pools.add_to(row.is_graph() ? graph.whole : graph.kernels, row);
     (row.is_graph() ? graph.replays : graph.kernel_launches) +=
         row.totals->launches - row.outside();
@@ -43,7 +64,7 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
   for (auto& [key, graph] : graphs_) settle(graph);
 }
 
-void GraphSelfTime::settle(Graph& graph) {
+void GraphSelfTime::settle(GraphTimes& graph) {
   if (graph.has_unknown() && graph.whole.launches() == 0) leaves_time_out_ = true;
   if (graph.kernels.launches() == 0) {
     const bool is_emptied =
@@ -53,41 +74,15 @@ void GraphSelfTime::settle(Graph& graph) {
   }
   const double whole_ns = graph.whole.value().total_ns;
   graph.unexplained_ns = unexplained_ns(graph);
-  const double own_ns =
+  const double self_ns =
       graph.has_unknown() ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
-  graph.self_share = own_ns > 0 ? own_ns / whole_ns : 0;
+  graph.self_share = self_ns > 0 ? self_ns / whole_ns : 0;
   if (!graph.has_unknown() || graph.besides_kernels.weight > 0) return;
   // Branches overlap, so their kernels' times leave too little of the whole.
   const double unsplit_share = static_cast<double>(graph.unsplit_launches) /
                                static_cast<double>(graph.kernel_launches - graph.filtered_launches);
   graph.self_share = std::max(graph.self_share, unsplit_share);
   if (graph.unknown_launches > graph.unsplit_launches) leaves_time_out_ = true;
-}
-
-double GraphSelfTime::unexplained_ns(const Graph& graph) {
-  // What the readings themselves can differ by.
-  constexpr double kShareOfWhole = 0.1;
-  constexpr double kEachReplayNs = 10'000;
-  constexpr double kEachKernelNs = 500;
-  if (graph.has_unknown() || graph.is_cut_short || !graph.kernels.is_estimated() ||
-      graph.besides_kernels.weight == 0 || graph.whole.launches() != graph.replays) {
-    return 0;
-  }
-  const auto replays = static_cast<double>(graph.replays);
-  const TimeTotal::Value whole = graph.whole.value();
-  const double sampled_ns =
-      graph.kernels.value().total_ns + replays * graph.besides_kernels.mean_ns();
-  const double margin_ns = kShareOfWhole * sampled_ns + whole.ci95_ns.value_or(0) +
-                           kEachReplayNs * replays +
-                           kEachKernelNs * static_cast<double>(graph.kernel_launches);
-  const bool is_unlike = sampled_ns > whole.total_ns + margin_ns ||
-                         sampled_ns < replays * min_mean_ns(graph.replay_times) - margin_ns;
-  return is_unlike ? whole.total_ns - sampled_ns : 0;
-}
-
-double GraphSelfTime::kernels_per_replay(const RunRow& row) const {
-  const Graph& graph = graphs_.at(row.graph);
-  return static_cast<double>(graph.all_kernel_launches) / static_cast<double>(graph.all_replays);
 }
 
 }  // namespace gtime

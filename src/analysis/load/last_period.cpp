@@ -138,9 +138,9 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
                                     is_same ? entries->raw_times : whole.raw_times, is_same);
   }
   if (is_same && whole.calls.weight > 0) {
-    const auto scaled = [&](const MeanAndMax& extent) {
-      return MeanAndMax{sums.weight, extent.mean_ns() * static_cast<double>(sums.weight),
-                        extent.max_ns};
+    const auto scaled = [&](const MeanAndMax& unweighted) {
+      return MeanAndMax{sums.weight, unweighted.mean_ns() * static_cast<double>(sums.weight),
+                        unweighted.max_ns};
     };
     cut.calls = scaled(entries->calls);
     cut.delays = scaled(entries->delays);

@@ -12,9 +12,12 @@ namespace {
 
 constexpr size_t kMaxReadingThreads = 8;
 
-State state_of(const ProcessRecord& record, const ProcessInfo& info, const EndedContainer& ended) {
+State state_of(const ProcessRecord& record, const ProcessInfo& info, const Manifest& manifest) {
   if (record.status.finished) return State::finished;
-  if (info.identity.pid_space == ended.pid_space && record.status.at_unix_ns < ended.at_unix_ns)
+  // With a container's process 1, every other has ended. A later container may get its namespace.
+  if (manifest.end && manifest.info && manifest.info->root.pid == 1 &&
+      manifest.info->root.pid_space == info.identity.pid_space &&
+      record.status.at_unix_ns < manifest.end->ended_unix_ns)
     return State::killed;
   const bool heard_lately = has_recent_heartbeat(record.status.at_unix_ns, info.flush_ns);
   return is_alive(info.identity).value_or(heard_lately) ? State::running : State::killed;
@@ -50,7 +53,7 @@ Process read_one(const ProcessFile& source, const LoadOptions& options, bool is_
     process.record =
         read_process(file, {.activity = is_examined || options.last_ns, .raw = options.raw});
     process.info = process.record.info.value_or(ProcessInfo());
-    process.state = state_of(process.record, process.info, source.ended);
+    process.state = state_of(process.record, process.info, *source.manifest);
     // Only a file that has changed is worth reading again.
     std::error_code error;
     if (process.state != State::killed ||

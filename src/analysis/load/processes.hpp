@@ -3,18 +3,13 @@
 // Reads the totals files of a run's processes in parallel, and tells which processes still live.
 
 #include "analysis/load/run.hpp"
+#include "record/folder/run_folder.hpp"
 
 namespace gtime {
 
-// A container whose process 1, and so every other, has ended. A later one may get its namespace.
-struct EndedContainer {
-  std::string pid_space;
-  int64_t at_unix_ns = 0;
-};
-
 struct ProcessFile {
   std::filesystem::path path;
-  EndedContainer ended;
+  const Manifest* manifest = nullptr;  // of its folder
   std::optional<Process> process;
   std::string error;  // if it could not be read
 };

@@ -26,6 +26,12 @@ void warn(Run& run, const std::string& warning) {
   if (std::ranges::count(run.warnings, warning) == 0) run.warnings.push_back(warning);
 }
 
+// For a warning that makes the run incomplete.
+void warn_of_loss(Run& run, const std::string& warning) {
+  warn(run, warning);
+  run.complete = false;
+}
+
 Folder open_folder(const fs::path& folder) {
   const std::string& path = folder.native();
   if (!fs::exists(folder)) throw std::runtime_error(fmt::format("{} does not exist", path));
@@ -39,8 +45,7 @@ Folder open_folder(const fs::path& folder) {
   return {folder};
 }
 
-// Returns whether it was whole.
-bool add_manifest(Run& run, const Manifest& manifest) {
+void add_manifest(Run& run, const Manifest& manifest) {
   if (manifest.info &&
       (run.info.id.empty() || manifest.info->started_unix_ns < run.info.started_unix_ns)) {
     run.info = *manifest.info;
@@ -50,13 +55,11 @@ bool add_manifest(Run& run, const Manifest& manifest) {
   run.paused = manifest.last_pause_change
                    ? manifest.last_pause_change->paused
                    : paused != run.info.settings.end() && is_on(paused->second);
-  for (const MissingProcess& missing_process : manifest.missing_processes) {
-    warn(run, fmt::format("a process's launches are missing: {}", missing_process.cause));
-  }
-  if (manifest.info && !manifest.damaged) return manifest.missing_processes.empty();
-  warn(run, fmt::format("{} is missing or damaged, so some facts of the run are unknown",
-                        kManifestFile));
-  return false;
+  for (const MissingProcess& missing : manifest.missing_processes)
+    warn_of_loss(run, "a process's launches are missing: " + missing.cause);
+  if (manifest.info && !manifest.damaged) return;
+  warn_of_loss(run, fmt::format("{} is missing or damaged, so some facts of the run are unknown",
+                                kManifestFile));
 }
 
 // A file may have been copied into two of the folders, at different times, or under a second name.
@@ -78,52 +81,44 @@ void keep_latest_copies(Run& run) {
   });
 }
 
-// Returns whether every timeline has its totals. A running process may not have written those yet.
-bool check_totals_exist(Run& run, const std::vector<Folder>& folders) {
-  std::set<fs::path> indent;
+// Every timeline needs its totals. A running process may not have written those yet.
+void check_totals_exist(Run& run, const std::vector<Folder>& folders) {
+  std::set<fs::path> stems;
   for (const Folder& folder : folders) {
-    for (const auto& [stem, segments] : list_segments(folder.path)) indent.insert(stem);
+    for (const auto& [stem, segments] : list_segments(folder.path)) stems.insert(stem);
   }
   for (const Folder& folder : folders) {
-    for (const fs::path& file : list_files(folder.path, kTotalsSuffix)) indent.erase(file.stem());
+    for (const fs::path& file : list_files(folder.path, kTotalsSuffix)) stems.erase(file.stem());
   }
-  for (const fs::path& stem : indent)
-    warn(run, fmt::format("{}{} is gone; its launches are missing", stem.native(), kTotalsSuffix));
-  return indent.empty();
+  for (const fs::path& stem : stems) {
+    warn_of_loss(
+        run, fmt::format("{}{} is gone; its launches are missing", stem.native(), kTotalsSuffix));
+  }
 }
 
-// Returns whether all were whole.
-bool load_processes(Run& run, std::vector<Folder>& folders, const LoadOptions& options) {
+void load_processes(Run& run, std::vector<Folder>& folders, const LoadOptions& options) {
   std::vector<ProcessFile> files;
   std::vector<Folder*> homes;
   for (Folder& folder : folders) {
-    const Manifest& manifest = folder.manifest;
-    const bool has_ended_container = manifest.end && manifest.info && manifest.info->root.pid == 1;
     for (fs::path& file : list_files(folder.path, kTotalsSuffix)) {
       if (!options.host.empty() && lowercase(host_in_name(file)) != lowercase(options.host))
         continue;
-      files.push_back({std::move(file)});
-      if (has_ended_container)
-        files.back().ended = {manifest.info->root.pid_space, manifest.end->ended_unix_ns};
+      files.push_back({std::move(file), &folder.manifest});
       homes.push_back(&folder);
     }
   }
   read_processes(files, options);
-  bool whole = true;
   for (size_t at = 0; at < files.size(); ++at) {
-    auto& [path, ended, process, error] = files[at];
+    auto& [path, manifest, process, error] = files[at];
     const std::string name = path.filename();
-    const std::optional<RunInfo>& info = homes[at]->manifest.info;
     if (!process) {
-      warn(run, fmt::format("{}; its launches are missing", error));
-      whole = false;
-    } else if (process->record.info && info && process->info.run_id != info->id) {
+      warn_of_loss(run, error + "; its launches are missing");
+    } else if (process->record.info && manifest->info &&
+               process->info.run_id != manifest->info->id) {
       warn(run, fmt::format("{} belongs to another run and is left out", name));
     } else {
-      if (process->record.health.damaged || !process->record.info) {
-        warn(run, fmt::format("{} is damaged, so some of its launches may be missing", name));
-        whole = false;
-      }
+      if (process->record.health.damaged || !process->record.info)
+        warn_of_loss(run, name + " is damaged, so some of its launches may be missing");
       for (const std::string& warning : process->record.status.warnings) warn(run, warning);
       homes[at]->names.insert({process->info.run_id, process->info.job_key});
       run.processes.push_back(std::move(*process));
@@ -132,7 +127,6 @@ bool load_processes(Run& run, std::vector<Folder>& folders, const LoadOptions& o
   keep_latest_copies(run);
   std::ranges::stable_sort(run.processes, {},
                            [](const Process& p) { return p.info.started_unix_ns; });
-  return whole;
 }
 
 void check_are_one_run(std::vector<Folder>& folders) {
@@ -257,17 +251,16 @@ SegmentsByProcess Run::segments() const {
 }
 
 Run load_run(const std::vector<fs::path>& folders, const LoadOptions& options) {
-  Run run{.folders = folders};
+  Run run{.folders = folders, .complete = true};
   try {
     std::vector<Folder> opened;
-    bool whole = true;
     for (const fs::path& folder : folders)
-      whole = add_manifest(run, opened.emplace_back(open_folder(folder)).manifest) && whole;
-    whole = load_processes(run, opened, options) && whole;
+      add_manifest(run, opened.emplace_back(open_folder(folder)).manifest);
+    load_processes(run, opened, options);
     if (opened.size() > 1) check_are_one_run(opened);
     set_state(run, opened);
-    if (run.state != State::running) whole = check_totals_exist(run, opened) && whole;
-    run.complete = whole && run.state == State::finished;
+    if (run.state != State::running) check_totals_exist(run, opened);
+    if (run.state != State::finished) run.complete = false;
   } catch (const NewerFormat& newer) {
     throw std::runtime_error(
         fmt::format("cannot read {}: {}", folders.front().native(), newer.what()));

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/sites/code_owners.hpp"
-#include "analysis/sites/native_site.hpp"
-#include "names/signature.hpp"
+#include "analysis/sites/module_cache.hpp"
 #include "names/text.hpp"
 
 namespace gtime {
@@ -56,15 +55,8 @@ CallSite CallSites::site_of(const CallStack& stack, const std::map<uint32_t, Mod
             .line = frame->line,
             .language = CallSite::Language::python};
   }
-  CallSite site{.lacks_python_frame =
-                    stack.python_state == PythonState::read && stack.python.empty()};
-  if (const auto native = find_native_site(stack.native, modules, kernel, *cache_)) {
-    site.function = plain_name(native->source->function);
-    site.file = native->source->file;
-    site.line = site.file.empty() ? 0 : native->source->line;
-    site.module = native->module->path;
-    if (site.line == 0) site.offset = native->return_address;
-  }
+  CallSite site = find_native_site(stack.native, modules, kernel, *cache_);
+  site.lacks_python_frame = stack.python_state == PythonState::read && stack.python.empty();
   return site;
 }
 

@@ -30,6 +30,11 @@ struct CallSite {
 // Short, for a table: "model.py:42 in forward", "libfoo.so+0x1a2b in bar", "app+0x1a2b", "unknown".
 std::string site_text(const CallSite& site, std::string_view short_file);
 
+// The frame that best says where a launch of `kernel` came from. Empty if no frame has a module.
+CallSite find_native_site(const std::vector<NativeFrame>& stack,
+                          const std::map<uint32_t, Module>& modules, std::string_view kernel,
+                          ModuleCache& cache);
+
 // Use one for a whole run, whose processes then share what is read from files.
 class CallSites {
  public:

@@ -1,9 +1,12 @@
-#include "analysis/sites/native_site.hpp"
+// Picks the user's frame from a native stack, past the driver, the runtime and nvcc's stubs.
 
 #include <algorithm>
 #include <utility>
 
+#include "analysis/sites/call_sites.hpp"
 #include "analysis/sites/code_owners.hpp"
+#include "analysis/sites/module_cache.hpp"
+#include "names/signature.hpp"
 
 namespace gtime {
 namespace {
@@ -23,9 +26,9 @@ class NativeSiteFinder {
     }
   }
 
-  std::optional<NativeSite> find(std::string_view kernel) {
+  CallSite find(std::string_view kernel) {
     // A framework launches everything from a few templates, so its caller says more.
-    std::optional<NativeSite> in_framework;
+    std::optional<CallSite> in_framework;
     for (size_t at = first_past_vendor(); at < calls_.size(); ++at) {
       const ModuleOwner owner = calls_[at].owner;
       if (owner == ModuleOwner::interpreter && in_framework) break;
@@ -41,7 +44,7 @@ class NativeSiteFinder {
         if (!in_framework) in_framework = site(at, source);
       }
     }
-    return in_framework ? in_framework : outermost();
+    return in_framework ? *in_framework : outermost();
   }
 
  private:
@@ -57,14 +60,16 @@ class NativeSiteFinder {
   const binary::CodeTraits& traits(size_t at) {
     return cache_.traits_at(*calls_[at].module, calls_[at].address);
   }
-  NativeSite site(size_t at, const binary::SourceFrame& source) const {
-    return {calls_[at].module, calls_[at].address, &source};
+  CallSite site(size_t at, const binary::SourceFrame& source) const {
+    const uint32_t line = source.file.empty() ? 0 : source.line;
+    return {plain_name(source.function), source.file, line, calls_[at].module->path,
+            line == 0 ? std::optional(calls_[at].address) : std::nullopt};
   }
   bool is_nameless(size_t at) { return sources(at).back().function.empty(); }
 
   // For a thread of the vendor's own, or a stack that was cut short.
-  std::optional<NativeSite> outermost() {
-    if (calls_.empty()) return std::nullopt;
+  CallSite outermost() {
+    if (calls_.empty()) return {};
     size_t at = calls_.size() - 1;
     while (at > 0 && calls_[at].owner == ModuleOwner::system) --at;
     return site(at, sources(at).back());
@@ -116,9 +121,9 @@ class NativeSiteFinder {
 
 }  // namespace
 
-std::optional<NativeSite> find_native_site(const std::vector<NativeFrame>& stack,
-                                           const std::map<uint32_t, Module>& modules,
-                                           std::string_view kernel, ModuleCache& cache) {
+CallSite find_native_site(const std::vector<NativeFrame>& stack,
+                          const std::map<uint32_t, Module>& modules, std::string_view kernel,
+                          ModuleCache& cache) {
   return NativeSiteFinder(stack, modules, cache).find(kernel);
 }
 

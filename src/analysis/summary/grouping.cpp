@@ -53,18 +53,21 @@ GroupKey key_of(const RunRow& row, const ReportLine& line) {
           line.origin};
 }
 
-void add_replays(ReplayStats& replays, const RunRow& row, const GraphSelfTime& graphs) {
+void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& graph) {
+  const double kernels_per_replay =
+      static_cast<double>(graph.all_kernel_launches) / static_cast<double>(graph.all_replays);
   replays.instrumented += row.totals->instrumented;
-  replays.kernel_launches +=
-      graphs.kernels_per_replay(row) * static_cast<double>(row.totals->launches);
-  replays.besides_kernels_ns +=
-      graphs.besides_kernels_ns(row) *
-      static_cast<double>(row.totals->launches - row.untimed().excluded());
-  replays.has_self_time = replays.has_self_time || graphs.self_share(row) > 0;
-  replays.has_unlike_samples = replays.has_unlike_samples || graphs.has_unlike_samples(row);
+  replays.kernel_launches += kernels_per_replay * static_cast<double>(row.totals->launches);
+  // The time between kernels is known only if all of them have times, and there are no branches.
+  if (!graph.has_unknown() && graph.filtered_launches == 0 && graph.besides_kernels.weight > 0) {
+    const auto included = static_cast<double>(row.totals->launches - row.untimed().excluded());
+    replays.besides_kernels_ns += graph.besides_kernels.mean_ns() * included;
+  }
+  replays.has_self_time = replays.has_self_time || graph.self_share > 0;
+  replays.has_unlike_samples = replays.has_unlike_samples || graph.has_unlike_samples();
   const std::string& recorded = row.totals->whole_reason;
-  const bool is_uncounted = !recorded.empty() && graphs.kernels_per_replay(row) == 0;
-  if (!graphs.has_unknown_kernels(row) && !is_uncounted) return;
+  const bool is_uncounted = !recorded.empty() && kernels_per_replay == 0;
+  if (!graph.has_unknown() && !is_uncounted) return;
   if (!recorded.empty() || replays.whole_reason.empty()) {
     replays.whole_reason = recorded.empty() ? key_of(WholeReason::few_replays) : recorded;
   }
@@ -89,7 +92,7 @@ void add_row(Group& group, const RunRow& row, const Estimator& estimator) {
   estimator.add_to(group.total, row);
   if (row.is_graph()) {
     group.self.add(row, estimator);
-    add_replays(group.line.replays, row, estimator.graphs);
+    add_replays(group.line.replays, row, estimator.graphs.of(row));
   }
   if (const Calibration* calibration = calibration_of(*row.process, row.device)) {
     group.resolution_ns = std::max(group.resolution_ns, calibration->resolution_ns);
@@ -117,12 +120,12 @@ std::optional<Times> times_of(const Group& group) {
 }
 
 // A graph's other figures stay those of whole replays.
-void keep_self_total(Times& times, const SelfTimeTotal& own) {
-  const TimeTotal::Value total = own.value();
+void keep_self_total(Times& times, const SelfTimeTotal& self) {
+  const TimeTotal::Value total = self.value();
   times.total_ns = total.total_ns;
-  times.estimated = own.total.is_estimated() || own.in_kernels_ns > 0;
+  times.estimated = self.total.is_estimated() || self.in_kernels_ns > 0;
   // What a kernel's estimate leaves is uncertain by more than the graph's own interval.
-  times.total_ci95_ns = own.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns;
+  times.total_ci95_ns = self.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns;
 }
 
 // Unknown times are empty, and so sort last.
@@ -221,7 +224,7 @@ Counts counts_of(const RunRow& row) {
 }
 
 void Subtotal::add(const RunRow& row, const Estimator& estimator) {
-  if (row.is_graph() && estimator.graphs.self_share(row) == 0) return;
+  if (estimator.graphs.self_share(row) == 0) return;
   line_.counts.merge(counts_of(row));
   line_.bytes += row.totals->bytes;
   time_.add(row, estimator);

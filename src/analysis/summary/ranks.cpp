@@ -102,7 +102,7 @@ std::vector<KernelByRank> add_up(Ranks& ranks, RunRows rows, const Estimator& es
       KernelByRank& kernel = kernels[row->kernel_number];
       const bool waits = collective[row - rows.data()];
       (waits ? collectives : compute).add(*row, estimator);
-      const double share = row->is_graph() ? estimator.graphs.self_share(*row) : 1;
+      const double share = estimator.graphs.self_share(*row);
       if (waits || share == 0 || row->times->count == 0) continue;
       timed_ns += share * row->times->timed_ns();
       if (kernel.ranks.empty() || kernel.ranks.back().rank != rank) kernel.ranks.push_back({rank});
@@ -169,15 +169,15 @@ void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double l
     // A rank with less to do holds up no other, however slowly it does that.
     if (compute.own >= (1 - kMinShare) * compute.usual - lag_ns &&
         is_notable(excess.by_speed_ns, at_usual_speed_ns, margin_ns)) {
-      ranks.stragglers.push_back({&load, Straggler::Kind::slower_launches, excess.by_speed_ns,
+      ranks.stragglers.push_back({load, Straggler::Kind::slower_launches, excess.by_speed_ns,
                                   excess.by_speed_ns / at_usual_speed_ns, waits,
                                   excess.by_speed.culprit});
     } else if (is_notable(compute.excess(), compute.usual, margin_ns + lag_ns)) {
-      ranks.stragglers.push_back({&load, Straggler::Kind::more_work, compute.excess(),
+      ranks.stragglers.push_back({load, Straggler::Kind::more_work, compute.excess(),
                                   compute.excess() / compute.usual, waits, excess.in_all.culprit});
     } else if (load.collective_ns > 0 && is_notable(-waits.excess(), compute.usual + waits.usual,
                                                     kMinShareOfWait * waits.usual + lag_ns)) {
-      ranks.stragglers.push_back({&load, Straggler::Kind::waits_least, -waits.excess(),
+      ranks.stragglers.push_back({load, Straggler::Kind::waits_least, -waits.excess(),
                                   -waits.excess() / (compute.usual + waits.usual), waits});
     }
   }

@@ -36,7 +36,7 @@ struct Straggler {
     VersusOthers launches;
   };
 
-  const RankLoad* load = nullptr;
+  RankLoad load;
   Kind kind = Kind::slower_launches;
   double lost_ns = 0;  // what it holds the others up by
   double share = 0;    // of a usual rank's time
@@ -44,12 +44,7 @@ struct Straggler {
   std::optional<Culprit> culprit;
 };
 
-// It can be moved but not copied, since the stragglers point into it.
 struct Ranks {
-  Ranks() = default;
-  Ranks(Ranks&&) = default;
-  Ranks& operator=(Ranks&&) = default;
-
   int32_t size = 0;                   // of the job; 0 if unknown
   std::vector<RankLoad> loads;        // ascending; empty if no process has a rank
   std::vector<int32_t> missing;       // of those that --ranks leaves

@@ -25,8 +25,7 @@ std::optional<Slowdown> slowdown_of(const Overhead& overhead);
 struct Summary {
   // Sorted as the view asks, and not yet cut to its top. A graph's total is only its self time.
   std::vector<ReportLine> lines;
-  std::vector<ReportLine>
-      graphs;  // with their whole totals, and those that the filters left out too
+  std::vector<ReportLine> graphs;     // with their whole totals, even if the filters left them out
   std::vector<ReportLine> filtered;   // kernels and graphs, as far as the filters left them out
   std::vector<ReportLine> transfers;  // copies and memsets, which are in none of the above or below
   std::vector<ReportLine> filtered_transfers;

@@ -141,14 +141,16 @@ void warn_of_missing_ranks(Summary& summary, const Run& run) {
       ranks.missing.size() == 1 ? "it " : "each ", run.state == State::running ? " so far" : ""));
 }
 
-void warn_of_lost_transfers(Summary& summary) {
-  const Counts& counts = summary.all_transfers.counts;
+void warn_of_losses(Summary& summary, const Counts& counts, const char* what, const char* sample,
+                    bool may_be_slight) {
   const uint64_t lost = counts.untimed.lost();
   if (lost == 0) return;
-  (lost * kLaunchesPerSlightLoss < counts.timed ? summary.slight_warnings : summary.warnings)
-      .push_back(fmt::format("{} of {} copies and memsets could not be timed; their time is "
-                             "estimated from others, or unknown where there are none",
-                             fmt::group_digits(lost), fmt::group_digits(counts.launches)));
+  const bool is_slight = may_be_slight && lost * kLaunchesPerSlightLoss < counts.timed;
+  (is_slight ? summary.slight_warnings : summary.warnings)
+      .push_back(fmt::format("{} of {} {} could not be timed; their time is estimated from {}, or "
+                             "unknown where there are none",
+                             fmt::group_digits(lost), fmt::group_digits(counts.launches), what,
+                             sample));
 }
 
 }  // namespace
@@ -165,19 +167,12 @@ void add_warnings(Summary& summary, const Run& run, const View& view) {
   warn_of_empty_run(summary, run);
   warn_of_missing_ranks(summary, run);
   warn_of_empty_dimensions(summary, run, view);
-  warn_of_lost_transfers(summary);
-  const Counts& counts = summary.counts;
-  const uint64_t lost = counts.untimed.lost();
-  if (lost == 0) return;
-  const bool slight = lost * kLaunchesPerSlightLoss < counts.timed &&
-                      std::ranges::all_of(summary.lines, [](const ReportLine& line) {
-                        return line.counts.untimed.lost() <= line.counts.timed;
-                      });
-  (slight ? summary.slight_warnings : summary.warnings)
-      .push_back(
-          fmt::format("{} of {} launches could not be timed; their time is estimated from the same "
-                      "kernel's other launches, or unknown where there are none",
-                      fmt::group_digits(lost), fmt::group_digits(counts.launches)));
+  warn_of_losses(summary, summary.all_transfers.counts, "copies and memsets", "others", true);
+  const auto is_mostly_timed = [](const ReportLine& line) {
+    return line.counts.untimed.lost() <= line.counts.timed;
+  };
+  warn_of_losses(summary, summary.counts, "launches", "the same kernel's other launches",
+                 std::ranges::all_of(summary.lines, is_mostly_timed));
 }
 
 }  // namespace gtime
