@@ -1,4 +1,4 @@
-#include "report/columns.hpp"
+// The columns of a report's tables. Some are there only if a line that is shown calls for them.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "report/footer.hpp"
+#include "report/text_table.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -85,8 +86,8 @@ void add_spread_columns(std::vector<Column>& columns) {
 void add_call_columns(std::vector<Column>& columns) {
   const auto mean = [](MeanAndMax LaunchLatency::*field) {
     return [field](const ReportLine& line) -> std::string {
-      const MeanAndMax& extent = line.latency.*field;
-      return extent.weight > 0 ? format_duration(extent.mean_ns()) : kUnknown;
+      const MeanAndMax& times = line.latency.*field;
+      return times.weight > 0 ? format_duration(times.mean_ns()) : kUnknown;
     };
   };
   columns.push_back({"Call", mean(&LaunchLatency::calls)});
@@ -163,10 +164,8 @@ std::string format_graph(const ReportLine& line) {
 std::string format_bandwidth(const ReportLine& line) {
   const std::optional<double> speed = line.gb_per_s();
   if (!speed) return kUnknown;
-  return fmt::format("{}{:.{}f}", line.times && line.times->estimated ? "~" : "", *speed,
-                     *speed >= 99.95   ? 0
-                     : *speed >= 9.995 ? 1
-                                       : 2);
+  const int decimals = *speed >= 99.95 ? 0 : *speed >= 9.995 ? 1 : 2;
+  return fmt::format("{}{:.{}f}", line.times && line.times->estimated ? "~" : "", *speed, decimals);
 }
 
 void add_size_columns(std::vector<Column>& columns) {

@@ -191,16 +191,14 @@ std::optional<std::string> fitted_text(std::span<const Gpu> gpus, const Counts& 
   }
   if (resolution_ns == 0 && counts.timed > 0) return "not calibrated: each includes 1 to 3 µs";
   if (resolution_ns == 0) return std::nullopt;
-  const char* estimator = blocking  ? " for blocking launches"
-                          : assumed ? " by typical figures, too few launches to calibrate"
-                                    : "";
-  return fmt::format("corrected{}; resolution {}", estimator, format_duration(resolution_ns));
+  const char* how = blocking  ? " for blocking launches"
+                    : assumed ? " by typical figures, too few launches to calibrate"
+                              : "";
+  return fmt::format("corrected{}; resolution {}", how, format_duration(resolution_ns));
 }
 
-std::optional<std::string> measured_text(std::span<const Gpu> gpus) {
-  std::vector<Gpu> timed;
-  std::ranges::copy_if(gpus, std::back_inserter(timed),
-                       [](const Gpu& gpu) { return gpu.calibration != nullptr; });
+std::optional<std::string> measured_text(std::vector<Gpu> timed) {
+  std::erase_if(timed, [](const Gpu& gpu) { return gpu.calibration == nullptr; });
   if (timed.empty()) return std::nullopt;
   if (std::ranges::any_of(timed, [](const Gpu& gpu) { return applies(gpu, kBlockingCall); })) {
     return "each is the length of a blocking launch call, with the runtime's own work in it";

@@ -47,9 +47,9 @@ void add_times(Json& object, const std::optional<Times>& known) {
 }
 
 void add_latency(Json& object, const LaunchLatency& latency) {
-  const auto add = [&](const std::string& name, const MeanAndMax& extent) {
-    object[name + "_mean_ns"] = extent.weight > 0 ? whole_ns(extent.mean_ns()) : Json();
-    object[name + "_max_ns"] = extent.weight > 0 ? Json(extent.max_ns) : Json();
+  const auto add = [&](const std::string& name, const MeanAndMax& times) {
+    object[name + "_mean_ns"] = times.weight > 0 ? whole_ns(times.mean_ns()) : Json();
+    object[name + "_max_ns"] = times.weight > 0 ? Json(times.max_ns) : Json();
   };
   add("call", latency.calls);
   add("delay", latency.delays);
@@ -123,27 +123,29 @@ Json line_json(const ReportLine& line, const Summary& summary, const View& view)
   return object;
 }
 
-Json kernel_json(const ReportLine& line, const Summary& summary, const View& view) {
-  Json object = line_json(line, summary, view);
-  object["resources"] = nullptr;
-  if (!line.resources) return object;
-  const Resources& most = line.resources->most;
-  object["resources"] = {{"registers", most.registers},
-                         {"static_shared_bytes", most.static_shared_bytes},
-                         {"local_bytes", most.local_bytes},
-                         {"vary", line.resources->vary}};
-  return object;
+void add_kernel_keys(Json& object, const ReportLine& line) {
+  Json& resources = object["resources"];
+  if (!line.resources) return;
+  resources = {{"registers", line.resources->most.registers},
+               {"static_shared_bytes", line.resources->most.static_shared_bytes},
+               {"local_bytes", line.resources->most.local_bytes},
+               {"vary", line.resources->vary}};
 }
 
-Json transfer_json(const ReportLine& line, const Summary& summary, const View& view) {
-  Json object = line_json(line, summary, view);
+void add_graph_keys(Json& object, const ReportLine& line) {
+  object["instrumented"] = line.replays.instrumented;
+  object["kernel_launches"] = std::llround(line.replays.kernel_launches);
+  object["whole_reason"] = text_or_null(line.replays.whole_reason);
+  object["whole_explanation"] = text_or_null(explain_whole(line.replays.whole_reason));
+}
+
+void add_transfer_keys(Json& object, const ReportLine& line) {
+  object["direction"] = text_or_null(line.transfer->direction);
+  object["source"] = text_or_null(line.transfer->source);
+  object["destination"] = text_or_null(line.transfer->destination);
+  object["bytes"] = line.bytes;
   const std::optional<double> speed = line.gb_per_s();
-  object.update(Json{{"direction", text_or_null(line.transfer->direction)},
-                     {"source", text_or_null(line.transfer->source)},
-                     {"destination", text_or_null(line.transfer->destination)},
-                     {"bytes", line.bytes},
-                     {"gb_per_s", speed ? Json(std::round(*speed * 1e6) / 1e6) : Json()}});
-  return object;
+  object["gb_per_s"] = speed ? Json(std::round(*speed * 1e6) / 1e6) : Json();
 }
 
 Json subtotal_json(const ReportLine& line) {
@@ -204,16 +206,6 @@ Json utilization_json(const DeviceUtilization& device) {
     add_utilization(
         object["processes"].emplace_back(Json{{"process", process_identity(*use.process)}}), use);
   }
-  return object;
-}
-
-Json graph_json(const ReportLine& line, const Summary& summary, const View& view) {
-  const ReplayStats& replays = line.replays;
-  Json object = line_json(line, summary, view);
-  object["instrumented"] = replays.instrumented;
-  object["kernel_launches"] = std::llround(replays.kernel_launches);
-  object["whole_reason"] = text_or_null(replays.whole_reason);
-  object["whole_explanation"] = text_or_null(explain_whole(replays.whole_reason));
   return object;
 }
 
@@ -314,21 +306,22 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["raw"] = view.raw;
   add_latency(report, summary.latency);
   report["overhead"] = overhead_json(summary.slowdown);
+  const auto lines_json = [&](std::span<const ReportLine> lines, const auto& add_keys) {
+    Json array = Json::array();
+    for (const ReportLine& line : lines)
+      add_keys(array.emplace_back(line_json(line, summary, view)), line);
+    return array;
+  };
   const size_t shown = std::min(summary.lines.size(), view.top.value_or(SIZE_MAX));
-  report["kernels"] = array_of(std::span(summary.lines).first(shown), [&](const ReportLine& line) {
-    return kernel_json(line, summary, view);
-  });
+  report["kernels"] = lines_json(std::span(summary.lines).first(shown), add_kernel_keys);
   report["kernels_omitted"] = summary.lines.size() - shown;
-  report["graphs"] = array_of(
-      summary.graphs, [&](const ReportLine& line) { return graph_json(line, summary, view); });
+  report["graphs"] = lines_json(summary.graphs, add_graph_keys);
   report["filtered_kernels"] = array_of(summary.filtered, [](const ReportLine& line) {
     Json object = kernel_identity(line);
     object["launches"] = line.counts.launches;
     return object;
   });
-  report["copies"] = array_of(summary.transfers, [&](const ReportLine& line) {
-    return transfer_json(line, summary, view);
-  });
+  report["copies"] = lines_json(summary.transfers, add_transfer_keys);
   report["copy_totals"] = transfer_subtotal_json(summary.all_transfers);
   report["activity"] = array_of(summary.utilizations, utilization_json);
   if (view.by.contains(Dimension::range))

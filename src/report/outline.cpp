@@ -1,7 +1,9 @@
-#include "report/outline.hpp"
+// Orders the lines of a report's table as a tree, under their ranges and call sites.
 
 #include <algorithm>
 #include <map>
+
+#include "report/text_table.hpp"
 
 namespace gtime {
 namespace {

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "report/footer.hpp"
-#include "report/text_table.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -35,75 +34,63 @@ std::string more_rows(std::span<const ReportLine> hidden, double total_ns) {
 }
 
 // A table of kernels or of copies.
-struct Section {
-  std::span<const ReportLine> lines;
-  std::vector<Column> columns;
-  const char* title;
-  ReportLine OriginNode::*subtotal;
-  double total_ns;
-};
-
-std::string render_section(const Section& section, const Summary& summary, const View& view,
-                           const Terminal& terminal) {
-  if (section.lines.empty()) return "";
-  const std::span<const ReportLine> shown = top_of(section.lines, view);
+std::string render_section(TextTable table, ReportLine OriginNode::*subtotal, double total_ns,
+                           const Summary& summary, const View& view, const Terminal& terminal) {
+  if (table.lines.empty()) return "";
   const Outline outline =
-      outline_of(shown, summary.origins, section.subtotal, max_rows(view), view.sort);
+      outline_of(table.shown, summary.origins, subtotal, max_rows(view), view.sort);
   std::vector<std::string> hidden;
-  if (shown.size() < section.lines.size()) {
-    hidden.push_back(more_rows(section.lines.subspan(shown.size()), section.total_ns));
-  }
+  if (table.shown.size() < table.lines.size())
+    hidden.push_back(more_rows(table.lines.subspan(table.shown.size()), total_ns));
   if (outline.hidden_origins > 0) {
     const char* kind = !view.by.contains(Dimension::site)    ? "ranges"
                        : !view.by.contains(Dimension::range) ? "sites"
                                                              : "ranges and sites";
     hidden.push_back(fmt::format("{} of the {}", format_count(outline.hidden_origins), kind));
   }
-  const TextTable table{section.lines, shown.size(), outline.entries, section.columns,
-                        title_of(section.title, view)};
-  return (shown.empty() ? "" : render_text_table(table, view, terminal)) +
+  table.names_title = title_of(table.names_title, view);
+  return (table.shown.empty() ? "" : render_text_table(table, view, terminal, outline.entries)) +
          omission(hidden, terminal) + '\n';
 }
 
-std::string render_graphs(const Run& run, std::span<const ReportLine> graphs, const View& view,
-                          const Terminal& terminal) {
-  if (!view.by.contains(Dimension::graph) || graphs.empty()) return "";
-  TextTable table{graphs, top_of(graphs, view).size(), {}, graph_columns(run, view), "Graph"};
-  for (const ReportLine& line : graphs.first(table.shown)) table.entries.push_back({&line});
+std::string render_graphs(const TextTable& table, const View& view, const Terminal& terminal) {
+  if (table.lines.empty()) return "";
   std::vector<std::string> hidden;
-  if (table.shown < graphs.size()) {
-    hidden.push_back(format_count(graphs.size() - table.shown, "more graph", "more graphs"));
-  }
+  if (const size_t more = table.lines.size() - table.shown.size(); more > 0)
+    hidden.push_back(format_count(more, "more graph", "more graphs"));
   return render_text_table(table, view, terminal) + omission(hidden, terminal) + '\n';
 }
 
 }  // namespace
 
-std::span<const ReportLine> top_of(std::span<const ReportLine> lines, const View& view) {
-  return lines.first(std::min(lines.size(), max_rows(view)));
+ReportTables::ReportTables(const Run& run, const Summary& summary, const View& view) {
+  const auto top_of = [&](std::span<const ReportLine> lines) {
+    return lines.first(std::min(lines.size(), max_rows(view)));
+  };
+  std::span<const ReportLine> lines = summary.lines;
+  if (!summary.graphs.empty()) {
+    std::ranges::remove_copy_if(lines, std::back_inserter(with_self_time),
+                                &ReportLine::lacks_self_time);
+    lines = with_self_time;
+  }
+  if (view.by.contains(Dimension::graph))
+    graphs = {summary.graphs, top_of(summary.graphs), graph_columns(run, view), "Graph"};
+  kernels = {lines, top_of(lines), kernel_columns(run, summary, view, top_of(lines)), "Kernel"};
+  lines = summary.transfers;
+  transfers = {lines, top_of(lines), transfer_columns(run, view, top_of(lines)), "Copy"};
+  shown.assign(kernels.shown.begin(), kernels.shown.end());
+  shown.insert(shown.end(), transfers.shown.begin(), transfers.shown.end());
 }
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {
-  std::span<const ReportLine> kernels = summary.lines;
-  std::vector<ReportLine> with_times;
-  if (!summary.graphs.empty()) {
-    std::ranges::remove_copy_if(kernels, std::back_inserter(with_times),
-                                &ReportLine::lacks_self_time);
-    kernels = with_times;
-  }
-  const std::span<const ReportLine> top_kernels = top_of(kernels, view);
-  const std::span<const ReportLine> top_transfers = top_of(summary.transfers, view);
-  const Section of_kernels{kernels, kernel_columns(run, summary, view, top_kernels), "Kernel",
-                           &OriginNode::kernels, summary.total_ns.value_or(0)};
-  const Section of_transfers{summary.transfers, transfer_columns(run, view, top_transfers), "Copy",
-                             &OriginNode::transfers, summary.all_transfers.total_ns()};
-  std::vector<ReportLine> shown(top_kernels.begin(), top_kernels.end());
-  shown.insert(shown.end(), top_transfers.begin(), top_transfers.end());
-  return render_graphs(run, summary.graphs, view, terminal) +
-         render_section(of_kernels, summary, view, terminal) +
-         render_section(of_transfers, summary, view, terminal) +
-         render_footer(run, summary, view, shown, terminal);
+  const ReportTables tables(run, summary, view);
+  return render_graphs(tables.graphs, view, terminal) +
+         render_section(tables.kernels, &OriginNode::kernels, summary.total_ns.value_or(0), summary,
+                        view, terminal) +
+         render_section(tables.transfers, &OriginNode::transfers, summary.all_transfers.total_ns(),
+                        summary, view, terminal) +
+         render_footer(run, summary, view, tables.shown, terminal);
 }
 
 }  // namespace gtime

@@ -2,16 +2,21 @@
 
 // The report as people read it on a terminal.
 
-#include <span>
-#include <string>
-
-#include "analysis/summary/summary.hpp"
-#include "report/terminal.hpp"
+#include "report/text_table.hpp"
 
 namespace gtime {
 
-// The lines that a table for people shows.
-std::span<const ReportLine> top_of(std::span<const ReportLine> lines, const View& view);
+// A report's three tables, on a terminal and in Markdown. One without lines is left out.
+struct ReportTables {
+  ReportTables(const Run& run, const Summary& summary, const View& view);
+  ReportTables(const ReportTables&) = delete;
+
+  std::vector<ReportLine> with_self_time;  // for `kernels`, if the run has graphs
+  TextTable graphs;
+  TextTable kernels;
+  TextTable transfers;
+  std::vector<ReportLine> shown;  // the kernels and copies, whose marks the footer explains
+};
 
 // The kernels, and below them what is needed to trust the figures.
 std::string render_table(const Run& run, const Summary& summary, const View& view,

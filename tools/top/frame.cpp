@@ -123,12 +123,8 @@ void add_kernels(Frame& frame, const Snapshot& snapshot, ViewState& state, size_
   sort_lines(lines, state.sort);
   state.first_row = std::min(state.first_row, lines.size() - std::min(lines.size(), rows));
   const std::span<const ReportLine> from_first = std::span(lines).subspan(state.first_row);
-  TextTable table{from_first,
-                  std::min(rows, from_first.size()),
-                  {},
-                  columns_of_kernels(snapshot, total_ns, state.by_rank),
-                  "Kernel"};
-  for (const ReportLine& line : from_first.first(table.shown)) table.entries.push_back({&line});
+  const TextTable table{from_first, from_first.first(std::min(rows, from_first.size())),
+                        columns_of_kernels(snapshot, total_ns, state.by_rank), "Kernel"};
   const size_t title = frame.size();
   add_text(frame, render_text_table(table, {}, {width}), Style::plain);
   frame[title].style = Style::title;

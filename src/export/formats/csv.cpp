@@ -68,35 +68,29 @@ std::string csv_field(const Json& row, const CsvColumn& column) {
   return value.is_string() ? text_field(value.get<std::string>()) : json_text(value);
 }
 
-// What both vendors' summaries have. A count there is of the launches in the total.
-struct VendorRow {
-  std::string_view name;
-  uint64_t calls;
-  int64_t total_ns;
-  double percent;
-  double mean_ns;
-  double median_ns;
-  int64_t min_ns;
-  int64_t max_ns;
-  double stddev_ns;  // of a sample
-};
-
-std::vector<VendorRow> vendor_rows(const ExportJob& job) {
-  std::vector<VendorRow> rows;
+// The rows of a vendor's summary, whose `format` picks from the figures that either has. A count
+// there is of the launches in the total, and a deviation that of a sample.
+std::string vendor_rows(const ExportJob& job, std::string_view format, Quoting quoting) {
+  std::string text;
+  size_t rows = 0;
   const double all_ns = job.summary.total_ns.value_or(0);
   for (const ReportLine& line : job.summary.lines) {
-    if (!line.times || line.lacks_self_time() || rows.size() == job.view.top) continue;
+    if (!line.times || line.lacks_self_time()) continue;
+    if (rows++ == job.view.top) break;
     const Times& times = *line.times;
     const uint64_t calls = line.counts.timed + line.counts.untimed.estimated();
     const auto readings = static_cast<double>(line.counts.timed);
-    rows.push_back(
-        {line.name, calls, std::llround(times.total_ns),
-         all_ns > 0 ? 100 * times.total_ns / all_ns : 0,
-         times.total_ns / static_cast<double>(calls), times.median_ns.value_or(0),
-         std::llround(times.min_ns.value_or(0)), std::llround(times.max_ns.value_or(0)),
-         times.stddev_ns.value_or(0) * std::sqrt(readings / std::max(1.0, readings - 1))});
+    const double to_sample = std::sqrt(readings / std::max(1.0, readings - 1));
+    text += fmt::format(fmt::runtime(format), fmt::arg("name", text_field(line.name, quoting)),
+                        fmt::arg("calls", calls), fmt::arg("total", std::llround(times.total_ns)),
+                        fmt::arg("percent", all_ns > 0 ? 100 * times.total_ns / all_ns : 0),
+                        fmt::arg("mean", times.total_ns / static_cast<double>(calls)),
+                        fmt::arg("median", times.median_ns.value_or(0)),
+                        fmt::arg("min", std::llround(times.min_ns.value_or(0))),
+                        fmt::arg("max", std::llround(times.max_ns.value_or(0))),
+                        fmt::arg("stddev", times.stddev_ns.value_or(0) * to_sample));
   }
-  return rows;
+  return text;
 }
 
 }  // namespace
@@ -125,26 +119,18 @@ void export_csv(ExportJob& job, const Destination& destination) {
 }
 
 void export_nsys_csv(ExportJob& job, const Destination& destination) {
-  std::string text =
+  const char* titles =
       "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name\n";
-  for (const VendorRow& row : vendor_rows(job)) {
-    text += fmt::format("{:.1f},{},{},{:.1f},{:.1f},{},{},{:.1f},{}\n", row.percent, row.total_ns,
-                        row.calls, row.mean_ns, row.median_ns, row.min_ns, row.max_ns,
-                        row.stddev_ns, text_field(row.name));
-  }
-  write_text(destination, text);
+  const char* row =
+      "{percent:.1f},{total},{calls},{mean:.1f},{median:.1f},{min},{max},{stddev:.1f},{name}\n";
+  write_text(destination, titles + vendor_rows(job, row, Quoting::where_needed));
 }
 
 void export_rocprof_csv(ExportJob& job, const Destination& destination) {
-  std::string text =
-      R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev")"
-      "\n";
-  for (const VendorRow& row : vendor_rows(job)) {
-    text += fmt::format("{},{},{},{:.6f},{:.2f},{},{},{:.6f}\n",
-                        text_field(row.name, Quoting::always), row.calls, row.total_ns, row.mean_ns,
-                        row.percent, row.min_ns, row.max_ns, row.stddev_ns);
-  }
-  write_text(destination, text);
+  const std::string titles =
+      R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev")";
+  const char* row = "{name},{calls},{total},{mean:.6f},{percent:.2f},{min},{max},{stddev:.6f}\n";
+  write_text(destination, titles + '\n' + vendor_rows(job, row, Quoting::always));
 }
 
 }  // namespace gtime

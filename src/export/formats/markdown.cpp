@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "export/export.hpp"
 #include "export/writer.hpp"
-#include "report/columns.hpp"
 #include "report/labels.hpp"
 #include "report/table.hpp"
 #include "report/units.hpp"
@@ -21,9 +18,8 @@ std::string figure_cell(const std::string& text) {
   return text.find(':') != std::string::npos ? markdown_code(text) : text;
 }
 
-std::string markdown_section(const ExportJob& job, std::span<const ReportLine> lines,
-                             const std::vector<Column>& columns, const char* title) {
-  const std::span<const ReportLine> shown = top_of(lines, job.view);
+std::string markdown_section(const ExportJob& job, const TextTable& table) {
+  const auto& [lines, shown, columns, title] = table;
   if (shown.empty()) return "";
   std::vector<KernelName> full_names;
   for (const ReportLine& line : lines) full_names.push_back({line.name, line.kind});
@@ -55,24 +51,13 @@ std::string markdown_section(const ExportJob& job, std::span<const ReportLine> l
 }  // namespace
 
 void export_markdown(ExportJob& job, const Destination& destination) {
-  const Summary& summary = job.summary;
-  std::vector<ReportLine> kernels;
-  std::ranges::remove_copy_if(summary.lines, std::back_inserter(kernels),
-                              &ReportLine::lacks_self_time);
-  const std::span<const ReportLine> top_kernels = top_of(kernels, job.view);
-  const std::span<const ReportLine> top_copies = top_of(summary.transfers, job.view);
-  std::vector<ReportLine> shown(top_kernels.begin(), top_kernels.end());
-  shown.insert(shown.end(), top_copies.begin(), top_copies.end());
-
+  const ReportTables tables(job.run, job.summary, job.view);
   std::string text =
       fmt::format("### GPU time of {}\n\n", markdown_code(command_text(job.run.info.command)));
-  if (job.view.by.contains(Dimension::graph))
-    text += markdown_section(job, summary.graphs, graph_columns(job.run, job.view), "Graph");
-  text += markdown_section(job, kernels, kernel_columns(job.run, summary, job.view, top_kernels),
-                           "Kernel");
-  text += markdown_section(job, summary.transfers, transfer_columns(job.run, job.view, top_copies),
-                           "Copy");
-  write_text(destination, text + markdown_block(footer_entries(job.run, summary, job.view, shown)));
+  for (const TextTable* table : {&tables.graphs, &tables.kernels, &tables.transfers})
+    text += markdown_section(job, *table);
+  text += markdown_block(footer_entries(job.run, job.summary, job.view, tables.shown));
+  write_text(destination, text);
 }
 
 }  // namespace gtime

@@ -81,7 +81,7 @@ class PerfettoSink : public TimelineSink {
 
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t call,
                 bool is_first_of_call) override {
-    event_ = slices_of(*launch.variant).variant;
+    event_ = slices_of(*launch.variant).work;
     if (is_first_of_call) protobuf::put_fixed64(event_, track_event::kFlowEnd, call);
     add_slice(track, launch.start_ns, launch.duration_ns);
   }
@@ -111,7 +111,7 @@ class PerfettoSink : public TimelineSink {
   // The fields that every launch of a row has.
   struct Slices {
     std::string call;
-    std::string variant;
+    std::string work;
   };
 
   const Slices& slices_of(const Variant& variant) {
