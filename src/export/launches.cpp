@@ -82,7 +82,7 @@ void LaunchReader::note_losses() {
                   format_count(found_), format_count(timed_), cause));
 }
 
-std::optional<Period> LaunchReader::extent() const {
+Period LaunchReader::extent() const {
   Period found{INT64_MAX, 0};
   for (const Process& process : job_.run.processes) {
     read_unsorted(process, false, [&](const TimedLaunch& launch) {
@@ -90,7 +90,7 @@ std::optional<Period> LaunchReader::extent() const {
       found = {std::min(found.from_ns, launch.start_ns), std::max(found.to_ns, launch.end_ns())};
     });
   }
-  return found.from_ns <= found.to_ns ? std::optional(found) : std::nullopt;
+  return found.from_ns <= found.to_ns ? found : Period{0, 0};
 }
 
 }  // namespace gtime

@@ -28,8 +28,8 @@ class LaunchReader {
   // Adds to the caveats what the timeline turned out to lack.
   void note_losses();
 
-  // From the first start to the last end within the period; no value if nothing is there.
-  std::optional<Period> extent() const;
+  // From the first start to the last end within the period; from 0 to 0 if nothing is there.
+  Period extent() const;
 
  private:
   // Returns whether the timeline is damaged.

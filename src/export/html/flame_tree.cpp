@@ -38,8 +38,11 @@ std::vector<FlameNode> nodes_of(const Summary& summary, const RowIndexes& rows) 
   return nodes;
 }
 
+}  // namespace
+
 // A node is its parent's index, its label, its time, and the table's row for it or -1.
-Json largest_json(const std::vector<FlameNode>& nodes, size_t max_nodes) {
+Json flame_json(const Summary& summary, const RowIndexes& rows, size_t max_nodes) {
+  const std::vector<FlameNode> nodes = nodes_of(summary, rows);
   std::vector<size_t> order(nodes.size());
   std::iota(order.begin(), order.end(), 0);
   // No child is larger than its parent, so this keeps each behind it.
@@ -53,22 +56,6 @@ Json largest_json(const std::vector<FlameNode>& nodes, size_t max_nodes) {
     array.push_back({places[node.parent], node.label, std::llround(node.total_ns), node.row});
   }
   return array;
-}
-
-}  // namespace
-
-FlameTrees::FlameTrees(const Run& run) {
-  for (const Dimension origin : recorded_origins(run))
-    summaries_.emplace_back(origin == Dimension::range ? "Range" : "Call site",
-                            summarize(run, {.by = {origin}}));
-}
-
-Json FlameTrees::json(const RowIndexes& rows, size_t max_nodes) const {
-  Json trees = Json::array();
-  for (const auto& [title, summary] : summaries_)
-    trees.push_back(
-        {{"title", title}, {"nodes", largest_json(nodes_of(summary, rows), max_nodes)}});
-  return trees;
 }
 
 }  // namespace gtime::html

@@ -21,6 +21,7 @@ constexpr std::string_view kStyle =
     ;
 constexpr std::string_view kScript =
 #include "PAGE_SCRIPT.inc"
+#include "export/flame.hpp"
     ;
 
 constexpr size_t kMaxPageBytes = 4'900'000;
@@ -83,7 +84,7 @@ Json row_json(const ReportLine& line, const std::string& short_name, const Summa
       {"share",
        has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
       {"total", line.times ? whole_ns(times.total_ns) : Json()},
-      {"doubt", estimate_mark(line.times)},
+      {"estimateMark", estimate_mark(line.times)},
       {"margin", line.counts.untimed.sampled_out() > 0 ? whole_ns(times.total_ci95_ns) : Json()},
       {"marks", marks_of(line)},
       {"launches", line.counts.launches},
@@ -102,11 +103,11 @@ std::string as_script_data(const Json& data) {
 
 class Page : public TimelineSink {
  public:
-  explicit Page(ExportJob& job) : job_(job), variants_(job.run), flames_(job.run) {
+  explicit Page(ExportJob& job) : job_(job), variants_(job.run) {
     for (const std::vector<ReportLine>* some : {&job.summary.lines, &job.summary.transfers})
       std::ranges::remove_copy_if(*some, std::back_inserter(lines_), &ReportLine::lacks_self_time);
     sort_lines(lines_, SortKey::total);
-    extent_ = LaunchReader(job, variants_).extent().value_or(Period{0, 0});
+    extent_ = LaunchReader(job, variants_).extent();
     const RowIndexes rows = row_indexes(kMaxTableRows);
     for (const auto& [key, row] : rows) {
       if (lines_[row].counts.timed > 0) charts_.try_emplace(row, lines_[row], extent_);
@@ -115,6 +116,8 @@ class Page : public TimelineSink {
       const auto chart = rows.contains(name.key) ? charts_.find(rows.at(name.key)) : charts_.end();
       chart_by_name_.push_back(chart != charts_.end() ? &chart->second : nullptr);
     }
+    for (const Dimension origin : recorded_origins(job.run))
+      by_origin_[origin] = summarize(job.run, {.by = {origin}});
     if (job.run.processes.size() > 1)
       by_process_ = summarize(job.run, {.by = {Dimension::process}});
     walk_timeline(job, variants_, *this);
@@ -178,10 +181,15 @@ class Page : public TimelineSink {
     const auto finding_json = [](const Finding& finding) {
       return page_text(text_of(finding).sentence);
     };
-    Json info = Json::array();
+    Json footer = Json::array();
     for (const auto& [label, texts] : footer_entries(run, job_.summary, job_.view, lines_)) {
       if (label != "Finding" && label != "Warning")
-        info.push_back(Json::array({label, page_texts(texts)}));
+        footer.push_back(Json::array({label, page_texts(texts)}));
+    }
+    Json flames = Json::array();
+    for (const auto& [origin, summary] : by_origin_) {
+      flames.push_back({{"title", origin == Dimension::range ? "Range" : "Call site"},
+                        {"nodes", flame_json(summary, rows, scaled(kMaxFlameNodes))}});
     }
     const std::vector<Gpu> gpus = gpus_of(run);
     const size_t rank_rows = scaled(kMaxRankCells) / std::max<size_t>(1, run.processes.size());
@@ -193,19 +201,19 @@ class Page : public TimelineSink {
             {"headline", headline_json(run, job_.summary, lines_)},
             {"caveats", page_texts(job_.caveats)},
             {"findings", array_of(job_.summary.findings, finding_json)},
-            {"facts", info},
+            {"footer", footer},
             {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
             {"omitted", lines_.size() - rows.size()},
             {"columns", Chart::kColumns},
             {"timeline", timeline_.json(variants_, rows, extent_)},
-            {"flames", flames_.json(rows, scaled(kMaxFlameNodes))},
+            {"flames", flames},
             {"ranks",
              by_process_ ? processes_json(run, *by_process_, rows, rank_rows) : Json::array()}};
   }
 
   ExportJob& job_;
   const Variants variants_;
-  const FlameTrees flames_;
+  std::map<Dimension, Summary> by_origin_;
   std::vector<ReportLine> lines_;  // largest first
   std::optional<Summary> by_process_;
   Period extent_;

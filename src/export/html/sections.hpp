@@ -66,27 +66,19 @@ class MergedTimeline {
     std::string group;
     std::string name;
     bool has_ranges = false;
-    std::tuple<uint32_t, int64_t, size_t> order;
     std::vector<Slice> slices;
   };
 
   void append(std::vector<Slice>& slices, const Slice& slice);
 
-  std::map<std::pair<uint32_t, size_t>, Row> rows_;
+  std::map<std::tuple<uint32_t, int64_t, size_t>, Row> rows_;  // by group, order and depth
   std::set<uint32_t> hidden_;
-  int64_t grain_ns_ = 0;  // the longest that a merged slice may be
+  int64_t resolution_ns_ = 0;  // the longest that a merged slice may be
   size_t count_ = 0;
 };
 
-// A tree for each of range and site that the run has.
-class FlameTrees {
- public:
-  explicit FlameTrees(const Run& run);
-  Json json(const RowIndexes& rows, size_t max_nodes) const;
-
- private:
-  std::vector<std::pair<const char*, Summary>> summaries_;
-};
+// The largest nodes of the flame graph of a summary by range or by site.
+Json flame_json(const Summary& summary, const RowIndexes& rows, size_t max_nodes);
 
 // Each process's totals. Those by kernel are of the first `max_rows` rows.
 Json processes_json(const Run& run, const Summary& by_process, const RowIndexes& rows,

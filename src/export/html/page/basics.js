@@ -17,8 +17,8 @@ function duration(ns) {
   return `${value.toFixed(size === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${unit}`;
 }
 
-// A moment of the run, exact enough to tell it from one that is `step` later. --from takes it.
-function moment(ns, step) {
+// A time within the run, exact enough to tell it from one that is `step` later. --from takes it.
+function timestamp(ns, step) {
   const [unit, size] = UNITS.slice(1, 4).findLast(([, each]) => Math.max(ns, step) >= each) ?? UNITS[1];
   return `${(ns / size).toFixed(Math.min(9, Math.max(0, Math.ceil(Math.log10(size / step)))))} ${unit}`;
 }
@@ -46,11 +46,11 @@ function ticks(from, to, wanted) {
 const PALETTE = ["#6ea8f0", "#f2a65a", "#6cc48f", "#ee8585", "#b59af0", "#5cc6cf", "#e6c84f", "#e593c4", "#a9c96a", "#c7a383"];
 const ON_PALETTE = "#14171c";
 
-const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const colourOf = (row) => PALETTE[row] ?? "var(--other)";
 
 // Clears a canvas, and sizes it to its place and the screen's pixels.
-function pen(canvas, height) {
+function resetCanvas(canvas, height) {
   canvas.style.height = `${height}px`;
   const width = canvas.clientWidth;
   canvas.width = Math.round(width * devicePixelRatio);
@@ -62,17 +62,24 @@ function pen(canvas, height) {
   return { context, width };
 }
 
-// Labels moments along a horizontal axis that runs from `left` to `right`.
-function drawMoments(context, from, to, left, right, y) {
+// Labels times along a horizontal axis that runs from `left` to `right`.
+function drawTimeAxis(context, from, to, left, right, y) {
   const { step, values } = ticks(from, to, Math.max(3, (right - left) / 110));
-  context.fillStyle = themed("faint");
+  context.fillStyle = themeColour("faint");
   context.textAlign = "left";
   for (const value of values) {
     const x = left + ((value - from) / (to - from)) * (right - left);
-    const text = moment(value, step);
+    const text = timestamp(value, step);
     context.fillRect(Math.round(x), y - 6, 1, 12);
     if (x + 4 + context.measureText(text).width <= right) context.fillText(text, x + 4, y);
   }
+}
+
+// Moves the focus if the key has one of the `targets`.
+function moveFocus(event, targets) {
+  if (!(event.key in targets)) return;
+  event.preventDefault();
+  targets[event.key]?.focus();
 }
 
 // What must be drawn again for another size, theme or chosen row.

@@ -58,10 +58,7 @@ function showFlame() {
 
   frames.onkeydown = (event) => {
     const { node, nextSibling: ArrowRight, previousSibling: ArrowLeft } = event.target;
-    const targets = { ArrowLeft, ArrowRight, ArrowUp: node.parent?.button, ArrowDown: node.children.find((child) => child.button?.isConnected)?.button };
-    if (!(event.key in targets)) return;
-    event.preventDefault();
-    targets[event.key]?.focus();
+    moveFocus(event, { ArrowLeft, ArrowRight, ArrowUp: node.parent?.button, ArrowDown: node.children.find((child) => child.button?.isConnected)?.button });
   };
   const choices = run.flames.map(({ title, nodes }) => {
     const root = unpackTree(nodes);

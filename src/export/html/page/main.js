@@ -10,8 +10,8 @@ function showSummary() {
     const parts = [element("dd", { className: "value" }, value), element("dd", { className: "faint" }, remark)];
     byId("headline").append(element("div", {}, element("dt", {}, title), ...parts));
   }
-  for (const [label, texts] of run.facts) {
-    byId("facts").append(element("dt", {}, label), ...texts.map((text) => element("dd", {}, text)));
+  for (const [label, texts] of run.footer) {
+    byId("footer").append(element("dt", {}, label), ...texts.map((text) => element("dd", {}, text)));
   }
 }
 

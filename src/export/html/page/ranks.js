@@ -3,7 +3,7 @@ function median(values) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-function against(value, middle) {
+function versusMedian(value, middle) {
   if (!(middle > 0)) return "–";
   return `${value >= middle ? "+" : "−"}${(100 * Math.abs(value / middle - 1)).toFixed(1)}%`;
 }
@@ -26,7 +26,7 @@ function showRanks() {
   const totals = run.ranks.map((rank) => rank.total);
   const [longest, middle] = [Math.max(1, ...totals), median(totals)];
   const lines = run.ranks.map((rank) => {
-    const cells = [rank.name, stackOf(rank, longest), duration(rank.total), against(rank.total, middle), count(rank.launches), duration(rank.copies), duration(rank.idle), "", ""];
+    const cells = [rank.name, stackOf(rank, longest), duration(rank.total), versusMedian(rank.total, middle), count(rank.launches), duration(rank.copies), duration(rank.idle), "", ""];
     return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
   });
   section.querySelector("tbody").append(...lines);
@@ -36,7 +36,7 @@ function showRanks() {
     byId("ranks-kernel").textContent = run.rows.length > 0 ? `Chosen: ${run.rows[chosen].short}` : "";
     lines.forEach((line, at) => {
       line.cells[titles.length - 2].textContent = duration(times[at]);
-      line.cells[titles.length - 1].textContent = against(times[at] ?? 0, usual);
+      line.cells[titles.length - 1].textContent = versusMedian(times[at] ?? 0, usual);
     });
   });
 }

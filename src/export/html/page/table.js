@@ -3,7 +3,7 @@ function showTable() {
   const columns = [
     ["Name", "short", (row) => `${row.short} ${row.marks}`.trim()],
     ["Share", "share", (row) => share(row.share)],
-    ["Total", "total", (row) => row.doubt + duration(row.total)],
+    ["Total", "total", (row) => row.estimateMark + duration(row.total)],
     ["95% ±", "margin", timeOf("margin")],
     ["Launches", "launches", (row) => count(row.launches)],
     ["Mean", "mean", timeOf("mean")],
@@ -59,21 +59,14 @@ function showTable() {
   });
   body.onkeydown = (event) => {
     const { nextSibling: ArrowDown, previousSibling: ArrowUp } = event.target;
-    const targets = { ArrowDown, ArrowUp, Home: body.firstChild, End: body.lastChild };
-    if (!(event.key in targets)) return;
-    event.preventDefault();
-    targets[event.key]?.focus();
+    moveFocus(event, { ArrowDown, ArrowUp, Home: body.firstChild, End: body.lastChild });
   };
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === byId("search")) return;
     event.preventDefault();
     byId("search").focus();
   });
-  byId("search").onkeydown = (event) => {
-    if (event.key !== "ArrowDown") return;
-    event.preventDefault();
-    body.firstChild?.focus();
-  };
+  byId("search").onkeydown = (event) => moveFocus(event, { ArrowDown: body.firstChild });
   byId("search").oninput = list;
   byId("table").tHead.rows[0].append(...heads);
   list();

@@ -1,65 +1,65 @@
-const LANE = { height: 20, gap: 2, names: innerWidth > 760 ? 150 : 90 };
+const TRACK = { height: 20, gap: 2, names: innerWidth > 760 ? 150 : 90 };
 
-function unpackSpans(numbers) {
-  const spans = [];
+function unpackSlices(numbers) {
+  const slices = [];
   for (let at = 0, end = run.timeline.from; at < numbers.length; at += 5) {
     const [gap, length, label, launches, percent] = numbers.slice(at, at + 5);
     const [text, row] = run.timeline.labels[label];
     const start = end + gap;
     end = start + length;
-    spans.push({ start, end, launches, filled: percent / 100, row, text: row < 0 ? text : run.rows[row].short });
+    slices.push({ start, end, launches, filled: percent / 100, row, text: row < 0 ? text : run.rows[row].short });
   }
-  return spans;
+  return slices;
 }
 
-// The index of the first span that ends at `ns` or later.
-function firstFrom(spans, ns) {
-  let [low, high] = [0, spans.length];
+// The index of the first slice that ends at `ns` or later.
+function firstFrom(slices, ns) {
+  let [low, high] = [0, slices.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    [low, high] = spans[middle].end < ns ? [middle + 1, high] : [low, middle];
+    [low, high] = slices[middle].end < ns ? [middle + 1, high] : [low, middle];
   }
   return low;
 }
 
-function describeSpan(span) {
-  const when = `${duration(span.end - span.start)} at ${moment(span.start, 1000)}`;
-  if (span.launches === 1) return `${when}: ${span.text}`;
-  return `${when}: ${count(span.launches)} merged, ${Math.round(100 * span.filled)}% busy, among them ${span.text}`;
+function describeSlice(slice) {
+  const when = `${duration(slice.end - slice.start)} at ${timestamp(slice.start, 1000)}`;
+  if (slice.launches === 1) return `${when}: ${slice.text}`;
+  return `${when}: ${count(slice.launches)} merged, ${Math.round(100 * slice.filled)}% busy, among them ${slice.text}`;
 }
 
-// A span that is narrower than a pixel adds to that pixel's column, whose height tells how busy it was.
+// A slice that is narrower than a pixel adds to that pixel's column, whose height tells how busy it was.
 function drawTrack(context, track, view, width) {
-  const scale = (width - LANE.names) / (view.to - view.from);
-  const plain = themed(track.ranges ? "range" : "other");
-  const ink = track.ranges ? themed("text") : ON_PALETTE;
+  const scale = (width - TRACK.names) / (view.to - view.from);
+  const plain = themeColour(track.ranges ? "range" : "other");
+  const textColour = track.ranges ? themeColour("text") : ON_PALETTE;
   const columns = [];
-  const fill = (span, x, length, filled) => {
-    const height = Math.max(2, Math.min(1, filled) * LANE.height);
-    context.fillStyle = PALETTE[span.row] ?? plain;
-    context.fillRect(x, track.top + LANE.height - height, length, height);
+  const fill = (slice, x, length, filled) => {
+    const height = Math.max(2, Math.min(1, filled) * TRACK.height);
+    context.fillStyle = PALETTE[slice.row] ?? plain;
+    context.fillRect(x, track.top + TRACK.height - height, length, height);
   };
-  for (let at = firstFrom(track.spans, view.from); track.spans[at]?.start <= view.to; at++) {
-    const span = track.spans[at];
-    const x = LANE.names + Math.max(0, (span.start - view.from) * scale);
-    const length = Math.min(width, LANE.names + (span.end - view.from) * scale) - x;
+  for (let at = firstFrom(track.slices, view.from); track.slices[at]?.start <= view.to; at++) {
+    const slice = track.slices[at];
+    const x = TRACK.names + Math.max(0, (slice.start - view.from) * scale);
+    const length = Math.min(width, TRACK.names + (slice.end - view.from) * scale) - x;
     if (length < 1) {
       const column = (columns[Math.floor(x)] ??= { filled: 0, longest: -1 });
-      column.filled += length * span.filled;
-      if (length > column.longest) Object.assign(column, { span, longest: length });
+      column.filled += length * slice.filled;
+      if (length > column.longest) Object.assign(column, { slice, longest: length });
       continue;
     }
-    fill(span, x, length > 4 ? length - 1 : length, span.filled);
-    if (length < 30 || span.launches > 1) continue;
+    fill(slice, x, length > 4 ? length - 1 : length, slice.filled);
+    if (length < 30 || slice.launches > 1) continue;
     context.save();
     context.beginPath();
-    context.rect(x, track.top, length - 3, LANE.height);
+    context.rect(x, track.top, length - 3, TRACK.height);
     context.clip();
-    context.fillStyle = ink;
-    context.fillText(span.text, x + 4, track.top + LANE.height / 2);
+    context.fillStyle = textColour;
+    context.fillText(slice.text, x + 4, track.top + TRACK.height / 2);
     context.restore();
   }
-  columns.forEach((column, x) => fill(column.span, x, 1, column.filled));
+  columns.forEach((column, x) => fill(column.slice, x, 1, column.filled));
 }
 
 function showTimeline() {
@@ -67,9 +67,9 @@ function showTimeline() {
   let height = 0;
   const tracks = run.timeline.tracks.map((track, at, all) => {
     const opensGroup = track.group !== all[at - 1]?.group;
-    const top = height + (opensGroup ? LANE.height : 0);
-    height = top + LANE.height + LANE.gap;
-    return { ...track, opensGroup, top, spans: unpackSpans(track.spans) };
+    const top = height + (opensGroup ? TRACK.height : 0);
+    height = top + TRACK.height + TRACK.gap;
+    return { ...track, opensGroup, top, slices: unpackSlices(track.slices) };
   });
   byId("timeline").hidden = tracks.length === 0;
   if (tracks.length === 0) return;
@@ -77,43 +77,43 @@ function showTimeline() {
   const view = { ...whole };
   let current = Math.max(0, tracks.findIndex((track) => !track.ranges));
 
-  const fractionAt = (event) => (event.offsetX - LANE.names) / (canvas.clientWidth - LANE.names);
+  const fractionAt = (event) => (event.offsetX - TRACK.names) / (canvas.clientWidth - TRACK.names);
 
-  function spanAt(track, fraction) {
+  function sliceAt(track, fraction) {
     const ns = view.from + fraction * (view.to - view.from);
     const reach = (2 * (view.to - view.from)) / canvas.clientWidth;
-    const at = track ? firstFrom(track.spans, ns) : 0;
-    const near = [track?.spans[at], track?.spans[at - 1]];
-    const span = near.find((each) => each?.start <= ns + reach && each.end >= ns - reach);
-    byId("pointed").textContent = span ? describeSpan(span) : "";
-    return span;
+    const at = track ? firstFrom(track.slices, ns) : 0;
+    const near = [track?.slices[at], track?.slices[at - 1]];
+    const slice = near.find((each) => each?.start <= ns + reach && each.end >= ns - reach);
+    byId("hovered").textContent = slice ? describeSlice(slice) : "";
+    return slice;
   }
 
-  const spanUnder = (event) =>
-    spanAt(tracks.findLast((track) => track.top <= event.offsetY), fractionAt(event));
+  const sliceUnder = (event) =>
+    sliceAt(tracks.findLast((track) => track.top <= event.offsetY), fractionAt(event));
 
   function paint() {
-    const { context, width } = pen(canvas, height);
-    if (width <= LANE.names) return;
-    drawMoments(pen(byId("axis"), 18).context, view.from, view.to, LANE.names, width, 9);
+    const { context, width } = resetCanvas(canvas, height);
+    if (width <= TRACK.names) return;
+    drawTimeAxis(resetCanvas(byId("axis"), 18).context, view.from, view.to, TRACK.names, width, 9);
     for (const track of tracks) {
-      const middle = track.top + LANE.height / 2;
-      context.fillStyle = themed("text");
-      if (track.opensGroup) context.fillText(track.group, 0, middle - LANE.height);
-      context.fillStyle = themed("faint");
-      context.fillText(track.name, 6, middle, LANE.names - 12);
+      const middle = track.top + TRACK.height / 2;
+      context.fillStyle = themeColour("text");
+      if (track.opensGroup) context.fillText(track.group, 0, middle - TRACK.height);
+      context.fillStyle = themeColour("faint");
+      context.fillText(track.name, 6, middle, TRACK.names - 12);
       drawTrack(context, track, view, width);
     }
     if (canvas.matches(":focus-visible")) {
-      context.fillStyle = themed("text");
-      context.fillRect((LANE.names + width) / 2 - 1, tracks[current].top - 2, 2, LANE.height + 4);
+      context.fillStyle = themeColour("text");
+      context.fillRect((TRACK.names + width) / 2 - 1, tracks[current].top - 2, 2, TRACK.height + 4);
     }
     const step = (view.to - view.from) / 100;
-    const bounds = [view.from, view.to].map((ns) => moment(ns, step).replace(" ", "").replace("µ", "u"));
-    const { grain, hidden } = run.timeline;
+    const bounds = [view.from, view.to].map((ns) => timestamp(ns, step).replace(" ", "").replace("µ", "u"));
+    const { resolution, hidden } = run.timeline;
     byId("timeline-note").textContent =
       `Showing --from ${bounds[0]} --to ${bounds[1]}.` +
-      (grain > 0 ? ` Launches within ${duration(grain)} are merged; export with those flags to see more of them.` : "") +
+      (resolution > 0 ? ` Launches within ${duration(resolution)} are merged; export with those flags to see more of them.` : "") +
       (hidden > 0 ? ` ${count(hidden)} more tracks are in --format perfetto.` : "");
   }
 
@@ -136,7 +136,7 @@ function showTimeline() {
     paint();
   }
 
-  const chooseSpan = (span) => span?.row >= 0 && choose(span.row);
+  const chooseSlice = (slice) => slice?.row >= 0 && choose(slice.row);
   const keys = {
     "+": () => zoom(2),
     "=": () => zoom(2),
@@ -146,13 +146,13 @@ function showTimeline() {
     ArrowRight: () => move(0.1),
     ArrowUp: () => step(-1),
     ArrowDown: () => step(1),
-    Enter: () => chooseSpan(spanAt(tracks[current], 0.5)),
+    Enter: () => chooseSlice(sliceAt(tracks[current], 0.5)),
   };
   canvas.onkeydown = (event) => {
     if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     keys[event.key]();
-    spanAt(tracks[current], 0.5);
+    sliceAt(tracks[current], 0.5);
   };
   canvas.onwheel = (event) => {
     const zooms = event.ctrlKey || event.metaKey;
@@ -166,11 +166,11 @@ function showTimeline() {
     pressed = { first: fractionAt(event), last: fractionAt(event) };
   };
   canvas.onpointermove = (event) => {
-    if (!canvas.hasPointerCapture(event.pointerId)) return void spanUnder(event);
+    if (!canvas.hasPointerCapture(event.pointerId)) return void sliceUnder(event);
     move(pressed.last - fractionAt(event));
     pressed.last = fractionAt(event);
   };
-  canvas.onclick = (event) => Math.abs(fractionAt(event) - pressed?.first) < 0.003 && chooseSpan(spanUnder(event));
+  canvas.onclick = (event) => Math.abs(fractionAt(event) - pressed?.first) < 0.003 && chooseSlice(sliceUnder(event));
   canvas.ondblclick = (event) => zoom(4, fractionAt(event));
   canvas.onfocus = canvas.onblur = paint;
   byId("zoom-in").onclick = keys["+"];
