@@ -81,5 +81,5 @@ gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/
   html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
 
 gtime_folder(diff STATIC
-  SOURCES comparison.cpp gate.cpp json.cpp names.cpp profile.cpp setup.cpp text.cpp
+  SOURCES comparison.cpp gate.cpp json.cpp profile.cpp replacements.cpp setup.cpp text.cpp
   USES gtime_report)

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "diff/names.hpp"
-
 namespace gtime::diff {
 namespace {
 
@@ -60,7 +58,7 @@ std::vector<SetupChange> setup_changes(const Profile& before, const Profile& aft
       SetupChange& change = changes[key];
       change.title = key.second;
       change.impact = std::max(change.impact, item.impact);
-      (profile == &before ? change.before : change.after) = item.value;
+      (profile == &before ? change.before : change.after) = joined(item.values, "; ");
     }
   }
   std::vector<SetupChange> different;

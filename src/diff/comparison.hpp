@@ -46,4 +46,8 @@ struct Comparison {
 
 Comparison compare(const Profile& before, const Profile& after);
 
+// Each kernel that was removed, with the one that likely replaced it. None is in two pairs.
+std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements(
+    std::vector<const KernelTimes*> removed, std::vector<const KernelTimes*> added);
+
 }  // namespace gtime::diff

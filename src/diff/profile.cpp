@@ -4,7 +4,8 @@
 
 #include <fstream>
 
-#include "diff/names.hpp"
+#include "names/demangle.hpp"
+#include "names/signature.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
 
@@ -63,6 +64,25 @@ void add_row(KernelTimes& times, const Json& row) {
   const double estimated_share =
       covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
   times.ci95_ns += ns_at(row, "total_ci95_ns").value_or(estimated_share * *total_ns);
+}
+
+// Demangled, without the hashes that compilers make anew for each build of a file.
+std::string stable_name(const std::string& mangled) {
+  std::string symbol = mangled.substr(0, kMaxNameBytes);
+  // Clang ends the names of a file's own kernels so.
+  for (const char* suffix : {".intern.", ".static.", ".llvm.", "__intern__", "__static__"})
+    symbol.resize(std::min(symbol.size(), symbol.find(suffix, 1)));
+  std::string name = demangle(symbol);
+  // nvcc's namespace for them has a hash of the file and of the compilation.
+  constexpr std::string_view kNvccNamespace = "_INTERNAL_";
+  for (size_t at = 0; (at = name.find(kNvccNamespace, at)) != std::string::npos; ++at) {
+    const auto start = name.begin() + static_cast<ptrdiff_t>(at);
+    const auto end = std::find_if_not(start, name.end(), is_identifier_char);
+    const bool starts_word = at == 0 || !is_identifier_char(name[at - 1]);
+    if (starts_word && end != name.end() && *end == ':')
+      name.replace(start, end, kAnonymousNamespace);
+  }
+  return name;
 }
 
 // Returns the launches whose time is in no row.

@@ -42,17 +42,18 @@ enum class Impact { none, adds_noise, incomparable };
 
 // The GPU, the driver, a library or a setting.
 struct SetupItem {
-  std::string value;
+  std::set<std::string> values;  // processes and devices that agree make one
   Impact impact = Impact::none;
 };
 // A group, for the order, and a title.
 using SetupKey = std::pair<int, std::string>;
+using Setup = std::map<SetupKey, SetupItem>;
 
 struct Profile {
   std::string path;
   std::string command;
   bool is_simulated = false;
-  std::map<SetupKey, SetupItem> setup;
+  Setup setup;
   std::array<std::optional<double>, kTimeKinds.size()> times_ns;
   KernelTimes all;
   // Of all graphs, as wholes; without a time if they hold work that is left out.
@@ -66,6 +67,6 @@ struct Profile {
 Profile load_profile(const std::filesystem::path& path, const Settings& filters);
 
 // What a report says of the machine, the libraries and the settings, each in one spelling.
-std::map<SetupKey, SetupItem> setup_of(const Json& report, const Settings& filters);
+Setup setup_of(const Json& report, const Settings& filters);
 
 }  // namespace gtime::diff

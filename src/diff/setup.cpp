@@ -48,37 +48,24 @@ Impact impact_of(std::string_view key, std::string_view value) {
   return key == "max_overhead" || key == "sample" ? Impact::adds_noise : Impact::none;
 }
 
-// Processes and devices that agree make one value.
-class SetupList {
- public:
-  void add(Group group, const std::string& title, const std::string& value,
-           Impact impact = Impact::none) {
-    if (value.empty()) return;
-    const SetupKey key{group, clean_text(title)};
-    values_[key].insert(clean_text(value));
-    items_[key].impact = std::max(items_[key].impact, impact);
-  }
+void add_item(Setup& setup, Group group, const std::string& title, const std::string& value,
+              Impact impact = Impact::none) {
+  if (value.empty()) return;
+  SetupItem& item = setup[{group, clean_text(title)}];
+  item.values.insert(clean_text(value));
+  item.impact = std::max(item.impact, impact);
+}
 
-  std::map<SetupKey, SetupItem> take() {
-    for (auto& [key, item] : items_) item.value = joined(values_[key], "; ");
-    return std::move(items_);
-  }
-
- private:
-  std::map<SetupKey, std::set<std::string>> values_;
-  std::map<SetupKey, SetupItem> items_;
-};
-
-void add_process(SetupList& setup, const Json& process) {
+void add_process(Setup& setup, const Json& process) {
   for (const Json& library : process.at("libraries")) {
     const std::string file = library.at("file");
-    setup.add(
-        kLibrary, file.substr(0, file.find(".so")),
+    add_item(
+        setup, kLibrary, file.substr(0, file.find(".so")),
         fmt::format("{} ({} B)", file, format_count(library.at("size_bytes").get<uint64_t>())));
   }
   for (const auto& [name, value] : process.at("gpu_variables").items()) {
-    setup.add(kSetting, name, value,
-              name.ends_with("LAUNCH_BLOCKING") ? Impact::adds_noise : Impact::none);
+    add_item(setup, kSetting, name, value,
+             name.ends_with("LAUNCH_BLOCKING") ? Impact::adds_noise : Impact::none);
   }
   for (const auto& [recorded_key, text] : process.at("settings").items()) {
     const std::string_view prefix = kReportFilterPrefix;
@@ -86,30 +73,30 @@ void add_process(SetupList& setup, const Json& process) {
     const std::string value = canonical_value(key, text);
     const Impact impact = impact_of(key, value);
     std::ranges::replace(key, '_', '-');
-    setup.add(kSetting, "--" + key, value, impact);
+    add_item(setup, kSetting, "--" + key, value, impact);
   }
 }
 
 }  // namespace
 
-std::map<SetupKey, SetupItem> setup_of(const Json& report, const Settings& filters) {
-  SetupList setup;
+Setup setup_of(const Json& report, const Settings& filters) {
+  Setup setup;
   for (const Json& device : report.at("devices")) {
-    setup.add(kMachine, "GPU",
-              device.at("name").get<std::string>() + (device.at("simulated") ? " (simulated)" : ""),
-              Impact::incomparable);
-    setup.add(kMachine, "GPU card", device.at("uuid"), Impact::adds_noise);
-    setup.add(kMachine, "Driver", device.at("driver_version"));
-    setup.add(kMachine, "Host", device.at("host"));
+    add_item(setup, kMachine, "GPU",
+             device.at("name").get<std::string>() + (device.at("simulated") ? " (simulated)" : ""),
+             Impact::incomparable);
+    add_item(setup, kMachine, "GPU card", device.at("uuid"), Impact::adds_noise);
+    add_item(setup, kMachine, "Driver", device.at("driver_version"));
+    add_item(setup, kMachine, "Host", device.at("host"));
   }
   for (const Json& process : report.at("processes")) add_process(setup, process);
   for (const auto& [key, patterns] : filters.recorded)
-    setup.add(kSetting, "--" + key, canonical_value(key, patterns), Impact::incomparable);
-  setup.add(kSetting, "--raw", report.at("raw") ? "on" : "", Impact::incomparable);
-  setup.add(kProgram, "gtime", report.at("run").at("gtime_version"));
-  setup.add(kProgram, "Processes", std::to_string(report.at("processes").size()),
-            Impact::incomparable);
-  return setup.take();
+    add_item(setup, kSetting, "--" + key, canonical_value(key, patterns), Impact::incomparable);
+  add_item(setup, kSetting, "--raw", report.at("raw") ? "on" : "", Impact::incomparable);
+  add_item(setup, kProgram, "gtime", report.at("run").at("gtime_version"));
+  add_item(setup, kProgram, "Processes", std::to_string(report.at("processes").size()),
+           Impact::incomparable);
+  return setup;
 }
 
 }  // namespace gtime::diff

@@ -30,8 +30,6 @@ std::string signed_share(std::optional<double> fraction) {
                   : "-";
 }
 
-std::string percent(double fraction) { return fmt::format("{:g}%", 100 * fraction); }
-
 std::string from_to(const std::string& before, const std::string& after) {
   return before == after ? before : fmt::format("{} → {}", before, after);
 }
@@ -186,9 +184,9 @@ std::string growth_text(const Change& change, const Comparison& comparison) {
 
 std::vector<std::string> gate_texts(const Comparison& comparison, const GateResult& gate) {
   constexpr std::array kOutcomes = {"passed", "failed", "cannot judge"};
-  std::vector<std::string> texts = {fmt::format("{}: the limit is {}",
+  std::vector<std::string> texts = {fmt::format("{}: the limit is {:g}%",
                                                 kOutcomes[static_cast<size_t>(gate.outcome)],
-                                                percent(gate.limits.growth))};
+                                                100 * gate.limits.growth)};
   texts.insert(texts.end(), comparison.obstacles.begin(), comparison.obstacles.end());
   for (const Change* change : gate.failures) texts.push_back(growth_text(*change, comparison));
   for (const Change* change : gate.unsure)

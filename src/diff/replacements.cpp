@@ -1,10 +1,10 @@
-#include "diff/names.hpp"
+// Finds the kernels that took the place of others between two builds, by their names and counts.
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "names/demangle.hpp"
+#include "diff/comparison.hpp"
 #include "names/signature.hpp"
 
 namespace gtime::diff {
@@ -51,24 +51,6 @@ std::vector<Words> keep_longest(std::vector<const KernelTimes*>& kernels) {
 }
 
 }  // namespace
-
-std::string stable_name(const std::string& mangled) {
-  std::string symbol = mangled.substr(0, kMaxNameBytes);
-  // Clang ends the names of a file's own kernels so.
-  for (const char* suffix : {".intern.", ".static.", ".llvm.", "__intern__", "__static__"})
-    symbol.resize(std::min(symbol.size(), symbol.find(suffix, 1)));
-  std::string name = demangle(symbol);
-  // nvcc's namespace for them has a hash of the file and of the compilation.
-  constexpr std::string_view kNvccNamespace = "_INTERNAL_";
-  for (size_t at = 0; (at = name.find(kNvccNamespace, at)) != std::string::npos; ++at) {
-    const auto start = name.begin() + static_cast<ptrdiff_t>(at);
-    const auto end = std::find_if_not(start, name.end(), is_identifier_char);
-    const bool starts_word = at == 0 || !is_identifier_char(name[at - 1]);
-    if (starts_word && end != name.end() && *end == ':')
-      name.replace(start, end, kAnonymousNamespace);
-  }
-  return name;
-}
 
 std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements(
     std::vector<const KernelTimes*> removed, std::vector<const KernelTimes*> added) {
