@@ -96,7 +96,7 @@ std::map<RankKey, KernelMetrics::ByLabel> KernelMetrics::measure(RunRows rows,
   return now;
 }
 
-void KernelMetrics::choose_kernels(const std::map<RankKey, ByLabel>& now) {
+void KernelMetrics::choose_kernels(const std::map<RankKey, ByLabel>& now, size_t max_kernels) {
   // While nothing is timed, launches decide.
   std::map<std::string_view, double> weights;
   for (const auto& [rank, kernels] : now) {
@@ -108,14 +108,14 @@ void KernelMetrics::choose_kernels(const std::map<RankKey, ByLabel>& now) {
   for (const auto& [label, weight] : weights)
     ranking.emplace_back(named_kernels_.contains(label) ? kMinLead * weight : weight, label);
   std::ranges::sort(ranking, std::greater());
-  ranking.resize(std::min(ranking.size(), limits_.kernels));
+  ranking.resize(std::min(ranking.size(), max_kernels));
   named_kernels_.clear();
   for (const auto& [weight, label] : ranking) named_kernels_.insert(label);
 }
 
-void KernelMetrics::grow(const std::map<RankKey, ByLabel>& now) {
+void KernelMetrics::grow(const std::map<RankKey, ByLabel>& now, size_t max_ranks) {
   for (const auto& [rank, kernels] : now) {
-    if (named_ranks_.size() < limits_.ranks) named_ranks_.insert(rank);
+    if (named_ranks_.size() < max_ranks) named_ranks_.insert(rank);
     ByLabel& series = series_[named_ranks_.contains(rank) ? rank : kOtherRanks];
     ByLabel& highest = highest_[rank];
     for (const auto& [label, figures] : kernels) {
@@ -130,10 +130,10 @@ void KernelMetrics::grow(const std::map<RankKey, ByLabel>& now) {
 }
 
 void KernelMetrics::add(Exposition& out, std::string_view run_name, RunRows rows,
-                        const Estimator& estimator) {
+                        const Estimator& estimator, SeriesLimits limits) {
   const std::map<RankKey, ByLabel> now = measure(rows, estimator);
-  choose_kernels(now);
-  grow(now);
+  choose_kernels(now, limits.kernels);
+  grow(now, limits.ranks);
   std::map<std::string_view, std::string> kernel_labels;
   for (auto& [rank, kernels] : series_) {
     std::erase_if(kernels, [&](const auto& entry) {

@@ -19,9 +19,8 @@ struct SeriesLimits {
 // so that none falls when a kernel moves to a series of its own or an estimate is revised.
 class KernelMetrics {
  public:
-  explicit KernelMetrics(SeriesLimits limits) : limits_(limits) {}
-
-  void add(Exposition& out, std::string_view run_name, RunRows rows, const Estimator& estimator);
+  void add(Exposition& out, std::string_view run_name, RunRows rows, const Estimator& estimator,
+           SeriesLimits limits);
 
   static constexpr auto kBucketEndsNs = std::to_array<uint64_t>(
       {3'000, 10'000, 30'000, 100'000, 300'000, 1'000'000, 3'000'000, 10'000'000, 30'000'000,
@@ -34,10 +33,9 @@ class KernelMetrics {
 
   const std::string& label_of(const KernelKey& kernel);
   std::map<RankKey, ByLabel> measure(RunRows rows, const Estimator& estimator);
-  void choose_kernels(const std::map<RankKey, ByLabel>& now);
-  void grow(const std::map<RankKey, ByLabel>& now);
+  void choose_kernels(const std::map<RankKey, ByLabel>& now, size_t max_kernels);
+  void grow(const std::map<RankKey, ByLabel>& now, size_t max_ranks);
 
-  const SeriesLimits limits_;
   std::unordered_map<std::string, std::string> labels_;  // by mangled name
   std::set<std::string_view> named_kernels_;
   std::set<RankKey> named_ranks_;

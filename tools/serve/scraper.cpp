@@ -81,13 +81,14 @@ std::string Scraper::scrape() {
       if (!host_.empty() && run.processes.empty()) continue;
       const std::vector<RunRow> rows = rows_of(run, false);
       const Estimator estimator(rows);
-      std::unique_ptr<RunMetrics>& followed = still_followed[folder] = std::move(followed_[folder]);
-      if (!followed || followed->started_unix_ns != run.info.started_unix_ns)
-        followed = std::make_unique<RunMetrics>(run.info.started_unix_ns, limits_);
+      still_followed.insert(followed_.extract(folder));
+      RunMetrics& followed = still_followed[folder];
+      if (followed.started_unix_ns != run.info.started_unix_ns)
+        followed = {run.info.started_unix_ns};
       std::string name = folder.extension() == ".gtime" ? folder.stem() : folder.filename();
       if (!names.insert(name).second) name = folder;
-      followed->ranks.add(out, name, run, rows, estimator, host_.empty());
-      followed->kernels.add(out, name, rows, estimator);
+      followed.ranks.add(out, name, run, rows, estimator, host_.empty());
+      followed.kernels.add(out, name, rows, estimator, limits_);
     } catch (const std::runtime_error& error) {
       ++unreadable;
       report_trouble(error.what());

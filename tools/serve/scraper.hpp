@@ -18,10 +18,7 @@ class Scraper {
 
  private:
   struct RunMetrics {
-    RunMetrics(int64_t started_ns, SeriesLimits limits)
-        : started_unix_ns(started_ns), kernels(limits) {}
-
-    int64_t started_unix_ns;
+    int64_t started_unix_ns = 0;
     RankMetrics ranks;
     KernelMetrics kernels;
   };
@@ -32,7 +29,7 @@ class Scraper {
   const std::vector<std::filesystem::path> paths_;
   const std::string host_;
   const SeriesLimits limits_;
-  std::map<std::filesystem::path, std::unique_ptr<RunMetrics>> followed_;
+  std::map<std::filesystem::path, RunMetrics> followed_;
   std::set<std::string> reported_;
 };
 
