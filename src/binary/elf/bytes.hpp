@@ -23,6 +23,12 @@ class Damaged : public BadFile {
   explicit Damaged(const std::string& fault) : BadFile("is damaged: " + fault) {}
 };
 
+inline void check_limit(size_t count, size_t most, const char* what) {
+  if (count > most) {
+    throw BadFile("has over " + std::to_string(most) + " " + what + ", which is the limit");
+  }
+}
+
 inline bool fits(uint64_t offset, uint64_t size, uint64_t whole) {
   return offset <= whole && size <= whole - offset;
 }

@@ -23,12 +23,6 @@ std::string_view view_of(const Elf_Data* data) {
   return {static_cast<const char*>(data->d_buf), data->d_buf != nullptr ? data->d_size : 0};
 }
 
-void limit(size_t count, size_t most, const char* what) {
-  if (count > most) {
-    throw BadFile("has over " + std::to_string(most) + " " + what + ", which is the limit");
-  }
-}
-
 }  // namespace
 
 ElfFile::ElfFile(Input& input)
@@ -56,7 +50,7 @@ void ElfFile::read_headers() {
   if (elf_getshdrnum(elf, &count) != 0 || count == 0 || elf_getshdrstrndx(elf, &names_index) != 0) {
     throw Damaged("it ends before its table of sections does");
   }
-  limit(count, kMaxHeaders, "sections");
+  check_limit(count, kMaxHeaders, "sections");
   for (size_t index = 0; index < count; ++index) {
     GElf_Shdr header{};
     checked(gelf_getshdr(checked(elf_getscn(elf, index)), &header));
@@ -103,7 +97,7 @@ void ElfFile::read_segments() {
       count < std::min<size_t>(header_.e_phnum, PN_XNUM)) {
     throw Damaged("it ends before its table of segments does");
   }
-  limit(count, kMaxHeaders, "segments");
+  check_limit(count, kMaxHeaders, "segments");
   segments_.resize(count);
   for (size_t index = 0; index < count; ++index) {
     checked(gelf_getphdr(elf_.get(), static_cast<int>(index), &segments_[index]));
@@ -119,7 +113,7 @@ std::vector<ElfFile::Symbol> ElfFile::symbols() const {
   std::vector<Symbol> symbols;
   for (GElf_Sym entry{}; gelf_getsym(data, static_cast<int>(symbols.size()), &entry) != nullptr;) {
     symbols.push_back({text_at(names, entry.st_name), entry});
-    limit(symbols.size(), kMaxSymbols, "symbols in one table");
+    check_limit(symbols.size(), kMaxSymbols, "symbols in one table");
   }
   return symbols;
 }
@@ -140,7 +134,7 @@ std::vector<ElfFile::Note> ElfFile::notes() const {
       const std::string_view owner = bytes.substr(owner_at, header.n_namesz);
       notes.push_back({owner.substr(0, owner.find('\0')), header.n_type,
                        bytes.substr(bytes_at, header.n_descsz)});
-      limit(notes.size(), kMaxHeaders, "notes");
+      check_limit(notes.size(), kMaxHeaders, "notes");
     }
   }
   return notes;
@@ -160,7 +154,7 @@ ElfFile::Dynamic ElfFile::dynamic() const {
     if (entry.d_tag == DT_STRTAB) names_address = entry.d_un.d_ptr;
     if (entry.d_tag == DT_STRSZ) names_size = entry.d_un.d_val;
     if (entry.d_tag == DT_FLAGS_1) dynamic.is_program = (entry.d_un.d_val & DF_1_PIE) != 0;
-    limit(named.size(), kMaxLibraries, "libraries");
+    check_limit(named.size(), kMaxLibraries, "libraries");
   }
   if (named.empty()) return dynamic;
 
@@ -172,7 +166,7 @@ ElfFile::Dynamic ElfFile::dynamic() const {
       view_of(data_at(holder->p_offset + names_address - holder->p_vaddr, names_size, ELF_T_BYTE));
   for (const GElf_Dyn& each : named) {
     const std::string_view name = text_at(names, each.d_un.d_val);
-    limit(name.size(), kLongestLibraryName, "bytes in a library's name");
+    check_limit(name.size(), kLongestLibraryName, "bytes in a library's name");
     (each.d_tag == DT_SONAME ? dynamic.soname : dynamic.needed.emplace_back()) = name;
   }
   return dynamic;

@@ -14,18 +14,13 @@ constexpr size_t kLargestNote = size_t{64} << 20;
 constexpr size_t kMaxKeys = 256;
 constexpr size_t kMaxLevels = 16;
 
-const msgpack::object* find_key(const msgpack::object& map, std::string_view key) {
-  if (map.type != msgpack::type::MAP) throw msgpack::type_error();
-  for (const msgpack::object_kv& pair : std::span(map.via.map.ptr, map.via.map.size)) {
-    if (pair.key.as<std::string_view>() == key) return &pair.val;
-  }
-  return nullptr;
-}
-
 template <class Value>
 std::optional<Value> value_of(const msgpack::object& map, std::string_view key) {
-  const msgpack::object* value = find_key(map, key);
-  return value != nullptr ? std::optional(value->as<Value>()) : std::nullopt;
+  if (map.type != msgpack::type::MAP) throw msgpack::type_error();
+  for (const msgpack::object_kv& pair : std::span(map.via.map.ptr, map.via.map.size)) {
+    if (pair.key.as<std::string_view>() == key) return pair.val.as<Value>();
+  }
+  return std::nullopt;
 }
 
 void read_metadata(std::string_view note, const Architecture& assumed, GpuCode& code) {

@@ -1,5 +1,3 @@
-#include "binary/gpu/containers.hpp"
-
 #include <algorithm>
 #include <array>
 

@@ -1,8 +1,5 @@
 #include "binary/gpu/decompressor.hpp"
 
-#include <zlib.h>
-#include <zstd.h>
-
 #include <algorithm>
 
 namespace gtime::binary {
@@ -11,70 +8,43 @@ namespace {
 constexpr uint64_t kChunkBytes = uint64_t{16} << 10;
 constexpr uint64_t kSkipBytes = uint64_t{1} << 20;
 
-class NoDecompressor : public Decompressor {
- public:
-  explicit NoDecompressor(const Region& source) : Decompressor(source) {}
+}  // namespace
 
- private:
-  std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
-    const size_t size = from.copy(into.data(), into.size());
-    return Progress{size, size};
-  }
-};
+Decompressor::Decompressor(const Region& source, Compression compression)
+    : source_(source), compression_(compression) {
+  if (compression == Compression::zlib && inflateInit(&zlib_) != Z_OK) throw std::bad_alloc();
+  if (compression != Compression::zstd) return;
+  zstd_.reset(ZSTD_createDCtx());
+  if (zstd_ == nullptr) throw std::bad_alloc();
+}
 
-class ZlibDecompressor : public Decompressor {
- public:
-  explicit ZlibDecompressor(const Region& source) : Decompressor(source) {
-    if (inflateInit(&state_) != Z_OK) throw std::bad_alloc();
-  }
-  ~ZlibDecompressor() override { inflateEnd(&state_); }
-
- private:
-  std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
-    state_.next_in = reinterpret_cast<const Bytef*>(from.data());
-    state_.avail_in = static_cast<uInt>(from.size());
-    state_.next_out = reinterpret_cast<Bytef*>(into.data());
-    state_.avail_out = static_cast<uInt>(into.size());
-    const int status = inflate(&state_, Z_NO_FLUSH);
+std::optional<Decompressor::Progress> Decompressor::expand(std::span<char> into) {
+  if (compression_ == Compression::zlib) {
+    zlib_.next_in = reinterpret_cast<const Bytef*>(unread_.data());
+    zlib_.avail_in = static_cast<uInt>(unread_.size());
+    zlib_.next_out = reinterpret_cast<Bytef*>(into.data());
+    zlib_.avail_out = static_cast<uInt>(into.size());
+    const int status = inflate(&zlib_, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) return std::nullopt;
-    return Progress{from.size() - state_.avail_in, into.size() - state_.avail_out,
+    return Progress{unread_.size() - zlib_.avail_in, into.size() - zlib_.avail_out,
                     status == Z_STREAM_END};
   }
-
-  z_stream state_{};
-};
-
-class ZstdDecompressor : public Decompressor {
- public:
-  explicit ZstdDecompressor(const Region& source) : Decompressor(source) {
-    if (state_ == nullptr) throw std::bad_alloc();
-  }
-
- private:
-  std::optional<Progress> expand(std::string_view from, std::span<char> into) override {
-    ZSTD_inBuffer input{from.data(), from.size(), 0};
+  if (compression_ == Compression::zstd) {
+    ZSTD_inBuffer input{unread_.data(), unread_.size(), 0};
     ZSTD_outBuffer output{into.data(), into.size(), 0};
-    const size_t status = ZSTD_decompressStream(state_.get(), &output, &input);
+    const size_t status = ZSTD_decompressStream(zstd_.get(), &output, &input);
     if (ZSTD_isError(status) != 0) return std::nullopt;
     return Progress{input.pos, output.pos, status == 0};
   }
-
-  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-};
-
-}  // namespace
-
-std::unique_ptr<Decompressor> Decompressor::open(const Region& source, Compression compression) {
-  if (compression == Compression::zlib) return std::make_unique<ZlibDecompressor>(source);
-  if (compression == Compression::zstd) return std::make_unique<ZstdDecompressor>(source);
-  return std::make_unique<NoDecompressor>(source);
+  const size_t size = unread_.copy(into.data(), into.size());
+  return Progress{size, size};
 }
 
 // Zero only at the end of compressed data.
 size_t Decompressor::read_some(std::span<char> into) {
   while (!has_ended_) {
     if (unread_.empty()) unread_ = chunk_ = source_.from(source_position_).head(kChunkBytes);
-    const std::optional<Progress> progress = expand(unread_, into);
+    const std::optional<Progress> progress = expand(into);
     if (!progress) source_.throw_damaged("compressed code cannot be expanded");
     unread_.remove_prefix(progress->taken);
     source_position_ += progress->taken;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <zlib.h>
+#include <zstd.h>
+
 #include <optional>
 
 #include "binary/elf/input.hpp"
@@ -12,8 +15,8 @@ enum class Compression { none, zlib, zstd };
 // is compressed as a whole, and can be far larger than any one part of it.
 class Decompressor {
  public:
-  static std::unique_ptr<Decompressor> open(const Region& source, Compression compression);
-  virtual ~Decompressor() = default;
+  Decompressor(const Region& source, Compression compression);
+  ~Decompressor() { inflateEnd(&zlib_); }
 
   uint64_t position() const { return position_; }
   // How much of the source it has taken to get there.
@@ -25,22 +28,22 @@ class Decompressor {
   // Goes to the end of the compressed data, which must come just here.
   void finish();
 
- protected:
+ private:
   struct Progress {
     size_t taken = 0;
     size_t given = 0;
     bool has_ended = false;
   };
 
-  explicit Decompressor(const Region& source) : source_(source) {}
   // No value for data that is not valid.
-  virtual std::optional<Progress> expand(std::string_view from, std::span<char> into) = 0;
-
- private:
+  std::optional<Progress> expand(std::span<char> into);
   size_t read_some(std::span<char> into);
   void fill(std::span<char> into);
 
   Region source_;
+  Compression compression_;
+  z_stream zlib_{};
+  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
   std::string chunk_;
   std::string_view unread_;
   uint64_t position_ = 0;

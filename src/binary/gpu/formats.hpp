@@ -8,6 +8,17 @@
 
 namespace gtime::binary {
 
+// These find the code in a range of a file, and hand it to the reader of its format. A container is
+// a fat binary or an offload bundle.
+bool begins_with_container(const Region& region);
+// For a region that holds only these, with zeros between, as the linker leaves them.
+void read_containers(const Region& region, GpuCode& code);
+// For a region of any data. It finds cubins and code objects too.
+void search_for_code(const Region& region, GpuCode& code);
+
+// False if it is neither a cubin nor a code object.
+bool read_gpu_elf(const ElfFile& elf, GpuCode& code);
+
 // A fat binary's magic number, its version and the size of its header.
 inline constexpr std::string_view kFatbinMagic{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
 

@@ -52,9 +52,7 @@ void GpuCode::add_piece(const Architecture& architecture) {
   }
   ++pieces_;
   architectures_.insert(architecture);
-  if (architectures_.size() > kMaxArchitectures) {
-    throw BadFile("has over 1024 architectures, which is the limit");
-  }
+  check_limit(architectures_.size(), kMaxArchitectures, "architectures");
 }
 
 void GpuCode::add_kernel(std::string_view mangled, Build build) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "binary/gpu/containers.hpp"
+#include "binary/gpu/formats.hpp"
 
 // The linker's name for this program's own ELF header.
 extern "C" const ElfW(Ehdr) __ehdr_start;

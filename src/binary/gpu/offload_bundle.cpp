@@ -64,9 +64,9 @@ void read_bundle_from(Decompressor& stream, const Region& place, GpuCode& code) 
 }  // namespace
 
 uint64_t read_bundle(const Region& region, GpuCode& code) {
-  const std::unique_ptr<Decompressor> stream = Decompressor::open(region, Compression::none);
-  read_bundle_from(*stream, region, code);
-  return stream->position();
+  Decompressor stream(region, Compression::none);
+  read_bundle_from(stream, region, code);
+  return stream.position();
 }
 
 uint64_t read_compressed_bundle(const Region& region, GpuCode& code) {
@@ -82,15 +82,15 @@ uint64_t read_compressed_bundle(const Region& region, GpuCode& code) {
   const uint64_t expanded_size =
       version == 3 ? value_at<uint64_t>(header, 16) : value_at<uint32_t>(header, header_size - 12);
 
-  const std::unique_ptr<Decompressor> stream = Decompressor::open(
-      region.from(header_size), method == 0 ? Compression::zlib : Compression::zstd);
-  read_bundle_from(*stream, region, code);
-  if (stream->position() > expanded_size) {
+  Decompressor stream(region.from(header_size),
+                      method == 0 ? Compression::zlib : Compression::zstd);
+  read_bundle_from(stream, region, code);
+  if (stream.position() > expanded_size) {
     region.throw_damaged("compressed code is longer than it says");
   }
-  stream->skip(expanded_size - stream->position());
-  stream->finish();
-  return header_size + stream->source_position();
+  stream.skip(expanded_size - stream.position());
+  stream.finish();
+  return header_size + stream.source_position();
 }
 
 }  // namespace gtime::binary

@@ -22,9 +22,7 @@ FunctionSymbols::FunctionSymbols(HostFile& file, const ElfFile::Section& table)
   constexpr uint64_t kStep = 4096 * sizeof(Elf64_Sym);
   const Region symbols = file.region_of(table);
   const uint64_t count = symbols.size() / sizeof(Elf64_Sym);
-  if (count > kMaxHostSymbols) {
-    throw BadFile("has over " + std::to_string(kMaxHostSymbols) + " symbols, which is the limit");
-  }
+  check_limit(count, kMaxHostSymbols, "symbols");
   std::vector<AddressMap<uint32_t>::Entry> functions;
   functions.reserve(count);
   for (uint64_t offset = 0; offset < symbols.size(); offset += kStep) {

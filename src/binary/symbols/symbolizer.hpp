@@ -2,7 +2,6 @@
 
 // Turns return addresses into functions, files and lines.
 
-#include <filesystem>
 #include <optional>
 
 #include "binary/symbols/function_symbols.hpp"
