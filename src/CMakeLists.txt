@@ -13,7 +13,7 @@ target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_V
 
 gtime_folder(os STATIC
   SOURCES files.cpp host.cpp secrets.cpp
-  USES gtime_record_schema)
+  USES gtime_names gtime_record_schema)
 
 gtime_folder(record/codec STATIC
   SOURCES codec.cpp frames.cpp
@@ -25,7 +25,7 @@ gtime_folder(record/folder STATIC
 
 gtime_folder(config STATIC
   SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp values.cpp
-  USES gtime_names gtime_os)
+  USES gtime_os)
 
 gtime_folder(hip_abi INTERFACE USES deps::fmt)
 

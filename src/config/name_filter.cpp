@@ -149,11 +149,8 @@ bool NamePattern::matches(const std::string& name) const {
 
 NamePattern::Alternative::Alternative(std::string_view text) {
   const std::string lower = lowercase(text);
-  for (size_t begin = 0; begin <= lower.size();) {
-    const size_t end = std::min(lower.size(), lower.find(kEllipsis, begin));
-    literal_pieces_.push_back(lower.substr(begin, end - begin));
-    begin = end + kEllipsis.size();
-  }
+  for (const std::string_view piece : split_exactly(lower, kEllipsis))
+    literal_pieces_.emplace_back(piece);
   // A shortened name is never an expression, and its cuts may have taken brackets with them.
   if (literal_pieces_.size() > 1) return;
 

@@ -254,9 +254,8 @@ std::vector<std::string> variable_names(const char* const* environment) {
 }
 
 std::vector<std::string> misspelt_variables(const char* const* environment) {
-  std::vector<std::string> known;
-  known.reserve(kSettings.size());
-  for (const Setting& setting : kSettings) known.push_back(setting.variable());
+  std::vector<std::string> known(kSettings.size());
+  std::ranges::transform(kSettings, known.begin(), &Setting::variable);
   std::vector<std::string> warnings;
   for (const std::string& name : variable_names(environment)) {
     if (lowercase(name.substr(0, kVariablePrefix.size())) != lowercase(kVariablePrefix)) continue;

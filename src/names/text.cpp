@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace gtime {
 
@@ -27,6 +28,13 @@ std::string lowercase(std::string_view text) {
   return lower;
 }
 
+std::vector<std::string_view> split_exactly(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  for (size_t begin = 0; begin <= text.size(); begin += pieces.back().size() + separator.size())
+    pieces.push_back(text.substr(begin, text.find(separator, begin) - begin));
+  return pieces;
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (size_t begin = 0; begin < text.size();) {
@@ -42,6 +50,10 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
     text.replace(at, from.size(), to);
   return text;
+}
+
+std::string shell_quoted(const std::string& text) {
+  return "'" + replaced(text, "'", R"('\'')") + "'";
 }
 
 }  // namespace gtime

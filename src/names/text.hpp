@@ -2,35 +2,31 @@
 
 // Small functions on strings that do not depend on the program's locale.
 
+#include <fmt/format.h>
+
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace gtime {
 
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);
+// All the pieces before, between and after the separators, the empty ones too.
+std::vector<std::string_view> split_exactly(std::string_view text, std::string_view separator);
 // The trimmed, non-empty pieces between any of `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 std::string replaced(std::string text, std::string_view from, std::string_view to);
+// One word for bash, zsh and fish alike, though for fish only if it has no backslash.
+std::string shell_quoted(const std::string& text);
+
 inline std::string_view file_name_of(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-// Of texts or whole numbers.
 template <class Items>
 std::string joined(const Items& items, std::string_view separator) {
-  std::string text;
-  for (bool is_first = true; const auto& item : items) {
-    if (!std::exchange(is_first, false)) text += separator;
-    if constexpr (requires { std::to_string(item); }) {
-      text += std::to_string(item);
-    } else {
-      text += item;
-    }
-  }
-  return text;
+  return fmt::format("{}", fmt::join(items, separator));
 }
 
 }  // namespace gtime

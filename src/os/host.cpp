@@ -13,6 +13,7 @@
 #include <set>
 #include <system_error>
 
+#include "names/text.hpp"
 #include "os/files.hpp"
 #include "os/secrets.hpp"
 
@@ -40,15 +41,6 @@ std::string read_proc(const std::string& path) {
   }
 }
 
-std::vector<std::string> pieces_of(std::string_view text, char separator) {
-  std::vector<std::string> pieces;
-  while (!text.empty()) {
-    const std::string& piece = pieces.emplace_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), piece.size() + 1));
-  }
-  return pieces;
-}
-
 struct ProcessStat {
   bool main_thread_ended = false;
   int threads = 0;
@@ -60,7 +52,7 @@ std::optional<ProcessStat> read_stat(const std::string& process) {
   const std::string line = read_proc(process + "/stat");
   const size_t name_end = line.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
-  const std::vector<std::string> from_third = pieces_of(line.substr(name_end + 2), ' ');
+  const auto from_third = split(std::string_view(line).substr(name_end + 2), " ");
   if (from_third.size() < 20) return std::nullopt;
   ProcessStat stat{.main_thread_ended = from_third[0] == "Z"};
   const auto parse = [&](size_t field, auto& number) {
@@ -105,14 +97,18 @@ ProcessIdentity this_process() {
 }
 
 std::vector<std::string> this_command() {
-  return with_secrets_masked(pieces_of(read_proc("self/cmdline"), '\0'));
+  const std::string line = read_proc("self/cmdline");
+  std::vector<std::string_view> words = split_exactly(line, {"\0", 1});
+  if (words.back().empty()) words.pop_back();
+  return with_secrets_masked({words.begin(), words.end()});
 }
 
 std::vector<Library> loaded_gpu_libraries() {
   // Not dl_iterate_phdr: a fork while another thread is in it leaves the child's loader locked.
   std::set<std::filesystem::path> paths;
-  for (const std::string& line : pieces_of(read_proc("self/maps"), '\n')) {
-    const std::string_view file = std::string_view(line).substr(line.rfind('/') + 1);
+  const std::string maps = read_proc("self/maps");
+  for (const std::string_view line : split_exactly(maps, "\n")) {
+    const std::string_view file = file_name_of(line);
     if (std::ranges::any_of(kGpuLibraries, [&](auto name) { return file.starts_with(name); })) {
       paths.emplace(line.substr(line.find('/')));
     }

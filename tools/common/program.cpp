@@ -71,14 +71,12 @@ fs::path search_path(const std::string& name) {
   }
   const std::string_view search = find_variable(environ, "PATH").value_or("/bin:/usr/bin");
   int failure = ENOENT;
-  for (size_t begin = 0; begin <= search.size();) {
-    const std::string_view folder = search.substr(begin, search.find(':', begin) - begin);
+  for (const std::string_view folder : split_exactly(search, ":")) {
     fs::path candidate = fs::path(folder.empty() ? "." : folder) / name;
     const int error = execution_error(candidate);
     if (error == 0) return candidate;
     std::error_code ignored;
     if (error == EACCES && fs::exists(candidate, ignored)) failure = error;
-    begin += folder.size() + 1;
   }
   throw CannotRun(name, failure);
 }

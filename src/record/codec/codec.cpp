@@ -256,6 +256,36 @@ void append_definitions(std::string& bytes, const Definitions& all,
   }
 }
 
+// A record is damaged if its times are so far out that their differences could overflow.
+void check_monotonic_time(int64_t ns) {
+  constexpr int64_t kFarthestNs = int64_t{1} << 61;
+  if (ns < -kFarthestNs || ns > kFarthestNs) throw BadFrame("a time is out of range");
+}
+
+void check_unix_time(int64_t ns) {
+  constexpr int64_t kYear2116Ns = int64_t{1} << 62;
+  if (ns < 0 || ns > kYear2116Ns) throw BadFrame("a date is out of range");
+}
+
+template <class Record>
+void check_times(const Record& /*record*/) {}
+void check_times(const RunInfo& info) { check_unix_time(info.started_unix_ns); }
+void check_times(const RunEnd& end) { check_unix_time(end.ended_unix_ns); }
+
+void check_times(const ProcessInfo& info) {
+  check_unix_time(info.started_unix_ns);
+  check_monotonic_time(info.started_monotonic_ns);
+}
+
+void check_times(const ProcessStatus& status) {
+  check_unix_time(status.at_unix_ns);
+  for (const auto& [device, activity] : status.activities) {
+    check_monotonic_time(activity.first_ns);
+    check_monotonic_time(activity.last_ns);
+    for (const Gap& gap : activity.longest_gaps) check_monotonic_time(gap.start_ns);
+  }
+}
+
 // Wraps rather than overflows, whatever a file holds.
 int64_t plus(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
@@ -263,19 +293,9 @@ int64_t plus(int64_t a, int64_t b) {
 
 }  // namespace
 
-template <class Record>
-void append_record(std::string& bytes, const Record& record) {
-  append_packed(bytes, frame_kind(record), record);
+void append_record(std::string& bytes, const SmallRecord& record) {
+  std::visit([&](const auto& held) { append_packed(bytes, frame_kind(held), held); }, record);
 }
-
-template void append_record(std::string&, const RunInfo&);
-template void append_record(std::string&, const RunEnd&);
-template void append_record(std::string&, const MissingProcess&);
-template void append_record(std::string&, const PauseChange&);
-template void append_record(std::string&, const RankSlot&);
-template void append_record(std::string&, const Heartbeat&);
-template void append_record(std::string&, const ProcessInfo&);
-template void append_record(std::string&, const ProcessStatus&);
 
 void append_record(std::string& bytes, const Definitions& definitions) {
   Definitions::for_each_list([&](auto list) { append_definitions(bytes, definitions, list); });
@@ -312,6 +332,7 @@ Record decode(std::string_view payload) {
   Unpacker in(payload);
   Record record;
   unpack(in, record);
+  check_times(record);
   return record;
 }
 

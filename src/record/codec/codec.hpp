@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "record/codec/frames.hpp"
@@ -12,9 +13,10 @@
 
 namespace gtime {
 
-// For the records that take one frame.
-template <class Record>
-void append_record(std::string& bytes, const Record& record);
+// The records that take one frame.
+using SmallRecord = std::variant<RunInfo, RunEnd, MissingProcess, PauseChange, RankSlot, Heartbeat,
+                                 ProcessInfo, ProcessStatus>;
+void append_record(std::string& bytes, const SmallRecord& record);
 // Large records are split over several frames, so that damage to one costs little.
 void append_record(std::string& bytes, const Definitions& definitions);
 void append_record(std::string& bytes, const TotalsByRow& totals);
@@ -28,8 +30,7 @@ TotalsByRow decode_totals(std::string_view payload, TotalsDetail detail);
 std::vector<TimelineEntry> decode_timeline(std::string_view payload);
 
 // The bytes of a file that holds one record.
-template <class Record>
-std::string file_of(const Record& record) {
+inline std::string file_of(const SmallRecord& record) {
   std::string bytes = file_header();
   append_record(bytes, record);
   return bytes;

@@ -46,11 +46,9 @@ void await_removal(const fs::path& folder) {
 }
 
 bool is_same_run(const Manifest& one, const Manifest& other) {
-  const auto identity = [](const Manifest& manifest) {
-    const RunInfo info = manifest.info.value_or(RunInfo());
-    return std::pair(info.id, info.started_unix_ns);
-  };
-  return identity(one) == identity(other);
+  const RunInfo first = one.info.value_or(RunInfo());
+  const RunInfo second = other.info.value_or(RunInfo());
+  return first.id == second.id && first.started_unix_ns == second.started_unix_ns;
 }
 
 // A heartbeat outlives a container that was killed, and its restart must not be refused for that.

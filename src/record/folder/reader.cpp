@@ -7,7 +7,6 @@
 
 #include "os/files.hpp"
 #include "record/codec/codec.hpp"
-#include "record/codec/time_checks.hpp"
 #include "record/folder/run_folder.hpp"
 
 namespace gtime {
@@ -90,11 +89,10 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, TotalsDetai
   process.health = read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
     // A status closes each write, so only the very last frame can say that nothing is missing.
     process.status.finished = false;
-    if (kind == FrameKind::process) process.info = with_checked_times(decode<ProcessInfo>(payload));
+    if (kind == FrameKind::process) process.info = decode<ProcessInfo>(payload);
     if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
     if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
-    if (kind == FrameKind::status)
-      process.status = with_checked_times(decode<ProcessStatus>(payload));
+    if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
     refuse_past_limit(process);
   });
   return process;

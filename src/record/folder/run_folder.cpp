@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "os/files.hpp"
+#include "names/text.hpp"
 #include "os/host.hpp"
-#include "record/codec/codec.hpp"
-#include "record/codec/time_checks.hpp"
 
 namespace gtime {
 namespace {
@@ -20,10 +18,7 @@ std::string as_shell_word(const fs::path& folder) {
   const auto is_plain = [](char c) {
     return (c >= '+' && c <= ':') || (c >= '@' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '_';
   };
-  if (std::ranges::all_of(path, is_plain)) return path;
-  std::string quoted;
-  for (const char c : path) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return fmt::format("'{}'", quoted);
+  return std::ranges::all_of(path, is_plain) ? path : shell_quoted(path);
 }
 
 }  // namespace
@@ -54,8 +49,8 @@ std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix
 Manifest read_manifest(const fs::path& folder) {
   Manifest manifest;
   const auto visit = [&](FrameKind kind, std::string_view payload) {
-    if (kind == FrameKind::run) manifest.info = with_checked_times(decode<RunInfo>(payload));
-    if (kind == FrameKind::run_end) manifest.end = with_checked_times(decode<RunEnd>(payload));
+    if (kind == FrameKind::run) manifest.info = decode<RunInfo>(payload);
+    if (kind == FrameKind::run_end) manifest.end = decode<RunEnd>(payload);
     if (kind == FrameKind::missing_process)
       manifest.missing_processes.push_back(decode<MissingProcess>(payload));
     if (kind == FrameKind::pause_change) manifest.last_pause_change = decode<PauseChange>(payload);
@@ -80,33 +75,12 @@ Manifest await_manifest(const fs::path& folder) {
   return {};
 }
 
-template <class Record>
-std::optional<Record> read_record(const fs::path& file) {
-  std::optional<Record> record;
-  try {
-    read_frames(read_file(file), [&](FrameKind /*kind*/, std::string_view payload) {
-      record = decode<Record>(payload);
-    });
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
-  }
-  return record;
-}
-template std::optional<Heartbeat> read_record(const fs::path&);
-template std::optional<RunEnd> read_record(const fs::path&);
-template std::optional<RankSlot> read_record(const fs::path&);
-
-template <class Record>
-bool add_to_manifest(const fs::path& folder, const std::string& run_id, const Record& record) {
+bool add_to_manifest(const fs::path& folder, const std::string& run_id, const SmallRecord& record) {
   if (await_manifest(folder).info.value_or(RunInfo()).id != run_id) return false;
   std::string bytes;
   append_record(bytes, record);
   return append_to_file(folder / kManifestFile, bytes);
 }
-
-template bool add_to_manifest(const fs::path&, const std::string&, const RunEnd&);
-template bool add_to_manifest(const fs::path&, const std::string&, const MissingProcess&);
-template bool add_to_manifest(const fs::path&, const std::string&, const PauseChange&);
 
 std::string report_command(const std::vector<fs::path>& folders) {
   std::string command = "gtime report";

@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "record/schema/schema.hpp"
+#include "os/files.hpp"
+#include "record/codec/codec.hpp"
 
 namespace gtime {
 
@@ -49,13 +50,22 @@ Manifest await_manifest(const std::filesystem::path& folder);
 
 // The record of a file that holds one; no value if the file is gone, unfinished or damaged.
 template <class Record>
-std::optional<Record> read_record(const std::filesystem::path& file);
+std::optional<Record> read_record(const std::filesystem::path& file) {
+  std::optional<Record> record;
+  try {
+    read_frames(read_file(file), [&](FrameKind /*kind*/, std::string_view payload) {
+      record = decode<Record>(payload);
+    });
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  return record;
+}
 
 // For a RunEnd, a MissingProcess or a PauseChange. Returns false, and writes nothing, if the folder
 // no longer holds that run.
-template <class Record>
 bool add_to_manifest(const std::filesystem::path& folder, const std::string& run_id,
-                     const Record& record);
+                     const SmallRecord& record);
 
 // The shell command that shows the run.
 std::string report_command(const std::vector<std::filesystem::path>& folders);
