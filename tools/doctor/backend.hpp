@@ -44,10 +44,9 @@ class Backend {
   virtual DriverInfo driver() const = 0;
   // Starts the driver. Finds at least one.
   virtual std::vector<DeviceInfo> find_devices() = 0;
-  // Loads a spinning kernel of each name. `launch` takes a position in that list.
-  virtual void open(int device, const std::vector<std::string>& kernels) = 0;
-  // Known once the kernels are loaded.
-  virtual std::optional<SpinClock> spin_clock() const { return std::nullopt; }
+  // Loads a spinning kernel of each name, and returns their clock unless that counts nanoseconds.
+  // `launch` takes a position in the list.
+  virtual std::optional<SpinClock> open(int device, const std::vector<std::string>& kernels) = 0;
   virtual void launch(size_t kernel, uint64_t spin_ns, StreamChoice stream) = 0;
   virtual void wait(StreamChoice stream) = 0;
 };

@@ -9,7 +9,7 @@
 #include "gpu/spin_ptx.hpp"
 
 // Found at run time, so that gtime starts on a machine with no driver.
-#define GTIME_FIND(name) reinterpret_cast<decltype(&(name))>(find(#name))
+#define GTIME_FIND(name) reinterpret_cast<decltype(&(name))>(library_.find(#name))
 #define GTIME_CALL(name, ...) check(GTIME_FIND(name)(__VA_ARGS__), #name)
 
 namespace gtime::doctor {
@@ -47,8 +47,8 @@ class CudaBackend : public Backend {
     int version = 0;
     GTIME_CALL(cuDriverGetVersion, &version);
     return {.version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-            .library = file(),
-            .simulated = is_simulated_library(library_)};
+            .library = library_.file(),
+            .simulated = library_.is_simulated()};
   }
 
   std::vector<DeviceInfo> find_devices() override {
@@ -61,7 +61,7 @@ class CudaBackend : public Backend {
     return devices;
   }
 
-  void open(int ordinal, const std::vector<std::string>& kernels) override {
+  std::optional<SpinClock> open(int ordinal, const std::vector<std::string>& kernels) override {
     CUcontext context = nullptr;
     GTIME_CALL(cuDevicePrimaryCtxRetain, &context, device(ordinal));
     GTIME_CALL(cuCtxSetCurrent, context);
@@ -71,6 +71,7 @@ class CudaBackend : public Backend {
     for (const std::string& name : kernels) {
       GTIME_CALL(cuModuleGetFunction, &functions_.emplace_back(), module, name.c_str());
     }
+    return std::nullopt;
   }
 
   void launch(size_t kernel, uint64_t spin_ns, StreamChoice stream) override {
@@ -85,11 +86,6 @@ class CudaBackend : public Backend {
   }
 
  private:
-  void* find(const char* name) const {
-    if (void* function = dlsym(library_, name)) return function;
-    throw std::runtime_error(fmt::format("{} has no {}; update the driver", file(), name));
-  }
-
   void check(CUresult result, const char* call) const {
     if (result == CUDA_SUCCESS) return;
     const char* name = nullptr;
@@ -97,8 +93,6 @@ class CudaBackend : public Backend {
     const std::string error = name ? name : fmt::format("error {}", static_cast<int>(result));
     throw std::runtime_error(fmt::format("{} gave {}{}", call, error, advice_for(result)));
   }
-
-  std::string file() const { return library_file(library_, kDriverLibrary); }
 
   CUdevice device(int ordinal) const {
     CUdevice found = 0;
@@ -128,7 +122,7 @@ class CudaBackend : public Backend {
     return stream == StreamChoice::created ? created_ : nullptr;
   }
 
-  void* library_ = load_driver();
+  GpuLibrary library_{load_driver(), kDriverLibrary, "the driver"};
   // These two are timed, so they are looked up beforehand.
   decltype(&cuLaunchKernel) launch_ = GTIME_FIND(cuLaunchKernel);
   decltype(&cuStreamSynchronize) synchronize_ = GTIME_FIND(cuStreamSynchronize);

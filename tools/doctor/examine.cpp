@@ -140,7 +140,11 @@ class Examination {
       if (!result.devices.empty() || vendors_.size() == 1) {
         diagnosis_.vendor = *vendor;
         diagnosis_.notes = std::move(notes);
-        std::for_each(vendor + 1, vendors_.end(), [&](const Vendor* other) { mention(*other); });
+        while (++vendor != vendors_.end()) {
+          if (probe(kDevicesTask, **vendor).devices.empty()) continue;
+          diagnosis_.notes.push_back(fmt::format("{} has a device too; --vendor {} checks that",
+                                                 (*vendor)->name, (*vendor)->key));
+        }
         return result;
       }
       causes.push_back(fmt::format("{}: {}", (*vendor)->name, result.error));
@@ -150,12 +154,6 @@ class Examination {
     }
     none.error = fmt::format("no GPU was found. {}", fmt::join(causes, ". "));
     return none;
-  }
-
-  void mention(const Vendor& untested) {
-    if (probe(kDevicesTask, untested).devices.empty()) return;
-    diagnosis_.notes.push_back(
-        fmt::format("{} has a device too; --vendor {} checks that", untested.name, untested.key));
   }
 
   bool probe_without_shim() {

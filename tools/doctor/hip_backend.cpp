@@ -28,12 +28,9 @@ class HipBackend : public Backend {
     return devices;
   }
 
-  void open(int device, const std::vector<std::string>& kernels) override {
+  std::optional<SpinClock> open(int device, const std::vector<std::string>& kernels) override {
     kernels_ = load_hip_spin_kernels(runtime_, device, kernels);
     GTIME_HIP_CALL(runtime_, hipStreamCreateWithFlags, &created_, hip::kStreamNonBlocking);
-  }
-
-  std::optional<SpinClock> spin_clock() const override {
     return SpinClock{static_cast<uint64_t>(kernels_.clock_khz), kernels_.clock_is_assumed};
   }
 

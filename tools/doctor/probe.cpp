@@ -80,9 +80,9 @@ void open_device(Backend& gpu, int device, size_t devices) {
   std::ranges::transform(kKnownKernels, names.begin(), &KnownKernel::name);
   // hiprtc crashes on an architecture that it does not know.
   print_fields("compiling", true);
-  gpu.open(device, names);
+  const std::optional<SpinClock> clock = gpu.open(device, names);
   print_fields("compiling", false);
-  if (const auto clock = gpu.spin_clock()) print_fields("clock", clock->khz, clock->assumed);
+  if (clock) print_fields("clock", clock->khz, clock->assumed);
 }
 
 void probe(const std::string& task, const Vendor& vendor, int device) {

@@ -7,8 +7,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "gpu/library.hpp"
-
 namespace gtime {
 namespace {
 
@@ -68,16 +66,7 @@ const char* advice_for(hip::Error result) {
 
 }  // namespace
 
-HipRuntime::HipRuntime() : handle_(load_runtime()) {}
-
-std::string HipRuntime::file() const { return library_file(handle_, kLibraryNames.back()); }
-
-bool HipRuntime::is_simulated() const { return is_simulated_library(handle_); }
-
-void* HipRuntime::find(const char* name) const {
-  if (void* function = dlsym(handle_, name)) return function;
-  throw std::runtime_error(file() + " has no " + name + "; update ROCm");
-}
+HipRuntime::HipRuntime() : GpuLibrary(load_runtime(), kLibraryNames.back(), "ROCm") {}
 
 int HipRuntime::version() const {
   int found = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-
+#include "gpu/library.hpp"
 #include "hip_abi/program_api.hpp"
 
 #define GTIME_HIP_FIND(runtime, name) \
@@ -12,16 +11,11 @@
 namespace gtime {
 
 // AMD's HIP library, loaded at run time so that one binary serves every release of ROCm, or none.
-// It is never unloaded. Everything throws std::runtime_error, with a message for the user.
-class HipRuntime {
+// Everything throws std::runtime_error, with a message for the user.
+class HipRuntime : public GpuLibrary {
  public:
   HipRuntime();
 
-  void* handle() const { return handle_; }
-  std::string file() const;
-  bool is_simulated() const;
-
-  void* find(const char* name) const;
   void check(hip::Error result, const char* call) const {
     if (result != hip::kSuccess) fail(result, call);
   }
@@ -31,8 +25,6 @@ class HipRuntime {
 
  private:
   [[noreturn]] void fail(hip::Error result, const char* call) const;
-
-  void* handle_;
 };
 
 }  // namespace gtime

@@ -1,7 +1,5 @@
 #pragma once
 
-// Asks a CUDA or HIP library, by its dlopen handle, for its file and whether it is the simulator.
-
 #include <dlfcn.h>
 #include <link.h>
 
@@ -10,15 +8,32 @@
 
 namespace gtime {
 
-// The file behind any links, which has the release in its name.
-inline std::string library_file(void* library, const char* name_if_unknown) {
-  link_map* map = nullptr;
-  if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return name_if_unknown;
-  return std::filesystem::weakly_canonical(map->l_name);
-}
+// A CUDA or HIP library, by its dlopen handle. It is never unloaded.
+class GpuLibrary {
+ public:
+  // `package` is what the user is told to update if a function is missing.
+  GpuLibrary(void* handle, const char* name, const char* package)
+      : handle_(handle), name_(name), package_(package) {}
 
-inline bool is_simulated_library(void* library) {
-  return dlsym(library, "gtime_simulated_gpu") != nullptr;
-}
+  void* handle() const { return handle_; }
+  bool is_simulated() const { return dlsym(handle_, "gtime_simulated_gpu") != nullptr; }
+
+  // The file behind any links, which has the release in its name.
+  std::string file() const {
+    link_map* map = nullptr;
+    if (dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) return name_;
+    return std::filesystem::weakly_canonical(map->l_name);
+  }
+
+  void* find(const char* function) const {
+    if (void* found = dlsym(handle_, function)) return found;
+    throw std::runtime_error(file() + " has no " + function + "; update " + package_);
+  }
+
+ private:
+  void* handle_;
+  const char* name_;
+  const char* package_;
+};
 
 }  // namespace gtime

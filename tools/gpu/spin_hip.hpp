@@ -2,7 +2,6 @@
 
 // HIP kernels that spin for a given time, compiled at run time, for the doctor and the benchmark.
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
