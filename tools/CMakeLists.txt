@@ -42,8 +42,8 @@ add_executable(gtime_run
   run/supervisor.cpp)
 add_executable(gtime_cli
   gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
-  gtime/main.cpp gtime/named_run.cpp gtime/pause.cpp gtime/progress.cpp gtime/report.cpp
-  gtime/serve.cpp gtime/top.cpp)
+  gtime/main.cpp gtime/named_run.cpp gtime/pause.cpp gtime/report.cpp gtime/serve.cpp
+  gtime/top.cpp)
 target_link_libraries(gtime_cli PUBLIC
   gtime_diff gtime_doctor gtime_export gtime_inspect gtime_manual gtime_serve gtime_top)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run GTIME_FOLDER run)

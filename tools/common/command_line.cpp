@@ -69,13 +69,7 @@ CLI::Option* add_flag(CLI::App& app, const Flag& flag, const CLI::callback_t& st
 
 void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
   const auto store = [&setting, &flags](const CLI::results_t& values) {
-    for (const std::string& value : values) {
-      if (trimmed(value).empty())
-        throw BadSetting(fmt::format("{}: the value is empty", setting.flag()));
-      if (value.starts_with("--")) {
-        throw BadSetting(fmt::format("{}: a value is missing before '{}'", setting.flag(), value));
-      }
-    }
+    for (const std::string& value : values) check_value(setting.flag(), value);
     flags[std::string(setting.name)] = text_of(values, setting.form == Setting::Form::list);
     return true;
   };
@@ -186,6 +180,12 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   for (const std::string& warning : line.warnings) complain(command.name, warning);
   line.settings = read_settings(line.flags, environment_of(variables).data(), scopes);
   return line;
+}
+
+void check_value(std::string_view flag, const std::string& value) {
+  if (trimmed(value).empty()) throw BadSetting(fmt::format("{}: the value is empty", flag));
+  if (value.starts_with("--"))
+    throw BadSetting(fmt::format("{}: a value is missing before '{}'", flag, value));
 }
 
 Flag format_option() {

@@ -26,15 +26,36 @@ struct Flag {
   bool takes_path() const { return value_name == "FILE" || value_name == "DIR"; }
 };
 
+struct CommandLine;
+
 struct Command {
   std::string name;
+  std::string summary;  // one line
   std::string usage;
   std::string description;
   std::set<Setting::Scope> scopes;
   std::set<std::string_view> single_settings;  // taken without the rest of their scopes
-  std::vector<Flag> options;          // of this command alone, and not in the settings table
-  bool operand_ends_options = false;  // what follows a program's name is that program's
+  std::vector<Flag> options;                 // of this command alone, and not in the settings table
+  bool operand_ends_options = false;         // what follows a program's name is that program's
+  int (*run)(const CommandLine&) = nullptr;  // returns the exit status, or throws
+
+  // "report" for gtime report.
+  std::string word() const { return name.substr(name.rfind(' ') + 1); }
 };
+
+inline constexpr const char* kRunnerName = "gtime-run";
+
+// It is here because gtime writes the manuals of both programs.
+inline Command run_command() {
+  return {.name = kRunnerName,
+          .summary = "Time every GPU kernel of a program",
+          .usage = "gtime-run [OPTIONS] [--] PROGRAM [ARGS...]",
+          .description =
+              "Times every GPU kernel that PROGRAM and its child processes launch.\n"
+              "Each option is also a variable: --max-timed is GTIME_MAX_TIMED.",
+          .scopes = {Setting::Scope::measure, Setting::Scope::store, Setting::Scope::view},
+          .operand_ends_options = true};
+}
 
 // All that parse_command_line accepts.
 std::vector<Flag> flags_of(const Command& command);
@@ -61,6 +82,9 @@ auto option(const CommandLine& line, const std::string& name, const char* fallba
     throw BadSetting("--" + name + ": " + bad.what());
   }
 }
+
+// Throws BadSetting if the value is empty, or is the next flag.
+void check_value(std::string_view flag, const std::string& value);
 
 Flag format_option();
 bool wants_json(const CommandLine& line);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The subcommands of gtime: the command line of each, and the function that runs it.
+// The subcommands of gtime, and what those that read a run share.
 
 #include "analysis/load/run.hpp"
 #include "common/command_line.hpp"
@@ -16,17 +16,6 @@ Command pause_command();
 Command resume_command();
 Command inspect_command();
 Command doctor_command();
-
-// Each returns the exit status, or throws.
-int run_report(const CommandLine& line);
-int run_export(const CommandLine& line);
-int run_diff(const CommandLine& line);
-int run_top(const CommandLine& line);
-int run_serve(const CommandLine& line);
-int run_pause(const CommandLine& line);
-int run_resume(const CommandLine& line);
-int run_inspect(const CommandLine& line);
-int run_doctor(const CommandLine& line);
 
 // The folders that the command line names, or else the newest run here. Throws BadSetting.
 std::vector<std::filesystem::path> named_folders(const CommandLine& line);

@@ -23,24 +23,6 @@ std::optional<diff::Limits> limits_of(const CommandLine& line) {
                       option(line, "min-share", "5%", percent_up_to(100))};
 }
 
-}  // namespace
-
-Command diff_command() {
-  return {
-      .name = "gtime diff",
-      .usage = "gtime diff [OPTIONS] OLD NEW",
-      .description =
-          "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
-      .single_settings = {"include", "exclude", "top", "full-names"},
-      .options = {
-          {"format", "FORMAT", "table, json or markdown (default table)", false, diff_formats()},
-          {"fail-over", "PERCENT",
-           "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
-           "2 if the runs cannot be compared"},
-          {"min-share", "PERCENT",
-           "The least share of the GPU time that such a kernel has (default 5%)"}}};
-}
-
 int run_diff(const CommandLine& line) {
   if (line.operands.size() != 2)
     throw BadSetting(fmt::format("name two runs; usage: {}", line.command.usage));
@@ -67,6 +49,26 @@ int run_diff(const CommandLine& line) {
     complain(line.command.name, joined(texts, "; "));
   }
   return static_cast<int>(result.gate->outcome);
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {
+      .name = "gtime diff",
+      .summary = "Compare two runs, and fail if the second is slower",
+      .usage = "gtime diff [OPTIONS] OLD NEW",
+      .description =
+          "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
+      .single_settings = {"include", "exclude", "top", "full-names"},
+      .options =
+          {{"format", "FORMAT", "table, json or markdown (default table)", false, diff_formats()},
+           {"fail-over", "PERCENT",
+            "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
+            "2 if the runs cannot be compared"},
+           {"min-share", "PERCENT",
+            "The least share of the GPU time that such a kernel has (default 5%)"}},
+      .run = run_diff};
 }
 
 }  // namespace gtime

@@ -14,22 +14,6 @@ namespace {
 constexpr const char* kDefaultTimeout = "30";
 constexpr uint64_t kMaxTimeoutSeconds = 3600;
 
-}  // namespace
-
-Command doctor_command() {
-  return {
-      .name = "gtime doctor",
-      .usage = "gtime doctor [OPTIONS]",
-      .description =
-          "Checks the driver and the shim, reads back kernels of known length, and measures\n"
-          "what the shim adds to a launch. Exits with 1 if a check fails, 2 if it cannot run.",
-      .options = {{"vendor", "VENDOR", "cuda or hip (default the first that has a device)"},
-                  {"device", "N", "The device to test (default 0)"},
-                  format_option(),
-                  {"timeout", "SECONDS",
-                   fmt::format("The limit on each test program (default {})", kDefaultTimeout)}}};
-}
-
 int run_doctor(const CommandLine& line) {
   if (!line.operands.empty()) {
     throw BadSetting(
@@ -52,6 +36,24 @@ int run_doctor(const CommandLine& line) {
   print_output("the findings", json ? doctor::render_json(diagnosis)
                                     : doctor::render_table(diagnosis, Terminal::of(STDOUT_FILENO)));
   return static_cast<int>(diagnosis.verdict);
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {
+      .name = "gtime doctor",
+      .summary = "Check how well gtime works on this machine's GPU",
+      .usage = "gtime doctor [OPTIONS]",
+      .description =
+          "Checks the driver and the shim, reads back kernels of known length, and measures\n"
+          "what the shim adds to a launch. Exits with 1 if a check fails, 2 if it cannot run.",
+      .options = {{"vendor", "VENDOR", "cuda or hip (default the first that has a device)"},
+                  {"device", "N", "The device to test (default 0)"},
+                  format_option(),
+                  {"timeout", "SECONDS",
+                   fmt::format("The limit on each test program (default {})", kDefaultTimeout)}},
+      .run = run_doctor};
 }
 
 }  // namespace gtime

@@ -42,9 +42,7 @@ View view_for(const ExportFormat& format, const CommandLine& line, const Run& ru
 
 std::string output_pattern(const ExportFormat& format, const CommandLine& line, const Run& run) {
   if (const auto given = line.flags.find("output"); given != line.flags.end()) {
-    if (trimmed(given->second).empty()) throw BadSetting("--output: the value is empty");
-    if (given->second.starts_with("--"))
-      throw BadSetting(fmt::format("--output: a value is missing before '{}'", given->second));
+    check_value("--output", given->second);
     return given->second;
   }
   if (!format.has_timeline()) return Destination::kStandardOutput;
@@ -124,28 +122,6 @@ std::vector<std::string> write_files(const ExportFormat& format, ExportJob& job,
   return messages;
 }
 
-}  // namespace
-
-Command export_command() {
-  return {.name = "gtime export",
-          .usage = "gtime export [OPTIONS] [RUN...]",
-          .description =
-              "Writes a run for other programs; without RUN, the newest in the current folder.\n"
-              "Tables go to stdout, and the rest to a file that is named after the run.",
-          .scopes = {Setting::Scope::view},
-          .single_settings = {"include", "exclude"},
-          .options = {{"format", "FORMAT",
-                       fmt::format("{}; by default, as the output's name ends",
-                                   fmt::join(export_format_names(), ", ")),
-                       false, export_format_names()},
-                      {"output", "FILE",
-                       "Write there, or to stdout for -. With .gz it is compressed; with %r, each "
-                       "rank of a perfetto or chrome timeline gets a file"},
-                      {"overwrite", "", "Replace a file that exists"},
-                      {"from", "TIME", "Start the timeline this long into the run, such as 1.5s"},
-                      {"to", "TIME", "End the timeline this long into the run"}}};
-}
-
 int run_export(const CommandLine& line) {
   const ExportFormat& format = chosen_format(line);
   Period period = period_of(line);
@@ -164,6 +140,30 @@ int run_export(const CommandLine& line) {
   for (const std::string& message : write_files(format, job, files, overwrite))
     complain(line.command.name, message);
   return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "gtime export",
+          .summary = "Write a run as a web page, a timeline, a table or a database",
+          .usage = "gtime export [OPTIONS] [RUN...]",
+          .description =
+              "Writes a run for other programs; without RUN, the newest in the current folder.\n"
+              "Tables go to stdout, and the rest to a file that is named after the run.",
+          .scopes = {Setting::Scope::view},
+          .single_settings = {"include", "exclude"},
+          .options = {{"format", "FORMAT",
+                       fmt::format("{}; by default, as the output's name ends",
+                                   fmt::join(export_format_names(), ", ")),
+                       false, export_format_names()},
+                      {"output", "FILE",
+                       "Write there, or to stdout for -. With .gz it is compressed; with %r, each "
+                       "rank of a perfetto or chrome timeline gets a file"},
+                      {"overwrite", "", "Replace a file that exists"},
+                      {"from", "TIME", "Start the timeline this long into the run, such as 1.5s"},
+                      {"to", "TIME", "End the timeline this long into the run"}},
+          .run = run_export};
 }
 
 }  // namespace gtime

@@ -30,20 +30,6 @@ binary::Inventory inventory_of(const std::filesystem::path& path) {
   }
 }
 
-}  // namespace
-
-Command inspect_command() {
-  return {
-      .name = "gtime inspect",
-      .usage = "gtime inspect [OPTIONS] BINARY",
-      .description =
-          "Lists the GPU runtime, architectures and kernels of a program or library, without\n"
-          "running it. With filters, it lists the kernels that gtime-run would time.",
-      .single_settings = {"include", "exclude", "full-names"},
-      .options = {{"arch", "LIST", "List only the code for these, such as sm_90 or gfx90a", true},
-                  format_option()}};
-}
-
 int run_inspect(const CommandLine& line) {
   if (line.operands.size() != 1) {
     throw BadSetting(fmt::format("name one file; usage: {}", line.command.usage));
@@ -55,13 +41,28 @@ int run_inspect(const CommandLine& line) {
   const binary::Inventory inventory = inventory_of(path);
   const inspect::Listing listing = inspect::list(path, inventory, line.settings, architectures);
   if (json) {
-    inspect::print_json(stdout, listing);
+    inspect::print_json(listing);
   } else {
-    inspect::print_table(stdout, listing, line.settings.view.full_names,
-                         Terminal::of(STDOUT_FILENO));
+    inspect::print_table(listing, line.settings.view.full_names, Terminal::of(STDOUT_FILENO));
   }
   print_output("the list");
   return 0;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {
+      .name = "gtime inspect",
+      .summary = "List the GPU runtime and kernels of a program or library",
+      .usage = "gtime inspect [OPTIONS] BINARY",
+      .description =
+          "Lists the GPU runtime, architectures and kernels of a program or library, without\n"
+          "running it. With filters, it lists the kernels that gtime-run would time.",
+      .single_settings = {"include", "exclude", "full-names"},
+      .options = {{"arch", "LIST", "List only the code for these, such as sm_90 or gfx90a", true},
+                  format_option()},
+      .run = run_inspect};
 }
 
 }  // namespace gtime

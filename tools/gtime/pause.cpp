@@ -74,22 +74,22 @@ int switch_timing(const CommandLine& line, bool paused) {
 
 Command pause_command() {
   return {.name = "gtime pause",
+          .summary = "Stop the timing in a running program",
           .usage = "gtime pause [RUN...]",
           .description =
               "Stops the timing in all processes of a running program, which then only count\n"
-              "their launches; without RUN, the newest in the current folder."};
+              "their launches; without RUN, the newest in the current folder.",
+          .run = [](const CommandLine& line) { return switch_timing(line, true); }};
 }
-
-int run_pause(const CommandLine& line) { return switch_timing(line, true); }
 
 Command resume_command() {
   return {.name = "gtime resume",
+          .summary = "Start it again",
           .usage = "gtime resume [RUN...]",
           .description =
               "Starts the timing after gtime pause or --paused; without RUN, in the newest run\n"
-              "in the current folder."};
+              "in the current folder.",
+          .run = [](const CommandLine& line) { return switch_timing(line, false); }};
 }
-
-int run_resume(const CommandLine& line) { return switch_timing(line, false); }
 
 }  // namespace gtime

@@ -12,17 +12,7 @@
 #include "report/table.hpp"
 
 namespace gtime {
-
-Command report_command() {
-  return {.name = "gtime report",
-          .usage = "gtime report [OPTIONS] [RUN...]",
-          .description =
-              "Shows a run; without RUN, the newest in the current folder.\n"
-              "Several folders are taken for parts of one job, such as copies from its hosts.",
-          .scopes = {Setting::Scope::view},
-          .single_settings = {"include", "exclude"},
-          .options = {format_option()}};
-}
+namespace {
 
 int run_report(const CommandLine& line) {
   const std::string format = option(line, "format", "", lowercase);
@@ -36,6 +26,21 @@ int run_report(const CommandLine& line) {
                                   : render_table(run, summary, view, Terminal::of(STDOUT_FILENO)));
   // Freeing a large job's rows would take a tenth of the time.
   std::_Exit(0);
+}
+
+}  // namespace
+
+Command report_command() {
+  return {.name = "gtime report",
+          .summary = "Show a run as a table or as JSON",
+          .usage = "gtime report [OPTIONS] [RUN...]",
+          .description =
+              "Shows a run; without RUN, the newest in the current folder.\n"
+              "Several folders are taken for parts of one job, such as copies from its hosts.",
+          .scopes = {Setting::Scope::view},
+          .single_settings = {"include", "exclude"},
+          .options = {format_option()},
+          .run = run_report};
 }
 
 }  // namespace gtime

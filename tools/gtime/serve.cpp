@@ -33,26 +33,6 @@ serve::Scraper scraper_of(const CommandLine& line) {
       limits};
 }
 
-}  // namespace
-
-Command serve_command() {
-  return {
-      .name = "gtime serve",
-      .usage = "gtime serve [OPTIONS] [FOLDER...]",
-      .description =
-          "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
-          "and go; by default it is the current one.",
-      .options = {
-          {"listen", "ADDRESS", "PORT on loopback, or HOST:PORT (default 127.0.0.1:9477)"},
-          {"textfile", "FILE",
-           "Keep FILE, named *.prom, up to date for node_exporter, and listen only with --listen"},
-          {"interval", "TIME", "How often to write that file (default 15s)"},
-          {"once", "", "Write that file, or else stdout, once and end"},
-          {"host", "NAME", "Serve only the processes of this host"},
-          {"max-kernels", "N", "Most kernels of a run with series of their own (default 50)"},
-          {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}}};
-}
-
 int run_serve(const CommandLine& line) {
   const bool has_file = line.flags.contains("textfile");
   const std::string file = has_file ? option(line, "textfile", "", parse_textfile) : "";
@@ -86,6 +66,28 @@ int run_serve(const CommandLine& line) {
              "listening on " + server.listen(address, [&] { return scraper.scrape(); }));
   server.run();
   return 0;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {
+      .name = "gtime serve",
+      .summary = "Give Prometheus the metrics of running programs",
+      .usage = "gtime serve [OPTIONS] [FOLDER...]",
+      .description =
+          "Gives Prometheus the metrics of runs. A FOLDER is a run, or holds runs that come\n"
+          "and go; by default it is the current one.",
+      .options =
+          {{"listen", "ADDRESS", "PORT on loopback, or HOST:PORT (default 127.0.0.1:9477)"},
+           {"textfile", "FILE",
+            "Keep FILE, named *.prom, up to date for node_exporter, and listen only with --listen"},
+           {"interval", "TIME", "How often to write that file (default 15s)"},
+           {"once", "", "Write that file, or else stdout, once and end"},
+           {"host", "NAME", "Serve only the processes of this host"},
+           {"max-kernels", "N", "Most kernels of a run with series of their own (default 50)"},
+           {"max-ranks", "N", "Most ranks of a run with series for each kernel (default 16)"}},
+      .run = run_serve};
 }
 
 }  // namespace gtime

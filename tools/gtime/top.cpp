@@ -10,23 +10,6 @@ namespace {
 std::vector<std::string_view> top_sort_keys() { return {"total", "launches", "mean", "name"}; }
 std::vector<std::string_view> top_dimensions() { return {"kernel", "rank"}; }
 
-}  // namespace
-
-Command top_command() {
-  return {
-      .name = "gtime top",
-      .usage = "gtime top [OPTIONS] [RUN...]",
-      .description =
-          "Shows the last 5 seconds of a running program, again and again; without RUN,\n"
-          "the newest run in the current folder.",
-      .single_settings = {"include", "exclude", "last"},
-      .options = {{"sort", "KEY", "Sort by total, launches, mean or name (default total)", false,
-                   top_sort_keys()},
-                  {"by", "rank", "Split each kernel's row by rank", false, top_dimensions()},
-                  {"interval", "TIME", "How often to read the run (default 1s)"},
-                  {"once", "", "Print one view as text, as is done where there is no terminal"}}};
-}
-
 int run_top(const CommandLine& line) {
   constexpr std::array kKeys = {SortKey::total, SortKey::launches, SortKey::mean, SortKey::name};
   top::ViewState state{.sort = option(line, "sort", "total",
@@ -53,6 +36,25 @@ int run_top(const CommandLine& line) {
     fmt::print("{}\n", each.text);
   print_output("the view");
   return 0;
+}
+
+}  // namespace
+
+Command top_command() {
+  return {
+      .name = "gtime top",
+      .summary = "Watch a running program",
+      .usage = "gtime top [OPTIONS] [RUN...]",
+      .description =
+          "Shows the last 5 seconds of a running program, again and again; without RUN,\n"
+          "the newest run in the current folder.",
+      .single_settings = {"include", "exclude", "last"},
+      .options = {{"sort", "KEY", "Sort by total, launches, mean or name (default total)", false,
+                   top_sort_keys()},
+                  {"by", "rank", "Split each kernel's row by rank", false, top_dimensions()},
+                  {"interval", "TIME", "How often to read the run (default 1s)"},
+                  {"once", "", "Print one view as text, as is done where there is no terminal"}},
+      .run = run_top};
 }
 
 }  // namespace gtime

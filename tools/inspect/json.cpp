@@ -44,11 +44,6 @@ Json row_json(const Row& row) {
   return kernel;
 }
 
-Json preload_json(const Listing& listing) {
-  return {{"reaches", listing.inventory.is_loadable() ? Json(!listing.obstacle) : Json()},
-          {"obstacle", listing.obstacle ? Json(listing.obstacle->key) : Json()}};
-}
-
 Json head_json(const Listing& listing) {
   const binary::Inventory& inventory = listing.inventory;
   Json runtimes = Json::array();
@@ -68,7 +63,9 @@ Json head_json(const Listing& listing) {
            inventory.kind == binary::FileKind::gpu_code ? Json() : Json(inventory.is_stripped)},
           {"runtimes", runtimes},
           {"libraries", inventory.libraries},
-          {"preload", preload_json(listing)},
+          {"preload",
+           {{"reaches", inventory.is_loadable() ? Json(!listing.obstacle) : Json()},
+            {"obstacle", listing.obstacle ? Json(listing.obstacle->key) : Json()}}},
           {"architectures", architectures},
           {"unread", unread},
           {"notes", listing.notes},
@@ -77,17 +74,17 @@ Json head_json(const Listing& listing) {
 
 }  // namespace
 
-void print_json(std::FILE* out, const Listing& listing) {
+void print_json(const Listing& listing) {
   const Json head = head_json(listing);
-  fmt::print(out, "{{\n");
+  fmt::print("{{\n");
   for (const auto& item : head.items()) {
-    fmt::print(out, "  \"{}\": {},\n", item.key(), json_text(item.value()));
+    fmt::print("  \"{}\": {},\n", item.key(), json_text(item.value()));
   }
-  fmt::print(out, "  \"kernels\": [");
+  fmt::print("  \"kernels\": [");
   for (const Row& row : listing.rows) {
-    fmt::print(out, "{}\n    {}", &row == listing.rows.data() ? "" : ",", json_text(row_json(row)));
+    fmt::print("{}\n    {}", &row == listing.rows.data() ? "" : ",", json_text(row_json(row)));
   }
-  fmt::print(out, "\n  ]\n}}\n");
+  fmt::print("\n  ]\n}}\n");
 }
 
 }  // namespace gtime::inspect

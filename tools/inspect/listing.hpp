@@ -2,8 +2,6 @@
 
 // What `gtime inspect` says of a file, whatever the format.
 
-#include <cstdio>
-
 #include "binary/gpu/inventory.hpp"
 #include "common/program.hpp"
 #include "config/settings.hpp"
@@ -55,7 +53,7 @@ Listing list(const std::filesystem::path& path, const binary::Inventory& invento
              const Settings& settings, std::string_view architectures);
 
 // These print row by row, since a library's list takes tens of megabytes.
-void print_table(std::FILE* out, const Listing& listing, bool full_names, const Terminal& terminal);
-void print_json(std::FILE* out, const Listing& listing);
+void print_table(const Listing& listing, bool full_names, const Terminal& terminal);
+void print_json(const Listing& listing);
 
 }  // namespace gtime::inspect

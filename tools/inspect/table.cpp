@@ -78,7 +78,7 @@ std::vector<Column> columns_for(const Listing& listing) {
   return columns;
 }
 
-void print_rows(std::FILE* out, const Listing& listing, bool full_names, const Terminal& terminal) {
+void print_rows(const Listing& listing, bool full_names, const Terminal& terminal) {
   const std::vector<Column> columns = columns_for(listing);
   std::string titles;
   for (const Column& column : columns) {
@@ -90,14 +90,14 @@ void print_rows(std::FILE* out, const Listing& listing, bool full_names, const T
     const size_t width = std::max(terminal.width, titles.size() + kNarrowestName);
     names = shorten_names(names, width - titles.size());
   }
-  fmt::print(out, "{}\n", terminal.bold(titles + "Kernel"));
+  fmt::print("{}\n", terminal.bold(titles + "Kernel"));
   for (size_t i = 0; i < names.size(); ++i) {
     for (const Column& column : columns) {
-      fmt::print(out, "{:>{}}{}", column.cell(listing.rows[i]), column.width, kGap);
+      fmt::print("{:>{}}{}", column.cell(listing.rows[i]), column.width, kGap);
     }
-    fmt::print(out, "{}\n", names[i]);
+    fmt::print("{}\n", names[i]);
   }
-  fmt::print(out, "\n");
+  fmt::print("\n");
 }
 
 Texts runtime_texts(const binary::Inventory& inventory) {
@@ -139,12 +139,11 @@ std::string count_text(const Listing& listing) {
 
 }  // namespace
 
-void print_table(std::FILE* out, const Listing& listing, bool full_names,
-                 const Terminal& terminal) {
-  if (!listing.rows.empty()) print_rows(out, listing, full_names, terminal);
+void print_table(const Listing& listing, bool full_names, const Terminal& terminal) {
+  if (!listing.rows.empty()) print_rows(listing, full_names, terminal);
   const binary::Inventory& inventory = listing.inventory;
   const auto print = [&](std::string_view label, const Texts& texts) {
-    fmt::print(out, "{}", terminal.labelled(label, kLabelWidth, texts));
+    fmt::print("{}", terminal.labelled(label, kLabelWidth, texts));
   };
   print("File", {fmt::format("{}: {}{}", listing.path.native(),
                              kKindTexts.at(static_cast<size_t>(inventory.kind)),

@@ -55,27 +55,27 @@ std::string bash_case(const Command& command) {
   for (const Flag& flag : flags_of(command)) {
     flags += " --" + flag.name;
     if (flag.value_name.empty()) continue;
-    const std::string offer = flag.takes_path() ? "/" : shell_word(joined(flag.choices, " "));
+    const std::string offer = flag.takes_path() ? "/" : shell_quoted(joined(flag.choices, " "));
     values += fmt::format(" [--{}]={}", flag.name, offer);
     if (!flag.letter().empty()) values += fmt::format(" [-{}]={}", flag.letter(), offer);
   }
-  return fmt::format("    {})\n      flags={}\n      values=({} ) ;;\n", shell_word(command.name),
-                     shell_word(flags), values);
+  return fmt::format("    {})\n      flags={}\n      values=({} ) ;;\n", shell_quoted(command.name),
+                     shell_quoted(flags), values);
 }
 
 }  // namespace
 
 std::string bash_completion(const Manual& manual) {
   std::string words;
-  std::string cases = bash_case(manual.runner.command) + bash_case(manual.tool.command);
-  for (const Page& page : manual.subcommands) {
-    words += " " + page.word();
-    cases += bash_case(page.command);
+  std::string cases = bash_case(manual.runner) + bash_case(manual.tool);
+  for (const Command& command : manual.subcommands) {
+    words += " " + command.word();
+    cases += bash_case(command);
   }
   return fmt::format(
       "# Sets `values` to the choices of each flag that takes a value; / stands for a path.\n"
       "_gtime_describe() {{\n  commands={}\n  case $1 in\n{}  esac\n}}\n{}",
-      shell_word(words), cases, kBashLogic);
+      shell_quoted(words), cases, kBashLogic);
 }
 
 }  // namespace gtime::manual

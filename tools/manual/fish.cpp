@@ -10,7 +10,7 @@ namespace {
 std::string fish_flags(const std::string& start, const Command& command) {
   std::string text;
   for (const Flag& flag : flags_of(command)) {
-    text += fmt::format("{} -l {} -d {}", start, flag.name, shell_word(flag.help));
+    text += fmt::format("{} -l {} -d {}", start, flag.name, shell_quoted(flag.help));
     if (!flag.letter().empty()) text += " -s " + flag.letter();
     if (!flag.value_name.empty()) text += flag.takes_path() ? " -r -F" : " -x";
     if (!flag.choices.empty()) text += fmt::format(" -a '{}'", fmt::join(flag.choices, " "));
@@ -45,13 +45,14 @@ complete -c gtime-run -f -a '(complete --do-complete=(string join " " -- (__gtim
 
 std::string fish_completion(const Manual& manual) {
   const std::string first_word = "complete -c gtime -n __fish_use_subcommand -f";
-  std::string text = fish_runner(manual.runner.command);
-  text += fish_flags(first_word, manual.tool.command);
-  for (const Page& page : manual.subcommands) {
-    text += fmt::format("{} -a {} -d {}\n", first_word, page.word(), shell_word(page.summary));
+  std::string text = fish_runner(manual.runner);
+  text += fish_flags(first_word, manual.tool);
+  for (const Command& command : manual.subcommands) {
+    text +=
+        fmt::format("{} -a {} -d {}\n", first_word, command.word(), shell_quoted(command.summary));
     text += fish_flags(
-        fmt::format("complete -c gtime -n '__fish_seen_subcommand_from {}'", page.word()),
-        page.command);
+        fmt::format("complete -c gtime -n '__fish_seen_subcommand_from {}'", command.word()),
+        command);
   }
   return text;
 }

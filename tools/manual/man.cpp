@@ -40,19 +40,19 @@ std::string environment_section(const std::vector<Flag>& flags) {
          items;
 }
 
-std::string commands_section(const std::vector<Page>& subcommands) {
+std::string commands_section(const std::vector<Command>& subcommands) {
   std::string text = ".SH COMMANDS\n";
-  for (const Page& page : subcommands) {
-    text += man_item(bold(page.word()),
-                     fmt::format("{}; see {}(1)", roff(page.summary), bold(man_name(page))));
+  for (const Command& command : subcommands) {
+    text += man_item(bold(command.word()),
+                     fmt::format("{}; see {}(1)", roff(command.summary), bold(man_name(command))));
   }
   return text;
 }
 
-std::string see_also_section(const Manual& manual, const Page& page) {
+std::string see_also_section(const Manual& manual, const Command& command) {
   std::string links;
-  for (const Page* other : {&manual.runner, &manual.tool}) {
-    if (other != &page)
+  for (const Command* other : {&manual.runner, &manual.tool}) {
+    if (other != &command)
       links += fmt::format("{}{}(1)", links.empty() ? "" : ", ", bold(man_name(*other)));
   }
   return fmt::format(
@@ -62,20 +62,19 @@ std::string see_also_section(const Manual& manual, const Page& page) {
 
 }  // namespace
 
-std::string man_name(const Page& page) { return replaced(page.command.name, " ", "-"); }
+std::string man_name(const Command& command) { return replaced(command.name, " ", "-"); }
 
-std::string man_page(const Manual& manual, const Page& page) {
-  const Command& command = page.command;
+std::string man_page(const Manual& manual, const Command& command) {
   const std::vector<Flag> flags = flags_of(command);
   // Without hyphenation, which would split flags and variables.
   std::string text = fmt::format(
       ".TH {0} 1 \"\" \"gtime " GTIME_VERSION
       "\"\n.nh\n.ad l\n.SH NAME\n{0} \\- {1}\n.SH SYNOPSIS\n{2}{3}\n.SH DESCRIPTION\n{4}\n",
-      man_name(page), roff(page.summary), bold(command.name),
+      man_name(command), roff(command.summary), bold(command.name),
       roff(command.usage.substr(command.name.size())), roff(command.description));
-  if (&page == &manual.tool) text += commands_section(manual.subcommands);
+  if (&command == &manual.tool) text += commands_section(manual.subcommands);
   return text + options_section(flags) + environment_section(flags) +
-         see_also_section(manual, page);
+         see_also_section(manual, command);
 }
 
 }  // namespace gtime::manual

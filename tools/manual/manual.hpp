@@ -10,23 +10,15 @@
 
 namespace gtime::manual {
 
-struct Page {
-  Command command;
-  std::string summary;  // one line
-
-  // "report" for gtime report.
-  std::string word() const { return command.name.substr(command.name.rfind(' ') + 1); }
-};
-
 struct Manual {
-  Page runner;
-  Page tool;
-  std::vector<Page> subcommands;  // of the tool
+  Command runner;
+  Command tool;
+  std::vector<Command> subcommands;  // of the tool
 };
 
 // "gtime-report" for gtime report.
-std::string man_name(const Page& page);
-std::string man_page(const Manual& manual, const Page& page);
+std::string man_name(const Command& command);
+std::string man_page(const Manual& manual, const Command& command);
 
 // Each script completes both programs.
 std::string bash_completion(const Manual& manual);
@@ -35,10 +27,5 @@ std::string fish_completion(const Manual& manual);
 
 // Writes them all where man and the shells look within a prefix's share/.
 void write_all(const Manual& manual, const std::filesystem::path& share);
-
-// One word for bash, zsh and fish alike, if it has no backslash.
-inline std::string shell_word(const std::string& text) {
-  return "'" + replaced(text, "'", R"('\'')") + "'";
-}
 
 }  // namespace gtime::manual

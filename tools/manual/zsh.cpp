@@ -21,8 +21,8 @@ std::string zsh_flags(const Command& command) {
         fmt::format("[{}]{}", replaced(flag.help, "]", "\\]"),
                     has_value ? fmt::format(":{}:{}", flag.value_name, zsh_action(flag)) : "");
     const auto add = [&](const std::string& name, const char* joint) {
-      text += " \\\n      " + shell_word(fmt::format("{}{}{}{}", flag.adds_up ? "*" : "", name,
-                                                     has_value ? joint : "", rest));
+      text += " \\\n      " + shell_quoted(fmt::format("{}{}{}{}", flag.adds_up ? "*" : "", name,
+                                                       has_value ? joint : "", rest));
     };
     add("--" + flag.name, "=");
     if (!flag.letter().empty()) add("-" + flag.letter(), "+");
@@ -35,10 +35,10 @@ std::string zsh_flags(const Command& command) {
 std::string zsh_completion(const Manual& manual) {
   std::string summaries;
   std::string cases;
-  for (const Page& page : manual.subcommands) {
-    summaries += "\n  " + shell_word(page.word() + ":" + page.summary);
-    cases += fmt::format("    {}) _arguments -S{} '*:file:_files' ;;\n", page.word(),
-                         zsh_flags(page.command));
+  for (const Command& command : manual.subcommands) {
+    summaries += "\n  " + shell_quoted(command.word() + ":" + command.summary);
+    cases += fmt::format("    {}) _arguments -S{} '*:file:_files' ;;\n", command.word(),
+                         zsh_flags(command));
   }
   return fmt::format(R"script(#compdef gtime gtime-run
 
@@ -54,8 +54,7 @@ else
 {}  esac
 fi
 )script",
-                     summaries, zsh_flags(manual.runner.command), zsh_flags(manual.tool.command),
-                     cases);
+                     summaries, zsh_flags(manual.runner), zsh_flags(manual.tool), cases);
 }
 
 }  // namespace gtime::manual

@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "analysis/load/view.hpp"
-#include "common/run_command.hpp"
 #include "report/table.hpp"
 
 namespace gtime {

@@ -29,11 +29,11 @@ void beat(const std::stop_token& stop, const std::filesystem::path& file) {
 
 }  // namespace
 
-HeartbeatWriter::HeartbeatWriter(const std::filesystem::path& folder) {
+std::jthread start_heartbeat(const std::filesystem::path& folder) {
   try {
-    thread_ = std::jthread(beat, folder / kHeartbeatFile);
+    return std::jthread(beat, folder / kHeartbeatFile);
   } catch (const std::system_error&) {
-    // At a limit on threads. The program's own heartbeats remain.
+    return {};  // at a limit on threads; the program's own heartbeats remain
   }
 }
 

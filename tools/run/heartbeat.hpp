@@ -8,12 +8,6 @@ namespace gtime {
 // Rewrites the run's heartbeat file every few seconds, to show readers on other hosts that
 // gtime-run lives. It has a thread, so that a file system which hangs holds up no signal for the
 // program.
-class HeartbeatWriter {
- public:
-  explicit HeartbeatWriter(const std::filesystem::path& folder);
-
- private:
-  std::jthread thread_;
-};
+std::jthread start_heartbeat(const std::filesystem::path& folder);
 
 }  // namespace gtime

@@ -2,7 +2,6 @@
 
 #include "common/command_line.hpp"
 #include "common/program.hpp"
-#include "common/run_command.hpp"
 #include "common/shim.hpp"
 #include "run/close_run.hpp"
 #include "run/heartbeat.hpp"
@@ -30,11 +29,11 @@ int run(std::vector<std::string> arguments) {
   const OpenRun opened = open_run(*line);
   export_run(shim, *line, opened);
 
-  std::optional<HeartbeatWriter> heartbeat;
+  std::jthread heartbeat;
   const RunEnd end = run_program(program, with_variables_forwarded(program, line->operands), [&] {
-    if (opened.slot.claim == Claim::created) heartbeat.emplace(opened.slot.folder);
+    if (opened.slot.claim == Claim::created) heartbeat = start_heartbeat(opened.slot.folder);
   });
-  heartbeat.reset();
+  heartbeat = {};
   close_run(opened, end, line->settings);
   return exit_like(end);
 }

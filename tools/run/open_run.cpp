@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 
-#include "common/run_command.hpp"
 #include "common/shim.hpp"
 #include "config/output_path.hpp"
 #include "os/host.hpp"
