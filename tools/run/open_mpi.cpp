@@ -1,10 +1,12 @@
 #include "run/open_mpi.hpp"
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
+#include <array>
 
 #include "config/settings.hpp"
 
@@ -12,11 +14,25 @@ namespace gtime {
 namespace {
 
 // Empty if it cannot be run.
-std::string output_of(const std::string& shell_command) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> pipe(popen(shell_command.c_str(), "re"),
-                                                             pclose);
+std::string output_of(std::vector<const char*> command) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  command.push_back(nullptr);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, command.front(), &actions, nullptr,
+                                const_cast<char**>(command.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
   std::string output;
-  for (int c = 0; pipe && (c = std::fgetc(pipe.get())) != EOF;) output += static_cast<char>(c);
+  std::array<char, 4096> buffer;
+  for (ssize_t got = 0; (got = read(ends[0], buffer.data(), buffer.size())) > 0;)
+    output.append(buffer.data(), got);
+  close(ends[0]);
+  if (error == 0) waitpid(child, nullptr, 0);
   return output;
 }
 
@@ -30,8 +46,9 @@ bool takes_x(const std::filesystem::path& program, const std::vector<std::string
   if ((real.filename() != "orterun" && real.filename() != "mpirun") ||
       std::ranges::any_of(arguments, may_set_list))
     return false;
-  const std::string parameters = output_of(shell_quoted(real.parent_path() / "ompi_info") +
-                                           " --parsable --param mca base --level 9 2>/dev/null");
+  const std::string parameters =
+      output_of({(real.parent_path() / "ompi_info").c_str(), "--parsable", "--param", "mca", "base",
+                 "--level", "9"});
   return parameters.find(":param:") != std::string::npos &&
          parameters.find("mca_base_env_list:value:") ==
              parameters.find("mca_base_env_list:value:\n");
