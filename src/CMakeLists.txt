@@ -3,7 +3,7 @@ gtime_folder(stats STATIC
           histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC
-  SOURCES demangle.cpp printable.cpp shorten.cpp signature.cpp text.cpp
+  SOURCES demangle.cpp shorten.cpp signature.cpp text.cpp
   USES deps::fmt deps::iberty)
 
 gtime_folder(record/schema STATIC

@@ -35,15 +35,16 @@ void describe_backlog(Incident& incident, const LaunchHistory& history) {
   incident.stream = history.stream;
   incident.last_finished = history.finished_kernel;
   incident.launches = launched - finished;
-  incident.front = Incident::Front::uncertain;
+  incident.first_pending = Incident::FirstPending::uncertain;
   const uint64_t pending = history.pending;
   if (pending == finished + 1 && history.kernel_at(finished + 1) != 0) {
     // Without --hang-after, nobody has asked whether it has started.
-    incident.front = std::max(history.front.load(), Incident::Front::unfinished);
+    incident.first_pending =
+        std::max(history.first_pending.load(), Incident::FirstPending::unfinished);
   } else if (incident.launches == 1 && incident.kind == Incident::Kind::hang) {
-    incident.front = Incident::Front::unfinished;
+    incident.first_pending = Incident::FirstPending::unfinished;
   }
-  if (incident.front != Incident::Front::uncertain) {
+  if (incident.first_pending != Incident::FirstPending::uncertain) {
     incident.queue = walk(history, finished + 1, 1, incident.launches);
     return;
   }
@@ -96,8 +97,8 @@ void HangDetector::check_stream(const LaunchHistory& history, int64_t now_unix_n
   if (state.is_hung) {
     // More may have been queued. Where the culprit is uncertain, those would push it out.
     for (Incident& incident : incidents_) {
-      const bool is_certain =
-          incident.front != Incident::Front::uncertain && history.pending == finished + 1;
+      const bool is_certain = incident.first_pending != Incident::FirstPending::uncertain &&
+                              history.pending == finished + 1;
       if (incident.is_open_hang() && incident.stream == history.stream && is_certain)
         describe_backlog(incident, history);
     }

@@ -60,7 +60,7 @@ void IdleStreamProbe::query(Context& context, const Key& key, uint64_t launched)
       [&] { progress = context.vendor.query_stream(context.handle, key.first); });
   querying_ = nullptr;
   if (progress == Progress::finished) history->note_finished(launched);
-  if (progress == Progress::pending) history->note_unfinished(0, Incident::Front::uncertain);
+  if (progress == Progress::pending) history->note_unfinished(0, Incident::FirstPending::uncertain);
 }
 
 }  // namespace gtime

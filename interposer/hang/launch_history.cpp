@@ -24,10 +24,11 @@ void LaunchHistory::note_finished(uint64_t position) {
   finished = position;
 }
 
-void LaunchHistory::note_unfinished(uint64_t timed_position, Incident::Front timed_front) {
+void LaunchHistory::note_unfinished(uint64_t timed_position,
+                                    Incident::FirstPending timed_first_pending) {
   // A query of a stream can miss a launch that was still in its call.
   if (timed_position > 0 && finished >= timed_position) finished = timed_position - 1;
-  front = timed_front;
+  first_pending = timed_first_pending;
   pending = timed_position;
   ++times_found_pending;
 }

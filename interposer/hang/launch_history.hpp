@@ -44,7 +44,7 @@ class LaunchHistory {
 
   // For the drain thread.
   void note_finished(uint64_t position);
-  void note_unfinished(uint64_t timed_position, Incident::Front timed_front);
+  void note_unfinished(uint64_t timed_position, Incident::FirstPending timed_first_pending);
 
   const uint32_t stream;
   const uint64_t context;
@@ -61,7 +61,8 @@ class LaunchHistory {
   alignas(64) std::atomic<uint64_t> finished = 0;
   std::atomic<uint16_t> finished_kernel = 0;
   std::atomic<uint64_t> pending = 0;  // the first timed launch that has not finished, or 0
-  std::atomic<Incident::Front> front = Incident::Front::uncertain;  // of that one
+  std::atomic<Incident::FirstPending> first_pending =
+      Incident::FirstPending::uncertain;  // of that one
   std::atomic<uint64_t> times_found_pending = 0;
 };
 

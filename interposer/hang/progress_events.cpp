@@ -40,7 +40,7 @@ void ProgressEvents::read(Context& context, LaunchHistory& history, StreamState&
   const Progress progress = context.vendor.query(state.event);
   if (progress == Progress::pending) {
     if (history.pending == 0 || history.pending >= position)
-      history.note_unfinished(position, Incident::Front::waiting);
+      history.note_unfinished(position, Incident::FirstPending::waiting);
     return;
   }
   if (progress == Progress::finished) history.note_finished(position - 1);

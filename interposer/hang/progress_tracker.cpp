@@ -52,15 +52,16 @@ void ProgressTracker::apply_progress(Context& context, const PollResult& polled)
     }
     // Instrumented graphs are read apart from the pairs on their stream.
     if (history->pending != 0 && history->pending < position) continue;
-    Incident::Front front =
-        history->pending == position ? history->front.load() : Incident::Front();
-    if (is_check_due_ && front != Incident::Front::unfinished) {
+    Incident::FirstPending first_pending =
+        history->pending == position ? history->first_pending.load() : Incident::FirstPending();
+    if (is_check_due_ && first_pending != Incident::FirstPending::unfinished) {
       const RelaxedCaptureMode relaxed(context.vendor);
       const bool has_started = context.vendor.query(entry.start) == Progress::finished;
       if (has_started) history->note_finished(position - 1);
-      front = has_started ? Incident::Front::unfinished : Incident::Front::waiting;
+      first_pending =
+          has_started ? Incident::FirstPending::unfinished : Incident::FirstPending::waiting;
     }
-    history->note_unfinished(position, front);
+    history->note_unfinished(position, first_pending);
   }
 }
 

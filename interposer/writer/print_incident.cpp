@@ -4,8 +4,8 @@
 
 #include "base/log.hpp"
 #include "names/demangle.hpp"
-#include "names/printable.hpp"
 #include "names/shorten.hpp"
+#include "names/text.hpp"
 
 namespace gtime {
 namespace {

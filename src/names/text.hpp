@@ -20,6 +20,12 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 // One word for bash, zsh and fish alike, though for fish only if it has no backslash.
 std::string shell_quoted(const std::string& text);
 
+// Makes text from a run, which can hold anything, safe to print. These write what could steer a
+// terminal as \xNN; the first does so for all that is not ASCII, which makes bytes and columns the
+// same.
+std::string printable_ascii(std::string_view text);
+std::string printable(std::string_view text);
+
 inline std::string_view file_name_of(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }

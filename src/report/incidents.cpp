@@ -29,7 +29,7 @@ struct ProcessIncident {
   int priority() const {
     if (incident->kind != Incident::Kind::hang) return 0;
     if (!incident->is_open_hang() || incident->queue.empty()) return 4;
-    if (incident->front == Incident::Front::waiting) return 3;
+    if (incident->first_pending == Incident::FirstPending::waiting) return 3;
     return is_collective(kernel(incident->queue.front().kernel).second) ? 2 : 1;
   }
   std::string text() const {
@@ -80,7 +80,8 @@ std::optional<std::string> absent_ranks_text(const Run& run,
 Json incident_json(const ProcessIncident& found) {
   const Incident& incident = *found.incident;
   const bool is_hang = incident.kind == Incident::Kind::hang;
-  const bool is_certain = incident.front != Incident::Front::uncertain && !incident.queue.empty();
+  const bool is_certain =
+      incident.first_pending != Incident::FirstPending::uncertain && !incident.queue.empty();
   Json queue = Json::array();
   for (const auto& [kernel, count] : incident.queue)
     queue.push_back({{"name", found.name(kernel)}, {"launches", count}});
@@ -95,8 +96,9 @@ Json incident_json(const ProcessIncident& found) {
       {"duration_ns", is_hang ? whole_ns(hang_ns(incident, *found.process)) : Json()},
       {"error", text_or_null(incident.error)},
       {"kernel", is_hang && is_certain ? Json(found.name(incident.queue.front().kernel)) : Json()},
-      {"started",
-       is_hang && is_certain ? Json(incident.front != Incident::Front::waiting) : Json()},
+      {"started", is_hang && is_certain
+                      ? Json(incident.first_pending != Incident::FirstPending::waiting)
+                      : Json()},
       {"last_finished",
        incident.last_finished != 0 ? Json(found.name(incident.last_finished)) : Json()},
       {"launches", incident.launches},

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "names/printable.hpp"
+#include "names/text.hpp"
 
 namespace gtime {
 

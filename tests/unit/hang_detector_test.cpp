@@ -15,7 +15,7 @@ class OneStream : public testing::Test {
   size_t wait(int steps, int64_t step_ns = kStepNs) {
     size_t changes = 0;
     for (; steps > 0; --steps) {
-      history_.note_unfinished(0, Incident::Front::uncertain);
+      history_.note_unfinished(0, Incident::FirstPending::uncertain);
       now_ns_ += step_ns;
       changes += hang_detector_.check_streams({now_ns_, now_ns_}).size();
     }

@@ -17,7 +17,7 @@ constexpr auto kStates = std::to_array<std::string_view>(
 
 Run load_recent(const std::vector<std::filesystem::path>& folders, const Settings& settings) {
   const auto load = [&](int64_t ns) {
-    return load_for_view(folders, {.last_ns = ns}, Spread::unknown);
+    return load_for_view(folders, {.last_ns = ns}, QuantileSource::unknown);
   };
   Run run = load(settings.view.last_ns.value_or(kUsualPeriodNs));
   if (!settings.view.last_ns && kFlushesPerPeriod * run.flush_ns() > kUsualPeriodNs)

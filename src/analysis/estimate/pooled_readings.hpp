@@ -8,10 +8,10 @@
 
 namespace gtime {
 
-// The readings of each kernel, and of each of its shapes, pooled over all streams and processes,
-// for estimating rows that have too few of their own. Those within a graph are pooled apart, since
-// the graph's whole time is the better guide to the rest of it. So are those of each range or site,
-// and each size of a copy.
+// The measured durations of each kernel, and of each of its shapes, pooled over all streams and
+// processes, for estimating rows that have too few of their own. Those within a graph are pooled
+// apart, since the graph's whole time is the better guide to the rest of it. So are those of each
+// range or site, and each size of a copy.
 class PooledReadings {
  public:
   explicit PooledReadings(RunRows rows);

@@ -161,7 +161,7 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   whole = std::move(cut);
 }
 
-void keep_last(Run& run, int64_t ns, Spread spread) {
+void keep_last(Run& run, int64_t ns, QuantileSource quantiles) {
   const int64_t to_ns = end_of(run);
   if (to_ns - ns <= run.info.started_unix_ns) {
     run.last = {run.info.started_unix_ns, to_ns};
@@ -171,7 +171,7 @@ void keep_last(Run& run, int64_t ns, Spread spread) {
   run.last = {static_cast<int64_t>(std::min<uint64_t>(from_s, to_ns / kSecondNs)) * kSecondNs,
               to_ns};
   SegmentsByProcess segments =
-      spread == Spread::from_timeline ? run.segments() : SegmentsByProcess();
+      quantiles == QuantileSource::from_timeline ? run.segments() : SegmentsByProcess();
   for (Process& process : run.processes) {
     const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
     for (const auto& [id, totals] : process.record.totals)
@@ -184,9 +184,9 @@ void keep_last(Run& run, int64_t ns, Spread spread) {
 }  // namespace
 
 Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view,
-                  Spread spread) {
+                  QuantileSource quantiles) {
   Run run = load_run(folders, {.raw = view.raw, .last_ns = view.last_ns});
-  if (view.last_ns) keep_last(run, *view.last_ns, spread);
+  if (view.last_ns) keep_last(run, *view.last_ns, quantiles);
   return run;
 }
 

@@ -54,7 +54,7 @@ auto fields(Activity& r) {
 auto fields(Incident::Launches& r) { return std::tie(r.kernel, r.count); }
 auto fields(Incident& r) {
   return std::tie(r.kind, r.stream, r.since_unix_ns, r.ended_unix_ns, r.error, r.last_finished,
-                  r.front, r.launches, r.queue, r.behind);
+                  r.first_pending, r.launches, r.queue, r.behind);
 }
 auto fields(ProcessStatus& r) {
   return std::tie(r.finished, r.at_unix_ns, r.timeline_dropped, r.warnings, r.calibrations,
@@ -113,7 +113,9 @@ constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime"
 WorkKind last_of(WorkKind /*kind*/) { return WorkKind::memset; }
 PythonState last_of(PythonState /*state*/) { return PythonState::unreadable; }
 Incident::Kind last_of(Incident::Kind /*kind*/) { return Incident::Kind::abort; }
-Incident::Front last_of(Incident::Front /*front*/) { return Incident::Front::waiting; }
+Incident::FirstPending last_of(Incident::FirstPending /*first_pending*/) {
+  return Incident::FirstPending::waiting;
+}
 StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>

@@ -41,7 +41,7 @@ std::string behind_text(const Incident& incident, const KernelNamer& name_of) {
 
 std::string since_text(const Incident& incident, const KernelNamer& name_of) {
   const Queue queue = incident.queue;
-  const bool are_latest = incident.front == Incident::Front::uncertain;
+  const bool are_latest = incident.first_pending == Incident::FirstPending::uncertain;
   const size_t named = std::min(queue.size(), kMaxNamed);
   std::string list = list_text(are_latest ? queue.last(named) : queue.first(named),
                                incident.launches - std::min(incident.launches, incident.behind),
@@ -56,18 +56,19 @@ std::string hang_text(const Incident& incident, int64_t now_unix_ns, const Kerne
   const bool is_open = incident.is_open_hang();
   const std::string time =
       seconds_text(incident.since_unix_ns, is_open ? now_unix_ns : incident.ended_unix_ns);
-  if (incident.front == Incident::Front::uncertain || incident.queue.empty()) {
+  if (incident.first_pending == Incident::FirstPending::uncertain || incident.queue.empty()) {
     return fmt::format("{} for {}; {}", is_open ? "no progress" : "went on after no progress", time,
                        since_text(incident, name_of));
   }
   const std::string name = name_of(incident.queue.front().kernel);
   if (!is_open) return fmt::format("went on after {} had been stuck for {}", name, time);
-  return fmt::format("{} has not {} after {}{}; {}", name,
-                     incident.front == Incident::Front::waiting ? "started" : "finished", time,
-                     incident.front == Incident::Front::waiting
-                         ? ", and waits for another stream or the host"
-                         : "",
-                     behind_text(incident, name_of));
+  return fmt::format(
+      "{} has not {} after {}{}; {}", name,
+      incident.first_pending == Incident::FirstPending::waiting ? "started" : "finished", time,
+      incident.first_pending == Incident::FirstPending::waiting
+          ? ", and waits for another stream or the host"
+          : "",
+      behind_text(incident, name_of));
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Incident {
   // The numbers are stored.
   enum class Kind : uint8_t { hang, fault, abort };
   // What is known of the first of the unfinished launches.
-  enum class Front : uint8_t {
+  enum class FirstPending : uint8_t {
     uncertain,  // it was not timed, and may have finished with any number of those after it
     unfinished,
     waiting,  // it has not started
@@ -29,9 +29,9 @@ struct Incident {
   int64_t ended_unix_ns = 0;   // of a hang; 0 while it lasts
   std::string error;           // of a fault, as the vendor names it
   uint32_t last_finished = 0;  // a kernel; 0 if none is known to have finished
-  Front front = Front::uncertain;
+  FirstPending first_pending = FirstPending::uncertain;
   uint64_t launches = 0;  // all since that one
-  // Some of those, in order: the latest if the front is uncertain, and otherwise the earliest.
+  // Some of those, in order: the latest if the first is uncertain, and otherwise the earliest.
   std::vector<Launches> queue;
   uint64_t behind = 0;  // of the launches, the last so many, which are known not to be the cause
 
