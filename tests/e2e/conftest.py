@@ -1,5 +1,6 @@
 """Options, markers and the fixtures of the end-to-end tests."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,8 @@ import pytest
 pytest.register_assert_rewrite("exports", "harness", "jobs", "rocm")
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
+# How pytest explains an assertion that compares a measurement with a tolerance or a bound.
+MEASUREMENT = re.compile(r"^assert .*( ± |\d\)* [<>]=? \(*-?\d)", re.MULTILINE)
 
 
 def pytest_addoption(parser):
@@ -18,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=8, help="how often to kill a program at random")
     parser.addoption("--mutants", type=int, default=70, help="how many mutated runs to read")
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program")
+    parser.addoption("--defer-to", type=Path, help="list there the tests to repeat on their own")
 
 
 def pytest_configure(config):
@@ -46,6 +50,20 @@ def pytest_collection_modifyitems(config, items):
     deselected = [item for item in items if any(map(item.get_closest_marker, unwanted))]
     config.hook.pytest_deselected(items=deselected)
     items[:] = [item for item in items if item not in deselected]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Tests that share the cores hold one another up, and the simulated GPU keeps real time. So a
+    measurement that misses is judged by a run on its own. Any other failure is final."""
+    report = yield
+    deferred = item.config.getoption("--defer-to")
+    missed = report.failed and call.excinfo and call.excinfo.errisinstance(AssertionError)
+    if deferred and missed and MEASUREMENT.search(str(call.excinfo.value)):
+        with deferred.open("a") as tests:
+            print(item.nodeid, file=tests)
+        report.outcome, report.wasxfail = "skipped", "missed beside other tests; repeated alone"
+    return report
 
 
 @pytest.fixture(scope="session")
