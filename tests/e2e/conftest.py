@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("exports", "harness", "jobs", "rocm")
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
 # The harness's checks that no load excuses: for a hang or a sanitizer's report, the exit status,
 # the program's output, and that the counts add up.
-FINAL_CHECKS = {"finish", "execute", "run_unchanged", "assert_accounted_for"}
+FINAL_CHECKS = {"finish", "wait", "read_line", "execute", "run_unchanged", "assert_accounted_for"}
 
 
 def pytest_addoption(parser):
