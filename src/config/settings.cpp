@@ -22,6 +22,7 @@ constexpr auto kDimensionNames = std::to_array<std::string_view>(
 constexpr auto kSortKeyNames = std::to_array<std::string_view>(
     {"total", "launches", "mean", "median", "p99", "min", "max", "name"});
 constexpr auto kGraphModeNames = std::to_array<std::string_view>({"sampled", "every", "whole"});
+constexpr auto kTimingModeNames = std::to_array<std::string_view>({"auto", "events", "stamps"});
 
 size_t position_among(std::span<const std::string_view> names, std::string_view text) {
   return parse_choice(text, std::vector(names.begin(), names.end()));
@@ -133,6 +134,13 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) {
                s.sample_one_in = static_cast<uint32_t>(parse_count(text, 1, kMaxOneIn));
              }},
+            {"timing", Scope::measure, Form::value, "MODE", "auto",
+             "auto picks each launch's marker; events launches no kernel of gtime's own; stamps "
+             "uses gtime's one-thread kernels wherever harmless: truest, but can be slower",
+             [](Settings& s, std::string_view text) {
+               s.timing = static_cast<TimingMode>(position_among(kTimingModeNames, text));
+             },
+             kTimingModeNames},
             {"graphs", Scope::measure, Form::value, "MODE", "sampled",
              "Time a graph's kernels in sampled replays or in every one, or only the whole graph",
              [](Settings& s, std::string_view text) {

@@ -25,6 +25,7 @@ inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
 enum class Dimension { shape, stream, device, process, graph, range, site, rank };
 enum class GraphMode { sampled, every, whole };
+enum class TimingMode { automatic, events, stamps };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };
 
 // How a run is shown.
@@ -56,6 +57,7 @@ struct Settings {
   std::optional<double> max_overhead;  // a fraction
   uint32_t sample_one_in = 1;
   std::optional<uint32_t> queues;
+  TimingMode timing = TimingMode::automatic;
   GraphMode graphs = GraphMode::sampled;
   uint64_t graph_memory_bytes = 0;
 

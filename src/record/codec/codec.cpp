@@ -42,7 +42,8 @@ auto fields(ProcessInfo& r) {
                   r.job_size, r.flush_ns);
 }
 auto fields(Calibration& r) {
-  return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns);
+  return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns, r.is_measured,
+                  r.stamp_ns, r.no_stamps);
 }
 auto fields(Overhead& r) {
   return std::tie(r.cost_ns, r.active_ns, r.overlap_ns, r.leaves_out_overlap);
@@ -101,7 +102,8 @@ auto fields(TimeSeries::Bucket& r) {
 auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
                   r.delays, r.load_ns, r.programmatic, r.sample_means, r.instrumented,
-                  r.besides_kernels, r.whole_reason, r.bytes);
+                  r.besides_kernels, r.whole_reason, r.bytes, r.methods, r.error_ns,
+                  r.concurrent_ns);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,

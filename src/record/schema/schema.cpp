@@ -29,6 +29,10 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"single_queue", ReasonKind::lost,
      "with one hardware queue, timing it would make it wait for other streams"},
     {"paused", ReasonKind::excluded, "made while timing was paused"},
+    {"behind_host_wait", ReasonKind::lost,
+     "its stream was behind a wait that only the host can end, and markers would fill the queue"},
+    {"end_not_seen", ReasonKind::lost,
+     "no marker could follow it harmlessly, and polling missed its end", true},
 }};
 
 [[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, ReasonKind kind) {
@@ -93,6 +97,9 @@ void RowTotals::merge(const RowTotals& other) {
   besides_kernels.merge(other.besides_kernels);
   if (!other.whole_reason.empty()) whole_reason = other.whole_reason;
   bytes += other.bytes;
+  for (size_t i = 0; i < kMethodCount; ++i) methods[i] += other.methods[i];
+  error_ns += other.error_ns;
+  concurrent_ns += other.concurrent_ns;
 }
 
 void add_totals(TotalsByRow& totals, TotalsByRow more) {

@@ -46,8 +46,10 @@ enum class Reason : uint8_t {
   outside_window,
   single_queue,
   paused,
+  behind_host_wait,
+  end_not_seen,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::paused) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::end_not_seen) + 1;
 
 // How the totals treat a launch that was not timed.
 enum class ReasonKind {
@@ -80,6 +82,16 @@ struct ReasonCounts {
   // Those with a count.
   std::vector<Reason> reasons() const;
 };
+
+// How a reading was taken. The numbers are stored: add at the end only.
+enum class Method : uint8_t {
+  event_pair,      // an event before the launch and one after
+  deferred_event,  // one event a launch, placed ahead of the stream's next command
+  stamps,          // stamp kernels
+  gated,           // a gate kernel before the launch, and an event after
+  polled,          // an event without timing, which the host polls
+};
+inline constexpr size_t kMethodCount = static_cast<size_t>(Method::polled) + 1;
 
 using Variables = std::map<std::string, std::string>;
 
@@ -156,12 +168,17 @@ struct ProcessInfo {
   int64_t flush_ns = 0;
 };
 
-// The cost of a device's events, as the shim measured it.
+// The cost of a device's markers, as the shim measured it.
 struct Calibration {
   uint32_t samples = 0;       // 0 while the figures are only assumed
   int64_t empty_pair_ns = 0;  // what two events read with nothing between them
   int64_t fixed_ns = 0;       // what a pair reads more than its kernel behind other work
   int64_t resolution_ns = 0;
+  // The markers' cost was measured on this card with stamp kernels. Otherwise it is assumed from
+  // the empty pair and ratios seen on H100 and H200, or on HIP only the empty pair is taken out.
+  bool is_measured = false;
+  int64_t stamp_ns = 0;   // what two stamps read more than their kernel; 0 without stamps
+  std::string no_stamps;  // why stamps were not used; empty if they were, and on HIP
 };
 
 // What timing has cost the process, by the shim's own estimate.
@@ -338,6 +355,12 @@ struct RowTotals {
   MeanAndMax besides_kernels;  // the rest of such a replay, if the graph has no branches
   std::string whole_reason;    // the key of the latest WholeReason, if there was one
   uint64_t bytes = 0;          // of the copies or memsets that no filter left out
+  std::array<uint64_t, kMethodCount> methods{};  // readings, by Method
+  // These two are weighted as `times.sum_ns` is.
+  uint64_t error_ns = 0;  // the sum of each reading's bound on its systematic error
+  // The readings that ran while another stream's kernel did, and so may hold a wait for
+  // multiprocessors.
+  uint64_t concurrent_ns = 0;
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }
