@@ -31,6 +31,8 @@ gtime_nvcc_source_program(timer_app ${CMAKE_CURRENT_SOURCE_DIR}/timer_app.cu)
 gtime_nvcc_source_program(timer_example_nvcc ${GTIME_TIMER_EXAMPLE}
   -std=c++14 --default-stream per-thread)
 gtime_nvcc_source_program(origins_app ${CMAKE_CURRENT_SOURCE_DIR}/origins_app.cu -g -O2)
+gtime_nvcc_source_program(streams_app ${CMAKE_CURRENT_SOURCE_DIR}/streams_app.cu
+  -std=c++17 -O2 -arch=sm_90 -Xlinker -s)
 
 find_path(GTIME_CUPTI_INCLUDE_DIR cupti.h HINTS ${toolkit}/include ${toolkit}/extras/CUPTI/include)
 find_library(GTIME_CUPTI_LIBRARY cupti HINTS ${toolkit}/lib64 ${toolkit}/extras/CUPTI/lib64)

@@ -6,6 +6,8 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+GTIME_KERNELS = ("gtime_stamp", "gtime_gate", "gtime_empty")
+
 
 @dataclass
 class Trace:
@@ -38,6 +40,8 @@ def read_trace(folder: Path) -> Trace:
     for file in folder.glob("*.tsv"):
         for line in file.read_text().splitlines():
             _, duration_ns, correlation, graph, name = line.split("\t")
+            if name.startswith(GTIME_KERNELS):
+                continue
             if graph != "0":
                 graph_launches.add((file.name, correlation))
                 kernels_in_graphs += 1

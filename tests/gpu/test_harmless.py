@@ -1,0 +1,239 @@
+"""gtime must not change how a program runs: the cases of streams_app.cu, with and without it.
+
+Each test prints its figures before it judges them. No two processes run at once.
+"""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from statistics import fmean
+
+import cupti
+import pytest
+from conftest import run
+
+TIMINGS = {"auto": [], "events": ["--timing", "events"], "stamps": ["--timing", "stamps"]}
+MODES = TIMINGS | {
+    f"{name}_budget": [*flags, "--max-overhead", "1%"] for name, flags in TIMINGS.items()
+}
+MEBIBYTE = 2**20
+
+# The cases in a list share a process. Only its first meets a gtime that has seen no other stream.
+WAITS = [
+    ["waits", "waits_warmed_up", "waits_before_copy", "waits_for_copy"],
+    ["waits_on_new_streams", "waits_after_tiny_kernels"],
+]
+PRELUDES = ["_after_deep_queue", "_after_tiny_kernels", ""]
+AWAITS_COPY = [f"full_card_awaits_copy{prelude}" for prelude in PRELUDES]
+BESIDE = [f"beside_full_card{prelude}" for prelude in PRELUDES]
+SPECIAL_KERNELS = {
+    "cooperative": "whole_grid",
+    "cluster": "in_clusters",
+    "green_stream": "in_green_context",
+    "green_context": "in_green_context",
+}
+FULL_CARD = [*AWAITS_COPY, *BESIDE, "cooperative", "cluster", "120_streams"]
+FULL_CARD += ["green_stream", "green_context"]
+HELD = [
+    "held_by_value",
+    "held_by_host_function",
+    "held_by_event_after_value",
+    "held_by_event_after_host_function",
+]
+# CUPTI's trace tells copies apart by size alone, so none is the size of the pipeline's.
+MEMSET_BYTES = [4, 256, 4096, 65536, MEBIBYTE, 16 * MEBIBYTE + 4096]
+COPIES = ["pipeline", *(f"memsets:{size}" for size in MEMSET_BYTES)]
+
+
+@dataclass
+class Result:
+    stdout: str
+    report: dict | None = None
+    trace: cupti.Trace | None = None
+
+    def figures(self, case):
+        lines = map(str.split, self.stdout.splitlines())
+        (pairs,) = (pairs for name, *pairs in lines if name == case)
+        found = dict(pair.split("=") for pair in pairs)
+        assert "error" not in found, f"{case}: {found}"
+        return {key: float(value) for key, value in found.items()}
+
+    def kernel(self, name):
+        (row,) = (row for row in self.report["kernels"] if name in row["mangled"])
+        return row
+
+    def copy(self, kind, size):
+        (row,) = (
+            row
+            for row in self.report["copies"]
+            if row["kind"] == kind
+            and row["shape"]["min_bytes"] <= size <= row["shape"]["max_bytes"]
+        )
+        return row
+
+    def traced_kernel_ns(self, name):
+        (times,) = (times for traced, times in self.trace.durations_ns.items() if name in traced)
+        return times
+
+
+class App:
+    """Runs each list of cases once in each mode, and remembers a failure as it does a result."""
+
+    def __init__(self, build, folders):
+        self.build = build
+        self.folders = folders
+        self.runs = {}
+
+    def __call__(self, cases, mode, queues=8):
+        key = (tuple(cases), mode, queues)
+        if key not in self.runs:
+            with ThreadPoolExecutor(max_workers=1) as pool:
+                self.runs[key] = pool.submit(self.run, *key)
+        return self.runs[key].result()
+
+    def run(self, cases, mode, queues):
+        command = [self.build / "tests/streams_app", *cases]
+        variables = {"CUDA_DEVICE_MAX_CONNECTIONS": str(queues)}
+        if mode == "plain":
+            return Result(run(command, variables)[0])
+        folder = self.folders.mktemp(f"{cases[0].partition(':')[0]}-{queues}-{mode}-")
+        if mode == "cupti":
+            variables |= cupti.tracer_variables(self.build)
+            variables |= {"CUPTI_TRACER_FOLDER": str(folder), "CUPTI_TRACER_COPIES": "1"}
+            return Result(run(command, variables)[0], trace=cupti.read_trace(folder))
+        gtime_run = [self.build / "bin/gtime-run", "--quiet", "-o", folder / "run", *MODES[mode]]
+        stdout, _ = run(gtime_run + command, variables)
+        report = [self.build / "bin/gtime", "report", "--format=json", "--by=shape", folder / "run"]
+        return Result(stdout, report=json.loads(run(report, {})[0]))
+
+
+@pytest.fixture(scope="module")
+def app(request, tmp_path_factory):
+    return App(request.config.getoption("build").resolve(), tmp_path_factory)
+
+
+def each(name, values):
+    return pytest.mark.parametrize(name, list(values))
+
+
+def show(text):
+    print(f"\n| {text}")
+
+
+def compare(app, cases, case, mode, queues=8):
+    """Returns the case's figures under gtime, and without it."""
+    ours, plain = (app(cases, m, queues).figures(case) for m in (mode, "plain"))
+    pairs = ", ".join(f"{key} {value:.4g} (plain {plain[key]:.4g})" for key, value in ours.items())
+    show(f"{case}, {queues} queues, {mode}: {pairs}")
+    return ours, plain
+
+
+def reading_error(what, mode, row, reference_ns):
+    """A row with no time counts as wholly wrong."""
+    mean_ns = row["mean_ns"] or 0
+    error = mean_ns / reference_ns - 1
+    show(
+        f"{what}, {mode}: reads {mean_ns / 1e3:.2f} us against {reference_ns / 1e3:.2f}, "
+        f"{error:+.1%}; {row['timed']} of {row['launches']} timed {row['untimed'] or ''}"
+    )
+    return abs(error)
+
+
+@each("mode", MODES)
+@pytest.mark.parametrize(("queues", "others"), [(1, 0), (8, 9)])
+@each("case", (case for group in WAITS for case in group))
+def test_a_kernel_that_waits_for_a_later_command_is_released(app, case, queues, others, mode):
+    cases = [f"{name}:{others}" for group in WAITS if case in group for name in group]
+    ours, plain = compare(app, cases, f"{case}:{others}", mode, queues)
+    # The program's own copy can hold a shared queue.
+    assert ours["gave_up"] <= (plain["gave_up"] if "copy" in case else 0)
+
+
+@each("mode", MODES)
+@each("case", AWAITS_COPY)
+def test_a_kernel_that_fills_the_card_gets_the_copy_that_it_waits_for(app, case, mode):
+    ours, plain = compare(app, FULL_CARD, case, mode)
+    assert ours["gave_up"] == plain["gave_up"] == 0
+
+
+@each("mode", MODES)
+@each("case", BESIDE)
+def test_a_stream_ends_on_time_while_another_fills_the_card(app, case, mode):
+    ours, plain = compare(app, FULL_CARD, case, mode)
+    # A marker that waits for a thread slot makes it 9 ms late.
+    assert ours["done_ms"] < plain["done_ms"] + 2 < 5
+
+
+@each("mode", MODES)
+@each("case", SPECIAL_KERNELS)
+def test_special_launches_run_as_they_would(app, case, mode):
+    ours, plain = compare(app, FULL_CARD, case, mode)
+    assert ours["right_results"] == ours["launches"]
+    assert ours["wall_ms"] < 1.1 * plain["wall_ms"]
+
+
+@each("mode", MODES)
+@each("kernel", dict.fromkeys(SPECIAL_KERNELS.values()))
+def test_special_launches_have_cuptis_count_and_time(app, kernel, mode):
+    row = app(FULL_CARD, mode).kernel(kernel)
+    traced_ns = app(FULL_CARD, "cupti").traced_kernel_ns(kernel)
+    error = reading_error(kernel, mode, row, fmean(traced_ns))
+    assert row["launches"] == len(traced_ns)
+    # So short a run may earn no budget for a reading.
+    assert error < 0.05 or (mode not in TIMINGS and row["timed"] == 0)
+
+
+@each("mode", MODES)
+def test_120_streams_still_overlap(app, mode):
+    ours, plain = compare(app, FULL_CARD, "120_streams", mode)
+    assert ours["wall_ms"] < 1.1 * plain["wall_ms"]
+
+
+@each("mode", ["auto", "events"])
+@each("queues", [1, 8])
+def test_32_streams_still_overlap_and_read_right(app, queues, mode):
+    ours, plain = compare(app, ["32_streams"], "32_streams", mode, queues)
+    row = app(["32_streams"], mode, queues).kernel("side_by_side")
+    error = reading_error(f"32_streams, {queues} queues", mode, row, 500_000)
+    assert ours["wall_ms"] < 1.1 * plain["wall_ms"]
+    assert error < 0.05
+
+
+@each("mode", ["auto", "events"])
+def test_programmatic_launches_still_overlap_and_read_as_links(app, mode):
+    ours, plain = compare(app, ["chain"], "chain", mode)
+    row = app(["chain"], mode).kernel("chain_link")
+    error = reading_error("chain", mode, row, 1e3 * ours["link_us"])
+    assert ours["overlapping"] >= 0.95
+    assert ours["wall_ms"] < 1.1 * plain["wall_ms"]
+    assert row["programmatic"] == row["launches"] == ours["launches"]
+    assert error < 0.05
+
+
+@each("mode", MODES)
+@each("case", HELD)
+def test_launches_behind_a_wait_for_the_host_do_not_block(app, case, mode):
+    ours, plain = compare(app, HELD, case, mode)
+    assert ours["gave_up"] == plain["gave_up"] == 0
+
+
+@each("mode", TIMINGS)
+def test_kernels_and_copies_in_a_pipeline_read_as_cuptis(app, mode):
+    compare(app, COPIES, "pipeline", mode)
+    ours, traced = app(COPIES, mode), app(COPIES, "cupti")
+    kernel_ns = fmean(traced.traced_kernel_ns("produce"))
+    copy_ns = fmean(traced.trace.durations_ns[f"copy {16 * MEBIBYTE}"])
+    errors = [
+        reading_error("pipeline's kernels", mode, ours.kernel("produce"), kernel_ns),
+        reading_error("pipeline's copies", mode, ours.copy("copy", 16 * MEBIBYTE), copy_ns),
+    ]
+    assert max(errors) < 0.05
+
+
+@each("mode", TIMINGS)
+@each("size", MEMSET_BYTES)
+def test_a_memset_reads_as_some_time(app, size, mode):
+    row = app(COPIES, mode).copy("memset", size)
+    traced_ns = app(COPIES, "cupti").trace.durations_ns[f"copy {size}"]
+    reading_error(f"memset of {size} bytes", mode, row, fmean(traced_ns))
+    assert (row["mean_ns"] or 0) >= 300
