@@ -21,6 +21,8 @@ add_library(gtime_sim_cuda_objects OBJECT
   cuda/graph_updates.cpp
   cuda/graphs.cpp
   cuda/green_contexts.cpp
+  cuda/holds.cpp
+  cuda/host_waits.cpp
   cuda/launches.cpp
   cuda/memory.cpp
   cuda/modules.cpp
@@ -28,8 +30,10 @@ add_library(gtime_sim_cuda_objects OBJECT
   cuda/proc_address.cpp
   cuda/ptx.cpp
   cuda/schedule.cpp
+  cuda/stamps.cpp
   cuda/state.cpp
-  cuda/streams.cpp)
+  cuda/streams.cpp
+  cuda/submission.cpp)
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(gtime_sim_cuda_objects PUBLIC __CUDA_API_VERSION_INTERNAL)
 target_link_libraries(gtime_sim_cuda_objects PUBLIC deps::cuda_headers Threads::Threads)
@@ -71,7 +75,14 @@ if(GTIME_BUILD_TESTS AND NOT GTIME_SANITIZE)
     conformance/graph_test.cpp
     conformance/graph_update_test.cpp
     conformance/launch_test.cpp
-    conformance/simulator_test.cpp)
+    conformance/queue_test.cpp
+    conformance/simulator_test.cpp
+    conformance/stamp_simulator_test.cpp
+    conformance/stamp_test.cpp
+    conformance/stamps.cpp
+    conformance/value_wait_test.cpp)
+  # For the PTX of gtime's own kernels.
+  target_include_directories(driver_conformance PRIVATE ${PROJECT_SOURCE_DIR}/interposer)
   target_compile_definitions(driver_conformance PRIVATE CUDA_ENABLE_DEPRECATED)
   target_compile_options(driver_conformance PRIVATE -O1)
   target_link_libraries(driver_conformance PRIVATE

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #define EXPECT_CU(call) EXPECT_EQ((call), CUDA_SUCCESS)
@@ -14,9 +15,15 @@ namespace gtime::conformance {
 
 constexpr uint64_t kShortNs = 2'000'000;
 constexpr uint64_t kLongNs = 50'000'000;
+constexpr uint64_t kDayNs = 86'400'000'000'000;
 
 // A module with one kernel, which spins for its parameter in nanoseconds, and 200 ms at most.
 std::string spin_ptx(const std::string& name);
+
+CUfunction load(const std::string& ptx, const char* name);
+int attribute(CUdevice_attribute which);
+// Only the simulator can.
+void advance_clock(uint64_t ns);
 
 CUresult launch(CUfunction function, uint64_t duration_ns, CUstream stream = nullptr);
 CUstream make_stream(unsigned flags = CU_STREAM_NON_BLOCKING);
@@ -55,6 +62,17 @@ class DriverTest : public testing::Test {
   CUcontext context_ = nullptr;
   CUmodule module_ = nullptr;
   CUfunction spin_ = nullptr;
+};
+
+// The driver reads its environment once, so each check runs in a new process.
+class ControlledTest : public DriverTest {
+ protected:
+  void SetUp() override;
+
+  [[noreturn]] void run_with(const char* variable, const char* value,
+                             const std::function<bool()>& check);
+  void expect_with(const char* variable, const char* value, const std::function<bool()>& check,
+                   const char* output = "");
 };
 
 }  // namespace gtime::conformance

@@ -4,35 +4,22 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 #include <vector>
 
+#include "cuda/stamp_ptx.hpp"
 #include "fixture.h"
 
 namespace gtime::conformance {
 namespace {
 
+using SimControls = ControlledTest;
 using SimFaults = DriverTest;
 using SimHandles = DriverTest;
 using SimTime = DriverTest;
-
-constexpr uint64_t kDayNs = 86'400'000'000'000;
-
-void advance_clock(uint64_t ns) {
-  void* function = dlsym(RTLD_DEFAULT, "gtime_sim_advance_clock");
-  ASSERT_NE(function, nullptr);
-  reinterpret_cast<void (*)(uint64_t)>(function)(ns);
-}
-
-CUfunction load(const std::string& ptx, const char* name) {
-  CUmodule module = nullptr;
-  CUfunction function = nullptr;
-  EXPECT_CU(cuModuleLoadData(&module, ptx.c_str()));
-  EXPECT_CU(cuModuleGetFunction(&function, module, name));
-  return function;
-}
 
 // Reads a pair behind a day's work, so that the host's speed cannot matter.
 double queued_pair_ns(CUfunction spin, CUfunction function, uint64_t parameter) {
@@ -158,24 +145,6 @@ TEST(SimOldDriver, HasNothingNewerThanItsVersion) {
   EXPECT_EQ(dlsym(old, "cuFuncGetName"), nullptr);
 }
 
-// The controls are read once, so each check runs in a new process.
-class SimControls : public DriverTest {
- protected:
-  void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
-
-  template <class Check>
-  [[noreturn]] void run_with(const char* variable, const char* value, Check check) {
-    setenv(variable, value, 1);
-    DriverTest::SetUp();
-    std::exit(check() && !HasFailure() ? 0 : 1);
-  }
-
-  template <class Check>
-  void expect_with(const char* variable, const char* value, Check check, const char* output = "") {
-    EXPECT_EXIT(run_with(variable, value, check), testing::ExitedWithCode(0), output);
-  }
-};
-
 TEST_F(SimControls, SetTheDeviceCount) {
   expect_with("CUDA_SIM_DEVICES", "5", [] {
     int count = 0;
@@ -203,6 +172,41 @@ TEST_F(SimControls, StallACallBeforeItActs) {
   expect_with("CUDA_SIM_STALL", "cuEventRecord:2", [] {
     CUevent start = mark();
     return elapsed_ns(start, mark()) >= 49e6;
+  });
+}
+
+TEST_F(SimControls, StallACallTwice) {
+  expect_with("CUDA_SIM_STALL", "cuEventRecord:2,cuEventRecord:3", [] {
+    const std::array events{mark(), mark(), mark()};
+    return elapsed_ns(events[0], events[1]) >= 49e6 && elapsed_ns(events[1], events[2]) >= 49e6;
+  });
+}
+
+TEST_F(SimControls, StallACallAfterItHasActed) {
+  expect_with("CUDA_SIM_STALL_AFTER", "cuEventRecord", [] {
+    CUevent start = mark();
+    return elapsed_ns(start, mark()) >= 49e6;
+  });
+}
+
+TEST_F(SimControls, MakeTheDeviceOlder) {
+  expect_with("CUDA_SIM_COMPUTE_CAPABILITY", "86", [] {
+    CUmodule module = nullptr;
+    return attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) == 8 &&
+           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) == 6 &&
+           cuModuleLoadData(&module, cuda::kStampPtx) == CUDA_ERROR_INVALID_PTX;
+  });
+}
+
+TEST_F(SimControls, ShareTheDeviceByMps) {
+  expect_with("CUDA_SIM_MPS", "1", [] { return attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED) == 1; });
+}
+
+TEST_F(SimControls, ShareTheDeviceByMig) {
+  expect_with("CUDA_SIM_MIG", "1", [] {
+    char name[64] = {};
+    EXPECT_CU(cuDeviceGetName(name, sizeof name, 0));
+    return std::string(name).ends_with("MIG 1g.10gb");
   });
 }
 

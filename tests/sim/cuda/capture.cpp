@@ -136,7 +136,7 @@ Node& capture_work(Stream& stream, const Work& work, bool programmatic) {
 
 void capture_wait(Stream& stream, const Event& event) {
   if (event.capture_id == 0) {
-    if (event.fire_ns == 0) return;  // never recorded, so there is nothing to wait for
+    if (event.fired == nullptr) return;  // never recorded, so there is nothing to wait for
     spoil(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
   }
   Capture& capture = capture_of(event);

@@ -2,10 +2,15 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 
 namespace gtime::sim {
 
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+
+// When a command ends: kNever for as long as it is held. The driver's lock guards the value.
+using Moment = std::shared_ptr<int64_t>;
+inline Moment make_moment(int64_t time_ns) { return std::make_shared<int64_t>(time_ns); }
 
 // The device's clock: the host's monotonic one with an offset, a drift and any jumps. Every time
 // in the driver is on this clock.

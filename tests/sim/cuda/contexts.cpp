@@ -32,12 +32,20 @@ void activate(Context& context) {
   context.legacy_stream = &create_stream(context, CU_STREAM_DEFAULT, 0);
 }
 
+// Work that a fault has cancelled must not hold up other contexts.
+void free_engines(Device& device) {
+  for (HardwareQueue& queue : device.queues) queue.blocked_until_ns = 0;
+  device.copies_to_device_done_ns = device.copies_to_host_done_ns = 0;
+}
+
 // Destroys all that the context owns, and keeps its handle.
 void deactivate(Context& context) {
   Driver& state = driver();
   const auto is_owned = [&](auto& object) {
     return object.context == &context || object.context->parent == &context;
   };
+  drop_held_commands_of(context);
+  if (context.fault_ns != kNever) free_engines(find_device(context.device));
   state.streams.for_each([&](Stream& stream) {
     if (is_owned(stream)) leave_capture(stream);
   });
@@ -57,10 +65,8 @@ void deactivate(Context& context) {
 }
 
 // Tearing a context down waits for its work, or for its fault.
-void await_work(Lock& lock, const Context& context) {
-  const int64_t end_ns = std::min(context.done_ns, context.fault_ns);
-  lock.unlock();
-  wait_until(end_ns);
+void await_work(Lock& lock, Context& context) {
+  await(lock, context, end_of_work(context));
   lock.lock();
 }
 
@@ -190,7 +196,7 @@ void context_synchronize(CUcontext handle) {
   require_healthy(context);
   check_not_capturing(context);
   check_unsafe_call();
-  finish(lock, context, context.done_ns);
+  finish(lock, context, end_of_work(context));
 }
 
 void primary_retain(CUcontext* handle, CUdevice device) {

@@ -20,6 +20,8 @@ namespace {
 using CallControls = std::map<std::string_view, CallControl>;
 
 constexpr useconds_t kStallMicroseconds = 50'000;
+constexpr size_t kDefaultHardwareQueues = 8;
+constexpr size_t kMaxHardwareQueues = 32;
 
 // A mistyped control would let a test pass without testing anything.
 [[noreturn]] void reject(const char* variable, std::string_view text) {
@@ -47,19 +49,34 @@ int64_t read_number(const char* variable, int64_t fallback, int64_t min, int64_t
   return text.empty() ? fallback : parse_number(variable, text, min, max);
 }
 
+// The real driver's variable, so a value that makes no sense is ignored as it is there.
+size_t read_hardware_queues() {
+  const std::string_view text = text_of("CUDA_DEVICE_MAX_CONNECTIONS");
+  size_t count = 0;
+  std::from_chars(text.begin(), text.end(), count);
+  return count == 0 ? kDefaultHardwareQueues : std::min(count, kMaxHardwareQueues);
+}
+
+void note_call(uint64_t& field, uint64_t call) { field = call; }
+void note_call(std::vector<uint64_t>& field, uint64_t call) { field.push_back(call); }
+
+void stall_if_listed(const std::vector<uint64_t>& calls, uint64_t call) {
+  if (std::ranges::count(calls, call) > 0) usleep(kStallMicroseconds);
+}
+
 // Reads a list such as "cuEventCreate:5,cuEventQuery".
-void read_call_list(const char* variable, CallControls& call_controls,
-                    uint64_t CallControl::*first_call) {
+template <class Field>
+void read_call_list(const char* variable, CallControls& call_controls, Field CallControl::*field) {
   for (std::string_view list = text_of(variable); !list.empty();) {
     const std::string_view item = list.substr(0, list.find(','));
     list.remove_prefix(std::min(item.size() + 1, list.size()));
     const size_t colon = item.find(':');
     const auto control = call_controls.find(item.substr(0, colon));
     if (control == call_controls.end()) reject(variable, item);
-    control->second.*first_call =
-        colon == std::string_view::npos
-            ? 1
-            : parse_number(variable, item.substr(colon + 1), 1, INT64_MAX);
+    note_call(control->second.*field,
+              colon == std::string_view::npos
+                  ? 1
+                  : parse_number(variable, item.substr(colon + 1), 1, INT64_MAX));
   }
 }
 
@@ -76,7 +93,8 @@ CallControls& call_controls() {
     read_call_list("CUDA_SIM_FAIL", *made, &CallControl::first_failing_call);
     read_call_list("CUDA_SIM_FAIL_ONCE", *made, &CallControl::only_failing_call);
     read_call_list("CUDA_SIM_HANG", *made, &CallControl::first_hanging_call);
-    read_call_list("CUDA_SIM_STALL", *made, &CallControl::stalling_call);
+    read_call_list("CUDA_SIM_STALL", *made, &CallControl::stalls_before);
+    read_call_list("CUDA_SIM_STALL_AFTER", *made, &CallControl::stalls_after);
     pthread_atfork(nullptr, nullptr, forget_parents_calls);
     return made;
   }();
@@ -108,23 +126,34 @@ const Controls& controls() {
       .device_count = static_cast<int>(read_number("CUDA_SIM_DEVICES", 2, 0, 64)),
       .clock_ppm = read_number("CUDA_SIM_CLOCK_PPM", 0, -500'000, 500'000),
       .launch_blocking = text_of("CUDA_LAUNCH_BLOCKING") == "1",
-      .one_hardware_queue = text_of("CUDA_DEVICE_MAX_CONNECTIONS") == "1",
+      .hardware_queues = read_hardware_queues(),
       .reported_version =
           static_cast<int>(read_number("CUDA_SIM_DRIVER_VERSION", driver_version(), 1, INT32_MAX)),
       .free_memory_bytes =
           static_cast<size_t>(read_number("CUDA_SIM_FREE_MEMORY", kMemoryBytes, 0, kMemoryBytes)),
+      .timer_step_ns = read_number("CUDA_SIM_TIMER_STEP_NS", 32, 1, 1'000'000'000),
+      .compute_capability =
+          static_cast<unsigned>(read_number("CUDA_SIM_COMPUTE_CAPABILITY", 90, 10, 999)),
+      .mps = read_number("CUDA_SIM_MPS", 0, 0, 1) == 1,
+      .mig = read_number("CUDA_SIM_MIG", 0, 0, 1) == 1,
   };
   return values;
 }
 
-bool CallControl::admit() {
+uint64_t CallControl::enter() {
   const uint64_t call = calls.fetch_add(1, std::memory_order_relaxed) + 1;
   if (call >= first_hanging_call) {
     for (;;) pause();
   }
-  if (call == stalling_call) usleep(kStallMicroseconds);
-  return call < first_failing_call && call != only_failing_call;
+  stall_if_listed(stalls_before, call);
+  return call;
 }
+
+bool CallControl::fails(uint64_t call) const {
+  return call >= first_failing_call || call == only_failing_call;
+}
+
+void CallControl::leave(uint64_t call) const { stall_if_listed(stalls_after, call); }
 
 CallControl& call_control(std::string_view base_name) { return call_controls().at(base_name); }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
+#include <vector>
 
 // The variables through which a test steers the driver. README.md lists them.
 namespace gtime::sim {
@@ -12,9 +13,13 @@ struct Controls {
   int device_count;
   int64_t clock_ppm;
   bool launch_blocking;
-  bool one_hardware_queue;
+  size_t hardware_queues;
   int reported_version;
   size_t free_memory_bytes;
+  int64_t timer_step_ns;
+  unsigned compute_capability;  // 90 for 9.0
+  bool mps;
+  bool mig;
 };
 
 const Controls& controls();
@@ -23,14 +28,17 @@ const Controls& controls();
 struct CallControl {
   static constexpr uint64_t kNoCall = std::numeric_limits<uint64_t>::max();
 
-  // False if this call is to fail. Never returns if it is to hang.
-  bool admit();
+  // Returns the call's number, from 1. Never returns if it is to hang.
+  uint64_t enter();
+  bool fails(uint64_t call) const;
+  void leave(uint64_t call) const;
 
   std::atomic<uint64_t> calls{0};
   uint64_t first_failing_call = kNoCall;
   uint64_t only_failing_call = kNoCall;
   uint64_t first_hanging_call = kNoCall;
-  uint64_t stalling_call = kNoCall;
+  std::vector<uint64_t> stalls_before;
+  std::vector<uint64_t> stalls_after;
 };
 
 CallControl& call_control(std::string_view base_name);

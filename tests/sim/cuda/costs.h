@@ -9,6 +9,7 @@ namespace gtime::sim {
 // Host time that a call burns.
 constexpr int64_t kLaunchCallNs = 2'500;
 constexpr int64_t kRecordCallNs = 1'000;
+constexpr int64_t kUntimedRecordCallNs = 300;
 constexpr int64_t kLazyLoadNs = 300'000;
 constexpr int64_t kBlockingReturnNs = 4'600;  // from a blocking launch's end to its return
 
@@ -17,6 +18,18 @@ constexpr int64_t kBlockingReturnNs = 4'600;  // from a blocking launch's end to
 constexpr int64_t kGapBeforeEventNs = 1'280;
 constexpr int64_t kGapAfterEventNs = 2'850 - kGapBeforeEventNs;
 constexpr int64_t kGapBetweenKernelsNs = 730;
+
+// From a kernel's end to the end of the wait in a programmatic launch behind it, such as a stamp.
+// Two stamps read 1.66 us more than an ordinary kernel between them.
+constexpr int64_t kProgrammaticGapNs = 580;
+constexpr int64_t kGapAfterStampNs = 1'660 - kProgrammaticGapNs;
+// Added when a stream goes back from a copy engine to a compute queue.
+constexpr int64_t kGapAfterBusCopyNs = 6'000;
+
+// gtime's own kernels.
+constexpr int64_t kGateTimeoutNs = 100'000;
+constexpr int64_t kGateLingerNs = 3'000;
+constexpr int64_t kEmptyKernelNs = 600;
 
 // Time from a command's submission to its start on an idle stream. A pair then reads more than its
 // kernel by the launch call's duration plus 1.4 us.
@@ -28,6 +41,8 @@ constexpr int64_t kEventNodeGapNs = 2'620;   // device time before the work that
 constexpr int64_t kEventNodeCallNs = 3'000;  // host time in each launch of the graph
 
 constexpr int64_t kCopyBytesPerNs = 50;
+// Up to this size, a copy to the device travels in the compute queue. The limit is not measured.
+constexpr size_t kLongestInlineCopy = 64 << 10;
 constexpr int64_t kHostFunctionNs = 10'000;  // not measured
 
 // Unfinished commands that a stream holds before the next call blocks.

@@ -24,7 +24,11 @@ unsigned pci_bus(CUdevice device) { return 0x10 + device; }
 unsigned attribute_value(CUdevice_attribute attribute, CUdevice device) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-      return 9;
+      return controls().compute_capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+      return controls().compute_capability % 10;
+    case CU_DEVICE_ATTRIBUTE_MPS_ENABLED:
+      return controls().mps ? 1 : 0;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       return kSmCount;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
@@ -76,6 +80,7 @@ CUresult initialize(unsigned flags) {
   const Lock lock = lock_driver();
   if (life == Life::kNew) {
     driver().devices.resize(controls().device_count);
+    for (Device& device : driver().devices) device.queues.resize(controls().hardware_queues);
     pthread_atfork(nullptr, nullptr, [] { life = Life::kForked; });
     life = Life::kInitialized;
   }
@@ -97,7 +102,7 @@ void device_get_count(int* count) { required(count) = controls().device_count; }
 void device_get_name(char* name, int capacity, CUdevice device) {
   require_device(device);
   require(capacity > 0);
-  std::snprintf(&required(name), capacity, "%s", "Simulated GPU");
+  std::snprintf(&required(name), capacity, "Simulated GPU%s", controls().mig ? " MIG 1g.10gb" : "");
 }
 
 void device_get_uuid(CUuuid* uuid, CUdevice device) {

@@ -13,11 +13,6 @@ constexpr size_t kMaxPendingEffects = 1 << 14;
 // A longer copy also reads at its end, which saves holding its bytes.
 constexpr size_t kLongestHeldCopy = 4096;
 
-void at(int64_t time_ns, const Execution& execution, std::function<void()> action) {
-  driver().pending_effects.emplace(time_ns,
-                                   PendingEffect{&execution.context->root(), std::move(action)});
-}
-
 // Looked up at each use, since a graph can outlive an allocation.
 struct Operand {
   Operand(CUdeviceptr start, size_t size)
@@ -45,7 +40,16 @@ uint64_t read_cell(CUdeviceptr address) {
 
 int64_t transfer_ns(size_t bytes) { return static_cast<int64_t>(bytes) / kCopyBytesPerNs; }
 
+bool crosses_bus(bool reads_host, bool writes_host, size_t bytes) {
+  return reads_host != writes_host && (writes_host || bytes > kLongestInlineCopy);
+}
+
 }  // namespace
+
+void at(int64_t time_ns, const Execution& execution, std::function<void()> action) {
+  driver().pending_effects.emplace(time_ns,
+                                   PendingEffect{&execution.context->root(), std::move(action)});
+}
 
 void apply_due_effects() {
   auto& pending = driver().pending_effects;
@@ -96,7 +100,8 @@ Work copy_work(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
           .duration_ns = transfer_ns(bytes),
           .effect = effect,
           .reads_host = is_on_host(from),
-          .writes_host = is_on_host(to)};
+          .writes_host = is_on_host(to),
+          .crosses_bus = crosses_bus(is_on_host(from), is_on_host(to), bytes)};
 }
 
 Work staged_copy_work(CUdeviceptr to, const void* from, size_t bytes) {
@@ -105,7 +110,10 @@ Work staged_copy_work(CUdeviceptr to, const void* from, size_t bytes) {
   const auto effect = [staged, target = Operand(to, bytes)](const Execution& execution) {
     at(execution.end_ns, execution, [=] { target.write(staged->data()); });
   };
-  return {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .duration_ns = transfer_ns(bytes), .effect = effect};
+  return {.type = CU_GRAPH_NODE_TYPE_MEMCPY,
+          .duration_ns = transfer_ns(bytes),
+          .effect = effect,
+          .crosses_bus = crosses_bus(true, is_on_host(to), bytes)};
 }
 
 Work fill_work(CUdeviceptr to, unsigned value, size_t element_bytes, size_t count) {

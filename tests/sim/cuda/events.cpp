@@ -20,9 +20,21 @@ Event& event_to_read(CUevent handle) {
   return event;
 }
 
-void record(CUevent handle, CUstream stream_handle, bool external, int64_t submit_ns) {
+int64_t fire_ns(const Event& event) { return event.fired != nullptr ? *event.fired : 0; }
+
+// An event without timing needs no room in the queue.
+Stream& stream_to_record_on(Lock& lock, CUstream handle, CUevent event_handle) {
+  const Event* event = driver().events.find(event_handle);
+  if (event == nullptr || event->timed) return stream_with_room(lock, handle);
+  Stream& stream = find_stream(handle);
+  check_stream_use(stream);
+  return stream;
+}
+
+// Returns the host time that the call takes.
+int64_t record(CUevent handle, CUstream stream_handle, bool external, int64_t submit_ns) {
   Lock lock = lock_driver();
-  Stream& stream = stream_with_room(lock, stream_handle);
+  Stream& stream = stream_to_record_on(lock, stream_handle, handle);
   Event& event = find_event(handle);
   require(event.context == stream.context, CUDA_ERROR_INVALID_HANDLE);
   if (external) {
@@ -32,12 +44,11 @@ void record(CUevent handle, CUstream stream_handle, bool external, int64_t submi
     event.capture_id = stream.capture->id;
     event.frontier = stream.frontier;
   } else {
-    // An event that takes no timestamp costs the device nothing.
-    const int64_t gap_ns = event.timed ? kGapBeforeEventNs : 0;
+    const auto kind = event.timed ? Command::Kind::kTimedEvent : Command::Kind::kUntimedEvent;
     event.capture_id = 0;
-    event.fire_ns = std::max(submit_ns + kEventLatencyNs, ready_ns(stream) + gap_ns);
-    enqueue(stream, event.fire_ns, event.timed || stream.ends_in_event);
+    event.fired = submit(stream, {.kind = kind, .submit_ns = submit_ns});
   }
+  return event.timed ? kRecordCallNs : kUntimedRecordCallNs;
 }
 
 }  // namespace
@@ -72,8 +83,7 @@ void event_record(CUevent handle, CUstream stream) {
 void event_record_with_flags(CUevent handle, CUstream stream, unsigned flags) {
   const int64_t submit_ns = now_ns();
   require(flags <= CU_EVENT_RECORD_EXTERNAL);
-  record(handle, stream, flags == CU_EVENT_RECORD_EXTERNAL, submit_ns);
-  spin_until(submit_ns + kRecordCallNs);
+  spin_until(submit_ns + record(handle, stream, flags == CU_EVENT_RECORD_EXTERNAL, submit_ns));
 }
 
 void context_record_event(CUcontext context_handle, CUevent handle) {
@@ -82,20 +92,22 @@ void context_record_event(CUcontext context_handle, CUevent handle) {
   require(event.context == &driver().contexts.get(context_handle), CUDA_ERROR_INVALID_HANDLE);
   check_not_capturing(*event.context);
   event.capture_id = 0;
-  event.fire_ns = std::max(now_ns(), event.context->done_ns);
+  event.fired = end_of_work(*event.context);
+  *event.fired = std::max(*event.fired, now_ns());
 }
 
 CUresult event_query(CUevent handle) {
   // Read first, so that a fault just before the event cannot pass for success.
   const int64_t time_ns = now_ns();
   const Lock lock = lock_driver();
-  return event_to_read(handle).fire_ns <= time_ns ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  return fire_ns(event_to_read(handle)) <= time_ns ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 void event_synchronize(CUevent handle) {
   Lock lock = lock_driver();
   const Event& event = event_to_read(handle);
-  finish(lock, *event.context, event.fire_ns);
+  const Moment fired = event.fired;
+  if (fired != nullptr) finish(lock, *event.context, fired);
 }
 
 CUresult event_elapsed_time(float* elapsed_ms, CUevent start, CUevent stop) {
@@ -104,12 +116,12 @@ CUresult event_elapsed_time(float* elapsed_ms, CUevent start, CUevent stop) {
   const Lock lock = lock_driver();
   const Event& first = event_to_read(start);
   const Event& last = event_to_read(stop);
-  if (!first.timed || !last.timed || first.fire_ns == 0 || last.fire_ns == 0 ||
+  if (!first.timed || !last.timed || first.fired == nullptr || last.fired == nullptr ||
       first.context != last.context) {
     return CUDA_ERROR_INVALID_HANDLE;
   }
-  if (std::max(first.fire_ns, last.fire_ns) > time_ns) return CUDA_ERROR_NOT_READY;
-  result = static_cast<float>(static_cast<double>(last.fire_ns - first.fire_ns) * 1e-6);
+  if (std::max(*first.fired, *last.fired) > time_ns) return CUDA_ERROR_NOT_READY;
+  result = static_cast<float>(static_cast<double>(*last.fired - *first.fired) * 1e-6);
   return CUDA_SUCCESS;
 }
 
@@ -124,7 +136,8 @@ void stream_wait_event(CUstream stream_handle, CUevent handle, unsigned flags) {
   } else if (stream.capture != nullptr || event.capture_id != 0) {
     capture_wait(stream, event);
   } else {
-    enqueue(stream, std::max(ready_ns(stream), event.fire_ns), stream.ends_in_event);
+    submit(stream, {.kind = Command::Kind::kWait,
+                    .awaited = {event.fired != nullptr ? event.fired : make_moment(0)}});
   }
 }
 

@@ -11,7 +11,7 @@
 #include "entry_points.h"
 #include "future_call.h"
 #include "graph_api.h"
-#include "state.h"
+#include "internal.h"
 
 namespace gtime::sim {
 namespace {
@@ -23,10 +23,7 @@ using PFN_cuProfilerStop_v4000 = CUresult (*)();
 enum class Form { kEarly, kPlain, kPerThread };
 
 template <class Body>
-CUresult dispatch(CallControl& control, Form form, Body body) {
-  if (!control.admit()) return CUDA_ERROR_UNKNOWN;
-  if (form != Form::kEarly && !is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
-  this_thread().in_per_thread_call = form == Form::kPerThread;
+CUresult result_of(Body body) {
   try {
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
@@ -39,6 +36,20 @@ CUresult dispatch(CallControl& control, Form form, Body body) {
   } catch (const std::bad_alloc&) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
+}
+
+template <class Body>
+CUresult dispatch(CallControl& control, Form form, Body body) {
+  const uint64_t call = control.enter();
+  if (control.fails(call)) return CUDA_ERROR_UNKNOWN;
+  if (form != Form::kEarly && !is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
+  this_thread().in_per_thread_call = form == Form::kPerThread;
+  if (form != Form::kEarly) look_at_words();
+  const CUresult result = result_of(body);
+  control.leave(call);
+  // A gate that is still closed now was opened no sooner than this call returned.
+  if (form != Form::kEarly) look_at_words();
+  return result;
 }
 
 template <class... Types>

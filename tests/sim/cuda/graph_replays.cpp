@@ -13,18 +13,17 @@ bool is_event_record(const Step& step) { return step.work.type == CU_GRAPH_NODE_
 
 // Branches overlap freely unless there is one queue, so a graph lasts as long as its longest path.
 struct Replay {
-  int64_t play(Plan& plan, int64_t start_ns) {
+  int64_t play(Plan& plan, int64_t start_ns) const {
     int64_t end_ns = start_ns;
     for (const size_t index : plan.run_order) {
       Step& step = plan.steps[index];
       step.end_ns = play(plan, step, one_queue ? end_ns : start_ns);
-      if (is_event_record(step)) event_times_ns.push_back(step.end_ns);
       end_ns = std::max(end_ns, step.end_ns);
     }
     return end_ns;
   }
 
-  int64_t play(const Plan& plan, Step& step, int64_t start_ns) {
+  int64_t play(const Plan& plan, Step& step, int64_t start_ns) const {
     bool follows_event = false;
     for (const size_t index : step.dependencies) {
       const Step& dependency = plan.steps[index];
@@ -35,30 +34,62 @@ struct Replay {
     if (step.work.chosen_body < step.bodies.size()) {
       return play(step.bodies[step.work.chosen_body], start_ns);
     }
-    return step.enabled ? run(step.work, context, start_ns) : start_ns;
+    if (!step.enabled) return start_ns;
+    if (step.event_time == nullptr) return run(step.work, context, start_ns);
+    if (is_event_record(step)) *step.event_time = start_ns;
+    return std::max(start_ns, *step.event_time);
   }
 
   Context& context;
   bool one_queue = false;
-  std::vector<int64_t> event_times_ns;
 };
 
-// Each event node takes a slot in the stream's queue. Returns when the last of them has one.
-int64_t take_slots(Stream& stream, std::vector<int64_t> event_times_ns) {
-  std::ranges::sort(event_times_ns);
-  int64_t room_ns = 0;
-  for (const int64_t time_ns : event_times_ns) {
-    enqueue(stream, time_ns, true);
-    room_ns = stream.command_end_ns[stream.oldest_command];
+// Null if the event has been destroyed since the node was made.
+Event* event_of(const Work& work) {
+  Event* event = driver().events.find(work.event);
+  return event != nullptr && event->id == work.event_id ? event : nullptr;
+}
+
+// Events count as recorded, or waited for, by the call, even if the launch is then held.
+void bind_events(Plan& plan, Command& launch) {
+  for (const size_t index : plan.run_order) {
+    Step& step = plan.steps[index];
+    step.event_time = nullptr;
+    if (step.work.chosen_body < step.bodies.size()) {
+      bind_events(step.bodies[step.work.chosen_body], launch);
+    }
+    Event* event = step.enabled && step.work.event != nullptr ? event_of(step.work) : nullptr;
+    if (event == nullptr) continue;
+    if (is_event_record(step)) {
+      event->capture_id = 0;
+      event->fired = launch.event_nodes.emplace_back(make_moment(kNever));
+    } else if (event->fired != nullptr && *event->fired == kNever &&
+               std::ranges::count(launch.event_nodes, event->fired) == 0) {
+      launch.needed.push_back(event->fired);
+    }
+    step.event_time = event->fired;
   }
-  return room_ns;
+}
+
+Command graph_command(GraphExec& exec, Context& context) {
+  Command launch{.kind = Command::Kind::kGraph, .needed = {exec.done}};
+  bind_events(exec.plan, launch);
+  // A launch that may be held needs its own copy, since an update reaches only later launches.
+  const auto copy = driver().held.empty() ? nullptr : std::make_shared<Plan>(exec.plan);
+  launch.play_graph = [copy, plan = copy != nullptr ? copy.get() : &exec.plan, before = exec.done,
+                       replay = Replay{context, controls().hardware_queues == 1 &&
+                                                    exec.event_nodes > 0}](int64_t start_ns) {
+    // Launches of one executable graph never overlap, whatever their streams.
+    return replay.play(*plan, std::max(start_ns, *before));
+  };
+  return launch;
 }
 
 }  // namespace
 
 void upload_in(Stream& stream, GraphExec& exec) {
-  exec.done_ns = std::max({now_ns(), ready_ns(stream), exec.done_ns});
-  enqueue(stream, exec.done_ns, stream.ends_in_event);
+  exec.done =
+      submit(stream, {.kind = Command::Kind::kWait, .awaited = {exec.done, make_moment(now_ns())}});
 }
 
 void exec_upload(CUgraphExec handle, CUstream stream_handle) {
@@ -76,19 +107,13 @@ void exec_launch(CUgraphExec handle, CUstream stream_handle) {
   Stream& stream = stream_with_room(lock, stream_handle);
   GraphExec& exec = find_exec(handle);
   check_not_capturing(stream);
-  limit_pending_effects();
-  // Launches of one executable graph never overlap, whatever their streams.
-  const int64_t start_ns = std::max(work_start_ns(stream, now_ns()), exec.done_ns);
-  Replay replay{*stream.context, controls().one_hardware_queue && exec.event_nodes > 0};
-  exec.done_ns = replay.play(exec.plan, start_ns);
-  const int64_t room_ns = take_slots(stream, std::move(replay.event_times_ns));
-  enqueue(stream, exec.done_ns, false);
+  exec.done = submit(stream, graph_command(exec, *stream.context));
+  // Each event node takes an entry in the stream's queue.
+  const Moment awaited = controls().launch_blocking ? exec.done : room_for(stream, 0);
   // The event nodes are submitted while the graph runs, and here never hold it up.
   const int64_t returns_ns = called_ns + kLaunchCallNs + exec.event_nodes * kEventNodeCallNs;
-  if (controls().launch_blocking) {
-    finish(lock, *stream.context, exec.done_ns);
-  } else if (room_ns > now_ns()) {
-    finish(lock, *stream.context, room_ns);
+  if (awaited != nullptr && (controls().launch_blocking || *awaited > now_ns())) {
+    finish(lock, *stream.context, awaited);
   } else {
     lock.unlock();
   }

@@ -8,6 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "clock.h"
+#include "ptx.h"
+
 // Commands, and the graphs that are made of them. The rules of state.h hold here too.
 namespace gtime::sim {
 
@@ -61,6 +64,10 @@ struct Work {
   bool writes_host = false;
   std::shared_ptr<KernelCall> call = nullptr;  // only in a graph
   size_t chosen_body = 0;                      // the one that runs, if there is such a body
+  bool crosses_bus = false;                    // a copy that needs a copy engine
+  int64_t prologue_ns = 0;  // the part of a kernel's duration that comes before its wait
+  KernelRole role = KernelRole::kOrdinary;
+  CUdeviceptr slot = 0;  // of a stamp or a gate
 };
 
 struct Edge {
@@ -102,6 +109,7 @@ struct Step {
   std::vector<size_t> dependencies;
   std::vector<size_t> dependents;
   int64_t end_ns = 0;  // in the latest launch
+  Moment event_time;   // what an event node sets or waits for in the latest launch
 };
 
 struct Plan {
@@ -115,7 +123,7 @@ struct GraphExec {
   Plan plan;
   std::unordered_map<uint64_t, Step*> step_of_node;
   int64_t event_nodes = 0;
-  int64_t done_ns = 0;
+  Moment done = make_moment(0);
 };
 
 }  // namespace gtime::sim

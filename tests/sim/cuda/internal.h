@@ -23,17 +23,45 @@ Stream& find_stream(CUstream handle);
 // Looks a stream up to put a command on it. Drops the lock while its queue is full.
 Stream& stream_with_room(Lock& lock, CUstream handle);
 
+// submission.cpp
+// Returns when the command ends.
+Moment submit(Stream& stream, Command command);
+// Null if the work was captured.
+Moment submit_or_capture(Stream& stream, const Work& work);
+// When the stream's queue will have room for this many entries, 0 or 1. Null if it has room.
+Moment room_for(const Stream& stream, size_t more_entries);
+
+// holds.cpp
+void place_or_hold(Command command);
+// Whether the stream's next command would come behind a held one.
+bool is_held(const Timeline& timeline);
+void release_held_commands();
+// The same for a caller without the lock.
+void look_at_words();
+void drop_held_commands_of(const Context& context);
+// When what has been submitted so far ends.
+Moment end_of_work(const Stream& stream);
+Moment end_of_work(Context& context);
+
 // schedule.cpp
+bool is_legacy(const Timeline& timeline);
 // When the stream's next command may start, by the ordering rules of the legacy stream.
-int64_t ready_ns(const Stream& stream);
-int64_t work_start_ns(const Stream& stream, int64_t submit_ns);
+int64_t ready_ns(const Timeline& timeline);
+// Gives a command its times. False if it waits for a word that has not been stored.
+bool place(const Command& command);
 // Applies the work's effects and returns when it ends.
 int64_t run(const Work& work, Context& context, int64_t start_ns);
-void enqueue(Stream& stream, int64_t end_ns, bool is_event);
-// Runs the work or, in a capture, adds it to the graph. Returns when it ends; 0 if captured.
-int64_t submit(Stream& stream, const Work& work);
-// Drops the lock for good and waits. Fails if the context faults first.
-void finish(Lock& lock, Context& context, int64_t end_ns);
+
+// host_waits.cpp
+// Drops the lock for good and waits, so `end` must be the caller's own copy. False if the context
+// faults first.
+bool await(Lock& lock, Context& context, const Moment& end);
+// The same, but fails.
+void finish(Lock& lock, Context& context, const Moment& end);
+
+// stamps.cpp
+Work stamp_work(KernelRole role, CUdeviceptr slot);
+std::shared_ptr<WordWait> gate_wait(CUdeviceptr address);
 
 // capture.cpp
 // Each of these fails, and invalidates the captures concerned, if the call is not allowed now.
@@ -113,6 +141,7 @@ void* map_memory(size_t bytes, bool on_host);
 void free_memory_of(const Context& context);
 
 // effects.cpp
+void at(int64_t time_ns, const Execution& execution, std::function<void()> action);
 // A call that tells the host that work has ended must call this first.
 void apply_due_effects();
 // Keeps the queue bounded in a program that never waits.

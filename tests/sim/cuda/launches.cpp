@@ -13,6 +13,7 @@ namespace {
 // Thirteen days: a full queue of these still fits in the clock.
 constexpr uint64_t kLongestKernelNs = uint64_t{1} << 50;
 constexpr unsigned kMaxParameterBytes = 4096;
+constexpr unsigned kHopper = 90;
 
 uint64_t volume(Dimensions size) { return uint64_t{size.x} * size.y * size.z; }
 
@@ -66,7 +67,7 @@ uint64_t integer_argument(const Launch& launch, const KernelCode& code, size_t i
 }
 
 int64_t duration_ns(const Launch& launch, const KernelCode& code) {
-  if (code.parameters.empty()) return 0;
+  if (code.parameters.empty()) return code.name == "gtime_empty" ? kEmptyKernelNs : 0;
   require((launch.parameters != nullptr) != (launch.extra != nullptr));
   if (!code.takes_duration) return 0;
   const uint64_t value = integer_argument(launch, code, 0);
@@ -75,16 +76,31 @@ int64_t duration_ns(const Launch& launch, const KernelCode& code) {
   return static_cast<int64_t>(std::min(value, kLongestKernelNs));
 }
 
+int64_t prologue_ns(const Launch& launch, const KernelCode& code, int64_t whole_ns) {
+  if (!code.takes_prologue) return 0;
+  const uint64_t value = integer_argument(launch, code, 1);
+  return is_allocated(value) ? 0 : static_cast<int64_t>(std::min<uint64_t>(value, whole_ns));
+}
+
 Work kernel_work(const Launch& launch, const Function& function) {
   check_shape(launch, function);
   const KernelCode& code = function.code;
+  if (code.role != KernelRole::kOrdinary)
+    return stamp_work(code.role, integer_argument(launch, code, 0));
   Work work{.duration_ns = duration_ns(launch, code), .traps = code.traps};
+  work.prologue_ns = prologue_ns(launch, code, work.duration_ns);
   if (code.mixes) {
     work.effect = mix_effect(
         integer_argument(launch, code, 1), integer_argument(launch, code, 2),
         integer_argument(launch, code, 3) + launch_salt(code.name, launch.grid.x, launch.block.x));
   }
   return work;
+}
+
+Command launch_command(const Launch& launch, const Work& work) {
+  return {.work = work,
+          .programmatic = launch.programmatic && controls().compute_capability >= kHopper,
+          .word_wait = work.role == KernelRole::kGate ? gate_wait(work.slot) : nullptr};
 }
 
 void perform(const Launch& launch) {
@@ -102,8 +118,11 @@ void perform(const Launch& launch) {
       capture_work(stream, work, launch.programmatic).attributes = launch.attributes;
       return;
     }
-    const int64_t end_ns = submit(stream, work);
-    if (controls().launch_blocking) finish(lock, *stream.context, end_ns + kBlockingReturnNs);
+    const Moment end = submit(stream, launch_command(launch, work));
+    if (controls().launch_blocking) {
+      finish(lock, *stream.context, end);
+      spin_until(*end + kBlockingReturnNs);
+    }
     return;
   }
 }
@@ -214,7 +233,7 @@ void launch_on_devices(CUDA_LAUNCH_PARAMS* launches, unsigned count, unsigned /*
 
 void launch_host_function(CUstream stream, CUhostFn function, void* data) {
   Lock lock = lock_driver();
-  submit(stream_with_room(lock, stream), host_work(function, data));
+  submit_or_capture(stream_with_room(lock, stream), host_work(function, data));
 }
 
 void launch_one_block(CUfunction function) { launch_grid(function, 1, 1); }

@@ -40,7 +40,7 @@ void release(CUdeviceptr address, bool on_host) {
   Context& context = *found->second.context;
   require_healthy(context);
   check_unsafe_call();
-  finish(lock, context, context.done_ns);
+  finish(lock, context, end_of_work(context));
   lock.lock();
   const auto entry = driver().allocations.extract(address);
   require(!entry.empty());
@@ -61,10 +61,10 @@ void copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, Direction direction, C
   require(direction == Direction::kToDevice || find_range(from, bytes) != nullptr);
   const bool runs_now = stream.capture == nullptr;
   const bool staged = runs_now && wait == Wait::kNo && !is_allocated(from);
-  const int64_t end_ns =
-      submit(stream, staged ? staged_copy_work(to, reinterpret_cast<const void*>(from), bytes)
-                            : copy_work(to, from, bytes));
-  if (runs_now && (wait == Wait::kYes || !is_allocated(to))) finish(lock, *stream.context, end_ns);
+  const Moment end = submit_or_capture(
+      stream, staged ? staged_copy_work(to, reinterpret_cast<const void*>(from), bytes)
+                     : copy_work(to, from, bytes));
+  if (runs_now && (wait == Wait::kYes || !is_allocated(to))) finish(lock, *stream.context, end);
 }
 
 // On a card even the forms without a stream return before the fill is done.
@@ -72,7 +72,7 @@ template <class T>
 void fill(CUdeviceptr to, T value, size_t count, CUstream handle) {
   Lock lock = lock_driver();
   Stream& stream = stream_with_room(lock, handle);
-  if (count > 0) submit(stream, fill_work(to, value, sizeof value, count));
+  if (count > 0) submit_or_capture(stream, fill_work(to, value, sizeof value, count));
 }
 
 }  // namespace

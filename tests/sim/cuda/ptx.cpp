@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "controls.h"
 #include "failure.h"
 #include "mix.h"
 
@@ -87,12 +88,27 @@ std::vector<KernelParameter> lay_out(std::string_view list) {
   return parameters;
 }
 
+bool is_second_64_bit_integer(std::string_view list) {
+  const size_t comma = list.find(',');
+  if (comma == kNone) return false;
+  list.remove_prefix(comma + 1);
+  return is_64_bit_integer(list.substr(0, list.find(',')));
+}
+
+KernelRole role_of(const KernelCode& kernel) {
+  if (!kernel.takes_duration) return KernelRole::kOrdinary;
+  if (kernel.name == "gtime_stamp") return KernelRole::kStamp;
+  return kernel.name == "gtime_gate" ? KernelRole::kGate : KernelRole::kOrdinary;
+}
+
 }  // namespace
 
 std::vector<KernelCode> parse_ptx(std::string_view text) {
   require(contains(text, ".version"), CUDA_ERROR_INVALID_IMAGE);
   constexpr std::string_view kEntry = ".entry";
   const std::string code = without_comments_and_strings(text);
+  require(number_after(code, ".target sm_", 0) <= controls().compute_capability,
+          CUDA_ERROR_INVALID_PTX);
   std::vector<KernelCode> kernels;
   for (std::string_view rest = code; contains(rest, kEntry);) {
     rest.remove_prefix(rest.find(kEntry) + kEntry.size());
@@ -104,10 +120,13 @@ std::vector<KernelCode> parse_ptx(std::string_view text) {
       const std::string_view parameters = take(rest, rest.find(')'));
       kernel.parameters = lay_out(parameters);
       kernel.takes_duration = is_64_bit_integer(parameters.substr(0, parameters.find(',')));
+      kernel.takes_prologue = is_second_64_bit_integer(parameters);
     }
     const std::string_view directives = take(rest, rest.find_first_of("{;"));
     if (rest.starts_with(';') && !contains(directives, ".pragma")) continue;  // a declaration
     const std::string_view body = take(rest, closing_brace(rest));
+    kernel.takes_prologue = kernel.takes_prologue && contains(body, "griddepcontrol.wait");
+    kernel.role = role_of(kernel);
     kernel.traps = contains(body, "trap;");
     kernel.mixes = kernel.parameters.size() == 4 && contains(body, kMixMarker);
     kernels.push_back(std::move(kernel));

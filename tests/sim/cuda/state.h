@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <list>
 #include <map>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "clock.h"
+#include "commands.h"
 #include "costs.h"
 #include "graph_state.h"
 #include "pool.h"
@@ -52,6 +54,7 @@ struct Context {
   std::unordered_map<uint64_t, Stream*> stream_of_thread;
   int64_t done_ns = 0;           // when all its work ends
   int64_t blocking_done_ns = 0;  // when the work that the legacy stream waits for ends
+  size_t held_blocking_commands = 0;
   int64_t fault_ns = kNever;
 };
 
@@ -66,6 +69,9 @@ struct ResourceDescriptor {
 struct Device {
   Context* primary = nullptr;
   unsigned primary_users = 0;
+  std::vector<HardwareQueue> queues;
+  int64_t copies_to_device_done_ns = 0;
+  int64_t copies_to_host_done_ns = 0;
 };
 
 struct Stream {
@@ -76,10 +82,9 @@ struct Stream {
   Context* context = nullptr;
   unsigned flags = 0;
   int priority = 0;
-  int64_t done_ns = 0;
-  bool ends_in_event = false;
-  std::array<int64_t, kQueueDepth> command_end_ns{};  // a ring of the latest commands
-  size_t oldest_command = 0;
+  std::shared_ptr<Timeline> timeline;
+  bool on_copy_engine = false;  // its latest work is a copy over the bus
+  std::deque<Moment> entries;   // the ends of the latest commands that took room in its queue
   Capture* capture = nullptr;
   std::vector<Node*> frontier;                // the captured nodes that the next one depends on
   std::vector<CUgraphNode> frontier_handles;  // as last asked for
@@ -90,7 +95,7 @@ struct Event {
   uint64_t id = 0;
   Context* context = nullptr;
   bool timed = true;
-  int64_t fire_ns = 0;      // 0 until recorded
+  Moment fired;             // null until recorded
   uint64_t capture_id = 0;  // set if it was last recorded in a capture
   std::vector<Node*> frontier;
 };
@@ -166,6 +171,8 @@ struct Driver {
   std::list<Capture> captures;
   std::map<CUdeviceptr, Allocation> allocations;
   std::multimap<int64_t, PendingEffect> pending_effects;  // by device time, then by arrival
+  std::vector<Command> held;                              // in the order of submission
+  std::vector<std::shared_ptr<WordWait>> closed_waits;    // of the held commands
 };
 
 // Has no destructor, so that it still works in a thread's exit handlers.

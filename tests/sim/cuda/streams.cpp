@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 
 #include "api.h"
 #include "internal.h"
@@ -20,8 +21,23 @@ Stream& stream_to_wait_for(CUstream handle) {
   return stream;
 }
 
-int64_t drained_ns(const Stream& stream) {
-  return stream.is_legacy() ? ready_ns(stream) : stream.done_ns;
+bool is_drained(const Stream& stream, int64_t time_ns) {
+  const Timeline& timeline = *stream.timeline;
+  if (stream.is_legacy()) return !is_held(timeline) && ready_ns(timeline) <= time_ns;
+  return timeline.held_commands == 0 && timeline.done_ns <= time_ns;
+}
+
+bool satisfies(uint32_t word, uint32_t value, unsigned comparison) {
+  switch (comparison) {
+    case CU_STREAM_WAIT_VALUE_EQ:
+      return word == value;
+    case CU_STREAM_WAIT_VALUE_AND:
+      return (word & value) != 0;
+    case CU_STREAM_WAIT_VALUE_NOR:
+      return ~(word | value) != 0;
+    default:
+      return static_cast<int32_t>(word - value) >= 0;
+  }
 }
 
 }  // namespace
@@ -32,6 +48,8 @@ Stream& create_stream(Context& context, unsigned flags, int priority) {
   stream.context = &context;
   stream.flags = flags;
   stream.priority = std::clamp(priority, kHighestPriority, 0);
+  stream.timeline = std::make_shared<Timeline>(
+      Timeline{.context = &context, .is_blocking = stream.is_blocking()});
   return stream;
 }
 
@@ -50,9 +68,9 @@ Stream& stream_with_room(Lock& lock, CUstream handle) {
   for (;;) {
     Stream& stream = find_stream(handle);
     check_stream_use(stream);
-    const int64_t room_ns = stream.command_end_ns[stream.oldest_command];
-    if (stream.capture != nullptr || room_ns <= now_ns()) return stream;
-    finish(lock, *stream.context, room_ns);
+    const Moment room = room_for(stream, 1);
+    if (stream.capture != nullptr || room == nullptr || *room <= now_ns()) return stream;
+    finish(lock, *stream.context, room);
     lock.lock();
   }
 }
@@ -68,7 +86,7 @@ void stream_create_with_priority(CUstream* handle, unsigned flags, int priority)
   result = driver().streams.handle(create_stream(current_context(), flags, priority));
 }
 
-// Pending work carries on: the context and the events already know when it ends.
+// Pending work carries on: nothing that it needs belongs to the stream.
 void stream_destroy(CUstream handle) {
   const Lock lock = lock_driver();
   Stream& stream = driver().streams.get(handle);
@@ -82,22 +100,26 @@ CUresult stream_query(CUstream handle) {
   // Read first, so that a fault just before the end cannot pass for success.
   const int64_t time_ns = now_ns();
   apply_due_effects();
-  return drained_ns(stream_to_wait_for(handle)) <= time_ns ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  return is_drained(stream_to_wait_for(handle), time_ns) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 void stream_synchronize(CUstream handle) {
   Lock lock = lock_driver();
   const Stream& stream = stream_to_wait_for(handle);
-  finish(lock, *stream.context, drained_ns(stream));
+  finish(lock, *stream.context, end_of_work(stream));
 }
 
-// The wait is taken to be over at once: a command's end must be known when it is queued.
-void stream_wait_value(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned /*flags*/) {
+void stream_wait_value(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
   Lock lock = lock_driver();
   Stream& stream = stream_with_room(lock, handle);
   check_not_capturing(stream);
   require(address % sizeof value == 0 && find_range(address, sizeof value) != nullptr);
-  enqueue(stream, ready_ns(stream), stream.ends_in_event);
+  const auto is_open = [=, comparison = flags & ~unsigned{CU_STREAM_WAIT_VALUE_FLUSH}] {
+    auto* word = reinterpret_cast<uint32_t*>(find_range(address, sizeof value));
+    return word == nullptr || satisfies(std::atomic_ref(*word).load(), value, comparison);
+  };
+  submit(stream, {.kind = Command::Kind::kValueWait,
+                  .word_wait = std::make_shared<WordWait>(WordWait{.is_open = is_open})});
 }
 
 void stream_get_context(CUstream handle, CUcontext* context) {
