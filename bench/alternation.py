@@ -16,10 +16,10 @@ class Alternation:
 
     def __init__(self, worker: Worker, on_per_off: int = 1) -> None:
         self.worker = worker
-        step_ns = worker.step_ns()
-        self.off_steps = steps_lasting(SLICE_SECONDS, step_ns)
+        self.step_ns = worker.step_ns()
+        self.off_steps = steps_lasting(SLICE_SECONDS, self.step_ns)
         self.on_steps = on_per_off * self.off_steps
-        self.block_on_seconds = 2 * self.on_steps * step_ns / 1e9
+        self.block_on_seconds = 2 * self.on_steps * self.step_ns / 1e9
         self.blocks: list[list[int]] = []
 
     def run(self, on_seconds: float) -> None:
@@ -33,13 +33,10 @@ class Alternation:
         on_ns = sum(block[0] + block[3] for block in self.blocks)
         return len(self.blocks) >= MIN_BLOCKS and on_ns >= on_seconds * 1e9
 
-    def steps_on(self) -> int:
-        return 2 * self.on_steps * len(self.blocks)
-
     def show(self, results: Results, label: str, limit: float | None) -> float:
         """Returns the slowdown."""
         steps = {"on": self.on_steps, "off": self.off_steps}
-        results.keep("on_off_off_on", {"steps": steps, "blocks_ns": self.blocks})
+        results.keep(label, {"steps": steps, "on_off_off_on_ns": self.blocks})
         on = [(block[0] + block[3]) / (2 * self.on_steps) for block in self.blocks]
         off = [(block[1] + block[2]) / (2 * self.off_steps) for block in self.blocks]
         low, high = (show(ns, "ms") for ns in estimates.quartiles(off))

@@ -13,8 +13,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from parts import (
-    accuracy,
-    budget,
     copies,
     diff,
     exports,
@@ -24,7 +22,7 @@ from parts import (
     jobs,
     launch,
     loop,
-    slowdown,
+    models,
     soak,
     spin,
     stacks,
@@ -36,8 +34,7 @@ from runner import BUDGET, ROOT, Runner
 PARTS: dict[str, tuple[Callable[[Runner, Results], None], str]] = {
     "spin": (spin.measure, "gtime's median less CUPTI's, for kernels of known length"),
     "launch": (launch.measure, "what one launch costs"),
-    "accuracy": (accuracy.measure, "error against CUPTI, summed over kernel names"),
-    "slowdown": (slowdown.measure, "timing every launch, beside profilers"),
+    "models": (models.measure, "error and slowdown on PyTorch models, beside CUPTI"),
     "copies": (copies.measure, "gtime's bandwidth over CUPTI's"),
     "stacks": (stacks.measure, "what --stacks adds"),
     "graphs": (graphs.measure_replays, "each way to time a graph, beside profilers"),
@@ -45,7 +42,6 @@ PARTS: dict[str, tuple[Callable[[Runner, Results], None], str]] = {
         graphs.measure_starts,
         f"making {graphs.GRAPHS} graphs of {graphs.NODES} nodes",
     ),
-    "budget": (budget.measure, f"--max-overhead {BUDGET} on the workloads"),
     "loop": (loop.measure, f"--max-overhead {BUDGET} on C++ loops, against no preload"),
     "startup": (startup.measure, "start-up and exit, for a program with one launch"),
     "footprint": (footprint.measure_threads, "gtime's threads beside the fastest launch loop"),
@@ -56,7 +52,7 @@ PARTS: dict[str, tuple[Callable[[Runner, Results], None], str]] = {
     "jobs": (jobs.measure, "reporting a job of many ranks, and scraping one of its hosts"),
     "hip": (hip.measure, "what one HIP launch costs, on an AMD card and on a simulated one"),
 }
-WORKLOADS = list(dict.fromkeys([*slowdown.WORKLOADS, *accuracy.LIMITS]))
+TIMINGS = ("auto", "events", "stamps")
 QUICK_SCALE = 0.1
 SIMULATED = "THE GPU IS SIMULATED: NONE OF THESE FIGURES IS A MEASUREMENT"
 
@@ -73,21 +69,32 @@ def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
 
 def parse_options() -> argparse.Namespace:
     parts = "\n".join(f"  {name:<13}{title}" for name, (_, title) in PARTS.items())
+    measurements = "\n".join(f"  {name:<13}{what}" for name, what in models.MEASUREMENTS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,
-        epilog=f"parts:\n{parts}\n\nThe status is 1 if a step failed, not if a target is missed.",
+        epilog=f"parts:\n{parts}\n\nmeasurements of the part models:\n{measurements}\n\n"
+        "The status is 1 if a step failed, not if a target is missed.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("--only", type=names_from(PARTS), metavar="PARTS", help="run these parts, in this order")
-    add("--workloads", type=names_from(WORKLOADS), metavar="NAMES", help=",".join(WORKLOADS))
+    workloads = models.WORKLOADS
+    add("--workloads", type=names_from(workloads), metavar="NAMES", help=", ".join(workloads))
+    add(
+        "--measure",
+        type=names_from(models.MEASUREMENTS),
+        default=models.USUAL_MEASUREMENTS,
+        metavar="NAMES",
+        help=f"of the models (default {','.join(models.USUAL_MEASUREMENTS)})",
+    )
+    add("--timing", choices=TIMINGS, help="gtime's option of that name")
     add("--seconds", type=float, default=20, metavar="N", help="of each budget run (default 20)")
     add("--repeats", type=int, metavar="N", help="processes: launch, hip 1; loop 2; startup 11")
     add("--quick", action="store_true", help="a tenth of every length, to see that it all runs")
     add("--json", type=Path, metavar="FILE", help="save all figures and samples")
-    add("--keep", type=Path, metavar="DIR", help="keep the runs and traces there")
+    add("--keep", type=Path, metavar="DIR", help="keep the runs, traces and kernel tables there")
     add("--build", type=Path, default=ROOT / "build", metavar="DIR", help="measure this build")
     add("--no-build", action="store_true", help="do not bring the build up to date first")
     options = parser.parse_args()
@@ -111,7 +118,16 @@ def find_nvidia_gpu(runner: Runner) -> str:
 def run_parts(options: argparse.Namespace, scratch: Path) -> Results:
     scale = QUICK_SCALE if options.quick else 1
     build = options.build.resolve()
-    runner = Runner(build, scratch, options.workloads, options.seconds, options.repeats, scale)
+    runner = Runner(
+        build,
+        scratch,
+        workloads=options.workloads,
+        measurements=options.measure,
+        timing=options.timing,
+        budget_seconds=options.seconds,
+        repeats=options.repeats,
+        scale=scale,
+    )
     gpu = (
         None
         if set(options.only or PARTS) <= {"hip", "exports", "jobs"}

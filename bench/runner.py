@@ -82,6 +82,8 @@ class Runner:
     build: Path
     scratch: Path
     workloads: list[str] | None
+    measurements: list[str]
+    timing: str | None
     budget_seconds: float
     repeats: int | None
     scale: float  # of every length of time and count of launches
@@ -100,7 +102,8 @@ class Runner:
         return Output([json.loads(line) for line in stdout.splitlines()], stderr, wall_ns)
 
     def gtime_run(self, run: Path, *flags: str) -> list[object]:
-        return [self.build / "bin/gtime-run", "-o", run, *flags, "--"]
+        timing = ["--timing", self.timing] if self.timing else []
+        return [self.build / "bin/gtime-run", "-o", run, *timing, *flags, "--"]
 
     def report(self, run: Path, *flags: str) -> Json:
         command = [self.build / "bin/gtime", "report", "--format", "json", *flags, run]

@@ -37,6 +37,8 @@ def gtime(runner: Runner, budget: str = "", graphs: str = "", stacks: bool = Fal
     if not shim.exists():
         raise BenchError(f"{shim} is missing; scripts/build --tests makes it")
     variables = {"LD_PRELOAD": str(shim), "GTIME_QUIET": "1"}
+    if runner.timing:
+        variables["GTIME_TIMING"] = runner.timing
     if budget:
         variables["GTIME_MAX_OVERHEAD"] = budget
     if graphs:

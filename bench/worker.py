@@ -37,12 +37,14 @@ class Server:
         self.workload = workload
         self.switch = Switch()
 
-    def build(self) -> list[str]:
-        """Returns the loaded libraries' names, which tell whether a tool is really there."""
-        # Starts gtime's threads, which must not inherit the affinity set below.
+    def build(self) -> None:
+        # Starts gtime's threads, which must not inherit the affinity that warm_up sets.
         workloads.mark()
         self.switch.set(False)
         self.step = workloads.build(self.workload)
+
+    def warm_up(self) -> list[str]:
+        """Returns the loaded libraries' names, which tell whether a tool is really there."""
         self.run([(False, WARM_UP_STEPS)])
         # Cores of a shared host differ in speed by more than the profilers do. Threads that the
         # driver or a tool has started stay free to use the others.
@@ -72,6 +74,7 @@ class Server:
 
 def main() -> None:
     address, workload = sys.argv[1:]
+    workloads.import_library(workload)
     server = Server(workload)
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)

@@ -21,6 +21,11 @@ IMPORT_LIMIT_S = 120
 BUILD_LIMIT_S = 90
 ANSWER_LIMIT_S = 30
 EXIT_LIMIT_S = 20
+# These fill much of a card, so they are built only when their turn comes.
+LARGE = {"resnet", "resnet_graph", "train", "convnext", "llama_graph"}
+# These build on the CPU for a long time, which they do while others are measured.
+SLOW_TO_BUILD = {"compiled"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 Slice = tuple[bool, int]  # whether gtime is on, and a number of steps
 
@@ -29,6 +34,7 @@ class Worker:
     def __init__(self, runner: Runner, name: str, workload: str, tool: Tool, address: Path) -> None:
         self.name = name
         self.tool = tool
+        self.steps_on = 0
         self.folder = runner.folder(f"{workload}-{name.replace(' ', '-')}")
         self.output = self.folder / "output"
         self.log = self.folder / "log"
@@ -41,7 +47,7 @@ class Worker:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*prefix, sys.executable, str(script), str(address), workload],
-                env=environment(runner.library_variables() | {"OMP_NUM_THREADS": "1"} | variables),
+                env=environment(runner.library_variables() | ONE_THREAD | variables),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -85,6 +91,7 @@ class Worker:
         self.receive()
 
     def run(self, slices: Sequence[Slice]) -> list[int]:
+        self.steps_on += sum(steps for on, steps in slices if on)
         self.send("run", slices)
         return list(self.receive())
 
@@ -117,15 +124,23 @@ class Worker:
 class WorkerGroup(dict[str, Worker]):
     """The workers of one workload, by name."""
 
-    def build(self, results: Results) -> None:
+    def connect(self, results: Results, deadline: float) -> None:
         for name, worker in list(self.items()):
-            if worker.tool.optional and worker.connection is None:
+            with results.attempt(name) if worker.tool.optional else contextlib.nullcontext():
+                worker.connect(deadline)
+            if worker.connection is None:
                 del self[name]
-            else:
-                worker.send("build", limit_s=BUILD_LIMIT_S)
+
+    def send(self, request: str) -> None:
+        for worker in self.values():
+            worker.send(request, limit_s=BUILD_LIMIT_S)
+
+    def await_warm_up(self, results: Results) -> None:
+        """Takes the answers to the requests build and warm_up."""
         for name, worker in list(self.items()):
             libraries = None
             with results.attempt(name) if worker.tool.optional else contextlib.nullcontext():
+                worker.receive()
                 libraries = worker.receive()
             if libraries is None:
                 self.pop(name).kill()
@@ -139,9 +154,42 @@ class WorkerGroup(dict[str, Worker]):
         for worker in self.values():
             worker.finish()
 
+    def kill(self) -> None:
+        for worker in self.values():
+            worker.kill()
+
 
 def steps_lasting(seconds: float, step_ns: float) -> int:
     return max(1, round(seconds * 1e9 / step_ns))
+
+
+def is_prepared_early(workload: str) -> bool:
+    return workload not in LARGE | SLOW_TO_BUILD
+
+
+def prepare(results: Results, groups: dict[str, WorkerGroup]) -> None:
+    """Builds side by side all that can be, and drops the groups that fail."""
+    deadline = time.monotonic() + IMPORT_LIMIT_S
+
+    def start(workload: str, group: WorkerGroup) -> None:
+        group.connect(results, deadline)
+        if workload not in LARGE:
+            group.send("build")
+        if is_prepared_early(workload):
+            group.send("warm_up")
+
+    def wait(workload: str, group: WorkerGroup) -> None:
+        if is_prepared_early(workload):
+            group.await_warm_up(results)
+
+    for stage in (start, wait):
+        for workload, group in list(groups.items()):
+            has_failed = True
+            with results.attempt(f"starting {workload}"):
+                stage(workload, group)
+                has_failed = False
+            if has_failed:
+                groups.pop(workload).kill()
 
 
 def for_each_workload(
@@ -151,7 +199,7 @@ def for_each_workload(
     tools: dict[str, Tool],
     measure: Callable[[Runner, Results, str, WorkerGroup], None],
 ) -> None:
-    """All workers import PyTorch at once, but only one workload's hold GPU memory at a time."""
+    """All workers start at once, but only one runs steps at a time once measuring has begun."""
     groups = {
         name: WorkerGroup()
         for name in workloads
@@ -166,14 +214,15 @@ def for_each_workload(
                     runner, name, workload, tool, sockets / f"{workload}-{len(group)}"
                 )
                 cleanup.callback(group[name].kill)
-        deadline = time.monotonic() + IMPORT_LIMIT_S
-        for workload, group in groups.items():
-            for name, worker in group.items():
-                with results.attempt(f"starting {workload}, {name}"):
-                    worker.connect(deadline)
+        began = time.monotonic()
+        prepare(results, groups)
+        results.note(f"the workers started in {time.monotonic() - began:.0f} s")
         for workload, group in groups.items():
             with results.case(workload):
-                group.build(results)
+                if workload in LARGE:
+                    group.send("build")
+                if not is_prepared_early(workload):
+                    group.send("warm_up")
+                    group.await_warm_up(results)
                 measure(runner, results, workload, group)
-            for worker in group.values():
-                worker.kill()
+            group.kill()

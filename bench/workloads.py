@@ -1,5 +1,7 @@
 """PyTorch models with random weights. Each builder returns a function that queues one step."""
 
+import contextlib
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +38,10 @@ def decode() -> Step:
     return inference(encoder(24, 1024), torch.randn(1, 8, 1024, dtype=torch.bfloat16))
 
 
+def enc() -> Step:
+    return inference(encoder(12, 768), torch.randn(2, 128, 768, dtype=torch.bfloat16))
+
+
 class Replay:
     """Holds on to the step, whose tensors the graph uses."""
 
@@ -57,9 +63,9 @@ def graph() -> Step:
     return Replay(decode())
 
 
-def resnet() -> Step:
-    model = torchvision.models.resnet50().to(memory_format=torch.channels_last)
-    images = torch.randn(256, 3, 224, 224).contiguous(memory_format=torch.channels_last)
+def image_training(model: torch.nn.Module, batch: int) -> Step:
+    model = model.to(memory_format=torch.channels_last)
+    images = torch.randn(batch, 3, 224, 224).contiguous(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 
     def step() -> None:
@@ -70,6 +76,16 @@ def resnet() -> Step:
         optimizer.step()
 
     return step
+
+
+def resnet() -> Step:
+    return image_training(torchvision.models.resnet50(), batch=256)
+
+
+def convnext() -> Step:
+    import timm
+
+    return image_training(timm.create_model("convnext_tiny"), batch=128)
 
 
 def train() -> Step:
@@ -153,21 +169,121 @@ class Llama:
         return functional.linear(self.rms_norm(x), self.embedding).argmax(-1)
 
 
+class TinyLlama(Llama):
+    BATCH, CONTEXT = 1, 64
+    HEADS, HEAD_WIDTH, WIDTH, INNER_WIDTH = 4, 64, 256, 512
+
+
+def generate() -> Step:
+    import transformers
+
+    shape = transformers.Qwen3Config(
+        vocab_size=4096,
+        hidden_size=256,
+        intermediate_size=768,
+        num_hidden_layers=3,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        head_dim=64,
+        attn_implementation="eager",
+    )
+    model = transformers.Qwen3ForCausalLM(shape).to(torch.bfloat16).eval()
+    prompt = torch.randint(1, shape.vocab_size, (1, 8))
+    # With no token that ends a text, all steps are alike.
+    return lambda: model.generate(prompt, do_sample=False, max_new_tokens=4, pad_token_id=0)
+
+
+def bert() -> Step:
+    import transformers
+
+    shape = transformers.BertConfig()
+    model = transformers.BertModel(shape).half().eval()
+    return inference(model, torch.randint(1, shape.vocab_size, (4, 128)))
+
+
+class GatedBlock(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = torch.nn.LayerNorm(width)
+        self.up = torch.nn.Linear(width, 2 * width, bias=False)
+        self.down = torch.nn.Linear(width, width, bias=False)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        gate, value = self.up(self.norm(x)).chunk(2, dim=-1)
+        return x + self.down(functional.gelu(gate) * value)
+
+
+class NotRun(Exception):
+    """Ends the call that makes torch.compile compile, before it launches a kernel."""
+
+
+def compile_without_running(model: torch.nn.Module, inputs: torch.Tensor) -> Step:
+    """Leaves the GPU to the process that is being measured meanwhile."""
+    from torch import _inductor
+
+    # Tuning runs kernels, and can choose differently in each process.
+    options = {"shape_padding": False, "triton.autotune_pointwise": False}
+    may_run = False
+
+    def backend(graph: torch.fx.GraphModule, examples: list[torch.Tensor]) -> Callable[..., object]:
+        function = _inductor.compile(graph, examples, options)
+
+        def run(*arguments: torch.Tensor) -> object:
+            if not may_run:
+                raise NotRun
+            return function(*arguments)
+
+        return run
+
+    step = inference(torch.compile(model, backend=backend, fullgraph=True), inputs)
+    with contextlib.suppress(NotRun):
+        step()
+    may_run = True
+    return step
+
+
+def compiled() -> Step:
+    with torch.device(DEVICE):
+        model = torch.nn.Sequential(*(GatedBlock(256) for _ in range(12))).to(torch.bfloat16)
+        inputs = torch.randn(1, 256, dtype=torch.bfloat16)
+    return compile_without_running(model, inputs)
+
+
 BUILDERS: dict[str, Callable[[], Step]] = {
     "decode": decode,
+    "tiny": TinyLlama,
+    "enc": enc,
     "resnet": resnet,
     "train": train,
     "graph": graph,
     "resnet_graph": lambda: Replay(resnet()),
     "llama_graph": lambda: Replay(Llama()),
-    # Held out: no constant of gtime may be fitted on these two.
+    # Held out: no constant of gtime may be fitted on these.
     "mobilenet": mobilenet,
     "llama": Llama,
+    "generate": generate,
+    "bert": bert,
+    "convnext": convnext,
+    "compiled": compiled,
 }
+LIBRARIES = {
+    "generate": "transformers.models.qwen3.modeling_qwen3",
+    "bert": "transformers.models.bert.modeling_bert",
+    "convnext": "timm",
+}
+
+
+def import_library(name: str) -> None:
+    """Does the slow part of a build that needs no GPU."""
+    if name in LIBRARIES:
+        importlib.import_module(LIBRARIES[name])
 
 
 def build(name: str) -> Step:
     torch.manual_seed(0)
+    if name == "compiled":
+        # Compiled under a default device, it would be compiled again when it runs without one.
+        return compiled()
     # Filling the weights on the CPU would take seconds.
     with torch.device(DEVICE):
         return BUILDERS[name]()

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import estimates
+import profilers
 import readings
 from alternation import Alternation
 from results import Results, show
@@ -12,7 +13,6 @@ from runner import Command, Runner
 from worker_group import WorkerGroup, for_each_workload
 
 import tools
-from parts import slowdown
 
 SLOWDOWN_LIMIT = 0.01
 ON_SECONDS = {"sampled": 10, "every": 1, "whole": 1}
@@ -37,13 +37,14 @@ def measure_workload(runner: Runner, results: Results, _: str, group: WorkerGrou
         samples = f"{graph['instrumented']:,} of {graph['launches']:,} replays instrumented"
         results.note(f"{samples}; {readings.own_estimate(report)}")
         readings.note_run(results, mode, report)
-    slowdown.compare_processes(runner, results, group, TURNS_SECONDS)
+    profilers.compare(results, group, TURNS_SECONDS * runner.scale)
     group.finish()
 
 
 def measure_replays(runner: Runner, results: Results) -> None:
-    modes = {mode: tools.gtime(runner, graphs=mode) for mode in ON_SECONDS}
-    under = modes | slowdown.baselines(runner, results)
+    under = {mode: tools.gtime(runner, graphs=mode) for mode in ON_SECONDS}
+    under |= {name: tools.plain() for name in profilers.PLAIN}
+    under |= profilers.available(runner, results, [profilers.CUPTI, profilers.NSYS])
     for_each_workload(runner, results, ["graph"], under, measure_workload)
 
 

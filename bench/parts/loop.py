@@ -30,15 +30,13 @@ class Loop:
 ONE_QUEUE = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
 SHORT_KERNELS = Loop(streams=1, kernel_ns=20_000, seconds=3, variables={})
 BUSY_STREAMS = Loop(streams=16, kernel_ns=1_000_000, seconds=10, variables=ONE_QUEUE)
-BRIEFLY_BUSY_STREAMS = Loop(streams=16, kernel_ns=1_000_000, seconds=0.1, variables=ONE_QUEUE)
 
 
 def round_ns(output: Output) -> float:
     return float(output.lines[0]["round_ns"])
 
 
-def compare(runner: Runner, results: Results, loop: Loop, repeats: int, limit: float) -> float:
-    """Returns the plain time of a round."""
+def compare(runner: Runner, results: Results, loop: Loop, repeats: int, limit: float) -> None:
     plain, budgeted = [], []
     for _ in range(repeats):
         run = runner.folder("loop")
@@ -55,21 +53,10 @@ def compare(runner: Runner, results: Results, loop: Loop, repeats: int, limit: f
     report = runner.report(run)
     results.note(f"{readings.share_timed(report)}; {readings.own_estimate(report)}")
     readings.note_run(results, "report", report)
-    return plain_ns
-
-
-def show_lost_overlap(runner: Runner, results: Results, plain_ns: float) -> None:
-    run = runner.folder("loop")
-    output = BRIEFLY_BUSY_STREAMS.run(runner, runner.gtime_run(run))
-    results.figure("wall time, every launch timed", round_ns(output) / plain_ns, "×")
-    results.keep("summary", output.stderr)
-    warns = "--queues" in output.stderr or "CUDA_DEVICE_MAX_CONNECTIONS" in output.stderr
-    results.figure("missing warnings about queues", int(not warns), "", limit=0)
-    readings.note_run(results, "report of every launch", runner.report(run))
 
 
 def measure(runner: Runner, results: Results) -> None:
     with results.case("20 µs kernels"):
         compare(runner, results, SHORT_KERNELS, runner.repeats or 2, LOOP_LIMIT)
     with results.case("16 busy streams on one hardware queue"):
-        show_lost_overlap(runner, results, compare(runner, results, BUSY_STREAMS, 1, STREAMS_LIMIT))
+        compare(runner, results, BUSY_STREAMS, 1, STREAMS_LIMIT)

@@ -12,6 +12,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 import estimates
 import readings
 from alternation import Alternation
+from reference import Reference, note_worst_kernels, save_table
 from results import BenchError, Results
 
 
@@ -45,14 +46,13 @@ class DriftingWorker:
     """Its steps take 10 ms, and 2% more with gtime on, and each is a little slower."""
 
     def __init__(self):
-        self.steps = self.steps_on = 0
+        self.steps = 0
 
     def step_ns(self):
         return 1e7
 
     def step(self, on):
         self.steps += 1
-        self.steps_on += on
         return (1e7 + 1e4 * self.steps) * (1.02 if on else 1)
 
     def run(self, slices):
@@ -66,13 +66,44 @@ def test_alternating_cancels_a_drift(on_per_off):
     while not alternation.has_run(2):
         alternation.run(0.5)
     assert alternation.show(Results({}), "slowdown", None) == pytest.approx(0.02)
-    assert alternation.steps_on() == worker.steps_on
 
 
 def test_a_trace_starts_after_its_last_mark(tmp_path):
     rows = [(50, 7, "gemm"), (10, 1, "spin_kernel"), (20, 99, "gemm"), (30, 1, "spin_kernel")]
     (tmp_path / "1.tsv").write_text("".join(f"{t}\t{ns}\t1\t0\t{name}\n" for t, ns, name in rows))
     assert readings.traced_times(tmp_path, marked=True) == {"gemm": [7]}
+
+
+def report_of(interval_ns, **kernels):
+    rows = [
+        {"name": name, "mangled": name, "kind": "kernel", "launches": launches}
+        | {"total_ns": launches * mean_ns, "mean_ns": mean_ns}
+        for name, (launches, mean_ns) in kernels.items()
+    ]
+    return {"kernels": rows, "total_ci95_ns": interval_ns}
+
+
+@pytest.mark.parametrize(("interval_ns", "misses"), [(301, False), (299, True), (None, True)])
+def test_an_interval_is_held_against_a_trace_of_fewer_steps(interval_ns, misses):
+    cupti = Reference.scaled({"gemm": [90, 110] * 3}, traced_steps=3, steps=15)
+    results = Results({})
+    cupti.show_interval(results, "interval", report_of(interval_ns, gemm=(30, 110)))
+    assert ("MISSED" in results.figures[0].verdict()) == misses
+
+
+def test_the_table_has_the_kernels_that_only_one_side_saw(tmp_path, capsys):
+    cupti = Reference.scaled({"gemm": [400], "missed": [100]}, traced_steps=1, steps=2)
+    table = cupti.table(report_of(0, gemm=(2, 410), extra=(1, 50)))
+    note_worst_kernels(Results({}), table)
+    assert "2 of 3 kernels differ in launch count" in capsys.readouterr().out
+    save_table(table, tmp_path / "table.tsv")
+    rows = [line.split("\t") for line in (tmp_path / "table.tsv").read_text().splitlines()]
+    assert [[*row[:3], row[-1]] for row in rows] == [
+        ["gap", "launches", "cupti_launches", "mangled"],
+        ["-0.2", "0", "2", "missed"],
+        ["0.05", "1", "0", "extra"],
+        ["0.02", "2", "2", "gemm"],
+    ]
 
 
 def test_a_failed_case_is_reported_and_the_next_one_runs(capsys):
