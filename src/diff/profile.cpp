@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <fstream>
 
 #include "names/demangle.hpp"
@@ -48,6 +49,14 @@ std::optional<double> ns_at(const Json& object, const char* key) {
 
 uint64_t count_at(const Json& object, const char* key) { return object.at(key); }
 
+// The interval without the readings' error, which both sides of a comparison share.
+std::optional<double> sampling_margin_ns(const Json& total) {
+  const std::optional<double> ci95_ns = ns_at(total, "total_ci95_ns");
+  if (!ci95_ns || !total.contains("reading_error_ns")) return ci95_ns;
+  const double error_ns = std::min(*ci95_ns, ns_at(total, "reading_error_ns").value_or(0));
+  return std::sqrt((*ci95_ns - error_ns) * (*ci95_ns + error_ns));
+}
+
 void add_row(KernelTimes& times, const Json& row) {
   // A report that was made with --by has several rows for a kernel, and their medians do not add
   // up.
@@ -63,7 +72,7 @@ void add_row(KernelTimes& times, const Json& row) {
   // Without an interval, all that is estimated is in doubt.
   const double estimated_share =
       covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
-  times.ci95_ns += ns_at(row, "total_ci95_ns").value_or(estimated_share * *total_ns);
+  times.ci95_ns += sampling_margin_ns(row).value_or(estimated_share * *total_ns);
 }
 
 // Demangled, without the hashes that compilers make anew for each build of a file.
@@ -112,7 +121,7 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
   if (profile.all.total_ns)
     profile.all.total_ns = std::max(0.0, *profile.all.total_ns - left_out_ns);
   profile.all.ci95_ns =
-      std::min(profile.all.ci95_ns, ns_at(report, "total_ci95_ns").value_or(profile.all.ci95_ns));
+      std::min(profile.all.ci95_ns, sampling_margin_ns(report).value_or(profile.all.ci95_ns));
   return unknown;
 }
 

@@ -21,7 +21,7 @@ struct KernelTimes {
   uint64_t launches = 0;
   uint64_t covered = 0;  // by the total
   std::optional<double> total_ns;
-  double ci95_ns = 0;
+  double ci95_ns = 0;  // from sampling alone
   std::optional<double> median_ns;
   double max_ns = 0;
 };

@@ -36,7 +36,8 @@ std::string canonical_value(const std::string& key, const std::string& text) {
   if (key == "profiler_api" || key == "stacks" || key.starts_with("no_"))
     return parse_switch(text) ? "on" : "";
   if (key == "max_overhead") return fmt::format("{:g}%", 100 * parse_percent(text, 0, 100));
-  return key == "graphs" && lowercase(text) == "sampled" ? "" : lowercase(text);
+  const std::string word = lowercase(text);
+  return (key == "graphs" && word == "sampled") || (key == "timing" && word == "auto") ? "" : word;
 }
 
 Impact impact_of(std::string_view key, std::string_view value) {
@@ -45,7 +46,8 @@ Impact impact_of(std::string_view key, std::string_view value) {
                                        "record_for", "profiler_api", "skip", "max_timed"});
   if (std::ranges::count(kFilters, key) > 0 || (key == "graphs" && value == "whole"))
     return Impact::incomparable;
-  return key == "max_overhead" || key == "sample" ? Impact::adds_noise : Impact::none;
+  return key == "max_overhead" || key == "sample" || key == "timing" ? Impact::adds_noise
+                                                                     : Impact::none;
 }
 
 void add_item(Setup& setup, Group group, const std::string& title, const std::string& value,
@@ -88,6 +90,11 @@ Setup setup_of(const Json& report, const Settings& filters) {
     add_item(setup, kMachine, "GPU card", device.at("uuid"), Impact::adds_noise);
     add_item(setup, kMachine, "Driver", device.at("driver_version"));
     add_item(setup, kMachine, "Host", device.at("host"));
+    // The readings' error cancels only between runs that were corrected alike.
+    const Json& calibration = device.at("calibration");
+    const bool is_measured = calibration.is_object() && calibration.value("measured", false);
+    add_item(setup, kMachine, "Markers' cost", is_measured ? "measured" : "assumed",
+             Impact::adds_noise);
   }
   for (const Json& process : report.at("processes")) add_process(setup, process);
   for (const auto& [key, patterns] : filters.recorded)

@@ -41,6 +41,14 @@ std::string format_total(const ReportLine& line) {
   return estimate_mark(line.times) + time_cell(&Times::total_ns)(line);
 }
 
+std::string format_interval(const ReportLine& line) {
+  if (!line.times || line.times->is_lower_bound) return kUnknown;
+  const Times& times = *line.times;
+  if (!times.estimated && !times.has_noticeable_error())
+    return times.reading_error_ns == 0 ? "exact" : "";
+  return format_margin(times.total_ci95_ns, times.total_ns).value_or(kUnknown);
+}
+
 std::string format_launches(const ReportLine& line) { return format_count(line.counts.launches); }
 
 Column share_column(double total_ns) {
@@ -57,20 +65,11 @@ void add_time_columns(std::vector<Column>& columns, std::span<const ReportLine> 
     return std::ranges::any_of(
         lines, [&](const ReportLine& line) { return (line.counts.untimed.*count)() > 0; });
   };
-  const bool sampled = any_line(&ReasonCounts::sampled_out);
-  if (sampled) {
-    columns.push_back(
-        {"95% ±",
-         [](const ReportLine& line) -> std::string {
-           if (!line.times || line.times->is_lower_bound) return kUnknown;
-           if (!line.times->estimated) return "exact";
-           return format_margin(line.times->total_ci95_ns, line.times->total_ns).value_or(kUnknown);
-         },
-         true});
-  }
+  if (std::ranges::any_of(lines, calls_for_interval))
+    columns.push_back({"95% ±", format_interval, true});
   columns.push_back({count_title, format_launches, true});
   // Without it, the total would not seem to follow from the mean.
-  if (sampled || any_line(&ReasonCounts::excluded)) {
+  if (any_line(&ReasonCounts::sampled_out) || any_line(&ReasonCounts::excluded)) {
     columns.push_back(
         {"Timed", [](const ReportLine& line) { return format_count(line.counts.timed); }, true});
   }

@@ -10,6 +10,7 @@
 #include "analysis/load/gpus.hpp"
 #include "record/folder/run_folder.hpp"
 #include "record/schema/whole_reason.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -22,6 +23,7 @@ constexpr double kNoticeableShareOfGraphs = 0.25;
 constexpr const char* kShortMark = "*";
 constexpr const char* kProgrammaticMark = "^";
 constexpr const char* kInGraphMark = "+";
+constexpr const char* kConcurrentMark = "&";
 
 std::string totals_text(const Run& run, const Summary& summary) {
   const char* mark = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
@@ -33,7 +35,7 @@ std::string totals_text(const Run& run, const Summary& summary) {
   std::string text = summary.total_ns               ? mark + format_duration(*summary.total_ns)
                      : summary.counts.launches == 0 ? "no kernel"
                                                     : "unknown";
-  if (summary.counts.untimed.sampled_out() > 0) {
+  if (summary.counts.untimed.sampled_out() > 0 || summary.reading_error_ns > 0) {
     const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
     if (margin) text += " ± " + *margin;
   }
@@ -167,71 +169,33 @@ const char* slowdown_advice(const Variables& settings) {
 
 std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slowdown>& slowdown) {
   if (!slowdown) return {};
-  const Overhead& overhead = slowdown->overhead;
-  std::string text =
-      fmt::format("{}{} (estimated) over the {} in which the program used the GPU",
-                  overhead.leaves_out_overlap ? "at least " : "", format_share(slowdown->fraction),
-                  format_duration(overhead.active_ns));
-  if (slowdown->fraction > kNoticeableSlowdown) text += slowdown_advice(run.info.settings);
-  if (overhead.overlap_ns <= overhead.cost_ns / 2) return {text};
-  return {text,
-          "most of it is overlap that streams on one hardware queue may have lost; with "
-          "--queues 32 the budget may pay for more readings"};
+  return {fmt::format(
+      "{} (estimated) over the {} in which the program used the GPU{}",
+      format_share(slowdown->fraction), format_duration(slowdown->overhead.active_ns),
+      slowdown->fraction > kNoticeableSlowdown ? slowdown_advice(run.info.settings) : "")};
 }
 
-std::optional<std::string> fitted_text(std::span<const Gpu> gpus, const Counts& counts) {
-  int64_t resolution_ns = 0;
-  bool assumed = false;
-  bool blocking = false;
-  for (const Gpu& gpu : gpus) {
-    if (gpu.calibration == nullptr) continue;
-    resolution_ns = std::max(resolution_ns, gpu.calibration->resolution_ns);
-    assumed = assumed || gpu.calibration->samples == 0;
-    blocking = blocking || applies(gpu, kBlockingCall);
-  }
-  if (resolution_ns == 0 && counts.timed > 0) return "not calibrated: each includes 1 to 3 µs";
-  if (resolution_ns == 0) return std::nullopt;
-  const char* how = blocking  ? " for blocking launches"
-                    : assumed ? " by typical figures, too few launches to calibrate"
-                              : "";
-  return fmt::format("corrected{}; resolution {}", how, format_duration(resolution_ns));
-}
-
-std::optional<std::string> measured_text(std::vector<Gpu> timed) {
-  std::erase_if(timed, [](const Gpu& gpu) { return gpu.calibration == nullptr; });
-  if (timed.empty()) return std::nullopt;
-  if (std::ranges::any_of(timed, [](const Gpu& gpu) { return applies(gpu, kBlockingCall); })) {
-    return "each is the length of a blocking launch call, with the runtime's own work in it";
-  }
-  if (!std::ranges::all_of(timed, [](const Gpu& gpu) { return applies(gpu, kFixedCost); })) {
-    return "corrected only for the wait for the host; the events' own time could not be measured";
-  }
-  const auto most = [&](int64_t Calibration::*figure) {
-    const auto of = [&](const Gpu& gpu) { return gpu.calibration->*figure; };
-    return format_duration(of(std::ranges::max(timed, {}, of)));
-  };
-  return fmt::format(
-      "corrected only by what was measured here: wait for the host, events' own {}; "
-      "resolution {}",
-      most(&Calibration::fixed_ns), most(&Calibration::resolution_ns));
-}
-
-std::vector<std::string> reading_texts(const Run& run, const Counts& counts, const View& view) {
-  if (view.raw) return {"raw: they include the events' own time and the wait for the host"};
-  std::vector<Gpu> fitted;
-  std::vector<Gpu> measured;
-  for (const Gpu& gpu : gpus_of(run))
-    (has_fit(gpu.device->vendor) ? fitted : measured).push_back(gpu);
-  const bool both = !fitted.empty() && !measured.empty();
+std::vector<std::string> programmatic_texts(const Run& run) {
+  const std::vector<Gpu> gpus = gpus_of(run);
+  const auto is_hip = [](const Gpu& gpu) { return gpu.device->vendor == kHipVendor; };
   std::vector<std::string> texts;
-  if (const auto text = fitted.empty() ? std::nullopt : fitted_text(fitted, counts)) {
-    texts.push_back((both ? "CUDA: " : "") + *text);
+  const bool has_hip = std::ranges::any_of(gpus, is_hip);
+  if (!has_hip || !std::ranges::all_of(gpus, is_hip)) {
+    texts.push_back(
+        fmt::format("{} a programmatic dependent launch; it keeps its overlap, and reads from the "
+                    "end of the kernel before it",
+                    kProgrammaticMark));
   }
-  if (const auto text = measured_text(measured)) texts.push_back((both ? "HIP: " : "") + *text);
+  if (has_hip) {
+    texts.push_back(
+        fmt::format("{} HIP's any-order launch; timed, it cannot overlap the kernel before it",
+                    kProgrammaticMark));
+  }
   return texts;
 }
 
-std::vector<std::string> note_texts(const Run& run, std::span<const ReportLine> shown) {
+std::vector<std::string> note_texts(const Run& run, const Summary& summary,
+                                    std::span<const ReportLine> shown) {
   const auto any_marked = [&](const char* mark) {
     return std::ranges::any_of(shown, [&](const ReportLine& line) {
       return marks_of(line).find(mark) != std::string::npos;
@@ -246,11 +210,15 @@ std::vector<std::string> note_texts(const Run& run, std::span<const ReportLine> 
     texts.push_back(fmt::format(
         "{} shorter than the resolution, so its time is rough, whatever its interval", kShortMark));
   }
-  if (any_marked(kProgrammaticMark)) {
-    texts.push_back(fmt::format(
-        "{} a programmatic dependent launch, or HIP's any-order launch; timed, it cannot overlap "
-        "the kernel before it",
-        kProgrammaticMark));
+  if (any_marked(kProgrammaticMark))
+    std::ranges::move(programmatic_texts(run), std::back_inserter(texts));
+  const double concurrent_share =
+      summary.concurrent_ns / std::max(1.0, summary.total_ns.value_or(0));
+  if (any_marked(kConcurrentMark) || concurrent_share > kNoticeableShare) {
+    texts.push_back(
+        fmt::format("{} ran beside another stream's kernel, and may include a wait for "
+                    "multiprocessors: {} of the GPU time",
+                    kConcurrentMark, format_share(concurrent_share)));
   }
   if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");
@@ -272,7 +240,103 @@ std::filesystem::path typeable(const std::filesystem::path& folder) {
   return error || relative.native().starts_with("..") ? folder : relative;
 }
 
+std::string cost_source(size_t measured, size_t calibrated, bool has_too_few_samples) {
+  constexpr const char* kAssumed = "assumed from ratios seen on H100 and H200";
+  if (measured == calibrated) return "by the markers' cost, measured on this card";
+  if (measured > 0) {
+    return fmt::format("by the markers' cost, measured on {} of {} cards and otherwise {}",
+                       measured, calibrated, kAssumed);
+  }
+  if (has_too_few_samples) return "by typical figures, too few launches to calibrate";
+  return fmt::format("by the markers' cost, {}", kAssumed);
+}
+
+std::optional<std::string> cuda_text(std::span<const Gpu> gpus, const Counts& counts) {
+  int64_t resolution_ns = 0;
+  size_t calibrated = 0;
+  size_t measured = 0;
+  bool has_too_few_samples = false;
+  bool blocking = false;
+  for (const Gpu& gpu : gpus) {
+    if (gpu.calibration == nullptr) continue;
+    resolution_ns = std::max(resolution_ns, gpu.calibration->resolution_ns);
+    ++calibrated;
+    if (has_measured_cost(gpu)) ++measured;
+    has_too_few_samples = has_too_few_samples || gpu.calibration->samples == 0;
+    blocking = blocking || applies(gpu, kBlockingCall);
+  }
+  if (resolution_ns == 0 && counts.timed > 0) return "not calibrated: each includes 1 to 3 µs";
+  if (resolution_ns == 0) return std::nullopt;
+  const std::string how =
+      blocking ? "for blocking launches" : cost_source(measured, calibrated, has_too_few_samples);
+  return fmt::format("corrected {}; resolution {}", how, format_duration(resolution_ns));
+}
+
+std::optional<std::string> hip_text(std::vector<Gpu> timed) {
+  std::erase_if(timed, [](const Gpu& gpu) { return gpu.calibration == nullptr; });
+  if (timed.empty()) return std::nullopt;
+  if (std::ranges::any_of(timed, [](const Gpu& gpu) { return applies(gpu, kBlockingCall); })) {
+    return "each is the length of a blocking launch call, with the runtime's own work in it";
+  }
+  if (!std::ranges::all_of(timed, [](const Gpu& gpu) { return applies(gpu, kFixedCost); })) {
+    return "corrected only for the wait for the host; the events' own time could not be measured";
+  }
+  const auto most = [&](int64_t Calibration::*figure) {
+    const auto of = [&](const Gpu& gpu) { return gpu.calibration->*figure; };
+    return format_duration(of(std::ranges::max(timed, {}, of)));
+  };
+  return fmt::format(
+      "corrected only by what was measured here: wait for the host, events' own {}; "
+      "resolution {}",
+      most(&Calibration::fixed_ns), most(&Calibration::resolution_ns));
+}
+
+std::optional<std::string> shares_text(const Counts& counts) {
+  std::vector<std::pair<double, Method>> used;
+  double readings = 0;
+  for (size_t i = 0; i < kMethodCount; ++i) {
+    if (counts.methods[i] == 0) continue;
+    used.emplace_back(static_cast<double>(counts.methods[i]), static_cast<Method>(i));
+    readings += used.back().first;
+  }
+  if (used.empty()) return std::nullopt;
+  std::ranges::sort(used, std::greater());
+  std::vector<std::string> parts;
+  parts.reserve(used.size());
+  for (const auto& [count, method] : used)
+    parts.push_back(fmt::format("{} {}", format_share(count / readings), name_of(method).words));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 }  // namespace
+
+std::vector<std::string> reading_texts(const Run& run, const Counts& counts, const View& view) {
+  if (view.raw) return {"raw: they include the markers' own time and the wait for the host"};
+  std::vector<Gpu> cuda;
+  std::vector<Gpu> hip;
+  for (const Gpu& gpu : gpus_of(run)) (has_fit(gpu.device->vendor) ? cuda : hip).push_back(gpu);
+  const bool both = !cuda.empty() && !hip.empty();
+  std::vector<std::string> texts;
+  if (const auto text = cuda.empty() ? std::nullopt : cuda_text(cuda, counts)) {
+    texts.push_back((both ? "CUDA: " : "") + *text);
+  }
+  if (const auto text = hip_text(hip)) texts.push_back((both ? "HIP: " : "") + *text);
+  return texts;
+}
+
+std::vector<std::string> method_texts(const Run& run, const Summary& summary) {
+  Counts counts = summary.counts;
+  counts.merge(summary.all_transfers.counts);
+  std::vector<std::string> texts;
+  if (const auto shares = shares_text(counts)) texts.push_back(*shares);
+  std::set<std::string_view> causes;
+  for (const Gpu& gpu : gpus_of(run)) {
+    if (gpu.calibration == nullptr || gpu.calibration->no_stamps.empty()) continue;
+    if (causes.insert(gpu.calibration->no_stamps).second)
+      texts.push_back("no stamp kernels: " + gpu.calibration->no_stamps);
+  }
+  return texts;
+}
 
 std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
   constexpr size_t kShortUuid = 12;
@@ -289,10 +353,16 @@ const char* estimate_mark(const std::optional<Times>& times) {
   return times->is_lower_bound ? ">" : times->estimated ? "~" : "";
 }
 
+bool calls_for_interval(const ReportLine& line) {
+  return line.counts.untimed.sampled_out() > 0 ||
+         (line.times && line.times->has_noticeable_error());
+}
+
 std::string marks_of(const ReportLine& line) {
-  return fmt::format("{}{}{}", line.times && line.times->below_resolution ? kShortMark : "",
+  return fmt::format("{}{}{}{}", line.times && line.times->below_resolution ? kShortMark : "",
                      line.latency.programmatic > 0 ? kProgrammaticMark : "",
-                     line.counts.untimed[Reason::in_graph] > 0 ? kInGraphMark : "");
+                     line.counts.untimed[Reason::in_graph] > 0 ? kInGraphMark : "",
+                     line.times && line.times->is_noticeably_concurrent() ? kConcurrentMark : "");
 }
 
 std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,
@@ -306,11 +376,12 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                {"Gaps", gap_texts(run, summary, view)},
                {"GPU", gpu_texts(run)},
                {"Times", reading_texts(run, summary.counts, view)},
+               {"Method", method_texts(run, summary)},
                {"Graphs", graph_texts(summary.graphs, view)},
                {"Launching", launching_texts(summary.latency)},
                {"Slowdown", slowdown_texts(run, summary.slowdown)},
                {"Not timed", untimed_texts(summary)},
-               {"Note", note_texts(run, shown)}};
+               {"Note", note_texts(run, summary, shown)}};
   } else if (run.last && !run.processes.empty()) {
     entries = {{"Period", period_texts(run, shown)}, {"GPU time", {"no launch in that period"}}};
   } else if (run.state == State::running) {

@@ -25,6 +25,9 @@ FindingText text_of(const Finding& finding);
 // How busy each GPU was, and the longest idle gaps of all.
 std::vector<std::string> busy_texts(const Run& run, const Summary& summary, const View& view);
 std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const View& view);
+// What was taken out of the readings, and how they were taken.
+std::vector<std::string> reading_texts(const Run& run, const Counts& counts, const View& view);
+std::vector<std::string> method_texts(const Run& run, const Summary& summary);
 // Nothing for a run without several ranks.
 std::vector<FooterEntry> rank_entries(const Ranks& ranks, const View& view);
 // The first few hangs and faults, starting with those that the others may be waiting for.
@@ -43,6 +46,9 @@ std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all);
 
 // What stands before a total: > for a lower bound, ~ for an estimate, or nothing.
 const char* estimate_mark(const std::optional<Times>& times);
+
+// Whether a row is reason enough for a table to show intervals.
+bool calls_for_interval(const ReportLine& line);
 
 // The signs beside a row that the footer explains.
 std::string marks_of(const ReportLine& line);

@@ -9,6 +9,7 @@
 #include "names/demangle.hpp"
 #include "record/schema/whole_reason.hpp"
 #include "report/footer.hpp"
+#include "report/labels.hpp"
 
 namespace gtime {
 namespace {
@@ -24,6 +25,10 @@ void add_counts(Json& object, const Counts& counts) {
   for (const Reason reason : counts.untimed.reasons()) {
     untimed[std::string(describe(reason).key)] = counts.untimed[reason];
   }
+  Json& methods = object["methods"] = Json::object();
+  for (size_t i = 0; i < kMethodCount; ++i) {
+    if (counts.methods[i] > 0) methods[name_of(static_cast<Method>(i)).key] = counts.methods[i];
+  }
 }
 
 void add_total(Json& object, const std::optional<Times>& known) {
@@ -32,6 +37,8 @@ void add_total(Json& object, const std::optional<Times>& known) {
   object["estimated"] = times.estimated;
   object["lower_bound"] = times.is_lower_bound;
   object["total_ci95_ns"] = whole_ns(times.total_ci95_ns);
+  object["reading_error_ns"] = known ? whole_ns(times.reading_error_ns) : Json();
+  object["concurrent_ns"] = known ? whole_ns(times.concurrent_ns) : Json();
 }
 
 void add_times(Json& object, const std::optional<Times>& known) {
@@ -220,7 +227,7 @@ Json gpu_json(const Gpu& gpu) {
                      {"driver_version", device.driver_version},
                      {"simulated", device.simulated},
                      {"corrections", applied_corrections(gpu)},
-                     {"corrections_fitted", has_fit(device.vendor)},
+                     {"corrections_fitted", has_fit(device.vendor) && !has_measured_cost(gpu)},
                      {"calibration", calibration_json(gpu.calibration)}});
   return object;
 }
@@ -303,6 +310,8 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["estimated"] = summary.is_estimated();
   report["lower_bound"] = summary.lower_bound;
   report["total_ci95_ns"] = whole_ns(summary.total_ci95_ns);
+  report["reading_error_ns"] = summary.total_ns ? whole_ns(summary.reading_error_ns) : Json();
+  report["concurrent_ns"] = summary.total_ns ? whole_ns(summary.concurrent_ns) : Json();
   report["raw"] = view.raw;
   add_latency(report, summary.latency);
   report["overhead"] = overhead_json(summary.slowdown);
@@ -372,7 +381,10 @@ Json calibration_json(const Calibration* calibration) {
   return {{"samples", calibration->samples},
           {"empty_pair_ns", calibration->empty_pair_ns},
           {"fixed_ns", calibration->fixed_ns},
-          {"resolution_ns", calibration->resolution_ns}};
+          {"resolution_ns", calibration->resolution_ns},
+          {"measured", calibration->is_measured},
+          {"stamp_ns", calibration->stamp_ns != 0 ? Json(calibration->stamp_ns) : Json()},
+          {"no_stamps", text_or_null(calibration->no_stamps)}};
 }
 
 }  // namespace gtime

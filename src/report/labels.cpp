@@ -34,6 +34,15 @@ std::string short_name(std::string_view name, WorkKind kind) {
   return short_names({{name, kind}}, kWidth).front();
 }
 
+MethodName name_of(Method method) {
+  constexpr std::array<MethodName, kMethodCount> kNames = {{{"event_pair", "event pairs"},
+                                                            {"deferred_event", "deferred events"},
+                                                            {"stamps", "stamp kernels"},
+                                                            {"gated", "gated"},
+                                                            {"polled", "polled"}}};
+  return kNames.at(static_cast<size_t>(method));
+}
+
 std::string clean_text(std::string_view text) {
   return printable(Json::parse(json_text(text)).get<std::string>());
 }

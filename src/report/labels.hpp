@@ -1,6 +1,6 @@
 #pragma once
 
-// Printable names for a run's kernels, processes and command.
+// Printable names for a run's kernels, processes, command and methods.
 
 #include <string>
 #include <vector>
@@ -19,6 +19,12 @@ std::vector<std::string> short_names(const std::vector<KernelName>& full_names, 
 
 // For use within a sentence.
 std::string short_name(std::string_view name, WorkKind kind);
+
+struct MethodName {
+  const char* key;  // in JSON and metrics
+  const char* words;
+};
+MethodName name_of(Method method);
 
 // Valid UTF-8 with no control characters, which is safe in any file and on a terminal.
 std::string clean_text(std::string_view text);

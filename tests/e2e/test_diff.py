@@ -26,11 +26,11 @@ class Sides:
         report["kernels"] = [
             report["kernels"][0]
             | {"mangled": name, "launches": count, "timed": count, "lost": 0, "total_ci95_ns": 0}
-            | {"total_ns": count * each, "median_ns": each, "max_ns": each}
+            | {"total_ns": count * each, "median_ns": each, "max_ns": each, "reading_error_ns": 0}
             for name, (count, each) in kernels.items()
         ]
         total_ns = sum(row["total_ns"] for row in report["kernels"])
-        return report | {"total_ns": total_ns, "total_ci95_ns": 0}
+        return report | {"total_ns": total_ns, "total_ci95_ns": 0, "reading_error_ns": 0}
 
     def diff(self, old, new, *flags, status=0):
         for name, report in (("old.json", old), ("new.json", new)):
@@ -186,6 +186,35 @@ def test_large_growth_with_too_few_readings_is_no_pass(sides):
         report["total_ci95_ns"] = None
         report["kernels"][0].update(timed=1, sampled_out=99, total_ci95_ns=None)
     assert sides.diff(old, new, *GATE, status=ERROR_STATUS).says("too few launches were timed")
+
+
+def test_the_readings_error_cancels_and_that_of_sampling_does_not(sides):
+    def report(each, ci95_ns, error_ns):
+        planted = sides.report(work=(100, each))
+        for total in (planted, *planted["kernels"]):
+            total.update(total_ci95_ns=ci95_ns, reading_error_ns=error_ns)
+        return planted
+
+    slower = 1_100 * US
+    sides.diff(report(MS, 40 * MS, 40 * MS), report(slower, 40 * MS, 40 * MS), *GATE, status=FAILED)
+    sides.diff(report(MS, 50 * MS, 40 * MS), report(slower, 50 * MS, 40 * MS), *GATE)
+
+
+@pytest.mark.parametrize(("timing", "status"), [("Auto", FAILED), ("events", 0)])
+def test_runs_that_were_timed_differently_get_more_room(sides, timing, status):
+    old, new = sides.report(short=(10_000, 5_000)), sides.report(short=(10_000, 5_800))
+    new["processes"][0]["settings"]["timing"] = timing
+    sides.diff(old, new, *GATE, status=status)
+
+
+def test_a_baseline_whose_markers_were_not_measured_is_named(sides):
+    old, new = sides.report(**USUAL), sides.report(**USUAL)
+    for total in (old, *old["kernels"]):
+        del total["reading_error_ns"]
+    del old["devices"][0]["calibration"]["measured"]
+    new["devices"][0]["calibration"]["measured"] = True
+    facts = json.loads(sides.diff(old, new, *GATE, "--format", "json").stdout)["facts"]
+    assert facts == [{"name": "Markers' cost", "old": "assumed", "new": "measured"}]
 
 
 def test_whole_replays_show_what_the_noise_of_tiny_kernels_hides(sides):

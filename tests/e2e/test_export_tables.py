@@ -60,6 +60,8 @@ def test_csv_has_the_documented_columns_and_the_reports_figures(trained):
     for row, expected in zip(rows, report["kernels"] + report["copies"], strict=True):
         for key in ("name", "kind", "launches", "total_ns", "median_ns", "stddev_ns"):
             assert row[key] == str(expected[key])
+        for key in ("reading_error_ns", "concurrent_ns"):
+            assert row[key] == str(expected[key])
         assert row["simulated"] == "true"
     assert sum(float(row["share"] or 0) for row in rows) == pytest.approx(1, abs=0.001)
 
@@ -148,8 +150,9 @@ def test_the_database_has_each_launch_with_its_origin(gtime):
         assert_totals(
             sums_by_name(database.execute("SELECT name, duration_ns FROM launches")), rows
         )
-        totals = dict(database.execute("SELECT name, total_ns FROM kernels"))
-        assert totals == {row["name"]: row["total_ns"] for row in rows}
+        for key in ("total_ns", "reading_error_ns", "concurrent_ns"):
+            totals = dict(database.execute(f"SELECT name, {key} FROM kernels"))
+            assert totals == {row["name"]: row[key] for row in rows}
         origins = "SELECT DISTINCT rank, range_path, grid_x FROM launches WHERE name = 'reduce'"
         assert sorted(database.execute(origins)) == [(rank, "step/backward", 1) for rank in (0, 1)]
 

@@ -59,7 +59,8 @@ def test_json_holds_the_times_and_the_details_of_the_run(gtime):
     assert row["min_ns"] <= row["median_ns"] < row["mean_ns"] < row["p99_ns"] <= row["max_ns"]
     assert row["total_ns"] == report["total_ns"] == near(39 * MS, 0.25)
     exact = row["timed"] == row["launches"]
-    assert (not row["estimated"], row["total_ci95_ns"] == 0, not report["warnings"]) == (exact,) * 3
+    only_readings = row["total_ci95_ns"] == row["reading_error_ns"]
+    assert (not row["estimated"], only_readings, not report["warnings"]) == (exact,) * 3
 
     run, (device,), (process,) = report["run"], report["devices"], report["processes"]
     assert run["command"] == process["command"] == [str(word) for word in command]

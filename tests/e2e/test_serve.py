@@ -114,6 +114,7 @@ def test_the_figures_are_the_reports(cuda_steps):
     assert metrics.sum("kernel_seconds_total") == pytest.approx(report["total_ns"] / 1e9, rel=1e-3)
     assert metrics.by("rank", "collective_seconds_total") == {"0": near(0.02), "1": near(0.02)}
     assert metrics.sum("untimed_launches_total", reason="name_filter") == 40
+    assert metrics.by("method", "timed_launches_total") == {"event_pair": 0} | report["methods"]
     assert (metrics.sum("copy_bytes_total"), metrics.sum("missing_ranks")) == (4000, 1)
     buckets = metrics.by("le", "kernel_duration_seconds_bucket", kernel="gemm")
     assert (buckets["0.001"], buckets["+Inf"]) == (0, report.row("gemm")["timed"])

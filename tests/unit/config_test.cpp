@@ -33,6 +33,14 @@ bool includes(const std::string& pattern, const std::string& mangled) {
   return read({{"include", pattern}}).names.admits(mangled);
 }
 
+TEST(Timing, TakesAnyCaseAndSpacesAndNamesTheChoices) {
+  EXPECT_EQ(read({}).timing, TimingMode::automatic);
+  EXPECT_EQ(read({}, {"GTIME_TIMING= Stamps "}).timing, TimingMode::stamps);
+  EXPECT_EQ(read({{"timing", "EVENTS"}}, {"GTIME_TIMING=stamps"}).timing, TimingMode::events);
+  EXPECT_EQ(refusal({{"timing", "gated"}}),
+            "--timing: 'gated' is not one of: auto, events, stamps");
+}
+
 TEST(NameFilter, MatchesExpressionsOnEitherSpellingIgnoringCase) {
   for (const char* pattern : {"SAXPY", "ax.y<(float|double)>", "^_z5", "^saxpy", "_Z\\d", "*axp*",
                               "(?i)(?:sax)py", "s[[:alpha:](]x", "\\(float"}) {

@@ -74,6 +74,16 @@ TEST_F(RunFiles, TotalsStayExactAndBoundedOverManyWrites) {
   EXPECT_LT(folder_bytes(), 70'000U);
 }
 
+TEST_F(RunFiles, MethodsAndDoubtsAddUpOverWrites) {
+  TotalsWriter::Update update;
+  update.totals[1] = {.methods = {1, 0, 0, 0, 2}, .error_ns = 30, .concurrent_ns = 500};
+  for (int i = 0; i < 2; ++i) writer_.write(update);
+  const RowTotals totals = read_process(file_).totals.at(1);
+  EXPECT_EQ(totals.methods, (std::array<uint64_t, kMethodCount>{2, 0, 0, 0, 4}));
+  EXPECT_EQ(totals.error_ns, 60U);
+  EXPECT_EQ(totals.concurrent_ns, 1000U);
+}
+
 TEST_F(RunFiles, NothingIsLostWhileTheFolderIsGone) {
   write_launch();
   fs::remove_all(scratch_.path);

@@ -68,8 +68,17 @@ Texts calibration_texts(const Diagnosis& diagnosis) {
   const std::string source = found.samples == 0
                                  ? "assumed and not measured"
                                  : "from " + format_count(found.samples, "sample", "samples");
-  return {fmt::format("fixed cost {}, empty pair {}, resolution {}; {}", duration(found.fixed_ns),
-                      duration(found.empty_pair_ns), duration(found.resolution_ns), source)};
+  Texts texts{fmt::format("fixed cost {}, empty pair {}, resolution {}; {}",
+                          duration(found.fixed_ns), duration(found.empty_pair_ns),
+                          duration(found.resolution_ns), source)};
+  if (found.is_measured) {
+    texts.push_back("the markers' cost was measured on this card with stamp kernels, which add " +
+                    duration(found.stamp_ns));
+  } else if (has_fit(diagnosis.vendor->key)) {
+    texts.emplace_back("the markers' cost is assumed from ratios seen on H100 and H200");
+  }
+  if (!found.no_stamps.empty()) texts.push_back("no stamp kernels: " + found.no_stamps);
+  return texts;
 }
 
 std::string check_table(const Diagnosis& diagnosis, const Terminal& terminal) {

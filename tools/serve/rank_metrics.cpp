@@ -4,6 +4,7 @@
 
 #include "analysis/summary/grouping.hpp"
 #include "analysis/summary/summary.hpp"
+#include "report/labels.hpp"
 
 namespace gtime::serve {
 namespace {
@@ -26,6 +27,11 @@ constexpr Metric kLaunches{"gtime_launches_total", "counter",
                            "Launches of kernels and graphs, timed or not."};
 constexpr Metric kUntimed{"gtime_untimed_launches_total", "counter",
                           "Launches that were not timed, by reason."};
+constexpr Metric kTimed{"gtime_timed_launches_total", "counter",
+                        "Launches that were timed, by method."};
+constexpr Metric kConcurrent{
+    "gtime_concurrent_seconds_total", "counter",
+    "Compute time beside another stream's kernel, which may hold a wait for multiprocessors."};
 constexpr Metric kCompute{
     "gtime_compute_seconds_total", "counter",
     "GPU time in all kernels but collectives, with an estimate for those not timed."};
@@ -51,6 +57,7 @@ struct Totals {
   Overhead overhead;
   uint64_t launches = 0;
   ReasonCounts untimed;
+  std::array<uint64_t, kMethodCount> methods{};
   SelfTimeTotal compute;
   SelfTimeTotal collectives;
   Subtotal copies;
@@ -87,6 +94,7 @@ std::map<RankKey, Totals> totals_by_rank(const Run& run, RunRows rows, const Est
       }
       totals.launches += row.totals->launches;
       totals.untimed.merge(row.totals->untimed);
+      for (size_t i = 0; i < kMethodCount; ++i) totals.methods[i] += row.totals->methods[i];
       (waits[at] ? totals.collectives : totals.compute).add(row, estimator);
     }
   }
@@ -142,13 +150,20 @@ void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run
     add(kHangTime, totals.hang_ns / 1e9);
     add(kFaulted, totals.has_faulted);
     add(kLaunches, totals.launches);
-    // The usual one from the start, so that a query finds the metric.
+    // The usual reason and method from the start, so that a query finds their metrics.
     for (size_t i = 0; i < kReasonCount; ++i) {
       const auto reason = static_cast<Reason>(i);
       if (totals.untimed[reason] > 0 || reason == Reason::sampled_out)
         add(kUntimed, totals.untimed[reason], labels_of({{"reason", describe(reason).key}}));
     }
-    add_time(kCompute, totals.compute.value().total_ns);
+    for (size_t i = 0; i < kMethodCount; ++i) {
+      const auto method = static_cast<Method>(i);
+      if (totals.methods[i] > 0 || method == Method::event_pair)
+        add(kTimed, totals.methods[i], labels_of({{"method", name_of(method).key}}));
+    }
+    const TimeTotal::Value compute = totals.compute.value();
+    add_time(kCompute, compute.total_ns);
+    add_time(kConcurrent, compute.concurrent_ns);
     add_time(kCollectives, totals.collectives.value().total_ns);
     const ReportLine copies = totals.copies.line();
     add(kCopies, copies.counts.launches);

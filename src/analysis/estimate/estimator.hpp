@@ -21,6 +21,7 @@ struct Estimator {
 struct SelfTimeTotal {
   TimeTotal total;
   double in_kernels_ns = 0;
+  double concurrent_in_kernels_ns = 0;
 
   void add(const RunRow& row, const Estimator& estimator) {
     const double share = estimator.graphs.self_share(row);
@@ -29,11 +30,14 @@ struct SelfTimeTotal {
     if (share == 1) return;
     TimeTotal whole;
     estimator.pools.add_to(whole, row);
-    in_kernels_ns += (1 - share) * whole.value().total_ns;
+    const TimeTotal::Value replays = whole.value();
+    in_kernels_ns += (1 - share) * replays.total_ns;
+    concurrent_in_kernels_ns += (1 - share) * replays.concurrent_ns;
   }
   TimeTotal::Value value() const {
     TimeTotal::Value value = total.value();
     value.total_ns -= in_kernels_ns;
+    value.concurrent_ns = std::max(0.0, value.concurrent_ns - concurrent_in_kernels_ns);
     return value;
   }
 };

@@ -29,7 +29,7 @@ double unexplained_ns(const GraphTimes& graph) {
   const TimeTotal::Value whole = graph.whole.value();
   const double sampled_ns =
       graph.kernels.value().total_ns + replays * graph.besides_kernels.mean_ns();
-  const double margin_ns = kShareOfWhole * sampled_ns + whole.ci95_ns.value_or(0) +
+  const double margin_ns = kShareOfWhole * sampled_ns + whole.sampling_ns.value_or(0) +
                            kEachReplayNs * replays +
                            kEachKernelNs * static_cast<double>(graph.kernel_launches);
   const bool is_unlike = sampled_ns > whole.total_ns + margin_ns ||

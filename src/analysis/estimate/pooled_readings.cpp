@@ -19,28 +19,34 @@ PooledReadings::PooledReadings(RunRows rows) {
   }
   for (const RunRow& row : rows) {
     if (!needed.contains(row.kernel_number)) continue;
-    shapes_[shape_key_of(row)].merge(*row.times, row.totals->sample_means,
-                                     row.totals->times.sum_ns);
+    shapes_[shape_key_of(row)].merge(*row.times, row.totals->sample_means, row.totals->times.sum_ns,
+                                     row.doubts());
   }
   for (const auto& [key, pool] : shapes_) {
     const auto& [kernel, shape, origin] = key;
-    shapes_in_all_origins_[{kernel, shape}].merge(pool.times, pool.samples, pool.corrected_sum_ns);
+    shapes_in_all_origins_[{kernel, shape}].merge(pool.times, pool.samples, pool.corrected_sum_ns,
+                                                  pool.doubts);
     if (pool.times.count > 0) timed_origins_.emplace(kernel, origin);
   }
   for (const RunRow& row : rows) {
-    if (row.earlier_times == nullptr || !needed.contains(row.kernel_number)) continue;
-    Distribution& times = shapes_in_all_origins_[{key_of(row), row.shape}].times;
-    if (times.count == 0) times = *row.earlier_times;
+    if (row.earlier == nullptr || !needed.contains(row.kernel_number)) continue;
+    ShapePool& pool = shapes_in_all_origins_[{key_of(row), row.shape}];
+    if (pool.times.count > 0) continue;
+    pool.times = row.earlier->times;
+    pool.doubts = row.earlier->doubts;
   }
   for (const auto& [key, shape] : shapes_in_all_origins_) {
     KernelPools& pools = kernels_[key.first];
     pools.all.merge(shape.times);
+    pools.doubts.merge(shape.doubts);
     if (shape.times.count < kFewReadings) pools.rare_shapes.merge(shape.times);
   }
 }
 
 void PooledReadings::add_to(TimeTotal& total, const RunRow& row) const {
+  const uint64_t estimated = row.untimed().estimated();
   if (!needs_pools(row)) {
+    total.add_doubts(row.doubts().scaled_to(row.times->count + estimated));
     return total.add_row({*row.times, *row.times, *row.times, *row.times}, row.untimed());
   }
   const KernelPools& kernel = kernels_.at(key_of(row));
@@ -49,8 +55,10 @@ void PooledReadings::add_to(TimeTotal& total, const RunRow& row) const {
       own.times.count > 0 ? own : shapes_in_all_origins_.at({key_of(row), row.shape});
   // In another range, the kernel may have had other work to do.
   if (kernel.all.count > 0 && !timed_origins_.contains({key_of(row), row.origin})) {
-    total.borrow(row.untimed().estimated());
+    total.borrow(estimated);
   }
+  total.add_doubts(row.doubts().scaled_to(row.times->count));
+  total.add_doubts((shape.times.count > 0 ? shape.doubts : kernel.doubts).scaled_to(estimated));
   ReadingSources sources{*row.times, shape.times, kernel.rare_shapes, kernel.all};
   if (shape.samples.samples > 0 && shape.times.count > 0) {
     sources.samples = &shape.samples;

@@ -27,16 +27,20 @@ class PooledReadings {
     Distribution times;
     SampleMeans samples;
     uint64_t corrected_sum_ns = 0;
+    ReadingDoubts doubts;
 
-    void merge(const Distribution& more_times, const SampleMeans& more_samples, uint64_t more_ns) {
+    void merge(const Distribution& more_times, const SampleMeans& more_samples, uint64_t more_ns,
+               const ReadingDoubts& more_doubts) {
       times.merge(more_times);
       samples.merge(more_samples);
       corrected_sum_ns += more_ns;
+      doubts.merge(more_doubts);
     }
   };
   struct KernelPools {
     Distribution rare_shapes;
     Distribution all;
+    ReadingDoubts doubts;
   };
 
   static Key key_of(const RunRow& row) {

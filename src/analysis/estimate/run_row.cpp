@@ -11,7 +11,7 @@ namespace {
 void leave_unsampled_kernels_to_their_graphs(std::vector<RunRow>& rows) {
   std::set<std::pair<const Kernel*, KernelKey>> timed;
   for (const RunRow& row : rows) {
-    if (row.is_within_graph() && (row.times->count > 0 || row.earlier_times != nullptr))
+    if (row.is_within_graph() && (row.times->count > 0 || row.earlier != nullptr))
       timed.emplace(row.graph, row.kernel);
   }
   for (RunRow& row : rows) {
@@ -63,7 +63,7 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
                       .process = &process,
                       .totals = &totals,
                       .times = raw ? &totals.raw_times : &totals.times,
-                      .earlier_times = raw ? nullptr : find_by_id(process.earlier_times, id),
+                      .earlier = raw ? nullptr : find_by_id(process.earlier_readings, id),
                       .definition = kernel,
                       .id = id,
                       .range = stored.range,

@@ -17,8 +17,8 @@ struct RunRow {
   const Device* device = nullptr;
   const Process* process = nullptr;
   const RowTotals* totals = nullptr;
-  const Distribution* times = nullptr;          // corrected or raw, as the view asks
-  const Distribution* earlier_times = nullptr;  // under --last, if it has none in the period
+  const Distribution* times = nullptr;       // corrected or raw, as the view asks
+  const EarlierReadings* earlier = nullptr;  // under --last, if it has none in the period
   // For a kernel that its graph never timed, and that is therefore not to be estimated.
   std::shared_ptr<const ReasonCounts> revised_untimed;
   const Kernel* definition = nullptr;
@@ -30,6 +30,12 @@ struct RunRow {
 
   const ReasonCounts& untimed() const {
     return revised_untimed ? *revised_untimed : totals->untimed;
+  }
+  // Raw readings claim nothing about the kernel's own time, and so have no error.
+  ReadingDoubts doubts() const {
+    ReadingDoubts own = ReadingDoubts::of(*totals);
+    if (times == &totals->raw_times) own.error_ns = 0;
+    return own;
   }
   bool is_graph() const { return kernel.first == WorkKind::graph; }
   bool is_transfer() const { return gtime::is_transfer(kernel.first); }

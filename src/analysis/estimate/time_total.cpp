@@ -56,7 +56,9 @@ TimeTotal::Value TimeTotal::value() const {
     }
   }
   const bool has_interval = all_by_chance_ && 10 * borrowed_ <= launches_;
-  return {timed_ns_ + estimate.total_ns(), has_interval ? estimate.ci95_ns() : std::nullopt};
+  const double total_ns = timed_ns_ + estimate.total_ns();
+  return {total_ns, has_interval ? estimate.ci95_ns() : std::nullopt, doubts_.error_ns,
+          doubts_.concurrent_share() * total_ns};
 }
 
 }  // namespace gtime

@@ -2,10 +2,11 @@
 
 // Adds up GPU time over rows, and estimates it for the launches that were not timed.
 
+#include <cmath>
 #include <map>
 #include <optional>
 
-#include "record/schema/schema.hpp"
+#include "analysis/load/reading_doubts.hpp"
 #include "stats/estimate.hpp"
 
 namespace gtime {
@@ -31,6 +32,9 @@ class TimeTotal {
   // The sources must outlive this.
   void add_row(const ReadingSources& sources, const ReasonCounts& untimed);
 
+  // Those of the readings that some of the launches rest on, scaled to those launches.
+  void add_doubts(const ReadingDoubts& doubts) { doubts_.merge(doubts); }
+
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }
 
@@ -46,7 +50,17 @@ class TimeTotal {
 
   struct Value {
     double total_ns = 0;
-    std::optional<double> ci95_ns;  // unknown after one reading, or a loss not by chance
+    // The estimate's part of the interval: unknown after one reading, or a loss not by chance. It
+    // is all that counts between totals that were read alike, in which the readings' error cancels.
+    std::optional<double> sampling_ns;
+    double reading_error_ns = 0;
+    double concurrent_ns = 0;
+
+    // Half the width of the 95% interval.
+    std::optional<double> ci95_ns() const {
+      if (!sampling_ns) return std::nullopt;
+      return std::hypot(*sampling_ns, reading_error_ns);
+    }
   };
   Value value() const;
 
@@ -66,6 +80,7 @@ class TimeTotal {
   // Rows that share a sample share its error, so they are estimated together.
   std::map<const Distribution*, Untimed> untimed_;
   Estimate from_own_rows_;
+  ReadingDoubts doubts_;
   bool is_estimated_ = false;
   bool all_by_chance_ = true;
   bool lower_bound_ = false;

@@ -35,6 +35,10 @@ const Calibration* calibration_of(const Process& process, const Device* device) 
 
 bool has_fit(std::string_view vendor) { return vendor == kCudaVendor; }
 
+bool has_measured_cost(const Gpu& gpu) {
+  return gpu.calibration != nullptr && gpu.calibration->is_measured;
+}
+
 std::vector<std::string> applied_corrections(const Gpu& gpu) {
   std::vector<std::string> corrections = gpu.device->corrections;
   const bool has_fixed_cost = gpu.calibration != nullptr && gpu.calibration->samples > 0 &&

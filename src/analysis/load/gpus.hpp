@@ -24,6 +24,9 @@ const Calibration* calibration_of(const Process& process, const Device* device);
 // them, only what the run measured is taken out.
 bool has_fit(std::string_view vendor);
 
+// Whether the markers' cost was measured on this card, so that no fitted factor was needed.
+bool has_measured_cost(const Gpu& gpu);
+
 std::vector<std::string> applied_corrections(const Gpu& gpu);
 bool applies(const Gpu& gpu, std::string_view correction);
 

@@ -114,6 +114,25 @@ uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, Rea
   return launches - left;
 }
 
+// Buckets do not tell how their readings were taken, so those are taken to be like the whole row's.
+void share_out_readings(const RowTotals& whole, RowTotals& cut) {
+  if (cut.times.count == 0 || whole.times.count == 0) return;
+  const ReadingDoubts doubts = ReadingDoubts::of(whole);
+  cut.error_ns = std::llround(doubts.scaled_to(cut.times.weight).error_ns);
+  cut.concurrent_ns =
+      std::llround(doubts.concurrent_share() * static_cast<double>(cut.times.sum_ns));
+  const double share =
+      static_cast<double>(cut.times.count) / static_cast<double>(whole.times.count);
+  // Rounding the running sum keeps the methods adding up to the readings.
+  double due = 0;
+  uint64_t given = 0;
+  for (size_t i = 0; i < kMethodCount; ++i) {
+    due += share * static_cast<double>(whole.methods[i]);
+    cut.methods[i] = std::llround(due) - given;
+    given += cut.methods[i];
+  }
+}
+
 void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries) {
   // Buckets and timeline are cut a few milliseconds apart. With less, the timeline has lost some.
   constexpr double kMinShareInTimeline = 0.9;
@@ -145,8 +164,11 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
     cut.calls = scaled(entries->calls);
     cut.delays = scaled(entries->delays);
   }
-  if (cut.times.count == 0 && earlier.timed > 0)
-    process.earlier_times[id] = distribution_of(earlier, 0, whole.times, false);
+  if (cut.times.count == 0 && earlier.timed > 0) {
+    process.earlier_readings[id] = {distribution_of(earlier, 0, whole.times, false),
+                                    ReadingDoubts::of(whole)};
+  }
+  share_out_readings(whole, cut);
 
   // A launch can be counted on one side of the cut and read on the other.
   uint64_t left = sums.launches - std::min(sums.launches, cut.times.count);

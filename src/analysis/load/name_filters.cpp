@@ -63,7 +63,7 @@ void filter_names(Run& run, const Settings& settings) {
             static_cast<double>(totals.times.count + totals.untimed.estimated());
       }
       totals = as_filtered_out(totals);
-      process.earlier_times.erase(id);
+      process.earlier_readings.erase(id);
     }
     leave_time_between_kernels(record, left_out_ns);
   }

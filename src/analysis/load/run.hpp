@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/load/reading_doubts.hpp"
 #include "record/folder/reader.hpp"
 #include "record/schema/schema.hpp"
 
@@ -27,6 +28,11 @@ KernelKey kernel_of_row(const ProcessRecord& record, uint32_t row_id);
 enum class State { running, finished, killed };
 std::string_view name_of(State state);
 
+struct EarlierReadings {
+  Distribution times;
+  ReadingDoubts doubts;
+};
+
 struct Process {
   ProcessRecord record;  // with the launches that will never finish counted as lost
   ProcessInfo info;
@@ -36,7 +42,7 @@ struct Process {
   // others have no time buckets.
   bool is_examined = true;
   // Under --last, by row: the latest earlier readings of a row that has none in the period.
-  std::map<uint32_t, Distribution> earlier_times;
+  std::map<uint32_t, EarlierReadings> earlier_readings;
 };
 
 struct UnixPeriod {

@@ -107,7 +107,9 @@ std::optional<Times> times_of(const Group& group) {
   times.estimated = group.total.is_estimated();
   times.is_lower_bound = group.total.is_lower_bound();
   times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
-  if (group.times.count > 0 && !times.is_lower_bound) times.total_ci95_ns = total.ci95_ns;
+  if (group.times.count > 0 && !times.is_lower_bound) times.total_ci95_ns = total.ci95_ns();
+  times.reading_error_ns = total.reading_error_ns;
+  times.concurrent_ns = total.concurrent_ns;
   if (group.times.count > 0 && !group.lacks_spread) {
     times.median_ns = group.times.quantile_ns(0.5);
     times.p99_ns = group.times.quantile_ns(0.99);
@@ -125,7 +127,9 @@ void keep_self_total(Times& times, const SelfTimeTotal& self) {
   times.total_ns = total.total_ns;
   times.estimated = self.total.is_estimated() || self.in_kernels_ns > 0;
   // What a kernel's estimate leaves is uncertain by more than the graph's own interval.
-  times.total_ci95_ns = self.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns;
+  times.total_ci95_ns = self.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns();
+  times.reading_error_ns = total.reading_error_ns;
+  times.concurrent_ns = total.concurrent_ns;
 }
 
 // Unknown times are empty, and so sort last.
@@ -220,7 +224,8 @@ void add_resources(std::optional<MaxResources>& known, const RunRow& row) {
 
 Counts counts_of(const RunRow& row) {
   const RowTotals& totals = *row.totals;
-  return {totals.launches, totals.times.count, totals.launches - totals.settled(), row.untimed()};
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(), row.untimed(),
+          totals.methods};
 }
 
 void Subtotal::add(const RunRow& row, const Estimator& estimator) {

@@ -79,7 +79,7 @@ void set_totals(RankLoad& load, const SelfTimeTotal& compute, const SelfTimeTota
   // Without an interval, the estimate may be off by a share of itself.
   constexpr double kAssumedErrorShare = 0.1;
   load.margin_ns =
-      value.ci95_ns.value_or(kAssumedErrorShare * std::max(0.0, value.total_ns - timed_ns));
+      value.sampling_ns.value_or(kAssumedErrorShare * std::max(0.0, value.total_ns - timed_ns));
 }
 
 std::vector<KernelByRank> add_up(Ranks& ranks, RunRows rows, const Estimator& estimator) {

@@ -15,12 +15,14 @@ struct Counts {
   uint64_t timed = 0;
   uint64_t pending = 0;  // still on the GPU, in a run that goes on
   ReasonCounts untimed;
+  std::array<uint64_t, kMethodCount> methods{};  // of the timed
 
   void merge(const Counts& other) {
     launches += other.launches;
     timed += other.timed;
     pending += other.pending;
     untimed.merge(other.untimed);
+    for (size_t i = 0; i < kMethodCount; ++i) methods[i] += other.methods[i];
   }
 };
 
@@ -39,16 +41,24 @@ struct LaunchLatency {
   }
 };
 
+// Past this share of a total, a doubt about its readings is shown in tables.
+inline constexpr double kNoticeableShare = 0.1;
+
 // The total and the mean cover launches that were sampled out or lost too.
 struct Times {
   double total_ns = 0;
   bool estimated = false;
   std::optional<double> total_ci95_ns;  // unknown after one reading, or a loss not by chance
+  double reading_error_ns = 0;          // the readings' part of that interval
+  double concurrent_ns = 0;             // of the total, what ran beside another stream's kernel
   double mean_ns = 0;
   // Null if the total rests wholly on the kernel's other rows, or --last found no timeline.
   std::optional<double> median_ns, p99_ns, min_ns, max_ns, stddev_ns;
   bool below_resolution = false;
   bool is_lower_bound = false;  // some launches have nothing to be estimated from
+
+  bool has_noticeable_error() const { return reading_error_ns > kNoticeableShare * total_ns; }
+  bool is_noticeably_concurrent() const { return concurrent_ns > kNoticeableShare * total_ns; }
 };
 
 // What is told of a graph's replays, besides their counts and times.

@@ -10,14 +10,11 @@ namespace {
 // That of the process which lost the most time: ranks wait for the slowest.
 std::optional<Slowdown> worst_slowdown(const Run& run) {
   std::optional<Slowdown> worst;
-  bool leaves_out_overlap = false;
   for (const Process& process : run.processes) {
     const Overhead& overhead = process.record.status.overhead;
-    leaves_out_overlap = leaves_out_overlap || overhead.leaves_out_overlap;
     if (overhead.active_ns > 0 && (!worst || overhead.cost_ns > worst->overhead.cost_ns))
       worst = slowdown_of(overhead);
   }
-  if (worst) worst->overhead.leaves_out_overlap = leaves_out_overlap;
   return worst;
 }
 
@@ -67,7 +64,9 @@ void add_kernels(Summary& summary, RunRows rows, const Estimator& estimator, con
   if (once.total.launches() == 0) return;
   const TimeTotal::Value value = once.value();
   summary.total_ns = value.total_ns;
-  if (!summary.lower_bound) summary.total_ci95_ns = value.ci95_ns;
+  if (!summary.lower_bound) summary.total_ci95_ns = value.ci95_ns();
+  summary.reading_error_ns = value.reading_error_ns;
+  summary.concurrent_ns = value.concurrent_ns;
 }
 
 void add_transfers(Summary& summary, RunRows rows, const Estimator& estimator, const View& view) {

@@ -39,6 +39,8 @@ struct Summary {
   std::optional<Slowdown> slowdown;
   std::optional<double> total_ns;
   std::optional<double> total_ci95_ns;
+  double reading_error_ns = 0;  // these two as in Times
+  double concurrent_ns = 0;
   bool lower_bound = false;           // some kernel has no time to estimate from
   std::vector<std::string> warnings;  // the run's, and what follows from its counts
   // Too slight to trouble a person with: the footer's counts tell them enough.

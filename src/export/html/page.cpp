@@ -77,23 +77,22 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
 Json row_json(const ReportLine& line, const std::string& short_name, const Summary& summary) {
   const Times times = line.times.value_or(Times());
   const bool has_share = line.times && !is_transfer(line.kind) && summary.total_ns > 0;
-  return {
-      {"name", page_text(line.name)},
-      {"short", short_name},
-      {"copy", is_transfer(line.kind)},
-      {"share",
-       has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
-      {"total", line.times ? whole_ns(times.total_ns) : Json()},
-      {"estimateMark", estimate_mark(line.times)},
-      {"margin", line.counts.untimed.sampled_out() > 0 ? whole_ns(times.total_ci95_ns) : Json()},
-      {"marks", marks_of(line)},
-      {"launches", line.counts.launches},
-      {"timed", line.counts.timed},
-      {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
-      {"median", whole_ns(times.median_ns)},
-      {"p99", whole_ns(times.p99_ns)},
-      {"max", whole_ns(times.max_ns)},
-      {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
+  return {{"name", page_text(line.name)},
+          {"short", short_name},
+          {"copy", is_transfer(line.kind)},
+          {"share",
+           has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
+          {"total", line.times ? whole_ns(times.total_ns) : Json()},
+          {"estimateMark", estimate_mark(line.times)},
+          {"margin", calls_for_interval(line) ? whole_ns(times.total_ci95_ns) : Json()},
+          {"marks", marks_of(line)},
+          {"launches", line.counts.launches},
+          {"timed", line.counts.timed},
+          {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
+          {"median", whole_ns(times.median_ns)},
+          {"p99", whole_ns(times.p99_ns)},
+          {"max", whole_ns(times.max_ns)},
+          {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
 }
 
 // Nothing in it can then end its script element, or start a comment there.
