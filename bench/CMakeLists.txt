@@ -28,4 +28,4 @@ foreach(program large_job large_run timeline_times)
   gtime_link_standalone(${program})
 endforeach()
 
-gtime_shim(gtime_switched bench switch.cpp)
+gtime_shim(gtime_switched bench record_readings.cpp switch.cpp)

@@ -43,13 +43,23 @@ gtime_folder(stacks OBJECT
           python_layout.cpp python_stack.cpp python_text.cpp stack_table.cpp thread_stacks.cpp
   USES gtime_objects gtime_vendor)
 
+gtime_folder(correction OBJECT
+  SOURCES bracket.cpp calibrator.cpp corrector.cpp device_clock.cpp pair_bias.cpp poll_latency.cpp
+          stamp_calibrator.cpp
+  USES gtime_vendor)
+
+gtime_folder(markers OBJECT
+  SOURCES device_queues.cpp event_pool.cpp host_waits.cpp marker_choice.cpp polling_switch.cpp
+          stamps.cpp stream_lock.cpp
+  USES gtime_correction gtime_results)
+
 gtime_folder(timing OBJECT
-  SOURCES context.cpp corrector.cpp device_clock.cpp event_pool.cpp oversubscription_detector.cpp
-          pair_reader.cpp replay_reader.cpp replay_weights.cpp stream_lock.cpp
-  USES gtime_results)
+  SOURCES concurrency.cpp context.cpp event_clock.cpp launch_reader.cpp replay_reader.cpp
+          replay_weights.cpp stream_queue.cpp
+  USES gtime_markers)
 
 gtime_folder(sampling OBJECT
-  SOURCES budget.cpp hook_timer.cpp overhead_meter.cpp overlap_estimator.cpp sampler.cpp strata.cpp
+  SOURCES budget.cpp hook_timer.cpp overhead_meter.cpp sampler.cpp strata.cpp
   USES gtime_results)
 
 gtime_folder(hang OBJECT
@@ -74,7 +84,7 @@ gtime_folder(session OBJECT
   USES gtime_lookup gtime_writer)
 
 gtime_folder(launch OBJECT
-  SOURCES launch_scope.cpp
+  SOURCES launch_markers.cpp launch_scope.cpp other_commands.cpp
   USES gtime_session)
 
 gtime_folder(graph OBJECT
@@ -90,7 +100,7 @@ set_source_files_properties(cuda/hooks.cpp hip/hooks.cpp PROPERTIES SKIP_UNITY_B
 if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
     SOURCES driver.cpp graph_editor.cpp graph_reader.cpp handle_names.cpp hooks.cpp nvtx.cpp
-            nvtx_names.cpp transfer_hooks.cpp unknown_calls.cpp
+            nvtx_names.cpp stamp_support.cpp transfer_hooks.cpp unknown_calls.cpp
     USES gtime_hooks deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)

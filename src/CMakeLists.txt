@@ -1,5 +1,5 @@
 gtime_folder(stats STATIC
-  SOURCES allocation.cpp bracket.cpp busy_time.cpp calibrator.cpp distribution.cpp estimate.cpp
+  SOURCES allocation.cpp busy_time.cpp distribution.cpp estimate.cpp
           histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC

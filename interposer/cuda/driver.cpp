@@ -6,13 +6,26 @@
 #include <cmath>
 
 #include "config/settings.hpp"
-#include "cuda/bracket_fit.hpp"
+#include "cuda/stamp_ptx.hpp"
+#include "cuda/stamp_support.hpp"
 #include "loader/real_symbols.hpp"
 #include "os/host.hpp"
 #include "startup/startup.hpp"
 
 namespace gtime::cuda {
 namespace {
+
+// As seen against CUPTI on H100s and H200s with driver 580. The report says where they stand in for
+// a measurement.
+constexpr AssumedCosts kAssumedCosts{.excess_when_busy = 2.1,
+                                     .excess_when_idle = 1,
+                                     .blocking_call = 6.5,
+                                     .excess_in_graph = 2.05,
+                                     .event_node_cost = 1.9,
+                                     .empty_pair_ns = 1290,
+                                     .shortest_ns = 600,
+                                     .has_quick_records = true,
+                                     .stages_by_mib = true};
 
 StreamKind kind_of(StreamHandle stream) {
   if (stream == CU_STREAM_LEGACY) return StreamKind::legacy;
@@ -97,7 +110,9 @@ std::optional<StreamInfo> Driver::describe_stream(StreamHandle handle) {
   if (api_.cuStreamGetId == nullptr || api_.cuStreamGetId(stream, &id) != CUDA_SUCCESS) {
     id = reinterpret_cast<uintptr_t>(stream);
   }
-  return StreamInfo{context, kind_of(stream), id};
+  unsigned flags = 0;
+  if (api_.cuStreamGetFlags != nullptr) api_.cuStreamGetFlags(stream, &flags);
+  return StreamInfo{context, kind_of(stream), id, (flags & CU_STREAM_NON_BLOCKING) == 0};
 }
 
 ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream) {
@@ -107,20 +122,30 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
     // Without it the shim could not tell when this context's events die.
     throw std::runtime_error("the driver does not name a context's device");
   }
-  return {.device = describe_device(device),
-          .is_primary =
-              is_primary(static_cast<CUcontext>(context), static_cast<CUstream>(stream), device),
-          .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
-          .queues = hardware_queues(),
-          .fit = kHopperFit};
+  const StampConditions conditions{
+      .compute_capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) +
+                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device),
+      .is_green = is_green(static_cast<CUstream>(stream)),
+      .uses_mps = attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device) != 0};
+  ContextInfo info{.device = describe_device(device),
+                   .is_primary = is_primary(static_cast<CUcontext>(context),
+                                            static_cast<CUstream>(stream), device),
+                   .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
+                   .queues = hardware_queues(),
+                   .fills_are_kernels = conditions.compute_capability == kHopper,
+                   .costs = kAssumedCosts};
+  info.no_stamps = why_no_stamps(startup().settings.timing, info, conditions);
+  info.allows_stamps = info.no_stamps.empty();
+  return info;
+}
+
+int Driver::attribute(CUdevice_attribute which, CUdevice device) const {
+  int value = 0;
+  api_.cuDeviceGetAttribute(&value, which, device);
+  return value;
 }
 
 Device Driver::describe_device(CUdevice device) const {
-  const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    api_.cuDeviceGetAttribute(&value, which, device);
-    return value;
-  };
   std::array<char, 256> name{};
   api_.cuDeviceGetName(name.data(), name.size() - 1, device);
   CUuuid uuid{};
@@ -136,20 +161,24 @@ Device Driver::describe_device(CUdevice device) const {
   info.name = name.data();
   info.uuid = to_text(uuid);
   info.architecture =
-      fmt::format("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
-  info.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+      fmt::format("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+  info.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
   info.memory_bytes = memory_bytes;
   info.driver_version = fmt::format("CUDA {}.{}", version() / 1000, version() % 1000 / 10);
   info.simulated = simulated_;
   return info;
 }
 
-bool Driver::is_primary(CUcontext context, CUstream stream, CUdevice device) const {
-  if (!is_primary_active(device)) return false;
+bool Driver::is_green(CUstream stream) const {
   CUgreenCtx green = nullptr;
   if (api_.cuStreamGetGreenCtx != nullptr) api_.cuStreamGetGreenCtx(stream, &green);
-  if (green != nullptr) return true;
+  return green != nullptr;
+}
+
+bool Driver::is_primary(CUcontext context, CUstream stream, CUdevice device) const {
+  if (!is_primary_active(device)) return false;
+  if (is_green(stream)) return true;
   // Retaining is the only way to learn the primary context's handle. It is active, so someone
   // else holds a reference too, and this one neither creates it nor ends it.
   CUcontext primary = nullptr;
@@ -238,14 +267,58 @@ Location Driver::locate(CUdeviceptr address) const {
   return {type == CU_MEMORYTYPE_HOST ? Memory::pinned : Memory::pageable};
 }
 
-size_t Driver::create_events(ContextHandle context, std::span<EventHandle> events) {
+size_t Driver::create_events(ContextHandle context, std::span<EventHandle> events, EventKind kind) {
+  const unsigned flags = kind == EventKind::timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING;
   const CurrentContext current(*this, context);
   size_t made = 0;
   for (CUevent event = nullptr; current && made < events.size(); ++made) {
-    if (api_.cuEventCreate(&event, CU_EVENT_DEFAULT) != CUDA_SUCCESS) break;
+    if (api_.cuEventCreate(&event, flags) != CUDA_SUCCESS) break;
     events[made] = event;
   }
   return made;
+}
+
+std::optional<StampModule> Driver::load_stamp_kernels(ContextHandle context, size_t slots) {
+  const CurrentContext current(*this, context);
+  CUmodule code = nullptr;
+  if (!current || api_.cuLaunchKernelEx == nullptr ||
+      api_.cuModuleLoadData(&code, kStampPtx) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  StampModule module;
+  for (size_t i = 0; i < kStampKernelNames.size(); ++i) {
+    CUfunction function = nullptr;
+    if (api_.cuModuleGetFunction(&function, code, kStampKernelNames[i]) != CUDA_SUCCESS)
+      return std::nullopt;
+    load_kernel(module.kernels[i] = function, context);
+  }
+  // With unified addressing, which every 64-bit process has, the GPU uses the host's address.
+  void* memory = nullptr;
+  if (api_.cuMemHostAlloc(&memory, slots * sizeof(StampSlot), CU_MEMHOSTALLOC_DEVICEMAP) !=
+      CUDA_SUCCESS)
+    return std::nullopt;
+  module.slots = static_cast<StampSlot*>(memory);
+  return module;
+}
+
+bool Driver::launch_stamp_kernel(const StampModule& module, StampKernel kernel, StampSlot* slot,
+                                 StreamHandle stream) {
+  CUlaunchAttribute programmatic{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  programmatic.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{1,
+                              1,
+                              1,
+                              1,
+                              1,
+                              1,
+                              0,
+                              static_cast<CUstream>(stream),
+                              &programmatic,
+                              kernel == StampKernel::stamp ? 1U : 0U};
+  std::array<void*, 1> parameters{&slot};
+  return api_.cuLaunchKernelEx(
+             &config, static_cast<CUfunction>(module.kernels[static_cast<size_t>(kernel)]),
+             slot != nullptr ? parameters.data() : nullptr, nullptr) == CUDA_SUCCESS;
 }
 
 void Driver::wait_briefly(EventHandle event) {

@@ -25,7 +25,8 @@ static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or la
   X(cuCtxFromGreenCtx) X(cuDeviceGetUuid_v2) X(cuDevicePrimaryCtxRelease_v2) X(cuFuncGetName) \
   X(cuFuncLoad) X(cuKernelGetFunction) X(cuKernelGetName) X(cuStreamGetGreenCtx) X(cuStreamGetId) \
   X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3) \
-  X(cuEventElapsedTime_v2) X(cuGetErrorName) X(cuStreamQuery)
+  X(cuEventElapsedTime_v2) X(cuGetErrorName) X(cuStreamQuery) X(cuStreamGetFlags) \
+  X(cuLaunchKernelEx) X(cuMemHostAlloc) X(cuModuleGetFunction) X(cuModuleLoadData)
 // clang-format on
 
 namespace gtime::cuda {
@@ -72,7 +73,11 @@ class Driver final : public Vendor {
   bool load_kernel(WorkHandle kernel, ContextHandle context) override;
   std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;
   NodeHandle captured_node(StreamHandle stream) override;
-  size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
+  size_t create_events(ContextHandle context, std::span<EventHandle> events,
+                       EventKind kind) override;
+  std::optional<StampModule> load_stamp_kernels(ContextHandle context, size_t slots) override;
+  bool launch_stamp_kernel(const StampModule& module, StampKernel kernel, StampSlot* slot,
+                           StreamHandle stream) override;
   void wait_briefly(EventHandle event) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
@@ -105,6 +110,8 @@ class Driver final : public Vendor {
   // Null if there is none in the current context.
   CUfunction function_of(WorkHandle kernel) const;
   Device describe_device(CUdevice device) const;
+  int attribute(CUdevice_attribute which, CUdevice device) const;
+  bool is_green(CUstream stream) const;
   bool is_primary(CUcontext context, CUstream stream, CUdevice device) const;
 
   Api api_;

@@ -97,6 +97,7 @@ constexpr auto on_any_node_update = [](auto real, CUgraphExec exec, CUgraphNode 
 template <NullStream Meaning>
 constexpr auto on_graph_upload = [](auto real, CUgraphExec exec, CUstream stream) {
   CUstream meant = explicit_stream(Meaning, stream);
+  before_command(command_stream(meant));
   if (Driver* driver = real.vendor()) before_graph_upload(*driver, exec, meant);
   return call_and_follow(real, std::tuple(exec, stream),
                          [&](Driver& driver) { after_graph_upload(driver, exec, meant); });

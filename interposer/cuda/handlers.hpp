@@ -21,6 +21,8 @@ inline bool is_default(CUstream stream) {
   return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
+inline CommandStream command_stream(CUstream stream) { return {stream, is_default(stream)}; }
+
 inline Launch launch_of(WorkKind kind, WorkHandle work, CUstream stream, const Shape& shape) {
   return {kind, work, stream, shape, is_default(stream)};
 }
@@ -85,6 +87,7 @@ constexpr auto on_launch_grid = [](auto real, CUfunction function, auto... rest)
 // These kernels wait for one another across devices, so they are counted and left alone.
 constexpr auto on_multi_device_launch = [](auto real, CUDA_LAUNCH_PARAMS* list, unsigned count,
                                            unsigned flags) {
+  before_command({});
   const CUresult result = call_without_hooks([&] { return real(list, count, flags); });
   for (unsigned i = 0; result == CUDA_SUCCESS && i < count; ++i) {
     count_afterwards(real.vendor(),
@@ -127,15 +130,10 @@ constexpr auto on_unload = [](auto real, auto owner) {
   return real(owner);
 };
 
-constexpr auto on_stream_destroy = [](auto real, CUstream stream) {
-  // Before, since another thread may be given the handle as soon as it is free.
-  before_stream_destroy(stream);
-  return real(stream);
-};
-
 constexpr auto on_cuda_capture_end = on_capture_end<CUDA_ERROR_STREAM_CAPTURE_INVALIDATED>;
 
 inline void before_context_ends(Driver* driver, CUcontext context) {
+  before_synchronize();
   before_context_destroy(context);
   if (driver == nullptr) return;
   before_contexts_end(driver->graphs(),
@@ -149,6 +147,7 @@ constexpr auto on_context_destroy = [](auto real, CUcontext context) {
 
 constexpr auto on_device_reset = [](auto real, CUdevice device) {
   if (Driver* driver = real.vendor()) {
+    before_synchronize();
     before_device_reset(*driver, device);
     before_contexts_end(driver->graphs(),
                         [&](const GraphOwner& owner) { return owner.device == device; });

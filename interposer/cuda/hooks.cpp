@@ -60,8 +60,6 @@ GTIME_EXPORT CUresult cuProfilerStop();
   X(cuStreamBeginCaptureToGraph_ptsz, on_capture_begin,     GTIME_CAPTURE_TO_GRAPH) \
   X(cuStreamEndCapture,               on_cuda_capture_end,  GTIME_END_CAPTURE) \
   X(cuStreamEndCapture_ptsz,          on_cuda_capture_end,  GTIME_END_CAPTURE) \
-  X(cuStreamDestroy,              on_stream_destroy,        GTIME_ONE(CUstream)) \
-  X(cuStreamDestroy_v2,           on_stream_destroy,        GTIME_ONE(CUstream)) \
   X(cuModuleUnload,               on_unload,                GTIME_ONE(CUmodule)) \
   X(cuLibraryUnload,              on_unload,                GTIME_ONE(CUlibrary)) \
   X(cuGraphInstantiate,                on_instantiate, GTIME_INSTANTIATE) \
@@ -101,6 +99,7 @@ GTIME_EXPORT CUresult cuProfilerStop();
   X(cuDevicePrimaryCtxRetain,     on_device_retain,         (CUcontext* c, CUdevice d), (c, d)) \
   X(cuProfilerStart,              on_profiler_start,        (), ()) \
   X(cuProfilerStop,               on_profiler_stop,         (), ()) \
+  GTIME_CUDA_STREAM_HOOKS(X) \
   GTIME_CUDA_TRANSFER_HOOKS(X) \
   X(cuGetProcAddress,    on_get_proc_address, \
     (const char* name, void** found, int version, cuuint64_t flags), (name, found, version, flags)) \
@@ -113,12 +112,20 @@ namespace gtime::cuda {
 namespace {
 
 // The hooked functions that changed their signatures, and since which version they are the _v2.
-constexpr std::array<std::pair<std::string_view, int>, 5> kSecondForms = {{
+constexpr std::array<std::pair<std::string_view, int>, 13> kSecondForms = {{
+    {"cuCtxSynchronize", 13000},
     {"cuGetProcAddress", 12000},
     {"cuGraphExecKernelNodeSetParams", 12000},
     {"cuGraphExecUpdate", 12000},
+    {"cuMemPrefetchAsync", 12020},
+    {"cuMemcpy3DBatchAsync", 13000},
     {"cuMemcpyBatchAsync", 13000},
+    {"cuStreamBatchMemOp", 11070},
     {"cuStreamBeginCapture", 10010},
+    {"cuStreamWaitValue32", 11070},
+    {"cuStreamWaitValue64", 11070},
+    {"cuStreamWriteValue32", 11070},
+    {"cuStreamWriteValue64", 11070},
 }};
 // Most copies and memsets have had their present form since, and the one before has no hook.
 constexpr int kVersionOfWideAddresses = 3020;

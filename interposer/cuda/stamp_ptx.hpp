@@ -3,7 +3,12 @@
 // The kernels that gtime launches to time the program's, each with one thread. They are PTX, which
 // the driver compiles, so that building needs no CUDA Toolkit. `slot` is a StampSlot.
 
+#include <array>
+
 namespace gtime::cuda {
+
+// In the order of StampKernel.
+inline constexpr std::array kStampKernelNames = {"gtime_stamp", "gtime_gate", "gtime_empty"};
 
 // gtime_stamp is launched as a programmatic dependent, which blocks no hardware queue. It lets the
 // next kernel begin early too, and must wait for the one before, or the next would race with that.

@@ -6,13 +6,10 @@
 
 #include <numeric>
 
-#include "cuda/handlers.hpp"
+#include "cuda/stream_hooks.hpp"
 #include "hooks/transfers.hpp"
 
 // clang-format off
-#define GTIME_EITHER_STREAM(X, name, suffix, moves, ...) \
-  X(name,         moves<NullStream::legacy>,     __VA_ARGS__) \
-  X(name##suffix, moves<NullStream::per_thread>, __VA_ARGS__)
 #define GTIME_SYNC(X, name, moves, parameters, arguments) GTIME_EITHER_STREAM(X, name, _ptds, moves, parameters, arguments)
 #define GTIME_ASYNC(X, name, moves, parameters, arguments) \
   GTIME_EITHER_STREAM(X, name, _ptsz, moves, (GTIME_LIST parameters, CUstream s), (GTIME_LIST arguments, s))
@@ -59,11 +56,14 @@ template <NullStream Meaning, const auto& Moves>
 constexpr auto on_transfer = [](auto real, auto... arguments) {
   const auto call = [&] { return real(arguments...); };
   Driver* driver = times_transfers() ? real.vendor() : nullptr;
-  if (driver == nullptr) return call();
   const std::optional<CUstream> stream = stream_among<CUstream>(arguments...);
+  CUstream meant = explicit_stream(Meaning, stream.value_or(nullptr));
+  if (driver == nullptr) {
+    before_command(command_stream(meant));
+    return call();
+  }
   return time_transfer(
-      *driver, explicit_stream(Meaning, stream.value_or(nullptr)), stream.has_value(),
-      [&] { return Moves(*driver, arguments...); }, call);
+      *driver, meant, stream.has_value(), [&] { return Moves(*driver, arguments...); }, call);
 };
 
 GTIME_MOVES(linear_copy, [](const Driver& driver, auto to, auto from, size_t bytes, auto...) {

@@ -1,10 +1,10 @@
 #include "drain/drain_thread.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <thread>
 #include <utility>
+
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -20,13 +20,11 @@ constexpr int kSleepPerWork = 3;
 // The thread holds its lock this long only if it is stuck in the driver.
 constexpr auto kPauseWait = 10s;
 
-std::string queue_warning(uint32_t queues) {
-  const std::string more = queues < kMaxQueues ? fmt::format("--queues {}, or ", kMaxQueues) : "";
-  return fmt::format(
-      "more streams are busy than there are hardware queues ({}), and timing makes streams on one "
-      "queue wait for each other, so the program may be much slower; use {}--max-overhead 1%",
-      queues, more);
-}
+// Polling rests this long after each round, since a query holds up launches in the driver.
+constexpr int64_t kPollRestNs = 1'500;
+// Once nothing has moved for this long, the thread sleeps for 1% of that time between polls.
+constexpr int64_t kLongestSpinNs = 20'000'000;
+constexpr int64_t kWaitPerSleep = 100;
 
 }  // namespace
 
@@ -45,37 +43,70 @@ PollingThread::Sleep DrainThread::pass() {
   if (suspended_) return kIdleSleep;
   const std::lock_guard lock(mutex_);
   const auto began = std::chrono::steady_clock::now();
+  std::chrono::nanoseconds took{};
+  PollingThread::Sleep polling_sleep;
   ++steps_;
   try {
     sleep_ = drain().value_or(std::clamp(sleep_ * 2, kBusySleep, kIdleSleep));
+    took = std::chrono::steady_clock::now() - began;
+    polling_sleep = poll_ends();
   } catch (const std::bad_alloc&) {
-    // The pairs concerned stay counted, and end up among the launches that did not finish.
+    // The launches concerned stay counted, and end up among the launches that did not finish.
     sleep_ = kIdleSleep;
   }
   ++steps_;
-  const auto took = std::chrono::steady_clock::now() - began;
-  return std::clamp(kSleepPerWork * took, sleep_, kIdleSleep);
+  return std::min(polling_sleep.value_or(kIdleSleep),
+                  std::clamp(kSleepPerWork * took, sleep_, kIdleSleep));
+}
+
+PollingThread::Sleep DrainThread::poll_ends() {
+  const Contexts::List contexts = contexts_.all();
+  const int64_t began_ns = monotonic_now_ns();
+  std::optional<int64_t> moved_ns;
+  for (const auto& context : contexts)
+    moved_ns = std::max(moved_ns, context->reader.needs_polling());
+  const int64_t still_ns = moved_ns ? began_ns - *moved_ns : INT64_MAX;
+  if (still_ns > kLongestSpinNs && polling_.try_stop(began_ns)) {
+    return moved_ns ? PollingThread::Sleep(still_ns / kWaitPerSleep) : std::nullopt;
+  }
+  polling_.note_polling();
+  for (int64_t now_ns = began_ns; now_ns - began_ns < kBusySleep.count();) {
+    // Whoever waits for the lock would never get it.
+    if (pauses_ > 0) return kBusySleep;
+    submitted_ += collect();
+    bool needs_more = polling_.is_wanted(now_ns);
+    for (const auto& context : contexts) {
+      if (context->retired || context->reader.is_idle()) continue;
+      const RelaxedCaptureMode relaxed(context->vendor);
+      needs_more = context->reader.poll() || needs_more;
+    }
+    if (!needs_more) break;
+    // The program's own threads come first.
+    std::this_thread::yield();
+    for (const int64_t rested_ns = monotonic_now_ns() + kPollRestNs; now_ns < rested_ns;)
+      now_ns = monotonic_now_ns();
+  }
+  return 0ns;
 }
 
 uint64_t DrainThread::collect() {
-  uint64_t pairs = 0;
+  uint64_t launches = 0;
   for (ThreadBuffer* buffer = buffers_.first(); buffer != nullptr; buffer = buffer->next()) {
-    EventPair* pair = buffer->take_submitted();
-    if (pair != nullptr) ticks_.refresh();
-    for (; pair != nullptr; ++pairs) {
-      HostTimestamps& timestamps = pair->timestamps;
-      for (int64_t* timestamp : {&timestamps.before_start, &timestamps.before_call,
-                                 &timestamps.after_call, &timestamps.after_stop}) {
+    TimedLaunch* launch = buffer->take_submitted();
+    if (launch != nullptr) ticks_.refresh();
+    for (; launch != nullptr; ++launches) {
+      HostTimestamps& host = launch->timestamps;
+      for (int64_t* timestamp : {&launch->entered, &host.before_start, &host.before_call,
+                                 &host.after_call, &host.after_stop}) {
         *timestamp = ticks_.to_ns(*timestamp);
       }
-      if (pair->has_calibration_event)
-        pair->after_calibration = ticks_.to_ns(pair->after_calibration);
-      EventPair* next = pair->next;
-      pair->context->reader.follow(pair);
-      pair = next;
+      if (launch->has_calibration_event)
+        launch->after_calibration = ticks_.to_ns(launch->after_calibration);
+      TimedLaunch& taken = *std::exchange(launch, launch->next);
+      taken.context->reader.follow(taken);
     }
   }
-  return pairs;
+  return launches;
 }
 
 void DrainThread::read(Context& context) {
@@ -84,26 +115,25 @@ void DrainThread::read(Context& context) {
     context.reader.abandon(Reason::context_destroyed, polled);
     context.replays.abandon(Reason::context_destroyed, polled);
   } else {
-    context.reader.poll(polled);
+    context.reader.read_finished(polled);
+    context.host_waits.prune();
     context.replays.poll(context.reader, polled);
   }
   if (!polled.timed.empty()) {
     results_.set_calibration(context.info.device.id, context.reader.calibration());
   }
   results_.add(polled);
-  overhead_.add(context.info, polled);
+  overhead_.add(polled);
   if (tracker_.update(context, polled)) on_fault_();
-  if (context.reader.streams_share_queues() && !overhead_.has_budget() &&
-      !std::exchange(warned_of_queues_, true)) {
-    warnings_.warn(queue_warning(context.info.queues));
-  }
 }
 
 PollingThread::Sleep DrainThread::drain() {
-  // Taken before collecting, so that every pair that was ever submitted in these is collected.
+  // Taken before collecting, so that every launch that was ever submitted in these is collected.
   const Contexts::List unused = contexts_.take_unused();
   const uint64_t launches = overhead_.begin_pass(ticks_);
-  const uint64_t pairs = collect();
+  const uint64_t timed = collect() + std::exchange(submitted_, 0);
+  for (DeviceQueues* device = contexts_.first_queues(); device != nullptr; device = device->next)
+    device->age_streams(monotonic_now_ns());
   tracker_.begin_pass(launches > 0);
   Contexts::List contexts = contexts_.all();
   contexts.insert(contexts.end(), unused.begin(), unused.end());
@@ -112,12 +142,10 @@ PollingThread::Sleep DrainThread::drain() {
     read(*context);
     idle = idle && context->is_idle();
   }
-  Overhead overhead = overhead_.end_pass();
-  overhead.leaves_out_overlap = warned_of_queues_;
-  results_.set_overhead(overhead);
+  results_.set_overhead(overhead_.end_pass());
   idle_ = idle;
-  if (launches == 0 && pairs == 0) return std::nullopt;
-  return launches > 2 * pairs ? kCountingSleep : kBusySleep;
+  if (launches == 0 && timed == 0) return std::nullopt;
+  return launches > 2 * timed ? kCountingSleep : kBusySleep;
 }
 
 void DrainThread::drain_and_suspend(Deadline deadline) {
@@ -133,8 +161,10 @@ void DrainThread::drain_and_suspend(Deadline deadline) {
 DrainThread::Pause::Pause(DrainThread& drain_thread)
     : drain_thread_(drain_thread), lock_(drain_thread.mutex_, std::defer_lock) {
   // On the system clock, because ThreadSanitizer does not know the call for the steady one.
-  if (!drain_thread.suspended_)
-    (void)lock_.try_lock_until(std::chrono::system_clock::now() + kPauseWait);
+  if (drain_thread.suspended_) return;
+  ++drain_thread.pauses_;
+  (void)lock_.try_lock_until(std::chrono::system_clock::now() + kPauseWait);
+  --drain_thread.pauses_;
 }
 
 bool DrainThread::Pause::drain() {

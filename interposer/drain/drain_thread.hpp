@@ -1,7 +1,7 @@
 #pragma once
 
-// The background thread that collects event pairs from the launching threads, reads them once the
-// GPU has finished, and leaves the times in the ResultBuffer.
+// The background thread that collects timed launches from the launching threads, reads them once
+// the GPU has finished, and leaves the times in the ResultBuffer.
 
 #include <atomic>
 #include <mutex>
@@ -11,8 +11,8 @@
 #include "drain/overhead_controller.hpp"
 #include "drain/thread_buffer.hpp"
 #include "hang/progress_tracker.hpp"
+#include "markers/polling_switch.hpp"
 #include "results/result_buffer.hpp"
-#include "results/warning_log.hpp"
 #include "timing/context.hpp"
 
 namespace gtime {
@@ -23,11 +23,11 @@ inline constexpr auto kPendingWorkWait = std::chrono::seconds(2);
 class DrainThread {
  public:
   DrainThread(ThreadBuffers& buffers, Contexts& contexts, ResultBuffer& results,
-              WarningLog& warnings, OverheadController overhead, ProgressTracker tracker)
+              PollingSwitch& polling, OverheadController overhead, ProgressTracker tracker)
       : buffers_(buffers),
         contexts_(contexts),
         results_(results),
-        warnings_(warnings),
+        polling_(polling),
         overhead_(std::move(overhead)),
         tracker_(std::move(tracker)) {}
 
@@ -66,14 +66,17 @@ class DrainThread {
   void read(Context& context);
   // Returns how long to sleep, if the program is launching.
   PollingThread::Sleep drain();
+  // Spins for a while if the end of a launch may have no marker. Returns how long to sleep at most.
+  PollingThread::Sleep poll_ends();
 
   ThreadBuffers& buffers_;
   Contexts& contexts_;
   ResultBuffer& results_;
-  WarningLog& warnings_;
+  PollingSwitch& polling_;
   PollingThread thread_;
   std::atomic<bool> suspended_ = false;
   std::atomic<bool> stopped_ = false;
+  std::atomic<int> pauses_ = 0;  // that wait for the lock
   std::atomic<bool> idle_ = true;
   std::atomic<uint64_t> steps_ = 0;  // odd during a pass
   std::chrono::nanoseconds sleep_{};
@@ -83,7 +86,7 @@ class DrainThread {
   TickClock ticks_;
   OverheadController overhead_;
   ProgressTracker tracker_;
-  bool warned_of_queues_ = false;
+  uint64_t submitted_ = 0;  // collected while polling
 };
 
 }  // namespace gtime

@@ -50,12 +50,12 @@ uint64_t OverheadController::begin_pass(TickClock& ticks) {
   return launches;
 }
 
-void OverheadController::add(const ContextInfo& context, const PollResult& polled) {
+void OverheadController::add(const PollResult& polled) {
   meter_.add(polled, pass_.now_ns);
   if (!budget_) return;
-  budget_->set_queues(context.device.id, context.queues);
-  for (const PollResult::PairCost& cost : polled.costs) {
-    meter_.add_lost_overlap(budget_->settle(cost));
+  budget_->spend(polled.other_cost_ns);
+  for (const PollResult::LaunchCost& cost : polled.costs) {
+    budget_->settle(cost);
     has_new_data_ = true;
   }
   for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {
@@ -81,10 +81,10 @@ Overhead OverheadController::end_pass() {
   planned_ns_ = monotonic_now_ns();
   for (ThreadBuffer* buffer = buffers_.first(); buffer != nullptr; buffer = buffer->next()) {
     buffer->report_sampled([&](Stratum& stratum, uint32_t stream, uint64_t launches) {
-      budget_->add_launches(stratum, stream, launches, planned_ns_);
+      budget_->add_launches(stratum, stream, launches);
     });
   }
-  budget_->plan(planned_ns_);
+  budget_->plan();
   meter_.add_queued_work(budget_->take_queued_work_ns());
   next_plan_ns_ = planned_ns_ + kIntervalPerPlanning * (monotonic_now_ns() - planned_ns_);
   has_new_data_ = false;

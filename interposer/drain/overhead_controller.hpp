@@ -20,10 +20,8 @@ class OverheadController {
 
   // Returns the launches since the last pass.
   uint64_t begin_pass(TickClock& ticks);
-  void add(const ContextInfo& context, const PollResult& polled);
+  void add(const PollResult& polled);
   Overhead end_pass();
-
-  bool has_budget() const { return budget_.has_value(); }
 
  private:
   // The mean of roughly the latest few hundred values.

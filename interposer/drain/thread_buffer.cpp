@@ -17,11 +17,11 @@ LaunchCounter& ThreadBuffer::counter(uint32_t row, uint32_t stream, Stratum* str
   return counter;
 }
 
-EventPair* ThreadBuffer::take_submitted() {
+TimedLaunch* ThreadBuffer::take_submitted() {
   if (submitted_.load(std::memory_order_relaxed) == nullptr) return nullptr;
-  EventPair* oldest = nullptr;
-  for (EventPair* pair = submitted_.exchange(nullptr); pair != nullptr;) {
-    EventPair* older = std::exchange(pair->next, oldest);
+  TimedLaunch* oldest = nullptr;
+  for (TimedLaunch* pair = submitted_.exchange(nullptr); pair != nullptr;) {
+    TimedLaunch* older = std::exchange(pair->next, oldest);
     oldest = std::exchange(pair, older);
   }
   return oldest;

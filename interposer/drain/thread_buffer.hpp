@@ -1,16 +1,16 @@
 #pragma once
 
-// The per-thread launch counters and queue of event pairs, through which a launching thread hands
-// its work to the background threads without a lock.
+// The per-thread launch counters and queue of timed launches, through which a launching thread
+// hands its work to the background threads without a lock.
 
 #include <array>
 #include <atomic>
 #include <functional>
 #include <unordered_map>
 
+#include "markers/event_pool.hpp"
 #include "record/schema/schema.hpp"
 #include "sampling/hook_timer.hpp"
-#include "timing/event_pool.hpp"
 
 namespace gtime {
 
@@ -49,7 +49,7 @@ class ThreadBuffer {
   // For the owner.
   LaunchCounter& counter(uint32_t row, uint32_t stream = 0, Stratum* stratum = nullptr);
   void count_launch() { increment(launches_); }
-  void submit(EventPair* pair) {
+  void submit(TimedLaunch* pair) {
     pair->next = submitted_.load(std::memory_order_relaxed);
     while (!submitted_.compare_exchange_weak(pair->next, pair, std::memory_order_release,
                                              std::memory_order_relaxed)) {
@@ -59,7 +59,7 @@ class ThreadBuffer {
   void release() { in_use_ = false; }
 
   // For the drain thread: a chain, oldest first.
-  EventPair* take_submitted();
+  TimedLaunch* take_submitted();
   // For the drain thread: the launches since its last call.
   uint64_t take_launches();
   // For the drain thread: reports the launches that the sampler has been offered since the last
@@ -76,7 +76,7 @@ class ThreadBuffer {
  private:
   friend class ThreadBuffers;
 
-  std::atomic<EventPair*> submitted_ = nullptr;
+  std::atomic<TimedLaunch*> submitted_ = nullptr;
   std::atomic<uint64_t> launches_ = 0;
   uint64_t taken_launches_ = 0;
   std::unordered_map<uint32_t, LaunchCounter> counters_;

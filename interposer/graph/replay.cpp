@@ -2,6 +2,7 @@
 
 #include "graph/idle_wait.hpp"
 #include "graph/stream_gate.hpp"
+#include "launch/other_commands.hpp"
 #include "os/host.hpp"
 #include "session/session.hpp"
 
@@ -54,6 +55,8 @@ void ReplayScope::guarded(const Work& work) noexcept {
 ReplayScope::ReplayScope(Vendor& vendor, const Launch& launch) noexcept
     : vendor_(vendor), launch_(launch), registry_(GraphRegistry::current()) {
   if (registry_ != nullptr) graph_ = registry_->find(launch.work);
+  // It may add commands of its own to the stream.
+  before_command({launch.stream, launch.on_default_stream});
   if (graph_) lock_ = std::unique_lock(graph_->mutex);
   if (!Generation::is_bypass(Generation::now())) guarded([&] { look_up(); });
 }
@@ -89,8 +92,10 @@ void ReplayScope::check_can_instrument() {
 }
 
 ReplayScope::SampleKind ReplayScope::choose_sample() const {
-  if (thread_->session.phase() != Session::Phase::timing || launch_.untimeable)
+  if (thread_->session.phase() != Session::Phase::timing || launch_.untimeable ||
+      context_->host_waits.holds(cached_.waits)) {
     return SampleKind::none;
+  }
   const ReplaySampler& sampler = graph_->sampler;
   if (registry_->settings.graphs == GraphMode::every && !graph_->temporary_reason)
     return SampleKind::earned;

@@ -162,7 +162,7 @@ void TrackedGraph::before_unload(const void* module_or_library) const {
 }
 
 const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLaunch& cached) {
-  const std::tuple key(&thread.buffer, cached.stream_uid, cached.origin.bits());
+  const std::tuple key(&thread.buffer, cached.stream_uid(), cached.origin.bits());
   if (counters_.size() >= kMaxCounterSets && !counters_.contains(key)) counters_.clear();
   return counters_.try_emplace(key, thread.cache, cached, layout_, seen_).first->second;
 }

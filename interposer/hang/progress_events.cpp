@@ -8,8 +8,8 @@
 namespace gtime {
 
 void record_progress_event(Vendor& vendor, const Launch& launch, LaunchHistory& history) noexcept {
-  // An event beside a copy can make it wait for other streams.
-  if (is_transfer(launch.kind) || launch.untimeable) return;
+  // Ahead of these, an event could make them wait for more than they would have.
+  if (is_transfer(launch.kind) || launch.is_programmatic || launch.untimeable) return;
   const ErrnoCancelGuard guard;
   if (!vendor.still_runs_now(launch.stream)) return;
   Generation::run_if_no_capture([&] {

@@ -56,7 +56,9 @@ void ProgressTracker::apply_progress(Context& context, const PollResult& polled)
         history->pending == position ? history->first_pending.load() : Incident::FirstPending();
     if (is_check_due_ && first_pending != Incident::FirstPending::unfinished) {
       const RelaxedCaptureMode relaxed(context.vendor);
-      const bool has_started = context.vendor.query(entry.start) == Progress::finished;
+      const bool has_started = entry.start != nullptr
+                                   ? context.vendor.query(entry.start) == Progress::finished
+                                   : entry.has_started;
       if (has_started) history->note_finished(position - 1);
       first_pending =
           has_started ? Incident::FirstPending::unfinished : Incident::FirstPending::waiting;

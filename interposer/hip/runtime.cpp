@@ -98,13 +98,15 @@ bool Runtime::record(EventHandle event, StreamHandle stream) {
 std::optional<StreamInfo> Runtime::describe_stream(StreamHandle stream) {
   const std::optional<StreamKey> key = identify(stream);
   if (!key) return std::nullopt;
-  return StreamInfo{key->context, kind_of(stream), key->id,
-                    streams_.shares_order(stream, device_of(key->context))};
+  return StreamInfo{.context = key->context,
+                    .kind = kind_of(stream),
+                    .driver_id = key->id,
+                    .shares_order = streams_.shares_order(stream, device_of(key->context))};
 }
 
 ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stream*/) {
-  // No fit, since none was made on AMD's hardware. No number of queues either: streams that share
-  // one wait for each other with or without events.
+  // No assumed costs, since none were seen on AMD's hardware. No number of queues either: streams
+  // that share one wait for each other with or without events.
   return {.device = describe_device(device_of(context)),
           .is_primary = true,
           .launches_block = launches_block()};
@@ -253,7 +255,8 @@ Location Runtime::locate(const void* address) const {
   return {Memory::device, attributes.device};
 }
 
-size_t Runtime::create_events(ContextHandle context, std::span<EventHandle> events) {
+size_t Runtime::create_events(ContextHandle context, std::span<EventHandle> events,
+                              EventKind /*kind*/) {
   const CurrentDevice current(*this, context);
   const unsigned flags = event_flags_for(last_error_.version());
   size_t made = 0;

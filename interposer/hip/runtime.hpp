@@ -62,7 +62,8 @@ class Runtime final : public Vendor {
   bool load_kernel(WorkHandle kernel, ContextHandle context) override;
   std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;
   NodeHandle captured_node(StreamHandle stream) override;
-  size_t create_events(ContextHandle context, std::span<EventHandle> events) override;
+  size_t create_events(ContextHandle context, std::span<EventHandle> events,
+                       EventKind kind) override;
   Progress query(EventHandle event) override;
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
   std::string fault_at(EventHandle event) override;

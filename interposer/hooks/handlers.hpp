@@ -8,6 +8,7 @@
 #include "base/guards.hpp"
 #include "graph/updates.hpp"
 #include "launch/launch_path.hpp"
+#include "launch/other_commands.hpp"
 #include "ranges/window.hpp"
 #include "session/teardown.hpp"
 #include "vendor/generation.hpp"
@@ -37,6 +38,7 @@ constexpr auto on_profiler_stop = on_profiler_switch<Window::stop_profiler>;
 
 // Success is 0 for every vendor.
 constexpr auto on_capture_begin = [](auto real, auto... arguments) {
+  before_command({});
   Generation::open_capture();
   const auto result = real(arguments...);
   if (result != 0) Generation::close_capture();

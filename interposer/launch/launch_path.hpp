@@ -36,6 +36,8 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
       inside_hook = true;
       // Or it could land between another thread's events.
       const StreamLock::Ticket ticket = cached->stream_lock->lock(lock_mode_of(launch, false));
+      if (changes_stream_state(launch, *cached->stream_state)) [[unlikely]]
+        before_untimed_launch(Launch(launch), *cached, ticket);
       if (cached->history->wants_progress_event()) [[unlikely]]
         record_progress_event(vendor, Launch(launch), *cached->history);
       const uint64_t position = cached->add_to_history(ticket);

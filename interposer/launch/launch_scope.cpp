@@ -12,10 +12,9 @@
 namespace gtime {
 namespace {
 
-// A copy goes round the hardware queue, and its events do not. Jobs that choose one queue overlap
-// copies with kernels, and some have kernels that wait for those copies.
-bool would_wait_for_other_streams(const Context& context) {
-  return context.info.queues == 1 && context.streams > 1;
+uint32_t blocks_of(const Shape& shape) {
+  const uint64_t area = std::min<uint64_t>(uint64_t{shape.grid[0]} * shape.grid[1], UINT32_MAX);
+  return static_cast<uint32_t>(std::min<uint64_t>(area * shape.grid[2], UINT32_MAX));
 }
 
 }  // namespace
@@ -46,12 +45,19 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
   bool counted = false;
   Session::run_or_give_up([&] { counted = prepare(known); });
   if (counted) {
+    // While it holds no lock, the thread can still end a deferral on the stream that it leaves.
+    DeviceQueues& device = cached_->stream_state->device;
+    if (device.deferred.is_set() && device.deferred.stream() != launch_.stream)
+      end_deferral(thread_, device, false);
     ticket_ = cached_->stream_lock->lock(lock_mode_of(launch_, !untimed_));
-    if (untimed_ && !exiting_ && cached_->history->wants_progress_event())
-      record_progress_event(vendor_, launch_, *cached_->history);
-    position_ = cached_->add_to_history(ticket_);
     if (!untimed_ && ticket_.hold == StreamLock::Hold::timed_out) untimed_ = Reason::shared_stream;
-    if (!untimed_) record_start();
+    if (untimed_) before_untimed_launch(launch_, *cached_, ticket_);
+    if (untimed_ && !exiting_ && untimed_ != Reason::behind_host_wait &&
+        cached_->history->wants_progress_event()) {
+      record_progress_event(vendor_, launch_, *cached_->history);
+    }
+    position_ = cached_->add_to_history(ticket_);
+    if (!untimed_) start_timing();
   } else {
     undo();
     cached_ = nullptr;
@@ -64,6 +70,10 @@ bool LaunchScope::prepare(const CacheLookup& known) {
   decide(known.drawn_one_in);
   if (untimed_) return true;
   if (known.cached != nullptr && !vendor_.still_runs_now(launch_.stream)) return false;
+  if (cached_->local_pool->context->host_waits.holds(cached_->waits)) {
+    untimed_ = Reason::behind_host_wait;
+    return true;
+  }
   if (cached_->local_pool->spare == nullptr) untimed_ = thread_->cache.refill(*cached_->local_pool);
   return true;
 }
@@ -78,10 +88,6 @@ bool LaunchScope::prepare(const CacheLookup& known) {
 void LaunchScope::decide(uint32_t drawn_one_in) {
   untimed_ = cached_->filter(thread_->settings, counted_for_limit_);
   if (!untimed_) untimed_ = launch_.untimeable;
-  if (!untimed_ && is_transfer(launch_.kind) &&
-      would_wait_for_other_streams(*cached_->local_pool->context)) {
-    untimed_ = Reason::single_queue;
-  }
   if (!untimed_ && exiting_) untimed_ = Reason::unfinished_at_exit;
   if (untimed_ || cached_->stratum == nullptr) return;
   Stratum& stratum = *cached_->stratum;
@@ -90,60 +96,65 @@ void LaunchScope::decide(uint32_t drawn_one_in) {
   if (drawn_one_in == 0 || choice_.weight == 0) untimed_ = Reason::sampled_out;
 }
 
-void LaunchScope::record_start() {
-  EventPair* pair = cached_->local_pool->spare;
-  prefetch_event(pair->start);
-  prefetch_event(pair->stop);
-  if (pair->next != nullptr) prefetch(pair->next);
-  if (pair->calibration == nullptr)
-    pair->calibration = pair->context->pool.take_calibration_event();
-  pair->stream_uid = cached_->stream_uid;
-  pair->row = cached_->row;
-  pair->position = static_cast<uint32_t>(position_);
-  pair->stream = static_cast<uint16_t>(cached_->stream);
-  pair->range_visits = thread_->origins.range_visits();
-  pair->thread = thread_->id;
-  pair->submission = cached_->submission;
-  pair->staged_mib = launch_.is_staged ? staged_mib_of(launch_.bytes) : 0;
-  pair->ends_on_host = launch_.ends_on_host;
-  pair->may_load_code = cached_->may_load_code;
-  pair->weight = choice_.weight;
-  pair->stratum = cached_->stratum;
-  pair->prepaid_ns = choice_.prepaid_ns;
-  // A sampled launch finds the driver's event code cold, and would read longer than one among many.
-  pair->has_warm_up_event =
-      choice_.weight > 1 && cached_->stratum->needs_warm_up_event.load(std::memory_order_relaxed);
-  if (pair->has_warm_up_event) vendor_.record(pair->stop, launch_.stream);
-  pair->timestamps.before_start = read_ticks();
-  if (vendor_.record(pair->start, launch_.stream)) {
-    pair_ = pair;
-    pair->timestamps.before_call = read_ticks();
+void LaunchScope::describe(TimedLaunch& timed) const {
+  static_cast<LaunchFacts&>(timed) = {
+      .stream_handle = launch_.stream,
+      .stream_state = cached_->stream_state,
+      .row_state = cached_->row_state,
+      .stratum = cached_->stratum,
+      .stream_uid = cached_->stream_uid(),
+      .entered = entered_,
+      .prepaid_ns = choice_.prepaid_ns,
+      .position = static_cast<uint32_t>(position_),
+      .row = cached_->row,
+      .thread = thread_->id,
+      .weight = choice_.weight,
+      .range_visits = thread_->origins.range_visits(),
+      .blocks = launch_.kind == WorkKind::kernel ? blocks_of(launch_.shape) : 0,
+      .stream = static_cast<uint16_t>(cached_->stream),
+      .staging = {launch_.is_staged ? staged_mib_of(launch_.bytes) : uint8_t{0},
+                  launch_.ends_on_host},
+      .submission = cached_->submission,
+      .engine = launch_.engine,
+      .is_kernel = launch_.kind == WorkKind::kernel,
+      .is_programmatic = launch_.is_programmatic,
+      .may_load_code = cached_->may_load_code};
+}
+
+void LaunchScope::start_timing() {
+  TimedLaunch& timed = *cached_->local_pool->spare;
+  prefetch_event(timed.start);
+  prefetch_event(timed.stop);
+  if (timed.next != nullptr) prefetch(timed.next);
+  if (timed.calibration == nullptr)
+    timed.calibration = timed.context->pool.take_calibration_event();
+  describe(timed);
+  if (markers_.emplace(*thread_, launch_, *cached_, timed).place_start(ticket_, position_)) {
+    timed_ = &timed;
   } else {
     untimed_ = Reason::event_failed;
   }
 }
 
-void LaunchScope::record_stop() {
+void LaunchScope::stop_timing(bool launched) {
   const int program_errno = errno;
-  pair_->timestamps.after_call = read_ticks();
-  const bool recorded = vendor_.record(pair_->stop, launch_.stream);
-  pair_->timestamps.after_stop = read_ticks();
-  if (pair_->calibration != nullptr) {
-    pair_->has_calibration_event = vendor_.record(pair_->calibration, launch_.stream);
-    pair_->after_calibration = read_ticks();
-  }
   // If another thread has just begun a capture here, querying these events would spoil it.
-  const bool runs = Generation::if_no_capture() == generation_ || vendor_.runs_now(launch_.stream);
-  if (!recorded || !runs) untimed_ = Reason::event_failed;
-  // The program may count on a query of the stream to succeed now.
-  if (launch_.ends_on_host && !untimed_)
-    vendor_.wait_briefly(pair_->has_calibration_event ? pair_->calibration : pair_->stop);
-  cached_->may_load_code = false;
+  const bool is_placed =
+      launched && markers_->place_stop() &&
+      (Generation::if_no_capture() == generation_ || vendor_.runs_now(launch_.stream));
+  if (!is_placed) {
+    markers_->withdraw();
+    untimed_ = Reason::event_failed;
+  } else if (launch_.ends_on_host && timed_->stop_marker == Marker::event) {
+    // The program may count on a query of the stream to succeed now.
+    vendor_.wait_briefly(timed_->has_calibration_event ? timed_->calibration : timed_->stop);
+  }
+  if (launched) cached_->may_load_code = false;
   errno = program_errno;
 }
 
 void LaunchScope::finish(bool launched) noexcept {
-  if (pair_ != nullptr && launched) record_stop();
+  if (timed_ != nullptr) stop_timing(launched);
   if (cached_ != nullptr) {
     if (!launched) cached_->history->remove(position_);
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);
@@ -168,17 +179,18 @@ void LaunchScope::note_capture() {
 void LaunchScope::count(bool stream_was_ours) {
   thread_->buffer.count_launch();
   if (launch_.is_programmatic) cached_->counter->count_programmatic();
-  if (launch_.bytes > 0 && !(untimed_ && describe(*untimed_).kind == ReasonKind::excluded)) {
+  if (launch_.bytes > 0 && !(untimed_ && gtime::describe(*untimed_).kind == ReasonKind::excluded)) {
     cached_->counter->count_bytes(launch_.bytes);
   }
-  if (untimed_ || !stream_was_ours) {
-    cached_->counter->count_untimed(untimed_.value_or(Reason::shared_stream));
-    refund();
-  } else {
-    cached_->counter->count_submitted();
-    cached_->local_pool->spare = pair_->next;
-    thread_->buffer.submit(pair_);
+  if (untimed_) {
+    cached_->counter->count_untimed(*untimed_);
+    return refund();
   }
+  // It is followed even so, since the next launch may start from its stop.
+  if (!stream_was_ours) timed_->spoilt = Reason::shared_stream;
+  cached_->counter->count_submitted();
+  cached_->local_pool->spare = timed_->next;
+  thread_->buffer.submit(timed_);
 }
 
 void LaunchScope::refund() {

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "session/thread_state.hpp"
+#include "launch/launch_markers.hpp"
 #include "vendor/launch.hpp"
 
 namespace gtime {
@@ -26,7 +26,7 @@ struct CacheLookup {
   uint32_t drawn_one_in = 0;  // not 0 if the sampler has drawn it
 };
 
-// Records the events round one launch, and counts it. Construct it just before the real call, and
+// Places the markers round one launch, and counts it. Construct it just before the real call, and
 // call finish() just after. Both keep errno. It has no destructor, so that a thread cancelled in
 // the driver unwinds through no code of the shim.
 class LaunchScope {
@@ -39,8 +39,9 @@ class LaunchScope {
   bool look_up();
   bool prepare(const CacheLookup& known);
   void decide(uint32_t drawn_one_in);
-  void record_start();
-  void record_stop();
+  void describe(TimedLaunch& timed) const;
+  void start_timing();
+  void stop_timing(bool launched);
   void count(bool stream_was_ours);
   void note_capture();
   void refund();
@@ -51,8 +52,10 @@ class LaunchScope {
   const Launch& launch_;
   const uint64_t generation_;
   ThreadState* thread_ = ThreadState::current;
-  CachedLaunch* cached_;       // null if the launch is not even counted
-  EventPair* pair_ = nullptr;  // set once the start event is recorded
+  CachedLaunch* cached_;  // null if the launch is not even counted
+  const int64_t entered_ = read_ticks();
+  TimedLaunch* timed_ = nullptr;  // set while its start marker stands
+  std::optional<LaunchMarkers> markers_;
   std::optional<Reason> untimed_;
   bool exiting_ = false;
   bool counted_for_limit_ = false;

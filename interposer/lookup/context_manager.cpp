@@ -17,16 +17,26 @@ std::shared_ptr<Context> ContextManager::open(Vendor& vendor, ContextHandle hand
   on_open_(vendor);
   info.device.corrections = {kFixedCost, info.launches_block ? kBlockingCall : kHostWait};
   info.device.id = ids_.device(info.device);
-  return contexts_.add(std::make_shared<Context>(vendor, handle, std::move(info), pool_pairs_));
+  // Loading them could wait for the other's kernels.
+  const auto shares_device = [&](const Context& other) {
+    return other.info.device.id == info.device.id;
+  };
+  if (info.allows_stamps && !select(shares_device).empty()) {
+    info.allows_stamps = false;
+    info.no_stamps = "a second context on the GPU";
+  }
+  DeviceQueues& queues = contexts_.queues_of(info.device.id, info.queues);
+  return contexts_.add(
+      std::make_shared<Context>(vendor, handle, std::move(info), queues, pool_pairs_));
 }
 
-EventPair* ContextManager::grow_pool(Context& context) {
+TimedLaunch* ContextManager::grow_pool(Context& context) {
   // A pool that grows by this much is not being drained often enough.
   constexpr uint32_t kPairsPerWakeUp = 256;
   if (context.pool.is_at_capacity() || context.pool.was_refused()) return nullptr;
   const ErrnoCancelGuard guard;
   const RelaxedCaptureMode relaxed(context.vendor);
-  EventPair* batch = context.pool.create_batch(context.vendor, context.handle);
+  TimedLaunch* batch = context.pool.create_batch(context.vendor, context.handle);
   if (context.pool.size() % kPairsPerWakeUp == 0) drain_thread_.wake();
   if (context.pool.was_refused()) {
     warnings_.warn("the driver refuses to create more events, so some launches are not timed");

@@ -27,7 +27,7 @@ class ContextManager {
 
   std::shared_ptr<Context> open(Vendor& vendor, ContextHandle handle, StreamHandle stream);
   // A chain of new pairs, or null if the pool cannot grow.
-  EventPair* grow_pool(Context& context);
+  TimedLaunch* grow_pool(Context& context);
 
   // Waits a bounded time for their work in flight first.
   void drain_and_retire(const Filter& will_end);

@@ -68,6 +68,14 @@ CachedLaunch* LaunchCache::find(Vendor& vendor, const Launch& launch, Origin ori
   return cached ? &(launches_[key] = *cached) : nullptr;
 }
 
+const LaunchCache::KnownStream* LaunchCache::find_stream(Vendor& vendor, StreamHandle handle) {
+  if (const uint64_t epoch = Generation::handle_epoch(); epoch != epoch_) forget(epoch);
+  if (streams_.size() >= kMaxLaunches) forget(epoch_);
+  const RelaxedCaptureMode relaxed(vendor);
+  const std::optional<StreamKey> key = vendor.identify(handle);
+  return key ? find_stream(vendor, handle, *key) : nullptr;
+}
+
 std::optional<Reason> LaunchCache::refill(LocalPool& local_pool) {
   EventPool& pool = local_pool.context->pool;
   local_pool.spare = pool.take_batch();
@@ -87,17 +95,19 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
   const Device& device = context.info.device;
 
   CachedLaunch cached{.stream_lock = stream->lock,
+                      .stream_state = stream->state,
                       .history = stream->history,
                       .kernel_id = static_cast<uint16_t>(kernel.id),
                       .submission = submission_of(launch, context.info),
                       .origin = origin,
                       .local_pool = stream->local_pool,
                       .stream_key = key,
-                      .stream_uid = stream->uid,
+                      .waits = stream->waits,
                       .kernel = &kernel,
                       .stream = stream->id};
   static_cast<CachedRow&>(cached) =
       find_row(kernel, device, {.stream = stream->id, .shape = launch.shape}, origin);
+  cached.row_state = &tables_.streams.state_of_row(cached.row);
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
   cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;

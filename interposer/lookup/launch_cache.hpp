@@ -29,13 +29,14 @@ struct HandleTables {
 // The pairs that one thread holds from one context's pool.
 struct LocalPool {
   std::shared_ptr<Context> context;
-  EventPair* spare = nullptr;
+  TimedLaunch* spare = nullptr;
 };
 
 // All that the launch path needs to know about a kernel with one shape, stream and origin.
 struct CachedLaunch : CachedRow {
   uint64_t valid_generation = 0;  // in which the driver last agreed; 0 if it must be asked
   StreamLock* stream_lock = nullptr;
+  StreamState* stream_state = nullptr;
   LaunchHistory* history = nullptr;
   uint16_t kernel_id = 0;      // there are fewer ids than this holds
   bool may_load_code = false;  // at its next launch call
@@ -44,10 +45,12 @@ struct CachedLaunch : CachedRow {
   Origin origin;
   LocalPool* local_pool = nullptr;
   StreamKey stream_key;
-  uint64_t stream_uid = 0;
+  HostWaits::Stream waits;
   const KernelState* kernel = nullptr;
+  RowState* row_state = nullptr;
   uint32_t stream = 0;
 
+  uint64_t stream_uid() const { return waits.uid; }
   [[gnu::always_inline]] uint64_t add_to_history(const StreamLock::Ticket& ticket) const {
     return history->add(kernel_id, ticket.hold == StreamLock::Hold::only_thread);
   }
@@ -55,6 +58,10 @@ struct CachedLaunch : CachedRow {
 
 class LaunchCache {
  public:
+  struct KnownStream : StreamTable::Entry {
+    LocalPool* local_pool = nullptr;
+  };
+
   LaunchCache(const Settings& settings, HandleTables tables, Strata& strata, ResultBuffer& results,
               ThreadBuffer& buffer)
       : settings_(settings), tables_(tables), strata_(strata), results_(results), buffer_(buffer) {}
@@ -80,6 +87,7 @@ class LaunchCache {
   }
   // Null if the driver does not know the stream.
   CachedLaunch* find(Vendor& vendor, const Launch& launch, Origin origin, const StreamKey& stream);
+  const KnownStream* find_stream(Vendor& vendor, StreamHandle handle);
   // Gives an empty local pool more pairs, or else returns why it cannot.
   std::optional<Reason> refill(LocalPool& local_pool);
   // For a kernel within the graph that `graph` launches, with the stack of its capture or 0. The
@@ -122,9 +130,6 @@ class LaunchCache {
     KernelState* state = nullptr;
     uint32_t loaded_on_device = 0;
     uint32_t described_on_device = 0;
-  };
-  struct KnownStream : StreamTable::Entry {
-    LocalPool* local_pool = nullptr;
   };
 
   template <class ConcreteVendor>

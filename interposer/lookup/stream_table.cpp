@@ -1,5 +1,7 @@
 #include "lookup/stream_table.hpp"
 
+#include "vendor/created_streams.hpp"
+
 namespace gtime {
 
 StreamTable::Entry StreamTable::open(Context& context, StreamHandle handle, const StreamInfo& info,
@@ -10,18 +12,32 @@ StreamTable::Entry StreamTable::open(Context& context, StreamHandle handle, cons
       (info.kind == StreamKind::per_thread ? thread_id : info.driver_id);
   const uint32_t id = ids_.stream(
       uid, {.device = context.info.device.id, .kind = info.kind, .driver_id = info.driver_id});
-  // The budget will know better once it has seen which of them are busy.
-  if (id > context.newest_stream && id > context.newest_stream.exchange(id) &&
-      ++context.streams == context.info.queues + 1) {
-    sampler_.has_new_oversubscription = true;
-  }
-  StreamLock& lock =
-      info.shares_order ? context.stream_lock : locks_[(id != 0 ? id : uid) % locks_.size()];
+  StreamState& state = state_of(context, info, id, uid);
+  StreamLock& lock = info.shares_order ? context.stream_lock : state.lock;
   lock.join(thread_id);
   LaunchHistory& history = histories_.open(id, context.serial);
   if (idle_probe_ != nullptr && id != 0 && info.kind != StreamKind::per_thread)
     idle_probe_->add(handle, history);
-  return {&lock, &history, uid, id};
+  return {&lock, &state, &history, {uid, info.kind == StreamKind::legacy, info.is_blocking}, id};
+}
+
+StreamState& StreamTable::state_of(Context& context, const StreamInfo& info, uint32_t id,
+                                   uint64_t uid) {
+  // Streams past the limit share these. They are numbered consecutively, so two that are alive do
+  // only among over a thousand.
+  constexpr uint64_t kSharedStates = 1024;
+  const uint64_t key = id != 0 ? id : uint64_t{context.info.device.id} << 32 | uid % kSharedStates;
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = streams_.try_emplace(key, context.queues);
+  if (is_new) context.queues.note_new_stream();
+  // No call creates these.
+  if (is_new && info.kind == StreamKind::per_thread) CreatedStreams::add();
+  return entry->second;
+}
+
+RowState& StreamTable::state_of_row(uint32_t row) {
+  const std::lock_guard lock(mutex_);
+  return rows_[row];
 }
 
 }  // namespace gtime

@@ -1,28 +1,29 @@
 #pragma once
 
-#include <array>
+#include <mutex>
+#include <unordered_map>
 
 #include "hang/idle_stream_probe.hpp"
 #include "results/id_registry.hpp"
-#include "sampling/sampler.hpp"
 #include "timing/context.hpp"
 
 namespace gtime {
 
-// Gives each of the program's streams an id, a lock and a launch history. Thread-safe.
+// Gives each of the program's streams an id, a state and a launch history, and each row a state.
+// Thread-safe.
 class StreamTable {
  public:
   struct Entry {
     StreamLock* lock = nullptr;
+    StreamState* state = nullptr;
     LaunchHistory* history = nullptr;
-    uint64_t uid = 0;  // tells it from all other streams of the process
-    uint32_t id = 0;   // in the run; 0 past the limit
+    HostWaits::Stream waits;  // its uid tells it from all other streams of the process
+    uint32_t id = 0;          // in the run; 0 past the limit
   };
 
   // `idle_probe` is null without --hang-after.
-  StreamTable(IdRegistry& ids, LaunchHistories& histories, IdleStreamProbe* idle_probe,
-              Sampler& sampler)
-      : ids_(ids), histories_(histories), idle_probe_(idle_probe), sampler_(sampler) {}
+  StreamTable(IdRegistry& ids, LaunchHistories& histories, IdleStreamProbe* idle_probe)
+      : ids_(ids), histories_(histories), idle_probe_(idle_probe) {}
 
   // Each thread calls this before its first launch on the stream.
   Entry open(Context& context, StreamHandle handle, const StreamInfo& info, int32_t thread_id);
@@ -30,14 +31,17 @@ class StreamTable {
   void close(StreamHandle handle) {
     if (idle_probe_ != nullptr) idle_probe_->remove(handle);
   }
+  RowState& state_of_row(uint32_t row);
 
  private:
+  StreamState& state_of(Context& context, const StreamInfo& info, uint32_t id, uint64_t uid);
+
   IdRegistry& ids_;
   LaunchHistories& histories_;
   IdleStreamProbe* const idle_probe_;
-  Sampler& sampler_;
-  // Streams are numbered consecutively, so two share a lock only among over a thousand.
-  std::array<StreamLock, 1024> locks_;
+  std::mutex mutex_;
+  std::unordered_map<uint64_t, StreamState> streams_;
+  std::unordered_map<uint32_t, RowState> rows_;
 };
 
 }  // namespace gtime

@@ -15,6 +15,14 @@ struct PollResult {
     TimelineEntry entry;
     uint32_t weight = 1;
     bool has_own_call = true;  // a graph's kernels share its launch call
+    Method method = Method::event_pair;
+    int64_t error_ns = 0;
+  };
+  // Time of a row, already weighted, that may hold a wait for multiprocessors.
+  struct Concurrent {
+    uint32_t row = 0;
+    int64_t ns = 0;
+    int64_t error_ns = 0;  // how long the wait can have been
   };
   struct Loss {
     uint32_t row = 0;
@@ -24,10 +32,10 @@ struct PollResult {
     uint32_t row = 0;
     int64_t ns = 0;
   };
-  // What one pair cost, whether or not its reading was good. Those of a stream are consecutive.
-  struct PairCost {
+  // What timing one launch cost, whether or not its reading was good. Those of a stream are
+  // consecutive.
+  struct LaunchCost {
     uint64_t stream_uid = 0;
-    uint32_t stream = 0;
     Stratum* stratum = nullptr;  // null unless sampled
     int64_t prepaid_ns = 0;
     int64_t host_ns = 0;
@@ -52,19 +60,22 @@ struct PollResult {
     uint32_t stream = 0;
     uint32_t position = 0;
     Progress progress = Progress::finished;
-    EventHandle start = nullptr;  // of a launch that is pending
+    // Of a launch that is pending: an event that fires as it starts, or else whether it has.
+    EventHandle start = nullptr;
+    bool has_started = false;
   };
 
   std::vector<Timed> timed;
+  std::vector<Concurrent> concurrent;
   std::vector<Loss> lost;
   std::vector<Load> loads;
-  std::vector<PairCost> costs;
+  std::vector<LaunchCost> costs;
   std::vector<InstrumentedReplay> instrumented_replays;
   std::vector<StreamProgress> progress;
   EventHandle failed_event = nullptr;
   std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row
-  int64_t wasted_wait_ns = 0;               // for instrumented graphs that could not run
-  std::optional<int64_t> pending_since_ns;  // of the oldest pair that has not finished
+  int64_t other_cost_ns = 0;  // calibration, and waits for instrumented graphs that could not run
+  std::optional<int64_t> pending_since_ns;  // of the oldest launch that has not finished
 };
 
 }  // namespace gtime

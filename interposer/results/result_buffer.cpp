@@ -23,11 +23,13 @@ void ResultBuffer::add(const PollResult& polled) {
   }
   const uint64_t now_s = unix_now_ns() / 1'000'000'000;
   const std::lock_guard lock(mutex_);
-  for (const auto& [entry, weight, has_own_call] : polled.timed) {
+  for (const auto& [entry, weight, has_own_call, method, error_ns] : polled.timed) {
     const auto duration_ns = static_cast<uint64_t>(entry.duration_ns);
     RowTotals& row = batch_.totals[entry.row];
     row.times.add(duration_ns, weight);
     row.raw_times.add(entry.raw_ns, weight);
+    ++row.methods[static_cast<size_t>(method)];
+    row.error_ns += weight * static_cast<uint64_t>(error_ns);
     if (has_own_call) {
       row.calls.add(std::max<int64_t>(0, entry.call_ns), weight);
       row.delays.add(entry.start_ns - entry.call_start_ns, weight);
@@ -39,6 +41,11 @@ void ResultBuffer::add(const PollResult& polled) {
     } else {
       ++batch_.timeline_dropped;
     }
+  }
+  for (const PollResult::Concurrent& concurrent : polled.concurrent) {
+    RowTotals& row = batch_.totals[concurrent.row];
+    row.concurrent_ns += concurrent.ns;
+    row.error_ns += concurrent.error_ns;
   }
   for (const PollResult::Loss& loss : polled.lost) ++batch_.totals[loss.row].untimed[loss.reason];
   for (const PollResult::Load& load : polled.loads) {

@@ -25,11 +25,7 @@ constexpr double kRateMemoryNs = 2e9;
 constexpr double kReadingsRemembered = 16;
 // On an idle stream, the host can add 1% to a kernel that is shorter than this.
 constexpr double kWarmUpBelowNs = 30'000;
-constexpr int64_t kMaxDebtPairs = 10;
 constexpr double kForgottenLaunches = 0.01;
-// A launch reports oversubscription before it is counted. One plan may be over by then, and the
-// next may find only the launches that came just before.
-constexpr int kPlansToSeeOversubscription = 3;
 
 }  // namespace
 
@@ -44,27 +40,24 @@ Budget::Budget(Sampler& sampler, double max_overhead, int64_t age_ns)
   earned_ns_ = 0;
 }
 
-int64_t Budget::settle(const PollResult::PairCost& cost) {
+void Budget::settle(const PollResult::LaunchCost& cost) {
   // A program that waits for each kernel pays for the host's time and the stream's in turn.
-  const int64_t pair_cost_ns =
+  const int64_t cost_ns =
       cost.stream_was_busy ? std::max(cost.host_ns, cost.stream_ns) : cost.host_ns + cost.stream_ns;
-  const int64_t overlap_ns = devices_[cost.stratum->device].add_pair(cost);
-  sampler_.credit_ns.fetch_add(cost.prepaid_ns - pair_cost_ns - overlap_ns, kRelaxed);
-  if (!cost.duration_ns) return overlap_ns;
+  sampler_.credit_ns.fetch_add(cost.prepaid_ns - cost_ns, kRelaxed);
+  if (!cost.duration_ns) return;
 
   StratumStats& stats = stats_[cost.stratum];
   const auto duration_ns = static_cast<double>(*cost.duration_ns);
   // The second reading replaces the first, which is often of a cold launch.
   const double gain =
       1 / std::clamp(static_cast<double>(stats.readings++), 1.0, kReadingsRemembered);
-  stats.overlap_ns += gain * (static_cast<double>(overlap_ns) - stats.overlap_ns);
   stats.mean_ns += gain * (duration_ns - stats.mean_ns);
   stats.mean_square += gain * (duration_ns * duration_ns - stats.mean_square);
   stats.idle_share += gain * ((cost.stream_was_busy ? 0 : 1) - stats.idle_share);
-  stats.pair_cost_ns += gain * (static_cast<double>(pair_cost_ns) - stats.pair_cost_ns);
+  stats.cost_ns += gain * (static_cast<double>(cost_ns) - stats.cost_ns);
   const auto [latest, is_first] = latest_by_kernel_ns_.try_emplace(cost.stratum->kernel);
   if (!is_first) latest->second = duration_ns;
-  return overlap_ns;
 }
 
 std::optional<double> Budget::likely_ns(const Stratum& stratum, const StratumStats& stats) const {
@@ -83,12 +76,11 @@ void Budget::earn(int64_t active_ns, int64_t counting_ns) {
   sampler_.credit_ns.fetch_add(std::min<int64_t>(std::llround(earned_ns), room_ns), kRelaxed);
 }
 
-void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches, int64_t now_ns) {
-  found_launches_ = true;
+void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches) {
   StratumStats& stats = stats_[&stratum];
   stats.launches += static_cast<double>(launches);
   stats.launches_since_estimate += launches;
-  devices_[stratum.device].add_launches(stream, launches, likely_ns(stratum, stats), now_ns);
+  streams_[stratum.device].insert(stream);
 }
 
 void Budget::decay_stats(double elapsed_ns) {
@@ -108,32 +100,6 @@ void Budget::decay_stats(double elapsed_ns) {
   });
 }
 
-void Budget::evaluate_devices(int64_t now_ns) {
-  std::map<uint32_t, double> longest_ns;
-  for (const auto& [stratum, stats] : stats_) {
-    longest_ns[stratum->device] = std::max(longest_ns[stratum->device], stats.mean_ns);
-  }
-  int64_t unknown_cost_ns = Sampler::kUsualCostNs;
-  for (auto& [id, estimator] : devices_) {
-    estimator.evaluate(longest_ns[id], now_ns);
-    if (!estimator.may_be_oversubscribed()) continue;
-    unknown_cost_ns = std::max<int64_t>(
-        {unknown_cost_ns, Sampler::kOversubscribedCostNs, std::llround(2 * longest_ns[id])});
-  }
-  sampler_.unknown_cost_ns.store(unknown_cost_ns, kRelaxed);
-  // One costly pair must not stop the timing for minutes. The debt left still deters the next.
-  const int64_t max_debt_ns = std::max(max_credit_ns_, kMaxDebtPairs * unknown_cost_ns);
-  const int64_t excess_ns = -max_debt_ns - sampler_.credit_ns.load(kRelaxed);
-  if (excess_ns > 0) sampler_.credit_ns.fetch_add(excess_ns, kRelaxed);
-}
-
-void Budget::acknowledge_oversubscription() {
-  if (!std::exchange(found_launches_, false) || !sampler_.has_new_oversubscription) return;
-  if (++plans_since_oversubscription_ < kPlansToSeeOversubscription) return;
-  plans_since_oversubscription_ = 0;
-  sampler_.has_new_oversubscription = false;
-}
-
 int64_t Budget::take_queued_work_ns() {
   std::map<uint32_t, double> work_ns;
   for (auto& [stratum, stats] : stats_) {
@@ -144,15 +110,17 @@ int64_t Budget::take_queued_work_ns() {
   }
   double longest_ns = 0;
   for (const auto& [device, ns] : work_ns) {
-    const size_t streams = std::max<size_t>(1, devices_[device].busy_streams());
+    const size_t streams = std::max<size_t>(1, streams_[device].size());
     longest_ns = std::max(longest_ns, ns / static_cast<double>(streams));
   }
+  streams_.clear();
   return std::llround(longest_ns);
 }
 
-void Budget::plan(int64_t now_ns) {
-  evaluate_devices(now_ns);
-  acknowledge_oversubscription();
+void Budget::plan() {
+  // One costly sample of a graph must not stop the timing for minutes.
+  const int64_t excess_ns = -max_credit_ns_ - sampler_.credit_ns.load(kRelaxed);
+  if (excess_ns > 0) sampler_.credit_ns.fetch_add(excess_ns, kRelaxed);
   if (active_ns_ == planned_at_ns_) return;
   decay_stats(static_cast<double>(active_ns_ - planned_at_ns_));
   planned_at_ns_ = active_ns_;
@@ -161,9 +129,7 @@ void Budget::plan(int64_t now_ns) {
   std::vector<Demand> demands;
   for (const auto& [stratum, stats] : stats_) {
     if (stats.readings == 0) continue;
-    const double overlap_ns = devices_[stratum->device].overlap_ns(stats.mean_ns);
-    const double cost_ns =
-        std::max(1.0, stats.pair_cost_ns + std::max(stats.overlap_ns, overlap_ns));
+    const double cost_ns = std::max(1.0, stats.cost_ns);
     stratum->cost_ns.store(std::llround(cost_ns), kRelaxed);
     stratum->needs_warm_up_event.store(stats.idle_share * kWarmUpBelowNs > stats.mean_ns, kRelaxed);
     if (stratum->chosen.load(kRelaxed) < Sampler::kFirstFew) continue;

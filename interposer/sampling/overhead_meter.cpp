@@ -22,7 +22,7 @@ void OverheadMeter::note_span(int64_t from_ns, int64_t to_ns) {
 void OverheadMeter::add(const PollResult& polled, int64_t now_ns) {
   uint64_t stream_uid = 0;
   int64_t stream_cost_ns = 0;
-  for (const PollResult::PairCost& cost : polled.costs) {
+  for (const PollResult::LaunchCost& cost : polled.costs) {
     note_span(cost.began_ns, cost.ended_ns);
     if (std::exchange(stream_uid, cost.stream_uid) != cost.stream_uid) stream_cost_ns = 0;
     // Behind other work the host runs ahead, and on an idle stream the GPU waits for it, except
@@ -39,13 +39,8 @@ void OverheadMeter::add(const PollResult& polled, int64_t now_ns) {
     note_span(instrumented.began_ns, instrumented.ended_ns);
     host_cost_ns_ += instrumented.cost_ns;
   }
-  host_cost_ns_ += polled.wasted_wait_ns;
+  host_cost_ns_ += polled.other_cost_ns;
   if (polled.pending_since_ns) note_span(*polled.pending_since_ns, now_ns);
-}
-
-void OverheadMeter::add_lost_overlap(int64_t ns) {
-  overhead_.cost_ns += ns;
-  overhead_.overlap_ns += ns;
 }
 
 void OverheadMeter::end_pass(const Pass& pass) {

@@ -21,7 +21,6 @@ class OverheadMeter {
 
   // What one poll found in one context.
   void add(const PollResult& polled, int64_t now_ns);
-  void add_lost_overlap(int64_t ns);
   // Work that keeps the GPU busy with no pair to show it.
   void add_queued_work(int64_t ns) { backlog_ns_ += ns; }
   // Adds what came since the last call. Threads and streams pay side by side, not in turn.

@@ -19,21 +19,14 @@ uint32_t thinning(int64_t debt_ns, int64_t cost_ns, uint32_t one_in) {
 
 }  // namespace
 
-int64_t Sampler::price_ns(const Stratum& stratum) const {
-  if (const int64_t known_ns = stratum.cost_ns.load(std::memory_order_relaxed); known_ns > 0)
-    return known_ns;
-  // First, since the budget clears it only after it has stored its own estimate.
-  const int64_t min_ns = has_new_oversubscription ? kOversubscribedCostNs : 0;
-  return std::max(min_ns, unknown_cost_ns.load(std::memory_order_relaxed));
-}
-
 Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random) {
   if (!has_budget_) {
     if (one_in != min_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = min_one_in_;
     return {one_in};
   }
   // The rest of a higher price is paid when the pair is read.
-  Choice choice{one_in, static_cast<int32_t>(std::min<int64_t>(price_ns(stratum), INT32_MAX))};
+  const int64_t known_ns = stratum.cost_ns.load(std::memory_order_relaxed);
+  Choice choice{one_in, static_cast<int32_t>(known_ns > 0 ? known_ns : kUsualCostNs)};
   const int64_t kept_ns = stratum.chosen.load(std::memory_order_relaxed) > 0 ? reserve_ns : 0;
   const int64_t credit = credit_ns.load(std::memory_order_relaxed) - kept_ns;
   if (credit <= 0) {

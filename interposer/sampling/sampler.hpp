@@ -16,8 +16,6 @@ class Sampler {
   // So many launches of a stratum are timed before any is passed over, if the budget has room.
   static constexpr uint32_t kFirstFew = 3;
   static constexpr int64_t kUsualCostNs = 10'000;
-  // Where streams share a queue a pair costs about its kernel's time, which is not known at first.
-  static constexpr int64_t kOversubscribedCostNs = 5'000'000;
 
   struct Choice {
     uint32_t weight = 0;  // 1 over the chance of being timed; 0 if the launch is sampled out
@@ -40,14 +38,8 @@ class Sampler {
   // before the first of them has been read.
   alignas(64) std::atomic<int64_t> credit_ns = 0;
   int64_t reserve_ns = 0;  // the last of the credit, kept for strata that have no reading
-  std::atomic<int64_t> unknown_cost_ns = kUsualCostNs;
-  // Set by the launch that makes the streams outnumber the queues, until the budget has seen it. It
-  // stands apart because a plan from just before that launch would overwrite the cost.
-  std::atomic<bool> has_new_oversubscription = false;
 
  private:
-  int64_t price_ns(const Stratum& stratum) const;
-
   const uint32_t min_one_in_;
   const bool has_budget_;
 };

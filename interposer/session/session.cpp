@@ -24,6 +24,9 @@ constexpr auto kAbortWait = std::chrono::milliseconds(250);
 constexpr auto kMinWait = std::chrono::milliseconds(20);
 constexpr auto kSameAttempt = std::chrono::milliseconds(50);
 
+// Where every launch is timed, waking the drain thread for each would cost more than its polling.
+constexpr int64_t kPollingLingerNs = 5'000'000;
+
 Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock::now() + wait; }
 
 }  // namespace
@@ -33,14 +36,15 @@ Session::Session(const Startup& startup)
       ids_(startup.settings.names, warnings_, {}),
       ranges_(startup.settings.ranges, warnings_, {}),
       sampler_(startup.settings.sample_one_in, startup.settings.max_overhead.has_value()),
+      polling_([this] { drain_thread_.wake(); }, startup.settings.samples() ? 0 : kPollingLingerNs),
       drain_thread_(
-          buffers_, contexts_, results_, warnings_,
+          buffers_, contexts_, results_, polling_,
           OverheadController(buffers_, sampler_, startup.settings, unix_now_ns() - startup.unix_ns),
           ProgressTracker(histories_, idle_probe_, results_, startup.settings.hang_after_ns)),
       writer_(startup, buffers_, results_, warnings_, histories_),
       context_manager_(contexts_, drain_thread_, ids_, warnings_, startup.settings.pool_pairs,
                        [this](const Vendor& vendor) { finish_before_exit_of(vendor); }),
-      streams_(ids_, histories_, startup.settings.hang_after_ns ? &idle_probe_ : nullptr, sampler_),
+      streams_(ids_, histories_, startup.settings.hang_after_ns ? &idle_probe_ : nullptr),
       pid_(getpid()) {}
 
 ThreadState Session::make_thread_state() {
@@ -50,6 +54,7 @@ ThreadState Session::make_thread_state() {
           .settings = startup_.settings,
           .sampler = sampler_,
           .results = results_,
+          .polling = polling_,
           .buffer = buffer,
           .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
           .id = id,

@@ -54,6 +54,9 @@ class Session {
 
   ThreadState make_thread_state();
 
+  // The first of each device's, in a list that needs no lock.
+  DeviceQueues* first_queues() const { return contexts_.first_queues(); }
+
   // For captures and instantiations. Null without --stacks.
   CaptureStacks* capture_stacks() { return startup_.settings.stacks ? &capture_stacks_ : nullptr; }
 
@@ -83,6 +86,7 @@ class Session {
   LaunchHistories histories_;
   IdleStreamProbe idle_probe_;
   ThreadBuffers buffers_;
+  PollingSwitch polling_;
   DrainThread drain_thread_;
   RunWriter writer_;
   ContextManager context_manager_;

@@ -39,6 +39,8 @@ void around_call(const std::function<void()>& call, const Work& work) noexcept {
 
 void before_stream_destroy(StreamHandle stream) noexcept {
   Generation::advance();
+  // Another thread may be placing its deferred stop there.
+  Generation::await_brief_work();
   if (Session* session = Session::current()) Teardown::tables_of(*session).streams.close(stream);
 }
 

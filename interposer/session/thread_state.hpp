@@ -25,11 +25,16 @@ struct ThreadState {
   const Settings& settings;
   Sampler& sampler;
   ResultBuffer& results;
+  PollingSwitch& polling;
   ThreadBuffer& buffer;
   Random random;
   const int32_t id;
   OriginFinder origins;
   LaunchCache cache;
+  // The streams of its latest timed launch, and of its latest one whose stop was deferred.
+  StreamState* timed_stream = nullptr;
+  StreamHandle timed_stream_handle = nullptr;
+  StreamState* deferred_stream = nullptr;
 };
 
 }  // namespace gtime

@@ -3,14 +3,17 @@
 namespace gtime {
 
 Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo context_info,
-                 uint32_t pool_pairs)
+                 DeviceQueues& device_queues, uint32_t pool_pairs)
     : vendor(owner),
       handle(context_handle),
       info(std::move(context_info)),
       serial(++last_serial_),
-      pool(*this, pool_pairs),
-      reader(owner, pool, info),
-      replays(owner, handle, info.fit) {}
+      queues(device_queues),
+      stamps(owner, handle, info, pool_pairs),
+      pool(*this, pool_pairs, stamps.slots()),
+      host_waits(owner, handle),
+      reader(owner, handle, pool, stamps, info),
+      replays(owner, handle, info.costs) {}
 
 std::shared_ptr<Context> Contexts::find(ContextHandle handle) const {
   const std::lock_guard lock(mutex_);
@@ -39,6 +42,16 @@ Contexts::List Contexts::take_unused() {
     return true;
   });
   return unused;
+}
+
+DeviceQueues& Contexts::queues_of(uint32_t device, std::optional<uint32_t> queues) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = queues_.try_emplace(device, queues);
+  if (is_new) {
+    entry->second.next = first_queues_;
+    first_queues_ = &entry->second;
+  }
+  return entry->second;
 }
 
 }  // namespace gtime

@@ -1,24 +1,28 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
-#include "timing/event_pool.hpp"
-#include "timing/pair_reader.hpp"
+#include "markers/device_queues.hpp"
+#include "markers/event_pool.hpp"
+#include "markers/host_waits.hpp"
+#include "markers/stamps.hpp"
+#include "markers/stream_lock.hpp"
+#include "timing/launch_reader.hpp"
 #include "timing/replay_reader.hpp"
-#include "timing/stream_lock.hpp"
 #include "vendor/vendor.hpp"
 
 namespace gtime {
 
-// The shim's event pool and readers for one GPU context that the program has launched in. It holds
+// The shim's markers and readers for one GPU context that the program has launched in. It holds
 // no reference on the real context.
 class Context {
  public:
   Context(Vendor& owner, ContextHandle context_handle, ContextInfo context_info,
-          uint32_t pool_pairs);
+          DeviceQueues& device_queues, uint32_t pool_pairs);
 
   // Under the drain thread's lock.
   bool is_idle() const { return reader.is_idle() && replays.is_idle(); }
@@ -27,15 +31,16 @@ class Context {
   const ContextHandle handle;
   const ContextInfo info;
   const uint64_t serial;  // unlike the handle, never reused
+  DeviceQueues& queues;
+  Stamps stamps;
   EventPool pool;
+  HostWaits host_waits;
   StreamLock stream_lock{StreamLock::Wait::until_timeout};  // for streams that run in one order
-  PairReader reader;                                        // under the drain thread's lock
+  LaunchReader reader;                                      // under the drain thread's lock
   bool is_untracked = false;  // likewise; it is no longer watched for hangs
   ReplayReader replays;
   std::atomic<std::atomic<uint32_t>*> gate_word =
       nullptr;                        // that a StreamGate makes the GPU wait on
-  std::atomic<uint32_t> streams = 0;  // that have been launched on
-  std::atomic<uint32_t> newest_stream = 0;
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 
  private:
@@ -56,9 +61,16 @@ class Contexts {
   // Removes and returns the retired ones that none does.
   List take_unused();
 
+  // The queues of a device, by its id in the run.
+  DeviceQueues& queues_of(uint32_t device, std::optional<uint32_t> queues);
+  // The first of a list that needs no lock.
+  DeviceQueues* first_queues() const { return first_queues_.load(std::memory_order_acquire); }
+
  private:
   mutable std::mutex mutex_;
   List contexts_;
+  std::map<uint32_t, DeviceQueues> queues_;
+  std::atomic<DeviceQueues*> first_queues_ = nullptr;
 };
 
 }  // namespace gtime

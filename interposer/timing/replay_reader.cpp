@@ -8,6 +8,9 @@
 namespace gtime {
 namespace {
 
+// What two event nodes add to a reading varies by this much between processes.
+constexpr int64_t kEventNodeErrorNs = 300;
+
 void lose_replay(const Replay& replay, Reason reason, PollResult& polled) {
   for (const Replay::Bracket& kernel : replay.kernels) {
     polled.lost.push_back({kernel.row, reason});
@@ -30,7 +33,8 @@ std::vector<EventHandle> ReplayReader::take_events(size_t count) {
   if (held < count && events_made_ + count - held <= kMaxEvents) {
     events.resize(count);
     const RelaxedCaptureMode relaxed(vendor_);
-    const size_t made = vendor_.create_events(context_, std::span(events).subspan(held));
+    const size_t made =
+        vendor_.create_events(context_, std::span(events).subspan(held), EventKind::timed);
     events_made_ += made;
     held += made;
   }
@@ -65,14 +69,14 @@ void ReplayReader::settle_each(const Settle& settle) {
   });
 }
 
-void ReplayReader::poll(PairReader& pairs, PollResult& polled) {
-  polled.wasted_wait_ns = wasted_wait_ns_.exchange(0);
+void ReplayReader::poll(LaunchReader& pairs, PollResult& polled) {
+  polled.other_cost_ns += wasted_wait_ns_.exchange(0);
   samples_.notice_changes(polled.timed);
   if (!is_idle()) read_finished(pairs, polled);
   samples_.catch_up(polled);
 }
 
-void ReplayReader::read_finished(PairReader& pairs, PollResult& polled) {
+void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
   const RelaxedCaptureMode relaxed(vendor_);
   settle_each([&](const Replay& replay) {
     const auto [progress, span_ns, asked_ns] =
@@ -97,7 +101,7 @@ void ReplayReader::read_finished(PairReader& pairs, PollResult& polled) {
   });
 }
 
-void ReplayReader::read_instrumented(const Replay& replay, int64_t span_ns, PairReader& pairs,
+void ReplayReader::read_instrumented(const Replay& replay, int64_t span_ns, LaunchReader& pairs,
                                      PollResult& polled) {
   const auto between = [&](uint32_t from, uint32_t to) {
     return vendor_.elapsed_ns(replay.events[from], replay.events[to]);
@@ -112,8 +116,8 @@ void ReplayReader::read_instrumented(const Replay& replay, int64_t span_ns, Pair
       replay.call.call_start_ns, pairs.host_time_of(replay.events[Replay::kGateOpen])
                                      .value_or(replay.call.call_start_ns + replay.call.call_ns));
   const int64_t whole_ns = std::max<int64_t>(
-      0, *raw_ns - empty_pairs_ns(fit_.excess_when_busy +
-                                  fit_.event_node_cost * replay.serial_event_nodes));
+      0, *raw_ns - empty_pairs_ns(costs_.excess_when_busy +
+                                  costs_.event_node_cost * replay.serial_event_nodes));
   const int64_t original_ns = replay.times->original_ns;
   replay.times->instrumented_ns = span_ns;
   polled.instrumented_replays.push_back(
@@ -138,7 +142,7 @@ void ReplayReader::read_instrumented(const Replay& replay, int64_t span_ns, Pair
   if (replay.times_graph) {
     polled.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
   }
-  const int64_t excess_ns = empty_pairs_ns(fit_.excess_in_graph);
+  const int64_t excess_ns = empty_pairs_ns(costs_.excess_in_graph);
   const size_t first_kernel = polled.timed.size();
   int64_t kernels_ns = 0;
   for (const Replay::Bracket& kernel : replay.kernels) {
@@ -152,7 +156,8 @@ void ReplayReader::read_instrumented(const Replay& replay, int64_t span_ns, Pair
     const int64_t start_ns = opened_ns + *offset_ns + (*read_ns - duration_ns) / 2;
     polled.timed.push_back({.entry = entry_of(kernel.row, start_ns, duration_ns, *read_ns),
                             .weight = replay.weight,
-                            .has_own_call = false});
+                            .has_own_call = false,
+                            .error_ns = kEventNodeErrorNs + duration_ns / 100});
     kernels_ns += duration_ns;
   }
   samples_.add_sample(replay.times, replay.earlier_replays,

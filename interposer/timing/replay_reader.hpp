@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "results/poll_result.hpp"
-#include "timing/pair_reader.hpp"
+#include "timing/launch_reader.hpp"
 #include "timing/replay_weights.hpp"
 
 namespace gtime {
@@ -47,8 +47,8 @@ class ReplayReader {
  public:
   static constexpr size_t kMaxEvents = size_t{1} << 17;
 
-  ReplayReader(Vendor& vendor, ContextHandle context, const BracketFit& fit)
-      : vendor_(vendor), context_(context), fit_(fit) {}
+  ReplayReader(Vendor& vendor, ContextHandle context, const AssumedCosts& costs)
+      : vendor_(vendor), context_(context), costs_(costs) {}
 
   // For any thread. Empty if too many are out, or the driver refuses to make more.
   std::vector<EventHandle> take_events(size_t count);
@@ -59,7 +59,7 @@ class ReplayReader {
   bool is_idle() const { return unread_ == 0; }
 
   // Under the drain thread's lock, after `pairs`, which knows the device's clock, has been polled.
-  void poll(PairReader& pairs, PollResult& polled);
+  void poll(LaunchReader& pairs, PollResult& polled);
   // Gives up on all replays without touching their events.
   void abandon(Reason reason, PollResult& polled);
 
@@ -67,13 +67,13 @@ class ReplayReader {
   // Removes the replays for which `settle` returns true.
   template <class Settle>
   void settle_each(const Settle& settle);
-  void read_finished(PairReader& pairs, PollResult& polled);
-  void read_instrumented(const Replay& replay, int64_t span_ns, PairReader& pairs,
+  void read_finished(LaunchReader& pairs, PollResult& polled);
+  void read_instrumented(const Replay& replay, int64_t span_ns, LaunchReader& pairs,
                          PollResult& polled);
 
   Vendor& vendor_;
   const ContextHandle context_;
-  const BracketFit& fit_;
+  const AssumedCosts& costs_;
   std::atomic<uint32_t> commands_in_flight_ = 0;
   std::atomic<uint32_t> unread_ = 0;
   std::atomic<size_t> events_made_ = 0;

@@ -124,6 +124,12 @@ std::optional<int> threads_outliving_main() {
   return stat && stat->main_thread_ended ? std::optional(stat->threads - 1) : std::nullopt;
 }
 
+bool is_being_traced() {
+  const std::string status = read_proc("self/status");
+  return status.find("\nTracerPid:") != std::string::npos &&
+         status.find("\nTracerPid:\t0\n") == std::string::npos;
+}
+
 bool has_recent_heartbeat(int64_t at_unix_ns, int64_t every_ns) {
   // Several heartbeats, and room for the hosts' clocks to differ.
   constexpr int64_t kSilenceNs = 15'000'000'000;

@@ -25,6 +25,8 @@ std::vector<std::string> this_command();
 std::vector<Library> loaded_gpu_libraries();
 // The threads that keep this process alive after its main thread has ended; else no value.
 std::optional<int> threads_outliving_main();
+// Whether a debugger is attached.
+bool is_being_traced();
 
 // No value if the process is on another host, in another container or hidden.
 std::optional<bool> is_alive(const ProcessIdentity& process);

@@ -41,29 +41,23 @@ class Program {
     double total_ns = 0;
   };
 
-  explicit Program(uint64_t seed, uint32_t queues = 8) : random_(seed) {
-    budget_.set_queues(0, queues);
-  }
+  explicit Program(uint64_t seed) : random_(seed) {}
 
-  // `gap_ns` passes before the next launch, and the reading comes `delay_ns` later.
-  void launch(Kernel& kernel, int64_t duration_ns, int64_t gap_ns, uint32_t stream = 1,
-              int64_t delay_ns = 0) {
+  // `gap_ns` passes before the next launch.
+  void launch(Kernel& kernel, int64_t duration_ns, int64_t gap_ns) {
     ++kernel.launches;
     kernel.total_ns += static_cast<double>(duration_ns);
-    budget_.add_launches(kernel.stratum, stream, 1, now_ns);
+    budget_.add_launches(kernel.stratum, 1, 1);
     const uint32_t one_in = Sampler::draw(kernel.stratum, random_);
     const auto choice =
         one_in != 0 ? sampler.admit(kernel.stratum, one_in, random_) : Sampler::Choice();
     if (choice.weight > 0) {
       kernel.timed.add(duration_ns, choice.weight);
-      // Timed launches follow one another where streams share a queue.
-      ended_ns_ = std::max(now_ns + delay_ns, ended_ns_ + duration_ns);
-      unread_.push_back({.stream = stream,
-                         .stratum = &kernel.stratum,
+      ended_ns_ = std::max(now_ns, ended_ns_ + duration_ns);
+      unread_.push_back({.stratum = &kernel.stratum,
                          .prepaid_ns = choice.prepaid_ns,
                          .host_ns = 6000,
                          .stream_ns = 4000,
-                         .stream_was_busy = delay_ns > 0,
                          .began_ns = now_ns,
                          .ended_ns = ended_ns_,
                          .duration_ns = duration_ns});
@@ -83,15 +77,15 @@ class Program {
 
   void pass() {
     for (; !unread_.empty() && unread_.front().ended_ns <= now_ns; unread_.pop_front()) {
-      cost_ns += budget_.settle(unread_.front());
+      budget_.settle(unread_.front());
     }
     budget_.earn(kPassNs, 0);
-    budget_.plan(planned_ns_ + kPassNs);
+    budget_.plan();
   }
 
   Budget budget_{sampler, 0.01, 0};
   Random random_;
-  std::deque<PollResult::PairCost> unread_;
+  std::deque<PollResult::LaunchCost> unread_;
   int64_t planned_ns_ = 0;
   int64_t ended_ns_ = 0;
 };
@@ -135,66 +129,12 @@ TEST(Budget, HoldsWhenARareKernelTurnsIntoAFlood) {
   EXPECT_LE(program.cost_ns - before_ns, kSecondNs / 100);
 }
 
-TEST(Budget, CountsTheOverlapThatStreamsOnOneQueueLose) {
-  constexpr int64_t kKernelNs = 10'000'000;
-  Program program(5, 1);
-  // An earlier kernel on an idle stream says nothing of what is to come.
-  Program::Kernel warm_up;
-  for (int i = 0; i < 20; ++i) program.launch(warm_up, 1000, 1'000'000);
-  program.sampler.has_new_oversubscription = true;
-  std::array<Program::Kernel, 16> streams;
-  for (uint32_t i = 0; program.now_ns < 20 * kSecondNs; ++i) {
-    program.launch(streams[i % 16], kKernelNs, i < 1000 ? 20'000 : kKernelNs / 16, i % 16,
-                   60 * kKernelNs);
-  }
-  int64_t timed = 0;
-  for (const Program::Kernel& stream : streams) timed += static_cast<int64_t>(stream.timed.count);
-  EXPECT_GE(timed, 3);
-  EXPECT_LE(timed * kKernelNs, program.now_ns / 100);
-}
-
-TEST(Budget, PlansThatMissTheLaunchThatOversubscribesLeaveItsPrice) {
-  Sampler sampler(1, true);
-  Budget budget(sampler, 0.01, kSecondNs);
-  budget.set_queues(0, 8);
-  Random random(8);
-  Stratum earlier;
-  int64_t now_ns = 0;
-  const auto price_after_plan = [&](bool finds_launch) {
-    now_ns += 8'000'000;
-    if (finds_launch) budget.add_launches(earlier, 1, 1, now_ns);
-    budget.plan(now_ns);
-    Stratum fresh;
-    const int64_t price_ns = sampler.admit(fresh, 1, random).prepaid_ns;
-    sampler.credit_ns += price_ns;
-    return price_ns;
-  };
-  EXPECT_EQ(price_after_plan(true), Sampler::kUsualCostNs);
-  // Once for each of two contexts.
-  for (int round = 0; round < 2; ++round) {
-    sampler.has_new_oversubscription = true;
-    for (const bool finds_launch : {true, true, false, false}) {
-      EXPECT_EQ(price_after_plan(finds_launch), Sampler::kOversubscribedCostNs);
-    }
-    // This one has that launch, and finds the streams few.
-    EXPECT_EQ(price_after_plan(true), Sampler::kUsualCostNs);
-  }
-}
-
-TEST(Budget, ManyStreamsUsedOneAfterAnotherCostNoOverlap) {
-  Program program(6);
-  Program::Kernel kernel;
-  for (uint32_t i = 0; i < 2000; ++i) program.launch(kernel, 1'000'000, 1'000'000, i % 16);
-  EXPECT_GE(kernel.timed.count, 1000U);
-}
-
-TEST(Budget, OneCostlyPairDoesNotStopTheTimingForLong) {
+TEST(Budget, OneCostlySampleDoesNotStopTheTimingForLong) {
   Program program(7);
-  std::array<Program::Kernel, 2> kernels;
-  program.launch(kernels[0], kSecondNs / 5, 0, 0, 1);
-  for (uint32_t i = 0; i < 20; ++i) program.launch(kernels[0], 10'000, 1'000'000, i);
-  while (program.now_ns < 3 * kSecondNs) program.launch(kernels[1], 100'000, 100'000);
-  EXPECT_GE(kernels[1].timed.count, 100U);
+  program.sampler.credit_ns -= kSecondNs / 5;
+  Program::Kernel kernel;
+  while (program.now_ns < 3 * kSecondNs) program.launch(kernel, 100'000, 100'000);
+  EXPECT_GE(kernel.timed.count, 100U);
 }
 
 TEST(OverheadMeter, PausesBetweenBurstsAreNotActiveTime) {

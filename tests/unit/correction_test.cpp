@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include "correction/corrector.hpp"
 #include "cuda/bracket_fit.hpp"
-#include "timing/corrector.hpp"
 
 namespace gtime {
 namespace {

@@ -4,10 +4,10 @@
 #include <set>
 #include <thread>
 
+#include "markers/stream_lock.hpp"
 #include "os/host.hpp"
 #include "timing/context.hpp"
 #include "timing/oversubscription_detector.hpp"
-#include "timing/stream_lock.hpp"
 
 namespace gtime {
 namespace {
@@ -65,13 +65,13 @@ class Pairs : public testing::Test {
  protected:
   static constexpr uint32_t kCapacity = 100;
 
-  EventPair* take_chain() {
-    EventPair* chain = context_.pool.take_batch();
+  TimedLaunch* take_chain() {
+    TimedLaunch* chain = context_.pool.take_batch();
     return chain != nullptr ? chain : context_.pool.create_batch(vendor_, nullptr);
   }
 
   void launch(uint32_t stream_uid, int64_t start_ns, int64_t duration_ns) {
-    EventPair* pair = take_chain();
+    TimedLaunch* pair = take_chain();
     context_.pool.give_back(pair->next);
     ScriptedVendor::fire_ns(pair->start) = start_ns;
     ScriptedVendor::fire_ns(pair->stop) = start_ns + duration_ns;
@@ -100,7 +100,7 @@ TEST_F(Pairs, NoneIsEverHeldByTwoThreadsOrLost) {
     for (std::jthread& thread : threads) {
       thread = std::jthread([&] {
         for (int i = 0; i < 20'000; ++i) {
-          EventPair* chain = take_chain();
+          TimedLaunch* chain = take_chain();
           if (chain == nullptr) continue;
           ASSERT_EQ(std::exchange(chain->thread, this_thread_id()), 0);
           context_.pool.give_back(std::exchange(chain->next, nullptr));
@@ -110,8 +110,8 @@ TEST_F(Pairs, NoneIsEverHeldByTwoThreadsOrLost) {
       });
     }
   }
-  std::multiset<EventPair*> all;
-  while (EventPair* pair = take_chain()) {
+  std::multiset<TimedLaunch*> all;
+  while (TimedLaunch* pair = take_chain()) {
     for (; pair != nullptr; pair = pair->next) all.insert(pair);
   }
   EXPECT_EQ(all.size(), kCapacity);

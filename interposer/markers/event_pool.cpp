@@ -1,11 +1,11 @@
-#include "timing/event_pool.hpp"
+#include "markers/event_pool.hpp"
 
 #include <algorithm>
 #include <array>
 #include <new>
 #include <utility>
 
-#include "stats/calibrator.hpp"
+#include "correction/calibrator.hpp"
 
 namespace gtime {
 namespace {
@@ -14,19 +14,20 @@ uint64_t next_top(uint64_t top, uint32_t batch) { return ((top >> 32) + 1) << 32
 
 }  // namespace
 
-EventPool::EventPool(Context& context, uint32_t capacity)
+EventPool::EventPool(Context& context, uint32_t capacity, StampSlot* slots)
     : context_(context),
       capacity_(capacity),
-      pairs_(static_cast<EventPair*>(
-                 std::aligned_alloc(alignof(EventPair), capacity * sizeof(EventPair))),
+      slots_(slots),
+      pairs_(static_cast<TimedLaunch*>(
+                 std::aligned_alloc(alignof(TimedLaunch), capacity * sizeof(TimedLaunch))),
              std::free) {
   if (!pairs_) throw std::bad_alloc();
 }
 
-EventPair* EventPool::take_batch() {
+TimedLaunch* EventPool::take_batch() {
   uint64_t top = top_.load(std::memory_order_acquire);
   while (const auto number = static_cast<uint32_t>(top)) {
-    EventPair* batch = pairs_.get() + (number - 1);
+    TimedLaunch* batch = pairs_.get() + (number - 1);
     const uint32_t below = batch->next_batch.load(std::memory_order_relaxed);
     if (top_.compare_exchange_weak(top, next_top(top, below), std::memory_order_acquire)) {
       return batch;
@@ -35,7 +36,7 @@ EventPair* EventPool::take_batch() {
   return nullptr;
 }
 
-EventPair* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
+TimedLaunch* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
   uint32_t first = size();
   uint32_t count = 0;
   do {
@@ -46,30 +47,32 @@ EventPair* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
   const bool has_calibration_event = first < Calibrator::kWindow;
   const size_t each = has_calibration_event ? 3 : 2;
   std::array<EventHandle, size_t{3} * kBatchPairs> events{};
-  const size_t made = vendor.create_events(context, std::span(events).first(each * count)) / each;
+  const size_t made =
+      vendor.create_events(context, std::span(events).first(each * count), EventKind::timed) / each;
   // Asking again on every launch would only slow a program that is already short of memory.
   if (made < count) refused_ = true;
-  EventPair* chain = nullptr;
+  TimedLaunch* chain = nullptr;
   for (size_t i = 0; i < made; ++i) {
-    chain = new (pairs_.get() + first + i)
-        EventPair{.start = events[each * i],
-                  .stop = events[each * i + 1],
-                  .context = &context_,
-                  .next = chain,
-                  .calibration = has_calibration_event ? events[each * i + 2] : nullptr};
+    auto* launch = new (pairs_.get() + first + i) TimedLaunch;
+    launch->start = events[each * i];
+    launch->stop = events[each * i + 1];
+    if (has_calibration_event) launch->calibration = events[each * i + 2];
+    if (slots_ != nullptr) launch->slots = slots_ + 2 * (first + i);
+    launch->context = &context_;
+    launch->next = std::exchange(chain, launch);
   }
   return chain;
 }
 
-void EventPool::give_back(EventPair* chain) {
+void EventPool::give_back(TimedLaunch* chain) {
   while (chain != nullptr) {
-    EventPair* last = chain;
+    TimedLaunch* last = chain;
     for (uint32_t i = 1; i < kBatchPairs && last->next != nullptr; ++i) last = last->next;
     push_batch(std::exchange(chain, std::exchange(last->next, nullptr)));
   }
 }
 
-void EventPool::push_batch(EventPair* batch) {
+void EventPool::push_batch(TimedLaunch* batch) {
   const auto number = static_cast<uint32_t>(batch - pairs_.get()) + 1;
   uint64_t top = top_.load(std::memory_order_relaxed);
   do {

@@ -18,6 +18,8 @@ class DeviceClock {
 
   // Whether two events have agreed on it. Until then it may be too early.
   bool is_settled() const { return trust_ == Trust::settled; }
+  // How far the mapping may have drifted by then.
+  int64_t doubt_ns(int64_t device_ns) const;
   // Needs an earlier call of fired_if_idle or fired_after.
   int64_t to_host_ns(int64_t device_ns) const { return device_ns - offset_at(device_ns); }
 

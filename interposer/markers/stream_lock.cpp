@@ -1,4 +1,4 @@
-#include "timing/stream_lock.hpp"
+#include "markers/stream_lock.hpp"
 
 #include <chrono>
 #include <thread>

@@ -1,4 +1,4 @@
-#include "timing/device_clock.hpp"
+#include "correction/device_clock.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -27,13 +27,17 @@ int64_t DeviceClock::offset_at(int64_t device_ns) const {
          static_cast<int64_t>(drift_ * static_cast<double>(device_ns - point_.device_ns));
 }
 
-bool DeviceClock::fired_if_idle(int64_t device_ns, int64_t issued_ns) {
-  const int64_t late_ns = to_host_ns(device_ns) - issued_ns;
+int64_t DeviceClock::doubt_ns(int64_t device_ns) const {
   const int64_t drift_ns = std::max<int64_t>(0, device_ns - last_idle_ns_) /
                            (knows_drift_ ? kNsPerKnownDriftNs : kNsPerUnknownDriftNs);
-  const int64_t doubt_ns = kJitterNs + drift_ns + (trust_ == Trust::settled ? 0 : kStrayNs);
-  if (trust_ > Trust::may_be_late && late_ns > doubt_ns) return false;
-  if (trust_ == Trust::settled && late_ns < -doubt_ns && ++early_in_a_row_ < kEarlyToMove) {
+  return kJitterNs + drift_ns + (trust_ == Trust::settled ? 0 : kStrayNs);
+}
+
+bool DeviceClock::fired_if_idle(int64_t device_ns, int64_t issued_ns) {
+  const int64_t late_ns = to_host_ns(device_ns) - issued_ns;
+  const int64_t doubt = doubt_ns(device_ns);
+  if (trust_ > Trust::may_be_late && late_ns > doubt) return false;
+  if (trust_ == Trust::settled && late_ns < -doubt && ++early_in_a_row_ < kEarlyToMove) {
     return false;
   }
   early_in_a_row_ = 0;

@@ -1,4 +1,4 @@
-#include "stats/calibrator.hpp"
+#include "correction/calibrator.hpp"
 
 #include <algorithm>
 #include <span>

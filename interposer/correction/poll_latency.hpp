@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "correction/device_clock.hpp"
+#include "correction/reading.hpp"
+
+namespace gtime {
+
+// Measures how long after an event has fired a polling thread sees it, from events that were both
+// timed and polled. That places the end of a launch that was only polled.
+class PollLatency {
+ public:
+  // `issued_ns` has a value if the event found its stream idle.
+  void add(int64_t device_ns, Poll poll, std::optional<int64_t> issued_ns);
+  // On the clock's scale, when an event fired that a poll saw at `seen_ns`.
+  int64_t fired_ns(int64_t seen_ns, const DeviceClock& clock) const;
+
+ private:
+  // From the device's clock to the time of seeing. While it is fresh, it also holds the drift of a
+  // clock mapping that no idle stream has renewed.
+  int64_t offset_ns_ = 0;
+  int64_t offset_at_ns_ = 0;
+  int64_t round_trip_ns_ = 5'000;  // until one is measured
+};
+
+}  // namespace gtime

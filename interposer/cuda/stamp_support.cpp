@@ -1,0 +1,39 @@
+#include "cuda/stamp_support.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "os/host.hpp"
+
+namespace gtime::cuda {
+namespace {
+
+// Nsight Systems, Nsight Compute and Compute Sanitizer number kernels, and select them by that.
+bool is_under_tool() {
+  constexpr std::array kVariables = {"CUDA_INJECTION64_PATH", "NV_COMPUTE_PROFILER_PERFWORKS_DIR",
+                                     "NV_NSIGHT_INJECTION_PORT_BASE",
+                                     "NV_SANITIZER_INJECTION_PORT_BASE"};
+  return std::ranges::any_of(kVariables, [](const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr && *value != '\0';
+  });
+}
+
+}  // namespace
+
+std::string why_no_stamps(TimingMode mode, const ContextInfo& context,
+                          const StampConditions& conditions) {
+  if (mode == TimingMode::events) return "--timing events";
+  if (conditions.compute_capability < kHopper) return "they need compute capability 9.0";
+  if (context.launches_block) return "launches block";
+  if (conditions.is_green) return "a green context";
+  if (mode == TimingMode::stamps) return {};
+  if (conditions.compute_capability != kHopper) return "not tested on this GPU";
+  if (conditions.uses_mps) return "not tested under MPS";
+  if (context.device.name.find("MIG") != std::string::npos) return "not tested under MIG";
+  if (is_under_tool()) return "another tool counts kernels";
+  return is_being_traced() ? "a debugger is attached" : "";
+}
+
+}  // namespace gtime::cuda

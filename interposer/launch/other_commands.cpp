@@ -1,0 +1,88 @@
+#include "launch/other_commands.hpp"
+
+#include "base/guards.hpp"
+#include "launch/launch_markers.hpp"
+#include "session/session.hpp"
+
+namespace gtime {
+namespace {
+
+// The calling thread's state, if it has launched in this process and is in no hook.
+ThreadState* launching_thread() {
+  ThreadState* thread = ThreadState::current;
+  return thread != nullptr && !inside_hook && &thread->session == Session::current() ? thread
+                                                                                     : nullptr;
+}
+
+template <class Work>
+void with_stream(Vendor& vendor, CommandStream stream, const Work& work) noexcept {
+  if (inside_hook || Generation::is_bypass(Generation::now())) return;
+  const ErrnoCancelGuard guard;
+  inside_hook = true;
+  Session::run_or_give_up([&] {
+    // In a capture, the command only becomes a node.
+    ThreadState* thread = vendor.runs_now(stream.handle) ? ThreadState::open() : nullptr;
+    if (thread == nullptr || thread->session.phase() != Session::Phase::timing) return;
+    if (const auto* known = thread->cache.find_stream(vendor, stream.handle))
+      work(known->local_pool->context->host_waits, known->waits);
+  });
+  inside_hook = false;
+}
+
+}  // namespace
+
+void before_command(CommandStream stream) noexcept {
+  Session* session = Session::current();
+  if (session == nullptr || inside_hook) return;
+  for (DeviceQueues* device = session->first_queues(); device != nullptr; device = device->next) {
+    if (!device->deferred.is_set()) continue;
+    const bool is_behind = stream.handle == nullptr || stream.is_default ||
+                           device->deferred.is_on_default_stream() ||
+                           device->deferred.stream() == stream.handle;
+    if (is_behind) end_deferral(launching_thread(), *device, false);
+  }
+}
+
+void before_synchronize() noexcept {
+  ThreadState* thread = launching_thread();
+  if (thread == nullptr || thread->deferred_stream == nullptr) return;
+  // Another thread's launch may yet get its next command in time.
+  DeviceQueues& device = thread->deferred_stream->device;
+  if (device.deferred.is_of(thread->id)) end_deferral(thread, device, true);
+}
+
+void after_synchronize(CommandStream stream) noexcept {
+  ThreadState* thread = launching_thread();
+  if (thread == nullptr || thread->timed_stream == nullptr) return;
+  if (stream.handle != nullptr && stream.handle != thread->timed_stream_handle) return;
+  // The drain thread would find out too, but later than a program moves on to its next stream.
+  StreamState& state = *std::exchange(thread->timed_stream, nullptr);
+  state.device.note_idle(state);
+}
+
+void before_host_wait(Vendor& vendor, CommandStream stream) noexcept {
+  before_command(stream);
+  with_stream(vendor, stream, [](auto&...) {});
+}
+
+void after_host_wait(Vendor& vendor, CommandStream stream) noexcept {
+  with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
+    waits.note_wait(known, stream.handle);
+  });
+}
+
+void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
+  if (!HostWaits::any_in_process()) return;
+  with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
+    waits.note_event_record(known, event);
+  });
+}
+
+void after_event_wait(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
+  if (!HostWaits::any_in_process()) return;
+  with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
+    waits.note_event_wait(known, stream.handle, event);
+  });
+}
+
+}  // namespace gtime

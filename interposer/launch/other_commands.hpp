@@ -1,0 +1,29 @@
+#pragma once
+
+// What the hooks call round a stream command that gets no markers. It ends a deferred stop, which
+// would otherwise hold the command's time, and it may be a wait that only the host can end. All
+// keep errno, and do nothing within another hook.
+
+#include "vendor/vendor.hpp"
+
+namespace gtime {
+
+// One of the program's streams. A null handle stands for all.
+struct CommandStream {
+  StreamHandle handle = nullptr;
+  bool is_default = false;  // other streams may wait for it, and it for them
+};
+
+void before_command(CommandStream stream) noexcept;
+// For a call in which the host waits for the GPU. `after` is for one that has left the stream idle.
+void before_synchronize() noexcept;
+void after_synchronize(CommandStream stream) noexcept;
+
+// The stream's first command must not wait for the host before gtime's kernels are loaded.
+void before_host_wait(Vendor& vendor, CommandStream stream) noexcept;
+void after_host_wait(Vendor& vendor, CommandStream stream) noexcept;
+// Events pass such a wait on to other streams.
+void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event) noexcept;
+void after_event_wait(Vendor& vendor, CommandStream stream, EventHandle event) noexcept;
+
+}  // namespace gtime

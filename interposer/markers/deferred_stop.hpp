@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "markers/timed_launch.hpp"
+
+namespace gtime {
+
+// Holds a device's latest launch while that has no stop marker. The marker is placed directly ahead
+// of the program's next command on the stream, where the command would wait in the same way, so it
+// makes nothing wait that would not have. Any other command ends the deferral.
+//
+// Whoever takes the launch must then settle its stop marker. Thread-safe.
+class DeferredStop {
+ public:
+  bool is_set() const { return launch_.load(std::memory_order_relaxed) != nullptr; }
+  // Of the launch, if there is one. Another thread may be changing them.
+  bool is_of(int32_t thread) const {
+    return is_set() && thread_.load(std::memory_order_relaxed) == thread;
+  }
+  bool is_on_default_stream() const { return is_default_.load(std::memory_order_relaxed); }
+  StreamHandle stream() const { return stream_.load(std::memory_order_relaxed); }
+
+  void set(TimedLaunch& launch, bool on_default_stream) {
+    thread_.store(launch.thread, std::memory_order_relaxed);
+    is_default_.store(on_default_stream, std::memory_order_relaxed);
+    stream_.store(launch.stream_handle, std::memory_order_relaxed);
+    leave_to_polling(launch_.exchange(&launch));
+  }
+  // Null if there is none.
+  TimedLaunch* take() { return is_set() ? launch_.exchange(nullptr) : nullptr; }
+  // False if another thread has taken it, and may not have settled it yet.
+  bool try_leave_to_polling(TimedLaunch& launch) {
+    TimedLaunch* expected = &launch;
+    if (launch_.compare_exchange_strong(expected, nullptr)) leave_to_polling(&launch);
+    return launch.stop_marker.load(std::memory_order_acquire) != Marker::deferred;
+  }
+  // Returns once no other thread can touch the launch.
+  void withdraw(TimedLaunch& launch) {
+    while (!try_leave_to_polling(launch)) std::this_thread::yield();
+  }
+
+  static void leave_to_polling(TimedLaunch* launch) {
+    if (launch != nullptr) launch->stop_marker.store(Marker::polled, std::memory_order_release);
+  }
+
+ private:
+  std::atomic<TimedLaunch*> launch_ = nullptr;
+  std::atomic<StreamHandle> stream_ = nullptr;
+  std::atomic<int32_t> thread_ = 0;
+  std::atomic<bool> is_default_ = false;
+};
+
+}  // namespace gtime

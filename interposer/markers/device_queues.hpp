@@ -1,0 +1,59 @@
+#pragma once
+
+// Tells whether a stream has one of the GPU's hardware queues to itself. A timed event blocks its
+// queue until the work before it has ended, and with it every stream that shares the queue, so only
+// then may an event follow a launch. docs/internals/markers.md gives the rule and its reasons.
+
+#include <atomic>
+#include <vector>
+
+#include "markers/deferred_stop.hpp"
+#include "markers/stream_state.hpp"
+
+namespace gtime {
+
+// One device's streams, over all its contexts. Thread-safe.
+class DeviceQueues {
+ public:
+  explicit DeviceQueues(std::optional<uint32_t> queues) : queues_(queues) {}
+
+  // False where events make no stream wait for another.
+  bool are_shared() const { return queues_.has_value(); }
+  // For a stream that is busy.
+  bool is_private(const RowState& row) const;
+  bool has_one_busy_stream() const { return busy_.load(std::memory_order_relaxed) <= 1; }
+
+  void note_new_stream() { ++used_; }
+  // Call it before each command on the stream, and for one that still has work.
+  void note_busy(StreamState& stream) {
+    if (stream.use.load(std::memory_order_relaxed) != StreamState::Use::busy) mark_busy(stream);
+  }
+  void note_idle(StreamState& stream);
+  // A gate delays the kernel behind it. Until then, no other stream may become busy and overtake
+  // it.
+  void note_gate(int64_t kernel_starts_by_ns) {
+    gated_until_ns_.store(kernel_starts_by_ns, std::memory_order_relaxed);
+  }
+  // For the drain thread, before it tells which streams still have work.
+  void age_streams(int64_t now_ns);
+
+  alignas(64) DeferredStop deferred;
+  DeviceQueues* next = nullptr;  // in the process's list
+
+ private:
+  void mark_busy(StreamState& stream);
+
+  const std::optional<uint32_t> queues_;
+  alignas(64) std::atomic<int32_t> busy_ = 0;
+  std::atomic<uint32_t> used_ = 0;
+  std::atomic<uint64_t> created_before_busy_ = 0;
+  std::atomic<int64_t> gated_until_ns_ = 0;
+  // The last stream to become busy, since when no other has been, and whether that is long ago.
+  std::atomic<StreamState*> latest_ = nullptr;
+  std::atomic<int64_t> alone_since_ns_ = 0;
+  std::atomic<bool> has_long_been_alone_ = false;
+  std::atomic<StreamState*> newly_listed_ = nullptr;
+  std::vector<StreamState*> listed_;  // the drain thread's own
+};
+
+}  // namespace gtime

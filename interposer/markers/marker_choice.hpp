@@ -1,0 +1,37 @@
+#pragma once
+
+// Chooses a launch's markers: the cheapest or the truest of those that make no stream wait for
+// anything that it would not have waited for. docs/internals/markers.md gives the reasons.
+
+#include "correction/reading.hpp"
+
+namespace gtime {
+
+// What the choice depends on.
+struct LaunchSituation {
+  bool is_kernel = true;
+  bool takes_copy_engine = false;  // so that it would not block a queue of kernels
+  bool is_programmatic = false;
+  bool precedes_programmatic = false;
+  bool follows_copy = false;
+  bool follows_deferred = false;  // the launch before it on its stream has no stop marker yet
+  bool has_private_queue = true;
+  bool is_alone = true;  // no other stream is busy
+  bool has_stamps = false;
+  bool wants_gate = false;
+  int64_t typical_ns = 0;  // 0 if unknown
+  int64_t backlog_ns = 0;
+};
+
+struct MarkerChoice {
+  Marker start = Marker::event;  // never `previous`
+  Marker stop = Marker::event;   // an event, deferred or polled
+  bool operator==(const MarkerChoice&) const = default;
+};
+
+// With this much work queued, the next command or the polling will come before the launch ends.
+inline constexpr int64_t kDeepBacklogNs = 2'000'000;
+
+MarkerChoice choose_markers(const LaunchSituation& launch);
+
+}  // namespace gtime

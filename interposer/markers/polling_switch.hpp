@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+namespace gtime {
+
+// Lets a launching thread ask the drain thread to poll without sleeping, for a launch whose end no
+// marker may show.
+class PollingSwitch {
+ public:
+  // `linger_ns` is how long the polling goes on after the last request.
+  PollingSwitch(std::function<void()> wake, int64_t linger_ns)
+      : wake_(std::move(wake)), linger_ns_(linger_ns) {}
+
+  // Wakes the drain thread if need be, and gives it a moment to begin.
+  void request(int64_t now_ns);
+
+  // For the drain thread.
+  bool is_wanted(int64_t now_ns) const { return now_ns < wanted_until_ns_; }
+  void note_polling() { state_.store(State::polling, std::memory_order_relaxed); }
+  // False if a request has just come, so that it must go on.
+  bool try_stop(int64_t now_ns);
+
+ private:
+  enum class State : uint8_t { asleep, waking, polling };
+
+  const std::function<void()> wake_;
+  const int64_t linger_ns_;
+  alignas(64) std::atomic<int64_t> wanted_until_ns_ = 0;
+  std::atomic<State> state_ = State::asleep;
+};
+
+}  // namespace gtime

@@ -1,0 +1,140 @@
+#include "markers/stamps.hpp"
+
+#include <algorithm>
+
+#include "os/host.hpp"
+#include "vendor/generation.hpp"
+
+namespace gtime {
+namespace {
+
+// A GPU's clocks change with its load. A run takes about 50 µs.
+constexpr int64_t kCalibrationIntervalNs = 200'000'000;
+constexpr int64_t kFirstIntervalNs = 2'000'000;
+constexpr uint32_t kFirstRuns = 8;
+
+}  // namespace
+
+Stamps::Stamps(Vendor& vendor, ContextHandle context, const ContextInfo& info, uint32_t launches)
+    : vendor_(vendor), info_(info) {
+  if (!info.allows_stamps) return;
+  state_ = State::not_loaded;
+  const auto module =
+      vendor.load_stamp_kernels(context, kRuns * kSlotsPerRun + size_t{2} * launches);
+  const auto has_events = [&](Run& run) {
+    return vendor.create_events(context, run.events, EventKind::timed) == run.events.size();
+  };
+  if (!module || !std::ranges::all_of(runs_, has_events)) return;
+  module_ = module;
+  state_ = State::uncalibrated;
+  next_calibration_ns_ = 0;
+}
+
+std::string Stamps::why_off() const {
+  switch (state_.load()) {
+    case State::not_allowed:
+      return info_.no_stamps;
+    case State::not_loaded:
+      return "the driver did not load them";
+    case State::refused:
+      return "the driver refused to launch them";
+    case State::coarse_timer:
+      return "this GPU's timer is too coarse";
+    default:
+      return {};
+  }
+}
+
+void Stamps::turn_off(State cause) {
+  state_ = cause;
+  next_calibration_ns_ = INT64_MAX;
+}
+
+void Stamps::note_stale() {
+  State usable = State::usable;
+  if (state_.compare_exchange_strong(usable, State::uncalibrated)) next_calibration_ns_ = 0;
+}
+
+bool Stamps::launch(StampKernel kernel, StampSlot* slot, StreamHandle stream) {
+  if (slot != nullptr) {
+    slot->time_ns.store(0, std::memory_order_relaxed);
+    slot->is_open.store(0, std::memory_order_release);
+  }
+  bool launched = false;
+  // In a capture that another thread begins just now, it would stay in the program's graph.
+  const bool tried = Generation::run_if_no_capture(
+      [&] { launched = vendor_.launch_stamp_kernel(*module_, kernel, slot, stream); });
+  if (tried && !launched) turn_off(State::refused);
+  return launched;
+}
+
+bool Stamps::queue(Run& run, StampSlot* slots, StreamHandle stream) {
+  const auto empty = [&] { return launch(StampKernel::empty, nullptr, stream); };
+  const auto stamp = [&](size_t slot) { return launch(StampKernel::stamp, slots + slot, stream); };
+  const auto event = [&](size_t index) { return vendor_.record(run.events[index], stream); };
+  const int64_t began_ns = monotonic_now_ns();
+  const bool queued = launch(StampKernel::gate, slots, stream) && empty() && event(0) && empty() &&
+                      event(1) && empty() && stamp(1) && empty() && stamp(2) && stamp(3) &&
+                      empty() && event(2);
+  slots->is_open.store(1, std::memory_order_release);
+  run.host_ns = monotonic_now_ns() - began_ns;
+  run.was_in_time = run.host_ns < kGateLimitNs;
+  return queued;
+}
+
+bool Stamps::calibrate(StreamHandle stream, int64_t now_ns) {
+  int64_t due_ns = next_calibration_ns_;
+  const int64_t interval_ns = good_runs_ < kFirstRuns ? kFirstIntervalNs : kCalibrationIntervalNs;
+  if (now_ns < due_ns || !Generation::if_no_capture() ||
+      !next_calibration_ns_.compare_exchange_strong(due_ns, now_ns + interval_ns)) {
+    return false;
+  }
+  // The first finds the driver's code cold, and its gate often gives up.
+  for (size_t i = 0; i < kRuns; ++i) {
+    Run& run = runs_[i];
+    if (run.is_taken.exchange(true)) continue;
+    if (!queue(run, module_->slots + i * kSlotsPerRun, stream)) {
+      run.is_taken = false;
+      break;
+    }
+    const bool was_in_time = run.was_in_time;
+    run.is_queued = true;
+    if (!was_in_time) continue;
+    State uncalibrated = State::uncalibrated;
+    state_.compare_exchange_strong(uncalibrated, State::usable);
+    if (++good_runs_ > 1) break;
+  }
+  return true;
+}
+
+bool Stamps::has_pending_calibration() const {
+  return std::ranges::any_of(runs_, [](const Run& run) { return run.is_queued.load(); });
+}
+
+int64_t Stamps::read_calibrations(
+    const std::function<std::optional<int64_t>(EventHandle&)>& event_ns,
+    const std::function<void(const CalibrationReading&)>& add) {
+  int64_t host_ns = 0;
+  for (size_t i = 0; i < kRuns; ++i) {
+    Run& run = runs_[i];
+    if (!run.is_queued) continue;
+    const Progress progress = vendor_.query(run.events.back());
+    if (progress == Progress::pending) continue;
+    if (progress == Progress::finished && run.was_in_time) {
+      const StampSlot* slots = module_->slots + i * kSlotsPerRun;
+      const auto first = event_ns(run.events[0]);
+      const auto second = event_ns(run.events[1]);
+      const auto last = event_ns(run.events[2]);
+      if (first && second && last) {
+        add({slots[0].time_ns, *first, *second, slots[1].time_ns, slots[2].time_ns,
+             slots[3].time_ns, *last});
+      }
+    }
+    host_ns += std::min(run.host_ns, kGateLimitNs);
+    run.is_queued = false;
+    run.is_taken = false;
+  }
+  return host_ns;
+}
+
+}  // namespace gtime

@@ -1,0 +1,73 @@
+#pragma once
+
+// Launches gtime's stamp and gate kernels in one context, and the runs that calibrate them.
+
+#include <array>
+#include <atomic>
+#include <functional>
+
+#include "correction/reading.hpp"
+#include "vendor/vendor.hpp"
+
+namespace gtime {
+
+class Stamps {
+ public:
+  // Loads the kernels if the context allows them, with two slots for each of `launches`.
+  Stamps(Vendor& vendor, ContextHandle context, const ContextInfo& info, uint32_t launches);
+
+  // Null without stamps.
+  StampSlot* slots() const { return module_ ? module_->slots + kRuns * kSlotsPerRun : nullptr; }
+  bool are_usable() const { return state_.load(std::memory_order_relaxed) == State::usable; }
+  // Why they are not used, if they never will be.
+  std::string why_off() const;
+
+  // For launching threads. A kernel of the program must follow on the stream.
+  bool launch(StampKernel kernel, StampSlot* slot, StreamHandle stream);
+  bool is_calibration_due(int64_t now_ns) const {
+    return now_ns >= next_calibration_ns_.load(std::memory_order_relaxed);
+  }
+  // Returns whether it queued anything.
+  bool calibrate(StreamHandle stream, int64_t now_ns);
+
+  // For the drain thread. `event_ns` gives the time of an event that has fired, and may exchange
+  // it for another. Returns the host's time that the runs took.
+  int64_t read_calibrations(const std::function<std::optional<int64_t>(EventHandle&)>& event_ns,
+                            const std::function<void(const CalibrationReading&)>& add);
+  bool has_pending_calibration() const;
+  // The events' clock has lost its precision, so stamps wait for the next calibration.
+  void note_stale();
+  void note_coarse_timer() { turn_off(State::coarse_timer); }
+
+ private:
+  enum class State : uint8_t {
+    uncalibrated,
+    usable,
+    not_allowed,
+    not_loaded,
+    refused,
+    coarse_timer
+  };
+  static constexpr size_t kRuns = 4;
+  static constexpr size_t kSlotsPerRun = 4;
+  struct Run {
+    std::array<EventHandle, 3> events{};
+    std::atomic<bool> is_taken = false;
+    std::atomic<bool> is_queued = false;
+    bool was_in_time = false;
+    int64_t host_ns = 0;
+  };
+
+  bool queue(Run& run, StampSlot* slots, StreamHandle stream);
+  void turn_off(State cause);
+
+  Vendor& vendor_;
+  const ContextInfo& info_;
+  std::optional<StampModule> module_;
+  std::atomic<State> state_ = State::not_allowed;
+  std::atomic<int64_t> next_calibration_ns_ = INT64_MAX;
+  std::array<Run, kRuns> runs_;
+  std::atomic<uint32_t> good_runs_ = 0;
+};
+
+}  // namespace gtime

@@ -1,0 +1,68 @@
+#pragma once
+
+// What the launching threads and the drain thread know of one of the program's streams, and of one
+// row's launches, in order to choose the next launch's markers. Neither is ever freed.
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "markers/stream_lock.hpp"
+
+namespace gtime {
+
+class DeviceQueues;
+
+struct RowState {
+  std::atomic<int64_t> typical_ns = 0;  // 0 until a launch has been timed
+  std::atomic<bool> has_finished = false;
+  std::atomic<bool> precedes_programmatic = false;  // a programmatic launch has followed one
+  std::atomic<uint8_t> first_gated = 0;             // how many of its first launches were
+};
+
+// Estimates how much work a stream has queued, from the typical times of its timed launches.
+class Backlog {
+ public:
+  int64_t ns(int64_t now_ns) const {
+    return std::max<int64_t>(0, queued_ns_.load(kRelaxed) + origin_ns_.load(kRelaxed) - now_ns);
+  }
+  // For the launching thread. Returns the sum of all work so far, which places this launch.
+  int64_t add(int64_t work_ns, int64_t now_ns) {
+    const int64_t before_ns = queued_ns_.load(kRelaxed);
+    if (ns(now_ns) == 0) note_reached(before_ns, now_ns);
+    queued_ns_.store(before_ns + work_ns, kRelaxed);
+    return before_ns + work_ns;
+  }
+  void note_reached(int64_t queued_ns, int64_t now_ns) {
+    origin_ns_.store(now_ns - queued_ns, kRelaxed);
+  }
+  void clear() { note_reached(queued_ns_.load(kRelaxed), 0); }
+
+ private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
+
+  std::atomic<int64_t> queued_ns_ = 0;
+  std::atomic<int64_t> origin_ns_ = 0;
+};
+
+struct StreamState {
+  // A stream counts as busy from a launch until two passes of the drain thread have found no work.
+  enum class Use : uint8_t { idle, fading, busy };
+
+  explicit StreamState(DeviceQueues& queues) : device(queues) {}
+
+  StreamLock lock;
+  DeviceQueues& device;
+  std::atomic<Use> use = Use::idle;
+  std::atomic<bool> follows_copy = false;  // its last command took a copy engine
+  Backlog backlog;
+  // The latest timed launch, and its position in the stream's LaunchHistory.
+  std::atomic<RowState*> timed_row = nullptr;
+  std::atomic<uint64_t> timed_position = 0;
+
+  // For DeviceQueues.
+  std::atomic<bool> is_listed = false;
+  StreamState* next_listed = nullptr;
+};
+
+}  // namespace gtime

@@ -1,0 +1,74 @@
+#include "timing/stream_queue.hpp"
+
+#include <algorithm>
+
+#include "markers/marker_choice.hpp"
+#include "os/host.hpp"
+
+namespace gtime {
+namespace {
+
+bool comes_before(const TimedLaunch& one, const TimedLaunch& other) {
+  return static_cast<int32_t>(one.position - other.position) < 0;
+}
+
+}  // namespace
+
+void StreamQueue::push(TimedLaunch& launch) {
+  // Two threads' launches can arrive out of order.
+  TimedLaunch** link = &oldest_;
+  if (oldest_ != nullptr && !comes_before(launch, *newest_)) link = &newest_->next;
+  while (*link != nullptr && !comes_before(launch, **link)) link = &(*link)->next;
+  launch.next = std::exchange(*link, &launch);
+  if (launch.next == nullptr) {
+    newest_ = &launch;
+  } else {
+    unseen_pending_ns_ = 0;
+  }
+  if (unseen_ == nullptr || comes_before(launch, *unseen_)) unseen_ = &launch;
+}
+
+void StreamQueue::pop() {
+  if (unseen_ == oldest_) unseen_ = oldest_->next;
+  oldest_ = oldest_->next;
+  pending_ns = 0;
+}
+
+std::optional<bool> StreamQueue::poll(Vendor& vendor) {
+  bool has_progress = false;
+  Progress progress = Progress::finished;
+  const auto has_fired = [&](EventHandle event, Poll& poll) {
+    if (poll.finished_ns != 0) return true;
+    const int64_t asked_ns = monotonic_now_ns();
+    progress = vendor.query(event);
+    // What holds up this launch has held up those behind it.
+    if (progress == Progress::pending) unseen_pending_ns_ = asked_ns;
+    if (progress != Progress::finished) return false;
+    poll = {std::max(poll.pending_ns, unseen_pending_ns_), monotonic_now_ns()};
+    return has_progress = true;
+  };
+  for (; unseen_ != nullptr; unseen_ = unseen_->next) {
+    TimedLaunch& launch = *unseen_;
+    if (!launch.has_done_event) continue;
+    // A start event that is polled too tells how late polls see things.
+    const Marker start = launch.start_marker;
+    const bool has_started =
+        (start != Marker::event && start != Marker::polled) ||
+        has_fired(start == Marker::event ? launch.start : launch.ready, launch.start_poll);
+    if (!has_started || !has_fired(launch.done, launch.stop_poll)) break;
+  }
+  return progress != Progress::failed ? std::optional(has_progress) : std::nullopt;
+}
+
+bool StreamQueue::needs_polling() const {
+  // Backlog takes each launch for as long as usual, and so errs.
+  constexpr int64_t kLookAheadNs = 2 * kDeepBacklogNs;
+  for (const TimedLaunch* launch = unseen_; launch != nullptr; launch = launch->next) {
+    const Marker stop = launch->stop_marker.load(std::memory_order_relaxed);
+    if (stop == Marker::deferred || stop == Marker::polled) return true;
+    if (launch->queued_ns - oldest_->queued_ns > kLookAheadNs) break;
+  }
+  return false;
+}
+
+}  // namespace gtime
