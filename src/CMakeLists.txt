@@ -66,7 +66,8 @@ gtime_folder(analysis/summary STATIC
 
 gtime_folder(report STATIC
   SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp incidents.cpp json.cpp labels.cpp
-          markdown.cpp outline.cpp rank_text.cpp table.cpp terminal.cpp text_table.cpp units.cpp
+          markdown.cpp outline.cpp rank_text.cpp reading_text.cpp table.cpp terminal.cpp
+          text_table.cpp units.cpp
   USES gtime_analysis_summary deps::json)
 
 gtime_folder(export STATIC
