@@ -1,13 +1,15 @@
 """Compares gtime on with gtime off in one process, since two processes differ by more than 1%."""
 
+import math
 import statistics
 
 import estimates
 from results import Results, show
-from worker_group import Worker, steps_lasting
+from worker_group import Worker
 
 # The host's speed changes by half within tenths of a second, and only short slices cancel that.
-SLICE_SECONDS = 0.005
+# Two slices must last over 10 ms, or gtime takes the time in which it is off for the program's.
+SLICE_SECONDS = 0.006
 MIN_BLOCKS = 6
 
 
@@ -17,7 +19,7 @@ class Alternation:
     def __init__(self, worker: Worker, on_per_off: int = 1) -> None:
         self.worker = worker
         self.step_ns = worker.step_ns()
-        self.off_steps = steps_lasting(SLICE_SECONDS, self.step_ns)
+        self.off_steps = math.ceil(SLICE_SECONDS * 1e9 / self.step_ns)
         self.on_steps = on_per_off * self.off_steps
         self.block_on_seconds = 2 * self.on_steps * self.step_ns / 1e9
         self.blocks: list[list[int]] = []

@@ -19,12 +19,13 @@ void visit_fields(Reading& r, const Visit& visit) {
   if (calibration_ns >= 0) r.calibration_ns = calibration_ns;
   for (MarkerTime* time : {&r.start, &r.stop})
     visit(time->marker, time->device_ns, time->poll.pending_ns, time->poll.finished_ns);
+  visit(r.reuses_start, r.follows_copy);
 }
 
 template <class Visit>
 void visit_fields(CalibrationReading& r, const Visit& visit) {
-  visit(r.gate_ns, r.first_event_ns, r.second_event_ns, r.first_stamp_ns, r.second_stamp_ns,
-        r.third_stamp_ns, r.last_event_ns, r.follows_gap);
+  visit(r.first_stamp_ns, r.second_stamp_ns, r.third_stamp_ns, r.first_event_ns, r.second_event_ns,
+        r.rounding_ns);
 }
 
 template <class Record>

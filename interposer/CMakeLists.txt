@@ -49,7 +49,7 @@ gtime_folder(correction OBJECT
   USES gtime_vendor)
 
 gtime_folder(markers OBJECT
-  SOURCES device_queues.cpp event_pool.cpp host_waits.cpp marker_choice.cpp polling_switch.cpp
+  SOURCES deferred_stop.cpp device_queues.cpp event_pool.cpp host_waits.cpp marker_choice.cpp polling_switch.cpp
           stamps.cpp stream_lock.cpp
   USES gtime_correction gtime_results)
 

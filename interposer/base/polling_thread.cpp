@@ -43,7 +43,8 @@ void PollingThread::run() {
       return wake_all(served_);
     }
     if (served_.exchange(request) != request) wake_all(served_);
-    wait_while_equal(requested_, request, *sleep);
+    // Even a timeout of zero would sleep for the kernel's timer slack.
+    if (sleep->count() > 0) wait_while_equal(requested_, request, *sleep);
   }
 }
 

@@ -20,22 +20,28 @@ constexpr int64_t kStalledRecords = 4;
 constexpr int64_t kMedianStepNs = 16;
 // Stamps and gates reach the GPU a little differently, and set the clock only if no event has.
 constexpr int64_t kStaleClockNs = 50'000'000;
+// With less work ahead of a launch, the program is still bound by the host.
+constexpr int64_t kBusyStreamNs = 100'000;
 // A polled launch is lost if its ends are less certain than both this and a share of its time.
 constexpr int64_t kWidestPollNs = 4'000;
-constexpr int64_t kDurationsPerPoll = 4;
+constexpr int64_t kDurationsPerPoll = 2;
 
 // Bounds on a reading's systematic error, from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
 constexpr int64_t kHostErrorNs = 2'000;
-constexpr int64_t kDurationsPerError = 100;  // markers also change how caches and clocks behave
+constexpr int64_t kDurationsPerError = 64;  // markers also change how caches and clocks behave
 
 bool is_kernel_marker(Marker marker) { return marker == Marker::stamp || marker == Marker::gate; }
 
+int64_t gate_opened_ns(const Reading& reading) {
+  return std::max(reading.host.after_stop, reading.deferred_until_ns);
+}
+
 // A gate cannot have given up sooner after its launch.
 bool was_gated(const Reading& reading) {
-  return reading.start.marker == Marker::gate &&
-         reading.host.after_stop - reading.host.before_start < kGateLimitNs;
+  return reading.start.marker == Marker::gate && reading.stop.marker != Marker::polled &&
+         gate_opened_ns(reading) - reading.host.before_start < kGateLimitNs;
 }
 
 Method method_of(const Reading& reading) {
@@ -80,6 +86,7 @@ bool Corrector::renews_clock(const Reading& reading, int64_t issued_ns) {
   if (last_marker_device_ns_ && std::abs(device_ns - *last_marker_device_ns_) < empty_pairs_ns(1.5))
     return false;
   const bool is_event = reading.start.marker == Marker::event;
+  if (reading.start.marker == Marker::gate && !was_gated(reading)) return false;
   if (!is_event && host.before_start - last_idle_event_ns_ < kStaleClockNs) return false;
   // A slow call may have issued its marker early, but cannot have issued it late.
   const int64_t trusted_ns =
@@ -103,25 +110,34 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
   if (polls_marker) clock_.fired_before(stop_device_ns, stop.poll.finished_ns);
   if (reading.start.marker == Marker::polled) {
     if (has_timed_stop) clock_.fired_after(stop_device_ns, host.after_call);
-    return place_polled(reading.start.poll);
+    clock_doubt_ns_ = has_timed_stop ? clock_.doubt_ns(stop_device_ns) : 0;
+    return place_polled(reading.start.poll, has_timed_stop);
   }
 
   const int64_t start_device_ns = device_ns_of(reading.start);
+  if (reading.reuses_start) {
+    clock_.fired_after(stop_device_ns, host.after_call);
+    last_marker_device_ns_ = stop_device_ns + reading.calibration_ns.value_or(0);
+    return {clock_.to_host_ns(start_device_ns), clock_.to_host_ns(start_device_ns)};
+  }
   // A fast host records two events closer together than the device can fire them.
   const int64_t held_ns = reading.has_warm_up_event
                               ? std::max<int64_t>(0, empty_pair_ns() - host.start_record_ns())
                               : 0;
   const int64_t issued_ns =
-      was_gated(reading) ? host.after_stop + kGateLingerNs : host.before_call + held_ns;
+      was_gated(reading) ? gate_opened_ns(reading) + kGateLingerNs : host.before_call + held_ns;
   if (!polls_marker) clock_.fired_before(start_device_ns, stop.poll.finished_ns);
   clock_.fired_after(start_device_ns, host.before_start);
+  clock_doubt_ns_ = clock_.doubt_ns(start_device_ns);
   const bool was_idle = renews_clock(reading, issued_ns);
+  // After a long pause, a start that waited a little can pass for one on an idle stream.
+  if (was_idle && reading.start.poll.finished_ns != 0)
+    clock_doubt_ns_ = std::min(clock_doubt_ns_, reading.start.poll.finished_ns - issued_ns);
   last_marker_device_ns_.reset();
   if (has_timed_stop) last_marker_device_ns_ = stop_device_ns + reading.calibration_ns.value_or(0);
-  if (reading.start.marker == Marker::event) {
-    poll_latency_.add(start_device_ns, reading.start.poll,
-                      was_idle ? std::optional(issued_ns) : std::nullopt);
-  }
+  const bool is_event = reading.start.marker == Marker::event;
+  poll_latency_.add(start_device_ns, reading.start.poll,
+                    was_idle && is_event ? std::optional(issued_ns) : std::nullopt);
 
   const int64_t mapped_ns = clock_.to_host_ns(start_device_ns);
   if (has_timed_stop) {
@@ -141,11 +157,12 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
 }
 
 // A timed event fires an empty pair later than one without timing does.
-Corrector::Span Corrector::place_polled(Poll poll) const {
-  const auto fired_ns = [&](int64_t seen_ns) {
-    return poll_latency_.fired_ns(seen_ns, clock_) + empty_pair_ns();
-  };
-  return {poll.pending_ns != 0 ? fired_ns(poll.pending_ns) : 0, fired_ns(poll.finished_ns)};
+Corrector::Span Corrector::place_polled(Poll poll, bool is_beside_marker) const {
+  const auto [fired_ns, doubt_ns] = poll_latency_.fired(poll.finished_ns, clock_, clock_doubt_ns_);
+  const int64_t latest_ns = fired_ns + empty_pair_ns();
+  const int64_t margin_ns = is_beside_marker ? doubt_ns / 2 : 0;
+  return {poll.pending_ns != 0 ? latest_ns - (poll.finished_ns - poll.pending_ns) - margin_ns : 0,
+          latest_ns + margin_ns};
 }
 
 std::optional<int64_t> Corrector::place_stop(const Reading& reading, int64_t start_ns) {
@@ -155,12 +172,12 @@ std::optional<int64_t> Corrector::place_stop(const Reading& reading, int64_t sta
   const int64_t stop_ns = reading.start.marker == Marker::polled
                               ? clock_.to_host_ns(device_ns)
                               : start_ns + (device_ns - device_ns_of(reading.start));
-  if (reading.deferred_until_ns == 0) return stop_ns;
+  if (reading.deferred_until_ns == 0 || was_gated(reading)) return stop_ns;
   // A deferred marker that found the stream idle, or that waited for more than this launch, came
   // later than the launch's end.
   const bool was_in_time = stop.poll.pending_ns > reading.deferred_until_ns + kVisibilityNs ||
                            stop_ns > reading.deferred_until_ns + kPromptNs;
-  const int64_t slack_ns = kVisibilityNs + (stop_ns - start_ns) / kDurationsPerError;
+  const int64_t slack_ns = kVisibilityNs + (stop_ns - start_ns) / 100;
   if (!was_in_time || stop_ns > stop.poll.finished_ns + slack_ns + clock_.doubt_ns(device_ns))
     return std::nullopt;
   poll_latency_.add(device_ns - empty_pair_ns(), stop.poll, std::nullopt);
@@ -173,7 +190,7 @@ Excess Corrector::excess_of(const Reading& reading) const {
                 .when_idle_ns = empty_pairs_ns(assumed_.excess_when_idle),
                 .blocking_call_ns = empty_pairs_ns(assumed_.blocking_call)};
   // It was on the GPU before the kernel ahead of it had ended.
-  if (reading.is_programmatic && start == Marker::stamp)
+  if (reading.is_programmatic && is_kernel_marker(start))
     excess.when_busy_ns = stamps_.programmatic_ns();
   if (start == Marker::polled) excess.when_busy_ns = reading.is_programmatic ? 0 : empty_pair_ns();
   return excess;
@@ -185,23 +202,30 @@ Bracket Corrector::bracket_of(const Reading& reading, int64_t start_ns, int64_t 
 }
 
 Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& bracket) {
-  const Excess excess = excess_of(reading);
+  Excess excess = excess_of(reading);
+  // A copy that fills the bus delays every event alike.
+  if (reading.follows_copy && reading.calibration_ns &&
+      reading.after_calibration_ns <= bracket.stop_fired_ns())
+    excess.when_busy_ns += std::max<int64_t>(0, *reading.calibration_ns - empty_pair_ns());
   Result result{.method = method_of(reading), .raw_ns = bracket.raw_ns};
-  result.stream_was_busy = bracket.start_fired_ns > reading.host.after_call;
+  result.stream_was_busy = bracket.start_fired_ns > reading.host.after_call + kBusyStreamNs;
   if (was_gated(reading)) {
     const int64_t duration_ns = std::max<int64_t>(0, bracket.raw_ns - excess.when_busy_ns);
-    pair_bias_.add_gated(reading.row, duration_ns);
+    const bool is_stamped = reading.stop.marker == Marker::stamp;
+    pair_bias_.add_gated(reading.row, duration_ns, is_stamped);
     result.execution = {bracket.stop_fired_ns() - excess.when_idle_ns - duration_ns, duration_ns};
-    result.error_ns = kStampErrorNs;
-    result.stream_was_busy = bracket.start_fired_ns > reading.host.after_stop + kVisibilityNs;
+    result.error_ns = is_stamped ? kStampErrorNs : 2 * kStampErrorNs;
     return result;
   }
   if (reading.deferred_until_ns == 0 && stall_hides_the_end(bracket, stalled_record_ns()))
     return result;
   result.execution = correct(bracket, excess);
+  if (reading.reuses_start)
+    result.raw_ns =
+        bracket.stop_fired_ns() - std::max(bracket.start_fired_ns, reading.host.before_call);
   result.error_ns = is_kernel_marker(reading.start.marker) ? kStampErrorNs : kEventErrorNs;
   // Just behind other work, the host may still have held the kernel back a little.
-  if (result.execution->waited_for_host || !result.stream_was_busy)
+  if (result.execution->waited_for_host || bracket.start_fired_ns <= reading.host.after_call)
     remove_host_bias(reading, bracket, result);
   return result;
 }
@@ -217,7 +241,7 @@ void Corrector::remove_host_bias(const Reading& reading, const Bracket& bracket,
       reading.is_kernel ? pair_bias_.correct(reading.row, duration_ns, is_upper_bound)
                         : std::nullopt;
   if (corrected) {
-    duration_ns = std::min(corrected->duration_ns, bracket.raw_ns);
+    duration_ns = std::min(corrected->duration_ns, result.raw_ns);
     result.error_ns = kStampErrorNs + corrected->error_ns;
   } else if (is_upper_bound) {
     // The middle of what is possible errs least.
@@ -229,12 +253,13 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
                                          std::optional<int64_t> stop_ns) const {
   const HostTimestamps& host = reading.host;
   Result result{.loss = Reason::end_not_seen, .method = Method::polled, .error_ns = kHostErrorNs};
-  Span stop = stop_ns ? Span{*stop_ns, *stop_ns} : place_polled(reading.stop.poll);
+  Span stop = stop_ns ? Span{*stop_ns, *stop_ns}
+                      : place_polled(reading.stop.poll, reading.start.marker != Marker::polled);
   if (!stop_ns && reading.stop.marker != Marker::polled)
     stop.latest_ns = std::min(stop.latest_ns, clock_.to_host_ns(device_ns_of(reading.stop)));
   // A copy that had ended when its call returned.
   if (reading.staging.ends_on_host && reading.stop.poll.pending_ns < host.after_call)
-    stop.earliest_ns = stop.latest_ns = place_polled({0, host.after_call}).latest_ns;
+    stop.earliest_ns = stop.latest_ns = place_polled({0, host.after_call}, false).latest_ns;
   // Until the launch was submitted, it does not matter when the work before it ended.
   const int64_t submitted_ns =
       reading.submission == Submission::at_end_of_call ? host.after_call : host.before_call;
@@ -246,7 +271,7 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
   const Bracket bracket = bracket_of(reading, start.middle_ns(), stop.middle_ns());
   result.raw_ns = bracket.raw_ns;
   result.stop_ns = stop.middle_ns();
-  result.stream_was_busy = start.middle_ns() > host.after_call;
+  result.stream_was_busy = start.middle_ns() > host.after_call + kBusyStreamNs;
   // A call that was held up may have submitted the work at any moment.
   const bool was_held_up = reading.submission == Submission::at_end_of_call &&
                            !result.stream_was_busy && stop.earliest_ns <= host.after_call &&
@@ -259,9 +284,11 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
 }
 
 void Corrector::learn_from_pair(const Reading& reading, int64_t stop_ns) {
-  if (reading.calibration_ns)
+  if (reading.calibration_ns && !reading.follows_copy)
     calibrator_.add_reading(*reading.calibration_ns, reading.after_calibration_ns <= stop_ns);
-  if (reading.start.marker != Marker::event || reading.deferred_until_ns != 0) return;
+  if (reading.start.marker != Marker::event || reading.reuses_start ||
+      reading.deferred_until_ns != 0)
+    return;
   const int64_t record_ns = reading.host.stop_record_ns();
   quickest_record_ns_ = std::min(
       {quickest_record_ns_.value_or(kSlowestRecordNs), reading.host.start_record_ns(), record_ns});

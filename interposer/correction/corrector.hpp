@@ -33,7 +33,7 @@ class Corrector {
     int64_t raw_ns = 0;
     int64_t error_ns = 0;  // a bound on the part that many readings do not average out
     int64_t stop_ns = 0;
-    bool stream_was_busy = false;  // until after the launch call had returned
+    bool stream_was_busy = false;  // until long after the launch call had returned
   };
 
   Corrector(const AssumedCosts& assumed, bool launches_block)
@@ -64,7 +64,7 @@ class Corrector {
   Span place_start(const Reading& reading);
   // No value if the stop marker does not tell when the work ended.
   std::optional<int64_t> place_stop(const Reading& reading, int64_t start_ns);
-  Span place_polled(Poll poll) const;
+  Span place_polled(Poll poll, bool is_beside_marker) const;
   Excess excess_of(const Reading& reading) const;
   Bracket bracket_of(const Reading& reading, int64_t start_ns, int64_t stop_ns) const;
   Result read_timed(const Reading& reading, const Bracket& bracket);
@@ -84,6 +84,7 @@ class Corrector {
   PollLatency poll_latency_;
   std::optional<int64_t> last_marker_device_ns_;
   int64_t last_idle_event_ns_ = 0;
+  int64_t clock_doubt_ns_ = 0;  // at the start of the launch being read
   int64_t usual_stop_record_ns_ = 0;
   std::optional<int64_t> quickest_record_ns_;
 };

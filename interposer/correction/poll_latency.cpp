@@ -6,7 +6,8 @@
 namespace gtime {
 namespace {
 
-// Two clocks drift apart by up to a microsecond in this time.
+// Two ordinary clocks drift apart by 50 parts in a million.
+constexpr int64_t kNsPerDriftNs = 20'000;
 constexpr int64_t kFreshNs = 20'000'000;
 constexpr int64_t kWidestUsefulPollNs = 30'000;
 constexpr int64_t kLongestRoundTripNs = 20'000;
@@ -22,19 +23,20 @@ void PollLatency::add(int64_t device_ns, Poll poll, std::optional<int64_t> issue
   const bool is_fresh = offset_at_ns_ != 0 && std::abs(seen_ns - offset_at_ns_) < kFreshNs;
   if (is_fresh) {
     offset_ns_ += (seen_ns - device_ns - offset_ns_) / share;
-  } else if (width_ns < round_trip_ns_) {
-    offset_ns_ = seen_ns - device_ns;
   } else {
-    return;
+    offset_ns_ = seen_ns - device_ns;
   }
   offset_at_ns_ = seen_ns;
   if (issued_ns && seen_ns - *issued_ns < kLongestRoundTripNs)
     round_trip_ns_ += (std::max<int64_t>(0, seen_ns - *issued_ns) - round_trip_ns_) / share;
 }
 
-int64_t PollLatency::fired_ns(int64_t seen_ns, const DeviceClock& clock) const {
-  const bool is_fresh = offset_at_ns_ != 0 && std::abs(seen_ns - offset_at_ns_) < kFreshNs;
-  return is_fresh ? clock.to_host_ns(seen_ns - offset_ns_) : seen_ns - round_trip_ns_;
+PollLatency::Fired PollLatency::fired(int64_t seen_ns, const DeviceClock& clock,
+                                      int64_t clock_doubt_ns) const {
+  const int64_t drift_ns = std::abs(seen_ns - offset_at_ns_) / kNsPerDriftNs;
+  if (offset_at_ns_ != 0 && drift_ns < clock_doubt_ns)
+    return {clock.to_host_ns(seen_ns - offset_ns_), drift_ns};
+  return {seen_ns - round_trip_ns_, clock_doubt_ns};
 }
 
 }  // namespace gtime

@@ -13,8 +13,13 @@ class PollLatency {
  public:
   // `issued_ns` has a value if the event found its stream idle.
   void add(int64_t device_ns, Poll poll, std::optional<int64_t> issued_ns);
-  // On the clock's scale, when an event fired that a poll saw at `seen_ns`.
-  int64_t fired_ns(int64_t seen_ns, const DeviceClock& clock) const;
+  struct Fired {
+    int64_t host_ns = 0;   // on the clock's scale
+    int64_t doubt_ns = 0;  // of where that lies beside a marker with a time
+  };
+  // When an event fired that a poll saw at `seen_ns`. `clock_doubt_ns` is how far off the clock may
+  // have been at the launch's start.
+  Fired fired(int64_t seen_ns, const DeviceClock& clock, int64_t clock_doubt_ns) const;
 
  private:
   // From the device's clock to the time of seeing. While it is fresh, it also holds the drift of a

@@ -68,6 +68,8 @@ struct Reading {
   bool is_kernel = true;
   bool is_programmatic = false;
   bool has_warm_up_event = false;  // an event was recorded just before the start event
+  bool follows_copy = false;       // so its own calibration event tells what an event costs now
+  bool reuses_start = false;       // the stop event of the launch before, recorded back then
   MarkerTime start;
   MarkerTime stop;
   int64_t deferred_until_ns = 0;  // when a deferred stop was queued; else 0
@@ -80,14 +82,12 @@ struct Reading {
 // The markers of one calibration run, in the order in which they ran. An empty kernel ran between
 // each and the next, but for the last two stamps.
 struct CalibrationReading {
-  int64_t gate_ns = 0;
-  int64_t first_event_ns = 0;
-  int64_t second_event_ns = 0;
   int64_t first_stamp_ns = 0;
   int64_t second_stamp_ns = 0;
   int64_t third_stamp_ns = 0;
-  int64_t last_event_ns = 0;
-  bool follows_gap = false;  // so long that the events' clock has lost its precision
+  int64_t first_event_ns = 0;
+  int64_t second_event_ns = 0;
+  int64_t rounding_ns = 0;  // how far the events' clock may have slipped since the last run
 };
 
 }  // namespace gtime

@@ -1,27 +1,82 @@
 #include "correction/stamp_calibrator.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <span>
 
 namespace gtime {
+namespace {
+
+// No marker can measure what CUPTI would report for the empty kernel, so these two were seen on
+// H100s and H200s: between stamps, and before an event, where it is a share of two stamps'
+// distance.
+constexpr int64_t kEmptyKernelNs = 575;
+constexpr double kEmptyKernelPerStamp = 0.7;
+// A run that reads this much more than the quickest was disturbed.
+constexpr int64_t kUndisturbedNs = 350;
+// How much the undisturbed runs scatter, and how much what they measure moves between runs.
+constexpr double kScatterNs = 80;
+constexpr double kWanderNs = 15;
+// So many in a row were not all disturbed.
+constexpr int kLateToMove = 6;
+
+}  // namespace
 
 void StampCalibrator::Recent::add(int64_t value) {
   values_[count_++ % values_.size()] = value;
-  auto sorted = values_;
-  const auto count = static_cast<ptrdiff_t>(std::min(count_, sorted.size()));
-  std::nth_element(sorted.begin(), sorted.begin() + count / 4, sorted.begin() + count);
-  quartile_ = sorted[count / 4];
+  const auto window = std::span(values_).first(std::min(count_, values_.size()));
+  const int64_t least = std::ranges::min(window);
+  int64_t sum = 0;
+  int64_t count = 0;
+  for (const int64_t each : window) {
+    if (each > least + kUndisturbedNs) continue;
+    sum += each;
+    ++count;
+  }
+  mean_ = sum / count;
 }
 
 void StampCalibrator::add(const CalibrationReading& run) {
-  ++runs_;
   stamp_ns_.add(run.second_stamp_ns - run.first_stamp_ns);
   programmatic_ns_.add(run.third_stamp_ns - run.second_stamp_ns);
   event_ns_.add(run.second_event_ns - run.first_event_ns);
-  if (run.follows_gap) offset_ns_ = {};
-  offset_ns_.add(run.last_event_ns - run.third_stamp_ns - stamp_ns_.value());
-  for (const int64_t stamp_ns : {run.first_stamp_ns, run.second_stamp_ns, run.third_stamp_ns})
-    timer_step_ns_ = std::gcd(timer_step_ns_, stamp_ns - run.gate_ns);
+  update_offset(run.first_event_ns - run.third_stamp_ns, run.rounding_ns);
+  for (const int64_t time_ns : {run.first_stamp_ns, run.second_stamp_ns, run.third_stamp_ns}) {
+    if (last_stamp_ns_ != 0) timer_step_ns_ = std::gcd(timer_step_ns_, time_ns - last_stamp_ns_);
+    last_stamp_ns_ = time_ns;
+  }
+  ++runs_;
+}
+
+// A Kalman filter, so that a slip of the events' clock costs only as much of the past as it must.
+void StampCalibrator::update_offset(int64_t to_event_ns, int64_t rounding_ns) {
+  constexpr double kNoise = kScatterNs * kScatterNs;
+  const double variance = to_event_variance_ + kWanderNs * kWanderNs +
+                          std::pow(static_cast<double>(rounding_ns), 2) / 3;
+  const double limit_ns = 2.5 * std::sqrt(variance + kNoise);
+  const auto change_ns = static_cast<double>(to_event_ns - to_event_ns_);
+  to_event_variance_ = variance;
+  // Cold caches and late commands only add, and do in up to half of the runs.
+  if (runs_ > 0 && change_ns > limit_ns) {
+    least_late_ns_ = late_runs_++ == 0 ? to_event_ns : std::min(least_late_ns_, to_event_ns);
+    if (late_runs_ < kLateToMove) return;
+    to_event_ns = least_late_ns_;
+  }
+  late_runs_ = 0;
+  const bool starts_afresh = runs_ == 0 || std::abs(change_ns) > limit_ns;
+  const double gain = variance / (variance + kNoise);
+  to_event_ns_ = starts_afresh ? to_event_ns : to_event_ns_ + std::llround(gain * change_ns);
+  to_event_variance_ = starts_afresh ? kNoise : (1 - gain) * variance;
+}
+
+int64_t StampCalibrator::stamp_ns() const { return stamp_ns_.value() - kEmptyKernelNs; }
+int64_t StampCalibrator::event_ns() const { return event_ns_.value() - kEmptyKernelNs; }
+
+int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
+  const int64_t empty_ns =
+      std::llround(kEmptyKernelPerStamp * static_cast<double>(programmatic_ns()));
+  return stamp_time_ns + to_event_ns_ - empty_ns - stamp_ns();
 }
 
 bool StampCalibrator::has_coarse_timer() const {

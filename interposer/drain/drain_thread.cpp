@@ -21,7 +21,8 @@ constexpr int kSleepPerWork = 3;
 constexpr auto kPauseWait = 10s;
 
 // Polling rests this long after each round, since a query holds up launches in the driver.
-constexpr int64_t kPollRestNs = 1'500;
+constexpr int64_t kPollRestNs = 1'000;
+constexpr uint32_t kRoundsPerYield = 16;
 // Once nothing has moved for this long, the thread sleeps for 1% of that time between polls.
 constexpr int64_t kLongestSpinNs = 20'000'000;
 constexpr int64_t kWaitPerSleep = 100;
@@ -70,6 +71,7 @@ PollingThread::Sleep DrainThread::poll_ends() {
     return moved_ns ? PollingThread::Sleep(still_ns / kWaitPerSleep) : std::nullopt;
   }
   polling_.note_polling();
+  uint32_t rounds = 0;
   for (int64_t now_ns = began_ns; now_ns - began_ns < kBusySleep.count();) {
     // Whoever waits for the lock would never get it.
     if (pauses_ > 0) return kBusySleep;
@@ -82,7 +84,7 @@ PollingThread::Sleep DrainThread::poll_ends() {
     }
     if (!needs_more) break;
     // The program's own threads come first.
-    std::this_thread::yield();
+    if (++rounds % kRoundsPerYield == 0) std::this_thread::yield();
     for (const int64_t rested_ns = monotonic_now_ns() + kPollRestNs; now_ns < rested_ns;)
       now_ns = monotonic_now_ns();
   }
@@ -100,7 +102,7 @@ uint64_t DrainThread::collect() {
                                  &host.after_call, &host.after_stop}) {
         *timestamp = ticks_.to_ns(*timestamp);
       }
-      if (launch->has_calibration_event)
+      if (launch->calibration_event != nullptr)
         launch->after_calibration = ticks_.to_ns(launch->after_calibration);
       TimedLaunch& taken = *std::exchange(launch, launch->next);
       taken.context->reader.follow(taken);

@@ -8,6 +8,9 @@
 
 namespace gtime {
 
+// Counts, from 1, the process's stream commands that get no markers.
+inline constinit std::atomic<uint64_t> other_commands = 1;
+
 // Gives the device's deferred launch a stop event if it is the thread's own and that does no harm,
 // and else leaves it to polling. `thread` may be null, and holds no stream's lock. It keeps errno.
 void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizing) noexcept;
@@ -42,9 +45,12 @@ class LaunchMarkers {
   void withdraw();
 
  private:
-  LaunchSituation situation(bool follows_deferred, int64_t now_ns);
+  LaunchSituation situation(const TimedLaunch* previous, uint64_t position, int64_t now_ns);
   bool wants_gate();
-  bool make_untimed_events();
+  // Tells the row of the launch before this one how soon it was followed.
+  void note_next_launch(uint64_t position, int64_t now_ns);
+  // Unless it exists.
+  bool make_event(EventHandle& event, EventKind kind);
   bool follow(TimedLaunch& previous);
   bool place_own_start();
   void first_poll(EventHandle event, Poll& poll);
@@ -56,6 +62,7 @@ class LaunchMarkers {
   TimedLaunch& timed_;
   Context& context_;
   MarkerChoice choice_;
+  const uint64_t other_commands_ = other_commands.load(std::memory_order_relaxed);
 };
 
 }  // namespace gtime

@@ -35,7 +35,8 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
     if (is_sampled ? known.drawn_one_in == 0 : is_plain && cached->excluded) [[likely]] {
       inside_hook = true;
       // Or it could land between another thread's events.
-      const StreamLock::Ticket ticket = cached->stream_lock->lock(lock_mode_of(launch, false));
+      const StreamLock::Ticket ticket = cached->stream_lock->lock(
+          lock_mode_of(launch, cached->stream_state->device.deferred.is_set()));
       if (changes_stream_state(launch, *cached->stream_state)) [[unlikely]]
         before_untimed_launch(Launch(launch), *cached, ticket);
       if (cached->history->wants_progress_event()) [[unlikely]]

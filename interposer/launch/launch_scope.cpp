@@ -49,7 +49,8 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
     DeviceQueues& device = cached_->stream_state->device;
     if (device.deferred.is_set() && device.deferred.stream() != launch_.stream)
       end_deferral(thread_, device, false);
-    ticket_ = cached_->stream_lock->lock(lock_mode_of(launch_, !untimed_));
+    ticket_ =
+        cached_->stream_lock->lock(lock_mode_of(launch_, !untimed_ || device.deferred.is_set()));
     if (!untimed_ && ticket_.hold == StreamLock::Hold::timed_out) untimed_ = Reason::shared_stream;
     if (untimed_) before_untimed_launch(launch_, *cached_, ticket_);
     if (untimed_ && !exiting_ && untimed_ != Reason::behind_host_wait &&
@@ -147,7 +148,8 @@ void LaunchScope::stop_timing(bool launched) {
     untimed_ = Reason::event_failed;
   } else if (launch_.ends_on_host && timed_->stop_marker == Marker::event) {
     // The program may count on a query of the stream to succeed now.
-    vendor_.wait_briefly(timed_->has_calibration_event ? timed_->calibration : timed_->stop);
+    vendor_.wait_briefly(timed_->calibration_event != nullptr ? timed_->calibration_event
+                                                              : timed_->stop);
   }
   if (launched) cached_->may_load_code = false;
   errno = program_errno;

@@ -14,9 +14,9 @@ namespace gtime {
 // ThreadState, whose cache holds the result.
 CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch);
 
-inline StreamLock::Mode lock_mode_of(const Launch& launch, bool is_timed) {
+inline StreamLock::Mode lock_mode_of(const Launch& launch, bool places_marker) {
   if (launch.may_wait) return StreamLock::Mode::observe;
-  return is_timed ? StreamLock::Mode::exclusive : StreamLock::Mode::shared;
+  return places_marker ? StreamLock::Mode::exclusive : StreamLock::Mode::shared;
 }
 
 // What the fast path has already found out about a launch.

@@ -34,6 +34,7 @@ void with_stream(Vendor& vendor, CommandStream stream, const Work& work) noexcep
 void before_command(CommandStream stream) noexcept {
   Session* session = Session::current();
   if (session == nullptr || inside_hook) return;
+  other_commands.fetch_add(1, std::memory_order_relaxed);
   for (DeviceQueues* device = session->first_queues(); device != nullptr; device = device->next) {
     if (!device->deferred.is_set()) continue;
     const bool is_behind = stream.handle == nullptr || stream.is_default ||

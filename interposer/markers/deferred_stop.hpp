@@ -11,7 +11,7 @@ namespace gtime {
 // of the program's next command on the stream, where the command would wait in the same way, so it
 // makes nothing wait that would not have. Any other command ends the deferral.
 //
-// Whoever takes the launch must then settle its stop marker. Thread-safe.
+// Whoever takes the launch must then settle it. Thread-safe.
 class DeferredStop {
  public:
   bool is_set() const { return launch_.load(std::memory_order_relaxed) != nullptr; }
@@ -41,8 +41,10 @@ class DeferredStop {
     while (!try_leave_to_polling(launch)) std::this_thread::yield();
   }
 
+  // For a launch that the caller has taken, once its marker is queued. It also opens its gate.
+  static void settle(TimedLaunch& launch, Marker stop);
   static void leave_to_polling(TimedLaunch* launch) {
-    if (launch != nullptr) launch->stop_marker.store(Marker::polled, std::memory_order_release);
+    if (launch != nullptr) settle(*launch, Marker::polled);
   }
 
  private:

@@ -5,23 +5,36 @@ namespace {
 
 // A kernel that ends sooner has done so before the host can launch the next.
 constexpr int64_t kOverlapsAfterNs = 20'000;
+// A second event costs a longer kernel little, and keeps the clock mapping out of its reading.
+constexpr int64_t kOneEventBelowNs = 15'000;
 // The host's bias is under 2% of a longer kernel.
 constexpr int64_t kGatedBelowNs = 100'000;
 
+// On a busy stream, one deferred marker serves as a stop and as the next start.
+bool is_chained(const LaunchSituation& launch) {
+  return launch.is_kernel && launch.is_alone && !launch.is_sampled &&
+         launch.backlog_ns >= kDeepBacklogNs;
+}
+
 Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_overlap) {
-  // An event would make it wait for the end of the kernel before it.
+  // An event would make it wait for the end of the kernel before it. A queue takes only so many
+  // programmatic launches before it blocks, and stamps count among them.
   if (launch.is_programmatic && (may_overlap || launch.follows_deferred))
-    return launch.has_stamps ? Marker::stamp : Marker::polled;
+    return launch.has_stamps && launch.has_private_queue ? Marker::stamp : Marker::polled;
+  if (launch.follows_gated && launch.is_kernel && launch.has_stamps) return Marker::stamp;
   if (launch.takes_copy_engine && !launch.has_private_queue) return Marker::polled;
   // A kernel of ours needs room on the card, so it goes only ahead of one that needs that too.
   if (!launch.is_kernel || !launch.has_stamps) return Marker::event;
-  if (launch.is_alone && launch.backlog_ns >= kDeepBacklogNs) return Marker::stamp;
-  if (launch.is_alone && launch.has_private_queue && launch.wants_gate && !keeps_overlap &&
+  if (is_chained(launch)) return Marker::stamp;
+  if (launch.is_alone && launch.has_private_queue && !keeps_overlap &&
       launch.typical_ns < kGatedBelowNs) {
-    return Marker::gate;
+    if (launch.wants_gate) return Marker::gate;
+    // Where the host is the bottleneck, one event a launch will do: the gated ones correct it.
+    if (launch.follows_stop_event && !launch.follows_copy && launch.typical_ns != 0 &&
+        launch.typical_ns < kOneEventBelowNs)
+      return Marker::previous;
   }
-  // An event would stay in the copy's queue, and the way back would be in the reading.
-  return launch.follows_copy ? Marker::stamp : Marker::event;
+  return Marker::event;
 }
 
 }  // namespace
@@ -32,12 +45,15 @@ MarkerChoice choose_markers(const LaunchSituation& launch) {
   const bool keeps_overlap =
       may_overlap && (launch.precedes_programmatic || (launch.is_programmatic && is_new));
   const Marker start = choose_start(launch, may_overlap, keeps_overlap);
+  const bool leaves_copy_queue =
+      start == Marker::event && launch.follows_copy && launch.is_kernel && launch.has_stamps;
   if (!launch.has_private_queue)
-    return {start, launch.takes_copy_engine ? Marker::polled : Marker::deferred};
-  // One marker then serves as a stop and as the next start.
-  const bool is_chained =
-      launch.is_kernel && launch.is_alone && launch.backlog_ns >= kDeepBacklogNs;
-  return {start, keeps_overlap || is_chained ? Marker::deferred : Marker::event};
+    return {start, launch.takes_copy_engine ? Marker::polled : Marker::deferred, leaves_copy_queue};
+  // The gate then stays closed for the stamp ahead of the next kernel, which is steadier than an
+  // event.
+  if (start == Marker::gate && launch.precedes_kernel_soon) return {start, Marker::deferred};
+  return {start, keeps_overlap || is_chained(launch) ? Marker::deferred : Marker::event,
+          leaves_copy_queue};
 }
 
 }  // namespace gtime

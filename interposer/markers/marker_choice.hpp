@@ -13,19 +13,26 @@ struct LaunchSituation {
   bool takes_copy_engine = false;  // so that it would not block a queue of kernels
   bool is_programmatic = false;
   bool precedes_programmatic = false;
+  bool precedes_kernel_soon = false;
   bool follows_copy = false;
-  bool follows_deferred = false;  // the launch before it on its stream has no stop marker yet
+  bool follows_deferred = false;    // the launch before it on its stream has no stop marker yet
+  bool follows_gated = false;       // and its gate is still closed
+  bool follows_stop_event = false;  // of the launch before it, which is recent
   bool has_private_queue = true;
   bool is_alone = true;  // no other stream is busy
   bool has_stamps = false;
+  bool is_sampled = false;
   bool wants_gate = false;
   int64_t typical_ns = 0;  // 0 if unknown
   int64_t backlog_ns = 0;
 };
 
 struct MarkerChoice {
-  Marker start = Marker::event;  // never `previous`
-  Marker stop = Marker::event;   // an event, deferred or polled
+  Marker start = Marker::event;
+  Marker stop = Marker::event;  // an event, deferred or polled
+  // A start event would stay in the copy's queue, and the way back would be in the reading. So a
+  // stamp goes ahead of it, and a third event measures what the next copy's traffic adds to each.
+  bool leaves_copy_queue = false;
   bool operator==(const MarkerChoice&) const = default;
 };
 

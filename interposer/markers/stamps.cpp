@@ -73,9 +73,9 @@ bool Stamps::queue(Run& run, StampSlot* slots, StreamHandle stream) {
   const auto stamp = [&](size_t slot) { return launch(StampKernel::stamp, slots + slot, stream); };
   const auto event = [&](size_t index) { return vendor_.record(run.events[index], stream); };
   const int64_t began_ns = monotonic_now_ns();
-  const bool queued = launch(StampKernel::gate, slots, stream) && empty() && event(0) && empty() &&
-                      event(1) && empty() && stamp(1) && empty() && stamp(2) && stamp(3) &&
-                      empty() && event(2);
+  // The first empty kernel only warms the caches.
+  const bool queued = launch(StampKernel::gate, slots, stream) && empty() && stamp(1) && empty() &&
+                      stamp(2) && stamp(3) && empty() && event(0) && empty() && event(1);
   slots->is_open.store(1, std::memory_order_release);
   run.host_ns = monotonic_now_ns() - began_ns;
   run.was_in_time = run.host_ns < kGateLimitNs;
@@ -124,11 +124,8 @@ int64_t Stamps::read_calibrations(
       const StampSlot* slots = module_->slots + i * kSlotsPerRun;
       const auto first = event_ns(run.events[0]);
       const auto second = event_ns(run.events[1]);
-      const auto last = event_ns(run.events[2]);
-      if (first && second && last) {
-        add({slots[0].time_ns, *first, *second, slots[1].time_ns, slots[2].time_ns,
-             slots[3].time_ns, *last});
-      }
+      if (first && second)
+        add({slots[1].time_ns, slots[2].time_ns, slots[3].time_ns, *first, *second});
     }
     host_ns += std::min(run.host_ns, kGateLimitNs);
     run.is_queued = false;

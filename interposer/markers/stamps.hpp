@@ -51,7 +51,7 @@ class Stamps {
   static constexpr size_t kRuns = 4;
   static constexpr size_t kSlotsPerRun = 4;
   struct Run {
-    std::array<EventHandle, 3> events{};
+    std::array<EventHandle, 2> events{};
     std::atomic<bool> is_taken = false;
     std::atomic<bool> is_queued = false;
     bool was_in_time = false;

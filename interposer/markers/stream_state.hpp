@@ -17,7 +17,10 @@ struct RowState {
   std::atomic<int64_t> typical_ns = 0;  // 0 until a launch has been timed
   std::atomic<bool> has_finished = false;
   std::atomic<bool> precedes_programmatic = false;  // a programmatic launch has followed one
-  std::atomic<uint8_t> first_gated = 0;             // how many of its first launches were
+  // Whether another kernel followed its latest launch before a gate would have given up.
+  enum class Next : uint8_t { unknown, soon, late };
+  std::atomic<Next> next_kernel = Next::unknown;
+  std::atomic<uint8_t> first_gated = 0;  // how many of its first launches were
 };
 
 // Estimates how much work a stream has queued, from the typical times of its timed launches.
@@ -59,6 +62,10 @@ struct StreamState {
   // The latest timed launch, and its position in the stream's LaunchHistory.
   std::atomic<RowState*> timed_row = nullptr;
   std::atomic<uint64_t> timed_position = 0;
+  std::atomic<int64_t> timed_ns = 0;
+  // If it ended in an event, the count of other commands in the process at that time; else 0.
+  std::atomic<uint64_t> commands_at_stop_event = 0;
+  std::atomic<int64_t> own_start_ns = 0;  // of the latest launch with a start event of its own
 
   // For DeviceQueues.
   std::atomic<bool> is_listed = false;

@@ -43,10 +43,13 @@ struct LaunchFacts {
   bool has_done_event = false;  // its stop was deferred or polled
   bool is_kernel = true;
   bool is_programmatic = false;
-  bool has_calibration_event = false;  // whether that was recorded
-  bool has_warm_up_event = false;      // its stop event was recorded once before its start event
-  bool may_load_code = false;          // the launch call may have loaded the kernel's code
-  bool was_alone = true;               // no other stream was busy
+  EventHandle calibration_event = nullptr;  // that was recorded, if any
+  bool follows_copy = false;
+  bool has_warm_up_event = false;  // its stop event was recorded once before its start event
+  bool reuses_start = false;       // the stop event of the launch before
+  bool follows_synchronize = false;
+  bool may_load_code = false;  // the launch call may have loaded the kernel's code
+  bool was_alone = true;       // no other stream was busy
   std::optional<Reason> spoilt;
 };
 
@@ -55,7 +58,9 @@ struct LaunchFacts {
 struct alignas(64) TimedLaunch : LaunchFacts {
   EventHandle start = nullptr;
   EventHandle stop = nullptr;
-  EventHandle calibration = nullptr;  // a third event, right after the stop; most have none
+  // A third event, right after the stop. Most have none, and the drain thread passes it on.
+  EventHandle calibration = nullptr;
+  EventHandle own_calibration = nullptr;  // for a launch that needs one; made when first needed
   // Without timing, and made when first needed: before the launch, and after it.
   EventHandle ready = nullptr;
   EventHandle done = nullptr;

@@ -40,10 +40,14 @@ struct PollResult {
     int64_t prepaid_ns = 0;
     int64_t host_ns = 0;
     int64_t stream_ns = 0;
-    bool stream_was_busy = false;
+    bool stream_was_busy = false;  // for so long that the host's time did not matter
+    bool follows_synchronize = false;
     int64_t began_ns = 0;
     int64_t ended_ns = 0;
     std::optional<int64_t> duration_ns;
+
+    // On a stream that is not busy. Only a program that waits for it pays for the stream's time.
+    int64_t idle_cost_ns() const { return host_ns + (follows_synchronize ? stream_ns : 0); }
   };
   // What one replay of an instrumented graph cost.
   struct InstrumentedReplay {

@@ -41,9 +41,9 @@ Budget::Budget(Sampler& sampler, double max_overhead, int64_t age_ns)
 }
 
 void Budget::settle(const PollResult::LaunchCost& cost) {
-  // A program that waits for each kernel pays for the host's time and the stream's in turn.
+  // A program that is only just bound by the GPU would still feel the host's time.
   const int64_t cost_ns =
-      cost.stream_was_busy ? std::max(cost.host_ns, cost.stream_ns) : cost.host_ns + cost.stream_ns;
+      cost.stream_was_busy ? std::max(cost.host_ns / 2, cost.stream_ns) : cost.idle_cost_ns();
   sampler_.credit_ns.fetch_add(cost.prepaid_ns - cost_ns, kRelaxed);
   if (!cost.duration_ns) return;
 

@@ -25,12 +25,11 @@ void OverheadMeter::add(const PollResult& polled, int64_t now_ns) {
   for (const PollResult::LaunchCost& cost : polled.costs) {
     note_span(cost.began_ns, cost.ended_ns);
     if (std::exchange(stream_uid, cost.stream_uid) != cost.stream_uid) stream_cost_ns = 0;
-    // Behind other work the host runs ahead, and on an idle stream the GPU waits for it, except
-    // for the stop event, which is about half of the pair's time there.
+    // Behind other work the host runs ahead, and on an idle stream the GPU waits for it.
     if (cost.stream_was_busy) {
       stream_cost_ns += cost.stream_ns;
     } else {
-      host_cost_ns_ += cost.host_ns + cost.stream_ns / 2;
+      host_cost_ns_ += cost.idle_cost_ns();
       backlog_ns_ = 0;
     }
     worst_stream_cost_ns_ = std::max(worst_stream_cost_ns_, stream_cost_ns);

@@ -1,15 +1,20 @@
 #include "timing/event_clock.hpp"
 
+#include <cfloat>
+#include <cmath>
 #include <utility>
 
 namespace gtime {
 namespace {
 
-// Elapsed times are float milliseconds, which resolve 8 ns at the first age and 60 at the second.
+// Elapsed times are float milliseconds, which at this age still resolve 8 ns.
 constexpr int64_t kMaxAnchorAgeNs = 100'000'000;
-constexpr int64_t kGapNs = 1'000'000'000;
 
 }  // namespace
+
+EventClock::EventClock(Vendor& vendor, ContextHandle context) : vendor_(vendor) {
+  if (vendor.create_events(context, {&spare_, 1}, EventKind::timed) == 0) spare_ = nullptr;
+}
 
 std::optional<int64_t> EventClock::time_of(EventHandle event) const {
   const auto since_ns = anchor_ != nullptr ? vendor_.elapsed_ns(anchor_, event) : std::nullopt;
@@ -18,16 +23,13 @@ std::optional<int64_t> EventClock::time_of(EventHandle event) const {
 
 std::optional<int64_t> EventClock::take_time_of(EventHandle& event) {
   if (anchor_ == nullptr) {
-    if (vendor_.create_events(context_, {&anchor_, 1}, EventKind::timed) == 0) {
-      anchor_ = nullptr;
-      return std::nullopt;
-    }
-    std::swap(anchor_, event);
+    if (spare_ == nullptr) return std::nullopt;
+    anchor_ = std::exchange(event, spare_);
     return anchor_ns_;
   }
   const std::optional<int64_t> time_ns = time_of(event);
   if (time_ns && *time_ns - anchor_ns_ >= kMaxAnchorAgeNs) {
-    has_gap_ = has_gap_ || *time_ns - anchor_ns_ >= kGapNs;
+    rounding_ns_ = std::llround(std::hypot(rounding_ns_, (*time_ns - anchor_ns_) >> FLT_MANT_DIG));
     std::swap(anchor_, event);
     anchor_ns_ = *time_ns;
   }

@@ -11,7 +11,8 @@ namespace gtime {
 // the time since an anchor: an event that has fired and is kept out of the pool.
 class EventClock {
  public:
-  EventClock(Vendor& vendor, ContextHandle context) : vendor_(vendor), context_(context) {}
+  // Creating an event can wait for the GPU behind a call of the program, so it is done here.
+  EventClock(Vendor& vendor, ContextHandle context);
 
   // No value for an event that has not fired, and until there is an anchor.
   std::optional<int64_t> time_of(EventHandle event) const;
@@ -20,15 +21,16 @@ class EventClock {
   std::optional<int64_t> take_time_of(EventHandle& event);
 
   EventHandle anchor() const { return anchor_; }
-  // Whether it has been rounded by a noticeable part of a microsecond since the last call.
-  bool take_gap() { return std::exchange(has_gap_, false); }
+  // How far rounding may have made it slip since the last call.
+  int64_t take_rounding_ns() { return std::exchange(rounding_ns_, 0); }
+  int64_t rounding_ns() const { return rounding_ns_; }
 
  private:
   Vendor& vendor_;
-  const ContextHandle context_;
+  EventHandle spare_ = nullptr;  // in exchange for the first anchor
   EventHandle anchor_ = nullptr;
   int64_t anchor_ns_ = 0;
-  bool has_gap_ = false;
+  int64_t rounding_ns_ = 0;
 };
 
 }  // namespace gtime

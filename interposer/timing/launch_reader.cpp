@@ -14,8 +14,13 @@ constexpr uint32_t kLaunchesPerCalibration = 256;
 constexpr uint32_t kLaunchesPerCalibrationAtFirst = 8;
 // A marker's call that takes longer waits for the GPU or the scheduler, as the launch would have.
 constexpr int64_t kLongestMarkerCostNs = 20'000;
+// The markers' calls also evict the program's code and data, which it pays for after the hook.
+constexpr int64_t kMarkersPerEviction = 4;
 // From an event's record call until the host sees that it has fired on an idle stream.
 constexpr int64_t kEventTripNs = 5'000;
+// More than this, after a long pause, and stamps can no longer be set beside events.
+constexpr int64_t kMaxRoundingNs = 300;
+constexpr int64_t kPollWhileReadingNs = 4'000;
 // By then another thread has handed over the launch whose stop is the next one's start.
 constexpr int64_t kHandOverNs = 1'000'000'000;
 
@@ -69,7 +74,8 @@ void LaunchReader::follow(TimedLaunch& launch) {
 bool LaunchReader::poll() {
   bool has_moved = false;
   for (StreamQueue* queue : busy_) has_moved = queue->poll(vendor_).value_or(false) || has_moved;
-  if (has_moved) moved_ns_ = monotonic_now_ns();
+  polled_ns_ = monotonic_now_ns();
+  if (has_moved) moved_ns_ = polled_ns_;
   return std::ranges::any_of(busy_, &StreamQueue::has_unseen);
 }
 
@@ -79,19 +85,21 @@ std::optional<int64_t> LaunchReader::needs_polling() const {
 }
 
 void LaunchReader::read_calibrations(PollResult& polled) {
-  polled.other_cost_ns += stamps_.read_calibrations(
-      [&](EventHandle& event) { return clock_.take_time_of(event); },
-      [&](CalibrationReading run) {
-        run.follows_gap = std::exchange(has_gap_, false) | clock_.take_gap();
-        corrector_.calibrate(run);
-        if (corrector_.stamps().has_coarse_timer()) stamps_.note_coarse_timer();
-      });
+  polled.other_cost_ns +=
+      stamps_.read_calibrations([&](EventHandle& event) { return clock_.take_time_of(event); },
+                                [&](CalibrationReading run) {
+                                  run.rounding_ns = clock_.take_rounding_ns();
+                                  corrector_.calibrate(run);
+                                  if (corrector_.stamps().has_coarse_timer())
+                                    stamps_.note_coarse_timer();
+                                });
 }
 
 void LaunchReader::read_finished(PollResult& polled) {
   if (is_idle()) return;
   const RelaxedCaptureMode relaxed(vendor_);
   TimedLaunch* freed = nullptr;
+  is_polling_ = needs_polling().has_value();
   // The earliest launch first: it is the likeliest to have found the GPU idle, and sets the clock.
   std::ranges::sort(
       busy_, {}, [](const StreamQueue* queue) { return queue->oldest()->timestamps.before_start; });
@@ -99,10 +107,7 @@ void LaunchReader::read_finished(PollResult& polled) {
   std::erase_if(busy_, [](const StreamQueue* queue) { return queue->oldest() == nullptr; });
   pool_.give_back(freed);
   concurrency_.evaluate(polled);
-  if (clock_.take_gap()) {
-    has_gap_ = true;
-    stamps_.note_stale();
-  }
+  if (clock_.rounding_ns() > kMaxRoundingNs) stamps_.note_stale();
   const int64_t now_ns = monotonic_now_ns();
   if (freed != nullptr) moved_ns_ = now_ns;
   if (now_ns - pruned_ns_ < kHandOverNs) return;
@@ -164,6 +169,8 @@ void LaunchReader::read_stream(StreamQueue& queue, PollResult& polled, TimedLaun
     if (queue.oldest() == nullptr) launch->stream_state->backlog.clear();
     --unread_;
     recycle_calibration_event(*launch);
+    // Reading a poll's worth of launches would otherwise leave the next ends unseen.
+    if (is_polling_ && queue.read_ns - polled_ns_ > kPollWhileReadingNs) poll();
     launch->next = std::exchange(freed, launch);
   }
 }
@@ -178,9 +185,11 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .is_kernel = launch.is_kernel,
                   .is_programmatic = launch.is_programmatic,
                   .has_warm_up_event = launch.has_warm_up_event,
+                  .follows_copy = launch.follows_copy,
+                  .reuses_start = launch.reuses_start,
                   .deferred_until_ns = launch.deferred_until_ns,
-                  .calibration_ns = launch.has_calibration_event
-                                        ? vendor_.elapsed_ns(launch.stop, launch.calibration)
+                  .calibration_ns = launch.calibration_event != nullptr
+                                        ? vendor_.elapsed_ns(launch.stop, launch.calibration_event)
                                         : std::nullopt,
                   .after_calibration_ns = launch.after_calibration};
   const auto time_of = [&](Marker marker, EventHandle& event, size_t slot,
@@ -217,6 +226,9 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
   const Corrector::Result result = corrector_.read(reading);
   RowState& row = *launch.row_state;
   if (!row.has_finished.load(std::memory_order_relaxed)) row.has_finished = true;
+  if (launch.start_marker == Marker::gate && launch.has_done_event &&
+      result.method != Method::gated)
+    row.next_kernel = RowState::Next::late;
   polled.costs.push_back(cost_of(launch, result));
   if (!result.execution) return polled.lost.push_back({launch.row, result.loss});
   note_duration(row, result.execution->duration_ns);
@@ -242,18 +254,25 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
 PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
                                              const Corrector::Result& result) const {
   const HostTimestamps& host = launch.timestamps;
-  const int64_t left_ns = launch.has_calibration_event ? launch.after_calibration : host.after_stop;
+  const int64_t left_ns =
+      launch.calibration_event != nullptr ? launch.after_calibration : host.after_stop;
+  const int64_t markers_ns = std::min(host.before_call - launch.entered, kLongestMarkerCostNs) +
+                             std::min(left_ns - host.after_call, kLongestMarkerCostNs) +
+                             // A launch that is not timed may have placed its stop.
+                             (launch.stratum != nullptr && launch.deferred_until_ns != 0
+                                  ? std::min(host.start_record_ns(), kLongestMarkerCostNs)
+                                  : 0);
   const int64_t extra_events =
-      (launch.has_warm_up_event ? 1 : 0) + (launch.has_calibration_event ? 1 : 0);
+      (launch.has_warm_up_event ? 1 : 0) + (launch.calibration_event != nullptr ? 1 : 0);
   return {.stream_uid = launch.stream_uid,
           .stratum = launch.stratum,
           .prepaid_ns = launch.prepaid_ns,
-          .host_ns = std::min(host.before_call - launch.entered, kLongestMarkerCostNs) +
-                     std::min(left_ns - host.after_call, kLongestMarkerCostNs) +
+          .host_ns = markers_ns + markers_ns / kMarkersPerEviction +
                      (launch.staging.ends_on_host ? kEventTripNs : 0),
           .stream_ns = corrector_.stream_cost_ns(launch.start_marker, launch.stop_marker) +
                        extra_events * corrector_.empty_pair_ns(),
           .stream_was_busy = result.stream_was_busy,
+          .follows_synchronize = launch.follows_synchronize,
           .began_ns = host.before_start,
           .ended_ns = std::max(result.stop_ns, host.after_stop),
           .duration_ns =

@@ -72,9 +72,10 @@ class LaunchReader {
   std::vector<StreamQueue*> busy_;  // those that have launches
   size_t unread_ = 0;
   int64_t moved_ns_ = 0;
+  int64_t polled_ns_ = 0;
+  bool is_polling_ = false;
   int64_t pruned_ns_ = 0;
   EventClock clock_;
-  bool has_gap_ = false;  // in that clock, since the last calibration
   Corrector corrector_;
   Concurrency concurrency_;
   std::vector<EventHandle> spare_calibration_events_;

@@ -50,12 +50,19 @@ std::optional<bool> StreamQueue::poll(Vendor& vendor) {
   for (; unseen_ != nullptr; unseen_ = unseen_->next) {
     TimedLaunch& launch = *unseen_;
     if (!launch.has_done_event) continue;
-    // A start event that is polled too tells how late polls see things.
+    // A start marker that is polled too tells how late polls see things.
     const Marker start = launch.start_marker;
+    if (start == Marker::stamp && launch.start_poll.finished_ns == 0) {
+      const int64_t now_ns = monotonic_now_ns();
+      (launch.slots[0].time_ns != 0 ? launch.start_poll.finished_ns
+                                    : launch.start_poll.pending_ns) = now_ns;
+    }
     const bool has_started =
         (start != Marker::event && start != Marker::polled) ||
         has_fired(start == Marker::event ? launch.start : launch.ready, launch.start_poll);
     if (!has_started || !has_fired(launch.done, launch.stop_poll)) break;
+    if (launch.next != nullptr && launch.next->start_marker == Marker::stamp)
+      launch.next->start_poll.pending_ns = launch.stop_poll.pending_ns;
   }
   return progress != Progress::failed ? std::optional(has_progress) : std::nullopt;
 }
@@ -65,7 +72,8 @@ bool StreamQueue::needs_polling() const {
   constexpr int64_t kLookAheadNs = 2 * kDeepBacklogNs;
   for (const TimedLaunch* launch = unseen_; launch != nullptr; launch = launch->next) {
     const Marker stop = launch->stop_marker.load(std::memory_order_relaxed);
-    if (stop == Marker::deferred || stop == Marker::polled) return true;
+    const bool awaits_stamp = stop == Marker::deferred && launch->start_marker == Marker::gate;
+    if ((stop == Marker::deferred && !awaits_stamp) || stop == Marker::polled) return true;
     if (launch->queued_ns - oldest_->queued_ns > kLookAheadNs) break;
   }
   return false;

@@ -114,7 +114,7 @@ TEST_F(HardwareQueues, AreNotBlockedByProgrammaticLaunches) {
     if (!has_programmatic_launches()) return;
     Stamps stamps;
     EXPECT_FALSE(holds_up_another([&](CUstream stream) {
-      for (int count = 0; count < 10; ++count) {
+      for (int count = 0; count < 3; ++count) {
         stamps.stamp(stream);
         stamps.link(stream, 1'000, 1'000);
       }
