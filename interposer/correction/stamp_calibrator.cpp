@@ -12,7 +12,7 @@ namespace {
 // H100s and H200s: between stamps, and before an event, where it is a share of two stamps'
 // distance.
 constexpr int64_t kEmptyKernelNs = 575;
-constexpr double kEmptyKernelPerStamp = 0.7;
+constexpr double kEmptyKernelPerStamp = 0.78;
 // A run that reads this much more than the quickest was disturbed.
 constexpr int64_t kUndisturbedNs = 350;
 // How much the undisturbed runs scatter, and how much what they measure moves between runs.
