@@ -58,6 +58,7 @@ class Program {
                          .prepaid_ns = choice.prepaid_ns,
                          .host_ns = 6000,
                          .stream_ns = 4000,
+                         .follows_synchronize = true,
                          .began_ns = now_ns,
                          .ended_ns = ended_ns_,
                          .duration_ns = duration_ns});

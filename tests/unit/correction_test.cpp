@@ -5,19 +5,13 @@
 #include <random>
 
 #include "correction/corrector.hpp"
-#include "cuda/bracket_fit.hpp"
+#include "cuda_costs.hpp"
 
 namespace gtime {
 namespace {
 
 // Round figures, so that the expected times can be worked out by hand.
-constexpr BracketFit kFit{.excess_when_busy = 3,
-                          .excess_when_idle = 1,
-                          .unhindered_stop = 0.5,
-                          .empty_kernel = 0.5,
-                          .blocking_call = 4,
-                          .blocking_call_records = 3,
-                          .launch_tail = 0.125};
+constexpr Excess kExcess{.when_busy_ns = 3000, .when_idle_ns = 1000, .blocking_call_ns = 4000};
 
 // A launch call of `call_ns` from time 0, whose start event fired at `start_ns`.
 Bracket bracket_of(int64_t call_ns, int64_t start_ns, int64_t raw_ns, int64_t record_ns = 1000) {
@@ -25,8 +19,8 @@ Bracket bracket_of(int64_t call_ns, int64_t start_ns, int64_t raw_ns, int64_t re
 }
 
 std::optional<int64_t> duration_of(const Bracket& bracket) {
-  const std::optional<Execution> execution = correct(bracket, kFit, 1000);
-  return execution ? std::optional(execution->duration_ns) : std::nullopt;
+  if (stall_hides_the_end(bracket, kStalledRecordNs)) return std::nullopt;
+  return correct(bracket, kExcess).duration_ns;
 }
 
 TEST(Bracket, BehindOtherWorkOnlyTheFixedCostIsTakenOut) {
@@ -37,19 +31,15 @@ TEST(Bracket, BehindOtherWorkOnlyTheFixedCostIsTakenOut) {
 }
 
 TEST(Bracket, OnAnIdleStreamTheRestOfTheCallIsTakenOut) {
-  EXPECT_EQ(duration_of(bracket_of(8000, 0, 108'000)), 100'000);
-  EXPECT_EQ(duration_of(bracket_of(8000, 3000, 105'000)), 100'000);
-  EXPECT_EQ(duration_of(bracket_of(3'010'000, 0, 3'101'000)), 100'000);
-  EXPECT_EQ(duration_of(bracket_of(8000, -4'000'000, 4'108'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 109'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, 3000, 106'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(3'000'000, 0, 3'101'000)), 100'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, -4'000'000, 4'109'000)), 100'000);
 }
 
 TEST(Bracket, IsNeverNegative) {
   EXPECT_EQ(duration_of(bracket_of(40'000, 0, 9000)), 0);
   EXPECT_EQ(duration_of(bracket_of(4000, 900'000, 2000)), 0);
-}
-
-TEST(Bracket, AKernelThatEndedBeforeItsStopEventCameGetsTheMiddleOfWhatItCanBe) {
-  EXPECT_EQ(duration_of(bracket_of(8000, 0, 12'500, 4500)), (500 + 4500) / 2);
 }
 
 TEST(Bracket, IsLostWhenAStallHidesTheKernelsEnd) {
@@ -60,9 +50,14 @@ TEST(Bracket, IsLostWhenAStallHidesTheKernelsEnd) {
   }
 }
 
-TEST(Bracket, SurvivesAStallThatTheKernelOutlastsOrThatCameAfterTheStopEvent) {
-  EXPECT_EQ(duration_of(bracket_of(8000, 0, 9'008'000, 3'000'000)), 9'000'000);
-  EXPECT_EQ(duration_of(bracket_of(8000, 0, 28'000, 3'000'000)), 20'000);
+TEST(Bracket, SurvivesAStallThatTheKernelOutlastsOrThatItHasNoRoomFor) {
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 9'009'000, 3'000'000)), 9'000'000);
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 14'000, 3'000'000)), 5000);
+}
+
+TEST(Bracket, IsLostWhenItsStopEventMayHaveComeBetweenTwoStalls) {
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 29'000, 3'000'000)), std::nullopt);
+  EXPECT_EQ(duration_of(bracket_of(8000, 0, 1'500'000, 3'000'000)), std::nullopt);
 }
 
 TEST(Bracket, ACopyThatWasWaitedForEndsWithItsCall) {
@@ -78,13 +73,11 @@ TEST(Bracket, ACopyThatWasWaitedForEndsWithItsCall) {
 }
 
 TEST(Bracket, APageableCopyLeavesOutThePieceThatTheHostMovesAlone) {
-  BracketFit fit = kFit;
-  fit.stages_by_mib = true;
   const auto staged = [&](uint64_t bytes, bool ends_on_host) {
     Bracket bracket = bracket_of(402'000, 0, 407'000, 5000);
     bracket.submission = Submission::waited_for;
     bracket.staging = {staged_mib_of(bytes), ends_on_host};
-    const Execution execution = correct(bracket, fit, 1000).value_or(Execution());
+    const Execution execution = correct(bracket, kExcess);
     return std::pair(execution.start_ns, execution.duration_ns);
   };
   EXPECT_EQ(staged(4 << 20, false), std::pair(102'000L, 300'000L));
@@ -94,7 +87,7 @@ TEST(Bracket, APageableCopyLeavesOutThePieceThatTheHostMovesAlone) {
 }
 
 TEST(Bracket, WorkThatRunsDuringTheCallIsNotShortened) {
-  Bracket bracket = bracket_of(5'007'000, 0, 5'008'000);
+  Bracket bracket = bracket_of(5'004'000, 0, 5'008'000);
   bracket.submission = Submission::during_call;
   EXPECT_EQ(duration_of(bracket), 5'005'000);
   bracket.submission = Submission::blocking;
@@ -117,24 +110,38 @@ TEST(Calibrator, FollowsADeviceThatIsSlowerThanAssumed) {
   EXPECT_EQ(calibrator.empty_pair_ns(), 2500);
 }
 
-// On an idle stream, with the default fit. Both records issue their event as they return.
-Observation idle_launch(int64_t host_ns, int64_t start_record_ns, int64_t stop_record_ns,
-                        int64_t kernel_ns) {
+// On an idle stream. Both records issue their event as they return.
+Reading idle_launch(int64_t host_ns, int64_t start_record_ns, int64_t stop_record_ns,
+                    int64_t kernel_ns) {
   constexpr int64_t kCallNs = 2000;
   constexpr int64_t kDeviceAheadNs = 7'000'000'000;
   const int64_t before_call = host_ns + start_record_ns;
-  return {
-      .host = {host_ns, before_call, before_call + kCallNs, before_call + kCallNs + stop_record_ns},
-      .start_device_ns = before_call + kDeviceAheadNs,
-      .raw_ns = kCallNs + std::max(kernel_ns, stop_record_ns),
-      .finished_ns = before_call + 5'000'000};
+  const int64_t after_call = before_call + kCallNs;
+  return {.host = {host_ns, before_call, after_call, after_call + stop_record_ns},
+          .start = {.device_ns = before_call + kDeviceAheadNs},
+          .stop = {.device_ns = after_call + std::max(kernel_ns, stop_record_ns) + kDeviceAheadNs,
+                   .poll = {.finished_ns = before_call + 5'000'000}}};
+}
+
+TEST(Corrector, AKernelThatEndedBeforeItsStopEventCameGetsTheMiddleOfWhatItCanBe) {
+  Corrector corrector({.empty_pair_ns = 1000, .shortest_ns = 500}, false);
+  const auto result = corrector.read(idle_launch(0, 1000, 4500, 2000));
+  EXPECT_EQ(result.execution.value_or(Execution()).duration_ns, (500 + 3500) / 2);
+}
+
+TEST(Corrector, ATinyMemsetDoesNotReadAsNothing) {
+  Corrector corrector(kCudaCosts, false);
+  Reading memset = idle_launch(0, 1000, 1000, 1300);
+  memset.is_kernel = false;
+  EXPECT_EQ(corrector.read(memset).execution.value_or(Execution()).duration_ns,
+            kCudaCosts.shortest_ns);
 }
 
 TEST(Corrector, ASlowFirstRecordIsNotTakenOutOfTheKernel) {
   for (const int64_t record_ns : {1000, 30'000, 300'000'000}) {
-    Corrector corrector(BracketFit(), false);
+    Corrector corrector(AssumedCosts(), false);
     const auto result = corrector.read(idle_launch(0, record_ns, 1000, 200'000));
-    EXPECT_EQ(result.execution.value().duration_ns, 200'000) << record_ns;
+    EXPECT_EQ(result.execution.value_or(Execution()).duration_ns, 200'000) << record_ns;
   }
 }
 
@@ -148,8 +155,8 @@ TEST(DeviceClock, AnEventThatMustHaveWaitedDoesNotMoveALowerBound) {
   EXPECT_EQ(clock.to_host_ns(200'000'000), 201'050'000);
 }
 
-TEST(Corrector, WithNoFitAStallIsJudgedByTheQuickestRecord) {
-  Corrector corrector(BracketFit(), false);
+TEST(Corrector, WithNothingAssumedAStallIsJudgedByTheQuickestRecord) {
+  Corrector corrector(AssumedCosts(), false);
   EXPECT_FALSE(corrector.read(idle_launch(0, 15'000, 15'000, 5000)).execution);
   EXPECT_TRUE(corrector.read(idle_launch(500'000, 15'000, 15'000, 5000)).execution);
   EXPECT_EQ(corrector.calibration().resolution_ns, 15'000);
@@ -165,13 +172,17 @@ class NoisyGpu {
   void jump_clock(int64_t ns) { offset_ns_ += ns; }
   void synchronize() { host_ns_ = std::max(host_ns_, free_ns_) + 3000; }
 
+  // Before it issues its command and after, each call is held up once in `one_in`, and perhaps
+  // again.
+  void stall_often(uint64_t one_in) { stalls_one_in_ = one_in; }
+
   // The corrected time less the true one; no value if the reading is lost.
   std::optional<int64_t> error_of_launch(int64_t kernel_ns) {
-    Observation pair;
+    Reading pair;
     pair.host.before_start = host_ns_;
     const int64_t start_ns = fire(call(1600, 0.28));
     pair.host.before_call = host_ns_;
-    free_ns_ = std::max(free_ns_ + 1650, call(5000, 0.06) + kTripNs) + kernel_ns;
+    free_ns_ = std::max(free_ns_ + 1410, call(5000, 0.09) + kTripNs) + kernel_ns;
     pair.host.after_call = host_ns_;
     const int64_t stop_ns = fire(call(1600, 0.28));
     pair.host.after_stop = host_ns_;
@@ -179,17 +190,17 @@ class NoisyGpu {
       pair.calibration_ns = fire(call(1600, 0.28)) - stop_ns;
       pair.after_calibration_ns = host_ns_;
     }
-    pair.start_device_ns = offset_ns_ + start_ns + start_ns / 1000 * ppm_ / 1000;
-    pair.raw_ns = stop_ns - start_ns;
-    pair.finished_ns = stop_ns + between(0, 1'000'000);
-    pair.pending_ns = pair.finished_ns - 1'000'000;
+    pair.start.device_ns = offset_ns_ + start_ns + start_ns / 1000 * ppm_ / 1000;
+    pair.stop.device_ns = pair.start.device_ns + stop_ns - start_ns;
+    pair.stop.poll.finished_ns = stop_ns + between(0, 1'000'000);
+    pair.stop.poll.pending_ns = pair.stop.poll.finished_ns - 1'000'000;
     const std::optional<Execution> execution = corrector.read(pair).execution;
     if (!execution) return std::nullopt;
     EXPECT_GE(execution->duration_ns, 0);
     return execution->duration_ns - kernel_ns;
   }
 
-  Corrector corrector{cuda::kHopperFit, false};
+  Corrector corrector{kCudaCosts, false};
 
  private:
   static constexpr int64_t kTripNs = 2500;
@@ -197,13 +208,22 @@ class NoisyGpu {
   int64_t between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(random_() % (high - low));
   }
+  int64_t long_stalls_ns() {
+    int64_t ns = 0;
+    while (stalls_one_in_ != 0 && random_() % stalls_one_in_ == 0)
+      ns += between(25'000, 50'000) << random_() % 8;
+    return ns;
+  }
   // One in a thousand is held up, before or after it has issued its command.
   int64_t stall_ns() { return random_() % 1000 == 0 ? int64_t{2000} << random_() % 10 : 0; }
   // Returns when it issued its command.
   int64_t call(int64_t usual_ns, double tail) {
     const auto ns = static_cast<double>(between(usual_ns * 3 / 4, usual_ns * 3 / 2));
-    const int64_t issued_ns = host_ns_ + std::llround(ns * (1 - tail)) + stall_ns();
-    host_ns_ = issued_ns + std::llround(ns * tail) + (tail > 0.1 ? stall_ns() : 0);
+    host_ns_ += std::llround(ns * (1 - tail)) + stall_ns();
+    host_ns_ += long_stalls_ns();
+    const int64_t issued_ns = host_ns_;
+    host_ns_ += std::llround(ns * tail) + (tail > 0.1 ? stall_ns() : 0);
+    host_ns_ += long_stalls_ns();
     return issued_ns;
   }
   int64_t fire(int64_t issued_ns) {
@@ -215,6 +235,7 @@ class NoisyGpu {
   int64_t host_ns_ = 1'000'000;
   int64_t offset_ns_ = 777'000'000'000;
   int64_t free_ns_ = 0;
+  uint64_t stalls_one_in_ = 0;
   int launches_ = 0;
 };
 
@@ -250,7 +271,7 @@ TEST_P(Drift, KnownTimesAreRecoveredOnIdleBusyAndPartlyBusyStreams) {
     gpu.synchronize();
   }
   errors.expect_small();
-  EXPECT_NEAR(static_cast<double>(gpu.corrector.calibration().fixed_ns), 2930, 50);
+  EXPECT_NEAR(static_cast<double>(gpu.corrector.calibration().fixed_ns), 2690, 50);
 }
 
 TEST_P(Drift, AStreamThatIsNeverIdleIsNotTakenForOne) {
@@ -263,15 +284,38 @@ TEST_P(Drift, AStreamThatIsNeverIdleIsNotTakenForOne) {
   errors.expect_small();
 }
 
+// Fails: while the clock is not settled, a delay in the start record stays in the reading.
+TEST_P(Drift, DISABLED_NoReadingHoldsADelayHoweverManyThereAre) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    NoisyGpu gpu(seed, GetParam());
+    for (int launch = 0; launch < 20; ++launch) {
+      gpu.error_of_launch(5000);
+      gpu.synchronize();
+    }
+    gpu.stall_often(2 + seed % 20);
+    std::mt19937 random(seed);
+    int read = 0;
+    for (int launch = 0; launch < 300; ++launch) {
+      const std::optional<int64_t> error_ns = gpu.error_of_launch(int64_t{2000} << random() % 10);
+      // A record call that is shorter than this does not count as delayed.
+      ASSERT_LE(error_ns.value_or(0), kStalledRecordNs) << "seed " << seed << ", launch " << launch;
+      read += error_ns ? 1 : 0;
+      if (random() % 4 == 0) gpu.synchronize();
+    }
+    EXPECT_GE(read, 30) << "seed " << seed;
+  }
+}
+
 TEST(Corrector, FollowsAGainingClockWhenEveryLaunchIsCold) {
-  Corrector corrector(kFit, false);
+  Corrector corrector({.excess_when_busy = 3, .empty_pair_ns = 1000}, false);
   for (int64_t launch = 1; launch <= 100; ++launch) {
     const int64_t at_ns = launch * 100'000'000;
+    const int64_t device_ns = at_ns + launch * 3000;
     const auto result =
         corrector.read({.host = {at_ns - 15'000, at_ns, at_ns + 32'000, at_ns + 34'000},
-                        .start_device_ns = at_ns + launch * 3000,
-                        .raw_ns = 28'000 + 100'000,
-                        .finished_ns = at_ns + 1'000'000});
+                        .start = {.device_ns = device_ns},
+                        .stop = {.device_ns = device_ns + 33'000 + 100'000,
+                                 .poll = {.finished_ns = at_ns + 1'000'000}}});
     if (launch > 10) {
       ASSERT_EQ(result.execution.value_or(Execution()).duration_ns, 100'000) << launch;
     }

@@ -1,65 +1,15 @@
 #include <gtest/gtest.h>
 
-#include <cmath>
 #include <set>
 #include <thread>
 
 #include "markers/stream_lock.hpp"
 #include "os/host.hpp"
+#include "scripted_vendor.hpp"
 #include "timing/context.hpp"
-#include "timing/oversubscription_detector.hpp"
 
 namespace gtime {
 namespace {
-
-// An event is a pointer to the time at which it fires, on a clock that the test moves.
-class ScriptedVendor final : public Vendor {
- public:
-  static int64_t& fire_ns(EventHandle event) { return *static_cast<int64_t*>(event); }
-
-  size_t create_events(ContextHandle /*context*/, std::span<EventHandle> events) override {
-    for (EventHandle& event : events) event = &events_[made_++];
-    return events.size();
-  }
-  Progress query(EventHandle event) override {
-    ++queries;
-    return fire_ns(event) <= now_ns ? Progress::finished : Progress::pending;
-  }
-  std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override {
-    if (std::max(fire_ns(from), fire_ns(to)) > now_ns) return std::nullopt;
-    const auto ms = static_cast<float>(static_cast<double>(fire_ns(to) - fire_ns(from)) / 1e6);
-    return std::llround(static_cast<double>(ms) * 1e6);
-  }
-
-  std::string fault_at(EventHandle /*event*/) override { return {}; }
-  Progress query_stream(ContextHandle /*context*/, StreamHandle /*stream*/) override {
-    return Progress::failed;
-  }
-  bool runs_now(StreamHandle /*stream*/) override { return true; }
-  std::optional<StreamKey> identify(StreamHandle /*stream*/) override { return {}; }
-  bool record(EventHandle /*event*/, StreamHandle /*stream*/) override { return true; }
-  std::optional<StreamInfo> describe_stream(StreamHandle /*stream*/) override { return {}; }
-  ContextInfo describe_context(ContextHandle /*context*/, StreamHandle /*stream*/) override {
-    return {};
-  }
-  bool still_runs_now(StreamHandle stream) override { return runs_now(stream); }
-  std::string kernel_name(WorkHandle /*kernel*/, StreamHandle /*stream*/) override { return {}; }
-  bool load_kernel(WorkHandle /*kernel*/, ContextHandle /*context*/) override { return true; }
-  std::optional<Resources> resources(WorkHandle /*kernel*/, ContextHandle /*context*/) override {
-    return {};
-  }
-  NodeHandle captured_node(StreamHandle /*stream*/) override { return nullptr; }
-  ContextHandle current_context() const override { return nullptr; }
-  int relax_capture_mode() override { return 0; }
-  void restore_capture_mode(int /*previous*/) override {}
-
-  int64_t now_ns = 0;
-  int queries = 0;
-
- private:
-  std::array<int64_t, 512> events_{};
-  std::atomic<size_t> made_ = 0;
-};
 
 class Pairs : public testing::Test {
  protected:
@@ -76,13 +26,16 @@ class Pairs : public testing::Test {
     ScriptedVendor::fire_ns(pair->start) = start_ns;
     ScriptedVendor::fire_ns(pair->stop) = start_ns + duration_ns;
     pair->stream_uid = pair->row = stream_uid;
-    context_.reader.follow(pair);
+    pair->stream_state = &streams_.at(stream_uid);
+    pair->row_state = &row_;
+    pair->position = ++launches_;
+    context_.reader.follow(*pair);
   }
 
   std::vector<TimelineEntry> poll_at(int64_t now_ns) {
     vendor_.now_ns = now_ns;
     PollResult polled;
-    context_.reader.poll(polled);
+    context_.reader.read_finished(polled);
     EXPECT_TRUE(polled.lost.empty());
     std::vector<TimelineEntry> entries;
     entries.reserve(polled.timed.size());
@@ -91,7 +44,12 @@ class Pairs : public testing::Test {
   }
 
   ScriptedVendor vendor_;
-  Context context_{vendor_, nullptr, {}, kCapacity};
+  DeviceQueues queues_{std::nullopt};
+  std::array<StreamState, 3> streams_{StreamState(queues_), StreamState(queues_),
+                                      StreamState(queues_)};
+  RowState row_;
+  uint32_t launches_ = 0;
+  Context context_{vendor_, nullptr, {}, queues_, kCapacity};
 };
 
 TEST_F(Pairs, NoneIsEverHeldByTwoThreadsOrLost) {
@@ -194,23 +152,6 @@ TEST(StreamLock, AfterGivingUpOnceItIsUsedAgainWhenTheStuckLaunchEnds) {
     ASSERT_FALSE(stream_lock.unlock(stream_lock.lock(StreamLock::Mode::exclusive)));
   EXPECT_FALSE(stream_lock.unlock(stuck));
   EXPECT_TRUE(stream_lock.unlock(stream_lock.lock(StreamLock::Mode::exclusive)));
-}
-
-TEST(OversubscriptionDetector, CountsOnlyStreamsThatAreBusyAtOnce) {
-  constexpr int64_t kMs = 1'000'000;
-  OversubscriptionDetector detector(2);
-  for (int64_t i = 0; i < 100; ++i) detector.add(i * kMs, (i + 2) * kMs);
-  detector.evaluate(200 * kMs);
-  EXPECT_FALSE(detector.is_oversubscribed());
-  // A pending pair is offered at each poll, and its past counts once.
-  for (int poll = 0; poll < 3; ++poll) {
-    for (int stream = 0; stream < 3; ++stream) detector.add(200 * kMs, 201 * kMs);
-    detector.evaluate(201 * kMs);
-  }
-  EXPECT_FALSE(detector.is_oversubscribed());
-  for (int stream = 0; stream < 3; ++stream) detector.add(200 * kMs, 205 * kMs);
-  detector.evaluate(205 * kMs);
-  EXPECT_TRUE(detector.is_oversubscribed());
 }
 
 }  // namespace
