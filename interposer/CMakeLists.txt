@@ -84,7 +84,7 @@ gtime_folder(session OBJECT
   USES gtime_lookup gtime_writer)
 
 gtime_folder(launch OBJECT
-  SOURCES launch_markers.cpp launch_scope.cpp other_commands.cpp
+  SOURCES launch_markers.cpp launch_scope.cpp other_commands.cpp previous_launch.cpp
   USES gtime_session)
 
 gtime_folder(graph OBJECT

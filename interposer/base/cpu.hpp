@@ -2,9 +2,12 @@
 
 // The CPU instructions that the launch path needs and C++ lacks: the cycle counter and prefetching.
 
+#include <atomic>
 #include <cstdint>
 
 namespace gtime {
+
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // The CPU's counter: a third of the cost of clock_gettime, and never a system call.
 inline int64_t read_ticks() {

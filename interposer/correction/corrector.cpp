@@ -29,6 +29,7 @@ constexpr int64_t kDurationsPerPoll = 2;
 // Bounds on a reading's systematic error, from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
+constexpr int64_t kCopyQueueErrorNs = 8'000;  // from a copy's queue back to that of kernels
 constexpr int64_t kHostErrorNs = 2'000;
 constexpr int64_t kDurationsPerError = 64;  // markers also change how caches and clocks behave
 
@@ -45,8 +46,8 @@ bool was_gated(const Reading& reading) {
 }
 
 Method method_of(const Reading& reading) {
-  if (reading.start.marker == Marker::gate) return Method::gated;
-  if (reading.start.marker == Marker::stamp || reading.stop.marker == Marker::stamp)
+  if (was_gated(reading)) return Method::gated;
+  if (is_kernel_marker(reading.start.marker) || reading.stop.marker == Marker::stamp)
     return Method::stamps;
   return reading.deferred_until_ns != 0 ? Method::deferred_event : Method::event_pair;
 }
@@ -224,6 +225,7 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
     result.raw_ns =
         bracket.stop_fired_ns() - std::max(bracket.start_fired_ns, reading.host.before_call);
   result.error_ns = is_kernel_marker(reading.start.marker) ? kStampErrorNs : kEventErrorNs;
+  if (reading.follows_copy && !stamps_.has_run()) result.error_ns += kCopyQueueErrorNs;
   // Just behind other work, the host may still have held the kernel back a little.
   if (result.execution->waited_for_host || bracket.start_fired_ns <= reading.host.after_call)
     remove_host_bias(reading, bracket, result);

@@ -36,6 +36,7 @@
   X(cuCtxWaitEvent,             on_context_command,     (CUcontext c, CUevent e), (c, e)) \
   X(cuGreenCtxWaitEvent,        on_context_command,     (CUgreenCtx c, CUevent e), (c, e)) \
   GTIME_ON_STREAM(X, cuStreamSynchronize,    on_stream_synchronize, (CUstream s), (s)) \
+  GTIME_ON_STREAM(X, cuStreamQuery,          on_stream_synchronize, (CUstream s), (s)) \
   GTIME_ON_STREAM(X, cuEventRecord,          on_event_record, (CUevent e, CUstream s), (e, s)) \
   GTIME_ON_STREAM(X, cuEventRecordWithFlags, on_event_record, (CUevent e, CUstream s, unsigned f), (e, s, f)) \
   GTIME_ON_STREAM(X, cuStreamWaitEvent,      on_event_wait,   (CUstream s, CUevent e, unsigned f), (s, e, f)) \

@@ -71,7 +71,13 @@ void ReplayScope::look_up() {
   counters_ = &graph_->counters(*thread_, cached_);
   if (graph_->whole_reason() || !counters_->has_admitted()) return;
   check_can_instrument();
-  sample_ = choose_sample();
+  DeviceQueues& queues = context_->queues;
+  queues.note_busy(*cached_.stream_state);
+  if (queues.is_private(*cached_.row_state) || registry_->settings.graphs == GraphMode::every) {
+    sample_ = choose_sample();
+  } else {
+    graph_->temporary_reason = WholeReason::shared_queue;
+  }
 }
 
 void ReplayScope::check_can_instrument() {

@@ -1,7 +1,7 @@
 #include "launch/other_commands.hpp"
 
 #include "base/guards.hpp"
-#include "launch/launch_markers.hpp"
+#include "launch/previous_launch.hpp"
 #include "session/session.hpp"
 
 namespace gtime {
@@ -34,7 +34,7 @@ void with_stream(Vendor& vendor, CommandStream stream, const Work& work) noexcep
 void before_command(CommandStream stream) noexcept {
   Session* session = Session::current();
   if (session == nullptr || inside_hook) return;
-  other_commands.fetch_add(1, std::memory_order_relaxed);
+  other_commands.fetch_add(1, kRelaxed);
   for (DeviceQueues* device = session->first_queues(); device != nullptr; device = device->next) {
     if (!device->deferred.is_set()) continue;
     const bool is_behind = stream.handle == nullptr || stream.is_default ||

@@ -14,18 +14,16 @@ namespace gtime {
 // Whoever takes the launch must then settle it. Thread-safe.
 class DeferredStop {
  public:
-  bool is_set() const { return launch_.load(std::memory_order_relaxed) != nullptr; }
+  bool is_set() const { return launch_.load(kRelaxed) != nullptr; }
   // Of the launch, if there is one. Another thread may be changing them.
-  bool is_of(int32_t thread) const {
-    return is_set() && thread_.load(std::memory_order_relaxed) == thread;
-  }
-  bool is_on_default_stream() const { return is_default_.load(std::memory_order_relaxed); }
-  StreamHandle stream() const { return stream_.load(std::memory_order_relaxed); }
+  bool is_of(int32_t thread) const { return is_set() && thread_.load(kRelaxed) == thread; }
+  bool is_on_default_stream() const { return is_default_.load(kRelaxed); }
+  StreamHandle stream() const { return stream_.load(kRelaxed); }
 
   void set(TimedLaunch& launch, bool on_default_stream) {
-    thread_.store(launch.thread, std::memory_order_relaxed);
-    is_default_.store(on_default_stream, std::memory_order_relaxed);
-    stream_.store(launch.stream_handle, std::memory_order_relaxed);
+    thread_.store(launch.thread, kRelaxed);
+    is_default_.store(on_default_stream, kRelaxed);
+    stream_.store(launch.stream_handle, kRelaxed);
     leave_to_polling(launch_.exchange(&launch));
   }
   // Null if there is none.

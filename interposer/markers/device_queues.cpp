@@ -6,7 +6,6 @@
 namespace gtime {
 namespace {
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
 constexpr int64_t kLongAloneNs = 100'000'000;
 
 using Use = StreamState::Use;
@@ -29,8 +28,9 @@ bool DeviceQueues::is_private(const RowState& row) const {
 
 void DeviceQueues::mark_busy(StreamState& stream) {
   if (stream.use.exchange(Use::busy) != Use::idle) return;
-  if (++busy_ == 1) created_before_busy_.store(CreatedStreams::total(), kRelaxed);
-  if (latest_.load(kRelaxed) != &stream) {
+  const bool is_alone = ++busy_ == 1;
+  if (is_alone) created_before_busy_.store(CreatedStreams::total(), kRelaxed);
+  if (!is_alone || latest_.load(kRelaxed) != &stream) {
     latest_ = &stream;
     alone_since_ns_ = monotonic_now_ns();
     has_long_been_alone_ = false;
@@ -41,6 +41,11 @@ void DeviceQueues::mark_busy(StreamState& stream) {
   stream.next_listed = newly_listed_;
   while (!newly_listed_.compare_exchange_weak(stream.next_listed, &stream)) {
   }
+}
+
+void DeviceQueues::note_gate(int64_t closed_ns) {
+  constexpr int64_t kKernelStartNs = 15'000;
+  gated_until_ns_.store(monotonic_now_ns() + closed_ns + kKernelStartNs, kRelaxed);
 }
 
 void DeviceQueues::note_idle(StreamState& stream) {

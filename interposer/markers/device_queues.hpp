@@ -21,19 +21,17 @@ class DeviceQueues {
   bool are_shared() const { return queues_.has_value(); }
   // For a stream that is busy.
   bool is_private(const RowState& row) const;
-  bool has_one_busy_stream() const { return busy_.load(std::memory_order_relaxed) <= 1; }
+  bool has_one_busy_stream() const { return busy_.load(kRelaxed) <= 1; }
 
   void note_new_stream() { ++used_; }
   // Call it before each command on the stream, and for one that still has work.
   void note_busy(StreamState& stream) {
-    if (stream.use.load(std::memory_order_relaxed) != StreamState::Use::busy) mark_busy(stream);
+    if (stream.use.load(kRelaxed) != StreamState::Use::busy) mark_busy(stream);
   }
   void note_idle(StreamState& stream);
-  // A gate delays the kernel behind it. Until then, no other stream may become busy and overtake
-  // it.
-  void note_gate(int64_t kernel_starts_by_ns) {
-    gated_until_ns_.store(kernel_starts_by_ns, std::memory_order_relaxed);
-  }
+  // A gate delays the kernel behind it, and no stream that becomes busy may overtake that.
+  // `closed_ns` is how much longer the gate, or a calibration run, may hold its stream.
+  void note_gate(int64_t closed_ns);
   // For the drain thread, before it tells which streams still have work.
   void age_streams(int64_t now_ns);
 

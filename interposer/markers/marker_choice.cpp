@@ -19,7 +19,8 @@ bool is_chained(const LaunchSituation& launch) {
 Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_overlap) {
   // An event would make it wait for the end of the kernel before it. A queue takes only so many
   // programmatic launches before it blocks, and stamps count among them.
-  if (launch.is_programmatic && (may_overlap || launch.follows_deferred))
+  if (launch.is_programmatic &&
+      (may_overlap || launch.follows_deferred || !launch.has_private_queue))
     return launch.has_stamps && launch.has_private_queue ? Marker::stamp : Marker::polled;
   if (launch.follows_gated && launch.is_kernel && launch.has_stamps) return Marker::stamp;
   if (launch.takes_copy_engine && !launch.has_private_queue) return Marker::polled;

@@ -31,7 +31,7 @@ struct MarkerChoice {
   Marker start = Marker::event;
   Marker stop = Marker::event;  // an event, deferred or polled
   // A start event would stay in the copy's queue, and the way back would be in the reading. So a
-  // stamp goes ahead of it, and a third event measures what the next copy's traffic adds to each.
+  // stamp goes ahead of it.
   bool leaves_copy_queue = false;
   bool operator==(const MarkerChoice&) const = default;
 };

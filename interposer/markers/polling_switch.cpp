@@ -1,17 +1,24 @@
 #include "markers/polling_switch.hpp"
 
+#include <algorithm>
+
 #include "os/host.hpp"
 
 namespace gtime {
 
-void PollingSwitch::request(int64_t now_ns) {
+int64_t PollingSwitch::request() {
   constexpr int64_t kLongestWakeUpNs = 200'000;
-  wanted_until_ns_ = now_ns + kLongestWakeUpNs + linger_ns_;
+  const int64_t began_ns = monotonic_now_ns();
+  wanted_until_ns_ = began_ns + kLongestWakeUpNs + linger_ns_;
   State asleep = State::asleep;
-  if (state_ != asleep || !state_.compare_exchange_strong(asleep, State::waking)) return;
+  if (state_ != asleep || !state_.compare_exchange_strong(asleep, State::waking)) return 0;
   wake_();
-  while (state_ == State::waking && monotonic_now_ns() < now_ns + kLongestWakeUpNs) {
-  }
+  int64_t waited_ns = 0;
+  while (state_ == State::waking && waited_ns < kLongestWakeUpNs)
+    waited_ns = monotonic_now_ns() - began_ns;
+  // The launch that is to come must still find it polling.
+  wanted_until_ns_ = began_ns + waited_ns + kLongestWakeUpNs + linger_ns_;
+  return std::min(waited_ns, kLongestWakeUpNs);
 }
 
 bool PollingSwitch::try_stop(int64_t now_ns) {

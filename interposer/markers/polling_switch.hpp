@@ -14,8 +14,8 @@ class PollingSwitch {
   PollingSwitch(std::function<void()> wake, int64_t linger_ns)
       : wake_(std::move(wake)), linger_ns_(linger_ns) {}
 
-  // Wakes the drain thread if need be, and gives it a moment to begin.
-  void request(int64_t now_ns);
+  // Wakes the drain thread if need be, and gives it a moment to begin. Returns how long that took.
+  int64_t request();
 
   // For the drain thread.
   bool is_wanted(int64_t now_ns) const { return now_ns < wanted_until_ns_; }

@@ -8,7 +8,7 @@ namespace gtime {
 // Serialises threads that launch on one stream, so that one thread's kernel does not land between
 // another's start and stop events. A thread with a stream to itself never waits, and one that does
 // wait gives up after 10 to 20 ms and launches regardless.
-class alignas(64) StreamLock {
+class StreamLock {
  public:
   enum class Mode : uint8_t {
     exclusive,  // for a timed launch

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/cpu.hpp"
 #include "markers/stream_lock.hpp"
 
 namespace gtime {
@@ -18,8 +19,10 @@ struct RowState {
   std::atomic<bool> has_finished = false;
   std::atomic<bool> precedes_programmatic = false;  // a programmatic launch has followed one
   // Whether another kernel followed its latest launch before a gate would have given up.
-  enum class Next : uint8_t { unknown, soon, late };
+  // `unseen` is for good: a gate has given up, as when the program waits without a call.
+  enum class Next : uint8_t { unknown, soon, late, unseen };
   std::atomic<Next> next_kernel = Next::unknown;
+  uint8_t missed_gates = 0;              // in a row; the drain thread's own
   std::atomic<uint8_t> first_gated = 0;  // how many of its first launches were
 };
 
@@ -42,13 +45,12 @@ class Backlog {
   void clear() { note_reached(queued_ns_.load(kRelaxed), 0); }
 
  private:
-  static constexpr auto kRelaxed = std::memory_order_relaxed;
-
   std::atomic<int64_t> queued_ns_ = 0;
   std::atomic<int64_t> origin_ns_ = 0;
 };
 
-struct StreamState {
+// A launch that is only counted touches just the first cache line.
+struct alignas(64) StreamState {
   // A stream counts as busy from a launch until two passes of the drain thread have found no work.
   enum class Use : uint8_t { idle, fading, busy };
 

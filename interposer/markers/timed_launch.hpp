@@ -28,6 +28,7 @@ struct LaunchFacts {
   Poll start_poll;
   Poll stop_poll;
   int32_t prepaid_ns = 0;
+  int32_t wake_up_ns = 0;          // that it waited for the polling to begin
   uint32_t position = 0;           // the low bits of its position in its stream's LaunchHistory
   uint32_t previous_position = 0;  // of the launch whose stop is its start
   uint32_t row = 0;

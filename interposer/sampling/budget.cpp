@@ -4,13 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "base/cpu.hpp"
 #include "config/settings.hpp"
 #include "stats/allocation.hpp"
 
 namespace gtime {
 namespace {
-
-constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // The rest is for what the shim cannot see, such as the program's data that it evicts from caches.
 constexpr double kSpentShare = 0.6;

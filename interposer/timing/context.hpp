@@ -35,9 +35,10 @@ class Context {
   Stamps stamps;
   EventPool pool;
   HostWaits host_waits;
-  StreamLock stream_lock{StreamLock::Wait::until_timeout};  // for streams that run in one order
-  LaunchReader reader;                                      // under the drain thread's lock
-  bool is_untracked = false;  // likewise; it is no longer watched for hangs
+  alignas(64) StreamLock stream_lock{
+      StreamLock::Wait::until_timeout};  // for streams that run in one order
+  LaunchReader reader;                   // under the drain thread's lock
+  bool is_untracked = false;             // likewise; it is no longer watched for hangs
   ReplayReader replays;
   std::atomic<std::atomic<uint32_t>*> gate_word =
       nullptr;                        // that a StreamGate makes the GPU wait on

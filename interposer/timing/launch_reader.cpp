@@ -21,6 +21,9 @@ constexpr int64_t kEventTripNs = 5'000;
 // More than this, after a long pause, and stamps can no longer be set beside events.
 constexpr int64_t kMaxRoundingNs = 300;
 constexpr int64_t kPollWhileReadingNs = 4'000;
+constexpr uint8_t kMissedGates = 2;
+// Any launch takes this much of a stream's time.
+constexpr int64_t kShortestLaunchNs = 2'000;
 // By then another thread has handed over the launch whose stop is the next one's start.
 constexpr int64_t kHandOverNs = 1'000'000'000;
 
@@ -41,14 +44,14 @@ void note_pending(StreamQueue& queue, TimedLaunch& launch, int64_t asked_ns, Pol
 
 void note_duration(RowState& row, int64_t duration_ns) {
   // It falls at once and rises slowly, since too deep a backlog does harm and too shallow none.
-  const int64_t typical_ns = row.typical_ns.load(std::memory_order_relaxed);
+  const int64_t typical_ns = row.typical_ns.load(kRelaxed);
   const int64_t next_ns =
       typical_ns == 0 || duration_ns < typical_ns / 2
           ? duration_ns
           : typical_ns + (std::min(duration_ns, 2 * typical_ns) - typical_ns) / 4;
   // The launching threads keep the cache line unless it matters.
   if (typical_ns == 0 || std::abs(next_ns - typical_ns) > typical_ns / 16)
-    row.typical_ns.store(std::max<int64_t>(kPromptNs, next_ns), std::memory_order_relaxed);
+    row.typical_ns.store(std::max(kShortestLaunchNs, next_ns), kRelaxed);
 }
 
 }  // namespace
@@ -225,10 +228,12 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
 void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, PollResult& polled) {
   const Corrector::Result result = corrector_.read(reading);
   RowState& row = *launch.row_state;
-  if (!row.has_finished.load(std::memory_order_relaxed)) row.has_finished = true;
+  if (!row.has_finished.load(kRelaxed)) row.has_finished = true;
   if (launch.start_marker == Marker::gate && launch.has_done_event &&
       result.method != Method::gated)
-    row.next_kernel = RowState::Next::late;
+    row.next_kernel =
+        ++row.missed_gates < kMissedGates ? RowState::Next::late : RowState::Next::unseen;
+  if (result.method == Method::gated && launch.has_done_event) row.missed_gates = 0;
   polled.costs.push_back(cost_of(launch, result));
   if (!result.execution) return polled.lost.push_back({launch.row, result.loss});
   note_duration(row, result.execution->duration_ns);
@@ -256,18 +261,19 @@ PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
   const HostTimestamps& host = launch.timestamps;
   const int64_t left_ns =
       launch.calibration_event != nullptr ? launch.after_calibration : host.after_stop;
-  const int64_t markers_ns = std::min(host.before_call - launch.entered, kLongestMarkerCostNs) +
-                             std::min(left_ns - host.after_call, kLongestMarkerCostNs) +
-                             // A launch that is not timed may have placed its stop.
-                             (launch.stratum != nullptr && launch.deferred_until_ns != 0
-                                  ? std::min(host.start_record_ns(), kLongestMarkerCostNs)
-                                  : 0);
+  const int64_t markers_ns =
+      std::min(host.before_call - launch.entered - launch.wake_up_ns, kLongestMarkerCostNs) +
+      std::min(left_ns - host.after_call, kLongestMarkerCostNs) +
+      // A launch that is not timed may have placed its stop.
+      (launch.stratum != nullptr && launch.deferred_until_ns != 0
+           ? std::min(host.start_record_ns(), kLongestMarkerCostNs)
+           : 0);
   const int64_t extra_events =
       (launch.has_warm_up_event ? 1 : 0) + (launch.calibration_event != nullptr ? 1 : 0);
   return {.stream_uid = launch.stream_uid,
           .stratum = launch.stratum,
           .prepaid_ns = launch.prepaid_ns,
-          .host_ns = markers_ns + markers_ns / kMarkersPerEviction +
+          .host_ns = launch.wake_up_ns + markers_ns + markers_ns / kMarkersPerEviction +
                      (launch.staging.ends_on_host ? kEventTripNs : 0),
           .stream_ns = corrector_.stream_cost_ns(launch.start_marker, launch.stop_marker) +
                        extra_events * corrector_.empty_pair_ns(),

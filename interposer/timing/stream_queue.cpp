@@ -71,7 +71,7 @@ bool StreamQueue::needs_polling() const {
   // Backlog takes each launch for as long as usual, and so errs.
   constexpr int64_t kLookAheadNs = 2 * kDeepBacklogNs;
   for (const TimedLaunch* launch = unseen_; launch != nullptr; launch = launch->next) {
-    const Marker stop = launch->stop_marker.load(std::memory_order_relaxed);
+    const Marker stop = launch->stop_marker.load(kRelaxed);
     const bool awaits_stamp = stop == Marker::deferred && launch->start_marker == Marker::gate;
     if ((stop == Marker::deferred && !awaits_stamp) || stop == Marker::polled) return true;
     if (launch->queued_ns - oldest_->queued_ns > kLookAheadNs) break;

@@ -37,6 +37,7 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"gpu_busy",
      "instrumenting it needs an idle GPU and no open capture, and waiting would have cost too "
      "much"},
+    {"shared_queue", "its stream may share a hardware queue, which events in it would block"},
     {"unloaded", "its context ended, or the code of one of its kernels was unloaded"},
     {"unknown_update",
      "the program may have updated it in a way that gtime does not know, so its counts may be "

@@ -26,6 +26,7 @@ enum class WholeReason : uint8_t {
   device_memory,
   graph_limit,
   gpu_busy,
+  shared_queue,
   unloaded,
   unknown_update,
   ambiguous_update,

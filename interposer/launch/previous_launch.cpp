@@ -1,0 +1,110 @@
+#include "launch/previous_launch.hpp"
+
+#include "base/guards.hpp"
+#include "session/session.hpp"
+#include "vendor/generation.hpp"
+
+namespace gtime {
+namespace {
+
+// For when no command of the program's follows that would block the queue in the same way.
+void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
+  const RowState& row = *launch.row_state;
+  const bool may_overlap = launch.start_marker != Marker::gate &&
+                           (launch.is_programmatic || row.precedes_programmatic.load(kRelaxed));
+  const bool is_harmless =
+      launch.stream_state->device.is_private(row) && (is_synchronizing || !may_overlap);
+  // On a stream that has run dry, an event would tell nothing, and make it seem busy.
+  const auto is_running = [&] {
+    const RelaxedCaptureMode relaxed(launch.context->vendor);
+    return launch.context->vendor.query(launch.done) == Progress::pending;
+  };
+  const bool has_event = is_harmless && !launch.context->retired && is_running();
+  place_deferred_stop(launch, has_event ? Marker::event : Marker::polled);
+}
+
+}  // namespace
+
+bool place_deferred_stop(TimedLaunch& launch, Marker marker) {
+  Context& context = *launch.context;
+  bool placed = false;
+  if (marker == Marker::stamp) {
+    placed = context.stamps.launch(StampKernel::stamp, launch.slots + 1, launch.stream_handle);
+  } else if (marker == Marker::event) {
+    Generation::run_if_no_capture(
+        [&] { placed = context.vendor.record(launch.stop, launch.stream_handle); });
+  }
+  if (launch.start_marker == Marker::gate)
+    launch.stream_state->device.note_gate(placed ? 0 : kGateLimitNs);
+  DeferredStop::settle(launch, placed ? marker : Marker::polled);
+  return placed;
+}
+
+TimedLaunch* take_previous(const CachedLaunch& cached, StreamLock::Ticket ticket) {
+  TimedLaunch* previous = cached.stream_state->device.deferred.take();
+  if (previous == nullptr) return nullptr;
+  const bool has_stream_alone =
+      ticket.hold == StreamLock::Hold::only_thread || ticket.hold == StreamLock::Hold::exclusive ||
+      (ticket.hold == StreamLock::Hold::observer && previous->thread == ThreadState::current->id);
+  if (previous->stream_uid == cached.stream_uid() && has_stream_alone) return previous;
+  DeferredStop::leave_to_polling(previous);
+  return nullptr;
+}
+
+bool takes_copy_engine(const Launch& launch, const Context& context) {
+  return launch.engine != CopyEngine::none ||
+         (is_transfer(launch.kind) && !context.info.fills_are_kernels);
+}
+
+void note_command(const Launch& launch, const CachedLaunch& cached, uint64_t position) {
+  StreamState& stream = *cached.stream_state;
+  stream.follows_copy.store(launch.engine != CopyEngine::none, kRelaxed);
+  if (!launch.is_programmatic || stream.timed_position.load(kRelaxed) + 1 != position) return;
+  RowState* row = stream.timed_row.load(kRelaxed);
+  if (row != nullptr && !row->precedes_programmatic.load(kRelaxed))
+    row->precedes_programmatic = true;
+}
+
+void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizing) noexcept {
+  if (thread == nullptr || thread->deferred_stream == nullptr || !device.deferred.is_of(thread->id))
+    return DeferredStop::leave_to_polling(device.deferred.take());
+  const ErrnoCancelGuard guard;
+  const bool was_inside_hook = std::exchange(inside_hook, true);
+  StreamState& stream = *thread->deferred_stream;
+  const StreamLock::Ticket ticket = stream.lock.lock(StreamLock::Mode::exclusive);
+  TimedLaunch* launch = device.deferred.take();
+  if (launch != nullptr && launch->thread == thread->id && launch->stream_state == &stream &&
+      ticket.hold != StreamLock::Hold::timed_out &&
+      thread->session.phase() == Session::Phase::timing) {
+    place_trailing_stop(*launch, is_synchronizing);
+  } else {
+    DeferredStop::leave_to_polling(launch);
+  }
+  stream.lock.unlock(ticket);
+  inside_hook = was_inside_hook;
+}
+
+void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
+                           StreamLock::Ticket ticket) noexcept {
+  cached.stream_state->device.note_busy(*cached.stream_state);
+  note_command(launch, cached, cached.history->launched() + 1);
+  TimedLaunch* previous = take_previous(cached, ticket);
+  if (previous == nullptr) return;
+  const ErrnoCancelGuard guard;
+  const Context& context = *previous->context;
+  if (launch.untimeable || ThreadState::current->session.phase() != Session::Phase::timing) {
+    DeferredStop::leave_to_polling(previous);
+  } else if (launch.kind == WorkKind::kernel && previous->start_marker == Marker::gate) {
+    place_deferred_stop(*previous, Marker::stamp);
+  } else if (launch.is_programmatic) {
+    const bool has_stamp =
+        context.stamps.are_usable() && cached.stream_state->device.is_private(*previous->row_state);
+    place_deferred_stop(*previous, has_stamp ? Marker::stamp : Marker::polled);
+  } else if (takes_copy_engine(launch, context)) {
+    place_trailing_stop(*previous, true);
+  } else {
+    place_deferred_stop(*previous, Marker::event);
+  }
+}
+
+}  // namespace gtime
