@@ -9,9 +9,6 @@ import pytest
 pytest.register_assert_rewrite("exports", "harness", "jobs", "rocm")
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
-# The harness's checks that no load excuses: for a hang or a sanitizer's report, the exit status,
-# the program's output, and that the counts add up.
-FINAL_CHECKS = {"finish", "wait", "read_line", "execute", "run_unchanged", "assert_accounted_for"}
 
 
 def pytest_addoption(parser):
@@ -60,7 +57,9 @@ def pytest_runtest_makereport(item, call):
     deferred = item.config.getoption("--defer-to")
     if not deferred or not report.failed or not call.excinfo or call.when == "teardown":
         return report
-    if FINAL_CHECKS.isdisjoint(entry.name for entry in call.excinfo.traceback):
+    from harness import FINAL_CHECKS
+
+    if FINAL_CHECKS.isdisjoint(entry.frame.code.raw for entry in call.excinfo.traceback):
         with deferred.open("a") as tests:
             print(item.nodeid, file=tests)
         cause = call.excinfo.exconly().splitlines()[0][:200]

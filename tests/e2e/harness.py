@@ -29,10 +29,14 @@ KERNEL_NS = 200 * US
 
 # Any launch can be lost for these reasons when its thread is descheduled at the wrong moment.
 CHANCE_REASONS = ("stalled", "shared_stream")
+# Where no marker may follow a launch, the drain thread polls for its end, and can miss that too.
+POLLED = (*CHANCE_REASONS, "end_not_seen")
 
 # The shim's two ways to count a launch without timing it. The sampler times a kernel's first.
 FILTERED = ["--exclude", "."]
 SAMPLED = ["--sample", 10_000_000]
+# No kernels of gtime's, so that a test can tell which event call is which.
+EVENTS = ["--timing", "events"]
 
 SCRUBBED_VARIABLES = re.compile(
     r"(?i:GTIME_).*|CUDA_SIM_.*|CUDA_LAUNCH_BLOCKING|CUDA_DEVICE_MAX_CONNECTIONS"
@@ -47,6 +51,13 @@ SANITIZER_OPTIONS = {
 }
 QEMU = ["qemu-aarch64-static", "-L", "/usr/aarch64-linux-gnu"]
 SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
+FINAL_CHECKS = set()
+
+
+def final_check(function):
+    """Marks a check that no load excuses, so that conftest.py never defers a test that fails it."""
+    FINAL_CHECKS.add(function.__code__)
+    return function
 
 
 def simulator_only(*values):
@@ -72,23 +83,25 @@ def near(ns, tolerance=None):
     return pytest.approx(ns, rel=tolerance or Tolerance.usual)
 
 
-def untimed(row):
+def untimed(row, chance=CHANCE_REASONS):
     """Why a row's launches were not timed, leaving out mere chance."""
-    return {why: count for why, count in row["untimed"].items() if why not in CHANCE_REASONS}
+    return {why: count for why, count in row["untimed"].items() if why not in chance}
 
 
-def bracketed(row):
+def bracketed(row, chance=CHANCE_REASONS):
     """The launches of a row that were timed, or would have been but for chance."""
-    return row["timed"] + sum(row["untimed"].get(why, 0) for why in CHANCE_REASONS)
+    return row["timed"] + sum(row["untimed"].get(why, 0) for why in chance)
 
 
-def assert_timed(row, launches=BATCH, ns=KERNEL_NS):
-    assert (row["launches"], untimed(row), bracketed(row)) == (launches, {}, launches)
+def assert_timed(row, launches=BATCH, ns=KERNEL_NS, chance=CHANCE_REASONS):
+    assert (row["launches"], untimed(row, chance)) == (launches, {})
+    assert bracketed(row, chance) == launches
     if Tolerance.judges_times:
         assert row["timed"] > launches // 2
         assert row["median_ns"] == near(ns)
 
 
+@final_check
 def assert_accounted_for(counts):
     """Each launch has one outcome, and each one that will not be timed has a reason."""
     not_timed = counts["excluded"] + counts["sampled_out"] + counts["lost"]
@@ -207,15 +220,18 @@ class Process:
         self.popen.stdin.write("\n")
         self.popen.stdin.flush()
 
+    @final_check
     def read_line(self, stream="stdout"):
         pipe = getattr(self.popen, stream)
         assert select.select([pipe], [], [], TIMEOUT_S)[0]
         return pipe.readline().strip()
 
+    @final_check
     def wait(self):
         """Waits for the end with stdin still open."""
         self.popen.wait(TIMEOUT_S)
 
+    @final_check
     def finish(self, stdin=""):
         """Closes stdin, which lets a waiting scenario go on, and waits for the end."""
         stdout, stderr = self.popen.communicate(stdin, timeout=TIMEOUT_S)
@@ -261,6 +277,7 @@ class Gtime:
         environment.update({name: str(value) for name, value in (env or {}).items()})
         return Process(with_emulator(command), self.folder, environment, stdout)
 
+    @final_check
     def execute(self, command, env=None, stdin="", status=0):
         """Runs a command as it is. It must end with `status`: a signal's number is negated."""
         with self.start(command, env) as process:
@@ -272,6 +289,7 @@ class Gtime:
         """Runs a command under gtime-run. `report` then reads that run."""
         return self.execute(self.under_gtime(command, *flags), **options)
 
+    @final_check
     def run_unchanged(self, command, *flags, **options):
         """As `run`, and stdout and the exit status must be as they are without gtime."""
         plain = self.execute(command, **options)
