@@ -1,7 +1,7 @@
 """Copies and memsets, and the busy and idle time that they and the kernels leave."""
 
 import pytest
-from harness import BATCH, KERNEL_NS, MS, bracketed, near
+from harness import BATCH, KERNEL_NS, MS, POLLED, bracketed, near
 
 MIB = 1 << 20
 SIMULATED_GB_PER_S = 50
@@ -183,10 +183,10 @@ def test_sampling_times_the_first_copies_of_each_size(steps):
 
 @pytest.mark.simulator_only
 @pytest.mark.parametrize("steps", ["cuda"], indirect=True)
-def test_with_one_queue_copies_beside_other_streams_are_only_counted(steps):
+def test_with_one_queue_copies_beside_other_streams_are_timed(steps):
     steps.run("fill=64 launch=work,1,1000,1 fill=64", "--queues", 1)
     row = steps.report().copy(MEMSET)
-    assert (row["bytes"], row["untimed"]["single_queue"]) == (2 * BATCH * 64, BATCH)
+    assert (row["bytes"], bracketed(row, POLLED)) == (2 * BATCH * 64, 2 * BATCH)
 
 
 def test_a_gap_that_a_copy_ends_has_its_whole_name(steps):

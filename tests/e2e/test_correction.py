@@ -5,6 +5,7 @@ from statistics import mean, median_low
 import pytest
 from harness import (
     BATCH,
+    EVENTS,
     HOUR,
     MS,
     SAMPLED,
@@ -21,6 +22,7 @@ from timeline import read_timeline
 SHORT_NS = 20 * US
 # From tests/sim/README.md.
 FIXED_NS, EMPTY_PAIR_NS, LAUNCH_CALL_NS, LOAD_NS, STALL_NS = 2850, 1280, 2500, 300 * US, 50 * MS
+STAMP_NS = 1660
 
 
 def assert_recovered(gtime, row):
@@ -65,22 +67,28 @@ def test_known_durations_are_recovered_behind_a_full_queue(gtime):
 
 
 @pytest.mark.unsanitized
-def test_raw_readings_are_higher_by_the_calibrated_cost(gtime):
-    gtime.run(gtime.scenario("idle_and_busy", SHORT_NS, 0))
+@pytest.mark.parametrize("timing", ["auto", "events"])
+def test_raw_readings_are_higher_by_the_calibrated_cost(gtime, timing):
+    gtime.run(gtime.scenario("idle_and_busy", SHORT_NS, 0), "--timing", timing)
     report, raw = gtime.report(), gtime.report("--raw")
     assert (report["raw"], raw["raw"]) == (False, True)
-    assert "raw: they include the events' own time" in gtime.table("--raw")
+    assert "raw: they include the markers' own time" in gtime.table("--raw")
     calibration = report["devices"][0]["calibration"]
     assert calibration["samples"] > 0
     assert 0 < calibration["empty_pair_ns"] < calibration["fixed_ns"]
     assert calibration["resolution_ns"] >= calibration["empty_pair_ns"]
     excess = {n: raw.row(n)["median_ns"] - report.row(n)["median_ns"] for n in ("idle", "busy")}
-    assert excess["busy"] == pytest.approx(calibration["fixed_ns"], abs=US / 2)
+    # A busy stream gets stamps, if there are any.
+    cost_ns = calibration["stamp_ns"] or calibration["fixed_ns"]
+    assert excess["busy"] == pytest.approx(cost_ns, abs=US / 2)
     assert excess["idle"] > calibration["empty_pair_ns"]
     if not gtime.on_gpu:
         # Close enough to tell a measurement from the figure that is assumed without one.
         assert calibration["empty_pair_ns"] == pytest.approx(EMPTY_PAIR_NS, abs=3)
+        assert calibration["measured"] == (timing == "auto")
+    if not gtime.on_gpu and calibration["measured"]:
         assert calibration["fixed_ns"] == pytest.approx(FIXED_NS, abs=100)
+        assert calibration["stamp_ns"] == pytest.approx(STAMP_NS, abs=100)
 
 
 @pytest.mark.parametrize("blocking", [0, 1])
@@ -166,7 +174,7 @@ def test_each_launchs_host_cost_and_delay_are_reported(gtime):
     ids=["start", "launch", "stop"],
 )
 def test_a_stalled_thread_does_not_lengthen_a_time(gtime, call, least_stalled):
-    gtime.run(gtime.kernels(), env={"CUDA_SIM_STALL": call})
+    gtime.run(gtime.kernels(), *EVENTS, env={"CUDA_SIM_STALL": call})
     row = gtime.report().row("work")
     assert_timed(row)
     assert row["untimed"].get("stalled", 0) >= least_stalled

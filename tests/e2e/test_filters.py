@@ -1,7 +1,7 @@
 """Filters choose which launches are timed. All launches are still counted."""
 
 import pytest
-from harness import BATCH, MS, bracketed, kernel, near, simulator_only, untimed
+from harness import BATCH, EVENTS, MS, bracketed, kernel, near, simulator_only, untimed
 
 SAXPY = "_Z5saxpyIfEvPT_S0_"
 GEMM = "sm90_gemm_128x64"
@@ -114,11 +114,22 @@ def test_skip_and_max_timed_take_a_window_of_each_kernel(gtime, flags, variables
         ({}, BATCH),
     ],
 )
-def test_a_filtered_launch_records_no_event(gtime, variables, timed):
-    calls = gtime.driver_calls(gtime.run, gtime.kernels(), env=variables)
+def test_a_filtered_launch_gets_no_marker(gtime, variables, timed):
+    calls = gtime.driver_calls(gtime.run, gtime.kernels(), *EVENTS, env=variables)
     # A context's first timed launches record a third event, to calibrate.
     assert (calls["cuLaunchKernel"], calls.get("cuEventRecord", 0)) == (BATCH, 3 * timed)
-    assert ("cuEventCreate" in calls) == (timed > 0)
+    # A context's first launch makes a few events, but only a timed one begins to fill the pool.
+    assert (calls.get("cuEventCreate", 0) > 16) == (timed > 0)
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("flags", ["--exclude work", "--devices 1", "--skip 500", "--max-timed 2"])
+def test_a_filtered_launch_gets_no_stamp(gtime, flags):
+    command = gtime.kernels(kernel("work", 500, 0))
+    calls = gtime.driver_calls(gtime.run, command, *flags.split(), "--timing", "stamps")
+    markers = calls.get("cuLaunchKernelEx", 0) + calls.get("cuEventRecord", 0)
+    # Each of the two timed launches may bring four calibration runs of ten markers.
+    assert 0 < markers < 100 if "--max-timed" in flags else markers == 0
 
 
 @pytest.mark.simulator_only

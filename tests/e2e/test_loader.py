@@ -22,7 +22,7 @@ DRIVER_HOOKS = """
     cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2 cuGetProcAddress cuGetProcAddress_v2
     cuStreamBeginCapture cuStreamBeginCapture_ptsz cuStreamBeginCapture_v2
     cuStreamBeginCapture_v2_ptsz cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph_ptsz
-    cuStreamEndCapture cuStreamEndCapture_ptsz cuStreamDestroy cuStreamDestroy_v2
+    cuStreamEndCapture cuStreamEndCapture_ptsz
     cuGraphInstantiate cuGraphInstantiate_v2 cuGraphInstantiateWithFlags
     cuGraphInstantiateWithParams cuGraphInstantiateWithParams_ptsz cuGraphUpload cuGraphUpload_ptsz
     cuGraphExecUpdate cuGraphExecUpdate_v2 cuGraphNodeSetEnabled cuGraphExecNodeSetParams
@@ -69,6 +69,22 @@ TRANSFER_HOOKS = [
     for name in names
     for suffix in ("", per_thread)
 ]
+STREAM_COMMANDS = """
+    cuStreamSynchronize cuEventRecord cuEventRecordWithFlags cuStreamWaitEvent cuLaunchHostFunc
+    cuStreamAddCallback cuWaitExternalSemaphoresAsync cuSignalExternalSemaphoresAsync
+    cuStreamWaitValue32 cuStreamWaitValue32_v2 cuStreamWaitValue64 cuStreamWaitValue64_v2
+    cuStreamWriteValue32 cuStreamWriteValue32_v2 cuStreamWriteValue64 cuStreamWriteValue64_v2
+    cuStreamBatchMemOp cuStreamBatchMemOp_v2 cuGraphicsMapResources cuGraphicsUnmapResources
+    cuStreamAttachMemAsync cuMemAllocAsync cuMemAllocFromPoolAsync cuMemMapArrayAsync
+    cuMemPrefetchAsync cuMemPrefetchAsync_v2 cuMemPrefetchBatchAsync cuMemDiscardBatchAsync
+    cuMemDiscardAndPrefetchBatchAsync cuMemBatchDecompressAsync
+    cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync_v2
+"""
+STREAM_HOOKS = """
+    cuStreamCreate cuStreamCreateWithPriority cuGreenCtxStreamCreate cuStreamDestroy
+    cuStreamDestroy_v2 cuCtxSynchronize cuCtxSynchronize_v2 cuEventSynchronize cuCtxWaitEvent
+    cuGreenCtxWaitEvent
+"""
 RANGE_HOOKS = """
     roctxRangePushA roctxRangePop roctxRangeStartA roctxRangeStop
     roctxProfilerPause roctxProfilerResume gtime_start_range gtime_end_range
@@ -312,6 +328,8 @@ def test_the_shim_exports_only_its_hooks(gtime):
         *PROCESS_HOOKS.split(),
         *DRIVER_HOOKS.split(),
         *TRANSFER_HOOKS,
+        *STREAM_HOOKS.split(),
+        *(name + suffix for name in STREAM_COMMANDS.split() for suffix in ("", "_ptsz")),
         *HIP_HOOKS,
         *RANGE_HOOKS.split(),
     }

@@ -1,7 +1,7 @@
 """When timing fails the program goes on, and each lost launch is counted under its reason."""
 
 import pytest
-from harness import BATCH, KERNEL_NS, assert_timed, bracketed, kernel, near, untimed
+from harness import BATCH, EVENTS, KERNEL_NS, POLLED, assert_timed, bracketed, kernel, near, untimed
 
 TIMES = ["total_ns", "total_ci95_ns", "mean_ns", "median_ns", "p99_ns", "min_ns", "max_ns"]
 
@@ -24,17 +24,20 @@ def test_an_empty_pool_loses_launches_until_its_events_return(gtime):
 
 @pytest.mark.simulator_only
 @pytest.mark.parametrize(
-    ("call", "reason"),
+    ("call", "reason", "timing"),
     [
-        ("cuEventCreate", "event_failed"),
-        ("cuEventRecord", "event_failed"),
-        ("cuEventElapsedTime", "event_failed"),
+        ("cuEventCreate", "event_failed", "events"),
+        ("cuEventCreate", "event_failed", "stamps"),
+        ("cuEventRecord", "event_failed", "events"),
+        ("cuEventRecord", "event_failed", "stamps"),
+        ("cuEventElapsedTime", "event_failed", "events"),
         # The shim queries an event only when it gets no time for it.
-        ("cuEventElapsedTime,cuEventQuery", "fault"),
+        ("cuEventElapsedTime,cuEventQuery", "fault", "events"),
+        ("cuEventElapsedTime,cuEventQuery", "fault", "stamps"),
     ],
 )
-def test_times_are_null_when_an_event_call_always_fails(gtime, call, reason):
-    result = gtime.run_unchanged(gtime.kernels(), env={"CUDA_SIM_FAIL": call})
+def test_times_are_null_when_an_event_call_always_fails(gtime, call, reason, timing):
+    result = gtime.run_unchanged(gtime.kernels(), "--timing", timing, env={"CUDA_SIM_FAIL": call})
     assert result.says(f"{BATCH} of {BATCH} launches could not be timed")
     report = gtime.report()
     row = report.row("work")
@@ -48,12 +51,25 @@ def test_times_are_null_when_an_event_call_always_fails(gtime, call, reason):
 @pytest.mark.parametrize("failing", range(3 * BATCH, 3 * BATCH + 3), ids=["third", "start", "stop"])
 def test_the_total_is_estimated_when_event_records_begin_to_fail(gtime, failing):
     command = gtime.kernels(kernel("work", 2 * BATCH))
-    gtime.run_unchanged(command, env={"CUDA_SIM_FAIL": f"cuEventRecord:{failing}"})
+    gtime.run_unchanged(command, *EVENTS, env={"CUDA_SIM_FAIL": f"cuEventRecord:{failing}"})
     row = gtime.report().row("work")
     assert (bracketed(row), untimed(row)) == (BATCH, {"event_failed": BATCH})
     assert row["estimated"]
     assert row["median_ns"] == near(KERNEL_NS)
     assert row["total_ns"] == pytest.approx(2 * BATCH * row["mean_ns"], abs=2 * BATCH)
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("failing", range(60, 63))
+@pytest.mark.parametrize("call", ["cuEventRecord", "cuLaunchKernelEx"])
+def test_no_reading_is_wrong_when_markers_begin_to_fail_among_stamps(gtime, call, failing):
+    launches = 100
+    command = gtime.kernels(kernel("work", launches))
+    gtime.run_unchanged(command, "--timing", "stamps", env={"CUDA_SIM_FAIL": f"{call}:{failing}"})
+    row = gtime.report().row("work")
+    assert set(untimed(row, POLLED)) == ({"event_failed"} if call == "cuEventRecord" else set())
+    assert (row["launches"], row["median_ns"]) == (launches, near(KERNEL_NS))
+    assert row["max_ns"] < 1.5 * KERNEL_NS
 
 
 @pytest.mark.simulator_only

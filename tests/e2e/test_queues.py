@@ -1,57 +1,40 @@
-"""Timing holds up streams that share a hardware queue, so gtime says when they may."""
+"""Streams that share a hardware queue are timed too, and gtime leaves the queues' number alone."""
 
 import pytest
-from harness import MS, US, bracketed, simulator_only
+from harness import MS, POLLED, US, bracketed, near, simulator_only
 
 VARIABLE = "CUDA_DEVICE_MAX_CONNECTIONS"
-WARNING = "more streams are busy than there are hardware queues"
-DEFAULT_QUEUES = 8
-ROUNDS = 30
+ROUNDS = 5
 
 
 def busy_streams(gtime, streams):
-    return gtime.scenario("stream_rounds", streams, ROUNDS, 2 * MS, "together")
+    return gtime.scenario("stream_rounds", streams, ROUNDS, 5 * MS, "together")
 
 
-def queue_warnings(report):
-    return [warning for warning in report["warnings"] if WARNING in warning]
-
-
-@pytest.mark.parametrize(
-    ("streams", "variables", "queues"),
-    [(16, {}, DEFAULT_QUEUES), simulator_only(3, {VARIABLE: 2}, 2)],
-    ids=["default", "the user's"],
-)
-def test_more_busy_streams_than_queues_get_one_warning(gtime, streams, variables, queues):
-    result = gtime.preload(busy_streams(gtime, streams), {"GTIME_OUTPUT": gtime.RUN, **variables})
+@pytest.mark.parametrize("timing", ["auto", "events"])
+@pytest.mark.parametrize(("streams", "queues"), [(16, 8), (4, 1)])
+def test_more_busy_streams_than_queues_are_polled(gtime, streams, queues, timing):
+    result = gtime.run(busy_streams(gtime, streams), "--timing", timing, "--queues", queues)
+    assert not result.says("--queues")
     report = gtime.report()
-    (warning,) = queue_warnings(report)
-    assert (result.stderr.count(WARNING), result.stderr.count(warning)) == (1, 1)
-    assert f"{WARNING} ({queues})" in warning
-    assert warning.endswith("use --queues 32, or --max-overhead 1%")
-    assert report["overhead"]["leaves_out_overlap"]
-    assert "Slowdown   at least " in gtime.table()
+    row = report.row("work")
+    assert bracketed(row, POLLED) == row["launches"] == streams * ROUNDS
+    assert row["methods"]["polled"] > row["timed"] / 2
+    assert row["median_ns"] == near(5 * MS, 0.05)
 
 
-@pytest.mark.parametrize(
-    ("streams", "flags"), [(DEFAULT_QUEUES, []), (16, ["--queues", 32])], ids=["few", "more queues"]
-)
-def test_no_warning_while_each_stream_can_have_a_queue(gtime, streams, flags):
-    assert not gtime.run(busy_streams(gtime, streams), *flags).says(WARNING)
-    assert not gtime.report()["overhead"]["leaves_out_overlap"]
-
-
-def test_no_warning_for_streams_that_take_turns(gtime):
-    result = gtime.run(gtime.scenario("stream_rounds", 40, 10, 100 * US, "in_turn"))
-    assert not result.says(WARNING)
-    assert bracketed(gtime.report()) == 400
-
-
-def test_a_budget_times_only_a_handful_of_launches_on_shared_queues(gtime):
-    assert not gtime.run(busy_streams(gtime, 16), "--max-overhead", "1%").says(WARNING)
+def test_streams_that_take_turns_are_all_timed(gtime):
+    gtime.run(gtime.scenario("stream_rounds", 40, 10, 100 * US, "in_turn"))
     row = gtime.report().row("work")
-    assert row["launches"] == bracketed(row) + row["sampled_out"] == 16 * ROUNDS
-    assert 0 < bracketed(row) <= 20
+    assert bracketed(row, POLLED) == 400 < 2 * row["timed"]
+    assert row["median_ns"] == near(100 * US, 0.1)
+
+
+def test_a_budget_samples_launches_on_shared_queues(gtime):
+    gtime.run(busy_streams(gtime, 16), "--max-overhead", "1%")
+    row = gtime.report().row("work")
+    assert row["launches"] == bracketed(row, POLLED) + row["sampled_out"] == 16 * ROUNDS
+    assert bracketed(row, POLLED) > 0
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,31 @@
 from math import sqrt
 
 import pytest
-from harness import BATCH, KERNEL_NS, MS, US, bracketed, kernel, near, simulator_only, untimed
+from harness import (
+    BATCH,
+    CHANCE_REASONS,
+    EVENTS,
+    KERNEL_NS,
+    MS,
+    POLLED,
+    US,
+    bracketed,
+    kernel,
+    near,
+    simulator_only,
+    untimed,
+)
 
 BUDGET = ["--max-overhead", "1%"]
 ADVICE = "--max-overhead 1% limits it"
 
 
-def assert_one_in(n, counts):
+def assert_one_in(n, counts, chance=CHANCE_REASONS):
     """No seed is fixed, so the bound is six standard deviations. It allows for sure first picks."""
     candidates = counts["launches"] - counts["excluded"]
-    assert bracketed(counts) + counts["sampled_out"] == candidates
-    assert bracketed(counts) == pytest.approx(candidates / n, abs=6 * sqrt(candidates / n) + 2)
+    chosen = bracketed(counts, chance)
+    assert chosen + counts["sampled_out"] == candidates
+    assert chosen == pytest.approx(candidates / n, abs=6 * sqrt(candidates / n) + 2)
 
 
 def loss_warnings(report):
@@ -94,7 +108,7 @@ def test_a_budget_favours_long_kernels(gtime):
 @pytest.mark.simulator_only
 def test_a_sampled_out_launch_records_no_event(gtime):
     command = gtime.kernels(kernel("work", 4000, 0))
-    calls = gtime.driver_calls(gtime.run, command, env={"GTIME_SAMPLE": 20})
+    calls = gtime.driver_calls(gtime.run, command, *EVENTS, env={"GTIME_SAMPLE": 20})
     row = gtime.report().row("work")
     assert_one_in(20, row)
     # A sampled launch records a warm-up event too. The first 32 record one more to calibrate, and
@@ -102,6 +116,19 @@ def test_a_sampled_out_launch_records_no_event(gtime):
     calibrations = 32 + bracketed(row) // 8
     assert calls["cuLaunchKernel"] == 4000
     assert 3 * bracketed(row) <= calls["cuEventRecord"] <= 3 * bracketed(row) + calibrations
+
+
+@pytest.mark.simulator_only
+def test_a_sampled_out_launch_gets_no_stamp(gtime):
+    launches = 8000
+    calls = gtime.driver_calls(
+        gtime.run, gtime.kernels(kernel("work", launches, 0)), "--sample", 100
+    )
+    row = gtime.report().row("work")
+    assert_one_in(100, row, POLLED)
+    assert (calls["cuLaunchKernel"], row["methods"]["gated"] > 0) == (launches, True)
+    # A sampled launch has four markers at most. The rest calibrate, ten to a run.
+    assert calls["cuLaunchKernelEx"] + calls["cuEventRecord"] < 4 * bracketed(row, POLLED) + 400
 
 
 @pytest.mark.simulator_only
@@ -127,7 +154,7 @@ def test_threads_sample_at_once(gtime, streams):
     gtime.run(gtime.scenario("threads", streams, threads, launches), "--sample", 3)
     report = gtime.report()
     assert report.launches() == dict.fromkeys(("even", "odd"), threads // 2 * launches)
-    assert_one_in(3, report)
+    assert_one_in(3, report, POLLED)
     assert report.row("even")["median_ns"] == near(KERNEL_NS)
     assert report.row("odd")["median_ns"] == near(2 * KERNEL_NS)
 

@@ -1,7 +1,7 @@
 """Any number of threads and streams, whose order the shim leaves as it is."""
 
 import pytest
-from harness import BATCH, HOUR, KERNEL_NS, MS, assert_timed, bracketed, near
+from harness import BATCH, HOUR, KERNEL_NS, MS, POLLED, assert_timed, bracketed, near
 
 
 @pytest.mark.parametrize(
@@ -13,8 +13,8 @@ def test_threads_launching_at_once(gtime, streams, kinds):
     threads, launches = 6, 100
     gtime.run(gtime.scenario("threads", streams, threads, launches))
     report = gtime.report()
-    assert_timed(report.row("even"), threads // 2 * launches, KERNEL_NS)
-    assert_timed(report.row("odd"), threads // 2 * launches, 2 * KERNEL_NS)
+    assert_timed(report.row("even"), threads // 2 * launches, KERNEL_NS, POLLED)
+    assert_timed(report.row("odd"), threads // 2 * launches, 2 * KERNEL_NS, POLLED)
     rows = gtime.report("--by", "stream")["kernels"]
     assert list({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
 
@@ -23,7 +23,8 @@ def test_short_lived_threads_hand_back_their_events(gtime):
     # Each thread takes events for 16 launches, so the pool would run dry if it kept them.
     threads = 200
     gtime.run(gtime.scenario("short_lived_threads", threads), "--pool-size", 4 * threads)
-    assert_timed(gtime.report().row("work"), threads)
+    # Only a launch's own thread places its stop before a synchronise, so the last is polled.
+    assert_timed(gtime.report().row("work"), threads, chance=POLLED)
 
 
 def test_many_streams_are_told_apart(gtime):
@@ -31,7 +32,7 @@ def test_many_streams_are_told_apart(gtime):
     gtime.run(gtime.scenario("many_streams", streams))
     report = gtime.report("--by", "stream")
     assert [row["launches"] for row in report["kernels"]] == [BATCH] * streams
-    assert bracketed(report) == BATCH * streams
+    assert bracketed(report, POLLED) == BATCH * streams
 
 
 def test_work_on_a_destroyed_stream_is_still_timed(gtime):
