@@ -492,14 +492,17 @@ void held(int) {
 
 // Kernels between copies, and memsets.
 
-__global__ void produce(int* values) {
-  spin_for(2 * kMicrosecond);
-  values[blockIdx.x * blockDim.x + threadIdx.x] = threadIdx.x;
+// In one wave of blocks: CUPTI adds to the time of each wave.
+__global__ void produce(int* values, size_t count) {
+  spin_for(25 * kMicrosecond);
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    values[i] = threadIdx.x;
 }
 
 void pipeline(int) {
   constexpr int kStreams = 4;
   constexpr int kRounds = 20;
+  constexpr int kBlocks = 512;
   constexpr int kThreads = 512;
   constexpr size_t kBytes = 16 * kMebibyte;
   constexpr size_t kCount = kBytes / sizeof(int);
@@ -512,7 +515,7 @@ void pipeline(int) {
   print_wall_time([&] {
     for (int round = 0; round < kRounds; ++round) {
       for (int i = 0; i < kStreams; ++i)
-        produce<<<kCount / kThreads, kThreads, 0, streams[i]>>>(values + i * kCount);
+        produce<<<kBlocks, kThreads, 0, streams[i]>>>(values + i * kCount, kCount);
       for (int i = 0; i < kStreams; ++i)
         CHECK(cudaMemcpyAsync(results + i * kCount, values + i * kCount, kBytes,
                               cudaMemcpyDeviceToHost, streams[i]));

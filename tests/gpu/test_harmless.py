@@ -17,6 +17,7 @@ MODES = TIMINGS | {
     f"{name}_budget": [*flags, "--max-overhead", "1%"] for name, flags in TIMINGS.items()
 }
 MEBIBYTE = 2**20
+REPEATS = 3  # of each case whose median wall time is printed
 
 # The cases in a list share a process. Only its first meets a gtime that has seen no other stream.
 WAITS = [
@@ -177,7 +178,12 @@ def test_special_launches_run_as_they_would(app, case, mode):
 def test_special_launches_have_cuptis_count_and_time(app, kernel, mode):
     row = app(FULL_CARD, mode).kernel(kernel)
     traced_ns = app(FULL_CARD, "cupti").traced_kernel_ns(kernel)
-    error = reading_error(kernel, mode, row, fmean(traced_ns))
+    reference_ns = fmean(traced_ns)
+    if kernel == SPECIAL_KERNELS["cooperative"]:
+        # CUPTI makes it a sixth longer than a launch takes without it, gaps included.
+        plain = app(FULL_CARD, "plain").figures("cooperative")
+        reference_ns = 1e6 * plain["wall_ms"] * REPEATS / plain["launches"]
+    error = reading_error(kernel, mode, row, reference_ns)
     assert row["launches"] == len(traced_ns)
     # So short a run may earn no budget for a reading.
     assert error < 0.05 or (mode not in TIMINGS and row["timed"] == 0)
