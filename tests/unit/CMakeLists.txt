@@ -1,4 +1,5 @@
-add_executable(unit_tests record_test.cpp results_test.cpp stacks_test.cpp timing_test.cpp)
+add_executable(unit_tests
+  deferred_stop_test.cpp record_test.cpp results_test.cpp stacks_test.cpp timing_test.cpp)
 gtime_linked_folders(gtime_graph)
 target_link_libraries(unit_tests PRIVATE ${targets} GTest::gtest_main ${CMAKE_DL_LIBS})
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -15,15 +16,26 @@ target_sources(unit_tests PRIVATE
   analysis_test.cpp
   binary_test.cpp
   budget_test.cpp
+  concurrency_test.cpp
   config_test.cpp
   correction_test.cpp
+  device_queues_test.cpp
   estimate_test.cpp
   hang_detector_test.cpp
+  host_waits_test.cpp
+  marker_choice_test.cpp
   names_test.cpp
   origin_test.cpp
+  pair_bias_test.cpp
+  polled_reading_test.cpp
   replay_sampler_test.cpp
   secrets_test.cpp
-  stats_test.cpp)
+  stamp_calibrator_test.cpp
+  stats_test.cpp
+  stream_queue_test.cpp)
+# The rest of its folder is hooks, which would take over this program's calls.
+target_sources(unit_tests PRIVATE
+  stamp_support_test.cpp ${PROJECT_SOURCE_DIR}/interposer/cuda/stamp_support.cpp)
 target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_report)
 target_compile_definitions(unit_tests PRIVATE
   GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"

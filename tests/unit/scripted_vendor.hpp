@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <map>
 
 #include "vendor/vendor.hpp"
 
@@ -25,8 +24,8 @@ class ScriptedVendor final : public Vendor {
     for (EventHandle& event : events) event = event_at(0);
     return events.size();
   }
-  bool record(EventHandle event, StreamHandle stream) override {
-    fire_ns(event) = busy_until_ns[stream];
+  bool record(EventHandle event, StreamHandle /*stream*/) override {
+    fire_ns(event) = busy_until_ns;
     return !has_failed;
   }
   Progress query(EventHandle event) override {
@@ -62,7 +61,7 @@ class ScriptedVendor final : public Vendor {
   void restore_capture_mode(int /*previous*/) override {}
 
   int64_t now_ns = 0;
-  std::map<StreamHandle, int64_t> busy_until_ns;
+  int64_t busy_until_ns = 0;  // when an event that is recorded now will fire
   bool has_failed = false;
   int queries = 0;
 

@@ -1,0 +1,150 @@
+#include "markers/marker_choice.hpp"
+
+#include <gtest/gtest.h>
+
+#include <array>
+
+namespace gtime {
+namespace {
+
+using Launch = LaunchSituation;
+
+constexpr std::array kFlags = {&Launch::is_kernel,
+                               &Launch::takes_copy_engine,
+                               &Launch::is_programmatic,
+                               &Launch::precedes_programmatic,
+                               &Launch::precedes_kernel_soon,
+                               &Launch::follows_copy,
+                               &Launch::follows_deferred,
+                               &Launch::follows_gated,
+                               &Launch::follows_stop_event,
+                               &Launch::has_private_queue,
+                               &Launch::is_alone,
+                               &Launch::has_stamps,
+                               &Launch::is_sampled,
+                               &Launch::wants_gate};
+// From these on, the kernel before a programmatic launch may still run when that is submitted.
+constexpr int64_t kLongNs = 50'000;
+constexpr std::array<int64_t, 4> kTimesNs = {0, 3000, kLongNs, kDeepBacklogNs};
+
+bool can_happen(const Launch& launch) {
+  return !(launch.is_kernel && launch.takes_copy_engine) &&
+         (launch.is_kernel || !launch.is_programmatic) &&
+         (launch.follows_deferred || !launch.follows_gated);
+}
+
+// Whether the rule holds in every situation. If not, the message names the first.
+template <class Rule>
+testing::AssertionResult always(const Rule& rule) {
+  for (uint32_t bits = 0; bits < 1U << kFlags.size(); ++bits) {
+    Launch launch;
+    for (size_t i = 0; i < kFlags.size(); ++i) launch.*kFlags[i] = (bits >> i & 1) != 0;
+    if (!can_happen(launch)) continue;
+    for (const int64_t typical_ns : kTimesNs) {
+      for (const int64_t backlog_ns : kTimesNs) {
+        launch.typical_ns = typical_ns;
+        launch.backlog_ns = backlog_ns;
+        if (rule(launch, choose_markers(launch))) continue;
+        return testing::AssertionFailure() << "flags " << bits << ", typical " << typical_ns
+                                           << " ns, backlog " << backlog_ns << " ns";
+      }
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+bool may_overlap(const Launch& launch) {
+  return launch.typical_ns == 0 || launch.typical_ns + launch.backlog_ns >= kLongNs;
+}
+
+TEST(MarkerChoice, NoEventFollowsALaunchWithoutAPrivateQueue) {
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    return launch.has_private_queue || choice.stop == Marker::deferred ||
+           choice.stop == Marker::polled;
+  }));
+}
+
+TEST(MarkerChoice, NoEventPrecedesACopyWithoutAPrivateQueue) {
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    return launch.has_private_queue || !launch.takes_copy_engine || choice.start == Marker::polled;
+  }));
+}
+
+TEST(MarkerChoice, AKernelOfOursGoesOnlyAheadOfAKernelAndWhereItIsAllowed) {
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    if (choice.stop == Marker::stamp || choice.stop == Marker::gate) return false;
+    const bool has_ours =
+        choice.start == Marker::stamp || choice.start == Marker::gate || choice.leaves_copy_queue;
+    return !has_ours || (launch.is_kernel && launch.has_stamps);
+  }));
+}
+
+TEST(MarkerChoice, AGateHoldsUpNoOtherStream) {
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    return choice.start != Marker::gate ||
+           (launch.is_alone && launch.has_private_queue && launch.wants_gate);
+  }));
+}
+
+TEST(MarkerChoice, NoEventComesBetweenProgrammaticLaunchesThatMayOverlap) {
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    return !launch.is_programmatic || !may_overlap(launch) || choice.start == Marker::stamp ||
+           choice.start == Marker::polled;
+  }));
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    return !launch.precedes_programmatic || !may_overlap(launch) || choice.stop != Marker::event;
+  }));
+}
+
+TEST(MarkerChoice, OnlyAStopEventIsReusedAsAStart) {
+  EXPECT_TRUE(always([](const Launch& launch, MarkerChoice choice) {
+    return choice.start != Marker::previous || (launch.follows_stop_event && !launch.follows_copy);
+  }));
+}
+
+void expect_choice(const Launch& launch, MarkerChoice expected) {
+  const MarkerChoice choice = choose_markers(launch);
+  EXPECT_EQ(choice.start, expected.start);
+  EXPECT_EQ(choice.stop, expected.stop);
+  EXPECT_EQ(choice.leaves_copy_queue, expected.leaves_copy_queue);
+}
+
+TEST(MarkerChoice, AnIdleStreamGetsAnEventPair) {
+  expect_choice({}, {Marker::event, Marker::event});
+  expect_choice({.has_stamps = true, .typical_ns = 3000}, {Marker::event, Marker::event});
+}
+
+TEST(MarkerChoice, OnlyAShortKernelMakesDoWithOneEvent) {
+  Launch launch{.follows_stop_event = true, .has_stamps = true, .typical_ns = 3000};
+  expect_choice(launch, {Marker::previous, Marker::event});
+  launch.typical_ns = kLongNs;
+  expect_choice(launch, {Marker::event, Marker::event});
+}
+
+TEST(MarkerChoice, ABusyStreamGetsOneMarkerALaunch) {
+  Launch launch{.has_stamps = true, .typical_ns = kLongNs, .backlog_ns = kDeepBacklogNs};
+  expect_choice(launch, {Marker::stamp, Marker::deferred});
+  launch.has_stamps = false;
+  expect_choice(launch, {Marker::event, Marker::deferred});
+}
+
+TEST(MarkerChoice, AGateStaysClosedForTheNextKernelsStamp) {
+  Launch launch{.has_stamps = true, .wants_gate = true, .typical_ns = 3000};
+  expect_choice(launch, {Marker::gate, Marker::event});
+  launch.precedes_kernel_soon = true;
+  expect_choice(launch, {Marker::gate, Marker::deferred});
+  launch.follows_deferred = launch.follows_gated = true;
+  expect_choice(launch, {Marker::stamp, Marker::event});
+}
+
+TEST(MarkerChoice, AProgrammaticLaunchIsPolledWhereItCannotBeStamped) {
+  expect_choice({.is_programmatic = true, .has_stamps = true}, {Marker::stamp, Marker::deferred});
+  expect_choice({.is_programmatic = true}, {Marker::polled, Marker::deferred});
+}
+
+TEST(MarkerChoice, AKernelAfterACopyLeavesTheCopysQueueFirst) {
+  expect_choice({.follows_copy = true, .has_stamps = true}, {Marker::event, Marker::event, true});
+}
+
+}  // namespace
+}  // namespace gtime
