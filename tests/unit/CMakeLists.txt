@@ -28,6 +28,7 @@ target_sources(unit_tests PRIVATE
   origin_test.cpp
   pair_bias_test.cpp
   polled_reading_test.cpp
+  recorded_readings_test.cpp
   replay_sampler_test.cpp
   secrets_test.cpp
   stamp_calibrator_test.cpp
@@ -36,8 +37,10 @@ target_sources(unit_tests PRIVATE
 # The rest of its folder is hooks, which would take over this program's calls.
 target_sources(unit_tests PRIVATE
   stamp_support_test.cpp ${PROJECT_SOURCE_DIR}/interposer/cuda/stamp_support.cpp)
-target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_report)
+target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_report deps::zstd)
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 target_compile_definitions(unit_tests PRIVATE
+  GTIME_READINGS="${CMAKE_CURRENT_SOURCE_DIR}/readings"
   GTIME_SAMPLES="${PROJECT_SOURCE_DIR}/tests/binaries/samples"
   GTIME_HOLDER="$<TARGET_FILE:holder_library>")
 add_dependencies(unit_tests holder_library)

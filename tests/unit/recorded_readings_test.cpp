@@ -1,0 +1,127 @@
+// Replays readings that were recorded on cards, and compares the corrected times with CUPTI's.
+// readings/README.md describes the files.
+
+#include <gtest/gtest.h>
+#include <zstd.h>
+
+#include <array>
+#include <cmath>
+#include <deque>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "correction/corrector.hpp"
+#include "cuda_costs.hpp"
+#include "reading_text.hpp"
+
+namespace gtime {
+namespace {
+
+struct Recording {
+  const char* name;
+  double max_error_percent;
+  double max_lost_percent;
+};
+
+std::ostream& operator<<(std::ostream& out, const Recording& recording) {
+  return out << recording.name;
+}
+
+struct KernelTimes {
+  double true_mean_ns = 0;
+  double launches = 0;  // in the whole run
+  double read = 0;
+  double sum_ns = 0;
+  double error_sum_ns = 0;
+};
+
+struct Replayed {
+  std::deque<KernelTimes> kernels;
+  double launches = 0;
+  double lost = 0;
+};
+
+// Empty if the file cannot be read.
+std::string text_of(const Recording& recording) {
+  constexpr size_t kMaxBytes = 4 << 20;
+  std::ostringstream file;
+  file << std::ifstream(std::string(GTIME_READINGS "/") + recording.name + ".zst").rdbuf();
+  std::string text(kMaxBytes, '\0');
+  const size_t size =
+      ZSTD_decompress(text.data(), text.size(), file.view().data(), file.view().size());
+  text.resize(ZSTD_isError(size) != 0 ? 0 : size);
+  return text;
+}
+
+Replayed replay(const Recording& recording) {
+  Replayed replayed;
+  Corrector corrector(kCudaCosts, false);
+  std::map<uint32_t, KernelTimes*> by_row;
+  std::istringstream text(text_of(recording));
+  for (std::string line; std::getline(text, line);) {
+    std::istringstream fields(line);
+    std::string kind;
+    fields >> kind;
+    if (kind == "kernel") {
+      KernelTimes& kernel = replayed.kernels.emplace_back();
+      fields >> kernel.true_mean_ns >> kernel.launches;
+      for (uint32_t row = 0; fields >> row;) by_row[row] = &kernel;
+    } else if (kind == "calibration") {
+      corrector.calibrate(read_fields<CalibrationReading>(fields));
+    } else if (kind == "launch") {
+      const auto reading = read_fields<Reading>(fields);
+      const Corrector::Result result = corrector.read(reading);
+      ++replayed.launches;
+      replayed.lost += result.execution ? 0 : 1;
+      if (!result.execution || !by_row.contains(reading.row)) continue;
+      KernelTimes& kernel = *by_row[reading.row];
+      ++kernel.read;
+      kernel.sum_ns += static_cast<double>(result.execution->duration_ns);
+      kernel.error_sum_ns += static_cast<double>(result.error_ns);
+    }
+  }
+  return replayed;
+}
+
+class Recorded : public testing::TestWithParam<Recording> {};
+
+// Each limit leaves room for 50 ns a launch. A whole run errs less than its first launches do.
+constexpr std::array<Recording, 11> kRecordings = {{
+    {"h100_decode", 5.5, 1},
+    {"h100_enc", 7.5, 2},
+    {"h100_resnet", 2.2, 2},
+    {"h200_32_streams", 0.3, 2},
+    {"h200_decode", 6.3, 1},
+    {"h200_decode_budget", 3, 3},
+    {"h200_enc", 8.5, 1},
+    {"h200_enc_budget", 4.5, 1},
+    {"h200_programmatic_chain", 1.2, 18},
+    {"h200_tiny", 17.5, 1},
+    {"h200_tiny_budget", 8, 1},
+}};
+INSTANTIATE_TEST_SUITE_P(OnCards, Recorded, testing::ValuesIn(kRecordings),
+                         testing::PrintToStringParamName());
+
+TEST_P(Recorded, TheCorrectedTimesAreCloseToCuptisAndWithinTheirStatedError) {
+  const Replayed replayed = replay(GetParam());
+  double true_ns = 0;
+  double ours_ns = 0;
+  double gaps_ns = 0;
+  double stated_ns = 0;
+  for (const KernelTimes& kernel : replayed.kernels) {
+    if (kernel.read == 0) continue;
+    const double mean_ns = kernel.sum_ns / kernel.read;
+    true_ns += kernel.launches * kernel.true_mean_ns;
+    ours_ns += kernel.launches * mean_ns;
+    gaps_ns += kernel.launches * std::abs(mean_ns - kernel.true_mean_ns);
+    stated_ns += kernel.launches * kernel.error_sum_ns / kernel.read;
+  }
+  ASSERT_GT(true_ns, 0);
+  EXPECT_LE(100 * gaps_ns / true_ns, GetParam().max_error_percent);
+  EXPECT_NEAR(ours_ns / true_ns, 1, stated_ns / true_ns);
+  EXPECT_LE(100 * replayed.lost / replayed.launches, GetParam().max_lost_percent);
+}
+
+}  // namespace
+}  // namespace gtime
