@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "vendor/stamp_kernels.hpp"
 
@@ -67,6 +68,10 @@ int64_t Corrector::stalled_record_ns() const {
   return std::max(kStalledRecordNs, kStalledRecords * quickest_record_ns_.value_or(0));
 }
 
+int64_t Corrector::trusted_record_ns() const {
+  return std::max(stalled_record_ns(), assumed_.has_quick_records ? 0 : kBusyRecordNs);
+}
+
 int64_t Corrector::stream_cost_ns(Marker start, Marker stop) const {
   const auto cost_ns = [&](Marker marker) -> int64_t {
     if (marker == Marker::event) return (event_excess_ns() + empty_pair_ns()) / 2;
@@ -90,9 +95,7 @@ bool Corrector::renews_clock(const Reading& reading, int64_t issued_ns) {
   if (reading.start.marker == Marker::gate && !was_gated(reading)) return false;
   if (!is_event && host.before_start - last_idle_event_ns_ < kStaleClockNs) return false;
   // A slow call may have issued its marker early, but cannot have issued it late.
-  const int64_t trusted_ns =
-      std::max(stalled_record_ns(), assumed_.has_quick_records ? 0 : kBusyRecordNs);
-  if (host.start_record_ns() > trusted_ns && !was_gated(reading) &&
+  if (host.start_record_ns() > trusted_record_ns() && !was_gated(reading) &&
       clock_.to_host_ns(device_ns) < issued_ns) {
     return false;
   }
@@ -146,12 +149,17 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
                        std::max(host.after_call, stop.poll.pending_ns - kVisibilityNs));
   }
   const int64_t bounded_ns = clock_.to_host_ns(start_device_ns);
-  // A context's first record is slow, and an unsettled mapping would put all of it into the wait
-  // for the host. Once it is settled, the launch's own timestamps are free of its error.
+  // A context's first record is slow, and the mapping would put all of it into the wait for the
+  // host. But the thread may have been held up after the event, if the launch has ended too soon.
   int64_t start_ns = bounded_ns;
-  if (!clock_.is_settled()) {
-    start_ns = std::max(bounded_ns, issued_ns);
+  if (!std::exchange(has_read_, true)) {
+    const bool is_possible =
+        !has_timed_stop || issued_ns + (stop_device_ns - start_device_ns) <= stop.poll.finished_ns;
+    if (is_possible) start_ns = std::max(bounded_ns, issued_ns);
+  } else if (!clock_.is_settled()) {
+    if (host.start_record_ns() <= trusted_record_ns()) start_ns = std::max(bounded_ns, issued_ns);
   } else if (was_idle && bounded_ns == mapped_ns) {
+    // The launch's own timestamps are free of the mapping's error.
     start_ns = issued_ns;
   }
   return {start_ns, start_ns};

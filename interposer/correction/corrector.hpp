@@ -74,9 +74,11 @@ class Corrector {
   int64_t empty_pairs_ns(double count) const;
   int64_t event_excess_ns() const;
   int64_t stalled_record_ns() const;
+  int64_t trusted_record_ns() const;
 
   AssumedCosts assumed_;
   bool launches_block_;
+  bool has_read_ = false;
   DeviceClock clock_;
   Calibrator calibrator_;
   StampCalibrator stamps_;

@@ -8,7 +8,8 @@ namespace gtime {
 namespace {
 
 constexpr double kGatedMemory = 32;
-constexpr double kPairMemory = 128;
+// Short, since a host's speed changes quickly, and is lowest at first.
+constexpr double kPairMemory = 16;
 constexpr double kUsualMemory = 1024;
 // How much the shift differs from row to row, and the most that a host can explain.
 constexpr double kShiftSpreadNs = 700;

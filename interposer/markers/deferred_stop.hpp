@@ -24,7 +24,10 @@ class DeferredStop {
     thread_.store(launch.thread, kRelaxed);
     is_default_.store(on_default_stream, kRelaxed);
     stream_.store(launch.stream_handle, kRelaxed);
-    leave_to_polling(launch_.exchange(&launch));
+    TimedLaunch* earlier = launch_.exchange(&launch);
+    leave_to_polling(earlier);
+    // Another thread has been here at the same moment, and the fields may be its launch's.
+    if (thread_ != launch.thread || stream_ != launch.stream_handle) try_leave_to_polling(launch);
   }
   // Null if there is none.
   TimedLaunch* take() { return is_set() ? launch_.exchange(nullptr) : nullptr; }

@@ -1,6 +1,6 @@
 #include "markers/host_waits.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace gtime {
 
@@ -53,11 +53,14 @@ bool HostWaits::holds(const Stream& stream) {
   if (!has_any()) return false;
   prune();
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(waits_, [&](const auto& entry) {
-    const Stream& held = entry.second.stream;
-    return held.uid == stream.uid || (held.is_legacy && stream.is_blocking) ||
-           (held.is_blocking && stream.is_legacy);
-  });
+  bool is_held = false;
+  for (auto& [uid, wait] : waits_) {
+    // A command on the legacy stream passes the wait on to every blocking stream.
+    if (stream.is_legacy && wait.stream.is_blocking) wait.stream.is_legacy = true;
+    is_held = is_held || uid == stream.uid ||
+              (wait.stream.is_legacy && (stream.is_blocking || stream.is_legacy));
+  }
+  return is_held;
 }
 
 void HostWaits::prune() {

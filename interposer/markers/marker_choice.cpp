@@ -31,8 +31,8 @@ Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_
       launch.typical_ns < kGatedBelowNs) {
     if (launch.wants_gate) return Marker::gate;
     // Where the host is the bottleneck, one event a launch will do: the gated ones correct it.
-    if (launch.follows_stop_event && !launch.follows_copy && launch.typical_ns != 0 &&
-        launch.typical_ns < kOneEventBelowNs)
+    if (launch.follows_stop_event && !launch.follows_deferred && !launch.follows_copy &&
+        launch.typical_ns != 0 && launch.typical_ns < kOneEventBelowNs)
       return Marker::previous;
   }
   return Marker::event;

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "correction/corrector.hpp"
-#include "cuda_costs.hpp"
+#include "cuda/assumed_costs.hpp"
 
 namespace gtime {
 namespace {
@@ -130,11 +130,11 @@ TEST(Corrector, AKernelThatEndedBeforeItsStopEventCameGetsTheMiddleOfWhatItCanBe
 }
 
 TEST(Corrector, ATinyMemsetDoesNotReadAsNothing) {
-  Corrector corrector(kCudaCosts, false);
+  Corrector corrector(cuda::kAssumedCosts, false);
   Reading memset = idle_launch(0, 1000, 1000, 1300);
   memset.is_kernel = false;
   EXPECT_EQ(corrector.read(memset).execution.value_or(Execution()).duration_ns,
-            kCudaCosts.shortest_ns);
+            cuda::kAssumedCosts.shortest_ns);
 }
 
 TEST(Corrector, ASlowFirstRecordIsNotTakenOutOfTheKernel) {
@@ -200,7 +200,7 @@ class NoisyGpu {
     return execution->duration_ns - kernel_ns;
   }
 
-  Corrector corrector{kCudaCosts, false};
+  Corrector corrector{cuda::kAssumedCosts, false};
 
  private:
   static constexpr int64_t kTripNs = 2500;
@@ -284,8 +284,7 @@ TEST_P(Drift, AStreamThatIsNeverIdleIsNotTakenForOne) {
   errors.expect_small();
 }
 
-// Fails: while the clock is not settled, a delay in the start record stays in the reading.
-TEST_P(Drift, DISABLED_NoReadingHoldsADelayHoweverManyThereAre) {
+TEST_P(Drift, NoReadingHoldsADelayHoweverManyThereAre) {
   for (uint64_t seed = 0; seed < 100; ++seed) {
     NoisyGpu gpu(seed, GetParam());
     for (int launch = 0; launch < 20; ++launch) {

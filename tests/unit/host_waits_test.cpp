@@ -43,8 +43,9 @@ TEST_F(Waits, TheLegacyStreamAndBlockingStreamsHoldEachOther) {
   EXPECT_FALSE(waits_.holds(kFirst));
   vendor_.now_ns = 100;
   wait_until(kBlocking, 200);
-  EXPECT_TRUE(waits_.holds(kLegacy));
   EXPECT_FALSE(waits_.holds(kOtherBlocking));
+  EXPECT_TRUE(waits_.holds(kLegacy));
+  EXPECT_TRUE(waits_.holds(kOtherBlocking));
 }
 
 TEST_F(Waits, AnEventPassesAWaitOnUntilItIsRecordedElsewhere) {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "correction/corrector.hpp"
-#include "cuda_costs.hpp"
+#include "cuda/assumed_costs.hpp"
 
 namespace gtime {
 namespace {
@@ -66,7 +66,7 @@ class Polled : public testing::Test {
     reading.deferred_until_ns = reading.host.after_call + deferred_ns;
     reading.stop.marker = Marker::event;
     reading.stop.device_ns = reading.host.after_call + kDeviceAheadNs +
-                             std::max(kernel_ns + kCudaCosts.empty_pair_ns, deferred_ns);
+                             std::max(kernel_ns + cuda::kAssumedCosts.empty_pair_ns, deferred_ns);
     return reading;
   }
   void expect_read(const Reading& reading, Method method, int64_t kernel_ns) {
@@ -80,7 +80,7 @@ class Polled : public testing::Test {
     EXPECT_EQ(result.loss, Reason::end_not_seen);
   }
 
-  Corrector corrector_{kCudaCosts, false};
+  Corrector corrector_{cuda::kAssumedCosts, false};
   int64_t next_ns_ = kBeginNs;
 };
 

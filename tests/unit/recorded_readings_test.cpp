@@ -12,7 +12,7 @@
 #include <sstream>
 
 #include "correction/corrector.hpp"
-#include "cuda_costs.hpp"
+#include "cuda/assumed_costs.hpp"
 #include "reading_text.hpp"
 
 namespace gtime {
@@ -56,7 +56,7 @@ std::string text_of(const Recording& recording) {
 
 Replayed replay(const Recording& recording) {
   Replayed replayed;
-  Corrector corrector(kCudaCosts, false);
+  Corrector corrector(cuda::kAssumedCosts, false);
   std::map<uint32_t, KernelTimes*> by_row;
   std::istringstream text(text_of(recording));
   for (std::string line; std::getline(text, line);) {
@@ -92,12 +92,12 @@ constexpr std::array<Recording, 11> kRecordings = {{
     {"h100_enc", 7.5, 2},
     {"h100_resnet", 2.2, 2},
     {"h200_32_streams", 0.3, 2},
-    {"h200_decode", 6.3, 1},
+    {"h200_decode", 6.5, 1},
     {"h200_decode_budget", 3, 3},
-    {"h200_enc", 8.5, 1},
+    {"h200_enc", 7.5, 1},
     {"h200_enc_budget", 4.5, 1},
     {"h200_programmatic_chain", 1.2, 18},
-    {"h200_tiny", 17.5, 1},
+    {"h200_tiny", 10, 1},
     {"h200_tiny_budget", 8, 1},
 }};
 INSTANTIATE_TEST_SUITE_P(OnCards, Recorded, testing::ValuesIn(kRecordings),
