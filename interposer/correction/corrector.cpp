@@ -278,9 +278,16 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
   stop.latest_ns = std::max(stop.latest_ns, start.middle_ns());
   stop.earliest_ns = std::min(std::max(stop.earliest_ns, began_ns), stop.latest_ns);
 
-  const Bracket bracket = bracket_of(reading, start.middle_ns(), stop.middle_ns());
-  result.raw_ns = bracket.raw_ns;
   result.stop_ns = stop.middle_ns();
+  // An event that fired between the two polls has almost surely waited for just this launch.
+  if (reading.next_start_ns && reading.start.marker != Marker::polled) {
+    const int64_t next_ns =
+        start.middle_ns() + *reading.next_start_ns - device_ns_of(reading.start);
+    if (next_ns >= stop.earliest_ns && next_ns <= stop.latest_ns)
+      result.stop_ns = stop.latest_ns = next_ns;
+  }
+  const Bracket bracket = bracket_of(reading, start.middle_ns(), result.stop_ns);
+  result.raw_ns = bracket.raw_ns;
   result.stream_was_busy = start.middle_ns() > host.after_call + kBusyStreamNs;
   // A call that was held up may have submitted the work at any moment.
   const bool was_held_up = reading.submission == Submission::at_end_of_call &&

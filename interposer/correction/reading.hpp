@@ -72,6 +72,8 @@ struct Reading {
   bool reuses_start = false;       // the stop event of the launch before, recorded back then
   MarkerTime start;
   MarkerTime stop;
+  // For a polled stop: when the start event of the next launch fired, if that was already queued.
+  std::optional<int64_t> next_start_ns;
   int64_t deferred_until_ns = 0;  // when a deferred stop was queued; else 0
   // Where a calibration event followed the stop event: its distance, and when its record call
   // returned.

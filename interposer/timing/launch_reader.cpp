@@ -222,6 +222,11 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
   if (!start || !stop || pair_ns.value_or(0) < 0) return std::nullopt;
   reading.start = *start;
   reading.stop = *stop;
+  const TimedLaunch* next = launch.next;
+  if (stop->marker == Marker::polled && next != nullptr && next->start_marker == Marker::event &&
+      next->timestamps.before_call < poll.pending_ns) {
+    reading.next_start_ns = clock_.time_of(next->start);
+  }
   return reading;
 }
 

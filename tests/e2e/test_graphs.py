@@ -66,10 +66,16 @@ def test_one_executable_graph_can_be_shared_by_threads(gtime, enough_samples):
     assert all(row["timed"] > 0 for row in report.kernels())
 
 
-@pytest.mark.parametrize("queues", [1, 8])
-def test_branches_read_right_on_any_number_of_queues(gtime, queues):
-    report = run(gtime, "branches 50", "--queues", queues)
-    assert_lengths(report, slack_us=6 if gtime.on_gpu and queues > 1 else 2)
+def test_on_one_queue_a_graph_is_timed_whole_unless_each_replay_is_asked_for(gtime):
+    graph = run(gtime, "branches 50", "--queues", 1).graph("graph #1")
+    assert (graph["whole_reason"], graph["instrumented"]) == ("shared_queue", 0)
+    assert graph["median_ns"] == near(350 * US, 0.1)
+    assert_lengths(run(gtime, "branches 50", "--queues", 1, "--graphs", "every", "--overwrite"))
+
+
+def test_branches_read_right(gtime):
+    report = run(gtime, "branches 50")
+    assert_lengths(report, slack_us=6 if gtime.on_gpu else 2)
     # An instrumented replay that lost its overlap is not taken for a usual one.
     assert report.graph("graph #1")["median_ns"] == near(350 * US, 0.1)
     assert report.graph("graph #1")["sampled_out"] == report.graph("graph #1")["instrumented"]

@@ -492,7 +492,7 @@ void held(int) {
 
 // Kernels between copies, and memsets.
 
-// In one wave of blocks: CUPTI adds to the time of each wave.
+// It leaves room on the card, since under CUPTI fewer blocks fit and a full card takes two waves.
 __global__ void produce(int* values, size_t count) {
   spin_for(25 * kMicrosecond);
   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
@@ -502,7 +502,7 @@ __global__ void produce(int* values, size_t count) {
 void pipeline(int) {
   constexpr int kStreams = 4;
   constexpr int kRounds = 20;
-  constexpr int kBlocks = 512;
+  constexpr int kBlocks = 128;
   constexpr int kThreads = 512;
   constexpr size_t kBytes = 16 * kMebibyte;
   constexpr size_t kCount = kBytes / sizeof(int);
