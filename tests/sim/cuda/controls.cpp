@@ -136,6 +136,7 @@ const Controls& controls() {
           static_cast<unsigned>(read_number("CUDA_SIM_COMPUTE_CAPABILITY", 90, 10, 999)),
       .mps = read_number("CUDA_SIM_MPS", 0, 0, 1) == 1,
       .mig = read_number("CUDA_SIM_MIG", 0, 0, 1) == 1,
+      .moves_data = read_number("CUDA_SIM_NO_DATA", 0, 0, 1) == 0,
   };
   return values;
 }

@@ -20,6 +20,7 @@ struct Controls {
   unsigned compute_capability;  // 90 for 9.0
   bool mps;
   bool mig;
+  bool moves_data;
 };
 
 const Controls& controls();

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "controls.h"
 #include "internal.h"
 #include "mix.h"
 
@@ -24,7 +25,8 @@ struct Operand {
 
   void write(const std::byte* source) const {
     std::byte* target = data();
-    if (target != nullptr && source != nullptr) std::memmove(target, source, bytes);
+    if (target != nullptr && source != nullptr && controls().moves_data)
+      std::memmove(target, source, bytes);
   }
 
   CUdeviceptr address;
@@ -123,7 +125,7 @@ Work fill_work(CUdeviceptr to, unsigned value, size_t element_bytes, size_t coun
   require(find_range(to, bytes) != nullptr);
   const auto write = [=] {
     std::byte* data = find_range(to, bytes);
-    if (data == nullptr) return;
+    if (data == nullptr || !controls().moves_data) return;
     std::memcpy(data, &value, element_bytes);
     for (size_t done = element_bytes; done < bytes; done *= 2) {
       std::memcpy(data + done, data, std::min(done, bytes - done));
