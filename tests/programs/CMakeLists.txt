@@ -43,6 +43,7 @@ gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES
   scenarios/launches.cpp
   scenarios/patterns.cpp
   scenarios/processes.cpp
+  scenarios/script.cpp
   scenarios/streams.cpp
   scenarios/process_changes.cpp)
 # pthread_exit unwinds with the shared libgcc, and aborts in a frame that uses a static one.
@@ -53,6 +54,7 @@ gtime_test_program(entry_points LINKS e2e_main e2e_gpu SOURCES
   entry_points/captures.cpp
   entry_points/launches.cpp
   entry_points/routes.cpp
+  entry_points/stream_commands.cpp
   entry_points/transfers.cpp)
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(entry_points PRIVATE __CUDA_API_VERSION_INTERNAL CUDA_ENABLE_DEPRECATED)

@@ -45,20 +45,6 @@ SCENARIO(one_kernel_in_two_contexts) {
   }
 }
 
-CUgreenCtx create_green_context() {
-  constexpr unsigned kMultiprocessors = 16;
-  CUdevResource device{};
-  CUdevResource share{};
-  unsigned shares = 1;
-  CUdevResourceDesc description = nullptr;
-  CUgreenCtx green = nullptr;
-  CHECK(cuDeviceGetDevResource(0, &device, CU_DEV_RESOURCE_TYPE_SM));
-  CHECK(cuDevSmResourceSplitByCount(&share, &shares, &device, nullptr, 0, kMultiprocessors));
-  CHECK(cuDevResourceGenerateDesc(&description, &share, 1));
-  CHECK(cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
-  return green;
-}
-
 SCENARIO(green_contexts) {
   CUcontext primary = use_primary_context();
   for (const char* name : {"first_green", "second_green"}) {

@@ -1,7 +1,10 @@
 // Long runs of launches in the patterns that correction, sampling and hardware queues depend on.
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 
 #include "support/gpu.hpp"
@@ -63,6 +66,28 @@ SCENARIO(stream_rounds) {
       if (arguments.at(3) == "in_turn") CHECK(cuStreamSynchronize(stream));
     }
   }
+  CHECK(cuCtxSynchronize());
+}
+
+// NANOSECONDS. Signals stop the thread in pairs, a few microseconds apart, as it launches.
+SCENARIO(stopped_twice) {
+  constexpr int kStops = 200;
+  static timer_t timer;
+  static std::atomic<int> stops = 0;
+  use_primary_context();
+  CUfunction function = load_kernel("work");
+  const uint64_t duration_ns = std::stoull(arguments.at(0));
+  if (timer_create(CLOCK_MONOTONIC, nullptr, &timer) != 0) fail("there is no timer");
+  std::signal(SIGALRM, [](int) {
+    const long stop = stops++;
+    const bool is_second = stop % 2 == 1;
+    const timespec pause{0, stop % 4 % 3 == 0 ? 1'000'000 : 2'000'000};
+    nanosleep(&pause, nullptr);
+    const itimerspec next{{}, {0, is_second ? 200'000 + stop * 37 : 500 + stop * 50}};
+    if (stop < kStops) timer_settime(timer, 0, &next, nullptr);
+  });
+  std::raise(SIGALRM);
+  while (stops <= kStops) launch(function, duration_ns);
   CHECK(cuCtxSynchronize());
 }
 

@@ -40,6 +40,20 @@ CUcontext create_context() {
   return context;
 }
 
+CUgreenCtx create_green_context() {
+  constexpr unsigned kMultiprocessors = 16;
+  CUdevResource device{};
+  CUdevResource share{};
+  unsigned shares = 1;
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CHECK(cuDeviceGetDevResource(0, &device, CU_DEV_RESOURCE_TYPE_SM));
+  CHECK(cuDevSmResourceSplitByCount(&share, &shares, &device, nullptr, 0, kMultiprocessors));
+  CHECK(cuDevResourceGenerateDesc(&description, &share, 1));
+  CHECK(cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+  return green;
+}
+
 CUcontext current_context() {
   CUcontext context = nullptr;
   CHECK(cuCtxGetCurrent(&context));
@@ -130,6 +144,11 @@ void advance_simulated_clock(uint64_t ns) {
   void* advance = dlsym(RTLD_DEFAULT, "gtime_sim_advance_clock");
   if (advance == nullptr) return check(CUDA_ERROR_NOT_SUPPORTED, "moving a real GPU's clock");
   reinterpret_cast<void (*)(uint64_t)>(advance)(ns);
+}
+
+void finish_long_kernels() {
+  if (dlsym(RTLD_DEFAULT, "gtime_simulated_gpu") != nullptr) advance_simulated_clock(kLongKernelNs);
+  CHECK(cuCtxSynchronize());
 }
 
 }  // namespace gtime::programs

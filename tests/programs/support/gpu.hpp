@@ -18,6 +18,7 @@ const char* name_of(CUresult result);
 // Retains it and makes it current.
 CUcontext use_primary_context(CUdevice device = 0);
 CUcontext create_context();
+CUgreenCtx create_green_context();
 CUcontext current_context();
 CUstream create_stream(unsigned flags = CU_STREAM_NON_BLOCKING);
 CUevent record_event(CUstream stream);
@@ -43,5 +44,7 @@ void run_batch(const std::string& name);
 CUgraphExec graph_of(CUfunction function);
 
 void advance_simulated_clock(uint64_t ns);
+// Waits for the context. On the simulator, a kernel of kLongKernelNs ends at once.
+void finish_long_kernels();
 
 }  // namespace gtime::programs
