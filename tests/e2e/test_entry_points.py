@@ -32,6 +32,14 @@ CAPTURES = [
     for form in ("", "_v2", "ToGraph")
     for stream in ("", "_ptsz")
 ]
+WAITS = [
+    "cuStreamWaitValue32",
+    "cuStreamWaitValue32_v2",
+    "cuEventRecord",
+    "cuEventRecordWithFlags",
+    "cuStreamWaitEvent",
+    "cuLaunchHostFunc",
+]
 
 
 def routes(*on_gpu):
@@ -86,6 +94,16 @@ def test_captured_launches_are_not_counted_on_a_stream_in_use(gtime, route, flag
     result = gtime.run([gtime.program("entry_points"), "captures", route], *flags)
     assert result.stdout.splitlines() == [f"{call} {BATCH}" for call in CAPTURES]
     assert gtime.report().all_launches() == dict.fromkeys(CAPTURES, 2 * BATCH)
+
+
+@pytest.mark.parametrize("route", routes("linked", "self_lookup_v2"))
+def test_stream_commands_are_seen_and_passed_through(gtime, route):
+    result = gtime.run_unchanged([gtime.program("entry_points"), "stream_commands", route])
+    assert result.stdout.count("called 1") == 2
+    held = {row["name"]: row["untimed"] for row in gtime.report()["kernels"]}
+    del held["awaited"], held["lengthy"]
+    names = [call + stream for call in WAITS for stream in ("", "_ptsz")]
+    assert held == {name: {"behind_host_wait": 1} for name in names}
 
 
 def test_refused_launches_keep_their_error_and_are_not_counted(gtime):

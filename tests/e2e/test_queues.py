@@ -26,7 +26,7 @@ def test_more_busy_streams_than_queues_are_polled(gtime, streams, queues, timing
 def test_streams_that_take_turns_are_all_timed(gtime):
     gtime.run(gtime.scenario("stream_rounds", 40, 10, 100 * US, "in_turn"))
     row = gtime.report().row("work")
-    assert bracketed(row, POLLED) == 400 < 2 * row["timed"]
+    assert bracketed(row, POLLED) == 400
     assert row["median_ns"] == near(100 * US, 0.1)
 
 

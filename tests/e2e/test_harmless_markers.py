@@ -1,0 +1,142 @@
+"""gtime never makes a stream wait for anything that it would not have waited for. Each test shows
+this by order: a long kernel is still running when the program has got past the point in doubt."""
+
+import pytest
+from harness import BATCH, KERNEL_NS, MS, US, assert_timed, near, simulator_only
+from script import LONG_NS, SETTLE, cases, on_each, repeat, script
+
+MODES = {
+    "auto": [],
+    "events": ["--timing", "events"],
+    "stamps": ["--timing", "stamps"],
+    "auto, budget": ["--max-overhead", "1%"],
+    "events, budget": ["--timing", "events", "--max-overhead", "1%"],
+    "stamps, budget": ["--timing", "stamps", "--max-overhead", "1%"],
+}
+# Enough that some share each of 8 queues.
+OTHERS = range(1, 18)
+CREATE = f"create={len(OTHERS) + 1}"
+WARM_UP = f"{CREATE} {on_each([0, *OTHERS], f'launch=long,{US} launch=short,{US} sync')} {SETTLE}"
+ALONE = f"on=0 {repeat(30, f'launch=long,{MS},5 sync')}"
+# What comes before the long kernel, what follows it on its stream, and the variables.
+PROGRAMS = {
+    "up front": (CREATE, "", {}),
+    "lazily": ("", "", {}),
+    "warmed up": (WARM_UP, "", {}),
+    "long alone": (f"{CREATE} {ALONE}", "", {}),
+    "copy": (CREATE, f"upload={1 << 20}", {}),
+    "copy back": (WARM_UP, "download=64", {}),
+    "event": (WARM_UP, "await", {}),
+    "older card": (CREATE, "", {"CUDA_SIM_COMPUTE_CAPABILITY": 80}),
+}
+
+
+def assert_overtaken(gtime, program, flags, queues):
+    before, after, variables = PROGRAMS[program]
+    command = script(
+        gtime,
+        f"{before} on=0 record launch=long,{LONG_NS} {after}",
+        on_each(OTHERS, f"launch=short,{5 * MS}"),
+        on_each(OTHERS, "sync"),
+        "on=0 query skip",
+    )
+    variables = {"CUDA_DEVICE_MAX_CONNECTIONS": queues, **variables}
+    assert gtime.run_unchanged(command, *flags, env=variables).stdout == "running\n"
+
+
+@pytest.mark.parametrize("queues", [1, 8])
+@pytest.mark.parametrize("mode", cases(MODES, "auto", "events", "stamps, budget"))
+def test_other_streams_overtake_a_long_kernel_in_each_mode(gtime, mode, queues):
+    assert_overtaken(gtime, "up front", MODES[mode], queues)
+
+
+@pytest.mark.parametrize("queues", [1, 8])
+@pytest.mark.parametrize("mode", cases(["auto", "events, budget"], "auto"))
+@pytest.mark.parametrize(
+    "program", ["warmed up", "copy", *cases(["copy back", "event", "older card"])]
+)
+def test_other_streams_overtake_a_long_kernel_in_each_program(gtime, program, mode, queues):
+    assert_overtaken(gtime, program, MODES[mode], queues)
+
+
+# With more queues these two look like programs of one stream; see docs/internals/markers.md.
+@pytest.mark.parametrize("queues", [1])
+@pytest.mark.parametrize("program", cases(["lazily", "long alone"], "lazily"))
+def test_streams_that_come_unannounced_overtake_a_long_kernel(gtime, program, queues):
+    assert_overtaken(gtime, program, MODES["auto"], queues)
+
+
+LINK_NS, PROLOGUE_NS, LINKS = 1000 * US, 400 * US, 30
+
+
+@pytest.mark.parametrize("mode", cases(MODES, "auto", "events"))
+def test_programmatic_launches_keep_their_overlap(gtime, mode):
+    # The host queues them all while the first kernel runs.
+    chain = f"link=link,{LINK_NS},{LINKS},{PROLOGUE_NS}"
+    timed_chain = f"launch=first,{20 * MS} record {chain} record finish elapsed"
+    result = gtime.run(script(gtime, "on=0", timed_chain, SETTLE, timed_chain), *MODES[mode])
+    for elapsed_ns in map(int, result.stdout.split()):
+        # The first follows an event, and so has nothing to overlap.
+        overlaps = (LINKS * LINK_NS - elapsed_ns) / PROLOGUE_NS
+        assert overlaps >= 0.95 * (LINKS - 1)
+    row = gtime.report().row("link")
+    assert row["launches"] == row["programmatic"] == 2 * LINKS
+    if "budget" not in mode:
+        assert row["median_ns"] == near(LINK_NS - PROLOGUE_NS, 0.05)
+
+
+# A queue holds 1,024 commands, so these fit only without markers.
+QUEUED = 900
+WAITS = {
+    "value": ("hold", "release", "released\n"),
+    "host function": (f"launch=long,{LONG_NS} call", "query skip", "running\n"),
+}
+# The stream that waits, and what leads to the one that gets the launches.
+PATHS = {
+    "same stream": ("0", ""),
+    "event": ("0", "record on=1 await"),
+    "two events": ("0", "record on=1 await record on=2 await"),
+    "from legacy": ("legacy", "on=blocking"),
+    "to legacy": ("blocking", "on=legacy"),
+}
+
+
+@pytest.mark.parametrize(
+    ("path", "mode"),
+    [*((path, "auto") for path in PATHS), *(simulator_only("event", m) for m in [*MODES][1:4])],
+)
+@pytest.mark.parametrize("wait", WAITS)
+def test_nothing_is_queued_behind_a_wait_that_the_host_ends(gtime, wait, path, mode):
+    (begin, end, output), (stream, onward) = WAITS[wait], PATHS[path]
+    command = script(
+        gtime,
+        f"on=blocking create=3 on={stream} {begin} {onward} launch=held,0,{QUEUED} {end} finish",
+        f"launch=later,{KERNEL_NS},{BATCH} finish",
+    )
+    assert gtime.run_unchanged(command, *MODES[mode]).stdout == output
+    report = gtime.report()
+    held = report.row("held")
+    assert held["untimed"]["behind_host_wait"] == QUEUED - held["sampled_out"]
+    assert report.row("later")["timed"] > 0
+    if "budget" not in mode:
+        assert_timed(report.row("later"))
+
+
+def test_a_stream_beside_a_held_one_is_still_timed(gtime):
+    beside = f"on=1 launch=beside,{KERNEL_NS},{BATCH} sync"
+    gtime.run_unchanged(script(gtime, f"create=2 on=0 hold {beside} release finish"))
+    assert_timed(gtime.report().row("beside"))
+
+
+@pytest.mark.simulator_only
+def test_a_full_queue_holds_up_no_launch_on_a_stream_far_away(gtime):
+    streams, far = 1030, range(1020, 1030)
+    command = script(
+        gtime,
+        f"create={streams} {on_each(range(streams), 'launch=quick,0')} finish",
+        f"on=0 launch=long,{LONG_NS} record flood=quick,0,1500 sleep={50 * MS}",
+        on_each(far, "launch=far,0,10"),
+        "on=0 query skip",
+    )
+    assert gtime.run_unchanged(command).stdout == "running\n"
+    assert "shared_stream" not in gtime.report().row("far")["untimed"]
