@@ -20,7 +20,7 @@ void visit_fields(Reading& r, const Visit& visit) {
   for (MarkerTime* time : {&r.start, &r.stop})
     visit(time->marker, time->device_ns, time->poll.pending_ns, time->poll.finished_ns);
   int64_t next_start_ns = r.next_start_ns.value_or(0);
-  visit(r.reuses_start, r.follows_copy, next_start_ns);
+  visit(r.reuses_start, r.follows_copy, next_start_ns, r.stop_came_late);
   if (next_start_ns != 0) r.next_start_ns = next_start_ns;
 }
 

@@ -14,6 +14,7 @@ constexpr int64_t kVisibilityNs = 20'000;
 // The end of a blocking call wanders by about this many empty pairs.
 constexpr double kBlockingResolution = 3;
 constexpr int64_t kSlowestRecordNs = 25'000;  // on any runtime, unless it is held up
+constexpr int64_t kSlowestFirstRecordNs = 250'000;
 // Where record calls are slow, one that takes no longer is trusted to have issued its event last,
 // although it may first have ordered streams or woken a thread. A stall is some times the quickest.
 constexpr int64_t kBusyRecordNs = 50'000;
@@ -187,7 +188,8 @@ std::optional<int64_t> Corrector::place_stop(const Reading& reading, int64_t sta
   const bool was_in_time = stop.poll.pending_ns > reading.deferred_until_ns + kVisibilityNs ||
                            stop_ns > reading.deferred_until_ns + kPromptNs;
   const int64_t slack_ns = kVisibilityNs + (stop_ns - start_ns) / 100;
-  if (!was_in_time || stop_ns > stop.poll.finished_ns + slack_ns + clock_.doubt_ns(device_ns))
+  if (reading.stop_came_late || !was_in_time ||
+      stop_ns > stop.poll.finished_ns + slack_ns + clock_.doubt_ns(device_ns))
     return std::nullopt;
   poll_latency_.add(device_ns - empty_pair_ns(), stop.poll, std::nullopt);
   return stop_ns;
@@ -317,8 +319,11 @@ Corrector::Result Corrector::read(const Reading& reading) {
   if (reading_recorder.launch != nullptr) reading_recorder.launch(reading);
   const bool has_stamp =
       is_kernel_marker(reading.start.marker) || is_kernel_marker(reading.stop.marker);
-  // Every calibration run so far was held up.
-  if (has_stamp && !stamps_.has_run()) return {.stop_ns = reading.stop.poll.finished_ns};
+  if (has_stamp && !stamps_.has_run()) return {.loss = Reason::event_failed};
+  // With no clock mapping yet, nothing tells on which side of its event a record was held up.
+  const bool is_first_held_up = !has_read_ && assumed_.has_quick_records &&
+                                reading.start.marker == Marker::event &&
+                                reading.host.start_record_ns() > kSlowestFirstRecordNs;
 
   const Span start = place_start(reading);
   const std::optional<int64_t> stop_ns = place_stop(reading, start.middle_ns());
@@ -331,13 +336,14 @@ Corrector::Result Corrector::read(const Reading& reading) {
   } else {
     result = read_polled(reading, start, stop_ns);
   }
+  if (is_first_held_up) result.execution.reset();
   if (!result.execution) return result;
   int64_t& duration_ns = result.execution->duration_ns;
   // A tiny memset or copy is no kernel, and its markers cost less than was taken out.
   if (!reading.is_kernel)
     duration_ns = std::max(duration_ns, std::min(assumed_.shortest_ns, result.raw_ns));
   result.raw_ns = std::max(result.raw_ns, duration_ns);
-  result.error_ns += duration_ns / kDurationsPerError;
+  result.error_ns += duration_ns / kDurationsPerError + (has_stamp ? stamps_.coarse_step_ns() : 0);
   return result;
 }
 

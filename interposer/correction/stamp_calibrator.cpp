@@ -70,7 +70,9 @@ void StampCalibrator::update_offset(int64_t to_event_ns, int64_t rounding_ns) {
   to_event_variance_ = starts_afresh ? kNoise : (1 - gain) * variance;
 }
 
-int64_t StampCalibrator::stamp_ns() const { return stamp_ns_.value() - kEmptyKernelNs; }
+int64_t StampCalibrator::stamp_ns() const {
+  return std::max<int64_t>(0, stamp_ns_.value() - kEmptyKernelNs);
+}
 int64_t StampCalibrator::event_ns() const { return event_ns_.value() - kEmptyKernelNs; }
 
 int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
@@ -79,11 +81,13 @@ int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
   return stamp_time_ns + to_event_ns_ - empty_ns - stamp_ns();
 }
 
-bool StampCalibrator::has_coarse_timer() const {
+int64_t StampCalibrator::coarse_step_ns() const {
   // Fewer could share a large divisor by chance. Hopper's step is 32 ns.
   constexpr uint64_t kRunsToTell = 3;
   constexpr int64_t kCoarseStepNs = 250;
-  return runs_ >= kRunsToTell && timer_step_ns_ >= kCoarseStepNs;
+  // Two stamps never read the same on a fine clock.
+  const bool is_sure = runs_ >= kRunsToTell || programmatic_ns() == 0;
+  return is_sure && timer_step_ns_ >= kCoarseStepNs ? timer_step_ns_ : 0;
 }
 
 }  // namespace gtime

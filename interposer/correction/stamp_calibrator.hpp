@@ -21,8 +21,9 @@ class StampCalibrator {
   int64_t programmatic_ns() const { return programmatic_ns_.value(); }
   // When an event would have fired in the place of a stamp.
   int64_t to_event_ns(int64_t stamp_time_ns) const;
-  // Whether the stamps' clock moves in steps that are too long for short kernels.
-  bool has_coarse_timer() const;
+  // The step of the stamps' clock if it is too long for short kernels, and else 0.
+  int64_t coarse_step_ns() const;
+  bool has_coarse_timer() const { return coarse_step_ns() > 0; }
 
  private:
   // The mean of the latest values that lie near their least: late commands and other work only add.

@@ -5,6 +5,7 @@
 #include "base/cpu.hpp"
 #include "base/guards.hpp"
 #include "hang/progress_events.hpp"
+#include "launch/other_commands.hpp"
 #include "session/session.hpp"
 #include "startup/startup.hpp"
 #include "vendor/generation.hpp"
@@ -82,6 +83,7 @@ bool LaunchScope::prepare(const CacheLookup& known) {
 [[gnu::noinline]] bool LaunchScope::look_up() {
   cached_ = look_up_launch(vendor_, launch_);
   thread_ = ThreadState::current;
+  if (Session::before_exit == nullptr) Session::before_exit = before_synchronize;
   if (cached_ != nullptr) exiting_ = thread_->session.phase() != Session::Phase::timing;
   return cached_ != nullptr;
 }

@@ -7,6 +7,11 @@
 namespace gtime {
 namespace {
 
+bool is_running(const TimedLaunch& launch) {
+  const RelaxedCaptureMode relaxed(launch.context->vendor);
+  return launch.context->vendor.query(launch.done) == Progress::pending;
+}
+
 // For when no command of the program's follows that would block the queue in the same way.
 void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
   const RowState& row = *launch.row_state;
@@ -15,11 +20,7 @@ void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
   const bool is_harmless =
       launch.stream_state->device.is_private(row) && (is_synchronizing || !may_overlap);
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
-  const auto is_running = [&] {
-    const RelaxedCaptureMode relaxed(launch.context->vendor);
-    return launch.context->vendor.query(launch.done) == Progress::pending;
-  };
-  const bool has_event = is_harmless && !launch.context->retired && is_running();
+  const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
   place_deferred_stop(launch, has_event ? Marker::event : Marker::polled);
 }
 
@@ -34,6 +35,7 @@ bool place_deferred_stop(TimedLaunch& launch, Marker marker) {
     Generation::run_if_no_capture(
         [&] { placed = context.vendor.record(launch.stop, launch.stream_handle); });
   }
+  launch.stop_came_late = placed && !is_running(launch);
   if (launch.start_marker == Marker::gate)
     launch.stream_state->device.note_gate(placed ? 0 : kGateLimitNs);
   DeferredStop::settle(launch, placed ? marker : Marker::polled);

@@ -144,6 +144,7 @@ void Session::give_up(const char* cause) noexcept {
 
 void Session::finish_at_exit() {
   if (Session* session = current()) {
+    if (auto* call = before_exit.load()) call();
     session->exiting_thread_ = this_thread_id();
     session->finish();
   }

@@ -52,6 +52,9 @@ class Session {
   // Resumes if the caller is the thread that is running the exit handlers.
   void resume_for_exit_handler() noexcept;
 
+  // Called by the thread that runs the exit handlers, before the wait for the work in flight.
+  static constinit inline std::atomic<void (*)() noexcept> before_exit = nullptr;
+
   ThreadState make_thread_state();
 
   // The first of each device's, in a list that needs no lock.

@@ -191,6 +191,7 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .follows_copy = launch.follows_copy,
                   .reuses_start = launch.reuses_start,
                   .deferred_until_ns = launch.deferred_until_ns,
+                  .stop_came_late = launch.stop_came_late,
                   .calibration_ns = launch.calibration_event != nullptr
                                         ? vendor_.elapsed_ns(launch.stop, launch.calibration_event)
                                         : std::nullopt,

@@ -31,6 +31,7 @@ def test_an_empty_pool_loses_launches_until_its_events_return(gtime):
         ("cuEventRecord", "event_failed", "events"),
         ("cuEventRecord", "event_failed", "stamps"),
         ("cuEventElapsedTime", "event_failed", "events"),
+        ("cuEventElapsedTime", "event_failed", "stamps"),
         # The shim queries an event only when it gets no time for it.
         ("cuEventElapsedTime,cuEventQuery", "fault", "events"),
         ("cuEventElapsedTime,cuEventQuery", "fault", "stamps"),

@@ -74,6 +74,7 @@ ENDINGS = {
     "event": "record sync_event",
     "destroy": "destroy finish",
     "reset": "reset",
+    "exit": "",
 }
 
 
@@ -152,7 +153,7 @@ PLACES = [
 
 @pytest.mark.simulator_only
 @pytest.mark.parametrize("timing", ["events", "stamps"])
-@pytest.mark.parametrize("first", [1, 20], ids=["at once", "later"])
+@pytest.mark.parametrize("first", [0, 20], ids=["at once", "later"])
 def test_two_stalls_in_one_bracket_are_in_no_reading(gtime, timing, first):
     stalls = {"CUDA_SIM_STALL": [], "CUDA_SIM_STALL_AFTER": []}
     for pair, places in enumerate(combinations(PLACES, 2)):
