@@ -297,6 +297,8 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
                            host.call_ns() > kGateLimitNs;
   const int64_t widest_ns =
       std::max(kWidestPollNs, (stop.earliest_ns - began_ns) / kDurationsPerPoll);
+  // Polls tend to follow the ends, so their doubt does not wholly average out.
+  result.error_ns += (start.width_ns() + stop.width_ns()) / 4;
   if (start.width_ns() + stop.width_ns() <= widest_ns && !was_held_up)
     result.execution = correct(bracket, excess_of(reading));
   return result;
@@ -339,8 +341,8 @@ Corrector::Result Corrector::read(const Reading& reading) {
   if (is_first_held_up) result.execution.reset();
   if (!result.execution) return result;
   int64_t& duration_ns = result.execution->duration_ns;
-  // A tiny memset or copy is no kernel, and its markers cost less than was taken out.
-  if (!reading.is_kernel)
+  // The markers of a tiny memset or copy cost less than was taken out, and polls are too coarse.
+  if (!reading.is_kernel || result.method == Method::polled)
     duration_ns = std::max(duration_ns, std::min(assumed_.shortest_ns, result.raw_ns));
   result.raw_ns = std::max(result.raw_ns, duration_ns);
   result.error_ns += duration_ns / kDurationsPerError + (has_stamp ? stamps_.coarse_step_ns() : 0);

@@ -85,9 +85,7 @@ int64_t StampCalibrator::coarse_step_ns() const {
   // Fewer could share a large divisor by chance. Hopper's step is 32 ns.
   constexpr uint64_t kRunsToTell = 3;
   constexpr int64_t kCoarseStepNs = 250;
-  // Two stamps never read the same on a fine clock.
-  const bool is_sure = runs_ >= kRunsToTell || programmatic_ns() == 0;
-  return is_sure && timer_step_ns_ >= kCoarseStepNs ? timer_step_ns_ : 0;
+  return runs_ >= kRunsToTell && timer_step_ns_ >= kCoarseStepNs ? timer_step_ns_ : 0;
 }
 
 }  // namespace gtime

@@ -59,7 +59,10 @@ constexpr auto on_transfer = [](auto real, auto... arguments) {
   const std::optional<CUstream> stream = stream_among<CUstream>(arguments...);
   CUstream meant = explicit_stream(Meaning, stream.value_or(nullptr));
   if (driver == nullptr) {
-    before_command(command_stream(meant));
+    // Only a memset has a value, which is narrower than a size.
+    constexpr bool kIsMemset =
+        ((std::is_integral_v<decltype(arguments)> && sizeof arguments < sizeof(size_t)) || ...);
+    (kIsMemset ? before_command : before_uncounted_copy)(command_stream(meant));
     return call();
   }
   return time_transfer(

@@ -56,8 +56,18 @@ PollingThread::Sleep DrainThread::pass() {
     sleep_ = kIdleSleep;
   }
   ++steps_;
-  return std::min(polling_sleep.value_or(kIdleSleep),
-                  std::clamp(kSleepPerWork * took, sleep_, kIdleSleep));
+  const std::chrono::nanoseconds sleep = std::min(
+      polling_sleep.value_or(kIdleSleep), std::clamp(kSleepPerWork * took, sleep_, kIdleSleep));
+  polling_.note_sleep(sleep > kBusySleep);
+  // A launch that was under way just now has not seen that.
+  const auto is_deferring = [&] {
+    for (DeviceQueues* device = contexts_.first_queues(); device != nullptr;
+         device = device->next) {
+      if (device->deferred.is_set()) return true;
+    }
+    return false;
+  };
+  return !polling_sleep && is_deferring() ? std::min(sleep, kBusySleep) : sleep;
 }
 
 PollingThread::Sleep DrainThread::poll_ends() {
@@ -68,7 +78,10 @@ PollingThread::Sleep DrainThread::poll_ends() {
     moved_ns = std::max(moved_ns, context->reader.needs_polling());
   const int64_t still_ns = moved_ns ? began_ns - *moved_ns : INT64_MAX;
   if (still_ns > kLongestSpinNs && polling_.try_stop(began_ns)) {
-    return moved_ns ? PollingThread::Sleep(still_ns / kWaitPerSleep) : std::nullopt;
+    if (moved_ns) return std::chrono::nanoseconds(still_ns / kWaitPerSleep);
+    const auto may_need_it = [](const auto& context) { return context->reader.may_need_polling(); };
+    return std::ranges::any_of(contexts, may_need_it) ? PollingThread::Sleep(kBusySleep)
+                                                      : std::nullopt;
   }
   polling_.note_polling();
   uint32_t rounds = 0;

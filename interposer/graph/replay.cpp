@@ -73,7 +73,7 @@ void ReplayScope::look_up() {
   check_can_instrument();
   DeviceQueues& queues = context_->queues;
   queues.note_busy(*cached_.stream_state);
-  if (queues.is_private(*cached_.row_state) || registry_->settings.graphs == GraphMode::every) {
+  if (queues.has_spare_queues() || registry_->settings.graphs == GraphMode::every) {
     sample_ = choose_sample();
   } else {
     graph_->temporary_reason = WholeReason::shared_queue;

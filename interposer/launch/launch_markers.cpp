@@ -13,6 +13,7 @@ constexpr uint8_t kFirstGated = 2;
 constexpr uint32_t kLaunchesPerGate = 32;
 // Only a start event on an idle stream maps the GPU's clock onto the host's.
 constexpr int64_t kOwnStartEveryNs = 300'000;
+constexpr int64_t kFirstLaunchWaitNs = 20'000;
 constexpr int64_t kCalibrationRunNs = 35'000;
 
 }  // namespace
@@ -47,7 +48,8 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
                                 stream_.timed_position.load(kRelaxed) + 1 == position &&
                                 stream_.commands_at_stop_event.load(kRelaxed) == other_commands_ &&
                                 now_ns - stream_.own_start_ns.load(kRelaxed) < kOwnStartEveryNs,
-          .has_private_queue = stream_.device.is_private(row),
+          .is_behind_host_wait = timed_.is_behind_host_wait,
+          .has_private_queue = stream_.device.is_private(row, position),
           .is_alone = timed_.was_alone,
           .has_stamps = has_stamps,
           .is_sampled = timed_.stratum != nullptr,
@@ -95,6 +97,20 @@ void LaunchMarkers::first_poll(EventHandle event, Poll& poll) {
       asked_ns;
 }
 
+// It may be the row's only one, and too short for a drain thread that must wait for a core.
+void LaunchMarkers::await_first_launch() {
+  std::atomic<bool>& was_awaited = cached_.row_state->was_awaited;
+  if (was_awaited.load(kRelaxed) || was_awaited.exchange(true)) return;
+  const Marker start = timed_.start_marker;
+  if (start != Marker::event && start != Marker::polled) return;
+  const int64_t until_ns = monotonic_now_ns() + kFirstLaunchWaitNs;
+  while (timed_.stop_poll.finished_ns == 0 && monotonic_now_ns() < until_ns) {
+    if (timed_.start_poll.finished_ns == 0)
+      first_poll(start == Marker::event ? timed_.start : timed_.ready, timed_.start_poll);
+    if (timed_.start_poll.finished_ns != 0) first_poll(timed_.done, timed_.stop_poll);
+  }
+}
+
 bool LaunchMarkers::place_own_start() {
   Vendor& vendor = context_.vendor;
   if (choice_.start == Marker::polled) {
@@ -122,7 +138,7 @@ bool LaunchMarkers::place_own_start() {
 
 void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, int64_t now_ns) {
   // The run is in no reading, and blocks the queue only as this kernel would.
-  const bool may_calibrate = timed_.is_kernel && timed_.was_alone &&
+  const bool may_calibrate = timed_.is_kernel && timed_.was_alone && !timed_.is_behind_host_wait &&
                              (previous == nullptr || previous->start_marker != Marker::gate) &&
                              (!launch_.is_programmatic || position == 1);
   if (!may_calibrate || !context_.stamps.is_calibration_due(now_ns)) return;
@@ -134,6 +150,11 @@ void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, 
 
 bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   const int64_t now_ns = monotonic_now_ns();
+  HostWaits& waits = context_.host_waits;
+  // A wait on another stream may block this one's queue too.
+  timed_.is_behind_host_wait =
+      waits.holds(cached_.waits) ||
+      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position));
   note_next_launch(position, now_ns);
   calibrate_if_due(previous, position, now_ns);
   const LaunchSituation known = situation(previous, position, now_ns);
@@ -143,7 +164,7 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   timed_.follows_copy = known.follows_copy && known.is_kernel && choice_.start == Marker::event;
   timed_.has_done_event = choice_.start == Marker::polled || choice_.stop != Marker::event;
   if (!timed_.has_done_event) return true;
-  if (choice_.start != Marker::gate && known.backlog_ns < kDeepBacklogNs)
+  if (choice_.start != Marker::gate && known.backlog_ns + known.typical_ns / 2 < kDeepBacklogNs)
     timed_.wake_up_ns = static_cast<int32_t>(thread_.polling.request());
   return make_event(timed_.ready, EventKind::untimed) &&
          make_event(timed_.done, EventKind::untimed);
@@ -161,13 +182,18 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
   stream_.timed_row.store(cached_.row_state, kRelaxed);
   stream_.timed_position.store(position, kRelaxed);
   stream_.commands_at_stop_event.store(0, kRelaxed);
-  timed_.follows_synchronize = std::exchange(thread_.timed_stream, &stream_) == nullptr;
+  timed_.follows_synchronize = std::exchange(thread_.has_synchronized, false);
+  thread_.timed_stream = &stream_;
   thread_.timed_stream_handle = launch_.stream;
   if (!is_chosen) {
     DeferredStop::leave_to_polling(previous);
     return false;
   }
 
+  if (device.is_oversubscribed()) {
+    bracket_ = device.brackets_opened++;
+    timed_.shared_its_queue = bracket_ != device.brackets_closed;
+  }
   if (choice_.leaves_copy_queue && previous == nullptr)
     context_.stamps.launch(StampKernel::stamp, timed_.slots, launch_.stream);
   timed_.timestamps.before_start = read_ticks();
@@ -176,6 +202,7 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
   if (timed_.reuses_start || (previous != nullptr && follow(*previous))) {
     timed_.start_marker = Marker::previous;
   } else if (!place_own_start()) {
+    close_bracket();
     return false;
   }
   timed_.stop_marker.store(choice_.stop, kRelaxed);
@@ -184,8 +211,16 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     thread_.deferred_stream = &stream_;
     device.deferred.set(timed_, launch_.on_default_stream);
   }
+  if (timed_.has_done_event) thread_.polling.rouse();
   timed_.timestamps.before_call = read_ticks();
   return true;
+}
+
+void LaunchMarkers::close_bracket() {
+  if (!bracket_) return;
+  if (stream_.device.brackets_opened != *bracket_ + 1) timed_.shared_its_queue = true;
+  ++stream_.device.brackets_closed;
+  bracket_.reset();
 }
 
 void LaunchMarkers::open_gate() {
@@ -197,6 +232,7 @@ void LaunchMarkers::open_gate() {
 bool LaunchMarkers::place_stop() {
   Vendor& vendor = context_.vendor;
   timed_.timestamps.after_call = read_ticks();
+  close_bracket();
   bool placed = !timed_.has_done_event || vendor.record(timed_.done, launch_.stream);
   if (choice_.stop == Marker::event) placed = placed && vendor.record(timed_.stop, launch_.stream);
   timed_.timestamps.after_stop = read_ticks();
@@ -207,7 +243,11 @@ bool LaunchMarkers::place_stop() {
   }
   if (launch_.ends_on_host) stream_.backlog.clear();
   if (choice_.stop != Marker::event) {
-    if (placed && launch_.may_wait) first_poll(timed_.done, timed_.stop_poll);
+    if (placed && launch_.may_wait) {
+      first_poll(timed_.done, timed_.stop_poll);
+    } else if (placed && timed_.start_marker != Marker::gate) {
+      await_first_launch();
+    }
     return placed;
   }
   if (timed_.follows_copy) make_event(timed_.own_calibration, EventKind::timed);
@@ -222,6 +262,7 @@ bool LaunchMarkers::place_stop() {
 }
 
 void LaunchMarkers::withdraw() {
+  close_bracket();
   stream_.commands_at_stop_event.store(0, kRelaxed);
   open_gate();
   stream_.device.deferred.withdraw(timed_);

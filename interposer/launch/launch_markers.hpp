@@ -38,6 +38,8 @@ class LaunchMarkers {
   bool follow(TimedLaunch& previous);
   bool place_own_start();
   void first_poll(EventHandle event, Poll& poll);
+  void await_first_launch();
+  void close_bracket();
   void open_gate();
 
   ThreadState& thread_;
@@ -47,6 +49,7 @@ class LaunchMarkers {
   Context& context_;
   StreamState& stream_;
   MarkerChoice choice_;
+  std::optional<uint32_t> bracket_;  // its number, while it is open on an oversubscribed device
   const uint64_t other_commands_ = other_commands.load(kRelaxed);
 };
 

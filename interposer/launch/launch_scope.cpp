@@ -54,7 +54,7 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
         cached_->stream_lock->lock(lock_mode_of(launch_, !untimed_ || device.deferred.is_set()));
     if (!untimed_ && ticket_.hold == StreamLock::Hold::timed_out) untimed_ = Reason::shared_stream;
     if (untimed_) before_untimed_launch(launch_, *cached_, ticket_);
-    if (untimed_ && !exiting_ && untimed_ != Reason::behind_host_wait &&
+    if (untimed_ && !exiting_ && !cached_->local_pool->context->host_waits.has_any() &&
         cached_->history->wants_progress_event()) {
       record_progress_event(vendor_, launch_, *cached_->history);
     }
@@ -72,10 +72,6 @@ bool LaunchScope::prepare(const CacheLookup& known) {
   decide(known.drawn_one_in);
   if (untimed_) return true;
   if (known.cached != nullptr && !vendor_.still_runs_now(launch_.stream)) return false;
-  if (cached_->local_pool->context->host_waits.holds(cached_->waits)) {
-    untimed_ = Reason::behind_host_wait;
-    return true;
-  }
   if (cached_->local_pool->spare == nullptr) untimed_ = thread_->cache.refill(*cached_->local_pool);
   return true;
 }

@@ -57,8 +57,16 @@ void after_synchronize(CommandStream stream) noexcept {
   if (thread == nullptr || thread->timed_stream == nullptr) return;
   if (stream.handle != nullptr && stream.handle != thread->timed_stream_handle) return;
   // The drain thread would find out too, but later than a program moves on to its next stream.
-  StreamState& state = *std::exchange(thread->timed_stream, nullptr);
-  state.device.note_idle(state);
+  if (!std::exchange(thread->has_synchronized, true))
+    thread->timed_stream->device.note_idle(*thread->timed_stream);
+}
+
+void before_uncounted_copy(CommandStream stream) noexcept {
+  before_command(stream);
+  ThreadState* thread = launching_thread();
+  if (thread != nullptr && thread->timed_stream != nullptr &&
+      stream.handle == thread->timed_stream_handle)
+    thread->timed_stream->follows_copy.store(true, kRelaxed);
 }
 
 void before_host_wait(Vendor& vendor, CommandStream stream) noexcept {

@@ -17,8 +17,8 @@ void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
   const RowState& row = *launch.row_state;
   const bool may_overlap = launch.start_marker != Marker::gate &&
                            (launch.is_programmatic || row.precedes_programmatic.load(kRelaxed));
-  const bool is_harmless =
-      launch.stream_state->device.is_private(row) && (is_synchronizing || !may_overlap);
+  const bool is_harmless = launch.stream_state->device.is_private(row, launch.position) &&
+                           (is_synchronizing || !(may_overlap || launch.is_behind_host_wait));
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
   const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
   place_deferred_stop(launch, has_event ? Marker::event : Marker::polled);
@@ -94,13 +94,15 @@ void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
   if (previous == nullptr) return;
   const ErrnoCancelGuard guard;
   const Context& context = *previous->context;
-  if (launch.untimeable || ThreadState::current->session.phase() != Session::Phase::timing) {
+  if (launch.untimeable || previous->is_behind_host_wait ||
+      ThreadState::current->session.phase() != Session::Phase::timing) {
     DeferredStop::leave_to_polling(previous);
   } else if (launch.kind == WorkKind::kernel && previous->start_marker == Marker::gate) {
     place_deferred_stop(*previous, Marker::stamp);
   } else if (launch.is_programmatic) {
     const bool has_stamp =
-        context.stamps.are_usable() && cached.stream_state->device.is_private(*previous->row_state);
+        context.stamps.are_usable() &&
+        cached.stream_state->device.is_private(*previous->row_state, previous->position);
     place_deferred_stop(*previous, has_stamp ? Marker::stamp : Marker::polled);
   } else if (takes_copy_engine(launch, context)) {
     place_trailing_stop(*previous, true);

@@ -29,7 +29,6 @@ StreamState& StreamTable::state_of(Context& context, const StreamInfo& info, uin
   const uint64_t key = id != 0 ? id : uint64_t{context.info.device.id} << 32 | uid % kSharedStates;
   const std::lock_guard lock(mutex_);
   const auto [entry, is_new] = streams_.try_emplace(key, context.queues);
-  if (is_new) context.queues.note_new_stream();
   // No call creates these.
   if (is_new && info.kind == StreamKind::per_thread) CreatedStreams::add();
   return entry->second;

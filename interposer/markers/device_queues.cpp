@@ -6,29 +6,38 @@
 namespace gtime {
 namespace {
 
+// More than a warm-up.
+constexpr uint64_t kEstablishedLaunches = 256;
+constexpr int64_t kLongWithFewNs = 2'000'000'000;
 constexpr int64_t kLongAloneNs = 100'000'000;
 
 using Use = StreamState::Use;
 
 }  // namespace
 
-bool DeviceQueues::is_private(const RowState& row) const {
+bool DeviceQueues::is_private(const RowState& row, uint64_t launches) const {
   if (!queues_) return true;
-  const int64_t queues = *queues_;
-  // The driver gives each busy stream a queue of its own while it has one. Half stay in reserve.
+  if (!has_spare_queues()) return false;
   const int32_t busy = std::max(1, busy_.load(kRelaxed));
-  if (busy > queues / 2) return false;
   // An event cannot be taken back, so the program must also be unlikely to need them all later.
   const bool has_few_streams =
-      CreatedStreams::alive() < queues &&
+      CreatedStreams::alive() < *queues_ &&
       (busy == 1 || CreatedStreams::total() == created_before_busy_.load(kRelaxed));
-  const bool uses_few_streams = used_.load(kRelaxed) <= queues && row.has_finished.load(kRelaxed);
-  return has_few_streams || uses_few_streams || (busy == 1 && has_long_been_alone_.load(kRelaxed));
+  if (has_few_streams) return true;
+  return launches >= kEstablishedLaunches &&
+         ((row.has_finished.load(kRelaxed) && has_long_had_few_.load(kRelaxed)) ||
+          (busy == 1 && has_long_been_alone_.load(kRelaxed)));
+}
+
+void DeviceQueues::note_many_busy(int64_t now_ns) {
+  many_busy_ns_ = now_ns;
+  has_long_had_few_ = false;
 }
 
 void DeviceQueues::mark_busy(StreamState& stream) {
   if (stream.use.exchange(Use::busy) != Use::idle) return;
   const bool is_alone = ++busy_ == 1;
+  if (!has_spare_queues()) note_many_busy(monotonic_now_ns());
   if (is_alone) created_before_busy_.store(CreatedStreams::total(), kRelaxed);
   if (!is_alone || latest_.load(kRelaxed) != &stream) {
     latest_ = &stream;
@@ -66,6 +75,8 @@ void DeviceQueues::age_streams(int64_t now_ns) {
     // A launch may have come in between, and found it still listed.
     return stream->use == Use::idle || stream->is_listed.exchange(true);
   });
+  if (!has_spare_queues()) note_many_busy(now_ns);
+  if (!has_long_had_few_ && now_ns - many_busy_ns_ > kLongWithFewNs) has_long_had_few_ = true;
   if (busy_ > 1) alone_since_ns_ = now_ns;
   const StreamState* latest = latest_;
   has_long_been_alone_ = now_ns - alone_since_ns_ > kLongAloneNs;

@@ -5,6 +5,7 @@
 // then may an event follow a launch. docs/internals/markers.md gives the rule and its reasons.
 
 #include <atomic>
+#include <utility>
 #include <vector>
 
 #include "markers/deferred_stop.hpp"
@@ -19,11 +20,18 @@ class DeviceQueues {
 
   // False where events make no stream wait for another.
   bool are_shared() const { return queues_.has_value(); }
-  // For a stream that is busy.
-  bool is_private(const RowState& row) const;
+  // For a stream that is busy, and has had so many launches.
+  bool is_private(const RowState& row, uint64_t launches) const;
+  // Whether each busy stream has a queue of its own for now, with half of them in reserve.
+  bool has_spare_queues() const {
+    return !queues_ || std::cmp_less_equal(std::max(1, busy_.load(kRelaxed)), *queues_ / 2);
+  }
+  // Whether some busy streams share a queue for certain.
+  bool is_oversubscribed() const {
+    return queues_ && std::cmp_greater(busy_.load(kRelaxed), *queues_);
+  }
   bool has_one_busy_stream() const { return busy_.load(kRelaxed) <= 1; }
 
-  void note_new_stream() { ++used_; }
   // Call it before each command on the stream, and for one that still has work.
   void note_busy(StreamState& stream) {
     if (stream.use.load(kRelaxed) != StreamState::Use::busy) mark_busy(stream);
@@ -36,14 +44,20 @@ class DeviceQueues {
   void age_streams(int64_t now_ns);
 
   alignas(64) DeferredStop deferred;
+  // Timed launches that have begun while it was oversubscribed, and that have ended.
+  std::atomic<uint32_t> brackets_opened = 0;
+  std::atomic<uint32_t> brackets_closed = 0;
   DeviceQueues* next = nullptr;  // in the process's list
 
  private:
   void mark_busy(StreamState& stream);
+  void note_many_busy(int64_t now_ns);
 
   const std::optional<uint32_t> queues_;
   alignas(64) std::atomic<int32_t> busy_ = 0;
-  std::atomic<uint32_t> used_ = 0;
+  // When more than half as many streams as queues were last busy, and whether that is long ago.
+  std::atomic<int64_t> many_busy_ns_ = 0;
+  std::atomic<bool> has_long_had_few_ = true;
   std::atomic<uint64_t> created_before_busy_ = 0;
   std::atomic<int64_t> gated_until_ns_ = 0;
   // The last stream to become busy, since when no other has been, and whether that is long ago.

@@ -2,7 +2,7 @@
 
 // Knows which streams are behind a wait that the host may have to end: a host function, or a wait
 // for a value or a semaphore. The program may queue a thousand commands there before it does, and
-// if markers had filled the queue by then, it would block for ever.
+// if events or stamps had filled the queue by then, it would block for ever.
 
 #include <atomic>
 #include <mutex>

@@ -7,13 +7,15 @@ namespace {
 constexpr int64_t kOverlapsAfterNs = 20'000;
 // A second event costs a longer kernel little, and keeps the clock mapping out of its reading.
 constexpr int64_t kOneEventBelowNs = 15'000;
+// A pair costs a longer kernel under 0.4%, and never needs polling.
+constexpr int64_t kChainedBelowNs = 1'000'000;
 // The host's bias is under 2% of a longer kernel.
 constexpr int64_t kGatedBelowNs = 100'000;
 
 // On a busy stream, one deferred marker serves as a stop and as the next start.
 bool is_chained(const LaunchSituation& launch) {
   return launch.is_kernel && launch.is_alone && !launch.is_sampled &&
-         launch.backlog_ns >= kDeepBacklogNs;
+         launch.backlog_ns >= kDeepBacklogNs && launch.typical_ns < kChainedBelowNs;
 }
 
 Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_overlap) {
@@ -41,6 +43,9 @@ Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_
 }  // namespace
 
 MarkerChoice choose_markers(const LaunchSituation& launch) {
+  // These take no place in the queue, which the program may need all of before it ends the wait.
+  if (launch.is_behind_host_wait)
+    return {Marker::polled, launch.takes_copy_engine ? Marker::polled : Marker::deferred};
   const bool is_new = launch.typical_ns == 0;
   const bool may_overlap = is_new || launch.typical_ns + launch.backlog_ns >= kOverlapsAfterNs;
   const bool keeps_overlap =

@@ -18,6 +18,7 @@ struct LaunchSituation {
   bool follows_deferred = false;    // the launch before it on its stream has no stop marker yet
   bool follows_gated = false;       // and its gate is still closed
   bool follows_stop_event = false;  // of the launch before it, which is recent
+  bool is_behind_host_wait = false;
   bool has_private_queue = true;
   bool is_alone = true;  // no other stream is busy
   bool has_stamps = false;

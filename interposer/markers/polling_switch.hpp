@@ -17,7 +17,13 @@ class PollingSwitch {
   // Wakes the drain thread if need be, and gives it a moment to begin. Returns how long that took.
   int64_t request();
 
+  // For a launch that may need polling later: ends a long sleep of the drain thread.
+  void rouse() {
+    if (sleeps_long_ && sleeps_long_.exchange(false)) wake_();
+  }
+
   // For the drain thread.
+  void note_sleep(bool is_long) { sleeps_long_ = is_long; }
   bool is_wanted(int64_t now_ns) const { return now_ns < wanted_until_ns_; }
   void note_polling() { state_.store(State::polling, std::memory_order_relaxed); }
   // False if a request has just come, so that it must go on.
@@ -29,6 +35,7 @@ class PollingSwitch {
   const std::function<void()> wake_;
   const int64_t linger_ns_;
   alignas(64) std::atomic<int64_t> wanted_until_ns_ = 0;
+  std::atomic<bool> sleeps_long_ = false;
   std::atomic<State> state_ = State::asleep;
 };
 

@@ -11,6 +11,7 @@ namespace {
 // A GPU's clocks change with its load. A run takes about 50 µs.
 constexpr int64_t kCalibrationIntervalNs = 200'000'000;
 constexpr int64_t kFirstIntervalNs = 2'000'000;
+constexpr uint32_t kRunsAtOnce = 3;  // at first; enough to tell a coarse timer
 constexpr uint32_t kFirstRuns = 8;
 
 }  // namespace
@@ -102,7 +103,7 @@ bool Stamps::calibrate(StreamHandle stream, int64_t now_ns) {
     if (!was_in_time) continue;
     State uncalibrated = State::uncalibrated;
     state_.compare_exchange_strong(uncalibrated, State::usable);
-    if (++good_runs_ > 1) break;
+    if (++good_runs_ >= kRunsAtOnce) break;
   }
   return true;
 }

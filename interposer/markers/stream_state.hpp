@@ -17,6 +17,7 @@ class DeviceQueues;
 struct RowState {
   std::atomic<int64_t> typical_ns = 0;  // 0 until a launch has been timed
   std::atomic<bool> has_finished = false;
+  std::atomic<bool> was_awaited = false;            // a launching thread has polled one itself
   std::atomic<bool> precedes_programmatic = false;  // a programmatic launch has followed one
   // Whether another kernel followed its latest launch before a gate would have given up.
   // `unseen` is for good: a gate has given up, as when the program waits without a call.

@@ -48,7 +48,9 @@ struct LaunchFacts {
   bool follows_copy = false;
   bool has_warm_up_event = false;  // its stop event was recorded once before its start event
   bool stop_came_late = false;     // a deferred one, after the launch had ended
-  bool reuses_start = false;       // the stop event of the launch before
+  bool is_behind_host_wait = false;
+  bool shared_its_queue = false;  // another thread launched meanwhile, with too few queues
+  bool reuses_start = false;      // the stop event of the launch before
   bool follows_synchronize = false;
   bool may_load_code = false;  // the launch call may have loaded the kernel's code
   bool was_alone = true;       // no other stream was busy

@@ -35,6 +35,7 @@ struct ThreadState {
   StreamState* timed_stream = nullptr;
   StreamHandle timed_stream_handle = nullptr;
   StreamState* deferred_stream = nullptr;
+  bool has_synchronized = false;  // with the first of them, since that launch
 };
 
 }  // namespace gtime

@@ -21,6 +21,7 @@ constexpr int64_t kEventTripNs = 5'000;
 // More than this, after a long pause, and stamps can no longer be set beside events.
 constexpr int64_t kMaxRoundingNs = 300;
 constexpr int64_t kPollWhileReadingNs = 4'000;
+constexpr int64_t kQueueNoiseNs = 10'000;
 constexpr uint8_t kMissedGates = 2;
 // Any launch takes this much of a stream's time.
 constexpr int64_t kShortestLaunchNs = 2'000;
@@ -71,6 +72,7 @@ void LaunchReader::follow(TimedLaunch& launch) {
   if (queue.oldest() == nullptr) busy_.push_back(&queue);
   queue.push(launch);
   ++unread_;
+  if (launch.has_done_event) ++unread_with_done_event_;
   moved_ns_ = std::max(moved_ns_, launch.timestamps.after_stop);
 }
 
@@ -83,8 +85,9 @@ bool LaunchReader::poll() {
 }
 
 std::optional<int64_t> LaunchReader::needs_polling() const {
-  return std::ranges::any_of(busy_, &StreamQueue::needs_polling) ? std::optional(moved_ns_)
-                                                                 : std::nullopt;
+  const int64_t now_ns = monotonic_now_ns();
+  const auto needs_it = [&](const StreamQueue* queue) { return queue->needs_polling(now_ns); };
+  return std::ranges::any_of(busy_, needs_it) ? std::optional(moved_ns_) : std::nullopt;
 }
 
 void LaunchReader::read_calibrations(PollResult& polled) {
@@ -171,6 +174,7 @@ void LaunchReader::read_stream(StreamQueue& queue, PollResult& polled, TimedLaun
     queue.pop();
     if (queue.oldest() == nullptr) launch->stream_state->backlog.clear();
     --unread_;
+    if (launch->has_done_event) --unread_with_done_event_;
     recycle_calibration_event(*launch);
     // Reading a poll's worth of launches would otherwise leave the next ends unseen.
     if (is_polling_ && queue.read_ns - polled_ns_ > kPollWhileReadingNs) poll();
@@ -242,7 +246,12 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
   if (result.method == Method::gated && launch.has_done_event) row.missed_gates = 0;
   polled.costs.push_back(cost_of(launch, result));
   if (!result.execution) return polled.lost.push_back({launch.row, result.loss});
+  // The other thread's command may have blocked the queue between the start marker and the launch.
+  const bool holds_other_work =
+      launch.shared_its_queue &&
+      result.execution->duration_ns > 3 * row.typical_ns / 2 + kQueueNoiseNs;
   note_duration(row, result.execution->duration_ns);
+  if (holds_other_work) return polled.lost.push_back({launch.row, Reason::shared_stream});
   // The pieces of pageable copies take turns on the engine.
   const bool is_whole = launch.submission == Submission::at_end_of_call;
   concurrency_.add({polled.timed.size(), launch.stream_uid, launch.blocks,
@@ -321,7 +330,7 @@ void LaunchReader::abandon(Reason reason, PollResult& polled) {
     }
   }
   streams_.clear();
-  unread_ = 0;
+  unread_ = unread_with_done_event_ = 0;
 }
 
 }  // namespace gtime

@@ -44,6 +44,8 @@ class LaunchReader {
   bool poll();
   // Since when nothing has moved, if a launch that needs polling may end soon.
   std::optional<int64_t> needs_polling() const;
+  // Whether one that may need it is unfinished.
+  bool may_need_polling() const { return unread_with_done_event_ > 0; }
   // Gives up on all launches without touching their events.
   void abandon(Reason reason, PollResult& polled);
   // When an event fired, on the host's clock. Unknown until a launch has been read.
@@ -71,6 +73,7 @@ class LaunchReader {
   std::unordered_map<uint64_t, StreamQueue> streams_;
   std::vector<StreamQueue*> busy_;  // those that have launches
   size_t unread_ = 0;
+  size_t unread_with_done_event_ = 0;
   int64_t moved_ns_ = 0;
   int64_t polled_ns_ = 0;
   bool is_polling_ = false;

@@ -67,14 +67,20 @@ std::optional<bool> StreamQueue::poll(Vendor& vendor) {
   return progress != Progress::failed ? std::optional(has_progress) : std::nullopt;
 }
 
-bool StreamQueue::needs_polling() const {
-  // Backlog takes each launch for as long as usual, and so errs.
+bool StreamQueue::needs_polling(int64_t now_ns) const {
+  if (unseen_ == nullptr) return false;
+  // Launches are taken for as long as usual, which errs, and more so for a long one.
   constexpr int64_t kLookAheadNs = 2 * kDeepBacklogNs;
+  const int64_t began_ns = std::max(read_ns, oldest_->timestamps.after_call);
+  const int64_t oldest_left_ns =
+      std::max<int64_t>(0, oldest_->row_state->typical_ns * 3 / 4 - (now_ns - began_ns));
   for (const TimedLaunch* launch = unseen_; launch != nullptr; launch = launch->next) {
+    const int64_t own_ns = launch != oldest_ ? launch->row_state->typical_ns.load() : 0;
+    const int64_t ends_in_ns = oldest_left_ns + launch->queued_ns - oldest_->queued_ns - own_ns / 4;
+    if (ends_in_ns > kLookAheadNs) break;
     const Marker stop = launch->stop_marker.load(kRelaxed);
     const bool awaits_stamp = stop == Marker::deferred && launch->start_marker == Marker::gate;
     if ((stop == Marker::deferred && !awaits_stamp) || stop == Marker::polled) return true;
-    if (launch->queued_ns - oldest_->queued_ns > kLookAheadNs) break;
   }
   return false;
 }

@@ -17,7 +17,7 @@ class StreamQueue {
   std::optional<bool> poll(Vendor& vendor);
   bool has_unseen() const { return unseen_ != nullptr; }
   // Whether one that needs polling may end before the drain thread's next pass.
-  bool needs_polling() const;
+  bool needs_polling(int64_t now_ns) const;
 
   int64_t pending_ns = 0;  // when a pass last found the oldest unfinished
   int64_t read_ns = 0;     // when one was last read

@@ -93,6 +93,11 @@ def bracketed(row, chance=CHANCE_REASONS):
     return row["timed"] + sum(row["untimed"].get(why, 0) for why in chance)
 
 
+def polled(row):
+    """The launches of a row whose ends were polled for, seen or not."""
+    return row["methods"].get("polled", 0) + row["untimed"].get("end_not_seen", 0)
+
+
 def assert_timed(row, launches=BATCH, ns=KERNEL_NS, chance=CHANCE_REASONS):
     assert (row["launches"], untimed(row, chance)) == (launches, {})
     assert bracketed(row, chance) == launches

@@ -1,7 +1,7 @@
 """Every launch entry point is seen once, however the program got hold of it."""
 
 import pytest
-from harness import BATCH, FILTERED, SAMPLED, assert_timed, simulator_only
+from harness import BATCH, FILTERED, SAMPLED, assert_timed, polled, simulator_only
 
 ROUTES = [
     "linked",
@@ -100,10 +100,10 @@ def test_captured_launches_are_not_counted_on_a_stream_in_use(gtime, route, flag
 def test_stream_commands_are_seen_and_passed_through(gtime, route):
     result = gtime.run_unchanged([gtime.program("entry_points"), "stream_commands", route])
     assert result.stdout.count("called 1") == 2
-    held = {row["name"]: row["untimed"] for row in gtime.report()["kernels"]}
+    held = {row["name"]: polled(row) for row in gtime.report()["kernels"]}
     del held["awaited"], held["lengthy"]
     names = [call + stream for call in WAITS for stream in ("", "_ptsz")]
-    assert held == {name: {"behind_host_wait": 1} for name in names}
+    assert held == dict.fromkeys(names, 1)
 
 
 def test_refused_launches_keep_their_error_and_are_not_counted(gtime):

@@ -2,7 +2,7 @@
 this by order: a long kernel is still running when the program has got past the point in doubt."""
 
 import pytest
-from harness import BATCH, KERNEL_NS, MS, US, assert_timed, near, simulator_only
+from harness import BATCH, KERNEL_NS, MS, US, assert_timed, near, polled, simulator_only
 from script import LONG_NS, SETTLE, cases, on_each, repeat, script
 
 MODES = {
@@ -106,7 +106,7 @@ PATHS = {
     [*((path, "auto") for path in PATHS), *(simulator_only("event", m) for m in [*MODES][1:4])],
 )
 @pytest.mark.parametrize("wait", WAITS)
-def test_nothing_is_queued_behind_a_wait_that_the_host_ends(gtime, wait, path, mode):
+def test_no_marker_fills_the_queue_behind_a_wait_that_the_host_ends(gtime, wait, path, mode):
     (begin, end, output), (stream, onward) = WAITS[wait], PATHS[path]
     command = script(
         gtime,
@@ -116,7 +116,7 @@ def test_nothing_is_queued_behind_a_wait_that_the_host_ends(gtime, wait, path, m
     assert gtime.run_unchanged(command, *MODES[mode]).stdout == output
     report = gtime.report()
     held = report.row("held")
-    assert held["untimed"]["behind_host_wait"] == QUEUED - held["sampled_out"]
+    assert polled(held) == QUEUED - held["sampled_out"]
     assert report.row("later")["timed"] > 0
     if "budget" not in mode:
         assert_timed(report.row("later"))

@@ -70,7 +70,8 @@ TRANSFER_HOOKS = [
     for suffix in ("", per_thread)
 ]
 STREAM_COMMANDS = """
-    cuStreamSynchronize cuEventRecord cuEventRecordWithFlags cuStreamWaitEvent cuLaunchHostFunc
+    cuStreamQuery cuStreamSynchronize
+    cuEventRecord cuEventRecordWithFlags cuStreamWaitEvent cuLaunchHostFunc
     cuStreamAddCallback cuWaitExternalSemaphoresAsync cuSignalExternalSemaphoresAsync
     cuStreamWaitValue32 cuStreamWaitValue32_v2 cuStreamWaitValue64 cuStreamWaitValue64_v2
     cuStreamWriteValue32 cuStreamWriteValue32_v2 cuStreamWriteValue64 cuStreamWriteValue64_v2

@@ -64,7 +64,7 @@ def test_no_command_between_two_launches_is_in_their_readings(gtime, path, copie
     rows = [report.row(name) for name in names]
     assert {row["name"]: row["max_ns"] for row in rows if row["max_ns"] > ns + 300 * US} == {}
     for row in rows:
-        assert set(untimed(row, POLLED)) <= {"sampled_out", "behind_host_wait"}
+        assert set(untimed(row, POLLED)) <= {"sampled_out"}
         assert row["median_ns"] == pytest.approx(ns, rel=0.02, abs=3 * US)
 
 

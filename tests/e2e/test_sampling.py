@@ -5,7 +5,6 @@ from math import sqrt
 import pytest
 from harness import (
     BATCH,
-    CHANCE_REASONS,
     EVENTS,
     KERNEL_NS,
     MS,
@@ -22,10 +21,11 @@ BUDGET = ["--max-overhead", "1%"]
 ADVICE = "--max-overhead 1% limits it"
 
 
-def assert_one_in(n, counts, chance=CHANCE_REASONS):
-    """No seed is fixed, so the bound is six standard deviations. It allows for sure first picks."""
+def assert_one_in(n, counts):
+    """No seed is fixed, so the bound is six standard deviations. It allows for sure first picks,
+    and for a gate that gave up before the next launch came."""
     candidates = counts["launches"] - counts["excluded"]
-    chosen = bracketed(counts, chance)
+    chosen = bracketed(counts, POLLED)
     assert chosen + counts["sampled_out"] == candidates
     assert chosen == pytest.approx(candidates / n, abs=6 * sqrt(candidates / n) + 2)
 
@@ -125,7 +125,7 @@ def test_a_sampled_out_launch_gets_no_stamp(gtime):
         gtime.run, gtime.kernels(kernel("work", launches, 0)), "--sample", 100
     )
     row = gtime.report().row("work")
-    assert_one_in(100, row, POLLED)
+    assert_one_in(100, row)
     assert (calls["cuLaunchKernel"], row["methods"]["gated"] > 0) == (launches, True)
     # A sampled launch has four markers at most. The rest calibrate, ten to a run.
     assert calls["cuLaunchKernelEx"] + calls["cuEventRecord"] < 4 * bracketed(row, POLLED) + 400
@@ -154,7 +154,7 @@ def test_threads_sample_at_once(gtime, streams):
     gtime.run(gtime.scenario("threads", streams, threads, launches), "--sample", 3)
     report = gtime.report()
     assert report.launches() == dict.fromkeys(("even", "odd"), threads // 2 * launches)
-    assert_one_in(3, report, POLLED)
+    assert_one_in(3, report)
     assert report.row("even")["median_ns"] == near(KERNEL_NS)
     assert report.row("odd")["median_ns"] == near(2 * KERNEL_NS)
 

@@ -72,4 +72,5 @@ def test_each_kind_of_synchronisation_waits_as_it_does_without_gtime(gtime):
         "synchronous copy": "waits",
     }
     row = gtime.report().row("work")
-    assert bracketed(row) == row["launches"]
+    # The per-thread stream is new while another is busy, so its launches are polled.
+    assert bracketed(row, POLLED) == row["launches"]

@@ -372,7 +372,7 @@ TEST_F(OneKernel, BorrowedReadingsBringTheirErrorAndTheirConcurrency) {
 
 TEST_F(OneKernel, LaunchesBehindAHostWaitLeaveNoInterval) {
   RowTotals& totals = add_row(1, 3, {1000, 1000});
-  totals.untimed[Reason::behind_host_wait] = 1;
+  totals.untimed[Reason::multi_device] = 1;
   totals.error_ns = 200;
   const Json report = json();
   EXPECT_TRUE(report["total_ci95_ns"].is_null());

@@ -24,23 +24,20 @@ class EightQueues : public testing::Test {
       streams_.emplace_back(queues_);
     }
   }
-  void launch_on(size_t stream) {
-    for (; used_ <= stream; ++used_) queues_.note_new_stream();
-    queues_.note_busy(streams_.at(stream));
-  }
+  void launch_on(size_t stream) { queues_.note_busy(streams_.at(stream)); }
   void age() { queues_.age_streams(monotonic_now_ns()); }
-  bool is_private() const { return queues_.is_private(row_); }
+  bool is_private() const { return queues_.is_private(row_, launches_); }
 
   DeviceQueues queues_{8};
   std::deque<StreamState> streams_;
   RowState row_;
-  size_t used_ = 0;
+  uint64_t launches_ = 1000;
 };
 
 TEST(DeviceQueues, WithOneQueueNoneIsPrivateAndWithoutSharingAllAre) {
   const RowState row{.has_finished = true};
-  EXPECT_FALSE(DeviceQueues(1).is_private(row));
-  EXPECT_TRUE(DeviceQueues(std::nullopt).is_private(row));
+  EXPECT_FALSE(DeviceQueues(1).is_private(row, 1000));
+  EXPECT_TRUE(DeviceQueues(std::nullopt).is_private(row, 1000));
 }
 
 TEST_F(EightQueues, HalfStayInReserve) {
@@ -62,6 +59,15 @@ TEST_F(EightQueues, AmongManyStreamsAKernelMustHaveBeenSeenToEnd) {
   EXPECT_TRUE(is_private());
 }
 
+TEST_F(EightQueues, AmongManyStreamsAWarmUpOrAPauseProvesNothing) {
+  create(32);
+  row_.has_finished = true;
+  launches_ = 20;
+  launch_on(0);
+  queues_.age_streams(monotonic_now_ns() + kHourNs);
+  EXPECT_FALSE(is_private());
+}
+
 TEST_F(EightQueues, AProgramThatCreatesStreamsAsItLaunchesMayCreateMore) {
   create(1);
   launch_on(0);
@@ -74,9 +80,10 @@ TEST_F(EightQueues, AProgramThatCreatesStreamsAsItLaunchesMayCreateMore) {
 TEST_F(EightQueues, AfterUsingManyStreamsOneMustLongHaveBeenAlone) {
   create(9);
   row_.has_finished = true;
-  launch_on(8);
+  for (size_t stream = 0; stream < 9; ++stream) launch_on(stream);
+  for (size_t stream = 0; stream < 8; ++stream) queues_.note_idle(streams_[stream]);
   EXPECT_FALSE(is_private());
-  queues_.age_streams(monotonic_now_ns() + kHourNs);
+  queues_.age_streams(monotonic_now_ns() + 500'000'000);
   launch_on(8);
   EXPECT_TRUE(is_private());
   queues_.note_idle(streams_[8]);

@@ -99,11 +99,11 @@ TEST_F(Queue, PollingIsNeededOnlyShortlyBeforeAnEndThatNoMarkerShows) {
   push(1, 100, Marker::stamp);
   push(2, 200, Marker::stamp).queued_ns = 10 * kDeepBacklogNs;
   push(3, 300, Marker::deferred).queued_ns = 11 * kDeepBacklogNs;
-  EXPECT_FALSE(queue_.needs_polling());
+  EXPECT_FALSE(queue_.needs_polling(0));
   queue_.pop();
-  EXPECT_TRUE(queue_.needs_polling());
+  EXPECT_TRUE(queue_.needs_polling(0));
   poll_at(300);
-  EXPECT_FALSE(queue_.needs_polling());
+  EXPECT_FALSE(queue_.needs_polling(0));
 }
 
 TEST_F(Queue, AFailedContextIsReported) {

@@ -46,7 +46,6 @@ enum class Reason : uint8_t {
   outside_window,
   single_queue,
   paused,
-  behind_host_wait,
   end_not_seen,
 };
 inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::end_not_seen) + 1;
