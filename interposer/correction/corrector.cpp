@@ -265,6 +265,8 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
                                          std::optional<int64_t> stop_ns) const {
   const HostTimestamps& host = reading.host;
   Result result{.loss = Reason::end_not_seen, .method = Method::polled, .error_ns = kHostErrorNs};
+  // The thread did not come back before its gate gave up.
+  if (reading.start.marker == Marker::gate) result.loss = Reason::stalled;
   Span stop = stop_ns ? Span{*stop_ns, *stop_ns}
                       : place_polled(reading.stop.poll, reading.start.marker != Marker::polled);
   if (!stop_ns && reading.stop.marker != Marker::polled)
@@ -322,9 +324,9 @@ Corrector::Result Corrector::read(const Reading& reading) {
   const bool has_stamp =
       is_kernel_marker(reading.start.marker) || is_kernel_marker(reading.stop.marker);
   if (has_stamp && !stamps_.has_run()) return {.loss = Reason::event_failed};
-  // With no clock mapping yet, nothing tells on which side of its event a record was held up.
+  // With no clock mapping yet, nothing tells on which side of its marker a call was held up.
   const bool is_first_held_up = !has_read_ && assumed_.has_quick_records &&
-                                reading.start.marker == Marker::event &&
+                                reading.start.marker != Marker::polled &&
                                 reading.host.start_record_ns() > kSlowestFirstRecordNs;
 
   const Span start = place_start(reading);

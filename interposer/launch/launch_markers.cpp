@@ -211,7 +211,7 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     thread_.deferred_stream = &stream_;
     device.deferred.set(timed_, launch_.on_default_stream);
   }
-  if (timed_.has_done_event) thread_.polling.rouse();
+  if (timed_.has_done_event && choice_.start != Marker::gate) thread_.polling.rouse();
   timed_.timestamps.before_call = read_ticks();
   return true;
 }

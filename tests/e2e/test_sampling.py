@@ -22,8 +22,7 @@ ADVICE = "--max-overhead 1% limits it"
 
 
 def assert_one_in(n, counts):
-    """No seed is fixed, so the bound is six standard deviations. It allows for sure first picks,
-    and for a gate that gave up before the next launch came."""
+    """No seed is fixed, so the bound is six standard deviations. It allows for sure first picks."""
     candidates = counts["launches"] - counts["excluded"]
     chosen = bracketed(counts, POLLED)
     assert chosen + counts["sampled_out"] == candidates
