@@ -78,8 +78,9 @@ def test_raw_readings_are_higher_by_the_calibrated_cost(gtime, timing):
     assert 0 < calibration["empty_pair_ns"] < calibration["fixed_ns"]
     assert calibration["resolution_ns"] >= calibration["empty_pair_ns"]
     excess = {n: raw.row(n)["median_ns"] - report.row(n)["median_ns"] for n in ("idle", "busy")}
-    # A busy stream gets stamps, if there are any.
-    cost_ns = calibration["stamp_ns"] or calibration["fixed_ns"]
+    # The queue is about as deep as stamps need.
+    methods = report.row("busy")["methods"]
+    cost_ns = calibration["stamp_ns" if max(methods, key=methods.get) == "stamps" else "fixed_ns"]
     assert excess["busy"] == pytest.approx(cost_ns, abs=US / 2)
     assert excess["idle"] > calibration["empty_pair_ns"]
     if not gtime.on_gpu:

@@ -18,6 +18,7 @@ class Queue : public testing::Test {
   TimedLaunch& push(uint32_t position, int64_t end_ns = 0, Marker stop = Marker::polled) {
     TimedLaunch& launch = launches_.emplace_back();
     launch.position = position;
+    launch.row_state = &row_;
     launch.start_marker = Marker::previous;
     launch.stop_marker = stop;
     launch.has_done_event = true;
@@ -36,6 +37,7 @@ class Queue : public testing::Test {
   }
 
   ScriptedVendor vendor_;
+  RowState row_;
   std::deque<TimedLaunch> launches_;
   StreamQueue queue_;
 };
@@ -104,6 +106,13 @@ TEST_F(Queue, PollingIsNeededOnlyShortlyBeforeAnEndThatNoMarkerShows) {
   EXPECT_TRUE(queue_.needs_polling(0));
   poll_at(300);
   EXPECT_FALSE(queue_.needs_polling(0));
+}
+
+TEST_F(Queue, ALongKernelIsPolledOnlyTowardsItsUsualEnd) {
+  row_.typical_ns = 100'000'000;
+  push(1, 100'000'000);
+  EXPECT_FALSE(queue_.needs_polling(50'000'000));
+  EXPECT_TRUE(queue_.needs_polling(75'000'000));
 }
 
 TEST_F(Queue, AFailedContextIsReported) {
