@@ -76,8 +76,8 @@ class Programs:
         variables = {} if name == "torch_profiler" else cupti.tracer_variables(self.build)
         variables["CUPTI_TRACER_FOLDER"] = str(folder)
         gtime_run = [self.build / "bin/gtime-run", "-o", folder / "run"]
-        # By default, gtime instruments no graph beside a profiler.
-        gtime_run += ["--graphs", "sampled"]
+        # By default, gtime instruments no graph and launches no stamp beside a profiler.
+        gtime_run += ["--graphs", "sampled", "--timing", "stamps"]
         stdout, summary = run(gtime_run + self.command(name), variables)
         report, _ = run([self.build / "bin/gtime", "report", "--format=json", folder / "run"], {})
         return stdout, summary, json.loads(report), cupti.read_trace(folder)
