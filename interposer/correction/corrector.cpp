@@ -195,11 +195,15 @@ std::optional<int64_t> Corrector::place_stop(const Reading& reading, int64_t sta
   return stop_ns;
 }
 
-Excess Corrector::excess_of(const Reading& reading) const {
+Excess Corrector::excess_of(const Reading& reading, bool was_queued) const {
   const Marker start = reading.start.marker;
   Excess excess{.when_busy_ns = is_kernel_marker(start) ? stamps_.stamp_ns() : event_excess_ns(),
                 .when_idle_ns = empty_pairs_ns(assumed_.excess_when_idle),
                 .blocking_call_ns = empty_pairs_ns(assumed_.blocking_call)};
+  // A copy that fills the bus delays every marker and launch, unless the host was slower still.
+  if (reading.empty_bracket_ns && was_queued)
+    excess.when_busy_ns =
+        std::max(excess.when_busy_ns, *reading.empty_bracket_ns - assumed_.shortest_ns);
   // It was on the GPU before the kernel ahead of it had ended.
   if (reading.is_programmatic && is_kernel_marker(start))
     excess.when_busy_ns = stamps_.programmatic_ns();
@@ -213,11 +217,8 @@ Bracket Corrector::bracket_of(const Reading& reading, int64_t start_ns, int64_t 
 }
 
 Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& bracket) {
-  Excess excess = excess_of(reading);
-  // A copy that fills the bus delays every event alike.
-  if (reading.follows_copy && reading.calibration_ns &&
-      reading.after_calibration_ns <= bracket.stop_fired_ns())
-    excess.when_busy_ns += std::max<int64_t>(0, *reading.calibration_ns - empty_pair_ns());
+  const Excess excess =
+      excess_of(reading, bracket.start_fired_ns > reading.host.before_call + kVisibilityNs);
   Result result{.method = method_of(reading), .raw_ns = bracket.raw_ns};
   result.stream_was_busy = bracket.start_fired_ns > reading.host.after_call + kBusyStreamNs;
   if (was_gated(reading)) {
@@ -235,7 +236,8 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
     result.raw_ns =
         bracket.stop_fired_ns() - std::max(bracket.start_fired_ns, reading.host.before_call);
   result.error_ns = is_kernel_marker(reading.start.marker) ? kStampErrorNs : kEventErrorNs;
-  if (reading.follows_copy && !stamps_.has_run()) result.error_ns += kCopyQueueErrorNs;
+  if (reading.follows_copy)
+    result.error_ns += reading.empty_bracket_ns ? kHostErrorNs : kCopyQueueErrorNs;
   // Just behind other work, the host may still have held the kernel back a little.
   if (result.execution->waited_for_host || bracket.start_fired_ns <= reading.host.after_call)
     remove_host_bias(reading, bracket, result);
@@ -271,9 +273,16 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
                       : place_polled(reading.stop.poll, reading.start.marker != Marker::polled);
   if (!stop_ns && reading.stop.marker != Marker::polled)
     stop.latest_ns = std::min(stop.latest_ns, clock_.to_host_ns(device_ns_of(reading.stop)));
-  // A copy that had ended when its call returned.
-  if (reading.staging.ends_on_host && reading.stop.poll.pending_ns < host.after_call)
-    stop.earliest_ns = stop.latest_ns = place_polled({0, host.after_call}, false).latest_ns;
+  // A copy or a graph that had ended when its call returned. The call is in any reading of these.
+  const bool runs_in_call =
+      reading.staging.ends_on_host || reading.submission == Submission::during_call;
+  if (runs_in_call && reading.stop.poll.pending_ns < host.after_call &&
+      (reading.staging.ends_on_host ||
+       reading.stop.poll.finished_ns < host.after_stop + kVisibilityNs)) {
+    stop.earliest_ns = stop.latest_ns =
+        std::min(stop.latest_ns, place_polled({0, host.after_call}, false).latest_ns);
+    result.error_ns += reading.staging.ends_on_host ? 0 : host.call_ns();
+  }
   // Until the launch was submitted, it does not matter when the work before it ended.
   const int64_t submitted_ns =
       reading.submission == Submission::at_end_of_call ? host.after_call : host.before_call;
@@ -302,12 +311,12 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
   // Polls tend to follow the ends, so their doubt does not wholly average out.
   result.error_ns += (start.width_ns() + stop.width_ns()) / 4;
   if (start.width_ns() + stop.width_ns() <= widest_ns && !was_held_up)
-    result.execution = correct(bracket, excess_of(reading));
+    result.execution = correct(bracket, excess_of(reading, result.stream_was_busy));
   return result;
 }
 
 void Corrector::learn_from_pair(const Reading& reading, int64_t stop_ns) {
-  if (reading.calibration_ns && !reading.follows_copy)
+  if (reading.calibration_ns)
     calibrator_.add_reading(*reading.calibration_ns, reading.after_calibration_ns <= stop_ns);
   if (reading.start.marker != Marker::event || reading.reuses_start ||
       reading.deferred_until_ns != 0)

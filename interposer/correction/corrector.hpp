@@ -65,7 +65,7 @@ class Corrector {
   // No value if the stop marker does not tell when the work ended.
   std::optional<int64_t> place_stop(const Reading& reading, int64_t start_ns);
   Span place_polled(Poll poll, bool is_beside_marker) const;
-  Excess excess_of(const Reading& reading) const;
+  Excess excess_of(const Reading& reading, bool was_queued) const;
   Bracket bracket_of(const Reading& reading, int64_t start_ns, int64_t stop_ns) const;
   Result read_timed(const Reading& reading, const Bracket& bracket);
   Result read_polled(const Reading& reading, Span start, std::optional<int64_t> stop_ns) const;

@@ -68,8 +68,10 @@ struct Reading {
   bool is_kernel = true;
   bool is_programmatic = false;
   bool has_warm_up_event = false;  // an event was recorded just before the start event
-  bool follows_copy = false;       // so its own calibration event tells what an event costs now
-  bool reuses_start = false;       // the stop event of the launch before, recorded back then
+  bool follows_copy = false;
+  // What two events read round an empty kernel, just ahead of such a launch.
+  std::optional<int64_t> empty_bracket_ns;
+  bool reuses_start = false;  // the stop event of the launch before, recorded back then
   MarkerTime start;
   MarkerTime stop;
   // For a polled stop: when the start event of the next launch fired, if that was already queued.

@@ -111,6 +111,16 @@ void LaunchMarkers::await_first_launch() {
   }
 }
 
+// The stamp takes the stream back to the queue of kernels. The start event then ends a bracket
+// round an empty kernel, which the next copy's traffic delays as it does the launch's own.
+void LaunchMarkers::place_empty_bracket() {
+  Stamps& stamps = context_.stamps;
+  timed_.has_empty_bracket = stamps.launch(StampKernel::stamp, timed_.slots, launch_.stream) &&
+                             make_event(timed_.before_empty, EventKind::timed) &&
+                             context_.vendor.record(timed_.before_empty, launch_.stream) &&
+                             stamps.launch(StampKernel::empty, nullptr, launch_.stream);
+}
+
 bool LaunchMarkers::place_own_start() {
   Vendor& vendor = context_.vendor;
   if (choice_.start == Marker::polled) {
@@ -194,8 +204,7 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     bracket_ = device.brackets_opened++;
     timed_.shared_its_queue = bracket_ != device.brackets_closed;
   }
-  if (choice_.leaves_copy_queue && previous == nullptr)
-    context_.stamps.launch(StampKernel::stamp, timed_.slots, launch_.stream);
+  if (choice_.leaves_copy_queue && previous == nullptr) place_empty_bracket();
   timed_.timestamps.before_start = read_ticks();
   timed_.reuses_start = choice_.start == Marker::previous;
   if (timed_.reuses_start) timed_.previous_position = timed_.position - 1;
@@ -250,10 +259,8 @@ bool LaunchMarkers::place_stop() {
     }
     return placed;
   }
-  if (timed_.follows_copy) make_event(timed_.own_calibration, EventKind::timed);
-  EventHandle calibration = timed_.follows_copy ? timed_.own_calibration : timed_.calibration;
-  if (calibration != nullptr) {
-    if (vendor.record(calibration, launch_.stream)) timed_.calibration_event = calibration;
+  if (timed_.calibration != nullptr) {
+    timed_.has_calibration_event = vendor.record(timed_.calibration, launch_.stream);
     timed_.after_calibration = read_ticks();
   } else if (placed && !launch_.may_wait) {
     stream_.commands_at_stop_event.store(other_commands_, kRelaxed);

@@ -39,6 +39,7 @@ class LaunchMarkers {
   bool place_own_start();
   void first_poll(EventHandle event, Poll& poll);
   void await_first_launch();
+  void place_empty_bracket();
   void close_bracket();
   void open_gate();
 

@@ -146,8 +146,7 @@ void LaunchScope::stop_timing(bool launched) {
     untimed_ = Reason::event_failed;
   } else if (launch_.ends_on_host && timed_->stop_marker == Marker::event) {
     // The program may count on a query of the stream to succeed now.
-    vendor_.wait_briefly(timed_->calibration_event != nullptr ? timed_->calibration_event
-                                                              : timed_->stop);
+    vendor_.wait_briefly(timed_->has_calibration_event ? timed_->calibration : timed_->stop);
   }
   if (launched) cached_->may_load_code = false;
   errno = program_errno;

@@ -44,7 +44,8 @@ struct LaunchFacts {
   bool has_done_event = false;  // its stop was deferred or polled
   bool is_kernel = true;
   bool is_programmatic = false;
-  EventHandle calibration_event = nullptr;  // that was recorded, if any
+  bool has_calibration_event = false;  // whether that was recorded
+  bool has_empty_bracket = false;
   bool follows_copy = false;
   bool has_warm_up_event = false;  // its stop event was recorded once before its start event
   bool stop_came_late = false;     // a deferred one, after the launch had ended
@@ -64,7 +65,7 @@ struct alignas(64) TimedLaunch : LaunchFacts {
   EventHandle stop = nullptr;
   // A third event, right after the stop. Most have none, and the drain thread passes it on.
   EventHandle calibration = nullptr;
-  EventHandle own_calibration = nullptr;  // for a launch that needs one; made when first needed
+  EventHandle before_empty = nullptr;  // after a copy; made when first needed
   // Without timing, and made when first needed: before the launch, and after it.
   EventHandle ready = nullptr;
   EventHandle done = nullptr;

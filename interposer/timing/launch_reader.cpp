@@ -193,11 +193,14 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .is_programmatic = launch.is_programmatic,
                   .has_warm_up_event = launch.has_warm_up_event,
                   .follows_copy = launch.follows_copy,
+                  .empty_bracket_ns = launch.has_empty_bracket
+                                          ? vendor_.elapsed_ns(launch.before_empty, launch.start)
+                                          : std::nullopt,
                   .reuses_start = launch.reuses_start,
                   .deferred_until_ns = launch.deferred_until_ns,
                   .stop_came_late = launch.stop_came_late,
-                  .calibration_ns = launch.calibration_event != nullptr
-                                        ? vendor_.elapsed_ns(launch.stop, launch.calibration_event)
+                  .calibration_ns = launch.has_calibration_event
+                                        ? vendor_.elapsed_ns(launch.stop, launch.calibration)
                                         : std::nullopt,
                   .after_calibration_ns = launch.after_calibration};
   const auto time_of = [&](Marker marker, EventHandle& event, size_t slot,
@@ -274,8 +277,7 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
 PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
                                              const Corrector::Result& result) const {
   const HostTimestamps& host = launch.timestamps;
-  const int64_t left_ns =
-      launch.calibration_event != nullptr ? launch.after_calibration : host.after_stop;
+  const int64_t left_ns = launch.has_calibration_event ? launch.after_calibration : host.after_stop;
   const int64_t markers_ns =
       std::min(host.before_call - launch.entered - launch.wake_up_ns, kLongestMarkerCostNs) +
       std::min(left_ns - host.after_call, kLongestMarkerCostNs) +
@@ -283,8 +285,9 @@ PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
       (launch.stratum != nullptr && launch.deferred_until_ns != 0
            ? std::min(host.start_record_ns(), kLongestMarkerCostNs)
            : 0);
-  const int64_t extra_events =
-      (launch.has_warm_up_event ? 1 : 0) + (launch.calibration_event != nullptr ? 1 : 0);
+  const int64_t extra_events = (launch.has_empty_bracket ? 4 : 0) +
+                               (launch.has_warm_up_event ? 1 : 0) +
+                               (launch.has_calibration_event ? 1 : 0);
   return {.stream_uid = launch.stream_uid,
           .stratum = launch.stratum,
           .prepaid_ns = launch.prepaid_ns,

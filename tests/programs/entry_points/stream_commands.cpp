@@ -69,7 +69,11 @@ class Waits {
     CUfunction function = load_kernel(wait.symbol);
     const CUdeviceptr word = held_.arm();
     show(wait.symbol, wait.call(nullptr, word, HeldWord::kReleased, kBadFlags));
-    show(wait.symbol, wait.call(nullptr, word, HeldWord::kReleased, CU_STREAM_WAIT_VALUE_EQ));
+    const CUresult result = wait.call(nullptr, word, HeldWord::kReleased, CU_STREAM_WAIT_VALUE_EQ);
+    show(wait.symbol, result);
+    // A card refuses the first form, unless its kernel module was loaded with an option for it.
+    if (result == CUDA_ERROR_NOT_SUPPORTED)
+      CHECK(cuStreamWaitValue32_v2(null_stream_of(wait.symbol), word, HeldWord::kReleased, 0));
     launch_and_release(function, null_stream_of(wait.symbol));
   }
 
