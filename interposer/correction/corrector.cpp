@@ -31,7 +31,7 @@ constexpr int64_t kDurationsPerPoll = 2;
 // Bounds on a reading's systematic error, from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
-constexpr int64_t kCopyQueueErrorNs = 8'000;  // from a copy's queue back to that of kernels
+constexpr int64_t kCopyQueueErrorNs = 12'000;  // from a copy's queue back to that of kernels
 constexpr int64_t kHostErrorNs = 2'000;
 constexpr int64_t kDurationsPerError = 64;  // markers also change how caches and clocks behave
 
@@ -306,8 +306,10 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
   const bool was_held_up = reading.submission == Submission::at_end_of_call &&
                            !result.stream_was_busy && stop.earliest_ns <= host.after_call &&
                            host.call_ns() > kGateLimitNs;
+  // A graph's reading is never surer than its call is long.
+  const int64_t graph_call_ns = reading.submission == Submission::during_call ? host.call_ns() : 0;
   const int64_t widest_ns =
-      std::max(kWidestPollNs, (stop.earliest_ns - began_ns) / kDurationsPerPoll);
+      std::max({kWidestPollNs, graph_call_ns, (stop.earliest_ns - began_ns) / kDurationsPerPoll});
   // Polls tend to follow the ends, so their doubt does not wholly average out.
   result.error_ns += (start.width_ns() + stop.width_ns()) / 4;
   if (start.width_ns() + stop.width_ns() <= widest_ns && !was_held_up)

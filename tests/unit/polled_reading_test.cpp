@@ -94,6 +94,19 @@ TEST_F(Polled, AWidePollWillDoOnlyForALongKernel) {
   expect_lost(launch(100'000, 100'000));
 }
 
+TEST_F(Polled, AGraphsPollMayBeAsWideAsItsCall) {
+  const auto short_launch = [&](Submission submission, int64_t poll_width_ns) {
+    Reading reading = launch(30'000, poll_width_ns);
+    reading.host.after_call += 16'000;
+    reading.host.after_stop += 16'000;
+    reading.submission = submission;
+    return reading;
+  };
+  EXPECT_TRUE(corrector_.read(short_launch(Submission::during_call, 18'000)).execution);
+  expect_lost(short_launch(Submission::during_call, 24'000));
+  expect_lost(short_launch(Submission::at_end_of_call, 18'000));
+}
+
 TEST_F(Polled, AnEndThatWasNeverSeenPendingIsLost) {
   Reading reading = launch(500'000);
   reading.stop.poll.pending_ns = 0;
