@@ -22,7 +22,9 @@ gtime_nvcc_program(runtime_app_per_thread --default-stream per-thread)
 
 function(gtime_nvcc_source_program name source)
   set(program ${PROJECT_BINARY_DIR}/tests/${name})
-  add_custom_command(OUTPUT ${program} DEPENDS ${source} ${GTIME_TIMER_HEADERS}
+  cmake_path(GET source PARENT_PATH folder)
+  file(GLOB headers ${folder}/*.cuh)
+  add_custom_command(OUTPUT ${program} DEPENDS ${source} ${headers} ${GTIME_TIMER_HEADERS}
     COMMAND ${GTIME_NVCC} ${source} -o ${program} -I${PROJECT_SOURCE_DIR}/src/include
             -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror ${ARGN})
   add_custom_target(${name} ALL DEPENDS ${program})
@@ -31,7 +33,7 @@ gtime_nvcc_source_program(timer_app ${CMAKE_CURRENT_SOURCE_DIR}/timer_app.cu)
 gtime_nvcc_source_program(timer_example_nvcc ${GTIME_TIMER_EXAMPLE}
   -std=c++14 --default-stream per-thread)
 gtime_nvcc_source_program(origins_app ${CMAKE_CURRENT_SOURCE_DIR}/origins_app.cu -g -O2)
-gtime_nvcc_source_program(streams_app ${CMAKE_CURRENT_SOURCE_DIR}/streams_app.cu
+gtime_nvcc_source_program(streams_app ${CMAKE_CURRENT_SOURCE_DIR}/streams_app/main.cu
   -std=c++17 -O2 -arch=sm_90 -Xlinker -s)
 
 find_path(GTIME_CUPTI_INCLUDE_DIR cupti.h HINTS ${toolkit}/include ${toolkit}/extras/CUPTI/include)

@@ -48,6 +48,7 @@ gtime_test_program(scenarios LINKS e2e_main e2e_gpu SOURCES
   scenarios/process_changes.cpp)
 # pthread_exit unwinds with the shared libgcc, and aborts in a frame that uses a static one.
 target_link_libraries(scenarios PRIVATE gcc_s)
+target_include_directories(scenarios PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 
 # Apart from the scenarios, because it takes the address of calls that an old driver lacks.
 gtime_test_program(entry_points LINKS e2e_main e2e_gpu SOURCES

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <thread>
 
+#include "sim/cuda/link_ptx.h"
 #include "support/gpu.hpp"
 #include "support/held_word.hpp"
 #include "support/scenario.hpp"
@@ -32,34 +33,6 @@ struct Step {
   std::vector<std::string> values;
 };
 
-// It spins for a prologue, waits for the kernel before it, and spins for the rest.
-std::string link_ptx(const std::string& name) {
-  return ".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry " + name +
-         R"((.param .u64 whole_ns, .param .u64 prologue_ns) {
-  .reg .b64 whole, prologue, now, until;
-  .reg .pred early;
-  ld.param.u64 whole, [whole_ns];
-  ld.param.u64 prologue, [prologue_ns];
-  mov.u64 until, %globaltimer;
-  add.u64 until, until, prologue;
-before:
-  mov.u64 now, %globaltimer;
-  setp.lt.u64 early, now, until;
-  @early bra before;
-  griddepcontrol.wait;
-  griddepcontrol.launch_dependents;
-  mov.u64 until, %globaltimer;
-  add.u64 until, until, whole;
-  sub.u64 until, until, prologue;
-after:
-  mov.u64 now, %globaltimer;
-  setp.lt.u64 early, now, until;
-  @early bra after;
-  ret;
-}
-)";
-}
-
 class Script {
  public:
   // Loads and allocates beforehand, since on a card either can wait for running kernels.
@@ -68,7 +41,7 @@ class Script {
     if (word == "launch" || word == "aside" || word == "flood" || word == "link") {
       CUfunction& function = kernels_[step.name()];
       if (function != nullptr) return;
-      const std::string ptx = word == "link" ? link_ptx(step.name()) : spin_ptx(step.name());
+      const std::string ptx = word == "link" ? sim::link_ptx(step.name()) : spin_ptx(step.name());
       function = function_of(load_module(ptx), step.name());
     } else if ((word == "upload" || word == "download" || word == "fill") && device_ == 0) {
       CHECK(cuMemAlloc(&device_, kBufferBytes));

@@ -2,41 +2,13 @@
 
 #include <stdexcept>
 
+#include "../cuda/link_ptx.h"
 #include "cuda/stamp_ptx.hpp"
 
 namespace gtime::conformance {
 namespace {
 
 constexpr size_t kSlots = 4096;
-
-constexpr const char* kLinkPtx = R"(
-.version 7.8
-.target sm_90
-.address_size 64
-
-.visible .entry chain_link(.param .u64 whole_ns, .param .u64 prologue_ns) {
-  .reg .b64 whole, prologue, now, until;
-  .reg .pred early;
-  ld.param.u64 whole, [whole_ns];
-  ld.param.u64 prologue, [prologue_ns];
-  mov.u64 until, %globaltimer;
-  add.u64 until, until, prologue;
-before:
-  mov.u64 now, %globaltimer;
-  setp.lt.u64 early, now, until;
-  @early bra before;
-  griddepcontrol.wait;
-  griddepcontrol.launch_dependents;
-  mov.u64 until, %globaltimer;
-  add.u64 until, until, whole;
-  sub.u64 until, until, prologue;
-after:
-  mov.u64 now, %globaltimer;
-  setp.lt.u64 early, now, until;
-  @early bra after;
-  ret;
-}
-)";
 
 void launch_one_thread(CUfunction function, CUstream stream, void** parameters, bool programmatic) {
   CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
@@ -51,7 +23,7 @@ Stamps::Stamps()
     : stamp_(load(cuda::kStampPtx, "gtime_stamp")),
       gate_(load(cuda::kStampPtx, "gtime_gate")),
       empty_(load(cuda::kStampPtx, "gtime_empty")),
-      link_(load(kLinkPtx, "chain_link")) {
+      link_(load(sim::link_ptx("chain_link").c_str(), "chain_link")) {
   void* memory = nullptr;
   EXPECT_CU(cuMemHostAlloc(&memory, kSlots * sizeof(Slot), CU_MEMHOSTALLOC_DEVICEMAP));
   slots_ = static_cast<Slot*>(memory);

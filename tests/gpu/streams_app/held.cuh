@@ -1,0 +1,61 @@
+#pragma once
+
+// Launches behind a wait that the host ends only when it has queued them all. They nearly fill
+// the driver's queue, and a launch call blocks when that is full.
+
+#include <unistd.h>
+
+#include <future>
+
+#include "common.cuh"
+
+enum class Hold { kValue, kHostFunction };
+
+template <Hold, bool ThroughEvent>
+__global__ void held_back(DeviceState* state) {
+  ++state->arrived;
+}
+
+void hold_stream(Hold hold, cudaStream_t stream) {
+  if (hold == Hold::kValue) {
+    const auto address = reinterpret_cast<CUdeviceptr>(&pinned_state->released);
+    CHECK(DRIVER(cuStreamWaitValue32)(stream, address, 1, CU_STREAM_WAIT_VALUE_EQ));
+  } else {
+    const auto await_release = [](void*) {
+      while (!pinned_state->released) usleep(100);
+    };
+    CHECK(cudaLaunchHostFunc(stream, await_release, nullptr));
+  }
+}
+
+template <Hold Kind, bool ThroughEvent>
+void held(int) {
+  constexpr int kLaunches = 1000;
+  load(held_back<Kind, ThroughEvent>);
+  Streams streams(ThroughEvent ? 2 : 1);
+  const cudaStream_t stream = streams[ThroughEvent ? 1 : 0];
+  cudaEvent_t event = nullptr;
+  CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+
+  pinned_state->released = 0;
+  std::promise<void> queued;
+  auto gave_up = std::async(std::launch::async, [all_queued = queued.get_future()] {
+    const bool is_late = all_queued.wait_for(2 * kPatience) == std::future_status::timeout;
+    pinned_state->released = 1;
+    return is_late;
+  });
+  const auto start = Clock::now();
+  hold_stream(Kind, streams[0]);
+  if (ThroughEvent) {
+    CHECK(cudaEventRecord(event, streams[0]));
+    CHECK(cudaStreamWaitEvent(stream, event));
+  }
+  for (int i = 0; i < kLaunches; ++i)
+    held_back<Kind, ThroughEvent><<<1, 1, 0, stream>>>(device_state);
+  queued.set_value();
+  print("wall_ms", ms_since(start));
+  print("gave_up", gave_up.get());
+  synchronize();
+  CHECK(cudaEventDestroy(event));
+  CHECK(read_state().arrived != kLaunches);
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+// Kernels that wait for a later command on another stream. Each variant has kernels of its own,
+// because a budget times a kernel's first launches.
+
+#include "common.cuh"
+
+enum class Wait { kPlain, kOnDemand, kWarmed, kAfterTiny, kThenCopy, kForCopy };
+
+template <Wait>
+__global__ void receive(DeviceState* state, int round) {
+  await_round(state, round);
+}
+
+template <Wait>
+__global__ void send(volatile DeviceState* state, int round) {
+  state->released_round = round;
+}
+
+template <Wait Variant>
+void waits(int other_streams) {
+  constexpr int kRounds = 5;
+  constexpr int kWarmUps = 20;
+  const int waiters = other_streams + 1;
+  load(receive<Variant>, send<Variant>);
+  Streams streams(Variant == Wait::kOnDemand ? 0 : waiters + 1);
+  if (Variant == Wait::kWarmed) {
+    for (int i = 0; i < kWarmUps * (waiters + 1); ++i)
+      receive<Variant><<<1, 1, 0, streams[i / kWarmUps]>>>(device_state, 0);
+    synchronize();
+  }
+  const auto start = Clock::now();
+  for (int round = 1; round <= kRounds; ++round) {
+    if (Variant == Wait::kAfterTiny) launch_tiny_kernels(streams[0]);
+    for (int i = 0; i < waiters; ++i) {
+      receive<Variant><<<1, 1, 0, streams[i]>>>(device_state, round);
+      if (Variant == Wait::kThenCopy && i == 0)
+        CHECK(cudaMemcpyAsync(&pinned_state->round, &device_state->released_round, sizeof(int),
+                              cudaMemcpyDeviceToHost, streams[i]));
+    }
+    if (Variant == Wait::kForCopy)
+      release_by_copy(round, streams[waiters]);
+    else
+      send<Variant><<<1, 1, 0, streams[waiters]>>>(device_state, round);
+    synchronize();
+  }
+  print("wall_ms", ms_since(start));
+  print("gave_up", read_state().gave_up);
+}
