@@ -15,7 +15,7 @@ constexpr uint32_t kLaunchesPerCalibrationAtFirst = 8;
 // A marker's call that takes longer waits for the GPU or the scheduler, as the launch would have.
 constexpr int64_t kLongestMarkerCostNs = 20'000;
 // The markers' calls also evict the program's code and data, which it pays for after the hook.
-constexpr int64_t kMarkersPerEviction = 4;
+constexpr int64_t kMarkersPerEviction = 2;
 // From an event's record call until the host sees that it has fired on an idle stream.
 constexpr int64_t kEventTripNs = 5'000;
 // More than this, after a long pause, and stamps can no longer be set beside events.
