@@ -91,7 +91,8 @@ def test_the_table_names_functors_and_fits(outcome):
 @on(*WITH_GRAPHS)
 def test_the_kernels_in_graphs_are_counted_and_timed(outcome):
     graphs = outcome.report["graphs"]
-    print([(g["launches"], g["instrumented"], g["kernel_launches"]) for g in graphs])
+    print([(g["launches"], g["instrumented"], g["kernel_launches"], g["total_ns"]) for g in graphs])
+    print(outcome.summary)
     assert sum(graph["kernel_launches"] for graph in graphs) == outcome.trace.kernels_in_graphs > 0
     replayed = [graph for graph in graphs if graph["launches"] >= 5]
     assert {graph["whole_reason"] for graph in replayed} == {None}
