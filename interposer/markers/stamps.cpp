@@ -13,6 +13,8 @@ constexpr int64_t kCalibrationIntervalNs = 200'000'000;
 constexpr int64_t kFirstIntervalNs = 2'000'000;
 constexpr uint32_t kRunsAtOnce = 3;  // at first; enough to tell a coarse timer
 constexpr uint32_t kFirstRuns = 8;
+// After this many tries in a row whose gates all gave up, it is the host and not chance.
+constexpr uint32_t kLateTries = 3;
 
 }  // namespace
 
@@ -42,7 +44,7 @@ std::string Stamps::why_off() const {
     case State::coarse_timer:
       return "this GPU's timer is too coarse";
     default:
-      return {};
+      return good_runs_ == 0 && late_tries_ >= kLateTries ? "this host launches too slowly" : "";
   }
 }
 
@@ -85,11 +87,13 @@ bool Stamps::queue(Run& run, StampSlot* slots, StreamHandle stream) {
 
 bool Stamps::calibrate(StreamHandle stream, int64_t now_ns) {
   int64_t due_ns = next_calibration_ns_;
-  const int64_t interval_ns = good_runs_ < kFirstRuns ? kFirstIntervalNs : kCalibrationIntervalNs;
+  const bool is_urgent = good_runs_ < kFirstRuns && late_tries_ < kLateTries;
+  const int64_t interval_ns = is_urgent ? kFirstIntervalNs : kCalibrationIntervalNs;
   if (now_ns < due_ns || !Generation::if_no_capture() ||
       !next_calibration_ns_.compare_exchange_strong(due_ns, now_ns + interval_ns)) {
     return false;
   }
+  ++late_tries_;
   // The first finds the driver's code cold, and its gate often gives up.
   for (size_t i = 0; i < kRuns; ++i) {
     Run& run = runs_[i];
@@ -101,6 +105,7 @@ bool Stamps::calibrate(StreamHandle stream, int64_t now_ns) {
     const bool was_in_time = run.was_in_time;
     run.is_queued = true;
     if (!was_in_time) continue;
+    late_tries_ = 0;
     State uncalibrated = State::uncalibrated;
     state_.compare_exchange_strong(uncalibrated, State::usable);
     if (++good_runs_ >= kRunsAtOnce) break;

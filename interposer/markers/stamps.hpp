@@ -19,7 +19,7 @@ class Stamps {
   // Null without stamps.
   StampSlot* slots() const { return module_ ? module_->slots + kRuns * kSlotsPerRun : nullptr; }
   bool are_usable() const { return state_.load(std::memory_order_relaxed) == State::usable; }
-  // Why they are not used, if they never will be.
+  // Why they are not used, unless they are about to be.
   std::string why_off() const;
 
   // For launching threads. A kernel of the program must follow on the stream.
@@ -68,6 +68,7 @@ class Stamps {
   std::atomic<int64_t> next_calibration_ns_ = INT64_MAX;
   std::array<Run, kRuns> runs_;
   std::atomic<uint32_t> good_runs_ = 0;
+  std::atomic<uint32_t> late_tries_ = 0;
 };
 
 }  // namespace gtime

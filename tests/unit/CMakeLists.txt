@@ -32,6 +32,7 @@ target_sources(unit_tests PRIVATE
   replay_sampler_test.cpp
   secrets_test.cpp
   stamp_calibrator_test.cpp
+  stamps_test.cpp
   stats_test.cpp
   stream_queue_test.cpp)
 # The rest of its folder is hooks, which would take over this program's calls.

@@ -10,7 +10,7 @@
 namespace gtime {
 
 // A GPU whose events fire when the test says, on a clock that the test moves.
-class ScriptedVendor final : public Vendor {
+class ScriptedVendor : public Vendor {
  public:
   // An event is a pointer to the time at which it fires.
   static int64_t& fire_ns(EventHandle event) { return *static_cast<int64_t*>(event); }
