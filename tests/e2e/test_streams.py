@@ -41,16 +41,17 @@ def test_work_on_a_destroyed_stream_is_still_timed(gtime):
     rows = gtime.report("--by", "stream")["kernels"]
     assert len(rows) == streams
     for row in rows:
-        assert_timed(row, BATCH, 2 * MS)
+        assert_timed(row, BATCH, 2 * MS, chance=POLLED)
 
 
 @pytest.mark.simulator_only
 def test_a_slow_stream_does_not_delay_another_in_a_live_report(gtime):
     with gtime.start(gtime.under_gtime(gtime.scenario("slow_and_fast_streams"))) as process:
-        live = gtime.await_report(lambda report: bracketed(report) == BATCH)
+        # The second stream is new while the first is busy, so its launches are polled.
+        live = gtime.await_report(lambda report: bracketed(report, POLLED) == BATCH)
         assert process.finish().status == 0
     assert (live["state"], live["complete"]) == ("running", False)
-    assert_timed(live.row("fast"))
+    assert_timed(live.row("fast"), chance=POLLED)
     assert (live.row("slow")["pending"], live.row("slow")["total_ns"]) == (1, None)
     assert gtime.report().row("slow")["total_ns"] == near(HOUR)
 

@@ -37,6 +37,8 @@ add_library(gtime_sim_cuda_objects OBJECT
 # Makes cuda.h declare every ABI of a call under its exported name.
 target_compile_definitions(gtime_sim_cuda_objects PUBLIC __CUDA_API_VERSION_INTERNAL)
 target_link_libraries(gtime_sim_cuda_objects PUBLIC deps::cuda_headers Threads::Threads)
+# ThreadSanitizer would make its calls too slow for a gate. It is told of the simulator's lock.
+target_compile_options(gtime_sim_cuda_objects PUBLIC -fno-sanitize=thread)
 set_target_properties(gtime_sim_cuda_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 # Builds FOLDER/libcuda.so.1, with the entry points of CUDA VERSION and none newer.
