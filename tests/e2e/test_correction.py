@@ -8,6 +8,7 @@ from harness import (
     EVENTS,
     HOUR,
     MS,
+    POLLED,
     SAMPLED,
     US,
     assert_timed,
@@ -28,7 +29,8 @@ STAMP_NS = 1660
 def assert_recovered(gtime, row):
     # A real kernel takes a little longer than it spins, to start and to end.
     expected_ns, error_ns = (SHORT_NS + US, 1.7 * US) if gtime.on_gpu else (SHORT_NS, US)
-    assert bracketed(row) == row["launches"] < 2 * row["timed"]
+    # The last launch of a deep queue is polled.
+    assert bracketed(row, POLLED) == row["launches"] < 2 * row["timed"]
     assert row["median_ns"] == pytest.approx(expected_ns, abs=error_ns)
 
 
