@@ -23,7 +23,7 @@ Stamps::Stamps()
     : stamp_(load(cuda::kStampPtx, "gtime_stamp")),
       gate_(load(cuda::kStampPtx, "gtime_gate")),
       empty_(load(cuda::kStampPtx, "gtime_empty")),
-      link_(load(sim::link_ptx("chain_link").c_str(), "chain_link")) {
+      link_(load(sim::link_ptx("chain_link"), "chain_link")) {
   void* memory = nullptr;
   EXPECT_CU(cuMemHostAlloc(&memory, kSlots * sizeof(Slot), CU_MEMHOSTALLOC_DEVICEMAP));
   slots_ = static_cast<Slot*>(memory);

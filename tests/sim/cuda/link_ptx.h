@@ -4,7 +4,8 @@
 
 namespace gtime::sim {
 
-// A link in a chain of programmatic dependent launches. It spins for a prologue, waits for the kernel before it, and spins for the rest.
+// A link in a chain of programmatic dependent launches. It spins for a prologue, waits for the
+// kernel before it, and spins for the rest.
 inline std::string link_ptx(const std::string& name) {
   return ".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry " + name +
          R"((.param .u64 whole_ns, .param .u64 prologue_ns) {
