@@ -44,8 +44,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
           .follows_copy = stream_.follows_copy.load(kRelaxed),
           .follows_deferred = previous != nullptr,
           .follows_gated = previous != nullptr && previous->start_marker == Marker::gate,
-          .follows_stop_event = cached_.stream != 0 &&
-                                stream_.timed_position.load(kRelaxed) + 1 == position &&
+          .follows_stop_event = cached_.stream != 0 && stream_.follows_timed(position) &&
                                 stream_.commands_at_stop_event.load(kRelaxed) == other_commands_ &&
                                 now_ns - stream_.own_start_ns.load(kRelaxed) < kOwnStartEveryNs,
           .is_behind_host_wait = timed_.is_behind_host_wait,
@@ -62,7 +61,7 @@ void LaunchMarkers::note_next_launch(uint64_t position, int64_t now_ns) {
   const int64_t gap_ns = now_ns - stream_.timed_ns.load(kRelaxed);
   stream_.timed_ns.store(now_ns, kRelaxed);
   RowState* row = stream_.timed_row.load(kRelaxed);
-  if (row == nullptr || stream_.timed_position.load(kRelaxed) + 1 != position) return;
+  if (row == nullptr || !stream_.follows_timed(position)) return;
   const bool is_soon = timed_.is_kernel && gap_ns < kGateLimitNs / 2;
   const auto next = is_soon ? RowState::Next::soon : RowState::Next::late;
   const RowState::Next known = row->next_kernel.load(kRelaxed);

@@ -71,6 +71,7 @@ void before_uncounted_copy(CommandStream stream) noexcept {
 
 void before_host_wait(Vendor& vendor, CommandStream stream) noexcept {
   before_command(stream);
+  // Looking the stream up opens its context, which loads gtime's kernels.
   with_stream(vendor, stream, [](auto&...) {});
 }
 
@@ -81,14 +82,12 @@ void after_host_wait(Vendor& vendor, CommandStream stream) noexcept {
 }
 
 void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
-  if (!HostWaits::any_in_process()) return;
   with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
     waits.note_event_record(known, event);
   });
 }
 
 void after_event_wait(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
-  if (!HostWaits::any_in_process()) return;
   with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
     waits.note_event_wait(known, stream.handle, event);
   });

@@ -61,7 +61,7 @@ bool takes_copy_engine(const Launch& launch, const Context& context) {
 void note_command(const Launch& launch, const CachedLaunch& cached, uint64_t position) {
   StreamState& stream = *cached.stream_state;
   stream.follows_copy.store(launch.engine != CopyEngine::none, kRelaxed);
-  if (!launch.is_programmatic || stream.timed_position.load(kRelaxed) + 1 != position) return;
+  if (!launch.is_programmatic || !stream.follows_timed(position)) return;
   RowState* row = stream.timed_row.load(kRelaxed);
   if (row != nullptr && !row->precedes_programmatic.load(kRelaxed))
     row->precedes_programmatic = true;

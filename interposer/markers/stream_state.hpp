@@ -73,6 +73,11 @@ struct alignas(64) StreamState {
   // For DeviceQueues.
   std::atomic<bool> is_listed = false;
   StreamState* next_listed = nullptr;
+
+  // Whether the launch at this position comes directly after a timed one.
+  bool follows_timed(uint64_t position) const {
+    return timed_position.load(std::memory_order_relaxed) + 1 == position;
+  }
 };
 
 }  // namespace gtime

@@ -87,7 +87,7 @@ enum class Method : uint8_t {
   event_pair,      // an event before the launch and one after
   deferred_event,  // one event a launch, placed ahead of the stream's next command
   stamps,          // stamp kernels
-  gated,           // a gate kernel before the launch, and an event after
+  gated,           // a gate kernel before the launch, and an event or a stamp after
   polled,          // an event without timing, which the host polls
 };
 inline constexpr size_t kMethodCount = static_cast<size_t>(Method::polled) + 1;
