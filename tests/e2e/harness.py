@@ -142,6 +142,9 @@ class Report(dict):
         (row,) = (row for row in self["copies"] if row["name"] == name)
         return row
 
+    def loss_warnings(self):
+        return [warning for warning in self["warnings"] if "could not be timed" in warning]
+
     def launches_by_range(self):
         """With --by range: launches by a text such as "step/forward/kernel"."""
         return {"/".join([*row["range"], row["name"]]): row["launches"] for row in self["kernels"]}

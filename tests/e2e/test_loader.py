@@ -280,7 +280,9 @@ def test_a_run_that_lacks_the_launches_of_another_namespace_warns(gtime, order):
     assert gtime.run_unchanged(first + second[2:]).says("dlmopen")
     report = gtime.report()
     report.assert_batches(in_plugin=1)
-    assert ["dlmopen" in warning for warning in report["warnings"]] == [True]
+    # A launch may be stalled by chance, which assert_batches has judged.
+    others = [warning for warning in report["warnings"] if warning not in report.loss_warnings()]
+    assert ["dlmopen" in warning for warning in others] == [True]
 
 
 @pytest.mark.parametrize("order", ["gtime first", "gtime last"])

@@ -29,10 +29,6 @@ def assert_one_in(n, counts):
     assert chosen == pytest.approx(candidates / n, abs=6 * sqrt(candidates / n) + 2)
 
 
-def loss_warnings(report):
-    return [warning for warning in report["warnings"] if "could not be timed" in warning]
-
-
 @pytest.mark.parametrize(
     ("flags", "variables"),
     [
@@ -64,7 +60,7 @@ def test_counts_are_exact_and_totals_estimated(gtime, flags, variables):
     assert error_ns < 0.1 * launches * ns + 4 * row["total_ci95_ns"]
     assert row["min_ns"] < 1.1 * ns
     # Only a launch that chance took is lost, not one that was sampled out.
-    assert report["warnings"] == loss_warnings(report)
+    assert report["warnings"] == report.loss_warnings()
     assert [w.split()[0] for w in report["warnings"]] == [str(row["lost"])] * (row["lost"] > 0)
     header, first_row = gtime.table().splitlines()[:2]
     assert ("95% ±" in header, "Timed" in header, "~" in first_row) == (True, True, True)
