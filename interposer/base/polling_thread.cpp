@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/threads.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -34,9 +35,16 @@ void PollingThread::start(const char* name, std::function<Sleep()> pass) {
 }
 
 void PollingThread::run() {
+  id_ = this_thread_id();
+  affinity_ = Affinity::whole;
   for (;;) {
     const uint32_t request = requested_;
+    const bool is_narrowed = affinity_ == Affinity::narrowed;
     const Sleep sleep = pass_();
+    if (is_narrowed) {
+      sched_setaffinity(0, sizeof allowed_, &allowed_);
+      affinity_ = Affinity::whole;
+    }
     if (!sleep) {
       running_ = false;
       served_ = requested_.load();
@@ -51,6 +59,20 @@ void PollingThread::run() {
 void PollingThread::wake() {
   ++requested_;
   wake_all(requested_);
+}
+
+bool PollingThread::narrow_affinity() {
+  if (!running_ || sched_getaffinity(id_, sizeof allowed_, &allowed_) != 0) return false;
+  cpu_set_t others = allowed_;
+  CPU_CLR(sched_getcpu(), &others);
+  return CPU_COUNT(&others) > 0 && sched_setaffinity(id_, sizeof others, &others) == 0;
+}
+
+void PollingThread::wake_on_another_core() {
+  Affinity whole = Affinity::whole;
+  if (affinity_.compare_exchange_strong(whole, Affinity::changing))
+    affinity_ = narrow_affinity() ? Affinity::narrowed : Affinity::whole;
+  wake();
 }
 
 bool PollingThread::await_pass(Deadline deadline) {

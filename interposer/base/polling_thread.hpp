@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -18,18 +20,29 @@ class PollingThread {
   // This object must outlive its thread. Throws std::system_error.
   void start(const char* name, std::function<Sleep()> pass);
 
+  // Keeps the thread off the caller's core for one pass. Unless a core is idle, the scheduler would
+  // queue it behind a caller that goes on running, for milliseconds.
+  void wake_on_another_core();
+
   // Both are safe in a signal handler.
   void wake();
   // Waits for the end of a pass that began after this call. False if none came in time.
   bool await_pass(Deadline deadline);
 
  private:
+  enum class Affinity : uint8_t { changing, whole, narrowed };
+
   void run();
+  bool narrow_affinity();
 
   std::function<Sleep()> pass_;
   std::atomic<uint32_t> requested_ = 0;
   std::atomic<uint32_t> served_ = 0;
   std::atomic<bool> running_ = false;
+  // Whoever sets it to `changing` owns the two below. At first the starting thread does.
+  std::atomic<Affinity> affinity_ = Affinity::changing;
+  pid_t id_ = 0;
+  cpu_set_t allowed_{};
 };
 
 }  // namespace gtime

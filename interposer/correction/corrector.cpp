@@ -33,12 +33,18 @@ constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
 constexpr int64_t kCopyQueueErrorNs = 12'000;  // from a copy's queue back to that of kernels
 constexpr int64_t kHostErrorNs = 2'000;
+constexpr int64_t kAssumedLatencyErrorNs = 3'000;
 constexpr int64_t kDurationsPerError = 64;  // markers also change how caches and clocks behave
 
 bool is_kernel_marker(Marker marker) { return marker == Marker::stamp || marker == Marker::gate; }
 
 int64_t gate_opened_ns(const Reading& reading) {
   return std::max(reading.host.after_stop, reading.deferred_until_ns);
+}
+
+int64_t submitted_ns(const Reading& reading) {
+  return reading.submission == Submission::at_end_of_call ? reading.host.after_call
+                                                          : reading.host.before_call;
 }
 
 // A gate cannot have given up sooner after its launch.
@@ -135,9 +141,11 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
   clock_.fired_after(start_device_ns, host.before_start);
   clock_doubt_ns_ = clock_.doubt_ns(start_device_ns);
   const bool was_idle = renews_clock(reading, issued_ns);
-  // After a long pause, a start that waited a little can pass for one on an idle stream.
-  if (was_idle && reading.start.poll.finished_ns != 0)
-    clock_doubt_ns_ = std::min(clock_doubt_ns_, reading.start.poll.finished_ns - issued_ns);
+  // However long ago the clock was set, the work began between its submission and this poll.
+  if (const int64_t seen_ns = reading.start.poll.finished_ns; seen_ns != 0) {
+    clock_.fired_before(start_device_ns, seen_ns);
+    clock_doubt_ns_ = std::clamp<int64_t>(seen_ns - submitted_ns(reading), 0, clock_doubt_ns_);
+  }
   last_marker_device_ns_.reset();
   if (has_timed_stop) last_marker_device_ns_ = stop_device_ns + reading.calibration_ns.value_or(0);
   const bool is_event = reading.start.marker == Marker::event;
@@ -284,10 +292,8 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
     result.error_ns += reading.staging.ends_on_host ? 0 : host.call_ns();
   }
   // Until the launch was submitted, it does not matter when the work before it ended.
-  const int64_t submitted_ns =
-      reading.submission == Submission::at_end_of_call ? host.after_call : host.before_call;
-  start.earliest_ns = std::min(std::max(start.earliest_ns, submitted_ns), start.latest_ns);
-  const int64_t began_ns = std::max(start.middle_ns(), submitted_ns);
+  start.earliest_ns = std::min(std::max(start.earliest_ns, submitted_ns(reading)), start.latest_ns);
+  const int64_t began_ns = std::max(start.middle_ns(), submitted_ns(reading));
   stop.latest_ns = std::max(stop.latest_ns, start.middle_ns());
   stop.earliest_ns = std::min(std::max(stop.earliest_ns, began_ns), stop.latest_ns);
 
@@ -312,6 +318,7 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
       std::max({kWidestPollNs, graph_call_ns, (stop.earliest_ns - began_ns) / kDurationsPerPoll});
   // Polls tend to follow the ends, so their doubt does not wholly average out.
   result.error_ns += (start.width_ns() + stop.width_ns()) / 4;
+  if (!poll_latency_.is_measured()) result.error_ns += kAssumedLatencyErrorNs;
   if (start.width_ns() + stop.width_ns() <= widest_ns && !was_held_up)
     result.execution = correct(bracket, excess_of(reading, result.stream_was_busy));
   return result;

@@ -20,6 +20,8 @@ class PollLatency {
   // When an event fired that a poll saw at `seen_ns`. `clock_doubt_ns` is how far off the clock may
   // have been at the launch's start.
   Fired fired(int64_t seen_ns, const DeviceClock& clock, int64_t clock_doubt_ns) const;
+  // Until then, the latency is that of the cards that gtime was measured on.
+  bool is_measured() const { return offset_at_ns_ != 0; }
 
  private:
   // From the device's clock to the time of seeing. While it is fresh, it also holds the drift of a

@@ -97,7 +97,7 @@ PollingThread::Sleep DrainThread::poll_ends() {
     }
     if (!needs_more) break;
     // The program's own threads come first.
-    if (++rounds % kRoundsPerYield == 0) std::this_thread::yield();
+    if (++rounds % kRoundsPerYield == 0 && polling_.may_yield(now_ns)) std::this_thread::yield();
     for (const int64_t rested_ns = monotonic_now_ns() + kPollRestNs; now_ns < rested_ns;)
       now_ns = monotonic_now_ns();
   }

@@ -33,6 +33,7 @@ class DrainThread {
 
   void start(std::function<void()> on_fault);
   void wake() { thread_.wake(); }
+  void wake_on_another_core() { thread_.wake_on_another_core(); }
   void stop();
 
   // Waits until nothing is in flight or the deadline has passed, and then keeps the thread out of

@@ -174,7 +174,7 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   timed_.has_done_event = choice_.start == Marker::polled || choice_.stop != Marker::event;
   if (!timed_.has_done_event) return true;
   if (choice_.start != Marker::gate && known.backlog_ns + known.typical_ns / 2 < kDeepBacklogNs)
-    timed_.wake_up_ns = static_cast<int32_t>(thread_.polling.request());
+    timed_.wake_up_ns = static_cast<int32_t>(thread_.polling.request(known.typical_ns == 0));
   return make_event(timed_.ready, EventKind::untimed) &&
          make_event(timed_.done, EventKind::untimed);
 }
@@ -219,7 +219,6 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     thread_.deferred_stream = &stream_;
     device.deferred.set(timed_, launch_.on_default_stream);
   }
-  if (timed_.has_done_event && choice_.start != Marker::gate) thread_.polling.rouse();
   timed_.timestamps.before_call = read_ticks();
   return true;
 }
@@ -249,6 +248,7 @@ bool LaunchMarkers::place_stop() {
   } else if (timed_.start_marker == Marker::gate) {
     stream_.device.note_gate(kGateLimitNs);
   }
+  if (timed_.has_done_event && choice_.start != Marker::gate) thread_.polling.rouse();
   if (launch_.ends_on_host) stream_.backlog.clear();
   if (choice_.stop != Marker::event) {
     if (placed && launch_.may_wait) {

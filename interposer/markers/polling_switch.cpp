@@ -1,17 +1,26 @@
 #include "markers/polling_switch.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "os/host.hpp"
 
 namespace gtime {
 
-int64_t PollingSwitch::request() {
+int64_t PollingSwitch::request(bool is_urgent) {
   constexpr int64_t kLongestWakeUpNs = 200'000;
+  // Beside a longer launch, a time slice without a poll matters little.
+  constexpr int64_t kUrgentNs = 5'000'000;
   const int64_t began_ns = monotonic_now_ns();
+  if (is_urgent) {
+    urgent_core_ = sched_getcpu();
+    urgent_until_ns_ = began_ns + kUrgentNs;
+  }
   wanted_until_ns_ = began_ns + kLongestWakeUpNs + linger_ns_;
   State asleep = State::asleep;
   if (state_ != asleep || !state_.compare_exchange_strong(asleep, State::waking)) return 0;
+  sleeps_long_ = false;
   wake_();
   int64_t waited_ns = 0;
   while (state_ == State::waking && waited_ns < kLongestWakeUpNs)
@@ -19,6 +28,10 @@ int64_t PollingSwitch::request() {
   // The launch that is to come must still find it polling.
   wanted_until_ns_ = began_ns + waited_ns + kLongestWakeUpNs + linger_ns_;
   return std::min(waited_ns, kLongestWakeUpNs);
+}
+
+bool PollingSwitch::may_yield(int64_t now_ns) const {
+  return now_ns >= urgent_until_ns_ || sched_getcpu() == urgent_core_;
 }
 
 bool PollingSwitch::try_stop(int64_t now_ns) {

@@ -15,7 +15,8 @@ class PollingSwitch {
       : wake_(std::move(wake)), linger_ns_(linger_ns) {}
 
   // Wakes the drain thread if need be, and gives it a moment to begin. Returns how long that took.
-  int64_t request();
+  // `is_urgent`: no other launch of the row has a time, so this one could not be estimated.
+  int64_t request(bool is_urgent);
 
   // For a launch that may need polling later: ends a long sleep of the drain thread.
   void rouse() {
@@ -25,6 +26,8 @@ class PollingSwitch {
   // For the drain thread.
   void note_sleep(bool is_long) { sleeps_long_ = is_long; }
   bool is_wanted(int64_t now_ns) const { return now_ns < wanted_until_ns_; }
+  // Whether to let other threads have the core, which may lose it for milliseconds.
+  bool may_yield(int64_t now_ns) const;
   void note_polling() { state_.store(State::polling, std::memory_order_relaxed); }
   // False if a request has just come, so that it must go on.
   bool try_stop(int64_t now_ns);
@@ -35,6 +38,8 @@ class PollingSwitch {
   const std::function<void()> wake_;
   const int64_t linger_ns_;
   alignas(64) std::atomic<int64_t> wanted_until_ns_ = 0;
+  std::atomic<int64_t> urgent_until_ns_ = 0;
+  std::atomic<int> urgent_core_ = 0;  // of the thread that asked
   std::atomic<bool> sleeps_long_ = false;
   std::atomic<State> state_ = State::asleep;
 };

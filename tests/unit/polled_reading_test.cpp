@@ -107,6 +107,30 @@ TEST_F(Polled, AGraphsPollMayBeAsWideAsItsCall) {
   expect_lost(short_launch(Submission::at_end_of_call, 18'000));
 }
 
+TEST_F(Polled, AShortKernelAfterALongPauseIsPlacedByItsPollsAlone) {
+  next_ns_ += 60 * kBeginNs;
+  Reading reading = launch(10'000);
+  // Both calls find the driver's code cold, and the start has fired by the first poll.
+  reading.host.before_call -= 10'000;
+  reading.host.before_start -= 30'000;
+  reading.start.device_ns -= 15'000;
+  reading.start.poll = {0, reading.host.after_stop + 500};
+  expect_read(reading, Method::polled, 10'000);
+}
+
+TEST(FirstPolled, ItsErrorCoversALatencyThatIsNotYetMeasured) {
+  for (const int64_t latency_ns : {500, 5'000, 9'500}) {
+    const int64_t seen_ns = kBeginNs + 4000 + 50'000 + latency_ns;
+    const Corrector::Result result =
+        Corrector(cuda::kAssumedCosts, false)
+            .read({.host = {kBeginNs - 1500, kBeginNs, kBeginNs + 4000, kBeginNs + 4500},
+                   .start = {Marker::event, kBeginNs + kDeviceAheadNs, {0, kBeginNs + 5000}},
+                   .stop = {Marker::polled, 0, poll_round(seen_ns, 400)}});
+    EXPECT_LE(std::abs(result.execution.value_or(Execution()).duration_ns - 50'000),
+              result.error_ns);
+  }
+}
+
 TEST_F(Polled, AnEndThatWasNeverSeenPendingIsLost) {
   Reading reading = launch(500'000);
   reading.stop.poll.pending_ns = 0;
