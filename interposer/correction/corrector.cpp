@@ -231,10 +231,9 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
   result.stream_was_busy = bracket.start_fired_ns > reading.host.after_call + kBusyStreamNs;
   if (was_gated(reading)) {
     const int64_t duration_ns = std::max<int64_t>(0, bracket.raw_ns - excess.when_busy_ns);
-    const bool is_stamped = reading.stop.marker == Marker::stamp;
-    pair_bias_.add_gated(reading.row, duration_ns, is_stamped);
+    pair_bias_.add_gated(reading.row, duration_ns);
     result.execution = {bracket.stop_fired_ns() - excess.when_idle_ns - duration_ns, duration_ns};
-    result.error_ns = is_stamped ? kStampErrorNs : 2 * kStampErrorNs;
+    result.error_ns = reading.stop.marker == Marker::stamp ? kStampErrorNs : 2 * kStampErrorNs;
     return result;
   }
   if (reading.deferred_until_ns == 0 && stall_hides_the_end(bracket, stalled_record_ns()))

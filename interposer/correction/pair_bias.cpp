@@ -37,14 +37,8 @@ double PairBias::RecentMean::squared_error() const {
   return (variance + kUsualSpreadNs * kUsualSpreadNs / count) / count;
 }
 
-void PairBias::add_gated(uint32_t row, int64_t duration_ns, bool ends_in_stamp) {
-  constexpr int kEventsIgnored = 8;
-  auto& [gated, pairs, events_since_stamp] = rows_[row];
-  if (ends_in_stamp && std::exchange(events_since_stamp, 0) < 0) gated = {};
-  if (!ends_in_stamp && events_since_stamp >= 0 && events_since_stamp < kEventsIgnored) {
-    ++events_since_stamp;
-    return;
-  }
+void PairBias::add_gated(uint32_t row, int64_t duration_ns) {
+  RecentMean& gated = rows_[row].gated;
   const auto value = static_cast<double>(duration_ns);
   // A kernel's first launch finds the GPU's caches cold.
   if (gated.count == 1 && value < gated.mean) gated.mean = value;
@@ -57,7 +51,7 @@ std::optional<PairBias::Corrected> PairBias::correct(uint32_t row, int64_t durat
   double shift = usual_shift_.mean;
   double squared_error = kShiftSpreadNs * kShiftSpreadNs;
   if (const auto known = rows_.find(row); known != rows_.end()) {
-    auto& [gated, pairs, events_since_stamp] = known->second;
+    auto& [gated, pairs] = known->second;
     if (is_upper_bound) value = std::min(value, gated.mean);
     pairs.add(value, kPairMemory);
     // The row's own shift counts for as much as it is certain.

@@ -16,8 +16,9 @@ class PairBias {
     int64_t error_ns = 0;
   };
 
-  // Readings that end in a stamp are steadier, and replace those that end in an event.
-  void add_gated(uint32_t row, int64_t duration_ns, bool ends_in_stamp);
+  // Each counts, whichever marker ended it: that depends on the launch's place in the program, and
+  // so may its length.
+  void add_gated(uint32_t row, int64_t duration_ns);
   // `is_upper_bound`: the kernel had ended before the host recorded the stop event. No value until
   // some row has had both kinds of reading.
   std::optional<Corrected> correct(uint32_t row, int64_t duration_ns, bool is_upper_bound);
@@ -35,7 +36,6 @@ class PairBias {
   struct RowMeans {
     RecentMean gated;
     RecentMean pairs;
-    int events_since_stamp = -1;  // among the gated; -1 before the first stamp
   };
 
   std::unordered_map<uint32_t, RowMeans> rows_;

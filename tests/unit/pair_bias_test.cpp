@@ -19,7 +19,7 @@ double corrected(PairBias& bias, uint32_t row, int64_t read_ns, bool is_upper_bo
 PairBias experienced() {
   PairBias bias;
   for (int i = 0; i < 200; ++i) {
-    bias.add_gated(1, 3000, true);
+    bias.add_gated(1, 3000);
     bias.correct(1, 3000 + kBiasNs, false);
   }
   return bias;
@@ -36,7 +36,7 @@ TEST(PairBias, TheTotalAgreesWithTheGatedMean) {
   constexpr int kLaunches = 5000;
   double total_ns = 0;
   for (int i = 0; i < kLaunches; ++i) {
-    if (i % 32 == 0) bias.add_gated(1, 3000 + noise_ns(100), true);
+    if (i % 32 == 0) bias.add_gated(1, 3000 + noise_ns(100));
     total_ns += corrected(bias, 1, 3000 + kBiasNs + noise_ns(800));
   }
   EXPECT_NEAR(total_ns / kLaunches, 3000, 30);
@@ -49,7 +49,7 @@ TEST(PairBias, AKernelWithTwoSpeedsKeepsBoth) {
   std::mt19937 random(2);
   std::array<double, 2> totals_ns{};
   for (int i = 0; i < 2 * kEach; ++i) {
-    if (i % 32 == 0) bias.add_gated(2, kSpeedsNs[random() % 2], true);
+    if (i % 32 == 0) bias.add_gated(2, kSpeedsNs[random() % 2]);
     totals_ns[i % 2] += corrected(bias, 2, kSpeedsNs[i % 2] + kBiasNs);
   }
   EXPECT_NEAR(totals_ns[0] / kEach, 3000, 150);
@@ -68,26 +68,14 @@ TEST(PairBias, ARowWithoutGatedReadingsGetsTheUsualShiftAndALargerError) {
 
 TEST(PairBias, AnUpperBoundReadsAsTheGatedMean) {
   PairBias bias;
-  for (int i = 0; i < 10; ++i) bias.add_gated(1, 1000, true);
+  for (int i = 0; i < 10; ++i) bias.add_gated(1, 1000);
   EXPECT_NEAR(corrected(bias, 1, 5000, true), 1000, 10);
 }
 
 TEST(PairBias, OneTimeSliceOfAnotherProcessHardlyMovesTheRest) {
   PairBias bias = experienced();
-  bias.add_gated(1, 2'000'000, true);
+  bias.add_gated(1, 2'000'000);
   EXPECT_NEAR(corrected(bias, 1, 3000 + kBiasNs), 3000, 150);
-}
-
-TEST(PairBias, ReadingsThatEndInAStampReplaceThoseThatEndInAnEvent) {
-  PairBias bias;
-  for (int i = 0; i < 50; ++i) bias.add_gated(1, 3500, false);
-  double last_ns = 0;
-  for (int i = 0; i < 20; ++i) {
-    bias.add_gated(1, 3000, true);
-    bias.add_gated(1, 3500, false);
-    last_ns = corrected(bias, 1, 4000);
-  }
-  EXPECT_NEAR(last_ns, 3000, 10);
 }
 
 }  // namespace

@@ -8,8 +8,10 @@
 #include <cmath>
 #include <deque>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <sstream>
+#include <utility>
 
 #include "correction/corrector.hpp"
 #include "cuda/assumed_costs.hpp"
@@ -43,10 +45,10 @@ struct Replayed {
 };
 
 // Empty if the file cannot be read.
-std::string text_of(const Recording& recording) {
+std::string text_of(const char* name) {
   constexpr size_t kMaxBytes = 4 << 20;
   std::ostringstream file;
-  file << std::ifstream(std::string(GTIME_READINGS "/") + recording.name + ".zst").rdbuf();
+  file << std::ifstream(std::string(GTIME_READINGS "/") + name + ".zst").rdbuf();
   std::string text(kMaxBytes, '\0');
   const size_t size =
       ZSTD_decompress(text.data(), text.size(), file.view().data(), file.view().size());
@@ -54,11 +56,13 @@ std::string text_of(const Recording& recording) {
   return text;
 }
 
-Replayed replay(const Recording& recording) {
+// The corrector sees each launch in the row that `row_of` gives.
+Replayed replay(const char* name,
+                const std::function<uint32_t(uint32_t)>& row_of = std::identity()) {
   Replayed replayed;
   Corrector corrector(cuda::kAssumedCosts, false);
   std::map<uint32_t, KernelTimes*> by_row;
-  std::istringstream text(text_of(recording));
+  std::istringstream text(text_of(name));
   for (std::string line; std::getline(text, line);) {
     std::istringstream fields(line);
     std::string kind;
@@ -70,12 +74,13 @@ Replayed replay(const Recording& recording) {
     } else if (kind == "calibration") {
       corrector.calibrate(read_fields<CalibrationReading>(fields));
     } else if (kind == "launch") {
-      const auto reading = read_fields<Reading>(fields);
+      auto reading = read_fields<Reading>(fields);
+      const uint32_t row = std::exchange(reading.row, row_of(reading.row));
       const Corrector::Result result = corrector.read(reading);
       ++replayed.launches;
       replayed.lost += result.execution ? 0 : 1;
-      if (!result.execution || !by_row.contains(reading.row)) continue;
-      KernelTimes& kernel = *by_row[reading.row];
+      if (!result.execution || !by_row.contains(row)) continue;
+      KernelTimes& kernel = *by_row[row];
       ++kernel.read;
       kernel.sum_ns += static_cast<double>(result.execution->duration_ns);
       kernel.error_sum_ns += static_cast<double>(result.error_ns);
@@ -104,7 +109,7 @@ INSTANTIATE_TEST_SUITE_P(OnCards, Recorded, testing::ValuesIn(kRecordings),
                          testing::PrintToStringParamName());
 
 TEST_P(Recorded, TheCorrectedTimesAreCloseToCuptisAndWithinTheirStatedError) {
-  const Replayed replayed = replay(GetParam());
+  const Replayed replayed = replay(GetParam().name);
   double true_ns = 0;
   double ours_ns = 0;
   double gaps_ns = 0;
@@ -121,6 +126,19 @@ TEST_P(Recorded, TheCorrectedTimesAreCloseToCuptisAndWithinTheirStatedError) {
   EXPECT_LE(100 * gaps_ns / true_ns, GetParam().max_error_percent);
   EXPECT_NEAR(ours_ns / true_ns, 1, stated_ns / true_ns);
   EXPECT_LE(100 * replayed.lost / replayed.launches, GetParam().max_lost_percent);
+}
+
+// Row 5 takes 2.9 µs and a memset follows it, so its gated launches end in an event. Row 11 takes
+// 5.8 µs, and its end in a stamp. One matrix kernel at two places in a step is like the two
+// together.
+TEST(RecordedRows, AKernelWhoseLengthDependsOnItsPlaceReadsAsTwoKernelsWould) {
+  const Replayed apart = replay("h200_enc");
+  const Replayed together = replay("h200_enc", [](uint32_t row) { return row == 5 ? 11 : row; });
+  ASSERT_FALSE(apart.kernels.empty());
+  for (size_t i = 0; i < apart.kernels.size(); ++i) {
+    EXPECT_NEAR(together.kernels[i].sum_ns / together.kernels[i].read,
+                apart.kernels[i].sum_ns / apart.kernels[i].read, 300);
+  }
 }
 
 }  // namespace
