@@ -20,13 +20,16 @@ constexpr int64_t kSlowestFirstRecordNs = 250'000;
 constexpr int64_t kBusyRecordNs = 50'000;
 constexpr int64_t kStalledRecords = 4;
 constexpr int64_t kMedianStepNs = 16;
-// Stamps and gates reach the GPU a little differently, and set the clock only if no event has.
+// Stamps, gates and deferred stops are issued a little differently, and set the clock only if no
+// start event has.
 constexpr int64_t kStaleClockNs = 50'000'000;
+constexpr int64_t kSureClockNs = 1'000;
 // With less work ahead of a launch, the program is still bound by the host.
 constexpr int64_t kBusyStreamNs = 100'000;
 // A polled launch is lost if its ends are less certain than both this and a share of its time.
 constexpr int64_t kWidestPollNs = 4'000;
 constexpr int64_t kDurationsPerPoll = 2;
+constexpr int64_t kOnePollNs = 2'000;
 
 // Bounds on a reading's systematic error, from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
@@ -51,6 +54,15 @@ int64_t submitted_ns(const Reading& reading) {
 bool was_gated(const Reading& reading) {
   return reading.start.marker == Marker::gate && reading.stop.marker != Marker::polled &&
          gate_opened_ns(reading) - reading.host.before_start < kGateLimitNs;
+}
+
+// A poll from before the marker was queued is of the launch before, and tells nothing of this one.
+std::optional<Poll> poll_of_start(const Reading& reading) {
+  const Poll poll = reading.start.poll;
+  const int64_t queued_ns = reading.host.before_call;
+  if (poll.pending_ns >= queued_ns) return poll;
+  const bool was_seen_at_once = poll.finished_ns != 0 && poll.finished_ns < queued_ns + kOnePollNs;
+  return was_seen_at_once ? std::optional(Poll{queued_ns, poll.finished_ns}) : std::nullopt;
 }
 
 Method method_of(const Reading& reading) {
@@ -96,11 +108,14 @@ int64_t Corrector::device_ns_of(const MarkerTime& time) const {
 bool Corrector::renews_clock(const Reading& reading, int64_t issued_ns) {
   const HostTimestamps& host = reading.host;
   const int64_t device_ns = device_ns_of(reading.start);
-  if (last_marker_device_ns_ && std::abs(device_ns - *last_marker_device_ns_) < empty_pairs_ns(1.5))
-    return false;
-  const bool is_event = reading.start.marker == Marker::event;
+  const bool follows_marker =
+      last_marker_device_ns_ && std::abs(device_ns - *last_marker_device_ns_) < empty_pairs_ns(1.5);
+  if (follows_marker && !last_stop_came_late_) return false;
+  const bool is_event = reading.start.marker == Marker::event && !follows_marker;
   if (reading.start.marker == Marker::gate && !was_gated(reading)) return false;
-  if (!is_event && host.before_start - last_idle_event_ns_ < kStaleClockNs) return false;
+  const bool is_needed = host.before_start - last_idle_event_ns_ >= kStaleClockNs ||
+                         (follows_marker && !clock_.is_settled());
+  if (!is_event && !is_needed) return false;
   // A slow call may have issued its marker early, but cannot have issued it late.
   if (host.start_record_ns() > trusted_record_ns() && !was_gated(reading) &&
       clock_.to_host_ns(device_ns) < issued_ns) {
@@ -128,6 +143,7 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
   const int64_t start_device_ns = device_ns_of(reading.start);
   if (reading.reuses_start) {
     clock_.fired_after(stop_device_ns, host.after_call);
+    last_stop_came_late_ = false;
     last_marker_device_ns_ = stop_device_ns + reading.calibration_ns.value_or(0);
     return {clock_.to_host_ns(start_device_ns), clock_.to_host_ns(start_device_ns)};
   }
@@ -147,12 +163,15 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
     clock_doubt_ns_ = std::clamp<int64_t>(seen_ns - submitted_ns(reading), 0, clock_doubt_ns_);
   }
   last_marker_device_ns_.reset();
+  last_stop_came_late_ = reading.stop_came_late;
   if (has_timed_stop) last_marker_device_ns_ = stop_device_ns + reading.calibration_ns.value_or(0);
-  const bool is_event = reading.start.marker == Marker::event;
-  poll_latency_.add(start_device_ns, reading.start.poll,
-                    was_idle && is_event ? std::optional(issued_ns) : std::nullopt);
 
   const int64_t mapped_ns = clock_.to_host_ns(start_device_ns);
+  if (const std::optional<Poll> poll = poll_of_start(reading)) {
+    const bool is_placed = reading.start.marker == Marker::event &&
+                           (was_idle || clock_.doubt_ns(start_device_ns) <= kSureClockNs);
+    poll_latency_.add(start_device_ns, *poll, is_placed ? std::optional(mapped_ns) : std::nullopt);
+  }
   if (has_timed_stop) {
     clock_.fired_after(stop_device_ns,
                        std::max(host.after_call, stop.poll.pending_ns - kVisibilityNs));
@@ -361,8 +380,11 @@ Corrector::Result Corrector::read(const Reading& reading) {
   if (!result.execution) return result;
   int64_t& duration_ns = result.execution->duration_ns;
   // The markers of a tiny memset or copy cost less than was taken out, and polls are too coarse.
-  if (!reading.is_kernel || result.method == Method::polled)
+  if (result.method == Method::polled) {
+    duration_ns = std::max(duration_ns, assumed_.shortest_ns);
+  } else if (!reading.is_kernel) {
     duration_ns = std::max(duration_ns, std::min(assumed_.shortest_ns, result.raw_ns));
+  }
   result.raw_ns = std::max(result.raw_ns, duration_ns);
   result.error_ns += duration_ns / kDurationsPerError + (has_stamp ? stamps_.coarse_step_ns() : 0);
   return result;

@@ -85,6 +85,7 @@ class Corrector {
   PairBias pair_bias_;
   PollLatency poll_latency_;
   std::optional<int64_t> last_marker_device_ns_;
+  bool last_stop_came_late_ = false;  // so that it may have found its stream idle
   int64_t last_idle_event_ns_ = 0;
   int64_t clock_doubt_ns_ = 0;  // at the start of the launch being read
   int64_t usual_stop_record_ns_ = 0;

@@ -11,10 +11,12 @@ constexpr int64_t kNsPerDriftNs = 20'000;
 constexpr int64_t kFreshNs = 20'000'000;
 constexpr int64_t kWidestUsefulPollNs = 30'000;
 constexpr int64_t kLongestRoundTripNs = 20'000;
+// One event that found the GPU asleep, or another process on it, must not move the rest.
+constexpr int64_t kMostRiseNs = 2'000;
 
 }  // namespace
 
-void PollLatency::add(int64_t device_ns, Poll poll, std::optional<int64_t> issued_ns) {
+void PollLatency::add(int64_t device_ns, Poll poll, std::optional<int64_t> host_ns) {
   const int64_t width_ns = poll.finished_ns - poll.pending_ns;
   if (poll.pending_ns == 0 || width_ns <= 0 || width_ns > kWidestUsefulPollNs) return;
   const int64_t seen_ns = poll.pending_ns + width_ns / 2;
@@ -27,8 +29,10 @@ void PollLatency::add(int64_t device_ns, Poll poll, std::optional<int64_t> issue
     offset_ns_ = seen_ns - device_ns;
   }
   offset_at_ns_ = seen_ns;
-  if (issued_ns && seen_ns - *issued_ns < kLongestRoundTripNs)
-    round_trip_ns_ += (std::max<int64_t>(0, seen_ns - *issued_ns) - round_trip_ns_) / share;
+  if (!host_ns || seen_ns - *host_ns >= kLongestRoundTripNs) return;
+  round_trip_ns_ +=
+      std::min(std::max<int64_t>(0, seen_ns - *host_ns) - round_trip_ns_, kMostRiseNs) / share;
+  ++round_trips_;
 }
 
 PollLatency::Fired PollLatency::fired(int64_t seen_ns, const DeviceClock& clock,

@@ -83,9 +83,9 @@ PollingThread::Sleep DrainThread::poll_ends() {
     return std::ranges::any_of(contexts, may_need_it) ? PollingThread::Sleep(kBusySleep)
                                                       : std::nullopt;
   }
-  polling_.note_polling();
   uint32_t rounds = 0;
   for (int64_t now_ns = began_ns; now_ns - began_ns < kBusySleep.count();) {
+    polling_.note_polling();
     // Whoever waits for the lock would never get it.
     if (pauses_ > 0) return kBusySleep;
     submitted_ += collect();

@@ -13,7 +13,8 @@ constexpr uint8_t kFirstGated = 2;
 constexpr uint32_t kLaunchesPerGate = 32;
 // Only a start event on an idle stream maps the GPU's clock onto the host's.
 constexpr int64_t kOwnStartEveryNs = 300'000;
-constexpr int64_t kFirstLaunchWaitNs = 20'000;
+constexpr int64_t kOwnPollingNs = 20'000;
+constexpr uint8_t kAwaitedStarts = 8;  // of each stream
 constexpr int64_t kCalibrationRunNs = 35'000;
 
 }  // namespace
@@ -96,13 +97,25 @@ void LaunchMarkers::first_poll(EventHandle event, Poll& poll) {
       asked_ns;
 }
 
+// Measures how late a poll sees an event. On an idle stream the drain thread never can, since the
+// event has fired by the end of the launch call.
+void LaunchMarkers::await_start_event() {
+  if (!timed_.is_kernel || !timed_.was_alone || timed_.start_marker != Marker::event ||
+      stream_.awaited_starts.load(kRelaxed) >= kAwaitedStarts)
+    return;
+  ++stream_.awaited_starts;
+  const int64_t until_ns = monotonic_now_ns() + kOwnPollingNs;
+  while (timed_.start_poll.finished_ns == 0 && monotonic_now_ns() < until_ns)
+    first_poll(timed_.start, timed_.start_poll);
+}
+
 // It may be the row's only one, and too short for a drain thread that must wait for a core.
 void LaunchMarkers::await_first_launch() {
   std::atomic<bool>& was_awaited = cached_.row_state->was_awaited;
   if (was_awaited.load(kRelaxed) || was_awaited.exchange(true)) return;
   const Marker start = timed_.start_marker;
   if (start != Marker::event && start != Marker::polled) return;
-  const int64_t until_ns = monotonic_now_ns() + kFirstLaunchWaitNs;
+  const int64_t until_ns = monotonic_now_ns() + kOwnPollingNs;
   while (timed_.stop_poll.finished_ns == 0 && monotonic_now_ns() < until_ns) {
     if (timed_.start_poll.finished_ns == 0)
       first_poll(start == Marker::event ? timed_.start : timed_.ready, timed_.start_poll);
@@ -220,6 +233,7 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     device.deferred.set(timed_, launch_.on_default_stream);
   }
   timed_.timestamps.before_call = read_ticks();
+  if (timed_.has_done_event) await_start_event();
   return true;
 }
 

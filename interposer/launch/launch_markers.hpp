@@ -38,6 +38,7 @@ class LaunchMarkers {
   bool follow(TimedLaunch& previous);
   bool place_own_start();
   void first_poll(EventHandle event, Poll& poll);
+  void await_start_event();
   void await_first_launch();
   void place_empty_bracket();
   void close_bracket();

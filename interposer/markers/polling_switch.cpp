@@ -13,13 +13,18 @@ int64_t PollingSwitch::request(bool is_urgent) {
   // Beside a longer launch, a time slice without a poll matters little.
   constexpr int64_t kUrgentNs = 5'000'000;
   const int64_t began_ns = monotonic_now_ns();
+  const int core = sched_getcpu();
   if (is_urgent) {
-    urgent_core_ = sched_getcpu();
+    urgent_core_ = core;
     urgent_until_ns_ = began_ns + kUrgentNs;
   }
   wanted_until_ns_ = began_ns + kLongestWakeUpNs + linger_ns_;
   State asleep = State::asleep;
-  if (state_ != asleep || !state_.compare_exchange_strong(asleep, State::waking)) return 0;
+  if (state_ != asleep || !state_.compare_exchange_strong(asleep, State::waking)) {
+    // On this core it cannot be running.
+    if (polling_core_ == core && polling_core_.exchange(kNoCore) == core) wake_();
+    return 0;
+  }
   sleeps_long_ = false;
   wake_();
   int64_t waited_ns = 0;
@@ -28,6 +33,12 @@ int64_t PollingSwitch::request(bool is_urgent) {
   // The launch that is to come must still find it polling.
   wanted_until_ns_ = began_ns + waited_ns + kLongestWakeUpNs + linger_ns_;
   return std::min(waited_ns, kLongestWakeUpNs);
+}
+
+void PollingSwitch::note_polling() {
+  // The launching threads keep the cache line unless something has changed.
+  if (const int core = sched_getcpu(); polling_core_ != core) polling_core_ = core;
+  if (state_ != State::polling) state_ = State::polling;
 }
 
 bool PollingSwitch::may_yield(int64_t now_ns) const {

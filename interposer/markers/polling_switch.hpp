@@ -28,18 +28,21 @@ class PollingSwitch {
   bool is_wanted(int64_t now_ns) const { return now_ns < wanted_until_ns_; }
   // Whether to let other threads have the core, which may lose it for milliseconds.
   bool may_yield(int64_t now_ns) const;
-  void note_polling() { state_.store(State::polling, std::memory_order_relaxed); }
+  // Call it again and again, since the thread may move to another core.
+  void note_polling();
   // False if a request has just come, so that it must go on.
   bool try_stop(int64_t now_ns);
 
  private:
   enum class State : uint8_t { asleep, waking, polling };
+  static constexpr int kNoCore = -2;  // sched_getcpu fails with -1
 
   const std::function<void()> wake_;
   const int64_t linger_ns_;
   alignas(64) std::atomic<int64_t> wanted_until_ns_ = 0;
   std::atomic<int64_t> urgent_until_ns_ = 0;
   std::atomic<int> urgent_core_ = 0;  // of the thread that asked
+  std::atomic<int> polling_core_ = kNoCore;
   std::atomic<bool> sleeps_long_ = false;
   std::atomic<State> state_ = State::asleep;
 };

@@ -70,6 +70,8 @@ struct alignas(64) StreamState {
   std::atomic<uint64_t> commands_at_stop_event = 0;
   std::atomic<int64_t> own_start_ns = 0;  // of the latest launch with a start event of its own
 
+  std::atomic<uint8_t> awaited_starts = 0;  // that a launching thread has polled itself
+
   // For DeviceQueues.
   std::atomic<bool> is_listed = false;
   StreamState* next_listed = nullptr;
