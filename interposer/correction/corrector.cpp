@@ -250,7 +250,8 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
   result.stream_was_busy = bracket.start_fired_ns > reading.host.after_call + kBusyStreamNs;
   if (was_gated(reading)) {
     const int64_t duration_ns = std::max<int64_t>(0, bracket.raw_ns - excess.when_busy_ns);
-    pair_bias_.add_gated(reading.row, duration_ns);
+    // Those after a pause are all gated, and so no fair sample of the pairs.
+    if (!reading.follows_pause) pair_bias_.add_gated(reading.row, duration_ns);
     result.execution = {bracket.stop_fired_ns() - excess.when_idle_ns - duration_ns, duration_ns};
     result.error_ns = reading.stop.marker == Marker::stamp ? kStampErrorNs : 2 * kStampErrorNs;
     return result;

@@ -68,6 +68,7 @@ struct Reading {
   bool is_kernel = true;
   bool is_programmatic = false;
   bool has_warm_up_event = false;  // an event was recorded just before the start event
+  bool follows_pause = false;
   bool follows_copy = false;
   // What two events read round an empty kernel, just ahead of such a launch.
   std::optional<int64_t> empty_bracket_ns;

@@ -15,6 +15,8 @@ constexpr uint32_t kLaunchesPerGate = 32;
 constexpr int64_t kOwnStartEveryNs = 300'000;
 constexpr int64_t kOwnPollingNs = 20'000;
 constexpr uint8_t kAwaitedStarts = 8;  // of each stream
+// After this long, a launch finds the driver's code as cold as a sampled one does.
+constexpr int64_t kPauseNs = 1'000'000;
 constexpr int64_t kCalibrationRunNs = 35'000;
 
 }  // namespace
@@ -22,7 +24,9 @@ constexpr int64_t kCalibrationRunNs = 35'000;
 bool LaunchMarkers::wants_gate() {
   // Such a call could outlast the gate.
   if (timed_.may_load_code) return false;
-  if (timed_.stratum != nullptr || thread_.settings.timing == TimingMode::stamps) return true;
+  if (timed_.stratum != nullptr || timed_.follows_pause ||
+      thread_.settings.timing == TimingMode::stamps)
+    return true;
   std::atomic<uint8_t>& gated = cached_.row_state->first_gated;
   if (gated.load(kRelaxed) >= kFirstGated) return thread_.random.one_in(kLaunchesPerGate);
   ++gated;
@@ -61,6 +65,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
 void LaunchMarkers::note_next_launch(uint64_t position, int64_t now_ns) {
   const int64_t gap_ns = now_ns - stream_.timed_ns.load(kRelaxed);
   stream_.timed_ns.store(now_ns, kRelaxed);
+  timed_.follows_pause = gap_ns > kPauseNs && stream_.backlog.ns(now_ns) == 0;
   RowState* row = stream_.timed_row.load(kRelaxed);
   if (row == nullptr || !stream_.follows_timed(position)) return;
   const bool is_soon = timed_.is_kernel && gap_ns < kGateLimitNs / 2;

@@ -47,6 +47,7 @@ struct LaunchFacts {
   bool has_calibration_event = false;  // whether that was recorded
   bool has_empty_bracket = false;
   bool follows_copy = false;
+  bool follows_pause = false;      // its stream has had nothing to time for a while
   bool has_warm_up_event = false;  // its stop event was recorded once before its start event
   bool stop_came_late = false;     // a deferred one, after the launch had ended
   bool is_behind_host_wait = false;

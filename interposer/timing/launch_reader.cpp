@@ -192,6 +192,7 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .is_kernel = launch.is_kernel,
                   .is_programmatic = launch.is_programmatic,
                   .has_warm_up_event = launch.has_warm_up_event,
+                  .follows_pause = launch.follows_pause,
                   .follows_copy = launch.follows_copy,
                   .empty_bracket_ns = launch.has_empty_bracket
                                           ? vendor_.elapsed_ns(launch.before_empty, launch.start)

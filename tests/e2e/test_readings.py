@@ -95,6 +95,27 @@ def test_the_last_launch_before_an_exit_is_waited_for(gtime):
     assert (bracketed(row, POLLED), row["median_ns"]) == (2, near(MS, 0.25))
 
 
+def test_a_short_kernel_after_a_pause_is_gated(gtime):
+    ns, rounds = 20 * US, 20
+    gtime.run(script(gtime, "on=0", repeat(rounds, f"sleep={5 * MS} launch=work,{ns} sync")))
+    row = gtime.report().row("work")
+    assert row["methods"]["gated"] > rounds / 2
+    assert row["median_ns"] == pytest.approx(ns, abs=3 * US)
+
+
+# Polls see the simulator's events 4 µs sooner than gtime assumes at first. A new thread for each
+# launch leaves its stop to the next one's start.
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("word", ["launch", "aside"])
+def test_a_polled_kernel_on_an_idle_stream_reads_its_own_time(gtime, word):
+    ns, rounds = 50 * US, 300
+    words = repeat(rounds, f"{word}=work,{ns} sync")
+    gtime.run(script(gtime, "on=0", words), "--queues", 1)
+    row = gtime.report().row("work")
+    assert bracketed(row, POLLED) == rounds
+    assert row["median_ns"] == near(ns, 0.06)
+
+
 @pytest.mark.parametrize("flags", [[], EVENTS], ids=["auto", "events"])
 def test_a_kernel_after_a_copy_reads_only_itself(gtime, flags):
     ns, rounds = 100 * US, 12

@@ -44,6 +44,11 @@ TEST_F(Latency, WidePollsSayLittleOrNothing) {
   EXPECT_NEAR(latency_at(kBeginNs + 3'000'000), 8000, 500);
 }
 
+TEST_F(Latency, OneEventThatWasHeldUpHardlyMovesTheRoundTrip) {
+  see(kBeginNs, 19'000, 400);
+  EXPECT_NEAR(latency_at(60 * kBeginNs), 5000, 1000);
+}
+
 // Launches on an idle stream, whose commands the host sees kLatencyNs after they have run.
 class Polled : public testing::Test {
  protected:
@@ -129,6 +134,38 @@ TEST(FirstPolled, ItsErrorCoversALatencyThatIsNotYetMeasured) {
     EXPECT_LE(std::abs(result.execution.value_or(Execution()).duration_ns - 50'000),
               result.error_ns);
   }
+}
+
+TEST_F(Polled, APollFromBeforeAnEventWasQueuedTeachesNoLatency) {
+  for (int i = 0; i < 50; ++i) {
+    Reading reading = launch(10'000);
+    reading.start.poll.pending_ns = reading.host.before_start - 20'000;
+    expect_read(reading, Method::polled, 10'000);
+  }
+}
+
+TEST_F(Polled, ACopyBetweenTwoPollsInARowStillTakesTheShortestTime) {
+  Reading reading = launch(0);
+  reading.is_kernel = false;
+  reading.start = {Marker::polled, 0, poll_round(reading.host.after_call + 50'000, 400)};
+  reading.stop.poll = poll_round(reading.host.after_call + 50'004, 400);
+  EXPECT_EQ(corrector_.read(reading).execution.value_or(Execution()).duration_ns,
+            cuda::kAssumedCosts.shortest_ns);
+}
+
+TEST(FirstPolled, StopEventsThatCameLateSettleTheClock) {
+  Corrector corrector(cuda::kAssumedCosts, false);
+  Corrector::Result result;
+  for (int64_t at_ns = kBeginNs; at_ns < kBeginNs + 500'000; at_ns += 100'000) {
+    const int64_t next_ns = at_ns + 100'000;
+    result = corrector.read(
+        {.host = {at_ns - 1500, at_ns, at_ns + 4000, at_ns + 4500},
+         .start = {Marker::event, at_ns + kDeviceAheadNs},
+         .stop = {Marker::event, next_ns + kDeviceAheadNs, poll_round(at_ns + 19'000, 400)},
+         .deferred_until_ns = next_ns,
+         .stop_came_late = true});
+  }
+  EXPECT_EQ(result.execution.value_or(Execution()).duration_ns, 10'000);
 }
 
 TEST_F(Polled, AnEndThatWasNeverSeenPendingIsLost) {

@@ -95,5 +95,18 @@ TEST_F(TwoCores, PollingYieldsExceptToSeeAFirstLaunchFromAnotherCore) {
   });
 }
 
+TEST_F(TwoCores, ALaunchWakesAPollingThreadAgainOnlyToMoveItOffItsCore) {
+  int wakes = 0;
+  PollingSwitch polling([&] { ++wakes; }, 0);
+  on_core(cores_[0], [&] { polling.note_polling(); });
+  on_core(cores_[1], [&] { polling.request(false); });
+  EXPECT_EQ(wakes, 0);
+  on_core(cores_[0], [&] {
+    polling.request(false);
+    polling.request(false);
+  });
+  EXPECT_EQ(wakes, 1);
+}
+
 }  // namespace
 }  // namespace gtime
