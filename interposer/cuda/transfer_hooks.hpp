@@ -51,18 +51,16 @@ namespace gtime::cuda {
 CUresult time_transfer(Driver& driver, CUstream stream, bool is_asynchronous,
                        FunctionRef<Transfer> describe, FunctionRef<CUresult> call);
 
-// `Moves` takes the driver and the call's arguments.
-template <NullStream Meaning, const auto& Moves>
+// `Moves` takes the driver and the call's arguments. `BeforeUncounted` hears of a call that is not
+// timed.
+template <NullStream Meaning, const auto& Moves, auto BeforeUncounted = before_uncounted_copy>
 constexpr auto on_transfer = [](auto real, auto... arguments) {
   const auto call = [&] { return real(arguments...); };
   Driver* driver = times_transfers() ? real.vendor() : nullptr;
   const std::optional<CUstream> stream = stream_among<CUstream>(arguments...);
   CUstream meant = explicit_stream(Meaning, stream.value_or(nullptr));
   if (driver == nullptr) {
-    // Only a memset has a value, which is narrower than a size.
-    constexpr bool kIsMemset =
-        ((std::is_integral_v<decltype(arguments)> && sizeof arguments < sizeof(size_t)) || ...);
-    (kIsMemset ? before_command : before_uncounted_copy)(command_stream(meant));
+    BeforeUncounted(command_stream(meant));
     return call();
   }
   return time_transfer(
@@ -116,16 +114,20 @@ GTIME_MOVES(batch_copy, [](const Driver& driver, const CUdeviceptr* to, const CU
 // than all the rest of counting them.
 inline constexpr uint64_t kMinLocatedMemsetBytes = 1024;
 
-GTIME_MOVES(memset,
-            [](const Driver& driver, CUdeviceptr to, auto value, size_t count, auto... stream) {
-              const uint64_t bytes = count * sizeof value;
-              if (sizeof...(stream) > 0 && bytes < kMinLocatedMemsetBytes) return memset_of(bytes);
-              return Transfer{{Memory::none}, driver.locate(to), bytes};
-            });
+constexpr auto memset_moves = [](const Driver& driver, CUdeviceptr to, auto value, size_t count,
+                                 auto... stream) {
+  const uint64_t bytes = count * sizeof value;
+  if (sizeof...(stream) > 0 && bytes < kMinLocatedMemsetBytes) return memset_of(bytes);
+  return Transfer{{Memory::none}, driver.locate(to), bytes};
+};
+template <NullStream Meaning>
+constexpr auto on_memset = on_transfer<Meaning, memset_moves, before_command>;
 
-GTIME_MOVES(pitched_memset, [](const Driver& driver, CUdeviceptr to, size_t, auto value,
-                               size_t width, size_t height, auto... stream) {
+constexpr auto pitched_memset_moves = [](const Driver& driver, CUdeviceptr to, size_t, auto value,
+                                         size_t width, size_t height, auto... stream) {
   return memset_moves(driver, to, value, width * height, stream...);
-});
+};
+template <NullStream Meaning>
+constexpr auto on_pitched_memset = on_transfer<Meaning, pitched_memset_moves, before_command>;
 
 }  // namespace gtime::cuda

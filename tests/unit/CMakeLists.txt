@@ -31,6 +31,7 @@ target_sources(unit_tests PRIVATE
   polled_reading_test.cpp
   recorded_readings_test.cpp
   replay_sampler_test.cpp
+  reported_accuracy_test.cpp
   secrets_test.cpp
   stamp_calibrator_test.cpp
   stamps_test.cpp
