@@ -1,6 +1,7 @@
 #include "base/polling_thread.hpp"
 
 #include <linux/futex.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,10 +42,7 @@ void PollingThread::run() {
     const uint32_t request = requested_;
     const bool is_narrowed = affinity_ == Affinity::narrowed;
     const Sleep sleep = pass_();
-    if (is_narrowed) {
-      sched_setaffinity(0, sizeof allowed_, &allowed_);
-      affinity_ = Affinity::whole;
-    }
+    if (is_narrowed) restore_affinity();
     if (!sleep) {
       running_ = false;
       served_ = requested_.load();
@@ -62,10 +60,20 @@ void PollingThread::wake() {
 }
 
 bool PollingThread::narrow_affinity() {
+  // A filter may kill the process for the call, as those of hardened systemd services do.
+  if (prctl(PR_GET_SECCOMP) != 0) return false;
   if (!running_ || sched_getaffinity(id_, sizeof allowed_, &allowed_) != 0) return false;
-  cpu_set_t others = allowed_;
-  CPU_CLR(sched_getcpu(), &others);
-  return CPU_COUNT(&others) > 0 && sched_setaffinity(id_, sizeof others, &others) == 0;
+  narrowed_ = allowed_;
+  CPU_CLR(sched_getcpu(), &narrowed_);
+  return CPU_COUNT(&narrowed_) > 0 && sched_setaffinity(id_, sizeof narrowed_, &narrowed_) == 0;
+}
+
+void PollingThread::restore_affinity() {
+  // Unless the thread has been pinned meanwhile.
+  cpu_set_t current{};
+  sched_getaffinity(0, sizeof current, &current);
+  if (CPU_EQUAL(&current, &narrowed_)) sched_setaffinity(0, sizeof allowed_, &allowed_);
+  affinity_ = Affinity::whole;
 }
 
 void PollingThread::wake_on_another_core() {

@@ -34,15 +34,17 @@ class PollingThread {
 
   void run();
   bool narrow_affinity();
+  void restore_affinity();
 
   std::function<Sleep()> pass_;
   std::atomic<uint32_t> requested_ = 0;
   std::atomic<uint32_t> served_ = 0;
   std::atomic<bool> running_ = false;
-  // Whoever sets it to `changing` owns the two below. At first the starting thread does.
+  // Whoever sets it to `changing` owns the three below. At first the starting thread does.
   std::atomic<Affinity> affinity_ = Affinity::changing;
   pid_t id_ = 0;
   cpu_set_t allowed_{};
+  cpu_set_t narrowed_{};
 };
 
 }  // namespace gtime

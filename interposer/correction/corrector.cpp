@@ -29,13 +29,13 @@ constexpr int64_t kBusyStreamNs = 100'000;
 // A polled launch is lost if its ends are less certain than both this and a share of its time.
 constexpr int64_t kWidestPollNs = 4'000;
 constexpr int64_t kDurationsPerPoll = 2;
-constexpr int64_t kOnePollNs = 2'000;
 
-// Bounds on a reading's systematic error, from comparisons with CUPTI.
+// Bounds on a reading's systematic error, most of them from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
 constexpr int64_t kCopyQueueErrorNs = 12'000;  // from a copy's queue back to that of kernels
 constexpr int64_t kHostErrorNs = 2'000;
+constexpr int64_t kColdErrorNs = 4'000;
 constexpr int64_t kAssumedLatencyErrorNs = 3'000;
 constexpr int64_t kDurationsPerError = 64;  // markers also change how caches and clocks behave
 
@@ -54,15 +54,6 @@ int64_t submitted_ns(const Reading& reading) {
 bool was_gated(const Reading& reading) {
   return reading.start.marker == Marker::gate && reading.stop.marker != Marker::polled &&
          gate_opened_ns(reading) - reading.host.before_start < kGateLimitNs;
-}
-
-// A poll from before the marker was queued is of the launch before, and tells nothing of this one.
-std::optional<Poll> poll_of_start(const Reading& reading) {
-  const Poll poll = reading.start.poll;
-  const int64_t queued_ns = reading.host.before_call;
-  if (poll.pending_ns >= queued_ns) return poll;
-  const bool was_seen_at_once = poll.finished_ns != 0 && poll.finished_ns < queued_ns + kOnePollNs;
-  return was_seen_at_once ? std::optional(Poll{queued_ns, poll.finished_ns}) : std::nullopt;
 }
 
 Method method_of(const Reading& reading) {
@@ -167,10 +158,12 @@ Corrector::Span Corrector::place_start(const Reading& reading) {
   if (has_timed_stop) last_marker_device_ns_ = stop_device_ns + reading.calibration_ns.value_or(0);
 
   const int64_t mapped_ns = clock_.to_host_ns(start_device_ns);
-  if (const std::optional<Poll> poll = poll_of_start(reading)) {
+  // An earlier poll was of the launch before, and says nothing of how long this marker took.
+  if (reading.start.poll.pending_ns >= host.before_call) {
     const bool is_placed = reading.start.marker == Marker::event &&
                            (was_idle || clock_.doubt_ns(start_device_ns) <= kSureClockNs);
-    poll_latency_.add(start_device_ns, *poll, is_placed ? std::optional(mapped_ns) : std::nullopt);
+    poll_latency_.add(start_device_ns, reading.start.poll,
+                      is_placed ? std::optional(mapped_ns) : std::nullopt);
   }
   if (has_timed_stop) {
     clock_.fired_after(stop_device_ns,
@@ -268,6 +261,7 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
   // Just behind other work, the host may still have held the kernel back a little.
   if (result.execution->waited_for_host || bracket.start_fired_ns <= reading.host.after_call)
     remove_host_bias(reading, bracket, result);
+  if (reading.follows_pause) result.error_ns += kColdErrorNs;
   return result;
 }
 
@@ -335,8 +329,8 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
   const int64_t graph_call_ns = reading.submission == Submission::during_call ? host.call_ns() : 0;
   const int64_t widest_ns =
       std::max({kWidestPollNs, graph_call_ns, (stop.earliest_ns - began_ns) / kDurationsPerPoll});
-  // Polls tend to follow the ends, so their doubt does not wholly average out.
-  result.error_ns += (start.width_ns() + stop.width_ns()) / 4;
+  // Polls tend to follow the ends, so their doubt need not average out.
+  result.error_ns += (start.width_ns() + stop.width_ns()) / 2;
   if (!poll_latency_.is_measured()) result.error_ns += kAssumedLatencyErrorNs;
   if (start.width_ns() + stop.width_ns() <= widest_ns && !was_held_up)
     result.execution = correct(bracket, excess_of(reading, result.stream_was_busy));
@@ -366,6 +360,7 @@ Corrector::Result Corrector::read(const Reading& reading) {
                                 reading.start.marker != Marker::polled &&
                                 reading.host.start_record_ns() > kSlowestFirstRecordNs;
 
+  if (reading.latency_probe.finished_ns != 0) poll_latency_.add_round_trip(reading.latency_probe);
   const Span start = place_start(reading);
   const std::optional<int64_t> stop_ns = place_stop(reading, start.middle_ns());
   Result result;

@@ -14,24 +14,27 @@ constexpr int64_t kLongestRoundTripNs = 20'000;
 // One event that found the GPU asleep, or another process on it, must not move the rest.
 constexpr int64_t kMostRiseNs = 2'000;
 
+int64_t width_of(Poll poll) { return poll.finished_ns - poll.pending_ns; }
+int64_t middle_of(Poll poll) { return poll.pending_ns + width_of(poll) / 2; }
+// The wider the poll, the less it says.
+int64_t weigh(int64_t change_ns, Poll poll) { return change_ns / (2 + width_of(poll) / 1000); }
+
 }  // namespace
 
 void PollLatency::add(int64_t device_ns, Poll poll, std::optional<int64_t> host_ns) {
-  const int64_t width_ns = poll.finished_ns - poll.pending_ns;
-  if (poll.pending_ns == 0 || width_ns <= 0 || width_ns > kWidestUsefulPollNs) return;
-  const int64_t seen_ns = poll.pending_ns + width_ns / 2;
-  // The wider the poll, the less it says.
-  const int64_t share = 2 + width_ns / 1000;
+  if (poll.pending_ns == 0 || width_of(poll) <= 0 || width_of(poll) > kWidestUsefulPollNs) return;
+  const int64_t seen_ns = middle_of(poll);
   const bool is_fresh = offset_at_ns_ != 0 && std::abs(seen_ns - offset_at_ns_) < kFreshNs;
-  if (is_fresh) {
-    offset_ns_ += (seen_ns - device_ns - offset_ns_) / share;
-  } else {
-    offset_ns_ = seen_ns - device_ns;
-  }
+  const int64_t change_ns = seen_ns - device_ns - offset_ns_;
+  offset_ns_ += is_fresh ? weigh(change_ns, poll) : change_ns;
   offset_at_ns_ = seen_ns;
-  if (!host_ns || seen_ns - *host_ns >= kLongestRoundTripNs) return;
-  round_trip_ns_ +=
-      std::min(std::max<int64_t>(0, seen_ns - *host_ns) - round_trip_ns_, kMostRiseNs) / share;
+  if (host_ns) add_round_trip({poll.pending_ns - *host_ns, poll.finished_ns - *host_ns});
+}
+
+void PollLatency::add_round_trip(Poll poll) {
+  const int64_t trip_ns = std::max<int64_t>(0, middle_of(poll));
+  if (trip_ns >= kLongestRoundTripNs) return;
+  round_trip_ns_ += weigh(std::min(trip_ns - round_trip_ns_, kMostRiseNs), poll);
   ++round_trips_;
 }
 

@@ -13,6 +13,8 @@ class PollLatency {
  public:
   // `host_ns` is when it fired on the host's clock, if that is known well.
   void add(int64_t device_ns, Poll poll, std::optional<int64_t> host_ns);
+  // For a poll whose times count from the firing of its event.
+  void add_round_trip(Poll poll);
   struct Fired {
     int64_t host_ns = 0;   // on the clock's scale
     int64_t doubt_ns = 0;  // of where that lies beside a marker with a time

@@ -77,6 +77,8 @@ struct Reading {
   MarkerTime stop;
   // For a polled stop: when the start event of the next launch fired, if that was already queued.
   std::optional<int64_t> next_start_ns;
+  // When polls saw an event on the idle stream just before, counted from its record call.
+  Poll latency_probe;
   int64_t deferred_until_ns = 0;  // when a deferred stop was queued; else 0
   bool stop_came_late = false;    // the launch had ended by then
   // Where a calibration event followed the stop event: its distance, and when its record call

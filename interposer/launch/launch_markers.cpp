@@ -14,7 +14,9 @@ constexpr uint32_t kLaunchesPerGate = 32;
 // Only a start event on an idle stream maps the GPU's clock onto the host's.
 constexpr int64_t kOwnStartEveryNs = 300'000;
 constexpr int64_t kOwnPollingNs = 20'000;
-constexpr uint8_t kAwaitedStarts = 8;  // of each stream
+constexpr uint8_t kLatencyProbes = 8;  // on each stream
+// A row with fewer times could not well be estimated from them.
+constexpr uint8_t kFewTimes = 8;
 // After this long, a launch finds the driver's code as cold as a sampled one does.
 constexpr int64_t kPauseNs = 1'000'000;
 constexpr int64_t kCalibrationRunNs = 35'000;
@@ -33,33 +35,43 @@ bool LaunchMarkers::wants_gate() {
   return true;
 }
 
+bool LaunchMarkers::expects_more_streams(const TimedLaunch* previous) const {
+  // A copy waits for nothing but the launch before it.
+  if (is_transfer(launch_.kind)) return previous != nullptr && previous->expects_more_streams;
+  // Were the first still running, a row's second launch would block the queue by itself.
+  return !cached_.waits.is_legacy && !cached_.row_state->was_launched.load(kRelaxed);
+}
+
 LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t position,
                                          int64_t now_ns) {
   const RowState& row = *cached_.row_state;
   const RowState::Next next = row.next_kernel.load(kRelaxed);
   const bool has_stamps = context_.stamps.are_usable() && Generation::if_no_capture();
-  return {.is_kernel = timed_.is_kernel,
-          .takes_copy_engine = takes_copy_engine(launch_, context_),
-          .is_programmatic = launch_.is_programmatic,
-          .precedes_programmatic = row.precedes_programmatic.load(kRelaxed),
-          // Where launches are sampled, only trying tells.
-          .precedes_kernel_soon =
-              next == RowState::Next::soon ||
-              (next == RowState::Next::unknown && timed_.stratum != nullptr && row.typical_ns != 0),
-          .follows_copy = stream_.follows_copy.load(kRelaxed),
-          .follows_deferred = previous != nullptr,
-          .follows_gated = previous != nullptr && previous->start_marker == Marker::gate,
-          .follows_stop_event = cached_.stream != 0 && stream_.follows_timed(position) &&
-                                stream_.commands_at_stop_event.load(kRelaxed) == other_commands_ &&
-                                now_ns - stream_.own_start_ns.load(kRelaxed) < kOwnStartEveryNs,
-          .is_behind_host_wait = timed_.is_behind_host_wait,
-          .has_private_queue = stream_.device.is_private(row, position),
-          .is_alone = timed_.was_alone,
-          .has_stamps = has_stamps,
-          .is_sampled = timed_.stratum != nullptr,
-          .wants_gate = has_stamps && timed_.is_kernel && wants_gate(),
-          .typical_ns = row.typical_ns.load(kRelaxed),
-          .backlog_ns = stream_.backlog.ns(now_ns)};
+  return {
+      .is_kernel = timed_.is_kernel,
+      .takes_copy_engine = takes_copy_engine(launch_, context_),
+      .is_programmatic = launch_.is_programmatic,
+      .precedes_programmatic = row.precedes_programmatic.load(kRelaxed),
+      // Where launches are sampled, only trying tells. After a pause, each miss would be paid.
+      .precedes_kernel_soon = timed_.stratum != nullptr
+                                  ? next == RowState::Next::soon ||
+                                        (next == RowState::Next::unknown && row.typical_ns != 0)
+                                  : next == RowState::Next::soon && !timed_.follows_pause,
+
+      .follows_copy = stream_.follows_copy.load(kRelaxed),
+      .follows_deferred = previous != nullptr,
+      .follows_gated = previous != nullptr && previous->start_marker == Marker::gate,
+      .follows_stop_event = cached_.stream != 0 && stream_.follows_timed(position) &&
+                            stream_.commands_at_stop_event.load(kRelaxed) == other_commands_ &&
+                            now_ns - stream_.own_start_ns.load(kRelaxed) < kOwnStartEveryNs,
+      .is_behind_host_wait = timed_.is_behind_host_wait,
+      .has_private_queue = stream_.device.is_private(row, position, timed_.expects_more_streams),
+      .is_alone = timed_.was_alone,
+      .has_stamps = has_stamps,
+      .is_sampled = timed_.stratum != nullptr,
+      .wants_gate = has_stamps && timed_.is_kernel && wants_gate(),
+      .typical_ns = row.typical_ns.load(kRelaxed),
+      .backlog_ns = stream_.backlog.ns(now_ns)};
 }
 
 void LaunchMarkers::note_next_launch(uint64_t position, int64_t now_ns) {
@@ -98,26 +110,38 @@ bool LaunchMarkers::follow(TimedLaunch& previous) {
 void LaunchMarkers::first_poll(EventHandle event, Poll& poll) {
   const RelaxedCaptureMode relaxed(context_.vendor);
   const int64_t asked_ns = monotonic_now_ns();
-  (context_.vendor.query(event) == Progress::pending ? poll.pending_ns : poll.finished_ns) =
-      asked_ns;
+  // The thread may be held up in the query, so each bound is taken on its safe side.
+  if (context_.vendor.query(event) == Progress::pending) {
+    poll.pending_ns = asked_ns;
+  } else {
+    poll.finished_ns = monotonic_now_ns();
+  }
 }
 
-// Measures how late a poll sees an event. On an idle stream the drain thread never can, since the
-// event has fired by the end of the launch call.
-void LaunchMarkers::await_start_event() {
-  if (!timed_.is_kernel || !timed_.was_alone || timed_.start_marker != Marker::event ||
-      stream_.awaited_starts.load(kRelaxed) >= kAwaitedStarts)
-    return;
-  ++stream_.awaited_starts;
-  const int64_t until_ns = monotonic_now_ns() + kOwnPollingNs;
-  while (timed_.start_poll.finished_ns == 0 && monotonic_now_ns() < until_ns)
-    first_poll(timed_.start, timed_.start_poll);
+// On an idle stream the drain thread never sees how late a poll is, since a start event has fired
+// by the end of the launch call.
+void LaunchMarkers::measure_poll_latency() {
+  if (stream_.latency_probes.load(kRelaxed) >= kLatencyProbes) return;
+  ++stream_.latency_probes;
+  const int64_t began_ns = monotonic_now_ns();
+  if (!context_.vendor.record(timed_.start, launch_.stream)) return;
+  const int64_t issued_ns = monotonic_now_ns();
+  Poll poll{.pending_ns = issued_ns};
+  while (poll.finished_ns == 0 && poll.pending_ns < issued_ns + kOwnPollingNs)
+    first_poll(timed_.start, poll);
+  if (poll.finished_ns != 0)
+    timed_.latency_probe = {poll.pending_ns - issued_ns, poll.finished_ns - issued_ns};
+  timed_.waited_ns += static_cast<int32_t>(std::min(monotonic_now_ns() - began_ns, kOwnPollingNs));
 }
 
-// It may be the row's only one, and too short for a drain thread that must wait for a core.
-void LaunchMarkers::await_first_launch() {
-  std::atomic<bool>& was_awaited = cached_.row_state->was_awaited;
-  if (was_awaited.load(kRelaxed) || was_awaited.exchange(true)) return;
+// The first may be the row's only one, and all of a short kernel's may end before a drain thread
+// that has slept gets to them.
+void LaunchMarkers::await_first_launches() {
+  RowState& row = *cached_.row_state;
+  const int64_t typical_ns = row.typical_ns.load(kRelaxed);
+  const bool is_short = typical_ns != 0 && typical_ns < kOwnPollingNs / 2;
+  if (row.awaited.load(kRelaxed) >= (is_short ? kFewTimes : 1)) return;
+  ++row.awaited;
   const Marker start = timed_.start_marker;
   if (start != Marker::event && start != Marker::polled) return;
   const int64_t until_ns = monotonic_now_ns() + kOwnPollingNs;
@@ -177,11 +201,12 @@ void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, 
 
 bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   const int64_t now_ns = monotonic_now_ns();
+  timed_.expects_more_streams = expects_more_streams(previous);
   HostWaits& waits = context_.host_waits;
   // A wait on another stream may block this one's queue too.
   timed_.is_behind_host_wait =
       waits.holds(cached_.waits) ||
-      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position));
+      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position, false));
   note_next_launch(position, now_ns);
   calibrate_if_due(previous, position, now_ns);
   const LaunchSituation known = situation(previous, position, now_ns);
@@ -192,7 +217,11 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   timed_.has_done_event = choice_.start == Marker::polled || choice_.stop != Marker::event;
   if (!timed_.has_done_event) return true;
   if (choice_.start != Marker::gate && known.backlog_ns + known.typical_ns / 2 < kDeepBacklogNs)
-    timed_.wake_up_ns = static_cast<int32_t>(thread_.polling.request(known.typical_ns == 0));
+    timed_.waited_ns = static_cast<int32_t>(
+        thread_.polling.request(cached_.row_state->times.load(kRelaxed) < kFewTimes));
+  if (choice_.start == Marker::event && known.is_kernel && known.is_alone && previous == nullptr &&
+      known.backlog_ns == 0)
+    measure_poll_latency();
   return make_event(timed_.ready, EventKind::untimed) &&
          make_event(timed_.done, EventKind::untimed);
 }
@@ -238,7 +267,6 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     device.deferred.set(timed_, launch_.on_default_stream);
   }
   timed_.timestamps.before_call = read_ticks();
-  if (timed_.has_done_event) await_start_event();
   return true;
 }
 
@@ -273,7 +301,7 @@ bool LaunchMarkers::place_stop() {
     if (placed && launch_.may_wait) {
       first_poll(timed_.done, timed_.stop_poll);
     } else if (placed && timed_.start_marker != Marker::gate) {
-      await_first_launch();
+      await_first_launches();
     }
     return placed;
   }

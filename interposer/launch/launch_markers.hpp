@@ -30,6 +30,7 @@ class LaunchMarkers {
   bool choose(TimedLaunch*& previous, uint64_t position);
   void calibrate_if_due(TimedLaunch*& previous, uint64_t position, int64_t now_ns);
   LaunchSituation situation(const TimedLaunch* previous, uint64_t position, int64_t now_ns);
+  bool expects_more_streams(const TimedLaunch* previous) const;
   bool wants_gate();
   // Tells the row of the launch before this one how soon it was followed.
   void note_next_launch(uint64_t position, int64_t now_ns);
@@ -38,8 +39,8 @@ class LaunchMarkers {
   bool follow(TimedLaunch& previous);
   bool place_own_start();
   void first_poll(EventHandle event, Poll& poll);
-  void await_start_event();
-  void await_first_launch();
+  void measure_poll_latency();
+  void await_first_launches();
   void place_empty_bracket();
   void close_bracket();
   void open_gate();

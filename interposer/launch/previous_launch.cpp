@@ -1,5 +1,7 @@
 #include "launch/previous_launch.hpp"
 
+#include <unistd.h>
+
 #include "base/guards.hpp"
 #include "session/session.hpp"
 #include "vendor/generation.hpp"
@@ -12,12 +14,17 @@ bool is_running(const TimedLaunch& launch) {
   return launch.context->vendor.query(launch.done) == Progress::pending;
 }
 
+bool has_private_queue(const TimedLaunch& launch) {
+  return launch.stream_state->device.is_private(*launch.row_state, launch.position,
+                                                launch.expects_more_streams);
+}
+
 // For when no command of the program's follows that would block the queue in the same way.
 void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
   const RowState& row = *launch.row_state;
   const bool may_overlap = launch.start_marker != Marker::gate &&
                            (launch.is_programmatic || row.precedes_programmatic.load(kRelaxed));
-  const bool is_harmless = launch.stream_state->device.is_private(row, launch.position) &&
+  const bool is_harmless = has_private_queue(launch) &&
                            (is_synchronizing || !(may_overlap || launch.is_behind_host_wait));
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
   const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
@@ -61,6 +68,7 @@ bool takes_copy_engine(const Launch& launch, const Context& context) {
 void note_command(const Launch& launch, const CachedLaunch& cached, uint64_t position) {
   StreamState& stream = *cached.stream_state;
   stream.follows_copy.store(launch.engine != CopyEngine::none, kRelaxed);
+  if (!cached.row_state->was_launched.load(kRelaxed)) cached.row_state->was_launched = true;
   if (!launch.is_programmatic || !stream.follows_timed(position)) return;
   RowState* row = stream.timed_row.load(kRelaxed);
   if (row != nullptr && !row->precedes_programmatic.load(kRelaxed))
@@ -78,6 +86,9 @@ void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizi
   if (launch != nullptr && launch->thread == thread->id && launch->stream_state == &stream &&
       ticket.hold != StreamLock::Hold::timed_out &&
       thread->session.phase() == Session::Phase::timing) {
+    // The main thread creates none while it waits. Another may be one of many, with a stream each.
+    if (launch->expects_more_streams && is_synchronizing && thread->id == getpid())
+      launch->expects_more_streams = false;
     place_trailing_stop(*launch, is_synchronizing);
   } else {
     DeferredStop::leave_to_polling(launch);
@@ -100,9 +111,7 @@ void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
   } else if (launch.kind == WorkKind::kernel && previous->start_marker == Marker::gate) {
     place_deferred_stop(*previous, Marker::stamp);
   } else if (launch.is_programmatic) {
-    const bool has_stamp =
-        context.stamps.are_usable() &&
-        cached.stream_state->device.is_private(*previous->row_state, previous->position);
+    const bool has_stamp = context.stamps.are_usable() && has_private_queue(*previous);
     place_deferred_stop(*previous, has_stamp ? Marker::stamp : Marker::polled);
   } else if (takes_copy_engine(launch, context)) {
     place_trailing_stop(*previous, true);

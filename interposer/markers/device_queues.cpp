@@ -15,7 +15,8 @@ using Use = StreamState::Use;
 
 }  // namespace
 
-bool DeviceQueues::is_private(const RowState& row, uint64_t launches) const {
+bool DeviceQueues::is_private(const RowState& row, uint64_t launches,
+                              bool expects_more_streams) const {
   if (!queues_) return true;
   if (!has_spare_queues()) return false;
   const int32_t busy = std::max(1, busy_.load(kRelaxed));
@@ -23,7 +24,7 @@ bool DeviceQueues::is_private(const RowState& row, uint64_t launches) const {
   const bool has_few_streams =
       CreatedStreams::alive() < *queues_ &&
       (busy == 1 || CreatedStreams::total() == created_before_busy_.load(kRelaxed));
-  if (has_few_streams) return true;
+  if (has_few_streams && !expects_more_streams) return true;
   return launches >= kEstablishedLaunches &&
          ((row.has_finished.load(kRelaxed) && has_long_had_few_.load(kRelaxed)) ||
           (busy == 1 && has_long_been_alone_.load(kRelaxed)));

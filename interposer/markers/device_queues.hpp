@@ -20,8 +20,9 @@ class DeviceQueues {
 
   // False where events make no stream wait for another.
   bool are_shared() const { return queues_.has_value(); }
-  // For a stream that is busy, and has had so many launches.
-  bool is_private(const RowState& row, uint64_t launches) const;
+  // For a stream that is busy, and has had so many launches. With `expects_more_streams`, it proves
+  // nothing that the program has few so far.
+  bool is_private(const RowState& row, uint64_t launches, bool expects_more_streams) const;
   // Whether each busy stream has a queue of its own for now, with half of them in reserve.
   bool has_spare_queues() const {
     return !queues_ || std::cmp_less_equal(std::max(1, busy_.load(kRelaxed)), *queues_ / 2);

@@ -22,11 +22,11 @@ int64_t PollingSwitch::request(bool is_urgent) {
   State asleep = State::asleep;
   if (state_ != asleep || !state_.compare_exchange_strong(asleep, State::waking)) {
     // On this core it cannot be running.
-    if (polling_core_ == core && polling_core_.exchange(kNoCore) == core) wake_();
+    if (is_urgent && polling_core_ == core && polling_core_.exchange(kNoCore) == core) wake_(true);
     return 0;
   }
   sleeps_long_ = false;
-  wake_();
+  wake_(is_urgent);
   int64_t waited_ns = 0;
   while (state_ == State::waking && waited_ns < kLongestWakeUpNs)
     waited_ns = monotonic_now_ns() - began_ns;

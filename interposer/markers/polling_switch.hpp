@@ -10,17 +10,18 @@ namespace gtime {
 // marker may show.
 class PollingSwitch {
  public:
-  // `linger_ns` is how long the polling goes on after the last request.
-  PollingSwitch(std::function<void()> wake, int64_t linger_ns)
+  // `wake` is told whether to take the thread off the caller's core. `linger_ns` is how long the
+  // polling goes on after the last request.
+  PollingSwitch(std::function<void(bool)> wake, int64_t linger_ns)
       : wake_(std::move(wake)), linger_ns_(linger_ns) {}
 
   // Wakes the drain thread if need be, and gives it a moment to begin. Returns how long that took.
-  // `is_urgent`: no other launch of the row has a time, so this one could not be estimated.
+  // `is_urgent`: the launch could not be estimated, so its polling may delay other threads.
   int64_t request(bool is_urgent);
 
   // For a launch that may need polling later: ends a long sleep of the drain thread.
   void rouse() {
-    if (sleeps_long_ && sleeps_long_.exchange(false)) wake_();
+    if (sleeps_long_ && sleeps_long_.exchange(false)) wake_(false);
   }
 
   // For the drain thread.
@@ -37,7 +38,7 @@ class PollingSwitch {
   enum class State : uint8_t { asleep, waking, polling };
   static constexpr int kNoCore = -2;  // sched_getcpu fails with -1
 
-  const std::function<void()> wake_;
+  const std::function<void(bool)> wake_;
   const int64_t linger_ns_;
   alignas(64) std::atomic<int64_t> wanted_until_ns_ = 0;
   std::atomic<int64_t> urgent_until_ns_ = 0;

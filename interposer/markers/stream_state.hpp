@@ -16,8 +16,10 @@ class DeviceQueues;
 
 struct RowState {
   std::atomic<int64_t> typical_ns = 0;  // 0 until a launch has been timed
+  std::atomic<uint8_t> times = 0;       // of its launches, up to 255
+  std::atomic<bool> was_launched = false;
   std::atomic<bool> has_finished = false;
-  std::atomic<bool> was_awaited = false;            // a launching thread has polled one itself
+  std::atomic<uint8_t> awaited = 0;                 // launches that their own thread has polled
   std::atomic<bool> precedes_programmatic = false;  // a programmatic launch has followed one
   // Whether another kernel followed its latest launch before a gate would have given up.
   // `unseen` is for good: a gate has given up, as when the program waits without a call.
@@ -70,7 +72,7 @@ struct alignas(64) StreamState {
   std::atomic<uint64_t> commands_at_stop_event = 0;
   std::atomic<int64_t> own_start_ns = 0;  // of the latest launch with a start event of its own
 
-  std::atomic<uint8_t> awaited_starts = 0;  // that a launching thread has polled itself
+  std::atomic<uint8_t> latency_probes = 0;  // events that only measured how late polls are
 
   // For DeviceQueues.
   std::atomic<bool> is_listed = false;

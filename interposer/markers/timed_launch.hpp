@@ -27,8 +27,9 @@ struct LaunchFacts {
   int64_t deferred_until_ns = 0;
   Poll start_poll;
   Poll stop_poll;
+  Poll latency_probe;
   int32_t prepaid_ns = 0;
-  int32_t wake_up_ns = 0;          // that it waited for the polling to begin
+  int32_t waited_ns = 0;           // for the polling to begin, and for a latency probe
   uint32_t position = 0;           // the low bits of its position in its stream's LaunchHistory
   uint32_t previous_position = 0;  // of the launch whose stop is its start
   uint32_t row = 0;
@@ -51,6 +52,9 @@ struct LaunchFacts {
   bool has_warm_up_event = false;  // its stop event was recorded once before its start event
   bool stop_came_late = false;     // a deferred one, after the launch had ended
   bool is_behind_host_wait = false;
+  // It may be the first turn of a loop that creates a stream for each launch, and wait for the
+  // last.
+  bool expects_more_streams = false;
   bool shared_its_queue = false;  // another thread launched meanwhile, with too few queues
   bool reuses_start = false;      // the stop event of the launch before
   bool follows_synchronize = false;

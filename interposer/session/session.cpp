@@ -36,8 +36,11 @@ Session::Session(const Startup& startup)
       ids_(startup.settings.names, warnings_, {}),
       ranges_(startup.settings.ranges, warnings_, {}),
       sampler_(startup.settings.sample_one_in, startup.settings.max_overhead.has_value()),
-      polling_([this] { drain_thread_.wake_on_another_core(); },
-               startup.settings.samples() ? 0 : kPollingLingerNs),
+      polling_(
+          [this](bool moves) {
+            moves ? drain_thread_.wake_on_another_core() : drain_thread_.wake();
+          },
+          startup.settings.samples() ? 0 : kPollingLingerNs),
       drain_thread_(
           buffers_, contexts_, results_, polling_,
           OverheadController(buffers_, sampler_, startup.settings, unix_now_ns() - startup.unix_ns),

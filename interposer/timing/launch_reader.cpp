@@ -44,6 +44,7 @@ void note_pending(StreamQueue& queue, TimedLaunch& launch, int64_t asked_ns, Pol
 }
 
 void note_duration(RowState& row, int64_t duration_ns) {
+  if (row.times.load(kRelaxed) < UINT8_MAX) ++row.times;
   // It falls at once and rises slowly, since too deep a backlog does harm and too shallow none.
   const int64_t typical_ns = row.typical_ns.load(kRelaxed);
   const int64_t next_ns =
@@ -198,6 +199,7 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                                           ? vendor_.elapsed_ns(launch.before_empty, launch.start)
                                           : std::nullopt,
                   .reuses_start = launch.reuses_start,
+                  .latency_probe = launch.latency_probe,
                   .deferred_until_ns = launch.deferred_until_ns,
                   .stop_came_late = launch.stop_came_late,
                   .calibration_ns = launch.has_calibration_event
@@ -280,7 +282,7 @@ PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
   const HostTimestamps& host = launch.timestamps;
   const int64_t left_ns = launch.has_calibration_event ? launch.after_calibration : host.after_stop;
   const int64_t markers_ns =
-      std::min(host.before_call - launch.entered - launch.wake_up_ns, kLongestMarkerCostNs) +
+      std::min(host.before_call - launch.entered - launch.waited_ns, kLongestMarkerCostNs) +
       std::min(left_ns - host.after_call, kLongestMarkerCostNs) +
       // A launch that is not timed may have placed its stop.
       (launch.stratum != nullptr && launch.deferred_until_ns != 0
@@ -292,7 +294,7 @@ PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
   return {.stream_uid = launch.stream_uid,
           .stratum = launch.stratum,
           .prepaid_ns = launch.prepaid_ns,
-          .host_ns = launch.wake_up_ns + markers_ns + markers_ns / kMarkersPerEviction +
+          .host_ns = launch.waited_ns + markers_ns + markers_ns / kMarkersPerEviction +
                      (launch.staging.ends_on_host ? kEventTripNs : 0),
           .stream_ns = corrector_.stream_cost_ns(launch.start_marker, launch.stop_marker) +
                        extra_events * corrector_.empty_pair_ns(),

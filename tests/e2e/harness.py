@@ -12,6 +12,7 @@ import shlex
 import signal
 import subprocess
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,6 +97,14 @@ def bracketed(row, chance=CHANCE_REASONS):
 def polled(row):
     """The launches of a row whose ends were polled for, seen or not."""
     return row["methods"].get("polled", 0) + row["untimed"].get("end_not_seen", 0)
+
+
+def allow_one_missed_end(row):
+    """The row, with one missed end as chance: a first launch on a created stream may be polled."""
+    reasons = Counter(row["untimed"])
+    if reasons["end_not_seen"] > 0:
+        reasons.update(end_not_seen=-1, stalled=1)
+    return row | {"untimed": dict(+reasons)}
 
 
 def assert_timed(row, launches=BATCH, ns=KERNEL_NS, chance=CHANCE_REASONS):

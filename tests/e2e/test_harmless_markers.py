@@ -22,6 +22,7 @@ ALONE = f"on=0 {repeat(30, f'launch=long,{MS},5 sync')}"
 PROGRAMS = {
     "up front": (CREATE, "", {}),
     "lazily": ("", "", {}),
+    "lazily, copy back": ("", "download=64", {}),
     "warmed up": (WARM_UP, "", {}),
     "long alone": (f"{CREATE} {ALONE}", "", {}),
     "copy": (CREATE, f"upload={1 << 20}", {}),
@@ -59,11 +60,17 @@ def test_other_streams_overtake_a_long_kernel_in_each_program(gtime, program, mo
     assert_overtaken(gtime, program, MODES[mode], queues)
 
 
-# With more queues these two look like programs of one stream; see docs/internals/markers.md.
-@pytest.mark.parametrize("queues", [1])
-@pytest.mark.parametrize("program", cases(["lazily", "long alone"], "lazily"))
-def test_streams_that_come_unannounced_overtake_a_long_kernel(gtime, program, queues):
-    assert_overtaken(gtime, program, MODES["auto"], queues)
+@pytest.mark.parametrize("queues", [1, 8])
+@pytest.mark.parametrize("mode", cases(MODES, "auto", "events"))
+@pytest.mark.parametrize("program", ["lazily", *cases(["lazily, copy back"])])
+def test_streams_that_are_created_as_needed_overtake_a_long_kernel(gtime, program, mode, queues):
+    assert_overtaken(gtime, program, MODES[mode], queues)
+
+
+# With more queues it looks like a program of one stream; see docs/internals/markers.md.
+@pytest.mark.simulator_only
+def test_on_one_queue_other_streams_overtake_a_kernel_that_was_long_alone(gtime):
+    assert_overtaken(gtime, "long alone", MODES["auto"], 1)
 
 
 LINK_NS, PROLOGUE_NS, LINKS = 1000 * US, 400 * US, 30

@@ -103,13 +103,11 @@ def test_a_short_kernel_after_a_pause_is_gated(gtime):
     assert row["median_ns"] == pytest.approx(ns, abs=3 * US)
 
 
-# Polls see the simulator's events 4 µs sooner than gtime assumes at first. A new thread for each
-# launch leaves its stop to the next one's start.
+# Polls see the simulator's events 4 µs sooner than gtime assumes at first.
 @pytest.mark.simulator_only
-@pytest.mark.parametrize("word", ["launch", "aside"])
-def test_a_polled_kernel_on_an_idle_stream_reads_its_own_time(gtime, word):
+def test_a_polled_kernel_on_an_idle_stream_reads_its_own_time(gtime):
     ns, rounds = 50 * US, 300
-    words = repeat(rounds, f"{word}=work,{ns} sync")
+    words = repeat(rounds, f"launch=work,{ns} sync")
     gtime.run(script(gtime, "on=0", words), "--queues", 1)
     row = gtime.report().row("work")
     assert bracketed(row, POLLED) == rounds
@@ -149,7 +147,8 @@ def test_a_tiny_memset_does_not_read_as_nothing(gtime, before):
 def test_kernels_beside_one_that_fills_the_card_are_marked(gtime, blocks, is_marked):
     command = script(
         gtime,
-        f"create=2 on=0 launch=before,{MS} sync launch=wide,{60 * MS},1,{blocks} sleep={MS}",
+        f"create=2 on=0 launch=before,{MS} launch=wide,{MS},1,{blocks} sync",
+        f"launch=wide,{60 * MS},1,{blocks} sleep={MS}",
         f"on=1 launch=beside,{MS},5 finish launch=after,{MS} finish",
     )
     gtime.run(command)

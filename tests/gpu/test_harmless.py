@@ -150,6 +150,15 @@ def test_a_kernel_that_waits_for_a_later_command_is_released(app, case, queues, 
     assert ours["gave_up"] <= (plain["gave_up"] if "copy" in case else 0)
 
 
+# If streams take the queues in turn, the releasing one gets the first's.
+@each("mode", TIMINGS)
+@each("others", [7, 15])
+def test_a_kernel_on_the_first_of_many_new_streams_is_released(app, others, mode):
+    case = f"waits_on_new_streams:{others}"
+    ours, plain = compare(app, [case], case, mode)
+    assert ours["gave_up"] == plain["gave_up"] == 0
+
+
 @each("mode", MODES)
 @each("case", AWAITS_COPY)
 def test_a_kernel_that_fills_the_card_gets_the_copy_that_it_waits_for(app, case, mode):

@@ -26,7 +26,7 @@ class EightQueues : public testing::Test {
   }
   void launch_on(size_t stream) { queues_.note_busy(streams_.at(stream)); }
   void age() { queues_.age_streams(monotonic_now_ns()); }
-  bool is_private() const { return queues_.is_private(row_, launches_); }
+  bool is_private() const { return queues_.is_private(row_, launches_, false); }
 
   DeviceQueues queues_{8};
   std::deque<StreamState> streams_;
@@ -36,8 +36,8 @@ class EightQueues : public testing::Test {
 
 TEST(DeviceQueues, WithOneQueueNoneIsPrivateAndWithoutSharingAllAre) {
   const RowState row{.has_finished = true};
-  EXPECT_FALSE(DeviceQueues(1).is_private(row, 1000));
-  EXPECT_TRUE(DeviceQueues(std::nullopt).is_private(row, 1000));
+  EXPECT_FALSE(DeviceQueues(1).is_private(row, 1000, false));
+  EXPECT_TRUE(DeviceQueues(std::nullopt).is_private(row, 1000, false));
 }
 
 TEST_F(EightQueues, HalfStayInReserve) {
@@ -75,6 +75,14 @@ TEST_F(EightQueues, AProgramThatCreatesStreamsAsItLaunchesMayCreateMore) {
   create(1);
   launch_on(1);
   EXPECT_FALSE(is_private());
+}
+
+TEST_F(EightQueues, FewStreamsProveNothingWhereMoreAreExpected) {
+  create(1);
+  launches_ = 1;
+  launch_on(0);
+  EXPECT_TRUE(is_private());
+  EXPECT_FALSE(queues_.is_private(row_, launches_, true));
 }
 
 TEST_F(EightQueues, AfterUsingManyStreamsOneMustLongHaveBeenAlone) {

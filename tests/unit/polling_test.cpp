@@ -1,7 +1,10 @@
 // How the thread that polls is woken, and when it keeps its core.
 
 #include <gtest/gtest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include <thread>
 
@@ -62,12 +65,27 @@ struct AffinityProbe {
 };
 
 TEST_F(TwoCores, AWokenThreadIsKeptOffItsWakersCoreForOnePass) {
+  if (prctl(PR_GET_SECCOMP) != 0) GTEST_SKIP() << "a seccomp filter is in force";
   static AffinityProbe& probe = *new AffinityProbe(cores_[0]);
   on_core(cores_[0], [] { probe.thread.wake_on_another_core(); });
   probe.await_pass();
   probe.await_pass();
   EXPECT_TRUE(probe.was_kept_off);
   EXPECT_TRUE(probe.may_use_core);
+}
+
+TEST_F(TwoCores, UnderASeccompFilterNoAffinityIsSet) {
+  static AffinityProbe& probe = *new AffinityProbe(cores_[0]);
+  on_core(cores_[0], [] {
+    // For this thread alone.
+    sock_filter allow_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    const sock_fprog filter{1, &allow_all};
+    ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    probe.thread.wake_on_another_core();
+  });
+  probe.await_pass();
+  EXPECT_FALSE(probe.was_kept_off);
 }
 
 TEST_F(TwoCores, AThreadThatWasGivenOneCoreStaysOnIt) {
@@ -79,8 +97,8 @@ TEST_F(TwoCores, AThreadThatWasGivenOneCoreStaysOnIt) {
   });
 }
 
-TEST_F(TwoCores, PollingYieldsExceptToSeeAFirstLaunchFromAnotherCore) {
-  PollingSwitch polling([] {}, 0);
+TEST_F(TwoCores, PollingYieldsExceptToSeeAnUrgentLaunchFromAnotherCore) {
+  PollingSwitch polling([](bool) {}, 0);
   const int64_t before_ns = monotonic_now_ns();
   on_core(cores_[0], [&] { polling.request(false); });
   on_core(cores_[1], [&] { EXPECT_TRUE(polling.may_yield(before_ns)); });
@@ -95,17 +113,21 @@ TEST_F(TwoCores, PollingYieldsExceptToSeeAFirstLaunchFromAnotherCore) {
   });
 }
 
-TEST_F(TwoCores, ALaunchWakesAPollingThreadAgainOnlyToMoveItOffItsCore) {
-  int wakes = 0;
-  PollingSwitch polling([&] { ++wakes; }, 0);
-  on_core(cores_[0], [&] { polling.note_polling(); });
-  on_core(cores_[1], [&] { polling.request(false); });
-  EXPECT_EQ(wakes, 0);
+TEST_F(TwoCores, OnlyAnUrgentLaunchMovesAPollingThreadOffItsCore) {
+  int moves = 0;
+  PollingSwitch polling([&](bool moves_it) { moves += moves_it ? 1 : 0; }, 0);
   on_core(cores_[0], [&] {
     polling.request(false);
+    polling.note_polling();
     polling.request(false);
   });
-  EXPECT_EQ(wakes, 1);
+  on_core(cores_[1], [&] { polling.request(true); });
+  EXPECT_EQ(moves, 0);
+  on_core(cores_[0], [&] {
+    polling.request(true);
+    polling.request(true);
+  });
+  EXPECT_EQ(moves, 1);
 }
 
 }  // namespace

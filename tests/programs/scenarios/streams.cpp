@@ -70,7 +70,8 @@ SCENARIO(slow_and_fast_streams) {
   use_primary_context();
   CUfunction slow = load_kernel("slow");
   CUfunction fast = load_kernel("fast");
-  launch(slow, kHour, create_stream());
+  // Here it gets a stop event. No poll could follow the jump of the clock.
+  launch(slow, kHour, nullptr);
   launch_batch(fast, create_stream());
   wait_for_test();
   advance_simulated_clock(kHour);
