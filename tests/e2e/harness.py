@@ -84,27 +84,25 @@ def near(ns, tolerance=None):
     return pytest.approx(ns, rel=tolerance or Tolerance.usual)
 
 
+def lost_by_chance(row, chance):
+    losses = Counter({why: row["untimed"].get(why, 0) for why in chance})
+    # On a created stream, a row's first launch may be polled even where the others are not.
+    return losses | Counter(end_not_seen=min(1, row["untimed"].get("end_not_seen", 0)))
+
+
 def untimed(row, chance=CHANCE_REASONS):
     """Why a row's launches were not timed, leaving out mere chance."""
-    return {why: count for why, count in row["untimed"].items() if why not in chance}
+    return dict(Counter(row["untimed"]) - lost_by_chance(row, chance))
 
 
 def bracketed(row, chance=CHANCE_REASONS):
     """The launches of a row that were timed, or would have been but for chance."""
-    return row["timed"] + sum(row["untimed"].get(why, 0) for why in chance)
+    return row["timed"] + lost_by_chance(row, chance).total()
 
 
 def polled(row):
     """The launches of a row whose ends were polled for, seen or not."""
     return row["methods"].get("polled", 0) + row["untimed"].get("end_not_seen", 0)
-
-
-def allow_one_missed_end(row):
-    """The row, with one missed end as chance: a first launch on a created stream may be polled."""
-    reasons = Counter(row["untimed"])
-    if reasons["end_not_seen"] > 0:
-        reasons.update(end_not_seen=-1, stalled=1)
-    return row | {"untimed": dict(+reasons)}
 
 
 def assert_timed(row, launches=BATCH, ns=KERNEL_NS, chance=CHANCE_REASONS):

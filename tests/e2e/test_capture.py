@@ -1,7 +1,7 @@
 """Captured launches pass through untouched, and count only when their graph is replayed."""
 
 import pytest
-from harness import BATCH, KERNEL_NS, MS, allow_one_missed_end, assert_timed, bracketed
+from harness import BATCH, KERNEL_NS, MS, assert_timed, bracketed
 
 NODES = 10
 REPLAYS = 3
@@ -12,10 +12,7 @@ def assert_replays(row, least_ns):
     # The first reading includes the launch call, and three are too few for a median to hide that.
     assert (row["kind"], row["launches"]) == ("graph", REPLAYS)
     # The instrumented replay of a graph with branches is not taken for its time.
-    assert (
-        bracketed(allow_one_missed_end(row)) + row["sampled_out"] == REPLAYS
-        and row["sampled_out"] <= 1
-    )
+    assert bracketed(row) + row["sampled_out"] == REPLAYS and row["sampled_out"] <= 1
     assert 0.95 * least_ns < row["min_ns"] < 2.5 * least_ns
 
 
@@ -27,7 +24,7 @@ def test_capture_survives_timed_work_around_it(gtime, mode):
     direct = {"earlier": BATCH, "beside": LAUNCHES_BESIDE}
     assert report.launches() == direct | {"captured": NODES * REPLAYS, "graph #1": REPLAYS}
     assert_timed(report.row("earlier"), BATCH, 10 * MS)
-    assert_timed(allow_one_missed_end(report.row("beside")), LAUNCHES_BESIDE)
+    assert_timed(report.row("beside"), LAUNCHES_BESIDE)
     assert_replays(report.row("graph #1"), NODES * KERNEL_NS)
 
 
@@ -36,5 +33,5 @@ def test_a_stream_that_joins_a_capture_is_left_alone_until_it_ends(gtime):
     report = gtime.report("--by", "graph")
     assert report.launches() == {"work": 3 * BATCH + NODES * REPLAYS, "graph #1": REPLAYS}
     (direct,) = (row for row in report.rows("work") if row["graph"] is None)
-    assert_timed(allow_one_missed_end(direct), 3 * BATCH)
+    assert_timed(direct, 3 * BATCH)
     assert_replays(report.row("graph #1"), NODES // 2 * KERNEL_NS)

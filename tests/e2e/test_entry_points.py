@@ -1,15 +1,7 @@
 """Every launch entry point is seen once, however the program got hold of it."""
 
 import pytest
-from harness import (
-    BATCH,
-    FILTERED,
-    SAMPLED,
-    allow_one_missed_end,
-    assert_timed,
-    polled,
-    simulator_only,
-)
+from harness import BATCH, FILTERED, SAMPLED, assert_timed, polled, simulator_only
 
 ROUTES = [
     "linked",
@@ -63,7 +55,7 @@ def test_current_entry_points_are_timed(gtime, route):
     for name, expected in CURRENT.items():
         row = report.row(name)
         assert (row["shape"], row["stream"]["kind"]) == expected, name
-        assert_timed(allow_one_missed_end(row), LAUNCHES[name])
+        assert_timed(row, LAUNCHES[name])
 
 
 @pytest.mark.parametrize("route", routes("linked"))

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from harness import US, allow_one_missed_end, bracketed, near, untimed
+from harness import US, bracketed, near, untimed
 from timeline import read_timeline
 
 # As in tests/programs/graphs/workbench.cpp.
@@ -83,7 +83,7 @@ def test_branches_read_right(gtime):
 
 def test_sampled_times_are_estimates_in_the_rows_of_direct_launches(gtime):
     report = run(gtime, "chain 300")
-    graph, a = map(allow_one_missed_end, (report.graph("graph #1"), report.row("a")))
+    graph, a = report.graph("graph #1"), report.row("a")
     assert 2 <= graph["instrumented"] <= 30
     assert bracketed(a) == graph["instrumented"] + 5
     assert (a["estimated"], untimed(a).keys()) == (True, {"sampled_out"})
@@ -114,7 +114,7 @@ def test_excluding_all_its_kernels_leaves_a_graph_no_time(gtime):
 def test_every_replay_can_be_instrumented(gtime):
     report = run(gtime, "queued 60", "--graphs", " Every ")
     assert report.graph("graph #1")["instrumented"] == 60
-    assert [untimed(allow_one_missed_end(row)) for row in report["kernels"]] == [{}] * 4
+    assert [untimed(row) for row in report["kernels"]] == [{}] * 4
     assert report.graph("graph #1")["median_ns"] == near(CHAIN_NS, 0.08)
 
 

@@ -12,6 +12,7 @@ from harness import (
     bracketed,
     kernel,
     near,
+    polled,
     simulator_only,
     untimed,
 )
@@ -85,7 +86,7 @@ def test_the_last_launch_of_a_deep_queue_is_timed(gtime, ending, flags):
     gtime.run(script(gtime, "on=0", work, SETTLE, work, ENDINGS[ending]), *flags)
     row = gtime.report().row("last")
     assert (bracketed(row), row["max_ns"]) == (2, near(MS))
-    assert "polled" not in row["methods"]
+    assert polled(row) == 0
 
 
 def test_the_last_launch_before_an_exit_is_waited_for(gtime):
@@ -93,6 +94,12 @@ def test_the_last_launch_before_an_exit_is_waited_for(gtime):
     gtime.run(script(gtime, "on=0", work, SETTLE, work))
     row = gtime.report().row("last")
     assert (bracketed(row, POLLED), row["median_ns"]) == (2, near(MS, 0.25))
+
+
+@pytest.mark.parametrize(("stream", "most_polled"), [("legacy", 0), ("0", 1)])
+def test_with_one_stream_at_most_a_first_launch_is_polled(gtime, stream, most_polled):
+    gtime.run(script(gtime, f"on={stream}", repeat(20, f"launch=work,{US} sleep={MS}")), *EVENTS)
+    assert polled(gtime.report().row("work")) <= most_polled
 
 
 def test_a_short_kernel_after_a_pause_is_gated(gtime):
