@@ -36,8 +36,10 @@ bool LaunchMarkers::wants_gate() {
 }
 
 bool LaunchMarkers::expects_more_streams(const TimedLaunch* previous) const {
-  // A copy waits for nothing but the launch before it.
-  if (is_transfer(launch_.kind)) return previous != nullptr && previous->expects_more_streams;
+  // A copy would go round the queue that its start event blocks. A memset blocks it by itself.
+  if (is_transfer(launch_.kind))
+    return takes_copy_engine(launch_, context_) && previous != nullptr &&
+           previous->expects_more_streams;
   // Were the first still running, a row's second launch would block the queue by itself.
   return !cached_.waits.is_legacy && !cached_.row_state->was_launched.load(kRelaxed);
 }
