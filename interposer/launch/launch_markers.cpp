@@ -44,22 +44,25 @@ bool LaunchMarkers::expects_more_streams(const TimedLaunch* previous) const {
   return !cached_.waits.is_legacy && !cached_.row_state->was_launched.load(kRelaxed);
 }
 
+bool LaunchMarkers::precedes_kernel_soon() const {
+  const RowState& row = *cached_.row_state;
+  const RowState::Next next = row.next_kernel.load(kRelaxed);
+  // Every launch after a pause is gated, so a wrong guess would be paid for each time.
+  if (timed_.stratum == nullptr) return next == RowState::Next::soon && !timed_.follows_pause;
+  // Where launches are sampled, only trying tells.
+  return next == RowState::Next::soon || (next == RowState::Next::unknown && row.typical_ns != 0);
+}
+
 LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t position,
                                          int64_t now_ns) {
   const RowState& row = *cached_.row_state;
-  const RowState::Next next = row.next_kernel.load(kRelaxed);
   const bool has_stamps = context_.stamps.are_usable() && Generation::if_no_capture();
   return {
       .is_kernel = timed_.is_kernel,
       .takes_copy_engine = takes_copy_engine(launch_, context_),
       .is_programmatic = launch_.is_programmatic,
       .precedes_programmatic = row.precedes_programmatic.load(kRelaxed),
-      // Where launches are sampled, only trying tells. After a pause, each miss would be paid.
-      .precedes_kernel_soon = timed_.stratum != nullptr
-                                  ? next == RowState::Next::soon ||
-                                        (next == RowState::Next::unknown && row.typical_ns != 0)
-                                  : next == RowState::Next::soon && !timed_.follows_pause,
-
+      .precedes_kernel_soon = precedes_kernel_soon(),
       .follows_copy = stream_.follows_copy.load(kRelaxed),
       .follows_deferred = previous != nullptr,
       .follows_gated = previous != nullptr && previous->start_marker == Marker::gate,

@@ -31,6 +31,7 @@ class LaunchMarkers {
   void calibrate_if_due(TimedLaunch*& previous, uint64_t position, int64_t now_ns);
   LaunchSituation situation(const TimedLaunch* previous, uint64_t position, int64_t now_ns);
   bool expects_more_streams(const TimedLaunch* previous) const;
+  bool precedes_kernel_soon() const;
   bool wants_gate();
   // Tells the row of the launch before this one how soon it was followed.
   void note_next_launch(uint64_t position, int64_t now_ns);
