@@ -1,7 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+
+#include "correction/recent_readings.hpp"
 
 namespace gtime {
 
@@ -10,8 +11,6 @@ namespace gtime {
 // lengthen such a reading, so the shortest count.
 class Calibrator {
  public:
-  static constexpr uint32_t kWindow = 32;
-
   explicit Calibrator(int64_t assumed_ns) : assumed_ns_(assumed_ns), empty_pair_ns_(assumed_ns) {}
 
   // `was_queued`: it was recorded before the stop event fired, so the host cannot have delayed it.
@@ -19,13 +18,12 @@ class Calibrator {
 
   int64_t empty_pair_ns() const { return empty_pair_ns_; }
   // Zero while the empty pair is only assumed.
-  uint32_t samples() const { return measured_ ? readings_ : 0; }
+  uint32_t samples() const { return measured_ ? static_cast<uint32_t>(readings_.count()) : 0; }
 
  private:
   int64_t assumed_ns_;
   int64_t empty_pair_ns_;
-  std::array<int64_t, kWindow> readings_ns_{};
-  uint32_t readings_ = 0;
+  RecentReadings readings_;
   bool measured_ = false;
 };
 

@@ -27,7 +27,8 @@ constexpr int64_t kSureClockNs = 1'000;
 // With less work ahead of a launch, the program is still bound by the host.
 constexpr int64_t kBusyStreamNs = 100'000;
 // A polled launch is lost if its ends are less certain than both this and a share of its time.
-constexpr int64_t kWidestPollNs = 4'000;
+// Beside a launching thread, each of its two ends can lie in a poll of 4 µs.
+constexpr int64_t kWidestPollNs = 10'000;
 constexpr int64_t kDurationsPerPoll = 2;
 
 // Bounds on a reading's systematic error, most of them from comparisons with CUPTI.

@@ -11,8 +11,10 @@ constexpr int64_t kNsPerDriftNs = 20'000;
 constexpr int64_t kFreshNs = 20'000'000;
 constexpr int64_t kWidestUsefulPollNs = 30'000;
 constexpr int64_t kLongestRoundTripNs = 20'000;
-// One event that found the GPU asleep, or another process on it, must not move the rest.
-constexpr int64_t kMostRiseNs = 2'000;
+// The middle of a wider poll could lie far below the true round trip.
+constexpr int64_t kWidestRoundTripPollNs = 8'000;
+// An event that found the GPU asleep or busy takes some times as long, and most of a few may.
+constexpr int64_t kUndisturbedTripNs = 2'000;
 
 int64_t width_of(Poll poll) { return poll.finished_ns - poll.pending_ns; }
 int64_t middle_of(Poll poll) { return poll.pending_ns + width_of(poll) / 2; }
@@ -33,9 +35,10 @@ void PollLatency::add(int64_t device_ns, Poll poll, std::optional<int64_t> host_
 
 void PollLatency::add_round_trip(Poll poll) {
   const int64_t trip_ns = std::max<int64_t>(0, middle_of(poll));
-  if (trip_ns >= kLongestRoundTripNs) return;
-  round_trip_ns_ += weigh(std::min(trip_ns - round_trip_ns_, kMostRiseNs), poll);
-  ++round_trips_;
+  if (trip_ns >= kLongestRoundTripNs || width_of(poll) > kWidestRoundTripPollNs) return;
+  round_trips_.add(trip_ns);
+  const int64_t usual_ns = round_trips_.mean_near_least_ns(kUndisturbedTripNs);
+  if (is_measured() || usual_ns < round_trip_ns_) round_trip_ns_ = usual_ns;
 }
 
 PollLatency::Fired PollLatency::fired(int64_t seen_ns, const DeviceClock& clock,

@@ -4,6 +4,7 @@
 
 #include "correction/device_clock.hpp"
 #include "correction/reading.hpp"
+#include "correction/recent_readings.hpp"
 
 namespace gtime {
 
@@ -23,7 +24,7 @@ class PollLatency {
   // have been at the launch's start.
   Fired fired(int64_t seen_ns, const DeviceClock& clock, int64_t clock_doubt_ns) const;
   // Until then, the latency is near that of the cards that gtime was measured on.
-  bool is_measured() const { return round_trips_ >= 3; }
+  bool is_measured() const { return round_trips_.count() >= 3; }
 
  private:
   // From the device's clock to the time of seeing. While it is fresh, it also holds the drift of a
@@ -31,7 +32,7 @@ class PollLatency {
   int64_t offset_ns_ = 0;
   int64_t offset_at_ns_ = 0;
   int64_t round_trip_ns_ = 5'000;
-  uint64_t round_trips_ = 0;
+  RecentReadings round_trips_;
 };
 
 }  // namespace gtime

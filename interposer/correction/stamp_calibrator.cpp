@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <span>
 
 namespace gtime {
 namespace {
@@ -23,18 +22,9 @@ constexpr int kLateToMove = 6;
 
 }  // namespace
 
-void StampCalibrator::Recent::add(int64_t value) {
-  values_[count_++ % values_.size()] = value;
-  const auto window = std::span(values_).first(std::min(count_, values_.size()));
-  const int64_t least = std::ranges::min(window);
-  int64_t sum = 0;
-  int64_t count = 0;
-  for (const int64_t each : window) {
-    if (each > least + kUndisturbedNs) continue;
-    sum += each;
-    ++count;
-  }
-  mean_ = sum / count;
+void StampCalibrator::Recent::add(int64_t value_ns) {
+  readings.add(value_ns);
+  ns = readings.mean_near_least_ns(kUndisturbedNs);
 }
 
 void StampCalibrator::add(const CalibrationReading& run) {
@@ -71,9 +61,9 @@ void StampCalibrator::update_offset(int64_t to_event_ns, int64_t rounding_ns) {
 }
 
 int64_t StampCalibrator::stamp_ns() const {
-  return std::max<int64_t>(0, stamp_ns_.value() - kEmptyKernelNs);
+  return std::max<int64_t>(0, stamp_ns_.ns - kEmptyKernelNs);
 }
-int64_t StampCalibrator::event_ns() const { return event_ns_.value() - kEmptyKernelNs; }
+int64_t StampCalibrator::event_ns() const { return event_ns_.ns - kEmptyKernelNs; }
 
 int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
   const int64_t empty_ns =

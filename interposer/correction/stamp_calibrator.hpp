@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "correction/reading.hpp"
+#include "correction/recent_readings.hpp"
 
 namespace gtime {
 
@@ -18,7 +18,7 @@ class StampCalibrator {
   // What a reading from that start marker holds besides its kernel.
   int64_t stamp_ns() const;
   int64_t event_ns() const;
-  int64_t programmatic_ns() const { return programmatic_ns_.value(); }
+  int64_t programmatic_ns() const { return programmatic_ns_.ns; }
   // When an event would have fired in the place of a stamp.
   int64_t to_event_ns(int64_t stamp_time_ns) const;
   // The step of the stamps' clock if it is too long for short kernels, and else 0.
@@ -26,16 +26,11 @@ class StampCalibrator {
   bool has_coarse_timer() const { return coarse_step_ns() > 0; }
 
  private:
-  // The mean of the latest values that lie near their least: late commands and other work only add.
-  class Recent {
-   public:
-    void add(int64_t value);
-    int64_t value() const { return mean_; }
+  struct Recent {
+    void add(int64_t value_ns);
 
-   private:
-    std::array<int64_t, 32> values_{};
-    size_t count_ = 0;
-    int64_t mean_ = 0;
+    RecentReadings readings;
+    int64_t ns = 0;  // the mean of those that nothing disturbed
   };
 
   void update_offset(int64_t to_event_ns, int64_t rounding_ns);

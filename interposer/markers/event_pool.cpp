@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "correction/calibrator.hpp"
+#include "correction/recent_readings.hpp"
 
 namespace gtime {
 namespace {
@@ -44,7 +44,7 @@ TimedLaunch* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
   } while (!size_.compare_exchange_weak(first, first + count));
 
   // The first launches calibrate.
-  const bool has_calibration_event = first < Calibrator::kWindow;
+  const bool has_calibration_event = first < RecentReadings::kCapacity;
   const size_t each = has_calibration_event ? 3 : 2;
   std::array<EventHandle, size_t{3} * kBatchPairs> events{};
   const size_t made =

@@ -49,6 +49,13 @@ TEST_F(Latency, OneEventThatWasHeldUpHardlyMovesTheRoundTrip) {
   EXPECT_NEAR(latency_at(60 * kBeginNs), 5000, 1000);
 }
 
+// As an H200 gave them.
+TEST_F(Latency, RoundTripsThatWereHeldUpDoNotCountEvenIfMostWere) {
+  for (const int64_t trip_ns : {4300, 15'100, 14'400, 14'600, 15'200, 3400})
+    latency_.add_round_trip(poll_round(trip_ns, 2200));
+  EXPECT_EQ(latency_at(kBeginNs), 3850);
+}
+
 // Launches on an idle stream, whose commands the host sees kLatencyNs after they have run.
 class Polled : public testing::Test {
  protected:
