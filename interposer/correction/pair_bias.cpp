@@ -10,12 +10,27 @@ namespace {
 constexpr double kGatedMemory = 32;
 // Short, since a host's speed changes quickly, and is lowest at first.
 constexpr double kPairMemory = 16;
-constexpr double kUsualMemory = 1024;
-// How much the shift differs from row to row, and the most that a host can explain.
+constexpr double kUsualMemory = 64;
+// How much the shift differs between most rows, and between any; the most that a host can explain.
+constexpr double kCommonSpreadNs = 150;
 constexpr double kShiftSpreadNs = 700;
 constexpr double kMaxShiftNs = 4'000;
+// A row's gated readings share an error of their own, which no number of them averages out.
+constexpr double kGatedErrorNs = 150;
+// A shift whose standard error is less goes into the usual one.
+constexpr double kWellKnownNs = 200;
+constexpr double kFewUpperBounds = 0.1;
 // The spread of a kernel's times, until there are enough to tell.
 constexpr double kUsualSpreadNs = 300;
+
+double square(double value) { return value * value; }
+
+// The usual shift rests on many rows, so a row's own counts only as far as it clearly differs.
+double trust_beside_usual(double difference_ns, double sampling_variance) {
+  const double noise = sampling_variance + square(kGatedErrorNs);
+  const double spread = std::max(square(kCommonSpreadNs), square(difference_ns) - 4 * noise);
+  return spread / (spread + noise);
+}
 
 }  // namespace
 
@@ -34,7 +49,7 @@ void PairBias::RecentMean::add(double value, double memory) {
 }
 
 double PairBias::RecentMean::squared_error() const {
-  return (variance + kUsualSpreadNs * kUsualSpreadNs / count) / count;
+  return (variance + square(kUsualSpreadNs) / count) / count;
 }
 
 void PairBias::add_gated(uint32_t row, int64_t duration_ns) {
@@ -49,18 +64,22 @@ std::optional<PairBias::Corrected> PairBias::correct(uint32_t row, int64_t durat
                                                      bool is_upper_bound) {
   auto value = static_cast<double>(duration_ns);
   double shift = usual_shift_.mean;
-  double squared_error = kShiftSpreadNs * kShiftSpreadNs;
+  double squared_error = square(kShiftSpreadNs);
   if (const auto known = rows_.find(row); known != rows_.end()) {
-    auto& [gated, pairs] = known->second;
+    auto& [gated, pairs, upper_bounds] = known->second;
     if (is_upper_bound) value = std::min(value, gated.mean);
     pairs.add(value, kPairMemory);
-    // The row's own shift counts for as much as it is certain.
-    const double trust =
-        squared_error / (squared_error + gated.squared_error() + pairs.squared_error());
+    upper_bounds.add(is_upper_bound ? 1 : 0, kPairMemory);
     const double own = std::clamp(gated.mean - pairs.mean, -kMaxShiftNs, kMaxShiftNs);
-    if (trust > 0.5) usual_shift_.add(own, kUsualMemory);
+    const double sampling = gated.squared_error() + pairs.squared_error();
+    // Readings that were cut down to the gated mean need another shift than the rest do.
+    const bool is_usual = upper_bounds.mean < kFewUpperBounds;
+    if (is_usual && sampling < square(kWellKnownNs)) usual_shift_.add(own, kUsualMemory);
+    const double trust = is_usual && usual_shift_.count > 0
+                             ? trust_beside_usual(own - shift, sampling)
+                             : squared_error / (squared_error + sampling);
+    squared_error = std::min(squared_error, sampling + square((1 - trust) * (own - shift)));
     shift += trust * (own - shift);
-    squared_error *= 1 - trust;
   } else if (usual_shift_.count == 0 || is_upper_bound) {
     return std::nullopt;
   }

@@ -36,6 +36,7 @@ class PairBias {
   struct RowMeans {
     RecentMean gated;
     RecentMean pairs;
+    RecentMean upper_bounds;  // their share of the pairs
   };
 
   std::unordered_map<uint32_t, RowMeans> rows_;

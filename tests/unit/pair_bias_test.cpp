@@ -66,6 +66,17 @@ TEST(PairBias, ARowWithoutGatedReadingsGetsTheUsualShiftAndALargerError) {
   EXPECT_FALSE(bias.correct(2, 8000, true));
 }
 
+TEST(PairBias, ARowKeepsItsOwnShiftOnlyIfThatClearlyDiffersFromTheUsual) {
+  const auto reads_with = [](int64_t gated_ns) {
+    PairBias bias = experienced();
+    for (int i = 0; i < 32; ++i) bias.add_gated(2, gated_ns);
+    for (int i = 0; i < 16; ++i) bias.correct(2, 5000 + kBiasNs, false);
+    return corrected(bias, 2, 5000 + kBiasNs);
+  };
+  EXPECT_NEAR(reads_with(5200), 5100, 30);
+  EXPECT_NEAR(reads_with(6500), 6500, 30);
+}
+
 TEST(PairBias, AnUpperBoundReadsAsTheGatedMean) {
   PairBias bias;
   for (int i = 0; i < 10; ++i) bias.add_gated(1, 1000);
