@@ -1,5 +1,7 @@
 #include "launch/launch_markers.hpp"
 
+#include <unistd.h>
+
 #include "base/guards.hpp"
 #include "os/host.hpp"
 #include "session/session.hpp"
@@ -41,7 +43,9 @@ bool LaunchMarkers::expects_more_streams(const TimedLaunch* previous) const {
     return takes_copy_engine(launch_, context_) && previous != nullptr &&
            previous->expects_more_streams;
   // Were the first still running, a row's second launch would block the queue by itself.
-  return !cached_.waits.is_legacy && !cached_.row_state->was_launched.load(kRelaxed);
+  if (cached_.waits.is_legacy || cached_.row_state->was_launched.load(kRelaxed)) return false;
+  // The main thread's own default stream is no more a sign of others than the legacy one is.
+  return !launch_.on_default_stream || thread_.id != getpid();
 }
 
 bool LaunchMarkers::precedes_kernel_soon() const {
@@ -216,6 +220,7 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   calibrate_if_due(previous, position, now_ns);
   const LaunchSituation known = situation(previous, position, now_ns);
   choice_ = choose_markers(known);
+  stream_.device.note_end(stream_, choice_.stop == Marker::event);
   if (choice_.start == Marker::event) stream_.own_start_ns.store(now_ns, kRelaxed);
   timed_.queued_ns = stream_.backlog.add(known.typical_ns, now_ns);
   timed_.follows_copy = known.follows_copy && known.is_kernel && choice_.start == Marker::event;

@@ -28,6 +28,7 @@ void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
                            (is_synchronizing || !(may_overlap || launch.is_behind_host_wait));
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
   const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
+  if (has_event) launch.stream_state->device.note_end(*launch.stream_state, true);
   place_deferred_stop(launch, has_event ? Marker::event : Marker::polled);
 }
 
@@ -100,6 +101,7 @@ void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizi
 void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
                            StreamLock::Ticket ticket) noexcept {
   cached.stream_state->device.note_busy(*cached.stream_state);
+  cached.stream_state->device.note_end(*cached.stream_state, false);
   note_command(launch, cached, cached.history->launched() + 1);
   TimedLaunch* previous = take_previous(cached, ticket);
   if (previous == nullptr) return;

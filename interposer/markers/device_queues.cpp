@@ -10,6 +10,9 @@ namespace {
 constexpr uint64_t kEstablishedLaunches = 256;
 constexpr int64_t kLongWithFewNs = 2'000'000'000;
 constexpr int64_t kLongAloneNs = 100'000'000;
+// The driver hands out a blocked queue only if the GPU lags behind on all the others, as it does
+// when some dozens of streams start long kernels 6 µs apart.
+constexpr int64_t kCatchUpNs = 40'000;
 
 using Use = StreamState::Use;
 
@@ -41,10 +44,12 @@ void DeviceQueues::mark_busy(StreamState& stream) {
   if (!has_spare_queues()) note_many_busy(monotonic_now_ns());
   if (is_alone) created_before_busy_.store(CreatedStreams::total(), kRelaxed);
   if (!is_alone || latest_.load(kRelaxed) != &stream) {
+    const int64_t now_ns = monotonic_now_ns();
     latest_ = &stream;
-    alone_since_ns_ = monotonic_now_ns();
+    alone_since_ns_ = now_ns;
     has_long_been_alone_ = false;
-    while (monotonic_now_ns() < gated_until_ns_.load(kRelaxed)) {
+    const int64_t caught_up_ns = may_hand_out_blocked_queue() ? now_ns + kCatchUpNs : 0;
+    while (monotonic_now_ns() < std::max(caught_up_ns, gated_until_ns_.load(kRelaxed))) {
     }
   }
   if (stream.is_listed || stream.is_listed.exchange(true)) return;
@@ -60,6 +65,7 @@ void DeviceQueues::note_gate(int64_t closed_ns) {
 
 void DeviceQueues::note_idle(StreamState& stream) {
   stream.backlog.clear();
+  note_end(stream, false);
   if (stream.use.exchange(Use::idle) != Use::idle) --busy_;
 }
 
@@ -71,7 +77,10 @@ void DeviceQueues::age_streams(int64_t now_ns) {
   std::erase_if(listed_, [&](StreamState* stream) {
     Use use = Use::busy;
     if (stream->use.compare_exchange_strong(use, Use::fading)) return false;
-    if (use == Use::fading && stream->use.compare_exchange_strong(use, Use::idle)) --busy_;
+    if (use == Use::fading && stream->use.compare_exchange_strong(use, Use::idle)) {
+      --busy_;
+      note_end(*stream, false);
+    }
     stream->is_listed = false;
     // A launch may have come in between, and found it still listed.
     return stream->use == Use::idle || stream->is_listed.exchange(true);

@@ -31,6 +31,10 @@ class DeviceQueues {
   bool is_oversubscribed() const {
     return queues_ && std::cmp_greater(busy_.load(kRelaxed), *queues_);
   }
+  // Whether a stream that becomes busy could get a queue that a stop event blocks.
+  bool may_hand_out_blocked_queue() const {
+    return is_oversubscribed() && ending_in_stop_event_.load(kRelaxed) > 0;
+  }
   bool has_one_busy_stream() const { return busy_.load(kRelaxed) <= 1; }
 
   // Call it before each command on the stream, and for one that still has work.
@@ -38,6 +42,12 @@ class DeviceQueues {
     if (stream.use.load(kRelaxed) != StreamState::Use::busy) mark_busy(stream);
   }
   void note_idle(StreamState& stream);
+  // After a launch without a stop event, a queue is blocked only if the program has blocked it.
+  void note_end(StreamState& stream, bool is_stop_event) {
+    if (stream.ends_in_stop_event.load(kRelaxed) != is_stop_event &&
+        stream.ends_in_stop_event.exchange(is_stop_event) != is_stop_event)
+      ending_in_stop_event_ += is_stop_event ? 1 : -1;
+  }
   // A gate delays the kernel behind it, and no stream that becomes busy may overtake that.
   // `closed_ns` is how much longer the gate, or a calibration run, may hold its stream.
   void note_gate(int64_t closed_ns);
@@ -56,6 +66,7 @@ class DeviceQueues {
 
   const std::optional<uint32_t> queues_;
   alignas(64) std::atomic<int32_t> busy_ = 0;
+  std::atomic<int32_t> ending_in_stop_event_ = 0;
   // When more than half as many streams as queues were last busy, and whether that is long ago.
   std::atomic<int64_t> many_busy_ns_ = 0;
   std::atomic<bool> has_long_had_few_ = true;

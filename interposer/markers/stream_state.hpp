@@ -62,7 +62,8 @@ struct alignas(64) StreamState {
   StreamLock lock;
   DeviceQueues& device;
   std::atomic<Use> use = Use::idle;
-  std::atomic<bool> follows_copy = false;  // its last command took a copy engine
+  std::atomic<bool> follows_copy = false;        // its last command took a copy engine
+  std::atomic<bool> ends_in_stop_event = false;  // which may be blocking its queue
   Backlog backlog;
   // The latest timed launch, and its position in the stream's LaunchHistory.
   std::atomic<RowState*> timed_row = nullptr;

@@ -15,6 +15,7 @@ MODES = {
 }
 # Enough that some share each of 8 queues.
 OTHERS = range(1, 18)
+BURST = range(1, 100)
 CREATE = f"create={len(OTHERS) + 1}"
 WARM_UP = f"{CREATE} {on_each([0, *OTHERS], f'launch=long,{US} launch=short,{US} sync')} {SETTLE}"
 ALONE = f"on=0 {repeat(30, f'launch=long,{MS},5 sync')}"
@@ -24,7 +25,7 @@ PROGRAMS = {
     "lazily": ("", "", {}),
     "lazily, copy back": ("", "download=64", {}),
     "warmed up": (WARM_UP, "", {}),
-    "long alone": (f"{CREATE} {ALONE}", "", {}),
+    "long alone": (f"create={len(BURST) + 1} {ALONE}", "", {}),
     "copy": (CREATE, f"upload={1 << 20}", {}),
     "copy back": (WARM_UP, "download=64", {}),
     "event": (WARM_UP, "await", {}),
@@ -32,13 +33,13 @@ PROGRAMS = {
 }
 
 
-def assert_overtaken(gtime, program, flags, queues):
+def assert_overtaken(gtime, program, flags, queues, others=OTHERS, short=f"launch=short,{5 * MS}"):
     before, after, variables = PROGRAMS[program]
     command = script(
         gtime,
         f"{before} on=0 record launch=long,{LONG_NS} {after}",
-        on_each(OTHERS, f"launch=short,{5 * MS}"),
-        on_each(OTHERS, "sync"),
+        on_each(others, short),
+        on_each(others, "sync"),
         "on=0 query skip",
     )
     variables = {"CUDA_DEVICE_MAX_CONNECTIONS": queues, **variables}
@@ -67,10 +68,17 @@ def test_streams_that_are_created_as_needed_overtake_a_long_kernel(gtime, progra
     assert_overtaken(gtime, program, MODES[mode], queues)
 
 
-# With more queues it looks like a program of one stream; see docs/internals/markers.md.
+# They block the other queues by themselves, so the driver would hand out one with a stop event.
 @pytest.mark.simulator_only
-def test_on_one_queue_other_streams_overtake_a_kernel_that_was_long_alone(gtime):
-    assert_overtaken(gtime, "long alone", MODES["auto"], 1)
+def test_new_streams_with_two_kernels_each_overtake_a_long_kernel(gtime):
+    assert_overtaken(gtime, "lazily", MODES["auto"], 8, short=repeat(2, f"launch=a,{20 * MS}"))
+
+
+# On 8 queues it has a stop event.
+@pytest.mark.parametrize("queues", [1, 8])
+@pytest.mark.parametrize("mode", ["auto", "events"])
+def test_a_burst_of_streams_overtakes_a_kernel_that_was_long_alone(gtime, mode, queues):
+    assert_overtaken(gtime, "long alone", MODES[mode], queues, BURST, f"launch=a,{40 * MS}")
 
 
 LINK_NS, PROLOGUE_NS, LINKS = 1000 * US, 400 * US, 30

@@ -96,7 +96,10 @@ def test_the_kernels_in_graphs_are_counted_and_timed(outcome):
     assert sum(graph["kernel_launches"] for graph in graphs) == outcome.trace.kernels_in_graphs > 0
     replayed = [graph for graph in graphs if graph["launches"] >= 5]
     assert {graph["whole_reason"] for graph in replayed} == {None}
-    assert all(graph["total_ns"] > 0 for graph in graphs)
+    assert all(graph["total_ns"] > 0 for graph in replayed)
+    # Beside other processes on the card, polling can miss the end of a graph's only launch.
+    untimed = [graph["untimed"] for graph in graphs if not graph["total_ns"]]
+    assert untimed == [{"end_not_seen": 1}] * len(untimed)
 
 
 @on("fork", "spawn")

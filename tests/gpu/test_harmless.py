@@ -150,11 +150,11 @@ def test_a_kernel_that_waits_for_a_later_command_is_released(app, case, queues, 
     assert ours["gave_up"] <= (plain["gave_up"] if "copy" in case else 0)
 
 
-# If streams take the queues in turn, the releasing one gets the first's.
-@each("mode", TIMINGS)
-@each("others", [7, 15])
-def test_a_kernel_on_the_first_of_many_new_streams_is_released(app, others, mode):
-    case = f"waits_on_new_streams:{others}"
+# The first stream looks like the program's only one, until the others come. Creating a 37th stream
+# would wait for the running kernels.
+@each("mode", ["auto", "events", "auto_budget"])
+@each("case", ["waits_on_new_streams:15", "waits_after_long_alone:99"])
+def test_a_kernel_is_released_from_behind_a_burst_of_streams(app, case, mode):
     ours, plain = compare(app, [case], case, mode)
     assert ours["gave_up"] == plain["gave_up"] == 0
 

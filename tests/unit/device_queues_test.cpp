@@ -51,6 +51,19 @@ TEST_F(EightQueues, HalfStayInReserve) {
   EXPECT_TRUE(is_private());
 }
 
+TEST_F(EightQueues, AStopEventMattersToOtherStreamsOnceTheyOutnumberTheQueues) {
+  create(9);
+  launch_on(0);
+  queues_.note_end(streams_[0], true);
+  for (size_t stream = 1; stream < 9; ++stream) {
+    launch_on(stream);
+    EXPECT_EQ(queues_.may_hand_out_blocked_queue(), stream == 8) << stream;
+  }
+  queues_.note_idle(streams_[0]);
+  launch_on(0);
+  EXPECT_FALSE(queues_.may_hand_out_blocked_queue());
+}
+
 TEST_F(EightQueues, AmongManyStreamsAKernelMustHaveBeenSeenToEnd) {
   create(32);
   launch_on(0);

@@ -19,6 +19,7 @@ const std::map<std::string, void (*)(int)> kCases = {
     {"waits", waits<Wait::kPlain>},
     {"waits_on_new_streams", waits<Wait::kOnDemand>},
     {"waits_warmed_up", waits<Wait::kWarmed>},
+    {"waits_after_long_alone", waits<Wait::kLongAlone>},
     {"waits_after_tiny_kernels", waits<Wait::kAfterTiny>},
     {"waits_before_copy", waits<Wait::kThenCopy>},
     {"waits_for_copy", waits<Wait::kForCopy>},

@@ -5,7 +5,7 @@
 
 #include "common.cuh"
 
-enum class Wait { kPlain, kOnDemand, kWarmed, kAfterTiny, kThenCopy, kForCopy };
+enum class Wait { kPlain, kOnDemand, kWarmed, kAfterTiny, kLongAlone, kThenCopy, kForCopy };
 
 template <Wait>
 __global__ void receive(DeviceState* state, int round) {
@@ -28,6 +28,11 @@ void waits(int other_streams) {
     for (int i = 0; i < kWarmUps * (waiters + 1); ++i)
       receive<Variant><<<1, 1, 0, streams[i / kWarmUps]>>>(device_state, 0);
     synchronize();
+  }
+  if (Variant == Wait::kLongAlone) {
+    constexpr double kAloneMs = 150;
+    for (const auto began = Clock::now(); ms_since(began) < kAloneMs;)
+      launch_tiny_kernels(streams[0]);
   }
   const auto start = Clock::now();
   for (int round = 1; round <= kRounds; ++round) {

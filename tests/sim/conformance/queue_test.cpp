@@ -64,6 +64,23 @@ TEST_F(HardwareQueues, AreSharedWithMoreBusyStreamsThanQueues) {
   });
 }
 
+TEST_F(HardwareQueues, AreHandedOutLastWhileBlocked) {
+  with_queues("8", [&] {
+    for (const size_t blocked : {1, 4}) {
+      for (const size_t others : {7, 8, 15, 30}) {
+        const size_t streams = blocked + others;
+        size_t launched = 0;
+        CUevent untimed = make_event(CU_EVENT_DISABLE_TIMING);
+        const auto block_the_first = [&](CUstream stream) {
+          if (launched++ % streams < blocked) mark(stream);
+          EXPECT_CU(cuEventRecord(untimed, stream));
+        };
+        EXPECT_FALSE(holds_up_another(block_the_first, streams)) << blocked << ", " << others;
+      }
+    }
+  });
+}
+
 TEST_F(HardwareQueues, AreBlockedByWhatWaitsForAKernel) {
   with_queues("1", [&] {
     const Buffers buffers(1 << 20);

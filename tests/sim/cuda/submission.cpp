@@ -1,6 +1,7 @@
 // Puts commands on streams, and chooses the hardware queue that each passes through.
 
 #include <algorithm>
+#include <utility>
 
 #include "internal.h"
 
@@ -20,10 +21,14 @@ size_t count_busy_users(HardwareQueue& queue, int64_t time_ns) {
 }
 
 HardwareQueue& least_loaded_queue(Device& device, int64_t time_ns) {
+  constexpr int64_t kEventsOwnNs = 10'000;
+  const auto load_of = [&](const HardwareQueue& queue) {
+    return std::pair(queue.blocked_until_ns > time_ns + kEventsOwnNs, queue.users.size());
+  };
   HardwareQueue* best = &device.queues.front();
   for (HardwareQueue& queue : device.queues) {
     if (count_busy_users(queue, time_ns) == 0) return queue;
-    if (queue.users.size() < best->users.size()) best = &queue;
+    if (load_of(queue) < load_of(*best)) best = &queue;
   }
   return *best;
 }
