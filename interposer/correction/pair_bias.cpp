@@ -7,8 +7,9 @@
 namespace gtime {
 namespace {
 
-constexpr double kGatedMemory = 32;
-// Short, since a host's speed changes quickly, and is lowest at first.
+// Both are short, since a host's speed can change quickly, and so can a kernel's length. Until the
+// gated mean has followed that, the change would pass for a bias.
+constexpr double kGatedMemory = 6;
 constexpr double kPairMemory = 16;
 constexpr double kUsualMemory = 64;
 // How much the shift differs between most rows, and between any; the most that a host can explain.

@@ -42,6 +42,19 @@ TEST(PairBias, TheTotalAgreesWithTheGatedMean) {
   EXPECT_NEAR(total_ns / kLaunches, 3000, 30);
 }
 
+TEST(PairBias, AChangeOfTheKernelsLengthIsNoBias) {
+  for (const int64_t later_ns : {1500, 3600, 6000}) {
+    PairBias bias = experienced();
+    constexpr int kLaunches = 1000;
+    double total_ns = 0;
+    for (int i = 1; i <= kLaunches; ++i) {
+      if (i % 32 == 0) bias.add_gated(1, later_ns);
+      total_ns += corrected(bias, 1, later_ns + kBiasNs);
+    }
+    EXPECT_NEAR(total_ns / kLaunches, static_cast<double>(later_ns), 300) << later_ns;
+  }
+}
+
 TEST(PairBias, AKernelWithTwoSpeedsKeepsBoth) {
   constexpr std::array<int64_t, 2> kSpeedsNs = {3000, 40'000};
   constexpr int kEach = 10'000;
