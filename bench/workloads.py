@@ -88,6 +88,24 @@ def convnext() -> Step:
     return image_training(timm.create_model("convnext_tiny"), batch=128)
 
 
+def prefetch() -> Step:
+    """Training, with the next batch copied on a second stream meanwhile, as data loaders do."""
+    batch = 128
+    train_step = image_training(torchvision.models.resnext50_32x4d(), batch)
+    on_host = torch.randn(batch, 3, 224, 224, device="cpu").pin_memory()
+    on_device = torch.empty_like(on_host, device=DEVICE)
+    copying = torch.cuda.Stream()
+
+    def step() -> None:
+        torch.cuda.current_stream().wait_stream(copying)
+        copying.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(copying):
+            on_device.copy_(on_host, non_blocking=True)
+        train_step()
+
+    return step
+
+
 def train() -> Step:
     model = encoder(8, 2048)
     tokens = torch.randn(8, 2048, 2048, dtype=torch.bfloat16)
@@ -253,6 +271,7 @@ BUILDERS: dict[str, Callable[[], Step]] = {
     "decode": decode,
     "tiny": TinyLlama,
     "enc": enc,
+    "bert": bert,
     "resnet": resnet,
     "train": train,
     "graph": graph,
@@ -262,8 +281,8 @@ BUILDERS: dict[str, Callable[[], Step]] = {
     "mobilenet": mobilenet,
     "llama": Llama,
     "generate": generate,
-    "bert": bert,
     "convnext": convnext,
+    "prefetch": prefetch,
     "compiled": compiled,
 }
 LIBRARIES = {

@@ -60,6 +60,7 @@ WORKLOADS = {
     "resnet": TRAINING,
     "train": TRAINING,
     "convnext": TRAINING._replace(default_slowdown=None),
+    "prefetch": TRAINING._replace(default_slowdown=None),
     "resnet_graph": Targets(0.02, 0.02, budget_on_per_off=4),
     "compiled": KERNELS_OF_2_US,
 }

@@ -72,7 +72,7 @@ void ReplayScope::look_up() {
   if (graph_->whole_reason() || !counters_->has_admitted()) return;
   check_can_instrument();
   DeviceQueues& queues = context_->queues;
-  queues.note_busy(*cached_.stream_state);
+  queues.note_busy(*cached_.stream_state, *cached_.row_state, false);
   if (queues.has_spare_queues() || registry_->settings.graphs == GraphMode::every) {
     sample_ = choose_sample();
   } else {

@@ -238,8 +238,8 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
 
 bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
   DeviceQueues& device = stream_.device;
-  device.note_busy(stream_);
-  timed_.was_alone = device.has_one_busy_stream();
+  device.note_busy(stream_, *cached_.row_state, launch_.engine != CopyEngine::none);
+  timed_.was_alone = device.has_card_alone(stream_);
   TimedLaunch* previous = take_previous(cached_, ticket);
   // A launch that blocks has ended before its stop event comes, so a pair can do no harm.
   const bool has_choice = device.are_shared() && !context_.info.launches_block;

@@ -100,8 +100,9 @@ void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizi
 
 void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
                            StreamLock::Ticket ticket) noexcept {
-  cached.stream_state->device.note_busy(*cached.stream_state);
-  cached.stream_state->device.note_end(*cached.stream_state, false);
+  StreamState& stream = *cached.stream_state;
+  stream.device.note_busy(stream, *cached.row_state, launch.engine != CopyEngine::none);
+  stream.device.note_end(stream, false);
   note_command(launch, cached, cached.history->launched() + 1);
   TimedLaunch* previous = take_previous(cached, ticket);
   if (previous == nullptr) return;

@@ -19,7 +19,7 @@ void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizi
                                                         const StreamState& stream) {
   return stream.use.load(kRelaxed) != StreamState::Use::busy || launch.is_programmatic ||
          stream.follows_copy.load(kRelaxed) != (launch.engine != CopyEngine::none) ||
-         stream.device.deferred.is_set();
+         stream.ends_in_stop_event.load(kRelaxed) || stream.device.deferred.is_set();
 }
 // It keeps errno.
 void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,

@@ -11,7 +11,9 @@ constexpr uint64_t kEstablishedLaunches = 256;
 constexpr int64_t kLongWithFewNs = 2'000'000'000;
 constexpr int64_t kLongAloneNs = 100'000'000;
 // The driver hands out a blocked queue only if the GPU lags behind on all the others, as it does
-// when some dozens of streams start long kernels 6 µs apart.
+// once about 30 streams have started kernels 6 µs apart that all still run.
+constexpr int32_t kStreamsToLag = 24;
+constexpr int64_t kStillRunningNs = 200'000;
 constexpr int64_t kCatchUpNs = 40'000;
 
 using Use = StreamState::Use;
@@ -44,18 +46,35 @@ void DeviceQueues::mark_busy(StreamState& stream) {
   if (!has_spare_queues()) note_many_busy(monotonic_now_ns());
   if (is_alone) created_before_busy_.store(CreatedStreams::total(), kRelaxed);
   if (!is_alone || latest_.load(kRelaxed) != &stream) {
-    const int64_t now_ns = monotonic_now_ns();
     latest_ = &stream;
-    alone_since_ns_ = now_ns;
+    alone_since_ns_ = monotonic_now_ns();
     has_long_been_alone_ = false;
-    const int64_t caught_up_ns = may_hand_out_blocked_queue() ? now_ns + kCatchUpNs : 0;
-    while (monotonic_now_ns() < std::max(caught_up_ns, gated_until_ns_.load(kRelaxed))) {
-    }
   }
   if (stream.is_listed || stream.is_listed.exchange(true)) return;
   stream.next_listed = newly_listed_;
   while (!newly_listed_.compare_exchange_weak(stream.next_listed, &stream)) {
   }
+}
+
+bool DeviceQueues::may_hand_out_blocked_queue() const {
+  return is_oversubscribed() && with_kernels_.load(kRelaxed) > kStreamsToLag &&
+         ending_in_stop_event_.load(kRelaxed) > 0;
+}
+
+void DeviceQueues::mark_kernels(StreamState& stream, const RowState& row) {
+  if (stream.has_kernels.exchange(true) || ++with_kernels_ == 1) return;
+  const int64_t typical_ns = row.typical_ns.load(kRelaxed);
+  const bool could_lag =
+      (typical_ns == 0 || typical_ns > kStillRunningNs) && may_hand_out_blocked_queue();
+  const int64_t caught_up_ns = could_lag ? monotonic_now_ns() + kCatchUpNs : 0;
+  while (monotonic_now_ns() < std::max(caught_up_ns, gated_until_ns_.load(kRelaxed))) {
+  }
+}
+
+void DeviceQueues::count_out(StreamState& stream) {
+  --busy_;
+  if (stream.has_kernels.exchange(false)) --with_kernels_;
+  note_end(stream, false);
 }
 
 void DeviceQueues::note_gate(int64_t closed_ns) {
@@ -65,8 +84,7 @@ void DeviceQueues::note_gate(int64_t closed_ns) {
 
 void DeviceQueues::note_idle(StreamState& stream) {
   stream.backlog.clear();
-  note_end(stream, false);
-  if (stream.use.exchange(Use::idle) != Use::idle) --busy_;
+  if (stream.use.exchange(Use::idle) != Use::idle) count_out(stream);
 }
 
 void DeviceQueues::age_streams(int64_t now_ns) {
@@ -77,10 +95,8 @@ void DeviceQueues::age_streams(int64_t now_ns) {
   std::erase_if(listed_, [&](StreamState* stream) {
     Use use = Use::busy;
     if (stream->use.compare_exchange_strong(use, Use::fading)) return false;
-    if (use == Use::fading && stream->use.compare_exchange_strong(use, Use::idle)) {
-      --busy_;
-      note_end(*stream, false);
-    }
+    if (use == Use::fading && stream->use.compare_exchange_strong(use, Use::idle))
+      count_out(*stream);
     stream->is_listed = false;
     // A launch may have come in between, and found it still listed.
     return stream->use == Use::idle || stream->is_listed.exchange(true);

@@ -32,14 +32,16 @@ class DeviceQueues {
     return queues_ && std::cmp_greater(busy_.load(kRelaxed), *queues_);
   }
   // Whether a stream that becomes busy could get a queue that a stop event blocks.
-  bool may_hand_out_blocked_queue() const {
-    return is_oversubscribed() && ending_in_stop_event_.load(kRelaxed) > 0;
+  bool may_hand_out_blocked_queue() const;
+  // Whether no other stream is busy, but with copies.
+  bool has_card_alone(const StreamState& stream) const {
+    return with_kernels_.load(kRelaxed) <= (stream.has_kernels.load(kRelaxed) ? 1 : 0);
   }
-  bool has_one_busy_stream() const { return busy_.load(kRelaxed) <= 1; }
 
-  // Call it before each command on the stream, and for one that still has work.
-  void note_busy(StreamState& stream) {
+  // Call it before each launch on the stream, and for one that still runs.
+  void note_busy(StreamState& stream, const RowState& row, bool is_copy) {
     if (stream.use.load(kRelaxed) != StreamState::Use::busy) mark_busy(stream);
+    if (!is_copy && !stream.has_kernels.load(kRelaxed)) mark_kernels(stream, row);
   }
   void note_idle(StreamState& stream);
   // After a launch without a stop event, a queue is blocked only if the program has blocked it.
@@ -48,7 +50,7 @@ class DeviceQueues {
         stream.ends_in_stop_event.exchange(is_stop_event) != is_stop_event)
       ending_in_stop_event_ += is_stop_event ? 1 : -1;
   }
-  // A gate delays the kernel behind it, and no stream that becomes busy may overtake that.
+  // A gate delays the kernel behind it, and no other stream's first kernel may overtake that.
   // `closed_ns` is how much longer the gate, or a calibration run, may hold its stream.
   void note_gate(int64_t closed_ns);
   // For the drain thread, before it tells which streams still have work.
@@ -62,10 +64,14 @@ class DeviceQueues {
 
  private:
   void mark_busy(StreamState& stream);
+  void mark_kernels(StreamState& stream, const RowState& row);
+  // For a stream that has just become idle.
+  void count_out(StreamState& stream);
   void note_many_busy(int64_t now_ns);
 
   const std::optional<uint32_t> queues_;
   alignas(64) std::atomic<int32_t> busy_ = 0;
+  std::atomic<int32_t> with_kernels_ = 0;
   std::atomic<int32_t> ending_in_stop_event_ = 0;
   // When more than half as many streams as queues were last busy, and whether that is long ago.
   std::atomic<int64_t> many_busy_ns_ = 0;

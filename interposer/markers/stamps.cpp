@@ -44,7 +44,9 @@ std::string Stamps::why_off() const {
     case State::coarse_timer:
       return "this GPU's timer is too coarse";
     default:
-      return good_runs_ == 0 && late_tries_ >= kLateTries ? "this host launches too slowly" : "";
+      if (good_runs_ > 0) return "";
+      if (late_tries_ == 0) return "no kernel had the GPU to itself, which calibrating them needs";
+      return late_tries_ >= kLateTries ? "this host launches too slowly" : "";
   }
 }
 

@@ -63,6 +63,7 @@ struct alignas(64) StreamState {
   DeviceQueues& device;
   std::atomic<Use> use = Use::idle;
   std::atomic<bool> follows_copy = false;        // its last command took a copy engine
+  std::atomic<bool> has_kernels = false;         // or other work than copies, since it became busy
   std::atomic<bool> ends_in_stop_event = false;  // which may be blocking its queue
   Backlog backlog;
   // The latest timed launch, and its position in the stream's LaunchHistory.

@@ -59,7 +59,7 @@ struct LaunchFacts {
   bool reuses_start = false;      // the stop event of the launch before
   bool follows_synchronize = false;
   bool may_load_code = false;  // the launch call may have loaded the kernel's code
-  bool was_alone = true;       // no other stream was busy
+  bool was_alone = true;       // no other stream was busy, but with copies
   std::optional<Reason> spoilt;
 };
 

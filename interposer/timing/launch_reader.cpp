@@ -31,7 +31,7 @@ constexpr int64_t kHandOverNs = 1'000'000'000;
 void note_pending(StreamQueue& queue, TimedLaunch& launch, int64_t asked_ns, PollResult& polled) {
   queue.pending_ns = asked_ns;
   StreamState& stream = *launch.stream_state;
-  stream.device.note_busy(stream);
+  stream.device.note_busy(stream, *launch.row_state, launch.engine != CopyEngine::none);
   stream.backlog.note_reached(launch.queued_ns, asked_ns);
   polled.pending_since_ns =
       std::min(polled.pending_since_ns.value_or(asked_ns), launch.timestamps.before_start);

@@ -215,7 +215,7 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
       summary.concurrent_ns / std::max(1.0, summary.total_ns.value_or(0));
   if (any_marked(kConcurrentMark) || concurrent_share > kNoticeableShare) {
     texts.push_back(
-        fmt::format("{} ran beside another stream's kernel, and may include a wait for "
+        fmt::format("{} may have run beside another stream's kernel, and waited for "
                     "multiprocessors: {} of the GPU time",
                     kConcurrentMark, format_share(concurrent_share)));
   }

@@ -20,7 +20,7 @@ std::string cost_source(size_t measured, size_t calibrated, bool has_too_few_sam
     return fmt::format("by the markers' cost, measured on {} of {} cards and otherwise {}",
                        measured, calibrated, kAssumed);
   }
-  if (has_too_few_samples) return "by typical figures, too few launches to calibrate";
+  if (has_too_few_samples) return "by typical figures, too few event pairs to calibrate";
   return fmt::format("by the markers' cost, {}", kAssumed);
 }
 

@@ -24,7 +24,7 @@ class EightQueues : public testing::Test {
       streams_.emplace_back(queues_);
     }
   }
-  void launch_on(size_t stream) { queues_.note_busy(streams_.at(stream)); }
+  void launch_on(size_t stream) { queues_.note_busy(streams_.at(stream), row_, false); }
   void age() { queues_.age_streams(monotonic_now_ns()); }
   bool is_private() const { return queues_.is_private(row_, launches_, false); }
 
@@ -51,17 +51,29 @@ TEST_F(EightQueues, HalfStayInReserve) {
   EXPECT_TRUE(is_private());
 }
 
-TEST_F(EightQueues, AStopEventMattersToOtherStreamsOnceTheyOutnumberTheQueues) {
-  create(9);
+TEST_F(EightQueues, AStopEventMattersToOtherStreamsOnceDozensRunKernels) {
+  create(25);
   launch_on(0);
   queues_.note_end(streams_[0], true);
-  for (size_t stream = 1; stream < 9; ++stream) {
+  for (size_t stream = 1; stream < 25; ++stream) {
     launch_on(stream);
-    EXPECT_EQ(queues_.may_hand_out_blocked_queue(), stream == 8) << stream;
+    EXPECT_EQ(queues_.may_hand_out_blocked_queue(), stream == 24) << stream;
   }
   queues_.note_idle(streams_[0]);
   launch_on(0);
   EXPECT_FALSE(queues_.may_hand_out_blocked_queue());
+}
+
+TEST_F(EightQueues, AStreamThatOnlyCopiesLeavesTheCardToAnother) {
+  create(2);
+  launch_on(0);
+  queues_.note_busy(streams_[1], row_, true);
+  EXPECT_TRUE(queues_.has_card_alone(streams_[0]));
+  EXPECT_FALSE(queues_.has_card_alone(streams_[1]));
+  launch_on(1);
+  EXPECT_FALSE(queues_.has_card_alone(streams_[0]));
+  queues_.note_idle(streams_[1]);
+  EXPECT_TRUE(queues_.has_card_alone(streams_[0]));
 }
 
 TEST_F(EightQueues, AmongManyStreamsAKernelMustHaveBeenSeenToEnd) {
@@ -119,9 +131,9 @@ TEST_F(EightQueues, AStreamIsBusyUntilTwoPassesHaveFoundNoWork) {
     launch_on(1);
     age();
     launch_on(1);
-    EXPECT_FALSE(queues_.has_one_busy_stream());
+    EXPECT_FALSE(queues_.has_card_alone(streams_[1]));
     age();
-    EXPECT_TRUE(queues_.has_one_busy_stream());
+    EXPECT_TRUE(queues_.has_card_alone(streams_[1]));
     EXPECT_EQ(streams_[0].use, StreamState::Use::idle);
     EXPECT_NE(streams_[1].use, StreamState::Use::idle);
   }
@@ -136,7 +148,7 @@ TEST_F(EightQueues, AStreamThatIsFoundIdleTwiceIsCountedOutOnce) {
   age();
   launch_on(1);
   launch_on(2);
-  EXPECT_FALSE(queues_.has_one_busy_stream());
+  EXPECT_FALSE(queues_.has_card_alone(streams_[1]));
 }
 
 TEST(Backlog, GrowsWithWorkAndShrinksWithTime) {

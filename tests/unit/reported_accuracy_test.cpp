@@ -93,7 +93,7 @@ TEST_F(OneKernel, ARowThatRanBesideAnotherStreamIsMarked) {
   add_row(2, 1, {4000}).concurrent_ns = 3400;
   const std::string text = table({.by = {Dimension::shape}});
   EXPECT_EQ(std::ranges::count(text, '&'), 2) << text;
-  EXPECT_TRUE(says(text, "a wait for multiprocessors: 35.0% of the GPU time"));
+  EXPECT_TRUE(says(text, "waited for multiprocessors: 35.0% of the GPU time"));
   EXPECT_EQ(json()["kernels"][0]["concurrent_ns"], 3500);
 }
 
