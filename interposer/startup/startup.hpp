@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
+#include "os/own_command.hpp"
 #include "record/folder/rank_slots.hpp"
 
 namespace gtime {
@@ -17,6 +18,7 @@ struct Startup {
   std::string settings_error;  // the bad setting, if there is one, for which nothing is timed
   Settings settings;           // with the run id filled in
   std::filesystem::path folder;
+  OwnCommand command;
   int64_t unix_ns = 0;
   int64_t run_started_unix_ns = 0;  // known only if a window counts from it
   pid_t run_starter = 0;            // this process, if it did not inherit a run

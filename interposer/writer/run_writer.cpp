@@ -123,7 +123,7 @@ PollingThread::Sleep RunWriter::pass() {
 
 void RunWriter::open_run() {
   info_.identity = this_process();
-  info_.command = this_command();
+  info_.command = startup_.command.words(startup_.settings.keep_arguments);
   const std::filesystem::path folder = join_run(startup_, info_);
   const std::string stem = process_file_stem(info_.identity);
   pauses_.emplace(folder);

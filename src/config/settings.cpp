@@ -183,6 +183,9 @@ constexpr auto kSettings =
              [](Settings& s, std::string_view text) {
                s.hang_after_ns = parse_duration_within(text, "100ms", "1000h");
              }},
+            {"keep-arguments", Scope::store, Form::toggle, "", "",
+             "Record the whole command line, with any secrets in it",
+             parse_toggle<&Settings::keep_arguments>},
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              parse_toggle<&Settings::quiet>},
             {"by", Scope::view, Form::list, "KEYS", "",

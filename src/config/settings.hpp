@@ -68,6 +68,7 @@ struct Settings {
   uint32_t pool_pairs = 0;
   int64_t flush_ns = 0;
   std::optional<int64_t> hang_after_ns;
+  bool keep_arguments = false;
   bool quiet = false;
 
   View view;

@@ -15,7 +15,6 @@
 
 #include "names/text.hpp"
 #include "os/files.hpp"
-#include "os/secrets.hpp"
 
 namespace gtime {
 namespace {
@@ -96,12 +95,7 @@ ProcessIdentity this_process() {
           read_stat("self").value_or(ProcessStat{}).start_ticks};
 }
 
-std::vector<std::string> this_command() {
-  const std::string line = read_proc("self/cmdline");
-  std::vector<std::string_view> words = split_exactly(line, {"\0", 1});
-  if (words.back().empty()) words.pop_back();
-  return with_secrets_masked({words.begin(), words.end()});
-}
+std::string raw_command_line() { return read_proc("self/cmdline"); }
 
 std::vector<Library> loaded_gpu_libraries() {
   // Not dl_iterate_phdr: a fork while another thread is in it leaves the child's loader locked.

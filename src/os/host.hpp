@@ -19,8 +19,8 @@ std::string random_id();
 std::string host_name();
 int32_t this_thread_id();
 ProcessIdentity this_process();
-// With its secrets masked.
-std::vector<std::string> this_command();
+// With a zero byte after each argument.
+std::string raw_command_line();
 // The GPU drivers and libraries that this process has mapped.
 std::vector<Library> loaded_gpu_libraries();
 // The threads that keep this process alive after its main thread has ended; else no value.

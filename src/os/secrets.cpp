@@ -1,179 +1,174 @@
 #include "os/secrets.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
-#include <string_view>
+#include <charconv>
+#include <utility>
+
+#include "names/text.hpp"
 
 namespace gtime {
 namespace {
 
-constexpr std::string_view kMask = "***";
-constexpr std::string_view kQuotes = "\"'";
-constexpr std::string_view kAfterValue = " \n,;)]}\"'";
+constexpr const char* kMask = "***";
 constexpr size_t kNowhere = std::string_view::npos;
+// Anything longer is more likely a key.
+constexpr size_t kLongestName = 64;
+constexpr size_t kLongestNumber = 20;
 
-// These make a name a secret's wherever they stand in it.
+// A password can be a number, or happen to name a file, so these hide even such a value.
 constexpr auto kSecretParts = std::to_array<std::string_view>(
     {"password", "passwd", "passphrase", "secret", "apikey", "credential", "authorization"});
-// These only at its end: --max-tokens is none.
-constexpr auto kSecretEndings = std::to_array<std::string_view>(
-    {"token", "cookie", "accesskey", "privatekey", "authkey", "masterkey", "pgpass", "sshpass"});
-// These only as its last word: --key-size and --monkey are none.
-constexpr auto kSecretLastWords = std::to_array<std::string_view>({"key", "pass", "pwd", "auth"});
+// These only at the end of a name: --max-tokens and --key-size are none.
+constexpr auto kSecretEndings =
+    std::to_array<std::string_view>({"token", "cookie", "key", "pass", "pwd", "auth"});
 
-bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_in_name(char c) {
-  return is_upper(c) || is_lower(c) || (c >= '0' && c <= '9') || c == '_' || c == '-' || c == '.';
+  return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-' || c == '.';
+}
+bool is_name(std::string_view text) {
+  return !text.empty() && text.size() <= kLongestName && std::ranges::all_of(text, is_in_name);
 }
 
 bool names_a_secret(std::string_view name) {
-  std::string letters;
-  size_t last_word = 0;
-  for (size_t at = 0; at < name.size(); ++at) {
-    const char c = name[at];
-    if (!is_upper(c) && !is_lower(c)) continue;
-    const char before = at > 0 ? name[at - 1] : '-';
-    const char after = at + 1 < name.size() ? name[at + 1] : '-';
-    // As in api_key, apiKey and SSHKey.
-    const bool starts_word =
-        is_upper(before) ? is_upper(c) && is_lower(after) : !is_lower(before) || is_upper(c);
-    if (starts_word) last_word = letters.size();
-    letters += is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return std::ranges::count(kSecretLastWords, std::string_view(letters).substr(last_word)) > 0 ||
-         std::ranges::any_of(kSecretEndings,
-                             [&](std::string_view end) { return letters.ends_with(end); }) ||
+  std::string letters = lowercase(name);
+  std::erase_if(letters, [](char c) { return !is_letter(c); });
+  return std::ranges::any_of(kSecretEndings, [&](auto end) { return letters.ends_with(end); }) ||
          std::ranges::any_of(kSecretParts,
-                             [&](std::string_view part) { return letters.find(part) != kNowhere; });
+                             [&](auto part) { return letters.find(part) != kNowhere; });
 }
 
-struct TextRange {
-  size_t begin = 0;
-  size_t end = 0;
+// Or several, with commas between them.
+bool is_number(std::string_view text) {
+  const auto is_one = [](std::string_view each) {
+    double number = 0;
+    const auto [end, error] = std::from_chars(each.begin(), each.end(), number);
+    return error == std::errc() && end == each.end();
+  };
+  return text.size() <= kLongestNumber && text.find_first_not_of("0123456789+-.,eE") == kNowhere &&
+         std::ranges::all_of(split_exactly(text, ","), is_one);
+}
+
+// Sweeps name their folders after their options, as in runs/lr=0.1,token=abc.
+bool holds_a_secret(std::string_view path) {
+  if (path.find("://") != kNowhere) return true;
+  for (const auto* at = path.begin(); at != path.end();) {
+    const auto* end = std::find_if_not(at, path.end(), is_in_name);
+    if (end == path.end()) break;
+    if (*end != '/' && names_a_secret({at, end})) return true;
+    at = end + 1;
+  }
+  return false;
+}
+
+bool is_harmless_path(std::string_view text) {
+  return access(std::string(text).c_str(), F_OK) == 0 && !holds_a_secret(text);
+}
+
+std::string masked_value(std::string_view value) {
+  return value.empty() || is_number(value) || is_harmless_path(value) ? std::string(value) : kMask;
+}
+
+// As --name=value, or name=value.
+std::string masked_setting(std::string_view name, std::string_view value) {
+  return fmt::format("{}={}", name, names_a_secret(name) ? kMask : masked_value(value));
+}
+
+std::string masked_option(std::string_view word) {
+  if (word == "-" || word == "--") return std::string(word);
+  if (!word.starts_with("--")) {
+    // A value can follow its letter at once.
+    if (!is_in_name(word[1])) return kMask;
+    return fmt::format("{}{}", word.substr(0, 2), word.size() > 2 ? kMask : "");
+  }
+  const std::string_view name = word.substr(0, word.find('='));
+  if (!is_name(name)) return kMask;
+  return name == word ? std::string(name) : masked_setting(name, word.substr(name.size() + 1));
+}
+
+// As env and Hydra take them. The = that ends a text in base64 makes none.
+bool is_assignment(std::string_view word) {
+  word.remove_prefix(std::min(word.size(), word.find_first_not_of("+~")));
+  const size_t sign = word.find('=');
+  return sign != kNowhere && is_name(word.substr(0, sign)) &&
+         word.find_first_not_of('=', sign) == sign + 1;
+}
+
+bool runs_python(std::string_view word) {
+  const std::string_view name = file_name_of(word);
+  return name == "python" || name == "python3" || name.starts_with("python3.") ||
+         name == "torchrun" || name == "torch.distributed.run" ||
+         name == "torch.distributed.launch";
+}
+
+// Takes the words of one command in turn, since what each is depends on those before it.
+class Masker {
+ public:
+  std::string program(std::string_view word) {
+    before_script_ = runs_python(word);
+    return is_program_name(word) || is_harmless_path(word) ? std::string(word) : kMask;
+  }
+
+  std::string argument(std::string_view word) {
+    const std::string_view option = std::exchange(option_, "");
+    const bool is_option = word.starts_with('-') && !is_number(word);
+    if (is_option && word.find('=') == kNowhere) option_ = word;
+    if (names_a_secret(option) && !word.starts_with("--")) return kMask;
+    if (is_option) return masked_option(word);
+    if (is_code(word, option)) return std::string(word);
+    // An option's value could be a password with = in it.
+    if (!option.empty() || !is_assignment(word) || is_harmless_path(word))
+      return masked_value(word);
+    const size_t sign = word.find('=');
+    return masked_setting(word.substr(0, sign), word.substr(sign + 1));
+  }
+
+ private:
+  // Whether it names Python, or what Python runs. None of these need be a path from here.
+  bool is_code(std::string_view word, std::string_view option) {
+    if (runs_python(word) && (is_name(word) || is_harmless_path(word))) {
+      before_script_ = true;
+      return true;
+    }
+    if (!before_script_) return false;
+    const char letter = option.empty() || option.starts_with("--") ? '\0' : option.back();
+    const bool is_module = letter == 'm' || option == "--module";
+    const bool is_script = word.ends_with(".py");
+    before_script_ = !option.empty() && letter != 'c' && !is_module && !is_script &&
+                     access(std::string(word).c_str(), F_OK) != 0;
+    return is_module ? is_name(word) : is_script && letter != 'c' && is_program_name(word);
+  }
+
+  std::string_view option_;     // the last word, if the next may be its value
+  bool before_script_ = false;  // among Python's own options
 };
-
-size_t skip(std::string_view text, size_t at, std::string_view these) {
-  return std::min(text.size(), text.find_first_not_of(these, at));
-}
-
-// With `at` on the opening quote. Within another string, both quotes have a backslash.
-TextRange quoted(std::string_view text, size_t at) {
-  if (const std::string triple(3, text[at]); text.substr(at).starts_with(triple))
-    return {at + 3, std::min(text.find(triple, at + 3), text.size())};
-  const bool is_nested = at > 0 && text[at - 1] == '\\';
-  size_t end = at + 1;
-  while (end < text.size() && text[end] != text[at]) end += text[end] == '\\' && !is_nested ? 2 : 1;
-  return {at + 1, std::min(end, text.size())};
-}
-
-bool is_key_in_object(std::string_view text, size_t quote) {
-  return text.substr(skip(text, quoted(text, quote).end, "\"' ")).starts_with(':');
-}
-
-// With `at` on the opening bracket of a list or an object.
-TextRange bracketed(std::string_view text, size_t at) {
-  size_t end = at + 1;
-  for (int depth = 1; end < text.size(); ++end) {
-    if (text[end] == '[' || text[end] == '{') ++depth;
-    if ((text[end] == ']' || text[end] == '}') && --depth == 0) break;
-    if (kQuotes.find(text[end]) != kNowhere) end = quoted(text, end).end;
-  }
-  return {at + 1, std::min(end, text.size())};
-}
-
-// In a shell command, up to a character that no backslash protects.
-TextRange word_from(std::string_view text, size_t at) {
-  constexpr std::string_view kEnds = " \t\n\"'&;";
-  size_t end = at;
-  while (end < text.size() && kEnds.find(text[end]) == kNowhere) end += text[end] == '\\' ? 2 : 1;
-  return {at, std::min(end, text.size())};
-}
-
-// The value after the name of a secret. It is empty if there is none.
-TextRange value_after(std::string_view text, TextRange name, bool is_script) {
-  const size_t sign = skip(text, skip(text, name.end, "\"'\\]"), " ");
-  const bool has_sign = sign < text.size() && (text[sign] == '=' || text[sign] == ':');
-  const bool is_listed = sign < text.size() && text[sign] == ',' && sign > name.end;
-  const size_t begin = skip(text, has_sign || is_listed ? sign + 1 : name.end, " \t\r\n\\");
-  if (begin == text.size()) return {};
-  // Python's strings can have a prefix.
-  const size_t quote = std::min(skip(text, begin, "bfr"), text.size() - 1);
-  const bool is_quoted = kQuotes.find(text[quote]) != kNowhere;
-  // As in setdefault("HF_TOKEN", "x"), but not in ["key", "value"] or {"kind": "api_key", "n": 1}.
-  const bool names_a_variable = is_listed && is_quoted && text.find('_', name.begin) < name.end &&
-                                !is_key_in_object(text, quote);
-  const bool needs_no_sign = text[name.begin] == '-' || names_a_variable;
-  if (!has_sign && (!needs_no_sign || begin == name.end ||
-                    text.substr(is_quoted ? quote + 1 : begin).starts_with("--")))
-    return {};
-  if (is_quoted) return quoted(text, quote);
-  // A whole argument can have anything in its value, also after Hydra's + or after --set=.
-  const auto leads = [](char c) { return is_in_name(c) || c == '+' || c == '='; };
-  if (has_sign && !is_script && std::ranges::all_of(text.substr(0, name.begin), leads))
-    return {begin, text.size()};
-  if (text[begin] == '[' || text[begin] == '{') {
-    const TextRange inside = bracketed(text, begin);
-    // A password can start with a bracket too.
-    if (inside.end + 1 >= text.size() || kAfterValue.find(text[inside.end + 1]) != kNowhere)
-      return inside;
-  }
-  // A header such as "Authorization: Bearer x" can have spaces in it.
-  if (has_sign && text[sign] == ':')
-    return {begin, std::min(text.size(), text.find_first_of("\"'\n", begin))};
-  return word_from(text, begin);
-}
-
-// In "://user:password@host", with `at` on the first colon.
-TextRange password_in_url(std::string_view text, size_t at) {
-  if (!text.substr(at).starts_with("://")) return {};
-  const size_t begin = at + 3;
-  const std::string_view rest = text.substr(begin, text.find_first_of(" \t\n", begin) - begin);
-  std::string_view authority = rest.substr(0, rest.find('/'));
-  // What is no port after a colon is a password, which may have a slash.
-  if (const size_t colon = authority.find(':');
-      colon != kNowhere && authority.find_first_of("@]") == kNowhere &&
-      skip(authority, colon + 1, "0123456789") < authority.size())
-    authority = rest.substr(0, rest.find('/', rest.find('@')));
-  const size_t host = authority.rfind('@');
-  if (host == kNowhere) return {};
-  // A token can stand in the user's place.
-  const size_t colon = authority.substr(0, host).find(':');
-  return {begin + (colon != kNowhere ? colon + 1 : 0), begin + host};
-}
-
-std::string masked_within(std::string_view text, bool is_script) {
-  std::string masked;
-  size_t copied = 0;
-  for (size_t at = 0; at < text.size();) {
-    const auto end = static_cast<size_t>(
-        std::find_if_not(text.begin() + at, text.end(), is_in_name) - text.begin());
-    TextRange secret = password_in_url(text, end);
-    if (secret.begin == secret.end && names_a_secret(text.substr(at, end - at)))
-      secret = value_after(text, {at, end}, is_script);
-    at = std::max(end + 1, secret.end);
-    if (secret.begin == secret.end) continue;
-    masked.append(text.substr(copied, secret.begin - copied)).append(kMask);
-    copied = secret.end;
-  }
-  return masked.append(text.substr(copied));
-}
 
 }  // namespace
 
-std::vector<std::string> with_secrets_masked(std::vector<std::string> command) {
-  bool follows_flag = false;
-  bool is_script = false;
-  for (std::string& argument : command) {
-    const bool is_flag = argument.starts_with('-') && std::ranges::all_of(argument, is_in_name);
-    const bool is_value = follows_flag && !argument.starts_with("--");
-    follows_flag = is_flag && names_a_secret(argument);
-    argument = is_value ? std::string(kMask) : masked_within(argument, is_script);
-    // As -c, -lc and -euxc.
-    is_script =
-        is_flag && argument.ends_with('c') && skip(argument, 1, "eilux") == argument.size() - 1;
+bool is_program_name(std::string_view word) {
+  return !word.empty() && !holds_a_secret(word) && std::ranges::all_of(word, [](char c) {
+    return is_in_name(c) || c == '/' || c == ':' || c == '+' || static_cast<uint8_t>(c) > INT8_MAX;
+  });
+}
+
+std::vector<std::string> with_secrets_masked(std::span<const std::string> command) {
+  std::vector<std::string> kept;
+  Masker masker;
+  size_t bytes = 0;
+  for (const std::string& word : command) {
+    std::string masked = kept.empty() ? masker.program(word) : masker.argument(word);
+    bytes += masked.size() + 1;
+    if (bytes > kMaxCommandBytes) {
+      kept.push_back(fmt::format("[{} more]", command.size() - kept.size()));
+      break;
+    }
+    kept.push_back(std::move(masked));
   }
-  return command;
+  return kept;
 }
 
 }  // namespace gtime

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 namespace gtime {
 
-// Hides the secrets in a command line before it is recorded. It replaces with *** each value that
-// is named as a key, token or password, and a URL's password. It also looks within an argument,
-// which may be a shell command or JSON.
-std::vector<std::string> with_secrets_masked(std::vector<std::string> command);
+inline constexpr size_t kMaxCommandBytes = 2048;
+
+// What a run keeps of a command line by default. A secret can be written in too many ways to look
+// for, so *** replaces all but the program, its script or module, the names of options, numbers
+// and paths that exist. Past kMaxCommandBytes, a last word counts the arguments that are left out.
+std::vector<std::string> with_secrets_masked(std::span<const std::string> command);
+
+// Whether it is one word that could name a program, such as ./app or ray::Worker.
+bool is_program_name(std::string_view word);
 
 }  // namespace gtime

@@ -50,7 +50,7 @@ def table_on_terminal(gtime, env):
 
 def test_json_holds_the_times_and_the_details_of_the_run(gtime):
     command = gtime.kernels(kernel("work", 90, 100 * US), kernel("work", 10, 3 * MS))
-    gtime.run(command, "--skip", 0)
+    gtime.run(command, "--skip", 0, "--keep-arguments")
     report = gtime.report()
     assert (report["schema"], report["state"], report["complete"]) == (1, "finished", True)
     row = report.row("work")

@@ -20,10 +20,11 @@ bool is_nested(const CommandLine& line) {
              std::string_view::npos;
 }
 
-SlotClaim claim_folder(const Settings& settings, const OpenRun& run, bool has_given_id) {
+SlotClaim claim_folder(const CommandLine& line, const OpenRun& run, bool has_given_id) {
+  const Settings& settings = line.settings;
   const bool is_default = settings.output.empty();
   std::filesystem::path folder = resolve_output(
-      settings.output, output_fields(run.info.command.front(), run.info.root.host, run.info.id,
+      settings.output, output_fields(line.operands.front(), run.info.root.host, run.info.id,
                                      has_given_id ? "" : run.job.key, environ));
   // A default name that is taken is another run's, which is to be kept.
   const bool overwrite = settings.overwrite && !is_default;
@@ -47,7 +48,8 @@ OpenRun open_run(const CommandLine& line) {
   const bool nested = is_nested(line);
   const bool has_given_id = !settings.run_id.empty() && !(nested && line.flags.contains("output"));
   OpenRun run{.info = {.gtime_version = GTIME_VERSION,
-                       .command = with_secrets_masked(line.operands),
+                       .command = settings.keep_arguments ? line.operands
+                                                          : with_secrets_masked(line.operands),
                        .started_unix_ns = unix_now_ns(),
                        .settings = settings.recorded,
                        .root = this_process()}};
@@ -59,7 +61,7 @@ OpenRun open_run(const CommandLine& line) {
   const char* setting =
       settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
   try {
-    run.slot = claim_folder(settings, run, has_given_id);
+    run.slot = claim_folder(line, run, has_given_id);
   } catch (const std::system_error& error) {
     throw BadSetting(fmt::format("{}: {}", setting, error.what()));
   }

@@ -6,7 +6,9 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <thread>
 
 #include "support/gpu.hpp"
@@ -24,6 +26,15 @@ SCENARIO(closes_descriptors_and_moves) {
   for (int descriptor = STDERR_FILENO; descriptor < kMaxDescriptors; ++descriptor)
     close(descriptor);
   if (open("own", O_WRONLY | O_CREAT, 0600) != STDERR_FILENO || chdir("/") != 0) fail("open");
+  run_batch("work");
+}
+
+// As setproctitle does. Its first argument is the title.
+SCENARIO(retitled) {
+  size_t bytes = std::strlen(program_invocation_name) + 1 + sizeof "retitled";
+  for (const std::string& argument : arguments) bytes += argument.size() + 1;
+  std::strncpy(program_invocation_name, arguments.at(0).c_str(), bytes);
+  use_primary_context();
   run_batch("work");
 }
 
