@@ -121,7 +121,7 @@ gtime_folder(process OBJECT
 # GTIME_CUDA and GTIME_HIP are true where it is called.
 function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  add_library(${target} SHARED ${here}/vendors.cpp ${ARGN})
+  add_library(${target} SHARED ${here}/vendors.cpp ${here}/loader/musl_guard.S ${ARGN})
   # An object library's code comes only to what names it.
   gtime_linked_folders(gtime_hooks)
   target_link_libraries(${target} PRIVATE ${targets} gtime_process)
@@ -141,5 +141,9 @@ function(gtime_shim target folder)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
     LINK_DEPENDS ${here}/exports.map)
   gtime_link_standalone(${target})
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF} -DLIBRARY=$<TARGET_FILE:${target}>
+            "-DNAMES=stdin;__libc_start_main" -P ${PROJECT_SOURCE_DIR}/cmake/hide_symbols.cmake
+    VERBATIM)
 endfunction()
 gtime_shim(gtime lib)

@@ -39,7 +39,9 @@ uintptr_t LinkedObject::find_export(std::string_view symbol) const {
   const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
   const auto* names = table<char>(DT_STRTAB);
   const auto is_wanted = [&](uint32_t index) {
-    return symbols[index].st_shndx != SHN_UNDEF && names + symbols[index].st_name == symbol;
+    return symbols[index].st_shndx != SHN_UNDEF &&
+           ELF64_ST_VISIBILITY(symbols[index].st_other) != STV_HIDDEN &&
+           names + symbols[index].st_name == symbol;
   };
   uint32_t found = STN_UNDEF;
   if (entry(DT_GNU_HASH) != 0) {

@@ -67,14 +67,14 @@ install_viewers() {
 }
 
 has_integrations() {
-  have mpirun && have tmux && have java && have node && /usr/bin/python3 -c 'import test.test_ctypes' &&
-    [[ -x $deps/prometheus/usr/bin/promtool ]]
+  have mpirun && have tmux && have java && have node && have musl-gcc &&
+    /usr/bin/python3 -c 'import test.test_ctypes' && [[ -x $deps/prometheus/usr/bin/promtool ]]
 }
 
 # Prometheus is only unpacked, since installing it would start a server on this machine.
 install_integrations() {
   has_integrations 2>/dev/null && return
-  with_apt integrations openmpi-bin tmux default-jre-headless nodejs python3 \
+  with_apt integrations openmpi-bin tmux default-jre-headless nodejs musl-tools python3 \
     '^libpython3\.[0-9]+-testsuite$' &&
     unpack prometheus "$(dpkg --print-architecture)" prometheus
 }

@@ -170,3 +170,18 @@ def test_a_parent_that_replaces_the_preload_gets_the_no_launches_message(gtime):
 def test_a_static_program_runs_with_a_warning(gtime):
     result = gtime.run_unchanged([gtime.program("static_program")])
     assert result.says("static_program is statically linked")
+
+
+@pytest.mark.unsanitized
+def test_a_static_pie_runs_with_a_warning(gtime):
+    gtime.execute(["g++", "-static-pie", "-x", "c++", "-", "-o", "pie"], stdin="int main() {}")
+    assert gtime.run(["./pie"]).says("pie is statically linked")
+
+
+@pytest.mark.unsanitized
+def test_the_dynamic_loader_is_not_taken_for_a_static_program(gtime):
+    headers = gtime.execute(["readelf", "--segments", gtime.program("scenarios")], {"LC_ALL": "C"})
+    loader = headers.stdout.split("interpreter: ")[1].split("]")[0]
+    for path in (loader, shutil.copy(loader, gtime.folder / "renamed")):
+        assert not gtime.run([path, *gtime.kernels()]).says("cannot be timed")
+        gtime.report().assert_batches(work=1)

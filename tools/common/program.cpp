@@ -32,37 +32,72 @@ std::string failure_text(const std::string& program, int error) {
       error == ENOENT && is_here ? fmt::format("; did you mean ./{}?", program) : "");
 }
 
-// What the kernel starts to run the file: a script's interpreter, or the dynamic loader. Empty for
-// a static program; no value for a file of another kind.
-std::optional<std::string> interpreter_of(const fs::path& program) {
-  std::ifstream file(program, std::ios::binary);
-  const auto read = [&](auto& into, uint64_t offset) {
-    file.clear();
-    file.seekg(static_cast<std::streamoff>(offset));
-    return !!file.read(reinterpret_cast<char*>(&into), sizeof into);
-  };
-  const auto text_at = [&](uint64_t offset) {
+// The headers of a file that can be run.
+class Executable {
+ public:
+  explicit Executable(const fs::path& path) : file_(path, std::ios::binary) {
+    if (!read(header_, 0) || std::memcmp(header_.e_ident, ELFMAG, SELFMAG) != 0 ||
+        header_.e_phentsize != sizeof(ElfW(Phdr)))
+      header_ = {};
+  }
+
+  // What the kernel starts to run it: a script's interpreter, or the dynamic loader. Empty if none.
+  std::string interpreter() {
+    if (const std::string start = text_at(0); start.starts_with("#!")) {
+      const size_t begin = std::min(start.size(), start.find_first_not_of(" \t", 2));
+      return start.substr(begin, start.find_first_of(" \t\n", begin) - begin);
+    }
+    const auto name = find_segment(PT_INTERP);
+    return name ? text_at(name->p_offset) : "";
+  }
+
+  // A dynamic loader has no interpreter either, but it is a shared library and not a program.
+  bool is_static() {
+    return !find_segment(PT_INTERP) &&
+           (header_.e_type == ET_EXEC || (header_.e_type == ET_DYN && is_pie()));
+  }
+
+  bool uses_musl() {
+    return find_segment(PT_INTERP) && file_name_of(interpreter()).starts_with("ld-musl-");
+  }
+
+ private:
+  template <class Value>
+  bool read(Value& into, uint64_t offset) {
+    file_.clear();
+    file_.seekg(static_cast<std::streamoff>(offset));
+    return !!file_.read(reinterpret_cast<char*>(&into), sizeof into);
+  }
+
+  std::string text_at(uint64_t offset) {
     std::array<char, 256> text{};
     read(text, offset);
-    return std::string(text.begin(), std::ranges::find(text, '\0'));
-  };
-  if (const std::string start = text_at(0); start.starts_with("#!")) {
-    const size_t begin = std::min(start.size(), start.find_first_not_of(" \t", 2));
-    const std::string name = start.substr(begin, start.find_first_of(" \t\n", begin) - begin);
-    return name.empty() ? std::nullopt : std::optional(name);
+    return {text.begin(), std::ranges::find(text, '\0')};
   }
-  ElfW(Ehdr) header{};
-  if (!read(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-      header.e_phentsize != sizeof(ElfW(Phdr))) {
+
+  std::optional<ElfW(Phdr)> find_segment(uint32_t type) {
+    ElfW(Phdr) segment{};
+    for (uint64_t i = 0; i < header_.e_phnum && read(segment, header_.e_phoff + i * sizeof segment);
+         ++i) {
+      if (segment.p_type == type) return segment;
+    }
     return std::nullopt;
   }
-  for (uint64_t i = 0; i < header.e_phnum; ++i) {
-    ElfW(Phdr) segment{};
-    if (!read(segment, header.e_phoff + i * sizeof segment)) return std::nullopt;
-    if (segment.p_type == PT_INTERP) return text_at(segment.p_offset);
+
+  bool is_pie() {
+    const auto table = find_segment(PT_DYNAMIC);
+    if (!table) return false;
+    ElfW(Dyn) entry{};
+    for (uint64_t at = table->p_offset; read(entry, at) && entry.d_tag != DT_NULL;
+         at += sizeof entry) {
+      if (entry.d_tag == DT_FLAGS_1) return (entry.d_un.d_val & DF_1_PIE) != 0;
+    }
+    return false;
   }
-  return "";
-}
+
+  std::ifstream file_;
+  ElfW(Ehdr) header_{};  // zeros for another kind of file
+};
 
 fs::path search_path(const std::string& name) {
   if (name.empty() || name.find('/') != std::string::npos) {
@@ -89,7 +124,7 @@ CannotRun::CannotRun(const std::string& program, int error)
 
 fs::path find_program(const std::string& name) {
   fs::path program = search_path(name);
-  const std::string interpreter = interpreter_of(program).value_or("");
+  const std::string interpreter = Executable(program).interpreter();
   if (const int error = interpreter.empty() ? 0 : execution_error(interpreter)) {
     throw CannotRun(fmt::format("{}' with its interpreter '{}", name, interpreter), error);
   }
@@ -106,7 +141,9 @@ std::optional<Obstacle> preload_obstacle(const fs::path& program) {
   if (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0) {
     return Obstacle{"capabilities", "privileged by file capabilities"};
   }
-  if (interpreter_of(program) == "") return Obstacle{"static", "statically linked"};
+  Executable file(program);
+  if (file.is_static()) return Obstacle{"static", "statically linked"};
+  if (file.uses_musl()) return Obstacle{"musl", "linked with musl"};
   return std::nullopt;
 }
 

@@ -24,7 +24,8 @@ inline constexpr std::chrono::seconds kLauncherHeartbeatInterval{4};
 
 // For the warning about a run that has no process in it.
 inline constexpr std::string_view kNoLaunchCauses =
-    "Likely causes: the program launched no kernel; it is static or setuid, so a preload cannot "
+    "Likely causes: the program launched no kernel; it is static, setuid or linked with musl, so a "
+    "preload cannot "
     "reach it; it replaced LD_PRELOAD or cleared the environment for the process that launches; or "
     "it reached its GPU library through dlmopen or dlvsym.";
 
