@@ -169,6 +169,24 @@ def test_shared_runtimes_are_named(gtime):
     assert runtimes(listing(gtime, gtime.program("scenarios"))) == driver_only
 
 
+@pytest.mark.parametrize(
+    ("call", "runtime"),
+    [
+        ("hipLaunchKernel", "hip"),
+        ("__hipRegisterFatBinary", "hip"),
+        ("cudaMemcpyAsync", "cuda_runtime"),
+        ("cuLaunchKernelEx", "cuda_driver"),
+        ("cuFileRead", None),
+        ("hipblasSgemm", None),
+    ],
+)
+def test_a_runtime_that_is_not_named_is_known_from_the_imports(gtime, call, runtime):
+    source = f'extern "C" {{ int {call}(); int cuInit() {{ return {call}(); }} }}'
+    gtime.execute(["g++", "-shared", "-fPIC", "-s", "-x", "c++", "-", "-o", "l.so"], stdin=source)
+    assert runtimes(listing(gtime, "l.so")) == ({runtime: ("imported", None)} if runtime else {})
+    assert ("whose functions it imports" in table(gtime, "l.so")) == bool(runtime)
+
+
 def test_gtime_does_not_take_its_own_search_texts_for_runtimes(gtime):
     assert runtimes(listing(gtime, gtime.tool)) == dict.fromkeys(
         ["cuda_driver", "hip"], ("dlopen", None)

@@ -16,7 +16,7 @@ constexpr int kSchema = 1;
 // In the order of their enumerations.
 constexpr std::array kKindKeys = {"program", "shared_library", "object", "gpu_code"};
 constexpr std::array kRuntimeKeys = {"cuda_runtime", "cuda_driver", "hip"};
-constexpr std::array kLinkingKeys = {"static", "shared", "dlopen", "itself"};
+constexpr std::array kLinkingKeys = {"static", "shared", "dlopen", "itself", "imported"};
 constexpr std::array kOriginKeys = {"code_section", "link_leftover", "data"};
 
 // `get` gives the value of a field of Build.

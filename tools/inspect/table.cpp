@@ -23,7 +23,7 @@ constexpr std::string_view kGap = "  ";
 constexpr std::array kKindTexts = {"a program", "a shared library", "an object file", "GPU code"};
 constexpr std::array kRuntimeTexts = {"CUDA runtime", "CUDA driver", "HIP runtime"};
 constexpr std::array kLinkingTexts = {"linked statically", "linked as", "may be loaded at run time",
-                                      "which is this file,"};
+                                      "which is this file,", "whose functions it imports"};
 
 // Nearly every program has them, and none launches a kernel.
 constexpr std::array<std::string_view, 9> kSystemLibraries = {

@@ -104,9 +104,9 @@ void ElfFile::read_segments() {
   }
 }
 
-std::vector<ElfFile::Symbol> ElfFile::symbols() const {
+std::vector<ElfFile::Symbol> ElfFile::symbols(uint32_t table_type) const {
   const auto table = std::ranges::find(
-      sections_, SHT_SYMTAB, [](const Section& section) { return section.header.sh_type; });
+      sections_, table_type, [](const Section& section) { return section.header.sh_type; });
   if (table == sections_.end()) return {};
   const std::string_view names = bytes_of(section_at(table->header.sh_link));
   Elf_Data* data = checked(elf_getdata(elf_getscn(elf_.get(), table->index), nullptr));

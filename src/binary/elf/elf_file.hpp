@@ -46,8 +46,8 @@ class ElfFile {
   const Section* find_section(std::string_view name) const;
   std::string_view bytes_of(const Section& section) const;
 
-  // The static symbol table, in its own order.
-  std::vector<Symbol> symbols() const;
+  // The static symbol table or, with SHT_DYNSYM, the dynamic one, in its own order.
+  std::vector<Symbol> symbols(uint32_t table_type = SHT_SYMTAB) const;
   std::vector<Note> notes() const;
   // From the segments, which a file without section headers has too.
   Dynamic dynamic() const;

@@ -100,7 +100,7 @@ void read_host_file(const ElfFile& elf, const Region& file, Inventory& inventory
     if (segment.p_type != PT_LOAD || segment.p_filesz == 0) continue;
     loaded.push_back(file.part(segment.p_offset, segment.p_filesz, "a segment"));
   }
-  inventory.runtimes = find_runtimes(dynamic, loaded);
+  inventory.runtimes = find_runtimes(dynamic, elf.symbols(SHT_DYNSYM), loaded);
   if (!elf.sections().empty()) return read_sections(elf, file, inventory.kind, inventory.code);
   inventory.code.set_origin(Origin::data);
   for (const Region& segment : loaded) search_for_code(segment, inventory.code);

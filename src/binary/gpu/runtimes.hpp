@@ -13,6 +13,7 @@ enum class Linking {
   shared,
   at_run_time,  // as far as a file can tell: it holds the library's name
   itself,
+  imported,  // it calls the runtime, and leaves it to another file to name the library
 };
 
 struct RuntimeUse {
@@ -23,6 +24,7 @@ struct RuntimeUse {
 
 // `loaded` are the parts of the file that a process holds, which debugging information is not.
 std::vector<RuntimeUse> find_runtimes(const ElfFile::Dynamic& dynamic,
+                                      std::span<const ElfFile::Symbol> dynamic_symbols,
                                       std::span<const Region> loaded);
 
 }  // namespace gtime::binary
