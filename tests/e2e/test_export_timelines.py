@@ -174,6 +174,25 @@ def test_perfetto_has_the_slices_of_the_json_with_processes_on_one_clock(gtime):
 
 
 @pytest.mark.simulator_only
+def test_perfetto_can_put_the_tracks_in_their_order(gtime):
+    from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackDescriptor
+
+    record_ranks(gtime, TRAINING + GRAPH)
+    packets = Trace.FromString(exported(gtime, "t.pftrace").read_bytes()).packet
+    tracks = {each.track_descriptor.uuid: each.track_descriptor for each in packets}
+    ranked = [track for track in tracks.values() if track.HasField("sibling_order_rank")]
+    parents = [tracks[track.parent_uuid] for track in ranked]
+    assert {parent.name for parent in parents} == {"Threads", "Streams"}
+    for parent in parents:
+        # It ignores child_ordering on the track of a process.
+        assert (parent.child_ordering, parent.HasField("process")) == (
+            TrackDescriptor.EXPLICIT,
+            False,
+        )
+        assert tracks[parent.parent_uuid].HasField("process")
+
+
+@pytest.mark.simulator_only
 @pytest.mark.unsanitized
 @pytest.mark.viewer
 def test_holistic_trace_analysis_gives_each_ranks_totals(gtime):

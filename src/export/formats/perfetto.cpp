@@ -1,5 +1,7 @@
 // Perfetto's track events. The field numbers are those of its perfetto_trace.proto.
 
+#include <set>
+
 #include "export/formats/protobuf.hpp"
 #include "export/timeline.hpp"
 #include "export/writer.hpp"
@@ -48,6 +50,7 @@ enum : uint8_t { kId = 1, kText = 2 };
 }  // namespace interned
 
 constexpr uint64_t kCaveatsTrack = uint64_t{1} << 32;
+constexpr uint64_t kFirstParentTrack = kCaveatsTrack + 1;
 
 class PerfettoSink : public TimelineSink {
  public:
@@ -62,14 +65,22 @@ class PerfettoSink : public TimelineSink {
   void add_group(const TrackGroup& group) override {
     const std::string process =
         message(descriptor::kPid, group.pid, descriptor::kProcessName, group.name);
-    add_packet(
-        message(packet::kTrack, message(descriptor::kUuid, group.id, descriptor::kProcess, process,
-                                        descriptor::kOrdering, descriptor::kExplicitOrder)));
+    add_packet(message(packet::kTrack,
+                       message(descriptor::kUuid, group.id, descriptor::kProcess, process)));
   }
 
   void add_track(const Track& track) override {
+    // Perfetto ignores the order of a process's own children, so a plain track comes between.
+    const uint64_t parent = kFirstParentTrack + track.group->id;
+    if (parents_.insert(parent).second) {
+      const std::string name = track.kind == Track::Kind::thread ? "Threads" : "Streams";
+      add_packet(message(
+          packet::kTrack,
+          message(descriptor::kUuid, parent, descriptor::kParent, track.group->id,
+                  descriptor::kName, name, descriptor::kOrdering, descriptor::kExplicitOrder)));
+    }
     add_packet(message(packet::kTrack,
-                       message(descriptor::kUuid, track.id, descriptor::kParent, track.group->id,
+                       message(descriptor::kUuid, track.id, descriptor::kParent, parent,
                                descriptor::kName, track.name, descriptor::kOrder, track.order)));
   }
 
@@ -194,6 +205,7 @@ class PerfettoSink : public TimelineSink {
   std::vector<Slices> slices_;
   std::vector<std::array<std::string, 2>> ranges_;  // on a thread, and on a device
   std::map<std::pair<interned::Table, std::string>, uint64_t> ids_;
+  std::set<uint64_t> parents_;
   // Kept, so that an event allocates nothing.
   std::string event_;
   std::string packet_;
