@@ -12,7 +12,7 @@ gtime_folder(record/schema STATIC
 target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
 gtime_folder(os STATIC
-  SOURCES files.cpp host.cpp own_command.cpp secrets.cpp
+  SOURCES files.cpp host.cpp own_command.cpp permissions.cpp secrets.cpp
   USES gtime_names gtime_record_schema)
 
 gtime_folder(record/codec STATIC

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <random>
 
 #include "config/values.hpp"
 #include "os/files.hpp"
+#include "os/permissions.hpp"
 
 namespace gtime {
 
@@ -26,11 +28,11 @@ Destination::Destination(fs::path name, bool overwrite)
   if (error) fail(error.value());
   fs::path draft =
       target_.parent_path() / fmt::format(".gtime-export-{:08x}.part", std::random_device()());
-  try {
-    if (!create_file(draft, "")) fail(EEXIST);
-  } catch (const std::system_error& failure) {
-    fail(failure.code().value());
-  }
+  // A file that it replaces may be private.
+  const mode_t mode = fs::exists(status) ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+  const int descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, mode);
+  if (descriptor < 0) fail(errno);
+  close(descriptor);
   draft_ = std::move(draft);
 }
 
@@ -50,6 +52,7 @@ int Destination::open() const {
 
 void Destination::commit() {
   if (!is_file()) return;
+  if (overwrite_) copy_permissions(target_, draft_);
   // Another program may have taken the name meanwhile. NFS cannot rename without replacing.
   if (!overwrite_ && !create_file(target_, "")) refuse_to_overwrite();
   if (rename(draft_.c_str(), target_.c_str()) != 0) fail(errno);

@@ -5,8 +5,8 @@
 namespace gtime {
 
 // The file, pipe or stdout that an export goes to. A file is written under another name, and
-// appears only on commit; unless that is reached, nothing is left. Everything here throws, naming
-// the file.
+// appears only on commit, with the permissions of any that it replaces; unless that is reached,
+// nothing is left. Everything here throws, naming the file.
 class Destination {
  public:
   static constexpr const char* kStandardOutput = "-";

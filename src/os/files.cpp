@@ -7,6 +7,9 @@
 
 #include <algorithm>
 #include <system_error>
+#include <utility>
+
+#include "os/permissions.hpp"
 
 namespace gtime {
 namespace {
@@ -30,6 +33,7 @@ class Descriptor {
     if (fd_ >= 0) close(fd_);
   }
   int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
 
  private:
   int fd_;
@@ -37,7 +41,7 @@ class Descriptor {
 
 bool write_file(const std::filesystem::path& file, int flags, int tolerated,
                 std::string_view bytes) {
-  const Descriptor out(file, O_WRONLY | O_NOFOLLOW | flags);
+  Descriptor out(file, O_WRONLY | O_NOFOLLOW | flags);
   if (out.get() < 0 && errno == tolerated) return false;
   if (out.get() < 0) fail("write", file);
   while (!bytes.empty()) {
@@ -45,6 +49,8 @@ bool write_file(const std::filesystem::path& file, int flags, int tolerated,
     if (written < 0) fail("write", file);
     bytes.remove_prefix(written);
   }
+  // NFS reports a failed write only here.
+  if (close(out.release()) != 0 && errno != EINTR) fail("write", file);
   return true;
 }
 
@@ -105,10 +111,12 @@ bool append_to_file(const std::filesystem::path& file, std::string_view bytes) {
   return write_file(file, O_APPEND, ENOENT, bytes);
 }
 
-void replace_file(const std::filesystem::path& file, std::string_view bytes) {
+void replace_file(const std::filesystem::path& file, std::string_view bytes,
+                  bool keep_permissions) {
   const std::filesystem::path unfinished = file.native() + std::string(kUnfinishedSuffix);
   try {
     write_file(unfinished, O_CREAT | O_TRUNC, 0, bytes);
+    if (keep_permissions) copy_permissions(file, unfinished);
     if (rename(unfinished.c_str(), file.c_str()) != 0) fail("write", file);
   } catch (const std::system_error&) {
     unlink(unfinished.c_str());

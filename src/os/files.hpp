@@ -19,7 +19,8 @@ bool create_file(const std::filesystem::path& file, std::string_view bytes);
 // False if the file does not exist.
 bool append_to_file(const std::filesystem::path& file, std::string_view bytes);
 // Readers see the old contents or the new, never a mixture.
-void replace_file(const std::filesystem::path& file, std::string_view bytes);
+void replace_file(const std::filesystem::path& file, std::string_view bytes,
+                  bool keep_permissions = false);
 
 // Ends the name of the temporary file that replace_file leaves if it is interrupted.
 inline constexpr std::string_view kUnfinishedSuffix = ".new";

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import signal
+import struct
 import subprocess
 import time
 
@@ -45,6 +46,37 @@ def test_nothing_is_overwritten_unasked(trained):
     assert file.read_text() == "precious"
     export(trained, "-o", file, "--overwrite")
     assert file.read_text().startswith("name,kind,")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.sqlite", "a.json.gz"])
+@pytest.mark.parametrize("mode", [0o600, 0o440, 0o666])
+def test_a_file_that_is_replaced_keeps_its_mode_and_owner(trained, name, mode):
+    (file := trained.folder / name).touch()
+    file.chmod(mode)
+    if os.getuid() == 0:
+        os.chown(file, 12, 34)
+    before = file.stat()
+    export(trained, "-o", file, "--overwrite")
+    after = file.stat()
+    assert after.st_size > 0
+    assert (after.st_mode, after.st_uid, after.st_gid) == (
+        before.st_mode,
+        before.st_uid,
+        before.st_gid,
+    )
+
+
+def test_a_file_that_is_replaced_keeps_its_access_control_list(trained):
+    # The owner, user 12, the group, the mask and the others. Only the first two may read.
+    entries = [(1, 6, -1), (2, 4, 12), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    (file := trained.folder / "a.csv").touch()
+    try:
+        os.setxattr(file, "system.posix_acl_access", acl)
+    except OSError:
+        pytest.skip("this file system has no access control lists")
+    export(trained, "-o", file, "--overwrite")
+    assert os.getxattr(file, "system.posix_acl_access") == acl
 
 
 @pytest.mark.parametrize("format_name", ["html", "perfetto", "chrome", "sqlite", "csv"])

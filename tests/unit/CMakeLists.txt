@@ -1,6 +1,6 @@
 add_executable(unit_tests
-  deferred_stop_test.cpp polling_test.cpp record_test.cpp results_test.cpp stacks_test.cpp
-  timing_test.cpp)
+  deferred_stop_test.cpp files_test.cpp polling_test.cpp record_test.cpp results_test.cpp
+  stacks_test.cpp timing_test.cpp)
 gtime_linked_folders(gtime_graph)
 target_link_libraries(unit_tests PRIVATE ${targets} GTest::gtest_main ${CMAKE_DL_LIBS})
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -46,7 +46,10 @@ int run_serve(const CommandLine& line) {
   if (!has_file && line.flags.contains("interval")) throw BadSetting("--interval needs --textfile");
   serve::Scraper scraper = scraper_of(line);
 
-  if (has_file) replace_file(file, scraper.scrape());
+  const auto write_metrics = [&] {
+    replace_file(file, scraper.scrape(), /*keep_permissions=*/true);
+  };
+  if (has_file) write_metrics();
   if (once) {
     if (!has_file) print_output("the metrics", scraper.scrape());
     return 0;
@@ -55,7 +58,7 @@ int run_serve(const CommandLine& line) {
   if (has_file) {
     server.repeat(interval, [&] {
       try {
-        replace_file(file, scraper.scrape());
+        write_metrics();
       } catch (const std::exception& error) {
         complain(line.command.name, error.what());
       }

@@ -4,6 +4,7 @@
 
 #include "export/formats/database.hpp"
 #include "export/timeline.hpp"
+#include "export/writer.hpp"
 #include "report/json.hpp"
 #include "report/labels.hpp"
 
@@ -154,6 +155,8 @@ class EventInserter : public TimelineSink {
 void export_sqlite(ExportJob& job, const Destination& destination) {
   if (!destination.is_file() || destination.wants_gzip())
     throw std::runtime_error("a database needs a plain file; name one with -o");
+  // NFS reports a failed write on closing. SQLite does not check that, and this does.
+  Writer open_file(destination);
   Database database(destination);
   database.execute(kSqlSchema);
   const Variants variants(job.run);
@@ -166,6 +169,7 @@ void export_sqlite(ExportJob& job, const Destination& destination) {
   Database::Table caveats(database, "caveats");
   for (const std::string& caveat : job.caveats) caveats.insert(caveat);
   database.execute("COMMIT");
+  open_file.finish();
 }
 
 }  // namespace gtime
