@@ -24,7 +24,7 @@ gtime_folder(record/folder STATIC
   USES gtime_os gtime_record_codec)
 
 gtime_folder(config STATIC
-  SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp values.cpp
+  SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp torchrun.cpp values.cpp
   USES gtime_os)
 
 gtime_folder(hip_abi INTERFACE USES deps::fmt)

@@ -40,8 +40,10 @@ void choose_slot(Startup& startup, const Job& job, bool starts_run,
   int32_t rank = -1;
   std::from_chars(token.data(), token.data() + token.size(), rank);
   if (rank < 0) return;
-  startup.slot = {
-      .slot = {rank, token}, .id_recurs = token.ends_with('r'), .rejoins = token.ends_with('a')};
+  startup.slot = {.slot = {rank, token},
+                  .id_recurs = token.ends_with('r'),
+                  .rejoins = token.ends_with('a'),
+                  .proxy = job_of(environment, "").proxy};
 }
 
 void choose_run(Startup& startup, const char* const* environment) {

@@ -8,6 +8,7 @@
 #include <initializer_list>
 
 #include "config/settings.hpp"
+#include "config/torchrun.hpp"
 
 namespace gtime {
 namespace {
@@ -87,6 +88,17 @@ Job pmi_job(const Launcher& launcher) {
           .key_recurs = !launcher.has("PMI_JOBID")};
 }
 
+// Hydra's -pmi-port, which gives no size. Its proxy on each host listens on a port of its own.
+Job pmi_port_job(const Launcher& launcher) {
+  const int32_t rank = number_in(launcher.text("PMI_ID"));
+  if (rank < 0) return {};
+  return {.rank = rank,
+          .size = std::max(rank + 1, number_in(launcher.text("MPI_LOCALNRANKS"))),
+          .key = key_from("mpi", launcher.batch_job(), launcher.text("PMI_JOBID")),
+          .key_recurs = true,
+          .proxy = std::string(launcher.text("PMI_PORT"))};
+}
+
 Job slurm_job(const Launcher& launcher) {
   Job job{.rank = number_in(launcher.first_of({"PMIX_RANK", "SLURM_PROCID"}))};
   const std::string_view id = launcher.text("SLURM_JOB_ID");
@@ -105,21 +117,27 @@ Job slurm_job(const Launcher& launcher) {
 }
 
 Job if_several(Job job) {
-  if (job.rank >= 0 && job.rank < job.size && job.size > 1) return job;
+  if (job.rank >= 0 && job.rank < job.size && (job.size > 1 || job.may_be_larger())) return job;
   return {.rank = job.rank};
 }
 
-// Python's argparse takes both "--name value" and "--name=value", and torchrun both - and _.
-std::string_view option_in(std::span<const std::string> command, std::string_view name) {
-  for (size_t at = 0; at < command.size(); ++at) {
-    const std::string_view word = command[at];
-    std::string flag(word.substr(0, word.find('=')));
-    std::ranges::replace(flag, '_', '-');
-    if (flag != name) continue;
-    if (flag.size() < word.size()) return word.substr(flag.size() + 1);
-    if (at + 1 < command.size()) return command[at + 1];
-  }
-  return {};
+// Its ranks are the nodes. Empty for a single one.
+Job job_of_nodes(const TorchrunOptions& options, const Launcher& launcher, std::string_view host) {
+  // An elastic job gives the least and the most.
+  const int32_t size =
+      number_in(std::string_view(options.nnodes).substr(options.nnodes.find(':') + 1));
+  if (size < 2 || options.standalone) return {};
+  // Under a rendezvous a node has no number yet, so it takes one that no other is likely to have.
+  const int32_t rank = number_in(options.node_rank);
+  const auto by_host =
+      static_cast<int32_t>(kMaxRanks + std::hash<std::string_view>()(host) % (1U << 30));
+  const std::string endpoint = options.rdzv_endpoint.empty()
+                                   ? fmt::format("{}:{}", options.master_addr, options.master_port)
+                                   : options.rdzv_endpoint;
+  return {.rank = rank >= 0 ? rank : by_host,
+          .size = size,
+          .key = key_from("torch", launcher.batch_job(), size, options.rdzv_id, endpoint),
+          .key_recurs = true};
 }
 
 }  // namespace
@@ -127,8 +145,10 @@ std::string_view option_in(std::span<const std::string> command, std::string_vie
 Job job_of(const char* const* environment, std::string_view host) {
   const Launcher launcher(environment);
   // The innermost first: torchrun and mpirun are often started by Slurm.
+  const bool has_port = launcher.has("PMI_ID") && launcher.has("PMI_PORT");
   Job job = if_several(launcher.has("OMPI_COMM_WORLD_RANK") ? open_mpi_job(launcher)
                        : launcher.has("PMI_RANK")           ? pmi_job(launcher)
+                       : has_port                           ? pmi_port_job(launcher)
                                                             : slurm_job(launcher));
   if (!launcher.has("RANK")) return job;
   // Pods and scripts export these too. A launcher within another can only add ranks.
@@ -139,29 +159,15 @@ Job job_of(const char* const* environment, std::string_view host) {
   return if_several(std::move(torch));
 }
 
-Job job_of_torchrun(std::span<const std::string> command, const char* const* environment,
-                    std::string_view host) {
-  const auto is_torchrun = [](std::string_view word) {
-    return file_name_of(word) == "torchrun" || word == "torch.distributed.run";
-  };
-  const auto program = std::ranges::find_if(command, is_torchrun);
-  const auto option = [&](std::string_view name) {
-    return option_in({program, command.end()}, name);
-  };
-  // An elastic job gives the least and the most.
-  const std::string_view nodes = option("--nnodes");
-  const int32_t size = number_in(nodes.substr(nodes.find(':') + 1));
-  if (size < 2) return {};
-  // Under a rendezvous a node has no number yet, so it takes one that no other is likely to have.
-  const int32_t rank = number_in(option("--node-rank"));
-  const auto by_host =
-      static_cast<int32_t>(kMaxRanks + std::hash<std::string_view>()(host) % (1U << 30));
-  return {
-      .rank = rank >= 0 ? rank : by_host,
-      .size = size,
-      .key = key_from("torch", Launcher(environment).batch_job(), nodes, option("--rdzv-id"),
-                      option("--rdzv-endpoint"), option("--master-addr"), option("--master-port")),
-      .key_recurs = true};
+Job job_of_command(std::span<const std::string> command, const char* const* environment,
+                   std::string_view host) {
+  const Job job = job_of(environment, host);
+  // Kubeflow gives each pod a RANK too, with a WORLD_SIZE that counts the workers and not the pods.
+  if (!job.key.empty() && !job.key.starts_with("torch-")) return job;
+  const std::optional<TorchrunOptions> options = torchrun_options(command, environment);
+  const Job nodes = options ? job_of_nodes(*options, Launcher(environment), host) : Job();
+  const bool is_better = !nodes.key.empty() && (job.key.empty() || nodes.rank < kMaxRanks);
+  return is_better ? nodes : job;
 }
 
 std::string job_name(const char* const* environment) {

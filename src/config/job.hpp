@@ -17,12 +17,16 @@ struct Job {
   std::string key;
   bool key_recurs = false;  // the launcher has nothing that a later job could not have too
   bool is_restart = false;  // the launcher has started these ranks before
+  std::string proxy;        // HOST:PORT of the launcher's process on this host, if it gives no size
+
+  // Then `size` is only the least that it can be.
+  bool may_be_larger() const { return !proxy.empty(); }
 };
 
 Job job_of(const char* const* environment, std::string_view host);
-// If `command` is torchrun on one of several nodes, a job whose ranks are the nodes.
-Job job_of_torchrun(std::span<const std::string> command, const char* const* environment,
-                    std::string_view host);
+// As job_of, but if `command` is torchrun on one of several nodes, a job whose ranks are the nodes.
+Job job_of_command(std::span<const std::string> command, const char* const* environment,
+                   std::string_view host);
 
 // What the user knows the job by: the outermost launcher's id. Empty outside a job.
 std::string job_name(const char* const* environment);

@@ -28,6 +28,11 @@ def torch(rank, size, restarts=0):
     }
 
 
+def hydra(rank, size, port=4000):
+    """MPICH's mpiexec -pmi-port on two hosts. It tells no rank the size."""
+    return {"PMI_ID": rank, "PMI_PORT": f"node{rank % 2}.invalid:{port + rank % 2}"}
+
+
 def training(gemm_ms=2.0, collective_ms=1.0, gemms=20):
     return (
         f"launch=gemm,{gemms},{round(gemm_ms * MS)} launch=relu,20,{MS // 10} "

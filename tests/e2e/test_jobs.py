@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from harness import BATCH, Steps
-from jobs import ranks_of, run_job, slurm, started, torch, training
+from jobs import hydra, ranks_of, run_job, slurm, started, torch, training
 
 pytestmark = pytest.mark.simulator_only
 
@@ -166,6 +166,47 @@ def test_gtime_run_outside_torchrun_on_two_nodes(cuda_steps):
         said += gtime.execute([gtime.runner, *words]).stderr
     assert (said.count(SUMMARY), len(gtime.contents())) == (1, 2)
     assert ranks_of(gtime.report(run=None)) == [0, 1]
+
+
+@pytest.mark.unsanitized
+def test_torchrun_in_the_pods_of_kubeflow(cuda_steps):
+    gtime = cuda_steps.gtime
+    torchrun = gtime.folder / "torchrun"
+    torchrun.write_text('#!/bin/sh\nRANK=$PET_NODE_RANK WORLD_SIZE=2 exec "$@"\n')
+    torchrun.chmod(0o755)
+    said = ""
+    for node in range(2):
+        pod = {"PET_NNODES": 2, "PET_NODE_RANK": node, "RANK": node, "WORLD_SIZE": 16}
+        command = [gtime.runner, *INTO_RUN, torchrun, *cuda_steps.command(WORK)]
+        said += gtime.execute(command, pod).stderr
+    assert (said.count(SUMMARY), ranks_of(gtime.report())) == (1, [0, 1])
+
+
+@pytest.mark.parametrize("way", ["inside", "preload"])
+def test_jobs_of_unknown_size_one_after_another(gtime, way):
+    for size in (2, 4, 3):
+        # The highest comes first, and finds its slot free in a smaller job's run.
+        for rank in reversed(range(size)):
+            variables = hydra(rank, size, port=1000 * size)
+            if way == "inside":
+                said = gtime.execute([gtime.runner, *gtime.kernels()], variables).stderr
+            else:
+                gtime.preload(gtime.kernels(), variables)
+        assert way == "preload" or SUMMARY in said
+    runs = sorted(ranks_of(gtime.report(run=run)) for run in gtime.contents())
+    assert runs == [[0, 1], [0, 1, 2], [0, 1, 2, 3]]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("way", ["inside", "outside"])
+def test_a_rank_of_a_job_of_unknown_size_may_come_after_the_others_have_ended(gtime, way):
+    script = 'for rank in 0 1 2; do PMI_ID=$rank PMI_PORT=node.invalid:1 "$@" || exit; done'
+    runner, launcher = [gtime.runner, *INTO_RUN], ["sh", "-c", script, "-"]
+    gtime.execute(
+        [*(launcher + runner if way == "inside" else runner + launcher), *gtime.kernels()]
+    )
+    report = gtime.report()
+    assert (ranks_of(report), report["ranks"]["size"], report["complete"]) == ([0, 1, 2], 3, True)
 
 
 def test_the_summary_has_the_first_failure_and_needs_no_rank_that_was_killed(cuda_steps):

@@ -191,6 +191,49 @@ TEST(Job, VariablesThatAPodExportsDoNotHideTheRanksOfMpirun) {
   EXPECT_EQ(rank_with("WORLD_SIZE=24"), 0);
 }
 
+// Both have spaces between their words.
+Job job_of_line(std::string_view command, std::string_view variables = "") {
+  const auto words_of = [](std::string_view text) {
+    const std::vector<std::string_view> words = split(text, " ");
+    return std::vector<std::string>(words.begin(), words.end());
+  };
+  const std::vector<std::string> entries = words_of(variables);
+  std::vector<const char*> environment(entries.size() + 1);
+  std::ranges::transform(entries, environment.begin(), &std::string::c_str);
+  return job_of_command(words_of(command), environment.data(), "host");
+}
+
+TEST(Job, TorchrunTakesItsOptionsInManyWays) {
+  const std::string key = job_of_line("torchrun --nnodes=3 --master-addr=head a.py").key;
+  for (const auto& [command, variables] : std::map<std::string, std::string>{
+           {"torchrun a.py", "PET_NNODES=3 PET_NODE_RANK=2 PET_MASTER_ADDR=head"},
+           {"torchrun --nn 3 --node_r=2 --master-a head a.py", "PET_NNODES=8 PET_STANDALONE=0"},
+           {"python -m torch.distributed.launch --use_env --nnode 1:3 --node 2 --master_addr head "
+            "a.py",
+            ""},
+           {"python -mtorch.distributed.run -m -r 3 -t3 --nnodes 3 --node-rank 2 a",
+            "PET_MASTER_ADDR=head PET_MASTER_PORT=29500"},
+           {"python lib/torch/distributed/run.py --no-py --nnodes=5 --nnodes=3 ./a --nnodes=7",
+            "PET_NODE_RANK=2 PET_RDZV_ENDPOINT=head:29500"},
+           {"env PET_NNODES=3 /bin/torchrun --node-rank=2 --master-addr=head a.py",
+            "RANK=2 WORLD_SIZE=24"}}) {
+    const Job job = job_of_line(command, variables);
+    EXPECT_EQ(std::tuple(job.key, job.rank, job.size), std::tuple(key, 2, 3)) << command;
+  }
+  const std::vector<std::string> script = {
+      "sh", "-ec", "cd a; torchrun --nnodes 3 \\\n --master-addr head a.py"};
+  EXPECT_EQ(job_of_command(script, nullptr, "host").key, key);
+  EXPECT_NE(job_of_line("torchrun --nnodes=3 --master-addr=head a.py", "PET_RDZV_ID=7").key, key);
+}
+
+TEST(Job, TorchrunOnOneNodeIsNoJobOfNodes) {
+  EXPECT_EQ(job_of_line("torchrun --nproc 8 a.py --nnodes=2").key, "");
+  EXPECT_EQ(job_of_line("torchrun --nnodes=1 a.py", "PET_NNODES=2").key, "");
+  EXPECT_EQ(job_of_line("torchrun --stand a.py", "PET_NNODES=2").key, "");
+  EXPECT_EQ(job_of_line("torchrun --nnodes=2 a.py", "PET_STANDALONE=1").key, "");
+  EXPECT_EQ(job_of_line("python a.py", "PET_NNODES=2").key, "");
+}
+
 TEST(Job, TwoTorchrunsOnOneNodeDifferAndARestartDoesNot) {
   const auto key = [](const char* error_file, const char* port, const char* host) {
     const std::array<const char*, 7> environment = {

@@ -12,9 +12,6 @@
 namespace gtime {
 namespace {
 
-// A launcher starts all its ranks within this time. Any that is absent after it writes elsewhere.
-constexpr int64_t kLongestStartNs = 5'000'000'000;
-
 // For the other ranks to write what they have, or to end too.
 constexpr auto kLastWritesWait = std::chrono::milliseconds(250);
 
@@ -52,8 +49,11 @@ void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) 
   }
   if (!last) return;
   const bool is_whole = std::ssize(last->ranks) >= run.job.size;
+  // A rank that is still absent by then writes elsewhere.
   const bool is_over = is_whole || end.ended_unix_ns - run.info.started_unix_ns > kLongestStartNs;
-  const char* occasion = is_whole ? "whole" : is_over ? "part" : "early";
+  std::string occasion = is_whole ? "whole" : is_over ? "part" : "early";
+  // A rank that comes after the summary calls for another.
+  if (run.job.may_be_larger()) occasion += fmt::format("-{}", last->ranks.size());
   if (!try_create_mark(folder, fmt::format("{}.{}", run.slot.round, occasion))) return;
   if (is_over) record_end(run, last->end);
   if (has_failed && !failed_first) return;

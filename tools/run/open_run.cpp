@@ -31,7 +31,8 @@ SlotClaim claim_folder(const CommandLine& line, const OpenRun& run, bool has_giv
   if (!run.job.key.empty()) {
     const SlotRequest request{.slot = {.rank = run.job.rank, .holder = run.info.root},
                               .id_recurs = run.job.key_recurs,
-                              .rejoins = run.job.is_restart || has_given_id};
+                              .rejoins = run.job.is_restart || has_given_id,
+                              .proxy = run.job.proxy};
     return (is_default ? claim_slot_in_free_folder : claim_slot)(folder, run.info, overwrite,
                                                                  request);
   }
@@ -53,8 +54,7 @@ OpenRun open_run(const CommandLine& line) {
                        .started_unix_ns = unix_now_ns(),
                        .settings = settings.recorded,
                        .root = this_process()}};
-  Job job = job_of(environ, run.info.root.host);
-  if (job.key.empty()) job = job_of_torchrun(line.operands, environ, run.info.root.host);
+  const Job job = job_of_command(line.operands, environ, run.info.root.host);
   if (!nested || !has_given_id) run.job = job;
   run.info.id = has_given_id ? settings.run_id : job.key.empty() ? random_id() : job.key;
 

@@ -40,6 +40,26 @@ bool is_job_starting(const Manifest& held, const RunInfo& info) {
   return !held.end && info.started_unix_ns - kMaxJobStartupNs < held.info->started_unix_ns;
 }
 
+// proxy-HOST-PORT, with both as hashes.
+std::string proxy_mark(std::string_view proxy) {
+  const std::hash<std::string_view> hash;
+  return fmt::format("proxy-{:x}-{:x}", hash(proxy.substr(0, proxy.rfind(':'))), hash(proxy));
+}
+
+// A job of unknown size may seem over while a rank is still to come, and a later job that is larger
+// finds slots free. But on any one host, each job has another proxy.
+bool is_of_this_job(const fs::path& folder, const Manifest& held, const RunInfo& info,
+                    const SlotRequest& request) {
+  if (request.proxy.empty()) return !request.id_recurs || is_job_starting(held, info);
+  const std::string own = proxy_mark(request.proxy);
+  for (const fs::path& file : list_files(folder, kMarkSuffix)) {
+    const std::string mark = file.stem();
+    if (mark.starts_with(own.substr(0, own.rfind('-') + 1))) return mark == own;
+  }
+  return is_job_starting(held, info) ||
+         info.started_unix_ns - held.info->started_unix_ns < kLongestStartNs;
+}
+
 fs::path numbered(const fs::path& folder, uint32_t number) {
   return number == 1 ? folder : tagged(folder, std::to_string(number));
 }
@@ -69,12 +89,14 @@ SlotClaim claim_slot(const fs::path& folder, const RunInfo& info, bool overwrite
                      const SlotRequest& request) {
   SlotClaim claimed{folder};
   claimed.claim = claim_run_folder(folder, info, overwrite, [&](const Manifest& held) {
-    return request.rejoins || ((!request.id_recurs || is_job_starting(held, info)) &&
-                               take_slot(folder, 0, request.slot));
+    return request.rejoins ||
+           (is_of_this_job(folder, held, info, request) && take_slot(folder, 0, request.slot));
   });
   if (claimed.claim == Claim::created || (claimed.claim == Claim::joined && request.rejoins)) {
     while (!take_slot(folder, claimed.round, request.slot)) ++claimed.round;
   }
+  if (!request.proxy.empty() && !is_refusal(claimed.claim))
+    try_create_mark(folder, proxy_mark(request.proxy));
   return claimed;
 }
 

@@ -9,10 +9,14 @@
 
 namespace gtime {
 
+// A launcher starts all its ranks within this time.
+inline constexpr int64_t kLongestStartNs = 5'000'000'000;
+
 struct SlotRequest {
   RankSlot slot;
   bool id_recurs = false;  // a run with this id may be another job's, even if the slot is free
   bool rejoins = false;    // a run with this id is its own, even if the slot is taken
+  std::string proxy;       // as in Job: the ranks of one job on one host have the same
 };
 
 struct SlotClaim {
