@@ -3,6 +3,8 @@
 
 install(TARGETS gtime_cli gtime_run DESTINATION bin)
 install(TARGETS gtime DESTINATION lib)
+# pip install --target drops lib/, so the wheel has a second copy.
+install(TARGETS gtime DESTINATION libexec/gtime COMPONENT wheel EXCLUDE_FROM_ALL)
 
 # conda-forge's shared libraries go with the command that needs them. Its compiler gives every binary
 # a run path into the toolchain, which CMake takes out only where it has one of its own to change.
@@ -11,11 +13,11 @@ if(EXISTS ${shared_libraries}/../conda-meta)
   set_target_properties(gtime gtime_cli gtime_run PROPERTIES
     BUILD_RPATH ${shared_libraries}
     INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
-  set_target_properties(gtime_cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib/gtime)
+  set_target_properties(gtime_cli PROPERTIES INSTALL_RPATH $ORIGIN/../libexec/gtime)
   install(CODE "
     set(CMAKE_OBJDUMP [[${CMAKE_OBJDUMP}]])
     include([[${CMAKE_CURRENT_LIST_DIR}/install/bundle.cmake]])
-    gtime_bundle([[$<TARGET_FILE:gtime_cli>]] lib/gtime)")
+    gtime_bundle([[$<TARGET_FILE:gtime_cli>]] libexec/gtime)")
 endif()
 
 include(CMakePackageConfigHelpers)

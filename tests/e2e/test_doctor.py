@@ -61,8 +61,8 @@ def install(gtime, folder, shim=True):
     for part in ("bin", "lib"):
         (prefix / part).mkdir(parents=True)
     # An unpacked tarball's commands need the libraries that came with them.
-    if (bundled := gtime.shim.with_name("gtime")).is_dir():
-        (prefix / "lib/gtime").symlink_to(bundled)
+    if (bundled := gtime.build / "libexec").is_dir():
+        (prefix / "libexec").symlink_to(bundled)
     if shim:
         shutil.copy(gtime.shim, prefix / "lib")
     return shutil.copy(gtime.tool, prefix / "bin")

@@ -7,7 +7,7 @@ import sqlite3
 
 import demo
 import pytest
-from installations import PORTABLE, ROOT, attempt, empty_venv, install_wheel, only, output_of
+from installations import PIP, PORTABLE, ROOT, attempt, empty_venv, install_wheel, only, output_of
 from terminal import Terminal
 
 LIBRARIES = "cli11 elfutils fmt gcc libevent lz4 msgpack ncurses nlohmann xxhash zlib zstd"
@@ -17,6 +17,19 @@ def test_it_times_a_program(prefix, record_demo):
     run = record_demo(prefix)
     demo.assert_all_counted(output_of(prefix / "bin/gtime", "report", "--format", "json", run))
     assert "flash_attention" in output_of(prefix / "bin/gtime", "report", run)
+
+
+def test_pip_installs_into_a_target_folder(packages, record_demo, tmp_path):
+    target = tmp_path / "target"
+    output_of(*PIP, "install", "--no-index", "--target", target, only(packages, "*.whl"))
+    report = output_of(target / "bin/gtime", "report", "--format", "json", record_demo(target))
+    demo.assert_all_counted(report)
+
+
+def test_a_musl_program_does_not_die_of_the_installed_shim(prefix, needs, tmp_path):
+    (tmp_path / "main.c").write_text("int main() { return 0; }")
+    output_of(needs("musl-gcc"), "main.c", cwd=tmp_path)
+    output_of(tmp_path / "a.out", LD_PRELOAD=prefix / "lib/libgtime.so")
 
 
 def test_the_commands_are_native(prefix):

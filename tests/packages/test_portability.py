@@ -9,11 +9,15 @@ GLIBC = re.compile(r"lib(c|dl|m|pthread|rt)\.so\.\d|ld-linux-.*")
 
 
 def bundled(prefix):
-    return list(prefix.glob("lib/gtime/*"))
+    return [file for file in prefix.glob("libexec/gtime/*") if file.name != "libgtime.so"]
 
 
 def standalone(prefix):
-    return [prefix / "bin/gtime-run", prefix / "lib/libgtime.so"]
+    return [
+        prefix / "bin/gtime-run",
+        prefix / "lib/libgtime.so",
+        *prefix.glob("libexec/gtime/libgtime.so"),
+    ]
 
 
 def binaries(prefix):
@@ -51,7 +55,7 @@ def test_gtime_brings_the_rest_and_no_more(portable_prefix):
     needed = set().union(*map(other_than_glibc, binaries(portable_prefix)))
     assert needed == {file.name for file in bundled(portable_prefix)}
     command = portable_prefix / "bin/gtime"
-    assert dynamic_entries(command, "RPATH|RUNPATH") == ["$ORIGIN/../lib/gtime"]
+    assert dynamic_entries(command, "RPATH|RUNPATH") == ["$ORIGIN/../libexec/gtime"]
     loaded = output_of(command, LD_TRACE_LOADED_OBJECTS=1)
     for name in needed:
         assert f"{name} => {portable_prefix}/" in loaded

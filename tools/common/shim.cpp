@@ -21,8 +21,11 @@ void add_to_list(const std::string& name, const std::string& item) {
 }  // namespace
 
 fs::path find_shim() {
-  fs::path shim =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / kShimFile;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  fs::path shim = prefix / "lib" / kShimFile;
+  // pip install --target leaves only this one.
+  const fs::path copy = prefix / "libexec/gtime" / kShimFile;
+  if (access(shim.c_str(), F_OK) != 0 && access(copy.c_str(), F_OK) == 0) shim = copy;
   if (access(shim.c_str(), R_OK) != 0)
     throw fmt::system_error(errno, "cannot read {}", shim.native());
   if (shim.native().find_first_of(":;") != std::string::npos) {
