@@ -17,7 +17,7 @@ struct Job {
   std::string key;
   bool key_recurs = false;  // the launcher has nothing that a later job could not have too
   bool is_restart = false;  // the launcher has started these ranks before
-  std::string proxy;        // HOST:PORT of the launcher's process on this host, if it gives no size
+  std::string proxy;        // HOST:PORT of the process that started this rank, if it gives no size
 
   // Then `size` is only the least that it can be.
   bool may_be_larger() const { return !proxy.empty(); }

@@ -197,6 +197,15 @@ def test_jobs_of_unknown_size_one_after_another(gtime, way):
     assert runs == [[0, 1], [0, 1, 2], [0, 1, 2, 3]]
 
 
+def test_a_job_of_unknown_size_with_two_proxies_on_one_host(cuda_steps):
+    def launcher(rank, size):
+        return {"PMI_ID": rank, "PMI_PORT": f"node.invalid:{4000 + rank % 2}"}
+
+    with started(cuda_steps, [f"{WORK} wait"] * 4, *INTO_RUN, launcher=launcher) as ranks:
+        cuda_steps.gtime.await_report(lambda report: ranks_of(report) == [0, 1, 2, 3])
+        assert sum(rank.finish().says(SUMMARY) for rank in ranks) == 1
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("way", ["inside", "outside"])
 def test_a_rank_of_a_job_of_unknown_size_may_come_after_the_others_have_ended(gtime, way):

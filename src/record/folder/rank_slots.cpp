@@ -40,22 +40,26 @@ bool is_job_starting(const Manifest& held, const RunInfo& info) {
   return !held.end && info.started_unix_ns - kMaxJobStartupNs < held.info->started_unix_ns;
 }
 
-// proxy-HOST-PORT, with both as hashes.
-std::string proxy_mark(std::string_view proxy) {
+// proxy-HOST-PORT, with both as hashes. Several hosts may give one address, such as localhost.
+std::string proxy_mark(std::string_view proxy, const std::string& host) {
   const std::hash<std::string_view> hash;
-  return fmt::format("proxy-{:x}-{:x}", hash(proxy.substr(0, proxy.rfind(':'))), hash(proxy));
+  const std::string place = fmt::format("{} {}", host, proxy.substr(0, proxy.rfind(':')));
+  return fmt::format("proxy-{:x}-{:x}", hash(place), hash(proxy));
 }
 
 // A job of unknown size may seem over while a rank is still to come, and a later job that is larger
-// finds slots free. But on any one host, each job has another proxy.
+// finds slots free. But that job has other proxies, on hosts where this one's ranks have ended.
 bool is_of_this_job(const fs::path& folder, const Manifest& held, const RunInfo& info,
                     const SlotRequest& request) {
   if (request.proxy.empty()) return !request.id_recurs || is_job_starting(held, info);
-  const std::string own = proxy_mark(request.proxy);
+  const std::string own = proxy_mark(request.proxy, info.root.host);
+  bool host_has_another = false;
   for (const fs::path& file : list_files(folder, kMarkSuffix)) {
     const std::string mark = file.stem();
-    if (mark.starts_with(own.substr(0, own.rfind('-') + 1))) return mark == own;
+    if (mark == own) return true;
+    host_has_another = host_has_another || mark.starts_with(own.substr(0, own.rfind('-') + 1));
   }
+  if (host_has_another) return is_job_starting(held, info) && has_live_rank(folder);
   return is_job_starting(held, info) ||
          info.started_unix_ns - held.info->started_unix_ns < kLongestStartNs;
 }
@@ -96,7 +100,7 @@ SlotClaim claim_slot(const fs::path& folder, const RunInfo& info, bool overwrite
     while (!take_slot(folder, claimed.round, request.slot)) ++claimed.round;
   }
   if (!request.proxy.empty() && !is_refusal(claimed.claim))
-    try_create_mark(folder, proxy_mark(request.proxy));
+    try_create_mark(folder, proxy_mark(request.proxy, info.root.host));
   return claimed;
 }
 

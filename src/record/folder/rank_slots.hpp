@@ -16,7 +16,7 @@ struct SlotRequest {
   RankSlot slot;
   bool id_recurs = false;  // a run with this id may be another job's, even if the slot is free
   bool rejoins = false;    // a run with this id is its own, even if the slot is taken
-  std::string proxy;       // as in Job: the ranks of one job on one host have the same
+  std::string proxy;       // as in Job
 };
 
 struct SlotClaim {
