@@ -161,7 +161,7 @@ Job job_of(const char* const* environment, std::string_view host) {
 
 Job job_of_command(std::span<const std::string> command, const char* const* environment,
                    std::string_view host) {
-  const Job job = job_of(environment, host);
+  Job job = job_of(environment, host);
   // Kubeflow gives each pod a RANK too, with a WORLD_SIZE that counts the workers and not the pods.
   if (!job.key.empty() && !job.key.starts_with("torch-")) return job;
   const std::optional<TorchrunOptions> options = torchrun_options(command, environment);
