@@ -12,7 +12,7 @@ gtime_folder(record/schema STATIC
 target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
 gtime_folder(os STATIC
-  SOURCES files.cpp host.cpp secrets.cpp
+  SOURCES files.cpp host.cpp own_command.cpp permissions.cpp secrets.cpp
   USES gtime_names gtime_record_schema)
 
 gtime_folder(record/codec STATIC
@@ -24,7 +24,7 @@ gtime_folder(record/folder STATIC
   USES gtime_os gtime_record_codec)
 
 gtime_folder(config STATIC
-  SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp values.cpp
+  SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp torchrun.cpp values.cpp
   USES gtime_os)
 
 gtime_folder(hip_abi INTERFACE USES deps::fmt)

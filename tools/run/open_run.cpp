@@ -20,17 +20,19 @@ bool is_nested(const CommandLine& line) {
              std::string_view::npos;
 }
 
-SlotClaim claim_folder(const Settings& settings, const OpenRun& run, bool has_given_id) {
+SlotClaim claim_folder(const CommandLine& line, const OpenRun& run, bool has_given_id) {
+  const Settings& settings = line.settings;
   const bool is_default = settings.output.empty();
   std::filesystem::path folder = resolve_output(
-      settings.output, output_fields(run.info.command.front(), run.info.root.host, run.info.id,
+      settings.output, output_fields(line.operands.front(), run.info.root.host, run.info.id,
                                      has_given_id ? "" : run.job.key, environ));
   // A default name that is taken is another run's, which is to be kept.
   const bool overwrite = settings.overwrite && !is_default;
   if (!run.job.key.empty()) {
     const SlotRequest request{.slot = {.rank = run.job.rank, .holder = run.info.root},
                               .id_recurs = run.job.key_recurs,
-                              .rejoins = run.job.is_restart || has_given_id};
+                              .rejoins = run.job.is_restart || has_given_id,
+                              .proxy = run.job.proxy};
     return (is_default ? claim_slot_in_free_folder : claim_slot)(folder, run.info, overwrite,
                                                                  request);
   }
@@ -47,19 +49,19 @@ OpenRun open_run(const CommandLine& line) {
   const bool nested = is_nested(line);
   const bool has_given_id = !settings.run_id.empty() && !(nested && line.flags.contains("output"));
   OpenRun run{.info = {.gtime_version = GTIME_VERSION,
-                       .command = with_secrets_masked(line.operands),
+                       .command = settings.keep_arguments ? line.operands
+                                                          : with_secrets_masked(line.operands),
                        .started_unix_ns = unix_now_ns(),
                        .settings = settings.recorded,
                        .root = this_process()}};
-  Job job = job_of(environ, run.info.root.host);
-  if (job.key.empty()) job = job_of_torchrun(line.operands, environ, run.info.root.host);
+  const Job job = job_of_command(line.operands, environ, run.info.root.host);
   if (!nested || !has_given_id) run.job = job;
   run.info.id = has_given_id ? settings.run_id : job.key.empty() ? random_id() : job.key;
 
   const char* setting =
       settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
   try {
-    run.slot = claim_folder(settings, run, has_given_id);
+    run.slot = claim_folder(line, run, has_given_id);
   } catch (const std::system_error& error) {
     throw BadSetting(fmt::format("{}: {}", setting, error.what()));
   }
