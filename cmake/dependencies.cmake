@@ -7,7 +7,7 @@ function(gtime_require variable what)
   if(${variable})
     return()
   endif()
-  file(STRINGS ${PROJECT_SOURCE_DIR}/scripts/lib/dependencies.sh packages REGEX "[|] build +[|] toolchain")
+  file(STRINGS ${PROJECT_SOURCE_DIR}/scripts/lib/dependencies.sh packages REGEX "[|] build +[|] toolchain|^LLVM")
   list(TRANSFORM packages REPLACE "^.*[|] ([^ /|]+)[^|]*[|][^|]*$" "\\1")
   list(JOIN packages " " packages)
   message(FATAL_ERROR "${what} is missing. On Debian or Ubuntu, run\n"
@@ -104,15 +104,25 @@ if(GTIME_CUDA)
   target_include_directories(deps::cuda_headers INTERFACE ${GTIME_CUDA_INCLUDE_DIR})
 endif()
 
-# conda-forge's GCC keeps its libiberty beside libgcc.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libiberty.a
-  OUTPUT_VARIABLE compilers_iberty OUTPUT_STRIP_TRAILING_WHITESPACE)
-cmake_path(GET compilers_iberty PARENT_PATH iberty_folder)
-find_library(GTIME_IBERTY_LIBRARY libiberty.a HINTS ${iberty_folder})
-gtime_require(GTIME_IBERTY_LIBRARY libiberty.a)
-set_property(GLOBAL APPEND PROPERTY GTIME_THIRD_PARTY_FILES ${GTIME_IBERTY_LIBRARY})
-add_library(deps::iberty STATIC IMPORTED)
-set_target_properties(deps::iberty PROPERTIES IMPORTED_LOCATION ${GTIME_IBERTY_LIBRARY})
+# LLVM's demangler is all in its headers. Before release 21 its printing cannot be changed.
+set(demangler_header llvm/Demangle/ItaniumDemangle.h)
+file(GLOB llvm_folders /usr/lib/llvm-2[1-9]/include)
+find_path(GTIME_demangler_INCLUDE_DIR ${demangler_header}
+  HINTS ${llvm_folders} PATHS ${PROJECT_SOURCE_DIR}/.deps/conda/include)
+if(GTIME_demangler_INCLUDE_DIR)
+  file(STRINGS ${GTIME_demangler_INCLUDE_DIR}/llvm/Config/llvm-config.h is_new_llvm
+    REGEX "^#define LLVM_VERSION_MAJOR (2[1-9]|[3-9][0-9])")
+endif()
+if(NOT is_new_llvm)
+  unset(GTIME_demangler_INCLUDE_DIR CACHE)
+endif()
+gtime_require(is_new_llvm "${demangler_header} of LLVM 21 or later")
+set_property(GLOBAL APPEND PROPERTY GTIME_THIRD_PARTY_FILES ${GTIME_demangler_INCLUDE_DIR}/${demangler_header})
+# Through a link, since the other headers in conda-forge's folder must not hide the machine's.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/demangler)
+file(CREATE_LINK ${GTIME_demangler_INCLUDE_DIR}/llvm ${PROJECT_BINARY_DIR}/demangler/llvm SYMBOLIC)
+add_library(deps::demangler INTERFACE IMPORTED)
+target_include_directories(deps::demangler INTERFACE ${PROJECT_BINARY_DIR}/demangler)
 
 if(GTIME_BUILD_TESTS)
   find_package(GTest REQUIRED)

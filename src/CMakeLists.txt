@@ -3,8 +3,10 @@ gtime_folder(stats STATIC
           histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC
-  SOURCES demangle.cpp shorten.cpp signature.cpp text.cpp
-  USES deps::fmt deps::iberty)
+  SOURCES build_identity.cpp demangle.cpp functor.cpp name_parser.cpp name_printer.cpp name_tree.cpp
+          shorten.cpp shown_name.cpp symbol.cpp text.cpp vocabulary.cpp
+  USES deps::fmt)
+target_link_libraries(gtime_names PRIVATE deps::demangler)
 
 gtime_folder(record/schema STATIC
   SOURCES incident.cpp schema.cpp whole_reason.cpp
@@ -82,5 +84,6 @@ gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/
   html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
 
 gtime_folder(diff STATIC
-  SOURCES comparison.cpp gate.cpp json.cpp profile.cpp replacements.cpp setup.cpp text.cpp
+  SOURCES comparison.cpp gate.cpp json.cpp matching.cpp profile.cpp replacements.cpp
+          report_file.cpp setup.cpp text.cpp
   USES gtime_report)

@@ -1,5 +1,5 @@
-# Runs at installation. The LGPL lets a user link the commands anew with another libelf, libdw or
-# libiberty, for which this puts gtime's source in DESTINATION.
+# Runs at installation. The LGPL lets a user link the commands anew with another libelf or libdw,
+# for which this puts gtime's source in DESTINATION.
 function(gtime_install_source source scratch destination)
   set(patterns .ci bench cmake docs examples interposer scripts src tests tools)
   list(TRANSFORM patterns REPLACE "(.+)" "${source}/\\1/*")

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/log.hpp"
-#include "names/demangle.hpp"
 #include "names/shorten.hpp"
 #include "names/text.hpp"
 
@@ -25,9 +24,9 @@ void print_incident(const Incident& incident, const ProcessInfo& process, const 
                                        process.identity.pid, process.identity.host);
   const auto name_of = [&](uint32_t id) {
     const Kernel kernel = with_id(known.kernels, id);
-    const std::array names = {printable_ascii(demangle(kernel.mangled.text()))};
-    return kernel.kind == WorkKind::kernel ? shorten_names(names, kIncidentNameWidth).front()
-                                           : names.front();
+    const std::array symbols = {std::string_view(kernel.mangled.text())};
+    return kernel.kind == WorkKind::kernel ? shorten_names(symbols, kIncidentNameWidth).front()
+                                           : printable_ascii(symbols.front());
   };
   log_message(fmt::format("{} on {}", name_of_kind(incident.kind),
                           incident_text(incident, place, now_unix_ns, name_of)));

@@ -17,7 +17,6 @@ CLI11         | build | toolchain | has_header CLI/CLI.hpp         | libcli11-de
 nlohmann-json | build | toolchain | has_header nlohmann/json.hpp   | nlohmann-json3-dev                | nlohmann_json=3
 msgpack-cxx   | build | toolchain | has_header msgpack.hpp         | libmsgpack-cxx-dev/libmsgpack-dev | msgpack-cxx=7
 xxHash        | build | toolchain | has_header xxhash.h            | libxxhash-dev                     | xxhash=0.8
-libiberty     | build | toolchain | has_archive libiberty.a        | libiberty-dev                     | gxx=12
 libelf        | build | toolchain | has_library libelf.a           | libelf-dev                        | elfutils=0.194
 libdw         | build | toolchain | has_library libdw.a            | libdw-dev                         | elfutils=0.194
 LZ4           | build | toolchain | has_library liblz4.a           | liblz4-dev                        | lz4-c-static
@@ -26,6 +25,7 @@ zstd          | build | toolchain | has_library libzstd.a          | libzstd-dev
 SQLite        | build | toolchain | has_header sqlite3.h           | libsqlite3-dev                    | libsqlite=3
 libevent      | build | toolchain | has_header event2/http.h       | libevent-dev                      | libevent=2.1
 ncurses       | build | toolchain | has_header curses.h            | libncurses-dev                    | ncurses
+LLVM headers  | build | separate  | has_demangler                  | llvm-22-dev/llvm-21-dev           | llvmdev=22.1
 CUDA headers  | build | wheel     | find_cuda_headers              | python3-pip                       | cuda-cudart-dev_linux-64=13.0 cuda-nvtx-dev=13.0
 GoogleTest    | test  | toolchain | has_header gtest/gtest.h       | libgtest-dev                      | gtest=1.14
 GoogleMock    | test  | toolchain | has_header gmock/gmock.h       | libgmock-dev                      | gmock=1.14
@@ -67,6 +67,10 @@ has_archive() { [[ $(compiler -print-file-name="$1") == /* ]]; }
 
 has_library() {
   if has_conda_toolchain; then [[ -f $conda/lib/$1 ]]; else has_archive "$1"; fi
+}
+
+has_demangler() {
+  compgen -G '/usr/lib/llvm-2[1-9]/include/llvm/Demangle' || [[ -d $conda/include/llvm/Demangle ]]
 }
 
 has_python() { has_version python3 3.10 && python3 -c 'import ensurepip, venv'; }

@@ -84,5 +84,5 @@ install_shells() { { have zsh && have fish && have groff && have lexgrog; } || w
 install_aarch64() {
   have aarch64-linux-gnu-g++ && have qemu-aarch64-static && [[ -f $deps/aarch64/usr/include/zlib.h ]] && return
   with_apt aarch64 qemu-user-static g++-aarch64-linux-gnu &&
-    unpack aarch64 arm64 lib{dw,elf,event,gmock,gtest,iberty,lz4,ncurses,sqlite3,zstd}-dev zlib1g-dev
+    unpack aarch64 arm64 lib{dw,elf,event,gmock,gtest,lz4,ncurses,sqlite3,zstd}-dev zlib1g-dev
 }

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
+#include <set>
 
 #include "config/values.hpp"
 #include "names/demangle.hpp"
-#include "names/signature.hpp"
+#include "names/shown_name.hpp"
 
 namespace gtime {
 namespace {
@@ -180,9 +180,13 @@ bool NamePattern::Alternative::matches(const std::string& name) const {
 
 bool NameFilter::admits(const std::string& mangled) const {
   if (empty()) return true;
-  const std::string demangled = demangle(mangled);
-  const std::string plain = without_namespaces(without_return_type(demangled));
-  const std::array spellings = {mangled, demangled, plain, std::string(without_parameters(plain))};
+  std::set<std::string> spellings = {mangled, demangle(mangled)};
+  for (const bool parameters : {false, true}) {
+    for (const bool namespaces : {false, true}) {
+      for (const bool tags : {false, true})
+        spellings.insert(shown_name(mangled, {parameters, namespaces, tags}).text);
+    }
+  }
   const auto matches = [&](const NamePattern& pattern) {
     return std::ranges::any_of(spellings, [&](const auto& name) { return pattern.matches(name); });
   };

@@ -38,7 +38,7 @@ struct NameFilter {
   std::vector<NamePattern> exclude;
 
   bool empty() const { return include.empty() && exclude.empty(); }
-  // Tries the mangled name, the demangled name, and that without its namespaces as tables show it.
+  // Tries the mangled name, the demangled name, and each form in which tables show it.
   bool admits(const std::string& mangled) const;
 };
 

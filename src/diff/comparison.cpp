@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diff/matching.hpp"
+
 namespace gtime::diff {
 namespace {
 
@@ -68,12 +70,16 @@ std::vector<SetupChange> setup_changes(const Profile& before, const Profile& aft
   return different;
 }
 
-std::vector<const KernelTimes*> only_in(const Profile& profile, const Profile& other) {
-  std::vector<const KernelTimes*> kernels;
-  for (const auto& [name, kernel] : profile.kernels) {
-    if (!other.kernels.contains(name)) kernels.push_back(&kernel);
-  }
-  return kernels;
+// A window of fixed length holds fewer launches of a slower program, and as much GPU time.
+bool windows_differ(const Comparison& comparison) {
+  const auto covered = [](const KernelTimes* times) {
+    return times != nullptr ? times->covered : 0;
+  };
+  return has_timed_window(comparison.before.setup) &&
+         comparison.before.outside_window + comparison.after.outside_window > 0 &&
+         std::ranges::any_of(comparison.kernels, [&](const Change& change) {
+           return covered(change.before) != covered(change.after);
+         });
 }
 
 std::vector<std::string> obstacles_of(const Comparison& comparison) {
@@ -88,6 +94,11 @@ std::vector<std::string> obstacles_of(const Comparison& comparison) {
     if (item.impact != Impact::incomparable) continue;
     obstacles.push_back(item.title == "GPU" ? "the runs are from different GPU models"
                                             : "the runs differ in " + lowercase(item.title));
+  }
+  if (obstacles.empty() && windows_differ(comparison)) {
+    obstacles.emplace_back(
+        "--delay or --record-for kept other launches in each run; --skip, --range and "
+        "--profiler-api keep the same");
   }
   return obstacles;
 }
@@ -110,21 +121,12 @@ Comparison compare(const Profile& before, const Profile& after) {
   const bool are_unlike =
       std::ranges::count(comparison.setup, Impact::adds_noise, &SetupChange::impact) > 0;
   double outliers_ns = 0;
-  const auto add_pair = [&](const KernelTimes& one, const KernelTimes& other) {
-    outliers_ns = std::hypot(outliers_ns, outlier_ns(one, other));
+  const auto [pairs, removed, added] = match_kernels(before, after);
+  for (const auto& [one, other] : pairs) {
+    outliers_ns = std::hypot(outliers_ns, outlier_ns(*one, *other));
     comparison.kernels.push_back(
-        change_between(one, other, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfKernelLaunchNs,
-                       outlier_ns(one, other)));
-  };
-  for (const auto& [name, kernel] : before.kernels) {
-    if (after.kernels.contains(name)) add_pair(kernel, after.kernels.at(name));
-  }
-  std::vector<const KernelTimes*> removed = only_in(before, after);
-  std::vector<const KernelTimes*> added = only_in(after, before);
-  for (const auto& [one, other] : pair_replacements(removed, added)) {
-    add_pair(*one, *other);
-    std::erase(removed, one);
-    std::erase(added, other);
+        change_between(*one, *other, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfKernelLaunchNs,
+                       outlier_ns(*one, *other)));
   }
   for (const KernelTimes* kernel : removed)
     comparison.kernels.push_back(

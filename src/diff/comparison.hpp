@@ -20,7 +20,7 @@ struct Change {
 
   const KernelTimes& latest() const { return after != nullptr ? *after : *before; }
   bool is_replacement() const {
-    return before != nullptr && after != nullptr && before->name != after->name;
+    return before != nullptr && after != nullptr && before->key != after->key;
   }
   // No value without a time before.
   std::optional<double> fraction() const;
@@ -45,9 +45,5 @@ struct Comparison {
 };
 
 Comparison compare(const Profile& before, const Profile& after);
-
-// Each kernel that was removed, with the one that likely replaced it. None is in two pairs.
-std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements(
-    std::vector<const KernelTimes*> removed, std::vector<const KernelTimes*> added);
 
 }  // namespace gtime::diff

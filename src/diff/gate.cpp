@@ -15,8 +15,7 @@ double ns_of(const KernelTimes* times) {
 
 // Its time may have moved from or to a kernel of another name, as when two are fused.
 bool is_rearranged(const Change& change) {
-  return change.is_replacement() || change.before == nullptr || change.after == nullptr ||
-         change.verdict == Verdict::unknown;
+  return change.is_replacement() || change.before == nullptr || change.after == nullptr;
 }
 
 // Graphs and torch.compile's kernels are numbered in order, so a number can pass to other work. The
@@ -31,32 +30,34 @@ std::string_view family_of(const Change& change) {
 class MovedWork {
  public:
   MovedWork(const Comparison& comparison, double limit) : limit_(limit) {
-    double before_ns = 0;
-    double after_ns = 0;
-    double noise_ns = 0;
     for (const Change& change : comparison.kernels) {
       families_ns_[family_of(change)] += change.change_ns;
-      if (!is_rearranged(change)) continue;
-      before_ns += ns_of(change.before);
-      after_ns += ns_of(change.after);
-      noise_ns += change.noise_ns;
+      // One that only has another name gave no work away.
+      if (!is_rearranged(change) || change.verdict == Verdict::noise) continue;
+      rearranged_ns_ += change.change_ns;
+      given_ns_ += std::max(0.0, -change.change_ns);
+      noise_ns_ += change.noise_ns;
     }
-    rearranged_grew_ = after_ns - before_ns > std::max(limit * before_ns, noise_ns);
   }
 
   bool explains(const Change& change) const {
     const std::string_view family = family_of(change);
-    return (is_rearranged(change) && !rearranged_grew_) ||
+    const double allowed_ns = std::max(limit_ * (ns_of(change.before) + given_ns_), noise_ns_);
+    return (is_rearranged(change) && given_ns_ > 0 && rearranged_ns_ <= allowed_ns) ||
            (!family.empty() && families_ns_.at(family) <= limit_ * ns_of(change.before));
   }
 
  private:
   double limit_;
-  bool rearranged_grew_ = false;
+  // Of the kernels that came, went or were replaced: their change, the losses in it, and its noise.
+  double rearranged_ns_ = 0;
+  double given_ns_ = 0;
+  double noise_ns_ = 0;
   std::map<std::string_view, double> families_ns_;
 };
 
 void weigh(GateResult& gate, const Change& change, bool is_moved) {
+  if (change.verdict == Verdict::unknown) return gate.untimed.push_back(&change);
   const double allowed_ns = gate.limits.growth * ns_of(change.before);
   if (change.change_ns <= allowed_ns) return;
   const double beyond_readings_ns = change.change_ns - (change.noise_ns - change.sampling_ns);
@@ -86,7 +87,7 @@ GateResult judge(const Comparison& comparison, const Limits& limits) {
   }
   if (!gate.failures.empty()) {
     gate.outcome = GateResult::Outcome::failed;
-  } else if (gate.unsure.empty()) {
+  } else if (gate.unsure.empty() && gate.untimed.empty()) {
     gate.outcome = GateResult::Outcome::passed;
   }
   return gate;

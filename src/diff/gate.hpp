@@ -20,8 +20,9 @@ struct GateResult {
   Outcome outcome = Outcome::passed;
   std::vector<const Change*> failures;
   std::vector<const Change*> within_noise;  // over the limit, but within the noise
-  std::vector<const Change*> moved;   // over both, but its time may have come from other kernels
-  std::vector<const Change*> unsure;  // far over the limit, but with too few readings
+  std::vector<const Change*> moved;    // over both, but its time may have come from other kernels
+  std::vector<const Change*> unsure;   // far over the limit, but with too few readings
+  std::vector<const Change*> untimed;  // large on one side, and without a time on the other
 };
 
 GateResult judge(const Comparison& comparison, const Limits& limits);

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 
-#include "names/demangle.hpp"
-#include "names/signature.hpp"
+#include "diff/report_file.hpp"
+#include "names/build_identity.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
 
@@ -15,25 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxReportBytes = size_t{64} << 20;
-constexpr int kMaxNesting = 32;
 constexpr double kMaxUnknownShare = 0.01;
-
-Json read_report(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw fmt::system_error(errno, "cannot read {}", path.native());
-  std::string text;
-  for (std::array<char, 1 << 16> piece{}; file.read(piece.data(), piece.size()).gcount() > 0;) {
-    text.append(piece.data(), file.gcount());
-    if (text.size() > kMaxReportBytes)
-      throw std::runtime_error(
-          fmt::format("{} is over the 64 MiB that a report may have", path.native()));
-  }
-  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMaxNesting) throw std::invalid_argument("it is nested too deeply");
-    return true;
-  });
-}
 
 Json report_of_run(const fs::path& folder) {
   const Run run = load_run({folder}, {.raw = false});
@@ -48,6 +29,10 @@ std::optional<double> ns_at(const Json& object, const char* key) {
 }
 
 uint64_t count_at(const Json& object, const char* key) { return object.at(key); }
+
+uint64_t untimed_at(const Json& report, Reason reason) {
+  return report.at("untimed").value(std::string(describe(reason).key), uint64_t{0});
+}
 
 // The interval without the readings' error, which both sides of a comparison share.
 std::optional<double> sampling_margin_ns(const Json& total) {
@@ -75,25 +60,6 @@ void add_row(KernelTimes& times, const Json& row) {
   times.ci95_ns += sampling_margin_ns(row).value_or(estimated_share * *total_ns);
 }
 
-// Demangled, without the hashes that compilers make anew for each build of a file.
-std::string stable_name(const std::string& mangled) {
-  std::string symbol = mangled.substr(0, kMaxNameBytes);
-  // Clang ends the names of a file's own kernels so.
-  for (const char* suffix : {".intern.", ".static.", ".llvm.", "__intern__", "__static__"})
-    symbol.resize(std::min(symbol.size(), symbol.find(suffix, 1)));
-  std::string name = demangle(symbol);
-  // nvcc's namespace for them has a hash of the file and of the compilation.
-  constexpr std::string_view kNvccNamespace = "_INTERNAL_";
-  for (size_t at = 0; (at = name.find(kNvccNamespace, at)) != std::string::npos; ++at) {
-    const auto start = name.begin() + static_cast<ptrdiff_t>(at);
-    const auto end = std::find_if_not(start, name.end(), is_identifier_char);
-    const bool starts_word = at == 0 || !is_identifier_char(name[at - 1]);
-    if (starts_word && end != name.end() && *end == ':')
-      name.replace(start, end, kAnonymousNamespace);
-  }
-  return name;
-}
-
 // Returns the launches whose time is in no row.
 uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& names) {
   uint64_t unknown = 0;
@@ -106,9 +72,12 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
       left_out_ns += ns_at(row, "total_ns").value_or(0);
       continue;
     }
-    const std::string name = clean_text(stable_name(row.at("mangled")));
-    const KernelTimes first{name, is_graph ? WorkKind::graph : WorkKind::kernel};
-    add_row(profile.kernels.try_emplace(name, first).first->second, row);
+    const std::string mangled = row.at("mangled").get<std::string>().substr(0, kMaxNameBytes);
+    BuildIdentity identity = build_identity(mangled);
+    const KernelTimes first{clean_text(identity.name), mangled, std::move(identity.key),
+                            std::move(identity.position),
+                            is_graph ? WorkKind::graph : WorkKind::kernel};
+    add_row(profile.kernels.try_emplace(first.name, first).first->second, row);
     if (row.at("total_ns").is_null())
       unknown += count_at(row, "sampled_out") + count_at(row, "lost");
   }
@@ -148,7 +117,8 @@ std::optional<double> sum_over_devices(const Json& report, const char* key) {
 
 std::vector<std::string> flaws_of(const Json& report, const KernelTimes& all, uint64_t unknown) {
   std::vector<std::string> flaws;
-  const Json& exit_code = report.at("run").at("exit_code");
+  const Json& run = report.at("run");
+  const Json& exit_code = run.at("exit_code");
   if (report.at("state") == "running") {
     flaws.emplace_back("is still running");
   } else if (!report.at("complete").get<bool>()) {
@@ -156,7 +126,15 @@ std::vector<std::string> flaws_of(const Json& report, const KernelTimes& all, ui
   } else if (!exit_code.is_null() && exit_code != 0) {
     flaws.push_back(
         fmt::format("is of a program that failed with status {}", exit_code.get<int>()));
+  } else if (const Json& signal = run.at("signal"); !signal.is_null()) {
+    flaws.push_back(fmt::format("is of a program that signal {} ended", signal.get<int>()));
   }
+  // Where a pause or a period begins depends on the clock, and so on the speed that is to be
+  // judged.
+  if (const uint64_t paused = untimed_at(report, Reason::paused); paused > 0)
+    flaws.push_back(fmt::format("was paused for {} of its launches", format_count(paused)));
+  if (const Json& last = report.at("last"); !last.is_null() && last.at("from") != run.at("started"))
+    flaws.emplace_back("lacks what --last cut off");
   if (count_at(report, "kernels_omitted") > 0) {
     flaws.emplace_back("lacks the kernels that --top cut off");
   } else if (all.covered == 0 || all.total_ns.value_or(0) == 0) {
@@ -182,6 +160,7 @@ Profile profile_of(const Json& report, const Settings& filters) {
                    ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
   const uint64_t unknown = add_kernels(profile, report, filters.names);
   if (filters.names.empty() && report.at("filtered_kernels").empty()) add_replays(profile, report);
+  profile.outside_window = untimed_at(report, Reason::outside_window);
   profile.flaws = flaws_of(report, profile.all, unknown);
   return profile;
 }

@@ -17,6 +17,9 @@ namespace gtime::diff {
 // Of a kernel, or of all together.
 struct KernelTimes {
   std::string name;
+  std::string mangled;  // of the first kernel of that name
+  std::string key;      // this and the next as in BuildIdentity
+  std::vector<uint64_t> position;
   WorkKind kind = WorkKind::kernel;
   uint64_t launches = 0;
   uint64_t covered = 0;  // by the total
@@ -59,7 +62,8 @@ struct Profile {
   // Of all graphs, as wholes; without a time if they hold work that is left out.
   KernelTimes replays;
   uint64_t launches_in_replays = 0;
-  std::map<std::string, KernelTimes> kernels;  // by a name that outlasts a rebuild
+  uint64_t outside_window = 0;                 // launches
+  std::map<std::string, KernelTimes> kernels;  // by name
   std::vector<std::string> flaws;              // each keeps a gate from judging it
 };
 
@@ -68,5 +72,7 @@ Profile load_profile(const std::filesystem::path& path, const Settings& filters)
 
 // What a report says of the machine, the libraries and the settings, each in one spelling.
 Setup setup_of(const Json& report, const Settings& filters);
+// Whether --delay or --record-for was given.
+bool has_timed_window(const Setup& setup);
 
 }  // namespace gtime::diff

@@ -4,8 +4,9 @@
 #include <set>
 #include <utility>
 
-#include "diff/comparison.hpp"
-#include "names/signature.hpp"
+#include "diff/matching.hpp"
+#include "names/shown_name.hpp"
+#include "names/text.hpp"
 
 namespace gtime::diff {
 namespace {
@@ -19,9 +20,8 @@ constexpr double kLikenessOfEqualCounts = 0.45;
 using Words = std::set<std::string>;
 
 // Runs of letters, and runs of digits.
-Words words_of(std::string_view name) {
-  const std::string text =
-      lowercase(without_namespaces(without_parameters(without_return_type(name))));
+Words words_of(std::string_view mangled) {
+  const std::string text = lowercase(shown_name(mangled, {}).text);
   const auto class_of = [](char c) {
     return c >= 'a' && c <= 'z' ? 1 : c >= '0' && c <= '9' ? 2 : 0;
   };
@@ -41,19 +41,18 @@ double shared_share(const Words& one, const Words& other) {
   return shared > 0 ? shared / (static_cast<double>(one.size() + other.size()) - shared) : 0;
 }
 
-std::vector<Words> keep_longest(std::vector<const KernelTimes*>& kernels) {
+std::vector<Words> keep_longest(Kernels& kernels) {
   std::ranges::stable_sort(kernels, std::greater(), &KernelTimes::total_ns);
   kernels.resize(std::min(kernels.size(), kMaxPaired));
   std::vector<Words> words;
   words.reserve(kernels.size());
-  for (const KernelTimes* kernel : kernels) words.push_back(words_of(kernel->name));
+  for (const KernelTimes* kernel : kernels) words.push_back(words_of(kernel->mangled));
   return words;
 }
 
 }  // namespace
 
-std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements(
-    std::vector<const KernelTimes*> removed, std::vector<const KernelTimes*> added) {
+KernelPairs pair_replacements(Kernels removed, Kernels added) {
   const std::vector<Words> removed_words = keep_longest(removed);
   const std::vector<Words> added_words = keep_longest(added);
   const bool is_only_choice = removed.size() == 1 && added.size() == 1;
@@ -66,7 +65,7 @@ std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pair_replacements
       if (likeness >= kMinLikeness) candidates.emplace(likeness, std::pair(i, j));
     }
   }
-  std::vector<std::pair<const KernelTimes*, const KernelTimes*>> pairs;
+  KernelPairs pairs;
   for (const auto& [likeness, indexes] : candidates) {
     const auto [i, j] = indexes;
     if (removed[i] == nullptr || added[j] == nullptr) continue;

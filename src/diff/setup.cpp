@@ -42,7 +42,7 @@ std::string canonical_value(const std::string& key, const std::string& text) {
 
 Impact impact_of(std::string_view key, std::string_view value) {
   constexpr auto kFilters =
-      std::to_array<std::string_view>({"include", "exclude", "devices", "range", "delay",
+      std::to_array<std::string_view>({"include", "exclude", "devices", "ranks", "range", "delay",
                                        "record_for", "profiler_api", "skip", "max_timed"});
   if (std::ranges::count(kFilters, key) > 0 || (key == "graphs" && value == "whole"))
     return Impact::incomparable;
@@ -104,6 +104,10 @@ Setup setup_of(const Json& report, const Settings& filters) {
   add_item(setup, kProgram, "Processes", std::to_string(report.at("processes").size()),
            Impact::incomparable);
   return setup;
+}
+
+bool has_timed_window(const Setup& setup) {
+  return setup.contains({kSetting, "--delay"}) || setup.contains({kSetting, "--record-for"});
 }
 
 }  // namespace gtime::diff

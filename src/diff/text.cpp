@@ -81,19 +81,18 @@ Rows kernel_rows(const Result& result) {
   return rows;
 }
 
-// By the whole name.
-std::map<std::string_view, std::string> names_of(const Result& result, size_t width) {
-  std::vector<KernelName> full_names;
+std::map<const KernelTimes*, std::string> names_of(const Result& result, size_t width) {
+  std::vector<const KernelTimes*> shown;
   for (const Change& change : shown_of(result)) {
-    for (const KernelTimes* times : {change.before, change.after}) {
-      if (times != nullptr) full_names.push_back({times->name, times->kind});
-    }
+    shown.push_back(&change.latest());
+    if (change.is_replacement()) shown.push_back(change.before);
   }
-  const std::vector<std::string> shortened = short_names(full_names, width);
-  std::map<std::string_view, std::string> names;
-  for (size_t i = 0; i < full_names.size(); ++i)
-    names[full_names[i].name] =
-        result.view.full_names ? full_names[i].name : std::string_view(shortened[i]);
+  std::vector<KernelName> symbols;
+  for (const KernelTimes* kernel : shown) symbols.push_back({kernel->mangled, kernel->kind});
+  const std::vector<std::string> shortened = short_names(symbols, width);
+  std::map<const KernelTimes*, std::string> names;
+  for (size_t i = 0; i < shown.size(); ++i)
+    names[shown[i]] = result.view.full_names ? shown[i]->name : shortened[i];
   return names;
 }
 
@@ -159,10 +158,10 @@ std::string kernels_table(const Result& result, const Terminal& terminal) {
   std::string text = terminal.bold(lines.front() + (own_line ? "" : "Kernel")) + '\n';
   for (size_t i = 0; i < shown.size(); ++i) {
     const std::string line =
-        lines[i + 1] + (own_line ? new_line : "") + names.at(shown[i].latest().name);
+        lines[i + 1] + (own_line ? new_line : "") + names.at(&shown[i].latest());
     text += shown[i].verdict == Verdict::noise ? terminal.faint(line) : line;
     if (shown[i].is_replacement())
-      text.append(new_line).append(kReplaces) += names.at(shown[i].before->name);
+      text.append(new_line).append(kReplaces) += names.at(shown[i].before);
     text += '\n';
   }
   return text + terminal.faint(more_text(result));
@@ -172,7 +171,7 @@ std::string growth_text(const Change& change, const Comparison& comparison) {
   const std::string what = &change == &comparison.total ? "the GPU time"
                            : change.after == &comparison.after.replays
                                ? "the time of whole replays"
-                               : short_name(change.latest().name, change.latest().kind);
+                               : short_name(change.latest().mangled, change.latest().kind);
   const std::optional<double> fraction = change.fraction();
   if (!fraction)
     return fmt::format("{} is new and takes {}", what, format_duration(change.change_ns));
@@ -192,6 +191,11 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const GateResu
   for (const Change* change : gate.unsure)
     texts.push_back(growth_text(*change, comparison) +
                     ", but too few launches were timed to be sure");
+  for (const Change* change : gate.untimed) {
+    texts.push_back(fmt::format(
+        "{} has no time in {}", short_name(change->latest().mangled, change->latest().kind),
+        (change->after->total_ns ? comparison.before : comparison.after).path));
+  }
   const uint64_t before = comparison.before.all.launches;
   const uint64_t after = comparison.after.all.launches;
   if (comparison.obstacles.empty() && 2 * after < before)
@@ -228,9 +232,9 @@ std::string render_markdown(const Result& result) {
   auto row = kernels.begin();
   row->emplace_back("Kernel");
   for (const Change& change : shown_of(result)) {
-    std::string& name = (++row)->emplace_back(markdown_code(names.at(change.latest().name)));
+    std::string& name = (++row)->emplace_back(markdown_code(names.at(&change.latest())));
     if (change.is_replacement())
-      name += fmt::format(" {}{}", kReplaces, markdown_code(names.at(change.before->name)));
+      name += fmt::format(" {}{}", kReplaces, markdown_code(names.at(change.before)));
   }
   std::vector<FooterEntry> entries = head_entries(result.comparison);
   std::ranges::move(foot_entries(result), std::back_inserter(entries));

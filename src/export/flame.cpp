@@ -13,7 +13,7 @@ std::vector<FlameStack> flame_stacks(const Summary& summary, std::optional<size_
     for (const ReportLine& line : *lines) {
       if (line.total_ns() < 1) continue;
       stacks.push_back({.line = &line});
-      full_names.push_back({line.name, line.kind});
+      full_names.push_back({line.mangled, line.kind});
     }
   }
   const auto names = name_width ? short_names(full_names, *name_width) : std::vector<std::string>();

@@ -24,7 +24,7 @@ Variants::Variants(const Run& run) : rows_(rows_of(run, false)) {
   for (const RunRow& row : rows_) {
     if (!row.origin) continue;
     const auto [name, is_new] = name_indexes.try_emplace(row.kernel, names.size());
-    if (is_new) names.push_back({row.kernel, clean_text(demangle(std::string(row.kernel.second)))});
+    if (is_new) names.push_back({row.kernel, clean_text(demangle(row.kernel.second))});
     Variant variant{.index = all.size(),
                     .row = &row,
                     .name = name->second,

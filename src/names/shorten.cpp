@@ -3,87 +3,37 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <string_view>
 
-#include "names/signature.hpp"
+#include "names/shown_name.hpp"
+#include "names/text.hpp"
+#include "names/vocabulary.hpp"
 
 namespace gtime {
 namespace {
 
-// Kernels that only run a functor: the functor says what they do.
-constexpr std::array<std::string_view, 9> kGenericKernels = {"elementwise_kernel",
-                                                             "reduce_kernel",
-                                                             "multi_tensor_apply_kernel",
-                                                             "device_kernel",
-                                                             "Kernel",
-                                                             "Kernel2",
-                                                             "kernel",
-                                                             "static_kernel",
-                                                             "_kernel_agent"};
-
-// Words that surround a functor in those kernels' template arguments.
-const std::set<std::string_view> kPlumbing = {"AUnaryFunctor",
-                                              "Array",
-                                              "BUnaryFunctor",
-                                              "BinaryFunctor",
-                                              "LoadWithCast",
-                                              "LoadWithoutCast",
-                                              "OffsetCalculator",
-                                              "ReduceOp",
-                                              "StoreWithCast",
-                                              "StoreWithoutCast",
-                                              "TensorIterator",
-                                              "TensorIteratorBase",
-                                              "TensorListMetadata",
-                                              "TensorListScalarListMetadata",
-                                              "FusedOptimizerTensorListMetadata",
-                                              "TrivialOffsetCalculator",
-                                              "array",
-                                              "char",
-                                              "const",
-                                              "false",
-                                              "func_wrapper_t",
-                                              "gpu_kernel_impl",
-                                              "gpu_kernel_impl_nocast",
-                                              "lambda",
-                                              "operator",
-                                              "true",
-                                              "unsigned",
-                                              "void",
-                                              "BinaryOpListAlphaFunctor",
-                                              "BinaryOpScalarFunctor",
-                                              "UnaryOpFunctor",
-                                              "gpu_index_kernel",
-                                              "enable_sm90_or_later"};
-
-const std::set<std::string_view> kElementTypes = {"BFloat16", "Half",   "__half", "__nv_bfloat16",
-                                                  "bool",     "double", "float",  "int",
-                                                  "long",     "short",  "complex"};
-
 constexpr size_t kLongestPart = 23;
 constexpr size_t kLongestWholeMark = 13;
 constexpr int kMaxRounds = 8;
-
-struct Span {
-  size_t begin = 0;
-  size_t end = 0;
-  bool operator==(const Span&) const = default;
-};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // One name, and the choice of which pieces of it to show.
 class Abbreviation {
  public:
-  explicit Abbreviation(std::string text) : text_(std::move(text)) {
+  explicit Abbreviation(ShownName name)
+      : text_(std::move(name.text)),
+        function_(name.function),
+        functor_(name.functor),
+        weight_(name.weight) {
     for (size_t at = 0; at < text_.size(); ++at) {
       if (!is_identifier_char(text_[at])) continue;
       if (words_.empty() || words_.back().end != at) words_.push_back({at, at});
       ++words_.back().end;
     }
+    if (function_.empty() && !words_.empty()) function_ = words_.front();
   }
 
   std::string fit(size_t width) const {
@@ -97,28 +47,25 @@ class Abbreviation {
       shown = std::move(more);
       return true;
     };
-    const Span function = function_name();
-    const Span identity = functor(function);
-    const std::vector<Span> identity_parts = parts_of(identity);
-    if (!show(identity_parts.front()))
-      return render({{identity.begin, identity.begin + width - 3}});
+    const auto show_parts = [&](Span word) { return std::ranges::all_of(parts_of(word), show); };
+    const bool functor_leads = !functor_.empty() && weight_ == FunctorWeight::more;
+    const Span lead = functor_leads ? functor_ : function_;
+    if (!show(parts_of(lead).front())) return render({{lead.begin, lead.begin + width - 3}});
     for (const Span& mark : marks_) show(mark);
-    if (!std::ranges::all_of(identity_parts, show)) return render(shown);
-    for (const Span& word : words_) {
-      if (word.begin > identity.begin && kElementTypes.contains(view(word))) {
-        show(word);
-        break;
-      }
-    }
-    if (identity != function && !show(function)) {
-      const std::vector<Span> parts = parts_of(function);
-      // "…elementwise_kernel" says more than "vectorized…", and a bare "…kernel" says nothing.
-      if (parts.size() > 2) show({parts[parts.size() - 2].begin, function.end});
-    }
-    if (identity == function) {
+    if (!functor_leads && weight_ == FunctorWeight::equal) show_parts(functor_);
+    if (!show_parts(lead)) return render(shown);
+    if (!functor_.empty()) show(functor_);
+    const auto number_type = std::ranges::find_if(
+        words_, [&](Span word) { return word.begin > lead.begin && is_element_type(view(word)); });
+    if (number_type != words_.end()) show(*number_type);
+    if (!functor_leads) {
       for (const Span& word : words_) {
-        if (word.begin > identity.begin && !show(word)) break;
+        if (word.begin > lead.begin && !show(word)) break;
       }
+    } else if (const std::vector<Span> parts = parts_of(function_);
+               !show(function_) && parts.size() > 2) {
+      // "…elementwise_kernel" says more than "vectorized…", and a bare "…kernel" says nothing.
+      show({parts[parts.size() - 2].begin, function_.end});
     }
     return render(shown);
   }
@@ -173,31 +120,6 @@ class Abbreviation {
     return parts;
   }
 
-  Span function_name() const {
-    const auto is_scope = [&](Span word) {
-      const std::string_view rest = std::string_view(text_).substr(word.end);
-      return rest.starts_with("::") || rest.starts_with(" namespace)") || rest.starts_with(")::");
-    };
-    const auto found = std::ranges::find_if_not(words_, is_scope);
-    return found == words_.end() ? words_.front() : *found;
-  }
-
-  // What a generic kernel is known by; for any other, its own name.
-  Span functor(Span function) const {
-    const std::string_view name = view(function);
-    const bool generic = name.find("elementwise_kernel") != std::string_view::npos ||
-                         std::ranges::find(kGenericKernels, name) != kGenericKernels.end();
-    if (!generic) return function;
-    for (const Span& word : words_) {
-      if (word.begin > function.begin && !is_digit(text_[word.begin]) &&
-          !kPlumbing.contains(view(word)) && !kElementTypes.contains(view(word)) &&
-          !std::string_view(text_).substr(word.end).starts_with("::")) {
-        return word;
-      }
-    }
-    return function;
-  }
-
   std::string render(const std::vector<Span>& spans) const {
     std::string out;
     size_t done = 0;
@@ -223,6 +145,9 @@ class Abbreviation {
   }
 
   std::string text_;
+  Span function_;
+  Span functor_;
+  FunctorWeight weight_;
   std::vector<Span> words_;
   std::vector<Span> marks_;
 };
@@ -238,23 +163,33 @@ std::vector<std::vector<size_t>> groups_of_equals(const std::vector<std::string>
 }
 
 // Each name in the barest form that no other shares.
-std::vector<std::string> barest_forms(std::span<const std::string> names) {
-  const auto form = [](std::string_view name, int detail) {
-    name = without_return_type(name);
-    if (detail % 2 == 0) name = without_parameters(name);
-    return detail < 2 ? without_namespaces(name) : std::string(name);
-  };
-  std::vector<std::string> forms;
-  for (const std::string& name : names) forms.push_back(form(name, 0));
-  for (int detail = 1; detail <= 3; ++detail) {
-    for (const auto& group : groups_of_equals(forms)) {
-      const auto differs = [&](size_t i) {
-        return form(names[i], detail) != form(names[group.front()], detail);
-      };
-      if (std::ranges::none_of(group, differs)) continue;
-      for (const size_t i : group) forms[i] = form(names[i], detail);
+std::vector<ShownName> barest_forms(std::span<const std::string_view> symbols) {
+  std::vector<NameDetail> details(symbols.size());
+  std::vector<ShownName> forms;
+  std::vector<std::string> texts;
+  for (const std::string_view symbol : symbols)
+    texts.push_back(forms.emplace_back(shown_name(symbol, {})).text);
+  const auto add_where_it_helps = [&](const auto& more_of) {
+    for (const auto& group : groups_of_equals(texts)) {
+      std::vector<ShownName> longer;
+      longer.reserve(group.size());
+      for (const size_t i : group) longer.push_back(shown_name(symbols[i], more_of(details[i])));
+      if (std::ranges::count(longer, longer.front().text, &ShownName::text) == std::ssize(longer))
+        continue;
+      for (size_t at = 0; at < group.size(); ++at) {
+        const size_t i = group[at];
+        details[i] = more_of(details[i]);
+        forms[i] = std::move(longer[at]);
+        texts[i] = forms[i].text;
+      }
     }
-  }
+  };
+  add_where_it_helps([](NameDetail) { return NameDetail{.parameters = true}; });
+  add_where_it_helps([](NameDetail) { return NameDetail{.namespaces = true}; });
+  add_where_it_helps([](NameDetail) { return NameDetail{.parameters = true, .namespaces = true}; });
+  add_where_it_helps([](NameDetail so_far) {
+    return NameDetail{so_far.parameters, so_far.namespaces, true};
+  });
   return forms;
 }
 
@@ -265,18 +200,18 @@ size_t columns_of(std::string_view utf8) {
       std::ranges::count_if(utf8, [](char c) { return (c & 0xC0) != 0x80; }));
 }
 
-std::vector<std::string> shorten_names(std::span<const std::string> names, size_t width,
-                                       std::span<const std::string> unshown) {
-  std::vector<std::string> all(names.begin(), names.end());
+std::vector<std::string> shorten_names(std::span<const std::string_view> symbols, size_t width,
+                                       std::span<const std::string_view> unshown) {
+  std::vector<std::string_view> all(symbols.begin(), symbols.end());
   all.insert(all.end(), unshown.begin(), unshown.end());
   std::vector<Abbreviation> abbreviations;
   std::vector<std::string> shortened;
-  for (std::string& form : barest_forms(all)) {
+  for (ShownName& form : barest_forms(all)) {
     shortened.push_back(abbreviations.emplace_back(std::move(form)).fit(width));
   }
   for (int round = 0; round < kMaxRounds; ++round) {
     for (const auto& group : groups_of_equals(shortened)) {
-      if (group.front() >= names.size()) continue;
+      if (group.front() >= symbols.size()) continue;
       for (const size_t i : group) {
         abbreviations[i].set_apart_from(abbreviations[i == group[0] ? group[1] : group[0]]);
         shortened[i] = abbreviations[i].fit(width);
@@ -284,7 +219,7 @@ std::vector<std::string> shorten_names(std::span<const std::string> names, size_
     }
   }
   // The width may be too small, and static kernels of two source files can have the same name.
-  shortened.resize(names.size());
+  shortened.resize(symbols.size());
   int number = 0;
   for (const auto& group : groups_of_equals(shortened)) {
     for (const size_t i : group) {

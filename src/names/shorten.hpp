@@ -10,11 +10,11 @@ namespace gtime {
 
 size_t columns_of(std::string_view utf8);
 
-// Shortens the demangled, ASCII names of different kernels to at most `width` columns, keeping
-// them different from one another, and where there is room from the `unshown`. Return types,
-// parameters and namespaces go first. After that each cut is marked with kEllipsis, so NameFilter
-// can find the kernel from its short name.
-std::vector<std::string> shorten_names(std::span<const std::string> names, size_t width,
-                                       std::span<const std::string> unshown = {});
+// Printable names of at most `width` columns for the symbols of different kernels, which differ
+// from one another, and where there is room from the `unshown`. Return types, parameters and
+// namespaces go first. After that each cut is marked with kEllipsis, so NameFilter can find the
+// kernel from its short name.
+std::vector<std::string> shorten_names(std::span<const std::string_view> symbols, size_t width,
+                                       std::span<const std::string_view> unshown = {});
 
 }  // namespace gtime

@@ -2,32 +2,47 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 namespace gtime {
 namespace {
 
+// The length of the character of several bytes with which `text` starts. It is 0 if that is no
+// valid UTF-8, or one of the controls U+0080 to U+009F.
+size_t printable_length(std::string_view text) {
+  constexpr std::array<char32_t, 5> kLeastByLength = {0, 0, 0xA0, 0x800, 0x10000};
+  const auto length = static_cast<size_t>(std::countl_one(static_cast<uint8_t>(text.front())));
+  if (length < 2 || length > std::min<size_t>(4, text.size())) return 0;
+  char32_t code = text.front() & (0x7F >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    if ((c & 0xC0) != 0x80) return 0;
+    code = code << 6 | (c & 0x3F);
+  }
+  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code >= kLeastByLength[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
 std::string escape(std::string_view text, bool keep_utf8) {
   std::string safe;
-  uint8_t previous = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<uint8_t>(text[at]);
-    const auto next = static_cast<uint8_t>(at + 1 < text.size() ? text[at + 1] : 0);
-    // U+0080 to U+009F are controls too, and so are those bytes on their own.
-    const auto is_c1 = [](uint8_t value) { return value >= 0x80 && value < 0xA0; };
-    const bool c1 =
-        (byte == 0xC2 && is_c1(next)) || (is_c1(byte) && (previous == 0xC2 || previous < 0x80));
-    if (byte < 0x20 || byte == 0x7F || (byte > 0x7F && (c1 || !keep_utf8))) {
-      safe += fmt::format("\\x{:02x}", byte);
+  while (!text.empty()) {
+    const auto byte = static_cast<uint8_t>(text.front());
+    const size_t kept = byte >= 0x20 && byte < 0x7F ? 1 : keep_utf8 ? printable_length(text) : 0;
+    if (kept > 0) {
+      safe += text.substr(0, kept);
     } else {
-      safe += text[at];
+      safe += fmt::format("\\x{:02x}", byte);
     }
-    previous = byte;
+    text.remove_prefix(std::max<size_t>(1, kept));
   }
   return safe;
 }
 
 }  // namespace
+
+bool is_identifier_char(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
 
 std::string_view trimmed(std::string_view text) {
   // Documents put one of the last three between a number and its unit.

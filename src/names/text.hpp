@@ -10,6 +10,10 @@
 
 namespace gtime {
 
+inline constexpr std::string_view kDigits = "0123456789";
+inline constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+bool is_identifier_char(char c);
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);
 // All the pieces before, between and after the separators, the empty ones too.
@@ -21,8 +25,8 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 std::string shell_quoted(const std::string& text);
 
 // Makes text from a run, which can hold anything, safe to print. These write what could steer a
-// terminal as \xNN; the first does so for all that is not ASCII, which makes bytes and columns the
-// same.
+// terminal, and what is no valid UTF-8, as \xNN; the first does so for all that is not ASCII, which
+// makes bytes and columns the same.
 std::string printable_ascii(std::string_view text);
 std::string printable(std::string_view text);
 

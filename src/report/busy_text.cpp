@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "names/demangle.hpp"
 #include "report/footer.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
@@ -98,10 +97,9 @@ std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const
   std::vector<std::string> texts;
   texts.reserve(gaps.size());
   for (const auto& [gap, whose] : gaps) {
-    texts.push_back(
-        fmt::format("{}{} at {} into the run, ended by {}", whose, format_duration(gap->ns),
-                    format_duration(gap->at_ns),
-                    short_name(demangle(std::string(gap->ended_by.second)), gap->ended_by.first)));
+    texts.push_back(fmt::format("{}{} at {} into the run, ended by {}", whose,
+                                format_duration(gap->ns), format_duration(gap->at_ns),
+                                short_name(gap->ended_by.second, gap->ended_by.first)));
   }
   return texts;
 }

@@ -29,7 +29,7 @@ FindingText put_in_words(const SmallGrid& found) {
       "small_grid",
       fmt::format("Grids too small to fill the card take {} of the GPU time: {} ran for {} with "
                   "{} on {} multiprocessors.",
-                  format_share(found.share), short_name(found.largest.name, found.largest.kind),
+                  format_share(found.share), short_name(found.largest.mangled, found.largest.kind),
                   format_duration(found.largest.total_ns()),
                   format_count(found.blocks, "block", "blocks"),
                   found.largest.gpu.device->multiprocessors),
@@ -53,7 +53,7 @@ FindingText put_in_words(const TwoSpeeds& found) {
       "two_speeds",
       fmt::format("{} has two speeds with one grid: {} of those launches took about {}, and the "
                   "rest about {}.",
-                  short_name(found.line.name, found.line.kind), format_share(found.slow_share),
+                  short_name(found.line.mangled, found.line.kind), format_share(found.slow_share),
                   format_duration(found.slow_ns), format_duration(found.fast_ns)),
       &found.line};
 }

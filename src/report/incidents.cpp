@@ -20,7 +20,7 @@ struct ProcessIncident {
   KernelKey kernel(uint32_t id) const {
     return kernel_key(find_by_id(process->record.kernels, id));
   }
-  std::string name(uint32_t id) const { return demangle(std::string(kernel(id).second)); }
+  std::string name(uint32_t id) const { return demangle(kernel(id).second); }
   const Stream* stream() const { return find_by_id(process->record.streams, incident->stream); }
   const Device* device() const {
     return stream() != nullptr ? find_by_id(process->record.devices, stream()->device) : nullptr;
@@ -38,7 +38,7 @@ struct ProcessIncident {
         place_text(incident->stream, device() != nullptr ? device()->ordinal : 0, info.rank,
                    info.identity.pid, info.identity.host);
     return incident_text(*incident, place, process->record.status.at_unix_ns, [&](uint32_t id) {
-      return short_names({{name(id), kernel(id).first}}, kIncidentNameWidth).front();
+      return short_names({{kernel(id).second, kernel(id).first}}, kIncidentNameWidth).front();
     });
   }
 };

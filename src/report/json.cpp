@@ -193,9 +193,8 @@ Json origins_json(const Summary& summary, OriginNode::Kind kind, const View& vie
 void add_utilization(Json& object, const Utilization& use) {
   Json gaps = Json::array();
   for (const IdleGap& gap : use.longest_gaps) {
-    gaps.push_back({{"ns", gap.ns},
-                    {"at_ns", gap.at_ns},
-                    {"ended_by", demangle(std::string(gap.ended_by.second))}});
+    gaps.push_back(
+        {{"ns", gap.ns}, {"at_ns", gap.at_ns}, {"ended_by", demangle(gap.ended_by.second)}});
   }
   object.update(Json{{"busy_ns", whole_ns(use.busy_ns)},
                      {"estimated", use.estimated},

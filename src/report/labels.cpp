@@ -10,28 +10,28 @@
 
 namespace gtime {
 
-std::vector<std::string> short_names(const std::vector<KernelName>& full_names, size_t width) {
+std::vector<std::string> short_names(const std::vector<KernelName>& kernels, size_t width) {
   std::map<std::string_view, size_t> places;
-  std::vector<std::string> distinct;
-  for (const KernelName& each : full_names) {
-    if (each.kind == WorkKind::kernel && places.try_emplace(each.name, distinct.size()).second)
-      distinct.push_back(printable_ascii(each.name));
+  std::vector<std::string_view> distinct;
+  for (const KernelName& each : kernels) {
+    if (each.kind == WorkKind::kernel && places.try_emplace(each.mangled, distinct.size()).second)
+      distinct.push_back(each.mangled);
   }
-  distinct = shorten_names(distinct, width);
+  const std::vector<std::string> shortened = shorten_names(distinct, width);
   std::vector<std::string> names;
-  names.reserve(full_names.size());
-  for (const KernelName& each : full_names) {
+  names.reserve(kernels.size());
+  for (const KernelName& each : kernels) {
     // A copy's name is no signature, and its brackets say what memory it moved.
     names.push_back(each.kind == WorkKind::kernel
-                        ? distinct[places[each.name]]
-                        : cut_to_width(printable_ascii(each.name), width));
+                        ? shortened[places[each.mangled]]
+                        : cut_to_width(printable_ascii(each.mangled), width));
   }
   return names;
 }
 
-std::string short_name(std::string_view name, WorkKind kind) {
+std::string short_name(std::string_view mangled, WorkKind kind) {
   constexpr size_t kWidth = 48;
-  return short_names({{name, kind}}, kWidth).front();
+  return short_names({{mangled, kind}}, kWidth).front();
 }
 
 MethodName name_of(Method method) {

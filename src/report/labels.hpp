@@ -10,15 +10,15 @@
 namespace gtime {
 
 struct KernelName {
-  std::string_view name;  // demangled
+  std::string_view mangled;
   WorkKind kind = WorkKind::kernel;
 };
 
-// Printable names of at most `width` columns, which differ where the whole names do.
-std::vector<std::string> short_names(const std::vector<KernelName>& full_names, size_t width);
+// Printable names of at most `width` columns, which differ where the mangled names do.
+std::vector<std::string> short_names(const std::vector<KernelName>& kernels, size_t width);
 
 // For use within a sentence.
-std::string short_name(std::string_view name, WorkKind kind);
+std::string short_name(std::string_view mangled, WorkKind kind);
 
 struct MethodName {
   const char* key;  // in JSON and metrics

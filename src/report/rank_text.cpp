@@ -27,7 +27,7 @@ std::string against(const VersusOthers& ns) {
 std::string culprit_text(const Straggler& straggler) {
   if (!straggler.culprit) return "";
   const auto& [kernel, mean_ns, launches] = *straggler.culprit;
-  const std::string name = short_name(demangle(std::string(kernel.second)), kernel.first);
+  const std::string name = short_name(kernel.second, kernel.first);
   if (straggler.kind == Straggler::Kind::slower_launches ||
       mean_ns.excess() * launches.own > launches.excess() * mean_ns.usual) {
     return fmt::format(", most of all in {}: {} a launch", name, against(mean_ns));
@@ -93,7 +93,7 @@ Json straggler_json(const Straggler& straggler) {
   constexpr std::array kKinds = {"slower_launches", "more_work", "waits_least"};
   Json kernel;
   if (const auto& culprit = straggler.culprit) {
-    kernel = {{"name", demangle(std::string(culprit->kernel.second))},
+    kernel = {{"name", demangle(culprit->kernel.second)},
               {"mean_ns", whole_ns(culprit->mean_ns.own)},
               {"usual_mean_ns", whole_ns(culprit->mean_ns.usual)},
               {"launches", std::llround(culprit->launches.own)},

@@ -9,7 +9,7 @@
 
 #include "config/settings.hpp"
 #include "names/shorten.hpp"
-#include "names/signature.hpp"
+#include "names/shown_name.hpp"
 
 namespace gtime {
 namespace {

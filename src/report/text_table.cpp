@@ -6,7 +6,7 @@
 #include <map>
 
 #include "names/shorten.hpp"
-#include "names/signature.hpp"
+#include "names/shown_name.hpp"
 
 namespace gtime {
 namespace {
@@ -23,25 +23,21 @@ constexpr size_t kMaxUnshownNames = 1000;
 std::vector<std::string> names_of(const TextTable& table, const View& view, size_t width) {
   const std::span<const ReportLine> all = table.lines;
   std::map<std::string_view, size_t> index_by_kernel;
-  std::vector<std::string> distinct;
-  std::vector<std::string> unshown;
+  std::vector<std::string_view> distinct;
+  std::vector<std::string_view> unshown;
   for (size_t i = 0; i < all.size() && unshown.size() < kMaxUnshownNames; ++i) {
-    if (index_by_kernel.try_emplace(all[i].mangled, distinct.size()).second) {
-      (i < table.shown.size() ? distinct : unshown).push_back(printable_ascii(all[i].name));
-    }
+    if (index_by_kernel.try_emplace(all[i].mangled, distinct.size()).second)
+      (i < table.shown.size() ? distinct : unshown).push_back(all[i].mangled);
   }
-  if (!view.full_names) {
-    const std::vector<std::string> whole = distinct;
-    distinct = shorten_names(whole, width, unshown);
-    // A copy's name is no signature, and its brackets say what memory it moved.
-    for (const ReportLine& line : table.shown) {
-      const size_t at = index_by_kernel[line.mangled];
-      if (line.transfer != nullptr) distinct[at] = cut_to_width(whole[at], width);
-    }
-  }
+  const std::vector<std::string> shortened =
+      view.full_names ? std::vector<std::string>() : shorten_names(distinct, width, unshown);
   std::vector<std::string> names;
-  for (const ReportLine& line : table.shown)
-    names.push_back(distinct[index_by_kernel[line.mangled]]);
+  for (const ReportLine& line : table.shown) {
+    // A copy's name is no signature, and its brackets say what memory it moved.
+    names.push_back(view.full_names            ? printable_ascii(line.name)
+                    : line.transfer != nullptr ? cut_to_width(printable_ascii(line.name), width)
+                                               : shortened[index_by_kernel[line.mangled]]);
+  }
   return names;
 }
 

@@ -10,7 +10,7 @@ import pytest
 from installations import PORTABLE, ROOT, attempt, empty_venv, install_wheel, only, output_of
 from terminal import Terminal
 
-LIBRARIES = "cli11 elfutils fmt gcc libevent lz4 msgpack ncurses nlohmann xxhash zlib zstd"
+LIBRARIES = "cli11 elfutils fmt gcc libevent llvm lz4 msgpack ncurses nlohmann xxhash zlib zstd"
 
 
 def test_it_times_a_program(prefix, record_demo):
@@ -116,5 +116,5 @@ def test_pip_names_the_command_that_installs_missing_libraries(tmp_path):
         *empty_venv(tmp_path), "install", *offline, ROOT, SKBUILD_CMAKE_ARGS=no_headers
     )
     assert result.returncode != 0
-    assert re.search(r"sudo apt-get install g\+\+ .*libcli11-dev .*libncurses-dev\n", result.stderr)
+    assert re.search(r"sudo apt-get install g\+\+ .*libcli11-dev .*llvm-22-dev\n", result.stderr)
     assert "scripts/package" in result.stderr

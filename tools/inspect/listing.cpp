@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "config/values.hpp"
-#include "names/signature.hpp"
+#include "names/demangle.hpp"
 #include "report/units.hpp"
 
 namespace gtime::inspect {
@@ -101,16 +102,16 @@ Listing list(const std::filesystem::path& path, const Inventory& inventory,
              const Settings& settings, std::string_view architectures) {
   Listing listing{path, inventory, find_obstacle(path, inventory),
                   choose(inventory.code.architectures(), architectures)};
+  std::multimap<std::string, Row> by_name;
   for (const auto& [mangled, kernel] : inventory.code.kernels()) {
     Row row{&mangled, &kernel.name};
     for (const Build& build : kernel.builds) {
       if (listing.architectures.contains(build.architecture)) row.builds.push_back(&build);
     }
     if (!row.builds.empty() && settings.names.admits(mangled))
-      listing.rows.push_back(std::move(row));
+      by_name.emplace(without_return_type(mangled), std::move(row));
   }
-  std::ranges::stable_sort(listing.rows, {},
-                           [](const Row& row) { return without_return_type(*row.name); });
+  for (auto& [name, row] : by_name) listing.rows.push_back(std::move(row));
   for (const auto& [name, texts] : settings.recorded) {
     for (const std::string_view text : split(texts, "\n")) {
       listing.filters.push_back(fmt::format("--{} {}", name, text));

@@ -85,10 +85,14 @@ void print_rows(const Listing& listing, bool full_names, const Terminal& termina
     titles += fmt::format("{:>{}}{}", column.title, column.width, kGap);
   }
   Texts names;
-  for (const Row& row : listing.rows) names.push_back(printable_ascii(*row.name));
+  std::vector<std::string_view> symbols;
+  for (const Row& row : listing.rows) {
+    names.push_back(printable_ascii(*row.name));
+    symbols.push_back(*row.mangled);
+  }
   if (!full_names) {
     const size_t width = std::max(terminal.width, titles.size() + kNarrowestName);
-    names = shorten_names(names, width - titles.size());
+    names = shorten_names(symbols, width - titles.size());
   }
   fmt::print("{}\n", terminal.bold(titles + "Kernel"));
   for (size_t i = 0; i < names.size(); ++i) {

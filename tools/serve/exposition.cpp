@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "report/labels.hpp"
+#include "names/text.hpp"
 
 namespace gtime::serve {
 
@@ -15,7 +15,7 @@ std::string labels_of(std::initializer_list<std::pair<std::string_view, std::str
   for (const auto& [name, value] : pairs) {
     if (value.empty()) continue;
     text.append(text.empty() ? "" : ",").append(name).append("=\"");
-    for (const char c : clean_text(value)) text.append(c == '"' || c == '\\' ? "\\" : "") += c;
+    for (const char c : printable(value)) text.append(c == '"' || c == '\\' ? "\\" : "") += c;
     text += '"';
   }
   return text;

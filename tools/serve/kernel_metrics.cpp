@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "names/demangle.hpp"
+#include "names/text.hpp"
 #include "report/labels.hpp"
 
 namespace gtime::serve {
@@ -70,10 +71,12 @@ const std::string& KernelMetrics::label_of(const KernelKey& kernel) {
   const auto [known, is_new] = labels_.try_emplace(std::string(kernel.second));
   std::string& label = known->second;
   if (!is_new) return label;
-  label = demangle(known->first);
+  // As it will be written, so that kernels which read alike there share one series.
+  label = printable(demangle(known->first));
   if (label.size() <= kLongestLabel) return label;
   const std::string hash = fmt::format(" #{:08x}", XXH32(label.data(), label.size(), 0));
-  return label = short_names({{label, kernel.first}}, kLongestLabel - hash.size()).front() + hash;
+  return label = short_names({{kernel.second, kernel.first}}, kLongestLabel - hash.size()).front() +
+                 hash;
 }
 
 std::map<RankKey, KernelMetrics::ByLabel> KernelMetrics::measure(RunRows rows,

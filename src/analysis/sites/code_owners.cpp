@@ -4,7 +4,6 @@
 #include <initializer_list>
 
 #include "binary/symbols/function_symbols.hpp"
-#include "names/signature.hpp"
 #include "names/text.hpp"
 
 namespace gtime {
@@ -73,12 +72,12 @@ bool is_toolkit_file(std::string_view path) {
              "/hip/amd_detail/", "/hip/nvidia_detail/", "/rocprim/", "/hipcub/"});
 }
 
-bool is_toolkit_function(std::string_view function) {
-  const std::string name = plain_name(function);
+bool is_toolkit_function(const binary::FunctionName& function) {
+  const std::string& name = function.plain;
   if (starts_with_any(name, {"std::", "__gnu_cxx::"})) {
     // These exist to call the user's code, which is then inlined into them.
     return !starts_with_any(name, {"std::_Function_handler::", "std::thread::"}) &&
-           !holds_any(function, {"{lambda"});
+           !holds_any(function.full, {"{lambda"});
   }
   return starts_with_any(
              name, {"libcudart_static_", "cudart::", "__cuda", "cudaLaunchKernelEx::", "thrust::",
@@ -134,24 +133,23 @@ bool is_vendor_entry(std::string_view function) {
 }
 
 bool is_toolkit_code(const binary::SourceFrame& frame) {
-  if (holds_any(frame.function, {"__device_stub_"})) return true;
+  if (holds_any(frame.function.full, {"__device_stub_"})) return true;
   return frame.file.empty() ? is_toolkit_function(frame.function) : is_toolkit_file(frame.file);
 }
 
-bool is_host_side_of(std::string_view function, std::string_view kernel) {
-  if (function.empty()) return false;
-  const std::string full_name = binary::function_name_of(kernel);
-  const std::string name = plain_name(full_name);
+bool is_host_side_of(const binary::FunctionName& function, std::string_view kernel) {
+  if (function.full.empty()) return false;
+  const auto [full, plain] = binary::function_name_of(kernel);
   // Debug information may give neither parameters nor scopes.
-  if (!function.ends_with(')')) return ("::" + name).ends_with("::" + plain_name(function));
+  if (!function.full.ends_with(')')) return ("::" + plain).ends_with("::" + function.plain);
   // The two sides spell a lambda differently among a template's arguments.
-  return holds_any(full_name, {"lambda"}) ? plain_name(function) == name : function == full_name;
+  return holds_any(full, {"lambda"}) ? function.plain == plain : function.full == full;
 }
 
-bool is_autograd_step(std::string_view function) {
-  if (!function.starts_with("torch::autograd::")) return false;
-  const std::string name = plain_name(function);
-  return name.ends_with("::apply") || name.ends_with("::InputBuffer::add");
+bool is_autograd_step(const binary::FunctionName& function) {
+  const std::string& name = function.plain;
+  return name.starts_with("torch::autograd::") &&
+         (name.ends_with("::apply") || name.ends_with("::InputBuffer::add"));
 }
 
 PythonOwner owner_of_python_file(std::string_view path) {

@@ -24,9 +24,9 @@ bool is_vendor_entry(std::string_view function);
 // Code in the user's module that came from a toolkit, its compiler or the standard library.
 bool is_toolkit_code(const binary::SourceFrame& frame);
 // nvcc gives a kernel a host function of the same name. `kernel` is mangled.
-bool is_host_side_of(std::string_view function, std::string_view kernel);
+bool is_host_side_of(const binary::FunctionName& function, std::string_view kernel);
 // One step of PyTorch's backward pass, such as MulBackward0::apply.
-bool is_autograd_step(std::string_view function);
+bool is_autograd_step(const binary::FunctionName& function);
 
 // In the order in which they make a good site.
 enum class PythonOwner {

@@ -6,7 +6,6 @@
 #include "analysis/sites/call_sites.hpp"
 #include "analysis/sites/code_owners.hpp"
 #include "analysis/sites/module_cache.hpp"
-#include "names/signature.hpp"
 
 namespace gtime {
 namespace {
@@ -62,10 +61,10 @@ class NativeSiteFinder {
   }
   CallSite site(size_t at, const binary::SourceFrame& source) const {
     const uint32_t line = source.file.empty() ? 0 : source.line;
-    return {plain_name(source.function), source.file, line, calls_[at].module->path,
+    return {source.function.plain, source.file, line, calls_[at].module->path,
             line == 0 ? std::optional(calls_[at].address) : std::nullopt};
   }
-  bool is_nameless(size_t at) { return sources(at).back().function.empty(); }
+  bool is_nameless(size_t at) { return sources(at).back().function.full.empty(); }
 
   // For a thread of the vendor's own, or a stack that was cut short.
   CallSite outermost() {
@@ -85,7 +84,8 @@ class NativeSiteFinder {
       ++end;
     }
     for (size_t at = end; at > first; --at) {
-      if (is_vendor_entry(sources(at - 1).back().function)) return past_nameless_stubs(at, end);
+      if (is_vendor_entry(sources(at - 1).back().function.full))
+        return past_nameless_stubs(at, end);
     }
     // A runtime in a library of its own has been passed already.
     if (first == 0) first = past_nameless_runtime(end);

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "names/demangle.hpp"
-#include "names/signature.hpp"
 #include "record/schema/whole_reason.hpp"
 
 namespace gtime {
@@ -201,7 +200,7 @@ std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
 void sort_lines(std::vector<ReportLine>& lines, SortKey key) {
   if (key == SortKey::name) {
     sort_by(lines, std::less(),
-            [](const ReportLine& line) { return without_return_type(line.name); });
+            [](const ReportLine& line) { return without_return_type(line.mangled); });
   } else {
     sort_by(lines, std::greater(), [&](const ReportLine& line) { return sort_value(line, key); });
   }

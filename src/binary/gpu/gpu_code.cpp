@@ -10,7 +10,6 @@
 namespace gtime::binary {
 namespace {
 
-// Demangling takes stack in proportion to a name's length.
 constexpr size_t kLongestName = size_t{32} << 10;
 constexpr size_t kLongestArchitecture = 64;
 constexpr size_t kMaxArchitectures = 1024;
@@ -60,7 +59,7 @@ void GpuCode::add_kernel(std::string_view mangled, Build build) {
   if (mangled.size() > kLongestName) return add_unread(Unread::long_name);
   auto found = kernels_.find(mangled);
   if (found == kernels_.end()) {
-    found = kernels_.emplace(mangled, Kernel{demangle(std::string(mangled))}).first;
+    found = kernels_.emplace(mangled, Kernel{demangle(mangled)}).first;
     found->second.name.shrink_to_fit();
     count_memory(kTreeNodeBytes + sizeof *found + mangled.size() + found->second.name.size());
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "binary/gpu/formats.hpp"
-#include "names/signature.hpp"
+#include "names/text.hpp"
 
 namespace gtime::binary {
 namespace {

@@ -60,12 +60,16 @@ Dwarf_Word number_attribute(Dwarf_Die& entry, unsigned name, Dwarf_Word otherwis
 }
 
 // GCC gives a static function no mangled name here, so its symbol says more.
-std::string name_of_entry(Dwarf_Die& function, std::string_view symbol) {
+FunctionName name_of_entry(Dwarf_Die& function, std::string_view symbol) {
   for (const std::string_view name : {text_attribute(function, DW_AT_linkage_name),
                                       text_attribute(function, DW_AT_MIPS_linkage_name), symbol}) {
     if (!name.empty()) return function_name_of(name);
   }
-  return std::string(text_attribute(function, DW_AT_name));
+  // It has neither scopes nor parameters, but may have template arguments.
+  const std::string name(text_attribute(function, DW_AT_name));
+  const size_t symbols_end =
+      name.starts_with("operator<") ? name.find_first_not_of("<=>", name.find('<')) : 0;
+  return {name, name.substr(0, name.find('<', symbols_end))};
 }
 
 std::string full_source_path(Dwarf_Die& unit, const char* name) {

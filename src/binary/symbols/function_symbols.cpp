@@ -5,7 +5,6 @@
 namespace gtime::binary {
 namespace {
 
-// Demangling takes stack in proportion.
 constexpr size_t kLongestFunctionSymbol = 16384;
 constexpr uint64_t kMaxHostSymbols = uint64_t{1} << 25;
 
@@ -44,9 +43,9 @@ std::string FunctionSymbols::name_at(uint64_t address) {
   return bytes.substr(0, bytes.find('\0'));
 }
 
-std::string function_name_of(std::string_view symbol) {
-  const size_t length = std::min(symbol.find_first_of(".@", 1), kLongestFunctionSymbol);
-  return demangle(std::string(symbol.substr(0, length)));
+FunctionName function_name_of(std::string_view symbol) {
+  symbol = symbol.substr(0, std::min(symbol.find_first_of(".@", 1), kLongestFunctionSymbol));
+  return {demangle(symbol), plain_name(symbol)};
 }
 
 }  // namespace gtime::binary

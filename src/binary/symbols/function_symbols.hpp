@@ -2,6 +2,7 @@
 
 #include "binary/symbols/address_map.hpp"
 #include "binary/symbols/host_file.hpp"
+#include "binary/symbols/source_frame.hpp"
 
 namespace gtime::binary {
 
@@ -19,7 +20,7 @@ class FunctionSymbols {
   AddressMap<uint32_t> name_offsets_;
 };
 
-// Demangled, and without the ending of a copy that the optimiser made, such as ".isra.0".
-std::string function_name_of(std::string_view symbol);
+// Without the ending of a copy that the optimiser made, such as ".isra.0".
+FunctionName function_name_of(std::string_view symbol);
 
 }  // namespace gtime::binary

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "names/signature.hpp"
+#include "names/text.hpp"
 
 namespace gtime::binary {
 namespace {

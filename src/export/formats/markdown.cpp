@@ -22,7 +22,7 @@ std::string markdown_section(const ExportJob& job, const TextTable& table) {
   const auto& [lines, shown, columns, title] = table;
   if (shown.empty()) return "";
   std::vector<KernelName> full_names;
-  for (const ReportLine& line : lines) full_names.push_back({line.name, line.kind});
+  for (const ReportLine& line : lines) full_names.push_back({line.mangled, line.kind});
   const std::vector<std::string> names = short_names(full_names, kMarkdownNameWidth);
   const bool by_range = shown.front().origin && job.view.by.contains(Dimension::range);
   const bool by_site = shown.front().origin && job.view.by.contains(Dimension::site);

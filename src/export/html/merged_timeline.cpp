@@ -68,7 +68,7 @@ Json MergedTimeline::json(const Variants& variants, const RowIndexes& rows,
     } else if (const VariantName& name = variants.names[label]; rows.contains(name.key)) {
       labels.push_back({"", rows.at(name.key)});
     } else {
-      labels.push_back({short_name(name.text, name.key.first), -1});
+      labels.push_back({short_name(name.key.second, name.key.first), -1});
     }
     return entry->second;
   };

@@ -158,7 +158,7 @@ class Page : public TimelineSink {
   Json rows_json(size_t count, size_t with_trends) const {
     std::vector<KernelName> full_names;
     for (const ReportLine& line : std::span(lines_).first(count))
-      full_names.push_back({line.name, line.kind});
+      full_names.push_back({line.mangled, line.kind});
     const std::vector<std::string> names = short_names(full_names, kNameWidth);
     Json rows = Json::array();
     for (size_t at = 0; at < count; ++at) {
