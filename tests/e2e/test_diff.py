@@ -120,6 +120,45 @@ def test_names_match_across_rebuilds(sides, pattern):
     assert (change["name"].endswith("step()"), change["replaces"]) == (True, None)
 
 
+def openmp(file_id, function, line):
+    return f"__omp_offloading_802_{file_id}_{function}_l{line}"
+
+
+def numba(function, version):
+    return f"_ZN8__main__{len(function)}{function}B2v{version}B4cw51E5ArrayIfLi1EE"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        (
+            [openmp("1c40", "solve", 31), openmp("1c40", "halo", 77)],
+            [openmp("2e91", "solve", 31), openmp("2e91", "halo", 79)],
+            True,
+        ),
+        (
+            [openmp("1c40", "solve", 91), openmp("1c40", "solve", 99)],
+            [openmp("1c40", "solve", 99), openmp("1c40", "solve", 107)],
+            True,
+        ),
+        ([numba("solve", 1), numba("halo", 2)], [numba("solve", 2), numba("halo", 3)], True),
+        (["_Z1kv$jit$7$", "_Z1kv$jit$8$"], ["_Z1kv$jit$5$", "_Z1kv$jit$3$"], True),
+        (["solve_old", "halo_old"], ["solve_new", "halo_new"], False),
+    ],
+)
+def test_growth_does_not_hide_behind_new_names(sides, old, new, is_same):
+    def report(names, small_ns):
+        return sides.report(**{names[0]: (50, 1_800 * US), names[1]: (50, small_ns)})
+
+    sides.diff(report(old, 200 * US), report(new, 200 * US), *GATE)
+    result = sides.diff(
+        report(old, 200 * US), report(new, 260 * US), *GATE, "--format", "json", status=FAILED
+    )
+    changes = json.loads(result.stdout)["kernels"]
+    assert [(each["change"], each["fails"]) for each in changes] == [(0.3, True), (0, False)]
+    assert [each["replaces"] is None for each in changes] == [is_same] * 2
+
+
 def test_a_kernel_that_went_is_paired_with_its_likely_replacement(sides):
     old = {"sm90_gemm_bf16_tile128x64": (50, MS), "softmax": (7, MS)}
     new = {"sm90_gemm_bf16_tile256x64": (40, 2 * MS), "scatter": (3, MS)}
@@ -137,6 +176,10 @@ def test_a_kernel_that_went_is_paired_with_its_likely_replacement(sides):
         (lambda report: report.update(complete=False), "incomplete"),
         (lambda report: report.update(kernels_omitted=3), "--top"),
         (lambda report: report["run"].update(exit_code=1), "failed with status 1"),
+        (lambda report: report["run"].update(exit_code=None, signal=15), "signal 15"),
+        (lambda report: report["untimed"].update(paused=7), "paused for 7"),
+        (lambda report: report.update(last={"from": "2100-01-01T00:00:00.000Z"}), "--last"),
+        (lambda report: report["processes"][0]["settings"].update(ranks="1"), "--ranks"),
         (lambda report: report["devices"][0].update(name="Other"), "different GPU models"),
         (lambda report: report["processes"].extend(report["processes"]), "differ in processes"),
         (lambda report: report["processes"][0]["settings"].update(skip="5"), "--skip"),
@@ -148,6 +191,45 @@ def test_the_gate_refuses_what_it_cannot_judge(sides, spoil, cause):
     assert sides.diff(good, bad, *GATE, status=ERROR_STATUS).says(cause)
     assert sides.diff(bad, good, *GATE, status=ERROR_STATUS).says(cause)
     assert cause in sides.diff(good, bad).stdout
+
+
+def test_a_paused_run_is_refused_and_a_period_that_cuts_nothing_is_not(cuda_steps):
+    gtime, flags = cuda_steps.gtime, ("--fail-over", "10000%", "old.json", cuda_steps.gtime.RUN)
+    cuda_steps.run("launch=work")
+    (gtime.folder / "old.json").write_text(json.dumps(gtime.report("--last", "1h")))
+    assert "passed" in diff(gtime, *flags).stdout
+    cuda_steps.run("launch=work", "--paused")
+    assert diff(gtime, *flags, status=ERROR_STATUS).says("was paused")
+
+
+def test_windows_of_fixed_length_must_hold_the_same_launches(sides):
+    def report(launches, each):
+        planted = sides.report(work=(launches, each))
+        planted["processes"][0]["settings"]["record_for"] = "1s"
+        return planted | {"untimed": {"outside_window": 3_000 - launches}}
+
+    sides.diff(report(900, MS), report(900, MS), *GATE)
+    slower = report(600, 1_500 * US)
+    assert sides.diff(report(900, MS), slower, *GATE, status=ERROR_STATUS).says("other launches")
+
+
+def test_a_large_kernel_that_lost_its_time_is_no_pass(sides):
+    old = sides.report(small=(1_000, 50 * US), large=(1, 50 * MS))
+    new = sides.report(small=(1_000, 50 * US), large=(1, 0))
+    new["kernels"][1].update(timed=0, lost=1, total_ns=None, median_ns=None, max_ns=None)
+    assert sides.diff(old, new, *GATE, status=ERROR_STATUS).says("large has no time in new.json")
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("order", ["le", "be"])
+def test_a_report_may_be_in_utf16(sides, order, mark):
+    gtime, name = sides.gtime, "größe😀"
+    text = mark + json.dumps(sides.report(**{name: (9, MS)}), ensure_ascii=False) + "\r\n"
+    for bits in (16, 32):
+        (gtime.folder / str(bits)).write_bytes(text.encode(f"utf-{bits}-{order}"))
+    (change,) = json.loads(diff(gtime, *GATE, "--format", "json", "16", "16").stdout)["kernels"]
+    assert change["name"] == name
+    assert diff(gtime, "32", "16", status=ERROR_STATUS).says("UTF-32")
 
 
 def test_a_filter_counts_alike_whether_recorded_or_applied_later(cuda_steps):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from exports import record_hostile
-from harness import BATCH, HOUR, KERNEL_NS, MS, await_value, near
+from harness import BATCH, HOUR, KERNEL_NS, MS, Steps, await_value, near
 from jobs import run_job, started, training
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
@@ -87,6 +87,15 @@ def test_prometheus_scrapes_a_running_job_and_answers_with_its_count(cuda_steps,
             gemms = 'sum(gtime_kernel_launches_total{kernel="gemm"})'
             await_value(lambda: query(gemms), lambda counts: counts == [45])
             await_value(lambda: query('ALERTS{alertname="GpuStreamHung",rank="1"}'))
+
+
+def test_names_that_are_no_utf8_repeat_no_series(gtime):
+    names = ["k\udcff", "k\udcfe", "k\\xfe"]
+    Steps(gtime, "hip").run([f"launch={name},3" for name in names])
+    lines = once(gtime).splitlines()
+    series = [line.rsplit(" ", 1)[0] for line in lines if not line.startswith("#")]
+    assert len(series) == len(set(series))
+    assert sum(each.startswith("gtime_kernel_launches_total") for each in series) == 2
 
 
 @pytest.mark.unsanitized

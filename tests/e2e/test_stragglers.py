@@ -41,6 +41,21 @@ def test_the_slow_rank_is_named_although_the_waits_make_all_totals_equal(cuda_st
     assert "Straggler" in export(cuda_steps.gtime, "--format", "markdown").stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "is_collective"),
+    [
+        ("_Z36barrier_on_stream_kernel_threadgroupIL13threadgroup_t1EEvii", True),
+        ("_Z21rdxn_on_stream_kernelIfL8rdxn_ops5EEviPT_PKS1_mi", True),
+        ("_Z26broadcast_on_stream_kernelIcEviPT_PKS0_mii", True),
+        ("broadcast_rows_after_barrier", False),
+    ],
+)
+def test_nvshmems_collectives_are_waits(cuda_steps, name, is_collective):
+    ranks = [f"launch=work,10,{own * MS} launch={name},10,{(4 - own) * MS}" for own in (1, 3)]
+    slow = [each["rank"] for each in stragglers_of(cuda_steps, ranks)]
+    assert slow == ([1] if is_collective else [])
+
+
 def test_under_a_budget_too(cuda_steps):
     ranks = [training(0.5, 0.2, 400), training(0.6, 0.1, 400), training(0.5, 0.2, 400)]
     assert [slow["rank"] for slow in stragglers_of(cuda_steps, ranks, "--sample", 10)] == [1]

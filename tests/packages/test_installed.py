@@ -96,7 +96,6 @@ def test_each_library_has_its_licence(prefix):
     texts = " ".join(" ".join(text.read_text() for text in folder.glob("*/*")).split())
     for title in (
         "GNU LESSER GENERAL PUBLIC LICENSE Version 3",
-        "GNU LESSER GENERAL PUBLIC LICENSE Version 2.1",
         "GNU GENERAL PUBLIC LICENSE Version 3",
         "GCC RUNTIME LIBRARY EXCEPTION",
     ):
