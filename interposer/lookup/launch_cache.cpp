@@ -105,8 +105,11 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
                       .waits = stream->waits,
                       .kernel = &kernel,
                       .stream = stream->id};
-  static_cast<CachedRow&>(cached) =
-      find_row(kernel, device, {.stream = stream->id, .shape = launch.shape}, origin);
+  const uint32_t variant = launch.kind == WorkKind::kernel
+                               ? tables_.ids.variant(kernel.id, context.serial, launch.work)
+                               : 0;
+  static_cast<CachedRow&>(cached) = find_row(
+      kernel, device, {.stream = stream->id, .shape = launch.shape, .variant = variant}, origin);
   cached.row_state = &tables_.streams.state_of_row(cached.row);
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
@@ -123,7 +126,8 @@ void LaunchCache::note_resources(Vendor& vendor, WorkHandle kernel, CachedLaunch
   if (std::exchange(kernels_[kernel].described_on_device, device) == device) return;
   const RelaxedCaptureMode relaxed(vendor);
   if (const std::optional<Resources> used = vendor.resources(kernel, context.handle)) {
-    tables_.ids.add_resources({cached.kernel->id, device, *used});
+    const uint32_t id = cached.kernel->id;
+    tables_.ids.add_resources({id, device, *used, tables_.ids.variant(id, context.serial, kernel)});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/threads.hpp"
@@ -78,10 +79,22 @@ KernelState& IdRegistry::transfer(Kernel described) {
   return intern(std::move(described), admitted);
 }
 
+uint32_t IdRegistry::variant(uint32_t kernel, uint64_t context_serial, WorkHandle function) {
+  const std::lock_guard lock(mutex_);
+  if (variants_.size() >= limits_.rows && !variants_.contains({kernel, context_serial})) return 0;
+  std::vector<WorkHandle>& functions = variants_[{kernel, context_serial}];
+  const auto place =
+      static_cast<size_t>(std::ranges::find(functions, function) - functions.begin());
+  if (place == limits_.variants) return 0;
+  if (place == functions.size()) functions.push_back(function);
+  return static_cast<uint32_t>(place) + 1;
+}
+
 void IdRegistry::add_resources(const KernelResources& resources) {
   const std::lock_guard lock(mutex_);
   if (resources_.size() < limits_.rows &&
-      resources_.emplace(resources.kernel, resources.device, resources.resources).second) {
+      resources_.emplace(resources.kernel, resources.device, resources.variant, resources.resources)
+          .second) {
     new_.resources.push_back(resources);
   }
 }
@@ -125,7 +138,8 @@ uint32_t IdRegistry::stream(uint64_t stream_uid, Stream stream) {
 
 Row IdRegistry::row(Row row) {
   const auto key = [&] {
-    return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph, row.range, row.stack);
+    return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph, row.range, row.stack,
+                  row.variant);
   };
   const auto has_origin = [&] { return row.range > kOtherRanges || row.stack != 0; };
   const std::lock_guard lock(mutex_);
@@ -143,6 +157,7 @@ Row IdRegistry::row(Row row) {
         "the rest count for their kernel, but --by shape and --by stream show them as one");
     row.stream = 0;
     row.shape = {};
+    row.variant = 0;
   }
   const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
   row.id = entry->second;

@@ -36,6 +36,7 @@ class IdRegistry {
   struct Limits {
     size_t kernels = 16384;
     size_t name_bytes = size_t{8} << 20;
+    size_t variants = 256;  // of one name
     size_t graphs = 4096;
     size_t streams = kMaxStreams;
     size_t rows = 16384;
@@ -49,6 +50,9 @@ class IdRegistry {
   uint32_t device(Device device);
   KernelState& kernel(std::string mangled);
   KernelState& transfer(Kernel described);
+  // Numbers the functions of one name in a context, such as those that Triton compiles for each
+  // configuration of a kernel. 0 past the limits.
+  uint32_t variant(uint32_t kernel, uint64_t context_serial, WorkHandle function);
   void add_resources(const KernelResources& resources);
   // Graphs have no names, so they are numbered in the order of their first launches.
   KernelState& graph(WorkHandle handle, uint64_t context_serial);
@@ -57,7 +61,7 @@ class IdRegistry {
   // 0 past the limit. `stream_uid` tells the stream from all others.
   uint32_t stream(uint64_t stream_uid, Stream stream);
   // Fills in the id. Past the limits, it gives the kernel's row without its range and stack, and
-  // then without a shape or stream.
+  // then without a shape, stream or variant.
   Row row(Row row);
   // Whether half of the rows with a range or a stack are taken.
   bool rows_are_scarce() const { return rows_with_origin_ >= limits_.rows_with_origin / 2; }
@@ -69,7 +73,8 @@ class IdRegistry {
     KernelState* state = nullptr;
     uint64_t context_serial = 0;
   };
-  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t>;
+  using RowKey =
+      std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t, uint32_t>;
 
   bool admits(const std::string& mangled) const;
   KernelState& intern(Kernel kernel, bool admitted);
@@ -91,7 +96,9 @@ class IdRegistry {
   size_t plain_rows_ = 0;
   size_t rows_in_graphs_ = 0;
   std::atomic<size_t> rows_with_origin_ = 0;
-  std::set<std::tuple<uint32_t, uint32_t, Resources>> resources_;
+  std::set<std::tuple<uint32_t, uint32_t, uint32_t, Resources>> resources_;
+  std::map<std::pair<uint32_t, uint64_t>, std::vector<WorkHandle>>
+      variants_;  // by kernel and context
 };
 
 }  // namespace gtime

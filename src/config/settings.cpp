@@ -17,8 +17,9 @@ constexpr std::string_view kVariablePrefix = "GTIME_";
 constexpr uint64_t kMinRunBytes = uint64_t{1} << 20;
 constexpr size_t kMaxRunIdBytes = 128;
 
-constexpr auto kDimensionNames = std::to_array<std::string_view>(
-    {"kernel", "shape", "stream", "device", "process", "graph", "range", "site", "rank"});
+constexpr auto kDimensionNames =
+    std::to_array<std::string_view>({"kernel", "shape", "stream", "device", "process", "graph",
+                                     "range", "site", "rank", "variant"});
 constexpr auto kSortKeyNames = std::to_array<std::string_view>(
     {"total", "launches", "mean", "median", "p99", "min", "max", "name"});
 constexpr auto kGraphModeNames = std::to_array<std::string_view>({"sampled", "every", "whole"});
@@ -186,7 +187,8 @@ constexpr auto kSettings =
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              parse_toggle<&Settings::quiet>},
             {"by", Scope::view, Form::list, "KEYS", "",
-             "Split each kernel's row by any of shape,stream,device,process,rank,graph,range,site",
+             "Split each kernel's row by any of shape,variant,stream,device,process,rank,graph,"
+             "range,site",
              parse_by, kDimensionNames},
             {"sort", Scope::view, Form::value, "KEY", "total",
              "Sort by total, launches, mean, median, p99, min, max or name", parse_sort,

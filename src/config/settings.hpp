@@ -23,7 +23,7 @@ inline constexpr int32_t kMaxRanks = 1 << 20;
 inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
 inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
-enum class Dimension { shape, stream, device, process, graph, range, site, rank };
+enum class Dimension { shape, stream, device, process, graph, range, site, rank, variant };
 enum class GraphMode { sampled, every, whole };
 enum class TimingMode { automatic, events, stamps };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };

@@ -160,6 +160,10 @@ std::string format_graph(const ReportLine& line) {
   return printable_ascii(line.graph.substr(line.graph.starts_with(kPrefix) ? kPrefix.size() : 0));
 }
 
+std::string format_variant(const ReportLine& line) {
+  return line.variant != 0 ? std::to_string(line.variant) : kUnknown;
+}
+
 std::string format_bandwidth(const ReportLine& line) {
   const std::optional<double> speed = line.gb_per_s();
   if (!speed) return kUnknown;
@@ -201,6 +205,7 @@ std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const
   if (view.by.contains(Dimension::graph) && !summary.graphs.empty()) {
     columns.push_back({"Graph", format_graph});
   }
+  if (view.by.contains(Dimension::variant)) columns.push_back({"Variant", format_variant});
   if (view.by.contains(Dimension::shape)) add_shape_columns(columns, shown);
   add_marks_column(columns, shown);
   return columns;

@@ -118,6 +118,8 @@ Json line_json(const ReportLine& line, const Summary& summary, const View& view)
     object["shape"] =
         is_transfer(line.kind) ? transfer_shape_json(line.shape) : shape_json(line.shape);
   }
+  if (view.by.contains(Dimension::variant))
+    object["variant"] = line.variant != 0 ? Json(line.variant) : Json();
   if (view.by.contains(Dimension::stream)) object["stream"] = stream_json(line.stream);
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
   if (view.by.contains(Dimension::graph)) object["graph"] = text_or_null(line.graph);

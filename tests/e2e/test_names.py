@@ -21,6 +21,26 @@ def test_names_are_demangled_whatever_their_length(gtime):
         assert_timed(row)
 
 
+@pytest.mark.simulator_only
+def test_what_the_table_shows_works_in_a_filter(gtime):
+    compares = "_Z8warp_sumILi32EENSt9enable_ifIXgtT_Li0EEvE4typeEPfi"
+    command = gtime.kernels(kernel(compares), kernel(SAXPY))
+    assert " warp_sum<32>\n" in gtime.run(command).stderr
+    gtime.run(command, "--include", "warp_sum<32>")
+    assert [row["mangled"] for row in gtime.report()["kernels"]] == [compares]
+
+
+def test_functions_of_one_name_are_told_apart_as_variants(gtime):
+    gtime.run(gtime.kernels(kernel("matmul", 3), kernel("other", 4), kernel("matmul", 5)))
+    assert gtime.report().launches() == {"matmul": 8, "other": 4}
+    rows = gtime.report("--by", "variant")["kernels"]
+    assert {(row["name"], row["variant"]): row["launches"] for row in rows} == {
+        ("matmul", 1): 3,
+        ("matmul", 2): 5,
+        ("other", 1): 4,
+    }
+
+
 def test_kernel_and_function_handles_are_both_named(gtime):
     gtime.run(gtime.scenario("handle_kinds"))
     gtime.report().assert_batches(module_function=1, library_kernel=1, both_kinds=2)

@@ -67,7 +67,8 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
                       .definition = kernel,
                       .id = id,
                       .range = stored.range,
-                      .stack = stored.stack});
+                      .stack = stored.stack,
+                      .variant = stored.variant});
     }
   }
   number_kernels(rows);

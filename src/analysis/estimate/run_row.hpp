@@ -25,6 +25,7 @@ struct RunRow {
   uint32_t id = 0;
   uint32_t range = 0;
   uint32_t stack = 0;
+  uint32_t variant = 0;
   uint32_t kernel_number = 0;    // one for each KernelKey, from 0 and in their order
   std::optional<size_t> origin;  // set only where the view splits by range or site
 

@@ -24,6 +24,7 @@ ReportLine identity_of(const RunRow& row, const std::set<Dimension>& by) {
   ReportLine line;
   line.kind = row.kernel.first;
   if (by.contains(Dimension::shape) && row.shape != Shape()) line.shape = row.shape;
+  if (by.contains(Dimension::variant)) line.variant = row.variant;
   if (by.contains(Dimension::stream)) line.stream = row.stream;
   if (by.contains(Dimension::device)) line.gpu = {row.process->info.identity.host, row.device};
   if (by.contains(Dimension::graph) && row.graph != nullptr) line.graph = row.graph->mangled.text();
@@ -36,20 +37,16 @@ ReportLine identity_of(const RunRow& row, const std::set<Dimension>& by) {
 }
 
 using GroupKey =
-    std::tuple<uint32_t, int32_t, std::optional<Shape>, const Process*, uint32_t, std::string_view,
-               std::string_view, std::string_view, std::optional<size_t>>;
+    std::tuple<uint32_t, int32_t, uint32_t, std::optional<Shape>, const Process*, uint32_t,
+               std::string_view, std::string_view, std::string_view, std::optional<size_t>>;
 
 GroupKey key_of(const RunRow& row, const ReportLine& line) {
   const Device* device = line.gpu.device;
-  return {row.kernel_number,
-          line.rank,
-          line.shape,
-          line.process,
-          line.stream != nullptr ? line.stream->id : 0,
-          line.gpu.host,
-          device != nullptr ? std::string_view(device->uuid) : "",
-          line.graph,
-          line.origin};
+  return {row.kernel_number, line.rank,
+          line.variant,      line.shape,
+          line.process,      line.stream != nullptr ? line.stream->id : 0,
+          line.gpu.host,     device != nullptr ? std::string_view(device->uuid) : "",
+          line.graph,        line.origin};
 }
 
 void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& graph) {
@@ -211,6 +208,7 @@ void add_resources(std::optional<MaxResources>& known, const RunRow& row) {
   const auto [first, last] = row.process->record.resources.equal_range(row.definition->id);
   for (auto each = first; each != last; ++each) {
     if (each->second.device != row.device->id) continue;
+    if (row.variant != 0 && each->second.variant != row.variant) continue;
     const Resources& taken = each->second.resources;
     if (!known) known = {taken};
     Resources& most = known->most;

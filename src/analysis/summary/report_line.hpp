@@ -85,6 +85,7 @@ struct ReportLine {
   WorkKind kind = WorkKind::kernel;
   // Set where the view splits by them. Shape and stream also stay unset for folded rows.
   std::optional<Shape> shape;
+  uint32_t variant = 0;
   const Stream* stream = nullptr;
   Gpu gpu;
   const Process* process = nullptr;

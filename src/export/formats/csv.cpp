@@ -50,6 +50,7 @@ std::vector<CsvColumn> csv_columns(const View& view) {
   if (by(Dimension::graph)) add("graph");
   if (by(Dimension::range)) add("range");
   if (by(Dimension::site)) add("site=site/text");
+  if (by(Dimension::variant)) add("variant");
   if (by(Dimension::shape)) {
     add("grid_x=grid/0 grid_y=grid/1 grid_z=grid/2 block_x=block/0 block_y=block/1 block_z=block/2 "
         "shared_bytes min_bytes may_wait",

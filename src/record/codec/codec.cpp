@@ -69,7 +69,7 @@ auto fields(Kernel& r) {
   return std::tie(r.id, r.kind, r.mangled, r.direction, r.source, r.destination);
 }
 auto fields(Resources& r) { return std::tie(r.registers, r.static_shared_bytes, r.local_bytes); }
-auto fields(KernelResources& r) { return std::tie(r.kernel, r.device, r.resources); }
+auto fields(KernelResources& r) { return std::tie(r.kernel, r.device, r.resources, r.variant); }
 auto fields(Range& r) { return std::tie(r.id, r.parent, r.domain, r.label); }
 auto fields(Module& r) {
   return std::tie(r.id, r.path, r.build_id, r.size_bytes, r.modified_unix_ns);
@@ -80,7 +80,8 @@ auto fields(CallStack& r) { return std::tie(r.id, r.native, r.python, r.python_s
 auto fields(Stream& r) { return std::tie(r.id, r.device, r.kind, r.driver_id); }
 auto fields(Shape& r) { return std::tie(r.grid, r.block, r.shared_bytes); }
 auto fields(Row& r) {
-  return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph, r.range, r.stack);
+  return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph, r.range, r.stack,
+                  r.variant);
 }
 auto fields(Definitions& r) {
   return std::apply([&](auto... list) { return std::tie(r.*list...); }, Definitions::kLists);

@@ -261,6 +261,7 @@ struct KernelResources {
   uint32_t kernel = 0;
   uint32_t device = 0;
   Resources resources;
+  uint32_t variant = 0;  // as in Row
 };
 
 // One of the program's ranges, within those that were open round it.
@@ -309,6 +310,8 @@ struct Row {
   uint32_t graph = 0;  // for launches within a graph, that graph's id among the kernels
   uint32_t range = 0;  // the innermost
   uint32_t stack = 0;
+  // Which of the functions of its name, from 1 and by first launch; 0 if that is not known.
+  uint32_t variant = 0;
 };
 
 struct Definitions {
