@@ -88,6 +88,7 @@ std::map<const KernelTimes*, std::string> names_of(const Result& result, size_t 
     if (change.is_replacement()) shown.push_back(change.before);
   }
   std::vector<KernelName> symbols;
+  symbols.reserve(shown.size());
   for (const KernelTimes* kernel : shown) symbols.push_back({kernel->mangled, kernel->kind});
   const std::vector<std::string> shortened = short_names(symbols, width);
   std::map<const KernelTimes*, std::string> names;
