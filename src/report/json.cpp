@@ -118,6 +118,8 @@ Json line_json(const ReportLine& line, const Summary& summary, const View& view)
     object["shape"] =
         is_transfer(line.kind) ? transfer_shape_json(line.shape) : shape_json(line.shape);
   }
+  if (view.by.contains(Dimension::variant))
+    object["variant"] = line.variant != 0 ? Json(line.variant) : Json();
   if (view.by.contains(Dimension::stream)) object["stream"] = stream_json(line.stream);
   if (view.by.contains(Dimension::device)) object["device"] = gpu_identity(line.gpu);
   if (view.by.contains(Dimension::graph)) object["graph"] = text_or_null(line.graph);
@@ -193,9 +195,8 @@ Json origins_json(const Summary& summary, OriginNode::Kind kind, const View& vie
 void add_utilization(Json& object, const Utilization& use) {
   Json gaps = Json::array();
   for (const IdleGap& gap : use.longest_gaps) {
-    gaps.push_back({{"ns", gap.ns},
-                    {"at_ns", gap.at_ns},
-                    {"ended_by", demangle(std::string(gap.ended_by.second))}});
+    gaps.push_back(
+        {{"ns", gap.ns}, {"at_ns", gap.at_ns}, {"ended_by", demangle(gap.ended_by.second)}});
   }
   object.update(Json{{"busy_ns", whole_ns(use.busy_ns)},
                      {"estimated", use.estimated},
