@@ -33,6 +33,7 @@ class StampCalibrator {
     int64_t ns = 0;  // the mean of those that nothing disturbed
   };
 
+  int64_t empty_kernel_ns(double share) const;
   void update_offset(int64_t to_event_ns, int64_t rounding_ns);
 
   Recent stamp_ns_;
