@@ -15,9 +15,8 @@ inline constinit std::atomic<uint64_t> other_commands = 1;
 void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizing) noexcept;
 
 // Whether a launch that is not timed must call the next function, once it holds its stream's lock.
-[[gnu::always_inline]] inline bool changes_stream_state(const Launch& launch,
-                                                        const StreamState& stream) {
-  return stream.use.load(kRelaxed) != StreamState::Use::busy || launch.is_programmatic ||
+[[gnu::always_inline]] inline bool changes_stream_state(const Launch& launch, StreamState& stream) {
+  return !stream.stays_busy() || launch.is_programmatic ||
          stream.follows_copy.load(kRelaxed) != (launch.engine != CopyEngine::none) ||
          stream.ends_in_stop_event.load(kRelaxed) || stream.device.deferred.is_set();
 }

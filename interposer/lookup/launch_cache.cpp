@@ -41,6 +41,7 @@ LaunchCache::~LaunchCache() {
 void LaunchCache::forget(uint64_t epoch) {
   epoch_ = epoch;
   recent_ = {};
+  last_ = nullptr;
   // Assigned, not cleared: clearing costs as much as the table was ever large.
   launches_ = decltype(launches_)();
   streams_ = decltype(streams_)();
@@ -65,7 +66,7 @@ CachedLaunch* LaunchCache::find(Vendor& vendor, const Launch& launch, Origin ori
   const RelaxedCaptureMode relaxed(vendor);
   if (std::max(launches_.size(), streams_.size()) >= kMaxLaunches) forget(epoch_);
   const std::optional<CachedLaunch> cached = describe(vendor, launch, stream, origin);
-  return cached ? &(launches_[key] = *cached) : nullptr;
+  return cached ? &(launches_[key] = {{}, *cached}) : nullptr;
 }
 
 const LaunchCache::KnownStream* LaunchCache::find_stream(Vendor& vendor, StreamHandle handle) {

@@ -10,6 +10,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "base/cpu.hpp"
 #include "lookup/cached_row.hpp"
 #include "lookup/context_manager.hpp"
 #include "lookup/origin.hpp"
@@ -77,12 +78,19 @@ class LaunchCache {
                                                    const Launch& launch, Origin origin,
                                                    uint64_t generation) {
     const Key key = key_of(vendor, launch, origin);
-    Entry*& entry = recent_[Hash()(key) >> (64 - kRecentBits)];
-    if (entry == nullptr || entry->first != key) [[unlikely]] {
-      Entry* known = search(Key(key));
-      if (known == nullptr) return nullptr;
-      entry = known;
+    Entry* entry = last_ != nullptr ? last_->second.usual_next : nullptr;
+    if (entry == nullptr || entry->first != key) {
+      Entry*& recent = recent_[Hash()(key) >> (64 - kRecentBits)];
+      if (recent == nullptr || recent->first != key) [[unlikely]] {
+        Entry* known = search(Key(key));
+        if (known == nullptr) return nullptr;
+        recent = known;
+      }
+      entry = recent;
+      if (last_ != nullptr) last_->second.usual_next = entry;
     }
+    last_ = entry;
+    prefetch_after(*entry);
     return entry->second.valid_generation == generation ? &entry->second : nullptr;
   }
   // Null if the driver does not know the stream.
@@ -125,7 +133,13 @@ class LaunchCache {
       return (place + shape * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
     }
   };
-  using Entry = std::pair<const Key, CachedLaunch>;
+  struct Cached;
+  using Entry = std::pair<const Key, Cached>;
+  struct Follower {
+    Entry* usual_next = nullptr;  // the launch that followed this one last time
+  };
+  // In this order, what the launch path reads lies just behind the key.
+  struct Cached : Follower, CachedLaunch {};
   struct KnownKernel {
     KernelState* state = nullptr;
     uint32_t loaded_on_device = 0;
@@ -145,6 +159,17 @@ class LaunchCache {
             word(2),
             uint64_t{origin.bits()} << 32 | shape.shared_bytes};
   }
+  // An interpreter empties the CPU's caches between two launches of one kernel, but programs repeat
+  // their launches in order. The next one's entry was fetched a launch ago.
+  [[gnu::always_inline]] static void prefetch_after(const Entry& entry) {
+    const Entry* next = entry.second.usual_next;
+    if (next == nullptr) return;
+    constexpr size_t kCountsBytes = 128;
+    constexpr size_t kUsedEntryBytes = 192;
+    prefetch_for_writing(next->second.counter, kCountsBytes);
+    __builtin_prefetch(next->second.stratum);
+    prefetch_for_writing(next->second.usual_next, kUsedEntryBytes);
+  }
   Entry* search(const Key& key);
   void forget(uint64_t epoch);
   std::optional<CachedLaunch> describe(Vendor& vendor, const Launch& launch, const StreamKey& key,
@@ -163,7 +188,8 @@ class LaunchCache {
   ResultBuffer& results_;
   ThreadBuffer& buffer_;
   uint64_t epoch_ = 0;
-  std::unordered_map<Key, CachedLaunch, Hash> launches_;
+  Entry* last_ = nullptr;
+  std::unordered_map<Key, Cached, Hash> launches_;
   std::unordered_map<StreamKey, KnownStream, Hash> streams_;
   std::unordered_map<WorkHandle, KnownKernel> kernels_;
   std::list<LocalPool> local_pools_;

@@ -80,6 +80,12 @@ struct alignas(64) StreamState {
   std::atomic<bool> is_listed = false;
   StreamState* next_listed = nullptr;
 
+  // For a launch on it. False if it had become idle.
+  bool stays_busy() {
+    Use known = use.load(kRelaxed);
+    return known == Use::busy ||
+           (known == Use::fading && use.compare_exchange_strong(known, Use::busy));
+  }
   // Whether the launch at this position comes directly after a timed one.
   bool follows_timed(uint64_t position) const {
     return timed_position.load(std::memory_order_relaxed) + 1 == position;
