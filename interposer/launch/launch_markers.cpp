@@ -75,6 +75,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
                             now_ns - stream_.own_start_ns.load(kRelaxed) < kOwnStartEveryNs,
       .is_behind_host_wait = timed_.is_behind_host_wait,
       .has_private_queue = stream_.device.is_private(row, position, timed_.expects_more_streams),
+      .is_beside_blocked_queue = stream_.device.may_hand_out_blocked_queue(row),
       .is_alone = timed_.was_alone,
       .has_stamps = has_stamps,
       .is_sampled = timed_.stratum != nullptr,

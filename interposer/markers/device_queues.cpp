@@ -10,9 +10,8 @@ namespace {
 constexpr uint64_t kEstablishedLaunches = 256;
 constexpr int64_t kLongWithFewNs = 2'000'000'000;
 constexpr int64_t kLongAloneNs = 100'000'000;
-// The driver hands out a blocked queue only if the GPU lags behind on all the others, as it does
-// once about 30 streams have started kernels 6 µs apart that all still run.
-constexpr int32_t kStreamsToLag = 24;
+// The driver hands out a blocked queue once about 30 streams have kernels that all still run, if
+// those came 6 µs apart or behind timed events.
 constexpr int64_t kStillRunningNs = 200'000;
 constexpr int64_t kCatchUpNs = 40'000;
 
@@ -56,17 +55,16 @@ void DeviceQueues::mark_busy(StreamState& stream) {
   }
 }
 
-bool DeviceQueues::may_hand_out_blocked_queue() const {
-  return is_oversubscribed() && with_kernels_.load(kRelaxed) > kStreamsToLag &&
-         ending_in_stop_event_.load(kRelaxed) > 0;
+bool DeviceQueues::may_hand_out_blocked_queue(const RowState& row) const {
+  if (!is_oversubscribed() || ending_in_stop_event_.load(kRelaxed) <= 0) return false;
+  const int64_t typical_ns = row.typical_ns.load(kRelaxed);
+  return typical_ns == 0 || typical_ns > kStillRunningNs;
 }
 
 void DeviceQueues::mark_kernels(StreamState& stream, const RowState& row) {
   if (stream.has_kernels.exchange(true) || ++with_kernels_ == 1) return;
-  const int64_t typical_ns = row.typical_ns.load(kRelaxed);
-  const bool could_lag =
-      (typical_ns == 0 || typical_ns > kStillRunningNs) && may_hand_out_blocked_queue();
-  const int64_t caught_up_ns = could_lag ? monotonic_now_ns() + kCatchUpNs : 0;
+  const int64_t caught_up_ns =
+      may_hand_out_blocked_queue(row) ? monotonic_now_ns() + kCatchUpNs : 0;
   while (monotonic_now_ns() < std::max(caught_up_ns, gated_until_ns_.load(kRelaxed))) {
   }
 }

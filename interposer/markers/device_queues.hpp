@@ -31,8 +31,9 @@ class DeviceQueues {
   bool is_oversubscribed() const {
     return queues_ && std::cmp_greater(busy_.load(kRelaxed), *queues_);
   }
-  // Whether a stream that becomes busy could get a queue that a stop event blocks.
-  bool may_hand_out_blocked_queue() const;
+  // Whether launches of this row on further streams could make the driver hand out a queue that a
+  // stop event blocks. They must then come slowly, and without start events.
+  bool may_hand_out_blocked_queue(const RowState& row) const;
   // Whether no other stream is busy, but with copies.
   bool has_card_alone(const StreamState& stream) const {
     return with_kernels_.load(kRelaxed) <= (stream.has_kernels.load(kRelaxed) ? 1 : 0);

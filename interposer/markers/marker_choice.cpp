@@ -26,6 +26,7 @@ Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_
     return launch.has_stamps && launch.has_private_queue ? Marker::stamp : Marker::polled;
   if (launch.follows_gated && launch.is_kernel && launch.has_stamps) return Marker::stamp;
   if (launch.takes_copy_engine && !launch.has_private_queue) return Marker::polled;
+  if (launch.is_beside_blocked_queue && !launch.follows_deferred) return Marker::polled;
   // A kernel of ours needs room on the card, so it goes only ahead of one that needs that too.
   if (!launch.is_kernel || !launch.has_stamps) return Marker::event;
   if (is_chained(launch)) return Marker::stamp;

@@ -20,7 +20,8 @@ struct LaunchSituation {
   bool follows_stop_event = false;  // of the launch before it, which is recent
   bool is_behind_host_wait = false;
   bool has_private_queue = true;
-  bool is_alone = true;  // no other stream is busy, but with copies
+  bool is_beside_blocked_queue = false;  // which the driver could hand to a later stream
+  bool is_alone = true;                  // no other stream is busy, but with copies
   bool has_stamps = false;
   bool is_sampled = false;
   bool wants_gate = false;

@@ -18,7 +18,7 @@ OTHERS = range(1, 18)
 BURST = range(1, 100)
 CREATE = f"create={len(OTHERS) + 1}"
 WARM_UP = f"{CREATE} {on_each([0, *OTHERS], f'launch=long,{US} launch=short,{US} sync')} {SETTLE}"
-ALONE = f"on=0 {repeat(30, f'launch=long,{MS},5 sync')}"
+ALONE = f"on=0 {repeat(300, f'launch=long,{MS // 2} sync')}"
 # What comes before the long kernel, what follows it on its stream, and the variables.
 PROGRAMS = {
     "up front": (CREATE, "", {}),

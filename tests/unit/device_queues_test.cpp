@@ -51,17 +51,18 @@ TEST_F(EightQueues, HalfStayInReserve) {
   EXPECT_TRUE(is_private());
 }
 
-TEST_F(EightQueues, AStopEventMattersToOtherStreamsOnceDozensRunKernels) {
-  create(25);
+TEST_F(EightQueues, AStopEventMattersToLongKernelsOnMoreStreamsThanQueues) {
+  create(9);
   launch_on(0);
   queues_.note_end(streams_[0], true);
-  for (size_t stream = 1; stream < 25; ++stream) {
+  for (size_t stream = 1; stream < 9; ++stream) {
     launch_on(stream);
-    EXPECT_EQ(queues_.may_hand_out_blocked_queue(), stream == 24) << stream;
+    EXPECT_EQ(queues_.may_hand_out_blocked_queue(row_), stream == 8) << stream;
   }
+  EXPECT_FALSE(queues_.may_hand_out_blocked_queue({.typical_ns = 5000}));
   queues_.note_idle(streams_[0]);
   launch_on(0);
-  EXPECT_FALSE(queues_.may_hand_out_blocked_queue());
+  EXPECT_FALSE(queues_.may_hand_out_blocked_queue(row_));
 }
 
 TEST_F(EightQueues, AStreamThatOnlyCopiesLeavesTheCardToAnother) {
