@@ -300,7 +300,7 @@ Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
       reading.staging.ends_on_host || reading.submission == Submission::during_call;
   if (runs_in_call && reading.stop.poll.pending_ns < host.after_call &&
       (reading.staging.ends_on_host ||
-       reading.stop.poll.finished_ns < host.after_stop + kVisibilityNs)) {
+       reading.stop.poll.finished_ns < host.after_call + kVisibilityNs)) {
     stop.earliest_ns = stop.latest_ns =
         std::min(stop.latest_ns, place_polled({0, host.after_call}, false).latest_ns);
     result.error_ns += reading.staging.ends_on_host ? 0 : host.call_ns();

@@ -119,6 +119,14 @@ TEST_F(Polled, AGraphsPollMayBeAsWideAsItsCall) {
   expect_lost(short_launch(Submission::at_end_of_call, 18'000));
 }
 
+TEST_F(Polled, AGraphDidNotEndInItsCallJustBecauseItsThreadWasHeldUpAfterIt) {
+  Reading reading = launch(1'000'000);
+  reading.submission = Submission::during_call;
+  reading.host.after_stop += 5'000'000;
+  reading.start.poll = reading.stop.poll = {0, reading.host.after_stop + 500};
+  expect_lost(reading);
+}
+
 TEST_F(Polled, AShortKernelAfterALongPauseIsPlacedByItsPollsAlone) {
   next_ns_ += 60 * kBeginNs;
   Reading reading = launch(10'000);
