@@ -81,7 +81,7 @@ class Corrector {
   bool has_read_ = false;
   DeviceClock clock_;
   Calibrator calibrator_;
-  StampCalibrator stamps_;
+  StampCalibrator stamps_{assumed_.empty_kernel_ns};
   PairBias pair_bias_;
   PollLatency poll_latency_;
   std::optional<int64_t> last_marker_device_ns_;

@@ -7,11 +7,8 @@
 namespace gtime {
 namespace {
 
-// No marker can measure what CUPTI would report for the empty kernel. On H100s and H200s it went
-// with the distance of two stamps, which differs from host to host: it was this share of that
-// between stamps, and this before an event.
-constexpr double kEmptyBetweenStamps = 0.88;
-constexpr double kEmptyBeforeEvent = 0.78;
+// Before an event, the empty kernel takes this share of two stamps' distance on H100s and H200s.
+constexpr double kEmptyKernelPerStamp = 0.78;
 // A run that reads this much more than the quickest was disturbed.
 constexpr int64_t kUndisturbedNs = 350;
 // How much the undisturbed runs scatter, and how much what they measure moves between runs.
@@ -60,19 +57,15 @@ void StampCalibrator::update_offset(int64_t to_event_ns, int64_t rounding_ns) {
   to_event_variance_ = starts_afresh ? kNoise : (1 - gain) * variance;
 }
 
-int64_t StampCalibrator::empty_kernel_ns(double share) const {
-  return std::llround(share * static_cast<double>(programmatic_ns()));
-}
-
 int64_t StampCalibrator::stamp_ns() const {
-  return std::max<int64_t>(0, stamp_ns_.ns - empty_kernel_ns(kEmptyBetweenStamps));
+  return std::max<int64_t>(0, stamp_ns_.ns - empty_kernel_ns_);
 }
-int64_t StampCalibrator::event_ns() const {
-  return event_ns_.ns - empty_kernel_ns(kEmptyBetweenStamps);
-}
+int64_t StampCalibrator::event_ns() const { return event_ns_.ns - empty_kernel_ns_; }
 
 int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
-  return stamp_time_ns + to_event_ns_ - empty_kernel_ns(kEmptyBeforeEvent) - stamp_ns();
+  const int64_t empty_ns =
+      std::llround(kEmptyKernelPerStamp * static_cast<double>(programmatic_ns()));
+  return stamp_time_ns + to_event_ns_ - empty_ns - stamp_ns();
 }
 
 int64_t StampCalibrator::coarse_step_ns() const {

@@ -11,6 +11,8 @@ namespace gtime {
 // runs: empty kernels between markers, behind a gate so that the host's speed is in none of them.
 class StampCalibrator {
  public:
+  explicit StampCalibrator(int64_t empty_kernel_ns) : empty_kernel_ns_(empty_kernel_ns) {}
+
   void add(const CalibrationReading& run);
 
   // The rest need a run.
@@ -33,9 +35,9 @@ class StampCalibrator {
     int64_t ns = 0;  // the mean of those that nothing disturbed
   };
 
-  int64_t empty_kernel_ns(double share) const;
   void update_offset(int64_t to_event_ns, int64_t rounding_ns);
 
+  int64_t empty_kernel_ns_;
   Recent stamp_ns_;
   Recent event_ns_;
   Recent programmatic_ns_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "vendor/assumed_costs.hpp"
 
 namespace gtime::cuda {
@@ -13,7 +15,15 @@ inline constexpr AssumedCosts kAssumedCosts{.excess_when_busy = 2.1,
                                             .event_node_cost = 1.9,
                                             .empty_pair_ns = 1290,
                                             .shortest_ns = 600,
+                                            .empty_kernel_ns = 575,
                                             .has_quick_records = true,
                                             .stages_by_mib = true};
+
+// CUPTI reads every kernel longer on an H100 than on an H200.
+constexpr AssumedCosts assumed_costs_of(std::string_view device_name) {
+  AssumedCosts costs = kAssumedCosts;
+  if (device_name.find("H100") != std::string_view::npos) costs.empty_kernel_ns = 730;
+  return costs;
+}
 
 }  // namespace gtime::cuda

@@ -121,8 +121,8 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
                                             static_cast<CUstream>(stream), device),
                    .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
                    .queues = hardware_queues(),
-                   .fills_are_kernels = conditions.compute_capability == kHopper,
-                   .costs = kAssumedCosts};
+                   .fills_are_kernels = conditions.compute_capability == kHopper};
+  info.costs = assumed_costs_of(info.device.name);
   info.no_stamps = why_no_stamps(startup().settings.timing, info, conditions);
   info.allows_stamps = info.no_stamps.empty();
   return info;

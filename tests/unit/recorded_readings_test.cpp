@@ -60,7 +60,8 @@ std::string text_of(const char* name) {
 Replayed replay(const char* name,
                 const std::function<uint32_t(uint32_t)>& row_of = std::identity()) {
   Replayed replayed;
-  Corrector corrector(cuda::kAssumedCosts, false);
+  const bool is_h100 = std::string_view(name).starts_with("h100");
+  Corrector corrector(cuda::assumed_costs_of(is_h100 ? "H100" : "H200"), false);
   std::map<uint32_t, KernelTimes*> by_row;
   std::istringstream text(text_of(name));
   for (std::string line; std::getline(text, line);) {
@@ -92,11 +93,13 @@ Replayed replay(const char* name,
 class Recorded : public testing::TestWithParam<Recording> {};
 
 // Each limit leaves room for 50 ns a launch. A whole run errs less than its first launches do.
-constexpr std::array<Recording, 11> kRecordings = {{
+constexpr std::array<Recording, 13> kRecordings = {{
     {"h100_decode", 5.5, 1},
     {"h100_enc", 7.5, 2},
+    {"h100_mobilenet", 7, 2},
     {"h100_resnet", 2.2, 2},
     {"h200_32_streams", 0.3, 2},
+    {"h200_bert", 4, 2},
     {"h200_decode", 6.5, 1},
     {"h200_decode_budget", 3, 3},
     {"h200_enc", 7.5, 1},

@@ -23,7 +23,7 @@ class Runs : public testing::Test {
   }
 
   static constexpr int64_t kStampsAheadNs = 1'800'000'000'000'000'000;
-  StampCalibrator calibrator_;
+  StampCalibrator calibrator_{575};
   int64_t now_ns_ = kStampsAheadNs;
 };
 
@@ -73,7 +73,7 @@ TEST_F(Runs, ASlipThatRoundingExplainsIsFollowedAtOnce) {
 
 TEST(StampCalibrator, TellsACoarseTimerFromSeveralRuns) {
   for (const int64_t step_ns : {32, 1000, 1024}) {
-    StampCalibrator calibrator;
+    StampCalibrator calibrator(575);
     const auto read = [&](int64_t ns) { return 7 + ns / step_ns * step_ns; };
     for (int64_t ns = 1'000'000; ns < 9'000'000; ns += 2'000'100) {
       calibrator.add({read(ns), read(ns + 2208), read(ns + 2848), ns, ns + 3200});
