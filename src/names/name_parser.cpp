@@ -24,6 +24,15 @@ namespace {
 
 constexpr size_t kMaxParsedRules = size_t{1} << 18;
 
+// LLVM parses what is within a pack or a template template parameter without going through the
+// derived class, where its depth would be counted.
+int count_nesting_declarations(std::string_view text) {
+  int count = 0;
+  for (size_t i = 1; i < text.size(); ++i)
+    count += text[i - 1] == 'T' && (text[i] == 'p' || text[i] == 't') ? 1 : 0;
+  return count;
+}
+
 // LLVM names the methods of this class and the next.
 struct NodeAllocator {
   std::pmr::memory_resource* memory = nullptr;
@@ -43,7 +52,8 @@ class Parser : public itanium::AbstractManglingParser<Parser, NodeAllocator> {
 
  public:
   Parser(std::string_view text, std::pmr::memory_resource& memory)
-      : Base(text.data(), text.data() + text.size()) {
+      : Base(text.data(), text.data() + text.size()),
+        may_nest_declarations_too_deeply_(count_nesting_declarations(text) > kMaxNameDepth) {
     ASTAllocator.memory = &memory;
   }
 
@@ -121,6 +131,7 @@ class Parser : public itanium::AbstractManglingParser<Parser, NodeAllocator> {
     return limited([&] { return Base::parseQualifiedType(); });
   }
   Node* parseTemplateParamDecl(TemplateParamList* list) {
+    if (may_nest_declarations_too_deeply_) return nullptr;
     return limited([&] { return Base::parseTemplateParamDecl(list); });
   }
 
@@ -161,6 +172,7 @@ class Parser : public itanium::AbstractManglingParser<Parser, NodeAllocator> {
     return rule();
   }
 
+  const bool may_nest_declarations_too_deeply_;
   const char* dollar_ = nullptr;
   std::map<size_t, DependentType> dependent_;  // by their places in Subs
   Scope scope_;

@@ -59,7 +59,7 @@ TEST(Demangle, GivesUpOnANameThatExpandsExponentially) {
 }
 
 TEST(Demangle, GivesUpOnANameThatIsNestedTooDeeply) {
-  for (const char* piece : {"P", "K", "Z", "1aI", "J", "U1a", "Xng", "Xil", "Tp"}) {
+  for (const char* piece : {"P", "K", "Z", "1aI", "J", "U1a", "Xng", "Xil", "Tp", "Tt"}) {
     std::string symbol = "_Z1kI";
     while (symbol.size() < 30'000) symbol += piece;
     symbol += "iEvv";
