@@ -50,8 +50,11 @@ install(DIRECTORY examples DESTINATION share/gtime PATTERN __pycache__ EXCLUDE)
 
 # Not in share/doc, which small container images leave out.
 get_property(third_party_files GLOBAL PROPERTY GTIME_THIRD_PARTY_FILES)
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
-  OUTPUT_VARIABLE cxx_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+foreach(runtime libstdc++.a libgcc.a)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}
+    OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND third_party_files ${archive})
+endforeach()
 install(FILES LICENSE DESTINATION share/licenses/gtime)
 install(CODE "
   cmake_policy(VERSION 3.22)
@@ -59,5 +62,5 @@ install(CODE "
   include([[${CMAKE_CURRENT_LIST_DIR}/install/licenses.cmake]])
   include([[${CMAKE_CURRENT_LIST_DIR}/install/source.cmake]])
   gtime_install_licenses([[${PROJECT_BINARY_DIR}/licenses]] share/licenses/gtime
-                         [[${third_party_files};${cxx_runtime}]])
+                         [[${third_party_files}]])
   gtime_install_source([[${PROJECT_SOURCE_DIR}]] [[${PROJECT_BINARY_DIR}/licenses]] share/licenses/gtime)")
