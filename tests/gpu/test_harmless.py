@@ -152,8 +152,8 @@ def test_a_kernel_that_waits_for_a_later_command_is_released(app, case, queues, 
 
 # The first stream looks like the program's only one, until the others come. Creating a 37th stream
 # would wait for the running kernels.
-@each("mode", ["auto", "events", "auto_budget"])
-@each("case", ["waits_on_new_streams:15", "waits_after_long_alone:99"])
+@each("mode", [*TIMINGS, "auto_budget"])
+@each("case", ["waits_on_new_streams:7", "waits_on_new_streams:15", "waits_after_long_alone:99"])
 def test_a_kernel_is_released_from_behind_a_burst_of_streams(app, case, mode):
     ours, plain = compare(app, [case], case, mode)
     assert ours["gave_up"] == plain["gave_up"] == 0
