@@ -221,7 +221,7 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   calibrate_if_due(previous, position, now_ns);
   const LaunchSituation known = situation(previous, position, now_ns);
   choice_ = choose_markers(known);
-  stream_.device.note_end(stream_, choice_.stop == Marker::event);
+  stream_.device.set_ends_in_stop_event(stream_, choice_.stop == Marker::event);
   if (choice_.start == Marker::event) stream_.own_start_ns.store(now_ns, kRelaxed);
   timed_.queued_ns = stream_.backlog.add(known.typical_ns, now_ns);
   timed_.follows_copy = known.follows_copy && known.is_kernel && choice_.start == Marker::event;

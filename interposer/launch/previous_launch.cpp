@@ -28,7 +28,7 @@ void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
                            (is_synchronizing || !(may_overlap || launch.is_behind_host_wait));
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
   const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
-  if (has_event) launch.stream_state->device.note_end(*launch.stream_state, true);
+  if (has_event) launch.stream_state->device.set_ends_in_stop_event(*launch.stream_state, true);
   place_deferred_stop(launch, has_event ? Marker::event : Marker::polled);
 }
 
@@ -102,7 +102,7 @@ void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
                            StreamLock::Ticket ticket) noexcept {
   StreamState& stream = *cached.stream_state;
   stream.device.note_busy(stream, *cached.row_state, launch.engine != CopyEngine::none);
-  stream.device.note_end(stream, false);
+  stream.device.set_ends_in_stop_event(stream, false);
   note_command(launch, cached, cached.history->launched() + 1);
   TimedLaunch* previous = take_previous(cached, ticket);
   if (previous == nullptr) return;

@@ -69,10 +69,10 @@ void DeviceQueues::mark_kernels(StreamState& stream, const RowState& row) {
   }
 }
 
-void DeviceQueues::count_out(StreamState& stream) {
+void DeviceQueues::drop_from_busy_counts(StreamState& stream) {
   --busy_;
   if (stream.has_kernels.exchange(false)) --with_kernels_;
-  note_end(stream, false);
+  set_ends_in_stop_event(stream, false);
 }
 
 void DeviceQueues::note_gate(int64_t closed_ns) {
@@ -82,7 +82,7 @@ void DeviceQueues::note_gate(int64_t closed_ns) {
 
 void DeviceQueues::note_idle(StreamState& stream) {
   stream.backlog.clear();
-  if (stream.use.exchange(Use::idle) != Use::idle) count_out(stream);
+  if (stream.use.exchange(Use::idle) != Use::idle) drop_from_busy_counts(stream);
 }
 
 void DeviceQueues::age_streams(int64_t now_ns) {
@@ -94,7 +94,7 @@ void DeviceQueues::age_streams(int64_t now_ns) {
     Use use = Use::busy;
     if (stream->use.compare_exchange_strong(use, Use::fading)) return false;
     if (use == Use::fading && stream->use.compare_exchange_strong(use, Use::idle))
-      count_out(*stream);
+      drop_from_busy_counts(*stream);
     stream->is_listed = false;
     // A launch may have come in between, and found it still listed.
     return stream->use == Use::idle || stream->is_listed.exchange(true);

@@ -46,7 +46,7 @@ class DeviceQueues {
   }
   void note_idle(StreamState& stream);
   // After a launch without a stop event, a queue is blocked only if the program has blocked it.
-  void note_end(StreamState& stream, bool is_stop_event) {
+  void set_ends_in_stop_event(StreamState& stream, bool is_stop_event) {
     if (stream.ends_in_stop_event.load(kRelaxed) != is_stop_event &&
         stream.ends_in_stop_event.exchange(is_stop_event) != is_stop_event)
       ending_in_stop_event_ += is_stop_event ? 1 : -1;
@@ -67,7 +67,7 @@ class DeviceQueues {
   void mark_busy(StreamState& stream);
   void mark_kernels(StreamState& stream, const RowState& row);
   // For a stream that has just become idle.
-  void count_out(StreamState& stream);
+  void drop_from_busy_counts(StreamState& stream);
   void note_many_busy(int64_t now_ns);
 
   const std::optional<uint32_t> queues_;

@@ -54,7 +54,7 @@ TEST_F(EightQueues, HalfStayInReserve) {
 TEST_F(EightQueues, AStopEventMattersToLongKernelsOnMoreStreamsThanQueues) {
   create(9);
   launch_on(0);
-  queues_.note_end(streams_[0], true);
+  queues_.set_ends_in_stop_event(streams_[0], true);
   for (size_t stream = 1; stream < 9; ++stream) {
     launch_on(stream);
     EXPECT_EQ(queues_.may_hand_out_blocked_queue(row_), stream == 8) << stream;
