@@ -27,9 +27,7 @@ constexpr auto kSecretEndings =
     std::to_array<std::string_view>({"token", "cookie", "key", "pass", "pwd", "auth"});
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_in_name(char c) {
-  return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-' || c == '.';
-}
+bool is_in_name(char c) { return is_identifier_char(c) || c == '-' || c == '.'; }
 bool is_name(std::string_view text) {
   return !text.empty() && text.size() <= kLongestName && std::ranges::all_of(text, is_in_name);
 }

@@ -154,12 +154,17 @@ def test_ranks_that_torchrun_starts_again_stay_in_their_run(cuda_steps):
     assert ranks_of(cuda_steps.report()) == [0, 0, 1, 1]
 
 
+def fake_torchrun(gtime, script):
+    torchrun = gtime.folder / "torchrun"
+    torchrun.write_text(f"#!/bin/sh\n{script}\n")
+    torchrun.chmod(0o755)
+    return torchrun
+
+
 @pytest.mark.unsanitized
 def test_gtime_run_outside_torchrun_on_two_nodes(cuda_steps):
     gtime = cuda_steps.gtime
-    torchrun = gtime.folder / "torchrun"
-    torchrun.write_text('#!/bin/sh\nexport RANK="$3" WORLD_SIZE=2\nshift 3\nexec "$@"\n')
-    torchrun.chmod(0o755)
+    torchrun = fake_torchrun(gtime, 'export RANK="$3" WORLD_SIZE=2\nshift 3\nexec "$@"')
     said = ""
     for node in range(2):
         words = [torchrun, "--nnodes=2", "--node_rank", node, *cuda_steps.command(WORK)]
@@ -171,9 +176,7 @@ def test_gtime_run_outside_torchrun_on_two_nodes(cuda_steps):
 @pytest.mark.unsanitized
 def test_torchrun_in_the_pods_of_kubeflow(cuda_steps):
     gtime = cuda_steps.gtime
-    torchrun = gtime.folder / "torchrun"
-    torchrun.write_text('#!/bin/sh\nRANK=$PET_NODE_RANK WORLD_SIZE=2 exec "$@"\n')
-    torchrun.chmod(0o755)
+    torchrun = fake_torchrun(gtime, 'RANK=$PET_NODE_RANK WORLD_SIZE=2 exec "$@"')
     said = ""
     for node in range(2):
         pod = {"PET_NNODES": 2, "PET_NODE_RANK": node, "RANK": node, "WORLD_SIZE": 16}
