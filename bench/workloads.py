@@ -279,6 +279,7 @@ BUILDERS: dict[str, Callable[[], Step]] = {
     "llama_graph": lambda: Replay(Llama()),
     # Held out: no constant of gtime may be fitted on these.
     "mobilenet": mobilenet,
+    "mobilenet_graph": lambda: Replay(mobilenet()),
     "llama": Llama,
     "generate": generate,
     "convnext": convnext,

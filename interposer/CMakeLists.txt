@@ -44,13 +44,13 @@ gtime_folder(stacks OBJECT
   USES gtime_objects gtime_vendor)
 
 gtime_folder(correction OBJECT
-  SOURCES bracket.cpp calibrator.cpp corrector.cpp device_clock.cpp front_end.cpp pair_bias.cpp
+  SOURCES bracket.cpp calibrator.cpp corrector.cpp device_clock.cpp front_end.cpp node_correction.cpp pair_bias.cpp
           poll_latency.cpp stamp_calibrator.cpp
   USES gtime_vendor)
 
 gtime_folder(markers OBJECT
   SOURCES deferred_stop.cpp device_queues.cpp event_pool.cpp host_waits.cpp marker_choice.cpp polling_switch.cpp
-          stamps.cpp stream_lock.cpp
+          stamp_rings.cpp stamps.cpp stream_lock.cpp
   USES gtime_correction gtime_results)
 
 gtime_folder(timing OBJECT
@@ -88,8 +88,9 @@ gtime_folder(launch OBJECT
   USES gtime_session)
 
 gtime_folder(graph OBJECT
-  SOURCES clone.cpp graph_counters.cpp idle_wait.cpp instrumented_graph.cpp layout.cpp registry.cpp
-          replay.cpp replay_sampler.cpp stream_gate.cpp tracked_graph.cpp updates.cpp
+  SOURCES clone.cpp graph_counters.cpp idle_context.cpp instrumented_graph.cpp instrumenter.cpp
+          launch_order.cpp layout.cpp marker_plan.cpp pairing.cpp registry.cpp replay.cpp
+          replay_sampler.cpp tracked_graph.cpp updates.cpp
   USES gtime_launch)
 
 gtime_folder(hooks INTERFACE USES gtime_graph gtime_loader)

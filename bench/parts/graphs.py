@@ -14,7 +14,7 @@ from worker_group import WorkerGroup, for_each_workload
 
 import tools
 
-SLOWDOWN_LIMIT = 0.01
+SLOWDOWN_LIMITS = {"sampled": 0.005, "every": 0.25}
 ON_SECONDS = {"sampled": 10, "every": 1, "whole": 1}
 ON_PER_OFF = 4
 TURNS_SECONDS = 2
@@ -29,7 +29,7 @@ def measure_workload(runner: Runner, results: Results, _: str, group: WorkerGrou
         alternation = Alternation(worker, ON_PER_OFF)
         while not alternation.has_run(seconds * runner.scale):
             alternation.run(0.5 * runner.scale)
-        alternation.show(results, f"--graphs {mode}", SLOWDOWN_LIMIT if mode == "sampled" else None)
+        alternation.show(results, f"--graphs {mode}", SLOWDOWN_LIMITS.get(mode))
         # Its threads must not run beside the others' turns.
         worker.finish()
         report = runner.report(worker.output)

@@ -44,7 +44,7 @@ class Targets(NamedTuple):
 KERNELS_OF_2_US = Targets(0.06, 0.08)
 KERNELS_OF_3_TO_6_US = Targets(0.03, 0.04)
 TRAINING = Targets(0.01, 0.02, default_slowdown=0.02, budget_on_per_off=4)
-SHORT_KERNELS_IN_A_GRAPH = Targets(0.08, 0.08, budget_on_per_off=4)
+SHORT_KERNELS_IN_A_GRAPH = Targets(0.05, 0.05, budget_on_per_off=4)
 # In the order of measuring: the large ones need the memory that the small ones leave, and the last
 # compiles meanwhile.
 WORKLOADS = {
@@ -57,11 +57,12 @@ WORKLOADS = {
     "llama": KERNELS_OF_3_TO_6_US,
     "graph": SHORT_KERNELS_IN_A_GRAPH,
     "llama_graph": SHORT_KERNELS_IN_A_GRAPH,
+    "mobilenet_graph": SHORT_KERNELS_IN_A_GRAPH,
     "resnet": TRAINING,
     "train": TRAINING,
     "convnext": TRAINING._replace(default_slowdown=None),
     "prefetch": TRAINING._replace(default_slowdown=None),
-    "resnet_graph": Targets(0.02, 0.02, budget_on_per_off=4),
+    "resnet_graph": Targets(0.01, 0.02, budget_on_per_off=4),
     "compiled": KERNELS_OF_2_US,
 }
 

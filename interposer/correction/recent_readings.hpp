@@ -18,6 +18,13 @@ class RecentReadings {
 
   // These need a reading.
   int64_t least_ns() const { return std::ranges::min(window()); }
+  int64_t median_ns() const {
+    std::array<int64_t, kCapacity> copy = readings_ns_;
+    const std::span<int64_t> readings = std::span(copy).first(window().size());
+    const auto middle = readings.begin() + (std::ssize(readings) - 1) / 2;
+    std::ranges::nth_element(readings, middle);
+    return *middle;
+  }
   int64_t mean_near_least_ns(int64_t within_ns) const {
     const int64_t limit_ns = least_ns() + within_ns;
     int64_t sum_ns = 0;

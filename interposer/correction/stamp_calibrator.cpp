@@ -1,5 +1,7 @@
 #include "correction/stamp_calibrator.hpp"
 
+#include "vendor/stamp_kernels.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -71,8 +73,7 @@ int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
 int64_t StampCalibrator::coarse_step_ns() const {
   // Fewer could share a large divisor by chance. Hopper's step is 32 ns.
   constexpr uint64_t kRunsToTell = 3;
-  constexpr int64_t kCoarseStepNs = 250;
-  return runs_ >= kRunsToTell && timer_step_ns_ >= kCoarseStepNs ? timer_step_ns_ : 0;
+  return runs_ >= kRunsToTell && timer_step_ns_ >= kCoarseTimerStepNs ? timer_step_ns_ : 0;
 }
 
 }  // namespace gtime

@@ -335,6 +335,8 @@ std::optional<StampModule> Driver::load_stamp_kernels(ContextHandle context, siz
       return std::nullopt;
     load_kernel(module.kernels[i] = function, context);
   }
+  if (api_.cuCtxGetStreamPriorityRange != nullptr)
+    api_.cuCtxGetStreamPriorityRange(nullptr, &module.highest_priority);
   // With unified addressing, which every 64-bit process has, the GPU uses the host's address.
   void* memory = nullptr;
   if (api_.cuMemHostAlloc(&memory, slots * sizeof(StampSlot), CU_MEMHOSTALLOC_DEVICEMAP) !=

@@ -28,7 +28,7 @@ static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or la
   X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3) \
   X(cuEventElapsedTime_v2) X(cuGetErrorName) X(cuStreamQuery) X(cuStreamGetFlags) \
   X(cuLaunchKernelEx) X(cuMemHostAlloc) X(cuModuleGetFunction) X(cuModuleLoadData) \
-  X(cuCtxGetDevResource) X(cuCtxGetExecAffinity) X(cuFuncGetParamInfo)
+  X(cuCtxGetDevResource) X(cuCtxGetExecAffinity) X(cuFuncGetParamInfo) X(cuCtxGetStreamPriorityRange)
 // clang-format on
 
 namespace gtime::cuda {

@@ -15,7 +15,7 @@
   X(cuGraphKernelNodeGetParams) X(cuGraphNodeFindInClone) X(cuGraphNodeGetDependencies) \
   X(cuGraphNodeGetType) X(cuGraphRemoveDependencies) X(cuGraphUpload) \
   X(cuMemGetInfo_v2) X(cuMemHostAlloc) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
-  X(cuStreamWaitValue32_v2)
+  X(cuStreamGetPriority)
 #define GTIME_CUDA_FOR_SOME_GRAPHS(X) \
   X(cuFuncGetModule) X(cuGraphBatchMemOpNodeSetParams) X(cuGraphEventRecordNodeSetEvent) \
   X(cuGraphEventWaitNodeSetEvent) X(cuGraphExecGetFlags) \
@@ -23,7 +23,9 @@
   X(cuGraphHostNodeSetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeGetParams_v2) \
   X(cuGraphKernelNodeSetParams) X(cuGraphKernelNodeSetParams_v2) X(cuGraphMemcpyNodeSetParams) \
   X(cuGraphMemsetNodeSetParams) X(cuGraphNodeGetDependencies_v2) X(cuGraphNodeSetParams) \
-  X(cuGraphRemoveDependencies_v2) X(cuCtxRecordEvent) X(cuKernelGetLibrary)
+  X(cuGraphRemoveDependencies_v2) X(cuCtxRecordEvent) X(cuKernelGetLibrary) \
+  X(cuGraphAddDependencies_v2) X(cuGraphAddKernelNode) X(cuGraphExecUpdate_v2) \
+  X(cuGraphKernelNodeSetAttribute) X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams)
 // clang-format on
 
 namespace gtime::cuda {

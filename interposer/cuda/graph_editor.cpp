@@ -1,7 +1,6 @@
 #include "cuda/graph_editor.hpp"
 
-#include <bit>
-#include <new>
+#include <algorithm>
 
 #include "cuda/driver.hpp"
 
@@ -13,12 +12,20 @@ CUgraphNode as_node(NodeHandle node) { return static_cast<CUgraphNode>(node); }
 CUgraphExec as_exec(WorkHandle exec) { return static_cast<CUgraphExec>(exec); }
 CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
 
+CUgraphEdgeData data_of(EdgeKind kind) {
+  if (kind == EdgeKind::ordinary) return {};
+  const auto port = kind == EdgeKind::programmatic ? CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
+                                                   : CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
+  return {.from_port = static_cast<unsigned char>(port),
+          .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+}
+
 struct EdgeColumns {
   explicit EdgeColumns(std::span<const Edge> edges) {
     for (const Edge& edge : edges) {
       from.push_back(as_node(edge.from));
       to.push_back(as_node(edge.to));
-      data.push_back(std::bit_cast<CUgraphEdgeData>(edge.data));
+      data.push_back(data_of(edge.kind));
     }
   }
 
@@ -61,6 +68,35 @@ NodeHandle Editor::add_event_node(GraphHandle graph, EventHandle event) {
   return node;
 }
 
+NodeHandle Editor::add_stamp_node(GraphHandle graph, const StampModule& module,
+                                  const StampRing* ring) {
+  StampRing arguments = ring != nullptr ? *ring : StampRing();
+  std::array<void*, 3> pointers{&arguments.times_ns, &arguments.id, &arguments.length};
+  const StampKernel kernel = ring != nullptr ? StampKernel::node : StampKernel::empty;
+  const CUDA_KERNEL_NODE_PARAMS_v1 parameters{
+      static_cast<CUfunction>(module.kernels[static_cast<size_t>(kernel)]),
+      1,
+      1,
+      1,
+      1,
+      1,
+      1,
+      0,
+      ring != nullptr ? pointers.data() : nullptr};
+  CUgraphNode node = nullptr;
+  call_for_graph(calls_.cuGraphAddKernelNode, &node, as_graph(graph), nullptr, size_t{0},
+                 &parameters);
+  set_priority(node, module.highest_priority);
+  return node;
+}
+
+void Editor::set_priority(NodeHandle kernel_node, int priority) {
+  CUkernelNodeAttrValue value{};
+  value.priority = priority;
+  call_for_graph(calls_.cuGraphKernelNodeSetAttribute, as_node(kernel_node),
+                 CU_LAUNCH_ATTRIBUTE_PRIORITY, &value);
+}
+
 NodeHandle Editor::make_empty(GraphHandle graph, NodeHandle node) {
   call_for_graph(calls_.cuGraphDestroyNode, as_node(node));
   CUgraphNode empty = nullptr;
@@ -70,8 +106,14 @@ NodeHandle Editor::make_empty(GraphHandle graph, NodeHandle node) {
 
 void Editor::add_edges(GraphHandle graph, std::span<const Edge> edges) {
   const EdgeColumns columns(edges);
-  call_for_graph(calls_.cuGraphAddDependencies, as_graph(graph), columns.from.data(),
-                 columns.to.data(), edges.size());
+  if (std::ranges::all_of(edges,
+                          [](const Edge& edge) { return edge.kind == EdgeKind::ordinary; })) {
+    call_for_graph(calls_.cuGraphAddDependencies, as_graph(graph), columns.from.data(),
+                   columns.to.data(), edges.size());
+  } else {
+    call_for_graph(calls_.cuGraphAddDependencies_v2, as_graph(graph), columns.from.data(),
+                   columns.to.data(), columns.data.data(), edges.size());
+  }
 }
 
 void Editor::remove_edges(GraphHandle graph, std::span<const Edge> edges) {
@@ -90,11 +132,18 @@ void Editor::destroy_graph(GraphHandle graph) noexcept {
   calls_.cuGraphDestroy(as_graph(graph));
 }
 
-WorkHandle Editor::instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) {
+WorkHandle Editor::instantiate(GraphHandle graph, uint64_t flags, bool with_node_priorities,
+                               ContextHandle context) {
+  if (with_node_priorities) flags |= CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
   const Driver::CurrentContext current(driver_, context);
   CUgraphExec exec = nullptr;
   call_for_graph(calls_.cuGraphInstantiateWithFlags, &exec, as_graph(graph), flags);
   return exec;
+}
+
+void Editor::update_exec(WorkHandle exec, GraphHandle graph) {
+  CUgraphExecUpdateResultInfo outcome{};
+  call_for_graph(calls_.cuGraphExecUpdate_v2, as_exec(exec), as_graph(graph), &outcome);
 }
 
 void Editor::set_node_event(WorkHandle exec, NodeHandle event_node, EventHandle event) {
@@ -119,18 +168,18 @@ uint64_t Editor::free_device_bytes(ContextHandle context) {
   return free_bytes;
 }
 
-std::atomic<uint32_t>* Editor::make_gate_word(ContextHandle context) {
+// With unified addressing, which every 64-bit process has, the GPU uses the host's address.
+void* Editor::allocate_pinned(ContextHandle context, size_t bytes) {
   const Driver::CurrentContext current(driver_, context);
   void* memory = nullptr;
-  call_for_graph(calls_.cuMemHostAlloc, &memory, sizeof(uint32_t),
-                 unsigned{CU_MEMHOSTALLOC_DEVICEMAP});
-  return new (memory) std::atomic<uint32_t>(0);
+  call_for_graph(calls_.cuMemHostAlloc, &memory, bytes, unsigned{CU_MEMHOSTALLOC_DEVICEMAP});
+  return memory;
 }
 
-void Editor::hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) {
-  // With unified addressing, which every 64-bit process has, the GPU uses the host's address.
-  call_for_graph(calls_.cuStreamWaitValue32_v2, as_stream(stream),
-                 reinterpret_cast<CUdeviceptr>(&word), value, unsigned{CU_STREAM_WAIT_VALUE_GEQ});
+int Editor::priority_of(StreamHandle stream) {
+  int priority = 0;
+  call_for_graph(calls_.cuStreamGetPriority, as_stream(stream), &priority);
+  return priority;
 }
 
 bool Editor::is_idle(StreamHandle stream) {

@@ -32,25 +32,44 @@ constexpr auto on_instantiate = [](auto real, CUgraphExec* exec, CUgraph graph, 
     const uint64_t flags = driver.graphs().flags_of(*exec, asked_flags(rest...));
     Instantiation made{.exec = *exec,
                        .source = graph,
-                       .flags = flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD},
+                       .flags = {flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD},
+                                 (flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) != 0},
                        .is_uploading = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0,
                        .owner = {driver.current_context(), driver.current_device()}};
     if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
       made.whole_reason = WholeReason::device_launch;
     }
     after_instantiate(driver.graphs(), made);
+    if (made.owner.context != nullptr) prepare_launches(driver, *exec, CU_STREAM_LEGACY);
   });
 };
 
 template <class Value>
-std::optional<NodeInfo> kernel_in(Value value) {
+std::optional<NodeInfo> node_in(const Driver& driver, Value value) {
   if constexpr (requires { value->gridDimX; }) {
     return kernel_node(*value);
+  } else if constexpr (requires { value->WidthInBytes; }) {
+    return transfer_node(driver, *value);
+  } else if constexpr (requires { value->elementSize; }) {
+    return memset_node(*value);
   } else if constexpr (requires { value->kernel; }) {
     if (value->type == CU_GRAPH_NODE_TYPE_KERNEL) return kernel_node(value->kernel);
+    if (value->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+      return transfer_node(driver, value->memcpy.copyParams);
+    if (value->type == CU_GRAPH_NODE_TYPE_MEMSET) return memset_node(value->memset);
   }
   return std::nullopt;
 }
+
+// The parameters come last, in both forms of the call.
+constexpr auto on_add_node = [](auto real, CUgraphNode* node, auto... rest) {
+  const CUgraphNodeParams* parameters = std::get<sizeof...(rest) - 1>(std::tuple(rest...));
+  return call_and_follow(real, std::tuple(node, rest...), [&](Driver& driver) {
+    if (parameters->type != CU_GRAPH_NODE_TYPE_CONDITIONAL) return;
+    const CUDA_CONDITIONAL_NODE_PARAMS& conditional = parameters->conditional;
+    driver.graphs().note_conditional_node(*node, {conditional.phGraph_out, conditional.size});
+  });
+};
 
 // The instrumented graph gets the very same call. `InPlainGraph` does the same to a graph that is
 // not executable.
@@ -68,7 +87,7 @@ constexpr auto on_node_update =
           });
           if (result != CUDA_SUCCESS) throw CannotInstrument();
         };
-        after_node_update(exec, node, kernel_in(value), std::ref(change));
+        after_node_update(exec, node, node_in(driver, value), std::ref(change));
       });
     };
 
@@ -98,9 +117,9 @@ template <NullStream Meaning>
 constexpr auto on_graph_upload = [](auto real, CUgraphExec exec, CUstream stream) {
   CUstream meant = explicit_stream(Meaning, stream);
   before_command(command_stream(meant));
-  if (Driver* driver = real.vendor()) before_graph_upload(*driver, exec, meant);
+  before_graph_upload(exec, meant);
   return call_and_follow(real, std::tuple(exec, stream),
-                         [&](Driver& driver) { after_graph_upload(driver, exec, meant); });
+                         [&](Driver& /*driver*/) { after_graph_upload(exec, meant); });
 };
 
 }  // namespace gtime::cuda

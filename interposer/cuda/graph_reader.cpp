@@ -1,9 +1,8 @@
 #include "cuda/graph_reader.hpp"
 
-#include <bit>
-
 #include "cuda/driver.hpp"
 #include "cuda/newer_calls.hpp"
+#include "cuda/transfer_hooks.hpp"
 #include "cuda/unknown_calls.hpp"
 
 namespace gtime::cuda {
@@ -15,7 +14,40 @@ void call_or_throw(Function* function, Arguments... arguments) {
   call_for_graph<WholeReason::unknown_update>(function, arguments...);
 }
 
+template <class Function, class... Arguments>
+bool gets(Function* function, Arguments... arguments) {
+  return function != nullptr && function(arguments...) == CUDA_SUCCESS;
+}
+
+EdgeKind kind_of(const CUgraphEdgeData& data) {
+  if (data.to_port != 0) return EdgeKind::other;
+  if (data.type == CU_GRAPH_DEPENDENCY_TYPE_DEFAULT && data.from_port == 0)
+    return EdgeKind::ordinary;
+  return data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC &&
+                 data.from_port == CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
+             ? EdgeKind::programmatic
+             : EdgeKind::other;
+}
+
+NodeInfo node_of(const Transfer& transfer) {
+  if (startup().settings.no_copies || transfer.bytes == 0) return {};
+  return {.kind = NodeKind::transfer, .transfer = gtime::launch_of(transfer, nullptr, false)};
+}
+
 }  // namespace
+
+NodeInfo transfer_node(const Driver& driver, const CUDA_MEMCPY3D& copy) {
+  Transfer transfer = described_copy_moves(driver, &copy);
+  // A graph's own allocation is unknown to the driver until it runs.
+  const auto settle = [](Location& location, CUmemorytype type) {
+    if (type == CU_MEMORYTYPE_DEVICE && location.memory == Memory::pageable) location = {};
+  };
+  settle(transfer.source, copy.srcMemoryType);
+  settle(transfer.destination, copy.dstMemoryType);
+  return node_of(transfer);
+}
+
+NodeInfo memset_node(uint64_t bytes) { return node_of(memset_of(bytes)); }
 
 std::vector<NodeHandle> GraphInspector::nodes(GraphHandle handle) {
   auto* graph = static_cast<CUgraph>(handle);
@@ -60,26 +92,46 @@ NodeInfo GraphInspector::describe(NodeHandle handle) {
       call_or_throw(calls_.cuGraphChildGraphNodeGetGraph, node, &child);
       return {.kind = NodeKind::child, .child = child};
     }
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
+    case CU_GRAPH_NODE_TYPE_MEMCPY: {
+      CUDA_MEMCPY3D copy{};
+      return gets(calls_.cuGraphMemcpyNodeGetParams, node, &copy) ? transfer_node(driver_, copy)
+                                                                  : NodeInfo();
+    }
+    case CU_GRAPH_NODE_TYPE_MEMSET: {
+      CUDA_MEMSET_NODE_PARAMS fill{};
+      return gets(calls_.cuGraphMemsetNodeGetParams, node, &fill) ? memset_node(fill) : NodeInfo();
+    }
     case kBatchCopyNode:
     case kFabricBatchCopyNode:
-    case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_HOST:
     case CU_GRAPH_NODE_TYPE_EMPTY:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
-      return {};
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
-      return {.waits_for_outside = true};
+      return {};
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
       return {.whole_reason = WholeReason::memory_nodes};
-    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-      return {.whole_reason = WholeReason::conditional_nodes};
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: {
+      const std::lock_guard lock(mutex_);
+      return {.bodies = bodies_[node], .whole_reason = WholeReason::conditional_nodes};
+    }
     default:
       return {.whole_reason = WholeReason::unknown_nodes};
+  }
+}
+
+void GraphInspector::note_conditional_node(CUgraphNode node,
+                                           std::span<const CUgraph> bodies) noexcept {
+  constexpr size_t kMaxNodes = 1 << 16;
+  const std::lock_guard lock(mutex_);
+  if (bodies_.size() >= kMaxNodes) bodies_.clear();
+  try {
+    bodies_[node].assign(bodies.begin(), bodies.end());
+  } catch (const std::bad_alloc&) {
+    bodies_.erase(node);
   }
 }
 
@@ -109,17 +161,19 @@ void GraphInspector::add_edges_into(NodeHandle handle, std::vector<Edge>& edges)
         ? call_or_throw(calls_.cuGraphNodeGetDependencies_v2, node, from, data, count)
         : call_or_throw(calls_.cuGraphNodeGetDependencies, node, from, count);
   };
+  // Few nodes have more than one.
+  CUgraphNode only = nullptr;
+  CUgraphEdgeData its_data{};
   size_t count = 0;
   get(nullptr, nullptr, &count);
-  if (count == 0) return;
+  if (count == 1) {
+    get(&only, &its_data, &count);
+    return edges.push_back({only, node, kind_of(its_data)});
+  }
   std::vector<CUgraphNode> from(count);
   std::vector<CUgraphEdgeData> data(count);
-  get(from.data(), data.data(), &count);
-  for (size_t i = 0; i < count; ++i) {
-    edges.push_back({from[i], node, std::bit_cast<uint64_t>(data[i]),
-                     data[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC &&
-                         data[i].from_port != CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER});
-  }
+  if (count > 0) get(from.data(), data.data(), &count);
+  for (size_t i = 0; i < count; ++i) edges.push_back({from[i], node, kind_of(data[i])});
 }
 
 GraphEditor& GraphInspector::editor() {

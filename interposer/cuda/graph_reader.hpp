@@ -2,6 +2,9 @@
 
 // Reads a graph's nodes, kernels and edges through the CUDA driver.
 
+#include <mutex>
+#include <unordered_map>
+
 #include "cuda/graph_editor.hpp"
 
 namespace gtime::cuda {
@@ -26,6 +29,13 @@ NodeInfo kernel_node(const Parameters& parameters) {
   return info;
 }
 
+NodeInfo transfer_node(const Driver& driver, const CUDA_MEMCPY3D& copy);
+NodeInfo memset_node(uint64_t bytes);
+template <class Parameters>
+NodeInfo memset_node(const Parameters& parameters) {
+  return memset_node(uint64_t{parameters.elementSize} * parameters.width * parameters.height);
+}
+
 class GraphInspector final : public GraphReader {
  public:
   GraphInspector(Driver& driver, const GraphCalls& calls)
@@ -40,6 +50,8 @@ class GraphInspector final : public GraphReader {
 
   // `asked` is for a driver that cannot tell.
   uint64_t flags_of(CUgraphExec exec, uint64_t asked) const;
+  // The driver tells a conditional node's bodies only when it adds the node.
+  void note_conditional_node(CUgraphNode node, std::span<const CUgraph> bodies) noexcept;
   const GraphCalls& calls() const { return calls_; }
 
  private:
@@ -48,6 +60,9 @@ class GraphInspector final : public GraphReader {
   Driver& driver_;
   const GraphCalls& calls_;
   Editor editor_;
+  std::mutex mutex_;
+  // A dead node's entry does no harm: a conditional node that gets its handle replaces it.
+  std::unordered_map<CUgraphNode, std::vector<GraphHandle>> bodies_;
 };
 
 }  // namespace gtime::cuda

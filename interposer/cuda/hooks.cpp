@@ -52,6 +52,11 @@ GTIME_EXPORT CUresult cuProfilerStop();
   X(cuKernelGetFunction,          on_kernel_get_function,   (CUfunction* f, CUkernel k), (f, k)) \
   X(cuModuleUnload,               on_unload,                GTIME_ONE(CUmodule)) \
   X(cuLibraryUnload,              on_unload,                GTIME_ONE(CUlibrary)) \
+  X(cuGraphAddNode,    on_add_node, \
+    (CUgraphNode* n, CUgraph g, const CUgraphNode* after, size_t count, CUgraphNodeParams* p), (n, g, after, count, p)) \
+  X(cuGraphAddNode_v2, on_add_node, \
+    (CUgraphNode* n, CUgraph g, const CUgraphNode* after, const CUgraphEdgeData* data, size_t count, CUgraphNodeParams* p), \
+    (n, g, after, data, count, p)) \
   X(cuGraphInstantiate,                on_instantiate, GTIME_INSTANTIATE) \
   X(cuGraphInstantiate_v2,             on_instantiate, GTIME_INSTANTIATE) \
   X(cuGraphInstantiateWithFlags,       on_instantiate, GTIME_INSTANTIATE_WITH(unsigned long long)) \
@@ -103,9 +108,10 @@ namespace gtime::cuda {
 namespace {
 
 // The hooked functions that changed their signatures, and since which version they are the _v2.
-constexpr std::array<std::pair<std::string_view, int>, 14> kSecondForms = {{
+constexpr std::array<std::pair<std::string_view, int>, 15> kSecondForms = {{
     {"cuCtxSynchronize", 13000},
     {"cuGetProcAddress", 12000},
+    {"cuGraphAddNode", 12030},
     {"cuGraphExecKernelNodeSetParams", 12000},
     {"cuGraphExecUpdate", 12000},
     {"cuLaunchHostFunc", 13010},

@@ -8,13 +8,17 @@
 namespace gtime::cuda {
 
 // In the order of StampKernel.
-inline constexpr std::array kStampKernelNames = {"gtime_stamp", "gtime_gate", "gtime_empty"};
+inline constexpr std::array kStampKernelNames = {"gtime_stamp", "gtime_gate", "gtime_empty",
+                                                 "gtime_stamp_node"};
 
 // gtime_stamp is launched as a programmatic dependent, which blocks no hardware queue. It lets the
 // next kernel begin early too, and must wait for the one before, or the next would race with that.
 //
 // gtime_gate spins until the host opens it, for 100 µs at most. The word reaches the GPU sooner
 // than the commands behind the gate do, so it lingers for 3 µs more.
+//
+// gtime_stamp_node is gtime_stamp for a graph, and takes a StampRing. There are kMaxStampRings
+// positions.
 inline constexpr const char* kStampPtx = R"(
 .version 7.8
 .target sm_90
@@ -52,6 +56,27 @@ linger:
 }
 
 .visible .entry gtime_empty() {
+  ret;
+}
+
+.global .align 4 .u32 gtime_positions[32768];
+
+.visible .entry gtime_stamp_node(.param .u64 times, .param .u32 id, .param .u32 length) {
+  .reg .b32 index, mask, position;
+  .reg .b64 at, counter, now;
+  griddepcontrol.launch_dependents;
+  ld.param.u32 index, [id];
+  mov.u64 counter, gtime_positions;
+  mad.wide.u32 counter, index, 4, counter;
+  atom.global.add.u32 position, [counter], 1;
+  ld.param.u64 at, [times];
+  ld.param.u32 mask, [length];
+  sub.u32 mask, mask, 1;
+  griddepcontrol.wait;
+  mov.u64 now, %globaltimer;
+  and.b32 position, position, mask;
+  mad.wide.u32 at, position, 8, at;
+  st.global.u64 [at], now;
   ret;
 }
 )";

@@ -4,7 +4,7 @@
 // on their memory.
 
 #include "config/settings.hpp"
-#include "graph/layout.hpp"
+#include "graph/pairing.hpp"
 
 namespace gtime {
 

@@ -5,14 +5,14 @@
 // if the runtime refuses it.
 
 #include <array>
-#include <atomic>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "record/schema/whole_reason.hpp"
-#include "vendor/vendor.hpp"
+#include "vendor/launch.hpp"
 
 namespace gtime {
 
@@ -23,7 +23,7 @@ struct CannotInstrument {
   WholeReason reason = WholeReason::driver_refused;
 };
 
-enum class NodeKind : uint8_t { kernel, child, other };
+enum class NodeKind : uint8_t { kernel, transfer, child, other };
 
 struct NodeInfo {
   NodeKind kind = NodeKind::other;
@@ -32,7 +32,8 @@ struct NodeInfo {
   Shape shape;
   ContextHandle context = nullptr;  // null if unknown
   GraphHandle child = nullptr;
-  bool waits_for_outside = false;  // for a value or a semaphore
+  std::optional<Launch> transfer;
+  std::vector<GraphHandle> bodies;  // of a conditional node, where known
   std::optional<WholeReason> whole_reason;
 };
 
@@ -42,12 +43,26 @@ struct GraphKernel {
   std::optional<Resources> resources;
 };
 
+enum class EdgeKind : uint8_t {
+  ordinary,
+  programmatic,  // the second kernel may start once the first lets it
+  after_start,   // the same, once all blocks of the first have started
+  other,
+};
+
 struct Edge {
   NodeHandle from = nullptr;
   NodeHandle to = nullptr;
-  uint64_t data = 0;  // the vendor's; 0 for an ordinary edge
-  bool is_programmatic = false;
+  EdgeKind kind = EdgeKind::ordinary;
 };
+
+struct InstantiationFlags {
+  uint64_t flags = 0;  // the vendor's
+  bool has_node_priorities = false;
+};
+
+// Repeats a change of one node: on an executable graph, or on a plain one if `exec` is null.
+using NodeChange = std::function<void(WorkHandle exec, NodeHandle node)>;
 
 class GraphEditor;
 
@@ -77,6 +92,10 @@ class GraphEditor {
   virtual GraphHandle child_of(NodeHandle node) = 0;
   virtual void set_child(NodeHandle node, GraphHandle child) = 0;
   virtual NodeHandle add_event_node(GraphHandle graph, EventHandle event) = 0;
+  // Of the highest priority. Without a ring, the empty kernel.
+  virtual NodeHandle add_stamp_node(GraphHandle graph, const StampModule& module,
+                                    const StampRing* ring) = 0;
+  virtual void set_priority(NodeHandle kernel_node, int priority) = 0;
   // Returns the empty node that takes its place, without its edges.
   virtual NodeHandle make_empty(GraphHandle graph, NodeHandle node) = 0;
   virtual void add_edges(GraphHandle graph, std::span<const Edge> edges) = 0;
@@ -84,16 +103,17 @@ class GraphEditor {
   virtual void destroy_graph(GraphHandle graph) noexcept = 0;
 
   // It may wait for the GPU.
-  virtual WorkHandle instantiate(GraphHandle graph, uint64_t flags, ContextHandle context) = 0;
+  virtual WorkHandle instantiate(GraphHandle graph, uint64_t flags, bool with_node_priorities,
+                                 ContextHandle context) = 0;
+  virtual void update_exec(WorkHandle exec, GraphHandle graph) = 0;
   virtual void set_node_event(WorkHandle exec, NodeHandle event_node, EventHandle event) = 0;
   virtual void upload(WorkHandle exec, StreamHandle stream) = 0;
   virtual void destroy_exec(WorkHandle exec) noexcept = 0;
 
   virtual uint64_t free_device_bytes(ContextHandle context) = 0;
-  // A zero that the GPU can read, until the context ends.
-  virtual std::atomic<uint32_t>* make_gate_word(ContextHandle context) = 0;
-  // Holds the stream until the word has reached `value`, counting round.
-  virtual void hold_until(StreamHandle stream, std::atomic<uint32_t>& word, uint32_t value) = 0;
+  // It ends with the context.
+  virtual void* allocate_pinned(ContextHandle context, size_t bytes) = 0;
+  virtual int priority_of(StreamHandle stream) = 0;
   virtual bool is_idle(StreamHandle stream) = 0;
   // Makes the event stand for all the work that the context has now, if the runtime can.
   virtual bool mark_all_work(ContextHandle context, EventHandle event) noexcept = 0;

@@ -1,25 +1,64 @@
 #include "graph/graph_counters.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace gtime {
 
-GraphCounters::GraphCounters(LaunchCache& cache, const CachedLaunch& graph,
-                             const GraphLayout& layout, Seen& seen) {
+GraphCounters::GraphCounters(ThreadState& thread, const CachedLaunch& graph,
+                             const GraphLayout& layout, SeenKernels& seen) {
+  const auto find_row = [&](const GraphNode& node) {
+    if (node.transfer) return thread.cache.find_row_in_graph(graph, *node.transfer);
+    return thread.cache.find_row_in_graph(graph, node.kernel->name, node.kernel->resources,
+                                          node.shape, node.stack);
+  };
   // A model's layers repeat a few kernels many times.
-  std::map<std::tuple<const GraphKernel*, Shape, uint32_t>, Kernel> known;
+  std::map<std::tuple<const void*, Shape, uint32_t>, Node> known;
+  nodes_.reserve(layout.nodes.size());
   for (uint32_t index = 0; index < layout.nodes.size(); ++index) {
     const GraphNode& node = layout.nodes[index];
-    if (node.kind != NodeKind::kernel) continue;
-    const auto [entry, is_new] = known.try_emplace({node.kernel.get(), node.shape, node.stack});
+    if (!node.is_enabled || (!node.kernel && !node.transfer)) continue;
+    const auto [entry, is_new] = known.try_emplace(
+        node.transfer ? std::tuple(node.transfer->work, node.transfer->shape, 0U)
+                      : decltype(known)::key_type(node.kernel.get(), node.shape, node.stack));
     if (is_new) {
-      const auto [kernel, cached] = cache.find_row_in_graph(
-          graph, node.kernel->name, node.kernel->resources, node.shape, node.stack);
+      const auto [kernel, cached] = find_row(node);
       entry->second = {0, cached, &seen[kernel]};
+      kernels_.push_back(entry->second.seen);
+      has_admitted_ = has_admitted_ || !cached.excluded;
     }
-    kernels_.emplace_back(entry->second).index = index;
-    has_admitted_ = has_admitted_ || !entry->second.cached.excluded;
+    nodes_.emplace_back(entry->second).index = index;
   }
+}
+
+bool GraphCounters::has_unsampled() const {
+  return std::ranges::any_of(kernels_, [](const Seen* seen) { return *seen == Seen::included; });
+}
+
+bool GraphCounters::count(const GraphLayout& layout, const Settings& settings, Reason untimed,
+                          Replay* sample) const {
+  bool has_included = false;
+  for (const auto& [index, cached, seen] : nodes_) {
+    const GraphNode& node = layout.nodes[index];
+    if (node.is_programmatic) cached.counter->count_programmatic();
+    bool counted_for_limit = false;
+    if (const std::optional<Reason> excluded = cached.filter(settings, counted_for_limit)) {
+      cached.counter->count_untimed(*excluded);
+      if (*seen == Seen::included) *seen = Seen::never;
+      continue;
+    }
+    has_included = true;
+    *seen = sample != nullptr ? Seen::sampled : std::max(*seen, Seen::included);
+    if (node.transfer && untimed != Reason::in_graph)
+      cached.counter->count_bytes(node.transfer->bytes);
+    if (sample == nullptr || !sample->markers->brackets[index]) {
+      cached.counter->count_untimed(untimed);
+      continue;
+    }
+    cached.counter->count_submitted();
+    sample->nodes.push_back({index, cached.row, node.transfer});
+  }
+  return has_included;
 }
 
 }  // namespace gtime

@@ -1,29 +1,41 @@
 #pragma once
 
 #include "graph/clone.hpp"
+#include "graph/marker_plan.hpp"
 #include "timing/context.hpp"
 
 namespace gtime {
 
-// An executable copy of the program's graph with an event-record node before and after each kernel.
-// It is launched in the original's place now and then, to time the kernels. Disabled nodes are left
-// out. The event nodes are in line, because the driver puts off those that hang beside the kernels.
+// An executable copy of the program's graph with markers round its kernels and copies. It is
+// launched in the original's place now and then, to time them. Disabled nodes are left out.
+//
+// Its functions throw CannotInstrument.
 class InstrumentedGraph {
  public:
-  struct EventNodes {
-    uint32_t start = 0;
-    uint32_t stop = 0;
+  struct Options {
+    MarkerOptions markers;
+    uint64_t flags = 0;  // the original's
+    // Of the stream that it will run on, if that and not each node's own applies to the original.
+    std::optional<int> priority;
   };
 
-  // Throws CannotInstrument.
-  InstrumentedGraph(const GraphClone& source, const GraphLayout& layout, uint64_t flags,
+  // Only while the context is idle: now and then the driver waits for all of its work here, and
+  // keeps all threads out meanwhile. So their launches wait until it has been built.
+  InstrumentedGraph(const GraphClone& source, const GraphLayout& layout, Options asked,
                     Context& context, const Settings& settings);
   ~InstrumentedGraph();
 
+  // Takes all parameters from a graph of the same topology. It does not wait for the GPU.
+  void update(const GraphClone& source, const GraphLayout& layout);
+  // Null once it has been updated, since the driver does not tell how it paired the nodes.
+  NodeHandle node(uint32_t index) const { return was_updated_ ? nullptr : clone_.nodes()[index]; }
+
   WorkHandle exec() const { return exec_; }
-  NodeHandle node(uint32_t index) const { return clone_.nodes()[index]; }
-  EventNodes event_nodes_of(uint32_t index) const { return brackets_[index]; }
-  size_t event_node_count() const { return event_nodes_.size(); }
+  std::shared_ptr<const ReplayMarkers> markers() const { return {plan_, &plan_->markers}; }
+  int64_t added_ns() const { return plan_->markers.added_ns; }
+  const std::shared_ptr<StampRings::Lease>& rings() const { return rings_; }
+  // How many of its launches may be unread.
+  static uint32_t ring_length(const Settings& settings);
 
   // Gives the next launch events of its own, so that those of earlier ones can still be read.
   void set_events(std::span<const EventHandle> events);
@@ -31,18 +43,21 @@ class InstrumentedGraph {
   // For when the driver may have let go of it already.
   void abandon();
 
- private:
-  void instrument(const GraphLayout& layout, size_t level, std::span<const EventHandle> events);
+  const Options options;
 
+ private:
+  // Returns the event nodes.
+  std::vector<NodeHandle> add_markers(GraphClone& clone, const GraphLayout& layout) const;
+
+  Context& context_;
+  const std::shared_ptr<const MarkerPlan> plan_;
   MemoryReservation memory_;
   GraphClone clone_;
+  std::shared_ptr<StampRings::Lease> rings_;
   std::vector<NodeHandle> event_nodes_;
-  std::vector<EventNodes> brackets_;
   WorkHandle exec_ = nullptr;
   bool is_uploaded_ = false;
+  bool was_updated_ = false;
 };
-
-// How many event nodes it takes to instrument this layout now.
-uint32_t count_event_nodes(const GraphLayout& layout);
 
 }  // namespace gtime

@@ -1,7 +1,6 @@
 #include "graph/layout.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 #include <utility>
 
@@ -9,8 +8,6 @@
 
 namespace gtime {
 namespace {
-
-constexpr uint32_t kUnpaired = UINT32_MAX;
 
 class LayoutReader {
  public:
@@ -61,8 +58,16 @@ class LayoutReader {
     if (info.context != nullptr && info.context != layout_.context) {
       note_whole_reason(WholeReason::several_contexts);
     }
-    layout_.waits_for_outside = layout_.waits_for_outside || info.waits_for_outside;
+    if (info.transfer) node.transfer = std::make_shared<Launch>(*info.transfer);
+    for (GraphHandle body : info.bodies) read_body(body);
     layout_.nodes.push_back(std::move(node));
+  }
+
+  void read_body(GraphHandle graph) {
+    GraphLayout body = LayoutReader(reader_, capture_stacks_).read(graph);
+    std::ranges::copy_if(body.nodes, std::back_inserter(layout_.in_bodies),
+                         [](const GraphNode& node) { return node.kernel != nullptr; });
+    std::ranges::move(body.in_bodies, std::back_inserter(layout_.in_bodies));
   }
 
   void read_edges(uint32_t begin) {
@@ -82,11 +87,11 @@ class LayoutReader {
       reader_.add_edges_into(nodes[i].handle, edges);
       for (const Edge& edge : edges) {
         const uint32_t from = index_of(edge.from, i);
-        nodes[i].dependencies.push_back({from, edge.data});
-        nodes[i].is_programmatic = nodes[i].is_programmatic || edge.is_programmatic;
+        nodes[i].dependencies.push_back({from, edge.kind});
+        nodes[i].is_programmatic = nodes[i].is_programmatic || edge.kind == EdgeKind::programmatic;
         ++nodes[from].dependents;
-        // Such kernels may count on running side by side, which an event between them would end.
-        if (edge.data != 0 && !edge.is_programmatic) note_whole_reason(WholeReason::unknown_nodes);
+        // Such kernels may count on running side by side, which a marker between them would end.
+        if (edge.kind == EdgeKind::other) note_whole_reason(WholeReason::unknown_nodes);
       }
     }
   }
@@ -98,67 +103,47 @@ class LayoutReader {
   std::unordered_map<WorkHandle, std::shared_ptr<const GraphKernel>> kernels_;
 };
 
-std::vector<uint32_t> all_of(const GraphLayout::Level& level) {
-  std::vector<uint32_t> indices(level.end - level.begin);
-  std::iota(indices.begin(), indices.end(), level.begin);
-  return indices;
-}
-
-std::vector<uint32_t> exits_of(const GraphLayout& layout, const GraphLayout::Level& level) {
-  std::vector<uint32_t> indices = all_of(level);
-  std::erase_if(indices, [&](uint32_t index) { return layout.nodes[index].dependents > 0; });
-  return indices;
-}
-
-std::optional<Pairing> pair_nodes(const GraphLayout& layout, uint32_t level,
-                                  const GraphLayout& update, bool by_edges) {
-  Pairing pairing{std::vector<uint32_t>(update.nodes.size(), kUnpaired)};
-  std::vector<std::pair<uint32_t, uint32_t>> waiting;
-  const auto begin_level = [&](const GraphLayout::Level& ours, const GraphLayout::Level& theirs) {
-    const std::vector<uint32_t> left = by_edges ? exits_of(layout, ours) : all_of(ours);
-    const std::vector<uint32_t> right = by_edges ? exits_of(update, theirs) : all_of(theirs);
-    if (ours.end - ours.begin != theirs.end - theirs.begin || left.size() != right.size()) {
-      return false;
-    }
-    // The driver keeps exit nodes in the order in which they became such, which it does not tell.
-    if (by_edges && left.size() > 1) pairing.is_certain = false;
-    for (size_t i = 0; i < left.size(); ++i) waiting.emplace_back(left[i], right[i]);
-    return true;
-  };
-  if (!begin_level(layout.levels[level], update.levels[0])) return std::nullopt;
-  std::vector<bool> taken(layout.nodes.size());
-  while (!waiting.empty()) {
-    const auto [index, update_index] = waiting.back();
-    waiting.pop_back();
-    if (pairing.indices[update_index] == index) continue;
-    const GraphNode& ours = layout.nodes[index];
-    const GraphNode& theirs = update.nodes[update_index];
-    if (pairing.indices[update_index] != kUnpaired || taken[index] || ours.kind != theirs.kind ||
-        ours.dependencies.size() != theirs.dependencies.size()) {
-      return std::nullopt;
-    }
-    pairing.indices[update_index] = index;
-    taken[index] = true;
-    for (size_t i = 0; by_edges && i < ours.dependencies.size(); ++i) {
-      waiting.emplace_back(ours.dependencies[i].node, theirs.dependencies[i].node);
-    }
-    if (ours.kind == NodeKind::child &&
-        !begin_level(layout.levels[ours.child_level], update.levels[theirs.child_level])) {
-      return std::nullopt;
-    }
-  }
-  return pairing;
-}
-
 }  // namespace
 
-bool GraphLayout::has_branches() const {
-  return std::ranges::any_of(nodes,
-                             [](const GraphNode& node) {
-                               return node.dependents > 1 || node.dependencies.size() > 1;
-                             }) ||
-         std::ranges::any_of(levels,
-                             [&](const Level& level) { return exits_of(*this, level).size() > 1; });
+std::vector<uint32_t> GraphLayout::in_run_order(uint32_t level) const {
+  const auto [parent, begin, end] = levels[level];
+  std::vector<uint32_t> unplaced(end - begin);  // of each node's dependents
+  std::vector<uint32_t> order;
+  for (uint32_t i = begin; i < end; ++i) {
+    unplaced[i - begin] = nodes[i].dependents;
+    if (nodes[i].dependents == 0) order.push_back(i);
+  }
+  for (size_t next = 0; next < order.size(); ++next) {
+    for (const GraphNode::Dependency& dependency : nodes[order[next]].dependencies) {
+      if (--unplaced[dependency.node - begin] == 0) order.push_back(dependency.node);
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+// It covers the graph with paths. A node continues those of its dependencies, and begins new ones
+// only if it needs more.
+uint32_t GraphLayout::width() const {
+  std::vector<uint32_t> widths(levels.size());
+  std::vector<uint32_t> paths(nodes.size());  // that end in each node so far
+  std::vector<uint32_t> followed(nodes.size());
+  for (auto level = static_cast<uint32_t>(levels.size()); level-- > 0;) {
+    for (const uint32_t index : in_run_order(level)) {
+      const GraphNode& node = nodes[index];
+      const uint32_t needed =
+          node.kind == NodeKind::child ? std::max(1U, widths[node.child_level]) : 1;
+      for (const auto& [before, kind] : node.dependencies) {
+        const bool is_last = ++followed[before] == nodes[before].dependents;
+        const uint32_t taken = is_last ? paths[before] : std::min(paths[before], 1U);
+        paths[before] -= taken;
+        paths[index] += taken;
+      }
+      widths[level] += needed - std::min(needed, paths[index]);
+      paths[index] = std::max(needed, paths[index]);
+    }
+  }
+  return widths[0];
 }
 
 GraphLayout read_layout(GraphReader& reader, GraphHandle graph) {
@@ -170,15 +155,6 @@ std::vector<NodeHandle> handles_of(const GraphLayout& layout) {
   std::vector<NodeHandle> handles(layout.nodes.size());
   std::ranges::transform(layout.nodes, handles.begin(), &GraphNode::handle);
   return handles;
-}
-
-std::optional<Pairing> pair_by_order(const GraphLayout& layout, uint32_t level,
-                                     const GraphLayout& update) {
-  return pair_nodes(layout, level, update, false);
-}
-
-std::optional<Pairing> pair_by_edges(const GraphLayout& layout, const GraphLayout& update) {
-  return pair_nodes(layout, 0, update, true);
 }
 
 }  // namespace gtime

@@ -1,7 +1,6 @@
 #pragma once
 
-// Reads the nodes and edges of a graph and of all its child graphs into one list, and matches the
-// nodes of an update to them.
+// Reads the nodes and edges of a graph and of all its child graphs into one list.
 
 #include <memory>
 
@@ -12,11 +11,12 @@ namespace gtime {
 struct GraphNode {
   struct Dependency {
     uint32_t node = 0;
-    uint64_t data = 0;
+    EdgeKind kind = EdgeKind::ordinary;
   };
 
   NodeHandle handle = nullptr;
   std::shared_ptr<const GraphKernel> kernel;
+  std::shared_ptr<const Launch> transfer;
   std::vector<Dependency> dependencies;
   Shape shape;
   uint32_t stack = 0;  // of its capture
@@ -39,23 +39,16 @@ struct GraphLayout {
   std::vector<Level> levels;
   std::optional<WholeReason> whole_reason;  // why it cannot be instrumented
   ContextHandle context = nullptr;          // of its kernels; null if unknown
-  bool waits_for_outside = false;
+  std::vector<GraphNode> in_bodies;  // the kernels of conditional nodes, which cannot be counted
 
-  bool has_branches() const;
+  // A level's nodes, each after those that it depends on.
+  std::vector<uint32_t> in_run_order(uint32_t level) const;
+  // At least as many as the most branches that can run side by side.
+  uint32_t width() const;
 };
 
 // Throws CannotInstrument.
 GraphLayout read_layout(GraphReader& reader, GraphHandle graph);
 std::vector<NodeHandle> handles_of(const GraphLayout& layout);
-
-struct Pairing {
-  std::vector<uint32_t> indices;  // for each node of the update, the node that it replaces
-  bool is_certain = true;
-};
-// Pairs an update with a level of `layout` and all below it. No value if they do not match.
-std::optional<Pairing> pair_by_order(const GraphLayout& layout, uint32_t level,
-                                     const GraphLayout& update);
-// As CUDA does: from the exit nodes, along the edges in their order.
-std::optional<Pairing> pair_by_edges(const GraphLayout& layout, const GraphLayout& update);
 
 }  // namespace gtime

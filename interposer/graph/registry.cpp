@@ -11,6 +11,12 @@
 namespace gtime {
 namespace {
 
+// Of the wall time, and what that earns in advance: 0.1 s and 5 ms.
+constexpr double kEarlyShare = 0.02;
+constexpr int64_t kEarlyHeadStartNs = 5'000'000'000;
+constexpr double kBuildShare = 0.01;
+constexpr int64_t kBuildHeadStartNs = 500'000'000;
+
 std::optional<WholeReason> whole_reason_of(const Settings& settings) {
   if (settings.graphs == GraphMode::whole) return WholeReason::setting;
   // The profiler would show instrumented graphs, which the program never made.
@@ -23,7 +29,8 @@ std::optional<WholeReason> whole_reason_of(const Settings& settings) {
 
 GraphRegistry::GraphRegistry(const Settings& process_settings, int64_t started_ns)
     : settings(process_settings),
-      early_budget(settings, started_ns),
+      early_budget(settings, kEarlyShare, started_ns, kEarlyHeadStartNs),
+      build_budget(settings, kBuildShare, started_ns, kBuildHeadStartNs),
       whole_reason(whole_reason_of(settings)) {}
 
 GraphRegistry* GraphRegistry::open() {

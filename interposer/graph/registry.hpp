@@ -24,7 +24,8 @@ class GraphRegistry {
   std::vector<Entry> all() const;
 
   const Settings& settings;
-  EarlySampleBudget early_budget;
+  TimeBudget early_budget;  // for early samples
+  TimeBudget build_budget;  // for instrumenting graphs as they are instantiated
   // Why no graph of this process is instrumented, if none is.
   const std::optional<WholeReason> whole_reason;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The path of a graph launch. It counts the graph's kernels, and launches either the program's
-// graph through time_launch or an instrumented graph.
+// The path of a graph launch. It counts the graph's kernels and copies, and launches either the
+// program's graph or its instrumented graph through time_launch.
 
 #include "base/guards.hpp"
 #include "graph/registry.hpp"
@@ -9,41 +9,34 @@
 
 namespace gtime {
 
-// Makes `stream` wait for the graph's latest launch, if that was instrumented.
-void order_behind_instrumented(Vendor& vendor, TrackedGraph& graph, StreamHandle stream) noexcept;
-
 // Holds the graph for one launch. All of it keeps errno.
 class ReplayScope {
  public:
-  // Launches an executable graph on the program's stream, and returns whether that succeeded.
-  using Launcher = std::function<bool(WorkHandle exec)>;
-
   ReplayScope(Vendor& vendor, const Launch& launch) noexcept;
 
-  // Returns whether the instrumented graph ran in the original's place. If not, the caller launches
-  // the original, between before_original() and after_original().
-  bool run_instrumented(const Launcher& launcher) noexcept;
+  // The executable graph to launch in the original's place, or null.
+  WorkHandle instrumented() const { return sample_ ? graph_->instrumenter.get()->exec() : nullptr; }
+  // To be timed as a whole.
+  Launch launch() const;
+  void after_instrumented(bool launched) noexcept;
+  // Round the launch of the original.
   void before_original() noexcept;
   void after_original(bool launched) noexcept;
 
  private:
-  enum class SampleKind { none, original_only, early, earned };
-
   template <class Work>
   void guarded(const Work& work) noexcept;
   void look_up();
-  void check_can_instrument();
-  SampleKind choose_sample() const;
-  int64_t early_budget_ns() const;
-  Deadline wait_deadline() const;
-  bool queue_has_room() const;
-  void try_instrumented(const Launcher& launcher);
-  bool launch_instrumented(InstrumentedGraph& instrumented, Replay& replay,
-                           const Launcher& launcher);
-  void count_instrumented(const InstrumentedGraph& instrumented, Replay& replay);
-  bool prepare_fence();
-  void count_original();
+  SampleKind choose_sample();
+  void try_sample(SampleKind kind);
+  bool prepare_sample();
+  bool has_queue_for_events() const;
+  void drop_sample();
+  void count();
   void record_reason();
+  std::optional<uint64_t> stream_uid() const {
+    return thread_ != nullptr ? std::optional(cached_.stream_uid()) : std::nullopt;
+  }
 
   Vendor& vendor_;
   const Launch& launch_;
@@ -54,9 +47,7 @@ class ReplayScope {
   CachedLaunch cached_;
   std::shared_ptr<Context> context_;
   const GraphCounters* counters_ = nullptr;
-  SampleKind sample_ = SampleKind::none;
-  bool instrumented_ran_ = false;
-  std::vector<EventHandle> original_events_;  // round an original just before a sample
+  std::optional<Replay> sample_;
 };
 
 // Launches a graph with `call(exec)`, instrumented or not, and accounts for it and its kernels.
@@ -65,13 +56,18 @@ Result replay_graph(ConcreteVendor& vendor, Result success, const Launch& launch
                     const Call& call) {
   if (inside_hook) return call(launch.work);
   ReplayScope scope(vendor, launch);
-  if (scope.run_instrumented(
-          [&](WorkHandle instrumented) { return call(instrumented) == success; }))
-    return success;
+  const auto launch_exec = [&](WorkHandle exec) {
+    return time_launch(
+        vendor, success, [&] { return scope.launch(); },
+        [&] { return call_without_hooks([&] { return call(exec); }); });
+  };
+  if (WorkHandle instrumented = scope.instrumented()) {
+    const bool launched = launch_exec(instrumented) == success;
+    scope.after_instrumented(launched);
+    if (launched) return success;
+  }
   scope.before_original();
-  const Result result = time_launch(
-      vendor, success, [&] { return launch; },
-      [&] { return call_without_hooks([&] { return call(launch.work); }); });
+  const Result result = launch_exec(launch.work);
   scope.after_original(result == success);
   return result;
 }

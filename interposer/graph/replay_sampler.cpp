@@ -7,85 +7,95 @@ namespace gtime {
 namespace {
 
 // Of a graph's own time. Under a budget, that part of the budget.
-constexpr double kSampleShare = 0.0015;
+constexpr double kSampleShare = 0.001;
 constexpr double kSampleShareOfBudget = 0.25;
-// Of the wall time, likewise.
-constexpr double kEarlyShare = 0.02;
-constexpr double kEarlyShareOfBudget = 0.1;
-// The early budget starts with what this much time earns, and never holds more than the second.
-constexpr int64_t kHeadStartNs = 5'000'000'000;
+constexpr double kTimeBudgetShareOfBudget = 0.1;
 constexpr int64_t kLongestSavingNs = 50'000'000'000;
-constexpr int64_t kReservedSavingNs = kHeadStartNs / 2;
+
+// An autotuner is taken to be done with a graph after this many replays, or this much of its time.
+constexpr double kTunerReplays = 128;
+constexpr double kTunerNs = 500e6;
+constexpr double kFewestTunerReplays = 4;
+// A program may time every replay for ever.
+constexpr double kLongestPutOffAge = 0.5;
+
+constexpr uint32_t kFirstEarlyGap = 2;
 constexpr uint32_t kEarlyGapGrowth = 4;
 constexpr uint32_t kLongestGap = 1U << 28;
+constexpr uint32_t kLongestRetryGap = 1U << 12;
 
 }  // namespace
 
-EarlySampleBudget::EarlySampleBudget(const Settings& settings, int64_t started_ns)
-    : rate_(settings.max_overhead ? *settings.max_overhead * kEarlyShareOfBudget : kEarlyShare),
-      empty_at_ns_(started_ns - kHeadStartNs) {}
+TimeBudget::TimeBudget(const Settings& settings, double share, int64_t started_ns,
+                       int64_t head_start_ns)
+    : share_(settings.max_overhead ? *settings.max_overhead * kTimeBudgetShareOfBudget : share),
+      empty_at_ns_(started_ns - head_start_ns) {}
 
-int64_t EarlySampleBudget::earning_ns(int64_t ns) const {
-  return std::llround(static_cast<double>(ns) / rate_);
-}
-
-int64_t EarlySampleBudget::available_ns(bool for_first_sample, int64_t now_ns) const {
-  const int64_t saving_ns = std::min(now_ns - empty_at_ns_, kLongestSavingNs);
-  return std::llround(rate_ *
-                      static_cast<double>(saving_ns - (for_first_sample ? 0 : kReservedSavingNs)));
-}
-
-void EarlySampleBudget::spend(int64_t ns, int64_t now_ns) {
+void TimeBudget::spend(int64_t ns, int64_t now_ns) {
+  const int64_t earning_ns = std::llround(static_cast<double>(ns) / share_);
   int64_t before_ns = empty_at_ns_;
   while (!empty_at_ns_.compare_exchange_weak(
-      before_ns, std::max(before_ns, now_ns - kLongestSavingNs) + earning_ns(ns))) {
+      before_ns, std::max(before_ns, now_ns - kLongestSavingNs) + earning_ns)) {
   }
 }
 
-ReplaySampler::ReplaySampler(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed)
+ReplaySampler::ReplaySampler(const Settings& settings, uint64_t seed)
     : share_(settings.max_overhead ? *settings.max_overhead * kSampleShareOfBudget : kSampleShare),
       min_gap_(settings.sample_one_in),
-      guessed_cost_ns_(guessed_cost_ns),
-      random_(seed) {}
+      takes_every_(settings.graphs == GraphMode::every),
+      random_(seed),
+      jitter_(draw_jitter()),
+      // --max-timed may want nothing but the first replay.
+      due_age_(settings.max_timed ? 0 : 0.75 + jitter_ / 2) {}
 
-int64_t ReplaySampler::earned_ns() const {
-  return std::llround(since_attempt_ * share_ * static_cast<double>(times->original_ns));
-}
-
-bool ReplaySampler::has_earned_sample() const {
-  const int64_t instrumented_ns = times->instrumented_ns;
-  // A graph whose time varies can make its instrumentation look free.
-  const int64_t device_ns =
-      instrumented_ns > 0 ? std::max(instrumented_ns - times->original_ns, guessed_cost_ns_ / 8)
-                          : guessed_cost_ns_;
-  const auto cost_ns = static_cast<double>(std::max(device_ns, next_host_ns_));
-  return since_attempt_ >= jitter_ * min_gap_ &&
-         static_cast<double>(earned_ns()) >= jitter_ * cost_ns;
-}
-
-void ReplaySampler::note_original() {
-  since_attempt_ = std::min(since_attempt_ + 1, kLongestGap - 1);
-  since_sample_ = std::min(since_sample_ + 1, kLongestGap);
-  ++times->replays;
-}
-
-uint32_t ReplaySampler::note_instrumented(int64_t next_host_ns) {
-  // The replays before a change are not like this one.
-  if (times->has_changed) since_sample_ = 0;
-  note_failed_sample(next_host_ns);
-  has_had_sample_ = true;
-  ++times->unread_instrumented;
-  ++times->replays;
-  return std::exchange(since_sample_, 0) + 1;
-}
-
-void ReplaySampler::note_failed_sample(int64_t next_host_ns) {
+double ReplaySampler::draw_jitter() {
   constexpr uint32_t kSteps = 1024;
-  jitter_ = 0.5 + static_cast<double>(random_.below(kSteps)) / kSteps;
-  next_host_ns_ = next_host_ns;
-  early_gap_ = std::min(early_gap_ == 0 ? 1 : early_gap_ * kEarlyGapGrowth, kLongestGap);
-  since_attempt_ = 0;
-  times->has_changed = false;
+  return 0.5 + static_cast<double>(random_.below(kSteps)) / kSteps;
+}
+
+SampleKind ReplaySampler::choose(const Replay& replay) {
+  if (until_retry_ > 0) return SampleKind::none;
+  if (takes_every_) return SampleKind::earned;
+  if (age_ < due_age_ || !replay.follows_included) return SampleKind::none;
+  const bool is_earned = since_sample_ >= jitter_ * min_gap_ &&
+                         earned_ns_ >= jitter_ * static_cast<double>(replay.cost_ns);
+  const bool is_early =
+      since_sample_ >= early_gap_ || times->has_changed || replay.has_unsampled_kernel;
+  if (!is_earned && !is_early) return SampleKind::none;
+  if (replay.may_be_timed_by_program && due_age_ > 0) {
+    if (!put_off_at_age_) put_off_at_age_ = age_;
+    if (age_ < *put_off_at_age_ + kLongestPutOffAge) return SampleKind::none;
+  }
+  return is_earned ? SampleKind::earned : SampleKind::early;
+}
+
+void ReplaySampler::note_replay(int64_t replay_ns, bool is_included) {
+  const auto ns = static_cast<double>(replay_ns);
+  age_ += std::clamp(ns / kTunerNs, 1 / kTunerReplays, 1 / kFewestTunerReplays);
+  if (until_retry_ > 0) --until_retry_;
+  if (!is_included) return;
+  earned_ns_ += share_ * ns;
+  since_sample_ = std::min(since_sample_ + 1, kLongestGap - 1);
+  ++times->replays;
+}
+
+uint32_t ReplaySampler::note_sample() {
+  // The replays before a change are not like this one.
+  if (times->has_changed.exchange(false)) since_sample_ = 0;
+  early_gap_ = std::min(
+      has_had_sample_ ? early_gap_ * kEarlyGapGrowth : std::max(kFirstEarlyGap, since_sample_ / 8),
+      kLongestGap);
+  jitter_ = draw_jitter();
+  put_off_at_age_.reset();
+  earned_ns_ = 0;
+  retry_gap_ = 0;
+  has_had_sample_ = true;
+  return std::max(1U, std::exchange(since_sample_, 0));
+}
+
+void ReplaySampler::note_failed_sample() {
+  retry_gap_ = std::clamp(2 * retry_gap_, 1U, kLongestRetryGap);
+  until_retry_ = retry_gap_;
 }
 
 }  // namespace gtime

@@ -1,7 +1,8 @@
 #pragma once
 
 // Chooses the replays of a graph that are samples, in which the instrumented graph runs. A graph
-// earns them with its own GPU time, and gets a few early ones in advance.
+// earns them with its own GPU time, and gets a few early ones in advance. It gets none while the
+// program may be timing it against others, as an autotuner does.
 
 #include <algorithm>
 #include <memory>
@@ -12,55 +13,66 @@
 
 namespace gtime {
 
-// The time that a process may spend on early samples, which their graphs have not paid for yet.
-class EarlySampleBudget {
+// A share of the wall time, for work that no graph has paid for yet. Thread-safe.
+class TimeBudget {
  public:
-  EarlySampleBudget(const Settings& settings, int64_t started_ns);
+  // It starts with what `head_start_ns` of wall time earn.
+  TimeBudget(const Settings& settings, double share, int64_t started_ns, int64_t head_start_ns);
 
-  // Negative in debt. The last of it is kept for graphs that have had no sample.
-  int64_t available_ns(bool for_first_sample, int64_t now_ns) const;
+  // Whether any is left besides what `reserved_ns` of wall time earn.
+  bool has_time(int64_t now_ns, int64_t reserved_ns = 0) const {
+    return now_ns - empty_at_ns_ > reserved_ns;
+  }
   void spend(int64_t ns, int64_t now_ns);
 
  private:
-  // How long it takes to earn this much.
-  int64_t earning_ns(int64_t ns) const;
-
-  double rate_;
+  double share_;
   std::atomic<int64_t> empty_at_ns_;
 };
 
+enum class SampleKind { none, early, earned };
+
 class ReplaySampler {
  public:
-  // `guessed_cost_ns` stands in for a sample's cost until that has been measured.
-  ReplaySampler(const Settings& settings, int64_t guessed_cost_ns, uint64_t seed);
+  struct Replay {
+    int64_t cost_ns = 0;            // if it were a sample
+    bool follows_included = false;  // some kernel of the replay before passed the filters
+    bool has_unsampled_kernel = false;
+    bool may_be_timed_by_program = false;
+  };
 
-  // What the graph's own time has paid for since the last attempt, and whether that is a sample.
-  int64_t earned_ns() const;
-  bool has_earned_sample() const;
-  // Whether an early sample is due, if the EarlySampleBudget has room for it.
-  bool wants_early_sample() const { return since_attempt_ >= early_gap_ || times->has_changed; }
+  ReplaySampler(const Settings& settings, uint64_t seed);
+
+  // An early sample also needs room in its TimeBudget.
+  SampleKind choose(const Replay& replay);
   bool has_had_sample() const { return has_had_sample_; }
 
-  void note_original();
-  // `next_host_ns` is what the next sample is likely to take of the host. Returns the replays since
-  // the last sample, this one included.
-  uint32_t note_instrumented(int64_t next_host_ns);
+  // For every replay. One outside the range or the window neither earns a sample nor is stood for
+  // by one.
+  void note_replay(int64_t replay_ns, bool is_included);
+  // After that, for a sample. Returns the replays since the last, this one included.
+  uint32_t note_sample();
   // A sample was due, and could not be taken.
-  void note_failed_sample(int64_t next_host_ns);
-  // For when the graph has a new kernel.
-  void sample_soon() { early_gap_ = std::min(early_gap_, 1U); }
+  void note_failed_sample();
 
   const std::shared_ptr<ReplayTimes> times = std::make_shared<ReplayTimes>();
 
  private:
+  double draw_jitter();
+
   const double share_;
   const uint32_t min_gap_;
-  const int64_t guessed_cost_ns_;
+  const bool takes_every_;
   Random random_;
-  double jitter_ = 1;  // so that samples keep no step with a pattern of the program's
-  int64_t next_host_ns_ = 0;
+  double jitter_;  // so that samples keep no step with a pattern of the program's
+  // The graph's replays so far, in units of the most that an autotuner is taken to make.
+  double age_ = 0;
+  double due_age_;
+  std::optional<double> put_off_at_age_;
+  double earned_ns_ = 0;  // since the last sample
   uint32_t early_gap_ = 0;
-  uint32_t since_attempt_ = 0;
+  uint32_t retry_gap_ = 0;
+  uint32_t until_retry_ = 0;
   uint32_t since_sample_ = 0;
   bool has_had_sample_ = false;
 };

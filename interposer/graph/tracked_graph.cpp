@@ -10,7 +10,6 @@ namespace {
 
 // As measured on an H100.
 constexpr uint64_t kCloneBytesPerNode = 2 << 10;
-constexpr int64_t kFirstSampleNsPerNode = 30'000;
 constexpr size_t kMaxCounterSets = 64;
 // After so many updates of the whole graph in a row, with no more replays than this between them,
 // the next one is sure to come.
@@ -20,14 +19,11 @@ constexpr uint32_t kMaxReplaysBetweenFrequentUpdates = 4;
 }  // namespace
 
 TrackedGraph::TrackedGraph(GraphReader& graph_reader, const Settings& settings, GraphLayout layout,
-                           uint64_t flags)
+                           InstantiationFlags flags)
     : reader(graph_reader),
-      commands(static_cast<uint32_t>(layout.nodes.size()) + count_event_nodes(layout)),
-      has_branches(layout.has_branches()),
-      sampler(settings, kFirstSampleNsPerNode * static_cast<int64_t>(layout.nodes.size() + 4),
-              monotonic_now_ns()),
+      sampler(settings, monotonic_now_ns()),
+      instrumenter(settings, flags),
       settings_(settings),
-      flags_(flags),
       layout_(std::move(layout)) {}
 
 void TrackedGraph::clone_from(GraphHandle source, std::span<const NodeHandle> nodes) {
@@ -37,7 +33,6 @@ void TrackedGraph::clone_from(GraphHandle source, std::span<const NodeHandle> no
 }
 
 void TrackedGraph::drop_clone() {
-  instrumented_.reset();
   clone_.reset();
   clone_memory_.reset();
 }
@@ -45,11 +40,12 @@ void TrackedGraph::drop_clone() {
 void TrackedGraph::retire(WholeReason reason) {
   // This one also casts doubt on the counts.
   if (!retired_ || reason == WholeReason::unknown_update) retired_ = reason;
+  instrumenter.reset();
   drop_clone();
 }
 
 void TrackedGraph::abandon() {
-  if (instrumented_) instrumented_->abandon();
+  if (InstrumentedGraph* instrumented = instrumenter.get()) instrumented->abandon();
   if (clone_) clone_->abandon();
   retire(WholeReason::unloaded);
 }
@@ -75,32 +71,41 @@ void TrackedGraph::set_kernel(GraphNode& node, std::shared_ptr<const GraphKernel
   node.shape = shape;
 }
 
-void TrackedGraph::take_kernels(const GraphLayout& update, const Pairing& pairing) {
+void TrackedGraph::set_transfer(GraphNode& node, std::shared_ptr<const Launch> transfer) {
+  if (transfer->work != node.transfer->work || transfer->shape != node.transfer->shape)
+    counters_.clear();
+  node.transfer = std::move(transfer);
+}
+
+void TrackedGraph::take_work(const GraphLayout& update, const Pairing& pairing) {
   for (size_t i = 0; i < update.nodes.size(); ++i) {
     const GraphNode& fresh = update.nodes[i];
     GraphNode& node = layout_.nodes[pairing.indices[i]];
     if (fresh.kernel) set_kernel(node, fresh.kernel, fresh.shape);
+    if (fresh.transfer) set_transfer(node, fresh.transfer);
     if (std::exchange(node.stack, fresh.stack) != fresh.stack) counters_.clear();
   }
 }
 
-void TrackedGraph::follow_node(NodeHandle node, const std::optional<NodeInfo>& kernel,
+void TrackedGraph::follow_node(NodeHandle node, const std::optional<NodeInfo>& work,
                                const NodeChange& change) {
   const uint32_t index = index_of(node);
-  if (kernel && layout_.nodes[index].kernel) {
-    set_kernel(layout_.nodes[index], std::make_shared<GraphKernel>(reader.describe_kernel(*kernel)),
-               kernel->shape);
-  }
+  GraphNode& known = layout_.nodes[index];
+  if (work && known.kernel)
+    set_kernel(known, std::make_shared<GraphKernel>(reader.describe_kernel(*work)), work->shape);
+  if (work && work->transfer && known.transfer)
+    set_transfer(known, std::make_shared<Launch>(*work->transfer));
   check_pairing();
   if (clone_) change(nullptr, clone_->nodes()[index]);
-  if (instrumented_ && layout_.nodes[index].is_enabled)
-    change(instrumented_->exec(), instrumented_->node(index));
+  if (known.is_enabled) instrumenter.follow_node(index, change);
 }
 
 void TrackedGraph::follow_enabled(NodeHandle node, bool enabled) {
-  const bool was_enabled = std::exchange(layout_.nodes[index_of(node)].is_enabled, enabled);
+  if (std::exchange(layout_.nodes[index_of(node)].is_enabled, enabled) != enabled) {
+    counters_.clear();
+    instrumenter.reset();
+  }
   check_pairing();
-  if (enabled != was_enabled) instrumented_.reset();
 }
 
 void TrackedGraph::follow_child(NodeHandle node, GraphHandle child) {
@@ -111,9 +116,9 @@ void TrackedGraph::follow_child(NodeHandle node, GraphHandle child) {
           ? pair_by_order(layout_, layout_.nodes[index].child_level, update)
           : std::nullopt;
   if (!pairing) throw CannotInstrument{WholeReason::unknown_update};
-  take_kernels(update, *pairing);
+  take_work(update, *pairing);
   check_pairing();
-  instrumented_.reset();
+  instrumenter.note_update();
   if (clone_) clone_->replace_child(reader, index, child, *pairing);
 }
 
@@ -123,9 +128,11 @@ bool TrackedGraph::is_clone_worthwhile() {
   const bool is_frequent =
       std::exchange(replays_since_update_, 0) <= kMaxReplaysBetweenFrequentUpdates;
   frequent_updates_ = is_frequent ? std::min(frequent_updates_ + 1, kFrequentUpdates) : 0;
-  return frequent_updates_ < kFrequentUpdates || settings_.graphs == GraphMode::every ||
-         order.last == Order::Last::nothing || order.last == Order::Last::fenced_original;
+  return !is_updated_often() || settings_.graphs == GraphMode::every || expects_sample() ||
+         sampler.times->replays == 0;
 }
+
+bool TrackedGraph::is_updated_often() const { return frequent_updates_ >= kFrequentUpdates; }
 
 void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
   GraphLayout update = read_layout(reader, source);
@@ -134,6 +141,7 @@ void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
                                              : pair_by_edges(layout_, update);
   const bool has_disabled = !std::ranges::all_of(layout_.nodes, &GraphNode::is_enabled);
   drop_clone();
+  instrumenter.note_update();
   if (!pairing) {
     // Its kernels are known, but no longer which of the program's handles means which.
     for (GraphNode& node : update.nodes) node.handle = nullptr;
@@ -143,7 +151,7 @@ void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
     throw CannotInstrument{has_disabled ? WholeReason::unknown_update
                                         : WholeReason::ambiguous_update};
   }
-  take_kernels(update, *pairing);
+  take_work(update, *pairing);
   is_pairing_certain_ = is_pairing_certain_ && pairing->is_certain;
   if (has_disabled) check_pairing();
   if (update.whole_reason) throw CannotInstrument{*update.whole_reason};
@@ -153,18 +161,83 @@ void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
   clone_from(source, nodes);
 }
 
-void TrackedGraph::before_unload(const void* module_or_library) const {
+void TrackedGraph::before_unload(const void* module_or_library) {
   const auto is_its = [&](const GraphNode& node) {
     return node.kernel && std::ranges::count(node.kernel->owners, module_or_library) > 0;
   };
-  if (clone_ && std::ranges::any_of(layout_.nodes, is_its))
+  // An outdated one may hold kernels that the layout no longer has.
+  instrumenter.reset_if_outdated();
+  if (!retired_ && std::ranges::any_of(layout_.nodes, is_its))
     throw CannotInstrument{WholeReason::unloaded};
 }
 
 const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLaunch& cached) {
   const std::tuple key(&thread.buffer, cached.stream_uid(), cached.origin.bits());
   if (counters_.size() >= kMaxCounterSets && !counters_.contains(key)) counters_.clear();
-  return counters_.try_emplace(key, thread.cache, cached, layout_, seen_).first->second;
+  return counters_.try_emplace(key, thread, cached, layout_, seen_).first->second;
+}
+
+void TrackedGraph::note_replay(const CachedLaunch& cached, bool is_included, bool is_sample) {
+  if (expecting_replays_ > 0) expecting_replays_ = is_sample ? 0 : expecting_replays_ - 1;
+  ++replays_since_update_;
+  int64_t replay_ns = cached.row_state->typical_ns.load(kRelaxed);
+  if (replay_ns == 0) replay_ns = sampler.times->sample_ns;
+  // The filters have left it no whole time.
+  if (replay_ns == 0 && cached.excluded) {
+    const int64_t before_ns = std::exchange(replayed_ns_, monotonic_now_ns());
+    if (before_ns != 0) replay_ns = replayed_ns_ - before_ns;
+  }
+  sampler.note_replay(replay_ns, is_included);
+}
+
+void TrackedGraph::expect_sample() {
+  // The kernel that it is for may be in only some replays.
+  constexpr uint32_t kReplays = 16;
+  expecting_replays_ = kReplays;
+}
+
+void TrackedGraph::note_missed_sample() {
+  expecting_replays_ = 0;
+  // Each try costs a clone.
+  if (is_updated_often()) sampler.note_failed_sample();
+}
+
+void TrackedGraph::bind(const std::shared_ptr<Context>& context) {
+  if (layout_.context != nullptr && layout_.context != context->handle)
+    throw CannotInstrument{WholeReason::several_contexts};
+  if (context->info.launches_block) throw CannotInstrument{WholeReason::blocking_launches};
+  // This throws once the program may have made a call that gtime does not know.
+  order.bind(reader.editor(), context);
+}
+
+template <class Work>
+bool TrackedGraph::unless_temporarily_refused(const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const CannotInstrument& failure) {
+    constexpr std::array kTemporary = {WholeReason::memory_cap, WholeReason::device_memory,
+                                       WholeReason::gpu_busy};
+    if (std::ranges::count(kTemporary, failure.reason) == 0) throw;
+    temporary_reason = failure.reason;
+    return false;
+  }
+}
+
+bool TrackedGraph::instrument(Context& context, StreamHandle stream) {
+  bool is_ready = false;
+  const auto prepare = [&] {
+    is_ready = instrumenter.prepare({*clone_, layout_, context}, stream, *sampler.times);
+    if (!is_ready) temporary_reason = WholeReason::gpu_busy;
+  };
+  if (!unless_temporarily_refused(prepare)) sampler.note_failed_sample();
+  return is_ready;
+}
+
+void TrackedGraph::instrument_ahead(Context& context) {
+  unless_temporarily_refused([&] { instrumenter.build_ahead({*clone_, layout_, context}); });
+  // It has cost no sample yet.
+  temporary_reason.reset();
 }
 
 std::optional<WholeReason> TrackedGraph::whole_reason() const {
@@ -175,7 +248,7 @@ std::optional<WholeReason> TrackedGraph::whole_reason() const {
 
 void TrackedGraph::trim() {
   if (MemoryReservation::is_nearly_full(MemoryReservation::kInstrumented, settings_))
-    instrumented_.reset();
+    instrumenter.reset();
 }
 
 }  // namespace gtime

@@ -9,7 +9,8 @@
 #include <unordered_map>
 
 #include "graph/graph_counters.hpp"
-#include "graph/instrumented_graph.hpp"
+#include "graph/instrumenter.hpp"
+#include "graph/launch_order.hpp"
 #include "graph/replay_sampler.hpp"
 #include "session/thread_state.hpp"
 
@@ -21,9 +22,6 @@ struct GraphOwner {
   int device = 0;
 };
 
-// Repeats a change of one node: on an executable graph, or on a plain one if `exec` is null.
-using NodeChange = std::function<void(WorkHandle exec, NodeHandle node)>;
-
 // The program's graph stays the authority: this only follows changes that the driver has accepted.
 // Its layout gives the counts. Its clone, where it has one, is what the instrumented graph is built
 // from.
@@ -32,16 +30,16 @@ using NodeChange = std::function<void(WorkHandle exec, NodeHandle node)>;
 // retire().
 class TrackedGraph {
  public:
-  TrackedGraph(GraphReader& reader, const Settings& settings, GraphLayout layout, uint64_t flags);
+  TrackedGraph(GraphReader& reader, const Settings& settings, GraphLayout layout,
+               InstantiationFlags flags);
 
   void make_clone(GraphHandle source) { clone_from(source, handles_of(layout_)); }
-  // `kernel` is what a kernel node holds now.
-  void follow_node(NodeHandle node, const std::optional<NodeInfo>& kernel,
-                   const NodeChange& change);
+  // `work` is what a kernel, copy or memset node holds now.
+  void follow_node(NodeHandle node, const std::optional<NodeInfo>& work, const NodeChange& change);
   void follow_enabled(NodeHandle node, bool enabled);
   void follow_child(NodeHandle node, GraphHandle child);
   void follow_graph(GraphHandle source, bool by_order);
-  void before_unload(const void* module_or_library) const;
+  void before_unload(const void* module_or_library);
   // From now on it is timed only as a whole.
   void retire(WholeReason reason);
   // The same without calling the driver, which may have destroyed the copies already.
@@ -50,38 +48,32 @@ class TrackedGraph {
   const GraphLayout& layout() const { return layout_; }
   // Valid until the next call of any other function.
   const GraphCounters& counters(ThreadState& thread, const CachedLaunch& cached);
-  void note_replay() { ++replays_since_update_; }
+  void note_replay(const CachedLaunch& cached, bool is_included, bool is_sample);
+  // For a sample that lacks a clone, or the order: the next few updates and launches provide them.
+  void expect_sample();
+  bool expects_sample() const { return expecting_replays_ > 0; }
+  // For one that had both, and was not taken.
+  void note_missed_sample();
   // Why it cannot be instrumented, if it cannot.
   std::optional<WholeReason> whole_reason() const;
-  bool can_instrument() const { return clone_.has_value(); }
-  bool is_instrumented() const { return instrumented_.has_value(); }
-  void instrument(Context& context) {
-    instrumented_.emplace(*clone_, layout_, flags_, context, settings_);
-  }
-  InstrumentedGraph& instrumented() { return *instrumented_; }
+  bool has_clone() const { return clone_.has_value(); }
+  // For the context that it will be launched in.
+  void bind(const std::shared_ptr<Context>& context);
+  // These need a clone. The first makes the instrumented graph ready for a launch on the stream,
+  // and returns false if that is not possible just now.
+  bool instrument(Context& context, StreamHandle stream);
+  void instrument_ahead(Context& context);
   // Destroys the instrumented graph if its memory is better kept for the next graph's.
   void trim();
 
   std::mutex mutex;
   GraphReader& reader;
-  const uint32_t commands;  // about what it takes of the driver's queue, instrumented
-  const bool has_branches;
   GraphOwner owner;
   ReplaySampler sampler;
+  LaunchOrder order;  // holds the context, which the next one needs
+  Instrumenter instrumenter;
 
-  // The driver runs the launches of one executable graph in order, whatever their streams. Between
-  // the original and the instrumented graph, an event has to do that.
-  struct Order {
-    enum class Last : uint8_t { nothing, original, fenced_original, instrumented };
-
-    Last last = Last::nothing;
-    bool has_upload = false;      // since then, and the fence could not be put behind it
-    EventHandle fence = nullptr;  // recorded after a fenced original, and an instrumented replay
-    std::shared_ptr<Context> context;
-    GraphEditor* editor = nullptr;
-  } order;
-  GraphCounters::Included included_kernels =
-      GraphCounters::Included::some_new;        // in the latest replay
+  bool had_included_kernel = true;              // in the latest replay
   std::optional<WholeReason> temporary_reason;  // that prevented the latest sample
   std::pair<uint32_t, std::optional<WholeReason>> recorded_reason;  // and for which row
 
@@ -90,21 +82,25 @@ class TrackedGraph {
   void clone_from(GraphHandle source, std::span<const NodeHandle> nodes);
   void drop_clone();
   void set_kernel(GraphNode& node, std::shared_ptr<const GraphKernel> kernel, const Shape& shape);
-  void take_kernels(const GraphLayout& update, const Pairing& pairing);
+  void set_transfer(GraphNode& node, std::shared_ptr<const Launch> transfer);
+  void take_work(const GraphLayout& update, const Pairing& pairing);
   void check_pairing() const;
   bool is_clone_worthwhile();
+  bool is_updated_often() const;
+  template <class Work>
+  bool unless_temporarily_refused(const Work& work);
 
   const Settings& settings_;
-  const uint64_t flags_;
   GraphLayout layout_;
   std::unordered_map<NodeHandle, uint32_t> indices_;  // filled at the first update of a node
   std::map<std::tuple<const ThreadBuffer*, uint64_t, uint32_t>, GraphCounters> counters_;
-  GraphCounters::Seen seen_;
+  GraphCounters::SeenKernels seen_;
   std::optional<WholeReason> retired_;
   std::optional<MemoryReservation> clone_memory_;
   std::optional<GraphClone> clone_;
-  std::optional<InstrumentedGraph> instrumented_;
   bool is_pairing_certain_ = true;
+  int64_t replayed_ns_ = 0;  // when it last was, if its row is excluded
+  uint32_t expecting_replays_ = 0;
   uint32_t replays_since_update_ = 0;
   uint32_t frequent_updates_ = 0;  // in a row
 };

@@ -2,7 +2,8 @@
 
 #include "base/guards.hpp"
 #include "graph/registry.hpp"
-#include "graph/replay.hpp"
+#include "launch/other_commands.hpp"
+#include "os/host.hpp"
 #include "session/teardown.hpp"
 
 namespace gtime {
@@ -58,7 +59,7 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept 
                                                       read_layout(reader, made.source), made.flags);
     work_on(fresh, [&](TrackedGraph& graph) {
       graph.owner = made.owner;
-      graph.order.has_upload = made.is_uploading;
+      if (made.is_uploading) graph.order.after_original({}, false);
       // The graph's own reasons first, since they tell what the counts leave out.
       for (const auto& reason :
            {graph.layout().whole_reason, made.whole_reason, registry->whole_reason}) {
@@ -74,9 +75,32 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept 
   }
 }
 
-void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& kernel,
+void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
+  GraphRegistry* registry = registry_unless_nested();
+  // Asking about the stream could spoil a capture.
+  if (registry == nullptr || !Generation::if_no_capture()) return;
+  const std::shared_ptr<Context> context = open_context(vendor, stream);
+  if (!context) return;
+  follow(exec, [&](TrackedGraph& graph) {
+    const Settings& settings = registry->settings;
+    const int64_t began_ns = monotonic_now_ns();
+    if (graph.whole_reason() ||
+        (settings.graphs != GraphMode::every && !registry->build_budget.has_time(began_ns)) ||
+        MemoryReservation::is_nearly_full(MemoryReservation::kInstrumented, settings)) {
+      return;
+    }
+    const RelaxedCaptureMode relaxed(vendor);
+    graph.bind(context);
+    graph.instrument_ahead(*context);
+    const int64_t now_ns = monotonic_now_ns();
+    registry->build_budget.spend(now_ns - began_ns, now_ns);
+    context->replays.add_cost(now_ns - began_ns);
+  });
+}
+
+void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& work,
                        const NodeChange& change) noexcept {
-  follow(exec, [&](TrackedGraph& graph) { graph.follow_node(node, kernel, change); });
+  follow(exec, [&](TrackedGraph& graph) { graph.follow_node(node, work, change); });
 }
 
 void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept {
@@ -99,16 +123,12 @@ void visit_layout(WorkHandle exec, const std::function<void(const GraphLayout&)>
   follow(exec, [&](const TrackedGraph& graph) { visit(graph.layout()); });
 }
 
-void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
-  follow(exec, [&](TrackedGraph& graph) { order_behind_instrumented(vendor, graph, stream); });
+void before_graph_upload(WorkHandle exec, StreamHandle stream) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.order.before_original({stream}); });
 }
 
-void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept {
-  follow(exec, [&](TrackedGraph& graph) {
-    TrackedGraph::Order& order = graph.order;
-    order.has_upload = order.fence == nullptr || order.context->retired ||
-                       !vendor.runs_now(stream) || !vendor.record(order.fence, stream);
-  });
+void after_graph_upload(WorkHandle exec, StreamHandle stream) noexcept {
+  follow(exec, [&](TrackedGraph& graph) { graph.order.after_original({stream}, true); });
 }
 
 void before_code_unload(const void* module_or_library) noexcept {
@@ -142,8 +162,7 @@ void destroy_graph(WorkHandle exec, const std::function<bool()>& destroy) noexce
       return;
     }
     graph.retire(WholeReason::not_seen);
-    if (graph.order.fence != nullptr)
-      graph.order.context->replays.give_back({&graph.order.fence, 1});
+    graph.order.release();
   });
 }
 

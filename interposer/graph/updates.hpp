@@ -10,14 +10,17 @@ namespace gtime {
 struct Instantiation {
   WorkHandle exec = nullptr;
   GraphHandle source = nullptr;
-  uint64_t flags = 0;  // for its instrumented graph
+  InstantiationFlags flags;  // for its instrumented graph
   bool is_uploading = false;
   std::optional<WholeReason> whole_reason;
   GraphOwner owner;
 };
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
+// After that, it does what the graph's launches would otherwise have to: the program may be timing
+// those, and the GPU may never be idle again. `stream` is any of the current context.
+void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 
-void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& kernel,
+void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& work,
                        const NodeChange& change) noexcept;
 void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept;
 void after_child_update(WorkHandle exec, NodeHandle node, GraphHandle child) noexcept;
@@ -29,8 +32,8 @@ void after_unknown_update(WorkHandle exec) noexcept;
 void visit_layout(WorkHandle exec, const std::function<void(const GraphLayout&)>& visit) noexcept;
 
 // An upload comes behind the graph's earlier launches, and ahead of its later ones.
-void before_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
-void after_graph_upload(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
+void before_graph_upload(WorkHandle exec, StreamHandle stream) noexcept;
+void after_graph_upload(WorkHandle exec, StreamHandle stream) noexcept;
 void before_code_unload(const void* module_or_library) noexcept;
 // A clone must not be touched once its context has ended.
 using OwnerFilter = std::function<bool(const GraphOwner&)>;

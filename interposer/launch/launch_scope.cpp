@@ -26,6 +26,7 @@ uint32_t blocks_of(const Shape& shape) {
 CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch) {
   if (launch.work == nullptr) return nullptr;
   const std::optional<uint64_t> generation = Generation::if_no_capture();
+  Generation::await_resume();
   // First of all: during a capture, even asking for the stream's id would spoil it.
   if (!vendor.runs_now(launch.stream)) return nullptr;
   ThreadState* thread = ThreadState::open();
@@ -122,6 +123,8 @@ void LaunchScope::describe(TimedLaunch& timed) const {
       .range_visits = thread_->origins.range_visits(),
       .blocks = launch_.kind == WorkKind::kernel ? blocks_of(launch_.shape) : 0,
       .stream = static_cast<uint16_t>(cached_->stream),
+      .added_ns = launch_.added_ns,
+      .replay = launch_.replay,
       .staging = {launch_.is_staged ? staged_mib_of(launch_.bytes) : uint8_t{0},
                   launch_.ends_on_host},
       .submission = cached_->submission,

@@ -30,10 +30,16 @@ void with_stream(Vendor& vendor, CommandStream stream, const Work& work) noexcep
     // In a capture, the command only becomes a node.
     ThreadState* thread = vendor.runs_now(stream.handle) ? ThreadState::open() : nullptr;
     if (thread == nullptr || thread->session.phase() != Session::Phase::timing) return;
-    if (const auto* known = thread->cache.find_stream(vendor, stream.handle))
-      work(known->local_pool->context->host_waits, known->waits);
+    if (const auto* known = thread->cache.find_stream(vendor, stream.handle)) work(*thread, *known);
   });
   inside_hook = false;
+}
+
+template <class Work>
+void with_host_waits(Vendor& vendor, CommandStream stream, const Work& work) noexcept {
+  with_stream(vendor, stream, [&](ThreadState& /*thread*/, const LaunchCache::KnownStream& known) {
+    work(known.local_pool->context->host_waits, known.waits);
+  });
 }
 
 }  // namespace
@@ -53,7 +59,9 @@ void before_command(CommandStream stream) noexcept {
 
 void before_synchronize() noexcept {
   ThreadState* thread = launching_thread();
-  if (thread == nullptr || thread->deferred_stream == nullptr) return;
+  if (thread == nullptr) return;
+  thread->has_recorded_event = false;
+  if (thread->deferred_stream == nullptr) return;
   // Another thread's launch may yet get its next command in time.
   DeviceQueues& device = thread->deferred_stream->device;
   if (device.deferred.is_of(thread->id)) end_deferral(thread, device, true);
@@ -74,19 +82,30 @@ void before_uncounted_copy(CommandStream stream) noexcept {
   if (StreamState* timed = timed_stream_of(stream)) timed->follows_copy.store(true, kRelaxed);
 }
 
+std::shared_ptr<Context> open_context(Vendor& vendor, StreamHandle stream) noexcept {
+  std::shared_ptr<Context> context;
+  with_stream(vendor, {stream}, [&](ThreadState& thread, const LaunchCache::KnownStream& known) {
+    context = known.local_pool->context;
+    if (known.local_pool->spare == nullptr) thread.cache.refill(*known.local_pool);
+  });
+  return context;
+}
+
 void before_host_wait(Vendor& vendor, CommandStream stream) noexcept {
   before_command(stream);
-  // Looking the stream up opens its context, which loads gtime's kernels.
-  with_stream(vendor, stream, [](auto&...) {});
+  Generation::await_resume();
+  // That loads gtime's kernels.
+  open_context(vendor, stream.handle);
 }
 
 void after_host_wait(Vendor& vendor, CommandStream stream) noexcept {
-  with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
+  with_host_waits(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
     waits.note_wait(known, stream.handle);
   });
 }
 
 void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
+  if (ThreadState* thread = launching_thread()) thread->has_recorded_event = true;
   StreamState* timed = timed_stream_of(stream);
   if (timed != nullptr && timed->device.has_stop_events() &&
       !timed->device.has_card_alone(*timed)) {
@@ -97,14 +116,14 @@ void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event)
     });
   }
   if (!HostWaits::any_in_process()) return;
-  with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
+  with_host_waits(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
     waits.note_event_record(known, event);
   });
 }
 
 void after_event_wait(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
   if (!HostWaits::any_in_process()) return;
-  with_stream(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
+  with_host_waits(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {
     waits.note_event_wait(known, stream.handle, event);
   });
 }

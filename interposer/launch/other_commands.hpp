@@ -4,7 +4,7 @@
 // would otherwise hold the command's time, and it may be a wait that only the host can end. All
 // keep errno, and do nothing within another hook.
 
-#include "vendor/vendor.hpp"
+#include "timing/context.hpp"
 
 namespace gtime {
 
@@ -20,6 +20,8 @@ void before_uncounted_copy(CommandStream stream) noexcept;
 void before_synchronize() noexcept;
 void after_synchronize(CommandStream stream) noexcept;
 
+// Does ahead of time what the first launch on the stream would. Null if that would not be timed.
+std::shared_ptr<Context> open_context(Vendor& vendor, StreamHandle stream) noexcept;
 // The stream's first command must not wait for the host before gtime's kernels are loaded.
 void before_host_wait(Vendor& vendor, CommandStream stream) noexcept;
 void after_host_wait(Vendor& vendor, CommandStream stream) noexcept;

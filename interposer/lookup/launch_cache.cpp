@@ -152,6 +152,13 @@ std::pair<const KernelState*, CachedRow> LaunchCache::find_row_in_graph(
   return {&kernel, cached};
 }
 
+std::pair<const KernelState*, CachedRow> LaunchCache::find_row_in_graph(const CachedLaunch& graph,
+                                                                        const Launch& transfer) {
+  KernelState& kernel = tables_.ids.transfer(describe_transfer(transfer.work));
+  const Row row{.stream = graph.stream, .shape = transfer.shape, .graph = graph.kernel->id};
+  return {&kernel, find_row(kernel, graph.local_pool->context->info.device, row, graph.origin)};
+}
+
 CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row row, Origin origin) {
   const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings_);
   row.range = origin.range;

@@ -104,11 +104,13 @@ class LaunchCache {
   std::pair<const KernelState*, CachedRow> find_row_in_graph(
       const CachedLaunch& graph, const std::string& name, const std::optional<Resources>& resources,
       const Shape& shape, uint32_t stack);
+  // The same for a copy or a memset.
+  std::pair<const KernelState*, CachedRow> find_row_in_graph(const CachedLaunch& graph,
+                                                             const Launch& transfer);
 
   // Records the kernel's registers and memory. Only after a launch that succeeded: HIP crashes if
   // asked about another device's function.
   void note_resources(Vendor& vendor, WorkHandle kernel, CachedLaunch& cached);
-  bool uses_several_contexts() const { return local_pools_.size() > 1; }
 
  private:
   static constexpr int kRecentBits = 10;

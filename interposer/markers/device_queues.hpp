@@ -28,6 +28,7 @@ class DeviceQueues {
   bool has_spare_queues() const {
     return !queues_ || std::cmp_less_equal(std::max(1, busy_.load(kRelaxed)), *queues_ / 2);
   }
+  bool is_idle() const { return busy_.load(kRelaxed) == 0; }
   // Whether the ends of launches on several streams are left to polling.
   bool has_many_polled() const { return busy_.load(kRelaxed) > 1 && !has_spare_queues(); }
   // Whether some busy streams share a queue for certain.

@@ -19,6 +19,9 @@ class Stamps {
   // Null without stamps.
   StampSlot* slots() const { return module_ ? module_->slots + kRuns * kSlotsPerRun : nullptr; }
   bool are_usable() const { return state_.load(std::memory_order_relaxed) == State::usable; }
+  // In a graph they need no calibration run.
+  bool can_be_nodes() const { return state_.load(std::memory_order_relaxed) <= State::usable; }
+  const StampModule& module() const { return *module_; }
   // Why they are not used, unless they are about to be.
   std::string why_off() const;
 

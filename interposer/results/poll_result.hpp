@@ -53,6 +53,12 @@ struct PollResult {
     int64_t began_ns = 0;
     int64_t ended_ns = 0;
   };
+  // The time of such a replay, without its markers.
+  struct WholeReplay {
+    uint32_t number = 0;
+    int64_t start_ns = 0;
+    int64_t duration_ns = 0;
+  };
   // How far a stream has got.
   struct StreamProgress {
     uint32_t stream = 0;
@@ -69,10 +75,11 @@ struct PollResult {
   std::vector<Load> loads;
   std::vector<LaunchCost> costs;
   std::vector<InstrumentedReplay> instrumented_replays;
+  std::vector<WholeReplay> whole_replays;
   std::vector<StreamProgress> progress;
   EventHandle failed_event = nullptr;
   std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row
-  int64_t other_cost_ns = 0;  // calibration, and waits for instrumented graphs that could not run
+  int64_t other_cost_ns = 0;                // calibration, and the building of instrumented graphs
   std::optional<int64_t> pending_since_ns;  // of the oldest launch that has not finished
 };
 

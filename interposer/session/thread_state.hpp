@@ -35,7 +35,8 @@ struct ThreadState {
   StreamState* timed_stream = nullptr;
   StreamHandle timed_stream_handle = nullptr;
   StreamState* deferred_stream = nullptr;
-  bool has_synchronized = false;  // with the first of them, since that launch
+  bool has_synchronized = false;    // with the first of them, since that launch
+  bool has_recorded_event = false;  // since it last waited for the GPU
 };
 
 }  // namespace gtime

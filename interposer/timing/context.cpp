@@ -13,7 +13,7 @@ Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo contex
       pool(*this, pool_pairs, stamps.slots()),
       host_waits(owner, handle),
       reader(owner, handle, pool, stamps, info),
-      replays(owner, handle, info.costs) {}
+      replays(owner, handle, info.costs, stamps) {}
 
 std::shared_ptr<Context> Contexts::find(ContextHandle handle) const {
   const std::lock_guard lock(mutex_);

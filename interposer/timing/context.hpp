@@ -39,9 +39,8 @@ class Context {
       StreamLock::Wait::until_timeout};  // for streams that run in one order
   LaunchReader reader;                   // under the drain thread's lock
   bool is_untracked = false;             // likewise; it is no longer watched for hangs
+  StampRings stamp_rings;
   ReplayReader replays;
-  std::atomic<std::atomic<uint32_t>*> gate_word =
-      nullptr;                        // that a StreamGate makes the GPU wait on
   std::atomic<bool> retired = false;  // its events are dead, or about to be
 
  private:

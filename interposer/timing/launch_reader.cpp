@@ -260,7 +260,13 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
 }
 
 void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, PollResult& polled) {
-  const Corrector::Result result = corrector_.read(reading);
+  Corrector::Result result = corrector_.read(reading);
+  if (launch.replay != 0 && result.execution) {
+    int64_t& duration_ns = result.execution->duration_ns;
+    duration_ns = std::max(duration_ns / 4, duration_ns - launch.added_ns);
+    result.error_ns += launch.added_ns / 4;
+    polled.whole_replays.push_back({launch.replay, result.execution->start_ns, duration_ns});
+  }
   RowState& row = *launch.row_state;
   if (!row.has_finished.load(kRelaxed)) row.has_finished = true;
   if (launch.start_marker == Marker::gate && launch.has_done_event &&

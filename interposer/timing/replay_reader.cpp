@@ -2,55 +2,87 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "correction/node_correction.hpp"
 #include "os/host.hpp"
 
 namespace gtime {
 namespace {
 
-// What two event nodes add to a reading varies by this much between processes.
-constexpr int64_t kEventNodeErrorNs = 300;
+// Enough for their times to have no common divisor but the timer's step.
+constexpr uint64_t kStampsToTellStep = 12;
+// The driver takes 2 to 4 µs to submit an event node.
+constexpr int64_t kSlowSubmissionNs = 20'000;
+// An empty kernel that reads longer has waited for room on the card.
+constexpr int64_t kMostStampExcessNs = 2'500;
+// A kernel of this length outlasts the launch of the stamp behind it.
+constexpr int64_t kLongKernelNs = 2'000;
 
 void lose_replay(const Replay& replay, Reason reason, PollResult& polled) {
-  for (const Replay::Bracket& kernel : replay.kernels) {
-    polled.lost.push_back({kernel.row, reason});
-  }
-  if (replay.times_graph) polled.lost.push_back({replay.graph_row, reason});
+  for (const Replay::Node& node : replay.nodes) polled.lost.push_back({node.row, reason});
+}
+
+// What two stamps add to a kernel between them. With cold caches it is twice as much.
+int64_t calibrate(const Replay& replay, std::span<const int64_t> stamps_ns,
+                  const AssumedCosts& costs) {
+  RecentReadings& recent = replay.times->empty_brackets;
+  for (const NodeBracket& empty : replay.markers->empty_brackets)
+    recent.add(stamps_ns[empty.stop] - stamps_ns[empty.start]);
+  if (recent.count() == 0) return 0;
+  return std::clamp<int64_t>(recent.median_ns() - costs.empty_kernel_ns, 0, kMostStampExcessNs);
+}
+
+// Moves the stamps onto the host's clock, by the start of the whole replay.
+void place_stamps(const Replay& replay, std::span<const int64_t> events_ns,
+                  std::span<int64_t> stamps_ns) {
+  if (stamps_ns.empty()) return;
+  int64_t first_ns = replay.whole ? replay.whole->start_ns : replay.call.call_start_ns;
+  if (const std::optional<uint32_t> event = replay.markers->event_before_first_stamp)
+    first_ns = std::max(first_ns, events_ns[*event]);
+  const int64_t offset_ns = first_ns - std::ranges::min(stamps_ns);
+  for (int64_t& ns : stamps_ns) ns += offset_ns;
 }
 
 }  // namespace
 
-std::vector<EventHandle> ReplayReader::take_events(size_t count) {
+std::vector<EventHandle> ReplayReader::take_events(size_t count, EventKind kind) {
   std::vector<EventHandle> events;
   events.reserve(count);
   {
     const std::lock_guard lock(mutex_);
-    const auto first = free_events_.end() - std::min(count, free_events_.size());
-    events.assign(first, free_events_.end());
-    free_events_.erase(first, free_events_.end());
+    std::vector<EventHandle>& free = free_events_[static_cast<size_t>(kind)];
+    const auto first = free.end() - std::min(count, free.size());
+    events.assign(first, free.end());
+    free.erase(first, free.end());
   }
   size_t held = events.size();
   if (held < count && events_made_ + count - held <= kMaxEvents) {
     events.resize(count);
     const RelaxedCaptureMode relaxed(vendor_);
-    const size_t made =
-        vendor_.create_events(context_, std::span(events).subspan(held), EventKind::timed);
+    const size_t made = vendor_.create_events(context_, std::span(events).subspan(held), kind);
     events_made_ += made;
     held += made;
   }
   if (held == count) return events;
-  give_back(std::span(events).first(held));
+  give_back(std::span(events).first(held), kind);
   return {};
 }
 
-void ReplayReader::give_back(std::span<const EventHandle> events) {
+void ReplayReader::give_back(std::span<const EventHandle> events, EventKind kind) {
   const std::lock_guard lock(mutex_);
-  free_events_.insert(free_events_.end(), events.begin(), events.end());
+  std::vector<EventHandle>& free = free_events_[static_cast<size_t>(kind)];
+  free.insert(free.end(), events.begin(), events.end());
+}
+
+void ReplayReader::give_back(const Replay& replay) {
+  give_back(replay.events);
+  give_back(replay.done, EventKind::untimed);
 }
 
 void ReplayReader::submit(Replay replay) {
   const std::lock_guard lock(mutex_);
-  commands_in_flight_ += submitted_.emplace_back(std::move(replay)).commands;
+  event_nodes_in_flight_ += submitted_.emplace_back(std::move(replay)).markers->events;
   ++unread_;
 }
 
@@ -60,17 +92,17 @@ void ReplayReader::settle_each(const Settle& settle) {
     const std::lock_guard lock(mutex_);
     following_.splice(following_.end(), submitted_);
   }
-  following_.remove_if([&](const Replay& replay) {
+  following_.remove_if([&](Replay& replay) {
     if (!settle(replay)) return false;
-    commands_in_flight_ -= replay.commands;
-    if (replay.is_instrumented()) --replay.times->unread_instrumented;
+    event_nodes_in_flight_ -= replay.markers->events;
+    --replay.times->unread_instrumented;
     --unread_;
     return true;
   });
 }
 
 void ReplayReader::poll(LaunchReader& pairs, PollResult& polled) {
-  polled.other_cost_ns += wasted_wait_ns_.exchange(0);
+  polled.other_cost_ns += other_cost_ns_.exchange(0);
   samples_.notice_changes(polled.timed);
   if (!is_idle()) read_finished(pairs, polled);
   samples_.catch_up(polled);
@@ -78,94 +110,120 @@ void ReplayReader::poll(LaunchReader& pairs, PollResult& polled) {
 
 void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
   const RelaxedCaptureMode relaxed(vendor_);
-  settle_each([&](const Replay& replay) {
-    const auto [progress, span_ns, asked_ns] =
-        read_span(vendor_, replay.events[Replay::kBegin], replay.events[Replay::kEnd]);
-    if (replay.is_instrumented() && progress != Progress::failed) {
-      polled.progress.push_back({replay.call.stream, static_cast<uint32_t>(replay.position),
-                                 progress, replay.events[Replay::kBegin]});
-    }
+  std::ranges::sort(polled.whole_replays, {}, &PollResult::WholeReplay::number);
+  settle_each([&](Replay& replay) {
+    const auto whole = std::ranges::equal_range(polled.whole_replays, replay.number, {},
+                                                &PollResult::WholeReplay::number);
+    if (!whole.empty()) replay.whole = whole.front();
+    const Progress progress = replay.is_followed ? vendor_.query(replay.done[0]) : Progress::failed;
     if (progress == Progress::pending) return false;
-    if (progress == Progress::failed) polled.failed_event = replay.events[Replay::kEnd];
-    if (!span_ns) {
-      lose_replay(replay, progress == Progress::failed ? Reason::fault : Reason::event_failed,
-                  polled);
-    } else if (replay.is_instrumented()) {
-      read_instrumented(replay, *span_ns, pairs, polled);
+    // Its whole time may come with the next poll.
+    if (!replay.whole && !pairs.is_idle() && !std::exchange(replay.has_finished, true))
+      return false;
+    if (progress == Progress::finished) {
+      read(replay, pairs, polled);
+      give_back(replay);
+    } else if (replay.is_followed) {
+      polled.failed_event = replay.done[0];
+      lose_replay(replay, Reason::fault, polled);
     } else {
-      replay.times->original_ns = *span_ns;
+      lose_replay(replay, Reason::event_failed, polled);
     }
-    samples_.watch(replay.graph_row, replay.times);
-    give_back(replay.events);
+    samples_.watch(replay.call.row, replay.times);
     return true;
   });
 }
 
-void ReplayReader::read_instrumented(const Replay& replay, int64_t span_ns, LaunchReader& pairs,
-                                     PollResult& polled) {
-  const auto between = [&](uint32_t from, uint32_t to) {
-    return vendor_.elapsed_ns(replay.events[from], replay.events[to]);
-  };
-  const std::optional<int64_t> raw_ns = between(Replay::kGateOpen, Replay::kEnd);
-  if (!raw_ns) return lose_replay(replay, Reason::event_failed, polled);
+std::optional<std::vector<int64_t>> ReplayReader::read_stamps(const Replay& replay) {
+  std::vector<int64_t> times_ns = replay.rings->take_times(replay.launch);
+  if (std::ranges::count(times_ns, 0) > 0) return std::nullopt;
+  for (const int64_t ns : times_ns) timer_step_ns_ = std::gcd(timer_step_ns_, ns - times_ns[0]);
+  stamps_read_ += times_ns.size();
+  if (stamps_read_ < kStampsToTellStep || timer_step_ns_ < kCoarseTimerStepNs) return times_ns;
+  stamps_.note_coarse_timer();
+  return times_ns.empty() ? std::optional(times_ns) : std::nullopt;
+}
 
-  const auto empty_pairs_ns = [each_ns = pairs.calibration().empty_pair_ns](double count) {
-    return std::llround(count * static_cast<double>(each_ns));
-  };
-  const int64_t opened_ns = std::max(
-      replay.call.call_start_ns, pairs.host_time_of(replay.events[Replay::kGateOpen])
-                                     .value_or(replay.call.call_start_ns + replay.call.call_ns));
-  const int64_t whole_ns = std::max<int64_t>(
-      0, *raw_ns - empty_pairs_ns(costs_.excess_when_busy +
-                                  costs_.event_node_cost * replay.serial_event_nodes));
-  const int64_t original_ns = replay.times->original_ns;
-  replay.times->instrumented_ns = span_ns;
-  polled.instrumented_replays.push_back(
-      {.row = replay.graph_row,
-       .cost_ns =
-           replay.preparing_ns +
-           std::max(replay.call.call_ns, span_ns - (original_ns > 0 ? original_ns : whole_ns)),
-       .is_budgeted = replay.is_budgeted,
-       .weight = replay.weight,
-       .began_ns = replay.call.call_start_ns - replay.preparing_ns,
-       .ended_ns = std::min(opened_ns + *raw_ns, monotonic_now_ns())});
-  if (replay.was_starved) return lose_replay(replay, Reason::stalled, polled);
-
-  const auto entry_of = [&](uint32_t row, int64_t start_ns, int64_t duration_ns, int64_t read_ns) {
-    TimelineEntry entry = replay.call;
-    entry.row = row;
-    entry.start_ns = start_ns;
-    entry.duration_ns = duration_ns;
-    entry.raw_ns = read_ns;
-    return entry;
-  };
-  if (replay.times_graph) {
-    polled.timed.push_back({entry_of(replay.graph_row, opened_ns, whole_ns, *raw_ns)});
+// On the host's clock.
+std::optional<std::vector<int64_t>> ReplayReader::read_events(const Replay& replay,
+                                                              LaunchReader& pairs) {
+  std::vector<int64_t> times_ns;
+  if (replay.events.empty()) return times_ns;
+  const int64_t first_ns =
+      std::max(replay.call.call_start_ns, pairs.host_time_of(replay.events[0]).value_or(0));
+  for (EventHandle event : replay.events) {
+    const std::optional<int64_t> since_ns = vendor_.elapsed_ns(replay.events[0], event);
+    if (!since_ns) return std::nullopt;
+    times_ns.push_back(first_ns + *since_ns);
   }
-  const int64_t excess_ns = empty_pairs_ns(costs_.excess_in_graph);
-  const size_t first_kernel = polled.timed.size();
+  return times_ns;
+}
+
+void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& polled) {
+  const ReplayMarkers& markers = *replay.markers;
+  const TimelineEntry& call = replay.call;
+  PollResult::InstrumentedReplay& outcome = polled.instrumented_replays.emplace_back(
+      PollResult::InstrumentedReplay{.row = call.row,
+                                     .cost_ns = replay.preparing_ns + markers.added_ns,
+                                     .is_budgeted = replay.is_budgeted,
+                                     .weight = replay.weight,
+                                     .began_ns = call.call_start_ns - replay.preparing_ns,
+                                     .ended_ns = call.call_start_ns + call.call_ns});
+  std::optional<std::vector<int64_t>> stamps_ns = read_stamps(replay);
+  const std::optional<std::vector<int64_t>> events_ns = read_events(replay, pairs);
+  if (!stamps_ns || !events_ns) return lose_replay(replay, Reason::event_failed, polled);
+  place_stamps(replay, *events_ns, *stamps_ns);
+  const NodeExcess excess{
+      .stamps_ns = calibrate(replay, *stamps_ns, costs_),
+      .events_ns = std::llround(costs_.excess_in_graph *
+                                static_cast<double>(pairs.calibration().empty_pair_ns))};
+  // The driver submits a graph with event nodes piece by piece, while the GPU runs it.
+  const int64_t submission_ns = call.call_ns / std::max(1U, markers.events);
+
+  const size_t first = polled.timed.size();
+  std::vector<bool> is_long(markers.brackets.size());
+  int64_t began_ns = INT64_MAX;
   int64_t kernels_ns = 0;
-  for (const Replay::Bracket& kernel : replay.kernels) {
-    const std::optional<int64_t> offset_ns = between(Replay::kGateOpen, kernel.start);
-    const std::optional<int64_t> read_ns = between(kernel.start, kernel.stop);
-    if (!offset_ns || !read_ns || *read_ns < 0) {
-      polled.lost.push_back({kernel.row, Reason::event_failed});
-      continue;
+  for (const Replay::Node& node : replay.nodes) {
+    const NodeBracket& bracket = *markers.brackets[node.index];
+    const std::vector<int64_t>& times_ns = bracket.has_events ? *events_ns : *stamps_ns;
+    const int64_t start_ns = times_ns[bracket.start];
+    const int64_t raw_ns = std::max<int64_t>(0, times_ns[bracket.stop] - start_ns);
+    NodeTime time = correct_node(
+        {raw_ns, bracket.has_events, bracket.overlaps_launch, node.transfer.get()}, excess, costs_);
+    if (bracket.has_events && start_ns < call.call_start_ns + call.call_ns) {
+      if (submission_ns > kSlowSubmissionNs &&
+          times_ns[bracket.stop] < call.call_start_ns + call.call_ns + kSlowSubmissionNs) {
+        polled.lost.push_back({node.row, Reason::stalled});
+        continue;
+      }
+      time.error_ns +=
+          std::min(time.duration_ns, std::max<int64_t>(0, submission_ns - excess.events_ns));
     }
-    const int64_t duration_ns = std::max<int64_t>(0, *read_ns - excess_ns);
-    const int64_t start_ns = opened_ns + *offset_ns + (*read_ns - duration_ns) / 2;
-    polled.timed.push_back({.entry = entry_of(kernel.row, start_ns, duration_ns, *read_ns),
+    TimelineEntry entry = call;
+    entry.row = node.row;
+    entry.start_ns = start_ns + std::max<int64_t>(0, raw_ns - time.duration_ns) / 2;
+    entry.duration_ns = time.duration_ns;
+    entry.raw_ns = raw_ns;
+    polled.timed.push_back({.entry = entry,
                             .weight = replay.weight,
                             .has_own_call = false,
-                            .error_ns = kEventNodeErrorNs + duration_ns / 100});
-    kernels_ns += duration_ns;
+                            .method = bracket.has_events ? Method::event_pair : Method::stamps,
+                            .error_ns = time.error_ns});
+    is_long[node.index] = time.duration_ns >= kLongKernelNs;
+    began_ns = std::min(began_ns, start_ns);
+    outcome.ended_ns = std::max(outcome.ended_ns, start_ns + raw_ns);
+    kernels_ns += node.transfer ? 0 : time.duration_ns;
   }
-  samples_.add_sample(replay.times, replay.earlier_replays,
-                      std::span(polled.timed).subspan(first_kernel), polled);
-  if (replay.serial_event_nodes > 0) {
-    polled.instrumented_replays.back().besides_kernels_ns =
-        std::max<int64_t>(0, whole_ns - kernels_ns);
-  }
+  samples_.add_sample(replay.times, replay.earlier_replays, std::span(polled.timed).subspan(first),
+                      polled);
+  if (polled.timed.size() == first) return;
+  const int64_t whole_ns =
+      replay.whole ? replay.whole->duration_ns : outcome.ended_ns - began_ns - markers.added_ns;
+  outcome.ended_ns = std::min(outcome.ended_ns, monotonic_now_ns());
+  replay.times->note_sample(whole_ns, std::move(is_long));
+  if (!markers.has_branches)
+    outcome.besides_kernels_ns = std::max<int64_t>(0, whole_ns - kernels_ns);
 }
 
 void ReplayReader::abandon(Reason reason, PollResult& polled) {

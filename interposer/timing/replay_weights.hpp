@@ -4,21 +4,37 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <unordered_map>
 
+#include "correction/recent_readings.hpp"
 #include "results/poll_result.hpp"
 
 namespace gtime {
 
 // The state of one graph that its launching threads and the drain thread share.
 struct ReplayTimes {
-  // The latest readings, whose difference is the cost of instrumenting. 0 until there is one.
-  std::atomic<int64_t> original_ns = 0;
-  std::atomic<int64_t> instrumented_ns = 0;
+  void note_sample(int64_t whole_ns, std::vector<bool> is_long) {
+    const std::lock_guard lock(mutex_);
+    is_long_ = std::move(is_long);
+    sample_ns = std::max<int64_t>(1, whole_ns);
+  }
+  // As in MarkerOptions.
+  std::vector<bool> long_nodes() {
+    const std::lock_guard lock(mutex_);
+    return is_long_;
+  }
+
+  std::atomic<int64_t> sample_ns = 0;  // the latest one's whole time; 0 until there is one
   std::atomic<uint64_t> replays = 0;
   std::atomic<uint32_t> unread_instrumented = 0;
   std::atomic<bool> has_changed = false;  // its whole time, since the last sample
+  RecentReadings empty_brackets;          // the drain thread's own
+
+ private:
+  std::mutex mutex_;
+  std::vector<bool> is_long_;
 };
 
 // Lets each sample of a graph's kernels stand for the replays up to the next, and asks for the next

@@ -4,14 +4,16 @@ import json
 from collections import Counter
 
 import pytest
-from harness import BATCH, MS
+from harness import BATCH, US
 
 SEEDS = 60
-INSTRUMENTING_CALLS = """
-    cuGraphClone cuGraphNodeFindInClone cuGraphAddEventRecordNode cuGraphRemoveDependencies
-    cuGraphAddDependencies cuGraphExecEventRecordNodeSetEvent cuGraphUpload cuMemGetInfo
-    cuStreamWaitValue32 cuStreamWaitEvent cuStreamQuery cuGraphInstantiateWithFlags
+STAMP_CALLS = """
+    cuGraphClone cuGraphNodeFindInClone cuGraphAddKernelNode cuGraphKernelNodeSetAttribute
+    cuGraphRemoveDependencies cuGraphAddDependencies cuGraphUpload cuMemGetInfo
+    cuStreamGetPriority cuGraphInstantiateWithFlags
 """
+EVENT_CALLS = "cuGraphAddEventRecordNode cuGraphExecEventRecordNodeSetEvent"
+EVERY = ["--graphs", "every"]
 
 
 def whole_reasons(report):
@@ -24,11 +26,15 @@ def assert_whole(report, reason):
     assert report["total_ns"] >= report.row("graph #1")["total_ns"] > 0
 
 
-@pytest.mark.parametrize(("mode", "first_seed"), [("sampled", 0), ("every", 1000), ("whole", 2000)])
-def test_random_graphs_and_updates_give_identical_results(gtime, request, mode, first_seed):
+@pytest.mark.parametrize(
+    ("mode", "timing", "first_seed"),
+    [("sampled", "auto", 0), ("every", "auto", 1000), ("whole", "auto", 2000), ("sampled", "events", 3000)],
+)
+def test_random_graphs_and_updates_give_identical_results(gtime, request, mode, timing, first_seed):
     count = SEEDS // 2 if request.config.getoption("--sanitized") else SEEDS
     command = [gtime.program("random_graphs"), first_seed, count]
-    result = gtime.run_unchanged(command, "--graphs", mode)
+    # With a limit, samples begin at the first replay.
+    result = gtime.run_unchanged(command, "--graphs", mode, "--timing", timing, "--max-timed", 10**9)
     seeds = [json.loads(line) for line in result.stdout.splitlines()]
     assert [(seed["correct"], seed["surprises"]) for seed in seeds] == [(True, 0)] * count
     report = gtime.report()
@@ -70,9 +76,9 @@ def test_a_graph_that_cannot_be_copied_is_timed_whole(gtime, scenario, reason, c
     ],
 )
 def test_circumstances_that_rule_out_instrumenting_are_named(gtime, flags, env, reason):
-    gtime.run(gtime.graph_scenario("chain", 10), *flags, env=env)
+    gtime.run(gtime.graph_scenario("chain", 300), *flags, env=env)
     assert_whole(gtime.report(), reason)
-    assert gtime.report().kernel_launches() == {"a": 15, "b": 20, "c": 10}
+    assert gtime.report().kernel_launches() == {"a": 305, "b": 600, "c": 300}
 
 
 @pytest.mark.simulator_only
@@ -93,16 +99,22 @@ def test_a_newer_driver_alone_does_not_end_instrumenting(gtime):
 
 
 @pytest.mark.simulator_only
-@pytest.mark.parametrize("call", INSTRUMENTING_CALLS.split())
+@pytest.mark.parametrize("call", (STAMP_CALLS + EVENT_CALLS).split())
 def test_a_refused_call_changes_no_result(gtime, call):
     command = gtime.graph_scenario("queued", 10)
     # The program makes its own such calls first.
     first_of_shim = gtime.driver_calls(gtime.execute, command).get(call, 0) + 1
-    gtime.run(command, "--graphs", "every", env={"CUDA_SIM_FAIL": f"{call}:{first_of_shim}"})
+    timing = "events" if call in EVENT_CALLS.split() else "auto"
+    gtime.run(command, *EVERY, "--timing", timing, env={"CUDA_SIM_FAIL": f"{call}:{first_of_shim}"})
     report = gtime.report()
     assert report.kernel_launches() == {"a": 15, "b": 20, "c": 10}
-    # The host waits in place of a stream that cannot.
-    assert whole_reasons(report) == [None if call == "cuStreamWaitEvent" else "driver_refused"]
+    assert whole_reasons(report) == ["driver_refused"]
+
+
+@pytest.mark.simulator_only
+def test_the_host_waits_in_place_of_a_stream_that_cannot(gtime):
+    gtime.run(gtime.graph_scenario("threads"), *EVERY, env={"CUDA_SIM_FAIL": "cuStreamWaitEvent"})
+    assert gtime.report().row("a")["timed"] > 0
 
 
 @pytest.mark.simulator_only
@@ -115,12 +127,10 @@ def test_a_copy_that_misses_an_update_is_given_up(gtime):
 
 
 @pytest.mark.simulator_only
-def test_only_a_graph_that_is_replayed_again_is_instrumented(gtime):
-    once = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 5, 10, 1))
-    assert whole_reasons(gtime.report()) == ["few_replays"] * 5
-    twice = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 5, 10, 2))
-    assert (once["cuGraphClone"], once["cuGraphInstantiateWithFlags"]) == (5, 5)
-    assert twice["cuGraphInstantiateWithFlags"] > 5
+def test_of_many_graphs_that_are_replayed_once_few_are_instrumented(gtime):
+    calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("many", 100, 300, 1))
+    assert whole_reasons(gtime.report()) == ["few_replays"] * 100
+    assert 100 < calls["cuGraphInstantiateWithFlags"] < 150
 
 
 @pytest.mark.simulator_only
@@ -145,15 +155,21 @@ def test_a_graph_that_is_updated_for_each_replay_is_copied_only_for_samples(gtim
     assert calls["cuGraphClone"] < 100
 
 
-def test_a_graph_that_outgrows_the_drivers_queue_is_instrumented(gtime):
-    gtime.run(gtime.graph_scenario("many", 1, 1200, 3))
-    assert gtime.report().row("a")["median_ns"] == pytest.approx(20_000, abs=2_000)
+def test_a_graph_with_more_nodes_than_the_drivers_queue_holds_is_instrumented(gtime):
+    gtime.run(gtime.graph_scenario("many", 1, 1200, 3), *EVERY)
+    assert gtime.report().row("a")["median_ns"] == pytest.approx(20 * US, abs=2 * US)
+
+
+@pytest.mark.parametrize("flags", [[], EVERY], ids=["sampled", "every"])
+def test_a_graph_has_its_kernels_timed_beside_one_that_does_not_end(gtime, flags):
+    command = gtime.graph_scenario("beside_long_kernel", 300, "before")
+    gtime.run(command, *flags, env={"CUDA_SIM_INSTANTIATION_WAITS": 1})
+    assert gtime.report().row("b")["median_ns"] == pytest.approx(50 * US, abs=2 * US)
 
 
 def test_no_graph_is_instrumented_while_another_stream_has_work(gtime):
-    gtime.run(gtime.graph_scenario("beside_long_kernel"))
+    gtime.run(gtime.graph_scenario("beside_long_kernel", 300, "after"))
     assert_whole(gtime.report(), "gpu_busy")
-    assert gtime.report()["overhead"]["cost_ns"] > 50 * MS, "the wait is gtime's doing"
 
 
 @pytest.mark.simulator_only

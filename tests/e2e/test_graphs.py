@@ -6,10 +6,13 @@ import pytest
 from harness import US, bracketed, near, untimed
 from timeline import read_timeline
 
-# As in tests/programs/graphs/workbench.cpp.
+# As in tests/programs/graphs/fixture.cpp.
 LENGTHS_US = {"a": 20, "b": 50, "c": 100, "d": 200, "e": 150, "f": 70, "head": 20, "tail": 30}
 LENGTHS_US |= {f"branch_{number}": 40 + 20 * number for number in range(4)}
 CHAIN_NS = 220 * US
+EVERY = ["--graphs", "every"]
+# With a limit, samples begin at the first replay. A sanitizer could use up the default budget.
+SAMPLED_AT_ONCE = ["--max-timed", 10**9, "--max-overhead", "100%"]
 
 
 def run(gtime, scenario, *flags, **options):
@@ -19,12 +22,6 @@ def run(gtime, scenario, *flags, **options):
     counted = {name: int(count) for name, count in map(str.split, result.stdout.splitlines())}
     assert report.kernel_launches() == counted != {}
     return report
-
-
-@pytest.fixture
-def enough_samples(request):
-    """Flags for a test that needs a late sample. A sanitizer can use up the default budget."""
-    return ["--max-overhead", "100%"] if request.config.getoption("--sanitized") else []
 
 
 def assert_lengths(report, slack_us=2):
@@ -54,31 +51,76 @@ def assert_counted_once(report):
         "beside_capture",
     ],
 )
-@pytest.mark.parametrize("mode", ["sampled", "every"])
-def test_kernels_have_exact_counts_and_their_own_times(gtime, scenario, mode, enough_samples):
-    report = run(gtime, scenario, "--graphs", mode, *(enough_samples if mode == "sampled" else []))
+@pytest.mark.parametrize("flags", [SAMPLED_AT_ONCE, EVERY], ids=["sampled", "every"])
+def test_kernels_have_exact_counts_and_their_own_times(gtime, scenario, flags):
+    report = run(gtime, scenario, *flags)
     assert_counted_once(report)
     assert_lengths(report)
 
 
-def test_one_executable_graph_can_be_shared_by_threads(gtime, enough_samples):
-    report = run(gtime, "threads", *enough_samples)
-    assert all(row["timed"] > 0 for row in report.kernels())
+@pytest.mark.parametrize("scenario", ["chain 300", "queued 300", "copies 300", "update_each 300"])
+@pytest.mark.parametrize("timing", ["auto", "events"])
+def test_a_graph_that_goes_on_being_replayed_has_its_kernels_timed(gtime, scenario, timing):
+    assert_lengths(run(gtime, scenario, "--timing", timing), slack_us=2 if timing == "auto" else 6)
 
 
-def test_on_one_queue_a_graph_is_timed_whole_unless_each_replay_is_asked_for(gtime):
-    graph = run(gtime, "branches 50", "--queues", 1).graph("graph #1")
-    assert (graph["whole_reason"], graph["instrumented"]) == ("shared_queue", 0)
-    assert graph["median_ns"] == near(350 * US, 0.1)
-    assert_lengths(run(gtime, "branches 50", "--queues", 1, "--graphs", "every", "--overwrite"))
+@pytest.mark.parametrize(("warm_ups", "timed"), [(0, 1), (0, 10), (3, 100), (100, 1), (120, 60)])
+def test_no_replay_that_an_autotuner_times_is_a_sample(gtime, warm_ups, timed):
+    graph = run(gtime, f"tuner {warm_ups} {timed}").graph("graph #1")
+    assert (graph["instrumented"], graph["whole_reason"]) == (0, "few_replays")
+    assert "--graphs every" in gtime.table()
 
 
-def test_branches_read_right(gtime):
-    report = run(gtime, "branches 50")
-    assert_lengths(report, slack_us=6 if gtime.on_gpu else 2)
-    # An instrumented replay that lost its overlap is not taken for a usual one.
+def test_a_program_that_times_every_replay_for_long_has_its_kernels_timed(gtime):
+    assert_lengths(run(gtime, "tuner 0 300"))
+
+
+def test_one_executable_graph_can_be_shared_by_threads(gtime):
+    report = run(gtime, "threads", *SAMPLED_AT_ONCE)
+    assert (report.row("a")["timed"] > 0, report.row("b")["timed"] > 0) == (True, True)
+
+
+@pytest.mark.parametrize("queues", [1, 8])
+def test_branches_keep_their_overlap_and_read_right(gtime, queues):
+    report = run(gtime, "branches 50", "--queues", queues, *EVERY)
+    assert_lengths(report)
     assert report.graph("graph #1")["median_ns"] == near(350 * US, 0.1)
-    assert report.graph("graph #1")["sampled_out"] == report.graph("graph #1")["instrumented"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "queues", "reason"),
+    [
+        ("chain 10", 1, "shared_queue"),
+        ("branches 10", 4, "shared_queue"),
+        ("programmatic", 8, "programmatic_edges"),
+        ("many 1 1200 3", 8, "too_large"),
+    ],
+)
+def test_without_stamps_a_graph_that_events_could_harm_stays_whole(gtime, scenario, queues, reason):
+    graph = run(gtime, scenario, "--timing", "events", "--queues", queues, *EVERY).graph("graph #1")
+    assert (graph["whole_reason"], graph["instrumented"]) == (reason, 0)
+
+
+@pytest.mark.simulator_only
+def test_a_coarse_timer_leaves_a_graph_to_events(gtime):
+    coarse = {"CUDA_SIM_TIMER_STEP_NS": 65536}
+    assert_lengths(run(gtime, "children 40", *EVERY, env=coarse))
+
+
+@pytest.mark.parametrize("flags", [[], EVERY, ["--timing", "events"]], ids=str)
+def test_copies_in_a_graph_are_in_the_table_of_copies(gtime, flags):
+    report = run(gtime, "copies 300", *flags)
+    rows = [row for row in gtime.report("--by", "graph")["copies"] if row["graph"]]
+    assert {row["kind"]: (row["launches"], row["bytes"]) for row in rows} == dict.fromkeys(
+        ["copy", "memset"], (300, 300 << 24)
+    )
+    assert all(row["total_ns"] > 300 * 3 * US for row in rows)
+    assert report.graph("graph #1")["kernel_launches"] == 900
+
+
+def test_where_each_replay_is_a_sample_a_large_graph_reads_the_same_with_quicker_stamps(gtime):
+    a = run(gtime, "many 1 40 60", *EVERY).row("a")
+    assert (a["timed"], a["median_ns"]) == (2400, pytest.approx(20.4 * US, abs=US))
 
 
 def test_sampled_times_are_estimates_in_the_rows_of_direct_launches(gtime):
@@ -131,7 +173,7 @@ def test_timed_whole_a_graph_keeps_its_time_and_its_kernels_have_none(gtime):
 
 
 def test_a_graph_that_is_no_longer_instrumented_keeps_what_its_kernels_leave(gtime):
-    report = run(gtime, "unload 10")
+    report = run(gtime, "unload 10", *SAMPLED_AT_ONCE)
     graph = report.graph("graph #1")
     assert graph["whole_reason"] == "unloaded"
     assert report.row("c")["untimed"]["in_graph"] == 10
@@ -141,7 +183,7 @@ def test_a_graph_that_is_no_longer_instrumented_keeps_what_its_kernels_leave(gti
 
 
 def test_by_graph_shows_each_graph_with_its_kernels(gtime):
-    run(gtime, "chain 20")
+    run(gtime, "chain 20", *EVERY)
     rows = gtime.report("--by", "graph").kernels()
     assert {(row["name"], row["graph"]): row["launches"] for row in rows} == {
         ("a", None): 5,
@@ -165,9 +207,9 @@ def test_an_update_changes_the_shape_that_is_counted(gtime):
 
 
 def test_name_filters_apply_within_graphs(gtime):
-    report = run(gtime, "chain 20", "--include", "^b$")
+    report = run(gtime, "chain 300", "--include", "^b$")
     assert report.names() == ["b"]
-    assert report["total_ns"] == near(40 * 50 * US, 0.04)
+    assert report["total_ns"] == near(600 * 50 * US, 0.04)
 
 
 def test_limits_count_launches_within_graphs(gtime):
@@ -178,14 +220,14 @@ def test_limits_count_launches_within_graphs(gtime):
     )
 
 
-def test_kernels_are_sampled_soon_after_their_warm_up(gtime, enough_samples):
-    report = run(gtime, "chain 140", "--skip", 120, *enough_samples)
-    assert report.row("c")["untimed"]["warm_up"] == 120
+def test_kernels_are_sampled_soon_after_their_warm_up(gtime):
+    report = run(gtime, "chain 420", "--skip", 400)
+    assert report.row("c")["untimed"]["warm_up"] == 400
     assert report.row("c")["total_ns"] == near(20 * 100 * US)
 
 
 def test_a_programmatic_edge_is_marked(gtime):
-    report = run(gtime, "programmatic")
+    report = run(gtime, "programmatic", *EVERY)
     assert (report.row("a")["programmatic"], report.row("b")["programmatic"]) == (0, 10)
 
 

@@ -77,7 +77,7 @@ class Programs:
         variables["CUPTI_TRACER_FOLDER"] = str(folder)
         gtime_run = [self.build / "bin/gtime-run", "-o", folder / "run"]
         # By default, gtime instruments no graph and launches no stamp beside a profiler.
-        gtime_run += ["--graphs", "sampled", "--timing", "stamps"]
+        gtime_run += ["--graphs", "every", "--timing", "stamps"]
         stdout, summary = run(gtime_run + self.command(name), variables)
         report, _ = run([self.build / "bin/gtime", "report", "--format=json", folder / "run"], {})
         return stdout, summary, json.loads(report), cupti.read_trace(folder)
@@ -101,3 +101,11 @@ def programs(request, tmp_path_factory):
 @pytest.fixture
 def outcome(request, programs):
     return Outcome(programs.plain[request.param].result(), *programs.timed[request.param].result())
+
+
+@pytest.fixture(scope="session")
+def app(request, tmp_path_factory):
+    # It imports this module.
+    from streams import App
+
+    return App(request.config.getoption("build").resolve(), tmp_path_factory)

@@ -28,6 +28,7 @@ target_sources(unit_tests PRIVATE
   marker_choice_test.cpp
   names_test.cpp
   origin_test.cpp
+  marker_plan_test.cpp
   pair_bias_test.cpp
   polled_reading_test.cpp
   recorded_readings_test.cpp

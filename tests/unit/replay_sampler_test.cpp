@@ -8,78 +8,89 @@ namespace {
 constexpr int64_t kReplayNs = 1'000'000;
 constexpr int64_t kOneSecondNs = 1'000'000'000;
 constexpr int kReplays = 2'000'000;
+constexpr ReplaySampler::Replay kCostly{.cost_ns = kOneSecondNs, .follows_included = true};
 
-struct Samples {
-  int count = 0;
-  uint64_t weight = 0;
-};
-
-Samples earned_samples(const Settings& settings, int64_t instrumented_ns) {
-  ReplaySampler sampler(settings, kReplayNs, 1);
-  sampler.times->original_ns = kReplayNs;
-  sampler.times->instrumented_ns = instrumented_ns;
-  Samples samples;
-  for (int replay = 0; replay < kReplays; ++replay) {
-    if (sampler.has_earned_sample()) {
-      ++samples.count;
-      samples.weight += sampler.note_instrumented(0);
-    } else {
-      sampler.note_original();
-    }
+// The replays up to the next sample, that one included.
+int next_gap(ReplaySampler& sampler, const ReplaySampler::Replay& replay,
+             int64_t replay_ns = kReplayNs) {
+  for (int gap = 1;; ++gap) {
+    const SampleKind kind = sampler.choose(replay);
+    sampler.note_replay(replay_ns, true);
+    if (kind == SampleKind::none) continue;
+    EXPECT_EQ(sampler.note_sample(), gap);
+    return gap;
   }
-  return samples;
 }
 
-double share_spent(const Settings& settings, int64_t instrumented_ns) {
-  return earned_samples(settings, instrumented_ns).count *
-         static_cast<double>(instrumented_ns - kReplayNs) /
+int samples(const Settings& settings, int64_t cost_ns) {
+  ReplaySampler sampler(settings, 1);
+  int count = 0;
+  for (int replays = 0; replays < kReplays; ++count)
+    replays += next_gap(sampler, {.cost_ns = cost_ns, .follows_included = true});
+  return count;
+}
+
+double share_spent(const Settings& settings, int64_t cost_ns) {
+  return samples(settings, cost_ns) * static_cast<double>(cost_ns) /
          (kReplays * static_cast<double>(kReplayNs));
 }
 
-TEST(ReplaySampler, ASlowerInstrumentedGraphRunsMoreRarelyAndCostsTheSame) {
-  EXPECT_NEAR(share_spent({}, 2 * kReplayNs), 0.0015, 0.0001);
-  EXPECT_NEAR(share_spent({}, 16 * kReplayNs), 0.0015, 0.0001);
+TEST(ReplaySampler, ACostlierSampleComesMoreRarelyAndCostsTheSame) {
+  EXPECT_NEAR(share_spent({}, kReplayNs / 4), 0.001, 0.0001);
+  EXPECT_NEAR(share_spent({}, 4 * kReplayNs), 0.001, 0.0001);
 }
 
 TEST(ReplaySampler, TakesAQuarterOfABudget) {
-  EXPECT_NEAR(share_spent({.max_overhead = 0.002}, 2 * kReplayNs), 0.0005, 0.00005);
+  EXPECT_NEAR(share_spent({.max_overhead = 0.002}, kReplayNs), 0.0005, 0.00005);
 }
 
 TEST(ReplaySampler, KeepsToTheSamplingRate) {
-  EXPECT_NEAR(earned_samples({.sample_one_in = 10'000}, 2 * kReplayNs).count, 200, 20);
+  EXPECT_NEAR(samples({.sample_one_in = 10'000}, kReplayNs), 200, 25);
 }
 
-TEST(ReplaySampler, SamplesStandForAllReplaysUpToTheLast) {
-  EXPECT_NEAR(static_cast<double>(earned_samples({}, 2 * kReplayNs).weight), kReplays, 1000);
+TEST(ReplaySampler, TheFirstSampleComesAfterAnAutotunersReplaysOrTime) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const auto first = [&](int64_t replay_ns) {
+      ReplaySampler sampler({}, seed);
+      return next_gap(sampler, kCostly, replay_ns);
+    };
+    EXPECT_NEAR(first(kReplayNs), 161, 32);
+    EXPECT_NEAR(first(50 * kReplayNs), 13.5, 2.5);
+    EXPECT_NEAR(first(10 * kOneSecondNs), 6, 1);
+  }
+}
+
+TEST(ReplaySampler, ASampleIsPutOffWhileTheProgramTimesTheReplaysButNotForEver) {
+  ReplaySampler untimed({}, 1);
+  ReplaySampler timed({}, 1);
+  ReplaySampler::Replay replay = kCostly;
+  replay.may_be_timed_by_program = true;
+  EXPECT_EQ(next_gap(timed, replay), next_gap(untimed, kCostly) + 64);
 }
 
 TEST(ReplaySampler, EarlySamplesThinOutUntilANewKernelComes) {
-  ReplaySampler sampler({}, kReplayNs, 1);
-  const auto next_gap = [&] {
-    int gap = 0;
-    for (; !sampler.wants_early_sample(); ++gap) sampler.note_original();
-    sampler.note_instrumented(0);
-    return gap;
-  };
-  for (const int gap : {0, 1, 4, 16, 64}) EXPECT_EQ(next_gap(), gap);
-  sampler.sample_soon();
-  EXPECT_EQ(next_gap(), 1);
+  ReplaySampler sampler({.max_timed = 1000}, 1);
+  for (const int gap : {1, 3, 9, 33, 129}) EXPECT_EQ(next_gap(sampler, kCostly), gap);
+  ReplaySampler::Replay replay = kCostly;
+  replay.has_unsampled_kernel = true;
+  EXPECT_EQ(next_gap(sampler, replay), 1);
 }
 
-TEST(EarlySampleBudget, KeepsItsLastForFirstSamplesAndIsEarnedBack) {
-  EarlySampleBudget early_budget({}, 0);
-  early_budget.spend(60'000'000, 0);
-  EXPECT_EQ(early_budget.available_ns(/*for_first_sample=*/false, 0), -10'000'000);
-  EXPECT_EQ(early_budget.available_ns(/*for_first_sample=*/true, 0), 40'000'000);
-  early_budget.spend(60'000'000, 0);
-  EXPECT_EQ(early_budget.available_ns(/*for_first_sample=*/true, kOneSecondNs), 0);
+TEST(TimeBudget, IsEarnedBack) {
+  TimeBudget budget({}, 0.02, 0, 5 * kOneSecondNs);
+  budget.spend(60'000'000, 0);
+  EXPECT_TRUE(budget.has_time(0));
+  EXPECT_FALSE(budget.has_time(0, 2 * kOneSecondNs));
+  budget.spend(60'000'000, 0);
+  EXPECT_FALSE(budget.has_time(kOneSecondNs));
+  EXPECT_TRUE(budget.has_time(kOneSecondNs + 1));
 }
 
-TEST(EarlySampleBudget, ALongPauseSavesUpOneSecondAtMost) {
+TEST(TimeBudget, ALongPauseSavesUpOnlySoMuch) {
   constexpr int64_t kAnHourLaterNs = 3600 * kOneSecondNs;
-  EarlySampleBudget early_budget({}, 0);
-  early_budget.spend(kOneSecondNs, kAnHourLaterNs);
-  EXPECT_EQ(early_budget.available_ns(/*for_first_sample=*/true, kAnHourLaterNs), 0);
+  TimeBudget budget({}, 0.02, 0, 0);
+  budget.spend(kOneSecondNs, kAnHourLaterNs);
+  EXPECT_FALSE(budget.has_time(kAnHourLaterNs));
 }
 
 }  // namespace

@@ -28,16 +28,13 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"device_launch", "the GPU may launch it; only the host's launches are counted"},
     {"unknown_nodes", "it has a kind of node or edge that gtime does not instrument"},
     {"several_contexts", "it spans more than one context"},
-    {"too_large",
-     "launching so large a graph with events in it can block, and it may be waiting for the same "
-     "thread"},
+    {"too_large", "without stamp kernels, events in it would overfill the driver's queue"},
     {"memory_cap", "no room within --graph-memory"},
     {"device_memory", "the GPU has too little free memory"},
     {"graph_limit", "the process has more graphs than gtime keeps apart"},
-    {"gpu_busy",
-     "instrumenting it needs an idle GPU and no open capture, and waiting would have cost too "
-     "much"},
-    {"shared_queue", "its stream may share a hardware queue, which events in it would block"},
+    {"gpu_busy", "instrumenting it needs a moment with an idle GPU and no open capture"},
+    {"shared_queue", "without stamp kernels, events in it could block a shared hardware queue"},
+    {"programmatic_edges", "without stamp kernels, events in it would end its kernels' overlap"},
     {"unloaded", "its context ended, or the code of one of its kernels was unloaded"},
     {"unknown_update",
      "the program may have updated it in a way that gtime does not know, so its counts may be "

@@ -27,6 +27,7 @@ enum class WholeReason : uint8_t {
   graph_limit,
   gpu_busy,
   shared_queue,
+  programmatic_edges,
   unloaded,
   unknown_update,
   ambiguous_update,

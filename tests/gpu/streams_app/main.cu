@@ -8,6 +8,7 @@
 
 #include "copies.cuh"
 #include "full_card.cuh"
+#include "graphs.cuh"
 #include "held.cuh"
 #include "overlap.cuh"
 #include "special_launches.cuh"
@@ -46,6 +47,16 @@ const std::map<std::string, void (*)(int)> kCases = {
     {"held_by_event_after_host_function", held<Hold::kHostFunction, true>},
     {"pipeline", pipeline},
     {"memsets", memsets},
+    {"graph_branches_wait", graph_branches_wait},
+    {"graph_waits_for_stream", graph_waits_for_stream},
+    {"graph_waits_for_host", graph_waits_for_host},
+    {"graph_beside_endless_kernel", graph_beside_endless_kernel},
+    {"graph_branches", graph_branches},
+    {"graph_chain", graph_chain},
+    {"graph_special_launches", graph_special_launches},
+    {"graph_copies", graph_copies},
+    {"full_card_awaits_graph", full_card_awaits_graph<false>},
+    {"full_card_awaits_copy_node", full_card_awaits_graph<true>},
 };
 
 void set_up() {

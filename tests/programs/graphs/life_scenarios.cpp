@@ -126,15 +126,5 @@ SCENARIO(beside_capture) {
   fixture.finish();
 }
 
-// 3 replays of a, b while a kernel of 500 ms runs on another stream.
-SCENARIO(beside_long_kernel) {
-  GraphFixture fixture;
-  Model model = fixture.line_of({"a", "b"});
-  CUgraphExec executable = instantiate_and_destroy(build(model));
-  launch(load_kernel("long"), 500'000'000, create_stream());
-  fixture.replay(executable, model, 3);
-  fixture.finish();
-}
-
 }  // namespace
 }  // namespace gtime::programs

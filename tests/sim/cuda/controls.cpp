@@ -137,6 +137,7 @@ const Controls& controls() {
       .mps = read_number("CUDA_SIM_MPS", 0, 0, 1) == 1,
       .mig = read_number("CUDA_SIM_MIG", 0, 0, 1) == 1,
       .moves_data = read_number("CUDA_SIM_NO_DATA", 0, 0, 1) == 0,
+      .instantiation_waits = read_number("CUDA_SIM_INSTANTIATION_WAITS", 0, 0, 1) == 1,
   };
   return values;
 }

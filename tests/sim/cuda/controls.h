@@ -21,6 +21,7 @@ struct Controls {
   bool mps;
   bool mig;
   bool moves_data;
+  bool instantiation_waits;
 };
 
 const Controls& controls();

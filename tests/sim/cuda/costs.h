@@ -40,6 +40,14 @@ constexpr int64_t kEventLatencyNs = kKernelLatencyNs + kRecordCallNs + kGapBefor
 constexpr int64_t kEventNodeGapNs = 2'620;   // device time before the work that follows it
 constexpr int64_t kEventNodeCallNs = 3'000;  // host time in each launch of the graph
 
+// A stamp node. Two round a kernel read 0.74 us more than it, or 0.45 if the second starts early.
+constexpr int64_t kGapAfterStampNodeNs = 340;
+constexpr int64_t kGapBeforeStampNodeNs = 400;
+constexpr int64_t kGapBeforeEarlyStampNodeNs = 110;
+// The way from a marker node to a copy engine and back.
+constexpr int64_t kEngineAfterEventNodeNs = 3'700;
+constexpr int64_t kEngineAfterStampNodeNs = 9'500;
+
 constexpr int64_t kCopyBytesPerNs = 50;
 // Up to this size, a copy to the device travels in the compute queue. The limit is not measured.
 constexpr size_t kLongestInlineCopy = 64 << 10;

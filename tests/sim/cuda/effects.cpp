@@ -103,7 +103,10 @@ Work copy_work(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
           .effect = effect,
           .reads_host = is_on_host(from),
           .writes_host = is_on_host(to),
-          .crosses_bus = crosses_bus(is_on_host(from), is_on_host(to), bytes)};
+          .crosses_bus = crosses_bus(is_on_host(from), is_on_host(to), bytes),
+          .to = to,
+          .from = from,
+          .bytes = bytes};
 }
 
 Work staged_copy_work(CUdeviceptr to, const void* from, size_t bytes) {
@@ -134,7 +137,9 @@ Work fill_work(CUdeviceptr to, unsigned value, size_t element_bytes, size_t coun
   return {.type = CU_GRAPH_NODE_TYPE_MEMSET,
           .duration_ns = transfer_ns(bytes),
           .effect = [=](const Execution& execution) { at(execution.end_ns, execution, write); },
-          .writes_host = is_on_host(to)};
+          .writes_host = is_on_host(to),
+          .to = to,
+          .bytes = bytes};
 }
 
 // The function runs with the lock held, which is safe because it may not call the driver.

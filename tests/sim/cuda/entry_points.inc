@@ -123,6 +123,8 @@ ENTRY(cuGraphAddMemFreeNode, , 11040, 5, node_add_as<CU_GRAPH_NODE_TYPE_MEM_FREE
 ENTRY(cuGraphNodeGetType, , 10000, 2, node_get_type)
 ENTRY(cuGraphChildGraphNodeGetGraph, , 10000, 2, node_get_child)
 ENTRY(cuGraphKernelNodeGetParams, , 10000, 2, node_get_kernel_v1)
+ENTRY(cuGraphMemcpyNodeGetParams, , 10000, 2, node_get_copy)
+ENTRY(cuGraphMemsetNodeGetParams, , 10000, 2, node_get_fill)
 ENTRY(cuGraphKernelNodeGetAttribute, , 11000, 3, node_get_attribute)
 ENTRY(cuGraphKernelNodeSetAttribute, , 11000, 3, node_set_attribute)
 ENTRY(cuGraphKernelNodeSetParams, , 10000, 2, node_set_as<CU_GRAPH_NODE_TYPE_KERNEL>)

@@ -42,6 +42,8 @@ void node_set(CUgraphNode handle, CUgraphNodeParams* parameters);
 void node_get_type(CUgraphNode handle, CUgraphNodeType* type);
 void node_get_child(CUgraphNode handle, CUgraph* child);
 void node_get_kernel_v1(CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS_v1* parameters);
+void node_get_copy(CUgraphNode handle, CUDA_MEMCPY3D* parameters);
+void node_get_fill(CUgraphNode handle, CUDA_MEMSET_NODE_PARAMS* parameters);
 void node_get_kernel(CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS_v2* parameters);
 void node_get_attribute(CUgraphNode handle, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value);
 void node_set_attribute(CUgraphNode handle, CUkernelNodeAttrID id,

@@ -136,6 +136,25 @@ void node_get_kernel(CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS_v2* parameters)
   parameters->ctx = driver().contexts.handle(*function.context);
 }
 
+// Both give the addresses and the size, but not the form that the node was made in.
+void node_get_copy(CUgraphNode handle, CUDA_MEMCPY3D* parameters) {
+  const Lock lock = lock_driver();
+  const Work& work = find_node_of_type(handle, CU_GRAPH_NODE_TYPE_MEMCPY).work;
+  required(parameters) = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .srcDevice = work.from,
+                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .dstDevice = work.to,
+                          .WidthInBytes = work.bytes,
+                          .Height = 1,
+                          .Depth = 1};
+}
+
+void node_get_fill(CUgraphNode handle, CUDA_MEMSET_NODE_PARAMS* parameters) {
+  const Lock lock = lock_driver();
+  const Work& work = find_node_of_type(handle, CU_GRAPH_NODE_TYPE_MEMSET).work;
+  required(parameters) = {.dst = work.to, .elementSize = 1, .width = work.bytes, .height = 1};
+}
+
 // An attribute that is not modelled reads as zero.
 void node_get_attribute(CUgraphNode handle, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
   const Lock lock = lock_driver();

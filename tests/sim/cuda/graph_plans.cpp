@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controls.h"
 #include "graph_api.h"
 #include "internal.h"
 
@@ -81,7 +82,10 @@ Plan plan_of(const Graph& graph) {
   for (Node* node : graph.nodes) {
     Step& step = plan.steps.emplace_back(Step{node, node->id, node->work, node->attributes});
     for (const Graph* body : node->bodies) step.bodies.push_back(plan_of(*body));
-    for (const Edge& edge : node->dependencies) step.dependencies.push_back(edge.node->index);
+    for (const Edge& edge : node->dependencies) {
+      step.dependencies.push_back(edge.node->index);
+      step.is_programmatic.push_back(edge.data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+    }
     for (const Edge& edge : node->dependents) step.dependents.push_back(edge.node->index);
   }
   plan.run_order = depth_first_order(plan.steps);
@@ -111,7 +115,8 @@ void graph_instantiate(CUgraphExec* exec, CUgraph handle,
   require(!on_device || (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) == 0);
 
   Lock lock = lock_driver();
-  current_context();
+  Context& context = current_context();
+  if (controls().instantiation_waits) finish(lock, context, end_of_work(context));
   Stream* upload_stream = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0
                               ? &stream_with_room(lock, parameters->hUploadStream)
                               : nullptr;

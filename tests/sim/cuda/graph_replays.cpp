@@ -1,6 +1,7 @@
 // Works out when each node of a launched graph runs.
 
 #include <algorithm>
+#include <optional>
 
 #include "controls.h"
 #include "graph_api.h"
@@ -10,6 +11,14 @@ namespace gtime::sim {
 namespace {
 
 bool is_event_record(const Step& step) { return step.work.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD; }
+
+bool is_stamp(const Step& step) { return step.work.role == KernelRole::kStampNode; }
+
+int64_t detour_ns(const Step& step, bool follows_event, bool follows_stamp) {
+  if (!step.work.crosses_bus) return 0;
+  if (follows_event) return kEngineAfterEventNodeNs;
+  return follows_stamp ? kEngineAfterStampNodeNs : 0;
+}
 
 // Branches overlap freely unless there is one queue, so a graph lasts as long as its longest path.
 struct Replay {
@@ -25,12 +34,22 @@ struct Replay {
 
   int64_t play(const Plan& plan, Step& step, int64_t start_ns) const {
     bool follows_event = false;
-    for (const size_t index : step.dependencies) {
-      const Step& dependency = plan.steps[index];
-      start_ns = std::max(start_ns, dependency.end_ns);
+    bool follows_stamp = false;
+    std::optional<int64_t> awaited_ns;  // by a programmatic dependent, after its prologue
+    for (size_t edge = 0; edge < step.dependencies.size(); ++edge) {
+      const Step& dependency = plan.steps[step.dependencies[edge]];
+      const bool is_programmatic = step.is_programmatic[edge];
+      start_ns = std::max(start_ns, is_programmatic ? dependency.begin_ns : dependency.end_ns);
+      if (is_programmatic) awaited_ns = std::max(awaited_ns.value_or(0), dependency.end_ns);
       follows_event = follows_event || is_event_record(dependency);
+      follows_stamp = follows_stamp || is_stamp(dependency);
     }
     if (follows_event && !is_event_record(step)) start_ns += kEventNodeGapNs;
+    step.begin_ns = start_ns;
+    if (awaited_ns) start_ns = std::max(start_ns, *awaited_ns - step.work.prologue_ns);
+    if (follows_stamp && !awaited_ns) start_ns += kGapAfterStampNodeNs;
+    if (is_stamp(step)) start_ns += awaited_ns ? kGapBeforeEarlyStampNodeNs : kGapBeforeStampNodeNs;
+    start_ns += detour_ns(step, follows_event, follows_stamp);
     if (step.work.chosen_body < step.bodies.size()) {
       return play(step.bodies[step.work.chosen_body], start_ns);
     }

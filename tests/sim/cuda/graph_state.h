@@ -69,6 +69,9 @@ struct Work {
   KernelRole role = KernelRole::kOrdinary;
   CUdeviceptr slot = 0;  // of a stamp or a gate
   int batch_type = 0;    // what a node reports in place of `type`, if it is a batch of copies
+  CUdeviceptr to = 0;    // these three are of a copy or a fill
+  CUdeviceptr from = 0;
+  size_t bytes = 0;
 };
 
 struct Edge {
@@ -109,7 +112,10 @@ struct Step {
   std::vector<Plan> bodies;
   std::vector<size_t> dependencies;
   std::vector<size_t> dependents;
-  int64_t end_ns = 0;  // in the latest launch
+  std::vector<bool> is_programmatic;  // for each dependency
+  // In the latest launch: when a programmatic dependent may begin, and when it ends.
+  int64_t begin_ns = 0;
+  int64_t end_ns = 0;
   Moment event_time;   // what an event node sets or waits for in the latest launch
 };
 

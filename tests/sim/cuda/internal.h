@@ -61,6 +61,7 @@ void finish(Lock& lock, Context& context, const Moment& end);
 
 // stamps.cpp
 Work stamp_work(KernelRole role, CUdeviceptr slot);
+Work stamp_node_work(uint64_t function_id, CUdeviceptr ring, uint32_t id, uint32_t length);
 std::shared_ptr<WordWait> gate_wait(CUdeviceptr address);
 
 // capture.cpp

@@ -85,6 +85,14 @@ int64_t prologue_ns(const Launch& launch, const KernelCode& code, int64_t whole_
 Work kernel_work(const Launch& launch, const Function& function) {
   check_shape(launch, function);
   const KernelCode& code = function.code;
+  if (code.role == KernelRole::kStampNode) {
+    const auto word = [&](size_t index) {
+      uint32_t value = 0;
+      std::memcpy(&value, argument(launch, code, index), sizeof value);
+      return value;
+    };
+    return stamp_node_work(function.id, integer_argument(launch, code, 0), word(1), word(2));
+  }
   if (code.role != KernelRole::kOrdinary)
     return stamp_work(code.role, integer_argument(launch, code, 0));
   Work work{.duration_ns = duration_ns(launch, code), .traps = code.traps};

@@ -98,6 +98,7 @@ bool is_second_64_bit_integer(std::string_view list) {
 KernelRole role_of(const KernelCode& kernel) {
   if (!kernel.takes_duration) return KernelRole::kOrdinary;
   if (kernel.name == "gtime_stamp") return KernelRole::kStamp;
+  if (kernel.name == "gtime_stamp_node") return KernelRole::kStampNode;
   return kernel.name == "gtime_gate" ? KernelRole::kGate : KernelRole::kOrdinary;
 }
 

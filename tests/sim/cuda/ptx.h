@@ -12,7 +12,7 @@ struct KernelParameter {
 };
 
 // gtime's kernels that store the clock differ from all others.
-enum class KernelRole { kOrdinary, kStamp, kGate };
+enum class KernelRole { kOrdinary, kStamp, kGate, kStampNode };
 
 // All that the simulator knows of a kernel.
 struct KernelCode {

@@ -1,6 +1,7 @@
 // gtime's own kernels, which are known by their names.
 
 #include <atomic>
+#include <map>
 
 #include "controls.h"
 #include "internal.h"
@@ -37,6 +38,21 @@ Work stamp_work(KernelRole role, CUdeviceptr slot) {
           .effect = store_clock(slot),
           .role = role,
           .slot = slot};
+}
+
+Work stamp_node_work(uint64_t function_id, CUdeviceptr ring, uint32_t id, uint32_t length) {
+  // A variable of the kernel's module.
+  static auto& positions = *new std::map<std::pair<uint64_t, uint32_t>, uint32_t>;
+  const auto effect = [=, position = &positions[{function_id, id}]](const Execution& execution) {
+    const CUdeviceptr address = ring + sizeof(uint64_t) * ((*position)++ % length);
+    at(execution.end_ns, execution, [address, end_ns = execution.end_ns] {
+      if (auto* time = reinterpret_cast<uint64_t*>(find_range(address, sizeof(uint64_t))))
+        std::atomic_ref(*time).store(end_ns - end_ns % controls().timer_step_ns);
+    });
+  };
+  return {.traps = find_range(ring, sizeof(uint64_t) * length) == nullptr,
+          .effect = effect,
+          .role = KernelRole::kStampNode};
 }
 
 std::shared_ptr<WordWait> gate_wait(CUdeviceptr address) {

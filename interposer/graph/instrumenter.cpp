@@ -1,0 +1,100 @@
+#include "graph/instrumenter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/idle_context.hpp"
+
+namespace gtime {
+namespace {
+
+// For each of the original's nodes, as measured on an H100.
+constexpr int64_t kBuildNs = 15'000;
+constexpr int64_t kUpdateNs = 4'000;
+// Of the host, for any sample.
+constexpr int64_t kPreparingNs = 5'000;
+// Building the graph again pays only for so many nodes, and replays to come.
+constexpr size_t kFewestNodesToOverlap = 32;
+constexpr uint64_t kFewestReplaysToOverlap = 16;
+
+}  // namespace
+
+InstrumentedGraph::Options Instrumenter::options_for(const Source& source, int priority) const {
+  const GraphLayout& layout = source.layout;
+  // Event nodes block their queues, so each branch needs its own, with as many to spare.
+  const uint32_t spare_queues = source.context.info.queues.value_or(UINT32_MAX) / 2;
+  InstrumentedGraph::Options options{.flags = flags_.flags};
+  options.markers.has_stamps = source.context.stamps.can_be_nodes();
+  if (options.markers.has_stamps) {
+    // Those round a copy block a line of nodes no more than the copy does.
+    options.markers.has_events = layout.width() <= std::max(1U, spare_queues);
+    if (!flags_.has_node_priorities) options.priority = priority;
+    return options;
+  }
+  if (layout.width() > spare_queues) throw CannotInstrument{WholeReason::shared_queue};
+  if (std::ranges::any_of(layout.nodes, &GraphNode::is_programmatic))
+    throw CannotInstrument{WholeReason::programmatic_edges};
+  options.markers.has_events = true;
+  if (plan_markers(layout, options.markers).markers.events > ReplayReader::kMaxEventNodesInFlight)
+    throw CannotInstrument{WholeReason::too_large};
+  return options;
+}
+
+void Instrumenter::build(const Source& source, InstrumentedGraph::Options options) {
+  if (!is_idle(source.clone.editor, source.context)) throw CannotInstrument{WholeReason::gpu_busy};
+  instrumented_.emplace(source.clone, source.layout, std::move(options), source.context, settings_);
+  is_outdated_ = false;
+}
+
+void Instrumenter::update(const Source& source) {
+  try {
+    instrumented_->update(source.clone, source.layout);
+    is_outdated_ = false;
+  } catch (const CannotInstrument&) {
+    // The driver may pair the nodes otherwise than it did for the original.
+    reset();
+  }
+}
+
+// Where every replay is a sample, the quicker stamps matter.
+void Instrumenter::overlap_stamps(const Source& source, StreamHandle stream, ReplayTimes& times) {
+  if (has_tried_overlap_ || settings_.graphs != GraphMode::every ||
+      !instrumented_->options.markers.has_stamps ||
+      source.layout.nodes.size() < kFewestNodesToOverlap ||
+      times.replays < kFewestReplaysToOverlap || times.sample_ns == 0 ||
+      !source.clone.editor.is_idle(stream)) {
+    return;
+  }
+  has_tried_overlap_ = true;
+  InstrumentedGraph::Options options = instrumented_->options;
+  options.markers.is_long = times.long_nodes();
+  if (is_idle(source.clone.editor, source.context)) build(source, std::move(options));
+}
+
+bool Instrumenter::prepare(const Source& source, StreamHandle stream, ReplayTimes& times) {
+  GraphEditor& editor = source.clone.editor;
+  const int priority = editor.priority_of(stream);
+  const bool fits =
+      instrumented_ && instrumented_->options.priority.value_or(priority) == priority &&
+      instrumented_->options.markers.has_stamps == source.context.stamps.can_be_nodes();
+  if (fits) overlap_stamps(source, stream, times);
+  if (fits && is_outdated_) update(source);
+  if (fits && instrumented_) return true;
+  // This is far quicker than asking about the context.
+  if (!editor.is_idle(stream)) return false;
+  build(source, options_for(source, priority));
+  return true;
+}
+
+int64_t Instrumenter::cost_ns(const GraphLayout& layout) const {
+  const auto nodes = static_cast<int64_t>(layout.nodes.size() + 4);
+  if (!instrumented_) return nodes * kBuildNs;
+  return kPreparingNs + instrumented_->added_ns() + (is_outdated_ ? nodes * kUpdateNs : 0);
+}
+
+void Instrumenter::follow_node(uint32_t index, const NodeChange& change) {
+  NodeHandle node = instrumented_ && !is_outdated_ ? instrumented_->node(index) : nullptr;
+  node != nullptr ? change(instrumented_->exec(), node) : note_update();
+}
+
+}  // namespace gtime
