@@ -45,7 +45,7 @@ gtime_folder(stacks OBJECT
 
 gtime_folder(correction OBJECT
   SOURCES bracket.cpp calibrator.cpp corrector.cpp device_clock.cpp front_end.cpp pair_bias.cpp
-          poll_latency.cpp stamp_calibrator.cpp
+          poll_latency.cpp replay_delays.cpp stamp_calibrator.cpp
   USES gtime_vendor)
 
 gtime_folder(markers OBJECT

@@ -376,6 +376,12 @@ Corrector::Result Corrector::read(const Reading& reading) {
     result = read_polled(reading, start, stop_ns);
   }
   if (is_first_held_up) result.execution.reset();
+  // A call that blocks is as long as its graph.
+  if (result.execution && reading.submission == Submission::during_call && !launches_block_ &&
+      replay_delays_.holds_delay(reading.row, reading.host, *result.execution)) {
+    result.execution.reset();
+    result.loss = Reason::stalled;
+  }
   if (!result.execution) return result;
   int64_t& duration_ns = result.execution->duration_ns;
   // The markers of a tiny memset or copy cost less than was taken out, and polls are too coarse.

@@ -9,6 +9,7 @@
 #include "correction/device_clock.hpp"
 #include "correction/pair_bias.hpp"
 #include "correction/poll_latency.hpp"
+#include "correction/replay_delays.hpp"
 #include "correction/stamp_calibrator.hpp"
 #include "record/schema/schema.hpp"
 #include "vendor/assumed_costs.hpp"
@@ -85,6 +86,7 @@ class Corrector {
   StampCalibrator stamps_{assumed_.empty_kernel_ns};
   PairBias pair_bias_;
   PollLatency poll_latency_;
+  ReplayDelays replay_delays_;
   std::optional<int64_t> last_marker_device_ns_;
   bool last_stop_came_late_ = false;  // so that it may have found its stream idle
   int64_t last_idle_event_ns_ = 0;

@@ -94,6 +94,37 @@ TEST(Bracket, WorkThatRunsDuringTheCallIsNotShortened) {
   EXPECT_EQ(duration_of(bracket), 5'000'000);
 }
 
+// A replay that starts `start_ns` after its call does, and goes on for `work_ns` after both.
+bool is_delayed(ReplayDelays& delays, uint32_t row, int64_t call_ns, int64_t start_ns = 0,
+                int64_t work_ns = 1'000'000) {
+  return delays.holds_delay(row, {-1000, 0, call_ns, call_ns + 1000},
+                            {start_ns, std::max<int64_t>(0, call_ns - start_ns) + work_ns});
+}
+
+TEST(ReplayDelays, ACallIsJudgedByThoseOfItsOwnGraph) {
+  ReplayDelays delays;
+  for (const int64_t ns : {1'200'000, 2000, 130'000, 2000, 2000})
+    EXPECT_FALSE(is_delayed(delays, 1, ns));
+  for (int i = 0; i < 5; ++i) EXPECT_FALSE(is_delayed(delays, 2, 2'000'000));
+  EXPECT_TRUE(is_delayed(delays, 1, 2'000'000));
+  EXPECT_TRUE(is_delayed(delays, 1, 500'000));
+  EXPECT_TRUE(is_delayed(delays, 2, 20'000'000));
+}
+
+TEST(ReplayDelays, CallsThatStayLongBecomeUsual) {
+  ReplayDelays delays;
+  EXPECT_TRUE(is_delayed(delays, 1, 50'000'000));
+  EXPECT_TRUE(is_delayed(delays, 1, 50'000'000));
+  EXPECT_FALSE(is_delayed(delays, 1, 50'000'000));
+}
+
+TEST(ReplayDelays, DoNoHarmBehindOtherWorkOrWithinTheError) {
+  ReplayDelays delays;
+  EXPECT_FALSE(is_delayed(delays, 1, 50'000'000, 60'000'000));
+  EXPECT_TRUE(is_delayed(delays, 2, 50'000'000, 20'000'000));
+  EXPECT_FALSE(is_delayed(delays, 3, 50'000'000, 0, 10'000'000'000));
+}
+
 TEST(Calibrator, ASlowHostCannotRaiseIt) {
   Calibrator calibrator(1300);
   for (int i = 0; i < 100; ++i) calibrator.add_reading(2500, false);
