@@ -60,8 +60,8 @@ KernelState& IdRegistry::kernel(std::string mangled) {
   lock.unlock();
   const bool admitted = admits(mangled);
   lock.lock();
-  const size_t graph_names = std::min(graphs_seen_, limits_.graphs);
-  if (kernels_.size() >= limits_.kernels + graph_names || name_bytes_ >= limits_.name_bytes) {
+  if (kernels_.size() >= limits_.kernels + numbered_graphs_.size() ||
+      name_bytes_ >= limits_.name_bytes) {
     warn_of_limit("kernel names", "the rest are shown as [other kernels]");
     mangled = admitted ? "[other kernels]" : "[other excluded kernels]";
   }
@@ -103,12 +103,18 @@ KernelState& IdRegistry::graph(WorkHandle handle, uint64_t context_serial) {
   const std::lock_guard lock(mutex_);
   Graph& graph = graphs_[handle];
   if (graph.state == nullptr) {
-    const bool fits = ++graphs_seen_ <= limits_.graphs && rows_in_graphs_ < limits_.rows_in_graphs;
+    const size_t rows = numbered_graph_rows_.plain + numbered_graph_rows_.with_origin;
+    const bool fits = numbered_graphs_.size() < limits_.graphs && rows < limits_.rows_in_graphs;
     if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
-    const std::string name = fits ? fmt::format("graph #{}", graphs_seen_) : "[other graphs]";
+    const std::string name =
+        fits ? fmt::format("graph #{}", numbered_graphs_.size() + 1) : std::string(kOtherGraphs);
     graph = {&intern({.kind = WorkKind::graph_with_kernels, .mangled = name}, admits(name)),
              context_serial};
-    if (!fits && !graph.state->is_other_graphs) graph.state->is_other_graphs = true;
+    if (fits) {
+      numbered_graphs_.insert(graph.state->id);
+    } else {
+      other_graphs_ = graph.state->id;
+    }
   }
   return *graph.state;
 }
@@ -136,6 +142,12 @@ uint32_t IdRegistry::stream(uint64_t stream_uid, Stream stream) {
   return streams_[stream_uid] = stream.id;
 }
 
+IdRegistry::RowCounts& IdRegistry::counts_for(const Row& row) {
+  const uint32_t graph = row.graph != 0 ? row.graph : row.kernel;
+  if (graph == other_graphs_) return other_graph_rows_;
+  return numbered_graphs_.contains(graph) ? numbered_graph_rows_ : direct_rows_;
+}
+
 Row IdRegistry::row(Row row) {
   const auto key = [&] {
     return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph, row.range, row.stack,
@@ -143,14 +155,15 @@ Row IdRegistry::row(Row row) {
   };
   const auto has_origin = [&] { return row.range > kOtherRanges || row.stack != 0; };
   const std::lock_guard lock(mutex_);
-  if (has_origin() && rows_with_origin_ >= limits_.rows_with_origin && !rows_.contains(key())) {
+  RowCounts& counts = counts_for(row);
+  if (has_origin() && counts.with_origin >= limits_.rows_with_origin && !rows_.contains(key())) {
     warn_of_limit("combinations of kernel, range and call site",
                   "the rest count for their kernel, but --by range and --by site show them as one");
     row.range = std::min(row.range, kOtherRanges);
     row.stack = 0;
   }
-  size_t& alike = row.graph != 0 ? rows_in_graphs_ : plain_rows_;
-  const bool is_full = alike >= (row.graph != 0 ? limits_.rows_in_graphs : limits_.rows);
+  const bool is_full =
+      counts.plain >= (&counts == &direct_rows_ ? limits_.rows : limits_.rows_in_graphs);
   if (is_full && !has_origin() && !rows_.contains(key())) {
     warn_of_limit(
         "combinations of kernel, shape and stream",
@@ -163,7 +176,8 @@ Row IdRegistry::row(Row row) {
   row.id = entry->second;
   if (!is_new) return row;
   new_.rows.push_back(row);
-  has_origin() ? ++rows_with_origin_ : ++alike;
+  ++(has_origin() ? counts.with_origin : counts.plain);
+  if (counts.with_origin >= limits_.rows_with_origin / 2) rows_are_scarce_ = true;
   return row;
 }
 

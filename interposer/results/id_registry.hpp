@@ -26,7 +26,7 @@ struct KernelState {
   uint32_t id = 0;
   bool admitted = true;  // by the name filter
   bool is_transfer = false;
-  bool is_other_graphs = false;       // it stands for all the graphs past a limit
+  bool is_other_graphs = false;       // never set: those are timed like any graph
   std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
 };
 
@@ -40,8 +40,9 @@ class IdRegistry {
     size_t graphs = 4096;
     size_t streams = kMaxStreams;
     size_t rows = 16384;
-    size_t rows_in_graphs = 16384;
-    size_t rows_with_origin = 16384;  // a range or a stack; these count for neither of the above
+    size_t rows_in_graphs = 16384;  // of the numbered graphs, and as many of the others
+    // With a range or a stack. These count for none of the above, and each of those has as many.
+    size_t rows_with_origin = 16384;
   };
 
   IdRegistry(const NameFilter& filter, WarningLog& warnings, Limits limits)
@@ -54,7 +55,8 @@ class IdRegistry {
   // configuration of a kernel. 0 past the limits.
   uint32_t variant(uint32_t kernel, uint64_t context_serial, WorkHandle function);
   void add_resources(const KernelResources& resources);
-  // Graphs have no names, so they are numbered in the order of their first launches.
+  // Graphs have no names, so they are numbered in the order of their first launches. Past the
+  // limits they share one name and its rows, and so need no room however many there are.
   KernelState& graph(WorkHandle handle, uint64_t context_serial);
   void forget_graph(WorkHandle handle);
   void forget_graphs_of(uint64_t context_serial);
@@ -64,7 +66,7 @@ class IdRegistry {
   // then without a shape, stream or variant.
   Row row(Row row);
   // Whether half of the rows with a range or a stack are taken.
-  bool rows_are_scarce() const { return rows_with_origin_ >= limits_.rows_with_origin / 2; }
+  bool rows_are_scarce() const { return rows_are_scarce_; }
 
   Definitions take_new_definitions();
 
@@ -73,11 +75,16 @@ class IdRegistry {
     KernelState* state = nullptr;
     uint64_t context_serial = 0;
   };
+  struct RowCounts {
+    size_t plain = 0;
+    size_t with_origin = 0;
+  };
   using RowKey =
       std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t, uint32_t>;
 
   bool admits(const std::string& mangled) const;
   KernelState& intern(Kernel kernel, bool admitted);
+  RowCounts& counts_for(const Row& row);
   void warn_of_limit(std::string_view things, std::string_view consequence);
 
   const NameFilter& filter_;
@@ -90,12 +97,15 @@ class IdRegistry {
   std::unordered_map<std::string, KernelState> kernels_;
   size_t name_bytes_ = 0;
   std::unordered_map<WorkHandle, Graph> graphs_;
-  size_t graphs_seen_ = 0;
+  std::set<uint32_t> numbered_graphs_;
+  uint32_t other_graphs_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
   std::map<RowKey, uint32_t> rows_;
-  size_t plain_rows_ = 0;
-  size_t rows_in_graphs_ = 0;
-  std::atomic<size_t> rows_with_origin_ = 0;
+  // Apart, since rows outlive their graph, and must leave room for what is launched later.
+  RowCounts direct_rows_;
+  RowCounts numbered_graph_rows_;
+  RowCounts other_graph_rows_;
+  std::atomic<bool> rows_are_scarce_ = false;
   std::set<std::tuple<uint32_t, uint32_t, uint32_t, Resources>> resources_;
   std::map<std::pair<uint32_t, uint64_t>, std::vector<WorkHandle>>
       variants_;  // by kernel and context

@@ -130,7 +130,8 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
     if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
   }
   std::vector<std::string> texts = {fmt::format(
-      "{} of {}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
+      "{} of {}{}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
+      names.contains(kOtherGraphs) ? "at least " : "",
       format_count(names.size(), "graph", "graphs"), format_count(instrumented),
       view.by.contains(Dimension::graph) ? "" : "; --by graph shows them")};
   if (besides_kernels_ns > kNoticeableShareOfGraphs * whole_ns) {

@@ -59,8 +59,34 @@ TEST(IdRegistry, FoldsNewGraphsOnceTheirKernelsHaveFilledTheirRows) {
   const Shape shape{.grid = {2, 1, 1}};
   EXPECT_EQ(ids.row({.kernel = 9, .shape = shape, .graph = first.id}).shape, shape);
   EXPECT_EQ(ids.row({.kernel = 9, .shape = shape}).shape, shape);
-  EXPECT_FALSE(first.is_other_graphs);
-  EXPECT_TRUE(ids.graph(&handles[1], 1).is_other_graphs);
+  ids.graph(&handles[1], 1);
+  EXPECT_EQ(ids.take_new_definitions().kernels.back().mangled.text(), kOtherGraphs);
+}
+
+TEST(IdRegistry, DestroyedGraphsLeaveRowsForDirectLaunchesAndLaterGraphs) {
+  const NameFilter filter;
+  WarningLog warnings;
+  IdRegistry ids(filter, warnings, {.rows = 4, .rows_in_graphs = 4, .rows_with_origin = 4});
+  const uint32_t kernel = ids.kernel("k").id;
+  int handle = 0;
+  const auto replay_and_destroy = [&](uint32_t blocks) {
+    const uint32_t graph = ids.graph(&handle, 1).id;
+    for (const uint32_t range : {0, 2}) {
+      ids.row({.kernel = graph, .stream = 1, .range = range});
+      const Row row{
+          .kernel = kernel, .shape = {.grid = {blocks, 1, 1}}, .graph = graph, .range = range};
+      const Row kept = ids.row(row);
+      EXPECT_EQ(std::pair(kept.shape, kept.range), std::pair(row.shape, range));
+    }
+    ids.forget_graph(&handle);
+  };
+  for (int graph = 0; graph < 100; ++graph) replay_and_destroy(1);
+  replay_and_destroy(2);
+  EXPECT_EQ(ids.take_new_definitions().rows.size(), 10U);
+  for (const uint32_t range : {0, 2}) {
+    const Row kept = ids.row({.kernel = kernel, .stream = 1, .range = range});
+    EXPECT_EQ(std::pair(kept.stream, kept.range), std::pair(1U, range));
+  }
 }
 
 TEST(IdRegistry, KeepsOverlongNamesApart) {

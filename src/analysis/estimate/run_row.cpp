@@ -1,5 +1,7 @@
 #include "analysis/estimate/run_row.hpp"
 
+#include <cmath>
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -7,19 +9,54 @@
 namespace gtime {
 namespace {
 
+// The launches of one kernel in one graph, and what there is to estimate them from.
+struct Samples {
+  bool has_reading = false;
+  double weight = 0;  // the launches that the samples stand for, the timed ones included
+  double timed = 0;
+  double estimated = 0;
+
+  void add(const RunRow& row) {
+    has_reading = has_reading || row.times->count > 0 || row.earlier != nullptr;
+    weight += row.totals->sample_means.weight;
+    timed += static_cast<double>(row.times->count);
+    estimated += static_cast<double>(row.untimed().estimated());
+  }
+
+  // Of the launches that were not timed. Where graphs share their rows, a sample says nothing of
+  // the graphs that had none. A run that is cut to its end has no weights to tell that by.
+  double share_stood_for(bool is_shared) const {
+    // The weight of a graph's latest sample is written a little late.
+    constexpr double kWeightLag = 1.0 / 32;
+    if (!has_reading) return 0;
+    if (!is_shared || weight == 0 || weight * (1 + kWeightLag) >= timed + estimated) return 1;
+    return std::max(0.0, weight - timed) / std::max(1.0, estimated);
+  }
+};
+
 // The shim cannot know, when it passes over a replay, whether a sample will ever come.
-void leave_unsampled_kernels_to_their_graphs(std::vector<RunRow>& rows) {
-  std::set<std::pair<const Kernel*, KernelKey>> timed;
+void leave_unsampled_work_to_its_graph(std::vector<RunRow>& rows) {
+  const auto is_shared = [](const RunRow& row) {
+    return row.graph->mangled.text() == kOtherGraphs;
+  };
+  // Another shape is then of another graph, and a copy of another size is no guide.
+  const auto key_of = [&](const RunRow& row) {
+    return std::tuple(row.graph, row.kernel_number,
+                      is_shared(row) || row.is_transfer() ? row.shape : Shape());
+  };
+  std::map<std::tuple<const Kernel*, uint32_t, Shape>, Samples> samples;
   for (const RunRow& row : rows) {
-    if (row.is_within_graph() && (row.times->count > 0 || row.earlier != nullptr))
-      timed.emplace(row.graph, row.kernel);
+    if (row.is_within_graph()) samples[key_of(row)].add(row);
   }
   for (RunRow& row : rows) {
-    if (!row.is_within_graph() || timed.contains({row.graph, row.kernel})) continue;
+    if (!row.is_within_graph()) continue;
+    const double share = samples[key_of(row)].share_stood_for(is_shared(row));
+    if (share == 1) continue;
     ReasonCounts untimed = row.untimed();
     for (const Reason reason : untimed.reasons()) {
       if (describe(reason).kind == ReasonKind::excluded) continue;
-      untimed[Reason::in_graph] += std::exchange(untimed[reason], 0);
+      const uint64_t kept = std::llround(share * static_cast<double>(untimed[reason]));
+      untimed[Reason::in_graph] += std::exchange(untimed[reason], kept) - kept;
     }
     row.revised_untimed = std::make_shared<const ReasonCounts>(untimed);
   }
@@ -72,7 +109,7 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
     }
   }
   number_kernels(rows);
-  leave_unsampled_kernels_to_their_graphs(rows);
+  leave_unsampled_work_to_its_graph(rows);
   return rows;
 }
 

@@ -240,6 +240,9 @@ constexpr bool is_transfer(WorkKind kind) {
   return kind == WorkKind::copy || kind == WorkKind::memset;
 }
 
+// The name that a process's graphs share once it has too many to number.
+inline constexpr std::string_view kOtherGraphs = "[other graphs]";
+
 struct Kernel {
   uint32_t id = 0;
   WorkKind kind = WorkKind::kernel;
