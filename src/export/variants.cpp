@@ -9,7 +9,7 @@ namespace gtime {
 
 uint64_t Variant::mean_bytes() const {
   return row->totals->bytes /
-         std::max<uint64_t>(1, row->totals->launches - row->untimed().excluded());
+         std::max<uint64_t>(1, row->totals->launches - row->untimed().filtered());
 }
 
 Variants::Variants(const Run& run) : rows_(rows_of(run, false)) {

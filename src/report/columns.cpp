@@ -237,6 +237,8 @@ std::vector<Column> transfer_columns(const Run& run, const View& view,
   columns.push_back({"GB/s", format_bandwidth});
   if (view.latency) add_call_columns(columns);
   add_place_columns(columns, run, view);
+  if (std::ranges::any_of(shown, [](const ReportLine& line) { return !line.graph.empty(); }))
+    columns.push_back({"Graph", format_graph});
   if (view.by.contains(Dimension::shape)) add_size_columns(columns);
   add_marks_column(columns, shown);
   return columns;

@@ -105,8 +105,8 @@ std::vector<std::string> transfer_texts(const ReportLine& all) {
   if (!all.times) return {};
   return {fmt::format(
       "{}{} for {} in {}, besides the kernels' time", estimate_mark(all.times),
-      format_duration(all.times->total_ns), format_bytes(all.bytes),
-      format_count(all.counts.launches - all.counts.untimed.filtered(), "call", "calls"))};
+      format_duration(all.times->total_ns), format_bytes(all.bytes_with_own_time()),
+      format_count(all.counts.launches - all.counts.untimed.excluded(), "call", "calls"))};
 }
 
 std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const View& view) {
@@ -136,7 +136,7 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
       view.by.contains(Dimension::graph) ? "" : "; --by graph shows them")};
   if (besides_kernels_ns > kNoticeableShareOfGraphs * whole_ns) {
     texts.push_back(fmt::format(
-        "~{} of their {} is in copies and gaps between kernels, which no table has",
+        "~{} of their {} is in copies and gaps between kernels, which the GPU time leaves out",
         format_duration(std::min(besides_kernels_ns, whole_ns)), format_duration(whole_ns)));
   }
   for (const auto& [reason, alike] : names_by_reason) {
@@ -223,10 +223,20 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
   }
   if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");
-  if (any_marked(kInGraphMark)) {
+  const auto any_in_graph = [&](bool of_copies) {
+    return std::ranges::any_of(shown, [&](const ReportLine& line) {
+      return is_transfer(line.kind) == of_copies && line.counts.untimed[Reason::in_graph] > 0;
+    });
+  };
+  if (any_in_graph(false)) {
     texts.push_back(fmt::format(
         "{} has launches that were timed only as part of a graph, whose row has their time{}",
         kInGraphMark, run.has_setting("include") ? " if you --include 'graph #'" : ""));
+  }
+  if (any_in_graph(true)) {
+    texts.push_back(fmt::format(
+        "{} has copies that were timed only as part of a graph, which their total leaves out",
+        kInGraphMark));
   }
   if (std::ranges::any_of(shown, is_partly_split)) {
     texts.emplace_back("a graph's total leaves out the time that is in its kernels' rows");

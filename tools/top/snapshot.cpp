@@ -48,7 +48,10 @@ ProcessRow row_of(const Process& process, RunRows rows, const Snapshot& snapshot
   uint64_t launches = 0;
   uint64_t left_out = 0;
   for (const RunRow& row : rows) {
-    all.add(row, snapshot.estimator);
+    // A graph's self time holds that of its copies.
+    const bool is_in_replay = row.is_transfer() && row.is_within_graph() &&
+                              snapshot.estimator.graphs.of(row).self_share > 0;
+    if (!is_in_replay) all.add(row, snapshot.estimator);
     streams.insert(row.stream);
     if (!row.is_graph()) launches += row.totals->launches;
     left_out += row.untimed().filtered();

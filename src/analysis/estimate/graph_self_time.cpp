@@ -43,6 +43,8 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
   for (const RunRow& row : rows) {
     if (row.graph == nullptr) continue;
     GraphTimes& graph = graphs_[row.graph];
+    // A graph's copies are part of the time between its kernels, timed or not.
+    if (row.is_transfer()) continue;
     pools.add_to(row.is_graph() ? graph.whole : graph.kernels, row);
     (row.is_graph() ? graph.replays : graph.kernel_launches) +=
         row.totals->launches - row.outside();

@@ -21,7 +21,7 @@ struct GraphTimes {
   bool is_cut_short = false;   // by --skip or --max-timed, unlike the graph's own row
   double unexplained_ns = 0;   // by which the replays took longer than the samples would have it
   // It is 0 if every kernel that the filters leave has a time, since the gaps and copies between
-  // kernels are in no table.
+  // kernels are no kernel's time.
   double self_share = 1;
 
   bool has_unknown() const { return unknown_launches > 0; }

@@ -47,6 +47,11 @@ struct RunRow {
            totals->launches;
   }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
+  // Of the copies that no filter left out.
+  double mean_bytes() const {
+    const uint64_t counted = totals->launches - untimed().filtered();
+    return counted > 0 ? static_cast<double>(totals->bytes) / static_cast<double>(counted) : 0;
+  }
 };
 
 using RunRows = std::span<const RunRow>;

@@ -53,11 +53,11 @@ void filter_names(Run& run, const Settings& settings) {
     std::map<uint32_t, double> left_out_ns;
     for (auto& [id, totals] : record.totals) {
       const Row* row = find_by_id(record.rows, id);
-      const std::string_view name = kernel_of_row(record, id).second;
+      const auto [kind, name] = kernel_of_row(record, id);
       const auto [verdict, is_new] = admitted.try_emplace(name);
       if (is_new) verdict->second = settings.names.admits(std::string(name));
       if (verdict->second) continue;
-      if (row != nullptr && row->graph != 0 && totals.times.count > 0) {
+      if (row != nullptr && row->graph != 0 && !is_transfer(kind) && totals.times.count > 0) {
         left_out_ns[row->graph] +=
             totals.times.mean_ns() *
             static_cast<double>(totals.times.count + totals.untimed.estimated());

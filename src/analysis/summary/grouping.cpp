@@ -72,9 +72,7 @@ void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& grap
 // Copies that are still on the GPU have their bytes counted, and no time.
 double bytes_with_a_time(const RunRow& row, const Estimator& estimator) {
   if (!row.is_transfer() || !estimator.pools.has_readings_for(row)) return 0;
-  const auto counted = static_cast<double>(row.totals->launches - row.untimed().excluded());
-  const auto settled = static_cast<double>(row.times->count + row.untimed().estimated());
-  return counted > 0 ? static_cast<double>(row.totals->bytes) * settled / counted : 0;
+  return row.mean_bytes() * static_cast<double>(row.times->count + row.untimed().estimated());
 }
 
 void add_row(Group& group, const RunRow& row, const Estimator& estimator) {
@@ -229,6 +227,7 @@ void Subtotal::add(const RunRow& row, const Estimator& estimator) {
   if (estimator.graphs.self_share(row) == 0) return;
   line_.counts.merge(counts_of(row));
   line_.bytes += row.totals->bytes;
+  line_.bytes_in_graphs += row.mean_bytes() * static_cast<double>(row.untimed()[Reason::in_graph]);
   time_.add(row, estimator);
 }
 

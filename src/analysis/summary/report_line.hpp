@@ -2,6 +2,8 @@
 
 // One line of a report, and the counts and times in it.
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -104,9 +106,13 @@ struct ReportLine {
   // For copies and memsets.
   const Kernel* transfer = nullptr;
   uint64_t bytes = 0;
-  double bytes_in_total = 0;  // of the copies whose time is known or estimated
+  double bytes_in_total = 0;   // of the copies whose time is known or estimated
+  double bytes_in_graphs = 0;  // in a subtotal: of those that were timed only as part of a graph
 
   double total_ns() const { return times ? times->total_ns : 0; }
+  uint64_t bytes_with_own_time() const {
+    return bytes - std::min<uint64_t>(bytes, std::llround(bytes_in_graphs));
+  }
   std::optional<double> gb_per_s() const {
     if (bytes_in_total == 0 || total_ns() <= 0) return std::nullopt;
     return bytes_in_total / total_ns();

@@ -68,7 +68,7 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
     add("Busy", format_share(busy_ns / span_ns), "from first work to last");
   if (const ReportLine& copies = summary.all_transfers; copies.times)
     add("Copies", estimate_mark(copies.times) + format_duration(copies.total_ns()),
-        format_bytes(copies.bytes));
+        format_bytes(copies.bytes_with_own_time()));
   if (summary.slowdown)
     add("Cost of timing",
         (summary.slowdown->is_lower_bound ? ">" : "") + format_share(summary.slowdown->fraction),
