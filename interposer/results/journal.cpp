@@ -115,6 +115,16 @@ void Journal::add_readings(std::span<const TimedEntry> readings) {
   }
 }
 
+void Journal::add_lower_bound(uint32_t row) {
+  if (!is_open()) return;
+  const std::lock_guard lock(mutex_);
+  if (!lower_bounds_.insert(row).second) return;
+  add_definitions();
+  std::string frame;
+  append_record(frame, TotalsByRow{{row, RowTotals{.is_lower_bound = true}}});
+  add_frames(frame);
+}
+
 void Journal::add_process(const ProcessInfo& process) {
   if (!is_open()) return;
   std::string frame;

@@ -36,6 +36,7 @@ class Journal {
   // Counts that last as long as the journal, for a row that is defined. Null if there is no room.
   LaunchCounts* add_counter(uint32_t row);
   void add_readings(std::span<const TimedEntry> readings);
+  void add_lower_bound(uint32_t row);
   // Replaces the description that open() was given.
   void add_process(const ProcessInfo& process);
   // Only a device's first is kept.
@@ -57,6 +58,7 @@ class Journal {
   Definitions untaken_;
   std::vector<uint64_t> readings_by_row_;
   std::set<uint32_t> calibrated_devices_;
+  std::set<uint32_t> lower_bounds_;
   // The bytes of each part that have pages.
   size_t backed_frames_ = 0;
   size_t backed_counters_ = 0;

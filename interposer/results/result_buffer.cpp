@@ -60,6 +60,12 @@ void ResultBuffer::set_whole_reason(uint32_t graph_row, WholeReason reason) {
   batch_.totals[graph_row].whole_reason = key_of(reason);
 }
 
+void ResultBuffer::set_lower_bound(uint32_t row) {
+  if (journal_ != nullptr) journal_->add_lower_bound(row);
+  const std::lock_guard lock(mutex_);
+  batch_.totals[row].is_lower_bound = true;
+}
+
 void ResultBuffer::set_calibration(uint32_t device, const Calibration& calibration) {
   if (journal_ != nullptr) journal_->add_calibration(device, calibration);
   const std::lock_guard lock(mutex_);

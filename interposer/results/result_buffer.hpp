@@ -39,6 +39,8 @@ class ResultBuffer {
   void add(const PollResult& polled);
   void add_fault(Fault fault);
   void set_whole_reason(uint32_t graph_row, WholeReason reason);
+  // Says that the row may have more launches than are counted. It is then listed even with none.
+  void set_lower_bound(uint32_t row);
   void set_calibration(uint32_t device, const Calibration& calibration);
   void set_overhead(const Overhead& overhead);
   Batch take();

@@ -18,6 +18,7 @@ Json profile_json(const Profile& profile) {
 Json times_json(const KernelTimes* times) {
   if (times == nullptr) return nullptr;
   return {{"launches", times->launches},
+          {"launches_lower_bound", times->has_uncounted},
           {"total_ns", whole_ns(times->total_ns)},
           {"median_ns", whole_ns(times->median_ns)}};
 }

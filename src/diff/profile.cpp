@@ -47,6 +47,7 @@ void add_row(KernelTimes& times, const Json& row) {
   // up.
   times.median_ns = times.launches == 0 ? ns_at(row, "median_ns") : std::nullopt;
   times.launches += count_at(row, "launches");
+  times.has_uncounted = times.has_uncounted || row.value("launches_lower_bound", false);
   const std::optional<double> total_ns = ns_at(row, "total_ns");
   if (!total_ns) return;
   const uint64_t timed = count_at(row, "timed");
@@ -89,6 +90,7 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
     profile.launches += count_at(row, "launches");
   for (const auto& [name, kernel] : profile.kernels) {
     profile.all.launches += kernel.launches;
+    profile.all.has_uncounted = profile.all.has_uncounted || kernel.has_uncounted;
     profile.all.covered += kernel.covered;
     profile.all.ci95_ns += kernel.ci95_ns;
   }

@@ -22,7 +22,8 @@ struct KernelTimes {
   std::vector<uint64_t> position;
   WorkKind kind = WorkKind::kernel;
   uint64_t launches = 0;
-  uint64_t covered = 0;  // by the total
+  bool has_uncounted = false;  // so that `launches` is a lower bound
+  uint64_t covered = 0;        // by the total
   std::optional<double> total_ns;
   double ci95_ns = 0;  // from sampling alone
   std::optional<double> median_ns;

@@ -75,7 +75,9 @@ Rows kernel_rows(const Result& result) {
     const auto add = [&](const auto& show) {
       row.push_back(from_to(cell_of(change.before, show), cell_of(change.after, show)));
     };
-    add([](const KernelTimes& times) { return format_count(times.launches); });
+    add([](const KernelTimes& times) {
+      return at_least_mark(times.has_uncounted) + format_count(times.launches);
+    });
     add([](const KernelTimes& times) { return time_cell(times.median_ns); });
   }
   return rows;
@@ -127,9 +129,16 @@ std::vector<FooterEntry> head_entries(const Comparison& comparison) {
 }
 
 std::vector<FooterEntry> foot_entries(const Result& result) {
-  if (result.gate) return {{"Gate", gate_texts(result.comparison, *result.gate)}};
-  if (result.comparison.obstacles.empty()) return {};
-  return {{"Warning", result.comparison.obstacles}};
+  const Comparison& comparison = result.comparison;
+  std::vector<FooterEntry> entries;
+  if (comparison.before.all.has_uncounted || comparison.after.all.has_uncounted)
+    entries.push_back({"Note", {fmt::format("{} {}", at_least_mark(true), kLowerBoundNote)}});
+  if (result.gate) {
+    entries.push_back({"Gate", gate_texts(comparison, *result.gate)});
+  } else if (!comparison.obstacles.empty()) {
+    entries.push_back({"Warning", comparison.obstacles});
+  }
+  return entries;
 }
 
 // Each row as one text, with its columns aligned right. The last `left_as_is` are only joined on.

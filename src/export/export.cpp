@@ -33,6 +33,10 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
     caveats.push_back(
         fmt::format("{}: {}", of_all(counts.untimed[reason]), describe(reason).explanation));
   }
+  if (counts.is_lower_bound) {
+    caveats.emplace_back(
+        "some counts are lower bounds, since the GPU decides how often parts of a graph run");
+  }
   for (const std::vector<std::string>& more : {accuracy_notes(run), summary.warnings})
     std::ranges::transform(more, std::back_inserter(caveats), clean_text);
   return caveats;

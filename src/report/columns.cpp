@@ -49,7 +49,9 @@ std::string format_interval(const ReportLine& line) {
   return format_margin(times.total_ci95_ns, times.total_ns).value_or(kUnknown);
 }
 
-std::string format_launches(const ReportLine& line) { return format_count(line.counts.launches); }
+std::string format_launches(const ReportLine& line) {
+  return at_least_mark(line.counts.is_lower_bound) + format_count(line.counts.launches);
+}
 
 Column share_column(double total_ns) {
   const auto share = [total_ns](const ReportLine& line) {
@@ -220,6 +222,8 @@ std::vector<Column> graph_columns(const Run& run, const View& view) {
        [](const ReportLine& line) -> std::string {
          const double each =
              line.replays.kernel_launches / static_cast<double>(line.counts.launches);
+         if (line.replays.has_uncounted)
+           return at_least_mark(true) + format_count(each > 0 ? std::llround(each) : 0);
          return each > 0 ? format_count(std::llround(each)) : kUnknown;
        }},
       {"Mean", time_cell(&Times::mean_ns)}};

@@ -238,6 +238,8 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
         "{} has copies that were timed only as part of a graph, which their total leaves out",
         kInGraphMark));
   }
+  if (summary.counts.is_lower_bound || summary.all_transfers.counts.is_lower_bound)
+    texts.push_back(fmt::format("{} {}", at_least_mark(true), kLowerBoundNote));
   if (std::ranges::any_of(shown, is_partly_split)) {
     texts.emplace_back("a graph's total leaves out the time that is in its kernels' rows");
   }

@@ -10,6 +10,9 @@
 
 namespace gtime {
 
+inline constexpr std::string_view kLowerBoundNote =
+    "marks a count that may be short, since the GPU decides how often that part of a graph runs";
+
 struct FooterEntry {
   std::string_view label;
   std::vector<std::string> texts;

@@ -16,6 +16,7 @@ namespace {
 
 void add_counts(Json& object, const Counts& counts) {
   object["launches"] = counts.launches;
+  object["launches_lower_bound"] = counts.is_lower_bound;
   object["timed"] = counts.timed;
   object["excluded"] = counts.untimed.excluded();
   object["sampled_out"] = counts.untimed.sampled_out();
@@ -145,6 +146,7 @@ void add_kernel_keys(Json& object, const ReportLine& line) {
 void add_graph_keys(Json& object, const ReportLine& line) {
   object["instrumented"] = line.replays.instrumented;
   object["kernel_launches"] = std::llround(line.replays.kernel_launches);
+  object["kernel_launches_lower_bound"] = line.replays.has_uncounted;
   object["whole_reason"] = text_or_null(line.replays.whole_reason);
   object["whole_explanation"] = text_or_null(explain_whole(line.replays.whole_reason));
 }
@@ -331,6 +333,7 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["filtered_kernels"] = array_of(summary.filtered, [](const ReportLine& line) {
     Json object = kernel_identity(line);
     object["launches"] = line.counts.launches;
+    object["launches_lower_bound"] = line.counts.is_lower_bound;
     return object;
   });
   report["copies"] = lines_json(summary.transfers, add_transfer_keys);

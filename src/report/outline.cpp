@@ -27,7 +27,7 @@ std::vector<size_t> ranked_origins(const std::vector<OriginNode>& origins,
                                    ReportLine OriginNode::*subtotal, SortKey sort) {
   std::vector<size_t> ranked;
   for (size_t at = 0; at < origins.size(); ++at) {
-    if ((origins[at].*subtotal).counts.launches > 0) ranked.push_back(at);
+    if ((origins[at].*subtotal).has_rows) ranked.push_back(at);
   }
   std::ranges::stable_sort(ranked, std::greater(),
                            [&](size_t at) { return weight_of(origins[at].*subtotal, sort); });

@@ -18,6 +18,8 @@ std::string format_duration(std::integral auto ns) {
 std::string format_bytes(uint64_t bytes);
 // "1,234,567"
 std::string format_count(uint64_t count);
+// What stands before a count that may be short.
+constexpr const char* at_least_mark(bool is_lower_bound) { return is_lower_bound ? "≥" : ""; }
 // "1 launch", "2 launches"
 std::string format_count(uint64_t count, std::string_view one, std::string_view many);
 // 0.452 → "45.2%"

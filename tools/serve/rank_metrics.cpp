@@ -25,6 +25,8 @@ constexpr Metric kHangTime{"gtime_hang_duration_seconds", "gauge",
 constexpr Metric kFaulted{"gtime_faulted", "gauge", "1 if the GPU has reported a fault."};
 constexpr Metric kLaunches{"gtime_launches_total", "counter",
                            "Launches of kernels and graphs, timed or not."};
+constexpr Metric kLowerBound{"gtime_launches_lower_bound", "gauge",
+                             "1 if the GPU runs parts of graphs that cannot be counted."};
 constexpr Metric kUntimed{"gtime_untimed_launches_total", "counter",
                           "Launches that were not timed, by reason."};
 constexpr Metric kTimed{"gtime_timed_launches_total", "counter",
@@ -56,6 +58,7 @@ struct Totals {
   double hang_ns = 0;
   Overhead overhead;
   uint64_t launches = 0;
+  bool has_uncounted = false;
   ReasonCounts untimed;
   std::array<uint64_t, kMethodCount> methods{};
   SelfTimeTotal compute;
@@ -88,6 +91,7 @@ std::map<RankKey, Totals> totals_by_rank(const Run& run, RunRows rows, const Est
     totals.add(process);
     for (; at < rows.size() && rows[at].process == &process; ++at) {
       const RunRow& row = rows[at];
+      totals.has_uncounted = totals.has_uncounted || row.totals->is_lower_bound;
       if (row.is_transfer()) {
         totals.copies.add(row, estimator);
         continue;
@@ -150,6 +154,7 @@ void RankMetrics::add(Exposition& out, std::string_view run_name, const Run& run
     add(kHangTime, totals.hang_ns / 1e9);
     add(kFaulted, totals.has_faulted);
     add(kLaunches, totals.launches);
+    add(kLowerBound, totals.has_uncounted);
     // The usual reason and method from the start, so that a query finds their metrics.
     for (size_t i = 0; i < kReasonCount; ++i) {
       const auto reason = static_cast<Reason>(i);

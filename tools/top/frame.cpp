@@ -67,7 +67,8 @@ std::string process_line(const ProcessRow& row) {
   return fmt::format(
       "{:>5}  {:<8}  {:>7}  {:>10}  {:>8}  {:>7}  {}",
       info.rank >= 0 ? std::to_string(info.rank) : "-", row.state,
-      row.busy ? mark + format_share(*row.busy) : "-", rate_text(row.launches_per_s),
+      row.busy ? mark + format_share(*row.busy) : "-",
+      at_least_mark(row.has_uncounted) + rate_text(row.launches_per_s),
       slowdown ? (slowdown->is_lower_bound ? ">" : "") + format_share(slowdown->fraction) : "-",
       info.identity.pid, printable_ascii(info.identity.host));
 }
@@ -100,7 +101,8 @@ std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns
        }},
       {"Launches/s",
        [=](const ReportLine& line) {
-         return rate_text(static_cast<double>(line.counts.launches) / seconds);
+         return at_least_mark(line.counts.is_lower_bound) +
+                rate_text(static_cast<double>(line.counts.launches) / seconds);
        }},
       {"Mean", timed([](const Times& times) { return format_duration(times.mean_ns); })}};
   if (by_rank) columns.push_back(rank_column());

@@ -62,7 +62,9 @@ ProcessRow row_of(const Process& process, RunRows rows, const Snapshot& snapshot
                  .state = state_of(process, !rows.empty()),
                  .may_overlap = static_cast<double>(streams.size()) > devices,
                  .estimated = times && times->estimated,
-                 .launches_per_s = static_cast<double>(launches) * 1e9 / snapshot.period_ns()};
+                 .launches_per_s = static_cast<double>(launches) * 1e9 / snapshot.period_ns(),
+                 .has_uncounted = std::ranges::any_of(
+                     rows, [](const RunRow& each) { return each.totals->is_lower_bound; })};
   if (rows.empty() || (times && left_out == 0))
     row.busy = std::min(1.0, times.value_or(Times()).total_ns / devices / snapshot.period_ns());
   // A kernel that is still running has no time yet.
@@ -94,7 +96,8 @@ std::vector<ReportLine> Snapshot::lines(bool by_rank) const {
       lines_of(rows, estimator, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
   std::erase_if(all, [](const ReportLine& line) {
     return line.lacks_self_time() ||
-           line.counts.untimed[Reason::name_filter] == line.counts.launches;
+           (line.counts.launches > 0 &&
+            line.counts.untimed[Reason::name_filter] == line.counts.launches);
   });
   return all;
 }

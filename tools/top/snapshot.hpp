@@ -15,6 +15,7 @@ struct ProcessRow {
   bool may_overlap = false;    // so that it was busy for at most that
   bool estimated = false;
   double launches_per_s = 0;
+  bool has_uncounted = false;  // so that the rate is a lower bound
 };
 
 class Snapshot {

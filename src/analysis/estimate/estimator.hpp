@@ -10,6 +10,8 @@ struct Estimator {
 
   void add_to(TimeTotal& total, const RunRow& row) const {
     pools.add_to(total, row);
+    // What a replay runs uncounted is still in that replay's time.
+    if (row.totals->is_lower_bound && !row.is_within_graph()) total.mark_lower_bound();
     if (row.is_within_graph() && graphs.of(row).has_unlike_samples()) total.drop_interval();
   }
 

@@ -61,6 +61,8 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
       graph.filtered_launches += row.untimed()[Reason::name_filter];
       graph.unknown_launches += row.untimed()[Reason::in_graph];
       graph.unsplit_launches += row.totals->untimed[Reason::in_graph];
+      graph.has_uncounted =
+          graph.has_uncounted || (row.totals->is_lower_bound && !row.is_filtered_out());
     }
   }
   for (auto& [key, graph] : graphs_) settle(graph);
@@ -71,7 +73,7 @@ void GraphSelfTime::settle(GraphTimes& graph) {
   if (graph.kernels.launches() == 0) {
     const bool is_emptied =
         graph.filtered_launches > 0 && graph.filtered_launches == graph.kernel_launches;
-    if (is_emptied && !graph.was_asked_for) graph.self_share = 0;
+    if (is_emptied && !graph.has_uncounted && !graph.was_asked_for) graph.self_share = 0;
     return;
   }
   const double whole_ns = graph.whole.value().total_ns;

@@ -16,6 +16,7 @@ struct GraphTimes {
   uint64_t filtered_launches = 0;  // by name
   uint64_t unknown_launches = 0;
   uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
+  bool has_uncounted = false;     // launches of kernels that no filter leaves out
   MeanAndMax besides_kernels;
   bool was_asked_for = false;  // by an --include that its name matches
   bool is_cut_short = false;   // by --skip or --max-timed, unlike the graph's own row
@@ -24,7 +25,7 @@ struct GraphTimes {
   // kernels are no kernel's time.
   double self_share = 1;
 
-  bool has_unknown() const { return unknown_launches > 0; }
+  bool has_unknown() const { return unknown_launches > 0 || has_uncounted; }
   bool has_unlike_samples() const { return unexplained_ns != 0; }
 };
 

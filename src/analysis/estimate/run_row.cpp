@@ -62,6 +62,17 @@ void leave_unsampled_work_to_its_graph(std::vector<RunRow>& rows) {
   }
 }
 
+// A row without counted launches cannot tell for itself whether it ran in the period.
+void drop_rows_of_idle_graphs(std::vector<RunRow>& rows) {
+  std::set<const Kernel*> replayed;
+  for (const RunRow& row : rows) {
+    if (row.is_graph() && row.outside() < row.totals->launches) replayed.insert(row.graph);
+  }
+  std::erase_if(rows, [&](const RunRow& row) {
+    return row.totals->launches == 0 && (row.is_graph() || !replayed.contains(row.graph));
+  });
+}
+
 // Names are long and begin alike, so they are compared once.
 void number_kernels(std::vector<RunRow>& rows) {
   // Processes share most of their names.
@@ -86,7 +97,7 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
     const ProcessRecord& record = process.record;
     for (const auto& [id, totals] : record.totals) {
       // A kernel is loaded before the driver has accepted its launch.
-      if (totals.launches == 0) continue;
+      if (totals.launches == 0 && !totals.is_lower_bound) continue;
       const Row* found = find_by_id(record.rows, id);
       const Row stored = found != nullptr ? *found : Row();
       const Kernel* kernel = find_by_id(record.kernels, stored.kernel);
@@ -108,6 +119,7 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
                       .variant = stored.variant});
     }
   }
+  if (run.last) drop_rows_of_idle_graphs(rows);
   number_kernels(rows);
   leave_unsampled_work_to_its_graph(rows);
   return rows;

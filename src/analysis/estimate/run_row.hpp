@@ -43,8 +43,9 @@ struct RunRow {
   // Its launches that were outside the range or the window, or paused.
   uint64_t outside() const { return untimed()[Reason::outside_range] + untimed().while_off(); }
   bool is_filtered_out() const {
-    return untimed()[Reason::name_filter] + untimed()[Reason::device_filter] + outside() ==
-           totals->launches;
+    return totals->launches > 0 &&
+           untimed()[Reason::name_filter] + untimed()[Reason::device_filter] + outside() ==
+               totals->launches;
   }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
   // Of the copies that no filter left out.

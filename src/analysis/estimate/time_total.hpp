@@ -38,6 +38,9 @@ class TimeTotal {
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }
 
+  // For when there may be more launches than were counted.
+  void mark_lower_bound() { lower_bound_ = true; }
+
   // For launches whose readings are those of another range or site. The interval goes if they are
   // more than a tenth.
   void borrow(uint64_t launches) { borrowed_ += launches; }

@@ -147,7 +147,8 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
 
   RowTotals cut{.besides_kernels = whole.besides_kernels,
                 .whole_reason = whole.whole_reason,
-                .bytes = sums.bytes};
+                .bytes = sums.bytes,
+                .is_lower_bound = whole.is_lower_bound};
   const bool is_same =
       entries != nullptr && static_cast<double>(entries->times.count + 1) >=
                                 kMinShareInTimeline * static_cast<double>(sums.timed);

@@ -8,6 +8,8 @@ namespace {
 RowTotals as_filtered_out(const RowTotals& totals) {
   RowTotals counted{.launches = totals.launches, .instrumented = totals.instrumented};
   counted.untimed[Reason::name_filter] = totals.launches;
+  // With no launch to show that it is filtered out, it is left out altogether.
+  counted.is_lower_bound = totals.is_lower_bound && totals.launches > 0;
   return counted;
 }
 

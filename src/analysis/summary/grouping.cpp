@@ -59,6 +59,7 @@ void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& grap
     const auto included = static_cast<double>(row.totals->launches - row.untimed().excluded());
     replays.besides_kernels_ns += graph.besides_kernels.mean_ns() * included;
   }
+  replays.has_uncounted = replays.has_uncounted || graph.has_uncounted;
   replays.has_self_time = replays.has_self_time || graph.self_share > 0;
   replays.has_unlike_samples = replays.has_unlike_samples || graph.has_unlike_samples();
   const std::string& recorded = row.totals->whole_reason;
@@ -99,7 +100,7 @@ std::optional<Times> times_of(const Group& group) {
   Times times;
   times.total_ns = total.total_ns;
   times.estimated = group.total.is_estimated();
-  times.is_lower_bound = group.total.is_lower_bound();
+  times.is_lower_bound = group.total.is_lower_bound() || group.line.counts.is_lower_bound;
   times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
   if (group.times.count > 0 && !times.is_lower_bound) times.total_ci95_ns = total.ci95_ns();
   times.reading_error_ns = total.reading_error_ns;
@@ -121,7 +122,8 @@ void keep_self_total(Times& times, const SelfTimeTotal& self) {
   times.total_ns = total.total_ns;
   times.estimated = self.total.is_estimated() || self.in_kernels_ns > 0;
   // What a kernel's estimate leaves is uncertain by more than the graph's own interval.
-  times.total_ci95_ns = self.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns();
+  times.total_ci95_ns =
+      self.in_kernels_ns > 0 || times.is_lower_bound ? std::nullopt : total.ci95_ns();
   times.reading_error_ns = total.reading_error_ns;
   times.concurrent_ns = total.concurrent_ns;
 }
@@ -219,12 +221,13 @@ void add_resources(std::optional<MaxResources>& known, const RunRow& row) {
 
 Counts counts_of(const RunRow& row) {
   const RowTotals& totals = *row.totals;
-  return {totals.launches, totals.times.count, totals.launches - totals.settled(), row.untimed(),
-          totals.methods};
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(),
+          row.untimed(),   totals.methods,     totals.is_lower_bound};
 }
 
 void Subtotal::add(const RunRow& row, const Estimator& estimator) {
   if (estimator.graphs.self_share(row) == 0) return;
+  line_.has_rows = true;
   line_.counts.merge(counts_of(row));
   line_.bytes += row.totals->bytes;
   line_.bytes_in_graphs += row.mean_bytes() * static_cast<double>(row.untimed()[Reason::in_graph]);
@@ -235,9 +238,8 @@ ReportLine Subtotal::line() const {
   ReportLine line = line_;
   if (time_.total.launches() == 0) return line;
   Times& times = line.times.emplace();
-  keep_self_total(times, time_);
   times.is_lower_bound = time_.total.is_lower_bound();
-  if (times.is_lower_bound) times.total_ci95_ns.reset();
+  keep_self_total(times, time_);
   times.mean_ns = times.total_ns / static_cast<double>(time_.total.launches());
   return line;
 }

@@ -18,12 +18,14 @@ struct Counts {
   uint64_t pending = 0;  // still on the GPU, in a run that goes on
   ReasonCounts untimed;
   std::array<uint64_t, kMethodCount> methods{};  // of the timed
+  bool is_lower_bound = false;                   // the GPU may have made more launches
 
   void merge(const Counts& other) {
     launches += other.launches;
     timed += other.timed;
     pending += other.pending;
     untimed.merge(other.untimed);
+    is_lower_bound = is_lower_bound || other.is_lower_bound;
     for (size_t i = 0; i < kMethodCount; ++i) methods[i] += other.methods[i];
   }
 };
@@ -68,6 +70,7 @@ struct ReplayStats {
   uint64_t instrumented = 0;
   double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
   double besides_kernels_ns = 0;  // in copies and gaps, where that is known
+  bool has_uncounted = false;     // so that `kernel_launches` is a lower bound
   bool has_self_time = false;     // time that is in no kernel's line
   bool has_unlike_samples = false;
   std::string_view whole_reason;  // a key; empty if all its kernels have times
@@ -95,6 +98,7 @@ struct ReportLine {
   std::string_view graph;        // empty for launches outside graphs
   std::optional<size_t> origin;  // in Summary::origins
 
+  bool has_rows = false;  // in a subtotal, although they may add no launch to it
   Counts counts;
   LaunchLatency latency;
   std::optional<Times> times;  // unknown if nothing was timed

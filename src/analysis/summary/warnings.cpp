@@ -24,9 +24,18 @@ void warn_of_unmatched_patterns(Summary& summary, const Run& run, const std::str
     const NameFilter filter{.include = {NamePattern(text)}};
     const auto matches = [&](const ReportLine& line) { return filter.admits(line.mangled); };
     const auto has_match = [&](const auto* lines) { return std::ranges::any_of(*lines, matches); };
+    // A kernel that is never counted, as in a conditional node, has no line once it is left out.
+    const auto is_in_graph = [&](const Process& process) {
+      return std::ranges::any_of(process.record.rows, [&](const auto& row) {
+        const RowTotals* totals = find_by_id(process.record.totals, row.first);
+        return row.second.graph != 0 && (totals == nullptr || totals->launches == 0) && !run.last &&
+               filter.admits(std::string(kernel_of_row(process.record, row.first).second));
+      });
+    };
     if (std::ranges::none_of(std::array{&summary.lines, &summary.filtered, &summary.transfers,
                                         &summary.filtered_transfers},
-                             has_match)) {
+                             has_match) &&
+        std::ranges::none_of(run.processes, is_in_graph)) {
       summary.warnings.push_back(fmt::format("--{} '{}' matched no kernel", setting, text));
     }
   }

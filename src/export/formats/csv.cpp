@@ -58,7 +58,7 @@ std::vector<CsvColumn> csv_columns(const View& view) {
   }
   add("launches timed total_ns share estimated lower_bound total_ci95_ns mean_ns median_ns p99_ns "
       "min_ns max_ns stddev_ns call_mean_ns delay_mean_ns load_ns registers=resources/registers "
-      "bytes gb_per_s simulated mangled reading_error_ns concurrent_ns");
+      "bytes gb_per_s simulated mangled reading_error_ns concurrent_ns launches_lower_bound");
   return columns;
 }
 

@@ -26,7 +26,8 @@ CREATE TABLE devices (process_id INTEGER REFERENCES processes, device INTEGER, u
 CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, mangled TEXT, kind TEXT, launches INTEGER,
   timed INTEGER, total_ns INTEGER, estimated INTEGER, lower_bound INTEGER, total_ci95_ns INTEGER,
   mean_ns INTEGER, median_ns INTEGER, p99_ns INTEGER, min_ns INTEGER, max_ns INTEGER,
-  stddev_ns INTEGER, bytes INTEGER, reading_error_ns INTEGER, concurrent_ns INTEGER);
+  stddev_ns INTEGER, bytes INTEGER, reading_error_ns INTEGER, concurrent_ns INTEGER,
+  launches_lower_bound INTEGER);
 CREATE TABLE streams (process_id INTEGER REFERENCES processes, stream INTEGER, multiprocessors INTEGER);
 CREATE TABLE ranges (id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES ranges, label TEXT, path TEXT);
 CREATE TABLE variants (id INTEGER PRIMARY KEY, kernel_id INTEGER REFERENCES kernels,
@@ -107,7 +108,7 @@ void insert_kernels(Database& database, const Summary& summary, const Variants& 
                    rounded(times.p99_ns), rounded(times.min_ns), rounded(times.max_ns),
                    rounded(times.stddev_ns), only_if(is_transfer(line.kind), line.bytes),
                    rounded(only_if(has_times, times.reading_error_ns)),
-                   rounded(only_if(has_times, times.concurrent_ns)));
+                   rounded(only_if(has_times, times.concurrent_ns)), line.counts.is_lower_bound);
   }
 }
 

@@ -57,7 +57,8 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
   const char* mark = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
   add("GPU time", summary.total_ns ? mark + format_duration(*summary.total_ns) : "unknown",
       "of " + format_duration(run.wall_ns) + " wall time");
-  add("Launches", format_count(launches), "of " + format_count(kernels, "kernel", "kernels"));
+  add("Launches", at_least_mark(summary.counts.is_lower_bound) + format_count(launches),
+      "of " + format_count(kernels, "kernel", "kernels"));
   double busy_ns = 0;
   double span_ns = 0;
   for (const DeviceUtilization& device : summary.utilizations) {
@@ -89,6 +90,7 @@ Json row_json(const ReportLine& line, const std::string& short_name, const Summa
           {"margin", calls_for_interval(line) ? whole_ns(times.total_ci95_ns) : Json()},
           {"marks", marks_of(line)},
           {"launches", line.counts.launches},
+          {"launchesMark", at_least_mark(line.counts.is_lower_bound)},
           {"timed", line.counts.timed},
           {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
           {"median", whole_ns(times.median_ns)},

@@ -4,6 +4,7 @@
 #include "export/html/sections.hpp"
 #include "report/labels.hpp"
 #include "report/terminal.hpp"
+#include "report/units.hpp"
 
 namespace gtime::html {
 
@@ -13,6 +14,7 @@ Json processes_json(const Run& run, const Summary& by_process, const RowIndexes&
     double kernels_ns = 0;
     double copies_ns = 0;
     uint64_t launches = 0;
+    bool is_lower_bound = false;
     std::optional<double> idle_ns;
     std::vector<int64_t> by_row_ns;
   };
@@ -23,6 +25,7 @@ Json processes_json(const Run& run, const Summary& by_process, const RowIndexes&
       (is_transfer(line.kind) ? own.copies_ns : own.kernels_ns) += line.total_ns();
       const auto row = rows.find({line.kind, line.mangled});
       if (!is_transfer(line.kind) && !line.lacks_self_time()) own.launches += line.counts.launches;
+      if (!is_transfer(line.kind) && line.counts.is_lower_bound) own.is_lower_bound = true;
       own.by_row_ns.resize(std::min(rows.size(), max_rows));
       if (row != rows.end() && row->second < max_rows)
         own.by_row_ns[row->second] = std::llround(line.total_ns());
@@ -46,6 +49,7 @@ Json processes_json(const Run& run, const Summary& by_process, const RowIndexes&
                      {"copies", std::llround(own.copies_ns)},
                      {"idle", whole_ns(own.idle_ns)},
                      {"launches", own.launches},
+                     {"launchesMark", at_least_mark(own.is_lower_bound)},
                      {"rows", own.by_row_ns}});
   }
   return array;

@@ -47,7 +47,8 @@ struct JournalLayout {
 
   JournalHeader header;
   std::array<char, kPageBytes - sizeof(JournalHeader)> padding;
-  // As in a totals file: the process, all its definitions, and statuses for their calibrations.
+  // As in a totals file: the process, all its definitions, statuses for their calibrations, and
+  // totals that only mark rows as lower bounds.
   std::array<char, size_t{32} << 20> frames;
   std::array<JournalCounter, size_t{1} << 17> counters;
   // A ring of the latest.

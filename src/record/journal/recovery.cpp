@@ -30,6 +30,10 @@ void read_journal_frames(const JournalLayout& journal, TotalsWriter::Update& upd
   const auto visit = [&](FrameKind kind, std::string_view payload) {
     if (kind == FrameKind::process && !has_process) update.info = decode<ProcessInfo>(payload);
     if (kind == FrameKind::definitions) update.definitions.merge(decode<Definitions>(payload));
+    if (kind == FrameKind::totals) {
+      for (const auto& [row, marked] : decode_totals(payload, {}))
+        update.totals[row].is_lower_bound = true;
+    }
     if (kind == FrameKind::status)
       update.status.calibrations.merge(decode<ProcessStatus>(payload).calibrations);
   };

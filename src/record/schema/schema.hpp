@@ -370,6 +370,8 @@ struct RowTotals {
   // The readings that ran while another stream's kernel did, and so may hold a wait for
   // multiprocessors.
   uint64_t concurrent_ns = 0;
+  // The GPU decides how often it runs, so `launches` may be short, or 0.
+  bool is_lower_bound = false;
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }

@@ -26,7 +26,7 @@ function showRanks() {
   const totals = run.ranks.map((rank) => rank.total);
   const [longest, middle] = [Math.max(1, ...totals), median(totals)];
   const lines = run.ranks.map((rank) => {
-    const cells = [rank.name, stackOf(rank, longest), duration(rank.total), versusMedian(rank.total, middle), count(rank.launches), duration(rank.copies), duration(rank.idle), "", ""];
+    const cells = [rank.name, stackOf(rank, longest), duration(rank.total), versusMedian(rank.total, middle), rank.launchesMark + count(rank.launches), duration(rank.copies), duration(rank.idle), "", ""];
     return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
   });
   section.querySelector("tbody").append(...lines);

@@ -5,7 +5,7 @@ function showTable() {
     ["Share", "share", (row) => share(row.share)],
     ["Total", "total", (row) => row.estimateMark + duration(row.total)],
     ["95% ±", "margin", timeOf("margin")],
-    ["Launches", "launches", (row) => count(row.launches)],
+    ["Launches", "launches", (row) => row.launchesMark + count(row.launches)],
     ["Mean", "mean", timeOf("mean")],
     ["Median", "median", timeOf("median")],
     ["p99", "p99", timeOf("p99")],
