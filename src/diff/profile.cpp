@@ -61,21 +61,39 @@ void add_row(KernelTimes& times, const Json& row) {
   times.ci95_ns += sampling_margin_ns(row).value_or(estimated_share * *total_ns);
 }
 
+// The graphs whose kernels are not counted, so that their replays stand for those.
+std::set<std::string> graphs_without_kernels(const Json& report) {
+  std::set<std::string> names;
+  for (const Json& row : report.at("graphs")) {
+    if (count_at(row, "launches") > 0 && count_at(row, "kernel_launches") == 0)
+      names.insert(row.at("mangled").get<std::string>());
+  }
+  return names;
+}
+
 // Returns the launches whose time is in no row.
 uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& names) {
   uint64_t unknown = 0;
   double left_out_ns = 0;
+  const std::set<std::string> without_kernels = graphs_without_kernels(report);
+  // A replay is no launch beside its kernels' launches.
+  const auto is_counted = [&](const Json& row) {
+    return row.at("kind") != "graph" ||
+           without_kernels.contains(row.at("mangled").get<std::string>());
+  };
+  uint64_t selected_replays = 0;
   for (const Json& row : report.at("kernels")) {
     const bool is_graph = row.at("kind") == "graph";
     // Its kernels' rows have its time.
     if (is_graph && row.at("total_ns") == 0) continue;
-    profile.launches += count_at(row, "launches");
+    if (is_counted(row)) profile.launches += count_at(row, "launches");
     if (!names.admits(row.at("mangled").get<std::string>())) {
       left_out_ns += ns_at(row, "total_ns").value_or(0);
       continue;
     }
     // A kernel that has no time of its own is judged with its graph.
-    profile.selected +=
+    if (is_counted(row)) profile.all.launches += count_at(row, "launches");
+    (is_counted(row) ? profile.selected : selected_replays) +=
         count_at(row, "launches") - count_at(row, "excluded") + untimed_at(row, Reason::in_graph);
     const std::string mangled = row.at("mangled").get<std::string>().substr(0, kMaxNameBytes);
     BuildIdentity identity = build_identity(mangled);
@@ -86,10 +104,15 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
     if (row.at("total_ns").is_null())
       unknown += count_at(row, "sampled_out") + count_at(row, "lost");
   }
-  for (const Json& row : report.at("filtered_kernels"))
-    profile.launches += count_at(row, "launches");
+  for (const Json& row : report.at("filtered_kernels")) {
+    if (is_counted(row)) profile.launches += count_at(row, "launches");
+  }
+  // The filters have left only graphs.
+  if (profile.all.launches == 0) {
+    profile.all.launches = profile.selected = selected_replays;
+    profile.launches += selected_replays;
+  }
   for (const auto& [name, kernel] : profile.kernels) {
-    profile.all.launches += kernel.launches;
     profile.all.has_uncounted = profile.all.has_uncounted || kernel.has_uncounted;
     profile.all.covered += kernel.covered;
     profile.all.ci95_ns += kernel.ci95_ns;

@@ -26,11 +26,7 @@ constexpr const char* kConcurrentMark = "&";
 
 std::string totals_text(const Run& run, const Summary& summary) {
   const char* mark = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
-  uint64_t launches = summary.counts.launches - summary.counts.untimed.filtered();
-  // The table has no row for these.
-  for (const ReportLine& line : summary.lines) {
-    if (line.lacks_self_time()) launches -= line.counts.launches - line.counts.untimed.filtered();
-  }
+  const uint64_t launches = summary.kernel_launches;
   std::string text = summary.total_ns               ? mark + format_duration(*summary.total_ns)
                      : summary.counts.launches == 0 ? "no kernel"
                                                     : "unknown";
@@ -38,7 +34,9 @@ std::string totals_text(const Run& run, const Summary& summary) {
     const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
     if (margin) text += " ± " + *margin;
   }
-  if (launches > 0) text += " in " + format_count(launches, "launch", "launches");
+  if (launches > 0)
+    text += (summary.counts.is_lower_bound ? " in at least " : " in ") +
+            format_count(launches, "launch", "launches");
   if (launches > 0 && run.processes.size() > 1)
     text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0) text += fmt::format("; wall time {}", format_duration(run.wall_ns));
@@ -110,7 +108,6 @@ std::vector<std::string> transfer_texts(const ReportLine& all) {
 }
 
 std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const View& view) {
-  if (graphs.empty()) return {};
   uint64_t replays = 0;
   uint64_t instrumented = 0;
   double whole_ns = 0;
@@ -119,6 +116,7 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
   // By the reason, and by whether some of their kernels have times.
   std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> names_by_reason;
   for (const ReportLine& graph : graphs) {
+    if (graph.counts.launches == 0) continue;
     replays += graph.counts.launches;
     instrumented += graph.replays.instrumented;
     whole_ns += graph.total_ns();
@@ -129,6 +127,7 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
         names_by_reason[{graph.replays.whole_reason, graph.replays.instrumented > 0}];
     if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
   }
+  if (replays == 0) return {};
   std::vector<std::string> texts = {fmt::format(
       "{} of {}{}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
       names.contains(kOtherGraphs) ? "at least " : "",

@@ -311,6 +311,7 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
                  {"devices", array_of(gpus_of(run), gpu_json)},
                  {"processes", array_of(run.processes, process_json)}};
   add_counts(report, summary.counts);
+  report["kernel_launches"] = summary.kernel_launches;
   report["total_ns"] = whole_ns(summary.total_ns);
   report["estimated"] = summary.is_estimated();
   report["lower_bound"] = summary.lower_bound;

@@ -24,7 +24,7 @@ constexpr Metric kHangTime{"gtime_hang_duration_seconds", "gauge",
                            "How long the oldest of those has hung."};
 constexpr Metric kFaulted{"gtime_faulted", "gauge", "1 if the GPU has reported a fault."};
 constexpr Metric kLaunches{"gtime_launches_total", "counter",
-                           "Launches of kernels and graphs, timed or not."};
+                           "Launches of kernels, within graphs too, timed or not."};
 constexpr Metric kLowerBound{"gtime_launches_lower_bound", "gauge",
                              "1 if the GPU runs parts of graphs that cannot be counted."};
 constexpr Metric kUntimed{"gtime_untimed_launches_total", "counter",
@@ -96,10 +96,11 @@ std::map<RankKey, Totals> totals_by_rank(const Run& run, RunRows rows, const Est
         totals.copies.add(row, estimator);
         continue;
       }
+      (waits[at] ? totals.collectives : totals.compute).add(row, estimator);
+      if (row.is_graph() && estimator.graphs.of(row).all_kernel_launches > 0) continue;
       totals.launches += row.totals->launches;
       totals.untimed.merge(row.totals->untimed);
       for (size_t i = 0; i < kMethodCount; ++i) totals.methods[i] += row.totals->methods[i];
-      (waits[at] ? totals.collectives : totals.compute).add(row, estimator);
     }
   }
   return ranks;

@@ -53,7 +53,8 @@ ProcessRow row_of(const Process& process, RunRows rows, const Snapshot& snapshot
                               snapshot.estimator.graphs.of(row).self_share > 0;
     if (!is_in_replay) all.add(row, snapshot.estimator);
     streams.insert(row.stream);
-    if (!row.is_graph()) launches += row.totals->launches;
+    if (!row.is_graph() || snapshot.estimator.graphs.of(row).all_kernel_launches == 0)
+      launches += row.totals->launches;
     left_out += row.untimed().filtered();
   }
   const std::optional<Times> times = all.line().times;

@@ -39,6 +39,14 @@ double unexplained_ns(const GraphTimes& graph) {
 
 }  // namespace
 
+double GraphTimes::kernels_per_replay() const {
+  // What is filtered by name is counted as that, whether it was within the window or not.
+  if (replays > 0 && filtered_replays + filtered_launches == 0)
+    return static_cast<double>(kernel_launches) / static_cast<double>(replays);
+  return static_cast<double>(all_kernel_launches) /
+         static_cast<double>(std::max<uint64_t>(1, all_replays));
+}
+
 GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
   for (const RunRow& row : rows) {
     if (row.graph == nullptr) continue;
@@ -54,6 +62,7 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     graph.besides_kernels.merge(row.totals->besides_kernels);
     if (row.is_graph()) {
       graph.replay_times.merge(*row.times);
+      graph.filtered_replays += row.untimed()[Reason::name_filter];
       const Variables& settings = row.process->info.settings;
       graph.was_asked_for = settings.contains("include") ||
                             settings.contains(std::string(kReportFilterPrefix) + "include");

@@ -14,6 +14,7 @@ struct GraphTimes {
   uint64_t replays = 0;  // this and the counts below it are within the range and the window
   uint64_t kernel_launches = 0;
   uint64_t filtered_launches = 0;  // by name
+  uint64_t filtered_replays = 0;
   uint64_t unknown_launches = 0;
   uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
   bool has_uncounted = false;     // launches of kernels that no filter leaves out
@@ -27,6 +28,11 @@ struct GraphTimes {
 
   bool has_unknown() const { return unknown_launches > 0 || has_uncounted; }
   bool has_unlike_samples() const { return unexplained_ns != 0; }
+  // A replay is no launch beside its kernels' launches, but stands for them if they are not shown.
+  bool counts_replays() const {
+    return kernel_launches == filtered_launches && !has_uncounted && self_share > 0;
+  }
+  double kernels_per_replay() const;
 };
 
 // Works out each graph's self time: the part of its replays' time that is not in its kernels' rows.
@@ -40,6 +46,10 @@ class GraphSelfTime {
   const GraphTimes& of(const RunRow& row) const { return graphs_.at(row.graph); }
   // The share of a row's time that is in no other row.
   double self_share(const RunRow& row) const { return row.is_graph() ? of(row).self_share : 1; }
+  // Whether the row's launches count in a sum over all kernels.
+  bool counts_as_launches(const RunRow& row) const {
+    return !row.is_graph() || of(row).counts_replays();
+  }
   // Whether some kernel's time is in no row at all.
   bool leaves_time_out() const { return leaves_time_out_; }
 

@@ -179,9 +179,42 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   cut.launches = cut.settled() + pending;
   const double share = static_cast<double>(cut.launches) /
                        static_cast<double>(std::max<uint64_t>(1, whole.launches));
-  cut.instrumented = std::llround(share * static_cast<double>(whole.instrumented));
+  cut.instrumented = cut.launches > 0 ? whole.instrumented : 0;
   cut.programmatic = std::llround(share * static_cast<double>(whole.programmatic));
   whole = std::move(cut);
+}
+
+// What the rows of one graph and of its kernels hold.
+struct GraphSums {
+  double samples = 0;
+  double readings = 0;  // of its kernels
+};
+
+std::map<uint32_t, GraphSums> sums_by_graph(const ProcessRecord& record) {
+  std::map<uint32_t, GraphSums> sums;
+  for (const auto& [id, totals] : record.totals) {
+    const Row* row = find_by_id(record.rows, id);
+    if (row == nullptr) continue;
+    if (row->graph != 0) sums[row->graph].readings += static_cast<double>(totals.times.count);
+    if (totals.instrumented > 0)
+      sums[row->kernel].samples += static_cast<double>(totals.instrumented);
+  }
+  return sums;
+}
+
+// Buckets do not count a graph's samples, and those are not evenly spread over its replays. Its
+// kernels' readings tell how many fell in the period.
+void cut_samples(ProcessRecord& record, const std::map<uint32_t, GraphSums>& whole) {
+  std::map<uint32_t, GraphSums> cut = sums_by_graph(record);
+  for (auto& [id, totals] : record.totals) {
+    const Row* row = find_by_id(record.rows, id);
+    if (row == nullptr || totals.instrumented == 0) continue;
+    const GraphSums& before = whole.at(row->kernel);
+    const GraphSums& after = cut[row->kernel];
+    const double samples = before.samples * after.readings / std::max(1.0, before.readings);
+    const double share = static_cast<double>(totals.instrumented) / after.samples;
+    totals.instrumented = std::min<uint64_t>(totals.launches, std::llround(share * samples));
+  }
 }
 
 void keep_last(Run& run, int64_t ns, QuantileSource quantiles) {
@@ -197,8 +230,10 @@ void keep_last(Run& run, int64_t ns, QuantileSource quantiles) {
       quantiles == QuantileSource::from_timeline ? run.segments() : SegmentsByProcess();
   for (Process& process : run.processes) {
     const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
+    const std::map<uint32_t, GraphSums> graphs = sums_by_graph(process.record);
     for (const auto& [id, totals] : process.record.totals)
       cut_row(process, id, from_s, find_by_id(entries, id));
+    cut_samples(process.record, graphs);
     // Busy times and gaps are known only for the whole run.
     process.record.status.activities.clear();
   }

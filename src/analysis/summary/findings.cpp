@@ -48,7 +48,7 @@ std::optional<double> working_period_ns(const Utilization& use) {
 std::optional<Finding> host_bound(const Summary& summary) {
   constexpr uint64_t kMinLaunches = 100;
   constexpr double kLongestDelayNs = 100'000;
-  const uint64_t launches = summary.counts.launches - summary.counts.untimed.excluded();
+  const uint64_t launches = summary.kernel_launches;
   if (launches < kMinLaunches || summary.counts.untimed.filtered() > 0) return std::nullopt;
   // Work that is queued long before it starts may be waiting for another GPU.
   const MeanAndMax& delays = summary.latency.delays;

@@ -50,8 +50,9 @@ GroupKey key_of(const RunRow& row, const ReportLine& line) {
 }
 
 void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& graph) {
-  const double kernels_per_replay =
-      static_cast<double>(graph.all_kernel_launches) / static_cast<double>(graph.all_replays);
+  const double kernels_per_replay = graph.kernels_per_replay();
+  if (graph.counts_replays())
+    replays.as_launches += row.totals->launches - row.untimed().filtered();
   replays.instrumented += row.totals->instrumented;
   replays.kernel_launches += kernels_per_replay * static_cast<double>(row.totals->launches);
   // The time between kernels is known only if all of them have times, and there are no branches.
@@ -175,7 +176,10 @@ std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
       group.line = std::move(identity);
       group.line.mangled = row.kernel.second;
     }
-    add_row(group, row, estimator);
+    // The rows of a graph's kernels have none of these replays either.
+    const bool is_outside =
+        graph_total == GraphTotal::whole && row.outside() == row.totals->launches;
+    if (!is_outside) add_row(group, row, estimator);
   }
   std::vector<ReportLine> lines;
   lines.reserve(groups.size());
@@ -228,7 +232,13 @@ Counts counts_of(const RunRow& row) {
 void Subtotal::add(const RunRow& row, const Estimator& estimator) {
   if (estimator.graphs.self_share(row) == 0) return;
   line_.has_rows = true;
-  line_.counts.merge(counts_of(row));
+  if (estimator.graphs.counts_as_launches(row)) {
+    line_.counts.merge(counts_of(row));
+  } else if (estimator.graphs.of(row).whole.launches() > 0) {
+    replays_ += row.times->count + row.untimed().estimated();
+  }
+  if (row.is_within_graph() && !row.is_transfer() && estimator.graphs.of(row).whole.launches() > 0)
+    in_replays_ += row.untimed()[Reason::in_graph];
   line_.bytes += row.totals->bytes;
   line_.bytes_in_graphs += row.mean_bytes() * static_cast<double>(row.untimed()[Reason::in_graph]);
   time_.add(row, estimator);
@@ -240,7 +250,8 @@ ReportLine Subtotal::line() const {
   Times& times = line.times.emplace();
   times.is_lower_bound = time_.total.is_lower_bound();
   keep_self_total(times, time_);
-  times.mean_ns = times.total_ns / static_cast<double>(time_.total.launches());
+  const uint64_t launches = time_.total.launches() - replays_ + in_replays_;
+  times.mean_ns = times.total_ns / static_cast<double>(launches > 0 ? launches : replays_);
   return line;
 }
 

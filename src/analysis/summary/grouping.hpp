@@ -10,6 +10,7 @@
 
 namespace gtime {
 
+// A graph's whole total goes with only its replays within the range and the window.
 enum class GraphTotal { self, whole };
 
 std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
@@ -30,6 +31,9 @@ class Subtotal {
  private:
   ReportLine line_;
   SelfTimeTotal time_;
+  // In the total: replays that do not count as launches, and the launches whose time they hold.
+  uint64_t replays_ = 0;
+  uint64_t in_replays_ = 0;
 };
 
 }  // namespace gtime

@@ -68,6 +68,7 @@ struct Times {
 // What is told of a graph's replays, besides their counts and times.
 struct ReplayStats {
   uint64_t instrumented = 0;
+  uint64_t as_launches = 0;       // those that count as launches, for lack of their kernels'
   double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
   double besides_kernels_ns = 0;  // in copies and gaps, where that is known
   bool has_uncounted = false;     // so that `kernel_launches` is a lower bound
@@ -120,6 +121,11 @@ struct ReportLine {
   std::optional<double> gb_per_s() const {
     if (bytes_in_total == 0 || total_ns() <= 0) return std::nullopt;
     return bytes_in_total / total_ns();
+  }
+  // What it adds to a sum over all kernels.
+  uint64_t summed_launches() const {
+    return kind == WorkKind::graph ? replays.as_launches
+                                   : counts.launches - counts.untimed.filtered();
   }
   bool lacks_self_time() const { return kind == WorkKind::graph && !replays.has_self_time; }
 };

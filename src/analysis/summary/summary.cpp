@@ -54,6 +54,7 @@ void add_kernels(Summary& summary, RunRows rows, const Estimator& estimator, con
   summary.graphs = lines_of(graphs, estimator, by, GraphTotal::whole);
   sort_lines(summary.graphs, view.sort);
 
+  for (const ReportLine& line : summary.lines) summary.kernel_launches += line.summed_launches();
   SelfTimeTotal once;
   for (const RunRow& row : rows) {
     summary.counts.merge(counts_of(row));

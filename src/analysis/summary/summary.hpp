@@ -35,7 +35,8 @@ struct Summary {
   std::vector<DeviceUtilization> utilizations;
   std::vector<Finding> findings;
   Ranks ranks;
-  Counts counts;
+  Counts counts;                 // of kernels and of replays
+  uint64_t kernel_launches = 0;  // that no filter left out, and with no replay beside its kernels
   LaunchLatency latency;
   std::optional<Slowdown> slowdown;
   std::optional<double> total_ns;

@@ -208,8 +208,9 @@ void add_warnings(Summary& summary, const Run& run, const View& view) {
   const auto is_mostly_timed = [](const ReportLine& line) {
     return line.counts.untimed.lost() <= line.counts.timed;
   };
-  warn_of_losses(summary, summary.counts, "launches", "the same kernel's other launches",
-                 std::ranges::all_of(summary.lines, is_mostly_timed));
+  warn_of_losses(
+      summary, summary.counts, summary.graphs.empty() ? "launches" : "launches and replays",
+      "the same kernel's other launches", std::ranges::all_of(summary.lines, is_mostly_timed));
 }
 
 }  // namespace gtime

@@ -47,17 +47,14 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
   const auto add = [&](const char* title, const std::string& value, const std::string& remark) {
     figures.push_back(Json::array({title, value, remark}));
   };
-  uint64_t launches = 0;
-  uint64_t kernels = 0;
-  for (const ReportLine& line : lines) {
-    if (is_transfer(line.kind)) continue;
-    launches += line.counts.launches - line.counts.untimed.filtered();
-    ++kernels;
-  }
+  const auto kernels = std::ranges::count_if(lines, [](const ReportLine& line) {
+    return line.kind == WorkKind::kernel || line.replays.as_launches > 0;
+  });
   const char* mark = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
   add("GPU time", summary.total_ns ? mark + format_duration(*summary.total_ns) : "unknown",
       "of " + format_duration(run.wall_ns) + " wall time");
-  add("Launches", at_least_mark(summary.counts.is_lower_bound) + format_count(launches),
+  add("Launches",
+      at_least_mark(summary.counts.is_lower_bound) + format_count(summary.kernel_launches),
       "of " + format_count(kernels, "kernel", "kernels"));
   double busy_ns = 0;
   double span_ns = 0;

@@ -24,7 +24,7 @@ Json processes_json(const Run& run, const Summary& by_process, const RowIndexes&
       Totals& own = totals[line.process];
       (is_transfer(line.kind) ? own.copies_ns : own.kernels_ns) += line.total_ns();
       const auto row = rows.find({line.kind, line.mangled});
-      if (!is_transfer(line.kind) && !line.lacks_self_time()) own.launches += line.counts.launches;
+      if (!is_transfer(line.kind)) own.launches += line.summed_launches();
       if (!is_transfer(line.kind) && line.counts.is_lower_bound) own.is_lower_bound = true;
       own.by_row_ns.resize(std::min(rows.size(), max_rows));
       if (row != rows.end() && row->second < max_rows)
