@@ -107,7 +107,20 @@ std::vector<std::string> transfer_texts(const ReportLine& all) {
       format_count(all.counts.launches - all.counts.untimed.excluded(), "call", "calls"))};
 }
 
-std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const View& view) {
+bool times_every_replay(const Variables& settings) {
+  const auto graphs = settings.find("graphs");
+  return graphs != settings.end() && lowercase(graphs->second) == "every";
+}
+
+std::string why_whole(std::string_view reason, size_t graphs, const Variables& settings) {
+  if (reason != key_of(WholeReason::few_replays)) return std::string(explain_whole(reason));
+  if (times_every_replay(settings)) return "no replay gave a reading of some kernels";
+  return fmt::format("too few replays for a sample; --graphs every would time {} kernels",
+                     graphs > 1 ? "their" : "its");
+}
+
+std::vector<std::string> graph_texts(const Run& run, std::span<const ReportLine> graphs,
+                                     const View& view) {
   uint64_t replays = 0;
   uint64_t instrumented = 0;
   double whole_ns = 0;
@@ -122,10 +135,13 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
     whole_ns += graph.total_ns();
     besides_kernels_ns += graph.times ? graph.replays.besides_kernels_ns : 0;
     names.insert(graph.name);
-    if (graph.replays.whole_reason.empty()) continue;
-    std::vector<std::string_view>& alike =
-        names_by_reason[{graph.replays.whole_reason, graph.replays.instrumented > 0}];
-    if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
+    const auto add_reason = [&](std::string_view reason) {
+      std::vector<std::string_view>& alike =
+          names_by_reason[{reason, graph.replays.instrumented > 0}];
+      if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
+    };
+    if (!graph.replays.whole_reason.empty()) add_reason(graph.replays.whole_reason);
+    if (graph.replays.had_few_replays) add_reason(key_of(WholeReason::few_replays));
   }
   if (replays == 0) return {};
   std::vector<std::string> texts = {fmt::format(
@@ -142,7 +158,8 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
     const std::string others =
         alike.size() > 1 ? fmt::format(" and {} more", format_count(alike.size() - 1)) : "";
     texts.push_back(fmt::format("{}{} {}timed as a whole: {}", alike.front(), others,
-                                reason.second ? "in part " : "", explain_whole(reason.first)));
+                                reason.second ? "in part " : "",
+                                why_whole(reason.first, alike.size(), run.info.settings)));
   }
   return texts;
 }
@@ -159,10 +176,7 @@ std::vector<std::string> launching_texts(const LaunchLatency& latency) {
 }
 
 const char* slowdown_advice(const Variables& settings) {
-  const auto graphs = settings.find("graphs");
-  if (graphs != settings.end() && lowercase(graphs->second) == "every") {
-    return "; no budget limits --graphs every";
-  }
+  if (times_every_replay(settings)) return "; no budget limits --graphs every";
   return settings.contains("max_overhead") ? "" : "; --max-overhead 1% limits it";
 }
 
@@ -293,7 +307,7 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                {"GPU", gpu_texts(run)},
                {"Times", reading_texts(run, summary.counts, view)},
                {"Method", method_texts(run, summary)},
-               {"Graphs", graph_texts(summary.graphs, view)},
+               {"Graphs", graph_texts(run, summary.graphs, view)},
                {"Launching", launching_texts(summary.latency)},
                {"Slowdown", slowdown_texts(run, summary.slowdown)},
                {"Not timed", untimed_texts(summary)},

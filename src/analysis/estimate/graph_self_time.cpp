@@ -62,6 +62,7 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     graph.besides_kernels.merge(row.totals->besides_kernels);
     if (row.is_graph()) {
       graph.replay_times.merge(*row.times);
+      graph.has_whole_reason = graph.has_whole_reason || !row.totals->whole_reason.empty();
       graph.filtered_replays += row.untimed()[Reason::name_filter];
       const Variables& settings = row.process->info.settings;
       graph.was_asked_for = settings.contains("include") ||

@@ -19,9 +19,10 @@ struct GraphTimes {
   uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
   bool has_uncounted = false;     // launches of kernels that no filter leaves out
   MeanAndMax besides_kernels;
-  bool was_asked_for = false;  // by an --include that its name matches
-  bool is_cut_short = false;   // by --skip or --max-timed, unlike the graph's own row
-  double unexplained_ns = 0;   // by which the replays took longer than the samples would have it
+  bool has_whole_reason = false;  // other than too few replays
+  bool was_asked_for = false;     // by an --include that its name matches
+  bool is_cut_short = false;      // by --skip or --max-timed, unlike the graph's own row
+  double unexplained_ns = 0;      // by which the replays took longer than the samples would have it
   // It is 0 if every kernel that the filters leave has a time, since the gaps and copies between
   // kernels are no kernel's time.
   double self_share = 1;
