@@ -23,6 +23,7 @@ target_sources(unit_tests PRIVATE
   device_queues_test.cpp
   estimate_test.cpp
   front_end_test.cpp
+  graph_reports_test.cpp
   hang_detector_test.cpp
   host_waits_test.cpp
   marker_choice_test.cpp
@@ -41,7 +42,7 @@ target_sources(unit_tests PRIVATE
 # The rest of its folder is hooks, which would take over this program's calls.
 target_sources(unit_tests PRIVATE
   stamp_support_test.cpp ${PROJECT_SOURCE_DIR}/interposer/cuda/stamp_support.cpp)
-target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_report deps::zstd)
+target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_diff gtime_report deps::zstd)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 target_compile_definitions(unit_tests PRIVATE
   GTIME_READINGS="${CMAKE_CURRENT_SOURCE_DIR}/readings"

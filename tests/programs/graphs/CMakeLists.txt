@@ -10,6 +10,7 @@ target_link_libraries(e2e_graphs PUBLIC e2e_gpu)
 
 gtime_test_program(graph_scenarios LINKS e2e_main e2e_graphs SOURCES
   life_scenarios.cpp
+  report_scenarios.cpp
   scenarios.cpp
   special_scenarios.cpp
   fixture.cpp)
