@@ -21,7 +21,7 @@ class ReplayDelays {
     std::array<int64_t, 5> latest_ns{};
     uint64_t count = 0;
 
-    int64_t longest_usual_ns() const;
+    int64_t longest_usual_ns(int64_t upload_ns) const;
   };
 
   std::unordered_map<uint32_t, Calls> rows_;

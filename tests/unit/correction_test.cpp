@@ -111,6 +111,12 @@ TEST(ReplayDelays, ACallIsJudgedByThoseOfItsOwnGraph) {
   EXPECT_TRUE(is_delayed(delays, 2, 20'000'000));
 }
 
+TEST(ReplayDelays, OnlyALargeGraphTakesLongToUpload) {
+  ReplayDelays delays;
+  EXPECT_TRUE(is_delayed(delays, 1, 4'000'000, 0, 5000));
+  EXPECT_FALSE(is_delayed(delays, 2, 4'000'000, 0, 8'000'000));
+}
+
 TEST(ReplayDelays, CallsThatStayLongBecomeUsual) {
   ReplayDelays delays;
   EXPECT_TRUE(is_delayed(delays, 1, 50'000'000));
