@@ -28,9 +28,9 @@ constexpr Metric kLaunches{"gtime_launches_total", "counter",
 constexpr Metric kLowerBound{"gtime_launches_lower_bound", "gauge",
                              "1 if the GPU runs parts of graphs that cannot be counted."};
 constexpr Metric kUntimed{"gtime_untimed_launches_total", "counter",
-                          "Launches that were not timed, by reason."};
+                          "Launches and replays that were not timed, by reason."};
 constexpr Metric kTimed{"gtime_timed_launches_total", "counter",
-                        "Launches that were timed, by method."};
+                        "Launches and replays that were timed, by method."};
 constexpr Metric kConcurrent{
     "gtime_concurrent_seconds_total", "counter",
     "Compute time beside another stream's kernel, which may hold a wait for multiprocessors."};
@@ -96,11 +96,11 @@ std::map<RankKey, Totals> totals_by_rank(const Run& run, RunRows rows, const Est
         totals.copies.add(row, estimator);
         continue;
       }
-      (waits[at] ? totals.collectives : totals.compute).add(row, estimator);
-      if (row.is_graph() && estimator.graphs.of(row).all_kernel_launches > 0) continue;
-      totals.launches += row.totals->launches;
+      if (!row.is_graph() || estimator.graphs.of(row).all_kernel_launches == 0)
+        totals.launches += row.totals->launches;
       totals.untimed.merge(row.totals->untimed);
       for (size_t i = 0; i < kMethodCount; ++i) totals.methods[i] += row.totals->methods[i];
+      (waits[at] ? totals.collectives : totals.compute).add(row, estimator);
     }
   }
   return ranks;
