@@ -29,6 +29,13 @@ GraphCounters::GraphCounters(ThreadState& thread, const CachedLaunch& graph,
     }
     nodes_.emplace_back(entry->second).index = index;
   }
+  const auto mark_lower_bound = [&](const CachedRow& cached) {
+    if (!cached.excluded) thread.results.set_lower_bound(cached.row);
+  };
+  for (const GraphNode& node : layout.in_bodies) mark_lower_bound(find_row(node).second);
+  if (!layout.runs_unseen) return;
+  mark_lower_bound(graph);
+  for (const auto& [key, node] : known) mark_lower_bound(node.cached);
 }
 
 bool GraphCounters::has_unsampled() const {
@@ -49,8 +56,7 @@ bool GraphCounters::count(const GraphLayout& layout, const Settings& settings, R
     }
     has_included = true;
     *seen = sample != nullptr ? Seen::sampled : std::max(*seen, Seen::included);
-    if (node.transfer && untimed != Reason::in_graph)
-      cached.counter->count_bytes(node.transfer->bytes);
+    if (node.transfer) cached.counter->count_bytes(node.transfer->bytes);
     if (sample == nullptr || !sample->markers->brackets[index]) {
       cached.counter->count_untimed(untimed);
       continue;

@@ -49,7 +49,6 @@ void ReplayScope::look_up() {
   counters_ = &graph_->counters(*thread_, cached_);
   if (graph_->whole_reason() || !counters_->has_admitted()) return;
   graph_->bind(context_);
-  if (cached_.kernel->is_other_graphs) throw CannotInstrument{WholeReason::graph_limit};
   if (const SampleKind kind = choose_sample(); kind != SampleKind::none) try_sample(kind);
 }
 

@@ -55,8 +55,10 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept 
       graph.abandon();
       before_graph_destroy(made.exec);
     });
-    const auto fresh = std::make_shared<TrackedGraph>(reader, registry->settings,
-                                                      read_layout(reader, made.source), made.flags);
+    GraphLayout layout = read_layout(reader, made.source);
+    layout.runs_unseen = made.whole_reason == WholeReason::device_launch;
+    const auto fresh =
+        std::make_shared<TrackedGraph>(reader, registry->settings, std::move(layout), made.flags);
     work_on(fresh, [&](TrackedGraph& graph) {
       graph.owner = made.owner;
       if (made.is_uploading) graph.order.after_original({}, false);

@@ -26,11 +26,7 @@ constexpr const char* kConcurrentMark = "&";
 
 std::string totals_text(const Run& run, const Summary& summary) {
   const char* mark = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
-  uint64_t launches = summary.counts.launches - summary.counts.untimed.filtered();
-  // The table has no row for these.
-  for (const ReportLine& line : summary.lines) {
-    if (line.lacks_self_time()) launches -= line.counts.launches - line.counts.untimed.filtered();
-  }
+  const uint64_t launches = summary.kernel_launches;
   std::string text = summary.total_ns               ? mark + format_duration(*summary.total_ns)
                      : summary.counts.launches == 0 ? "no kernel"
                                                     : "unknown";
@@ -38,7 +34,9 @@ std::string totals_text(const Run& run, const Summary& summary) {
     const auto margin = format_margin(summary.total_ci95_ns, summary.total_ns.value_or(0));
     if (margin) text += " ± " + *margin;
   }
-  if (launches > 0) text += " in " + format_count(launches, "launch", "launches");
+  if (launches > 0)
+    text += (summary.counts.is_lower_bound ? " in at least " : " in ") +
+            format_count(launches, "launch", "launches");
   if (launches > 0 && run.processes.size() > 1)
     text += fmt::format(" by {} processes", run.processes.size());
   if (run.wall_ns > 0) text += fmt::format("; wall time {}", format_duration(run.wall_ns));
@@ -105,12 +103,24 @@ std::vector<std::string> transfer_texts(const ReportLine& all) {
   if (!all.times) return {};
   return {fmt::format(
       "{}{} for {} in {}, besides the kernels' time", estimate_mark(all.times),
-      format_duration(all.times->total_ns), format_bytes(all.bytes),
-      format_count(all.counts.launches - all.counts.untimed.filtered(), "call", "calls"))};
+      format_duration(all.times->total_ns), format_bytes(all.bytes_with_own_time()),
+      format_count(all.counts.launches - all.counts.untimed.excluded(), "call", "calls"))};
 }
 
-std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const View& view) {
-  if (graphs.empty()) return {};
+bool times_every_replay(const Variables& settings) {
+  const auto graphs = settings.find("graphs");
+  return graphs != settings.end() && lowercase(graphs->second) == "every";
+}
+
+std::string why_whole(std::string_view reason, size_t graphs, const Variables& settings) {
+  if (reason != key_of(WholeReason::few_replays)) return std::string(explain_whole(reason));
+  if (times_every_replay(settings)) return "no replay gave a reading of some kernels";
+  return fmt::format("too few replays for a sample; --graphs every would time {} kernels",
+                     graphs > 1 ? "their" : "its");
+}
+
+std::vector<std::string> graph_texts(const Run& run, std::span<const ReportLine> graphs,
+                                     const View& view) {
   uint64_t replays = 0;
   uint64_t instrumented = 0;
   double whole_ns = 0;
@@ -119,30 +129,37 @@ std::vector<std::string> graph_texts(std::span<const ReportLine> graphs, const V
   // By the reason, and by whether some of their kernels have times.
   std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> names_by_reason;
   for (const ReportLine& graph : graphs) {
+    if (graph.counts.launches == 0) continue;
     replays += graph.counts.launches;
     instrumented += graph.replays.instrumented;
     whole_ns += graph.total_ns();
     besides_kernels_ns += graph.times ? graph.replays.besides_kernels_ns : 0;
     names.insert(graph.name);
-    if (graph.replays.whole_reason.empty()) continue;
-    std::vector<std::string_view>& alike =
-        names_by_reason[{graph.replays.whole_reason, graph.replays.instrumented > 0}];
-    if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
+    const auto add_reason = [&](std::string_view reason) {
+      std::vector<std::string_view>& alike =
+          names_by_reason[{reason, graph.replays.instrumented > 0}];
+      if (std::ranges::count(alike, graph.name) == 0) alike.emplace_back(graph.name);
+    };
+    if (!graph.replays.whole_reason.empty()) add_reason(graph.replays.whole_reason);
+    if (graph.replays.had_few_replays) add_reason(key_of(WholeReason::few_replays));
   }
+  if (replays == 0) return {};
   std::vector<std::string> texts = {fmt::format(
-      "{} of {}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
+      "{} of {}{}, {} with each kernel timed{}", format_count(replays, "replay", "replays"),
+      names.contains(kOtherGraphs) ? "at least " : "",
       format_count(names.size(), "graph", "graphs"), format_count(instrumented),
       view.by.contains(Dimension::graph) ? "" : "; --by graph shows them")};
   if (besides_kernels_ns > kNoticeableShareOfGraphs * whole_ns) {
     texts.push_back(fmt::format(
-        "~{} of their {} is in copies and gaps between kernels, which no table has",
+        "~{} of their {} is in copies and gaps between kernels, which the GPU time leaves out",
         format_duration(std::min(besides_kernels_ns, whole_ns)), format_duration(whole_ns)));
   }
   for (const auto& [reason, alike] : names_by_reason) {
     const std::string others =
         alike.size() > 1 ? fmt::format(" and {} more", format_count(alike.size() - 1)) : "";
     texts.push_back(fmt::format("{}{} {}timed as a whole: {}", alike.front(), others,
-                                reason.second ? "in part " : "", explain_whole(reason.first)));
+                                reason.second ? "in part " : "",
+                                why_whole(reason.first, alike.size(), run.info.settings)));
   }
   return texts;
 }
@@ -159,10 +176,7 @@ std::vector<std::string> launching_texts(const LaunchLatency& latency) {
 }
 
 const char* slowdown_advice(const Variables& settings) {
-  const auto graphs = settings.find("graphs");
-  if (graphs != settings.end() && lowercase(graphs->second) == "every") {
-    return "; no budget limits --graphs every";
-  }
+  if (times_every_replay(settings)) return "; no budget limits --graphs every";
   return settings.contains("max_overhead") ? "" : "; --max-overhead 1% limits it";
 }
 
@@ -222,11 +236,23 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
   }
   if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");
-  if (any_marked(kInGraphMark)) {
+  const auto any_in_graph = [&](bool of_copies) {
+    return std::ranges::any_of(shown, [&](const ReportLine& line) {
+      return is_transfer(line.kind) == of_copies && line.counts.untimed[Reason::in_graph] > 0;
+    });
+  };
+  if (any_in_graph(false)) {
     texts.push_back(fmt::format(
         "{} has launches that were timed only as part of a graph, whose row has their time{}",
         kInGraphMark, run.has_setting("include") ? " if you --include 'graph #'" : ""));
   }
+  if (any_in_graph(true)) {
+    texts.push_back(fmt::format(
+        "{} has copies that were timed only as part of a graph, which their total leaves out",
+        kInGraphMark));
+  }
+  if (summary.counts.is_lower_bound || summary.all_transfers.counts.is_lower_bound)
+    texts.push_back(fmt::format("{} {}", at_least_mark(true), kLowerBoundNote));
   if (std::ranges::any_of(shown, is_partly_split)) {
     texts.emplace_back("a graph's total leaves out the time that is in its kernels' rows");
   }
@@ -281,7 +307,7 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                {"GPU", gpu_texts(run)},
                {"Times", reading_texts(run, summary.counts, view)},
                {"Method", method_texts(run, summary)},
-               {"Graphs", graph_texts(summary.graphs, view)},
+               {"Graphs", graph_texts(run, summary.graphs, view)},
                {"Launching", launching_texts(summary.latency)},
                {"Slowdown", slowdown_texts(run, summary.slowdown)},
                {"Not timed", untimed_texts(summary)},

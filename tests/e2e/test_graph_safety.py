@@ -48,19 +48,20 @@ def test_random_graphs_and_updates_give_identical_results(gtime, request, mode, 
 
 
 @pytest.mark.parametrize(
-    ("scenario", "reason", "counted"),
+    ("scenario", "reason", "counted", "short"),
     [
-        ("memory_nodes", "memory_nodes", "ab"),
-        ("conditional", "conditional_nodes", "ac"),
-        ("device_updatable", "device_updatable", "ab"),
-        ("device_launch", "device_launch", "ab"),
+        ("memory_nodes", "memory_nodes", "ab", ""),
+        ("conditional", "conditional_nodes", "ac", "b"),
+        ("device_updatable", "device_updatable", "ab", ""),
+        ("device_launch", "device_launch", "ab", "ab"),
     ],
 )
-def test_a_graph_that_cannot_be_copied_is_timed_whole(gtime, scenario, reason, counted):
+def test_a_graph_that_cannot_be_copied_is_timed_whole(gtime, scenario, reason, counted, short):
     result = gtime.run(gtime.graph_scenario(scenario), "--graphs", "every")
     report = gtime.report()
     assert_whole(report, reason)
-    assert report.kernel_launches() == dict.fromkeys(counted, 10)
+    assert report.kernel_launches() == dict.fromkeys(short, 0) | dict.fromkeys(counted, 10)
+    assert {row["name"] for row in report.kernels() if row["launches_lower_bound"]} == set(short)
     assert result.says(f"graph #1 timed as a whole: {report['graphs'][0]['whole_explanation']}")
 
 
@@ -173,8 +174,8 @@ def test_no_graph_is_instrumented_while_another_stream_has_work(gtime):
 
 
 @pytest.mark.simulator_only
-def test_an_old_driver_gives_counts_and_whole_times(gtime):
+def test_an_old_driver_has_its_graphs_instrumented(gtime):
     old = {"LD_LIBRARY_PATH": gtime.build / "sim/old"}
-    gtime.run(gtime.scenario("handle_reuse", "graph"), env=old)
-    assert whole_reasons(gtime.report()) == ["old_driver"] * 3
+    gtime.run(gtime.scenario("handle_reuse", "graph"), *EVERY, env=old)
+    assert whole_reasons(gtime.report()) == [None] * 3
     assert gtime.report().kernel_launches() == dict.fromkeys(["first", "second", "third"], BATCH)

@@ -48,9 +48,13 @@ ProcessRow row_of(const Process& process, RunRows rows, const Snapshot& snapshot
   uint64_t launches = 0;
   uint64_t left_out = 0;
   for (const RunRow& row : rows) {
-    all.add(row, snapshot.estimator);
+    // A graph's self time holds that of its copies.
+    const bool is_in_replay = row.is_transfer() && row.is_within_graph() &&
+                              snapshot.estimator.graphs.of(row).self_share > 0;
+    if (!is_in_replay) all.add(row, snapshot.estimator);
     streams.insert(row.stream);
-    if (!row.is_graph()) launches += row.totals->launches;
+    if (!row.is_graph() || snapshot.estimator.graphs.of(row).all_kernel_launches == 0)
+      launches += row.totals->launches;
     left_out += row.untimed().filtered();
   }
   const std::optional<Times> times = all.line().times;
@@ -59,7 +63,9 @@ ProcessRow row_of(const Process& process, RunRows rows, const Snapshot& snapshot
                  .state = state_of(process, !rows.empty()),
                  .may_overlap = static_cast<double>(streams.size()) > devices,
                  .estimated = times && times->estimated,
-                 .launches_per_s = static_cast<double>(launches) * 1e9 / snapshot.period_ns()};
+                 .launches_per_s = static_cast<double>(launches) * 1e9 / snapshot.period_ns(),
+                 .has_uncounted = std::ranges::any_of(
+                     rows, [](const RunRow& each) { return each.totals->is_lower_bound; })};
   if (rows.empty() || (times && left_out == 0))
     row.busy = std::min(1.0, times.value_or(Times()).total_ns / devices / snapshot.period_ns());
   // A kernel that is still running has no time yet.
@@ -91,7 +97,8 @@ std::vector<ReportLine> Snapshot::lines(bool by_rank) const {
       lines_of(rows, estimator, by_rank ? std::set{Dimension::rank} : std::set<Dimension>());
   std::erase_if(all, [](const ReportLine& line) {
     return line.lacks_self_time() ||
-           line.counts.untimed[Reason::name_filter] == line.counts.launches;
+           (line.counts.launches > 0 &&
+            line.counts.untimed[Reason::name_filter] == line.counts.launches);
   });
   return all;
 }

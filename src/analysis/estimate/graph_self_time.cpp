@@ -39,10 +39,20 @@ double unexplained_ns(const GraphTimes& graph) {
 
 }  // namespace
 
+double GraphTimes::kernels_per_replay() const {
+  // What is filtered by name is counted as that, whether it was within the window or not.
+  if (replays > 0 && filtered_replays + filtered_launches == 0)
+    return static_cast<double>(kernel_launches) / static_cast<double>(replays);
+  return static_cast<double>(all_kernel_launches) /
+         static_cast<double>(std::max<uint64_t>(1, all_replays));
+}
+
 GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
   for (const RunRow& row : rows) {
     if (row.graph == nullptr) continue;
     GraphTimes& graph = graphs_[row.graph];
+    // A graph's copies are part of the time between its kernels, timed or not.
+    if (row.is_transfer()) continue;
     pools.add_to(row.is_graph() ? graph.whole : graph.kernels, row);
     (row.is_graph() ? graph.replays : graph.kernel_launches) +=
         row.totals->launches - row.outside();
@@ -52,6 +62,8 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     graph.besides_kernels.merge(row.totals->besides_kernels);
     if (row.is_graph()) {
       graph.replay_times.merge(*row.times);
+      graph.has_whole_reason = graph.has_whole_reason || !row.totals->whole_reason.empty();
+      graph.filtered_replays += row.untimed()[Reason::name_filter];
       const Variables& settings = row.process->info.settings;
       graph.was_asked_for = settings.contains("include") ||
                             settings.contains(std::string(kReportFilterPrefix) + "include");
@@ -59,6 +71,8 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
       graph.filtered_launches += row.untimed()[Reason::name_filter];
       graph.unknown_launches += row.untimed()[Reason::in_graph];
       graph.unsplit_launches += row.totals->untimed[Reason::in_graph];
+      graph.has_uncounted =
+          graph.has_uncounted || (row.totals->is_lower_bound && !row.is_filtered_out());
     }
   }
   for (auto& [key, graph] : graphs_) settle(graph);
@@ -69,7 +83,7 @@ void GraphSelfTime::settle(GraphTimes& graph) {
   if (graph.kernels.launches() == 0) {
     const bool is_emptied =
         graph.filtered_launches > 0 && graph.filtered_launches == graph.kernel_launches;
-    if (is_emptied && !graph.was_asked_for) graph.self_share = 0;
+    if (is_emptied && !graph.has_uncounted && !graph.was_asked_for) graph.self_share = 0;
     return;
   }
   const double whole_ns = graph.whole.value().total_ns;

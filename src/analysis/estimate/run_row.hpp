@@ -43,10 +43,16 @@ struct RunRow {
   // Its launches that were outside the range or the window, or paused.
   uint64_t outside() const { return untimed()[Reason::outside_range] + untimed().while_off(); }
   bool is_filtered_out() const {
-    return untimed()[Reason::name_filter] + untimed()[Reason::device_filter] + outside() ==
-           totals->launches;
+    return totals->launches > 0 &&
+           untimed()[Reason::name_filter] + untimed()[Reason::device_filter] + outside() ==
+               totals->launches;
   }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
+  // Of the copies that no filter left out.
+  double mean_bytes() const {
+    const uint64_t counted = totals->launches - untimed().filtered();
+    return counted > 0 ? static_cast<double>(totals->bytes) / static_cast<double>(counted) : 0;
+  }
 };
 
 using RunRows = std::span<const RunRow>;

@@ -8,6 +8,8 @@ namespace {
 RowTotals as_filtered_out(const RowTotals& totals) {
   RowTotals counted{.launches = totals.launches, .instrumented = totals.instrumented};
   counted.untimed[Reason::name_filter] = totals.launches;
+  // With no launch to show that it is filtered out, it is left out altogether.
+  counted.is_lower_bound = totals.is_lower_bound && totals.launches > 0;
   return counted;
 }
 
@@ -53,11 +55,11 @@ void filter_names(Run& run, const Settings& settings) {
     std::map<uint32_t, double> left_out_ns;
     for (auto& [id, totals] : record.totals) {
       const Row* row = find_by_id(record.rows, id);
-      const std::string_view name = kernel_of_row(record, id).second;
+      const auto [kind, name] = kernel_of_row(record, id);
       const auto [verdict, is_new] = admitted.try_emplace(name);
       if (is_new) verdict->second = settings.names.admits(std::string(name));
       if (verdict->second) continue;
-      if (row != nullptr && row->graph != 0 && totals.times.count > 0) {
+      if (row != nullptr && row->graph != 0 && !is_transfer(kind) && totals.times.count > 0) {
         left_out_ns[row->graph] +=
             totals.times.mean_ns() *
             static_cast<double>(totals.times.count + totals.untimed.estimated());

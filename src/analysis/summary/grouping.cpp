@@ -50,8 +50,9 @@ GroupKey key_of(const RunRow& row, const ReportLine& line) {
 }
 
 void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& graph) {
-  const double kernels_per_replay =
-      static_cast<double>(graph.all_kernel_launches) / static_cast<double>(graph.all_replays);
+  const double kernels_per_replay = graph.kernels_per_replay();
+  if (graph.counts_replays())
+    replays.as_launches += row.totals->launches - row.untimed().filtered();
   replays.instrumented += row.totals->instrumented;
   replays.kernel_launches += kernels_per_replay * static_cast<double>(row.totals->launches);
   // The time between kernels is known only if all of them have times, and there are no branches.
@@ -59,11 +60,13 @@ void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& grap
     const auto included = static_cast<double>(row.totals->launches - row.untimed().excluded());
     replays.besides_kernels_ns += graph.besides_kernels.mean_ns() * included;
   }
+  replays.has_uncounted = replays.has_uncounted || graph.has_uncounted;
   replays.has_self_time = replays.has_self_time || graph.self_share > 0;
   replays.has_unlike_samples = replays.has_unlike_samples || graph.has_unlike_samples();
   const std::string& recorded = row.totals->whole_reason;
   const bool is_uncounted = !recorded.empty() && kernels_per_replay == 0;
   if (!graph.has_unknown() && !is_uncounted) return;
+  replays.had_few_replays = replays.had_few_replays || !graph.has_whole_reason;
   if (!recorded.empty() || replays.whole_reason.empty()) {
     replays.whole_reason = recorded.empty() ? key_of(WholeReason::few_replays) : recorded;
   }
@@ -72,9 +75,7 @@ void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& grap
 // Copies that are still on the GPU have their bytes counted, and no time.
 double bytes_with_a_time(const RunRow& row, const Estimator& estimator) {
   if (!row.is_transfer() || !estimator.pools.has_readings_for(row)) return 0;
-  const auto counted = static_cast<double>(row.totals->launches - row.untimed().excluded());
-  const auto settled = static_cast<double>(row.times->count + row.untimed().estimated());
-  return counted > 0 ? static_cast<double>(row.totals->bytes) * settled / counted : 0;
+  return row.mean_bytes() * static_cast<double>(row.times->count + row.untimed().estimated());
 }
 
 void add_row(Group& group, const RunRow& row, const Estimator& estimator) {
@@ -101,7 +102,7 @@ std::optional<Times> times_of(const Group& group) {
   Times times;
   times.total_ns = total.total_ns;
   times.estimated = group.total.is_estimated();
-  times.is_lower_bound = group.total.is_lower_bound();
+  times.is_lower_bound = group.total.is_lower_bound() || group.line.counts.is_lower_bound;
   times.mean_ns = total.total_ns / static_cast<double>(group.total.launches());
   if (group.times.count > 0 && !times.is_lower_bound) times.total_ci95_ns = total.ci95_ns();
   times.reading_error_ns = total.reading_error_ns;
@@ -123,7 +124,8 @@ void keep_self_total(Times& times, const SelfTimeTotal& self) {
   times.total_ns = total.total_ns;
   times.estimated = self.total.is_estimated() || self.in_kernels_ns > 0;
   // What a kernel's estimate leaves is uncertain by more than the graph's own interval.
-  times.total_ci95_ns = self.in_kernels_ns > 0 ? std::nullopt : total.ci95_ns();
+  times.total_ci95_ns =
+      self.in_kernels_ns > 0 || times.is_lower_bound ? std::nullopt : total.ci95_ns();
   times.reading_error_ns = total.reading_error_ns;
   times.concurrent_ns = total.concurrent_ns;
 }
@@ -175,7 +177,10 @@ std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
       group.line = std::move(identity);
       group.line.mangled = row.kernel.second;
     }
-    add_row(group, row, estimator);
+    // The rows of a graph's kernels have none of these replays either.
+    const bool is_outside =
+        graph_total == GraphTotal::whole && row.outside() == row.totals->launches;
+    if (!is_outside) add_row(group, row, estimator);
   }
   std::vector<ReportLine> lines;
   lines.reserve(groups.size());
@@ -221,14 +226,22 @@ void add_resources(std::optional<MaxResources>& known, const RunRow& row) {
 
 Counts counts_of(const RunRow& row) {
   const RowTotals& totals = *row.totals;
-  return {totals.launches, totals.times.count, totals.launches - totals.settled(), row.untimed(),
-          totals.methods};
+  return {totals.launches, totals.times.count, totals.launches - totals.settled(),
+          row.untimed(),   totals.methods,     totals.is_lower_bound};
 }
 
 void Subtotal::add(const RunRow& row, const Estimator& estimator) {
   if (estimator.graphs.self_share(row) == 0) return;
-  line_.counts.merge(counts_of(row));
+  line_.has_rows = true;
+  if (estimator.graphs.counts_as_launches(row)) {
+    line_.counts.merge(counts_of(row));
+  } else if (estimator.graphs.of(row).whole.launches() > 0) {
+    replays_ += row.times->count + row.untimed().estimated();
+  }
+  if (row.is_within_graph() && !row.is_transfer() && estimator.graphs.of(row).whole.launches() > 0)
+    in_replays_ += row.untimed()[Reason::in_graph];
   line_.bytes += row.totals->bytes;
+  line_.bytes_in_graphs += row.mean_bytes() * static_cast<double>(row.untimed()[Reason::in_graph]);
   time_.add(row, estimator);
 }
 
@@ -236,10 +249,10 @@ ReportLine Subtotal::line() const {
   ReportLine line = line_;
   if (time_.total.launches() == 0) return line;
   Times& times = line.times.emplace();
-  keep_self_total(times, time_);
   times.is_lower_bound = time_.total.is_lower_bound();
-  if (times.is_lower_bound) times.total_ci95_ns.reset();
-  times.mean_ns = times.total_ns / static_cast<double>(time_.total.launches());
+  keep_self_total(times, time_);
+  const uint64_t launches = time_.total.launches() - replays_ + in_replays_;
+  times.mean_ns = times.total_ns / static_cast<double>(launches > 0 ? launches : replays_);
   return line;
 }
 

@@ -2,6 +2,8 @@
 
 // One line of a report, and the counts and times in it.
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -16,12 +18,14 @@ struct Counts {
   uint64_t pending = 0;  // still on the GPU, in a run that goes on
   ReasonCounts untimed;
   std::array<uint64_t, kMethodCount> methods{};  // of the timed
+  bool is_lower_bound = false;                   // the GPU may have made more launches
 
   void merge(const Counts& other) {
     launches += other.launches;
     timed += other.timed;
     pending += other.pending;
     untimed.merge(other.untimed);
+    is_lower_bound = is_lower_bound || other.is_lower_bound;
     for (size_t i = 0; i < kMethodCount; ++i) methods[i] += other.methods[i];
   }
 };
@@ -64,10 +68,13 @@ struct Times {
 // What is told of a graph's replays, besides their counts and times.
 struct ReplayStats {
   uint64_t instrumented = 0;
+  uint64_t as_launches = 0;       // those that count as launches, for lack of their kernels'
   double kernel_launches = 0;     // not a whole number where the view splits a graph that changes
   double besides_kernels_ns = 0;  // in copies and gaps, where that is known
+  bool has_uncounted = false;     // so that `kernel_launches` is a lower bound
   bool has_self_time = false;     // time that is in no kernel's line
   bool has_unlike_samples = false;
+  bool had_few_replays = false;   // in some process, whatever the reason of another
   std::string_view whole_reason;  // a key; empty if all its kernels have times
 };
 
@@ -93,6 +100,7 @@ struct ReportLine {
   std::string_view graph;        // empty for launches outside graphs
   std::optional<size_t> origin;  // in Summary::origins
 
+  bool has_rows = false;  // in a subtotal, although they may add no launch to it
   Counts counts;
   LaunchLatency latency;
   std::optional<Times> times;  // unknown if nothing was timed
@@ -104,12 +112,21 @@ struct ReportLine {
   // For copies and memsets.
   const Kernel* transfer = nullptr;
   uint64_t bytes = 0;
-  double bytes_in_total = 0;  // of the copies whose time is known or estimated
+  double bytes_in_total = 0;   // of the copies whose time is known or estimated
+  double bytes_in_graphs = 0;  // in a subtotal: of those that were timed only as part of a graph
 
   double total_ns() const { return times ? times->total_ns : 0; }
+  uint64_t bytes_with_own_time() const {
+    return bytes - std::min<uint64_t>(bytes, std::llround(bytes_in_graphs));
+  }
   std::optional<double> gb_per_s() const {
     if (bytes_in_total == 0 || total_ns() <= 0) return std::nullopt;
     return bytes_in_total / total_ns();
+  }
+  // What it adds to a sum over all kernels.
+  uint64_t summed_launches() const {
+    return kind == WorkKind::graph ? replays.as_launches
+                                   : counts.launches - counts.untimed.filtered();
   }
   bool lacks_self_time() const { return kind == WorkKind::graph && !replays.has_self_time; }
 };

@@ -47,17 +47,15 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
   const auto add = [&](const char* title, const std::string& value, const std::string& remark) {
     figures.push_back(Json::array({title, value, remark}));
   };
-  uint64_t launches = 0;
-  uint64_t kernels = 0;
-  for (const ReportLine& line : lines) {
-    if (is_transfer(line.kind)) continue;
-    launches += line.counts.launches - line.counts.untimed.filtered();
-    ++kernels;
-  }
+  const auto kernels = std::ranges::count_if(lines, [](const ReportLine& line) {
+    return line.kind == WorkKind::kernel || line.replays.as_launches > 0;
+  });
   const char* mark = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
   add("GPU time", summary.total_ns ? mark + format_duration(*summary.total_ns) : "unknown",
       "of " + format_duration(run.wall_ns) + " wall time");
-  add("Launches", format_count(launches), "of " + format_count(kernels, "kernel", "kernels"));
+  add("Launches",
+      at_least_mark(summary.counts.is_lower_bound) + format_count(summary.kernel_launches),
+      "of " + format_count(kernels, "kernel", "kernels"));
   double busy_ns = 0;
   double span_ns = 0;
   for (const DeviceUtilization& device : summary.utilizations) {
@@ -68,7 +66,7 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
     add("Busy", format_share(busy_ns / span_ns), "from first work to last");
   if (const ReportLine& copies = summary.all_transfers; copies.times)
     add("Copies", estimate_mark(copies.times) + format_duration(copies.total_ns()),
-        format_bytes(copies.bytes));
+        format_bytes(copies.bytes_with_own_time()));
   if (summary.slowdown)
     add("Cost of timing",
         (summary.slowdown->is_lower_bound ? ">" : "") + format_share(summary.slowdown->fraction),
@@ -89,6 +87,7 @@ Json row_json(const ReportLine& line, const std::string& short_name, const Summa
           {"margin", calls_for_interval(line) ? whole_ns(times.total_ci95_ns) : Json()},
           {"marks", marks_of(line)},
           {"launches", line.counts.launches},
+          {"launchesMark", at_least_mark(line.counts.is_lower_bound)},
           {"timed", line.counts.timed},
           {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
           {"median", whole_ns(times.median_ns)},

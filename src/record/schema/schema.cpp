@@ -14,8 +14,7 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"event_failed", ReasonKind::lost, "the driver refused an event call", true},
     {"shared_stream", ReasonKind::lost,
      "another thread launched on the stream, or its queue, at the same moment", true},
-    {"stalled", ReasonKind::lost,
-     "the launching thread was held up until after the kernel had ended", true},
+    {"stalled", ReasonKind::lost, "the launching thread was held up while the GPU was idle", true},
     {"multi_device", ReasonKind::lost, "multi-device launches are only counted"},
     {"fault", ReasonKind::lost, "the GPU reported an error"},
     {"context_destroyed", ReasonKind::lost, "the context was destroyed first"},
@@ -99,6 +98,7 @@ void RowTotals::merge(const RowTotals& other) {
   for (size_t i = 0; i < kMethodCount; ++i) methods[i] += other.methods[i];
   error_ns += other.error_ns;
   concurrent_ns += other.concurrent_ns;
+  is_lower_bound = is_lower_bound || other.is_lower_bound;
 }
 
 void TimedEntry::add_to(RowTotals& row, uint64_t now_s) const {

@@ -12,17 +12,16 @@ struct WholeReasonText {
 };
 
 constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
-    {"few_replays", "some of its kernels were in no sample; --graphs every tries each replay"},
+    {"few_replays", "too few replays for a sample; --graphs every would time its kernels"},
     {"setting", "--graphs whole"},
     {"vendor", "HIP graphs are not instrumented"},
-    {"old_driver", "instrumenting a graph needs the driver of CUDA 11.7 or later"},
+    {"old_driver", "instrumenting a graph needs the driver of CUDA 11.4 or later"},
     {"profiler", "a profiler is attached; --graphs sampled instruments graphs regardless"},
     {"blocking_launches", "launches block"},
     {"not_seen", "its nodes could not be read, so its kernels are not counted"},
     {"memory_nodes", "a graph that allocates or frees memory cannot be copied"},
     {"conditional_nodes",
-     "a graph with conditional nodes cannot be copied, and the kernels in their bodies are not "
-     "counted"},
+     "a graph with conditional nodes cannot be copied, and how often their bodies run is unknown"},
     {"device_updatable",
      "the GPU may change its nodes; its kernels are counted as the host last set them"},
     {"device_launch", "the GPU may launch it; only the host's launches are counted"},
@@ -31,7 +30,6 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"too_large", "without stamp kernels, events in it would overfill the driver's queue"},
     {"memory_cap", "no room within --graph-memory"},
     {"device_memory", "the GPU has too little free memory"},
-    {"graph_limit", "the process has more graphs than gtime keeps apart"},
     {"gpu_busy", "instrumenting it needs a moment with an idle GPU and no open capture"},
     {"shared_queue", "without stamp kernels, events in it could block a shared hardware queue"},
     {"programmatic_edges", "without stamp kernels, events in it would end its kernels' overlap"},

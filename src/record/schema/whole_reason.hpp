@@ -24,7 +24,6 @@ enum class WholeReason : uint8_t {
   too_large,
   memory_cap,
   device_memory,
-  graph_limit,
   gpu_busy,
   shared_queue,
   programmatic_edges,
