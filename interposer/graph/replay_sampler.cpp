@@ -86,7 +86,8 @@ uint32_t ReplaySampler::note_sample() {
       has_had_sample_ ? early_gap_ * kEarlyGapGrowth : std::max(kFirstEarlyGap, since_sample_ / 8),
       kLongestGap);
   jitter_ = draw_jitter();
-  put_off_at_age_.reset();
+  // Once it has been put off in vain, it never is again.
+  if (put_off_at_age_ && age_ < *put_off_at_age_ + kLongestPutOffAge) put_off_at_age_.reset();
   earned_ns_ = 0;
   retry_gap_ = 0;
   has_had_sample_ = true;

@@ -105,7 +105,8 @@ void after_host_wait(Vendor& vendor, CommandStream stream) noexcept {
 }
 
 void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
-  if (ThreadState* thread = launching_thread()) thread->has_recorded_event = true;
+  if (ThreadState* thread = launching_thread(); thread != nullptr && Generation::if_no_capture())
+    thread->has_recorded_event = true;
   StreamState* timed = timed_stream_of(stream);
   if (timed != nullptr && timed->device.has_stop_events() &&
       !timed->device.has_card_alone(*timed)) {

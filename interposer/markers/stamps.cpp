@@ -44,7 +44,7 @@ std::string Stamps::why_off() const {
     case State::coarse_timer:
       return "this GPU's timer is too coarse";
     default:
-      if (good_runs_ > 0) return "";
+      if (good_runs_ > 0 || was_read_in_graph_) return "";
       if (late_tries_ == 0) return "no kernel had the GPU to itself, which calibrating them needs";
       return late_tries_ >= kLateTries ? "this host launches too slowly" : "";
   }

@@ -40,6 +40,7 @@ class Stamps {
   bool has_pending_calibration() const;
   // The events' clock has lost its precision, so stamps wait for the next calibration.
   void note_stale();
+  void note_read_in_graph() { was_read_in_graph_ = true; }
   void note_coarse_timer() { turn_off(State::coarse_timer); }
 
  private:
@@ -72,6 +73,7 @@ class Stamps {
   std::array<Run, kRuns> runs_;
   std::atomic<uint32_t> good_runs_ = 0;
   std::atomic<uint32_t> late_tries_ = 0;
+  std::atomic<bool> was_read_in_graph_ = false;
 };
 
 }  // namespace gtime

@@ -136,12 +136,14 @@ void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
 
 std::optional<std::vector<int64_t>> ReplayReader::read_stamps(const Replay& replay) {
   std::vector<int64_t> times_ns = replay.rings->take_times(replay.launch);
+  if (times_ns.empty()) return times_ns;
   if (std::ranges::count(times_ns, 0) > 0) return std::nullopt;
+  stamps_.note_read_in_graph();
   for (const int64_t ns : times_ns) timer_step_ns_ = std::gcd(timer_step_ns_, ns - times_ns[0]);
   stamps_read_ += times_ns.size();
   if (stamps_read_ < kStampsToTellStep || timer_step_ns_ < kCoarseTimerStepNs) return times_ns;
   stamps_.note_coarse_timer();
-  return times_ns.empty() ? std::optional(times_ns) : std::nullopt;
+  return std::nullopt;
 }
 
 // On the host's clock.
