@@ -343,6 +343,8 @@ std::optional<StampModule> Driver::load_stamp_kernels(ContextHandle context, siz
       CUDA_SUCCESS)
     return std::nullopt;
   module.slots = static_cast<StampSlot*>(memory);
+  if (startup().settings.graphs != GraphMode::whole)
+    module.placeholder = graphs().make_placeholder(module, context);
   return module;
 }
 

@@ -24,7 +24,7 @@
   X(cuGraphKernelNodeSetParams) X(cuGraphKernelNodeSetParams_v2) X(cuGraphMemcpyNodeSetParams) \
   X(cuGraphMemsetNodeSetParams) X(cuGraphNodeGetDependencies_v2) X(cuGraphNodeSetParams) \
   X(cuGraphRemoveDependencies_v2) X(cuCtxRecordEvent) X(cuKernelGetLibrary) \
-  X(cuGraphAddDependencies_v2) X(cuGraphAddKernelNode) X(cuGraphExecUpdate_v2) \
+  X(cuGraphAddDependencies_v2) X(cuGraphAddKernelNode) X(cuGraphCreate) X(cuGraphExecUpdate_v2) \
   X(cuGraphKernelNodeSetAttribute) X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams)
 // clang-format on
 

@@ -1,6 +1,6 @@
 #include "cuda/graph_editor.hpp"
 
-#include <algorithm>
+#include <array>
 
 #include "cuda/driver.hpp"
 
@@ -13,28 +13,51 @@ CUgraphExec as_exec(WorkHandle exec) { return static_cast<CUgraphExec>(exec); }
 CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
 
 CUgraphEdgeData data_of(EdgeKind kind) {
-  if (kind == EdgeKind::ordinary) return {};
   const auto port = kind == EdgeKind::programmatic ? CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
                                                    : CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
   return {.from_port = static_cast<unsigned char>(port),
           .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
 }
 
-struct EdgeColumns {
-  explicit EdgeColumns(std::span<const Edge> edges) {
-    for (const Edge& edge : edges) {
-      from.push_back(as_node(edge.from));
-      to.push_back(as_node(edge.to));
-      data.push_back(data_of(edge.kind));
-    }
-  }
-
+// Given several edges, driver 580 does not apply each one's data. So those that have any go singly.
+template <class Plain, class WithData>
+void change_edges(Plain plain, WithData with_data, GraphHandle graph, std::span<const Edge> edges) {
   std::vector<CUgraphNode> from;
   std::vector<CUgraphNode> to;
-  std::vector<CUgraphEdgeData> data;
-};
+  for (const Edge& edge : edges) {
+    const std::array ends = {as_node(edge.from), as_node(edge.to)};
+    if (edge.kind == EdgeKind::ordinary) {
+      from.push_back(ends[0]);
+      to.push_back(ends[1]);
+    } else {
+      const CUgraphEdgeData data = data_of(edge.kind);
+      call_for_graph(with_data, as_graph(graph), &ends[0], &ends[1], &data, size_t{1});
+    }
+  }
+  if (!from.empty()) call_for_graph(plain, as_graph(graph), from.data(), to.data(), from.size());
+}
 
 }  // namespace
+
+WorkHandle Editor::make_placeholder(const StampModule& module, ContextHandle context) noexcept {
+  constexpr int kNodes = 128;
+  CUgraph graph = nullptr;
+  WorkHandle exec = nullptr;
+  try {
+    call_for_graph(calls_.cuGraphCreate, &graph, 0U);
+    std::vector<Edge> line;
+    for (NodeHandle last = add_stamp_node(graph, module, nullptr); line.size() + 1 < kNodes;)
+      last = line.emplace_back(Edge{last, add_stamp_node(graph, module, nullptr)}).to;
+    add_edges(graph, line);
+    exec = instantiate(graph, 0, false, context);
+  } catch (const CannotInstrument&) {
+    // Graphs are then instrumented only on an idle GPU.
+  } catch (const std::bad_alloc&) {
+    // Likewise.
+  }
+  if (graph != nullptr) destroy_graph(graph);
+  return exec;
+}
 
 GraphHandle Editor::clone(GraphHandle graph) {
   CUgraph clone = nullptr;
@@ -105,26 +128,11 @@ NodeHandle Editor::make_empty(GraphHandle graph, NodeHandle node) {
 }
 
 void Editor::add_edges(GraphHandle graph, std::span<const Edge> edges) {
-  const EdgeColumns columns(edges);
-  if (std::ranges::all_of(edges,
-                          [](const Edge& edge) { return edge.kind == EdgeKind::ordinary; })) {
-    call_for_graph(calls_.cuGraphAddDependencies, as_graph(graph), columns.from.data(),
-                   columns.to.data(), edges.size());
-  } else {
-    call_for_graph(calls_.cuGraphAddDependencies_v2, as_graph(graph), columns.from.data(),
-                   columns.to.data(), columns.data.data(), edges.size());
-  }
+  change_edges(calls_.cuGraphAddDependencies, calls_.cuGraphAddDependencies_v2, graph, edges);
 }
 
 void Editor::remove_edges(GraphHandle graph, std::span<const Edge> edges) {
-  const EdgeColumns columns(edges);
-  if (calls_.cuGraphRemoveDependencies_v2 != nullptr) {
-    call_for_graph(calls_.cuGraphRemoveDependencies_v2, as_graph(graph), columns.from.data(),
-                   columns.to.data(), columns.data.data(), edges.size());
-  } else {
-    call_for_graph(calls_.cuGraphRemoveDependencies, as_graph(graph), columns.from.data(),
-                   columns.to.data(), edges.size());
-  }
+  change_edges(calls_.cuGraphRemoveDependencies, calls_.cuGraphRemoveDependencies_v2, graph, edges);
 }
 
 void Editor::destroy_graph(GraphHandle graph) noexcept {

@@ -12,6 +12,9 @@ class Editor final : public GraphEditor {
  public:
   Editor(Driver& driver, const GraphCalls& calls) : driver_(driver), calls_(calls) {}
 
+  // See StampModule::placeholder.
+  WorkHandle make_placeholder(const StampModule& module, ContextHandle context) noexcept;
+
   GraphHandle clone(GraphHandle graph) override;
   NodeHandle find_in_clone(NodeHandle original, GraphHandle clone) override;
   GraphHandle child_of(NodeHandle node) override;

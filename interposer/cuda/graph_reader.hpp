@@ -52,6 +52,9 @@ class GraphInspector final : public GraphReader {
   uint64_t flags_of(CUgraphExec exec, uint64_t asked) const;
   // The driver tells a conditional node's bodies only when it adds the node.
   void note_conditional_node(CUgraphNode node, std::span<const CUgraph> bodies) noexcept;
+  WorkHandle make_placeholder(const StampModule& module, ContextHandle context) {
+    return calls_.can_instrument ? editor_.make_placeholder(module, context) : nullptr;
+  }
   const GraphCalls& calls() const { return calls_; }
 
  private:

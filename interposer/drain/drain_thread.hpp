@@ -89,9 +89,9 @@ class DrainThread {
   std::function<void()> on_fault_;
   std::function<void()> on_read_;
   std::atomic<bool> is_read_wanted_ = false;
-  // A wake-up costs the program some microseconds. Past the limit the thread is busy, and so
+  // A wake-up costs the program up to 50 µs. Past the limit the thread is busy, and so
   // prompt.
-  RateLimit wake_ups_{std::chrono::milliseconds(10), 64};
+  RateLimit wake_ups_{std::chrono::milliseconds(100), 64};
 
   std::timed_mutex mutex_;
   TickClock ticks_;

@@ -4,21 +4,15 @@
 #include "vendor/generation.hpp"
 
 namespace gtime {
-namespace {
 
-// The markers behind work that the program has just waited for may take this long.
-constexpr int64_t kLongestPollNs = 20'000;
-
-}  // namespace
-
-bool is_idle(GraphEditor& editor, Context& context) {
+bool is_idle(GraphEditor& editor, Context& context, int64_t longest_wait_ns) {
   const std::vector<EventHandle> events = context.replays.take_events(1, EventKind::untimed);
   if (events.empty()) throw CannotInstrument();
   bool is_marked = false;
   // Marking the work would spoil a capture.
   bool has_finished = Generation::run_if_no_capture(
       [&] { is_marked = editor.mark_all_work(context.handle, events[0]); });
-  const int64_t until_ns = monotonic_now_ns() + kLongestPollNs;
+  const int64_t until_ns = monotonic_now_ns() + longest_wait_ns;
   while (has_finished && is_marked && context.vendor.query(events[0]) == Progress::pending)
     has_finished = monotonic_now_ns() < until_ns;
   context.replays.give_back(events, EventKind::untimed);

@@ -42,8 +42,12 @@ InstrumentedGraph::InstrumentedGraph(const GraphClone& source, const GraphLayout
       [&](size_t bytes) { return editor.allocate_pinned(context.handle, bytes); });
   if (!rings_) throw CannotInstrument{WholeReason::memory_cap};
   event_nodes_ = add_markers(clone_, layout);
-  // Another thread's launch may have been under way.
-  if (!is_idle(editor, context)) throw CannotInstrument{WholeReason::gpu_busy};
+  if (options.placeholder != nullptr) {
+    editor.destroy_exec(options.placeholder);
+  } else if (!is_idle(editor, context)) {
+    // Another thread's launch was under way.
+    throw CannotInstrument{WholeReason::gpu_busy};
+  }
   exec_ =
       editor.instantiate(clone_.graph(), options.flags, options.markers.has_stamps, context.handle);
 }

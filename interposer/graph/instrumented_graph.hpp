@@ -17,10 +17,13 @@ class InstrumentedGraph {
     uint64_t flags = 0;  // the original's
     // Of the stream that it will run on, if that and not each node's own applies to the original.
     std::optional<int> priority;
+    // To be destroyed just before the instantiation, which then needs no idle context.
+    WorkHandle placeholder = nullptr;
   };
 
-  // Only while the context is idle: now and then the driver waits for all of its work here, and
-  // keeps all threads out meanwhile. So their launches wait until it has been built.
+  // Only while the context is idle, or with a placeholder: now and then the driver waits for all of
+  // its work here, and keeps all threads out meanwhile. So their launches wait until it has been
+  // built.
   InstrumentedGraph(const GraphClone& source, const GraphLayout& layout, Options asked,
                     Context& context, const Settings& settings);
   ~InstrumentedGraph();

@@ -17,6 +17,17 @@ constexpr int64_t kPreparingNs = 5'000;
 constexpr size_t kFewestNodesToOverlap = 32;
 constexpr uint64_t kFewestReplaysToOverlap = 16;
 
+constexpr int64_t kLongestWaitNs = 100'000'000;
+
+// Branches and other kinds of node take more of the driver's memory.
+bool fits_placeholder(const GraphLayout& layout) {
+  constexpr size_t kMostNodes = 16;
+  const auto is_plain = [](const GraphNode& node) { return node.kernel || node.transfer; };
+  return layout.nodes.size() <= kMostNodes && layout.width() == 1 &&
+         std::ranges::all_of(layout.nodes, is_plain) &&
+         std::ranges::count(layout.nodes, NodeKind::transfer, &GraphNode::kind) <= 2;
+}
+
 }  // namespace
 
 InstrumentedGraph::Options Instrumenter::options_for(const Source& source, int priority) const {
@@ -46,6 +57,23 @@ void Instrumenter::build(const Source& source, InstrumentedGraph::Options option
   is_outdated_ = false;
 }
 
+void Instrumenter::build_ahead(const Source& source) {
+  InstrumentedGraph::Options options = options_for(source, 0);
+  GraphEditor& editor = source.clone.editor;
+  Context& context = source.context;
+  if (is_idle(editor, context)) return build(source, std::move(options));
+  if (options.markers.has_stamps && fits_placeholder(source.layout))
+    options.placeholder = context.stamps.take_placeholder();
+  if (options.placeholder != nullptr) {
+    instrumented_.emplace(source.clone, source.layout, std::move(options), context, settings_);
+    return;
+  }
+  // Its first replay is wanted too, and the program's own call might have waited as long.
+  if (settings_.graphs == GraphMode::every && !context.may_never_idle)
+    context.may_never_idle = !is_idle(editor, context, kLongestWaitNs);
+  build(source, std::move(options));
+}
+
 void Instrumenter::update(const Source& source) {
   try {
     instrumented_->update(source.clone, source.layout);
@@ -67,6 +95,7 @@ void Instrumenter::overlap_stamps(const Source& source, StreamHandle stream, Rep
   }
   has_tried_overlap_ = true;
   InstrumentedGraph::Options options = instrumented_->options;
+  options.placeholder = nullptr;
   options.markers.is_long = times.long_nodes();
   if (is_idle(source.clone.editor, source.context)) build(source, std::move(options));
 }

@@ -19,8 +19,8 @@ class Instrumenter {
 
   // Null unless it has been built.
   InstrumentedGraph* get() { return instrumented_ ? &*instrumented_ : nullptr; }
-  // For a stream of the default priority.
-  void build_ahead(const Source& source) { build(source, options_for(source, 0)); }
+  // Within the program's own instantiation, for a stream of the default priority.
+  void build_ahead(const Source& source);
   // Returns false if it must be built first, and the stream has work.
   bool prepare(const Source& source, StreamHandle stream, ReplayTimes& times);
   // What the next sample is likely to cost.

@@ -22,6 +22,10 @@ class Stamps {
   // In a graph they need no calibration run.
   bool can_be_nodes() const { return state_.load(std::memory_order_relaxed) <= State::usable; }
   const StampModule& module() const { return *module_; }
+  // Null after the first time.
+  WorkHandle take_placeholder() {
+    return has_placeholder_.exchange(false) ? module_->placeholder : nullptr;
+  }
   // Why they are not used, unless they are about to be.
   std::string why_off() const;
 
@@ -73,6 +77,7 @@ class Stamps {
   std::array<Run, kRuns> runs_;
   std::atomic<uint32_t> good_runs_ = 0;
   std::atomic<uint32_t> late_tries_ = 0;
+  std::atomic<bool> has_placeholder_ = false;
   std::atomic<bool> was_read_in_graph_ = false;
 };
 

@@ -12,7 +12,9 @@ namespace {
 
 // Enough for their times to have no common divisor but the timer's step.
 constexpr uint64_t kStampsToTellStep = 12;
-// The driver takes 2 to 4 µs to submit an event node.
+constexpr int64_t kHeldUpNs = 50'000;
+// The driver takes 2 to 4 µs to submit an event node. A call that takes far longer waits for a
+// copy.
 constexpr int64_t kSlowSubmissionNs = 20'000;
 // An empty kernel that reads longer has waited for room on the card.
 constexpr int64_t kMostStampExcessNs = 2'500;
@@ -180,7 +182,11 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
       .events_ns = std::llround(costs_.excess_in_graph *
                                 static_cast<double>(pairs.calibration().empty_pair_ns))};
   // The driver submits a graph with event nodes piece by piece, while the GPU runs it.
-  const int64_t submission_ns = call.call_ns / std::max(1U, markers.events);
+  const int64_t submitted_ns = call.call_start_ns + call.call_ns;
+  const int64_t piece_ns = std::min(kSlowSubmissionNs, call.call_ns / std::max(1U, markers.events));
+  RecentReadings& calls = replay.times->calls;
+  calls.add(call.call_ns);
+  const bool was_held_up = call.call_ns > 2 * calls.median_ns() + kHeldUpNs;
 
   const size_t first = polled.timed.size();
   std::vector<bool> is_long(markers.brackets.size());
@@ -193,14 +199,12 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
     const int64_t raw_ns = std::max<int64_t>(0, times_ns[bracket.stop] - start_ns);
     NodeTime time = correct_node(
         {raw_ns, bracket.has_events, bracket.overlaps_launch, node.transfer.get()}, excess, costs_);
-    if (bracket.has_events && start_ns < call.call_start_ns + call.call_ns) {
-      if (submission_ns > kSlowSubmissionNs &&
-          times_ns[bracket.stop] < call.call_start_ns + call.call_ns + kSlowSubmissionNs) {
+    if (bracket.has_events && start_ns < submitted_ns) {
+      if (was_held_up) {
         polled.lost.push_back({node.row, Reason::stalled});
         continue;
       }
-      time.error_ns +=
-          std::min(time.duration_ns, std::max<int64_t>(0, submission_ns - excess.events_ns));
+      time.error_ns += std::clamp<int64_t>(piece_ns - excess.events_ns, 0, time.duration_ns);
     }
     TimelineEntry entry = call;
     entry.row = node.row;

@@ -45,7 +45,7 @@ def test_a_stream_that_joins_a_capture_is_left_alone_until_it_ends(gtime):
     ],
 )
 def test_a_graph_is_instrumented_however_an_earlier_capture_ended(gtime, ending):
-    gtime.run_unchanged(gtime.scenario("graph_after_capture", ending))
+    gtime.run_unchanged(gtime.scenario("graph_after_capture", ending), "--graphs", "every")
     report = gtime.report()
     assert report.kernel_launches() == {"work": BATCH}
     assert report.graph("graph #1")["whole_reason"] is None

@@ -95,7 +95,7 @@ def test_each_form_of_hip_counts_once_and_leaves_no_error(rocm):
 
 def test_empty_refused_and_captured_copies_do_not_count(steps):
     result = steps.run(
-        "copy=pinned,device,0 bad_copy capture fill=64 launch=node,1 captured replay=1"
+        "copy=pinned,device,0 bad_copy capture fill=64 launch=node,1 captured launch=plain,1"
     )
     assert (result.stdout, steps.report()["copy_totals"]["launches"]) == ("refused\n", 0)
 

@@ -10,7 +10,7 @@ DRAIN_CALLS = {"cuEventElapsedTime", "cuEventQuery", "cuThreadExchangeStreamCapt
 @pytest.mark.simulator_only
 @pytest.mark.parametrize("flags", [FILTERED, SAMPLED], ids=["filtered", "sampled"])
 def test_a_counted_launch_asks_the_driver_nothing(gtime, flags):
-    launches = 2000
+    launches = 4000
     calls = gtime.driver_calls(gtime.run, gtime.scenario("after_capture", launches), *flags)
     assert gtime.report().all_launches() == {"work": launches}
     frequent = {name for name, count in calls.items() if count > launches / 20}

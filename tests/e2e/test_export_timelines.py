@@ -117,7 +117,8 @@ def test_each_visit_of_a_range_is_a_slice_around_its_launches(cuda_steps):
 
 @pytest.mark.parametrize("mode", ["sampled", "every", "whole"])
 def test_a_graphs_time_is_counted_once(cuda_steps, mode):
-    cuda_steps.run(GRAPH, "--graphs", mode)
+    # With a limit, samples begin at the first replay.
+    cuda_steps.run(GRAPH, "--graphs", mode, "--max-timed", 10**9)
     report = cuda_steps.report()
     result = export(cuda_steps.gtime, "--format", "chrome", "-o", "-")
     events = json.loads(result.stdout)["traceEvents"]

@@ -28,13 +28,20 @@ def assert_whole(report, reason):
 
 @pytest.mark.parametrize(
     ("mode", "timing", "first_seed"),
-    [("sampled", "auto", 0), ("every", "auto", 1000), ("whole", "auto", 2000), ("sampled", "events", 3000)],
+    [
+        ("sampled", "auto", 0),
+        ("every", "auto", 1000),
+        ("whole", "auto", 2000),
+        ("sampled", "events", 3000),
+    ],
 )
 def test_random_graphs_and_updates_give_identical_results(gtime, request, mode, timing, first_seed):
     count = SEEDS // 2 if request.config.getoption("--sanitized") else SEEDS
     command = [gtime.program("random_graphs"), first_seed, count]
     # With a limit, samples begin at the first replay.
-    result = gtime.run_unchanged(command, "--graphs", mode, "--timing", timing, "--max-timed", 10**9)
+    result = gtime.run_unchanged(
+        command, "--graphs", mode, "--timing", timing, "--max-timed", 10**9
+    )
     seeds = [json.loads(line) for line in result.stdout.splitlines()]
     assert [(seed["correct"], seed["surprises"]) for seed in seeds] == [(True, 0)] * count
     report = gtime.report()
@@ -105,6 +112,7 @@ def test_a_refused_call_changes_no_result(gtime, call):
     command = gtime.graph_scenario("queued", 10)
     # The program makes its own such calls first.
     first_of_shim = gtime.driver_calls(gtime.execute, command).get(call, 0) + 1
+    first_of_shim += call == "cuGraphInstantiateWithFlags"  # past the placeholder
     timing = "events" if call in EVENT_CALLS.split() else "auto"
     gtime.run(command, *EVERY, "--timing", timing, env={"CUDA_SIM_FAIL": f"{call}:{first_of_shim}"})
     report = gtime.report()
@@ -140,14 +148,15 @@ def test_clones_and_instrumented_graphs_end_with_the_original(gtime):
     plain = gtime.driver_calls(gtime.execute, command)
     calls = gtime.driver_calls(gtime.run, command, "--graphs", "every", "--graph-memory", "256KiB")
     assert whole_reasons(gtime.report()) == [None] * 50
-    assert calls["cuGraphExecDestroy"] == calls["cuGraphInstantiateWithFlags"] == 100
-    assert calls["cuGraphDestroy"] - plain["cuGraphDestroy"] == calls["cuGraphClone"]
+    # The placeholder is one more.
+    assert calls["cuGraphExecDestroy"] == calls["cuGraphInstantiateWithFlags"] == 101
+    assert calls["cuGraphDestroy"] - plain["cuGraphDestroy"] == calls["cuGraphClone"] + 1
 
 
 @pytest.mark.simulator_only
 def test_clones_and_instrumented_graphs_end_before_their_context(gtime):
     calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("context_end"), "--graphs", "every")
-    assert (calls["cuGraphExecDestroy"], calls["cuGraphDestroy"]) == (1, 2)
+    assert (calls["cuGraphExecDestroy"], calls["cuGraphDestroy"]) == (1, 4), "two are placeholders'"
 
 
 @pytest.mark.simulator_only
@@ -162,14 +171,15 @@ def test_a_graph_with_more_nodes_than_the_drivers_queue_holds_is_instrumented(gt
 
 
 @pytest.mark.parametrize("flags", [[], EVERY], ids=["sampled", "every"])
-def test_a_graph_has_its_kernels_timed_beside_one_that_does_not_end(gtime, flags):
-    command = gtime.graph_scenario("beside_long_kernel", 300, "before")
-    gtime.run(command, *flags, env={"CUDA_SIM_INSTANTIATION_WAITS": 1})
+@pytest.mark.parametrize("made", ["before", "after"])
+def test_a_graph_has_its_kernels_timed_beside_one_that_does_not_end(gtime, made, flags):
+    command = gtime.graph_scenario("beside_long_kernel", 300, 1, made)
+    gtime.run(command, *flags, env={"CUDA_SIM_INSTANTIATION_WAITS": int(made == "before")})
     assert gtime.report().row("b")["median_ns"] == pytest.approx(50 * US, abs=2 * US)
 
 
-def test_no_graph_is_instrumented_while_another_stream_has_work(gtime):
-    gtime.run(gtime.graph_scenario("beside_long_kernel", 300, "after"))
+def test_no_large_graph_is_instrumented_while_another_stream_has_work(gtime):
+    gtime.run(gtime.graph_scenario("beside_long_kernel", 220, 16, "after"))
     assert_whole(gtime.report(), "gpu_busy")
 
 

@@ -46,7 +46,6 @@ def assert_counted_once(report):
         "updates",
         "update_each 40",
         "programmatic",
-        "churn 5",
         "context_end",
         "beside_capture",
     ],
@@ -73,6 +72,10 @@ def test_no_replay_that_an_autotuner_times_is_a_sample(gtime, warm_ups, timed):
 
 def test_a_program_that_times_every_replay_for_long_has_its_kernels_timed(gtime):
     assert_lengths(run(gtime, "tuner 0 300"))
+
+
+def test_where_each_replay_is_asked_for_graphs_made_while_others_run_are_timed(gtime):
+    assert_lengths(run(gtime, "churn 5", *EVERY))
 
 
 def test_one_executable_graph_can_be_shared_by_threads(gtime):

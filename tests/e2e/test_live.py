@@ -51,7 +51,7 @@ def test_last_leaves_the_warm_up_out(cuda_steps):
 
 @pytest.mark.commands_only
 def test_last_estimates_a_sampled_period_and_one_with_no_reading(cuda_steps):
-    graph = f"capture launch=inner,2,{KERNEL_NS} captured replay=10 "
+    graph = f"capture launch=inner,2,{KERNEL_NS} captured replay=200 "
     cuda_steps.run(f"{graph} {WARM_UP} launch=work,2000,{KERNEL_NS // 2} replay=3", "--sample", 20)
     report = cuda_steps.report("--last", "1s")
     row = report.row("work")

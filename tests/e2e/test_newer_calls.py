@@ -44,7 +44,7 @@ def test_a_host_function_is_seen_and_keeps_its_mode(gtime, route):
 
 
 def test_a_graph_with_batches_of_copies_is_instrumented(gtime):
-    run(gtime, "batch_copies_in_a_graph", "self_lookup_v2")
+    run(gtime, "batch_copies_in_a_graph", "self_lookup_v2", "--graphs", "every")
     report = gtime.report()
     assert report.graph("graph #1")["whole_reason"] is None
     assert report.row("between")["median_ns"] == near(KERNEL_NS)

@@ -99,7 +99,7 @@ def test_a_report_takes_the_name_filters(ranked):
 
 @pytest.mark.parametrize("flags", [["--exclude", "long"], ["--include", "brief"]])
 def test_a_kernel_that_a_report_filters_out_leaves_no_time_in_its_graph(cuda_steps, flags):
-    cuda_steps.run(f"capture launch=long,2,{MS} launch=brief,1,{300 * US} captured replay=40")
+    cuda_steps.run(f"capture launch=long,2,{MS} launch=brief,1,{300 * US} captured replay=200")
     whole, report = cuda_steps.report(), cuda_steps.report(*flags)
     unexplained_ns = whole.row("graph #1")["total_ns"]
     assert report["total_ns"] == near(whole.row("brief")["total_ns"] + unexplained_ns)

@@ -6,7 +6,7 @@ Each test prints its figures before it judges them. No two processes run at once
 from statistics import fmean
 
 import pytest
-from streams import MEBIBYTE, MODES, TIMINGS, compare, each, reading_error, show
+from streams import MEBIBYTE, MODES, TIMINGS, compare, each, reading_error
 
 REPEATS = 3  # of each case whose median wall time is printed
 

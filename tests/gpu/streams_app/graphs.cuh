@@ -40,7 +40,9 @@ class Graph {
     print("slowest_ms", times_ms.back());
     print("gave_up", has_given_up_);
   }
-  void replay() { replay([] {}, [] {}); }
+  void replay() {
+    replay([] {}, [] {});
+  }
 
  private:
   cudaStream_t stream_;
@@ -119,7 +121,8 @@ void graph_waits_for_host(int nodes) {
   }).replay([] { pinned_state->released = 0; }, [] { pinned_state->released = 1; });
 }
 
-// Another stream's kernel fills the card while the graph's last runs, and waits for a copy behind it.
+// Another stream's kernel fills the card while the graph's last runs, and waits for a copy behind
+// it.
 template <bool CopyIsNode>
 void full_card_awaits_graph(int waves) {
   load(node_waits);
@@ -229,7 +232,8 @@ void graph_copies(int bytes) {
                           streams[0]));
     work();
     CHECK(cudaMemcpyAsync(pinned, on_device, size + 48, cudaMemcpyDefault, streams[0]));
-    CHECK(cudaLaunchHostFunc(streams[0], [](void*) {}, nullptr));
+    CHECK(cudaLaunchHostFunc(
+        streams[0], [](void*) {}, nullptr));
   }).replay();
   CHECK(cudaFree(on_device));
   CHECK(cudaFreeHost(pinned));

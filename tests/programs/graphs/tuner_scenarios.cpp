@@ -24,13 +24,15 @@ SCENARIO(tuner) {
   fixture.finish();
 }
 
-// REPLAYS of a, b, while a kernel of 500 ms runs on another stream. The graph is made `before` that
-// starts or `after`. It fails if they last until that kernel has ended.
+// REPLAYS of a and NODES times b, while a kernel of 500 ms runs on another stream. The graph is
+// made `before` that starts or `after`. It fails if they last until that kernel has ended.
 SCENARIO(beside_long_kernel) {
   GraphFixture fixture;
-  Model model = fixture.line_of({"a", "b"});
+  std::vector<std::string> names(1 + number_at(arguments, 1), "b");
+  names[0] = "a";
+  Model model = fixture.line_of(names);
   CUstream other = create_stream();
-  const bool is_made_first = arguments.at(1) == "before";
+  const bool is_made_first = arguments.at(2) == "before";
   const auto start = [&] { launch(load_kernel("long"), 500'000'000, other); };
   if (!is_made_first) start();
   CUgraphExec executable = instantiate_and_destroy(build(model));

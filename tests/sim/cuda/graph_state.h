@@ -116,7 +116,7 @@ struct Step {
   // In the latest launch: when a programmatic dependent may begin, and when it ends.
   int64_t begin_ns = 0;
   int64_t end_ns = 0;
-  Moment event_time;   // what an event node sets or waits for in the latest launch
+  Moment event_time;  // what an event node sets or waits for in the latest launch
 };
 
 struct Plan {
