@@ -9,6 +9,7 @@
 
 #include "cuda/handlers.hpp"
 #include "cuda/newer_calls.hpp"
+#include "graph/updates.hpp"
 #include "launch/other_commands.hpp"
 #include "vendor/created_streams.hpp"
 
@@ -98,16 +99,23 @@ constexpr auto on_context_command = [](auto real, auto... arguments) {
   return real(arguments...);
 };
 
+template <class Real>
+CUresult after_wait(const Real& real, CUresult result) {
+  Driver* driver = result == CUDA_SUCCESS ? real.vendor() : nullptr;
+  if (driver != nullptr) instrument_waiting_graphs(*driver);
+  return result;
+}
+
 constexpr auto on_event_synchronize = [](auto real, CUevent event) {
   before_synchronize();
-  return real(event);
+  return after_wait(real, real(event));
 };
 
 constexpr auto on_context_synchronize = [](auto real, auto... context) {
   before_synchronize();
   const CUresult result = real(context...);
   if (result == CUDA_SUCCESS) after_synchronize({});
-  return result;
+  return after_wait(real, result);
 };
 
 template <NullStream Meaning>
@@ -115,7 +123,7 @@ constexpr auto on_stream_synchronize = [](auto real, CUstream stream) {
   before_synchronize();
   const CUresult result = real(stream);
   if (result == CUDA_SUCCESS) after_synchronize(stream_in<Meaning>(stream));
-  return result;
+  return after_wait(real, result);
 };
 
 template <NullStream Meaning, auto After>

@@ -57,7 +57,8 @@ bool GraphCounters::count(const GraphLayout& layout, const Settings& settings, R
     has_included = true;
     *seen = sample != nullptr ? Seen::sampled : std::max(*seen, Seen::included);
     if (node.transfer) cached.counter->count_bytes(node.transfer->bytes);
-    if (sample == nullptr || !sample->markers->brackets[index]) {
+    if (sample == nullptr || index >= sample->markers->brackets.size() ||
+        !sample->markers->brackets[index]) {
       cached.counter->count_untimed(untimed);
       continue;
     }

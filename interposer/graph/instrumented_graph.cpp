@@ -22,12 +22,13 @@ uint64_t bytes_of(const MarkerPlan& plan, const Settings& settings) {
 }  // namespace
 
 uint32_t InstrumentedGraph::ring_length(const Settings& settings) {
-  // About as many timed launches as the driver's queue holds.
-  return settings.graphs == GraphMode::every ? 512 : 8;
+  // As many launches as the driver's queue holds.
+  return settings.graphs == GraphMode::every ? 1024 : 8;
 }
 
 InstrumentedGraph::InstrumentedGraph(const GraphClone& source, const GraphLayout& layout,
-                                     Options asked, Context& context, const Settings& settings)
+                                     Options asked, WorkHandle placeholder, Context& context,
+                                     const Settings& settings)
     : options(std::move(asked)),
       context_(context),
       plan_(std::make_shared<MarkerPlan>(plan_markers(layout, options.markers))),
@@ -42,10 +43,10 @@ InstrumentedGraph::InstrumentedGraph(const GraphClone& source, const GraphLayout
       [&](size_t bytes) { return editor.allocate_pinned(context.handle, bytes); });
   if (!rings_) throw CannotInstrument{WholeReason::memory_cap};
   event_nodes_ = add_markers(clone_, layout);
-  if (options.placeholder != nullptr) {
-    editor.destroy_exec(options.placeholder);
-  } else if (!is_idle(editor, context)) {
-    // Another thread's launch was under way.
+  if (placeholder != nullptr) {
+    editor.destroy_exec(placeholder);
+  } else if (!is_context_idle(editor, context)) {
+    // Another thread had begun a launch before the pause.
     throw CannotInstrument{WholeReason::gpu_busy};
   }
   exec_ =

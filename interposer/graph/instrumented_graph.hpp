@@ -17,15 +17,13 @@ class InstrumentedGraph {
     uint64_t flags = 0;  // the original's
     // Of the stream that it will run on, if that and not each node's own applies to the original.
     std::optional<int> priority;
-    // To be destroyed just before the instantiation, which then needs no idle context.
-    WorkHandle placeholder = nullptr;
   };
 
-  // Only while the context is idle, or with a placeholder: now and then the driver waits for all of
-  // its work here, and keeps all threads out meanwhile. So their launches wait until it has been
-  // built.
+  // Only while the context is idle, or with the StampModule's placeholder, which it destroys. Now
+  // and then the driver waits for all of the context's work here, and keeps all threads out
+  // meanwhile. So their launches wait until it has been built.
   InstrumentedGraph(const GraphClone& source, const GraphLayout& layout, Options asked,
-                    Context& context, const Settings& settings);
+                    WorkHandle placeholder, Context& context, const Settings& settings);
   ~InstrumentedGraph();
 
   // Takes all parameters from a graph of the same topology. It does not wait for the GPU.

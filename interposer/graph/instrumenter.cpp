@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/idle_context.hpp"
+#include "os/host.hpp"
 
 namespace gtime {
 namespace {
@@ -17,7 +18,8 @@ constexpr int64_t kPreparingNs = 5'000;
 constexpr size_t kFewestNodesToOverlap = 32;
 constexpr uint64_t kFewestReplaysToOverlap = 16;
 
-constexpr int64_t kLongestWaitNs = 100'000'000;
+// All of a context's together.
+constexpr int64_t kLongestWaitsNs = 100'000'000;
 
 // Branches and other kinds of node take more of the driver's memory.
 bool fits_placeholder(const GraphLayout& layout) {
@@ -30,7 +32,7 @@ bool fits_placeholder(const GraphLayout& layout) {
 
 }  // namespace
 
-InstrumentedGraph::Options Instrumenter::options_for(const Source& source, int priority) const {
+InstrumentedGraph::Options Instrumenter::options_for(const Source& source) const {
   const GraphLayout& layout = source.layout;
   // Event nodes block their queues, so each branch needs its own, with as many to spare.
   const uint32_t spare_queues = source.context.info.queues.value_or(UINT32_MAX) / 2;
@@ -39,7 +41,7 @@ InstrumentedGraph::Options Instrumenter::options_for(const Source& source, int p
   if (options.markers.has_stamps) {
     // Those round a copy block a line of nodes no more than the copy does.
     options.markers.has_events = layout.width() <= std::max(1U, spare_queues);
-    if (!flags_.has_node_priorities) options.priority = priority;
+    if (!flags_.has_node_priorities) options.priority = priority_;
     return options;
   }
   if (layout.width() > spare_queues) throw CannotInstrument{WholeReason::shared_queue};
@@ -51,27 +53,40 @@ InstrumentedGraph::Options Instrumenter::options_for(const Source& source, int p
   return options;
 }
 
-void Instrumenter::build(const Source& source, InstrumentedGraph::Options options) {
-  if (!is_idle(source.clone.editor, source.context)) throw CannotInstrument{WholeReason::gpu_busy};
-  instrumented_.emplace(source.clone, source.layout, std::move(options), source.context, settings_);
+bool Instrumenter::is_usable(const Context& context) const {
+  return instrumented_ && instrumented_->options.priority.value_or(priority_) == priority_ &&
+         instrumented_->options.markers.has_stamps == context.stamps.can_be_nodes();
+}
+
+void Instrumenter::build(const Source& source, InstrumentedGraph::Options options,
+                         WorkHandle placeholder) {
+  if (placeholder == nullptr && !is_context_idle(source.clone.editor, source.context))
+    throw CannotInstrument{WholeReason::gpu_busy};
+  reset();
+  instrumented_ = std::make_shared<InstrumentedGraph>(
+      source.clone, source.layout, std::move(options), placeholder, source.context, settings_);
   is_outdated_ = false;
 }
 
 void Instrumenter::build_ahead(const Source& source) {
-  InstrumentedGraph::Options options = options_for(source, 0);
+  InstrumentedGraph::Options options = options_for(source);
   GraphEditor& editor = source.clone.editor;
   Context& context = source.context;
-  if (is_idle(editor, context)) return build(source, std::move(options));
-  if (options.markers.has_stamps && fits_placeholder(source.layout))
-    options.placeholder = context.stamps.take_placeholder();
-  if (options.placeholder != nullptr) {
-    instrumented_.emplace(source.clone, source.layout, std::move(options), context, settings_);
-    return;
-  }
+  const bool is_busy = !is_context_idle(editor, context);
+  WorkHandle placeholder = is_busy && options.markers.has_stamps && fits_placeholder(source.layout)
+                               ? context.stamps.take_placeholder()
+                               : nullptr;
   // Its first replay is wanted too, and the program's own call might have waited as long.
-  if (settings_.graphs == GraphMode::every && !context.may_never_idle)
-    context.may_never_idle = !is_idle(editor, context, kLongestWaitNs);
-  build(source, std::move(options));
+  if (is_busy && placeholder == nullptr && settings_.graphs == GraphMode::every) {
+    const int64_t began_ns = monotonic_now_ns();
+    is_context_idle(editor, context, kLongestWaitsNs - context.waited_for_idle_ns);
+    context.waited_for_idle_ns += monotonic_now_ns() - began_ns;
+  }
+  build(source, std::move(options), placeholder);
+}
+
+void Instrumenter::build_if_needed(const Source& source) {
+  if (!is_usable(source.context)) build(source, options_for(source));
 }
 
 void Instrumenter::update(const Source& source) {
@@ -94,24 +109,22 @@ void Instrumenter::overlap_stamps(const Source& source, StreamHandle stream, Rep
     return;
   }
   has_tried_overlap_ = true;
+  // Beside other branches they are no quicker.
+  if (source.layout.width() > 1) return;
   InstrumentedGraph::Options options = instrumented_->options;
-  options.placeholder = nullptr;
   options.markers.is_long = times.long_nodes();
-  if (is_idle(source.clone.editor, source.context)) build(source, std::move(options));
+  if (is_context_idle(source.clone.editor, source.context)) build(source, std::move(options));
 }
 
 bool Instrumenter::prepare(const Source& source, StreamHandle stream, ReplayTimes& times) {
   GraphEditor& editor = source.clone.editor;
-  const int priority = editor.priority_of(stream);
-  const bool fits =
-      instrumented_ && instrumented_->options.priority.value_or(priority) == priority &&
-      instrumented_->options.markers.has_stamps == source.context.stamps.can_be_nodes();
-  if (fits) overlap_stamps(source, stream, times);
-  if (fits && is_outdated_) update(source);
-  if (fits && instrumented_) return true;
+  priority_ = editor.priority_of(stream);
+  if (is_usable(source.context)) overlap_stamps(source, stream, times);
+  if (is_usable(source.context) && is_outdated_) update(source);
+  if (is_usable(source.context)) return true;
   // This is far quicker than asking about the context.
   if (!editor.is_idle(stream)) return false;
-  build(source, options_for(source, priority));
+  build(source, options_for(source));
   return true;
 }
 

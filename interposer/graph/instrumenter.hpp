@@ -18,9 +18,11 @@ class Instrumenter {
       : settings_(settings), flags_(flags) {}
 
   // Null unless it has been built.
-  InstrumentedGraph* get() { return instrumented_ ? &*instrumented_ : nullptr; }
-  // Within the program's own instantiation, for a stream of the default priority.
+  const std::shared_ptr<InstrumentedGraph>& get() const { return instrumented_; }
+  // Within the program's own instantiation.
   void build_ahead(const Source& source);
+  // After the program has waited for the GPU.
+  void build_if_needed(const Source& source);
   // Returns false if it must be built first, and the stream has work.
   bool prepare(const Source& source, StreamHandle stream, ReplayTimes& times);
   // What the next sample is likely to cost.
@@ -35,14 +37,17 @@ class Instrumenter {
   void reset() { instrumented_.reset(); }
 
  private:
-  InstrumentedGraph::Options options_for(const Source& source, int priority) const;
-  void build(const Source& source, InstrumentedGraph::Options options);
+  InstrumentedGraph::Options options_for(const Source& source) const;
+  bool is_usable(const Context& context) const;
+  void build(const Source& source, InstrumentedGraph::Options options,
+             WorkHandle placeholder = nullptr);
   void update(const Source& source);
   void overlap_stamps(const Source& source, StreamHandle stream, ReplayTimes& times);
 
   const Settings& settings_;
   const InstantiationFlags flags_;
-  std::optional<InstrumentedGraph> instrumented_;
+  std::shared_ptr<InstrumentedGraph> instrumented_;  // a launch may hold it too
+  int priority_ = 0;                                 // of the latest stream
   bool is_outdated_ = false;
   bool has_tried_overlap_ = false;
 };

@@ -8,11 +8,10 @@ void LaunchOrder::bind(GraphEditor& editor, const std::shared_ptr<Context>& cont
   if (context_ == context) return;
   if (context_) throw CannotInstrument{WholeReason::several_contexts};
   // Without timing, it blocks no queue.
-  const std::vector<EventHandle> events = context->replays.take_events(1, EventKind::untimed);
-  if (events.empty()) throw CannotInstrument();
+  fence_ = context->replays.take_event(EventKind::untimed);
+  if (fence_ == nullptr) throw CannotInstrument();
   editor_ = &editor;
   context_ = context;
-  fence_ = events[0];
 }
 
 void LaunchOrder::release() {
@@ -41,7 +40,7 @@ void LaunchOrder::before_original(const Stream& stream) const {
 }
 
 void LaunchOrder::after_original(const Stream& stream, bool is_sample_wanted) {
-  last_ = Last::open;
+  last_ = Last::unfenced;
   stream_uid_ = stream.uid;
   if (!is_sample_wanted) return;
   const ErrnoCancelGuard guard;

@@ -18,9 +18,11 @@ class LaunchOrder {
   // Call it before the graph is first instrumented. Throws CannotInstrument.
   void bind(GraphEditor& editor, const std::shared_ptr<Context>& context);
   void release();
+  // Null until then.
+  Context* context() const { return context_.get(); }
 
   bool allows_instrumented(const Stream& stream) const {
-    return last_ != Last::open || is_last(stream);
+    return last_ != Last::unfenced || is_last(stream);
   }
   void before_instrumented(const Stream& stream) const;
   void after_instrumented(const Stream& stream);
@@ -30,7 +32,7 @@ class LaunchOrder {
 
  private:
   // The latest work on the graph. The fence has been recorded behind the last two.
-  enum class Last : uint8_t { nothing, open, original, instrumented };
+  enum class Last : uint8_t { nothing, unfenced, original, instrumented };
 
   bool is_last(const Stream& stream) const { return stream.uid && stream.uid == stream_uid_; }
   bool can_use(const Stream& stream) const;

@@ -62,6 +62,21 @@ GraphRegistry::Entry GraphRegistry::take(WorkHandle exec) {
   return taken ? std::move(taken.mapped()) : nullptr;
 }
 
+void GraphRegistry::note_waiting(const Entry& graph) {
+  constexpr size_t kMaxWaiting = 1024;
+  const std::lock_guard lock(mutex_);
+  if (waiting_.size() < kMaxWaiting) waiting_.insert(graph);
+  has_waiting_ = true;
+}
+
+std::vector<GraphRegistry::Entry> GraphRegistry::take_waiting() {
+  std::vector<Entry> graphs;
+  const std::lock_guard lock(mutex_);
+  for (const auto& graph : std::exchange(waiting_, {})) graphs.push_back(graph.lock());
+  has_waiting_ = false;
+  return graphs;
+}
+
 std::vector<GraphRegistry::Entry> GraphRegistry::all() const {
   const std::shared_lock lock(mutex_);
   std::vector<Entry> graphs;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <shared_mutex>
 
 #include "graph/tracked_graph.hpp"
@@ -22,6 +23,10 @@ class GraphRegistry {
   Entry put(WorkHandle exec, Entry graph);
   Entry take(WorkHandle exec);
   std::vector<Entry> all() const;
+  // The graphs that are due a sample, and need an idle GPU to be instrumented first.
+  void note_waiting(const Entry& graph);
+  bool has_waiting() const { return has_waiting_.load(std::memory_order_relaxed); }
+  std::vector<Entry> take_waiting();
 
   const Settings& settings;
   TimeBudget early_budget;  // for early samples
@@ -36,6 +41,8 @@ class GraphRegistry {
 
   mutable std::shared_mutex mutex_;  // never held in the driver
   std::unordered_map<WorkHandle, Entry> graphs_;
+  std::set<std::weak_ptr<TrackedGraph>, std::owner_less<>> waiting_;
+  std::atomic<bool> has_waiting_ = false;
 };
 
 }  // namespace gtime

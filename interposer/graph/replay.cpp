@@ -35,7 +35,10 @@ ReplayScope::ReplayScope(Vendor& vendor, const Launch& launch) noexcept
   if (registry_ != nullptr) graph_ = registry_->find(launch.work);
   // It may add commands of its own to the stream.
   before_command({launch.stream, launch.on_default_stream});
-  if (graph_) lock_ = std::unique_lock(graph_->mutex);
+  if (graph_) {
+    launch_lock_ = std::unique_lock(graph_->launch_mutex);
+    lock_ = std::unique_lock(graph_->mutex);
+  }
   if (!Generation::is_bypass(Generation::now())) guarded([&] { look_up(); });
 }
 
@@ -46,13 +49,13 @@ void ReplayScope::look_up() {
   cached_ = *cached;
   context_ = cached->local_pool->context;
   if (!graph_) return;
-  counters_ = &graph_->counters(*thread_, cached_);
-  if (graph_->whole_reason() || !counters_->has_admitted()) return;
+  const GraphCounters& counters = graph_->counters(*thread_, cached_);
+  if (graph_->whole_reason() || !counters.has_admitted()) return;
   graph_->bind(context_);
-  if (const SampleKind kind = choose_sample(); kind != SampleKind::none) try_sample(kind);
+  if (const SampleKind kind = choose_sample(counters); kind != SampleKind::none) try_sample(kind);
 }
 
-SampleKind ReplayScope::choose_sample() {
+SampleKind ReplayScope::choose_sample(const GraphCounters& counters) {
   if (thread_->session.phase() != Session::Phase::timing || launch_.untimeable ||
       context_->host_waits.holds(cached_.waits)) {
     return SampleKind::none;
@@ -60,7 +63,7 @@ SampleKind ReplayScope::choose_sample() {
   ReplaySampler& sampler = graph_->sampler;
   const SampleKind kind = sampler.choose({.cost_ns = graph_->instrumenter.cost_ns(graph_->layout()),
                                           .follows_included = graph_->had_included_kernel,
-                                          .has_unsampled_kernel = counters_->has_unsampled(),
+                                          .has_unsampled_kernel = counters.has_unsampled(),
                                           .may_be_timed_by_program = thread_->has_recorded_event});
   const int64_t reserved_ns = sampler.has_had_sample() ? kReservedSavingNs : 0;
   return kind != SampleKind::early ||
@@ -84,7 +87,8 @@ void ReplayScope::try_sample(SampleKind kind) {
     registry_->early_budget.spend(now_ns - began_ns + (sample_ ? sample_->markers->added_ns : 0),
                                   now_ns);
   if (!is_prepared) {
-    graph_->note_missed_sample();
+    graph_->give_up_on_sample();
+    if (graph_->temporary_reason == WholeReason::gpu_busy) registry_->note_waiting(graph_);
     return context_->replays.add_cost(now_ns - began_ns);
   }
   sample_->is_budgeted = kind == SampleKind::earned && settings.graphs != GraphMode::every;
@@ -106,22 +110,24 @@ bool ReplayScope::has_queue_for_events() const {
 }
 
 bool ReplayScope::prepare_sample() {
-  InstrumentedGraph& instrumented = *graph_->instrumenter.get();
+  instrumented_ = graph_->instrumenter.get();
+  InstrumentedGraph& instrumented = *instrumented_;
   const std::shared_ptr<const ReplayMarkers> markers = instrumented.markers();
   ReplayReader& replays = context_->replays;
   if (!instrumented.options.markers.has_stamps && !has_queue_for_events()) {
     graph_->temporary_reason = WholeReason::shared_queue;
     return false;
   }
-  if (!replays.has_room_for(*markers)) return false;
+  if (!replays.has_room_for(*markers, cached_.stream_state->unread_replays)) return false;
   sample_ = {.times = graph_->sampler.times,
              .markers = markers,
              .rings = instrumented.rings(),
              .events = replays.take_events(markers->events),
-             .done = replays.take_events(1, EventKind::untimed),
+             .done = replays.take_event(EventKind::untimed),
              .number = replays.next_number(),
              .earlier_replays = graph_->sampler.times->replays};
-  if (sample_->events.size() < markers->events || sample_->done.empty()) throw CannotInstrument();
+  if (sample_->events.size() < markers->events || sample_->done == nullptr)
+    throw CannotInstrument();
   graph_->order.before_instrumented({launch_.stream, stream_uid()});
   instrumented.set_events(sample_->events);
   instrumented.upload_once(launch_.stream);
@@ -148,7 +154,7 @@ void ReplayScope::after_instrumented(bool launched) noexcept {
     sample_->call.call_ns = monotonic_now_ns() - sample_->call.call_start_ns;
     sample_->launch = sample_->rings->count_launch();
     graph_->order.after_instrumented({launch_.stream, stream_uid()});
-    sample_->is_followed = vendor_.record(sample_->done[0], launch_.stream);
+    sample_->is_followed = vendor_.record(sample_->done, launch_.stream);
     graph_->temporary_reason.reset();
     count();
     context_->replays.submit(*std::exchange(sample_, std::nullopt));
@@ -177,8 +183,9 @@ void ReplayScope::count() {
   graph_->note_replay(cached_, is_included, sample_.has_value());
   if (sample_) sample_->weight = graph_->sampler.note_sample();
   const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
-  const bool has_included = counters_->count(graph_->layout(), registry_->settings, untimed,
-                                             sample_ ? &*sample_ : nullptr);
+  const bool has_included =
+      graph_->counters(*thread_, cached_)
+          .count(graph_->layout(), registry_->settings, untimed, sample_ ? &*sample_ : nullptr);
   if (!is_included) return;
   graph_->had_included_kernel = has_included;
   record_reason();

@@ -15,9 +15,17 @@ class ReplayScope {
   ReplayScope(Vendor& vendor, const Launch& launch) noexcept;
 
   // The executable graph to launch in the original's place, or null.
-  WorkHandle instrumented() const { return sample_ ? graph_->instrumenter.get()->exec() : nullptr; }
+  WorkHandle instrumented() const { return sample_ ? instrumented_->exec() : nullptr; }
   // To be timed as a whole.
   Launch launch() const;
+  // Makes the launch call, during which other threads may work on the graph.
+  template <class Call>
+  auto unlocked(const Call& call) {
+    if (graph_) lock_.unlock();
+    const auto result = call();
+    if (graph_) lock_.lock();
+    return result;
+  }
   void after_instrumented(bool launched) noexcept;
   // Round the launch of the original.
   void before_original() noexcept;
@@ -27,7 +35,7 @@ class ReplayScope {
   template <class Work>
   void guarded(const Work& work) noexcept;
   void look_up();
-  SampleKind choose_sample();
+  SampleKind choose_sample(const GraphCounters& counters);
   void try_sample(SampleKind kind);
   bool prepare_sample();
   bool has_queue_for_events() const;
@@ -42,11 +50,12 @@ class ReplayScope {
   const Launch& launch_;
   GraphRegistry* registry_ = nullptr;
   GraphRegistry::Entry graph_;
+  std::unique_lock<std::mutex> launch_lock_;
   std::unique_lock<std::mutex> lock_;
   ThreadState* thread_ = nullptr;  // null unless the launch is counted
   CachedLaunch cached_;
   std::shared_ptr<Context> context_;
-  const GraphCounters* counters_ = nullptr;
+  std::shared_ptr<InstrumentedGraph> instrumented_;
   std::optional<Replay> sample_;
 };
 
@@ -57,9 +66,11 @@ Result replay_graph(ConcreteVendor& vendor, Result success, const Launch& launch
   if (inside_hook) return call(launch.work);
   ReplayScope scope(vendor, launch);
   const auto launch_exec = [&](WorkHandle exec) {
-    return time_launch(
-        vendor, success, [&] { return scope.launch(); },
-        [&] { return call_without_hooks([&] { return call(exec); }); });
+    return scope.unlocked([&] {
+      return time_launch(
+          vendor, success, [&] { return scope.launch(); },
+          [&] { return call_without_hooks([&] { return call(exec); }); });
+    });
   };
   if (WorkHandle instrumented = scope.instrumented()) {
     const bool launched = launch_exec(instrumented) == success;

@@ -16,7 +16,8 @@ constexpr int64_t kLongestSavingNs = 50'000'000'000;
 constexpr double kTunerReplays = 128;
 constexpr double kTunerNs = 500e6;
 constexpr double kFewestTunerReplays = 4;
-// A program may time every replay for ever.
+// A program may time every replay for ever, and go on changing the graph.
+constexpr double kLongestTuningAge = 16;
 constexpr double kLongestPutOffAge = 0.5;
 
 constexpr uint32_t kFirstEarlyGap = 2;
@@ -43,10 +44,12 @@ ReplaySampler::ReplaySampler(const Settings& settings, uint64_t seed)
     : share_(settings.max_overhead ? *settings.max_overhead * kSampleShareOfBudget : kSampleShare),
       min_gap_(settings.sample_one_in),
       takes_every_(settings.graphs == GraphMode::every),
-      random_(seed),
-      jitter_(draw_jitter()),
       // --max-timed may want nothing but the first replay.
-      due_age_(settings.max_timed ? 0 : 0.75 + jitter_ / 2) {}
+      waits_for_tuners_(!settings.max_timed),
+      random_(seed),
+      jitter_(draw_jitter()) {
+  note_new_kernel();
+}
 
 double ReplaySampler::draw_jitter() {
   constexpr uint32_t kSteps = 1024;
@@ -62,7 +65,7 @@ SampleKind ReplaySampler::choose(const Replay& replay) {
   const bool is_early =
       since_sample_ >= early_gap_ || times->has_changed || replay.has_unsampled_kernel;
   if (!is_earned && !is_early) return SampleKind::none;
-  if (replay.may_be_timed_by_program && due_age_ > 0) {
+  if (replay.may_be_timed_by_program && waits_for_tuners_) {
     if (!put_off_at_age_) put_off_at_age_ = age_;
     if (age_ < *put_off_at_age_ + kLongestPutOffAge) return SampleKind::none;
   }
@@ -92,6 +95,14 @@ uint32_t ReplaySampler::note_sample() {
   retry_gap_ = 0;
   has_had_sample_ = true;
   return std::max(1U, std::exchange(since_sample_, 0));
+}
+
+void ReplaySampler::note_new_kernel() {
+  if (waits_for_tuners_ && age_ < kLongestTuningAge) due_age_ = age_ + 0.75 + jitter_ / 2;
+}
+
+void ReplaySampler::note_change() {
+  if (age_ < kLongestTuningAge) put_off_at_age_.reset();
 }
 
 void ReplaySampler::note_failed_sample() {

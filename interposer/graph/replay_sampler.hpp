@@ -52,6 +52,9 @@ class ReplaySampler {
   void note_replay(int64_t replay_ns, bool is_included);
   // After that, for a sample. Returns the replays since the last, this one included.
   uint32_t note_sample();
+  // After an update. An autotuner may be trying its candidates in this one graph.
+  void note_new_kernel();
+  void note_change();
   // A sample was due, and could not be taken.
   void note_failed_sample();
 
@@ -63,11 +66,12 @@ class ReplaySampler {
   const double share_;
   const uint32_t min_gap_;
   const bool takes_every_;
+  const bool waits_for_tuners_;
   Random random_;
   double jitter_;  // so that samples keep no step with a pattern of the program's
   // The graph's replays so far, in units of the most that an autotuner is taken to make.
   double age_ = 0;
-  double due_age_;
+  double due_age_ = 0;
   std::optional<double> put_off_at_age_;
   double earned_ns_ = 0;  // since the last sample
   uint32_t early_gap_ = 0;

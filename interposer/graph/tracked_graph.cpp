@@ -12,7 +12,8 @@ namespace {
 constexpr uint64_t kCloneBytesPerNode = 2 << 10;
 constexpr size_t kMaxCounterSets = 64;
 // After so many updates of the whole graph in a row, with no more replays than this between them,
-// the next one is sure to come.
+// and so much time spent on cloning for them, the next one is sure to come.
+constexpr int64_t kFrequentCloningNs = 20'000'000;
 constexpr uint32_t kFrequentUpdates = 8;
 constexpr uint32_t kMaxReplaysBetweenFrequentUpdates = 4;
 
@@ -45,7 +46,7 @@ void TrackedGraph::retire(WholeReason reason) {
 }
 
 void TrackedGraph::abandon() {
-  if (InstrumentedGraph* instrumented = instrumenter.get()) instrumented->abandon();
+  if (instrumenter.get()) instrumenter.get()->abandon();
   if (clone_) clone_->abandon();
   retire(WholeReason::unloaded);
 }
@@ -66,7 +67,10 @@ void TrackedGraph::check_pairing() const {
 void TrackedGraph::set_kernel(GraphNode& node, std::shared_ptr<const GraphKernel> kernel,
                               const Shape& shape) {
   const bool is_other_kernel = kernel->name != node.kernel->name;
-  if (is_other_kernel || shape != node.shape) counters_.clear();
+  if (is_other_kernel || shape != node.shape) {
+    counters_.clear();
+    sampler.note_change();
+  }
   if (is_other_kernel || kernel->owners != node.kernel->owners) node.kernel = std::move(kernel);
   node.shape = shape;
 }
@@ -89,6 +93,10 @@ void TrackedGraph::take_work(const GraphLayout& update, const Pairing& pairing) 
 
 void TrackedGraph::follow_node(NodeHandle node, const std::optional<NodeInfo>& work,
                                const NodeChange& change) {
+  const auto in_body = std::ranges::find(layout_.in_bodies, node, &GraphNode::handle);
+  if (work && in_body != layout_.in_bodies.end())
+    return set_kernel(*in_body, std::make_shared<GraphKernel>(reader.describe_kernel(*work)),
+                      work->shape);
   const uint32_t index = index_of(node);
   GraphNode& known = layout_.nodes[index];
   if (work && known.kernel)
@@ -128,11 +136,14 @@ bool TrackedGraph::is_clone_worthwhile() {
   const bool is_frequent =
       std::exchange(replays_since_update_, 0) <= kMaxReplaysBetweenFrequentUpdates;
   frequent_updates_ = is_frequent ? std::min(frequent_updates_ + 1, kFrequentUpdates) : 0;
+  if (!is_frequent) cloning_ns_ = 0;
   return !is_updated_often() || settings_.graphs == GraphMode::every || expects_sample() ||
          sampler.times->replays == 0;
 }
 
-bool TrackedGraph::is_updated_often() const { return frequent_updates_ >= kFrequentUpdates; }
+bool TrackedGraph::is_updated_often() const {
+  return frequent_updates_ >= kFrequentUpdates && cloning_ns_ >= kFrequentCloningNs;
+}
 
 void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
   GraphLayout update = read_layout(reader, source);
@@ -158,7 +169,9 @@ void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
   if (retired_ || !is_clone_worthwhile()) return;
   std::vector<NodeHandle> nodes(update.nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) nodes[pairing->indices[i]] = update.nodes[i].handle;
+  const int64_t began_ns = monotonic_now_ns();
   clone_from(source, nodes);
+  cloning_ns_ += monotonic_now_ns() - began_ns;
 }
 
 void TrackedGraph::before_unload(const void* module_or_library) {
@@ -174,7 +187,11 @@ void TrackedGraph::before_unload(const void* module_or_library) {
 const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLaunch& cached) {
   const std::tuple key(&thread.buffer, cached.stream_uid(), cached.origin.bits());
   if (counters_.size() >= kMaxCounterSets && !counters_.contains(key)) counters_.clear();
-  return counters_.try_emplace(key, thread, cached, layout_, seen_).first->second;
+  const size_t kernels = seen_.size();
+  const GraphCounters& counters =
+      counters_.try_emplace(key, thread, cached, layout_, seen_).first->second;
+  if (seen_.size() > kernels) sampler.note_new_kernel();
+  return counters;
 }
 
 void TrackedGraph::note_replay(const CachedLaunch& cached, bool is_included, bool is_sample) {
@@ -196,7 +213,7 @@ void TrackedGraph::expect_sample() {
   expecting_replays_ = kReplays;
 }
 
-void TrackedGraph::note_missed_sample() {
+void TrackedGraph::give_up_on_sample() {
   expecting_replays_ = 0;
   // Each try costs a clone.
   if (is_updated_often()) sampler.note_failed_sample();
@@ -232,6 +249,13 @@ bool TrackedGraph::instrument(Context& context, StreamHandle stream) {
   };
   if (!unless_temporarily_refused(prepare)) sampler.note_failed_sample();
   return is_ready;
+}
+
+void TrackedGraph::instrument_if_needed() {
+  if (!clone_ || order.context()->retired) return;
+  unless_temporarily_refused([&] {
+    instrumenter.build_if_needed({*clone_, layout_, *order.context()});
+  });
 }
 
 void TrackedGraph::instrument_ahead(Context& context) {

@@ -49,11 +49,12 @@ class TrackedGraph {
   // Valid until the next call of any other function.
   const GraphCounters& counters(ThreadState& thread, const CachedLaunch& cached);
   void note_replay(const CachedLaunch& cached, bool is_included, bool is_sample);
-  // For a sample that lacks a clone, or the order: the next few updates and launches provide them.
+  // A sample was due, but there was no clone, or no fence behind the last launch. The next few
+  // updates and launches then provide them.
   void expect_sample();
   bool expects_sample() const { return expecting_replays_ > 0; }
-  // For one that had both, and was not taken.
-  void note_missed_sample();
+  // A sample was due, and something else prevented it.
+  void give_up_on_sample();
   // Why it cannot be instrumented, if it cannot.
   std::optional<WholeReason> whole_reason() const;
   bool has_clone() const { return clone_.has_value(); }
@@ -63,9 +64,11 @@ class TrackedGraph {
   // and returns false if that is not possible just now.
   bool instrument(Context& context, StreamHandle stream);
   void instrument_ahead(Context& context);
+  void instrument_if_needed();
   // Destroys the instrumented graph if its memory is better kept for the next graph's.
   void trim();
 
+  std::mutex launch_mutex;  // taken first, and held for a launch call, which may wait for the GPU
   std::mutex mutex;
   GraphReader& reader;
   GraphOwner owner;
@@ -103,6 +106,7 @@ class TrackedGraph {
   uint32_t expecting_replays_ = 0;
   uint32_t replays_since_update_ = 0;
   uint32_t frequent_updates_ = 0;  // in a row
+  int64_t cloning_ns_ = 0;         // for those
 };
 
 }  // namespace gtime

@@ -100,6 +100,26 @@ void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noex
   });
 }
 
+void instrument_waiting_graphs(Vendor& vendor) noexcept {
+  GraphRegistry* registry = registry_unless_nested();
+  if (registry == nullptr || !registry->has_waiting()) return;
+  const auto instrument = [&](TrackedGraph& graph) {
+    const int64_t began_ns = monotonic_now_ns();
+    if (registry->settings.graphs != GraphMode::every && !registry->early_budget.has_time(began_ns))
+      return;
+    const RelaxedCaptureMode relaxed(vendor);
+    graph.instrument_if_needed();
+    const int64_t now_ns = monotonic_now_ns();
+    registry->early_budget.spend(now_ns - began_ns, now_ns);
+    graph.order.context()->replays.add_cost(now_ns - began_ns);
+  };
+  try {
+    for (const GraphRegistry::Entry& entry : registry->take_waiting()) work_on(entry, instrument);
+  } catch (const std::bad_alloc&) {
+    // Their next replays put them back.
+  }
+}
+
 void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& work,
                        const NodeChange& change) noexcept {
   follow(exec, [&](TrackedGraph& graph) { graph.follow_node(node, work, change); });

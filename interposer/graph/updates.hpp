@@ -20,6 +20,9 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
 // those, and the GPU may never be idle again. `stream` is any of the current context.
 void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 
+// After the program has waited for the GPU, which may then be idle for once.
+void instrument_waiting_graphs(Vendor& vendor) noexcept;
+
 void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& work,
                        const NodeChange& change) noexcept;
 void after_set_enabled(WorkHandle exec, NodeHandle node, bool enabled) noexcept;

@@ -222,6 +222,7 @@ void LaunchScope::count(bool stream_was_ours) {
   // It is followed even so, since the next launch may start from its stop.
   if (!stream_was_ours) timed_->spoilt = Reason::shared_stream;
   cached_->counter->count_submitted();
+  if (launch_.kind == WorkKind::graph) ++cached_->stream_state->unread_replays;
   cached_->local_pool->spare = timed_->next;
   thread_->buffer.submit(timed_);
   if (launch_.ends_on_host) thread_->session.read_soon();

@@ -41,8 +41,8 @@ class Context {
   bool is_untracked = false;             // likewise; it is no longer watched for hangs
   StampRings stamp_rings;
   ReplayReader replays;
-  std::atomic<bool> may_never_idle = false;  // a wait for that has been in vain
-  std::atomic<bool> retired = false;         // its events are dead, or about to be
+  std::atomic<int64_t> waited_for_idle_ns = 0;  // to instrument graphs
+  std::atomic<bool> retired = false;            // its events are dead, or about to be
 
  private:
   static constinit inline std::atomic<uint64_t> last_serial_ = 0;

@@ -192,6 +192,7 @@ void LaunchReader::read_stream(StreamQueue& queue, PollResult& polled, TimedLaun
     queue.pop();
     if (queue.oldest() == nullptr) launch->stream_state->backlog.clear();
     --unread_;
+    if (launch->submission == Submission::during_call) --launch->stream_state->unread_replays;
     if (launch->has_done_event) --unread_with_done_event_;
     recycle_calibration_event(*launch);
     // Reading a poll's worth of launches would otherwise leave the next ends unseen.

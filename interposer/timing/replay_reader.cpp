@@ -71,6 +71,11 @@ std::vector<EventHandle> ReplayReader::take_events(size_t count, EventKind kind)
   return {};
 }
 
+EventHandle ReplayReader::take_event(EventKind kind) {
+  const std::vector<EventHandle> events = take_events(1, kind);
+  return events.empty() ? nullptr : events[0];
+}
+
 void ReplayReader::give_back(std::span<const EventHandle> events, EventKind kind) {
   const std::lock_guard lock(mutex_);
   std::vector<EventHandle>& free = free_events_[static_cast<size_t>(kind)];
@@ -79,7 +84,7 @@ void ReplayReader::give_back(std::span<const EventHandle> events, EventKind kind
 
 void ReplayReader::give_back(const Replay& replay) {
   give_back(replay.events);
-  give_back(replay.done, EventKind::untimed);
+  if (replay.done != nullptr) give_back({&replay.done, 1}, EventKind::untimed);
 }
 
 void ReplayReader::submit(Replay replay) {
@@ -105,9 +110,9 @@ void ReplayReader::settle_each(const Settle& settle) {
 
 void ReplayReader::poll(LaunchReader& pairs, PollResult& polled) {
   polled.other_cost_ns += other_cost_ns_.exchange(0);
-  samples_.notice_changes(polled.timed);
+  weights_.notice_changes(polled.timed);
   if (!is_idle()) read_finished(pairs, polled);
-  samples_.catch_up(polled);
+  weights_.catch_up(polled);
 }
 
 void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
@@ -117,7 +122,7 @@ void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
     const auto whole = std::ranges::equal_range(polled.whole_replays, replay.number, {},
                                                 &PollResult::WholeReplay::number);
     if (!whole.empty()) replay.whole = whole.front();
-    const Progress progress = replay.is_followed ? vendor_.query(replay.done[0]) : Progress::failed;
+    const Progress progress = replay.is_followed ? vendor_.query(replay.done) : Progress::failed;
     if (progress == Progress::pending) return false;
     // Its whole time may come with the next poll.
     if (!replay.whole && !pairs.is_idle() && !std::exchange(replay.has_finished, true))
@@ -126,12 +131,12 @@ void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
       read(replay, pairs, polled);
       give_back(replay);
     } else if (replay.is_followed) {
-      polled.failed_event = replay.done[0];
+      polled.failed_event = replay.done;
       lose_replay(replay, Reason::fault, polled);
     } else {
       lose_replay(replay, Reason::event_failed, polled);
     }
-    samples_.watch(replay.call.row, replay.times);
+    weights_.watch(replay.call.row, replay.times);
     return true;
   });
 }
@@ -221,7 +226,7 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
     outcome.ended_ns = std::max(outcome.ended_ns, start_ns + raw_ns);
     kernels_ns += node.transfer ? 0 : time.duration_ns;
   }
-  samples_.add_sample(replay.times, replay.earlier_replays, std::span(polled.timed).subspan(first),
+  weights_.add_sample(replay.times, replay.earlier_replays, std::span(polled.timed).subspan(first),
                       polled);
   if (polled.timed.size() == first) return;
   const int64_t whole_ns =

@@ -29,9 +29,9 @@ struct Replay {
   std::shared_ptr<const ReplayMarkers> markers;
   std::shared_ptr<StampRings::Lease> rings;
   std::vector<EventHandle> events;
-  std::vector<EventHandle> done;  // one event without timing, behind it
-  std::vector<Node> nodes;        // that passed the filters
-  bool is_followed = false;       // by that event
+  EventHandle done = nullptr;  // without timing, behind it
+  std::vector<Node> nodes;     // that passed the filters
+  bool is_followed = false;    // by that event
   bool is_budgeted = false;
   uint32_t number = 0;  // in its context
   uint32_t launch = 0;  // its number in the rings
@@ -59,10 +59,12 @@ class ReplayReader {
 
   // For any thread. Empty if too many are out, or the driver refuses to make more.
   std::vector<EventHandle> take_events(size_t count, EventKind kind = EventKind::timed);
+  EventHandle take_event(EventKind kind);
   void give_back(std::span<const EventHandle> events, EventKind kind = EventKind::timed);
   void give_back(const Replay& replay);
-  bool has_room_for(const ReplayMarkers& markers) const {
-    return event_nodes_in_flight_ + markers.events <= kMaxEventNodesInFlight;
+  bool has_room_for(const ReplayMarkers& markers, int32_t queued_replays) const {
+    const int64_t room = kMaxEventNodesInFlight - int64_t{queued_replays} / 2;
+    return markers.events == 0 || event_nodes_in_flight_ + markers.events <= room;
   }
   uint32_t next_number() { return std::max(1U, ++last_number_); }
   void submit(Replay replay);
@@ -95,7 +97,7 @@ class ReplayReader {
   std::atomic<size_t> events_made_ = 0;
   std::atomic<int64_t> other_cost_ns_ = 0;
   std::list<Replay> following_;
-  ReplayWeights samples_;
+  ReplayWeights weights_;
   int64_t timer_step_ns_ = 0;
   uint64_t stamps_read_ = 0;
 

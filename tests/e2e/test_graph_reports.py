@@ -77,3 +77,11 @@ def test_the_list_of_graphs_adds_up_within_a_window(cuda_steps, mode, flags, ope
 def test_the_summary_says_what_would_time_graphs_with_few_replays(gtime, graphs, whose):
     result = gtime.run(gtime.graph_scenario("many", graphs, 2, 1))
     assert result.says(f"--graphs every would time {whose} kernels")
+
+
+def test_under_last_a_graphs_kernels_are_cut_where_its_replays_are(gtime):
+    gtime.run(gtime.graph_scenario("chain", 11_000))
+    report = gtime.report("--last", "1s")
+    replays = report.graph("graph #1")["launches"]
+    assert 0 < replays < 11_000
+    assert report.row("b")["launches"] == pytest.approx(2 * replays, abs=2)

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from harness import BATCH, US
+from harness import BATCH, US, near
 
 SEEDS = 60
 STAMP_CALLS = """
@@ -160,9 +160,10 @@ def test_clones_and_instrumented_graphs_end_before_their_context(gtime):
 
 
 @pytest.mark.simulator_only
-def test_a_graph_that_is_updated_for_each_replay_is_copied_only_for_samples(gtime):
-    calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("update_each", 300))
-    assert calls["cuGraphClone"] < 100
+def test_a_graph_that_is_updated_for_each_replay_is_soon_copied_only_for_samples(gtime):
+    calls = gtime.driver_calls(gtime.run, gtime.graph_scenario("update_each_large", 1500))
+    assert calls["cuGraphClone"] < 1000
+    assert gtime.report().row("a")["timed"] > 0
 
 
 def test_a_graph_with_more_nodes_than_the_drivers_queue_holds_is_instrumented(gtime):
@@ -176,6 +177,23 @@ def test_a_graph_has_its_kernels_timed_beside_one_that_does_not_end(gtime, made,
     command = gtime.graph_scenario("beside_long_kernel", 300, 1, made)
     gtime.run(command, *flags, env={"CUDA_SIM_INSTANTIATION_WAITS": int(made == "before")})
     assert gtime.report().row("b")["median_ns"] == pytest.approx(50 * US, abs=2 * US)
+
+
+def test_a_graph_is_instrumented_when_the_program_waits_if_the_gpu_is_busy_otherwise(gtime):
+    gtime.run(gtime.graph_scenario("never_idle_at_a_replay"))
+    assert gtime.report().row("a")["median_ns"] == pytest.approx(20 * US, abs=2 * US)
+
+
+@pytest.mark.parametrize("mode", ["sampled", "every", "whole"])
+def test_markers_leave_the_queue_to_the_programs_replays(gtime, mode):
+    gtime.run(gtime.graph_scenario("deep_queue", 850), "--graphs", mode)
+    assert gtime.report().graph("graph #1")["total_ns"] == near(850 * 200 * US, 0.1)
+
+
+@pytest.mark.simulator_only
+def test_a_launch_that_waits_for_room_holds_up_no_other_thread(gtime):
+    gtime.run_unchanged(gtime.graph_scenario("unload_beside_blocked_launch"))
+    assert gtime.report().kernel_launches() == {"a": 1200, "long": 1}
 
 
 def test_no_large_graph_is_instrumented_while_another_stream_has_work(gtime):

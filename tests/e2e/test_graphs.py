@@ -57,7 +57,7 @@ def test_kernels_have_exact_counts_and_their_own_times(gtime, scenario, flags):
     assert_lengths(report)
 
 
-@pytest.mark.parametrize("scenario", ["chain 300", "queued 300", "copies 300", "update_each 300"])
+@pytest.mark.parametrize("scenario", ["chain 300", "queued 300", "copies 300", "update_each 400"])
 @pytest.mark.parametrize("timing", ["auto", "events"])
 def test_a_graph_that_goes_on_being_replayed_has_its_kernels_timed(gtime, scenario, timing):
     assert_lengths(run(gtime, scenario, "--timing", timing), slack_us=2 if timing == "auto" else 6)
@@ -68,6 +68,14 @@ def test_no_replay_that_an_autotuner_times_is_a_sample(gtime, warm_ups, timed):
     graph = run(gtime, f"tuner {warm_ups} {timed}").graph("graph #1")
     assert (graph["instrumented"], graph["whole_reason"]) == (0, "few_replays")
     assert "--graphs every" in gtime.table()
+
+
+def test_nor_is_one_where_it_tries_its_candidates_in_one_graph(gtime):
+    assert run(gtime, "tuner_with_updates").graph("graph #1")["instrumented"] == 0
+
+
+def test_a_graph_that_is_updated_only_while_it_warms_up_has_its_kernels_timed(gtime):
+    assert run(gtime, "update_each 30 300").row("d")["median_ns"] == near(200 * US)
 
 
 def test_a_program_that_times_every_replay_for_long_has_its_kernels_timed(gtime):

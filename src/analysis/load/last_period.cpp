@@ -133,7 +133,9 @@ void share_out_readings(const RowTotals& whole, RowTotals& cut) {
   }
 }
 
-void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries) {
+// `in_period` is the share of the counts in its buckets that belong to the period.
+void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries,
+             double in_period) {
   // Buckets and timeline are cut a few milliseconds apart. With less, the timeline has lost some.
   constexpr double kMinShareInTimeline = 0.9;
   RowTotals& whole = process.record.totals[id];
@@ -144,6 +146,8 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
     if (bucket.start_s < from_s && bucket.weight > 0) earlier = bucket;
   }
   if (sums.launches == whole.launches && sums.timed == whole.times.count) return;
+  for (uint64_t* count : {&sums.launches, &sums.excluded, &sums.bytes})
+    *count = std::llround(in_period * static_cast<double>(*count));
 
   RowTotals cut{.besides_kernels = whole.besides_kernels,
                 .whole_reason = whole.whole_reason,
@@ -182,6 +186,32 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   cut.instrumented = cut.launches > 0 ? whole.instrumented : 0;
   cut.programmatic = std::llround(share * static_cast<double>(whole.programmatic));
   whole = std::move(cut);
+}
+
+// A count reaches its bucket only with the next write, and a reading at once. So the replays of a
+// graph are cut more exactly than its kernels, and tell how many of those came before the period.
+void cut_rows(Process& process, uint64_t from_s, const std::map<uint32_t, Entries>& entries) {
+  struct Replays {
+    double in_buckets = 0;
+    double in_period = 0;
+  };
+  std::map<uint32_t, Replays> by_kernel;
+  for (const bool is_in_graph : {false, true}) {
+    for (const auto& [id, totals] : process.record.totals) {
+      const Row* row = find_by_id(process.record.rows, id);
+      if ((row != nullptr && row->graph != 0) != is_in_graph) continue;
+      Replays& replays = by_kernel[row == nullptr ? 0 : is_in_graph ? row->graph : row->kernel];
+      if (is_in_graph) {
+        const double share = replays.in_buckets > 0 ? replays.in_period / replays.in_buckets : 1;
+        cut_row(process, id, from_s, find_by_id(entries, id), share);
+        continue;
+      }
+      for (const Bucket& bucket : totals.activity.buckets)
+        replays.in_buckets += bucket.start_s >= from_s ? static_cast<double>(bucket.launches) : 0;
+      cut_row(process, id, from_s, find_by_id(entries, id), 1);
+      replays.in_period += static_cast<double>(totals.launches);
+    }
+  }
 }
 
 // What the rows of one graph and of its kernels hold.
@@ -231,8 +261,7 @@ void keep_last(Run& run, int64_t ns, QuantileSource quantiles) {
   for (Process& process : run.processes) {
     const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
     const std::map<uint32_t, GraphSums> graphs = sums_by_graph(process.record);
-    for (const auto& [id, totals] : process.record.totals)
-      cut_row(process, id, from_s, find_by_id(entries, id));
+    cut_rows(process, from_s, entries);
     cut_samples(process.record, graphs);
     // Busy times and gaps are known only for the whole run.
     process.record.status.activities.clear();

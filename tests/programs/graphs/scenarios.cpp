@@ -122,6 +122,7 @@ SCENARIO(updates) {
 }
 
 // REPLAYS, each after a whole update: a, b, c the first time, a, b, d the next, and so on in turn.
+// Then [MORE] with no update.
 SCENARIO(update_each) {
   GraphFixture fixture;
   Model model = fixture.line_of({"a", "b", "c"});
@@ -129,6 +130,22 @@ SCENARIO(update_each) {
   for (int done = 0; done < number_at(arguments, 0); ++done) {
     model = fixture.line_of({"a", "b", done % 2 == 0 ? "c" : "d"});
     update_whole(executable, capture(model));
+    fixture.replay(executable, model, 1);
+  }
+  if (arguments.size() > 1) fixture.replay(executable, model, number_at(arguments, 1));
+  fixture.finish();
+}
+
+// REPLAYS of 200 very short launches of a, each after a whole update.
+SCENARIO(update_each_large) {
+  GraphFixture fixture;
+  Model model = fixture.line_of(std::vector<std::string>(200, "a"));
+  for (Operation& operation : model) operation.duration_ns = 1000;
+  CUgraph graph = build(model);
+  CUgraphExec executable = instantiate(graph);
+  for (int done = 0; done < number_at(arguments, 0); ++done) {
+    CUgraphExecUpdateResultInfo outcome{};
+    CHECK(cuGraphExecUpdate(executable, graph, &outcome));
     fixture.replay(executable, model, 1);
   }
   fixture.finish();

@@ -1,6 +1,7 @@
 // Programs that time their own replays, or that leave the GPU no idle moment.
 
 #include <array>
+#include <thread>
 
 #include "fixture.hpp"
 
@@ -21,6 +22,74 @@ SCENARIO(tuner) {
     CHECK(cuEventRecord(events[1], fixture.stream()));
     CHECK(cuEventSynchronize(events[1]));
   }
+  fixture.finish();
+}
+
+// One graph gets each of six kernels in turn, for 100 replays.
+SCENARIO(tuner_with_updates) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a"});
+  CUgraphExec executable = instantiate(build(model));
+  for (const char* name : {"a", "b", "c", "f", "head", "tail"}) {
+    CUgraphNode node = model[0].node;
+    model[0] = fixture.kernel(name);
+    model[0].node = node;
+    CHECK(set_in_executable(executable, model[0]));
+    fixture.replay(executable, model, 100);
+  }
+  fixture.finish();
+}
+
+// 10 rounds of 30 replays of 20 times a. Another kernel is ahead of each round, and still runs when
+// the graph is made.
+SCENARIO(never_idle_at_a_replay) {
+  GraphFixture fixture;
+  Model model = fixture.line_of(std::vector<std::string>(20, "a"));
+  CUgraph graph = build(model);
+  CUfunction ahead = load_kernel("long");
+  CUgraphExec executable = nullptr;
+  for (int round = 0; round < 10; ++round) {
+    launch(ahead, 20'000'000, fixture.stream());
+    if (round == 0) executable = instantiate_and_destroy(graph);
+    fixture.queue(executable, model, 30);
+    CHECK(cuStreamSynchronize(fixture.stream()));
+  }
+  fixture.finish();
+}
+
+// REPLAYS of d behind a kernel of 500 ms. It fails if their calls wait until that has ended.
+SCENARIO(deep_queue) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"d"});
+  CUgraphExec executable = instantiate_and_destroy(build(model));
+  CUevent ended = nullptr;
+  CHECK(cuEventCreate(&ended, CU_EVENT_DISABLE_TIMING));
+  launch(load_kernel("long"), 500'000'000, fixture.stream());
+  CHECK(cuEventRecord(ended, fixture.stream()));
+  fixture.queue(executable, model, number_at(arguments, 0));
+  if (cuEventQuery(ended) != CUDA_ERROR_NOT_READY) fail("a launch call waited for the GPU");
+  fixture.finish();
+}
+
+// One thread's graph launch waits for room in its queue. Another unloads an unrelated module
+// meanwhile, and fails if that waits too.
+SCENARIO(unload_beside_blocked_launch) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a"});
+  CUgraphExec executable = instantiate_and_destroy(build(model));
+  CUmodule unrelated = load_from_module("unrelated").module;
+  CUevent ended = nullptr;
+  CHECK(cuEventCreate(&ended, CU_EVENT_DISABLE_TIMING));
+  launch(load_kernel("long"), 800'000'000, fixture.stream());
+  CHECK(cuEventRecord(ended, fixture.stream()));
+  std::thread other([&] {
+    CHECK(cuCtxSetCurrent(fixture.context()));
+    sleep_ms(200);
+    CHECK(cuModuleUnload(unrelated));
+    if (cuEventQuery(ended) != CUDA_ERROR_NOT_READY) fail("the unload waited for the launch");
+  });
+  fixture.queue(executable, model, 1200);
+  other.join();
   fixture.finish();
 }
 
