@@ -23,7 +23,8 @@ DRIVER_HOOKS = """
     cuStreamBeginCapture cuStreamBeginCapture_ptsz cuStreamBeginCapture_v2
     cuStreamBeginCapture_v2_ptsz cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph_ptsz
     cuStreamEndCapture cuStreamEndCapture_ptsz
-    cuGraphAddNode cuGraphAddNode_v2 cuGraphInstantiate cuGraphInstantiate_v2 cuGraphInstantiateWithFlags
+    cuGraphAddNode cuGraphAddNode_v2
+    cuGraphInstantiate cuGraphInstantiate_v2 cuGraphInstantiateWithFlags
     cuGraphInstantiateWithParams cuGraphInstantiateWithParams_ptsz cuGraphUpload cuGraphUpload_ptsz
     cuGraphExecUpdate cuGraphExecUpdate_v2 cuGraphNodeSetEnabled cuGraphExecNodeSetParams
     cuGraphExecKernelNodeSetParams cuGraphExecKernelNodeSetParams_v2 cuGraphExecMemcpyNodeSetParams
