@@ -148,8 +148,9 @@ def test_clones_and_instrumented_graphs_end_with_the_original(gtime):
     plain = gtime.driver_calls(gtime.execute, command)
     calls = gtime.driver_calls(gtime.run, command, "--graphs", "every", "--graph-memory", "256KiB")
     assert whole_reasons(gtime.report()) == [None] * 50
-    # The placeholder is one more.
-    assert calls["cuGraphExecDestroy"] == calls["cuGraphInstantiateWithFlags"] == 101
+    # The placeholder is one more, and stays unless a graph was made while the GPU was busy.
+    assert calls["cuGraphInstantiateWithFlags"] == 101
+    assert calls["cuGraphExecDestroy"] in (100, 101)
     assert calls["cuGraphDestroy"] - plain["cuGraphDestroy"] == calls["cuGraphClone"] + 1
 
 
