@@ -110,8 +110,7 @@ bool ReplayScope::has_queue_for_events() const {
 }
 
 bool ReplayScope::prepare_sample() {
-  instrumented_ = graph_->instrumenter.get();
-  InstrumentedGraph& instrumented = *instrumented_;
+  InstrumentedGraph& instrumented = *graph_->instrumenter.get();
   const std::shared_ptr<const ReplayMarkers> markers = instrumented.markers();
   ReplayReader& replays = context_->replays;
   if (!instrumented.options.markers.has_stamps && !has_queue_for_events()) {
@@ -131,6 +130,7 @@ bool ReplayScope::prepare_sample() {
   graph_->order.before_instrumented({launch_.stream, stream_uid()});
   instrumented.set_events(sample_->events);
   instrumented.upload_once(launch_.stream);
+  instrumented_ = graph_->instrumenter.get();
   return true;
 }
 
@@ -144,6 +144,7 @@ Launch ReplayScope::launch() const {
 
 void ReplayScope::drop_sample() {
   if (sample_) context_->replays.give_back(*sample_);
+  instrumented_.reset();
   sample_.reset();
 }
 
@@ -158,6 +159,7 @@ void ReplayScope::after_instrumented(bool launched) noexcept {
     graph_->temporary_reason.reset();
     count();
     context_->replays.submit(*std::exchange(sample_, std::nullopt));
+    instrumented_.reset();
     graph_->trim();
   });
 }

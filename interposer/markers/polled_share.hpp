@@ -15,13 +15,13 @@ namespace gtime {
 class PolledShare {
  public:
   // The end of a longer kernel may lie anywhere in a round of polls.
-  static constexpr int64_t kShortNs = 100'000;
+  static bool applies_to(const RowState& row) { return row.typical_ns.load(kRelaxed) < kShortNs; }
 
   // For a launching thread.
   bool leaves_out(const RowState& row, Random& random) const {
     const uint32_t one_in = one_in_.load(kRelaxed);
-    return one_in > 1 && row.times.load(kRelaxed) >= kFewTimes &&
-           row.typical_ns.load(kRelaxed) < kShortNs && !random.one_in(one_in);
+    return one_in > 1 && row.times.load(kRelaxed) >= kFewTimes && applies_to(row) &&
+           !random.one_in(one_in);
   }
 
   // For the drain thread. The share settles where a quarter of the ends are missed.
@@ -34,6 +34,7 @@ class PolledShare {
   }
 
  private:
+  static constexpr int64_t kShortNs = 100'000;
   static constexpr int kMissesPerStep = 96;
   static constexpr uint32_t kRarest = 32;
 

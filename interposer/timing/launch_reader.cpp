@@ -277,7 +277,7 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
   if (result.method == Method::gated && launch.has_done_event) row.missed_gates = 0;
   DeviceQueues& device = launch.stream_state->device;
   if (launch.has_done_event && launch.is_kernel && device.has_many_polled() &&
-      row.typical_ns.load(kRelaxed) < PolledShare::kShortNs)
+      PolledShare::applies_to(row))
     device.polled_share.note_end(result.execution.has_value());
   polled.costs.push_back(cost_of(launch, result));
   // The pieces of pageable copies take turns on the engine.

@@ -35,6 +35,22 @@ int64_t calibrate(const Replay& replay, std::span<const int64_t> stamps_ns,
   return std::clamp<int64_t>(recent.median_ns() - costs.empty_kernel_ns, 0, kMostStampExcessNs);
 }
 
+// The driver submits a graph with event nodes piece by piece, while the GPU runs it.
+struct NodeSubmission {
+  int64_t ended_ns = 0;
+  int64_t node_ns = 0;
+  bool was_held_up = false;
+};
+
+NodeSubmission note_submission(const Replay& replay) {
+  const int64_t call_ns = replay.call.call_ns;
+  RecentReadings& calls = replay.times->calls;
+  calls.add(call_ns);
+  return {.ended_ns = replay.call.call_start_ns + call_ns,
+          .node_ns = std::min(kSlowSubmissionNs, call_ns / std::max(1U, replay.markers->events)),
+          .was_held_up = call_ns > 2 * calls.median_ns() + kHeldUpNs};
+}
+
 // Moves the stamps onto the host's clock, by the start of the whole replay.
 void place_stamps(const Replay& replay, std::span<const int64_t> events_ns,
                   std::span<int64_t> stamps_ns) {
@@ -186,12 +202,7 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
       .stamps_ns = calibrate(replay, *stamps_ns, costs_),
       .events_ns = std::llround(costs_.excess_in_graph *
                                 static_cast<double>(pairs.calibration().empty_pair_ns))};
-  // The driver submits a graph with event nodes piece by piece, while the GPU runs it.
-  const int64_t submitted_ns = call.call_start_ns + call.call_ns;
-  const int64_t piece_ns = std::min(kSlowSubmissionNs, call.call_ns / std::max(1U, markers.events));
-  RecentReadings& calls = replay.times->calls;
-  calls.add(call.call_ns);
-  const bool was_held_up = call.call_ns > 2 * calls.median_ns() + kHeldUpNs;
+  const NodeSubmission submission = note_submission(replay);
 
   const size_t first = polled.timed.size();
   std::vector<bool> is_long(markers.brackets.size());
@@ -204,12 +215,13 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
     const int64_t raw_ns = std::max<int64_t>(0, times_ns[bracket.stop] - start_ns);
     NodeTime time = correct_node(
         {raw_ns, bracket.has_events, bracket.overlaps_launch, node.transfer.get()}, excess, costs_);
-    if (bracket.has_events && start_ns < submitted_ns) {
-      if (was_held_up) {
+    if (bracket.has_events && start_ns < submission.ended_ns) {
+      if (submission.was_held_up) {
         polled.lost.push_back({node.row, Reason::stalled});
         continue;
       }
-      time.error_ns += std::clamp<int64_t>(piece_ns - excess.events_ns, 0, time.duration_ns);
+      time.error_ns +=
+          std::clamp<int64_t>(submission.node_ns - excess.events_ns, 0, time.duration_ns);
     }
     TimelineEntry entry = call;
     entry.row = node.row;

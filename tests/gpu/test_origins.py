@@ -74,11 +74,14 @@ def test_each_copy_of_the_runtime_counts_once(app):
         ("pageable", "device"): MIB + 1024,
         ("pinned", "device"): MIB,
         ("device", "pinned"): 2048,
-        ("device", "device"): MIB // 2,
+        ("device", "device"): MIB // 2 + 5 * 256,  # five are in a graph
         ("device", "managed"): MIB,
         ("device", "pageable"): MIB,
     }
-    assert {row["site"]["function"] for row in app[1]["copies"]} == {"copy_each_way"}
+    assert {row["site"]["function"] for row in app[1]["copies"]} == {
+        "copy_each_way",
+        "capture_and_replay",
+    }
     assert 0 < app[1]["activity"][0]["busy_at_least_ns"] < app[1]["run"]["wall_ns"]
 
 
@@ -87,7 +90,7 @@ def test_stripped_the_sites_are_past_the_static_runtime(build, tmp_path, app):
         pytest.skip("there is no strip")
     run(["strip", "-o", tmp_path / "app", build / "tests/origins_app"], {})
     _, report = record(build, tmp_path, [tmp_path / "app"])
-    assert len({row["site"]["offset"] for row in report["copies"]}) == len(app[1]["copies"]) == 9
+    assert len({row["site"]["offset"] for row in report["copies"]}) == len(app[1]["copies"]) == 10
 
 
 @pytest.mark.parametrize(
