@@ -107,7 +107,8 @@ def test_a_frame_widens_and_leads_to_its_kernel(page):
 
 
 def test_the_flame_graph_shows_call_sites(cuda_steps, open_page):
-    cuda_steps.run("push=step sites pop", "--stacks")
+    # A lone launch may be polled, and a site whose only end was missed has no width.
+    cuda_steps.run(["push=step", *["sites"] * 10, "pop"], "--stacks")
     page = open_page()
     page.get_by_role("button", name="Call site").click()
     assert page.locator("#frames button").filter(has_text=".cpp:").count() == 3
