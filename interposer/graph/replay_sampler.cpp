@@ -62,8 +62,8 @@ SampleKind ReplaySampler::choose(const Replay& replay) {
   if (age_ < due_age_ || !replay.follows_included) return SampleKind::none;
   const bool is_earned = since_sample_ >= jitter_ * min_gap_ &&
                          earned_ns_ >= jitter_ * static_cast<double>(replay.cost_ns);
-  const bool is_early =
-      since_sample_ >= early_gap_ || times->has_changed || replay.has_unsampled_kernel;
+  const bool is_early = since_sample_ >= early_gap_ || times->has_changed || times->was_stalled ||
+                        replay.has_unsampled_kernel;
   if (!is_earned && !is_early) return SampleKind::none;
   if (replay.may_be_timed_by_program && waits_for_tuners_) {
     if (!put_off_at_age_) put_off_at_age_ = age_;
@@ -85,6 +85,7 @@ void ReplaySampler::note_replay(int64_t replay_ns, bool is_included) {
 uint32_t ReplaySampler::note_sample() {
   // The replays before a change are not like this one.
   if (times->has_changed.exchange(false)) since_sample_ = 0;
+  times->was_stalled = false;
   early_gap_ = std::min(
       has_had_sample_ ? early_gap_ * kEarlyGapGrowth : std::max(kFirstEarlyGap, since_sample_ / 8),
       kLongestGap);

@@ -13,8 +13,10 @@ namespace {
 // Enough for their times to have no common divisor but the timer's step.
 constexpr uint64_t kStampsToTellStep = 12;
 constexpr int64_t kHeldUpNs = 50'000;
+constexpr int64_t kFirstCallNs = 100'000;
 // The driver takes 2 to 4 µs to submit an event node. A call that takes far longer waits for a
 // copy.
+constexpr int64_t kUsualSubmissionNs = 4'000;
 constexpr int64_t kSlowSubmissionNs = 20'000;
 // An empty kernel that reads longer has waited for room on the card.
 constexpr int64_t kMostStampExcessNs = 2'500;
@@ -45,10 +47,12 @@ struct NodeSubmission {
 NodeSubmission note_submission(const Replay& replay) {
   const int64_t call_ns = replay.call.call_ns;
   RecentReadings& calls = replay.times->calls;
+  if (calls.count() == 0) calls.add(kFirstCallNs + kUsualSubmissionNs * replay.markers->events);
+  const int64_t usual_ns = calls.median_ns();
   calls.add(call_ns);
   return {.ended_ns = replay.call.call_start_ns + call_ns,
           .node_ns = std::min(kSlowSubmissionNs, call_ns / std::max(1U, replay.markers->events)),
-          .was_held_up = call_ns > 2 * calls.median_ns() + kHeldUpNs};
+          .was_held_up = call_ns > 2 * usual_ns + kHeldUpNs};
 }
 
 // Moves the stamps onto the host's clock, by the start of the whole replay.
@@ -218,6 +222,7 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
     if (bracket.has_events && start_ns < submission.ended_ns) {
       if (submission.was_held_up) {
         polled.lost.push_back({node.row, Reason::stalled});
+        replay.times->was_stalled = true;
         continue;
       }
       time.error_ns +=

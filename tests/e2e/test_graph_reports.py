@@ -9,6 +9,7 @@ from harness import US, near
 EVERY = ["--graphs", "every"]
 WHOLE = ["--graphs", "whole"]
 NUMBERED_GRAPHS = 4096
+STALL_NS = 50_000 * US
 # Of three kernels.
 GRAPH = "capture launch=node,3 captured"
 
@@ -33,6 +34,29 @@ def test_a_delayed_launch_call_is_in_no_reading(gtime, control, replay):
     assert graph["lost"] > 0
     # A first launch may be polled, and its end then missed.
     assert replay == 1 or "stalled" in graph["untimed"]
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("control", ["CUDA_SIM_STALL", "CUDA_SIM_STALL_AFTER"])
+@pytest.mark.parametrize("timing", ["auto", "events"])
+def test_nor_is_it_where_the_replay_is_a_sample(gtime, control, timing):
+    flags = [*EVERY, "--timing", timing]
+    gtime.run(gtime.graph_scenario("chain", 20), *flags, env={control: "cuGraphLaunch:10"})
+    report = gtime.report()
+    assert report.graph("graph #1")["untimed"].get("stalled", 0) > 0
+    assert report.row("a")["max_ns"] < STALL_NS / 2
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("mode", [[], EVERY], ids=["sampled", "every"])
+@pytest.mark.parametrize("sample", [1, 2])
+def test_nor_is_a_delay_between_event_nodes(gtime, mode, sample):
+    flags = [*mode, "--timing", "events"]
+    gtime.run(gtime.graph_scenario("chain", 300), *flags, env={"CUDA_SIM_STALL_IN_GRAPH": sample})
+    first = gtime.report().row("a")
+    assert first["untimed"].get("stalled", 0) > 0
+    assert first["max_ns"] < STALL_NS / 2
+    assert first["timed"] >= 2
 
 
 @pytest.mark.parametrize("mode", [WHOLE, EVERY], ids=["whole", "every"])

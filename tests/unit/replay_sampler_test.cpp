@@ -76,6 +76,14 @@ TEST(ReplaySampler, EarlySamplesThinOutUntilANewKernelComes) {
   EXPECT_EQ(next_gap(sampler, replay), 1);
 }
 
+TEST(ReplaySampler, AStalledSampleIsRepeatedOnce) {
+  ReplaySampler sampler({}, 1);
+  next_gap(sampler, kCostly);
+  sampler.times->was_stalled = true;
+  EXPECT_EQ(next_gap(sampler, kCostly), 1);
+  EXPECT_GT(next_gap(sampler, kCostly), 16);
+}
+
 TEST(TimeBudget, IsEarnedBack) {
   TimeBudget budget({}, 0.02, 0, 5 * kOneSecondNs);
   budget.spend(60'000'000, 0);

@@ -19,7 +19,6 @@ namespace {
 
 using CallControls = std::map<std::string_view, CallControl>;
 
-constexpr useconds_t kStallMicroseconds = 50'000;
 constexpr size_t kDefaultHardwareQueues = 8;
 constexpr size_t kMaxHardwareQueues = 32;
 
@@ -61,7 +60,7 @@ void note_call(uint64_t& field, uint64_t call) { field = call; }
 void note_call(std::vector<uint64_t>& field, uint64_t call) { field.push_back(call); }
 
 void stall_if_listed(const std::vector<uint64_t>& calls, uint64_t call) {
-  if (std::ranges::count(calls, call) > 0) usleep(kStallMicroseconds);
+  if (std::ranges::count(calls, call) > 0) usleep(kStallNs / 1000);
 }
 
 // Reads a list such as "cuEventCreate:5,cuEventQuery".
@@ -138,6 +137,7 @@ const Controls& controls() {
       .mig = read_number("CUDA_SIM_MIG", 0, 0, 1) == 1,
       .moves_data = read_number("CUDA_SIM_NO_DATA", 0, 0, 1) == 0,
       .instantiation_waits = read_number("CUDA_SIM_INSTANTIATION_WAITS", 0, 0, 1) == 1,
+      .stalled_graph_launch = read_number("CUDA_SIM_STALL_IN_GRAPH", 0, 1, INT64_MAX),
   };
   return values;
 }

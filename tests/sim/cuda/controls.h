@@ -22,9 +22,12 @@ struct Controls {
   bool mig;
   bool moves_data;
   bool instantiation_waits;
+  int64_t stalled_graph_launch;  // among those with event-record nodes, from 1
 };
 
 const Controls& controls();
+
+constexpr int64_t kStallNs = 50'000'000;
 
 // Counts the calls to every form of one entry point, and holds up or fails them on request.
 struct CallControl {

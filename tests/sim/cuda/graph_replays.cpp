@@ -44,6 +44,7 @@ struct Replay {
       follows_event = follows_event || is_event_record(dependency);
       follows_stamp = follows_stamp || is_stamp(dependency);
     }
+    if (follows_event) start_ns = std::max(start_ns, resumed_ns);
     if (follows_event && !is_event_record(step)) start_ns += kEventNodeGapNs;
     step.begin_ns = start_ns;
     if (awaited_ns) start_ns = std::max(start_ns, *awaited_ns - step.work.prologue_ns);
@@ -61,6 +62,7 @@ struct Replay {
 
   Context& context;
   bool one_queue = false;
+  int64_t resumed_ns = 0;  // when a stalled launch call goes on
 };
 
 // Null if the event has been destroyed since the node was made.
@@ -90,18 +92,25 @@ void bind_events(Plan& plan, Command& launch) {
   }
 }
 
-Command graph_command(GraphExec& exec, Context& context) {
+Command graph_command(GraphExec& exec, Context& context, int64_t resumed_ns) {
   Command launch{.kind = Command::Kind::kGraph, .needed = {exec.done}};
   bind_events(exec.plan, launch);
   // A launch that may be held needs its own copy, since an update reaches only later launches.
   const auto copy = driver().held.empty() ? nullptr : std::make_shared<Plan>(exec.plan);
   launch.play_graph = [copy, plan = copy != nullptr ? copy.get() : &exec.plan, before = exec.done,
-                       replay = Replay{context, controls().hardware_queues == 1 &&
-                                                    exec.event_nodes > 0}](int64_t start_ns) {
+                       replay =
+                           Replay{context, controls().hardware_queues == 1 && exec.event_nodes > 0,
+                                  resumed_ns}](int64_t start_ns) {
     // Launches of one executable graph never overlap, whatever their streams.
     return replay.play(*plan, std::max(start_ns, *before));
   };
   return launch;
+}
+
+// Under the driver's lock.
+bool stalls_within(const GraphExec& exec) {
+  static int64_t launches = 0;
+  return exec.event_nodes > 0 && ++launches == controls().stalled_graph_launch;
 }
 
 }  // namespace
@@ -126,11 +135,12 @@ void exec_launch(CUgraphExec handle, CUstream stream_handle) {
   Stream& stream = stream_with_room(lock, stream_handle);
   GraphExec& exec = find_exec(handle);
   check_not_capturing(stream);
-  exec.done = submit(stream, graph_command(exec, *stream.context));
+  // The event nodes are submitted while the graph runs, and here only a stall holds it up.
+  const int64_t resumed_ns = called_ns + (stalls_within(exec) ? kStallNs : 0);
+  exec.done = submit(stream, graph_command(exec, *stream.context, resumed_ns));
   // Each event node takes an entry in the stream's queue.
   const Moment awaited = controls().launch_blocking ? exec.done : room_for(stream, 0);
-  // The event nodes are submitted while the graph runs, and here never hold it up.
-  const int64_t returns_ns = called_ns + kLaunchCallNs + exec.event_nodes * kEventNodeCallNs;
+  const int64_t returns_ns = resumed_ns + kLaunchCallNs + exec.event_nodes * kEventNodeCallNs;
   if (awaited != nullptr && (controls().launch_blocking || *awaited > now_ns())) {
     finish(lock, *stream.context, awaited);
   } else {
