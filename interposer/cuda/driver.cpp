@@ -14,6 +14,7 @@
 #include "loader/link_chain.hpp"
 #include "os/host.hpp"
 #include "startup/startup.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime::cuda {
 namespace {
@@ -163,6 +164,16 @@ Capture Driver::describe_capture(CUstream stream) {
   if (current && is_primary(context, stream, current_device()))
     capture.primary_device = current_device();
   return capture;
+}
+
+CUdevice Driver::current_primary_device() {
+  const CUdevice device = current_device();
+  auto* context = static_cast<CUcontext>(current_context());
+  bool ends_with_it = true;
+  // Asking about the legacy stream could spoil a capture.
+  Generation::run_if_no_capture(
+      [&] { ends_with_it = context == nullptr || is_primary(context, CU_STREAM_LEGACY, device); });
+  return ends_with_it ? device : -1;
 }
 
 int Driver::attribute(CUdevice_attribute which, CUdevice device) const {

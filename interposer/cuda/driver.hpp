@@ -100,6 +100,8 @@ class Driver final : public Vendor {
   }
   int version() const;
   CUdevice current_device() const;
+  // The same, or -1 if the current context is known to outlive that device's primary one.
+  CUdevice current_primary_device();
   // Null if the handle is bad.
   CUcontext context_of(CUgreenCtx green) const;
   bool is_primary_active(CUdevice device) const;

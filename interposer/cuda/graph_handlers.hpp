@@ -35,7 +35,7 @@ constexpr auto on_instantiate = [](auto real, CUgraphExec* exec, CUgraph graph, 
                        .flags = {flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD},
                                  (flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) != 0},
                        .is_uploading = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0,
-                       .owner = {driver.current_context(), driver.current_device()}};
+                       .owner = {driver.current_context(), driver.current_primary_device()}};
     if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
       made.whole_reason = WholeReason::device_launch;
     }

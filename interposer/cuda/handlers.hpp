@@ -157,7 +157,7 @@ constexpr auto on_device_reset = [](auto real, CUdevice device) {
   before_synchronize();
   before_device_reset(*driver, device);
   before_contexts_end(driver->graphs(),
-                      [&](const GraphOwner& owner) { return owner.device == device; });
+                      [&](const GraphOwner& owner) { return owner.primary_device == device; });
   return call_and_close_captures([&] { return real(device); },
                                  [&](CUresult result, const Capture& capture) {
                                    return result == CUDA_SUCCESS && capture.vendor == driver &&
@@ -174,7 +174,7 @@ constexpr auto on_device_release = [](auto real, auto released) {
       *driver, [&] { result = real(released); },
       [&](int ordinal) { return driver->is_primary_active(ordinal); });
   after_contexts_ended(driver->graphs(), [&](const GraphOwner& owner) {
-    return !driver->is_primary_active(owner.device);
+    return owner.primary_device >= 0 && !driver->is_primary_active(owner.primary_device);
   });
   close_captures(latest, [&](const Capture& capture) {
     return capture.vendor == driver && capture.primary_device >= 0 &&

@@ -126,19 +126,25 @@ constexpr auto on_stream_synchronize = [](auto real, CUstream stream) {
   return after_wait(real, result);
 };
 
-template <NullStream Meaning, auto After>
-constexpr auto on_event_command = [](auto real, auto... arguments) {
-  const CommandStream stream = stream_in<Meaning>(arguments...);
+template <NullStream Meaning>
+constexpr auto on_event_record = [](auto real, CUevent event, auto... rest) {
+  const CommandStream stream = stream_in<Meaning>(rest...);
   before_command(stream);
-  const CUresult result = real(arguments...);
+  const CUresult result = real(event, rest...);
   Driver* driver = result == CUDA_SUCCESS ? real.vendor() : nullptr;
-  if (driver != nullptr) After(*driver, stream, std::get<CUevent>(std::tuple(arguments...)));
+  if (driver != nullptr) after_event_record(*driver, stream, event);
   return result;
 };
+
 template <NullStream Meaning>
-constexpr auto on_event_record = on_event_command<Meaning, after_event_record>;
-template <NullStream Meaning>
-constexpr auto on_event_wait = on_event_command<Meaning, after_event_wait>;
+constexpr auto on_event_wait = [](auto real, CUstream handle, CUevent event, unsigned flags) {
+  const CommandStream stream = stream_in<Meaning>(handle);
+  Driver* driver = real.vendor();
+  if (driver != nullptr) before_event_wait(*driver, stream);
+  const CUresult result = real(handle, event, flags);
+  if (driver != nullptr && result == CUDA_SUCCESS) after_event_wait(*driver, stream, event);
+  return result;
+};
 
 template <NullStream Meaning>
 constexpr auto on_host_wait = [](auto real, auto... arguments) {

@@ -19,7 +19,7 @@ namespace gtime {
 // The context in which a graph was instantiated. Its handles can die with that.
 struct GraphOwner {
   ContextHandle context = nullptr;
-  int device = 0;
+  int primary_device = -1;  // the device whose reset ends that context, if any
 };
 
 // The program's graph stays the authority: this only follows changes that the driver has accepted.

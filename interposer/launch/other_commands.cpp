@@ -122,6 +122,17 @@ void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event)
   });
 }
 
+void before_event_wait(Vendor& vendor, CommandStream stream) noexcept {
+  before_command(stream);
+  const Session* session = Session::current();
+  if (session == nullptr || inside_hook || timed_stream_of(stream) != nullptr) return;
+  const ErrnoCancelGuard guard;
+  if (!vendor.runs_now(stream.handle)) return;
+  const RelaxedCaptureMode relaxed(vendor);
+  const std::optional<StreamInfo> info = vendor.describe_stream(stream.handle);
+  if (info && !session->has_opened(info->context)) open_context(vendor, stream.handle);
+}
+
 void after_event_wait(Vendor& vendor, CommandStream stream, EventHandle event) noexcept {
   if (!HostWaits::any_in_process()) return;
   with_host_waits(vendor, stream, [&](HostWaits& waits, const HostWaits::Stream& known) {

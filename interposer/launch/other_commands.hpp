@@ -25,6 +25,8 @@ std::shared_ptr<Context> open_context(Vendor& vendor, StreamHandle stream) noexc
 // The stream's first command must not wait for the host before gtime's kernels are loaded.
 void before_host_wait(Vendor& vendor, CommandStream stream) noexcept;
 void after_host_wait(Vendor& vendor, CommandStream stream) noexcept;
+// Nor for another GPU, which may itself wait for the host.
+void before_event_wait(Vendor& vendor, CommandStream stream) noexcept;
 // Events pass such a wait on to other streams. One with timing also blocks its queue.
 void after_event_record(Vendor& vendor, CommandStream stream, EventHandle event) noexcept;
 void after_event_wait(Vendor& vendor, CommandStream stream, EventHandle event) noexcept;

@@ -67,6 +67,7 @@ class Session {
   ThreadState make_thread_state();
   DrainThread::Pause pause_drain_thread() { return DrainThread::Pause(drain_thread_); }
 
+  bool has_opened(ContextHandle context) const { return contexts_.find(context) != nullptr; }
   // The first of each device's, in a list that needs no lock.
   DeviceQueues* first_queues() const { return contexts_.first_queues(); }
 

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "fixture.hpp"
+#include "support/held_word.hpp"
 
 namespace gtime::programs {
 namespace {
@@ -91,6 +92,37 @@ SCENARIO(context_end) {
   Model second = fixture.line_of({"c", "d"});
   fixture.replay(instantiate(build(second)), second);
   fixture.finish();
+}
+
+// 300 replays of a, b in a created context, after the primary one has been released and reset.
+SCENARIO(outlives_primary_context) {
+  GraphFixture fixture(create_context());
+  Model model = fixture.line_of({"a", "b"});
+  CUgraphExec executable = instantiate_and_destroy(build(model));
+  CUcontext primary = nullptr;
+  CHECK(cuDevicePrimaryCtxRetain(&primary, 0));
+  CHECK(cuDevicePrimaryCtxRelease(0));
+  CHECK(cuDevicePrimaryCtxReset(0));
+  fixture.replay(executable, model, 300);
+  fixture.finish();
+}
+
+// The second GPU's first launch is behind a wait for the first GPU, which waits for the host.
+SCENARIO(first_launch_behind_other_gpu) {
+  use_primary_context(0);
+  HeldWord held;
+  CUstream first = create_stream();
+  use_primary_context(1);
+  CUstream second = create_stream();
+  CUfunction kernel = load_kernel("behind");
+  use_primary_context(0);
+  CHECK(cuStreamWaitValue32(first, held.arm(), HeldWord::kReleased, CU_STREAM_WAIT_VALUE_EQ));
+  CUevent event = record_event(first);
+  use_primary_context(1);
+  CHECK(cuStreamWaitEvent(second, event, 0));
+  launch(kernel, kKernelNs, second);
+  if (!held.release()) fail("the launch waited for the other GPU");
+  CHECK(cuCtxSynchronize());
 }
 
 // 2 replays of a, b, and 20 more, 5 ms apart, while another thread captures c; then 3 replays of c.
