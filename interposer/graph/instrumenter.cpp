@@ -5,6 +5,7 @@
 
 #include "graph/idle_context.hpp"
 #include "os/host.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime {
 namespace {
@@ -22,10 +23,13 @@ constexpr uint64_t kFewestReplaysToOverlap = 16;
 constexpr int64_t kLongestWaitsNs = 100'000'000;
 
 // Branches and other kinds of node take more of the driver's memory.
-bool fits_placeholder(const GraphLayout& layout) {
+bool fits_placeholder(const Instrumenter::Source& source,
+                      const InstrumentedGraph::Options& options) {
   constexpr size_t kMostNodes = 16;
+  const GraphLayout& layout = source.layout;
   const auto is_plain = [](const GraphNode& node) { return node.kernel || node.transfer; };
-  return layout.nodes.size() <= kMostNodes && layout.width() == 1 &&
+  return options.markers.has_stamps && source.context.stamps.has_placeholder() &&
+         layout.nodes.size() <= kMostNodes && layout.width() == 1 &&
          std::ranges::all_of(layout.nodes, is_plain) &&
          std::ranges::count(layout.nodes, NodeKind::transfer, &GraphNode::kind) <= 2;
 }
@@ -58,10 +62,13 @@ bool Instrumenter::is_usable(const Context& context) const {
          instrumented_->options.markers.has_stamps == context.stamps.can_be_nodes();
 }
 
-void Instrumenter::build(const Source& source, InstrumentedGraph::Options options,
-                         WorkHandle placeholder) {
-  if (placeholder == nullptr && !is_context_idle(source.clone.editor, source.context))
-    throw CannotInstrument{WholeReason::gpu_busy};
+void Instrumenter::build(const Source& source, InstrumentedGraph::Options options) {
+  WorkHandle placeholder = nullptr;
+  if (!is_context_idle(source.clone.editor, source.context)) {
+    if (Generation::if_no_capture() && fits_placeholder(source, options))
+      placeholder = source.context.stamps.take_placeholder();
+    if (placeholder == nullptr) throw CannotInstrument{WholeReason::gpu_busy};
+  }
   reset();
   instrumented_ = std::make_shared<InstrumentedGraph>(
       source.clone, source.layout, std::move(options), placeholder, source.context, settings_);
@@ -72,17 +79,16 @@ void Instrumenter::build_ahead(const Source& source) {
   InstrumentedGraph::Options options = options_for(source);
   GraphEditor& editor = source.clone.editor;
   Context& context = source.context;
-  const bool is_busy = !is_context_idle(editor, context);
-  WorkHandle placeholder = is_busy && options.markers.has_stamps && fits_placeholder(source.layout)
-                               ? context.stamps.take_placeholder()
-                               : nullptr;
-  // Its first replay is wanted too, and the program's own call might have waited as long.
-  if (is_busy && placeholder == nullptr && settings_.graphs == GraphMode::every) {
+  if (settings_.graphs != GraphMode::every) {
+    // The placeholder is kept for a graph that gets as far as a sample.
+    if (!is_context_idle(editor, context)) return;
+  } else if (!fits_placeholder(source, options)) {
+    // Its first replay is wanted too, and the program's own call might have waited as long.
     const int64_t began_ns = monotonic_now_ns();
     is_context_idle(editor, context, kLongestWaitsNs - context.waited_for_idle_ns);
     context.waited_for_idle_ns += monotonic_now_ns() - began_ns;
   }
-  build(source, std::move(options), placeholder);
+  build(source, std::move(options));
 }
 
 void Instrumenter::build_if_needed(const Source& source) {

@@ -39,8 +39,7 @@ class Instrumenter {
  private:
   InstrumentedGraph::Options options_for(const Source& source) const;
   bool is_usable(const Context& context) const;
-  void build(const Source& source, InstrumentedGraph::Options options,
-             WorkHandle placeholder = nullptr);
+  void build(const Source& source, InstrumentedGraph::Options options);
   void update(const Source& source);
   void overlap_stamps(const Source& source, StreamHandle stream, ReplayTimes& times);
 

@@ -17,12 +17,19 @@ constexpr int64_t kFrequentCloningNs = 20'000'000;
 constexpr uint32_t kFrequentUpdates = 8;
 constexpr uint32_t kMaxReplaysBetweenFrequentUpdates = 4;
 
+// So that two runs of a program, and the ranks of a job, have their first samples in the same
+// replays.
+uint64_t next_seed() {
+  static constinit std::atomic<uint64_t> graphs = 0;
+  return ++graphs;
+}
+
 }  // namespace
 
 TrackedGraph::TrackedGraph(GraphReader& graph_reader, const Settings& settings, GraphLayout layout,
                            InstantiationFlags flags)
     : reader(graph_reader),
-      sampler(settings, monotonic_now_ns()),
+      sampler(settings, next_seed()),
       instrumenter(settings, flags),
       settings_(settings),
       layout_(std::move(layout)) {}

@@ -29,7 +29,7 @@ Stamps::Stamps(Vendor& vendor, ContextHandle context, const ContextInfo& info, u
   };
   if (!module || !std::ranges::all_of(runs_, has_events)) return;
   module_ = module;
-  has_placeholder_ = true;
+  has_placeholder_ = module->placeholder != nullptr;
   state_ = State::uncalibrated;
   next_calibration_ns_ = 0;
 }

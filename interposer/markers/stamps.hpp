@@ -22,6 +22,7 @@ class Stamps {
   // In a graph they need no calibration run.
   bool can_be_nodes() const { return state_.load(std::memory_order_relaxed) <= State::usable; }
   const StampModule& module() const { return *module_; }
+  bool has_placeholder() const { return has_placeholder_; }
   // Null after the first time.
   WorkHandle take_placeholder() {
     return has_placeholder_.exchange(false) ? module_->placeholder : nullptr;

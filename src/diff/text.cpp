@@ -216,9 +216,12 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const GateResu
     texts.push_back(growth_text(*change, comparison) +
                     ", but too few launches were timed to be sure");
   for (const Change* change : gate.untimed) {
+    const Profile& side = change->after->total_ns ? comparison.before : comparison.after;
     texts.push_back(fmt::format(
-        "{} has no time in {}", short_name(change->latest().mangled, change->latest().kind),
-        (change->after->total_ns ? comparison.before : comparison.after).path));
+        "{} has no time in {}{}", short_name(change->latest().mangled, change->latest().kind),
+        side.path,
+        side.launches_in_replays > 0 ? "; if it is in a graph, record both with --graphs every"
+                                     : ""));
   }
   const uint64_t before = comparison.before.all.launches;
   const uint64_t after = comparison.after.all.launches;

@@ -112,9 +112,12 @@ bool times_every_replay(const Variables& settings) {
   return graphs != settings.end() && lowercase(graphs->second) == "every";
 }
 
-std::string why_whole(std::string_view reason, size_t graphs, const Variables& settings) {
+std::string why_whole(std::string_view reason, bool is_in_part, size_t graphs,
+                      const Variables& settings) {
   if (reason != key_of(WholeReason::few_replays)) return std::string(explain_whole(reason));
   if (times_every_replay(settings)) return "no replay gave a reading of some kernels";
+  if (is_in_part)
+    return "some kernels were in too few replays for a sample; --graphs every would time them";
   return fmt::format("too few replays for a sample; --graphs every would time {} kernels",
                      graphs > 1 ? "their" : "its");
 }
@@ -157,9 +160,9 @@ std::vector<std::string> graph_texts(const Run& run, std::span<const ReportLine>
   for (const auto& [reason, alike] : names_by_reason) {
     const std::string others =
         alike.size() > 1 ? fmt::format(" and {} more", format_count(alike.size() - 1)) : "";
-    texts.push_back(fmt::format("{}{} {}timed as a whole: {}", alike.front(), others,
-                                reason.second ? "in part " : "",
-                                why_whole(reason.first, alike.size(), run.info.settings)));
+    texts.push_back(fmt::format(
+        "{}{} {}timed as a whole: {}", alike.front(), others, reason.second ? "in part " : "",
+        why_whole(reason.first, reason.second, alike.size(), run.info.settings)));
   }
   return texts;
 }

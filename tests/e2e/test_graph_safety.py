@@ -180,6 +180,20 @@ def test_a_graph_has_its_kernels_timed_beside_one_that_does_not_end(gtime, made,
     assert gtime.report().row("b")["median_ns"] == pytest.approx(50 * US, abs=2 * US)
 
 
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("detour", ["warm_up", "urgent"])
+def test_the_placeholder_is_kept_for_a_graph_that_gets_to_a_sample(gtime, detour):
+    gtime.run(gtime.graph_scenario("detour_beside_long_kernel", detour))
+    assert gtime.report().row("b")["median_ns"] == pytest.approx(50 * US, abs=2 * US)
+
+
+@pytest.mark.simulator_only
+def test_making_the_placeholder_waits_for_no_other_gpu(gtime):
+    command = gtime.graph_scenario("first_launch_behind_other_gpu")
+    gtime.run(command, env={"CUDA_SIM_INSTANTIATION_WAITS": 1})
+    assert gtime.report().kernel_launches() == {"behind": 1}
+
+
 def test_a_graph_is_instrumented_when_the_program_waits_if_the_gpu_is_busy_otherwise(gtime):
     gtime.run(gtime.graph_scenario("never_idle_at_a_replay"))
     assert gtime.report().row("a")["median_ns"] == pytest.approx(20 * US, abs=2 * US)

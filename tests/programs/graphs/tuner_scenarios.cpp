@@ -111,5 +111,28 @@ SCENARIO(beside_long_kernel) {
   fixture.finish();
 }
 
+// 300 replays of a, b while such a kernel runs, after a `warm_up` graph or on an `urgent` stream.
+SCENARIO(detour_beside_long_kernel) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b"});
+  CUstream stream = fixture.stream();
+  CUgraphExec executable = nullptr;
+  if (arguments.at(0) == "urgent") {
+    CHECK(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, -1));
+    executable = instantiate_and_destroy(build(model));
+  }
+  launch(load_kernel("long"), kLongKernelNs, create_stream());
+  if (executable == nullptr) {
+    Model warm_up = fixture.line_of({"c"});
+    fixture.replay(instantiate_and_destroy(build(warm_up)), warm_up, 1);
+    executable = instantiate_and_destroy(build(model));
+  }
+  for (int done = 0; done < 300; ++done) {
+    CHECK(cuGraphLaunch(executable, stream));
+    CHECK(cuStreamSynchronize(stream));
+  }
+  finish_long_kernels();
+}
+
 }  // namespace
 }  // namespace gtime::programs
