@@ -208,10 +208,12 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
                                 static_cast<double>(pairs.calibration().empty_pair_ns))};
   const NodeSubmission submission = note_submission(replay);
 
-  const size_t first = polled.timed.size();
+  std::vector<ReplayWeights::RowTime> sample;
   std::vector<bool> is_long(markers.brackets.size());
   int64_t began_ns = INT64_MAX;
+  int64_t ended_ns = 0;
   int64_t kernels_ns = 0;
+  bool is_stalled = false;
   for (const Replay::Node& node : replay.nodes) {
     const NodeBracket& bracket = *markers.brackets[node.index];
     const std::vector<int64_t>& times_ns = bracket.has_events ? *events_ns : *stamps_ns;
@@ -222,7 +224,7 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
     if (bracket.has_events && start_ns < submission.ended_ns) {
       if (submission.was_held_up) {
         polled.lost.push_back({node.row, Reason::stalled});
-        replay.times->was_stalled = true;
+        is_stalled = true;
         continue;
       }
       time.error_ns +=
@@ -238,20 +240,26 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
                             .has_own_call = false,
                             .method = bracket.has_events ? Method::event_pair : Method::stamps,
                             .error_ns = time.error_ns});
+    sample.push_back({node.row, time.duration_ns});
     is_long[node.index] = time.duration_ns >= kLongKernelNs;
     began_ns = std::min(began_ns, start_ns);
-    outcome.ended_ns = std::max(outcome.ended_ns, start_ns + raw_ns);
+    ended_ns = std::max(ended_ns, start_ns + raw_ns);
     kernels_ns += node.transfer ? 0 : time.duration_ns;
   }
-  weights_.add_sample(replay.times, replay.earlier_replays, std::span(polled.timed).subspan(first),
-                      polled);
-  if (polled.timed.size() == first) return;
-  const int64_t whole_ns =
-      replay.whole ? replay.whole->duration_ns : outcome.ended_ns - began_ns - markers.added_ns;
-  outcome.ended_ns = std::min(outcome.ended_ns, monotonic_now_ns());
-  replay.times->note_sample(whole_ns, std::move(is_long));
-  if (!markers.has_branches)
-    outcome.besides_kernels_ns = std::max<int64_t>(0, whole_ns - kernels_ns);
+  outcome.ended_ns = std::min(std::max(outcome.ended_ns, ended_ns), monotonic_now_ns());
+  if (is_stalled) replay.times->was_stalled = true;
+  if (!is_stalled && !sample.empty()) {
+    const int64_t whole_ns = std::max<int64_t>(
+        0, replay.whole ? replay.whole->duration_ns : ended_ns - began_ns - markers.added_ns);
+    replay.times->note_sample(whole_ns, std::move(is_long));
+    // Reports check the samples against all replays' whole times, by one of these.
+    if (markers.has_branches) {
+      sample.push_back({call.row, whole_ns});
+    } else {
+      outcome.besides_kernels_ns = std::max<int64_t>(0, whole_ns - kernels_ns);
+    }
+  }
+  weights_.add_sample(replay.times, replay.earlier_replays, sample, polled);
 }
 
 void ReplayReader::abandon(Reason reason, PollResult& polled) {

@@ -55,15 +55,15 @@ void ReplayWeights::Sample::extend(uint64_t replay, PollResult& polled) {
 }
 
 void ReplayWeights::add_sample(const std::shared_ptr<ReplayTimes>& graph, uint64_t earlier_replays,
-                               std::span<const PollResult::Timed> kernels, PollResult& polled) {
+                               std::span<const RowTime> times, PollResult& polled) {
   const auto [entry, is_first] = samples_.try_emplace(graph);
   Sample& sample = entry->second;
   if (!is_first) sample.extend(earlier_replays, polled);
   sample = {.from_replay = sample.to_replay, .to_replay = sample.to_replay};
-  for (const PollResult::Timed& kernel : kernels) {
-    Sample::Row& row = sample.rows[kernel.entry.row];
+  for (const RowTime& time : times) {
+    Sample::Row& row = sample.rows[time.row];
     ++row.launches;
-    row.sum_ns += kernel.entry.duration_ns;
+    row.sum_ns += time.ns;
   }
   sample.extend(std::max(earlier_replays, sample.to_replay) + 1, polled);
 }

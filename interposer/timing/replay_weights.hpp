@@ -44,12 +44,17 @@ struct ReplayTimes {
 // when the graph's whole time changes. Not thread-safe.
 class ReplayWeights {
  public:
+  struct RowTime {
+    uint32_t row = 0;
+    int64_t ns = 0;
+  };
+
   void watch(uint32_t graph_row, const std::shared_ptr<ReplayTimes>& graph);
   void notice_changes(std::span<const PollResult::Timed> readings);
 
-  // `earlier_replays` came before the one in which these kernels were timed.
+  // `earlier_replays` came before the one in which these times were read.
   void add_sample(const std::shared_ptr<ReplayTimes>& graph, uint64_t earlier_replays,
-                  std::span<const PollResult::Timed> kernels, PollResult& polled);
+                  std::span<const RowTime> times, PollResult& polled);
   // Gives the latest samples the replays that have followed them.
   void catch_up(PollResult& polled);
 

@@ -45,6 +45,8 @@ def test_nor_is_it_where_the_replay_is_a_sample(gtime, control, timing):
     report = gtime.report()
     assert report.graph("graph #1")["untimed"].get("stalled", 0) > 0
     assert report.row("a")["max_ns"] < STALL_NS / 2
+    gaps = re.search(r"~(\S+ \S+) of their (\S+ \S+) is in copies and gaps", gtime.table())
+    assert gaps is None or gaps[1] != gaps[2]
 
 
 @pytest.mark.simulator_only

@@ -158,6 +158,31 @@ def test_a_change_in_a_graphs_time_brings_a_sample_that_stands_for_the_rest(gtim
     assert 0.6 * true_ns < a["total_ns"] < 1.05 * true_ns
 
 
+@pytest.mark.parametrize("scenario", ["slow_start 2000 line", "slow_start 200 branches"])
+def test_slow_replays_before_the_first_sample_keep_their_time_and_are_warned_of(gtime, scenario):
+    report = run(gtime, scenario)
+    assert report.row("graph #1")["total_ns"] == near(120 * 1980 * US, 0.15)
+    assert report.row("a")["total_ci95_ns"] is None
+    assert "unlike its others" in " ".join(gtime.table().split())
+
+
+def test_samples_of_a_steady_graph_with_branches_keep_their_interval(gtime):
+    report = run(gtime, "branches 400")
+    assert report.row("graph #1")["total_ns"] == 0
+    assert report.row("head")["total_ci95_ns"] is not None
+
+
+def test_the_end_of_the_primary_context_leaves_another_contexts_graphs_timed(gtime):
+    assert_lengths(run(gtime, "outlives_primary_context"))
+
+
+def test_identical_runs_have_their_first_sample_in_the_same_replay(gtime):
+    def has_sample():
+        return run(gtime, "chain 160", "--overwrite").graph("graph #1")["instrumented"] > 0
+
+    assert len({has_sample() for _ in range(6)}) == 1
+
+
 def test_excluding_all_its_kernels_leaves_a_graph_no_time(gtime):
     report = run(gtime, "churn 1", "--exclude", "^[ab]$")
     assert (report["total_ns"], report.row("graph #1")["total_ns"]) == (None, 0)

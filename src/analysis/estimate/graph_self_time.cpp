@@ -5,8 +5,7 @@
 namespace gtime {
 namespace {
 
-// A lower bound of the mean that the slowest tenth does not move: on an idle stream, a replay's
-// reading includes any delay of the host.
+// A mean that the slowest tenth does not move.
 double min_mean_ns(const Distribution& times) {
   constexpr int kSlices = 10;
   double sum_ns = 0;
@@ -16,25 +15,42 @@ double min_mean_ns(const Distribution& times) {
   return sum_ns / kSlices;
 }
 
+// The most of the replays' time that can be delays of the host, on an idle stream. Longer ones are
+// stalls, which are in no reading, and the first launch may have one of its own.
+double host_delays_ns(const GraphTimes& graph) {
+  constexpr double kFirstLaunchNs = 10e6;
+  constexpr double kEachReplayNs = 25'000;
+  const auto replays = static_cast<double>(graph.replays);
+  return std::min(graph.whole.value().total_ns - replays * min_mean_ns(graph.replay_times),
+                  kFirstLaunchNs + kEachReplayNs * replays);
+}
+
+// What all replays would have taken if they were like the samples.
+std::optional<double> sampled_whole_ns(const GraphTimes& graph) {
+  const auto replays = static_cast<double>(graph.replays);
+  if (graph.besides_kernels.weight > 0)
+    return graph.kernels.value().total_ns + replays * graph.besides_kernels.mean_ns();
+  if (graph.sampled_wholes.weight == 0) return std::nullopt;
+  return replays * graph.sampled_wholes.sum_ns / graph.sampled_wholes.weight;
+}
+
 double unexplained_ns(const GraphTimes& graph) {
-  // What the readings themselves can differ by.
+  // What the readings themselves can differ by. Among branches, it is not known which markers
+  // lengthen a sample.
   constexpr double kShareOfWhole = 0.1;
   constexpr double kEachReplayNs = 10'000;
-  constexpr double kEachKernelNs = 500;
-  if (graph.has_unknown() || graph.is_cut_short || !graph.kernels.is_estimated() ||
-      graph.besides_kernels.weight == 0 || graph.whole.launches() != graph.replays) {
+  const double each_kernel_ns = graph.besides_kernels.weight > 0 ? 500 : 3'000;
+  const std::optional<double> sampled_ns = sampled_whole_ns(graph);
+  if (!sampled_ns || graph.has_unknown() || graph.is_cut_short || !graph.kernels.is_estimated() ||
+      graph.whole.launches() != graph.replays) {
     return 0;
   }
-  const auto replays = static_cast<double>(graph.replays);
   const TimeTotal::Value whole = graph.whole.value();
-  const double sampled_ns =
-      graph.kernels.value().total_ns + replays * graph.besides_kernels.mean_ns();
-  const double margin_ns = kShareOfWhole * sampled_ns + whole.sampling_ns.value_or(0) +
-                           kEachReplayNs * replays +
-                           kEachKernelNs * static_cast<double>(graph.kernel_launches);
-  const bool is_unlike = sampled_ns > whole.total_ns + margin_ns ||
-                         sampled_ns < replays * min_mean_ns(graph.replay_times) - margin_ns;
-  return is_unlike ? whole.total_ns - sampled_ns : 0;
+  const double margin_ns = kShareOfWhole * *sampled_ns + whole.sampling_ns.value_or(0) +
+                           kEachReplayNs * static_cast<double>(graph.replays) +
+                           each_kernel_ns * static_cast<double>(graph.kernel_launches);
+  const double excess_ns = whole.total_ns - *sampled_ns;
+  return excess_ns < -margin_ns || excess_ns > margin_ns + host_delays_ns(graph) ? excess_ns : 0;
 }
 
 }  // namespace
@@ -62,6 +78,7 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     graph.besides_kernels.merge(row.totals->besides_kernels);
     if (row.is_graph()) {
       graph.replay_times.merge(*row.times);
+      graph.sampled_wholes.merge(row.totals->sample_means);
       graph.has_whole_reason = graph.has_whole_reason || !row.totals->whole_reason.empty();
       graph.filtered_replays += row.untimed()[Reason::name_filter];
       const Variables& settings = row.process->info.settings;

@@ -18,7 +18,8 @@ struct GraphTimes {
   uint64_t unknown_launches = 0;
   uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
   bool has_uncounted = false;     // launches of kernels that no filter leaves out
-  MeanAndMax besides_kernels;
+  MeanAndMax besides_kernels;     // without branches
+  SampleMeans sampled_wholes;     // with them
   bool has_whole_reason = false;  // other than too few replays
   bool was_asked_for = false;     // by an --include that its name matches
   bool is_cut_short = false;      // by --skip or --max-timed, unlike the graph's own row

@@ -60,7 +60,7 @@ void PooledReadings::add_to(TimeTotal& total, const RunRow& row) const {
   total.add_doubts(row.doubts().scaled_to(row.times->count));
   total.add_doubts((shape.times.count > 0 ? shape.doubts : kernel.doubts).scaled_to(estimated));
   ReadingSources sources{*row.times, shape.times, kernel.rare_shapes, kernel.all};
-  if (shape.samples.samples > 0 && shape.times.count > 0) {
+  if (!row.is_graph() && shape.samples.samples > 0 && shape.times.count > 0) {
     sources.samples = &shape.samples;
     sources.offset_ns = shape.times.mean_ns() - static_cast<double>(shape.corrected_sum_ns) /
                                                     static_cast<double>(shape.times.weight);

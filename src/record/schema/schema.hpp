@@ -358,7 +358,7 @@ struct RowTotals {
   MeanAndMax delays;          // from the call's start to the kernel's
   uint64_t load_ns = 0;       // loading the kernel's code, at first launches
   uint64_t programmatic = 0;  // launches that may overlap the kernel before them
-  SampleMeans sample_means;   // within a graph
+  SampleMeans sample_means;   // within a graph; for one with branches, of its whole time
   // In a graph's row.
   uint64_t instrumented = 0;   // replays in which its kernels were timed
   MeanAndMax besides_kernels;  // the rest of such a replay, if the graph has no branches

@@ -167,6 +167,21 @@ SCENARIO(slowing) {
   fixture.finish();
 }
 
+// 120 replays of a, 100 times as long as usual, and b; then REPLAYS with a as usual. The two are in
+// a `line` or in `branches`.
+SCENARIO(slow_start) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "b"});
+  if (arguments.at(1) == "branches") model[1] = fixture.separate_line_of({"b"}).front();
+  model[0].duration_ns *= 100;
+  CUgraphExec executable = instantiate(build(model));
+  fixture.replay(executable, model, 120);
+  model[0].duration_ns /= 100;
+  CHECK(set_in_executable(executable, model[0]));
+  fixture.replay(executable, model, number_at(arguments, 0));
+  fixture.finish();
+}
+
 // Its address is never taken, so that the program starts on a driver that lacks it.
 CUresult call_future_setter(const std::string& route, CUgraphExec executable, CUgraphNode node,
                             const CUDA_KERNEL_NODE_PARAMS* kernel) {
