@@ -47,7 +47,12 @@ struct NodeSubmission {
 NodeSubmission note_submission(const Replay& replay) {
   const int64_t call_ns = replay.call.call_ns;
   RecentReadings& calls = replay.times->calls;
-  if (calls.count() == 0) calls.add(kFirstCallNs + kUsualSubmissionNs * replay.markers->events);
+  if (calls.count() == 0) {
+    const bool may_wait = std::ranges::any_of(replay.nodes, [](const Replay::Node& node) {
+      return node.transfer && node.transfer->may_wait;
+    });
+    calls.add(may_wait ? call_ns : kFirstCallNs + kUsualSubmissionNs * replay.markers->events);
+  }
   const int64_t usual_ns = calls.median_ns();
   calls.add(call_ns);
   return {.ended_ns = replay.call.call_start_ns + call_ns,
