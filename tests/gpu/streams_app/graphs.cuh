@@ -174,24 +174,10 @@ void graph_branches(int branches) {
 }
 
 void graph_chain(int) {
-  constexpr int kLinks = 20;
-  load(chain_link);
+  const Chain links(20);
   Streams streams(1);
-  Span* recorded = nullptr;
-  CHECK(cudaMalloc(&recorded, kLinks * sizeof(Span)));
-  cudaLaunchAttribute dependent{};
-  dependent.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  dependent.val.programmaticStreamSerializationAllowed = 1;
-  Graph(streams[0], [&] {
-    for (int i = 0; i < kLinks; ++i)
-      launch_with(dependent, 1, 1, streams[0], chain_link, recorded + i);
-  }).replay();
-  std::vector<Span> spans(kLinks);
-  CHECK(cudaMemcpy(spans.data(), recorded, kLinks * sizeof(Span), cudaMemcpyDeviceToHost));
-  CHECK(cudaFree(recorded));
-  int overlaps = 0;
-  for (int i = 1; i < kLinks; ++i) overlaps += spans[i].begin_ns < spans[i - 1].end_ns;
-  print("overlapping", overlaps / (kLinks - 1.0));
+  Graph(streams[0], [&] { links.launch(streams[0]); }).replay();
+  print("overlapping", overlapping_share(links.spans()));
 }
 
 // On a stream of high priority.

@@ -65,27 +65,50 @@ __global__ void chain_link(Span* span) {
   *span = {begin_ns, now_ns()};
 }
 
+class Chain {
+ public:
+  explicit Chain(int links) : links_(links) {
+    load(chain_link);
+    CHECK(cudaMalloc(&recorded_, links * sizeof(Span)));
+  }
+  Chain(const Chain&) = delete;
+  ~Chain() { cudaFree(recorded_); }
+
+  void launch(cudaStream_t stream) const {
+    cudaLaunchAttribute dependent{};
+    dependent.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    dependent.val.programmaticStreamSerializationAllowed = 1;
+    for (int i = 0; i < links_; ++i)
+      launch_with(dependent, 1, 1, stream, chain_link, recorded_ + i);
+  }
+  std::vector<Span> spans() const {
+    std::vector<Span> spans(links_);
+    CHECK(cudaMemcpy(spans.data(), recorded_, links_ * sizeof(Span), cudaMemcpyDeviceToHost));
+    return spans;
+  }
+
+ private:
+  int links_;
+  Span* recorded_ = nullptr;
+};
+
+double overlapping_share(const std::vector<Span>& spans) {
+  int overlaps = 0;
+  for (size_t i = 1; i < spans.size(); ++i) overlaps += spans[i].begin_ns < spans[i - 1].end_ns;
+  return overlaps / (static_cast<double>(spans.size()) - 1);
+}
+
 void chain(int) {
   constexpr int kLinks = 1000;
-  load(chain_link);
+  const Chain links(kLinks);
   Streams streams(1);
-  Span* recorded = nullptr;
-  CHECK(cudaMalloc(&recorded, kLinks * sizeof(Span)));
-  cudaLaunchAttribute dependent{};
-  dependent.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  dependent.val.programmaticStreamSerializationAllowed = 1;
   const auto start = Clock::now();
-  for (int i = 0; i < kLinks; ++i)
-    launch_with(dependent, 1, 1, streams[0], chain_link, recorded + i);
+  links.launch(streams[0]);
   synchronize();
   print("wall_ms", ms_since(start));
 
-  std::vector<Span> spans(kLinks);
-  CHECK(cudaMemcpy(spans.data(), recorded, kLinks * sizeof(Span), cudaMemcpyDeviceToHost));
-  CHECK(cudaFree(recorded));
-  int overlaps = 0;
-  for (int i = 1; i < kLinks; ++i) overlaps += spans[i].begin_ns < spans[i - 1].end_ns;
+  const std::vector<Span> spans = links.spans();
   print("launches", kLinks);
-  print("overlapping", overlaps / (kLinks - 1.0));
+  print("overlapping", overlapping_share(spans));
   print("link_us", (spans.back().end_ns - spans.front().end_ns) / 1e3 / (kLinks - 1));
 }
