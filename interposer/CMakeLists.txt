@@ -101,7 +101,7 @@ set_source_files_properties(cuda/hooks.cpp hip/hooks.cpp PROPERTIES SKIP_UNITY_B
 if(GTIME_CUDA)
   gtime_folder(cuda OBJECT
     SOURCES driver.cpp graph_editor.cpp graph_reader.cpp hooks.cpp nvtx.cpp nvtx_names.cpp
-            stamp_support.cpp transfer_hooks.cpp unknown_calls.cpp
+            stamp_kernels.cpp stamp_support.cpp transfer_hooks.cpp unknown_calls.cpp
     USES gtime_hooks deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)

@@ -1,10 +1,10 @@
 #include "correction/stamp_calibrator.hpp"
 
-#include "vendor/stamp_kernels.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
+#include "vendor/stamp_kernels.hpp"
 
 namespace gtime {
 namespace {

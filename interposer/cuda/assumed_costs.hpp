@@ -12,7 +12,6 @@ inline constexpr AssumedCosts kAssumedCosts{.excess_when_busy = 2.1,
                                             .excess_when_idle = 1,
                                             .blocking_call = 6.5,
                                             .excess_in_graph = 2.05,
-
                                             .front_end_gap = 4.4,
                                             .bus_delay = 1.15,
                                             .empty_pair_ns = 1290,

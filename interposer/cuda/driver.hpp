@@ -79,7 +79,7 @@ class Driver final : public Vendor {
   NodeHandle captured_node(StreamHandle stream) override;
   size_t create_events(ContextHandle context, std::span<EventHandle> events,
                        EventKind kind) override;
-  std::optional<StampModule> load_stamp_kernels(ContextHandle context, size_t slots) override;
+  std::optional<StampModule> load_stamp_kernels(ContextHandle context, size_t slot_count) override;
   bool launch_stamp_kernel(const StampModule& module, StampKernel kernel, StampSlot* slot,
                            StreamHandle stream) override;
   bool has_timing(EventHandle event) override;
