@@ -99,23 +99,21 @@ constexpr auto on_context_command = [](auto real, auto... arguments) {
   return real(arguments...);
 };
 
-template <class Real>
-CUresult after_wait(const Real& real, CUresult result) {
-  Driver* driver = result == CUDA_SUCCESS ? real.vendor() : nullptr;
-  if (driver != nullptr) instrument_waiting_graphs(*driver);
+inline CUresult after_wait(CUresult result) {
+  if (result == CUDA_SUCCESS) instrument_waiting_graphs();
   return result;
 }
 
 constexpr auto on_event_synchronize = [](auto real, CUevent event) {
   before_synchronize();
-  return after_wait(real, real(event));
+  return after_wait(real(event));
 };
 
 constexpr auto on_context_synchronize = [](auto real, auto... context) {
   before_synchronize();
   const CUresult result = real(context...);
   if (result == CUDA_SUCCESS) after_synchronize({});
-  return after_wait(real, result);
+  return after_wait(result);
 };
 
 template <NullStream Meaning>
@@ -123,7 +121,7 @@ constexpr auto on_stream_synchronize = [](auto real, CUstream stream) {
   before_synchronize();
   const CUresult result = real(stream);
   if (result == CUDA_SUCCESS) after_synchronize(stream_in<Meaning>(stream));
-  return after_wait(real, result);
+  return after_wait(result);
 };
 
 template <NullStream Meaning>

@@ -62,13 +62,18 @@ bool Instrumenter::is_usable(const Context& context) const {
          instrumented_->options.markers.has_stamps == context.stamps.can_be_nodes();
 }
 
-void Instrumenter::build(const Source& source, InstrumentedGraph::Options options) {
+void Instrumenter::try_build(const Source& source, InstrumentedGraph::Options options) {
   WorkHandle placeholder = nullptr;
   if (!is_context_idle(source.clone.editor, source.context)) {
     if (Generation::if_no_capture() && fits_placeholder(source, options))
       placeholder = source.context.stamps.take_placeholder();
     if (placeholder == nullptr) throw CannotInstrument{WholeReason::gpu_busy};
   }
+  build(source, std::move(options), placeholder);
+}
+
+void Instrumenter::build(const Source& source, InstrumentedGraph::Options options,
+                         WorkHandle placeholder) {
   reset();
   instrumented_ = std::make_shared<InstrumentedGraph>(
       source.clone, source.layout, std::move(options), placeholder, source.context, settings_);
@@ -81,18 +86,20 @@ void Instrumenter::build_ahead(const Source& source) {
   Context& context = source.context;
   if (settings_.graphs != GraphMode::every) {
     // The placeholder is kept for a graph that gets as far as a sample.
-    if (!is_context_idle(editor, context)) return;
-  } else if (!fits_placeholder(source, options)) {
+    if (is_context_idle(editor, context)) build(source, std::move(options));
+    return;
+  }
+  if (!fits_placeholder(source, options)) {
     // Its first replay is wanted too, and the program's own call might have waited as long.
     const int64_t began_ns = monotonic_now_ns();
     is_context_idle(editor, context, kLongestWaitsNs - context.waited_for_idle_ns);
     context.waited_for_idle_ns += monotonic_now_ns() - began_ns;
   }
-  build(source, std::move(options));
+  try_build(source, std::move(options));
 }
 
 void Instrumenter::build_if_needed(const Source& source) {
-  if (!is_usable(source.context)) build(source, options_for(source));
+  if (!is_usable(source.context)) try_build(source, options_for(source));
 }
 
 void Instrumenter::update(const Source& source) {
@@ -130,7 +137,7 @@ bool Instrumenter::prepare(const Source& source, StreamHandle stream, ReplayTime
   if (is_usable(source.context)) return true;
   // This is far quicker than asking about the context.
   if (!editor.is_idle(stream)) return false;
-  build(source, options_for(source));
+  try_build(source, options_for(source));
   return true;
 }
 

@@ -39,7 +39,10 @@ class Instrumenter {
  private:
   InstrumentedGraph::Options options_for(const Source& source) const;
   bool is_usable(const Context& context) const;
-  void build(const Source& source, InstrumentedGraph::Options options);
+  // On an idle context, or else with the placeholder.
+  void try_build(const Source& source, InstrumentedGraph::Options options);
+  void build(const Source& source, InstrumentedGraph::Options options,
+             WorkHandle placeholder = nullptr);
   void update(const Source& source);
   void overlap_stamps(const Source& source, StreamHandle stream, ReplayTimes& times);
 

@@ -42,6 +42,19 @@ void work_on_all(const Work& work) noexcept {
   }
 }
 
+// Builds an instrumented graph outside a sample, if the budget has time for it.
+template <class Build>
+void build_within(TimeBudget& budget, const Settings& settings, Context& context,
+                  const Build& build) {
+  const int64_t began_ns = monotonic_now_ns();
+  if (settings.graphs != GraphMode::every && !budget.has_time(began_ns)) return;
+  const RelaxedCaptureMode relaxed(context.vendor);
+  build();
+  const int64_t now_ns = monotonic_now_ns();
+  budget.spend(now_ns - began_ns, now_ns);
+  context.replays.add_cost(now_ns - began_ns);
+}
+
 }  // namespace
 
 void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept {
@@ -85,33 +98,22 @@ void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noex
   if (!context) return;
   follow(exec, [&](TrackedGraph& graph) {
     const Settings& settings = registry->settings;
-    const int64_t began_ns = monotonic_now_ns();
     if (graph.whole_reason() ||
-        (settings.graphs != GraphMode::every && !registry->build_budget.has_time(began_ns)) ||
-        MemoryReservation::is_nearly_full(MemoryReservation::kInstrumented, settings)) {
+        MemoryReservation::is_nearly_full(MemoryReservation::kInstrumented, settings))
       return;
-    }
-    const RelaxedCaptureMode relaxed(vendor);
-    graph.bind(context);
-    graph.instrument_ahead(*context);
-    const int64_t now_ns = monotonic_now_ns();
-    registry->build_budget.spend(now_ns - began_ns, now_ns);
-    context->replays.add_cost(now_ns - began_ns);
+    build_within(registry->build_budget, settings, *context, [&] {
+      graph.bind(context);
+      graph.instrument_ahead(*context);
+    });
   });
 }
 
-void instrument_waiting_graphs(Vendor& vendor) noexcept {
+void instrument_waiting_graphs() noexcept {
   GraphRegistry* registry = registry_unless_nested();
   if (registry == nullptr || !registry->has_waiting()) return;
   const auto instrument = [&](TrackedGraph& graph) {
-    const int64_t began_ns = monotonic_now_ns();
-    if (registry->settings.graphs != GraphMode::every && !registry->early_budget.has_time(began_ns))
-      return;
-    const RelaxedCaptureMode relaxed(vendor);
-    graph.instrument_if_needed();
-    const int64_t now_ns = monotonic_now_ns();
-    registry->early_budget.spend(now_ns - began_ns, now_ns);
-    graph.order.context()->replays.add_cost(now_ns - began_ns);
+    build_within(registry->early_budget, registry->settings, *graph.order.context(),
+                 [&] { graph.instrument_if_needed(); });
   };
   try {
     for (const GraphRegistry::Entry& entry : registry->take_waiting()) work_on(entry, instrument);

@@ -21,7 +21,7 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
 void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 
 // After the program has waited for the GPU, which may then be idle for once.
-void instrument_waiting_graphs(Vendor& vendor) noexcept;
+void instrument_waiting_graphs() noexcept;
 
 void after_node_update(WorkHandle exec, NodeHandle node, const std::optional<NodeInfo>& work,
                        const NodeChange& change) noexcept;
