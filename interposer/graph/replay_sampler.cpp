@@ -98,6 +98,15 @@ uint32_t ReplaySampler::note_sample() {
   return std::max(1U, std::exchange(since_sample_, 0));
 }
 
+void ReplaySampler::note_update() {
+  // Where updates come more often, the samples show how much they matter.
+  constexpr uint64_t kShortestGap = 8;
+  if (has_had_sample_) return;
+  const uint64_t replays = times->replays;
+  if (replays - std::exchange(replays_at_update_, replays) >= kShortestGap)
+    times->replays_before_update = replays;
+}
+
 void ReplaySampler::note_new_kernel() {
   if (waits_for_tuners_ && age_ < kLongestTuningAge) due_age_ = age_ + 0.75 + jitter_ / 2;
 }

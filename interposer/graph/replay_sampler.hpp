@@ -52,6 +52,8 @@ class ReplaySampler {
   void note_replay(int64_t replay_ns, bool is_included);
   // After that, for a sample. Returns the replays since the last, this one included.
   uint32_t note_sample();
+  // For any update of its kernels.
+  void note_update();
   // After an update. An autotuner may be trying its candidates in this one graph.
   void note_new_kernel();
   void note_change();
@@ -74,6 +76,7 @@ class ReplaySampler {
   double due_age_ = 0;
   std::optional<double> put_off_at_age_;
   double earned_ns_ = 0;  // since the last sample
+  uint64_t replays_at_update_ = 0;
   uint32_t early_gap_ = 0;
   uint32_t retry_gap_ = 0;
   uint32_t until_retry_ = 0;

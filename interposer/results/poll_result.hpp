@@ -50,6 +50,7 @@ struct PollResult {
     bool is_budgeted = false;
     uint32_t weight = 1;
     std::optional<int64_t> besides_kernels_ns;
+    uint64_t replays_before_update = 0;
     int64_t began_ns = 0;
     int64_t ended_ns = 0;
   };

@@ -45,6 +45,7 @@ void ResultBuffer::add(const PollResult& polled) {
   for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {
     RowTotals& row = batch_.totals[instrumented.row];
     ++row.instrumented;
+    row.replays_before_update += instrumented.replays_before_update;
     if (instrumented.besides_kernels_ns)
       row.besides_kernels.add(*instrumented.besides_kernels_ns, instrumented.weight);
   }

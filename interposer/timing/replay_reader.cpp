@@ -203,6 +203,7 @@ void ReplayReader::read(const Replay& replay, LaunchReader& pairs, PollResult& p
                                      .weight = replay.weight,
                                      .began_ns = call.call_start_ns - replay.preparing_ns,
                                      .ended_ns = call.call_start_ns + call.call_ns});
+  outcome.replays_before_update = replay.times->replays_before_update.exchange(0);
   std::optional<std::vector<int64_t>> stamps_ns = read_stamps(replay);
   const std::optional<std::vector<int64_t>> events_ns = read_events(replay, pairs);
   if (!stamps_ns || !events_ns) return lose_replay(replay, Reason::event_failed, polled);

@@ -28,6 +28,7 @@ struct ReplayTimes {
 
   std::atomic<int64_t> sample_ns = 0;  // the latest one's whole time; 0 until there is one
   std::atomic<uint64_t> replays = 0;
+  std::atomic<uint64_t> replays_before_update = 0;  // as in RowTotals, until that has them
   std::atomic<uint32_t> unread_instrumented = 0;
   std::atomic<bool> has_changed = false;  // its whole time, since the last sample
   std::atomic<bool> was_stalled = false;  // a sample, which lost some readings

@@ -166,6 +166,30 @@ def test_slow_replays_before_the_first_sample_keep_their_time_and_are_warned_of(
     assert "unlike its others" in " ".join(gtime.table().split())
 
 
+@pytest.mark.parametrize("replays", [300, 3000])
+def test_intervals_allow_for_the_replays_before_an_update_that_no_sample_preceded(gtime, replays):
+    report = run(gtime, f"traded_lengths 120 {replays}")
+    for name, before_us, after_us in [("a", 20, 200), ("d", 200, 20)]:
+        row = report.row(name)
+        true_ns = (120 * before_us + replays * after_us) * US
+        assert abs(row["total_ns"] - true_ns) < row["total_ci95_ns"]
+        assert row["reading_error_ns"] < 2 * 120 * 220 * US
+    # The whole time is measured, however the kernels shared it.
+    assert report["reading_error_ns"] < 0.03 * report["total_ns"]
+
+
+def test_a_filter_keeps_the_error_of_an_early_update(gtime):
+    row = run(gtime, "traded_lengths 120 3000", "--include", "^a$").row("a")
+    assert abs(row["total_ns"] - (120 * 20 + 3000 * 200) * US) < row["total_ci95_ns"]
+    assert row["reading_error_ns"] > 120 * 180 * US
+
+
+@pytest.mark.parametrize(("before", "flags"), [(1, []), (600, []), (120, ["--graphs", "every"])])
+def test_an_update_at_the_start_or_after_a_sample_adds_no_error(gtime, before, flags):
+    row = run(gtime, f"traded_lengths {before} 300", *flags).row("a")
+    assert row["reading_error_ns"] < 0.05 * row["total_ns"]
+
+
 def test_samples_of_a_steady_graph_with_branches_keep_their_interval(gtime):
     report = run(gtime, "branches 400")
     assert report.row("graph #1")["total_ns"] == 0

@@ -9,10 +9,17 @@ struct Estimator {
   explicit Estimator(RunRows rows) : pools(rows), graphs(rows, pools) {}
 
   void add_to(TimeTotal& total, const RunRow& row) const {
+    const uint64_t earlier_launches = total.launches();
     pools.add_to(total, row);
     // What a replay runs uncounted is still in that replay's time.
     if (row.totals->is_lower_bound && !row.is_within_graph()) total.mark_lower_bound();
-    if (row.is_within_graph() && graphs.of(row).has_unlike_samples()) total.drop_interval();
+    if (!row.is_within_graph()) return;
+    const GraphTimes& graph = graphs.of(row);
+    if (graph.has_unlike_samples()) total.drop_interval();
+    if (graph.before_update_ns > 0 && !row.is_transfer() && !row.is_raw()) {
+      total.add_part_of(row.graph, total.launches() - earlier_launches, graph.kernel_launches,
+                        graph.before_update_ns);
+    }
   }
 
   PooledReadings pools;

@@ -78,6 +78,7 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     graph.besides_kernels.merge(row.totals->besides_kernels);
     if (row.is_graph()) {
       graph.replay_times.merge(*row.times);
+      graph.replays_before_update += row.totals->replays_before_update;
       graph.sampled_wholes.merge(row.totals->sample_means);
       graph.has_whole_reason = graph.has_whole_reason || !row.totals->whole_reason.empty();
       graph.filtered_replays += row.untimed()[Reason::name_filter];
@@ -105,6 +106,10 @@ void GraphSelfTime::settle(GraphTimes& graph) {
   }
   const double whole_ns = graph.whole.value().total_ns;
   graph.unexplained_ns = unexplained_ns(graph);
+  // Among branches, the kernels add up to more than the whole.
+  graph.before_update_ns = std::max(whole_ns, graph.kernels.value().total_ns) *
+                           static_cast<double>(graph.replays_before_update) /
+                           static_cast<double>(std::max<uint64_t>(1, graph.replays));
   const double self_ns =
       graph.has_unknown() ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
   graph.self_share = self_ns > 0 ? self_ns / whole_ns : 0;

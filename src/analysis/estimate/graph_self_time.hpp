@@ -13,6 +13,7 @@ struct GraphTimes {
   uint64_t all_kernel_launches = 0;
   uint64_t replays = 0;  // this and the counts below it are within the range and the window
   uint64_t kernel_launches = 0;
+  uint64_t replays_before_update = 0;
   uint64_t filtered_launches = 0;  // by name
   uint64_t filtered_replays = 0;
   uint64_t unknown_launches = 0;
@@ -24,6 +25,7 @@ struct GraphTimes {
   bool was_asked_for = false;     // by an --include that its name matches
   bool is_cut_short = false;      // by --skip or --max-timed, unlike the graph's own row
   double unexplained_ns = 0;      // by which the replays took longer than the samples would have it
+  double before_update_ns = 0;    // which the kernels may have shared in any way
   // It is 0 if every kernel that the filters leave has a time, since the gaps and copies between
   // kernels are no kernel's time.
   double self_share = 1;

@@ -35,9 +35,10 @@ struct RunRow {
   // Raw readings claim nothing about the kernel's own time, and so have no error.
   ReadingDoubts doubts() const {
     ReadingDoubts own = ReadingDoubts::of(*totals);
-    if (times == &totals->raw_times) own.error_ns = 0;
+    if (is_raw()) own.error_ns = 0;
     return own;
   }
+  bool is_raw() const { return times == &totals->raw_times; }
   bool is_graph() const { return kernel.first == WorkKind::graph; }
   bool is_transfer() const { return gtime::is_transfer(kernel.first); }
   // Its launches that were outside the range or the window, or paused.

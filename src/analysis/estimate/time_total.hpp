@@ -35,6 +35,11 @@ class TimeTotal {
   // Those of the readings that some of the launches rest on, scaled to those launches.
   void add_doubts(const ReadingDoubts& doubts) { doubts_.merge(doubts); }
 
+  // For some of a graph's `all_launches`, if `unsplit_ns` of its time may be any kernel's. That is
+  // an error of this total until it has them all.
+  void add_part_of(const Kernel* graph, uint64_t launches, uint64_t all_launches,
+                   double unsplit_ns);
+
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }
 
@@ -77,11 +82,17 @@ class TimeTotal {
     double offset_ns = 0;
   };
 
+  struct Part {
+    uint64_t launches = 0;
+    double error_ns = 0;
+  };
+
   double timed_ns_ = 0;
   uint64_t launches_ = 0;
   uint64_t borrowed_ = 0;
   // Rows that share a sample share its error, so they are estimated together.
   std::map<const Distribution*, Untimed> untimed_;
+  std::map<const Kernel*, Part> parts_;
   Estimate from_own_rows_;
   ReadingDoubts doubts_;
   bool is_estimated_ = false;

@@ -99,6 +99,7 @@ void RowTotals::merge(const RowTotals& other) {
   error_ns += other.error_ns;
   concurrent_ns += other.concurrent_ns;
   is_lower_bound = is_lower_bound || other.is_lower_bound;
+  replays_before_update += other.replays_before_update;
 }
 
 void TimedEntry::add_to(RowTotals& row, uint64_t now_s) const {

@@ -372,6 +372,8 @@ struct RowTotals {
   uint64_t concurrent_ns = 0;
   // The GPU decides how often it runs, so `launches` may be short, or 0.
   bool is_lower_bound = false;
+  // In a graph's row. The update came before the first sample, so no sample ran the same work.
+  uint64_t replays_before_update = 0;
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }

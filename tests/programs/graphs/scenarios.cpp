@@ -182,6 +182,18 @@ SCENARIO(slow_start) {
   fixture.finish();
 }
 
+// BEFORE replays of a, d, and AFTER more in which the two have traded their lengths.
+SCENARIO(traded_lengths) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"a", "d"});
+  CUgraphExec executable = instantiate(build(model));
+  fixture.replay(executable, model, number_at(arguments, 0));
+  std::swap(model[0].duration_ns, model[1].duration_ns);
+  for (const Operation& operation : model) CHECK(set_in_executable(executable, operation));
+  fixture.replay(executable, model, number_at(arguments, 1));
+  fixture.finish();
+}
+
 // Its address is never taken, so that the program starts on a driver that lacks it.
 CUresult call_future_setter(const std::string& route, CUgraphExec executable, CUgraphNode node,
                             const CUDA_KERNEL_NODE_PARAMS* kernel) {
