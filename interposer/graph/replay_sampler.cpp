@@ -101,10 +101,15 @@ uint32_t ReplaySampler::note_sample() {
 void ReplaySampler::note_update() {
   // Where updates come more often, the samples show how much they matter.
   constexpr uint64_t kShortestGap = 8;
-  if (has_had_sample_) return;
   const uint64_t replays = times->replays;
-  if (replays - std::exchange(replays_at_update_, replays) >= kShortestGap)
+  const uint64_t gap = replays - std::exchange(replays_at_update_, replays);
+  if (gap < kShortestGap) return;
+  if (!has_had_sample_) {
     times->replays_before_update = replays;
+  } else if (2 * gap > replays) {
+    // Time may move between kernels, which the whole time would not show.
+    times->has_changed = true;
+  }
 }
 
 void ReplaySampler::note_new_kernel() {

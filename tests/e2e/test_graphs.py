@@ -178,6 +178,13 @@ def test_intervals_allow_for_the_replays_before_an_update_that_no_sample_precede
     assert report["reading_error_ns"] < 0.03 * report["total_ns"]
 
 
+@pytest.mark.parametrize("replays", [5, 15])
+def test_an_update_after_many_replays_brings_a_sample(gtime, replays):
+    row = run(gtime, f"traded_lengths 3000 {replays}").row("a")
+    assert row["max_ns"] == near(200 * US)
+    assert abs(row["total_ns"] - (3000 * 20 + replays * 200) * US) < row["total_ci95_ns"]
+
+
 def test_a_filter_keeps_the_error_of_an_early_update(gtime):
     row = run(gtime, "traded_lengths 120 3000", "--include", "^a$").row("a")
     assert abs(row["total_ns"] - (120 * 20 + 3000 * 200) * US) < row["total_ci95_ns"]
