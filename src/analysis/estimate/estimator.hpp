@@ -17,8 +17,8 @@ struct Estimator {
     const GraphTimes& graph = graphs.of(row);
     if (graph.has_unlike_samples()) total.drop_interval();
     if (graph.before_update_ns > 0 && !row.is_transfer() && !row.is_raw()) {
-      total.add_part_of(row.graph, total.launches() - earlier_launches, graph.kernel_launches,
-                        graph.before_update_ns);
+      total.add_graph_error(row.graph, total.launches() - earlier_launches, graph.kernel_launches,
+                            graph.before_update_ns);
     }
   }
 

@@ -105,13 +105,13 @@ void GraphSelfTime::settle(GraphTimes& graph) {
     return;
   }
   const double whole_ns = graph.whole.value().total_ns;
+  const double kernels_ns = graph.kernels.value().total_ns;
   graph.unexplained_ns = unexplained_ns(graph);
   // Among branches, the kernels add up to more than the whole.
-  graph.before_update_ns = std::max(whole_ns, graph.kernels.value().total_ns) *
+  graph.before_update_ns = std::max(whole_ns, kernels_ns) *
                            static_cast<double>(graph.replays_before_update) /
                            static_cast<double>(std::max<uint64_t>(1, graph.replays));
-  const double self_ns =
-      graph.has_unknown() ? whole_ns - graph.kernels.value().total_ns : graph.unexplained_ns;
+  const double self_ns = graph.has_unknown() ? whole_ns - kernels_ns : graph.unexplained_ns;
   graph.self_share = self_ns > 0 ? self_ns / whole_ns : 0;
   if (!graph.has_unknown() || graph.besides_kernels.weight > 0) return;
   // Branches overlap, so their kernels' times leave too little of the whole.

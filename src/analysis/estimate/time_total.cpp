@@ -45,12 +45,12 @@ void TimeTotal::add_row(const ReadingSources& sources, const ReasonCounts& untim
   alike.lost += lost;
 }
 
-void TimeTotal::add_part_of(const Kernel* graph, uint64_t launches, uint64_t all_launches,
-                            double unsplit_ns) {
+void TimeTotal::add_graph_error(const Kernel* graph, uint64_t launches, uint64_t all_launches,
+                                double error_ns) {
   if (launches == 0) return;
-  Part& part = parts_[graph];
+  GraphError& part = graph_errors_[graph];
   part.launches += launches;
-  part.error_ns = part.launches < all_launches ? unsplit_ns : 0;
+  part.error_ns = part.launches < all_launches ? error_ns : 0;
 }
 
 TimeTotal::Value TimeTotal::value() const {
@@ -66,7 +66,7 @@ TimeTotal::Value TimeTotal::value() const {
   const bool has_interval = all_by_chance_ && 10 * borrowed_ <= launches_;
   const double total_ns = timed_ns_ + estimate.total_ns();
   double error_ns = doubts_.error_ns;
-  for (const auto& [graph, part] : parts_) error_ns += part.error_ns;
+  for (const auto& [graph, part] : graph_errors_) error_ns += part.error_ns;
   return {total_ns, has_interval ? estimate.ci95_ns() : std::nullopt, error_ns,
           doubts_.concurrent_share() * total_ns};
 }

@@ -35,10 +35,10 @@ class TimeTotal {
   // Those of the readings that some of the launches rest on, scaled to those launches.
   void add_doubts(const ReadingDoubts& doubts) { doubts_.merge(doubts); }
 
-  // For some of a graph's `all_launches`, if `unsplit_ns` of its time may be any kernel's. That is
-  // an error of this total until it has them all.
-  void add_part_of(const Kernel* graph, uint64_t launches, uint64_t all_launches,
-                   double unsplit_ns);
+  // For some of a graph's `all_launches`, if `error_ns` of its time may be any kernel's. It cancels
+  // once this total has them all.
+  void add_graph_error(const Kernel* graph, uint64_t launches, uint64_t all_launches,
+                       double error_ns);
 
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }
@@ -82,7 +82,7 @@ class TimeTotal {
     double offset_ns = 0;
   };
 
-  struct Part {
+  struct GraphError {
     uint64_t launches = 0;
     double error_ns = 0;
   };
@@ -92,7 +92,7 @@ class TimeTotal {
   uint64_t borrowed_ = 0;
   // Rows that share a sample share its error, so they are estimated together.
   std::map<const Distribution*, Untimed> untimed_;
-  std::map<const Kernel*, Part> parts_;
+  std::map<const Kernel*, GraphError> graph_errors_;
   Estimate from_own_rows_;
   ReadingDoubts doubts_;
   bool is_estimated_ = false;
