@@ -49,6 +49,8 @@ void ReplayScope::look_up() {
   cached_ = *cached;
   context_ = cached->local_pool->context;
   if (!graph_) return;
+  sample_phase_ =
+      graph_->sampler.has_had_sample() ? SamplePhase::since_first : SamplePhase::before_first;
   const GraphCounters& counters = graph_->counters(*thread_, cached_);
   if (graph_->whole_reason() || !counters.has_admitted()) return;
   graph_->bind(context_);
@@ -136,6 +138,7 @@ bool ReplayScope::prepare_sample() {
 
 Launch ReplayScope::launch() const {
   Launch launch = launch_;
+  launch.sample_phase = sample_ ? SamplePhase::since_first : sample_phase_;
   if (!sample_) return launch;
   launch.added_ns = static_cast<int32_t>(std::min<int64_t>(sample_->markers->added_ns, INT32_MAX));
   launch.replay = sample_->number;

@@ -57,6 +57,7 @@ class ReplayScope {
   std::shared_ptr<Context> context_;
   std::shared_ptr<InstrumentedGraph> instrumented_;
   std::optional<Replay> sample_;
+  SamplePhase sample_phase_ = SamplePhase::none;
 };
 
 // Launches a graph with `call(exec)`, instrumented or not, and accounts for it and its kernels.

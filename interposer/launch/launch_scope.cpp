@@ -123,6 +123,7 @@ void LaunchScope::describe(TimedLaunch& timed) const {
       .range_visits = thread_->origins.range_visits(),
       .blocks = launch_.kind == WorkKind::kernel ? blocks_of(launch_.shape) : 0,
       .stream = static_cast<uint16_t>(cached_->stream),
+      .sample_phase = launch_.sample_phase,
       .added_ns = launch_.added_ns,
       .replay = launch_.replay,
       .staging = {launch_.is_staged ? staged_mib_of(launch_.bytes) : uint8_t{0},

@@ -36,9 +36,10 @@ struct LaunchFacts {
   int32_t thread = 0;
   uint32_t weight = 1;
   uint32_t range_visits = 0;
-  uint32_t blocks = 0;   // of a kernel
-  uint16_t stream = 0;   // there are fewer ids than this holds
-  int32_t added_ns = 0;  // these two are as in Launch
+  uint32_t blocks = 0;                           // of a kernel
+  uint16_t stream = 0;                           // there are fewer ids than this holds
+  SamplePhase sample_phase = SamplePhase::none;  // these three are as in Launch
+  int32_t added_ns = 0;
   uint32_t replay = 0;
   Staging staging;
   Submission submission = Submission::at_end_of_call;

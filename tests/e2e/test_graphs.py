@@ -178,6 +178,25 @@ def test_intervals_allow_for_the_replays_before_an_update_that_no_sample_precede
     assert report["reading_error_ns"] < 0.03 * report["total_ns"]
 
 
+@pytest.mark.parametrize(("before_us", "after_us"), [(200, 20), (20, 200)])
+@pytest.mark.parametrize("replays", [200, 800])
+def test_intervals_allow_for_a_small_change_before_the_first_sample(
+    gtime, before_us, after_us, replays
+):
+    report = run(gtime, f"early_change {before_us} {after_us} {replays}")
+    row = report.row("a")
+    true_ns = (120 * before_us + replays * after_us) * US
+    assert abs(row["total_ns"] - true_ns) < row["total_ci95_ns"]
+    assert row["reading_error_ns"] < 2 * 120 * 180 * US
+    true_ns += (120 + replays) * 2000 * US
+    assert abs(report["total_ns"] - true_ns) < report["total_ci95_ns"]
+
+
+def test_a_steady_graph_has_no_such_allowance(gtime):
+    row = run(gtime, "early_change 200 200 200").row("a")
+    assert row["reading_error_ns"] < 0.05 * row["total_ns"]
+
+
 @pytest.mark.parametrize("replays", [5, 15])
 def test_an_update_after_many_replays_brings_a_sample(gtime, replays):
     row = run(gtime, f"traded_lengths 3000 {replays}").row("a")

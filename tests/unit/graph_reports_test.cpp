@@ -75,6 +75,32 @@ TEST_F(GraphWork, CopiesAreEstimatedFromTheirGraphAndShareALineWithDirectOnes) {
   EXPECT_EQ(filtered_summary("copy").graphs.at(0).replays.besides_kernels_ns, 10'000'000);
 }
 
+class EarlyReplays : public GraphWork {
+ protected:
+  // 40 replays came before the first sample: the first, and 39 of `early_ns`.
+  double error_ns(uint64_t first_ns, uint64_t early_ns, uint64_t slower_later_replays = 0) {
+    add_sampled_graph();
+    RowTotals& graph = update_.totals[kGraph];
+    graph.before_sample.add(first_ns);
+    graph.before_sample.add(early_ns, 39);
+    graph.since_sample.add(1'100'000, 60 - slower_later_replays);
+    graph.since_sample.add(1'200'000, slower_later_replays);
+    return row_named(json(), "k").at("reading_error_ns");
+  }
+};
+
+TEST_F(EarlyReplays, AddTheirDifferenceToTheErrorDespiteALateOutlier) {
+  EXPECT_NEAR(error_ns(1'160'000, 1'160'000, 1), 40 * (60'000 + 21'600), 40 * 5'000);
+}
+
+TEST_F(EarlyReplays, AddNothingForASlowFirstLaunch) {
+  EXPECT_EQ(error_ns(9'000'000, 1'100'000), 0);
+}
+
+TEST_F(EarlyReplays, AddNothingForAChangeAfterTheFirstSample) {
+  EXPECT_EQ(error_ns(1'100'000, 1'100'000, 45), 0);
+}
+
 TEST_F(GraphWork, ACopyWithoutATimeLeavesItsGraphFullyTimed) {
   add_sampled_graph();
   add_work(10, kCopy, kGraph, 100, {});

@@ -16,9 +16,10 @@ struct Estimator {
     if (!row.is_within_graph()) return;
     const GraphTimes& graph = graphs.of(row);
     if (graph.has_unlike_samples()) total.drop_interval();
-    if (graph.before_update_ns > 0 && !row.is_transfer() && !row.is_raw()) {
+    const double any_kernel_ns = std::max(graph.before_update_ns, graph.early_change_ns);
+    if (any_kernel_ns > 0 && !row.is_transfer() && !row.is_raw()) {
       total.add_graph_error(row.graph, total.launches() - earlier_launches, graph.kernel_launches,
-                            graph.before_update_ns);
+                            any_kernel_ns, graph.early_change_ns);
     }
   }
 

@@ -5,6 +5,9 @@
 namespace gtime {
 namespace {
 
+// What readings of like replays can differ by, as between an idle stream and a busy one.
+constexpr double kReplayNoiseNs = 10'000;
+
 // A mean that the slowest tenth does not move.
 double min_mean_ns(const Distribution& times) {
   constexpr int kSlices = 10;
@@ -38,7 +41,6 @@ double unexplained_ns(const GraphTimes& graph) {
   // What the readings themselves can differ by. Among branches, it is not known which markers
   // lengthen a sample.
   constexpr double kShareOfWhole = 0.1;
-  constexpr double kEachReplayNs = 10'000;
   const double each_kernel_ns = graph.besides_kernels.weight > 0 ? 500 : 3'000;
   const std::optional<double> sampled_ns = sampled_whole_ns(graph);
   if (!sampled_ns || graph.has_unknown() || graph.is_cut_short || !graph.kernels.is_estimated() ||
@@ -47,10 +49,28 @@ double unexplained_ns(const GraphTimes& graph) {
   }
   const TimeTotal::Value whole = graph.whole.value();
   const double margin_ns = kShareOfWhole * *sampled_ns + whole.sampling_ns.value_or(0) +
-                           kEachReplayNs * static_cast<double>(graph.replays) +
+                           kReplayNoiseNs * static_cast<double>(graph.replays) +
                            each_kernel_ns * static_cast<double>(graph.kernel_launches);
   const double excess_ns = whole.total_ns - *sampled_ns;
   return excess_ns < -margin_ns || excess_ns > margin_ns + host_delays_ns(graph) ? excess_ns : 0;
+}
+
+// No sample could meet the replays before the first, so only their whole times can tell that they
+// were unlike it. A time that later replays have too shows in how the samples differ.
+double early_change_ns(const GraphTimes& graph) {
+  constexpr double kBinShare = 0.01;  // the histogram's resolution
+  const MeanAndMax& before = graph.before_sample;
+  if (before.weight < 2 || graph.since_sample.bins.empty()) return 0;
+  // Without the longest, since the first launch uploads the graph.
+  const double mean_ns =
+      (before.sum_ns - static_cast<double>(before.max_ns)) / static_cast<double>(before.weight - 1);
+  const double noise_ns = kReplayNoiseNs + kBinShare * mean_ns;
+  const auto low_ns = static_cast<double>(graph.since_sample.quantile_ns(0.1));
+  const auto high_ns = static_cast<double>(graph.since_sample.quantile_ns(0.9));
+  if (low_ns - noise_ns < mean_ns && mean_ns < high_ns + noise_ns) return 0;
+  const double replays = static_cast<double>(graph.replays) * static_cast<double>(before.weight) /
+                         static_cast<double>(std::max(before.weight, graph.replay_times.weight));
+  return replays * (std::max(high_ns - mean_ns, mean_ns - low_ns) + noise_ns);
 }
 
 }  // namespace
@@ -78,6 +98,8 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     graph.besides_kernels.merge(row.totals->besides_kernels);
     if (row.is_graph()) {
       graph.replay_times.merge(*row.times);
+      graph.before_sample.merge(row.totals->before_sample);
+      graph.since_sample.merge(row.totals->since_sample);
       graph.replays_before_update += row.totals->replays_before_update;
       graph.sampled_wholes.merge(row.totals->sample_means);
       graph.has_whole_reason = graph.has_whole_reason || !row.totals->whole_reason.empty();
@@ -107,6 +129,8 @@ void GraphSelfTime::settle(GraphTimes& graph) {
   const double whole_ns = graph.whole.value().total_ns;
   const double kernels_ns = graph.kernels.value().total_ns;
   graph.unexplained_ns = unexplained_ns(graph);
+  if (!graph.has_unlike_samples() && graph.kernels.is_estimated())
+    graph.early_change_ns = early_change_ns(graph);
   // Among branches, the kernels add up to more than the whole.
   graph.before_update_ns = std::max(whole_ns, kernels_ns) *
                            static_cast<double>(graph.replays_before_update) /

@@ -9,6 +9,8 @@ struct GraphTimes {
   TimeTotal whole;
   TimeTotal kernels;
   Distribution replay_times;
+  MeanAndMax before_sample;  // these two are as in RowTotals
+  Histogram since_sample;
   uint64_t all_replays = 0;
   uint64_t all_kernel_launches = 0;
   uint64_t replays = 0;  // this and the counts below it are within the range and the window
@@ -26,6 +28,7 @@ struct GraphTimes {
   bool is_cut_short = false;      // by --skip or --max-timed, unlike the graph's own row
   double unexplained_ns = 0;      // by which the replays took longer than the samples would have it
   double before_update_ns = 0;    // which the kernels may have shared in any way
+  double early_change_ns = 0;     // by which the replays before the first sample may be unlike it
   // It is 0 if every kernel that the filters leave has a time, since the gaps and copies between
   // kernels are no kernel's time.
   double self_share = 1;

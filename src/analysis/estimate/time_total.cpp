@@ -46,11 +46,11 @@ void TimeTotal::add_row(const ReadingSources& sources, const ReasonCounts& untim
 }
 
 void TimeTotal::add_graph_error(const Kernel* graph, uint64_t launches, uint64_t all_launches,
-                                double error_ns) {
+                                double error_ns, double whole_error_ns) {
   if (launches == 0) return;
   GraphError& part = graph_errors_[graph];
   part.launches += launches;
-  part.error_ns = part.launches < all_launches ? error_ns : 0;
+  part.error_ns = part.launches < all_launches ? error_ns : whole_error_ns;
 }
 
 TimeTotal::Value TimeTotal::value() const {

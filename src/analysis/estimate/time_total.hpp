@@ -35,10 +35,10 @@ class TimeTotal {
   // Those of the readings that some of the launches rest on, scaled to those launches.
   void add_doubts(const ReadingDoubts& doubts) { doubts_.merge(doubts); }
 
-  // For some of a graph's `all_launches`, if `error_ns` of its time may be any kernel's. It cancels
-  // once this total has them all.
+  // For some of a graph's `all_launches`, if `error_ns` of its time may be any kernel's. Once this
+  // total has them all, `whole_error_ns` is left.
   void add_graph_error(const Kernel* graph, uint64_t launches, uint64_t all_launches,
-                       double error_ns);
+                       double error_ns, double whole_error_ns);
 
   // For when the readings are known to be unlike the launches that they stand for.
   void drop_interval() { all_by_chance_ = false; }

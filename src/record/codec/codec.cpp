@@ -104,7 +104,8 @@ auto fields(RowTotals& r) {
   return std::tie(r.launches, r.untimed.counts, r.times, r.activity.buckets, r.raw_times, r.calls,
                   r.delays, r.load_ns, r.programmatic, r.sample_means, r.instrumented,
                   r.besides_kernels, r.whole_reason, r.bytes, r.methods, r.error_ns,
-                  r.concurrent_ns, r.is_lower_bound, r.replays_before_update);
+                  r.concurrent_ns, r.is_lower_bound, r.replays_before_update, r.before_sample,
+                  r.since_sample.bins);
 }
 auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,

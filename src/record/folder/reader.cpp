@@ -45,10 +45,12 @@ bool is_coherent(const RowTotals& totals) {
   const auto is_aligned = [](const TimeSeries::Bucket& bucket) {
     return std::has_single_bit(bucket.span_s) && bucket.start_s % bucket.span_s == 0;
   };
-  const auto is_sound = [](const Distribution& times) {
+  const auto is_sorted = [](const Histogram& histogram) {
+    return std::ranges::is_sorted(histogram.bins, {}, &Histogram::Bin::index);
+  };
+  const auto is_sound = [&](const Distribution& times) {
     return times.weight >= times.count && times.weight - times.count >= times.drawn &&
-           times.min_ns <= times.max_ns &&
-           std::ranges::is_sorted(times.histogram.bins, {}, &Histogram::Bin::index);
+           times.min_ns <= times.max_ns && is_sorted(times.histogram);
   };
   const SampleMeans& means = totals.sample_means;
   const bool has_sound_means =
@@ -56,7 +58,7 @@ bool is_coherent(const RowTotals& totals) {
   const auto overlap = [](const auto& one, const auto& next) { return one.end_s() > next.start_s; };
   const std::vector<TimeSeries::Bucket>& buckets = totals.activity.buckets;
   return has_sound_means && is_sound(totals.times) && is_sound(totals.raw_times) &&
-         std::ranges::all_of(buckets, is_aligned) &&
+         is_sorted(totals.since_sample) && std::ranges::all_of(buckets, is_aligned) &&
          std::ranges::adjacent_find(buckets, overlap) == buckets.end();
 }
 

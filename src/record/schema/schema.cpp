@@ -100,6 +100,8 @@ void RowTotals::merge(const RowTotals& other) {
   concurrent_ns += other.concurrent_ns;
   is_lower_bound = is_lower_bound || other.is_lower_bound;
   replays_before_update += other.replays_before_update;
+  before_sample.merge(other.before_sample);
+  since_sample.merge(other.since_sample);
 }
 
 void TimedEntry::add_to(RowTotals& row, uint64_t now_s) const {

@@ -374,6 +374,9 @@ struct RowTotals {
   bool is_lower_bound = false;
   // In a graph's row. The update came before the first sample, so no sample ran the same work.
   uint64_t replays_before_update = 0;
+  // In a graph's row: `times`, split at the first sample.
+  MeanAndMax before_sample;
+  Histogram since_sample;
 
   void merge(const RowTotals& other);
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }

@@ -194,6 +194,21 @@ SCENARIO(traded_lengths) {
   fixture.finish();
 }
 
+// 120 replays of d, 2 ms long, and a, BEFORE µs long; then REPLAYS in which a takes AFTER µs. Since
+// each replay has an update, none tells of the change, as if it came from the data.
+SCENARIO(early_change) {
+  GraphFixture fixture;
+  Model model = fixture.line_of({"d", "a"});
+  model[0].duration_ns *= 10;
+  CUgraphExec executable = instantiate(build(model));
+  for (int replay = 0; replay < 120 + number_at(arguments, 2); ++replay) {
+    model[1].duration_ns = number_at(arguments, replay < 120 ? 0 : 1) * kMicrosecond;
+    CHECK(set_in_executable(executable, model[1]));
+    fixture.replay(executable, model, 1);
+  }
+  fixture.finish();
+}
+
 // Its address is never taken, so that the program starts on a driver that lacks it.
 CUresult call_future_setter(const std::string& route, CUgraphExec executable, CUgraphNode node,
                             const CUDA_KERNEL_NODE_PARAMS* kernel) {
