@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "results/stratum.hpp"
-#include "vendor/launch.hpp"
+#include "vendor/vendor.hpp"
 
 namespace gtime {
 
@@ -60,13 +60,6 @@ struct PollResult {
     int64_t start_ns = 0;
     int64_t duration_ns = 0;
   };
-  // The time of any replay of a graph, which is also in `timed`.
-  struct ReplayTime {
-    uint32_t row = 0;
-    uint32_t weight = 1;
-    int64_t duration_ns = 0;
-    SamplePhase phase = SamplePhase::none;
-  };
   // How far a stream has got.
   struct StreamProgress {
     uint32_t stream = 0;
@@ -84,7 +77,6 @@ struct PollResult {
   std::vector<LaunchCost> costs;
   std::vector<InstrumentedReplay> instrumented_replays;
   std::vector<WholeReplay> whole_replays;
-  std::vector<ReplayTime> replays;
   std::vector<StreamProgress> progress;
   EventHandle failed_event = nullptr;
   std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row

@@ -42,14 +42,6 @@ void ResultBuffer::add(const PollResult& polled) {
     if (load.ns >= kMinLoadNs) batch_.totals[load.row].load_ns += load.ns;
   }
   for (const auto& [row, means] : polled.weights) batch_.totals[row].sample_means.merge(means);
-  for (const PollResult::ReplayTime& replay : polled.replays) {
-    RowTotals& row = batch_.totals[replay.row];
-    if (replay.phase == SamplePhase::before_first) {
-      row.before_sample.add(replay.duration_ns, replay.weight);
-    } else {
-      row.since_sample.add(replay.duration_ns, replay.weight);
-    }
-  }
   for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {
     RowTotals& row = batch_.totals[instrumented.row];
     ++row.instrumented;

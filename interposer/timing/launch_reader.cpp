@@ -293,10 +293,6 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
       result.execution->duration_ns > 3 * row.typical_ns / 2 + kQueueNoiseNs;
   note_duration(row, result.execution->duration_ns);
   if (holds_other_work) return polled.lost.push_back({launch.row, Reason::shared_stream});
-  if (launch.sample_phase != SamplePhase::none) {
-    polled.replays.push_back(
-        {launch.row, launch.weight, result.execution->duration_ns, launch.sample_phase});
-  }
   front_end_.add(polled.timed.size(), reading, result.raw_ns, result.execution->duration_ns);
   concurrency_.add({polled.timed.size(), launch.stream_uid, launch.blocks, engine,
                     launch.weight > 1 && !launch.was_alone});
@@ -311,6 +307,7 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
                                     .range_visits = launch.range_visits},
                           .weight = launch.weight,
                           .method = result.method,
+                          .sample_phase = launch.sample_phase,
                           .error_ns = result.error_ns});
 }
 

@@ -75,6 +75,20 @@ TEST_F(GraphWork, CopiesAreEstimatedFromTheirGraphAndShareALineWithDirectOnes) {
   EXPECT_EQ(filtered_summary("copy").graphs.at(0).replays.besides_kernels_ns, 10'000'000);
 }
 
+TEST(TimedEntry, SplitsReplaysAtTheFirstSample) {
+  RowTotals row;
+  TimedEntry timed{.entry = {.duration_ns = 1'000}, .weight = 3};
+  timed.add_to(row, 0);
+  EXPECT_EQ(row.before_sample.weight, 0U);
+  timed.sample_phase = SamplePhase::before_first;
+  timed.add_to(row, 0);
+  EXPECT_TRUE(row.since_sample.bins.empty());
+  timed.sample_phase = SamplePhase::since_first;
+  timed.add_to(row, 0);
+  EXPECT_EQ(row.before_sample.sum_ns, 3'000);
+  EXPECT_EQ(row.since_sample.bins.at(0).weight(), 3U);
+}
+
 class EarlyReplays : public GraphWork {
  protected:
   // 40 replays came before the first sample: the first, and 39 of `early_ns`.

@@ -107,6 +107,8 @@ void RowTotals::merge(const RowTotals& other) {
 void TimedEntry::add_to(RowTotals& row, uint64_t now_s) const {
   const auto duration_ns = static_cast<uint64_t>(entry.duration_ns);
   row.times.add(duration_ns, weight);
+  if (sample_phase == SamplePhase::before_first) row.before_sample.add(duration_ns, weight);
+  if (sample_phase == SamplePhase::since_first) row.since_sample.add(duration_ns, weight);
   row.raw_times.add(entry.raw_ns, weight);
   ++row.methods[static_cast<size_t>(method)];
   row.error_ns += weight * static_cast<uint64_t>(error_ns);

@@ -422,12 +422,16 @@ struct TimelineEntry {
   bool operator==(const TimelineEntry&) const = default;
 };
 
+// Where a graph's replay stands to its first sample.
+enum class SamplePhase : uint8_t { none, before_first, since_first };
+
 // A timed launch, with all that the totals take from it.
 struct TimedEntry {
   TimelineEntry entry;
   uint32_t weight = 1;
   bool has_own_call = true;  // a graph's kernels share its launch call
   Method method = Method::event_pair;
+  SamplePhase sample_phase = SamplePhase::none;
   int64_t error_ns = 0;
 
   void add_to(RowTotals& row, uint64_t now_s) const;
