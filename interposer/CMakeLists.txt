@@ -39,7 +39,7 @@ gtime_folder(ranges OBJECT
   USES gtime_results)
 
 gtime_folder(stacks OBJECT
-  SOURCES capture_stacks.cpp module_map.cpp native_stack.cpp native_stack_cache.cpp
+  SOURCES capture_stacks.cpp copied_memory.cpp module_map.cpp native_stack.cpp native_stack_cache.cpp
           python_layout.cpp python_stack.cpp python_text.cpp stack_table.cpp thread_stacks.cpp
   USES gtime_objects gtime_vendor)
 
@@ -68,7 +68,7 @@ gtime_folder(hang OBJECT
   USES gtime_timing)
 
 gtime_folder(drain OBJECT
-  SOURCES drain_thread.cpp overhead_controller.cpp thread_buffer.cpp
+  SOURCES call_ring.cpp drain_thread.cpp overhead_controller.cpp thread_buffer.cpp
   USES gtime_hang gtime_sampling)
 
 gtime_folder(writer OBJECT
@@ -79,9 +79,13 @@ gtime_folder(lookup OBJECT
   SOURCES context_manager.cpp launch_cache.cpp origin.cpp stream_table.cpp
   USES gtime_drain gtime_ranges gtime_stacks gtime_startup)
 
+gtime_folder(trace OBJECT
+  SOURCES call_tracer.cpp python_sampler.cpp
+  USES gtime_lookup)
+
 gtime_folder(session OBJECT
   SOURCES session.cpp teardown.cpp thread_state.cpp
-  USES gtime_lookup gtime_writer)
+  USES gtime_trace gtime_writer)
 
 gtime_folder(launch OBJECT
   SOURCES launch_markers.cpp launch_scope.cpp other_commands.cpp previous_launch.cpp

@@ -4,7 +4,7 @@ gtime_folder(stats STATIC
 
 gtime_folder(names STATIC
   SOURCES build_identity.cpp demangle.cpp functor.cpp name_parser.cpp name_printer.cpp name_tree.cpp
-          shorten.cpp shown_name.cpp symbol.cpp text.cpp vocabulary.cpp
+          python_files.cpp shorten.cpp shown_name.cpp symbol.cpp text.cpp vocabulary.cpp
   USES deps::fmt)
 target_link_libraries(gtime_names PRIVATE deps::demangler)
 

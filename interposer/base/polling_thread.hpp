@@ -20,6 +20,7 @@ class PollingThread {
   // This object must outlive its thread. Throws std::system_error, and may be tried again.
   void start(const char* name, std::function<Sleep()> pass);
   bool is_started() const { return is_started_; }
+  bool is_running() const { return is_started_ && !has_ended_; }
 
   // Keeps the thread off the caller's core for one pass. Unless a core is idle, the scheduler would
   // queue it behind a caller that goes on running, for milliseconds.
@@ -33,7 +34,6 @@ class PollingThread {
  private:
   enum class Affinity : uint8_t { changing, whole, narrowed };
 
-  bool is_running() const { return is_started_ && !has_ended_; }
   void run();
   bool narrow_affinity();
   void restore_affinity();

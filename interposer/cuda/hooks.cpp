@@ -11,6 +11,7 @@
 #include "cuda/capture_hooks.hpp"
 #include "cuda/graph_handlers.hpp"
 #include "cuda/handlers.hpp"
+#include "cuda/memory_hooks.hpp"
 #include "cuda/transfer_hooks.hpp"
 #include "cuda/unknown_calls.hpp"
 #include "hooks/entries.hpp"
@@ -95,6 +96,7 @@ GTIME_EXPORT CUresult cuProfilerStop();
   X(cuProfilerStart,              on_profiler_start,        (), ()) \
   X(cuProfilerStop,               on_profiler_stop,         (), ()) \
   GTIME_CUDA_CAPTURE_HOOKS(X) \
+  GTIME_CUDA_MEMORY_HOOKS(X) \
   GTIME_CUDA_STREAM_HOOKS(X) \
   GTIME_CUDA_TRANSFER_HOOKS(X) \
   X(cuGetProcAddress,    on_get_proc_address, \
@@ -125,7 +127,7 @@ constexpr std::array<std::pair<std::string_view, int>, 15> kSecondForms = {{
     {"cuStreamWriteValue32", 11070},
     {"cuStreamWriteValue64", 11070},
 }};
-// Most copies and memsets have had their present form since, and the one before has no hook.
+// Most copies, memsets and allocations have had their present form since, and the one before has no hook.
 constexpr int kVersionOfWideAddresses = 3020;
 
 Hook* find_with_suffix(std::string_view name, std::string_view suffix) {

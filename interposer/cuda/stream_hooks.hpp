@@ -38,7 +38,7 @@
   X(cuCtxWaitEvent,             on_context_command,     (CUcontext c, CUevent e), (c, e)) \
   X(cuGreenCtxWaitEvent,        on_context_command,     (CUgreenCtx c, CUevent e), (c, e)) \
   GTIME_ON_STREAM(X, cuStreamSynchronize,    on_stream_synchronize, (CUstream s), (s)) \
-  GTIME_ON_STREAM(X, cuStreamQuery,          on_stream_synchronize, (CUstream s), (s)) \
+  GTIME_ON_STREAM(X, cuStreamQuery,          on_stream_query,       (CUstream s), (s)) \
   GTIME_ON_STREAM(X, cuEventRecord,          on_event_record, (CUevent e, CUstream s), (e, s)) \
   GTIME_ON_STREAM(X, cuEventRecordWithFlags, on_event_record, (CUevent e, CUstream s, unsigned f), (e, s, f)) \
   GTIME_ON_STREAM(X, cuStreamWaitEvent,      on_event_wait,   (CUstream s, CUevent e, unsigned f), (s, e, f)) \
@@ -106,22 +106,28 @@ inline CUresult after_wait(CUresult result) {
 
 constexpr auto on_event_synchronize = [](auto real, CUevent event) {
   before_synchronize();
-  return after_wait(real(event));
+  return after_wait(trace_blocking(CallKind::event_synchronize, [&] { return real(event); }));
 };
 
 constexpr auto on_context_synchronize = [](auto real, auto... context) {
   before_synchronize();
-  const CUresult result = real(context...);
+  const CUresult result = trace_blocking(CallKind::device_synchronize, [&] { return real(context...); });
   if (result == CUDA_SUCCESS) after_synchronize({});
   return after_wait(result);
 };
 
 template <NullStream Meaning>
-constexpr auto on_stream_synchronize = [](auto real, CUstream stream) {
+constexpr auto on_stream_query = [](auto real, CUstream stream) {
   before_synchronize();
   const CUresult result = real(stream);
   if (result == CUDA_SUCCESS) after_synchronize(stream_in<Meaning>(stream));
   return after_wait(result);
+};
+
+template <NullStream Meaning>
+constexpr auto on_stream_synchronize = [](auto real, CUstream stream) {
+  return on_stream_query<Meaning>(
+      [&](CUstream same) { return on_blocking_call<CallKind::stream_synchronize>(real, same); }, stream);
 };
 
 template <NullStream Meaning>

@@ -1,6 +1,7 @@
 #include "drain/drain_thread.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 #include <utility>
 
@@ -132,6 +133,20 @@ uint64_t DrainThread::collect() {
   return launches;
 }
 
+void DrainThread::collect_calls() {
+  for (ThreadBuffer* buffer = buffers_.first(); buffer != nullptr; buffer = buffer->next()) {
+    buffer->calls.take(calls_);
+    if (calls_.empty()) continue;
+    ticks_.refresh();
+    for (HostCall& call : calls_) {
+      call.start_ns = ticks_.to_ns(call.start_ns);
+      call.duration_ns = std::llround(
+          static_cast<double>(std::max<int64_t>(0, call.duration_ns)) * ticks_.ns_per_tick());
+    }
+    results_.add_calls(calls_);
+  }
+}
+
 void DrainThread::read(Context& context) {
   PollResult polled;
   if (context.retired) {
@@ -158,6 +173,7 @@ PollingThread::Sleep DrainThread::drain() {
   for (DeviceQueues* device = contexts_.first_queues(); device != nullptr; device = device->next)
     device->age_streams(monotonic_now_ns());
   const uint64_t timed = collect() + std::exchange(submitted_, 0);
+  collect_calls();
   tracker_.begin_pass(launches > 0);
   Contexts::List contexts = contexts_.all();
   contexts.insert(contexts.end(), unused.begin(), unused.end());

@@ -69,6 +69,7 @@ class DrainThread {
   PollingThread::Sleep pass();
   // These need the lock.
   uint64_t collect();
+  void collect_calls();
   void read(Context& context);
   // Returns how long to sleep, if the program is launching.
   PollingThread::Sleep drain();
@@ -97,6 +98,7 @@ class DrainThread {
   TickClock ticks_;
   OverheadController overhead_;
   ProgressTracker tracker_;
+  std::vector<HostCall> calls_;
   uint64_t submitted_ = 0;  // collected while polling
 };
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "drain/call_ring.hpp"
 #include "markers/event_pool.hpp"
 #include "record/schema/launch_counts.hpp"
 #include "sampling/hook_timer.hpp"
@@ -32,7 +33,10 @@ class ThreadBuffer {
     }
   }
   // Lets the next new thread take it over.
-  void release() { in_use_ = false; }
+  void release() {
+ calls.python_thread = 0;
+ calls.is_blocked = false;
+ in_use_ = false; }
 
   // For the drain thread: a chain, oldest first.
   TimedLaunch* take_submitted();
@@ -48,6 +52,7 @@ class ThreadBuffer {
   ThreadBuffer* next() const { return next_; }
 
   alignas(64) HookTimer hook_timer;
+  CallRing calls;
 
  private:
   friend class ThreadBuffers;

@@ -85,7 +85,9 @@ void ReplayScope::try_sample(SampleKind kind) {
   const ErrnoCancelGuard guard;
   const RelaxedCaptureMode relaxed(vendor_);
   const int64_t began_ns = monotonic_now_ns();
+  const int64_t began = read_ticks();
   const bool is_prepared = graph_->instrument(*context_, launch_.stream) && prepare_sample();
+  thread_->tracer.add_span(CallKind::own_work, began, read_ticks());
   const int64_t now_ns = monotonic_now_ns();
   if (kind == SampleKind::early)
     registry_->early_budget.spend(now_ns - began_ns + (sample_ ? sample_->markers->added_ns : 0),

@@ -131,8 +131,12 @@ void instrument_waiting_graphs() noexcept {
   GraphRegistry* registry = registry_unless_nested();
   if (registry == nullptr || !registry->has_waiting()) return;
   try {
-    for (const GraphRegistry::Entry& entry : registry->take_waiting(ThreadState::current))
+    for (const GraphRegistry::Entry& entry : registry->take_waiting(ThreadState::current)) {
+      const int64_t began = read_ticks();
       instrument_waiting(*registry, entry);
+      if (ThreadState* thread = ThreadState::open_if_timing())
+        thread->tracer.add_span(CallKind::own_work, began, read_ticks());
+    }
   } catch (const CannotInstrument&) {
     // The graph's next replay meets the same refusal.
   } catch (const std::bad_alloc&) {

@@ -28,6 +28,20 @@ template <class ConcreteVendor>
       *vendor, true, [&] { return launch; }, [] { return true; });
 }
 
+// Makes a call that may block the host, and traces it.
+template <class Call>
+auto trace_blocking(CallKind kind, const Call& call) {
+  const std::optional<int64_t> began = before_blocking_call();
+  const auto result = call();
+  if (began) after_blocking_call(kind, *began);
+  return result;
+}
+
+template <CallKind Kind>
+constexpr auto on_blocking_call = [](auto real, auto... arguments) {
+  return trace_blocking(Kind, [&] { return real(arguments...); });
+};
+
 // Whatever the call returns: HIP's say that they are not supported.
 template <void (*Switch)() noexcept>
 constexpr auto on_profiler_switch = [](auto real, auto... arguments) {

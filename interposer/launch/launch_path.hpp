@@ -22,7 +22,7 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
   if (inside_hook || Generation::is_bypass(known.generation)) return call();
   if (ThreadState* thread = ThreadState::current; thread != nullptr) [[likely]] {
     const bool is_self_timed = thread->buffer.hook_timer.is_due();
-    const int64_t entered = is_self_timed ? read_ticks() : 0;
+    const int64_t began = is_self_timed ? read_ticks() : 0;
     const Launch launch = describe();
     CachedLaunch* cached = known.cached =
         thread->cache.find_cached(vendor, launch, thread->origin(), known.generation);
@@ -30,8 +30,9 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
     const bool is_sampled =
         is_plain && cached->stratum != nullptr && cached->limited_kernel == nullptr;
     if (is_sampled) known.drawn_one_in = Sampler::draw(*cached->stratum, thread->random);
+    known.entered = read_ticks();
     if (is_self_timed) [[unlikely]]
-      thread->buffer.hook_timer.end(entered, cached != nullptr, thread->random);
+      thread->buffer.hook_timer.end(began, cached != nullptr, thread->random);
     if (is_sampled ? known.drawn_one_in == 0 : is_plain && cached->excluded) [[likely]] {
       inside_hook = true;
       // Or it could land between another thread's events.
@@ -51,6 +52,7 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
         if (launch.is_programmatic) cached->counter->count_programmatic();
         if (launch.bytes > 0 && is_sampled) cached->counter->count_bytes(launch.bytes);
         cached->counter->count_untimed(cached->excluded.value_or(Reason::sampled_out));
+        thread->trace_launch(*cached, known.entered, launch.may_wait);
       }
       inside_hook = false;
       return result;

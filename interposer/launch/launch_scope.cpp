@@ -43,7 +43,7 @@ CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch) {
 }
 
 LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup& known) noexcept
-    : vendor_(vendor), launch_(launch), generation_(known.generation), cached_(known.cached) {
+    : vendor_(vendor), launch_(launch), generation_(known.generation), cached_(known.cached), entered_(known.entered != 0 ? known.entered : read_ticks()) {
   inside_hook = true;
   const int program_errno = errno;
   bool counted = false;
@@ -171,6 +171,7 @@ void LaunchScope::finish(bool launched) noexcept {
     if (!launched) cached_->history->remove(position_);
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);
     launched ? count(stream_was_ours) : undo();
+    if (launched && !exiting_) thread_->trace_launch(*cached_, entered_, launch_.may_wait);
     if (launched && cached_->lacks_resources) [[unlikely]]
       Session::run_or_give_up(
           [&] { thread_->cache.note_resources(vendor_, launch_.work, *cached_); });

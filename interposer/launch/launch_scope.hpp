@@ -24,6 +24,7 @@ struct CacheLookup {
   CachedLaunch* cached = nullptr;
   uint64_t generation = 0;
   uint32_t drawn_one_in = 0;  // not 0 if the sampler has drawn it
+  int64_t entered = 0;  // in ticks; 0 at a thread's first launch
 };
 
 // Places the markers round one launch, and counts it. Construct it just before the real call, and
@@ -53,7 +54,7 @@ class LaunchScope {
   const uint64_t generation_;
   ThreadState* thread_ = ThreadState::current;
   CachedLaunch* cached_;  // null if the launch is not even counted
-  const int64_t entered_ = read_ticks();
+  const int64_t entered_;
   TimedLaunch* timed_ = nullptr;  // set while its start marker stands
   std::optional<LaunchMarkers> markers_;
   std::optional<Reason> untimed_;

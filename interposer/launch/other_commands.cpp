@@ -81,6 +81,16 @@ void after_synchronize(CommandStream stream) noexcept {
   thread->session.read_soon();
 }
 
+std::optional<int64_t> before_blocking_call() noexcept {
+  ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_timing();
+  return thread != nullptr ? thread->tracer.begin_blocking() : std::nullopt;
+}
+
+void after_blocking_call(CallKind kind, int64_t began) noexcept {
+  if (ThreadState* thread = launching_thread())
+    thread->tracer.end_blocking(kind, began, thread->origins);
+}
+
 void before_uncounted_copy(CommandStream stream) noexcept {
   before_command(stream);
   if (StreamState* timed = timed_stream_of(stream)) timed->follows_copy.store(true, kRelaxed);

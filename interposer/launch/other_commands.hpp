@@ -22,6 +22,10 @@ void before_uncounted_copy(CommandStream stream) noexcept;
 void before_synchronize() noexcept;
 void after_synchronize(CommandStream stream) noexcept;
 
+// For the call trace. `before` gives the ticks to pass to `after`, if the call is to be traced.
+std::optional<int64_t> before_blocking_call() noexcept;
+void after_blocking_call(CallKind kind, int64_t began) noexcept;
+
 // Does ahead of time what the first launch on the stream would. Null if that would not be timed.
 std::shared_ptr<Context> open_context(Vendor& vendor, StreamHandle stream) noexcept;
 // The stream's first command must not wait for the host before gtime's kernels are loaded.

@@ -33,6 +33,14 @@ struct LocalPool {
   TimedLaunch* spare = nullptr;
 };
 
+// Picks the launches whose stacks are taken: the second, and then ever fewer.
+struct StackCountdown {
+  uint8_t left = 2;
+  uint8_t taken = 0;
+
+  bool is_due() { return --left == 0; }
+};
+
 // All that the launch path needs to know about a kernel with one shape, stream and origin.
 struct CachedLaunch : CachedRow {
   uint64_t valid_generation = 0;  // in which the driver last agreed; 0 if it must be asked
@@ -43,6 +51,7 @@ struct CachedLaunch : CachedRow {
   bool may_load_code = false;  // at its next launch call
   bool lacks_resources = false;
   Submission submission = Submission::at_end_of_call;
+  StackCountdown stack_countdown;
   Origin origin;
   LocalPool* local_pool = nullptr;
   StreamKey stream_key;

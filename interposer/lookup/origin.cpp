@@ -15,9 +15,7 @@ static_assert(StackTable::kMaxStacks <= Origin::kIdMask);
 
 OriginFinder::OriginFinder(const Startup& startup, RangeTree& tree, StackTable& stacks,
                            const IdRegistry& ids)
-    : startup_(startup), tree_(tree), ids_(ids) {
-  if (startup.settings.stacks) stacks_.emplace(stacks);
-}
+    : startup_(startup), tree_(tree), ids_(ids), stacks_(stacks) {}
 
 void OriginFinder::update() {
   const uint64_t changes = OriginChanges::now();
@@ -32,39 +30,57 @@ void OriginFinder::update() {
   if (node.is_selected) {
     origin_ = {.range = node.range & Origin::kIdMask, .stack = current_stack() & Origin::kIdMask};
   }
-  const bool has_stack = stacks_ && !origin_.exclusion();
+  const bool has_stack = startup_.settings.stacks && !origin_.exclusion();
   valid_at_ = has_stack || window.may_change_with_time ? kNever : changes;
 }
 
-uint32_t OriginFinder::current_stack() {
-  if (!stacks_) return 0;
+ThreadStacks& OriginFinder::fresh_stacks() {
   const uint64_t unloads = library_unloads_;
-  if (std::exchange(seen_unloads_, unloads) != unloads) stacks_->forget();
-  return stacks_->identify();
+  if (std::exchange(seen_unloads_, unloads) != unloads) stacks_.forget();
+  return stacks_;
+}
+
+uint32_t OriginFinder::current_stack() {
+  return startup_.settings.stacks ? fresh_stacks().identify() : 0;
 }
 
 RangeTree::Node OriginFinder::current_range() {
-  RangeTree::Node node = tree_.root();
-  if (startup_.settings.no_ranges) return node;
+  if (startup_.settings.no_ranges) return tree_.root();
   size_t depth = 0;
   for (const OpenRange* range : ranges_.open()) {
-    if (depth < path_.size() && path_[depth].serial != range->serial) path_.resize(depth);
-    if (depth == path_.size()) {
-      path_.push_back({range->serial, enter(node, *range)});
-      visits_.count(depth);
-    }
-    node = path_[depth++].node;
+    follow(depth, *range, true);
+    if (!std::exchange(path_[depth].has_launch, true)) visits_.count(depth);
+    ++depth;
   }
-  return node;
+  return depth > 0 ? path_[depth - 1].node : tree_.root();
 }
 
-RangeTree::Node OriginFinder::enter(RangeTree::Node parent, const OpenRange& range) {
+uint32_t OriginFinder::id_of(const OpenRange& ending) {
+  const std::vector<const OpenRange*>& open = ranges_.open();
+  const auto found = std::ranges::find(open, ending.serial, &OpenRange::serial);
+  // One that does not label this thread's launches is within none of its ranges.
+  const auto depth = static_cast<size_t>(found != open.end() ? found - open.begin() : 0);
+  for (size_t at = 0; at <= depth; ++at) {
+    if (!follow(at, at < depth ? *open[at] : ending, false)) return 0;
+  }
+  return path_[depth].node.is_selected ? path_[depth].node.range : 0;
+}
+
+bool OriginFinder::follow(size_t depth, const OpenRange& range, bool has_launch) {
+  if (depth < path_.size() && path_[depth].serial == range.serial) return true;
+  path_.resize(depth);
+  const RangeTree::Node parent = depth > 0 ? path_.back().node : tree_.root();
   const std::string label = without_operator_ids(range.text);
   key_.assign(reinterpret_cast<const char*>(&parent.range), sizeof parent.range);
   key_.append(parent.is_selected ? "+" : "-").append(range.domain).append(1, '\0').append(label);
-  if (const auto known = nodes_.find(key_); known != nodes_.end()) return known->second;
-  if (nodes_.size() >= kMaxCachedNodes) nodes_.clear();
-  return nodes_[key_] = tree_.enter(parent, range.domain, label, ids_.rows_are_scarce());
+  auto known = nodes_.find(key_);
+  if (known == nodes_.end()) {
+    if (!has_launch && !tree_.has_room()) return false;
+    if (nodes_.size() >= kMaxCachedNodes) nodes_.clear();
+    known = nodes_.emplace(key_, tree_.enter(parent, range.domain, label, ids_.rows_are_scarce())).first;
+  }
+  path_.push_back({range.serial, known->second});
+  return true;
 }
 
 }  // namespace gtime

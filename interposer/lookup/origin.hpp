@@ -26,6 +26,7 @@ struct Origin {
   Exclusion excluded : 2 = kIncluded;
 
   uint32_t bits() const { return std::bit_cast<uint32_t>(*this); }
+  bool is_off() const { return excluded >= kOutsideWindow; }
   std::optional<Reason> exclusion() const {
     if (excluded == kIncluded) return std::nullopt;
     if (excluded == kPaused) return Reason::paused;
@@ -46,6 +47,11 @@ class OriginFinder {
   uint32_t range_visits() const { return visits_.bits; }
   // 0 without --stacks.
   uint32_t current_stack();
+  // With or without it, as ThreadStacks::identify_briefly.
+  uint32_t brief_stack() { return fresh_stacks().identify_briefly(); }
+  const PythonStack* python() { return fresh_stacks().python(); }
+  // The id of a range that is about to end. 0 if --range leaves it out, or there is no room for it.
+  uint32_t id_of(const OpenRange& ending);
   // Return addresses may then come to mean something else.
   static void note_library_unload() { ++library_unloads_; }
 
@@ -56,10 +62,13 @@ class OriginFinder {
   struct Step {
     uint64_t serial = 0;
     RangeTree::Node node;
+    bool has_launch = false;
   };
 
   RangeTree::Node current_range();
-  RangeTree::Node enter(RangeTree::Node parent, const OpenRange& range);
+  // Makes `range` the path's step at `depth`. False if it is new, has no launch and finds no room.
+  bool follow(size_t depth, const OpenRange& range, bool has_launch);
+  ThreadStacks& fresh_stacks();
 
   uint64_t valid_at_ = kNever;
   Origin origin_;
@@ -71,7 +80,7 @@ class OriginFinder {
   std::vector<Step> path_;
   std::unordered_map<std::string, RangeTree::Node> nodes_;
   std::string key_;
-  std::optional<ThreadStacks> stacks_;
+  ThreadStacks stacks_;
   uint64_t seen_unloads_ = 0;
 };
 

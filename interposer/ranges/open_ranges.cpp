@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "base/cpu.hpp"
 #include "ranges/origin_changes.hpp"
 
 namespace gtime {
@@ -31,9 +32,10 @@ void assign_within_limit(std::string& to, std::string_view text) {
   to.assign(text, 0, size);
 }
 
-void set_label(OpenRange& range, RangeLabel label) {
+void begin_range(OpenRange& range, RangeLabel label) {
   assign_within_limit(range.domain, label.domain);
   assign_within_limit(range.text, label.text);
+  range.began_ticks = read_ticks();
 }
 
 class PushedRanges {
@@ -46,7 +48,7 @@ class PushedRanges {
     }
     if (size_ == slots_.size()) slots_.emplace_back();
     OpenRange& range = slots_[size_];
-    set_label(range, label);
+    begin_range(range, label);
     range.serial = ++pushes_;
     range.starts_before = starts.load(std::memory_order_relaxed);
     range.scope = scope;
@@ -61,6 +63,7 @@ class PushedRanges {
     }
     for (size_t i = size_; i-- > 0;) {
       if (slots_[i].scope != scope) continue;
+      if (auto* notify = on_range_end.load(kRelaxed)) notify(slots_[i]);
       for (--size_; i < size_; ++i) std::swap(slots_[i], slots_[i + 1]);
       return depth_in(scope);
     }
@@ -182,7 +185,7 @@ uint64_t new_range_id() noexcept {
 void start_range(RangeScope scope, uint64_t id, RangeLabel label, RangeReach reach) noexcept {
   attempt([&] {
     StartedRange fresh{{.scope = scope}, id, this_threads_serial(), reach};
-    set_label(fresh.range, label);
+    begin_range(fresh.range, label);
     std::vector<StartedRange>& all = started_ranges();
     const std::lock_guard lock(started_mutex);
     fresh.range.starts_before = starts++;
@@ -199,11 +202,20 @@ void start_range(RangeScope scope, uint64_t id, RangeLabel label, RangeReach rea
 void end_range(RangeScope scope, uint64_t id) noexcept {
   attempt([&] {
     std::vector<StartedRange>& all = started_ranges();
-    const std::lock_guard lock(started_mutex);
-    const auto found = std::find_if(all.rbegin(), all.rend(), [&](const StartedRange& each) {
-      return each.id == id && each.range.scope == scope;
-    });
-    if (found != all.rend()) all.erase(std::next(found).base());
+    const auto find = [&] {
+      return std::find_if(all.rbegin(), all.rend(), [&](const StartedRange& each) {
+        return each.id == id && each.range.scope == scope;
+      });
+    };
+    std::unique_lock lock(started_mutex);
+    auto* notify = on_range_end.load(kRelaxed);
+    if (const auto found = find(); notify != nullptr && found != all.rend()) {
+      const OpenRange range = found->range;
+      lock.unlock();
+      notify(range);
+      lock.lock();
+    }
+    if (const auto found = find(); found != all.rend()) all.erase(std::next(found).base());
   });
   OriginChanges::note_in_process();
 }

@@ -1,8 +1,9 @@
 #pragma once
 
-// The NVTX, ROCTx and timer ranges that the program has open. They are only kept here, as text: one
-// without a launch in it costs a copy of its label, and is in no run. All of this keeps errno.
+// The NVTX, ROCTx and timer ranges that the program has open. They are only kept here, as text, so that
+// a process which never launches pays only for a copy of each label. All of this keeps errno.
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -43,7 +44,11 @@ struct OpenRange {
   RangeScope scope = nullptr;
   std::string domain;
   std::string text;
+  int64_t began_ticks = 0;
 };
+
+// Called on the thread that ends a range, while it is still open.
+constinit inline std::atomic<void (*)(const OpenRange&) noexcept> on_range_end = nullptr;
 
 // One thread's view of the ranges that label its launches: those that it pushed, and those that it
 // started or, if it started none, that other threads did.

@@ -92,6 +92,11 @@ RangeTree::Node RangeTree::enter(Node parent, const std::string& domain, const s
   return {*overflows_.insert(intern(parent.range, "", kOverflowLabel)).first, is_selected};
 }
 
+bool RangeTree::has_room() {
+  const std::lock_guard lock(mutex_);
+  return ids_.size() < limits_.ranges / 4;
+}
+
 std::vector<Range> RangeTree::take_new_ranges() {
   const std::lock_guard lock(mutex_);
   return std::exchange(new_, {});

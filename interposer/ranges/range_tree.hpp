@@ -17,7 +17,7 @@ namespace gtime {
 // PyTorch's emit_nvtx numbers every operator that it labels. This takes those numbers out.
 std::string without_operator_ids(std::string_view label);
 
-// Gives ids to the ranges in which this process has launched, within fixed limits.
+// Gives ids to the ranges of this process, within fixed limits.
 //
 // Labels that only count, such as "step 1204", would use up any limit, and leave nothing for the
 // rest of the run. So the later ones are folded into their pattern, "step #".
@@ -39,6 +39,8 @@ class RangeTree {
   // `rows_are_scarce` says that the rows which ranges need are running out.
   Node enter(Node parent, const std::string& domain, const std::string& label,
              bool rows_are_scarce);
+  // Whether a range without a launch may have an id, which leaves most to those with one.
+  bool has_room();
   std::vector<Range> take_new_ranges();
 
  private:

@@ -51,6 +51,18 @@ void ResultBuffer::add(const PollResult& polled) {
   }
 }
 
+void ResultBuffer::add_calls(std::span<const HostCall> calls) {
+  const std::lock_guard lock(mutex_);
+  for (const HostCall& call : calls) {
+    batch_.call_totals.add(call);
+    if (batch_.calls.size() < kMaxWaitingEntries) {
+      batch_.calls.push_back(call);
+    } else {
+      batch_.calls.back().become_untraced_until(call);
+    }
+  }
+}
+
 void ResultBuffer::add_fault(Fault fault) {
   const std::lock_guard lock(mutex_);
   batch_.faults.push_back(std::move(fault));

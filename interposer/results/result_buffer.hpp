@@ -3,6 +3,7 @@
 // Holds the measured times until they are written to the run folder.
 
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class ResultBuffer {
     TotalsByRow totals;
     std::vector<TimelineEntry> timeline;
     uint64_t timeline_dropped = 0;
+    std::vector<HostCall> calls;
+    CallTotals call_totals;
     std::vector<Fault> faults;
     // These two are the latest, not changes.
     std::map<uint32_t, Calibration> calibrations;
@@ -37,6 +40,7 @@ class ResultBuffer {
   explicit ResultBuffer(Journal* journal = nullptr) : journal_(journal) {}
 
   void add(const PollResult& polled);
+  void add_calls(std::span<const HostCall> calls);
   void add_fault(Fault fault);
   void set_whole_reason(uint32_t graph_row, WholeReason reason);
   // Says that the row may have more launches than are counted. It is then listed even with none.

@@ -14,6 +14,7 @@
 #include "objects/namespaces.hpp"
 #include "os/host.hpp"
 #include "ranges/open_ranges.hpp"
+#include "ranges/window.hpp"
 #include "startup/startup.hpp"
 #include "vendor/generation.hpp"
 
@@ -38,6 +39,18 @@ void report_missing_once(const std::string& cause) {
     FileThread().run([&] { report_missing_process(cause); });
 }
 
+void trace_range(const OpenRange& range) noexcept {
+  const int64_t ended = read_ticks();
+  ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_timing();
+  if (thread == nullptr || thread->tracer.is_off() || Window::is_paused()) return;
+  const int program_errno = errno;
+  Session::run_or_give_up([&] {
+    if (const uint32_t id = thread->origins.id_of(range))
+      thread->tracer.add_span(CallKind::range, range.began_ticks, ended, id);
+  });
+  errno = program_errno;
+}
+
 }  // namespace
 
 Session::Session(const Startup& startup)
@@ -58,6 +71,8 @@ Session::Session(const Startup& startup)
           OverheadController(buffers_, sampler_, startup.settings, unix_now_ns() - startup.unix_ns),
           ProgressTracker(histories_, idle_probe_, results_, startup.settings.hang_after_ns)),
       writer_(startup, journal_, buffers_, results_, warnings_, histories_),
+      stack_budgets_(startup.settings.max_overhead),
+      python_sampler_(buffers_, stacks_, results_),
       context_manager_(contexts_, drain_thread_, ids_, warnings_, startup.settings.pool_pairs,
                        [this](const Vendor& vendor) { finish_before_exit_of(vendor); }),
       streams_(ids_, histories_, startup.settings.hang_after_ns ? &idle_probe_ : nullptr),
@@ -75,7 +90,8 @@ ThreadState Session::make_thread_state() {
           .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
           .id = id,
           .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
-          .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer)};
+          .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer),
+ .tracer = CallTracer(buffer.calls, id, stack_budgets_, python_sampler_, drain_thread_)};
 }
 
 Session* Session::open() {
@@ -115,6 +131,7 @@ void Session::start() {
   // Registered after the driver's own handlers, so it runs while the driver still works.
   std::atexit(finish_at_exit);
   std::at_quick_exit(finish_at_exit);
+  if (!startup_.settings.no_ranges) on_range_end = trace_range;
   if (start_threads()) return;
   Phase before = Phase::timing;
   phase_.compare_exchange_strong(before, Phase::no_threads);
@@ -130,7 +147,8 @@ bool Session::start_threads() {
   try {
     drain_thread_.start([this] { writer_.wake(); }, [this] { writer_.write_soon(); });
     writer_.start({[this] { warn_of_limits(); }, [this] { turn_off(); }, on_orphaned,
-                   [this] { return drain_thread_.current_pass(); }});
+                   [this] { return drain_thread_.current_pass(); },
+ [this] { return python_sampler_.is_running() ? 3 : 2; }});
     return true;
   } catch (const std::system_error& error) {
     writer_.note_no_threads(error.code().value());
@@ -158,7 +176,7 @@ Definitions Session::take_new_definitions() {
 }
 
 void Session::warn_of_limits() {
-  if (stacks_.is_full()) {
+  if (stacks_.is_full() && startup_.settings.stacks) {
     warnings_.warn("a process has more stacks than gtime keeps; the rest have no call site");
   }
   if (has_lost_a_label()) {
@@ -189,6 +207,7 @@ void Session::turn_off() {
   phase_ = Phase::off;
   Generation::advance();
   drain_thread_.stop();
+  python_sampler_.stop();
 }
 
 void Session::give_up(const char* cause) noexcept {

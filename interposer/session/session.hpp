@@ -106,6 +106,8 @@ class Session {
   PollingSwitch polling_;
   DrainThread drain_thread_;
   RunWriter writer_;
+  StackBudgets stack_budgets_;
+  PythonSampler python_sampler_;
   ContextManager context_manager_;
   StreamTable streams_;
 

@@ -35,6 +35,14 @@ ThreadState* ThreadState::open() {
   return current;
 }
 
+ThreadState* ThreadState::open_if_timing() noexcept {
+  const Session* session = Session::current();
+  if (session == nullptr || session->phase() != Session::Phase::timing) return nullptr;
+  ThreadState* thread = nullptr;
+  Session::run_or_give_up([&] { thread = open(); });
+  return thread;
+}
+
 Origin ThreadState::update_origin() noexcept {
   // After a fork, the parent's session may have been left with its locks held.
   if (&session != Session::current() || session.phase() == Session::Phase::off) return {};

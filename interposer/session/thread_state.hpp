@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "lookup/launch_cache.hpp"
+#include "trace/call_tracer.hpp"
 
 namespace gtime {
 
@@ -15,11 +15,19 @@ struct ThreadState {
   // Makes it, and the session, if need be. Null if this process is not to be timed.
   static ThreadState* open();
 
+  // The same for a call that is no launch, and so starts no session. It keeps errno.
+  static ThreadState* open_if_timing() noexcept;
+
   // Where in the program the thread is now. It keeps errno.
   [[gnu::always_inline]] Origin origin() {
     return origins.is_up_to_date() ? origins.last() : update_origin();
   }
   Origin update_origin() noexcept;
+  // After a launch that the driver accepted, whose hook was entered at those ticks.
+  [[gnu::always_inline]] void trace_launch(CachedLaunch& cached, int64_t entered, bool may_wait) {
+    if (!tracer.try_add_plain_launch(cached, entered, may_wait)) [[unlikely]]
+      tracer.add_launch(cached, entered, may_wait, origins, random);
+  }
 
   Session& session;
   const Settings& settings;
@@ -31,6 +39,7 @@ struct ThreadState {
   const int32_t id;
   OriginFinder origins;
   LaunchCache cache;
+  CallTracer tracer;
   // The streams of its latest timed launch, and of its latest one whose stop was deferred.
   StreamState* timed_stream = nullptr;
   StreamHandle timed_stream_handle = nullptr;

@@ -1,6 +1,7 @@
 #include "stacks/python_stack.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <span>
@@ -18,24 +19,42 @@ constexpr uintptr_t kReferenceTags = 3;
 constexpr uint64_t kTypeIsReady = 1 << 12;
 constexpr size_t kInstructionBytes = 2;
 
-PythonText text_of_string(const PythonLayout& layout, uintptr_t string) {
-  const uint32_t state = peek<uint32_t>(string + layout.string_state()) >> layout.string.kind_bit;
+// The calling thread's own objects, which stand still. CopiedMemory has the same members.
+struct OwnMemory {
+  template <class T = uintptr_t>
+  static T read(uintptr_t address) {
+    return peek<T>(address);
+  }
+  static std::span<const uint8_t> bytes(uintptr_t address, size_t size) {
+    return {reinterpret_cast<const uint8_t*>(address), size};
+  }
+};
+constexpr OwnMemory kOwnMemory;
+
+template <class Memory>
+PythonText text_of_string(Memory& memory, const PythonLayout& layout, uintptr_t string) {
+  const uint32_t state =
+      memory.template read<uint32_t>(string + layout.string_state()) >> layout.string.kind_bit;
   const bool is_compact = (state & 8) != 0;
   const bool is_ascii = (state & 16) != 0;
   uintptr_t data = string + layout.string.other_data;
   if (!is_compact) {
-    data = peek(data);
+    data = memory.read(data);
   } else if (is_ascii) {
     data = string + layout.string.ascii_data;
   }
-  if (data == 0) return {};
-  return {data, peek(string + layout.object_length()), state & 7};
+  const size_t width = state & 7;
+  if (data == 0 || !std::has_single_bit(width)) return {};
+  const size_t length = memory.read(string + layout.object_length());
+  const size_t kept = std::min(length, PythonText::kMaxCharacters);
+  const auto bytes = memory.bytes(data + (length - kept) * width, kept * width);
+  return {reinterpret_cast<uintptr_t>(bytes.data()), kept, width};
 }
 
-std::span<const uint8_t> line_table_of(const PythonLayout& layout, uintptr_t code) {
-  const uintptr_t table = peek(code + layout.code.line_table);
-  return {reinterpret_cast<const uint8_t*>(table + layout.bytes_data()),
-          peek(table + layout.object_length())};
+template <class Memory>
+std::span<const uint8_t> line_table_of(Memory& memory, const PythonLayout& layout, uintptr_t code) {
+  const uintptr_t table = memory.read(code + layout.code.line_table);
+  return memory.bytes(table + layout.bytes_data(), memory.read(table + layout.object_length()));
 }
 
 uint64_t hash_of_bytes(const uint8_t* bytes, size_t size) {
@@ -55,7 +74,7 @@ uint64_t hash_of_bytes(const uint8_t* bytes, size_t size) {
 
 uint64_t hash_of_ending(const PythonLayout& layout, uintptr_t string) {
   constexpr size_t kHashedBytes = 32;
-  const PythonText text = text_of_string(layout, string);
+  const PythonText text = text_of_string(kOwnMemory, layout, string);
   const size_t size = text.length * text.width;
   const size_t hashed = std::min(size, kHashedBytes);
   return mix(string,
@@ -69,47 +88,82 @@ uint64_t generation_of_code(const PythonLayout& layout, uintptr_t code) {
     if (const auto version = peek<uint32_t>(code + layout.code.version)) return version;
   }
   constexpr size_t kHashedBytes = 64;
-  const std::span<const uint8_t> lines = line_table_of(layout, code);
+  const std::span<const uint8_t> lines = line_table_of(kOwnMemory, layout, code);
   uint64_t hash = mix(lines.size() << 32, peek<uint32_t>(code + layout.code.first_line));
   hash = mix(hash, hash_of_bytes(lines.data(), std::min(lines.size(), kHashedBytes)));
   hash = mix(hash, hash_of_ending(layout, peek(code + layout.code.file)));
   return mix(hash, hash_of_ending(layout, peek(code + layout.code.qualified_name)));
 }
 
-uintptr_t bytecode_of_frame(const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
+template <class Memory>
+uintptr_t bytecode_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
   const size_t copy =
-      layout.frame.copy_index != 0 ? peek<uint32_t>(frame + layout.frame.copy_index) : 0;
+      layout.frame.copy_index != 0 ? memory.template read<uint32_t>(frame + layout.frame.copy_index) : 0;
   if (copy == 0) return code + layout.code.bytecode;
   // The array has its length first. Another thread may replace it with a longer one, and free it.
   for (;;) {
-    const uintptr_t copies = peek(code + layout.code.copies);
-    const uintptr_t bytecode = peek(copies + (1 + copy) * sizeof(uintptr_t));
-    if (peek(code + layout.code.copies) == copies) return bytecode;
+    const uintptr_t copies = memory.read(code + layout.code.copies);
+    const uintptr_t bytecode = memory.read(copies + (1 + copy) * sizeof(uintptr_t));
+    if (memory.read(code + layout.code.copies) == copies) return bytecode;
   }
 }
 
 // In units of two bytes. It is -1 before the first.
-int64_t instruction_of_frame(const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
-  if (layout.has_frame_objects()) return peek<int32_t>(frame + layout.frame.instruction);
-  const auto offset = static_cast<int64_t>(peek(frame + layout.frame.instruction) -
-                                           bytecode_of_frame(layout, frame, code));
+template <class Memory>
+int64_t instruction_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
+  if (layout.has_frame_objects()) return memory.template read<int32_t>(frame + layout.frame.instruction);
+  const auto offset = static_cast<int64_t>(memory.read(frame + layout.frame.instruction) -
+                                           bytecode_of_frame(memory, layout, frame, code));
   return offset / int64_t{kInstructionBytes};
 }
 
 // Nothing for a frame that has yet to start, which Python's own tracebacks leave out too.
-std::optional<uint32_t> line_of_frame(const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
-  const int64_t instruction = instruction_of_frame(layout, frame, code);
-  const auto first_line = peek<int32_t>(code + layout.code.first_line);
-  const std::span<const uint8_t> table = line_table_of(layout, code);
+template <class Memory>
+std::optional<uint32_t> line_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
+  const int64_t instruction = instruction_of_frame(memory, layout, frame, code);
+  const auto first_line = memory.template read<int32_t>(code + layout.code.first_line);
+  const std::span<const uint8_t> table = line_table_of(memory, layout, code);
   if (layout.has_frame_objects()) {
     if (instruction < 0) return first_line;
     return line_of_instruction_in_3_10(table, first_line, instruction);
   }
-  if (peek<uint8_t>(frame + layout.frame.owner) != kOwnedByGenerator &&
-      instruction < peek<int32_t>(code + layout.code.first_traceable)) {
+  if (memory.template read<uint8_t>(frame + layout.frame.owner) != kOwnedByGenerator &&
+      instruction < memory.template read<int32_t>(code + layout.code.first_traceable)) {
     return std::nullopt;
   }
   return line_of_instruction(table, first_line, instruction);
+}
+
+// Visits each frame that runs Python's code, from `frame` outwards, with what it holds as its code.
+template <class Memory, class Visit>
+void for_each_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame,
+                    const Visit& visit) {
+  // Freed frames can form a ring.
+  constexpr size_t kMaxLinks = 4 * PythonStack::kMaxFrames;
+  size_t visited = 0;
+  for (size_t step = 0; frame != 0 && visited < PythonStack::kMaxFrames && step < kMaxLinks;
+       ++step, frame = memory.read(frame + layout.frame.previous)) {
+    if (!layout.has_frame_objects() &&
+        memory.template read<uint8_t>(frame + layout.frame.owner) >= kFirstShimOwner) {
+      continue;
+    }
+    ++visited;
+    if (const uintptr_t code = memory.read(frame + layout.frame.code) & ~kReferenceTags)
+      visit(frame, code);
+  }
+}
+
+template <class Memory>
+void add_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code,
+               std::vector<PythonFrame>& frames) {
+  const auto text_at = [&](uint16_t member) {
+    return to_utf8(text_of_string(memory, layout, memory.read(code + member)));
+  };
+  if (const std::optional<uint32_t> line = line_of_frame(memory, layout, frame, code)) {
+    frames.push_back({.file = text_at(layout.code.file),
+                      .function = text_at(layout.code.qualified_name),
+                      .line = *line});
+  }
 }
 
 // As Py_Version has it. 3.10 lacks that, and is the first to have Py_Is.
@@ -162,24 +216,10 @@ uintptr_t PythonStack::innermost_frame() const {
   return is_finalizing_() != 0 ? 0 : frame;
 }
 
-template <class Visit>
-void PythonStack::for_each_frame(const Visit& visit) const {
-  size_t visited = 0;
-  for (uintptr_t frame = innermost_frame(); frame != 0 && visited < kMaxFrames;
-       frame = peek(frame + layout_.frame.previous)) {
-    if (!layout_.has_frame_objects() &&
-        peek<uint8_t>(frame + layout_.frame.owner) >= kFirstShimOwner) {
-      continue;
-    }
-    ++visited;
-    const uintptr_t code = peek(frame + layout_.frame.code) & ~kReferenceTags;
-    if (code != 0 && peek(code + layout_.object_type()) == code_type_) visit(frame, code);
-  }
-}
-
 uint64_t PythonStack::fingerprint() const {
   uint64_t hash = 0;
-  for_each_frame([&](uintptr_t frame, uintptr_t code) {
+  for_each_frame(kOwnMemory, layout_, innermost_frame(), [&](uintptr_t frame, uintptr_t code) {
+    if (peek(code + layout_.object_type()) != code_type_) return;
     const uint64_t which_code = mix(mix(0, code), generation_of_code(layout_, code));
     // The low half tells one code object's instructions apart, and is all that 3.10 has.
     hash = mix(hash, which_code + peek<uint32_t>(frame + layout_.frame.instruction));
@@ -189,14 +229,38 @@ uint64_t PythonStack::fingerprint() const {
 
 std::vector<PythonFrame> PythonStack::frames() const {
   std::vector<PythonFrame> frames;
-  for_each_frame([&](uintptr_t frame, uintptr_t code) {
-    const std::optional<uint32_t> line = line_of_frame(layout_, frame, code);
-    if (!line) return;
-    frames.push_back(
-        {.file = to_utf8(text_of_string(layout_, peek(code + layout_.code.file))),
-         .function = to_utf8(text_of_string(layout_, peek(code + layout_.code.qualified_name))),
-         .line = *line});
+  for_each_frame(kOwnMemory, layout_, innermost_frame(), [&](uintptr_t frame, uintptr_t code) {
+    if (peek(code + layout_.object_type()) == code_type_)
+      add_frame(kOwnMemory, layout_, frame, code, frames);
   });
+  return frames;
+}
+
+uintptr_t PythonStack::thread_state() const {
+  return is_finalizing_() != 0 ? 0 : reinterpret_cast<uintptr_t>(this_thread_state_());
+}
+
+std::vector<PythonFrame> PythonStack::frames_of(uintptr_t thread_state,
+                                                CopiedMemory& memory) const {
+  memory.forget();
+  const uintptr_t holder =
+      layout_.frame.cframe != 0 ? memory.read(thread_state + layout_.frame.cframe) : thread_state;
+  // The chain first, which changes fastest.
+  std::vector<std::pair<uintptr_t, uintptr_t>> chain;
+  for_each_frame(memory, layout_, memory.read(holder + layout_.frame.current),
+                 [&](uintptr_t frame, uintptr_t code) { chain.emplace_back(frame, code); });
+  const auto type_of = [&](uintptr_t object) { return memory.read(object + layout_.object_type()); };
+  std::vector<PythonFrame> frames;
+  for (const auto& [frame, code] : chain) {
+    if (type_of(code) != code_type_ ||
+        type_of(memory.read(code + layout_.code.file)) !=
+            type_of(memory.read(code + layout_.code.qualified_name)))
+      throw BadMemory();
+    add_frame(memory, layout_, frame, code, frames);
+  }
+  // An instruction of other code than the frame's has no line.
+  const auto is_torn = [](const PythonFrame& frame) { return frame.line == 0 || frame.file.empty(); };
+  if (std::ranges::any_of(frames, is_torn)) throw BadMemory();
   return frames;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "record/schema/call_stack.hpp"
+#include "stacks/copied_memory.hpp"
 #include "stacks/python_layout.hpp"
 
 namespace gtime {
@@ -26,10 +27,14 @@ class PythonStack {
   uint64_t fingerprint() const;
   std::vector<PythonFrame> frames() const;
 
+  // The address of the calling thread's PyThreadState, or 0.
+  uintptr_t thread_state() const;
+  // For another thread, whose frames may change or be freed meanwhile. It runs no code of Python's,
+  // and throws BadMemory if what it reads does not add up.
+  std::vector<PythonFrame> frames_of(uintptr_t thread_state, CopiedMemory& memory) const;
+
  private:
   uintptr_t innermost_frame() const;
-  template <class Visit>
-  void for_each_frame(const Visit& visit) const;
 
   PythonState state_ = PythonState::absent;
   uintptr_t begin_ = 0;

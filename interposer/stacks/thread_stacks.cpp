@@ -47,6 +47,20 @@ uint32_t ThreadStacks::identify() {
   return unwind_and_intern(base);
 }
 
+uint32_t ThreadStacks::identify_briefly() {
+  constexpr uint32_t kNoNativePath = UINT32_MAX - 1;
+  const uint64_t fingerprint = python() != nullptr ? python_.fingerprint() : 0;
+  if (fingerprint == 0 || ids_.size() >= kMaxRememberedIds) return identify();
+  if (const auto id = ids_.find(kNoNativePath, fingerprint)) return *id;
+  const UnwindBudget::Clock::time_point now = UnwindBudget::Clock::now();
+  if (!table_.budget().has_time(now)) return 0;
+  const UnwindScope scope(table_.budget(), now);
+  const uint32_t id =
+      table_.intern({.python = python_.frames(), .python_state = PythonState::read});
+  ids_.set(kNoNativePath, fingerprint, id);
+  return id;
+}
+
 uint32_t ThreadStacks::unwind_and_intern(uintptr_t base) {
   if (is_stale_.exchange(false) || paths_.is_full() || ids_.size() >= kMaxRememberedIds) {
     forget_stacks();
@@ -58,6 +72,7 @@ uint32_t ThreadStacks::unwind_and_intern(uintptr_t base) {
       paths_.add(base, native.signature, may_run_python(native, python_));
   RawStack raw{.native = modules_.locate(native.return_addresses), .python_state = python_.state()};
   if (path.may_run_python) raw.python = python_.frames();
+  runs_python_ = runs_python_ || !raw.python.empty();
   const uint32_t id = table_.intern(raw);
   ids_.set(path.number, python_fingerprint(path), id);
   return id;
@@ -73,6 +88,7 @@ void ThreadStacks::follow_loader() {
   if (has_unloaded) modules_ = {};
   if (!has_unloaded && !may_have_gained_python) return;
   python_ = PythonStack::find();
+  runs_python_ = false;
   if (has_unloaded || python_.state() != PythonState::absent) forget_stacks();
 }
 

@@ -12,7 +12,7 @@
 
 namespace gtime {
 
-// Gives the id of a launching thread's call stack, for --stacks. One that it has had before costs
+// Gives the id of a launching thread's call stack. One that it has had before costs
 // no lock, allocation or system call. A new one is unwound, if the UnwindBudget has time for that.
 class ThreadStacks {
  public:
@@ -22,6 +22,10 @@ class ThreadStacks {
   // it. Keeps errno and dlerror's state, and is no cancellation point. Throws only std::bad_alloc.
   // For one thread at a time, and not reentrant.
   [[gnu::noinline]] uint32_t identify();
+  // The same with only Python's frames, where it has any. That needs no unwinding.
+  uint32_t identify_briefly();
+  // Null until the thread has been found inside an interpreter whose frames can be read.
+  const PythonStack* python() const { return runs_python_ && !is_stale_ ? &python_ : nullptr; }
 
   // A library was unloaded, so addresses may mean something else. Any thread may call this.
   void forget() noexcept { is_stale_ = true; }
@@ -34,6 +38,7 @@ class ThreadStacks {
 
   StackTable& table_;
   std::atomic<bool> is_stale_ = false;
+  bool runs_python_ = false;
   NativeStackCache paths_;
   PairMap ids_;  // by native path and Python fingerprint
   PythonStack python_;

@@ -69,10 +69,11 @@ void RunFiles::write_totals(TotalsWriter::Update update, bool lists_libraries) {
   });
 }
 
-void RunFiles::write_timeline(std::span<const TimelineEntry>& entries) {
+void RunFiles::write_timeline(std::span<const TimelineEntry>& entries, std::span<const HostCall>& calls) {
   thread_.run([&] {
     timeline_->make_room_for_totals(totals_->size_bytes());
     timeline_->write(entries);
+    timeline_->write(calls);
   });
 }
 

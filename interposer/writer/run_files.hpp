@@ -26,8 +26,8 @@ class RunFiles {
   void open();
   // If it throws, the next write includes the update.
   void write_totals(TotalsWriter::Update update, bool lists_libraries);
-  // After the totals. Takes from the front of `entries` what it has written.
-  void write_timeline(std::span<const TimelineEntry>& entries);
+  // After the totals. Takes from the front of each what it has written.
+  void write_timeline(std::span<const TimelineEntry>& entries, std::span<const HostCall>& calls);
 
   bool is_open() const { return totals_.has_value(); }
   // Applies `gtime pause` and `gtime resume`. Returns whether it has switched the timing.

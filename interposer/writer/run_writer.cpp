@@ -17,9 +17,10 @@ using namespace std::chrono_literals;
 constexpr auto kFirstWriteWait = 50ms;
 // Lets a reader on another host tell a quiet process from a dead one.
 constexpr auto kHeartbeatInterval = 2s;
-constexpr int kPollingThreads = 2;
 // 4 MiB. So many are written without waiting for a long flush interval to end.
 constexpr size_t kMaxUnwrittenEntries = size_t{1} << 16;
+// 4 MiB too. Past it the older ones go, so that a sampled run writes no more often for them.
+constexpr size_t kMaxUnwrittenCalls = size_t{1} << 17;
 
 }  // namespace
 
@@ -108,7 +109,7 @@ PollingThread::Sleep RunWriter::pass() {
     };
     // After pthread_exit in main, the shim's threads must not keep the process alive.
     is_orphaned = is_due(next_thread_check_, kHeartbeatInterval) &&
-                  files_.is_left_with_threads(kPollingThreads);
+                  files_.is_left_with_threads(callbacks_.count_threads());
     if (is_orphaned) {
       callbacks_.on_orphaned();
       finished_ = true;
@@ -167,11 +168,23 @@ void RunWriter::collect() {
   std::ranges::copy_if(
       batch.timeline, std::back_inserter(unwritten_entries_),
       [&](const auto& entry) { return entry.duration_ns >= startup_.settings.min_kernel_ns; });
+  unwritten_.calls.merge(batch.call_totals);
+  keep_calls(batch.calls);
   std::ranges::move(batch.faults, std::back_inserter(faults_));
   ProcessStatus& status = unwritten_.status;
   status.timeline_dropped += batch.timeline_dropped;
   status.calibrations = std::move(batch.calibrations);
   status.overhead = batch.overhead;
+}
+
+void RunWriter::keep_calls(std::span<const HostCall> calls) {
+  std::vector<HostCall>& kept = unwritten_calls_;
+  if (kept.size() > 1 && kept.size() + calls.size() > kMaxUnwrittenCalls) {
+    const auto last_dropped = kept.begin() + std::ssize(kept) / 2;
+    kept.front().become_untraced_until(*last_dropped);
+    kept.erase(kept.begin() + 1, last_dropped + 1);
+  }
+  kept.insert(kept.end(), calls.begin(), calls.end());
 }
 
 std::vector<Incident> RunWriter::check_streams() {
@@ -196,7 +209,9 @@ void RunWriter::write(bool finished, bool heartbeat_due) {
   files_.set_failure({Failure::Step::write, error});
   // The timeline comes second, since the collector adds to it whatever the totals lack.
   std::span<const TimelineEntry> left = unwritten_entries_;
-  if (!is_behind_) attempt([&] { files_.write_timeline(left); });
+  std::span<const HostCall> calls_left = unwritten_calls_;
+  if (!is_behind_) attempt([&] { files_.write_timeline(left, calls_left); });
+  unwritten_calls_ = std::vector(calls_left.begin(), calls_left.end());
   if (!is_behind_ || left.size() >= kMaxUnwrittenEntries) {
     const bool has_dropped = !left.empty();
     unwritten_.status.timeline_dropped += left.size();

@@ -26,6 +26,7 @@ class RunWriter {
     std::function<void()> on_no_folder;  // nothing can be recorded
     std::function<void()> on_orphaned;   // only the shim's threads are left in the process
     std::function<std::optional<uint64_t>()> current_drain_pass;
+    std::function<int()> count_threads;  // of the shim, besides the file thread
   };
 
   RunWriter(const Startup& startup, Journal& journal, ThreadBuffers& buffers, ResultBuffer& results,
@@ -51,6 +52,7 @@ class RunWriter {
  private:
   PollingThread::Sleep pass();
   void collect();
+  void keep_calls(std::span<const HostCall> calls);
   // Returns the incidents that have begun or ended.
   std::vector<Incident> check_streams();
   void write(bool finished, bool heartbeat_due);
@@ -78,6 +80,7 @@ class RunWriter {
   RunFiles files_;
   TotalsWriter::Update unwritten_;  // its status is kept up to date
   std::vector<TimelineEntry> unwritten_entries_;
+  std::vector<HostCall> unwritten_calls_;
   Deadline next_heartbeat_;
   Deadline next_flush_;
   Deadline next_thread_check_;

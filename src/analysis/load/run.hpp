@@ -13,12 +13,6 @@
 
 namespace gtime {
 
-template <class Item>
-const Item* find_by_id(const std::map<uint32_t, Item>& items, uint32_t id) {
-  const auto found = items.find(id);
-  return found != items.end() ? &found->second : nullptr;
-}
-
 // Tells kernels apart across processes: the kind and the mangled name.
 using KernelKey = std::pair<WorkKind, std::string_view>;
 // `kernel` is null if its definition was lost.

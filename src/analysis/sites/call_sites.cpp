@@ -4,6 +4,7 @@
 
 #include "analysis/sites/code_owners.hpp"
 #include "analysis/sites/module_cache.hpp"
+#include "names/python_files.hpp"
 #include "names/text.hpp"
 
 namespace gtime {

@@ -1,45 +1,14 @@
 #include "analysis/sites/code_owners.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "binary/symbols/function_symbols.hpp"
+#include "names/python_files.hpp"
+#include "names/spellings.hpp"
 #include "names/text.hpp"
 
 namespace gtime {
 namespace {
-
-using Spellings = std::initializer_list<std::string_view>;
-
-bool equals_any(std::string_view text, Spellings choices) {
-  return std::ranges::find(choices, text) != choices.end();
-}
-
-bool starts_with_any(std::string_view text, Spellings starts) {
-  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
-}
-
-bool holds_any(std::string_view text, Spellings parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
-}
-
-std::string_view up_to_any(std::string_view text, std::string_view marks) {
-  return text.substr(0, text.find_first_of(marks));
-}
-
-std::string_view folder_name_of(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  return slash == path.npos ? "" : file_name_of(path.substr(0, slash));
-}
-
-// "torch" for ".../site-packages/torch/nn/linear.py"; empty for a file that is not installed.
-std::string_view installed_package_of(std::string_view path) {
-  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
-    const size_t at = path.rfind(folder);
-    if (at != path.npos) return up_to_any(path.substr(at + folder.size()), "/");
-  }
-  return {};
-}
 
 // Whole names where that is possible: librocksdb and libcuda_helpers are nobody's GPU library.
 bool is_vendor_library(std::string_view stem) {
@@ -85,15 +54,6 @@ bool is_toolkit_function(const binary::FunctionName& function) {
          equals_any(name, {"cudaLaunchKernel", "cudaLaunchKernelEx", "cudaLaunchCooperativeKernel",
                            "hipLaunchKernel", "hipLaunchKernelGGL", "hipExtLaunchKernelGGL",
                            "hipLaunchCooperativeKernel"});
-}
-
-// Inductor names a file by a hash, and its folder by two letters of that, wherever the cache is.
-bool is_generated_python(std::string_view path) {
-  constexpr size_t kHashLength = 52;
-  const std::string_view stem = up_to_any(file_name_of(path), ".");
-  return (stem.size() == kHashLength && stem.substr(1, 2) == folder_name_of(path)) ||
-         holds_any(path, {"/torchinductor_", "/torch_compile_cache/", "/.triton/",
-                          "/__autograph_generated_file"});
 }
 
 }  // namespace
@@ -150,25 +110,6 @@ bool is_autograd_step(const binary::FunctionName& function) {
   const std::string& name = function.plain;
   return name.starts_with("torch::autograd::") &&
          (name.ends_with("::apply") || name.ends_with("::InputBuffer::add"));
-}
-
-PythonOwner owner_of_python_file(std::string_view path) {
-  if (starts_with_any(path, {"<stdin>", "<python-input-", "<ipython-input-"})) {
-    return PythonOwner::user;
-  }
-  if (path == "<string>") return PythonOwner::command_line;
-  if (path.empty() || path.starts_with('<') || is_generated_python(path)) {
-    return PythonOwner::machinery;
-  }
-  if (const std::string_view package = installed_package_of(path); !package.empty()) {
-    const bool is_framework = equals_any(
-        package, {"torch", "functorch", "triton", "jax", "jaxlib", "cupy", "cupyx", "cupy_backends",
-                  "numba", "numba_cuda", "cuda", "pycuda", "nvidia", "tensorflow", "warp"});
-    return is_framework ? PythonOwner::machinery : PythonOwner::package;
-  }
-  if (holds_any(path, {"/lib/python3", "/lib64/python3"})) return PythonOwner::machinery;
-  const bool is_command = folder_name_of(path) == "bin" && !path.ends_with(".py");
-  return is_command ? PythonOwner::package : PythonOwner::user;
 }
 
 }  // namespace gtime

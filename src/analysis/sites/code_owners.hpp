@@ -28,13 +28,4 @@ bool is_host_side_of(const binary::FunctionName& function, std::string_view kern
 // One step of PyTorch's backward pass, such as MulBackward0::apply.
 bool is_autograd_step(const binary::FunctionName& function);
 
-// In the order in which they make a good site.
-enum class PythonOwner {
-  user,
-  package,       // installed, or the script that starts one
-  command_line,  // python -c, which looks like any other text given to exec
-  machinery,     // a GPU framework, the standard library, or generated code
-};
-PythonOwner owner_of_python_file(std::string_view path);
-
 }  // namespace gtime

@@ -19,6 +19,18 @@ struct TimelineBlock {
       visits_step;
 };
 
+// Most calls are launches that differ from the one before only in their row and time. The other
+// columns have an item for each of the rest.
+struct CallBlock {
+  std::vector<int64_t> start_step;
+  std::vector<uint32_t> id;
+  std::vector<uint32_t> index;
+  std::vector<CallKind> kind;
+  std::vector<int64_t> duration;
+  std::vector<int32_t> thread;
+  std::vector<uint16_t> stream, stack;
+};
+
 struct StoredBin {
   uint16_t index = 0;
   uint64_t weight = 0;
@@ -111,6 +123,12 @@ auto fields(TimelineBlock& r) {
   return std::tie(r.row, r.stream, r.thread_step, r.call_start_step, r.call, r.gap, r.duration,
                   r.correction, r.visits_step);
 }
+auto fields(CallBlock& r) {
+  return std::tie(r.start_step, r.id, r.index, r.kind, r.duration, r.thread, r.stream, r.stack);
+}
+auto fields(CallTotal::Key& r) { return std::tie(r.kind, r.id); }
+auto fields(CallTotal& r) { return std::tie(r.calls, r.total_ns, r.max_ns); }
+auto fields(CallTotals& r) { return std::tie(r.by_key); }
 
 // Counting an unknown reason or kind as a known one would give wrong totals.
 constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime";
@@ -120,6 +138,7 @@ Incident::Kind last_of(Incident::Kind /*kind*/) { return Incident::Kind::abort; 
 Incident::FirstPending last_of(Incident::FirstPending /*first_pending*/) {
   return Incident::FirstPending::waiting;
 }
+CallKind last_of(CallKind /*kind*/) { return CallKind::untraced; }
 StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>
@@ -241,6 +260,7 @@ FrameKind frame_kind(const RankSlot& /*record*/) { return FrameKind::slot; }
 FrameKind frame_kind(const Heartbeat& /*record*/) { return FrameKind::heartbeat; }
 FrameKind frame_kind(const ProcessInfo& /*record*/) { return FrameKind::process; }
 FrameKind frame_kind(const ProcessStatus& /*record*/) { return FrameKind::status; }
+FrameKind frame_kind(const CallTotals& /*record*/) { return FrameKind::call_totals; }
 
 template <class T>
 void append_packed(std::string& bytes, FrameKind kind, const T& record) {
@@ -333,6 +353,25 @@ void append_record(std::string& bytes, std::span<const TimelineEntry> entries) {
   append_packed(bytes, FrameKind::timeline, block);
 }
 
+void append_record(std::string& bytes, std::span<const HostCall> calls) {
+  CallBlock block;
+  HostCall previous;
+  for (const HostCall& call : calls) {
+    if (call != HostCall{call.start_ns, 0, previous.thread, call.id, previous.stream}) {
+      block.index.push_back(static_cast<uint32_t>(block.id.size()));
+      block.kind.push_back(call.kind);
+      block.duration.push_back(call.duration_ns);
+      block.thread.push_back(call.thread);
+      block.stream.push_back(call.stream);
+      block.stack.push_back(call.stack);
+    }
+    block.start_step.push_back(call.start_ns - previous.start_ns);
+    block.id.push_back(call.id);
+    previous = call;
+  }
+  append_packed(bytes, FrameKind::calls, block);
+}
+
 template <class Record>
 Record decode(std::string_view payload) {
   Unpacker in(payload);
@@ -368,6 +407,7 @@ template PauseChange decode(std::string_view);
 template RankSlot decode(std::string_view);
 template Heartbeat decode(std::string_view);
 template ProcessStatus decode(std::string_view);
+template CallTotals decode(std::string_view);
 
 std::vector<TimelineEntry> decode_timeline(std::string_view payload) {
   auto block = decode<TimelineBlock>(payload);
@@ -391,6 +431,31 @@ std::vector<TimelineEntry> decode_timeline(std::string_view payload) {
     entries.push_back(entry);
   }
   return entries;
+}
+
+std::vector<HostCall> decode_calls(std::string_view payload) {
+  const auto block = decode<CallBlock>(payload);
+  const auto same_length = [&](const auto&... column) {
+    return ((column.size() == block.index.size()) && ...);
+  };
+  if (block.id.size() != block.start_step.size() ||
+      !same_length(block.kind, block.duration, block.thread, block.stream, block.stack))
+    throw BadFrame("uneven call columns");
+  std::vector<HostCall> calls;
+  calls.reserve(block.id.size());
+  HostCall call;
+  for (size_t i = 0, other = 0; i < block.id.size(); ++i) {
+    call = {plus(call.start_ns, block.start_step[i]), 0, call.thread, block.id[i], call.stream};
+    if (other < block.index.size() && block.index[other] == i) {
+      call = {call.start_ns,       block.duration[other], block.thread[other], call.id,
+              block.stream[other], block.stack[other],    block.kind[other]};
+      ++other;
+    }
+    check_monotonic_time(call.start_ns);
+    check_monotonic_time(call.duration_ns);
+    calls.push_back(call);
+  }
+  return calls;
 }
 
 }  // namespace gtime

@@ -15,19 +15,21 @@ namespace gtime {
 
 // The records that take one frame.
 using SmallRecord = std::variant<RunInfo, RunEnd, MissingProcess, PauseChange, RankSlot, Heartbeat,
-                                 ProcessInfo, ProcessStatus>;
+                                 ProcessInfo, ProcessStatus, CallTotals>;
 void append_record(std::string& bytes, const SmallRecord& record);
 // Large records are split over several frames, so that damage to one costs little.
 void append_record(std::string& bytes, const Definitions& definitions);
 void append_record(std::string& bytes, const TotalsByRow& totals);
 void append_record(std::string& bytes, std::span<const TimelineEntry> entries);
+void append_record(std::string& bytes, std::span<const HostCall> calls);
 
-// decode() is for every record but totals and timelines. All three throw BadFrame, and NewerFormat
+// decode() is for every record but totals, timelines and calls. All of these throw BadFrame, and NewerFormat
 // for a reason or kind that they do not know.
 template <class Record>
 Record decode(std::string_view payload);
 TotalsByRow decode_totals(std::string_view payload, TotalsDetail detail);
 std::vector<TimelineEntry> decode_timeline(std::string_view payload);
+std::vector<HostCall> decode_calls(std::string_view payload);
 
 // The bytes of a file that holds one record.
 inline std::string file_of(const SmallRecord& record) {

@@ -26,6 +26,8 @@ enum class FrameKind : uint8_t {
   pause_change = 9,
   slot = 10,
   heartbeat = 11,
+  calls = 12,
+  call_totals = 13,
 };
 
 class NewerFormat : public std::runtime_error {

@@ -23,7 +23,7 @@ void remove_run(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     fs::path name = entry.path().filename();
     if (name.extension() == kUnfinishedSuffix) name.replace_extension();
-    const std::array suffixes = {kTotalsSuffix,  kTimelineSuffix, kSlotSuffix,
+    const std::array suffixes = {kTotalsSuffix,  kTimelineSuffix, kCallsSuffix, kSlotSuffix,
                                  kRankEndSuffix, kMarkSuffix,     kFailureSuffix};
     if (name == kHeartbeatFile || name == kQuotaFile ||
         std::ranges::count(suffixes, name.extension().native()) > 0)

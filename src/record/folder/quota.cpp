@@ -42,9 +42,11 @@ uint64_t Quota::trim_to(uint64_t max_bytes) const {
     used_bytes += size_if_present(file);
 
   std::vector<std::pair<fs::file_time_type, fs::path>> segments;
-  for (fs::path& file : list_files(folder_, kTimelineSuffix)) {
-    std::error_code error;
-    segments.emplace_back(fs::last_write_time(file, error), std::move(file));
+  for (const std::string_view suffix : {kTimelineSuffix, kCallsSuffix}) {
+    for (fs::path& file : list_files(folder_, suffix)) {
+      std::error_code error;
+      segments.emplace_back(fs::last_write_time(file, error), std::move(file));
+    }
   }
   std::ranges::sort(segments, std::greater());
   uint64_t kept_bytes = used_bytes;

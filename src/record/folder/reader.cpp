@@ -7,7 +7,6 @@
 
 #include "os/files.hpp"
 #include "record/codec/codec.hpp"
-#include "record/folder/run_folder.hpp"
 
 namespace gtime {
 namespace {
@@ -74,11 +73,25 @@ void refuse_past_limit(const ProcessRecord& process) {
   const size_t entries = process.devices.size() + process.kernels.size() + process.streams.size() +
                          process.rows.size() + process.resources.size() + process.ranges.size() +
                          process.modules.size() + process.python_frames.size() +
-                         process.stacks.size() + process.totals.size();
+                         process.stacks.size() + process.totals.size() + process.call_totals.by_key.size();
   if (entries <= kMaxEntries) return;
   throw std::system_error(
       EFBIG, std::generic_category(),
       fmt::format("cannot read {}, which has over {} entries", process.file.native(), kMaxEntries));
+}
+
+FileHealth read_frames_of(const std::filesystem::path& segment, FrameKind wanted,
+                          const std::function<void(std::string_view)>& visit) {
+  std::string bytes;
+  try {
+    bytes = read_file(segment);
+  } catch (const std::system_error& error) {
+    // The size cap may have removed it since the listing.
+    return {.damaged = error.code() != std::errc::no_such_file_or_directory};
+  }
+  return read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
+    if (kind == wanted) visit(payload);
+  });
 }
 
 }  // namespace
@@ -94,30 +107,30 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, TotalsDetai
     if (kind == FrameKind::process) process.info = decode<ProcessInfo>(payload);
     if (kind == FrameKind::definitions) add_definitions(decode<Definitions>(payload), process);
     if (kind == FrameKind::totals) add_changes(decode_totals(payload, detail), process);
+    if (kind == FrameKind::call_totals) process.call_totals.merge(decode<CallTotals>(payload));
     if (kind == FrameKind::status) process.status = decode<ProcessStatus>(payload);
     refuse_past_limit(process);
   });
   return process;
 }
 
-SegmentsByProcess list_segments(const std::filesystem::path& folder) {
+SegmentsByProcess list_segments(const std::filesystem::path& folder, std::string_view suffix) {
   SegmentsByProcess segments;
-  for (std::filesystem::path& file : list_files(folder, kTimelineSuffix))
+  for (std::filesystem::path& file : list_files(folder, suffix))
     segments[file.stem().stem()].push_back(std::move(file));
   return segments;
 }
 
 FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor& visit) {
-  std::string bytes;
-  try {
-    bytes = read_file(segment);
-  } catch (const std::system_error& error) {
-    // The size cap may have removed it since the listing.
-    return {.damaged = error.code() != std::errc::no_such_file_or_directory};
-  }
-  return read_frames(bytes, [&](FrameKind kind, std::string_view payload) {
-    if (kind == FrameKind::timeline)
-      std::ranges::for_each(decode_timeline(payload), std::ref(visit));
+  return read_frames_of(segment, FrameKind::timeline, [&](std::string_view payload) {
+    std::ranges::for_each(decode_timeline(payload), std::ref(visit));
+  });
+}
+
+FileHealth read_calls(const std::filesystem::path& segment,
+                      const std::function<void(const HostCall&)>& visit) {
+  return read_frames_of(segment, FrameKind::calls, [&](std::string_view payload) {
+    std::ranges::for_each(decode_calls(payload), std::ref(visit));
   });
 }
 

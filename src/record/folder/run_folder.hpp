@@ -16,6 +16,7 @@ namespace gtime {
 inline constexpr std::string_view kManifestFile = "gtime.run";
 inline constexpr std::string_view kTotalsSuffix = ".gtime-totals";
 inline constexpr std::string_view kTimelineSuffix = ".gtime-timeline";
+inline constexpr std::string_view kCallsSuffix = ".gtime-calls";
 inline constexpr std::string_view kSlotSuffix = ".gtime-seat";
 inline constexpr std::string_view kRankEndSuffix = ".gtime-left";
 inline constexpr std::string_view kMarkSuffix = ".gtime-mark";

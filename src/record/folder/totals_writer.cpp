@@ -17,10 +17,12 @@ void TotalsWriter::write(Update update) {
   if (update.info) append_record(changes, info_ = std::move(*update.info));
   append_record(changes, update.definitions);
   append_record(changes, update.totals);
+  if (!update.calls.by_key.empty()) append_record(changes, update.calls);
   append_record(changes, update.status);
 
   definitions_.merge(std::move(update.definitions));
   add_totals(totals_, std::move(update.totals));
+  calls_.merge(update.calls);
 
   // Zero while writing, so that a failure, which may leave half a frame, leads to a snapshot.
   const size_t room_bytes = std::exchange(room_bytes_, 0);
@@ -38,6 +40,7 @@ void TotalsWriter::write_snapshot(const ProcessStatus& status) {
   append_record(bytes, info_);
   append_record(bytes, definitions_);
   append_record(bytes, totals_);
+  append_record(bytes, calls_);
   append_record(bytes, status);
   replace_file(file_, bytes);
   size_bytes_ = bytes.size();

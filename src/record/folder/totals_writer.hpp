@@ -17,6 +17,7 @@ class TotalsWriter {
     std::optional<ProcessInfo> info;  // needed in the first update
     Definitions definitions;          // the new ones
     TotalsByRow totals;               // to be added to the earlier ones
+    CallTotals calls;  // likewise
     ProcessStatus status;
   };
 
@@ -32,6 +33,7 @@ class TotalsWriter {
   ProcessInfo info_;
   Definitions definitions_;
   TotalsByRow totals_;
+  CallTotals calls_;
   uint64_t size_bytes_ = 0;
   size_t room_bytes_ = 0;  // what may still be appended before the next snapshot
 };

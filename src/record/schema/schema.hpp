@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "record/schema/call_stack.hpp"
+#include "record/schema/host_call.hpp"
 #include "record/schema/incident.hpp"
 #include "record/schema/shared_text.hpp"
 #include "stats/busy_time.hpp"

@@ -1,0 +1,145 @@
+#include "trace/call_tracer.hpp"
+
+#include <cmath>
+
+#include "base/guards.hpp"
+#include "stacks/memory.hpp"
+
+namespace gtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double kPauseNs = 100'000;
+// Beside a call of 1 ms, a stack that has been seen before costs next to nothing.
+constexpr int64_t kPausesPerLongCall = 10;
+// A budget up to this leaves less for stacks.
+constexpr double kAmpleOverhead = 0.02;
+
+}  // namespace
+
+StackBudgets::StackBudgets(std::optional<double> max_overhead)
+    : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
+      waits(10'000us / thrift, 500 * thrift),
+      launches(20'000us / thrift, 1000 * thrift) {}
+
+CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
+                       PythonSampler& sampler, DrainThread& drain_thread)
+    : ring_(ring),
+      thread_(thread),
+      pause_ticks_(std::llround(kPauseNs / TickClock::measure_ns_per_tick())),
+      budgets_(budgets),
+      sampler_(sampler),
+      drain_thread_(drain_thread) {
+  ring.thread = thread;
+}
+
+void CallTracer::add(HostCall call) {
+  constexpr uint32_t kHalf = CallRing::kCapacity / 2;
+  call.thread = thread_;
+  if (room_ < 2) {
+    const uint32_t room = ring_.room();
+    // It comes back here once the ring is half full, when the drain thread may be in a long sleep.
+    room_ = room > kHalf + 1 ? room - kHalf : room;
+    if (room <= kHalf + 1 && !dropped_) drain_thread_.wake();
+  }
+  if (room_ < 2) {
+    room_ = 0;
+    (dropped_ ? *dropped_ : dropped_.emplace(call)).become_untraced_until(call);
+    return;
+  }
+  if (dropped_) {
+    --room_;
+    ring_.add(*std::exchange(dropped_, std::nullopt));
+  }
+  --room_;
+  ring_.add(call);
+}
+
+void CallTracer::add_launch(CachedLaunch& cached, int64_t entered, bool may_wait,
+                            OriginFinder& origins, Random& random) noexcept {
+  const ErrnoCancelGuard guard;
+  is_off_ = cached.origin.is_off();
+  if (is_off_) {
+    add({.start_ns = entered, .kind = CallKind::untraced});
+    ring_.python_thread = 0;
+    room_ = 0;  // so that the next launch within the window comes here
+    return;
+  }
+  HostCall call{.start_ns = entered,
+                .id = cached.row,
+                .stream = static_cast<uint16_t>(cached.stream),
+                .kind = may_wait ? CallKind::blocking_copy : CallKind::launch};
+  if (may_wait) return add_blocking(call, origins);
+  const int64_t previous = ring_.last_call_ticks.exchange(entered, kRelaxed);
+  const bool ends_pause = previous != 0 && entered - previous > pause_ticks_;
+  StackCountdown& countdown = cached.stack_countdown;
+  // A thread of Python's own, such as autograd's, has no line of the user's.
+  const bool lacks_line = sampler_.is_running() && is_native_;
+  if ((ends_pause || countdown.left == 0) && !lacks_line) {
+    call.stack = take_stack(origins, ends_pause ? &budgets_.waits : &budgets_.launches);
+    if (call.stack != 0 && countdown.taken < 4) ++countdown.taken;
+  }
+  if (countdown.left == 0) {
+    const uint32_t most = lacks_line ? UINT8_MAX : std::max(1U, (1U << 2 * countdown.taken) - 1);
+    countdown.left = static_cast<uint8_t>(most - random.below(most / 2 + 1));
+  }
+  last_row_ = cached.row;
+  add(call);
+}
+
+std::optional<int64_t> CallTracer::begin_blocking() {
+  // One entry point may call another.
+  if (is_off_ || ring_.is_blocked.load(kRelaxed)) return std::nullopt;
+  ring_.is_blocked.store(true, kRelaxed);
+  return read_ticks();
+}
+
+void CallTracer::end_blocking(CallKind kind, int64_t began, OriginFinder& origins) noexcept {
+  const ErrnoCancelGuard guard;
+  add_blocking({.start_ns = began, .kind = kind}, origins);
+  ring_.is_blocked.store(false, kRelaxed);
+}
+
+void CallTracer::add_blocking(HostCall call, OriginFinder& origins) {
+  const int64_t ended = read_ticks();
+  ring_.last_call_ticks.store(ended, kRelaxed);
+  call.duration_ns = ended - call.start_ns;
+  const bool is_long = call.duration_ns > pause_ticks_ * kPausesPerLongCall * budgets_.thrift;
+  const auto depth = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const uint64_t place = mix(mix(depth, last_row_), call.id << 8 | static_cast<uint8_t>(call.kind));
+  uint16_t& remembered = wait_stacks_[place % kRememberedWaits];
+  call.stack = take_stack(origins, is_long ? nullptr : &budgets_.waits);
+  if (call.stack == 0 && remembered == 0) call.stack = take_stack(origins, &budgets_.launches);
+  // A long call has its own stack, so it need not stand for the short ones.
+  if (call.stack != 0 && (!is_long || remembered == 0)) remembered = call.stack;
+  if (call.stack == 0) call.stack = remembered;
+  add(call);
+}
+
+void CallTracer::add_span(CallKind kind, int64_t began, int64_t ended, uint32_t id) noexcept {
+  const ErrnoCancelGuard guard;
+  add({.start_ns = began, .duration_ns = ended - began, .id = id, .kind = kind});
+}
+
+uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget) {
+  const UnwindBudget::Clock::time_point began = UnwindBudget::Clock::now();
+  if (budget != nullptr && !budget->has_time(began)) return 0;
+  uint32_t stack = 0;
+  try {
+    stack = origins.brief_stack();
+  } catch (const std::bad_alloc&) {
+    // The call has no site.
+  }
+  is_native_ = stack != 0 && origins.python() == nullptr;
+  if (const PythonStack* python = origins.python()) {
+    ring_.python_thread = python->thread_state();
+    sampler_.start(*python);
+  }
+  const UnwindBudget::Clock::time_point ended = UnwindBudget::Clock::now();
+  if (budget != nullptr) budget->charge(began, ended);
+  ring_.cost_ns += (ended - began) / 1ns;
+  return static_cast<uint16_t>(stack);
+}
+
+}  // namespace gtime

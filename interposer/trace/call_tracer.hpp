@@ -1,0 +1,79 @@
+#pragma once
+
+// Traces the calls of one of the program's threads: every launch, timed or not, and each call that
+// blocks. Steps, and the causes of idle time, are found from that trace.
+
+#include <array>
+#include <optional>
+
+#include "drain/drain_thread.hpp"
+#include "lookup/launch_cache.hpp"
+#include "trace/python_sampler.hpp"
+
+namespace gtime {
+
+// The time that a process may spend on stacks without --stacks: 0.3%, or less under a budget.
+struct StackBudgets {
+  explicit StackBudgets(std::optional<double> max_overhead);
+
+  const int64_t thrift;   // how many times less than by default
+  UnwindBudget waits;     // for blocking calls, and launches that end a pause
+  UnwindBudget launches;  // for the others
+};
+
+// All of it keeps errno.
+class CallTracer {
+ public:
+  CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets, PythonSampler& sampler,
+             DrainThread& drain_thread);
+
+  // Adds a launch that needs no stack, as most do. Otherwise call add_launch.
+  [[gnu::always_inline]] bool try_add_plain_launch(CachedLaunch& cached, int64_t entered,
+                                                   bool may_wait) {
+    if (cached.origin.is_off()) return is_off_;
+    if (cached.stack_countdown.is_due() || may_wait || room_ == 0 ||
+        entered - ring_.last_call_ticks.load(kRelaxed) > pause_ticks_) [[unlikely]]
+      return false;
+    --room_;
+    last_row_ = cached.row;
+    ring_.add({entered, 0, thread_, cached.row, static_cast<uint16_t>(cached.stream)});
+    ring_.last_call_ticks.store(entered, kRelaxed);
+    return true;
+  }
+  void add_launch(CachedLaunch& cached, int64_t entered, bool may_wait, OriginFinder& origins,
+                  Random& random) noexcept;
+
+  // Gives the ticks to pass to end_blocking, unless the call is not to be traced.
+  std::optional<int64_t> begin_blocking();
+  void end_blocking(CallKind kind, int64_t began, OriginFinder& origins) noexcept;
+  // For a range, or gtime's own work.
+  void add_span(CallKind kind, int64_t began, int64_t ended, uint32_t id = 0) noexcept;
+
+  // Its latest launch was outside the window, or paused.
+  bool is_off() const { return is_off_; }
+
+ private:
+  static constexpr size_t kRememberedWaits = 256;
+
+  void add(HostCall call);
+  // Fills in the duration and the stack, and adds it.
+  void add_blocking(HostCall call, OriginFinder& origins);
+  // 0 if the budget, where there is one, has no time for it.
+  uint16_t take_stack(OriginFinder& origins, UnwindBudget* budget);
+
+  CallRing& ring_;
+  const int32_t thread_;
+  uint32_t room_ = 0;  // in the ring, without asking
+  const int64_t pause_ticks_;
+  uint32_t last_row_ = 0;
+  bool is_off_ = false;
+  bool is_native_ = false;  // its latest stack showed no Python
+  StackBudgets& budgets_;
+  PythonSampler& sampler_;
+  DrainThread& drain_thread_;
+  std::optional<HostCall> dropped_;
+  // The latest stack of a blocking call, by its kind and the launch before it.
+  std::array<uint16_t, kRememberedWaits> wait_stacks_{};
+};
+
+}  // namespace gtime

@@ -1,0 +1,152 @@
+#include "analysis/steps/trace.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "names/kernel_kinds.hpp"
+
+namespace gtime {
+namespace {
+
+// The shim gives out fewer.
+constexpr uint32_t kMaxRowId = 1 << 20;
+// A call and its timeline entry get their times from one reading of the CPU's counter.
+constexpr int64_t kSameCallNs = 2'000;
+// Ten years. Differences and sums of later times could overflow.
+constexpr int64_t kLatestNs = int64_t{1} << 58;
+
+bool is_sound(int64_t ns) { return ns >= 0 && ns < kLatestNs; }
+
+std::vector<RowFacts> facts_of_rows(const ProcessRecord& record) {
+  std::map<uint32_t, MeanAndMax> by_kernel;
+  for (const auto& [id, totals] : record.totals) {
+    const Row* row = find_by_id(record.rows, id);
+    if (row == nullptr) continue;
+    by_kernel[row->kernel].merge({totals.times.weight, static_cast<double>(totals.times.sum_ns)});
+  }
+  std::vector<RowFacts> rows;
+  for (const auto& [id, row] : record.rows) {
+    const Kernel* kernel = find_by_id(record.kernels, row.kernel);
+    if (id > kMaxRowId || kernel == nullptr) continue;
+    rows.resize(id + 1);
+    RowFacts& facts = rows.back() = {.row = &row, .kernel = row.graph == 0 ? kernel : nullptr};
+    if (is_transfer(kernel->kind)) {
+      facts.work = kernel->uses_device() ? WorkClass::copy : WorkClass::on_host;
+    } else {
+      facts.work = is_collective(kernel->mangled.text()) ? WorkClass::collective : WorkClass::kernel;
+    }
+    const RowTotals* totals = find_by_id(record.totals, id);
+    if (totals != nullptr && totals->times.weight > 0) {
+      facts.mean_ns = totals->times.mean_ns();
+    } else if (by_kernel[row.kernel].weight > 0 && row.graph == 0) {
+      facts.mean_ns = by_kernel[row.kernel].mean_ns();
+    }
+    if (facts.mean_ns > static_cast<double>(kLatestNs >> 20)) facts.mean_ns.reset();
+  }
+  return rows;
+}
+
+bool is_direct(const Trace& trace, uint32_t row) {
+  return row < trace.rows.size() && trace.rows[row].kernel != nullptr;
+}
+
+// Returns from when on the calls are whole.
+int64_t add_calls(Trace& trace, const TraceFiles& files, const TraceLimit& limit) {
+  int64_t from_ns = limit.from_ns;
+  int64_t earliest_ns = INT64_MAX;
+  const auto add = [&](const HostCall& call) {
+    if (!is_sound(call.start_ns) || !is_sound(call.duration_ns)) return;
+    if (is_launch(call.kind)) earliest_ns = std::min(earliest_ns, call.start_ns);
+    if (call.start_ns < from_ns || (is_launch(call.kind) && !is_direct(trace, call.id))) return;
+    if (is_launch(call.kind)) {
+      trace.launches.push_back(
+          {.call_ns = call.start_ns, .row = call.id, .thread = call.thread, .stream = call.stream});
+    }
+    if (call.kind != CallKind::launch || call.stack != 0) trace.calls.push_back(call);
+  };
+  for (auto segment = files.calls.rbegin(); segment != files.calls.rend(); ++segment) {
+    read_calls(*segment, add);
+    if (earliest_ns < from_ns) return from_ns;
+    if (trace.launches.size() + trace.calls.size() >= limit.calls) break;
+  }
+  return earliest_ns != INT64_MAX ? earliest_ns - kSameCallNs : from_ns;
+}
+
+void sort_by_call(std::vector<TracedLaunch>& launches) {
+  if (!std::ranges::is_sorted(launches, {}, &TracedLaunch::call_ns))
+    std::ranges::stable_sort(launches, {}, &TracedLaunch::call_ns);
+}
+
+TracedLaunch* find_call(std::span<TracedLaunch> launches, const TimelineEntry& entry) {
+  TracedLaunch* nearest = nullptr;
+  const auto distance = [&](const TracedLaunch& launch) {
+    return std::abs(launch.call_ns - entry.call_start_ns);
+  };
+  for (auto next = std::ranges::lower_bound(launches, entry.call_start_ns - kSameCallNs, {},
+                                            &TracedLaunch::call_ns);
+       next != launches.end() && distance(*next) <= kSameCallNs; ++next) {
+    if (next->row == entry.row && next->thread == entry.thread &&
+        next->placed != TracedLaunch::Placed::timed &&
+        (nearest == nullptr || distance(*next) < distance(*nearest)))
+      nearest = &*next;
+  }
+  return nearest;
+}
+
+// An entry whose call was lost, as at a sudden end, stands for that call too.
+void add_timeline(Trace& trace, const TraceFiles& files, int64_t from_ns, size_t max_launches) {
+  std::vector<TracedLaunch> without_call;
+  for (auto segment = files.timeline.rbegin(); segment != files.timeline.rend(); ++segment) {
+    bool has_older = false;
+    bool has_recent = false;
+    read_segment(*segment, [&](const TimelineEntry& entry) {
+      if (!is_sound(entry.call_start_ns) || !is_sound(entry.start_ns) ||
+          !is_sound(entry.duration_ns) || !is_direct(trace, entry.row))
+        return;
+      (entry.call_start_ns < from_ns ? has_older : has_recent) = true;
+      if (entry.call_start_ns < from_ns) return;
+      TracedLaunch* launch = find_call(trace.launches, entry);
+      if (launch == nullptr) {
+        launch = &without_call.emplace_back(
+            TracedLaunch{.call_ns = entry.call_start_ns,
+                         .row = entry.row,
+                         .thread = entry.thread,
+                         .stream = static_cast<uint16_t>(entry.stream)});
+      }
+      launch->gpu = {entry.start_ns, entry.start_ns + entry.duration_ns};
+      launch->call_length_ns = static_cast<int32_t>(std::clamp<int64_t>(entry.call_ns, 0, INT32_MAX));
+      launch->placed = TracedLaunch::Placed::timed;
+    });
+    if ((has_older && !has_recent) || without_call.size() >= max_launches) break;
+  }
+  trace.launches.insert(trace.launches.end(), without_call.begin(), without_call.end());
+  sort_by_call(trace.launches);
+}
+
+void mark_first_launches(Trace& trace) {
+  std::vector<bool> seen_rows(trace.rows.size());
+  std::set<uint32_t> seen_kernels;
+  for (TracedLaunch& launch : trace.launches) {
+    if (seen_rows[launch.row]) continue;
+    seen_rows[launch.row] = true;
+    launch.is_first = seen_kernels.insert(trace.facts(launch).kernel->id).second;
+  }
+}
+
+}  // namespace
+
+Trace load_trace(const ProcessRecord& record, const TraceFiles& files, const TraceLimit& limit) {
+  Trace trace{.rows = facts_of_rows(record)};
+  const int64_t from_ns = add_calls(trace, files, limit);
+  sort_by_call(trace.launches);
+  std::ranges::stable_sort(trace.calls, {}, &HostCall::start_ns);
+  add_timeline(trace, files, from_ns, limit.calls);
+  // The session starts within the first launch's call.
+  trace.has_start = record.info && !trace.launches.empty() &&
+                    trace.launches.front().call_ns <= record.info->started_monotonic_ns;
+  mark_first_launches(trace);
+  place_untimed_launches(trace);
+  return trace;
+}
+
+}  // namespace gtime

@@ -1,0 +1,21 @@
+#pragma once
+
+// Tells the user's Python files from everyone else's, by their paths.
+
+#include <string_view>
+
+namespace gtime {
+
+// "torch" for ".../site-packages/torch/nn/linear.py"; empty for a file that is not installed.
+std::string_view installed_package_of(std::string_view path);
+
+// In the order in which they make a good site.
+enum class PythonOwner {
+  user,
+  package,       // installed, or the script that starts one
+  command_line,  // python -c, which looks like any other text given to exec
+  machinery,     // a GPU framework, the standard library, or generated code
+};
+PythonOwner owner_of_python_file(std::string_view path);
+
+}  // namespace gtime
