@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/load/gpu_metrics.hpp"
 #include "analysis/load/processes.hpp"
 #include "config/values.hpp"
 #include "os/host.hpp"
@@ -283,6 +284,7 @@ Run load_run(const std::vector<fs::path>& folders, const LoadOptions& options) {
     for (const Folder& folder : opened) add_failures(run, folder);
     load_processes(run, opened, options);
     if (opened.size() > 1) check_are_one_run(opened);
+    run.gpu_histories = load_gpu_histories(run);
     set_state(run, opened);
     if (run.state != State::running) check_totals_exist(run, opened);
     if (run.state != State::finished) run.complete = false;
