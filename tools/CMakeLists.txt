@@ -30,18 +30,22 @@ gtime_folder(top STATIC
   USES gtime_common deps::ncursesw)
 
 gtime_folder(serve STATIC
-  SOURCES exposition.cpp kernel_metrics.cpp rank_metrics.cpp scraper.cpp server.cpp
+  SOURCES exposition.cpp gpu_metrics.cpp kernel_metrics.cpp rank_metrics.cpp scraper.cpp server.cpp
   USES gtime_common deps::event)
 
 gtime_folder(manual STATIC
   SOURCES bash.cpp files.cpp fish.cpp man.cpp zsh.cpp
   USES gtime_common)
 
+gtime_folder(nvml STATIC
+  SOURCES api.cpp card.cpp launching_processes.cpp other_processes.cpp poller.cpp run_members.cpp
+  USES gtime_record_folder ${CMAKE_DL_LIBS})
+
 add_executable(gtime_run
-  run/close_run.cpp run/collector.cpp run/heartbeat.cpp run/journal_set.cpp run/main.cpp
-  run/older_glibc.cpp run/open_mpi.cpp run/open_run.cpp run/output_of.cpp run/process_name.cpp
-  run/signal_receiver.cpp run/supervisor.cpp)
-target_link_libraries(gtime_run PUBLIC gtime_record_journal)
+  run/close_run.cpp run/collector.cpp run/gpu_poller.cpp run/heartbeat.cpp run/journal_set.cpp
+  run/main.cpp run/older_glibc.cpp run/open_mpi.cpp run/open_run.cpp run/output_of.cpp
+  run/process_name.cpp run/signal_receiver.cpp run/supervisor.cpp)
+target_link_libraries(gtime_run PUBLIC gtime_nvml gtime_record_journal)
 add_executable(gtime_cli
   gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
   gtime/main.cpp gtime/named_run.cpp gtime/pause.cpp gtime/report.cpp gtime/serve.cpp

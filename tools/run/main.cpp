@@ -5,6 +5,7 @@
 #include "common/shim.hpp"
 #include "run/close_run.hpp"
 #include "run/collector.hpp"
+#include "run/gpu_poller.hpp"
 #include "run/heartbeat.hpp"
 #include "run/older_glibc.hpp"
 #include "run/open_mpi.hpp"
@@ -40,11 +41,14 @@ int run(std::vector<std::string> arguments) {
   }
 
   Collector collector(opened);
+  GpuPoller poller;
   std::jthread heartbeat;
   const RunEnd end = run_program(program, with_variables_forwarded(program, line->operands), [&] {
     collector.start();
+    poller.start(opened);
     if (opened.slot.claim == Claim::created) heartbeat = start_heartbeat(opened.slot.folder);
   });
+  poller.finish();
   collector.finish();
   heartbeat = {};
   close_run(opened, end, line->settings);

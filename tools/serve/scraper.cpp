@@ -6,6 +6,7 @@
 
 #include "common/command_line.hpp"
 #include "record/folder/run_folder.hpp"
+#include "serve/gpu_metrics.hpp"
 
 namespace gtime::serve {
 namespace {
@@ -89,6 +90,7 @@ std::string Scraper::scrape() {
       if (!names.insert(name).second) name = folder;
       followed.ranks.add(out, name, run, rows, estimator, host_.empty());
       followed.kernels.add(out, name, rows, estimator, limits_);
+      add_gpu_metrics(out, name, run);
     } catch (const std::runtime_error& error) {
       ++unreadable;
       report_trouble(error.what());

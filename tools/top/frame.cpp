@@ -7,6 +7,7 @@
 
 #include "analysis/summary/summary.hpp"
 #include "report/footer.hpp"
+#include "report/gpu_metrics.hpp"
 #include "report/labels.hpp"
 #include "report/text_table.hpp"
 #include "report/units.hpp"
@@ -20,6 +21,7 @@ using Style = FrameLine::Style;
 // Of the screen's height, unless the processes have it to themselves.
 constexpr size_t kHeightPerProcess = 4;
 constexpr size_t kHeightPerAlert = 4;
+constexpr size_t kHeightPerGpu = 5;
 
 void add_text(Frame& frame, std::string_view text, Style style) {
   while (!text.empty()) {
@@ -58,6 +60,29 @@ void add_alerts(Frame& frame, const Snapshot& snapshot, size_t width, size_t hei
   if (frame.size() <= most) return;
   frame.resize(most);
   frame.back().text = "... gtime report has the rest";
+}
+
+// The latest values, unless they are from before the period. Those in trouble come first.
+void add_gpus(Frame& frame, const Run& run, size_t most) {
+  const std::vector<Gpu> gpus = gpus_of(run);
+  Frame lines;
+  for (const Gpu& gpu : gpus) {
+    const std::optional<GpuMetrics> latest = latest_gpu_metrics(run, gpu);
+    if (!latest || latest->period.to_ns < run.last->from_ns) continue;
+    const std::string text = gpu_state_text(*latest);
+    if (text.empty()) continue;
+    const bool is_in_trouble = (latest->throttling && latest->throttling->unusual > 0) ||
+                               (latest->others && latest->others->peak_count > 0);
+    lines.push_back({fmt::format("{}: {}", gpu_and_host_text(gpu, gpus), text),
+                     is_in_trouble ? Style::alert : Style::plain});
+  }
+  std::ranges::stable_sort(lines, {},
+                           [](const FrameLine& line) { return line.style != Style::alert; });
+  if (lines.size() > most) {
+    lines[most - 1] = {fmt::format("and {} more GPUs", lines.size() - most + 1)};
+    lines.resize(most);
+  }
+  std::ranges::move(lines, std::back_inserter(frame));
 }
 
 std::string process_line(const ProcessRow& row) {
@@ -139,6 +164,7 @@ Frame frame_of(const Snapshot& snapshot, ViewState& state, size_t width, size_t 
   Frame frame;
   const auto rows_left = [&] { return std::max(height, frame.size() + 2) - frame.size() - 1; };
   add_heading(frame, snapshot, width);
+  add_gpus(frame, snapshot.run, std::max<size_t>(2, height / kHeightPerGpu));
   add_alerts(frame, snapshot, width, std::max(height, kHeightPerAlert));
   frame.emplace_back();
   const size_t processes = snapshot.processes.size();
