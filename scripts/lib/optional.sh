@@ -6,8 +6,9 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 declare install
 
 rocm_6_package=hip-runtime-amd=6.3.3
-# tests/e2e/test_vendor_headers.py holds the hooks against these.
-newest_header_wheels=(nvidia-cuda-runtime==13.5.76 rocm-bindings-hip==10.0.0.0.1.2)
+# tests/e2e/test_vendor_headers.py holds the hooks and NVML's declarations against these.
+newest_header_wheels=(nvidia-cuda-runtime==13.5.76 nvidia-nvml-dev==13.5.79
+  rocm-bindings-hip==10.0.0.0.1.2)
 
 has_rocm_5() { [[ -x /usr/bin/hipcc && $(ldconfig_list) == *librocrand.so.1* ]]; }
 

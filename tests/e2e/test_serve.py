@@ -12,6 +12,7 @@ import pytest
 from exports import record_hostile
 from harness import BATCH, HOUR, KERNEL_NS, MS, Steps, await_value, near
 from jobs import run_job, started, training
+from nvml import await_polls, with_nvml
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
@@ -60,6 +61,38 @@ def once(gtime, *flags):
     return gtime.execute([gtime.tool, "serve", "--once", *flags]).stdout
 
 
+def served_with_nvml(steps):
+    """During a run on a hot card that others use too, and after it."""
+    gtime = steps.gtime
+    with (
+        gtime.start(steps.command("peak serve=work")) as stranger,
+        steps.start("serve=work", env=with_nvml(gtime, throttle=0x20)) as process,
+    ):
+        stranger.read_line()
+        await_polls(gtime, 3)
+        during = await_value(lambda: once(gtime), lambda text: "other_utilization" in text)
+        process.finish()
+    return during, once(gtime)
+
+
+def test_a_gpu_has_gauges_while_the_run_goes_on_and_its_energy_stays(cuda_steps):
+    during, after = map(Metrics, served_with_nvml(cuda_steps))
+    expected = {
+        "sm_clock_hertz": 1755e6,
+        "power_watts": 400,
+        "temperature_celsius": 60,
+        "memory_used_bytes": 2 << 30,
+        "utilization_ratio": 0.9,
+        "throttled_unusually": 1,
+        "other_processes": 1,
+    }
+    assert {name: during.sum(f"gpu_{name}") for name in expected} == expected
+    assert during.sum("gpu_throttled") == during.sum("gpu_throttled", cause="thermal") == 1
+    assert 0 < during.sum("gpu_energy_joules_total") <= after.sum("gpu_energy_joules_total")
+    remaining = [name for name, _, _ in after.samples if name.startswith("gtime_gpu_")]
+    assert remaining == ["gtime_gpu_energy_joules_total"]
+
+
 @pytest.mark.unsanitized
 def test_prometheus_scrapes_a_running_job_and_answers_with_its_count(cuda_steps, installed):
     gtime = cuda_steps.gtime
@@ -99,14 +132,17 @@ def test_names_that_are_no_utf8_repeat_no_series(gtime):
 
 
 @pytest.mark.unsanitized
-def test_promtool_accepts_the_metrics_and_the_rules(gtime, installed):
+def test_promtool_accepts_the_metrics_and_the_rules(cuda_steps, installed):
+    gtime = cuda_steps.gtime
+    with_card, _ = served_with_nvml(cuda_steps)
     record_hostile(gtime)
     promtool = installed("promtool")
-    result = gtime.execute([promtool, "check", "metrics"], stdin=once(gtime))
-    assert result.stdout + result.stderr == ""
+    for text in (once(gtime), with_card):
+        result = gtime.execute([promtool, "check", "metrics"], stdin=text)
+        assert result.stdout + result.stderr == ""
     gtime.execute([promtool, "check", "rules", EXAMPLES / "alerts.yml"])
     gtime.execute([promtool, "test", "rules", Path(__file__).with_name("alerts_test.yml")])
-    served = {name for name, _, _ in Metrics(once(gtime)).samples}
+    served = {name for name, _, _ in Metrics(once(gtime) + with_card).samples}
     for file in (EXAMPLES / "alerts.yml", EXAMPLES.parent / "docs/reference/prometheus.md"):
         assert (
             set(re.findall(r"\bgtime_\w+", file.read_text())) - {"gtime_kernel_duration_seconds"}

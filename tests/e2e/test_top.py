@@ -10,6 +10,7 @@ import pytest
 from exports import record_hostile
 from harness import HOUR, MS, await_value
 from jobs import ranks_of, started
+from nvml import await_polls, with_nvml
 
 pytestmark = [pytest.mark.simulator_only, pytest.mark.commands_only]
 
@@ -119,3 +120,14 @@ def test_names_cannot_steer_the_terminal(gtime):
     record_hostile(gtime)
     text = once(gtime)
     assert "DROP TABLE" in text and "\x1b" not in text and "\r" not in text
+
+
+def test_each_gpu_has_a_line_with_its_latest_values(cuda_steps):
+    gtime = cuda_steps.gtime
+    with cuda_steps.start("serve=work", env=with_nvml(gtime, throttle=0x20, extra_processes=1)):
+        await_polls(gtime, 1)
+        line = once(gtime).splitlines()[2]
+    assert line == (
+        "GPU 0: 1,755 of 1,980 MHz, 400 of 700 W, 60 °C, 2.00 GiB, throttled by heat, "
+        "1 other process"
+    )

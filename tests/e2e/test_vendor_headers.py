@@ -88,3 +88,52 @@ def test_gtimes_own_declarations_are_those_of_the_newest_cuda(gtime):
         "static_assert(gtime::cuda::kNewestHookedVersion == CUDA_VERSION);\n"
     )
     assert compile_with_newest_cuda(gtime, "-fsyntax-only", f"-I{SOURCE}/interposer", source) == ""
+
+
+NVML_CHECKS = """
+#include <nvml.h>
+#include <cstddef>
+#include <type_traits>
+#include "nvml/api.hpp"
+using namespace gtime::nvml;
+
+template <class Ours> struct Theirs { using type = Ours; };
+template <class Ours> using theirs = typename Theirs<Ours>::type;
+template <class Ours> struct Theirs<Ours*> { using type = theirs<Ours>*; };
+template <class R, class... P> struct Theirs<R(P...)> { using type = theirs<R>(theirs<P>...); };
+#define TYPE(ours, name) template <> struct Theirs<ours> { using type = name; }; \\
+  static_assert(sizeof(ours) == sizeof(name));
+#define FIELD(type, ours, name) \\
+  static_assert(offsetof(type, ours) == offsetof(theirs<type>, name) \\
+    && std::is_same_v<decltype(type::ours), decltype(theirs<type>::name)>);
+#define VALUE(ours, name) static_assert((unsigned long long)(ours) == (unsigned long long)(name));
+#define CALL(name, parameters) \\
+  static_assert(std::is_same_v<theirs<Result parameters>, decltype(name)>, #name);
+
+TYPE(Result, nvmlReturn_t) TYPE(ClockType, nvmlClockType_t) TYPE(Sensor, nvmlTemperatureSensors_t)
+TYPE(Handle, nvmlDevice_t) TYPE(Memory, nvmlMemory_t) TYPE(Utilization, nvmlUtilization_t)
+TYPE(ProcessEntry, nvmlProcessInfo_t) TYPE(ProcessUtilization, nvmlProcessUtilizationSample_t)
+FIELD(Memory, used, used) FIELD(Utilization, gpu_percent, gpu)
+FIELD(ProcessEntry, pid, pid) FIELD(ProcessEntry, memory_bytes, usedGpuMemory)
+FIELD(ProcessUtilization, pid, pid) FIELD(ProcessUtilization, at_us, timeStamp)
+FIELD(ProcessUtilization, sm_percent, smUtil)
+VALUE(Result::success, NVML_SUCCESS) VALUE(Result::not_supported, NVML_ERROR_NOT_SUPPORTED)
+VALUE(Result::not_found, NVML_ERROR_NOT_FOUND)
+VALUE(Result::insufficient_size, NVML_ERROR_INSUFFICIENT_SIZE)
+VALUE(ClockType::sm, NVML_CLOCK_SM) VALUE(ClockType::memory, NVML_CLOCK_MEM)
+VALUE(Sensor::gpu, NVML_TEMPERATURE_GPU) VALUE(kNotAvailable, NVML_VALUE_NOT_AVAILABLE)
+VALUE(kIdle, nvmlClocksEventReasonGpuIdle) VALUE(kPowerCap, nvmlClocksEventReasonSwPowerCap)
+VALUE(kHardwareSlowdown, nvmlClocksThrottleReasonHwSlowdown)
+VALUE(kSoftwareThermal, nvmlClocksEventReasonSwThermalSlowdown)
+VALUE(kHardwareThermal, nvmlClocksThrottleReasonHwThermalSlowdown)
+VALUE(kPowerBrake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
+GTIME_NVML_CALLS(CALL)
+"""
+
+
+def test_gtimes_own_declarations_are_those_of_the_newest_nvml(gtime, lacks):
+    if not (CUDA_HEADERS / "nvml.h").exists():
+        lacks("NVML's header")
+    source = gtime.folder / "check.cpp"
+    source.write_text(NVML_CHECKS)
+    assert compile_with_newest_cuda(gtime, "-fsyntax-only", f"-I{SOURCE}/tools", source) == ""

@@ -63,6 +63,13 @@ if(GTIME_BUILD_TESTS)
   gtime_simulated_driver(gtime_sim_cuda_old 11040 ${PROJECT_BINARY_DIR}/sim/old)
   gtime_simulated_driver(gtime_sim_cuda_new 13050 ${PROJECT_BINARY_DIR}/sim/new)
   add_subdirectory(hip7)
+
+  # In a folder of its own, so that only a test that asks for it finds it.
+  add_library(gtime_sim_nvml SHARED nvml/nvml.cpp)
+  target_include_directories(gtime_sim_nvml PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+  set_target_properties(gtime_sim_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/nvml)
+  gtime_link_standalone(gtime_sim_nvml)
 endif()
 
 if(GTIME_ROCM_RELEASES)
