@@ -16,6 +16,7 @@ from parts import (
     copies,
     diff,
     exports,
+    findings,
     footprint,
     graphs,
     hip,
@@ -35,6 +36,7 @@ PARTS: dict[str, tuple[Callable[[Runner, Results], None], str]] = {
     "spin": (spin.measure, "gtime's median less CUPTI's, for kernels of known length"),
     "launch": (launch.measure, "what one launch costs"),
     "models": (models.measure, "error and slowdown on PyTorch models, beside CUPTI"),
+    "findings": (findings.measure, "programs with a planted fault, and healthy ones"),
     "copies": (copies.measure, "gtime's bandwidth over CUPTI's"),
     "stacks": (stacks.measure, "what --stacks adds"),
     "graphs": (graphs.measure_replays, "each way to time a graph, beside profilers"),
@@ -80,6 +82,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--only", type=names_from(PARTS), metavar="PARTS", help="run these parts, in this order")
+    add("--cases", metavar="PATTERN", default="", help="of the part findings, such as jax/")
     workloads = models.WORKLOADS
     add("--workloads", type=names_from(workloads), metavar="NAMES", help=", ".join(workloads))
     add(
@@ -127,6 +130,7 @@ def run_parts(options: argparse.Namespace, scratch: Path) -> Results:
         budget_seconds=options.seconds,
         repeats=options.repeats,
         scale=scale,
+        cases=options.cases,
     )
     gpu = (
         None

@@ -87,6 +87,7 @@ class Runner:
     budget_seconds: float
     repeats: int | None
     scale: float  # of every length of time and count of launches
+    cases: str = ""
     simulated: bool = False
 
     def folder(self, name: str) -> Path:

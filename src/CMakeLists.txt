@@ -3,13 +3,13 @@ gtime_folder(stats STATIC
           histogram.cpp time_series.cpp)
 
 gtime_folder(names STATIC
-  SOURCES build_identity.cpp demangle.cpp functor.cpp name_parser.cpp name_printer.cpp name_tree.cpp
+  SOURCES build_identity.cpp demangle.cpp functor.cpp kernel_kinds.cpp name_parser.cpp name_printer.cpp name_tree.cpp
           python_files.cpp shorten.cpp shown_name.cpp symbol.cpp text.cpp vocabulary.cpp
   USES deps::fmt)
 target_link_libraries(gtime_names PRIVATE deps::demangler)
 
 gtime_folder(record/schema STATIC
-  SOURCES activity_meter.cpp incident.cpp schema.cpp whole_reason.cpp
+  SOURCES activity_meter.cpp gpu_sample.cpp incident.cpp schema.cpp whole_reason.cpp
   USES gtime_stats deps::fmt)
 target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
@@ -22,8 +22,8 @@ gtime_folder(record/codec STATIC
   USES gtime_record_schema deps::msgpack deps::xxhash)
 
 gtime_folder(record/folder STATIC
-  SOURCES claim.cpp failure.cpp quota.cpp rank_slots.cpp reader.cpp run_folder.cpp
-          timeline_writer.cpp totals_writer.cpp
+  SOURCES claim.cpp failure.cpp gpu_metrics_file.cpp quota.cpp rank_slots.cpp reader.cpp
+          run_folder.cpp timeline_writer.cpp totals_writer.cpp
   USES gtime_os gtime_record_codec)
 
 gtime_folder(record/journal STATIC
@@ -55,26 +55,35 @@ gtime_folder(binary/symbols STATIC
           symbolizer.cpp
   USES gtime_binary_elf gtime_names deps::dw deps::z)
 
+gtime_folder(analysis/steps STATIC
+  SOURCES loops.cpp placement.cpp step_choice.cpp step_totals.cpp steps.cpp trace.cpp
+  USES gtime_record_folder)
+
 gtime_folder(analysis/load STATIC
-  SOURCES gpus.cpp last_period.cpp name_filters.cpp processes.cpp run.cpp
-  USES gtime_config gtime_record_folder Threads::Threads)
+  SOURCES gpu_metrics.cpp gpus.cpp last_period.cpp name_filters.cpp processes.cpp row_cut.cpp
+          run.cpp steady_steps.cpp view.cpp
+  USES gtime_analysis_steps gtime_config Threads::Threads)
 
 gtime_folder(analysis/sites STATIC
   SOURCES call_sites.cpp code_owners.cpp module_cache.cpp native_site.cpp
-  USES gtime_binary_symbols gtime_record_schema)
+  USES gtime_binary_symbols gtime_record_folder)
 
 gtime_folder(analysis/estimate STATIC
   SOURCES graph_self_time.cpp pooled_readings.cpp run_row.cpp time_total.cpp
   USES gtime_analysis_load)
 
+gtime_folder(analysis/findings STATIC
+  SOURCES findings.cpp gpu_findings.cpp host_findings.cpp kernel_findings.cpp site_weights.cpp
+  USES gtime_analysis_load gtime_analysis_sites)
+
 gtime_folder(analysis/summary STATIC
-  SOURCES findings.cpp grouping.cpp origin_tree.cpp ranks.cpp summary.cpp utilization.cpp warnings.cpp
-  USES gtime_analysis_estimate gtime_analysis_sites)
+  SOURCES grouping.cpp origin_tree.cpp ranks.cpp summary.cpp utilization.cpp waits.cpp warnings.cpp
+  USES gtime_analysis_estimate gtime_analysis_findings)
 
 gtime_folder(report STATIC
-  SOURCES busy_text.cpp columns.cpp finding_text.cpp footer.cpp incidents.cpp json.cpp labels.cpp
-          markdown.cpp outline.cpp rank_text.cpp reading_text.cpp table.cpp terminal.cpp
-          text_table.cpp units.cpp
+  SOURCES advice.cpp busy_text.cpp columns.cpp findings.cpp footer.cpp gpu_metrics.cpp incidents.cpp
+          json.cpp labels.cpp markdown.cpp outline.cpp rank_text.cpp reading_text.cpp steps.cpp table.cpp
+          terminal.cpp text_table.cpp units.cpp waits.cpp
   USES gtime_analysis_summary deps::json)
 
 gtime_folder(export STATIC

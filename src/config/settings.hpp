@@ -36,6 +36,8 @@ struct View {
   bool full_names = false;
   bool raw = false;
   bool latency = false;
+  bool details = false;
+  bool steady = false;
   std::optional<int64_t> last_ns;  // only the end of the run
 };
 

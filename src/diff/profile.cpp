@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/load/view.hpp"
 #include "diff/report_file.hpp"
 #include "names/build_identity.hpp"
 #include "report/labels.hpp"
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr double kMaxUnknownShare = 0.01;
 
 Json report_of_run(const fs::path& folder) {
-  const Run run = load_run({folder}, {.raw = false});
+  const Run run = load_for_view({folder}, {});
   return report_json(run, summarize(run, {}), {});
 }
 

@@ -13,7 +13,7 @@ uint64_t Variant::mean_bytes() const {
 }
 
 Variants::Variants(const Run& run) : rows_(rows_of(run, false)) {
-  origins = build_origin_tree(rows_, {Dimension::range, Dimension::site}).origins;
+  origins = build_origin_tree(run, rows_, {Dimension::range, Dimension::site}).origins;
   for (const OriginNode& origin : origins) labels.push_back(clean_text(origin.text()));
   std::set<const Kernel*> split_graphs;
   for (const RunRow& row : rows_) {

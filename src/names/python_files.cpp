@@ -49,4 +49,18 @@ PythonOwner owner_of_python_file(std::string_view path) {
   return is_command ? PythonOwner::package : PythonOwner::user;
 }
 
+PythonActivity activity_of_frame(std::string_view path, std::string_view function) {
+  if (holds_any(path, {"/torch/utils/data/", "/tensorflow/python/data/"}) ||
+      equals_any(installed_package_of(path), {"torchdata", "datasets", "webdataset", "grain"}))
+    return PythonActivity::loading_data;
+  const std::string_view file = file_name_of(path);
+  const bool is_serving =
+      equals_any(file, {"socketserver.py", "selectors.py"}) || folder_name_of(path) == "asyncio" ||
+      (file == "socket.py" && function.ends_with("accept")) ||
+      equals_any(installed_package_of(path), {"uvicorn", "gunicorn", "werkzeug", "flask", "aiohttp",
+                                              "tornado", "grpc", "zmq", "anyio"});
+  return is_serving && owner_of_python_file(path) != PythonOwner::user ? PythonActivity::serving
+                                                                       : PythonActivity::other;
+}
+
 }  // namespace gtime

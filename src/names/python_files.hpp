@@ -18,4 +18,11 @@ enum class PythonOwner {
 };
 PythonOwner owner_of_python_file(std::string_view path);
 
+enum class PythonActivity {
+  other,
+  loading_data,  // within a framework's data loader
+  serving,       // within a server's loop, where it waits for requests
+};
+PythonActivity activity_of_frame(std::string_view path, std::string_view function);
+
 }  // namespace gtime

@@ -38,7 +38,7 @@ auto time_cell(Field Times::*field) {
 }
 
 std::string format_total(const ReportLine& line) {
-  return estimate_mark(line.times) + time_cell(&Times::total_ns)(line);
+  return estimate_mark(line) + time_cell(&Times::total_ns)(line);
 }
 
 std::string format_interval(const ReportLine& line) {
@@ -76,6 +76,21 @@ void add_time_columns(std::vector<Column>& columns, std::span<const ReportLine> 
         {"Timed", [](const ReportLine& line) { return format_count(line.counts.timed); }, true});
   }
   columns.push_back({"Mean", time_cell(&Times::mean_ns)});
+}
+
+void add_step_column(std::vector<Column>& columns, std::span<const ReportLine> lines) {
+  const auto has_time = [](const ReportLine& line) {
+    return line.times && line.per_step && line.per_step->ns > 0;
+  };
+  if (std::ranges::none_of(lines, has_time)) return;
+  const auto cell = [=](const ReportLine& line) -> std::string {
+    return has_time(line) ? format_duration(line.per_step->ns) : kUnknown;
+  };
+  columns.push_back({"Per step", cell, true});
+}
+
+std::string format_wall(const ReportLine& line) {
+  return line.visits.calls > 0 ? format_duration(line.visits.total_ns) : "";
 }
 
 void add_spread_columns(std::vector<Column>& columns) {
@@ -170,7 +185,8 @@ std::string format_bandwidth(const ReportLine& line) {
   const std::optional<double> speed = line.gb_per_s();
   if (!speed) return kUnknown;
   const int decimals = *speed >= 99.95 ? 0 : *speed >= 9.995 ? 1 : 2;
-  return fmt::format("{}{:.{}f}", line.times && line.times->estimated ? "~" : "", *speed, decimals);
+  return fmt::format("{}{:.{}f}", line.counts.is_noticeably_estimated() ? "~" : "", *speed,
+                     decimals);
 }
 
 void add_size_columns(std::vector<Column>& columns) {
@@ -201,12 +217,16 @@ Column rank_column() {
 std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const View& view,
                                    std::span<const ReportLine> shown) {
   std::vector<Column> columns = {share_column(summary.total_ns.value_or(0))};
+  add_step_column(columns, shown);
   add_time_columns(columns, shown, "Launches");
   view.latency ? add_latency_columns(columns) : add_spread_columns(columns);
   add_place_columns(columns, run, view);
   if (view.by.contains(Dimension::graph) && !summary.graphs.empty()) {
     columns.push_back({"Graph", format_graph});
   }
+  if (std::ranges::any_of(summary.origins,
+                          [](const OriginNode& node) { return node.visits.calls > 0; }))
+    columns.push_back({"Wall", format_wall, true});
   if (view.by.contains(Dimension::variant)) columns.push_back({"Variant", format_variant});
   if (view.by.contains(Dimension::shape)) add_shape_columns(columns, shown);
   add_marks_column(columns, shown);

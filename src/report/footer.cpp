@@ -10,6 +10,7 @@
 #include "analysis/load/gpus.hpp"
 #include "record/folder/run_folder.hpp"
 #include "record/schema/whole_reason.hpp"
+#include "report/gpu_metrics.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -18,14 +19,15 @@ namespace {
 constexpr size_t kLabelWidth = 11;
 // A slowdown past this deserves advice.
 constexpr double kNoticeableSlowdown = 0.02;
+constexpr double kCostlySlowdown = 0.05;
 constexpr double kNoticeableShareOfGraphs = 0.25;
 constexpr const char* kShortMark = "*";
 constexpr const char* kProgrammaticMark = "^";
 constexpr const char* kInGraphMark = "+";
 constexpr const char* kConcurrentMark = "&";
 
-std::string totals_text(const Run& run, const Summary& summary) {
-  const char* mark = summary.lower_bound ? "over " : summary.is_estimated() ? "~" : "";
+std::string totals_text(const Run& run, const Summary& summary, bool with_wall_time) {
+  const char* mark = summary.lower_bound ? "over " : summary.is_noticeably_estimated() ? "~" : "";
   const uint64_t launches = summary.kernel_launches;
   std::string text = summary.total_ns               ? mark + format_duration(*summary.total_ns)
                      : summary.counts.launches == 0 ? "no kernel"
@@ -39,9 +41,12 @@ std::string totals_text(const Run& run, const Summary& summary) {
             format_count(launches, "launch", "launches");
   if (launches > 0 && run.processes.size() > 1)
     text += fmt::format(" by {} processes", run.processes.size());
-  if (run.wall_ns > 0) text += fmt::format("; wall time {}", format_duration(run.wall_ns));
+  if (run.is_steady) text += " of the steady steps";
+  if (with_wall_time && run.wall_ns > 0)
+    text += fmt::format("; wall time {}", format_duration(run.wall_ns));
   if (run.state == State::running)
-    text += run.paused ? " and still running, paused" : " and still running";
+    text += fmt::format("{} still running{}", with_wall_time ? " and" : ";",
+                        run.paused ? ", paused" : "");
   return text;
 }
 
@@ -102,7 +107,7 @@ std::vector<std::string> untimed_texts(const Summary& summary) {
 std::vector<std::string> transfer_texts(const ReportLine& all) {
   if (!all.times) return {};
   return {fmt::format(
-      "{}{} for {} in {}, besides the kernels' time", estimate_mark(all.times),
+      "{}{} for {} in {}, besides the kernels' time", estimate_mark(all),
       format_duration(all.times->total_ns), format_bytes(all.bytes_with_own_time()),
       format_count(all.counts.launches - all.counts.untimed.excluded(), "call", "calls"))};
 }
@@ -233,7 +238,7 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
     });
   };
   const auto is_estimated = [](const ReportLine& line) {
-    return line.times && line.times->estimated;
+    return estimate_mark(line) == std::string_view("~");
   };
   const auto is_partly_split = [](const ReportLine& line) { return line.replays.instrumented > 0; };
   std::vector<std::string> texts = accuracy_notes(run);
@@ -276,6 +281,50 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
   return texts;
 }
 
+// The card, what timing cost, and the signs in the table.
+std::string brief_method_text(const Run& run, const Summary& summary, const View& view,
+                              std::span<const ReportLine> shown) {
+  std::vector<std::string> parts;
+  std::set<std::string> models;
+  for (const Gpu& gpu : gpus_of(run)) models.insert(gpu.device->name);
+  parts.push_back(fmt::format("{}{}", fmt::join(models, ", "),
+                              is_simulated(run) ? ", simulated: these are not measurements" : ""));
+  if (view.raw) parts.emplace_back("raw readings");
+  if (const uint64_t left_out = summary.counts.untimed.filtered())
+    parts.push_back(
+        fmt::format("filters left out {}", format_count(left_out, "launch", "launches")));
+  if (const auto& slowdown = summary.slowdown) {
+    parts.push_back(fmt::format(
+        "timing cost {} {}{}", slowdown->is_lower_bound ? "over" : "about",
+        format_share(slowdown->fraction),
+        slowdown->fraction > kCostlySlowdown ? slowdown_advice(run.info.settings) : ""));
+  }
+  std::set<char> marks;
+  for (const ReportLine& line : shown) {
+    for (const char mark : marks_of(line) + estimate_mark(line)) marks.insert(mark);
+  }
+  parts.push_back(marks.empty() ? "--details says more"
+                                : fmt::format("--details explains {}", fmt::join(marks, " ")));
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::vector<FooterEntry> brief_entries(const Run& run, const Summary& summary, const View& view,
+                                       std::span<const ReportLine> shown) {
+  std::vector<FooterEntry> entries;
+  for (FooterEntry& entry : footer_entries(run, summary, view, shown)) {
+    if (entry.label == "GPU time" &&
+        summary.counts.launches + summary.all_transfers.counts.launches > 0) {
+      entries.push_back({entry.label, {totals_text(run, summary, false)}});
+      entries.push_back({"Method", {brief_method_text(run, summary, view, shown)}});
+      if (auto notes = accuracy_notes(run); !notes.empty())
+        entries.push_back({"Note", std::move(notes)});
+    } else if (!entry.is_detail) {
+      entries.push_back(std::move(entry));
+    }
+  }
+  return entries;
+}
+
 // As short as it can be typed from here.
 std::filesystem::path typeable(const std::filesystem::path& folder) {
   std::error_code error;
@@ -295,9 +344,14 @@ std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all) {
                    : std::to_string(gpu.device->ordinal);
 }
 
-const char* estimate_mark(const std::optional<Times>& times) {
-  if (!times) return "";
-  return times->is_lower_bound ? ">" : times->estimated ? "~" : "";
+const char* estimate_mark(const ReportLine& line) {
+  if (!line.times) return "";
+  if (line.times->is_lower_bound) return ">";
+  // Where no launch is estimated, the estimate is of what a graph's kernels leave.
+  return line.times->estimated &&
+                 (line.counts.is_noticeably_estimated() || line.kind == WorkKind::graph)
+             ? "~"
+             : "";
 }
 
 bool calls_for_interval(const ReportLine& line) {
@@ -317,11 +371,12 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
   std::vector<FooterEntry> entries;
   if (summary.counts.launches + summary.all_transfers.counts.launches > 0) {
     entries = {{"Period", period_texts(run, shown)},
-               {"GPU time", {totals_text(run, summary)}},
+               {"GPU time", {totals_text(run, summary, true)}},
                {"Copies", transfer_texts(summary.all_transfers)},
                {"Busy", busy_texts(run, summary, view)},
                {"Gaps", gap_texts(run, summary, view)},
                {"GPU", gpu_texts(run)},
+               {"Card", gpu_metrics_texts(run)},
                {"Times", reading_texts(run, summary.counts, view)},
                {"Method", method_texts(run, summary)},
                {"Graphs", graph_texts(run, summary.graphs, view)},
@@ -329,6 +384,7 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
                {"Slowdown", slowdown_texts(run, summary.slowdown)},
                {"Not timed", untimed_texts(summary)},
                {"Note", note_texts(run, summary, shown)}};
+    for (FooterEntry& entry : std::span(entries).subspan(2)) entry.is_detail = true;
   } else if (run.last && !run.processes.empty()) {
     entries = {{"Period", period_texts(run, shown)}, {"GPU time", {"no launch in that period"}}};
   } else if (run.state == State::running) {
@@ -336,8 +392,6 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
   }
   std::ranges::move(rank_entries(summary.ranks, view), std::back_inserter(entries));
   std::ranges::move(incident_entries(run), std::back_inserter(entries));
-  for (const Finding& finding : summary.findings)
-    entries.push_back({"Finding", {text_of(finding).sentence}});
   for (const std::string& warning : summary.warnings) entries.push_back({"Warning", {warning}});
   std::erase_if(entries, [](const FooterEntry& entry) { return entry.texts.empty(); });
   return entries;
@@ -345,7 +399,8 @@ std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, 
 
 std::string render_entries(std::span<const FooterEntry> entries, const Terminal& terminal) {
   std::string text;
-  for (const auto& [label, texts] : entries) text += terminal.labelled(label, kLabelWidth, texts);
+  for (const auto& [label, texts, is_detail] : entries)
+    text += terminal.labelled(label, kLabelWidth, texts);
   return text;
 }
 
@@ -354,7 +409,8 @@ std::string render_footer(const Run& run, const Summary& summary, const View& vi
   std::vector<std::filesystem::path> folders;
   std::ranges::transform(run.folders, std::back_inserter(folders), typeable);
   // The last line is never wrapped, so that it can be pasted.
-  return render_entries(footer_entries(run, summary, view, shown), terminal) +
+  return render_entries((view.details ? footer_entries : brief_entries)(run, summary, view, shown),
+                        terminal) +
          terminal.faint(fmt::format("{:<{}}", "Run", kLabelWidth)) +
          printable(report_command(folders)) + '\n';
 }

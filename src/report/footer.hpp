@@ -16,15 +16,9 @@ inline constexpr std::string_view kLowerBoundNote =
 struct FooterEntry {
   std::string_view label;
   std::vector<std::string> texts;
+  bool is_detail = false;  // a terminal shows it only under --details
 };
 
-struct FindingText {
-  const char* key;
-  std::string sentence;
-  const ReportLine* kernel = nullptr;  // that it names
-};
-
-FindingText text_of(const Finding& finding);
 // How busy each GPU was, and the longest idle gaps of all.
 std::vector<std::string> busy_texts(const Run& run, const Summary& summary, const View& view);
 std::vector<std::string> gap_texts(const Run& run, const Summary& summary, const View& view);
@@ -36,19 +30,20 @@ std::vector<FooterEntry> rank_entries(const Ranks& ranks, const View& view);
 // The first few hangs and faults, starting with those that the others may be waiting for.
 std::vector<FooterEntry> incident_entries(const Run& run);
 
-// All of them: the totals, the GPUs, what was not timed, findings and warnings.
+// All of them: the totals, the GPUs, what was not timed, and warnings.
 std::vector<FooterEntry> footer_entries(const Run& run, const Summary& summary, const View& view,
                                         std::span<const ReportLine> shown);
 std::string render_entries(std::span<const FooterEntry> entries, const Terminal& terminal);
-// Those entries, and where the run is.
+// Those entries under --details, and otherwise only the totals, one on the method and whatever is
+// wrong. Then where the run is.
 std::string render_footer(const Run& run, const Summary& summary, const View& view,
                           std::span<const ReportLine> shown, const Terminal& terminal);
 
 // The GPU's number, or the start of its UUID where processes gave two GPUs the same number.
 std::string gpu_label(const Gpu& gpu, std::span<const Gpu> all);
 
-// What stands before a total: > for a lower bound, ~ for an estimate, or nothing.
-const char* estimate_mark(const std::optional<Times>& times);
+// What stands before a total: > for a lower bound, ~ for an estimate that matters, or nothing.
+const char* estimate_mark(const ReportLine& line);
 
 // Whether a row is reason enough for a table to show intervals.
 bool calls_for_interval(const ReportLine& line);

@@ -8,8 +8,11 @@
 #include "analysis/load/gpus.hpp"
 #include "names/demangle.hpp"
 #include "record/schema/whole_reason.hpp"
+#include "report/findings.hpp"
 #include "report/footer.hpp"
+#include "report/gpu_metrics.hpp"
 #include "report/labels.hpp"
+#include "report/steps.hpp"
 
 namespace gtime {
 namespace {
@@ -95,23 +98,10 @@ Json transfer_shape_json(const std::optional<Shape>& shape) {
           {"may_wait", size.may_wait}};
 }
 
-Json site_json(const OriginNode& origin) {
-  const CallSite& site = origin.site;
-  if (site == CallSite()) return nullptr;
-  return {{"text", origin.text()},
-          {"language", site.language == CallSite::Language::python ? "python" : "native"},
-          {"function", text_or_null(site.function)},
-          {"file", text_or_null(site.file)},
-          {"line", site.line != 0 ? Json(site.line) : Json()},
-          {"module", text_or_null(site.module)},
-          {"offset", or_null(site.offset)},
-          {"lacks_python_frame", site.lacks_python_frame}};
-}
-
 void add_origin(Json& object, const Summary& summary, size_t origin, const View& view) {
   if (view.by.contains(Dimension::range)) object["range"] = range_path(summary.origins, origin);
   if (summary.origins[origin].kind == OriginNode::Kind::site)
-    object["site"] = site_json(summary.origins[origin]);
+    object["site"] = site_json(summary.origins[origin].site, summary.origins[origin].text());
 }
 
 Json line_json(const ReportLine& line, const Summary& summary, const View& view) {
@@ -131,6 +121,8 @@ Json line_json(const ReportLine& line, const Summary& summary, const View& view)
   add_counts(object, line.counts);
   add_times(object, line.times);
   add_latency(object, line.latency);
+  object["per_step_ns"] = line.per_step && line.times ? whole_ns(line.per_step->ns) : Json();
+  object["launches_per_step"] = line.per_step ? rounded(line.per_step->launches) : Json();
   return object;
 }
 
@@ -188,7 +180,11 @@ Json origins_json(const Summary& summary, OriginNode::Kind kind, const View& vie
     Json& object = array.emplace_back();
     add_origin(object, summary, at, view);
     if (kind == OriginNode::Kind::range) {
-      object.update(Json{{"label", origin.label}, {"domain", text_or_null(origin.domain)}});
+      object.update(
+          Json{{"label", origin.label},
+               {"domain", text_or_null(origin.domain)},
+               {"visits", origin.visits.calls},
+               {"wall_ns", origin.visits.calls > 0 ? Json(origin.visits.total_ns) : Json()}});
     }
     object.update(subtotal_json(origin.kernels));
     object["copy_totals"] = transfer_subtotal_json(origin.transfers);
@@ -221,7 +217,7 @@ Json utilization_json(const DeviceUtilization& device) {
   return object;
 }
 
-Json gpu_json(const Gpu& gpu) {
+Json gpu_json(const Run& run, const Gpu& gpu) {
   const Device& device = *gpu.device;
   Json object = gpu_identity(gpu);
   object.update(Json{{"name", device.name},
@@ -233,7 +229,8 @@ Json gpu_json(const Gpu& gpu) {
                      {"simulated", device.simulated},
                      {"corrections", applied_corrections(gpu)},
                      {"corrections_fitted", has_fit(device.vendor) && !has_measured_cost(gpu)},
-                     {"calibration", calibration_json(gpu.calibration)}});
+                     {"calibration", calibration_json(gpu.calibration)},
+                     {"metrics", gpu_metrics_json(run, gpu)}});
   return object;
 }
 
@@ -280,14 +277,6 @@ Json period_json(const std::optional<UnixPeriod>& period) {
           {"ns", whole_ns(period->ns())}};
 }
 
-Json finding_json(const Finding& finding) {
-  const FindingText text = text_of(finding);
-  return {{"kind", text.key},
-          {"text", text.sentence},
-          {"at_stake_ns", whole_ns(finding.at_stake_ns)},
-          {"kernel", text.kernel != nullptr ? Json(text.kernel->name) : Json()}};
-}
-
 }  // namespace
 
 const char* kind_key(WorkKind kind) {
@@ -304,12 +293,15 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
                  {"missing", run.missing},
                  {"warnings", warnings},
                  {"notes", accuracy_notes(run)},
+                 {"steps", steps_json(run)},
+                 {"busy", busy_json(run)},
                  {"findings", array_of(summary.findings, finding_json)},
                  {"incidents", incidents_json(run)},
                  {"ranks", ranks_json(summary.ranks)},
                  {"last", period_json(run.last)},
+                 {"steady", run.is_steady},
                  {"run", run_json(run)},
-                 {"devices", array_of(gpus_of(run), gpu_json)},
+                 {"devices", array_of(gpus_of(run), std::bind_front(gpu_json, std::cref(run)))},
                  {"processes", array_of(run.processes, process_json)}};
   add_counts(report, summary.counts);
   report["kernel_launches"] = summary.kernel_launches;
@@ -340,12 +332,25 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   });
   report["copies"] = lines_json(summary.transfers, add_transfer_keys);
   report["copy_totals"] = transfer_subtotal_json(summary.all_transfers);
+  report["waits"] = waits_json(run);
   report["activity"] = array_of(summary.utilizations, utilization_json);
   if (view.by.contains(Dimension::range))
     report["ranges"] = origins_json(summary, OriginNode::Kind::range, view);
   if (view.by.contains(Dimension::site))
     report["sites"] = origins_json(summary, OriginNode::Kind::site, view);
   return report;
+}
+
+Json site_json(const CallSite& site, const std::string& text) {
+  if (site == CallSite()) return nullptr;
+  return {{"text", text},
+          {"language", site.language == CallSite::Language::python ? "python" : "native"},
+          {"function", text_or_null(site.function)},
+          {"file", text_or_null(site.file)},
+          {"line", site.line != 0 ? Json(site.line) : Json()},
+          {"module", text_or_null(site.module)},
+          {"offset", or_null(site.offset)},
+          {"lacks_python_frame", site.lacks_python_frame}};
 }
 
 Json iso_time(int64_t unix_ns) {
@@ -377,6 +382,8 @@ Json process_identity(const Process& process) {
 }
 
 Json whole_ns(std::optional<double> ns) { return ns ? Json(std::llround(*ns)) : Json(); }
+
+Json rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 

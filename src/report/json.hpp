@@ -31,6 +31,9 @@ Json calibration_json(const Calibration* calibration);
 Json stream_json(const Stream* stream);
 Json gpu_identity(const Gpu& gpu);
 Json process_identity(const Process& process);
+Json site_json(const CallSite& site, const std::string& text);
+// To four decimals.
+Json rounded(double value);
 Json whole_ns(std::optional<double> ns);
 Json text_or_null(std::string_view text);
 

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "report/findings.hpp"
 #include "report/footer.hpp"
+#include "report/steps.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -61,6 +63,24 @@ std::string render_graphs(const TextTable& table, const View& view, const Termin
   return render_text_table(table, view, terminal) + omission(hidden, terminal) + '\n';
 }
 
+std::string render_with(const Run& run, const Summary& summary, const View& view,
+                        const Terminal& terminal, size_t max_copies) {
+  ReportTables tables(run, summary, view);
+  if (max_copies < tables.transfers.shown.size()) {
+    tables.shown.resize(tables.kernels.shown.size() + max_copies);
+    tables.transfers.lines = tables.transfers.shown = tables.transfers.shown.first(max_copies);
+  }
+  const std::string lead = render_entries(lead_entries(run, summary), terminal);
+  const bool shows_waits = view.details || view.by.contains(Dimension::site);
+  return (lead.empty() ? "" : lead + '\n') + render_graphs(tables.graphs, view, terminal) +
+         render_section(tables.kernels, &OriginNode::kernels, summary.total_ns.value_or(0), summary,
+                        view, terminal) +
+         render_section(tables.transfers, &OriginNode::transfers, summary.all_transfers.total_ns(),
+                        summary, view, terminal) +
+         (shows_waits ? render_waits(run, max_rows(view), terminal) : "") +
+         render_footer(run, summary, view, tables.shown, terminal);
+}
+
 }  // namespace
 
 ReportTables::ReportTables(const Run& run, const Summary& summary, const View& view) {
@@ -84,13 +104,22 @@ ReportTables::ReportTables(const Run& run, const Summary& summary, const View& v
 
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal) {
-  const ReportTables tables(run, summary, view);
-  return render_graphs(tables.graphs, view, terminal) +
-         render_section(tables.kernels, &OriginNode::kernels, summary.total_ns.value_or(0), summary,
-                        view, terminal) +
-         render_section(tables.transfers, &OriginNode::transfers, summary.all_transfers.total_ns(),
-                        summary, view, terminal) +
-         render_footer(run, summary, view, tables.shown, terminal);
+  constexpr ptrdiff_t kScreenLines = 24;
+  constexpr size_t kFewestRows = 3;
+  constexpr size_t kMostCopies = 2;
+  if (view.details || view.top || !view.by.empty())
+    return render_with(run, summary, view, terminal, SIZE_MAX);
+  // A screenful: the kernels' rows give way, and copies show only if they matter.
+  const bool shows_copies =
+      summary.all_transfers.total_ns() >= kNoticeableShare * summary.total_ns.value_or(0);
+  for (View fitted = view;;) {
+    const std::string text =
+        render_with(run, summary, fitted, terminal, shows_copies ? kMostCopies : 0);
+    const ptrdiff_t excess = std::ranges::count(text, '\n') - kScreenLines;
+    const size_t rows = std::min(max_rows(fitted), summary.lines.size());
+    if (excess <= 0 || rows <= kFewestRows) return text;
+    fitted.top = rows - 1;
+  }
 }
 
 }  // namespace gtime

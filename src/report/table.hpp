@@ -18,7 +18,7 @@ struct ReportTables {
   std::vector<ReportLine> shown;  // the kernels and copies, whose marks the footer explains
 };
 
-// The kernels, and below them what is needed to trust the figures.
+// The step and the findings, the kernels, and below them what is needed to trust the figures.
 std::string render_table(const Run& run, const Summary& summary, const View& view,
                          const Terminal& terminal);
 

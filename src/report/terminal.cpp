@@ -53,7 +53,7 @@ std::string Terminal::labelled(std::string_view label, size_t label_width,
   std::string lines;
   for (const std::string& text : texts) {
     const std::string padded = fmt::format("{:<{}}", lines.empty() ? label : "", label_width);
-    lines += label == "Warning" ? alert(padded) : faint(padded);
+    lines += label == "Warning" || label == "Finding" ? alert(padded) : faint(padded);
     lines += wrap(printable(text), width, label_width);
   }
   return lines;

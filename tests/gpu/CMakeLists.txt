@@ -36,6 +36,9 @@ gtime_nvcc_source_program(origins_app ${CMAKE_CURRENT_SOURCE_DIR}/origins_app.cu
 gtime_nvcc_source_program(streams_app ${CMAKE_CURRENT_SOURCE_DIR}/streams_app/main.cu
   -std=c++17 -O2 -arch=sm_90 -Xlinker -s)
 
+gtime_nvcc_source_program(cuda_faults ${PROJECT_SOURCE_DIR}/bench/faults/cuda_faults.cu
+  -std=c++17 -g -O2 -arch=sm_90)
+
 find_path(GTIME_CUPTI_INCLUDE_DIR cupti.h HINTS ${toolkit}/include ${toolkit}/extras/CUPTI/include)
 find_library(GTIME_CUPTI_LIBRARY cupti HINTS ${toolkit}/lib64 ${toolkit}/extras/CUPTI/lib64)
 if(GTIME_CUPTI_INCLUDE_DIR AND GTIME_CUPTI_LIBRARY)

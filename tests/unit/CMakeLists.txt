@@ -23,6 +23,7 @@ target_sources(unit_tests PRIVATE
   device_queues_test.cpp
   estimate_test.cpp
   front_end_test.cpp
+  gpu_metrics_test.cpp
   graph_reports_test.cpp
   hang_detector_test.cpp
   host_waits_test.cpp

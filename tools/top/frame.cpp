@@ -121,7 +121,7 @@ std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns
        [=](const ReportLine& line) -> std::string {
          if (!line.times) return "-";
          // Its launches during a pause are in the rate, and not in the time.
-         return (line.counts.untimed.filtered() > 0 ? ">" : estimate_mark(line.times)) +
+         return (line.counts.untimed.filtered() > 0 ? ">" : estimate_mark(line)) +
                 format_duration(line.total_ns() / seconds);
        }},
       {"Launches/s",

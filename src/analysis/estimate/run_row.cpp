@@ -95,6 +95,7 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
   rows.reserve(count);
   for (const Process& process : run.processes) {
     const ProcessRecord& record = process.record;
+    const bool has_steps = &process == run.main_process() && process.steps->repeats;
     for (const auto& [id, totals] : record.totals) {
       // A kernel is loaded before the driver has accepted its launch.
       if (totals.launches == 0 && !totals.is_lower_bound) continue;
@@ -113,13 +114,14 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
                       .times = raw ? &totals.raw_times : &totals.times,
                       .earlier = raw ? nullptr : find_by_id(process.earlier_readings, id),
                       .definition = kernel,
+                      .steps = has_steps ? &*process.steps : nullptr,
                       .id = id,
                       .range = stored.range,
                       .stack = stored.stack,
                       .variant = stored.variant});
     }
   }
-  if (run.last) drop_rows_of_idle_graphs(rows);
+  if (run.last || run.is_steady) drop_rows_of_idle_graphs(rows);
   number_kernels(rows);
   leave_unsampled_work_to_its_graph(rows);
   return rows;

@@ -22,6 +22,7 @@ struct RunRow {
   // For a kernel that its graph never timed, and that is therefore not to be estimated.
   std::shared_ptr<const ReasonCounts> revised_untimed;
   const Kernel* definition = nullptr;
+  const StepAnalysis* steps = nullptr;  // in the main process, if it has steps
   uint32_t id = 0;
   uint32_t range = 0;
   uint32_t stack = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/load/row_cut.hpp"
 #include "analysis/load/view.hpp"
 
 namespace gtime {
@@ -9,14 +10,6 @@ namespace {
 using Bucket = TimeSeries::Bucket;
 
 constexpr int64_t kSecondNs = std::nano::den;
-
-// One row's entries in the timeline, which have no weights.
-struct Entries {
-  Distribution times;
-  Distribution raw_times;
-  MeanAndMax calls;
-  MeanAndMax delays;
-};
 
 int64_t end_of(const Run& run) {
   int64_t heard_ns = 0;
@@ -42,9 +35,9 @@ uint64_t first_clean_cut(const Run& run, uint64_t from_s) {
   return cut_s;
 }
 
-std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& process,
-                                       const std::vector<std::filesystem::path>& segments) {
-  std::map<uint32_t, Entries> by_row;
+std::map<uint32_t, RowEntries> entries_in(const UnixPeriod& period, const Process& process,
+                                          const std::vector<std::filesystem::path>& segments) {
+  std::map<uint32_t, RowEntries> by_row;
   const auto real = [](int64_t ns) { return static_cast<double>(ns); };
   const double offset_ns =
       real(process.info.started_unix_ns) - real(process.info.started_monotonic_ns);
@@ -58,87 +51,17 @@ std::map<uint32_t, Entries> entries_in(const UnixPeriod& period, const Process& 
       if (ended_ns < real(period.from_ns) || entry.duration_ns < 0 || entry.raw_ns < 0) return;
       has_recent = true;
       if (ended_ns > real(process.record.status.at_unix_ns)) return;
-      Entries& entries = by_row[entry.row];
-      entries.times.add(entry.duration_ns);
-      entries.raw_times.add(entry.raw_ns);
-      entries.calls.add(std::max<int64_t>(0, entry.call_ns));
-      entries.delays.add(
-          std::llround(std::max(0.0, real(entry.start_ns) - real(entry.call_start_ns))));
+      by_row[entry.row].add(entry);
     });
     if (has_any && !has_recent) break;
   }
   return by_row;
 }
 
-// Makes a distribution from a bucket's sums, giving each reading the mean weight. Its spread is
-// that of `like`, and its quantiles too if `like` holds the same readings.
-Distribution distribution_of(const Bucket& sums, double offset_ns, const Distribution& like,
-                             bool is_same) {
-  if (sums.timed == 0 || sums.weight < sums.timed || like.count == 0) return {};
-  const auto weight = static_cast<double>(sums.weight);
-  const double others = weight / static_cast<double>(sums.timed) - 1;
-  Distribution times{.count = sums.timed, .weight = sums.weight};
-  times.sum_ns = sums.sum_ns + std::llround(std::max(0.0, offset_ns) * weight);
-  const double mean_ns = times.mean_ns();
-  times.min_ns = is_same ? like.min_ns : std::llround(mean_ns);
-  times.max_ns = std::max(times.min_ns, like.max_ns);
-  times.sum_squares = weight * (like.variance() + mean_ns * mean_ns);
-  times.unseen_weight = others * weight;
-  times.unseen_sum = others * weight * mean_ns;
-  times.unseen_squares = others * times.sum_squares;
-  times.unseen_ns = others * static_cast<double>(sums.timed) * mean_ns;
-  times.drawn = std::min(sums.timed, sums.weight - sums.timed);
-  times.drawn_max_ns = times.max_ns;
-  if (!is_same) return times;
-  times.histogram = like.histogram;
-  for (Histogram::Bin& bin : times.histogram.bins)
-    bin.add(std::llround(static_cast<double>(bin.weight()) * others));
-  return times;
-}
-
-// Buckets have no reasons, so `launches` are put down to those of the whole row, the latest to
-// apply first. Returns how many found one.
-uint64_t assign(uint64_t launches, bool excluded, const ReasonCounts& whole, ReasonCounts& part) {
-  std::vector<Reason> reasons = whole.reasons();
-  std::erase_if(reasons, [&](Reason reason) {
-    return (describe(reason).kind == ReasonKind::excluded) != excluded;
-  });
-  const auto priority = [&](Reason reason) {
-    const bool comes_last = reason == Reason::abrupt_end || reason == Reason::unfinished_at_exit ||
-                            reason == Reason::fault || reason == Reason::max_timed;
-    return std::tuple(comes_last, reason != Reason::warm_up, whole[reason]);
-  };
-  std::ranges::sort(reasons, std::greater(), priority);
-  uint64_t left = launches;
-  for (const Reason reason : reasons) left -= part[reason] = std::min(left, whole[reason]);
-  return launches - left;
-}
-
-// Buckets do not tell how their readings were taken, so those are taken to be like the whole row's.
-void share_out_readings(const RowTotals& whole, RowTotals& cut) {
-  if (cut.times.count == 0 || whole.times.count == 0) return;
-  const ReadingDoubts doubts = ReadingDoubts::of(whole);
-  cut.error_ns = std::llround(doubts.scaled_to(cut.times.weight).error_ns);
-  cut.concurrent_ns =
-      std::llround(doubts.concurrent_share() * static_cast<double>(cut.times.sum_ns));
-  const double share =
-      static_cast<double>(cut.times.count) / static_cast<double>(whole.times.count);
-  // Rounding the running sum keeps the methods adding up to the readings.
-  double due = 0;
-  uint64_t given = 0;
-  for (size_t i = 0; i < kMethodCount; ++i) {
-    due += share * static_cast<double>(whole.methods[i]);
-    cut.methods[i] = std::llround(due) - given;
-    given += cut.methods[i];
-  }
-}
-
 // `in_period` is the share of the counts in its buckets that belong to the period.
-void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entries,
+void cut_row(Process& process, uint32_t id, uint64_t from_s, const RowEntries* entries,
              double in_period) {
-  // Buckets and timeline are cut a few milliseconds apart. With less, the timeline has lost some.
-  constexpr double kMinShareInTimeline = 0.9;
-  RowTotals& whole = process.record.totals[id];
+  const RowTotals& whole = process.record.totals[id];
   Bucket sums;
   Bucket earlier;
   for (const Bucket& bucket : whole.activity.buckets) {
@@ -149,48 +72,12 @@ void cut_row(Process& process, uint32_t id, uint64_t from_s, const Entries* entr
   for (uint64_t* count : {&sums.launches, &sums.excluded, &sums.bytes})
     *count = std::llround(in_period * static_cast<double>(*count));
 
-  RowTotals cut{.besides_kernels = whole.besides_kernels,
-                .whole_reason = whole.whole_reason,
-                .bytes = sums.bytes,
-                .is_lower_bound = whole.is_lower_bound};
-  const bool is_same =
-      entries != nullptr && static_cast<double>(entries->times.count + 1) >=
-                                kMinShareInTimeline * static_cast<double>(sums.timed);
-  cut.times = distribution_of(sums, 0, is_same ? entries->times : whole.times, is_same);
-  if (whole.raw_times.count > 0 && whole.times.count > 0) {
-    cut.raw_times = distribution_of(sums, whole.raw_times.mean_ns() - whole.times.mean_ns(),
-                                    is_same ? entries->raw_times : whole.raw_times, is_same);
-  }
-  if (is_same && whole.calls.weight > 0) {
-    const auto scaled = [&](const MeanAndMax& unweighted) {
-      return MeanAndMax{sums.weight, unweighted.mean_ns() * static_cast<double>(sums.weight),
-                        unweighted.max_ns};
-    };
-    cut.calls = scaled(entries->calls);
-    cut.delays = scaled(entries->delays);
-  }
-  if (cut.times.count == 0 && earlier.timed > 0) {
-    process.earlier_readings[id] = {distribution_of(earlier, 0, whole.times, false),
-                                    ReadingDoubts::of(whole)};
-  }
-  share_out_readings(whole, cut);
-
-  // A launch can be counted on one side of the cut and read on the other.
-  uint64_t left = sums.launches - std::min(sums.launches, cut.times.count);
-  left -= assign(std::min(left, sums.excluded), true, whole.untimed, cut.untimed);
-  const uint64_t pending = std::min(left, whole.launches - whole.settled());
-  assign(left - pending, false, whole.untimed, cut.untimed);
-  cut.launches = cut.settled() + pending;
-  const double share = static_cast<double>(cut.launches) /
-                       static_cast<double>(std::max<uint64_t>(1, whole.launches));
-  cut.instrumented = cut.launches > 0 ? whole.instrumented : 0;
-  cut.programmatic = std::llround(share * static_cast<double>(whole.programmatic));
-  whole = std::move(cut);
+  cut_row_to(process, id, sums, earlier, entries);
 }
 
 // A count reaches its bucket only with the next write, and a reading at once. So the replays of a
 // graph are cut more exactly than its kernels, and tell how many of those came before the period.
-void cut_rows(Process& process, uint64_t from_s, const std::map<uint32_t, Entries>& entries) {
+void cut_rows(Process& process, uint64_t from_s, const std::map<uint32_t, RowEntries>& entries) {
   struct Replays {
     double in_buckets = 0;
     double in_period = 0;
@@ -214,67 +101,25 @@ void cut_rows(Process& process, uint64_t from_s, const std::map<uint32_t, Entrie
   }
 }
 
-// What the rows of one graph and of its kernels hold.
-struct GraphSums {
-  double samples = 0;
-  double readings = 0;  // of its kernels
-};
+}  // namespace
 
-std::map<uint32_t, GraphSums> sums_by_graph(const ProcessRecord& record) {
-  std::map<uint32_t, GraphSums> sums;
-  for (const auto& [id, totals] : record.totals) {
-    const Row* row = find_by_id(record.rows, id);
-    if (row == nullptr) continue;
-    if (row->graph != 0) sums[row->graph].readings += static_cast<double>(totals.times.count);
-    if (totals.instrumented > 0)
-      sums[row->kernel].samples += static_cast<double>(totals.instrumented);
-  }
-  return sums;
-}
-
-// Buckets do not count a graph's samples, and those are not evenly spread over its replays. Its
-// kernels' readings tell how many fell in the period.
-void cut_samples(ProcessRecord& record, const std::map<uint32_t, GraphSums>& whole) {
-  std::map<uint32_t, GraphSums> cut = sums_by_graph(record);
-  for (auto& [id, totals] : record.totals) {
-    const Row* row = find_by_id(record.rows, id);
-    if (row == nullptr || totals.instrumented == 0) continue;
-    const GraphSums& before = whole.at(row->kernel);
-    const GraphSums& after = cut[row->kernel];
-    const double samples = before.samples * after.readings / std::max(1.0, before.readings);
-    const double share = static_cast<double>(totals.instrumented) / after.samples;
-    totals.instrumented = std::min<uint64_t>(totals.launches, std::llround(share * samples));
-  }
-}
-
-void keep_last(Run& run, int64_t ns, QuantileSource quantiles) {
+UnixPeriod last_period_of(const Run& run, int64_t ns) {
   const int64_t to_ns = end_of(run);
-  if (to_ns - ns <= run.info.started_unix_ns) {
-    run.last = {run.info.started_unix_ns, to_ns};
-    return;
-  }
+  if (to_ns - ns <= run.info.started_unix_ns) return {run.info.started_unix_ns, to_ns};
   const uint64_t from_s = first_clean_cut(run, (to_ns - ns + kSecondNs / 2) / kSecondNs);
-  run.last = {static_cast<int64_t>(std::min<uint64_t>(from_s, to_ns / kSecondNs)) * kSecondNs,
-              to_ns};
+  return {static_cast<int64_t>(std::min<uint64_t>(from_s, to_ns / kSecondNs + 1)) * kSecondNs,
+          to_ns};
+}
+
+void keep_last(Run& run, QuantileSource quantiles) {
+  const uint64_t from_s = run.last->from_ns / kSecondNs;
+  run.last->from_ns = std::min(run.last->from_ns, run.last->to_ns / kSecondNs * kSecondNs);
   SegmentsByProcess segments =
       quantiles == QuantileSource::from_timeline ? run.segments() : SegmentsByProcess();
   for (Process& process : run.processes) {
     const auto entries = entries_in(*run.last, process, segments[process.record.file.stem()]);
-    const std::map<uint32_t, GraphSums> graphs = sums_by_graph(process.record);
-    cut_rows(process, from_s, entries);
-    cut_samples(process.record, graphs);
-    // Busy times and gaps are known only for the whole run.
-    process.record.status.activities.clear();
+    cut_totals(process, [&] { cut_rows(process, from_s, entries); });
   }
-}
-
-}  // namespace
-
-Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view,
-                  QuantileSource quantiles) {
-  Run run = load_run(folders, {.raw = view.raw, .last_ns = view.last_ns});
-  if (view.last_ns) keep_last(run, *view.last_ns, quantiles);
-  return run;
 }
 
 }  // namespace gtime

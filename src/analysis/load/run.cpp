@@ -246,6 +246,19 @@ double hang_ns(const Incident& hang, const Process& process) {
       .ns();
 }
 
+int64_t unix_ns_of(const Process& process, int64_t monotonic_ns) {
+  return monotonic_ns - process.info.started_monotonic_ns + process.info.started_unix_ns;
+}
+
+int64_t monotonic_ns_of(const Process& process, int64_t unix_ns) {
+  return unix_ns - process.info.started_unix_ns + process.info.started_monotonic_ns;
+}
+
+bool Run::shows_call(const Process& process, int64_t call_ns) const {
+  if (is_steady) return process.steps && process.steps->step_of_call(call_ns) != nullptr;
+  return !last || call_ns >= monotonic_ns_of(process, last->from_ns);
+}
+
 int64_t Run::start_ns(const Process& process) const {
   const int64_t first_launch_ns =
       info.started_unix_ns > 0 ? process.info.started_unix_ns - info.started_unix_ns : 0;
@@ -263,13 +276,13 @@ int64_t Run::flush_ns() const {
   return std::min(longest_ns, kLongestNs);
 }
 
-SegmentsByProcess Run::segments() const {
+SegmentsByProcess Run::segments(std::string_view suffix) const {
   SegmentsByProcess found;
   std::map<fs::path, SegmentsByProcess> by_folder;
   for (const Process& process : processes) {
     const fs::path& file = process.record.file;
     const auto [folder, is_new] = by_folder.try_emplace(file.parent_path());
-    if (is_new) folder->second = list_segments(folder->first);
+    if (is_new) folder->second = list_segments(folder->first, suffix);
     found.insert(folder->second.extract(file.stem()));
   }
   return found;

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "analysis/load/reading_doubts.hpp"
+#include "analysis/steps/steps.hpp"
 #include "record/folder/reader.hpp"
+#include "record/schema/gpu_sample.hpp"
 #include "record/schema/schema.hpp"
 
 namespace gtime {
@@ -35,9 +37,15 @@ struct Process {
   // To save time and memory, only some processes of a large job are examined for findings. The
   // others have no time buckets.
   bool is_examined = true;
-  // Under --last, by row: the latest earlier readings of a row that has none in the period.
+  // Under --last and --steady, by row: the latest earlier readings of a row that has none in the
+  // period.
   std::map<uint32_t, EarlierReadings> earlier_readings;
+  std::optional<StepAnalysis> steps;  // of the main process, and under --steady of each
 };
+
+// From the clock of the process's timeline, and back.
+int64_t unix_ns_of(const Process& process, int64_t monotonic_ns);
+int64_t monotonic_ns_of(const Process& process, int64_t unix_ns);
 
 struct UnixPeriod {
   int64_t from_ns = 0;
@@ -59,16 +67,24 @@ struct Run {
   bool paused = false;    // as last asked; a process follows within its flush interval
   int64_t wall_ns = 0;
   std::optional<UnixPeriod> last;  // what the totals have been cut to
+  bool is_steady = false;          // they have been cut to the steady steps
+  std::optional<size_t> main_index;
   std::vector<std::string> warnings;
   std::vector<std::string> missing;  // those of the warnings by which launches may be uncounted
+  // By host and UUID; see gpu_metrics.hpp.
+  std::vector<GpuHistory> gpu_histories;
 
+  // The process whose steps a report shows; null if none has a trace.
+  const Process* main_process() const { return main_index ? &processes[*main_index] : nullptr; }
+  // Whether the view shows a call that the process made at that time, by --last and --steady.
+  bool shows_call(const Process& process, int64_t call_ns) const;
   // When the run began, on the clock of that process's timeline.
   int64_t start_ns(const Process& process) const;
   // Whether the setting was given when the run was recorded, or to the command that read it.
   bool has_setting(const std::string& key) const;
   // The longest of its processes'.
   int64_t flush_ns() const;
-  SegmentsByProcess segments() const;
+  SegmentsByProcess segments(std::string_view suffix = kTimelineSuffix) const;
 };
 
 // Comes before the key of a name filter that was given to the command that reads the run.

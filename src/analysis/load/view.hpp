@@ -1,6 +1,7 @@
 #pragma once
 
-// Narrows a run, as it is read, to the period of --last and the kernels that pass the name filters.
+// Narrows a run, as it is read, to the period of --last, the steady steps and the kernels that pass
+// the name filters.
 
 #include "analysis/load/run.hpp"
 #include "config/settings.hpp"
@@ -10,10 +11,16 @@ namespace gtime {
 // Where the period's medians and other quantiles come from: time buckets have none.
 enum class QuantileSource { unknown, from_timeline };
 
-// As load_run. Under --last the totals are cut to that time, or to a little less where time buckets
-// have grown wide. Their counts and sums then come from the buckets.
+// As load_run, with the steps of its main process, and its totals cut as the view asks. Without the
+// timeline it has no steps.
 Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view,
                   QuantileSource quantiles = QuantileSource::from_timeline);
+
+// The parts of that. The period is a little shorter where time buckets have grown wide, and its
+// counts and sums come from the buckets.
+UnixPeriod last_period_of(const Run& run, int64_t ns);
+void keep_last(Run& run, QuantileSource quantiles);
+void keep_steady_steps(Process& process, const std::vector<std::filesystem::path>& timeline);
 
 // Makes the run look as if it had been recorded with the name filters of `settings` as well.
 void filter_names(Run& run, const Settings& settings);

@@ -32,6 +32,13 @@ const PythonFrame* find_python_site(const std::vector<uint32_t>& stack,
   return best;
 }
 
+CallSite site_of_frame(const PythonFrame& frame) {
+  return {.function = frame.function,
+          .file = frame.file,
+          .line = frame.line,
+          .language = CallSite::Language::python};
+}
+
 std::string place_text(const CallSite& site, std::string_view short_file) {
   if (site.line != 0) return fmt::format("{}:{}", short_file, site.line);
   if (site.offset) return fmt::format("{}+{:#x}", file_name_of(site.module), *site.offset);
@@ -45,6 +52,8 @@ std::string site_text(const CallSite& site, std::string_view short_file) {
          (site.function.empty() ? "" : " in " + site.function);
 }
 
+std::string site_text(const CallSite& site) { return site_text(site, file_name_of(site.file)); }
+
 CallSites::CallSites() : cache_(std::make_unique<ModuleCache>()) {}
 CallSites::~CallSites() = default;
 
@@ -56,14 +65,27 @@ CallSite CallSites::site_of(const CallStack& stack, const std::map<uint32_t, Mod
     if (stack.python.size() >= kMaxPythonFrames &&
         owner_of_python_file(frame->file) != PythonOwner::user)
       has_cut_stack_ = true;
-    return {.function = frame->function,
-            .file = frame->file,
-            .line = frame->line,
-            .language = CallSite::Language::python};
+    return site_of_frame(*frame);
   }
   CallSite site = find_native_site(stack.native, modules, kernel, *cache_);
   site.lacks_python_frame = stack.python_state == PythonState::read && stack.python.empty();
   return site;
+}
+
+std::vector<CallSite> CallSites::sites_of(const ProcessRecord& record, uint32_t stack_id,
+                                          std::string_view kernel) {
+  const CallStack* stack = find_by_id(record.stacks, stack_id);
+  if (stack == nullptr) return {CallSite()};
+  const PythonFrame* innermost = find_python_site(stack->python, record.python_frames);
+  if (innermost == nullptr) return {site_of(*stack, record.modules, record.python_frames, kernel)};
+  std::vector<CallSite> sites;
+  for (const uint32_t id : stack->python) {
+    const PythonFrame* frame = find_by_id(record.python_frames, id);
+    if (frame != nullptr &&
+        owner_of_python_file(frame->file) == owner_of_python_file(innermost->file))
+      sites.push_back(site_of_frame(*frame));
+  }
+  return sites;
 }
 
 std::vector<std::string> CallSites::warnings() const {

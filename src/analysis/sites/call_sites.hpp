@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "record/schema/call_stack.hpp"
+#include "record/folder/reader.hpp"
 
 namespace gtime {
 
@@ -29,6 +29,7 @@ struct CallSite {
 
 // Short, for a table: "model.py:42 in forward", "libfoo.so+0x1a2b in bar", "app+0x1a2b", "unknown".
 std::string site_text(const CallSite& site, std::string_view short_file);
+std::string site_text(const CallSite& site);
 
 // The frame that best says where a launch of `kernel` came from. Empty if no frame has a module.
 CallSite find_native_site(const std::vector<NativeFrame>& stack,
@@ -46,6 +47,11 @@ class CallSites {
   CallSite site_of(const CallStack& stack, const std::map<uint32_t, Module>& modules,
                    const std::map<uint32_t, PythonFrame>& python_frames,
                    std::string_view kernel = {});
+
+  // For a stack of that process, or none. The rest are the lines that led there, where those are in
+  // Python and have the same owner.
+  std::vector<CallSite> sites_of(const ProcessRecord& record, uint32_t stack,
+                                 std::string_view kernel = {});
 
   // About the stacks so far.
   std::vector<std::string> warnings() const;

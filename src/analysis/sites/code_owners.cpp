@@ -80,9 +80,11 @@ ModuleOwner owner_of_module(std::string_view path) {
 // The interfaces are C, so a name with parameters is someone's wrapper.
 bool is_runtime_entry(std::string_view function) {
   return !holds_any(function, {"("}) &&
-         starts_with_any(function,
-                         {"cudaLaunchKernel", "__cudaLaunchKernel", "cudaLaunchCooperativeKernel",
-                          "cudaGraphLaunch", "cudaMemcpy", "cudaMemset"});
+         starts_with_any(
+             function, {"cudaLaunchKernel", "__cudaLaunchKernel", "cudaLaunchCooperativeKernel",
+                        "cudaGraphLaunch", "cudaMemcpy", "cudaMemset", "cudaMalloc", "cudaFree",
+                        "cudaHostAlloc", "cudaHostRegister", "cudaHostUnregister",
+                        "cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaEventSynchronize"});
 }
 
 bool is_vendor_entry(std::string_view function) {

@@ -17,7 +17,7 @@ enum class ModuleOwner {
 };
 ModuleOwner owner_of_module(std::string_view path);
 
-// A function of the CUDA runtime's interface that gives the GPU work.
+// A function of the CUDA runtime's interface that gives the GPU work, waits or allocates.
 bool is_runtime_entry(std::string_view function);
 // That, or any of the interface of a library of NVIDIA's, which may be linked statically.
 bool is_vendor_entry(std::string_view function);

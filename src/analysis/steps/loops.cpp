@@ -3,6 +3,7 @@
 #include <cctype>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 namespace gtime {
 namespace {
@@ -70,7 +71,8 @@ class LoopFinder {
     std::unordered_map<uint32_t, std::pair<Marks, size_t>*> by_range;
     for (const HostCall& call : trace_.calls) {
       if (is_synchronize(call.kind)) mark(by_wait[call.kind], launches_before(call.start_ns));
-      const Range* range = call.kind == CallKind::range ? find_by_id(record.ranges, call.id) : nullptr;
+      const Range* range =
+          call.kind == CallKind::range ? find_by_id(record.ranges, call.id) : nullptr;
       if (range == nullptr) continue;
       auto*& visits = by_range[call.id];
       if (visits == nullptr) visits = &by_label[without_numbers(range->label)];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "analysis/steps/steps.hpp"
 
@@ -18,8 +19,8 @@ constexpr int64_t kLongGapNs = 200'000;
 constexpr size_t kMaxLaunchesOfRoundTrip = 4;
 
 double overlap_of(Interval one, Interval other) {
-  return static_cast<double>(
-      std::max<int64_t>(0, std::min(one.end_ns, other.end_ns) - std::max(one.start_ns, other.start_ns)));
+  return static_cast<double>(std::max<int64_t>(
+      0, std::min(one.end_ns, other.end_ns) - std::max(one.start_ns, other.start_ns)));
 }
 
 // What the launching threads were doing, where that was not launching.
@@ -36,7 +37,8 @@ class StepAdder {
   StepAdder(StepAnalysis& analysis, const ProcessRecord& record, const Trace& trace)
       : analysis_(analysis), record_(record), trace_(trace) {
     for (const TracedLaunch& launch : trace.launches) by_start_.push_back(&launch);
-    std::ranges::stable_sort(by_start_, {}, [](const auto* launch) { return launch->gpu.start_ns; });
+    std::ranges::stable_sort(by_start_, {},
+                             [](const auto* launch) { return launch->gpu.start_ns; });
   }
 
   void add_launches() {
@@ -47,7 +49,8 @@ class StepAdder {
       ++totals.steps;
       totals.ns += static_cast<double>(step.gpu.ns());
       totals.launches += step.launches;
-      for (const TracedLaunch& launch : std::span(trace_.launches).subspan(step.first_launch, step.launches)) {
+      for (const TracedLaunch& launch :
+           std::span(trace_.launches).subspan(step.first_launch, step.launches)) {
         RowTime& row = totals.rows[launch.row];
         row = {row.launches + 1, row.ns + static_cast<double>(launch.gpu.ns())};
         estimated += launch.placed != TracedLaunch::Placed::timed ? 1 : 0;
@@ -58,16 +61,20 @@ class StepAdder {
     const auto launches = static_cast<double>(analysis_.usual.launches + analysis_.slow.launches);
     analysis_.estimated_share = static_cast<double>(estimated) / launches;
     // Only a timed launch or a wait shows how long the kernels took that a filter left out.
-    const auto waits = std::ranges::count_if(trace_.calls, [](const HostCall& call) { return is_synchronize(call.kind); });
-    is_well_placed_ = 100 * guessed <= static_cast<size_t>(launches) ||
-                      2 * (static_cast<size_t>(launches) - estimated + waits) >= analysis_.steps.size();
+    const auto waits = std::ranges::count_if(
+        trace_.calls, [](const HostCall& call) { return is_synchronize(call.kind); });
+    is_well_placed_ =
+        100 * guessed <= static_cast<size_t>(launches) ||
+        2 * (static_cast<size_t>(launches) - estimated + waits) >= analysis_.steps.size();
 
     double all_launches = 0;
     for (const auto& [id, totals] : record_.totals) {
       if (id < trace_.rows.size() && trace_.rows[id].kernel != nullptr)
-        all_launches += static_cast<double>(totals.launches - std::min(totals.launches, totals.untimed.while_off()));
+        all_launches += static_cast<double>(totals.launches -
+                                            std::min(totals.launches, totals.untimed.while_off()));
     }
-    analysis_.own_cost_ns = static_cast<double>(record_.status.overhead.cost_ns) * launches / std::max(launches, all_launches);
+    analysis_.own_cost_ns = static_cast<double>(record_.status.overhead.cost_ns) * launches /
+                            std::max(launches, all_launches);
     add_rows_within_graphs(analysis_.usual);
     add_rows_within_graphs(analysis_.slow);
   }
@@ -76,7 +83,8 @@ class StepAdder {
     decltype(analysis_.launch_stacks) outside;
     for (const HostCall& call : trace_.calls) {
       if (!is_launch(call.kind) || call.stack == 0) continue;
-      ++(analysis_.step_of_call(call.start_ns) != nullptr ? analysis_.launch_stacks : outside)[call.id][call.stack];
+      ++(analysis_.step_of_call(call.start_ns) != nullptr ? analysis_.launch_stacks
+                                                          : outside)[call.id][call.stack];
     }
     analysis_.launch_stacks.merge(outside);
     for (const auto& [id, row] : record_.rows) {
@@ -93,7 +101,8 @@ class StepAdder {
     double in_graphs_ns = 0;
     for (uint32_t id = 0; id < trace_.rows.size(); ++id) {
       const RowFacts& facts = trace_.rows[id];
-      if (facts.kernel == nullptr && facts.work == WorkClass::collective) in_graphs_ns += analysis_.time_of(id).ns;
+      if (facts.kernel == nullptr && facts.work == WorkClass::collective)
+        in_graphs_ns += analysis_.time_of(id).ns;
     }
     in_graphs_ns = std::min(in_graphs_ns, kernels_ns);
     analysis_.split = {kernels_ns - in_graphs_ns, with_collectives_ns - kernels_ns + in_graphs_ns,
@@ -108,8 +117,9 @@ class StepAdder {
       if (trace_.facts(*launch).work == WorkClass::on_host) continue;
       // The idle time before a kernel's first launch went into loading or compiling it.
       if (launch->gpu.start_ns > busy_until_ns && (analysis_.repeats || !launch->is_first)) {
-        for_each_step({busy_until_ns, launch->gpu.start_ns},
-                      [&](const Step& step, Interval gap) { add_gap(totals_of(step), gap, *launch); });
+        for_each_step({busy_until_ns, launch->gpu.start_ns}, [&](const Step& step, Interval gap) {
+          add_gap(totals_of(step), gap, *launch);
+        });
       }
       busy_until_ns = std::max(busy_until_ns, launch->gpu.end_ns);
     }
@@ -125,7 +135,9 @@ class StepAdder {
     std::map<uint16_t, double> by_launch_ns;
   };
 
-  StepTotals& totals_of(const Step& step) { return step.is_slow ? analysis_.slow : analysis_.usual; }
+  StepTotals& totals_of(const Step& step) {
+    return step.is_slow ? analysis_.slow : analysis_.usual;
+  }
 
   // Visits the part of `time` within each step.
   template <class Visit>
@@ -133,7 +145,8 @@ class StepAdder {
     for (auto step = std::ranges::upper_bound(analysis_.steps, time.start_ns, {},
                                               [](const Step& each) { return each.gpu.end_ns; });
          step != analysis_.steps.end() && step->gpu.start_ns < time.end_ns; ++step) {
-      visit(*step, Interval{std::max(time.start_ns, step->gpu.start_ns), std::min(time.end_ns, step->gpu.end_ns)});
+      visit(*step, Interval{std::max(time.start_ns, step->gpu.start_ns),
+                            std::min(time.end_ns, step->gpu.end_ns)});
     }
   }
 
@@ -154,15 +167,18 @@ class StepAdder {
     for (const auto& [id, all] : record_.totals) {
       const Kernel* graph = id < trace_.rows.size() ? trace_.rows[id].kernel : nullptr;
       if (graph == nullptr || graph->kind != WorkKind::graph) continue;
-      if (const RowTime* time = find_by_id(totals.rows, id)) replays[graph->id].first += time->launches;
-      replays[graph->id].second += static_cast<double>(all.launches - std::min(all.launches, all.untimed.while_off()));
+      if (const RowTime* time = find_by_id(totals.rows, id))
+        replays[graph->id].first += time->launches;
+      replays[graph->id].second +=
+          static_cast<double>(all.launches - std::min(all.launches, all.untimed.while_off()));
     }
     for (const auto& [id, all] : record_.totals) {
       const Row* row = id < trace_.rows.size() ? trace_.rows[id].row : nullptr;
       const auto* counts = row != nullptr ? find_by_id(replays, row->graph) : nullptr;
       if (counts == nullptr || counts->first == 0) continue;
-      const double launches = static_cast<double>(all.launches - std::min(all.launches, all.untimed.while_off())) *
-                              counts->first / std::max(counts->first, counts->second);
+      const double launches =
+          static_cast<double>(all.launches - std::min(all.launches, all.untimed.while_off())) *
+          counts->first / std::max(counts->first, counts->second);
       totals.rows[id] = {launches, launches * trace_.rows[id].mean_ns.value_or(0)};
     }
   }
@@ -171,10 +187,12 @@ class StepAdder {
   void find_host_spans() {
     // A shorter pause is part of launching.
     const int64_t shortest_pause_ns =
-        analysis_.repeats ? std::clamp<int64_t>(analysis_.median_ns / 10, 100'000, 1'000'000) : 1'000'000;
+        analysis_.repeats ? std::clamp<int64_t>(analysis_.median_ns / 10, 100'000, 1'000'000)
+                          : 1'000'000;
     int64_t active_until_ns = trace_.launches.front().call_ns;
     const auto note_active = [&](Interval time) {
-      if (time.start_ns - active_until_ns > shortest_pause_ns) spans_.push_back({{active_until_ns, time.start_ns}});
+      if (time.start_ns - active_until_ns > shortest_pause_ns)
+        spans_.push_back({{active_until_ns, time.start_ns}});
       active_until_ns = std::max(active_until_ns, time.end_ns);
     };
     auto launch = trace_.launches.begin();
@@ -185,17 +203,23 @@ class StepAdder {
       return count;
     };
     for (const HostCall& call : trace_.calls) {
-      if (!(is_blocking(call.kind) || call.kind == CallKind::own_work) || !threads_.contains(call.thread)) continue;
+      if (!(is_blocking(call.kind) || call.kind == CallKind::own_work) ||
+          !threads_.contains(call.thread))
+        continue;
       const size_t launches = pass_launches(call.start_ns);
       note_active({call.start_ns, call.end_ns()});
       const HostSpan previous = spans_.empty() ? HostSpan() : spans_.back();
-      HostSpan span{{std::max(call.start_ns, previous.time.end_ns), call.end_ns()}, HostSpan::Kind::own_work};
+      HostSpan span{{std::max(call.start_ns, previous.time.end_ns), call.end_ns()},
+                    HostSpan::Kind::own_work};
       if (span.time.ns() <= 0) continue;
       if (is_blocking(call.kind)) {
-        const RowFacts* copy = call.kind == CallKind::blocking_copy ? &trace_.rows[call.id] : nullptr;
+        const RowFacts* copy =
+            call.kind == CallKind::blocking_copy ? &trace_.rows[call.id] : nullptr;
         span.kind = HostSpan::Kind::blocking;
-        span.blocking = {call.kind, call.stack, copy != nullptr && is_large_pageable_copy(*copy->row, *copy->kernel)};
-        const bool is_round_trip = previous.kind == HostSpan::Kind::blocking && launches <= kMaxLaunchesOfRoundTrip;
+        span.blocking = {call.kind, call.stack,
+                         copy != nullptr && is_large_pageable_copy(*copy->row, *copy->kernel)};
+        const bool is_round_trip =
+            previous.kind == HostSpan::Kind::blocking && launches <= kMaxLaunchesOfRoundTrip;
         add_blocking(span, is_round_trip ? span.time.start_ns - previous.time.end_ns : 0);
       }
       spans_.push_back(span);
@@ -214,24 +238,32 @@ class StepAdder {
   }
 
   void add_gap(StepTotals& totals, Interval gap, const TracedLaunch& ending) {
-    const int64_t queued_ns = std::clamp(ending.call_ns + ending.call_length_ns + kTripNs, gap.start_ns, gap.end_ns);
-    if (gap.end_ns - queued_ns > kLongGapNs) totals.idle_with_work_queued_ns += static_cast<double>(gap.end_ns - queued_ns);
+    const int64_t queued_ns =
+        std::clamp(ending.call_ns + ending.call_length_ns + kTripNs, gap.start_ns, gap.end_ns);
+    if (gap.end_ns - queued_ns > kLongGapNs)
+      totals.idle_with_work_queued_ns += static_cast<double>(gap.end_ns - queued_ns);
     gap.end_ns = queued_ns;
     if (gap.ns() == 0) return;
     auto left_ns = static_cast<double>(gap.ns());
-    for (; next_span_ < spans_.size() && spans_[next_span_].time.end_ns <= gap.start_ns; ++next_span_) {
-      if (spans_[next_span_].kind == HostSpan::Kind::blocking) last_blocking_ = spans_[next_span_].blocking;
+    for (; next_span_ < spans_.size() && spans_[next_span_].time.end_ns <= gap.start_ns;
+         ++next_span_) {
+      if (spans_[next_span_].kind == HostSpan::Kind::blocking)
+        last_blocking_ = spans_[next_span_].blocking;
     }
-    for (size_t at = next_span_; at < spans_.size() && spans_[at].time.start_ns < gap.end_ns; ++at) {
+    for (size_t at = next_span_; at < spans_.size() && spans_[at].time.start_ns < gap.end_ns;
+         ++at) {
       const HostSpan& span = spans_[at];
       const double ns = overlap_of(span.time, gap);
       left_ns -= ns;
       if (span.kind == HostSpan::Kind::pause) {
-        add_pause(pauses_[{&totals, ending.row}],
-                  {std::max(gap.start_ns, span.time.start_ns), std::min(gap.end_ns, span.time.end_ns)}, ending);
+        add_pause(
+            pauses_[{&totals, ending.row}],
+            {std::max(gap.start_ns, span.time.start_ns), std::min(gap.end_ns, span.time.end_ns)},
+            ending);
       } else if (span.kind == HostSpan::Kind::blocking) {
         last_blocking_ = span.blocking;
-        const bool only_waits = !is_allocation(span.blocking.kind) && !span.blocking.is_large_pageable_copy;
+        const bool only_waits =
+            !is_allocation(span.blocking.kind) && !span.blocking.is_large_pageable_copy;
         totals.blocking[span.blocking].idle_ns += only_waits ? std::min<double>(ns, kWakeUpNs) : ns;
       }
     }
@@ -249,13 +281,18 @@ class StepAdder {
       if (is_launch(call->kind) && call->id == ending.row && call->stack != 0)
         pauses.by_launch_ns[call->stack] += static_cast<double>(idle.ns());
     }
-    const auto is_of_other = [&](const HostCall* sample) { return sample->thread != ending.thread; };
+    const auto is_of_other = [&](const HostCall* sample) {
+      return sample->thread != ending.thread;
+    };
     if (!std::ranges::all_of(samples, is_of_other)) std::erase_if(samples, is_of_other);
     // Each stands for the time that is nearer to it than to another.
     int64_t from_ns = idle.start_ns;
     for (size_t at = 0; at < samples.size(); ++at) {
-      const int64_t to_ns = at + 1 < samples.size() ? std::midpoint(samples[at]->start_ns, samples[at + 1]->start_ns) : idle.end_ns;
-      pauses.sampled_ns[samples[at]->stack] += static_cast<double>(to_ns - std::exchange(from_ns, to_ns));
+      const int64_t to_ns = at + 1 < samples.size()
+                                ? std::midpoint(samples[at]->start_ns, samples[at + 1]->start_ns)
+                                : idle.end_ns;
+      pauses.sampled_ns[samples[at]->stack] +=
+          static_cast<double>(to_ns - std::exchange(from_ns, to_ns));
     }
   }
 
@@ -265,13 +302,15 @@ class StepAdder {
     if (!analysis_.repeats && pauses.count < kFewestThatRecur) return;
     const bool is_sampled = !pauses.sampled_ns.empty();
     std::map<uint16_t, double> weights = is_sampled ? pauses.sampled_ns : pauses.by_launch_ns;
-    if (const auto* stacks = find_by_id(analysis_.launch_stacks, row); weights.empty() && stacks != nullptr)
+    if (const auto* stacks = find_by_id(analysis_.launch_stacks, row);
+        weights.empty() && stacks != nullptr)
       weights.insert(stacks->begin(), stacks->end());
     if (weights.empty()) weights[0] = 1;
     double sum = 0;
     for (const auto& [stack, weight] : weights) sum += weight;
     for (const auto& [stack, weight] : weights)
-      totals.idle_in_pauses_ns[{stack, is_sampled ? 0 : row}] += pauses.idle_ns * weight / std::max(1.0, sum);
+      totals.idle_in_pauses_ns[{stack, is_sampled ? 0 : row}] +=
+          pauses.idle_ns * weight / std::max(1.0, sum);
   }
 
   StepAnalysis& analysis_;
@@ -290,8 +329,9 @@ class StepAdder {
 
 bool is_large_pageable_copy(const Row& row, const Kernel& kernel) {
   constexpr uint64_t kMinBytes = 64 << 10;
-  return (kernel.source == "pageable" || kernel.destination == "pageable") && kernel.uses_device() &&
-         row.shape != Shape() && TransferShape(row.shape).min_bytes >= kMinBytes;
+  return (kernel.source == "pageable" || kernel.destination == "pageable") &&
+         kernel.uses_device() && row.shape != Shape() &&
+         TransferShape(row.shape).min_bytes >= kMinBytes;
 }
 
 void add_up_steps(StepAnalysis& analysis, const ProcessRecord& record, const Trace& trace) {

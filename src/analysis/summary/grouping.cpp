@@ -81,6 +81,14 @@ double bytes_with_a_time(const RunRow& row, const Estimator& estimator) {
   return row.mean_bytes() * static_cast<double>(row.times->count + row.untimed().estimated());
 }
 
+void add_per_step(ReportLine& line, const RunRow& row, double share) {
+  if (row.steps == nullptr || row.is_filtered_out()) return;
+  const RowTime time = row.steps->time_of(row.id);
+  const auto steps = static_cast<double>(row.steps->steps.size());
+  const RowTime before = line.per_step.value_or(RowTime());
+  line.per_step = {before.launches + time.launches / steps, before.ns + share * time.ns / steps};
+}
+
 void add_row(Group& group, const RunRow& row, const Estimator& estimator) {
   group.line.counts.merge(counts_of(row));
   group.line.latency.add(*row.totals);
@@ -183,7 +191,10 @@ std::vector<ReportLine> lines_of(RunRows rows, const Estimator& estimator,
     // The rows of a graph's kernels have none of these replays either.
     const bool is_outside =
         graph_total == GraphTotal::whole && row.outside() == row.totals->launches;
-    if (!is_outside) add_row(group, row, estimator);
+    if (is_outside) continue;
+    add_row(group, row, estimator);
+    add_per_step(group.line, row,
+                 graph_total == GraphTotal::self ? estimator.graphs.self_share(row) : 1);
   }
   std::vector<ReportLine> lines;
   lines.reserve(groups.size());
@@ -246,6 +257,7 @@ void Subtotal::add(const RunRow& row, const Estimator& estimator) {
   line_.bytes += row.totals->bytes;
   line_.bytes_in_graphs += row.mean_bytes() * static_cast<double>(row.untimed()[Reason::in_graph]);
   time_.add(row, estimator);
+  add_per_step(line_, row, estimator.graphs.self_share(row));
 }
 
 ReportLine Subtotal::line() const {

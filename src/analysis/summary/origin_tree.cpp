@@ -32,6 +32,14 @@ class OriginIndex {
     return intern(std::move(origin));
   }
 
+  void add_visits(const ProcessRecord& record) {
+    for (const auto& [key, total] : record.call_totals.by_key) {
+      if (key.kind != CallKind::range || !record.ranges.contains(key.id)) continue;
+      const size_t origin = of_range(record, key.id);
+      origins_[origin].visits.merge(total);
+    }
+  }
+
   OriginTree take() { return {std::move(origins_), sites_.warnings()}; }
 
  private:
@@ -83,6 +91,8 @@ void add_up_origins(std::vector<OriginNode>& origins, RunRows rows, const Estima
   for (size_t at = 0; at < origins.size(); ++at) {
     origins[at].kernels = kernels[at].line();
     origins[at].transfers = transfers[at].line();
+    origins[at].kernels.visits = origins[at].visits;
+    origins[at].kernels.has_rows = origins[at].kernels.has_rows || origins[at].visits.calls > 0;
   }
 }
 
@@ -92,12 +102,16 @@ std::string OriginNode::text() const {
   return domain.empty() ? std::string(label) : fmt::format("{}:{}", domain, label);
 }
 
-OriginTree build_origin_tree(std::vector<RunRow>& rows, const std::set<Dimension>& by) {
+OriginTree build_origin_tree(const Run& run, std::vector<RunRow>& rows,
+                             const std::set<Dimension>& by) {
   OriginIndex index;
   for (RunRow& row : rows) {
     if (row.is_filtered_out()) continue;
     if (by.contains(Dimension::range)) row.origin = index.of_range(row.process->record, row.range);
     if (by.contains(Dimension::site)) row.origin = index.of_site(row.origin, row);
+  }
+  if (by.contains(Dimension::range)) {
+    for (const Process& process : run.processes) index.add_visits(process.record);
   }
   OriginTree tree = index.take();
   shorten_files(tree.origins);

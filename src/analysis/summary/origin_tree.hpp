@@ -17,6 +17,8 @@ struct OriginNode {
   CallSite site;           // empty if it is unknown
   std::string short_file;  // as much of the end of the site's path as tells it from the others
 
+  CallTotal visits;  // of a range, with their wall time
+
   // Of all that lies under it.
   ReportLine kernels;
   ReportLine transfers;
@@ -31,7 +33,8 @@ struct OriginTree {
 };
 
 // Sets each row's origin. Processes share the nodes that have the same labels or the same site.
-OriginTree build_origin_tree(std::vector<RunRow>& rows, const std::set<Dimension>& by);
+OriginTree build_origin_tree(const Run& run, std::vector<RunRow>& rows,
+                             const std::set<Dimension>& by);
 void add_up_origins(std::vector<OriginNode>& origins, RunRows rows, const Estimator& estimator);
 
 // The texts of the ranges from the root down to this node.

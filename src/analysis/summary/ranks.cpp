@@ -15,13 +15,6 @@ constexpr double kMinShare = 0.05;
 constexpr double kMinLostNs = 1e6;
 constexpr double kMinShareOfWait = 0.25;
 
-// Of NCCL and RCCL, MSCCL, NVSHMEM, DeepEP and vLLM, and what others call theirs. Most of NVSHMEM's
-// lack its name, such as barrier_on_stream_kernel_threadgroup and rdxn_on_stream_kernel.
-constexpr auto kCollectiveWords = std::to_array<std::string_view>(
-    {"nccl", "rccl", "msccl", "nvshmem", "_on_stream_kernel", "deep_ep", "cross_device_reduce",
-     "allreduce", "all_reduce", "allgather", "all_gather", "reducescatter", "reduce_scatter",
-     "alltoall", "all_to_all"});
-
 // Gives the median of a set of figures without any one of them.
 class MedianOfOthers {
  public:
@@ -186,13 +179,6 @@ void find_stragglers(Ranks& ranks, const std::vector<Excess>& excesses, double l
 }
 
 }  // namespace
-
-bool is_collective(std::string_view name) {
-  const std::string lower = lowercase(name);
-  return std::ranges::any_of(kCollectiveWords, [&](std::string_view word) {
-    return lower.find(word) != std::string::npos;
-  });
-}
 
 std::vector<bool> find_collectives(RunRows rows) {
   std::vector<bool> found;

@@ -4,11 +4,10 @@
 // docs/reference/jobs.md gives the rules.
 
 #include "analysis/estimate/estimator.hpp"
+#include "names/kernel_kinds.hpp"
 
 namespace gtime {
 
-// By its name. Such a kernel's time is mostly a wait for other ranks.
-bool is_collective(std::string_view name);
 // For each row, whether it is one, or a graph that has one's time in its own.
 std::vector<bool> find_collectives(RunRows rows);
 

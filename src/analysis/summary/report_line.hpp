@@ -20,6 +20,12 @@ struct Counts {
   std::array<uint64_t, kMethodCount> methods{};  // of the timed
   bool is_lower_bound = false;                   // the GPU may have made more launches
 
+  // So many were not timed that a table marks the total.
+  bool is_noticeably_estimated() const {
+    constexpr uint64_t kOneIn = 50;
+    return kOneIn * untimed.estimated() > timed + untimed.estimated();
+  }
+
   void merge(const Counts& other) {
     launches += other.launches;
     timed += other.timed;
@@ -106,7 +112,9 @@ struct ReportLine {
   LaunchLatency latency;
   std::optional<Times> times;  // unknown if nothing was timed
   Histogram histogram;
-  ReplayStats replays;  // for a graph
+  ReplayStats replays;              // for a graph
+  std::optional<RowTime> per_step;  // the mean over the steady steps of the main process
+  CallTotal visits;                 // in the subtotal of a range
 
   std::optional<MaxResources> resources;
 

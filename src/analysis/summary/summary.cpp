@@ -91,7 +91,7 @@ std::optional<Slowdown> slowdown_of(const Overhead& overhead) {
 
 Summary summarize(const Run& run, const View& view) {
   std::vector<RunRow> rows = rows_of(run, view.raw);
-  OriginTree tree = build_origin_tree(rows, view.by);
+  OriginTree tree = build_origin_tree(run, rows, view.by);
   const Estimator estimator(rows);
   const RunRows transfers = put_in_sections(rows);
   const RunRows kernels = RunRows(rows).first(rows.size() - transfers.size());
@@ -105,8 +105,7 @@ Summary summarize(const Run& run, const View& view) {
   add_kernels(summary, kernels, estimator, view);
   add_transfers(summary, transfers, estimator, view);
   by_place.get();
-  // Raw readings would make short kernels seem to keep the GPU busy.
-  if (!view.raw) summary.findings = findings_of(summary, rows, estimator);
+  summary.findings = findings_of(run);
   add_warnings(summary, run, view);
   std::ranges::move(tree.warnings, std::back_inserter(summary.warnings));
   return summary;

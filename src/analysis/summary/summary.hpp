@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/summary/findings.hpp"
+#include "analysis/findings/findings.hpp"
 #include "analysis/summary/origin_tree.hpp"
 #include "analysis/summary/ranks.hpp"
 #include "analysis/summary/utilization.hpp"
@@ -49,6 +49,7 @@ struct Summary {
   std::vector<std::string> slight_warnings;
 
   bool is_estimated() const { return counts.untimed.estimated() > 0; }
+  bool is_noticeably_estimated() const { return counts.is_noticeably_estimated(); }
 };
 
 Summary summarize(const Run& run, const View& view);

@@ -1,4 +1,5 @@
 #include "report/markdown.hpp"
+#include "report/steps.hpp"
 
 #include <fmt/format.h>
 
@@ -54,6 +55,8 @@ void export_markdown(ExportJob& job, const Destination& destination) {
   const ReportTables tables(job.run, job.summary, job.view);
   std::string text =
       fmt::format("### GPU time of {}\n\n", markdown_code(command_text(job.run.info.command)));
+  if (const auto lead = lead_entries(job.run, job.summary); !lead.empty())
+    text += markdown_block(lead) + '\n';
   for (const TextTable* table : {&tables.graphs, &tables.kernels, &tables.transfers})
     text += markdown_section(job, *table);
   text += markdown_block(footer_entries(job.run, job.summary, job.view, tables.shown));

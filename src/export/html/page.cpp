@@ -6,6 +6,7 @@
 
 #include "export/html/sections.hpp"
 #include "export/writer.hpp"
+#include "report/findings.hpp"
 #include "report/footer.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
@@ -50,7 +51,7 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
   const auto kernels = std::ranges::count_if(lines, [](const ReportLine& line) {
     return line.kind == WorkKind::kernel || line.replays.as_launches > 0;
   });
-  const char* mark = summary.lower_bound ? ">" : summary.is_estimated() ? "~" : "";
+  const char* mark = summary.lower_bound ? ">" : summary.is_noticeably_estimated() ? "~" : "";
   add("GPU time", summary.total_ns ? mark + format_duration(*summary.total_ns) : "unknown",
       "of " + format_duration(run.wall_ns) + " wall time");
   add("Launches",
@@ -65,7 +66,7 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
   if (span_ns > 0 && busy_ns >= 0)
     add("Busy", format_share(busy_ns / span_ns), "from first work to last");
   if (const ReportLine& copies = summary.all_transfers; copies.times)
-    add("Copies", estimate_mark(copies.times) + format_duration(copies.total_ns()),
+    add("Copies", estimate_mark(copies) + format_duration(copies.total_ns()),
         format_bytes(copies.bytes_with_own_time()));
   if (summary.slowdown)
     add("Cost of timing",
@@ -83,7 +84,7 @@ Json row_json(const ReportLine& line, const std::string& short_name, const Summa
           {"share",
            has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
           {"total", line.times ? whole_ns(times.total_ns) : Json()},
-          {"estimateMark", estimate_mark(line.times)},
+          {"estimateMark", estimate_mark(line)},
           {"margin", calls_for_interval(line) ? whole_ns(times.total_ci95_ns) : Json()},
           {"marks", marks_of(line)},
           {"launches", line.counts.launches},
@@ -179,10 +180,11 @@ class Page : public TimelineSink {
         row_indexes(std::min(kMaxTableRows, scaled(kRowsOutlastDetail * kMaxTableRows)));
     timeline_.merge_down_to(scaled(MergedTimeline::kMaxSlices));
     const auto finding_json = [](const Finding& finding) {
-      return page_text(text_of(finding).sentence);
+      return page_text(finding_text(finding));
     };
     Json footer = Json::array();
-    for (const auto& [label, texts] : footer_entries(run, job_.summary, job_.view, lines_)) {
+    for (const auto& [label, texts, is_detail] :
+         footer_entries(run, job_.summary, job_.view, lines_)) {
       if (label != "Finding" && label != "Warning")
         footer.push_back(Json::array({label, page_texts(texts)}));
     }

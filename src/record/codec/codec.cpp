@@ -47,6 +47,16 @@ auto fields(MissingProcess& r) { return std::tie(r.pid, r.cause); }
 auto fields(PauseChange& r) { return std::tie(r.at_unix_ns, r.paused); }
 auto fields(RankSlot& r) { return std::tie(r.rank, r.token, r.holder); }
 auto fields(Heartbeat& r) { return std::tie(r.at_unix_ns); }
+auto fields(GpuSample& r) {
+  return std::tie(r.from_unix_ns, r.to_unix_ns, r.polls, r.sm_clock_mhz, r.memory_clock_mhz,
+                  r.power_w, r.power_limit_w, r.temperature_c, r.memory_mib, r.utilization,
+                  r.energy_j, r.power_cap, r.thermal, r.hardware_slowdown, r.power_brake,
+                  r.unusual_throttling, r.other_processes, r.other_memory_mib, r.other_utilization,
+                  r.shared, r.others_are_lower_bound);
+}
+auto fields(GpuHistory& r) {
+  return std::tie(r.host, r.uuid, r.max_sm_clock_mhz, r.default_power_limit_w, r.samples);
+}
 auto fields(Library& r) { return std::tie(r.file, r.size_bytes); }
 auto fields(ProcessInfo& r) {
   return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
@@ -246,7 +256,7 @@ void unpack(Unpacker& in, T& value) {
   } else if constexpr (std::is_integral_v<T>) {
     unpack_integer(in, value);
   } else if constexpr (std::is_floating_point_v<T>) {
-    value = in.real();
+    value = static_cast<T>(in.real());
   } else {
     value = std::string(in.text());
   }
@@ -327,6 +337,10 @@ void append_record(std::string& bytes, const Definitions& definitions) {
   Definitions::for_each_list([&](auto list) { append_definitions(bytes, definitions, list); });
 }
 
+void append_record(std::string& bytes, const GpuHistory& history) {
+  append_packed(bytes, FrameKind::gpu_history, history);
+}
+
 void append_record(std::string& bytes, const TotalsByRow& totals) {
   for (auto next = totals.begin(); next != totals.end();) {
     const auto first = next;
@@ -400,6 +414,7 @@ Record decode(std::string_view payload) {
 
 template RunInfo decode(std::string_view);
 template RunEnd decode(std::string_view);
+template GpuHistory decode(std::string_view);
 template MissingProcess decode(std::string_view);
 template ProcessInfo decode(std::string_view);
 template Definitions decode(std::string_view);

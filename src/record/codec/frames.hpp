@@ -28,6 +28,7 @@ enum class FrameKind : uint8_t {
   heartbeat = 11,
   calls = 12,
   call_totals = 13,
+  gpu_history = 14,
 };
 
 class NewerFormat : public std::runtime_error {

@@ -8,6 +8,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "record/codec/codec.hpp"
+#include "record/folder/gpu_metrics_file.hpp"
 #include "record/folder/rank_slots.hpp"
 
 namespace gtime {
@@ -23,8 +24,9 @@ void remove_run(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     fs::path name = entry.path().filename();
     if (name.extension() == kUnfinishedSuffix) name.replace_extension();
-    const std::array suffixes = {kTotalsSuffix,  kTimelineSuffix, kCallsSuffix, kSlotSuffix,
-                                 kRankEndSuffix, kMarkSuffix,     kFailureSuffix};
+    const std::array suffixes = {kTotalsSuffix,  kTimelineSuffix,  kCallsSuffix,
+                                 kSlotSuffix,    kRankEndSuffix,   kMarkSuffix,
+                                 kFailureSuffix, kGpuMetricsSuffix};
     if (name == kHeartbeatFile || name == kQuotaFile ||
         std::ranges::count(suffixes, name.extension().native()) > 0)
       files.push_back(entry.path());

@@ -1,0 +1,267 @@
+// The findings in which the host keeps the GPU waiting.
+
+#include <algorithm>
+
+#include "analysis/findings/site_weights.hpp"
+
+namespace gtime {
+namespace {
+
+using Blocking = StepTotals::Blocking;
+
+bool allocates(const Blocking& call) { return is_allocation(call.kind); }
+bool copies_pageable(const Blocking& call) { return call.is_large_pageable_copy; }
+bool only_waits(const Blocking& call) { return !allocates(call) && !copies_pageable(call); }
+
+class HostRules {
+ public:
+  HostRules(std::vector<Finding>& findings, const FindingInput& input)
+      : findings_(findings), input_(input), usual_(input.steps.usual), slow_(input.steps.slow) {
+    // Timing slows the launching, and that is not the program's doing.
+    const double between_ns = usual_.idle_between_launches_ns;
+    launching_ns_ = std::max(0.0, between_ns - input.steps.own_cost_ns);
+    programs_share_ = between_ns > 0 ? launching_ns_ / between_ns : 1;
+  }
+
+  void find_idle() {
+    SiteWeights loading(input_);
+    SiteWeights others(input_);
+    for (const StepTotals* totals : {&usual_, &slow_}) {
+      for (const auto& [pause, ns] : totals->idle_in_pauses_ns) {
+        // With several workers, a slow loader holds up only every so many steps.
+        if (loads_data(pause)) {
+          loading.add_stack(pause.stack, ns, pause.ended_by);
+        } else if (totals == &usual_) {
+          others.add_stack(pause.stack, ns, pause.ended_by);
+        }
+      }
+    }
+    if (input_.matters(loading.total())) add_idle(loading.heaviest(), loading.total(), true);
+    if (!input_.matters(others.total())) return;
+    // Time that is spread over a function's lines goes to the line that calls it.
+    constexpr size_t kFarthestCaller = 4;
+    for (size_t outwards = 0; outwards <= kFarthestCaller; ++outwards) {
+      const SiteWeights::Heaviest found = others.heaviest(outwards);
+      if (!input_.matters(found.with_neighbours) ||
+          (found.caller != CallSite() && outwards < kFarthestCaller &&
+           4 * found.with_neighbours < others.total()))
+        continue;
+      return add_idle(found, found.with_neighbours, false);
+    }
+  }
+
+  void find_host_wait() {
+    // So many are a loop, whose remedy ends the launches between them too.
+    constexpr double kWaitsOfLoop = 16;
+    constexpr double kFewestWithoutSteps = 20;
+    const BlockingTime all = sum_of(usual_, only_waits);
+    const auto calls = static_cast<double>(all.calls);
+    if (!input_.steps.repeats && calls < kFewestWithoutSteps) return;
+    const bool is_loop = calls >= kWaitsOfLoop * static_cast<double>(usual_.steps);
+    const double at_stake_ns = claim(all, is_loop ? programs_share_ * all.between_ns : 0);
+    if (!input_.matters(at_stake_ns)) return;
+    const SiteWeights::Heaviest found = heaviest_of(only_waits);
+    // PyTorch makes two calls for one wait: the copy, and the stream's.
+    std::map<CallKind, double> by_kind;
+    for (const auto& [call, time] : usual_.blocking) {
+      if (only_waits(call)) by_kind[call.kind] += static_cast<double>(time.calls);
+    }
+    const double copies = by_kind[CallKind::blocking_copy];
+    add(HostWait{std::max(copies, calls - copies), 2 * copies >= calls - copies}, at_stake_ns,
+        found.site);
+  }
+
+  void find_allocation() {
+    const BlockingTime all = sum_of(usual_, allocates);
+    const auto frees = [](const Blocking& call) {
+      return call.kind == CallKind::free || call.kind == CallKind::free_pinned;
+    };
+    // Memory that is never freed is a cache that grows.
+    const uint64_t freed = sum_of(usual_, frees).calls;
+    if (freed < (input_.steps.repeats ? usual_.steps / 2 : 10)) return;
+    const double at_stake_ns = claim(all, 0);
+    if (!input_.matters(at_stake_ns)) return;
+    // A framework allocates again only because a line of the user's has made it free.
+    SiteWeights::Heaviest found = heaviest_of(frees);
+    const bool is_free = found.site.language == CallSite::Language::python;
+    if (!is_free)
+      found = heaviest_of([&](const Blocking& call) { return allocates(call) && !frees(call); });
+    const auto is_pinned = [](const Blocking& call) {
+      return call.kind == CallKind::allocate_pinned || call.kind == CallKind::free_pinned;
+    };
+    add(Allocation{static_cast<double>(all.calls),
+                   2 * sum_of(usual_, is_pinned).idle_ns > all.idle_ns, is_free},
+        at_stake_ns, found.site);
+  }
+
+  void find_pageable_copies() {
+    constexpr double kPinnedGbPerS = 25;
+    PageableCopies found;
+    SiteWeights sites(input_);
+    double to_host_ns = 0;
+    double all_copies_ns = 0;
+    for (const auto& [id, time] : usual_.rows) {
+      const Kernel* copy = input_.kernel_of(id);
+      if (copy == nullptr || !is_transfer(copy->kind)) continue;
+      all_copies_ns += time.ns;
+      const Row& row = input_.record.rows.at(id);
+      if (!is_large_pageable_copy(row, *copy)) continue;
+      // A report's filter may have taken the bytes out of the totals.
+      const RowTotals* totals = find_by_id(input_.record.totals, id);
+      found.bytes +=
+          time.launches *
+          (totals != nullptr && totals->bytes > 0 && totals->launches > totals->untimed.filtered()
+               ? static_cast<double>(totals->bytes) /
+                     static_cast<double>(totals->launches - totals->untimed.filtered())
+               : static_cast<double>(TransferShape(row.shape).min_bytes));
+      to_host_ns += copy->destination == "pageable" ? time.ns : 0;
+      sites.add_row(id, time.ns);
+    }
+    if (sites.total() == 0) return;
+    const BlockingTime calls = sum_of(usual_, copies_pageable);
+    const double exposed_ns =
+        sites.total() * std::min(1.0, input_.steps.split->copies_ns / all_copies_ns);
+    const double ns = exposed_ns + claim(calls, 0);
+    found.gb_per_s = found.bytes / (sites.total() + calls.idle_ns);
+    found.is_to_host = 2 * to_host_ns > sites.total();
+    // A pinned copy takes time too, though another stream can hide it.
+    const double at_stake_ns = ns - std::min(ns / 2, found.bytes / kPinnedGbPerS);
+    if (input_.matters(at_stake_ns)) add(found, at_stake_ns, sites.heaviest().site);
+  }
+
+  // After the rules that claim a part of the launching.
+  void find_host_bound() {
+    constexpr uint64_t kMinLaunches = 100;
+    if (usual_.launches < kMinLaunches || !input_.matters(launching_ns_)) return;
+    SiteWeights sites(input_);
+    double graphs = 0;
+    double ns = 0;
+    for (const auto& [id, time] : usual_.rows) {
+      const Kernel* kernel = input_.kernel_of(id);
+      if (kernel == nullptr || input_.record.rows.at(id).graph != 0) continue;
+      sites.add_row(id, time.launches);
+      graphs += kernel->kind == WorkKind::graph ? time.launches : 0;
+      ns += time.ns;
+    }
+    const SiteWeights::Heaviest found = sites.heaviest();
+    const auto launches = static_cast<double>(usual_.launches);
+    add(HostBound{launches, ns / launches, found.weight / launches, 4 * graphs > launches},
+        launching_ns_, found.site);
+  }
+
+  void find_slow_steps() {
+    if (slow_.steps == 0 || usual_.steps == 0) return;
+    const double scale = static_cast<double>(slow_.steps) / static_cast<double>(usual_.steps);
+    double at_stake_ns = slow_.ns - scale * usual_.ns;
+    // What the slow steps have beyond the others, by cause.
+    SiteWeights pauses(input_);
+    SiteWeights waits(input_);
+    SiteWeights allocations(input_);
+    SiteWeights kernels(input_);
+    const auto usual_of = [](const auto& times, const auto& key) {
+      const auto found = times.find(key);
+      return found != times.end() ? found->second
+                                  : typename std::decay_t<decltype(times)>::mapped_type();
+    };
+    for (const auto& [pause, ns] : slow_.idle_in_pauses_ns) {
+      const double excess_ns = ns - scale * usual_of(usual_.idle_in_pauses_ns, pause);
+      loads_data(pause) ? void(at_stake_ns -= std::max(0.0, excess_ns))
+                        : pauses.add_stack(pause.stack, excess_ns, pause.ended_by);
+    }
+    for (const auto& [call, time] : slow_.blocking)
+      (allocates(call) ? allocations : waits)
+          .add_stack(call.stack, idle_of(time) - scale * idle_of(usual_of(usual_.blocking, call)));
+    for (const auto& [id, time] : slow_.rows) {
+      const RowTime usual = usual_of(usual_.rows, id);
+      const Kernel* kernel = input_.kernel_of(id);
+      if (kernel != nullptr && input_.record.rows.at(id).graph == 0)
+        kernels.add_row(id, time.ns - scale * usual.ns);
+    }
+    if (!input_.matters(at_stake_ns)) return;
+    using Cause = SlowSteps::Cause;
+    const auto [sites, cause] =
+        std::ranges::max({std::pair(&pauses, Cause::host),
+                          {&waits, Cause::waits},
+                          {&allocations, Cause::allocation},
+                          {&kernels, Cause::kernels}},
+                         {}, [](const auto& each) { return each.first->total(); });
+    const bool is_known = 4 * sites->total() >= at_stake_ns;
+    const SiteWeights::Heaviest found = is_known ? sites->heaviest() : SiteWeights::Heaviest();
+    add(SlowSteps{slow_.steps, slow_.ns / static_cast<double>(slow_.steps),
+                  static_cast<double>(input_.steps.median_ns), is_known ? cause : Cause::unknown},
+        at_stake_ns, found.site, found.caller);
+  }
+
+ private:
+  static double idle_of(const BlockingTime& time) { return time.idle_ns + time.idle_after_ns; }
+
+  template <class Selects>
+  static BlockingTime sum_of(const StepTotals& totals, const Selects& selects) {
+    BlockingTime sum;
+    for (const auto& [call, time] : totals.blocking) {
+      if (!selects(call)) continue;
+      sum = {sum.calls + time.calls, sum.ns + time.ns, sum.idle_ns + time.idle_ns,
+             sum.idle_after_ns + time.idle_after_ns, sum.between_ns + time.between_ns};
+    }
+    return sum;
+  }
+
+  template <class Selects>
+  SiteWeights::Heaviest heaviest_of(const Selects& selects) const {
+    SiteWeights sites(input_);
+    // A wait is to blame for no more idle time than it kept the host from launching.
+    for (const auto& [call, time] : usual_.blocking) {
+      if (selects(call))
+        sites.add_stack(call.stack, 1 + std::min(idle_of(time), time.ns + time.between_ns));
+    }
+    return sites.heaviest();
+  }
+
+  // The idle time that those calls cause. Had the host not been blocked while the GPU worked, it
+  // would have made so much of the launches that follow.
+  double claim(const BlockingTime& time, double also_saved_ns) {
+    const double after_ns = std::min({programs_share_ * time.idle_after_ns,
+                                      time.ns - time.idle_ns + also_saved_ns, launching_ns_});
+    launching_ns_ -= after_ns;
+    return time.idle_ns + after_ns;
+  }
+
+  bool loads_data(const StepTotals::Pause& pause) const {
+    return activity_of(input_.record, pause.stack) == PythonActivity::loading_data;
+  }
+
+  void add_idle(const SiteWeights::Heaviest& found, double ns, bool is_loading) {
+    const auto is_launch_stack = [&](const auto& each) {
+      return each.first.stack == found.stack && each.first.ended_by != 0;
+    };
+    add(Idle{is_loading, std::ranges::any_of(usual_.idle_in_pauses_ns, is_launch_stack)}, ns,
+        found.site, found.caller);
+  }
+
+  void add(const decltype(Finding::evidence)& evidence, double at_stake_ns, const CallSite& site,
+           const CallSite& caller = {}) {
+    findings_.push_back({evidence, at_stake_ns, site, caller});
+  }
+
+  std::vector<Finding>& findings_;
+  const FindingInput& input_;
+  const StepTotals& usual_;
+  const StepTotals& slow_;
+  double launching_ns_ = 0;  // idle between launches, as far as no rule has claimed it
+  double programs_share_ = 1;
+};
+
+}  // namespace
+
+void add_host_findings(std::vector<Finding>& findings, const FindingInput& input) {
+  if (!input.steps.split) return;
+  HostRules rules(findings, input);
+  rules.find_idle();
+  rules.find_allocation();
+  rules.find_pageable_copies();
+  rules.find_host_wait();
+  rules.find_host_bound();
+  rules.find_slow_steps();
+}
+
+}  // namespace gtime

@@ -1,0 +1,41 @@
+#include "names/kernel_kinds.hpp"
+
+#include "names/spellings.hpp"
+#include "names/text.hpp"
+
+namespace gtime {
+
+// Of NCCL and RCCL, MSCCL, NVSHMEM, DeepEP and vLLM, and what others call theirs. Most of NVSHMEM's
+// lack its name, such as barrier_on_stream_kernel_threadgroup and rdxn_on_stream_kernel.
+bool is_collective(std::string_view name) {
+  return holds_any(lowercase(name),
+                   {"nccl", "rccl", "msccl", "nvshmem", "_on_stream_kernel", "deep_ep",
+                    "cross_device_reduce", "allreduce", "all_reduce", "allgather", "all_gather",
+                    "reducescatter", "reduce_scatter", "alltoall", "all_to_all"});
+}
+
+// multi_tensor_apply also copies and takes norms, as for logging.
+bool is_optimizer(std::string_view name) {
+  return holds_any(name, {"multi_tensor_apply"}) &&
+         holds_any(name, {"BinaryOpListAlpha", "PointwiseOp", "Adam", "Sgd", "SGD", "LAMB"});
+}
+
+bool is_plain_fp32_product(std::string_view name) {
+  return holds_any(name, {"simt_sgemm", "ampere_sgemm", "volta_sgemm", "turing_sgemm",
+                          "ampere_scudnn", "volta_scudnn", "sgemm_largek"}) ||
+         (holds_any(name, {"_f32f32_f32f32_f32_"}) && holds_any(name, {"_ffma"}));
+}
+
+bool is_misaligned_product(std::string_view name) {
+  const size_t at = name.rfind("_align");
+  if (at == name.npos || !holds_any(name, {"tensorop", "xmma"}) ||
+      holds_any(name, {"_ffma", "884gemm_f64", "_d884", "_f64"}))
+    return false;
+  // The number counts elements, and a mangled name goes on after it.
+  std::string_view count = name.substr(at + 6);
+  count = count.substr(0, count.find_first_not_of("0123456789"));
+  const bool is_16_bit = holds_any(name, {"f16", "_h884", "_h1688", "_h16816"});
+  return count == "1" || count == "2" || (count == "4" && is_16_bit);
+}
+
+}  // namespace gtime

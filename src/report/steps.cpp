@@ -1,0 +1,137 @@
+#include "report/steps.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "analysis/steps/loops.hpp"
+#include "report/findings.hpp"
+#include "report/labels.hpp"
+#include "report/units.hpp"
+
+namespace gtime {
+namespace {
+
+constexpr size_t kShownFindings = 3;
+constexpr double kNoticeablyEstimated = 0.02;
+
+constexpr std::array<std::pair<const char*, double TimeSplit::*>, 4> kParts = {
+    {{"kernels", &TimeSplit::kernels_ns},
+     {"collectives", &TimeSplit::collectives_ns},
+     {"copies", &TimeSplit::copies_ns},
+     {"idle", &TimeSplit::idle_ns}}};
+
+const StepAnalysis* analysis_of(const Run& run) {
+  const Process* process = run.main_process();
+  return process != nullptr && process->steps->total_ns() > 0 ? &*process->steps : nullptr;
+}
+
+double count_of(const StepAnalysis& analysis) {
+  return analysis.repeats ? static_cast<double>(analysis.steps.size()) : 1;
+}
+
+std::string whose_text(const Run& run) {
+  if (run.processes.size() < 2) return "";
+  const ProcessInfo& info = run.main_process()->info;
+  return info.rank >= 0 ? fmt::format(", on rank {}", info.rank)
+                        : fmt::format(", in process {}", info.identity.pid);
+}
+
+std::string time_text(const StepAnalysis& analysis) {
+  if (!analysis.repeats)
+    return format_duration(analysis.total_ns()) + " with work for the GPU, and no repeating step";
+  const double mean_ns = analysis.total_ns() / count_of(analysis);
+  const bool differs = std::abs(mean_ns / static_cast<double>(analysis.median_ns) - 1) > 0.03;
+  return fmt::format("{} (median of {}{}; {}p99 {}){}", format_duration(analysis.median_ns),
+                     analysis.warm_up_ns ? "" : "the last ", format_count(analysis.steps.size()),
+                     differs ? fmt::format("mean {}, ", format_duration(mean_ns)) : "",
+                     format_duration(analysis.p99_ns),
+                     analysis.warm_up_ns ? fmt::format(", after {} of warm-up",
+                                                       format_duration(*analysis.warm_up_ns))
+                                         : "");
+}
+
+std::string split_text(const StepAnalysis& analysis) {
+  if (!analysis.split) return "the filters left too little timed to tell where it goes";
+  const char* mark = analysis.estimated_share > kNoticeablyEstimated ? "~" : "";
+  std::vector<std::string> parts;
+  for (const auto& [name, part] : kParts) {
+    const double ns = *analysis.split.*part;
+    if (ns > 0 || part == &TimeSplit::idle_ns)
+      parts.push_back(fmt::format("{} {}{} ({})", name, mark,
+                                  format_duration(ns / count_of(analysis)),
+                                  format_share(ns / analysis.total_ns())));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+FooterEntry finding_entry(const Finding& finding) {
+  const std::string where = where_text(finding);
+  const char* whole = std::holds_alternative<FirstLaunches>(finding.evidence) ? "the time"
+                      : finding.steps > 0                                     ? "the step"
+                                                                              : "that time";
+  const std::string stake = fmt::format("{:.0f}% of {}", 100 * finding.share, whole);
+  if (where.empty())
+    return {"Finding", {fmt::format("{}: {}", stake, finding_text(finding)), advice_text(finding)}};
+  return {"Finding",
+          {fmt::format("{}, at {}", stake, where), finding_text(finding), advice_text(finding)}};
+}
+
+void add_split(Json& object, const StepAnalysis& analysis, const Run& run) {
+  for (const auto& [name, part] : kParts)
+    object[std::string(name) + "_ns"] =
+        analysis.split ? whole_ns(*analysis.split.*part / count_of(analysis)) : Json();
+  object["estimated"] = analysis.estimated_share > kNoticeablyEstimated;
+  object["process"] = process_identity(*run.main_process());
+}
+
+}  // namespace
+
+std::vector<std::string> step_texts(const Run& run) {
+  const StepAnalysis* analysis = analysis_of(run);
+  if (analysis == nullptr) return {};
+  return {time_text(*analysis) + whose_text(run), split_text(*analysis)};
+}
+
+std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary) {
+  const StepAnalysis* analysis = analysis_of(run);
+  if (analysis == nullptr) return {};
+  std::vector<FooterEntry> entries = {{analysis->repeats ? "Step" : "Active", step_texts(run)}};
+  for (const Finding& finding :
+       std::span(summary.findings).first(std::min(summary.findings.size(), kShownFindings)))
+    entries.push_back(finding_entry(finding));
+  return entries;
+}
+
+Json steps_json(const Run& run) {
+  const StepAnalysis* analysis = analysis_of(run);
+  if (analysis == nullptr || !analysis->repeats) return nullptr;
+  std::vector<int64_t> times_ns;
+  for (const Step& step : analysis->steps) times_ns.push_back(step.gpu.ns());
+  Json object = {
+      {"count", analysis->steps.size()},
+      {"median_ns", analysis->median_ns},
+      {"p99_ns", analysis->p99_ns},
+      {"warm_up_ns", or_null(analysis->warm_up_ns)},
+      {"mean_ns", whole_ns(analysis->total_ns() / count_of(*analysis))},
+      {"p25_ns", quantile_of(times_ns, 0.25)},
+      {"p75_ns", quantile_of(times_ns, 0.75)},
+      {"total_ns", whole_ns(analysis->total_ns())},
+      {"launches", rounded(static_cast<double>(analysis->usual.launches + analysis->slow.launches) /
+                           count_of(*analysis))},
+      {"slow", analysis->slow.steps},
+      {"one_time", analysis->one_time_steps},
+      {"one_time_ns", analysis->one_time_ns},
+      {"range", text_or_null(analysis->range)}};
+  add_split(object, *analysis, run);
+  return object;
+}
+
+Json busy_json(const Run& run) {
+  const StepAnalysis* analysis = analysis_of(run);
+  if (analysis == nullptr || analysis->repeats) return nullptr;
+  Json object = {{"total_ns", whole_ns(analysis->total_ns())}, {"periods", analysis->steps.size()}};
+  add_split(object, *analysis, run);
+  return object;
+}
+
+}  // namespace gtime
