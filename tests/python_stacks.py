@@ -1,4 +1,4 @@
-"""Checks the Python frames of --stacks against those that the interpreter itself reports.
+"""Checks the Python frames that gtime reads against those that the interpreter itself reports.
 
 Run it with the interpreter in question, after giving that a row in
 interposer/stacks/python_layout.cpp. It needs g++ and fmt, and no build of gtime.
@@ -38,6 +38,18 @@ extern "C" const char* describe() {
   for (const uint32_t frame_id : stack.python) {
     const PythonFrame& frame = frames.at(frame_id - 1);
     text += "\n" + frame.file + ":" + std::to_string(frame.line) + " " + frame.function;
+  }
+  // As the sampler reads them. It drops a stack in which a frame has no line.
+  if (const PythonStack* python = own.python(); python && !stack.python.empty()) {
+    thread_local CopiedMemory memory;
+    std::string copied = "read";
+    try {
+      for (const PythonFrame& frame : python->frames_of(python->thread_state(), memory))
+        copied += "\n" + frame.file + ":" + std::to_string(frame.line) + " " + frame.function;
+    } catch (const BadMemory&) {
+      if (text.find(":0 ") != text.npos) copied = text;
+    }
+    if (copied != text) text += "\nbut from outside: " + copied;
   }
   return text.c_str();
 }

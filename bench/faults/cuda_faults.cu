@@ -118,9 +118,9 @@ Step snapshot(bool fixed) {
   return [=](size_t number) {
     solve();
     scale<<<1, kThreads>>>(values);
+    if (number % (fixed ? 200 : 8) == 7)
+      cudaMemcpy(copy, values, kValues * 4, cudaMemcpyDeviceToHost);  // fault: snapshot
     cudaDeviceSynchronize();
-    if (number % (fixed ? 200 : 8) != 7) return;
-    cudaMemcpy(copy, values, kValues * 4, cudaMemcpyDeviceToHost);  // fault: snapshot
   };
 }
 

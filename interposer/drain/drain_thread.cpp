@@ -140,11 +140,20 @@ void DrainThread::collect_calls() {
     ticks_.refresh();
     for (HostCall& call : calls_) {
       call.start_ns = ticks_.to_ns(call.start_ns);
-      call.duration_ns = std::llround(
-          static_cast<double>(std::max<int64_t>(0, call.duration_ns)) * ticks_.ns_per_tick());
+      call.duration_ns = std::llround(static_cast<double>(std::max<int64_t>(0, call.duration_ns)) *
+                                      ticks_.ns_per_tick());
     }
     results_.add_calls(calls_);
   }
+}
+
+void DrainThread::trace_cost(uint64_t cost_ns) {
+  constexpr uint64_t kSmallestNs = 100'000;
+  if (cost_ns < traced_cost_ns_ + kSmallestNs) return;
+  const auto more_ns = static_cast<int64_t>(cost_ns - std::exchange(traced_cost_ns_, cost_ns));
+  const HostCall call{
+      .start_ns = monotonic_now_ns(), .duration_ns = more_ns, .kind = CallKind::overhead};
+  results_.add_calls({&call, 1});
 }
 
 void DrainThread::read(Context& context) {
@@ -182,7 +191,9 @@ PollingThread::Sleep DrainThread::drain() {
     read(*context);
     idle = idle && context->is_idle();
   }
-  results_.set_overhead(overhead_.end_pass());
+  const Overhead overhead = overhead_.end_pass();
+  results_.set_overhead(overhead);
+  trace_cost(overhead.cost_ns);
   idle_ = idle;
   if (launches == 0 && timed == 0) return std::nullopt;
   return launches > 2 * timed ? kCountingSleep : kBusySleep;

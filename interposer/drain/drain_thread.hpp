@@ -70,6 +70,8 @@ class DrainThread {
   // These need the lock.
   uint64_t collect();
   void collect_calls();
+  // So that a report can tell the cost within the steps from that of starting.
+  void trace_cost(uint64_t cost_ns);
   void read(Context& context);
   // Returns how long to sleep, if the program is launching.
   PollingThread::Sleep drain();
@@ -99,6 +101,7 @@ class DrainThread {
   OverheadController overhead_;
   ProgressTracker tracker_;
   std::vector<HostCall> calls_;
+  uint64_t traced_cost_ns_ = 0;
   uint64_t submitted_ = 0;  // collected while polling
 };
 

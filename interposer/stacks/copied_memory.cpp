@@ -21,14 +21,20 @@ std::span<const uint8_t> CopiedMemory::bytes(uintptr_t address, size_t size) {
   // A larger size was read from freed memory.
   constexpr size_t kMaxBytes = size_t{1} << 20;
   if (size > kMaxBytes) throw BadMemory();
-  bytes_.clear();
-  while (bytes_.size() < size) {
-    const uintptr_t next = address + bytes_.size();
-    const auto rest = std::span(page_at(next - next % kPageBytes)).subspan(next % kPageBytes);
-    const auto wanted = rest.first(std::min(rest.size(), size - bytes_.size()));
-    bytes_.insert(bytes_.end(), wanted.begin(), wanted.end());
-  }
+  bytes_.resize(size);
+  copy(address, bytes_);
   return bytes_;
+}
+
+void CopiedMemory::copy(uintptr_t address, std::span<uint8_t> to) {
+  while (!to.empty()) {
+    const auto rest =
+        std::span(page_at(address - address % kPageBytes)).subspan(address % kPageBytes);
+    const size_t size = std::min(rest.size(), to.size());
+    std::ranges::copy(rest.first(size), to.begin());
+    to = to.subspan(size);
+    address += size;
+  }
 }
 
 const CopiedMemory::Page& CopiedMemory::page_at(uintptr_t start) {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <exception>
 #include <map>
 #include <span>
@@ -21,11 +20,11 @@ class CopiedMemory {
   // Opens the pipe in the calling thread's descriptor table. Throws std::system_error.
   CopiedMemory();
 
-  // Both throw BadMemory. A span is valid until the next call.
+  // Both throw BadMemory. A span is valid until the next is asked for.
   template <class T = uintptr_t>
   T read(uintptr_t address) {
     T value;
-    std::memcpy(&value, bytes(address, sizeof value).data(), sizeof value);
+    copy(address, {reinterpret_cast<uint8_t*>(&value), sizeof value});
     return value;
   }
   std::span<const uint8_t> bytes(uintptr_t address, size_t size);
@@ -37,6 +36,7 @@ class CopiedMemory {
   static constexpr size_t kPageBytes = 4096;
   using Page = std::array<uint8_t, kPageBytes>;
 
+  void copy(uintptr_t address, std::span<uint8_t> to);
   const Page& page_at(uintptr_t start);
 
   Descriptor read_end_;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kMeanSleepNs = 2'000'000;
 constexpr int64_t kLongestSleepNs = 32'000'000;
-constexpr double kShortestPauseNs = 100'000;
+constexpr double kShortestPauseNs = 50'000;
 // A pause is sampled ever more rarely as it goes on: it may be a compiler's minutes.
 constexpr int64_t kPausePerInterval = 8;
 // The thread takes no more than 2% of a core.
@@ -22,7 +22,8 @@ void drop_library_frames(std::vector<PythonFrame>& frames) {
   constexpr ptrdiff_t kKeptFrames = 2;
   const auto innermost_own = std::ranges::min_element(
       frames, {}, [](const PythonFrame& frame) { return owner_of_python_file(frame.file); });
-  frames.erase(frames.begin(), innermost_own - std::min(kKeptFrames, innermost_own - frames.begin()));
+  frames.erase(frames.begin(),
+               innermost_own - std::min(kKeptFrames, innermost_own - frames.begin()));
 }
 
 }  // namespace
@@ -56,9 +57,11 @@ PollingThread::Sleep PythonSampler::pass() try {
     for (ThreadBuffer* buffer = buffers_.first(); buffer != nullptr; buffer = buffer->next())
       sample(buffer->calls);
   }
-  const auto mean_ns = std::max(
-      std::clamp(static_cast<int64_t>(ns_of(pause / kPausePerInterval)), kMeanSleepNs, kLongestSleepNs),
-      std::min(kLongestSleepNs * 8, kSleepPerWork * static_cast<int64_t>(ns_of(read_ticks() - now))));
+  const auto mean_ns =
+      std::max(std::clamp(static_cast<int64_t>(ns_of(pause / kPausePerInterval)), kMeanSleepNs,
+                          kLongestSleepNs),
+               std::min(kLongestSleepNs * 8,
+                        kSleepPerWork * static_cast<int64_t>(ns_of(read_ticks() - now))));
   // At random, or it could keep in time with the program's steps.
   return std::chrono::nanoseconds(mean_ns / 2 + random_.below(static_cast<uint32_t>(mean_ns)));
 } catch (const std::exception&) {

@@ -255,6 +255,7 @@ std::vector<Column> graph_columns(const Run& run, const View& view) {
 std::vector<Column> transfer_columns(const Run& run, const View& view,
                                      std::span<const ReportLine> shown) {
   std::vector<Column> columns;
+  add_step_column(columns, shown);
   add_time_columns(columns, shown, "Calls");
   columns.push_back(
       {"Bytes", [](const ReportLine& line) { return format_bytes(line.bytes); }, true});

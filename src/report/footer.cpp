@@ -281,6 +281,14 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
   return texts;
 }
 
+// Of the step where there is one, which is what the rest of a summary speaks of.
+std::optional<Slowdown> slowdown_in_steps(const Run& run, const Summary& summary) {
+  const Process* process = run.main_process();
+  if (process == nullptr || !process->steps->repeats) return summary.slowdown;
+  return slowdown_of({.cost_ns = static_cast<uint64_t>(process->steps->own_cost_ns),
+                      .active_ns = static_cast<uint64_t>(process->steps->total_ns())});
+}
+
 // The card, what timing cost, and the signs in the table.
 std::string brief_method_text(const Run& run, const Summary& summary, const View& view,
                               std::span<const ReportLine> shown) {
@@ -293,7 +301,7 @@ std::string brief_method_text(const Run& run, const Summary& summary, const View
   if (const uint64_t left_out = summary.counts.untimed.filtered())
     parts.push_back(
         fmt::format("filters left out {}", format_count(left_out, "launch", "launches")));
-  if (const auto& slowdown = summary.slowdown) {
+  if (const auto slowdown = slowdown_in_steps(run, summary)) {
     parts.push_back(fmt::format(
         "timing cost {} {}{}", slowdown->is_lower_bound ? "over" : "about",
         format_share(slowdown->fraction),

@@ -63,6 +63,22 @@ std::string render_graphs(const TextTable& table, const View& view, const Termin
   return render_text_table(table, view, terminal) + omission(hidden, terminal) + '\n';
 }
 
+// How many of the first rows. Those that only load a model are no part of the step.
+size_t copies_that_matter(const Run& run, const Summary& summary) {
+  constexpr size_t kMostCopies = 2;
+  const Process* process = run.main_process();
+  const StepAnalysis* steps =
+      process != nullptr && process->steps->repeats ? &*process->steps : nullptr;
+  const auto matters = [&](const ReportLine& line) {
+    if (steps == nullptr || !line.per_step)
+      return line.total_ns() >= kNoticeableShare * summary.total_ns.value_or(0);
+    return line.per_step->ns >= kNoticeableShare / 2 * static_cast<double>(steps->median_ns);
+  };
+  size_t count = std::min(kMostCopies, summary.transfers.size());
+  while (count > 0 && !matters(summary.transfers[count - 1])) --count;
+  return count;
+}
+
 std::string render_with(const Run& run, const Summary& summary, const View& view,
                         const Terminal& terminal, size_t max_copies) {
   ReportTables tables(run, summary, view);
@@ -106,15 +122,12 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
                          const Terminal& terminal) {
   constexpr ptrdiff_t kScreenLines = 24;
   constexpr size_t kFewestRows = 3;
-  constexpr size_t kMostCopies = 2;
   if (view.details || view.top || !view.by.empty())
     return render_with(run, summary, view, terminal, SIZE_MAX);
   // A screenful: the kernels' rows give way, and copies show only if they matter.
-  const bool shows_copies =
-      summary.all_transfers.total_ns() >= kNoticeableShare * summary.total_ns.value_or(0);
   for (View fitted = view;;) {
     const std::string text =
-        render_with(run, summary, fitted, terminal, shows_copies ? kMostCopies : 0);
+        render_with(run, summary, fitted, terminal, copies_that_matter(run, summary));
     const ptrdiff_t excess = std::ranges::count(text, '\n') - kScreenLines;
     const size_t rows = std::min(max_rows(fitted), summary.lines.size());
     if (excess <= 0 || rows <= kFewestRows) return text;

@@ -53,6 +53,9 @@ SANITIZER_OPTIONS = {
     # The shim's threads outlive main, for which this sanitizer would sleep a second.
     "TSAN_OPTIONS": "atexit_sleep_ms=0",
 }
+# Most tests are about what the summary leaves to --details. BRIEF is for those that are not.
+DETAILS = {"GTIME_DETAILS": "1"}
+BRIEF = {"GTIME_DETAILS": "0"}
 QEMU = ["qemu-aarch64-static", "-L", "/usr/aarch64-linux-gnu"]
 SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 FINAL_CHECKS = set()
@@ -290,7 +293,7 @@ class Gtime:
 
     def start(self, command, env=None, stdout=subprocess.PIPE):
         environment = {k: v for k, v in os.environ.items() if not SCRUBBED_VARIABLES.fullmatch(k)}
-        environment.update(SANITIZER_OPTIONS)
+        environment.update(SANITIZER_OPTIONS | DETAILS)
         if not self.on_gpu:
             environment["LD_LIBRARY_PATH"] = str(self.build / "sim")
         environment.update({name: str(value) for name, value in (env or {}).items()})

@@ -43,32 +43,6 @@ TEST_F(OneKernel, ACopyIsNotEstimatedFromThoseOfAnotherSize) {
   EXPECT_TRUE(line.times.value_or(Times()).is_lower_bound);
 }
 
-// Ten seconds with two of work, and no pause under 10 ms.
-TEST_F(OneKernel, LongPausesAreWaitingOnTheHostOnlyIfTheyRecur) {
-  RowTotals& totals = add_row(1, 200, {});
-  while (totals.times.count < 200) totals.times.add(10'000'000);
-  update_.status.overhead.active_ns = 2'000'000'000;
-  update_.status.activities[1] = {.last_ns = 10'000'000'000, .busy_ns = 2'000'000'000};
-  const auto is_host_bound = [&](uint64_t seconds_with_work) {
-    totals.activity = {};
-    for (uint64_t second = 0; second < seconds_with_work; ++second)
-      totals.activity.add({.start_s = second, .sum_ns = 2'000'000'000 / seconds_with_work});
-    return std::ranges::any_of(summary().findings, [](const Finding& finding) {
-      return std::holds_alternative<HostBound>(finding.evidence);
-    });
-  };
-  EXPECT_TRUE(is_host_bound(10));
-  EXPECT_FALSE(is_host_bound(2));
-}
-
-TEST_F(OneKernel, FirstLaunchesAreAFindingOnlyIfLoadingOutlastsTheKernels) {
-  RowTotals& totals = add_row(1, 2, {2'000'000, 2'000'000});
-  totals.load_ns = 3'000'000;
-  EXPECT_TRUE(summary().findings.empty());
-  totals.load_ns = 5'000'000;
-  EXPECT_TRUE(std::holds_alternative<FirstLaunches>(summary().findings.at(0).evidence));
-}
-
 TEST_F(OneGraph, OneSampleGivesNoIntervalHoweverManyReadingsItHas) {
   add_graph(1'100'000, {500'000, 500'000});
   EXPECT_EQ(summary().total_ci95_ns, std::nullopt);

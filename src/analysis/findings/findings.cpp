@@ -38,8 +38,8 @@ std::vector<Finding> findings_of(const Run& run) {
   for (Finding& finding : findings) {
     finding.framework = framework_of(process->record);
     if (std::holds_alternative<FirstLaunches>(finding.evidence)) continue;
-    finding.at_stake_ns = std::min(finding.at_stake_ns, steps.total_ns());
-    finding.share = finding.at_stake_ns / steps.total_ns();
+    finding.at_stake_ns = std::min(finding.at_stake_ns, steps.without_own_cost_ns());
+    finding.share = finding.at_stake_ns / steps.without_own_cost_ns();
     finding.steps = steps.repeats ? steps.steps.size() : 0;
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::share);

@@ -11,16 +11,16 @@ using Blocking = StepTotals::Blocking;
 
 bool allocates(const Blocking& call) { return is_allocation(call.kind); }
 bool copies_pageable(const Blocking& call) { return call.is_large_pageable_copy; }
-bool only_waits(const Blocking& call) { return !allocates(call) && !copies_pageable(call); }
+bool only_waits(const Blocking& call) { return call.only_waits(); }
 
 class HostRules {
  public:
   HostRules(std::vector<Finding>& findings, const FindingInput& input)
       : findings_(findings), input_(input), usual_(input.steps.usual), slow_(input.steps.slow) {
     // Timing slows the launching, and that is not the program's doing.
-    const double between_ns = usual_.idle_between_launches_ns;
-    launching_ns_ = std::max(0.0, between_ns - input.steps.own_cost_ns);
-    programs_share_ = between_ns > 0 ? launching_ns_ / between_ns : 1;
+    const double slowed_ns = usual_.latency_ns();
+    programs_share_ = slowed_ns > 0 ? std::max(0.0, 1 - input.steps.own_cost_ns / slowed_ns) : 1;
+    launching_ns_ = programs_share_ * usual_.idle_between_launches_ns;
   }
 
   void find_idle() {
@@ -28,10 +28,9 @@ class HostRules {
     SiteWeights others(input_);
     for (const StepTotals* totals : {&usual_, &slow_}) {
       for (const auto& [pause, ns] : totals->idle_in_pauses_ns) {
-        // With several workers, a slow loader holds up only every so many steps.
         if (loads_data(pause)) {
           loading.add_stack(pause.stack, ns, pause.ended_by);
-        } else if (totals == &usual_) {
+        } else if (totals == &usual_ || is_in_every_step(pause)) {
           others.add_stack(pause.stack, ns, pause.ended_by);
         }
       }
@@ -53,22 +52,27 @@ class HostRules {
   void find_host_wait() {
     // So many are a loop, whose remedy ends the launches between them too.
     constexpr double kWaitsOfLoop = 16;
+    constexpr double kShortestRoundTripNs = 5'000;
     constexpr double kFewestWithoutSteps = 20;
     const BlockingTime all = sum_of(usual_, only_waits);
     const auto calls = static_cast<double>(all.calls);
     if (!input_.steps.repeats && calls < kFewestWithoutSteps) return;
     const bool is_loop = calls >= kWaitsOfLoop * static_cast<double>(usual_.steps);
-    const double at_stake_ns = claim(all, is_loop ? programs_share_ * all.between_ns : 0);
+    // A framework may make two calls for one wait: the copy, and the stream's.
+    const auto copies =
+        static_cast<double>(sum_of(usual_, [](const Blocking& call) {
+                              return only_waits(call) && call.kind == CallKind::blocking_copy;
+                            }).calls);
+    const double waits = std::max(copies, calls - copies);
+    const double round_trips_ns = all.idle_ns + usual_.readbacks.ns;
+    // Where timing takes most of a round trip, its estimate can leave less than any really takes.
+    const double at_stake_ns =
+        std::max(std::min(kShortestRoundTripNs * waits, round_trips_ns + all.idle_after_ns),
+                 programs_share_ * round_trips_ns +
+                     claim_launching(all, is_loop ? programs_share_ * all.between_ns : 0));
     if (!input_.matters(at_stake_ns)) return;
-    const SiteWeights::Heaviest found = heaviest_of(only_waits);
-    // PyTorch makes two calls for one wait: the copy, and the stream's.
-    std::map<CallKind, double> by_kind;
-    for (const auto& [call, time] : usual_.blocking) {
-      if (only_waits(call)) by_kind[call.kind] += static_cast<double>(time.calls);
-    }
-    const double copies = by_kind[CallKind::blocking_copy];
-    add(HostWait{std::max(copies, calls - copies), 2 * copies >= calls - copies}, at_stake_ns,
-        found.site);
+    add(HostWait{waits, 2 * usual_.readbacks.launches >= waits}, at_stake_ns,
+        heaviest_of(only_waits).site);
   }
 
   void find_allocation() {
@@ -79,8 +83,10 @@ class HostRules {
     // Memory that is never freed is a cache that grows.
     const uint64_t freed = sum_of(usual_, frees).calls;
     if (freed < (input_.steps.repeats ? usual_.steps / 2 : 10)) return;
-    const double at_stake_ns = claim(all, 0);
+    const double at_stake_ns =
+        all.idle_ns + claim_launching(all, 0) + sum_of(slow_, allocates).idle_ns;
     if (!input_.matters(at_stake_ns)) return;
+    allocates_in_every_step_ = true;
     // A framework allocates again only because a line of the user's has made it free.
     SiteWeights::Heaviest found = heaviest_of(frees);
     const bool is_free = found.site.language == CallSite::Language::python;
@@ -121,7 +127,7 @@ class HostRules {
     const BlockingTime calls = sum_of(usual_, copies_pageable);
     const double exposed_ns =
         sites.total() * std::min(1.0, input_.steps.split->copies_ns / all_copies_ns);
-    const double ns = exposed_ns + claim(calls, 0);
+    const double ns = exposed_ns + calls.idle_ns + claim_launching(calls, 0);
     found.gb_per_s = found.bytes / (sites.total() + calls.idle_ns);
     found.is_to_host = 2 * to_host_ns > sites.total();
     // A pinned copy takes time too, though another stream can hide it.
@@ -165,17 +171,22 @@ class HostRules {
     };
     for (const auto& [pause, ns] : slow_.idle_in_pauses_ns) {
       const double excess_ns = ns - scale * usual_of(usual_.idle_in_pauses_ns, pause);
-      loads_data(pause) ? void(at_stake_ns -= std::max(0.0, excess_ns))
-                        : pauses.add_stack(pause.stack, excess_ns, pause.ended_by);
+      is_in_every_step(pause) ? void(at_stake_ns -= std::max(0.0, excess_ns))
+                              : pauses.add_stack(pause.stack, excess_ns, pause.ended_by);
     }
-    for (const auto& [call, time] : slow_.blocking)
-      (allocates(call) ? allocations : waits)
-          .add_stack(call.stack, idle_of(time) - scale * idle_of(usual_of(usual_.blocking, call)));
+    for (const auto& [call, time] : slow_.blocking) {
+      const double excess_ns = idle_of(time) - scale * idle_of(usual_of(usual_.blocking, call));
+      if (allocates(call) && allocates_in_every_step_) {
+        at_stake_ns -= excess_ns;
+      } else {
+        (allocates(call) ? allocations : waits).add_stack(call.stack, excess_ns);
+      }
+    }
     for (const auto& [id, time] : slow_.rows) {
-      const RowTime usual = usual_of(usual_.rows, id);
       const Kernel* kernel = input_.kernel_of(id);
-      if (kernel != nullptr && input_.record.rows.at(id).graph == 0)
-        kernels.add_row(id, time.ns - scale * usual.ns);
+      if (kernel == nullptr || input_.record.rows.at(id).graph != 0) continue;
+      (is_transfer(kernel->kind) ? waits : kernels)
+          .add_row(id, time.ns - scale * usual_of(usual_.rows, id).ns);
     }
     if (!input_.matters(at_stake_ns)) return;
     using Cause = SlowSteps::Cause;
@@ -217,13 +228,21 @@ class HostRules {
     return sites.heaviest();
   }
 
-  // The idle time that those calls cause. Had the host not been blocked while the GPU worked, it
-  // would have made so much of the launches that follow.
-  double claim(const BlockingTime& time, double also_saved_ns) {
+  // The idle time after those calls that they cause. Had the host not been blocked while the GPU
+  // worked, it would have made so much of the launches that follow.
+  double claim_launching(const BlockingTime& time, double also_saved_ns) {
     const double after_ns = std::min({programs_share_ * time.idle_after_ns,
                                       time.ns - time.idle_ns + also_saved_ns, launching_ns_});
     launching_ns_ -= after_ns;
-    return time.idle_ns + after_ns;
+    return after_ns;
+  }
+
+  // A slow step may only have more of what all have. With several workers, a slow loader holds up
+  // only every so many steps.
+  bool is_in_every_step(const StepTotals::Pause& pause) const {
+    const auto found = usual_.idle_in_pauses_ns.find(pause);
+    return loads_data(pause) || (found != usual_.idle_in_pauses_ns.end() &&
+                                 found->second > kMinShareAtStake / 2 * usual_.ns);
   }
 
   bool loads_data(const StepTotals::Pause& pause) const {
@@ -249,6 +268,7 @@ class HostRules {
   const StepTotals& slow_;
   double launching_ns_ = 0;  // idle between launches, as far as no rule has claimed it
   double programs_share_ = 1;
+  bool allocates_in_every_step_ = false;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct FindingInput {
 
   bool matters(double ns) const {
     constexpr double kMinAtStakeNs = 1e6;
-    return ns >= std::max(kMinAtStakeNs, kMinShareAtStake * steps.total_ns());
+    return ns >= std::max(kMinAtStakeNs, kMinShareAtStake * steps.without_own_cost_ns());
   }
   // Null after damage.
   const Kernel* kernel_of(uint32_t row) const {

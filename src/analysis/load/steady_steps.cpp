@@ -26,8 +26,7 @@ std::map<uint32_t, RowEntries> entries_in_steps(
 TimeSeries::Bucket sums_in_steps(const RowTotals& whole, double launches, const RowEntries* entries,
                                  bool lacks_short_launches) {
   const double share =
-      launches / static_cast<double>(std::max<uint64_t>(
-                     1, whole.launches - std::min(whole.launches, whole.untimed.while_off())));
+      launches / static_cast<double>(std::max<uint64_t>(1, whole.launches_in_window()));
   const auto part_of = [&](uint64_t count) {
     return static_cast<uint64_t>(std::llround(share * static_cast<double>(count)));
   };

@@ -23,8 +23,7 @@ std::optional<size_t> choose_main_process(const Run& run) {
       const auto [known, is_new] = collectives.try_emplace(name.data());
       if (is_new) known->second = is_collective(name);
       // A launch that has no time counts too.
-      const auto launches = static_cast<double>(
-          totals.launches - std::min(totals.launches, totals.untimed.while_off()));
+      const auto launches = static_cast<double>(totals.launches_in_window());
       (known->second ? load.collective_ns : load.compute_ns) +=
           launches * (1 + (totals.times.weight > 0 ? totals.times.mean_ns() : 0));
     }

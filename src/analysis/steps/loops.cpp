@@ -105,6 +105,8 @@ class LoopFinder {
     for (size_t at = 0; at < lengths.size(); ++at) lengths[at] = loop.length_of(at);
     const size_t median = quantile_of(lengths, 0.5);
     for (size_t at = 0; at < lengths.size(); ++at) {
+      const double ratio = static_cast<double>(lengths[at]) / static_cast<double>(median);
+      loop.spread += std::min(1.0, std::abs(ratio - 1)) / static_cast<double>(lengths.size());
       if (lengths[at] > kWidestSpread * median || median > kWidestSpread * lengths[at]) continue;
       ++loop.iterations;
       loop.work_ns += work_before_ns_[loop.starts[at + 1]] - work_before_ns_[loop.starts[at]];

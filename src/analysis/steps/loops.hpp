@@ -18,6 +18,7 @@ struct Loop {
   // Of its iterations that are of about the usual length.
   size_t iterations = 0;
   double work_ns = 0;
+  double spread = 0;    // the mean distance of a length from the median, over that median
   bool varies = false;  // in its number of launches
 
   size_t length_of(size_t iteration) const { return starts[iteration + 1] - starts[iteration]; }

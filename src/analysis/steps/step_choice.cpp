@@ -67,8 +67,7 @@ Contents contents_of(const Loop& loop, const Trace& trace) {
 }
 
 bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
-  // No model has so many layers, and no layer so many different kernels.
-  constexpr size_t kMostLayers = 200;
+  // No layer of a model has so many different kernels.
   constexpr size_t kMostKernelsOfLayer = 20;
   if (!outer.range.empty() && !holds_any(lowercase(outer.range), {"epoch"})) return false;
   const Contents own = contents_of(inner, trace);
@@ -85,8 +84,7 @@ bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
   // Logging and checkpoints come at fixed distances. A solver's iterations vary.
   if (kernels <= (outer.varies ? std::max<size_t>(7, 4 * added) : 2 * added)) return false;
   return own.involves_host || !inner.range.empty() ||
-         (kernels >= kMostKernelsOfLayer && kernels >= 4 * added) ||
-         inner.iterations > kMostLayers * outer.iterations;
+         (kernels >= kMostKernelsOfLayer && kernels >= 4 * added);
 }
 
 // A tuner's trials can outweigh a short job, but they repeat few kernels, and come first.
@@ -97,7 +95,8 @@ const Loop& heaviest_of(const std::vector<Loop>& loops, const Trace& trace) {
     std::set<const Kernel*> kernels;
     for (size_t at = 0; at < std::min(loop.length_of(middle), kMaxExamined); ++at)
       kernels.insert(trace.facts(trace.launches[loop.starts[middle] + at]).kernel);
-    const bool is_last = loop.starts.back() + 2 * loop.length_of(middle) >= trace.launches.size() * 9 / 10;
+    const bool is_last =
+        loop.starts.back() + 2 * loop.length_of(middle) >= trace.launches.size() * 9 / 10;
     return loop.work_ns * std::sqrt(kernels.size()) * (is_last ? 2 : 1);
   };
   std::vector<double> weights(loops.size());
@@ -106,16 +105,31 @@ const Loop& heaviest_of(const std::vector<Loop>& loops, const Trace& trace) {
 }
 
 // Those that hold `share` of its work and run at the same time, from the outermost inwards.
-std::vector<const Loop*> loops_round(const Loop& main, double share, const std::vector<Loop>& loops) {
+std::vector<const Loop*> loops_round(const Loop& main, double share,
+                                     const std::vector<Loop>& loops) {
   std::vector<const Loop*> found;
   for (const Loop& loop : loops) {
     const int64_t overlap = int64_t{std::min(loop.starts.back(), main.starts.back())} -
                             std::max(loop.starts.front(), main.starts.front());
-    if (loop.work_ns >= share * main.work_ns && 2 * overlap > main.starts.back() - main.starts.front())
+    if (loop.work_ns >= share * main.work_ns &&
+        2 * overlap > main.starts.back() - main.starts.front())
       found.push_back(&loop);
   }
   std::ranges::stable_sort(found, {}, &Loop::iterations);
   return found;
+}
+
+// A mark that some steps lack, or have twice, gives nearly the same loop, but a less even one.
+const Loop& most_even_of(const Loop& step, const std::vector<Loop>& loops) {
+  constexpr double kClearlyMoreEven = 0.7;
+  const Loop* best = &step;
+  for (const Loop* loop : loops_round(step, kNearlyAll, loops)) {
+    const bool is_alike = 10 * loop->iterations < 18 * step.iterations &&
+                          10 * step.iterations < 18 * loop->iterations;
+    if (is_alike && step.range.empty() && loop->spread < kClearlyMoreEven * best->spread)
+      best = loop;
+  }
+  return *best;
 }
 
 // Many marks give the same loop, each from another point of the step. The step begins with a range,
@@ -131,11 +145,13 @@ const Loop& best_start_of(const Loop& step, const std::vector<Loop>& loops, cons
   };
   const Loop* best = &step;
   auto best_merit = merit(step);
-  const size_t slack = 2 + step.iterations / 20;
+  const size_t slack = 2 + step.iterations / 200;
   for (const Loop* loop : loops_round(step, kNearlyAll, loops)) {
-    if (loop->iterations + slack < step.iterations || loop->starts.size() > step.starts.size() + slack)
+    if (loop->iterations + slack < step.iterations ||
+        loop->starts.size() > step.starts.size() + slack)
       continue;
-    if (const auto own = merit(*loop); own > best_merit) std::tie(best, best_merit) = std::pair(loop, own);
+    if (const auto own = merit(*loop); own > best_merit)
+      std::tie(best, best_merit) = std::pair(loop, own);
   }
   return *best;
 }
@@ -154,12 +170,13 @@ const Loop* choose_step(const std::vector<Loop>& loops, const Trace& trace) {
   size_t tries = 0;
   // What only the outer loop does, such as an evaluation, can be most of the work.
   for (const Loop* inner : loops_round(heaviest, 0.3, loops)) {
-    if (10 * inner->iterations < 18 * step->iterations || 10 * inner->iterations < 11 * tried) continue;
+    if (10 * inner->iterations < 18 * step->iterations || 10 * inner->iterations < 11 * tried)
+      continue;
     if (++tries > kMaxTries) break;
     tried = inner->iterations;
     if (is_step_within(*inner, *step, trace)) step = inner;
   }
-  return &best_start_of(*step, loops, trace);
+  return &best_start_of(most_even_of(*step, loops), loops, trace);
 }
 
 }  // namespace gtime

@@ -1,6 +1,7 @@
 // Adds up the steps: their rows, their split, and what the host did while the GPU was idle.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -12,8 +13,6 @@ namespace {
 
 // From the end of a call to the start of its work, at most.
 constexpr int64_t kTripNs = 10'000;
-// Of a wait, no more is the GPU's idle time. The rest is work that the trace does not place well.
-constexpr int64_t kWakeUpNs = 20'000;
 // Between two pieces of queued work, a longer gap is not the GPU's own.
 constexpr int64_t kLongGapNs = 200'000;
 constexpr size_t kMaxLaunchesOfRoundTrip = 4;
@@ -21,6 +20,12 @@ constexpr size_t kMaxLaunchesOfRoundTrip = 4;
 double overlap_of(Interval one, Interval other) {
   return static_cast<double>(std::max<int64_t>(
       0, std::min(one.end_ns, other.end_ns) - std::max(one.start_ns, other.start_ns)));
+}
+
+// Any more within a wait is work that the trace lacks or does not place well.
+double most_idle_ns(const StepTotals::Blocking& call) {
+  if (!call.only_waits()) return INFINITY;
+  return is_synchronize(call.kind) ? 20'000 : 250'000;
 }
 
 // What the launching threads were doing, where that was not launching.
@@ -51,8 +56,7 @@ class StepAdder {
       totals.launches += step.launches;
       for (const TracedLaunch& launch :
            std::span(trace_.launches).subspan(step.first_launch, step.launches)) {
-        RowTime& row = totals.rows[launch.row];
-        row = {row.launches + 1, row.ns + static_cast<double>(launch.gpu.ns())};
+        totals.rows[launch.row].merge({1, static_cast<double>(launch.gpu.ns())});
         estimated += launch.placed != TracedLaunch::Placed::timed ? 1 : 0;
         guessed += launch.placed == TracedLaunch::Placed::guessed ? 1 : 0;
         threads_.insert(launch.thread);
@@ -67,16 +71,11 @@ class StepAdder {
         100 * guessed <= static_cast<size_t>(launches) ||
         2 * (static_cast<size_t>(launches) - estimated + waits) >= analysis_.steps.size();
 
-    double all_launches = 0;
-    for (const auto& [id, totals] : record_.totals) {
-      if (id < trace_.rows.size() && trace_.rows[id].kernel != nullptr)
-        all_launches += static_cast<double>(totals.launches -
-                                            std::min(totals.launches, totals.untimed.while_off()));
+    analysis_.own_cost_ns = own_cost_ns(launches);
+    for (StepTotals* totals : {&analysis_.usual, &analysis_.slow}) {
+      add_readbacks(*totals);
+      add_rows_within_graphs(*totals);
     }
-    analysis_.own_cost_ns = static_cast<double>(record_.status.overhead.cost_ns) * launches /
-                            std::max(launches, all_launches);
-    add_rows_within_graphs(analysis_.usual);
-    add_rows_within_graphs(analysis_.slow);
   }
 
   void add_stacks() {
@@ -139,6 +138,23 @@ class StepAdder {
     return step.is_slow ? analysis_.slow : analysis_.usual;
   }
 
+  double own_cost_ns(double launches) const {
+    std::optional<double> traced_ns;
+    for (const HostCall& call : trace_.calls) {
+      if (call.kind != CallKind::overhead) continue;
+      const bool is_in_step = analysis_.step_of_call(call.start_ns) != nullptr;
+      traced_ns = traced_ns.value_or(0) + (is_in_step ? static_cast<double>(call.duration_ns) : 0);
+    }
+    if (traced_ns && analysis_.repeats) return *traced_ns;
+    double all = 0;
+    for (const auto& [id, totals] : record_.totals) {
+      if (id < trace_.rows.size() && trace_.rows[id].kernel != nullptr)
+        all += static_cast<double>(totals.launches_in_window());
+    }
+    return static_cast<double>(record_.status.overhead.cost_ns) * launches /
+           std::max(launches, all);
+  }
+
   // Visits the part of `time` within each step.
   template <class Visit>
   void for_each_step(Interval time, const Visit& visit) const {
@@ -162,6 +178,15 @@ class StepAdder {
     return static_cast<double>(sum_ns);
   }
 
+  void add_readbacks(StepTotals& totals) const {
+    constexpr double kLongestNs = 30'000;
+    for (const auto& [id, time] : totals.rows) {
+      if (trace_.rows[id].kernel->direction == "device_to_host" &&
+          time.ns < kLongestNs * time.launches)
+        totals.readbacks.merge(time);
+    }
+  }
+
   void add_rows_within_graphs(StepTotals& totals) const {
     std::map<uint32_t, std::pair<double, double>> replays;  // by graph: in the steps, and all
     for (const auto& [id, all] : record_.totals) {
@@ -169,16 +194,14 @@ class StepAdder {
       if (graph == nullptr || graph->kind != WorkKind::graph) continue;
       if (const RowTime* time = find_by_id(totals.rows, id))
         replays[graph->id].first += time->launches;
-      replays[graph->id].second +=
-          static_cast<double>(all.launches - std::min(all.launches, all.untimed.while_off()));
+      replays[graph->id].second += static_cast<double>(all.launches_in_window());
     }
     for (const auto& [id, all] : record_.totals) {
       const Row* row = id < trace_.rows.size() ? trace_.rows[id].row : nullptr;
       const auto* counts = row != nullptr ? find_by_id(replays, row->graph) : nullptr;
       if (counts == nullptr || counts->first == 0) continue;
-      const double launches =
-          static_cast<double>(all.launches - std::min(all.launches, all.untimed.while_off())) *
-          counts->first / std::max(counts->first, counts->second);
+      const double launches = static_cast<double>(all.launches_in_window()) * counts->first /
+                              std::max(counts->first, counts->second);
       totals.rows[id] = {launches, launches * trace_.rows[id].mean_ns.value_or(0)};
     }
   }
@@ -262,9 +285,7 @@ class StepAdder {
             ending);
       } else if (span.kind == HostSpan::Kind::blocking) {
         last_blocking_ = span.blocking;
-        const bool only_waits =
-            !is_allocation(span.blocking.kind) && !span.blocking.is_large_pageable_copy;
-        totals.blocking[span.blocking].idle_ns += only_waits ? std::min<double>(ns, kWakeUpNs) : ns;
+        totals.blocking[span.blocking].idle_ns += std::min(ns, most_idle_ns(span.blocking));
       }
     }
     totals.idle_between_launches_ns += left_ns;

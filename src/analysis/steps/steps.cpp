@@ -22,7 +22,8 @@ class StepCutter {
     const int64_t longest_ns = (launches.back().gpu.end_ns - launches.front().call_ns) / 2;
     done_ns_.push_back(launches.front().gpu.start_ns);
     for (const TracedLaunch& launch : launches) {
-      const bool outlasts_all = launch.gpu.ns() > longest_ns && launch.gpu.end_ns > launches.back().gpu.start_ns &&
+      const bool outlasts_all = launch.gpu.ns() > longest_ns &&
+                                launch.gpu.end_ns > launches.back().gpu.start_ns &&
                                 &launch != &launches.back();
       done_ns_.push_back(std::max(done_ns_.back(), outlasts_all ? 0 : launch.gpu.end_ns));
     }
@@ -37,8 +38,9 @@ class StepCutter {
     std::vector<Step> steps;
     for (size_t at = 0; at + 1 < loop.starts.size(); ++at) {
       const Step step = step_between(loop.starts[at], loop.starts[at + 1]);
-      const Interval whole{step.first_launch > 0 ? call_ns(step.first_launch - 1) : step.calls.start_ns,
-                           call_ns(step.first_launch + step.launches - 1)};
+      const Interval whole{
+          step.first_launch > 0 ? call_ns(step.first_launch - 1) : step.calls.start_ns,
+          call_ns(step.first_launch + step.launches - 1)};
       if (overlap_ns(untraced_, whole) < 0) steps.push_back(step);
     }
     return steps;
@@ -52,13 +54,16 @@ class StepCutter {
           overlap_ns(untraced_, {call_ns(next - 1), call_ns(next)}) < 0)
         continue;
       Step& period = periods.emplace_back(step_between(first, next));
-      period.gpu.start_ns = std::clamp(trace_.launches[first].gpu.start_ns, period.gpu.start_ns, period.gpu.end_ns);
+      period.gpu.start_ns =
+          std::clamp(trace_.launches[first].gpu.start_ns, period.gpu.start_ns, period.gpu.end_ns);
       first = next;
     }
     return periods;
   }
 
-  int64_t own_work_ns(const Step& step) const { return std::max<int64_t>(0, overlap_ns(own_work_, step.gpu)); }
+  int64_t own_work_ns(const Step& step) const {
+    return std::max<int64_t>(0, overlap_ns(own_work_, step.gpu));
+  }
   bool has_first_launch(const Step& step) const {
     return std::ranges::any_of(std::span(trace_.launches).subspan(step.first_launch, step.launches),
                                &TracedLaunch::is_first);
@@ -76,7 +81,9 @@ class StepCutter {
   int64_t call_ns(uint32_t launch) const { return trace_.launches[launch].call_ns; }
 
   Step step_between(uint32_t first, uint32_t next) const {
-    const int64_t end_ns = next < trace_.launches.size() ? call_ns(next) : std::max(done_ns_[next], call_ns(next - 1) + 1);
+    const int64_t end_ns = next < trace_.launches.size()
+                               ? call_ns(next)
+                               : std::max(done_ns_[next], call_ns(next - 1) + 1);
     return {{done_ns_[first], done_ns_[next]}, {call_ns(first), end_ns}, first, next - first};
   }
 
@@ -106,7 +113,9 @@ std::vector<int64_t> times_of(std::span<const Step> steps) {
 // Tukey's fence, and at least `ratio` times the median.
 double fence_ns(std::span<const Step> steps, double ratio, double spreads) {
   const std::vector<int64_t> times_ns = times_of(steps);
-  const auto at = [&](double fraction) { return static_cast<double>(quantile_of(times_ns, fraction)); };
+  const auto at = [&](double fraction) {
+    return static_cast<double>(quantile_of(times_ns, fraction));
+  };
   return std::max(ratio * at(0.5), at(0.75) + spreads * (at(0.75) - at(0.25)));
 }
 
@@ -138,7 +147,8 @@ void sort_out_slow_steps(StepAnalysis& analysis, const StepCutter& cutter) {
   constexpr double kNoiseNs = 200'000;
   std::vector<Step>& steps = analysis.steps;
   const int64_t median_ns = quantile_of(times_of(steps), 0.5);
-  const double slow_ns = std::max(fence_ns(steps, 1.5, 3), static_cast<double>(median_ns) + kNoiseNs);
+  const double slow_ns =
+      std::max(fence_ns(steps, 1.5, 3), static_cast<double>(median_ns) + kNoiseNs);
   std::vector<int64_t> excess_ns;
   for (Step& step : steps) {
     step.is_slow = static_cast<double>(step.gpu.ns() - cutter.own_work_ns(step)) > slow_ns;
@@ -179,8 +189,8 @@ bool is_serving(std::span<const Step> steps, const StepCutter& cutter, const Pro
   if (samples[PythonActivity::serving] > samples[PythonActivity::other] + kMinSteps) return true;
   const int64_t short_ns = quantile_of(pauses_ns, 0.25);
   const int64_t median_ns = quantile_of(pauses_ns, 0.5);
-  return steps.size() >= 4 * kMinSteps && short_ns > kShortestWaitNs && 2 * median_ns > 3 * short_ns &&
-         quantile_of(pauses_ns, 0.75) > 3 * short_ns;
+  return steps.size() >= 4 * kMinSteps && short_ns > kShortestWaitNs &&
+         2 * median_ns > 3 * short_ns && quantile_of(pauses_ns, 0.75) > 3 * short_ns;
 }
 
 // A loop that is a small part of the program is not its step.
@@ -196,8 +206,8 @@ bool holds_the_work(std::span<const Step> steps, const Trace& trace) {
          2 * own_ns >= work_from(end, trace.launches.size());
 }
 
-bool find_steady_steps(StepAnalysis& analysis, const StepCutter& cutter, const ProcessRecord& record,
-                       const Trace& trace) {
+bool find_steady_steps(StepAnalysis& analysis, const StepCutter& cutter,
+                       const ProcessRecord& record, const Trace& trace) {
   const std::vector<Loop> loops = find_loops(trace, record);
   const Loop* loop = choose_step(loops, trace);
   if (loop == nullptr) return false;
@@ -207,7 +217,8 @@ bool find_steady_steps(StepAnalysis& analysis, const StepCutter& cutter, const P
   if (steps.size() < 2 || !holds_the_work(steps, trace) || is_serving(steps, cutter, record, trace))
     return false;
   if (trace.has_start)
-    analysis.warm_up_ns = std::max<int64_t>(0, steps.front().gpu.start_ns - trace.launches.front().call_ns);
+    analysis.warm_up_ns =
+        std::max<int64_t>(0, steps.front().gpu.start_ns - trace.launches.front().call_ns);
   sort_out_slow_steps(analysis, cutter);
   if (steps.empty()) return false;
   analysis.range = loop->range;
@@ -222,7 +233,8 @@ std::optional<StepAnalysis> analyze_steps(const ProcessRecord& record, const Tra
   if (trace.launches.empty()) return std::nullopt;
   const StepCutter cutter(trace);
   StepAnalysis analysis{.repeats = true};
-  if (!find_steady_steps(analysis, cutter, record, trace)) analysis = {.steps = cutter.busy_periods()};
+  if (!find_steady_steps(analysis, cutter, record, trace))
+    analysis = {.steps = cutter.busy_periods()};
   add_up_steps(analysis, record, trace);
   return analysis;
 }
@@ -236,24 +248,37 @@ PythonActivity activity_of(const ProcessRecord& record, uint32_t stack_id) {
     const PythonFrame* frame = find_by_id(record.python_frames, id);
     if (frame == nullptr) continue;
     const PythonActivity activity = activity_of_frame(frame->file, frame->function);
-    if (activity == PythonActivity::loading_data || (activity != PythonActivity::other && !is_within_own_code))
+    if (activity == PythonActivity::loading_data ||
+        (activity != PythonActivity::other && !is_within_own_code))
       return activity;
-    is_within_own_code = is_within_own_code || owner_of_python_file(frame->file) == PythonOwner::user;
+    is_within_own_code =
+        is_within_own_code || owner_of_python_file(frame->file) == PythonOwner::user;
   }
   return PythonActivity::other;
+}
+
+double StepTotals::latency_ns() const {
+  double sum_ns = idle_between_launches_ns + readbacks.ns;
+  for (const auto& [call, time] : blocking) sum_ns += call.only_waits() ? time.idle_ns : 0;
+  return sum_ns;
+}
+
+double StepAnalysis::without_own_cost_ns() const {
+  constexpr double kLeastShare = 0.2;
+  return std::max(kLeastShare * total_ns(), total_ns() - std::min(own_cost_ns, usual.latency_ns()));
 }
 
 RowTime StepAnalysis::time_of(uint32_t row) const {
   RowTime sum;
   for (const StepTotals* totals : {&usual, &slow}) {
-    if (const RowTime* time = find_by_id(totals->rows, row))
-      sum = {sum.launches + time->launches, sum.ns + time->ns};
+    if (const RowTime* time = find_by_id(totals->rows, row)) sum.merge(*time);
   }
   return sum;
 }
 
 const Step* StepAnalysis::step_of_call(int64_t call_ns) const {
-  const auto step = std::ranges::upper_bound(steps, call_ns, {}, [](const Step& each) { return each.calls.end_ns; });
+  const auto step = std::ranges::upper_bound(steps, call_ns, {},
+                                             [](const Step& each) { return each.calls.end_ns; });
   return step != steps.end() && step->calls.start_ns <= call_ns ? &*step : nullptr;
 }
 

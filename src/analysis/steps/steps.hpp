@@ -12,8 +12,8 @@
 namespace gtime {
 
 struct Step {
-  Interval gpu;    // from the end of the work before it to the end of its own
-  Interval calls;  // from its first launch call to the next step's
+  Interval gpu;               // from the end of the work before it to the end of its own
+  Interval calls;             // from its first launch call to the next step's
   uint32_t first_launch = 0;  // in the trace
   uint32_t launches = 0;
   bool is_slow = false;  // far more so than the rest, and not alone in that
@@ -41,6 +41,11 @@ struct BlockingTime {
 struct RowTime {
   double launches = 0;
   double ns = 0;
+
+  void merge(const RowTime& other) {
+    launches += other.launches;
+    ns += other.ns;
+  }
 };
 
 // What some of the steps did, and what the host was doing while their GPU was idle.
@@ -49,12 +54,15 @@ struct StepTotals {
     CallKind kind = CallKind::stream_synchronize;
     uint16_t stack = 0;
     bool is_large_pageable_copy = false;
-    auto operator<=>(const Blocking&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
+
+    bool only_waits() const { return !is_allocation(kind) && !is_large_pageable_copy; }
+    auto operator<=>(const Blocking&) const =
+        default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
   };
   // A sample of a Python thread, or else the launch that ended the pause.
   struct Pause {
     uint16_t stack = 0;
-    uint32_t ended_by = 0;  // a row; 0 for a sample
+    uint32_t ended_by = 0;                           // a row; 0 for a sample
     auto operator<=>(const Pause&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
   };
 
@@ -62,10 +70,15 @@ struct StepTotals {
   double ns = 0;
   uint64_t launches = 0;
   std::map<uint32_t, RowTime> rows;  // those within graphs too
+  RowTime readbacks;                 // short copies to the host, which are all latency
   std::map<Blocking, BlockingTime> blocking;
   std::map<Pause, double> idle_in_pauses_ns;  // in which the host made no call
   double idle_between_launches_ns = 0;
   double idle_with_work_queued_ns = 0;  // in gaps too long for the GPU's own
+
+  // Idle between launches and within waits, and in readbacks, which is where gtime's own cost
+  // shows.
+  double latency_ns() const;
 };
 
 struct StepAnalysis {
@@ -75,8 +88,9 @@ struct StepAnalysis {
   std::string range;  // that marks the steps, if one does
   int64_t median_ns = 0;
   int64_t p99_ns = 0;
-  std::optional<int64_t> warm_up_ns;  // from the first launch; unknown once that is out of the trace
-  size_t one_time_steps = 0;          // which are slow for a cause that does not recur, and left out
+  std::optional<int64_t>
+      warm_up_ns;             // from the first launch; unknown once that is out of the trace
+  size_t one_time_steps = 0;  // which are slow for a cause that does not recur, and left out
   int64_t one_time_ns = 0;
 
   std::optional<TimeSplit> split;  // unknown if a filter left too little to go by
@@ -88,6 +102,8 @@ struct StepAnalysis {
   std::map<uint32_t, std::map<uint16_t, uint32_t>> launch_stacks;
 
   double total_ns() const { return usual.ns + slow.ns; }
+  // As far as gtime's cost shows as idle time, the steps would be so long without it.
+  double without_own_cost_ns() const;
   RowTime time_of(uint32_t row) const;
   // The step in which a call at that time was made, or null.
   const Step* step_of_call(int64_t call_ns) const;

@@ -10,8 +10,8 @@ namespace {
 
 // The shim gives out fewer.
 constexpr uint32_t kMaxRowId = 1 << 20;
-// A call and its timeline entry get their times from one reading of the CPU's counter.
-constexpr int64_t kSameCallNs = 2'000;
+// Calls and timeline entries get their times from one counter, converted at different moments.
+constexpr int64_t kClockErrorNs = 300;
 // Ten years. Differences and sums of later times could overflow.
 constexpr int64_t kLatestNs = int64_t{1} << 58;
 
@@ -33,7 +33,8 @@ std::vector<RowFacts> facts_of_rows(const ProcessRecord& record) {
     if (is_transfer(kernel->kind)) {
       facts.work = kernel->uses_device() ? WorkClass::copy : WorkClass::on_host;
     } else {
-      facts.work = is_collective(kernel->mangled.text()) ? WorkClass::collective : WorkClass::kernel;
+      facts.work =
+          is_collective(kernel->mangled.text()) ? WorkClass::collective : WorkClass::kernel;
     }
     const RowTotals* totals = find_by_id(record.totals, id);
     if (totals != nullptr && totals->times.weight > 0) {
@@ -69,7 +70,7 @@ int64_t add_calls(Trace& trace, const TraceFiles& files, const TraceLimit& limit
     if (earliest_ns < from_ns) return from_ns;
     if (trace.launches.size() + trace.calls.size() >= limit.calls) break;
   }
-  return earliest_ns != INT64_MAX ? earliest_ns - kSameCallNs : from_ns;
+  return earliest_ns != INT64_MAX ? earliest_ns : from_ns;
 }
 
 void sort_by_call(std::vector<TracedLaunch>& launches) {
@@ -77,20 +78,18 @@ void sort_by_call(std::vector<TracedLaunch>& launches) {
     std::ranges::stable_sort(launches, {}, &TracedLaunch::call_ns);
 }
 
+// An entry has the time of the driver's call, which comes after the hook's and its start marker.
 TracedLaunch* find_call(std::span<TracedLaunch> launches, const TimelineEntry& entry) {
-  TracedLaunch* nearest = nullptr;
-  const auto distance = [&](const TracedLaunch& launch) {
-    return std::abs(launch.call_ns - entry.call_start_ns);
-  };
-  for (auto next = std::ranges::lower_bound(launches, entry.call_start_ns - kSameCallNs, {},
+  constexpr ptrdiff_t kMostOfOtherThreads = 4096;
+  const auto end = std::ranges::upper_bound(launches, entry.call_start_ns + kClockErrorNs, {},
                                             &TracedLaunch::call_ns);
-       next != launches.end() && distance(*next) <= kSameCallNs; ++next) {
-    if (next->row == entry.row && next->thread == entry.thread &&
-        next->placed != TracedLaunch::Placed::timed &&
-        (nearest == nullptr || distance(*next) < distance(*nearest)))
-      nearest = &*next;
+  for (auto next = end; next != launches.begin() && end - next < kMostOfOtherThreads;) {
+    TracedLaunch& launch = *--next;
+    if (launch.thread != entry.thread) continue;
+    if (launch.row == entry.row && launch.placed != TracedLaunch::Placed::timed) return &launch;
+    if (launch.call_ns < entry.call_start_ns - kClockErrorNs) break;
   }
-  return nearest;
+  return nullptr;
 }
 
 // An entry whose call was lost, as at a sudden end, stands for that call too.
@@ -100,21 +99,22 @@ void add_timeline(Trace& trace, const TraceFiles& files, int64_t from_ns, size_t
     bool has_older = false;
     bool has_recent = false;
     read_segment(*segment, [&](const TimelineEntry& entry) {
-      if (!is_sound(entry.call_start_ns) || !is_sound(entry.start_ns) ||
+      if (!is_sound(entry.call_start_ns) || !is_sound(entry.start_ns) || !is_sound(entry.call_ns) ||
           !is_sound(entry.duration_ns) || !is_direct(trace, entry.row))
         return;
       (entry.call_start_ns < from_ns ? has_older : has_recent) = true;
       if (entry.call_start_ns < from_ns) return;
       TracedLaunch* launch = find_call(trace.launches, entry);
       if (launch == nullptr) {
-        launch = &without_call.emplace_back(
-            TracedLaunch{.call_ns = entry.call_start_ns,
-                         .row = entry.row,
-                         .thread = entry.thread,
-                         .stream = static_cast<uint16_t>(entry.stream)});
+        launch =
+            &without_call.emplace_back(TracedLaunch{.call_ns = entry.call_start_ns,
+                                                    .row = entry.row,
+                                                    .thread = entry.thread,
+                                                    .stream = static_cast<uint16_t>(entry.stream)});
       }
       launch->gpu = {entry.start_ns, entry.start_ns + entry.duration_ns};
-      launch->call_length_ns = static_cast<int32_t>(std::clamp<int64_t>(entry.call_ns, 0, INT32_MAX));
+      launch->call_length_ns = static_cast<int32_t>(
+          std::clamp<int64_t>(entry.call_start_ns - launch->call_ns + entry.call_ns, 0, INT32_MAX));
       launch->placed = TracedLaunch::Placed::timed;
     });
     if ((has_older && !has_recent) || without_call.size() >= max_launches) break;
@@ -141,11 +141,14 @@ Trace load_trace(const ProcessRecord& record, const TraceFiles& files, const Tra
   sort_by_call(trace.launches);
   std::ranges::stable_sort(trace.calls, {}, &HostCall::start_ns);
   add_timeline(trace, files, from_ns, limit.calls);
-  // The session starts within the first launch's call.
-  trace.has_start = record.info && !trace.launches.empty() &&
-                    trace.launches.front().call_ns <= record.info->started_monotonic_ns;
+  // The session starts within the first launch's call, which may go on to load code.
+  constexpr int64_t kFirstCallNs = 1'000'000'000;
+  trace.has_start =
+      record.info && !trace.launches.empty() &&
+      trace.launches.front().call_ns <= record.info->started_monotonic_ns + kFirstCallNs;
   mark_first_launches(trace);
   place_untimed_launches(trace);
+  add_implied_waits(trace);
   return trace;
 }
 

@@ -62,7 +62,8 @@ struct TraceLimit {
 // A launch that was not timed is placed by its row's mean, and by what is known round it.
 Trace load_trace(const ProcessRecord& record, const TraceFiles& files, const TraceLimit& limit);
 
-// The last step of load_trace.
+// The last two steps of load_trace.
 void place_untimed_launches(Trace& trace);
+void add_implied_waits(Trace& trace);
 
 }  // namespace gtime

@@ -148,7 +148,7 @@ Incident::Kind last_of(Incident::Kind /*kind*/) { return Incident::Kind::abort; 
 Incident::FirstPending last_of(Incident::FirstPending /*first_pending*/) {
   return Incident::FirstPending::waiting;
 }
-CallKind last_of(CallKind /*kind*/) { return CallKind::untraced; }
+CallKind last_of(CallKind /*kind*/) { return CallKind::overhead; }
 StreamKind last_of(StreamKind /*kind*/) { return StreamKind::per_thread; }
 
 template <class T>

@@ -109,8 +109,8 @@ void write_files(const JournalLayout& journal, const fs::path& folder, const std
     if (written.health.damaged || header.has_gap) return;
     update = {.info = std::move(written.info),
               .totals = std::move(written.totals),
-              .calls = std::move(written.call_totals),
-              .status = std::move(written.status)};
+              .status = std::move(written.status),
+              .calls = std::move(written.call_totals)};
   }
   if (header.has_gap) throw std::runtime_error("it ended before its first write");
   read_journal_frames(journal, update);

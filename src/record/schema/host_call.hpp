@@ -24,6 +24,7 @@ enum class CallKind : uint8_t {
   sample,    // where a Python thread was, between two calls
   own_work,  // gtime's, on the program's thread
   untraced,  // calls are missing here: timing was off, or a buffer was full
+  overhead,  // no call: its duration is what gtime has cost the program since the last of these
 };
 
 constexpr bool is_launch(CallKind kind) { return kind <= CallKind::blocking_copy; }
@@ -39,8 +40,9 @@ constexpr bool is_blocking(CallKind kind) {
 // As reports show it.
 constexpr std::string_view key_of(CallKind kind) {
   constexpr std::string_view kKeys[] = {
-      "launch", "blocking_copy",   "stream_synchronize", "event_synchronize", "device_synchronize",
-      "allocate", "free", "allocate_pinned", "free_pinned", "range", "sample", "own_work", "untraced"};
+      "launch",   "blocking_copy", "stream_synchronize", "event_synchronize", "device_synchronize",
+      "allocate", "free",          "allocate_pinned",    "free_pinned",       "range",
+      "sample",   "own_work",      "untraced",           "overhead"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
@@ -66,7 +68,7 @@ struct HostCall {
 struct CallTotal {
   struct Key {
     CallKind kind = CallKind::range;
-    uint32_t id = 0;                              // of the stack or the range
+    uint32_t id = 0;                               // of the stack or the range
     auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
   };
 

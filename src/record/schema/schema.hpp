@@ -380,6 +380,7 @@ struct RowTotals {
   Histogram since_sample;
 
   void merge(const RowTotals& other);
+  uint64_t launches_in_window() const { return launches - std::min(launches, untimed.while_off()); }
   uint64_t settled() const { return times.count + untimed.excluded() + untimed.estimated(); }
 };
 using TotalsByRow = std::map<uint32_t, RowTotals>;
