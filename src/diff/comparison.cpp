@@ -15,7 +15,6 @@ namespace {
 constexpr double kNoiseShare = 0.01;
 constexpr double kNoiseShareOfReplays = 0.02;
 constexpr double kNoiseOfReplayNs = 1'000;
-constexpr double kMinNoiseNs = 2'000;
 constexpr double kNoiseOfKernelLaunchNs = 500;
 constexpr double kNoiseOfAnyLaunchNs = 350;
 // On another machine, or with other sampling, short kernels can read this much longer.
@@ -28,38 +27,6 @@ double outlier_ns(const KernelTimes& before, const KernelTimes& after) {
   if (before.median_ns.value_or(0) == 0 || !after.median_ns) return 0;
   const double expected_ns = before.max_ns * *after.median_ns / *before.median_ns;
   return std::min(kLongestOutlierNs, std::abs(after.max_ns - expected_ns));
-}
-
-// Whether only one run has the times of some of the kernel's launches in graphs.
-bool differ_in_graphs(const KernelTimes& before, const KernelTimes& after) {
-  constexpr double kMostShare = 0.01;
-  return before.in_graph != after.in_graph &&
-         std::abs(before.in_graph_share() - after.in_graph_share()) > kMostShare;
-}
-
-Change change_between(const KernelTimes& before, const KernelTimes& after, double each_ns,
-                      double outliers_ns, double share = kNoiseShare) {
-  Change change{&before, &after};
-  if (!before.total_ns || !after.total_ns || before.covered == 0 || differ_in_graphs(before, after))
-    return change;
-  const auto launches = static_cast<double>(after.covered);
-  const double mean_before_ns = *before.total_ns / static_cast<double>(before.covered);
-  change.change_ns = *after.total_ns - *before.total_ns;
-  change.counts_ns = launches * mean_before_ns - *before.total_ns;
-  const double chance_ns = std::hypot(before.ci95_ns, after.ci95_ns, outliers_ns);
-  change.sampling_ns = chance_ns - outliers_ns;
-  change.noise_ns =
-      std::max(kMinNoiseNs, share * *before.total_ns + each_ns * launches + chance_ns);
-  // Counts are exact, so a change to which they add more than the usual noise is real.
-  const double by_counts_ns = change.change_ns > 0 ? change.counts_ns : -change.counts_ns;
-  const bool is_real =
-      std::abs(change.change_ns) > change.noise_ns ||
-      (before.covered != after.covered &&
-       by_counts_ns > std::min(share * *before.total_ns, std::abs(change.change_ns) / 2));
-  change.verdict = !is_real               ? Verdict::noise
-                   : change.change_ns > 0 ? Verdict::grew
-                                          : Verdict::shrank;
-  return change;
 }
 
 std::vector<SetupChange> setup_changes(const Profile& before, const Profile& after) {
@@ -84,7 +51,7 @@ bool windows_differ(const Comparison& comparison) {
   const auto covered = [](const KernelTimes* times) {
     return times != nullptr ? times->covered : 0;
   };
-  return has_timed_window(comparison.before.setup) &&
+  return !comparison.is_per_step() && has_timed_window(comparison.before.setup) &&
          comparison.before.outside_window + comparison.after.outside_window > 0 &&
          std::ranges::any_of(comparison.kernels, [&](const Change& change) {
            return covered(change.before) != covered(change.after);
@@ -113,6 +80,8 @@ std::vector<std::string> obstacles_of(const Comparison& comparison) {
     obstacles.push_back(item.title == "GPU" ? "the runs are from different GPU models"
                                             : "the runs differ in " + lowercase(item.title));
   }
+  if (!comparison.is_per_step() && comparison.before.is_steady != comparison.after.is_steady)
+    obstacles.emplace_back("--steady cut only one of the runs, and they do not compare per step");
   if (obstacles.empty() && windows_differ(comparison)) {
     obstacles.emplace_back(
         "--delay or --record-for kept other launches in each run; --skip, --range and "
@@ -121,56 +90,88 @@ std::vector<std::string> obstacles_of(const Comparison& comparison) {
   return obstacles;
 }
 
-}  // namespace
-
-const char* key_of(Verdict verdict) {
-  constexpr std::array kKeys = {"grew", "shrank", "noise", "new", "gone", "unknown"};
-  return kKeys[static_cast<size_t>(verdict)];
-}
-
-std::optional<double> Change::fraction() const {
-  const double before_ns = before != nullptr ? before->total_ns.value_or(0) : 0;
-  return before_ns > 0 && verdict != Verdict::unknown ? std::optional(change_ns / before_ns)
-                                                      : std::nullopt;
-}
-
-Comparison compare(const Profile& before, const Profile& after) {
-  Comparison comparison{before, after, setup_changes(before, after)};
-  const bool are_unlike =
-      std::ranges::count(comparison.setup, Impact::adds_noise, &SetupChange::impact) > 0;
-  double outliers_ns = 0;
-  const auto [pairs, removed, added] = match_kernels(before, after);
-  for (const auto& [one, other] : pairs) {
-    outliers_ns = std::hypot(outliers_ns, outlier_ns(*one, *other));
-    comparison.kernels.push_back(
-        change_between(*one, *other, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfKernelLaunchNs,
-                       outlier_ns(*one, *other)));
+bool replay_alike(const Comparison& comparison, const Basis& old_basis, const Basis& new_basis) {
+  const Profile& before = comparison.before;
+  const Profile& after = comparison.after;
+  if (!before.replays.total_ns || !after.replays.total_ns) return false;
+  if (!comparison.is_per_step()) {
+    return before.replays.launches == after.replays.launches &&
+           before.launches_in_replays == after.launches_in_replays;
   }
-  for (const KernelTimes* kernel : removed)
-    comparison.kernels.push_back(
-        {kernel, nullptr, Verdict::removed, -kernel->total_ns.value_or(0)});
-  for (const KernelTimes* kernel : added)
-    comparison.kernels.push_back({nullptr, kernel, Verdict::added, kernel->total_ns.value_or(0)});
+  const auto are_alike = [](double one, double other) {
+    constexpr double kTolerance = 0.01;
+    return one > 0 && std::abs(other - one) <= kTolerance * one;
+  };
+  const auto size_of = [](const Profile& profile) {
+    return 1 + static_cast<double>(profile.launches_in_replays) /
+                   static_cast<double>(std::max<uint64_t>(1, profile.replays.launches));
+  };
+  return are_alike(old_basis.amount_of(before.replays).launches,
+                   new_basis.amount_of(after.replays).launches) &&
+         are_alike(size_of(before), size_of(after));
+}
+
+void sort_changes(std::vector<Change>& changes) {
+  std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
+    return std::pair(change.verdict != Verdict::noise || change.is_replacement(),
+                     std::abs(change.change_ns));
+  });
+}
+
+// Returns the noise that launches which were held up add to the total.
+double add_kernel_changes(Comparison& comparison, const Matching& matching, const Basis& old_basis,
+                          const Basis& new_basis, double each_ns) {
   // Such a graph neither came nor went: only the other run has its kernels' times.
   const auto is_split_in = [](const Profile& profile, const KernelTimes* times) {
     return times != nullptr && profile.split_graphs.contains(times->mangled);
   };
-  std::erase_if(comparison.kernels, [&](const Change& change) {
-    return is_split_in(after, change.before) || is_split_in(before, change.after);
-  });
-  std::ranges::stable_sort(comparison.kernels, std::greater(), [](const Change& change) {
-    return std::pair(change.verdict != Verdict::noise || change.is_replacement(),
-                     std::abs(change.change_ns));
-  });
-  comparison.total =
-      change_between(before.all, after.all,
-                     are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfAnyLaunchNs, outliers_ns);
-  if (before.replays.total_ns && after.replays.total_ns &&
-      before.replays.launches == after.replays.launches &&
-      before.launches_in_replays == after.launches_in_replays) {
-    comparison.replays =
-        change_between(before.replays, after.replays, kNoiseOfReplayNs,
-                       outlier_ns(before.replays, after.replays), kNoiseShareOfReplays);
+  const auto compared = [&](const KernelTimes* times) {
+    return times != nullptr && (!comparison.is_per_step() || times->is_in_steps()) ? times
+                                                                                   : nullptr;
+  };
+  double outliers_ns = 0;
+  const auto add = [&](const KernelTimes* one, const KernelTimes* other) {
+    if (is_split_in(comparison.after, one) || is_split_in(comparison.before, other)) return;
+    const Noise noise{kNoiseShare, each_ns,
+                      one != nullptr && other != nullptr ? outlier_ns(*one, *other) : 0};
+    if (compared(one) == nullptr && compared(other) == nullptr)
+      return comparison.outside_steps.push_back(change_between(one, other, {}, {}, noise));
+    outliers_ns = std::hypot(outliers_ns, noise.outliers_ns);
+    comparison.kernels.push_back(
+        change_between(compared(one), compared(other), old_basis, new_basis, noise));
+  };
+  for (const auto& [one, other] : matching.pairs) add(one, other);
+  for (const KernelTimes* kernel : matching.removed) add(kernel, nullptr);
+  for (const KernelTimes* kernel : matching.added) add(nullptr, kernel);
+  sort_changes(comparison.kernels);
+  sort_changes(comparison.outside_steps);
+  return outliers_ns;
+}
+
+}  // namespace
+
+Comparison compare(const Profile& before, const Profile& after, bool steady) {
+  const Matching matching = match_kernels(before, after);
+  Comparison comparison{before, after, setup_changes(before, after),
+                        compare_steps(before, after, matching.pairs, steady)};
+  Basis old_basis;
+  Basis new_basis;
+  if (comparison.is_per_step()) {
+    old_basis = {&*before.steps, comparison.steps->old_scale};
+    new_basis = {&*after.steps, comparison.steps->new_scale};
+  }
+  const bool are_unlike =
+      std::ranges::count(comparison.setup, Impact::adds_noise, &SetupChange::impact) > 0;
+  const double outliers_ns =
+      add_kernel_changes(comparison, matching, old_basis, new_basis,
+                         are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfKernelLaunchNs);
+  comparison.total = change_between(
+      &before.all, &after.all, old_basis, new_basis,
+      {kNoiseShare, are_unlike ? kNoiseOfUnlikeLaunchNs : kNoiseOfAnyLaunchNs, outliers_ns});
+  if (replay_alike(comparison, old_basis, new_basis)) {
+    comparison.replays = change_between(
+        &before.replays, &after.replays, old_basis, new_basis,
+        {kNoiseShareOfReplays, kNoiseOfReplayNs, outlier_ns(before.replays, after.replays)});
   }
   comparison.obstacles = obstacles_of(comparison);
   return comparison;

@@ -23,6 +23,7 @@ struct GateResult {
   std::vector<const Change*> moved;    // over both, but its time may have come from other kernels
   std::vector<const Change*> unsure;   // far over the limit, but with too few readings
   std::vector<const Change*> untimed;  // large on one side, and without a time on the other
+  std::vector<const Change*> outside_steps;  // large, and over both, but in no step
 };
 
 GateResult judge(const Comparison& comparison, const Limits& limits);

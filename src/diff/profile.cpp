@@ -6,6 +6,7 @@
 
 #include "analysis/load/view.hpp"
 #include "diff/report_file.hpp"
+#include "diff/report_values.hpp"
 #include "names/build_identity.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
@@ -17,19 +18,11 @@ namespace fs = std::filesystem;
 
 constexpr double kMaxUnknownShare = 0.01;
 
-Json report_of_run(const fs::path& folder) {
-  const Run run = load_for_view({folder}, {});
-  return report_json(run, summarize(run, {}), {});
+Json report_of_run(const fs::path& folder, bool steady) {
+  const View view{.steady = steady};
+  const Run run = load_for_view({folder}, view);
+  return report_json(run, summarize(run, view), view);
 }
-
-std::optional<double> ns_at(const Json& object, const char* key) {
-  const Json& value = object.at(key);
-  if (value.is_null()) return std::nullopt;
-  if (value.get<double>() < 0) throw std::invalid_argument(fmt::format("its {} is negative", key));
-  return value.get<double>();
-}
-
-uint64_t count_at(const Json& object, const char* key) { return object.at(key); }
 
 uint64_t untimed_at(const Json& report, Reason reason) {
   return report.at("untimed").value(std::string(describe(reason).key), uint64_t{0});
@@ -37,26 +30,33 @@ uint64_t untimed_at(const Json& report, Reason reason) {
 
 // The interval without the readings' error, which both sides of a comparison share.
 std::optional<double> sampling_margin_ns(const Json& total) {
-  const std::optional<double> ci95_ns = ns_at(total, "total_ci95_ns");
+  const std::optional<double> ci95_ns = number_at(total, "total_ci95_ns");
   if (!ci95_ns || !total.contains("reading_error_ns")) return ci95_ns;
-  const double error_ns = std::min(*ci95_ns, ns_at(total, "reading_error_ns").value_or(0));
+  const double error_ns = std::min(*ci95_ns, number_at(total, "reading_error_ns").value_or(0));
   return std::sqrt((*ci95_ns - error_ns) * (*ci95_ns + error_ns));
+}
+
+void add_per_step(KernelTimes& times, const Json& row, bool is_counted) {
+  if (is_counted) times.per_step.launches += number_if_any(row, "launches_per_step").value_or(0);
+  if (const std::optional<double> ns = number_if_any(row, "per_step_ns"))
+    times.per_step.ns = times.per_step.ns.value_or(0) + *ns;
 }
 
 void add_row(KernelTimes& times, const Json& row) {
   // A report that was made with --by has several rows for a kernel, and their medians do not add
   // up.
-  times.median_ns = times.launches == 0 ? ns_at(row, "median_ns") : std::nullopt;
+  times.median_ns = times.launches == 0 ? number_at(row, "median_ns") : std::nullopt;
   times.launches += count_at(row, "launches");
   times.has_uncounted = times.has_uncounted || row.value("launches_lower_bound", false);
   times.in_graph += untimed_at(row, Reason::in_graph);
-  const std::optional<double> total_ns = ns_at(row, "total_ns");
+  add_per_step(times, row, true);
+  const std::optional<double> total_ns = number_at(row, "total_ns");
   if (!total_ns) return;
   const uint64_t timed = count_at(row, "timed");
   const uint64_t covered = timed + count_at(row, "sampled_out") + count_at(row, "lost");
   times.covered += covered;
   times.total_ns = times.total_ns.value_or(0) + *total_ns;
-  times.max_ns = std::max(times.max_ns, ns_at(row, "max_ns").value_or(0));
+  times.max_ns = std::max(times.max_ns, number_at(row, "max_ns").value_or(0));
   // Without an interval, all that is estimated is in doubt.
   const double estimated_share =
       covered > 0 ? 1 - static_cast<double>(timed) / static_cast<double>(covered) : 0;
@@ -92,11 +92,12 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
     }
     if (is_counted(row)) profile.launches += count_at(row, "launches");
     if (!names.admits(row.at("mangled").get<std::string>())) {
-      left_out_ns += ns_at(row, "total_ns").value_or(0);
+      left_out_ns += number_at(row, "total_ns").value_or(0);
       continue;
     }
     // A kernel that has no time of its own is judged with its graph.
     if (is_counted(row)) profile.all.launches += count_at(row, "launches");
+    add_per_step(profile.all, row, is_counted(row));
     (is_counted(row) ? profile.selected : selected_replays) +=
         count_at(row, "launches") - count_at(row, "excluded") + untimed_at(row, Reason::in_graph);
     const std::string mangled = row.at("mangled").get<std::string>().substr(0, kMaxNameBytes);
@@ -115,13 +116,15 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
   if (profile.all.launches == 0) {
     profile.all.launches = profile.selected = selected_replays;
     profile.launches += selected_replays;
+    for (const auto& [name, graph] : profile.kernels)
+      profile.all.per_step.launches += graph.per_step.launches;
   }
   for (const auto& [name, kernel] : profile.kernels) {
     profile.all.has_uncounted = profile.all.has_uncounted || kernel.has_uncounted;
     profile.all.covered += kernel.covered;
     profile.all.ci95_ns += kernel.ci95_ns;
   }
-  profile.all.total_ns = ns_at(report, "total_ns");
+  profile.all.total_ns = number_at(report, "total_ns");
   if (profile.all.total_ns)
     profile.all.total_ns = std::max(0.0, *profile.all.total_ns - left_out_ns);
   profile.all.ci95_ns =
@@ -137,13 +140,14 @@ void add_replays(Profile& profile, const Json& report) {
     profile.launches_in_replays += count_at(row, "kernel_launches");
     instrumented += count_at(row, "instrumented");
   }
-  if (2 * instrumented > profile.replays.launches) profile.replays.total_ns.reset();
+  if (2 * instrumented > profile.replays.launches)
+    profile.replays.total_ns = profile.replays.per_step.ns = std::nullopt;
 }
 
 std::optional<double> sum_over_devices(const Json& report, const char* key) {
   std::optional<double> sum_ns;
   for (const Json& device : report.at("activity")) {
-    const std::optional<double> ns = ns_at(device, key);
+    const std::optional<double> ns = number_at(device, key);
     if (!ns) return std::nullopt;
     sum_ns = sum_ns.value_or(0) + *ns;
   }
@@ -204,14 +208,16 @@ Profile profile_of(const Json& report, const Settings& filters) {
   if (report.at("schema") != kReportSchema)
     throw std::invalid_argument("its schema is unknown to this gtime");
   const Json& run = report.at("run");
-  Profile profile{
-      .command = command_text(run.at("command").get<std::vector<std::string>>()),
-      .is_simulated = run.at("simulated"),
-      .has_killed_workers = report.at("state") == "killed",
-      .setup = setup_of(report, filters),
-      .times_ns = {ns_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
-                   sum_over_devices(report, "idle_ns"), ns_at(report.at("copy_totals"), "total_ns"),
-                   ns_at(report, "call_total_ns"), ns_at(report, "load_ns")}};
+  Profile profile{.command = command_text(run.at("command").get<std::vector<std::string>>()),
+                  .is_simulated = run.at("simulated"),
+                  .has_killed_workers = report.at("state") == "killed",
+                  .is_steady = report.value("steady", false),
+                  .setup = setup_of(report, filters),
+                  .steps = step_profile_of(report),
+                  .times_ns = {number_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
+                               sum_over_devices(report, "idle_ns"),
+                               number_at(report.at("copy_totals"), "total_ns"),
+                               number_at(report, "call_total_ns"), number_at(report, "load_ns")}};
   const uint64_t unknown = add_kernels(profile, report, filters.names);
   if (filters.names.empty() && report.at("filtered_kernels").empty()) add_replays(profile, report);
   profile.outside_window = untimed_at(report, Reason::outside_window);
@@ -229,8 +235,9 @@ Profile load_profile(const fs::path& path, const Settings& filters) {
                     path.native(), cause.substr(0, kLongestCause)));
   };
   try {
-    Profile profile =
-        profile_of(fs::is_directory(path) ? report_of_run(path) : read_report(path), filters);
+    Profile profile = profile_of(
+        fs::is_directory(path) ? report_of_run(path, filters.view.steady) : read_report(path),
+        filters);
     profile.path = clean_text(path.native());
     return profile;
   } catch (const Json::exception& error) {

@@ -11,9 +11,16 @@
 #include <string>
 #include <vector>
 
+#include "diff/step_profile.hpp"
 #include "report/json.hpp"
 
 namespace gtime::diff {
+
+// A kernel's time and the launches that it covers, in a run or in a step.
+struct Amount {
+  std::optional<double> ns;
+  double launches = 0;
+};
 
 // Of a kernel, or of all together.
 struct KernelTimes {
@@ -30,7 +37,9 @@ struct KernelTimes {
   double ci95_ns = 0;  // from sampling alone
   std::optional<double> median_ns;
   double max_ns = 0;
+  Amount per_step;
 
+  bool is_in_steps() const { return per_step.launches > 0; }
   double in_graph_share() const {
     return static_cast<double>(in_graph) / static_cast<double>(std::max<uint64_t>(1, launches));
   }
@@ -64,7 +73,9 @@ struct Profile {
   std::string command;
   bool is_simulated = false;
   bool has_killed_workers = false;
+  bool is_steady = false;  // cut to its steps by --steady
   Setup setup;
+  std::optional<StepProfile> steps;
   std::array<std::optional<double>, kTimeKinds.size()> times_ns;
   KernelTimes all;
   // Of all graphs, as wholes; without a time if they hold work that is left out.
@@ -84,11 +95,14 @@ struct Profile {
 };
 
 // From a run's folder or a report's file. Throws std::runtime_error, naming it.
+// Of the settings, the name filters and --steady count.
 Profile load_profile(const std::filesystem::path& path, const Settings& filters);
 
 // What a report says of the machine, the libraries and the settings, each in one spelling.
 Setup setup_of(const Json& report, const Settings& filters);
 // Whether --delay or --record-for was given.
 bool has_timed_window(const Setup& setup);
+// Whether --include or --exclude was given, to the recording or later.
+bool has_name_filter(const Setup& setup);
 
 }  // namespace gtime::diff

@@ -41,6 +41,11 @@ double shared_share(const Words& one, const Words& other) {
   return shared > 0 ? shared / (static_cast<double>(one.size() + other.size()) - shared) : 0;
 }
 
+bool are_launched_as_often(const KernelTimes& one, const KernelTimes& other) {
+  return one.launches == other.launches ||
+         (one.is_in_steps() && one.per_step.launches == other.per_step.launches);
+}
+
 std::vector<Words> keep_longest(Kernels& kernels) {
   std::ranges::stable_sort(kernels, std::greater(), &KernelTimes::total_ns);
   kernels.resize(std::min(kernels.size(), kMaxPaired));
@@ -60,7 +65,7 @@ KernelPairs pair_replacements(Kernels removed, Kernels added) {
   for (size_t i = 0; i < removed.size(); ++i) {
     for (size_t j = 0; j < added.size(); ++j) {
       double likeness = shared_share(removed_words[i], added_words[j]);
-      if (removed[i]->launches == added[j]->launches)
+      if (are_launched_as_often(*removed[i], *added[j]))
         likeness += is_only_choice ? kMinLikeness : kLikenessOfEqualCounts;
       if (likeness >= kMinLikeness) candidates.emplace(likeness, std::pair(i, j));
     }

@@ -106,6 +106,10 @@ Setup setup_of(const Json& report, const Settings& filters) {
   return setup;
 }
 
+bool has_name_filter(const Setup& setup) {
+  return setup.contains({kSetting, "--include"}) || setup.contains({kSetting, "--exclude"});
+}
+
 bool has_timed_window(const Setup& setup) {
   return setup.contains({kSetting, "--delay"}) || setup.contains({kSetting, "--record-for"});
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "diff/render.hpp"
+#include "diff/step_text.hpp"
 #include "names/shorten.hpp"
 #include "report/labels.hpp"
 #include "report/markdown.hpp"
@@ -23,13 +24,6 @@ constexpr std::string_view kReplaces = "replaces ";
 
 std::string time_cell(std::optional<double> ns) { return ns ? format_duration(*ns) : "-"; }
 
-std::string signed_time(double ns) { return (ns < 0 ? "-" : "+") + format_duration(std::abs(ns)); }
-
-std::string signed_share(std::optional<double> fraction) {
-  return fraction ? fmt::format("{:+.{}f}%", 100 * *fraction, std::abs(*fraction) < 0.9995 ? 1 : 0)
-                  : "-";
-}
-
 std::string from_to(const std::string& before, const std::string& after) {
   return before == after ? before : fmt::format("{} → {}", before, after);
 }
@@ -40,24 +34,26 @@ std::string cell_of(const KernelTimes* times, const Show& show) {
 }
 
 std::vector<std::string> change_cells(const Change& change) {
-  const auto total = [](const KernelTimes& times) { return time_cell(times.total_ns); };
-  return {cell_of(change.before, total), cell_of(change.after, total),
+  return {time_cell(change.old_amount.ns), time_cell(change.new_amount.ns),
           change.verdict != Verdict::unknown ? signed_time(change.change_ns) : "-",
           signed_share(change.fraction()), key_of(change.verdict)};
 }
 
 Rows time_rows(const Comparison& comparison) {
+  const std::string basis = comparison.is_per_step() ? ", per step" : "";
   Rows rows = {{"Old", "New", "Change", "", "", "Time"}, change_cells(comparison.total)};
-  rows.back().emplace_back("GPU time of all kernels");
+  rows.back().emplace_back("GPU time of all kernels" + basis);
   if (comparison.replays)
-    rows.emplace_back(change_cells(*comparison.replays)).emplace_back("Whole replays of graphs");
+    rows.emplace_back(change_cells(*comparison.replays))
+        .emplace_back("Whole replays of graphs" + basis);
   for (size_t i = 0; i < kTimeKinds.size(); ++i) {
     const std::optional<double> before = comparison.before.times_ns[i];
     const std::optional<double> after = comparison.after.times_ns[i];
     if (before.value_or(0) + after.value_or(0) == 0) continue;
     rows.push_back(
         {time_cell(before), time_cell(after), before && after ? signed_time(*after - *before) : "-",
-         before > 0 && after ? signed_share(*after / *before - 1) : "-", "", kTimeKinds[i].title});
+         before > 0 && after ? signed_share(*after / *before - 1) : "-", "",
+         kTimeKinds[i].title + std::string(comparison.is_per_step() ? ", whole run" : "")});
   }
   return rows;
 }
@@ -65,6 +61,16 @@ Rows time_rows(const Comparison& comparison) {
 std::span<const Change> shown_of(const Result& result) {
   const std::vector<Change>& all = result.comparison.kernels;
   return std::span(all).first(std::min(all.size(), result.view.top.value_or(kUsualRows)));
+}
+
+std::string per_step_count(double launches) {
+  constexpr double kLeastRounded = 100;
+  return launches >= kLeastRounded ? format_count(std::llround(launches))
+                                   : fmt::format("{:.3g}", launches);
+}
+
+const char* kernels_title(const Result& result) {
+  return result.comparison.is_per_step() ? "Kernel, per step" : "Kernel";
 }
 
 // Without the names.
@@ -75,8 +81,11 @@ Rows kernel_rows(const Result& result) {
     const auto add = [&](const auto& show) {
       row.push_back(from_to(cell_of(change.before, show), cell_of(change.after, show)));
     };
-    add([](const KernelTimes& times) {
-      return at_least_mark(times.has_uncounted) + format_count(times.launches);
+    add([&](const KernelTimes& times) {
+      const Amount& amount = &times == change.before ? change.old_amount : change.new_amount;
+      return at_least_mark(times.has_uncounted) + (result.comparison.is_per_step()
+                                                       ? per_step_count(amount.launches)
+                                                       : format_count(times.launches));
     });
     add([](const KernelTimes& times) { return time_cell(times.median_ns); });
   }
@@ -110,7 +119,10 @@ std::string more_text(const Result& result) {
 
 std::vector<FooterEntry> head_entries(const Comparison& comparison) {
   const auto about = [](const Profile& profile) {
-    return fmt::format("{}: {}{}", profile.path, cut_to_width(profile.command, 200),
+    const std::string steps =
+        profile.steps ? fmt::format(", {} steps", format_count(std::llround(profile.steps->count)))
+                      : "";
+    return fmt::format("{}{}: {}{}", profile.path, steps, cut_to_width(profile.command, 200),
                        profile.is_simulated ? " (simulated: these are not measurements)" : "");
   };
   std::vector<std::string> differences;
@@ -123,9 +135,11 @@ std::vector<FooterEntry> head_entries(const Comparison& comparison) {
   }
   if (differences.empty())
     differences.emplace_back("nothing in the GPU, driver, libraries or settings");
-  return {{"Old", {about(comparison.before)}},
-          {"New", {about(comparison.after)}},
-          {"Differs", differences}};
+  std::vector<FooterEntry> entries = step_entries(comparison);
+  entries.insert(entries.end(), {{"Old", {about(comparison.before)}},
+                                 {"New", {about(comparison.after)}},
+                                 {"Differs", differences}});
+  return entries;
 }
 
 std::vector<FooterEntry> foot_entries(const Result& result) {
@@ -165,7 +179,10 @@ std::string kernels_table(const Result& result, const Terminal& terminal) {
   const size_t room = terminal.width + 1 - new_line.size();
   const bool has_replacement = std::ranges::any_of(shown, &Change::is_replacement);
   const auto names = names_of(result, room - (has_replacement ? kReplaces.size() : 0));
-  std::string text = terminal.bold(lines.front() + (own_line ? "" : "Kernel")) + '\n';
+  std::string text =
+      terminal.bold(lines.front() +
+                    (own_line && !result.comparison.is_per_step() ? "" : kernels_title(result))) +
+      '\n';
   for (size_t i = 0; i < shown.size(); ++i) {
     const std::string line =
         lines[i + 1] + (own_line ? new_line : "") + names.at(&shown[i].latest());
@@ -177,16 +194,31 @@ std::string kernels_table(const Result& result, const Terminal& terminal) {
   return text + terminal.faint(more_text(result));
 }
 
+std::string subject_of(const Change& change, const Comparison& comparison) {
+  if (comparison.steps && &change == &comparison.steps->median) return "the median step";
+  if (comparison.steps && &change == &comparison.steps->mean) return "the mean step";
+  const std::string basis = comparison.is_per_step() ? " per step" : "";
+  if (&change == &comparison.total) return "the GPU time" + basis;
+  if (change.after == &comparison.after.replays) return "the time of whole replays" + basis;
+  return short_name(change.latest().mangled, change.latest().kind);
+}
+
 std::string growth_text(const Change& change, const Comparison& comparison) {
-  const std::string what = &change == &comparison.total ? "the GPU time"
-                           : change.after == &comparison.after.replays
-                               ? "the time of whole replays"
-                               : short_name(change.latest().mangled, change.latest().kind);
+  const std::string what = subject_of(change, comparison);
   const std::optional<double> fraction = change.fraction();
   if (!fraction)
     return fmt::format("{} is new and takes {}", what, format_duration(change.change_ns));
   return fmt::format("{} grew by {} ({})", what, format_share(*fraction),
                      signed_time(change.change_ns));
+}
+
+std::string heading_text(const Comparison& comparison) {
+  std::string kernels = fmt::format("GPU time{} {}", comparison.is_per_step() ? " per step" : "",
+                                    signed_share(comparison.total.fraction()));
+  if (comparison.has_far_fewer_launches()) kernels += " in far fewer launches";
+  if (!comparison.steps) return kernels;
+  return fmt::format("Step time {}, {}", signed_share(leading_change(*comparison.steps).fraction()),
+                     kernels);
 }
 
 std::string coverage_text(const Comparison& comparison) {
@@ -197,6 +229,8 @@ std::string coverage_text(const Comparison& comparison) {
   };
   const std::string before = of(comparison.before);
   const std::string after = of(comparison.after);
+  const bool is_all = before == after && comparison.before.selected == comparison.before.launches;
+  if (is_all && comparison.is_per_step()) return "the steady steps";
   return before == after ? before
                          : fmt::format("{} of the old run and {} of the new", before, after);
 }
@@ -214,12 +248,15 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const GateResu
   for (const Change* change : gate.failures) texts.push_back(growth_text(*change, comparison));
   for (const Change* change : gate.unsure)
     texts.push_back(growth_text(*change, comparison) +
-                    ", but too few launches were timed to be sure");
+                    (change->after != nullptr ? ", but too few launches were timed to be sure"
+                                              : ", but there are too few steps to be sure"));
+  if (comparison.is_per_step() && comparison.steps->is_scale_in_doubt)
+    texts.emplace_back("the steps may be of different loops; mark one with a range named 'step'");
   for (const Change* change : gate.untimed) {
-    const bool has_both = change->before->total_ns && change->after->total_ns;
+    const bool has_both = change->old_amount.ns && change->new_amount.ns;
     const bool is_before = has_both
                                ? change->before->in_graph_share() > change->after->in_graph_share()
-                               : change->after->total_ns.has_value();
+                               : change->new_amount.ns.has_value();
     const Profile& side = is_before ? comparison.before : comparison.after;
     texts.push_back(fmt::format(
         "{} has no time {}in {}{}", short_name(change->latest().mangled, change->latest().kind),
@@ -227,11 +264,19 @@ std::vector<std::string> gate_texts(const Comparison& comparison, const GateResu
         side.launches_in_replays > 0 ? "; if it is in a graph, record both with --graphs every"
                                      : ""));
   }
-  const uint64_t before = comparison.before.all.launches;
-  const uint64_t after = comparison.after.all.launches;
-  if (comparison.obstacles.empty() && 2 * after < before)
+  if (comparison.has_far_fewer_launches()) {
     texts.push_back(fmt::format("the launches fell from {} to {}; is it the same work?",
-                                format_count(before), format_count(after)));
+                                format_count(comparison.before.all.launches),
+                                format_count(comparison.after.all.launches)));
+  }
+  if (comparison.steps && !comparison.steps->is_gated &&
+      leading_change(*comparison.steps).verdict == Verdict::grew) {
+    texts.push_back(growth_text(leading_change(*comparison.steps), comparison) +
+                    ", but only the kernels that the filters select are judged");
+  }
+  for (const Change* change : gate.outside_steps)
+    texts.push_back(growth_text(*change, comparison) +
+                    " outside the steps, which only --whole-run judges");
   for (const Change* change : gate.moved)
     texts.push_back(growth_text(*change, comparison) +
                     ", which may be the work of kernels that went or were renumbered");
@@ -261,7 +306,7 @@ std::string render_markdown(const Result& result) {
   Rows kernels = kernel_rows(result);
   const auto names = names_of(result, kNameWidth);
   auto row = kernels.begin();
-  row->emplace_back("Kernel");
+  row->emplace_back(kernels_title(result));
   for (const Change& change : shown_of(result)) {
     std::string& name = (++row)->emplace_back(markdown_code(names.at(&change.latest())));
     if (change.is_replacement())
@@ -269,9 +314,8 @@ std::string render_markdown(const Result& result) {
   }
   std::vector<FooterEntry> entries = head_entries(result.comparison);
   std::ranges::move(foot_entries(result), std::back_inserter(entries));
-  return fmt::format("### GPU time {}\n\n{}\n{}{}{}",
-                     signed_share(result.comparison.total.fraction()), markdown_block(entries),
-                     markdown_table(time_rows(result.comparison)),
+  return fmt::format("### {}\n\n{}\n{}{}{}", heading_text(result.comparison),
+                     markdown_block(entries), markdown_table(time_rows(result.comparison)),
                      kernels.size() > 1 ? markdown_table(kernels) : "", more_text(result));
 }
 

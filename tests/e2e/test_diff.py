@@ -1,4 +1,4 @@
-"""gtime diff. Most sides are one real report with planted figures, so no test rests on a timing."""
+"""gtime diff on whole runs. Most sides are a real report with planted figures, not timings."""
 
 import copy
 import json
@@ -20,7 +20,7 @@ class Sides:
     def __init__(self, steps):
         steps.run("launch=work")
         self.gtime = steps.gtime
-        self.model = steps.report()
+        self.model = steps.report() | {"steps": None}
 
     def report(self, **kernels):
         report = copy.deepcopy(self.model)

@@ -23,6 +23,18 @@ std::optional<diff::Limits> limits_of(const CommandLine& line) {
                       option(line, "min-share", "5%", percent_up_to(100))};
 }
 
+diff::Profile load_side(const std::string& path, const CommandLine& line) {
+  const bool is_whole_run = line.flags.contains("whole-run");
+  if (is_whole_run && line.settings.view.steady)
+    throw BadSetting("--whole-run and --steady exclude each other");
+  diff::Profile profile = diff::load_profile(path, line.settings);
+  if (is_whole_run) profile.steps.reset();
+  if (line.settings.view.steady && !profile.steps)
+    complain(line.command.name,
+             fmt::format("--steady found no repeating step in {}", profile.path));
+  return profile;
+}
+
 int run_diff(const CommandLine& line) {
   if (line.operands.size() != 2)
     throw BadSetting(fmt::format("name two runs; usage: {}", line.command.usage));
@@ -31,9 +43,9 @@ int run_diff(const CommandLine& line) {
   });
   const std::optional<diff::Limits> limits = limits_of(line);
 
-  const diff::Profile before = diff::load_profile(line.operands[0], line.settings);
-  const diff::Profile after = diff::load_profile(line.operands[1], line.settings);
-  const diff::Comparison comparison = diff::compare(before, after);
+  const diff::Profile before = load_side(line.operands[0], line);
+  const diff::Profile after = load_side(line.operands[1], line);
+  const diff::Comparison comparison = diff::compare(before, after, line.settings.view.steady);
   diff::Result result{.comparison = comparison, .view = line.settings.view};
   if (limits) result.gate = diff::judge(comparison, *limits);
   print_output("the comparison", format == 0
@@ -60,14 +72,17 @@ Command diff_command() {
       .usage = "gtime diff [OPTIONS] OLD NEW",
       .description =
           "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
-      .single_settings = {"include", "exclude", "top", "full-names"},
-      .options =
-          {{"format", "FORMAT", "table, json or markdown (default table)", false, diff_formats()},
-           {"fail-over", "PERCENT",
-            "Exit with 1 if the GPU time or a large kernel's grew by more, such as 5%, and with "
-            "2 if the runs cannot be compared"},
-           {"min-share", "PERCENT",
-            "The least share of the GPU time that such a kernel has (default 5%)"}},
+      .single_settings = {"include", "exclude", "steady", "top", "full-names"},
+      .options = {{"format", "FORMAT", "table, json or markdown (default table)", false,
+                   diff_formats()},
+                  {"whole-run", "",
+                   "Compare the totals of the whole runs, even if they have steps"},
+                  {"fail-over", "PERCENT",
+                   "Exit with 1 if the step time, the GPU time or a large kernel's grew by more, "
+                   "such as 5%, and with "
+                   "2 if the runs cannot be compared"},
+                  {"min-share", "PERCENT",
+                   "The least share of the GPU time that such a kernel has (default 5%)"}},
       .run = run_diff};
 }
 
