@@ -68,7 +68,8 @@ Change change_between(const KernelTimes* before, const KernelTimes* after, const
   const double old_margin = count_margin_of(*before, old_basis);
   const double new_margin = count_margin_of(*after, new_basis);
   const bool is_count_chance =
-      old_margin > 0 && new_margin > 0 && std::abs(more_launches) <= old_margin + new_margin;
+      (old_margin > 0 && new_margin > 0 && std::abs(more_launches) <= old_margin + new_margin) ||
+      (old_margin + new_margin > 0 && std::abs(more_launches) < noise.share);
   change.counts_ns = is_count_chance ? 0 : more_launches * *one.ns;
 
   const double once = std::max(share_of_run(old_basis), share_of_run(new_basis));

@@ -10,6 +10,8 @@ namespace {
 constexpr double kStepNoiseShare = 0.02;
 constexpr double kHostNoiseShare = 0.08;
 constexpr double kMinStepNoiseNs = 1'000;
+// A few time slices of other programs, in a whole run.
+constexpr double kSystemStallsNs = 10'000'000;
 
 bool is_near(double value, double target, double share) {
   return std::abs(value - target) <= share * target;
@@ -91,8 +93,10 @@ Change median_change(const StepProfile& before, const StepProfile& after) {
 // Two standard errors, from the usual steps' spread and from the number of slow ones.
 double mean_margin_ns(const StepProfile& steps) {
   constexpr double kQuartilesInDeviations = 1.35;
-  const double usual_ns =
-      (steps.p75_ns - steps.p25_ns) / kQuartilesInDeviations / std::sqrt(steps.count);
+  // The host's pace drifts, so more steps than this do not average it out.
+  constexpr double kMostIndependentSteps = 25;
+  const double usual_ns = (steps.p75_ns - steps.p25_ns) / kQuartilesInDeviations /
+                          std::sqrt(std::min(steps.count, kMostIndependentSteps));
   const double slow_ns =
       steps.slow > 0 ? (steps.mean_ns - steps.median_ns) / std::sqrt(steps.slow) : 0;
   return 2 * std::hypot(usual_ns, slow_ns);
@@ -100,10 +104,12 @@ double mean_margin_ns(const StepProfile& steps) {
 
 Change mean_change(const StepProfile& before, const StepProfile& after) {
   const double chance_ns = std::hypot(mean_margin_ns(before), mean_margin_ns(after));
+  const auto [quick, slow] = std::minmax(before, after, [](const auto& one, const auto& other) {
+    return one.mean_ns < other.mean_ns;
+  });
   // The quicker run may have the same stalls, but too few for them to count as recurring.
-  const double one_time_ns = (before.mean_ns < after.mean_ns ? before : after).one_time_ns;
-  const StepProfile& slower = before.mean_ns < after.mean_ns ? after : before;
-  const double stalls_ns = std::clamp(slower.mean_ns - slower.median_ns, 0.0, one_time_ns);
+  const double stalls_ns = std::clamp(slow.mean_ns - slow.median_ns, 0.0,
+                                      quick.one_time_ns + kSystemStallsNs / slow.count);
   Change change = step_change(before.mean_ns, after.mean_ns,
                               kHostNoiseShare * before.host_ns + stalls_ns + chance_ns);
   change.sampling_ns = chance_ns;

@@ -142,6 +142,12 @@ def test_a_periodic_stall_shows_in_the_mean(sides, stalls, status, text):
     assert text in sides.text(sides.report(), new, *GATE, status=status)
 
 
+def test_a_busy_hosts_stalls_in_a_short_run_are_noise(sides):
+    tiny = {"a": (2, 5 * US), "b": (2, 5 * US)}
+    new = sides.report(tiny, mean_ns=60 * US, idle_ns=40 * US, slow=9)
+    assert sides.judge(sides.report(tiny), new)["steps"]["mean"]["verdict"] == "noise"
+
+
 def test_periodic_work_may_fit_into_a_run_once_more(sides):
     old, new = (sides.report(STEP | {"evaluate": (n / 100, 50 * MS)}) for n in (4, 5))
     for report in (old, new):
