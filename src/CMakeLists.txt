@@ -98,6 +98,6 @@ gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/
   html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
 
 gtime_folder(diff STATIC
-  SOURCES comparison.cpp gate.cpp json.cpp matching.cpp profile.cpp replacements.cpp
-          report_file.cpp setup.cpp text.cpp
+  SOURCES change.cpp comparison.cpp gate.cpp json.cpp matching.cpp profile.cpp replacements.cpp
+          report_file.cpp setup.cpp step_comparison.cpp step_profile.cpp step_text.cpp text.cpp
   USES gtime_report)
