@@ -61,7 +61,7 @@ gtime_folder(analysis/steps STATIC
 
 gtime_folder(analysis/load STATIC
   SOURCES gpu_metrics.cpp gpus.cpp last_period.cpp name_filters.cpp processes.cpp row_cut.cpp
-          run.cpp steady_steps.cpp view.cpp
+          run.cpp stack_shares.cpp steady_steps.cpp view.cpp
   USES gtime_analysis_steps gtime_config Threads::Threads)
 
 gtime_folder(analysis/sites STATIC
@@ -69,7 +69,7 @@ gtime_folder(analysis/sites STATIC
   USES gtime_binary_symbols gtime_record_folder)
 
 gtime_folder(analysis/estimate STATIC
-  SOURCES graph_self_time.cpp pooled_readings.cpp run_row.cpp time_total.cpp
+  SOURCES graph_self_time.cpp pooled_readings.cpp row_parts.cpp run_row.cpp time_total.cpp
   USES gtime_analysis_load)
 
 gtime_folder(analysis/findings STATIC

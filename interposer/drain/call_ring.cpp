@@ -2,9 +2,10 @@
 
 namespace gtime {
 
-// Left untouched, so that a thread with few calls takes few pages.
-CallRing::CallRing() : calls_(static_cast<HostCall*>(std::malloc(kCapacity * sizeof(HostCall)))) {
-  if (!calls_) throw std::bad_alloc();
+uint32_t CallRing::room() {
+  // Left untouched, so that a thread with few calls takes few pages.
+  if (!calls_) calls_.reset(static_cast<HostCall*>(std::malloc(kCapacity * sizeof(HostCall))));
+  return calls_ ? kCapacity - (added_.load(kRelaxed) - taken_.load(std::memory_order_acquire)) : 0;
 }
 
 void CallRing::take(std::vector<HostCall>& calls) {

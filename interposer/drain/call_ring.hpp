@@ -16,12 +16,8 @@ class CallRing {
  public:
   static constexpr uint32_t kCapacity = 8192;
 
-  CallRing();
-
-  // For the owner. It may add so many before it asks again.
-  uint32_t room() const {
-    return kCapacity - (added_.load(kRelaxed) - taken_.load(std::memory_order_acquire));
-  }
+  // For the owner. It may add so many before it asks again: none while there is no memory.
+  uint32_t room();
   [[gnu::always_inline]] void add(const HostCall& call) {
     const uint32_t added = added_.load(kRelaxed);
     std::construct_at(&calls_[added % kCapacity], call);

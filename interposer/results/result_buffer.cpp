@@ -10,6 +10,8 @@ namespace {
 
 // 7 MiB: over a million launches a second, at ten writes a second.
 constexpr size_t kMaxWaitingEntries = size_t{1} << 17;
+// 2 MiB: more than a thread can launch between two writes.
+constexpr size_t kMaxWaitingCalls = size_t{1} << 16;
 
 // A call that finds its kernel loaded takes less.
 constexpr int64_t kMinLoadNs = 15'000;
@@ -55,7 +57,7 @@ void ResultBuffer::add_calls(std::span<const HostCall> calls) {
   const std::lock_guard lock(mutex_);
   for (const HostCall& call : calls) {
     batch_.call_totals.add(call);
-    if (batch_.calls.size() < kMaxWaitingEntries) {
+    if (batch_.calls.size() < kMaxWaitingCalls) {
       batch_.calls.push_back(call);
     } else {
       batch_.calls.back().become_untraced_until(call);

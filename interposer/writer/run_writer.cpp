@@ -19,8 +19,8 @@ constexpr auto kFirstWriteWait = 50ms;
 constexpr auto kHeartbeatInterval = 2s;
 // 4 MiB. So many are written without waiting for a long flush interval to end.
 constexpr size_t kMaxUnwrittenEntries = size_t{1} << 16;
-// 4 MiB too. Past it the older ones go, so that a sampled run writes no more often for them.
-constexpr size_t kMaxUnwrittenCalls = size_t{1} << 17;
+// 2 MiB. Past it the older ones go, so that a sampled run writes no more often for them.
+constexpr size_t kMaxUnwrittenCalls = size_t{1} << 16;
 
 }  // namespace
 

@@ -82,7 +82,10 @@ void add_step_column(std::vector<Column>& columns, std::span<const ReportLine> l
   const auto has_time = [](const ReportLine& line) {
     return line.times && line.per_step && line.per_step->ns > 0;
   };
-  if (std::ranges::none_of(lines, has_time)) return;
+  // A step that is one launch of one kernel adds nothing to the mean.
+  double launches = 0;
+  for (const ReportLine& line : lines) launches += has_time(line) ? line.per_step->launches : 0;
+  if (launches <= 1) return;
   const auto cell = [=](const ReportLine& line) -> std::string {
     return has_time(line) ? format_duration(line.per_step->ns) : kUnknown;
   };

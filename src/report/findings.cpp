@@ -6,10 +6,13 @@
 
 #include "names/demangle.hpp"
 #include "report/labels.hpp"
+#include "report/terminal.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
 namespace {
+
+constexpr size_t kWidestName = 44;
 
 // Puts each kind of evidence in words, with its times and counts for one step where there are
 // steps.
@@ -84,7 +87,7 @@ class Wording {
   std::string operator()(const SmallGrid& found) const {
     return fmt::format("Grids too small to fill the card take {}: {} has {} on {} multiprocessors.",
                        time(found.ns),
-                       short_name(finding_.kernel->mangled.text(), WorkKind::kernel),
+                       short_names({{finding_.kernel->mangled.text()}}, kWidestName).front(),
                        format_count(found.blocks, "block", "blocks"), found.multiprocessors);
   }
 
@@ -109,15 +112,24 @@ const char* kind_key(const Finding& finding) {
   return kKeys[finding.evidence.index()];
 }
 
+std::string stake_text(const Finding& finding) {
+  const char* whole = std::holds_alternative<FirstLaunches>(finding.evidence) ? "the time"
+                      : finding.steps > 0                                     ? "the step"
+                                                                              : "that time";
+  return fmt::format("{:.0f}% of {}", 100 * finding.share, whole);
+}
+
 std::string finding_text(const Finding& finding) {
   return std::visit(Wording(finding), finding.evidence);
 }
 
 std::string where_text(const Finding& finding) {
   if (finding.site == CallSite()) return "";
+  CallSite site = finding.site;
+  site.function = cut_to_width(site.function, kWidestName);
   CallSite caller = finding.caller;
   caller.function.clear();
-  return site_text(finding.site) + (caller.line != 0 ? ", from " + site_text(caller) : "");
+  return site_text(site) + (caller.line != 0 ? ", from " + site_text(caller) : "");
 }
 
 Json finding_json(const Finding& finding) {

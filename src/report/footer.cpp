@@ -230,6 +230,14 @@ std::vector<std::string> programmatic_texts(const Run& run) {
   return texts;
 }
 
+std::vector<std::string> general_notes(const Run& run) {
+  std::vector<std::string> texts = accuracy_notes(run);
+  if (run.has_sampled_sites())
+    texts.emplace_back(
+        "launches are shared out among sites by sampled stacks; --stacks makes that exact");
+  return texts;
+}
+
 std::vector<std::string> note_texts(const Run& run, const Summary& summary,
                                     std::span<const ReportLine> shown) {
   const auto any_marked = [&](const char* mark) {
@@ -241,7 +249,7 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
     return estimate_mark(line) == std::string_view("~");
   };
   const auto is_partly_split = [](const ReportLine& line) { return line.replays.instrumented > 0; };
-  std::vector<std::string> texts = accuracy_notes(run);
+  std::vector<std::string> texts = general_notes(run);
   if (any_marked(kShortMark)) {
     texts.push_back(fmt::format(
         "{} shorter than the resolution, so its time is rough, whatever its interval", kShortMark));
@@ -324,7 +332,7 @@ std::vector<FooterEntry> brief_entries(const Run& run, const Summary& summary, c
         summary.counts.launches + summary.all_transfers.counts.launches > 0) {
       entries.push_back({entry.label, {totals_text(run, summary, false)}});
       entries.push_back({"Method", {brief_method_text(run, summary, view, shown)}});
-      if (auto notes = accuracy_notes(run); !notes.empty())
+      if (auto notes = general_notes(run); !notes.empty())
         entries.push_back({"Note", std::move(notes)});
     } else if (!entry.is_detail) {
       entries.push_back(std::move(entry));

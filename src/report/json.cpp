@@ -336,8 +336,10 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["activity"] = array_of(summary.utilizations, utilization_json);
   if (view.by.contains(Dimension::range))
     report["ranges"] = origins_json(summary, OriginNode::Kind::range, view);
-  if (view.by.contains(Dimension::site))
+  if (view.by.contains(Dimension::site)) {
     report["sites"] = origins_json(summary, OriginNode::Kind::site, view);
+    report["sites_sampled"] = run.has_sampled_sites();
+  }
   return report;
 }
 

@@ -11,7 +11,6 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kShownFindings = 3;
 constexpr double kNoticeablyEstimated = 0.02;
 
 constexpr std::array<std::pair<const char*, double TimeSplit::*>, 4> kParts = {
@@ -66,10 +65,7 @@ std::string split_text(const StepAnalysis& analysis) {
 
 FooterEntry finding_entry(const Finding& finding) {
   const std::string where = where_text(finding);
-  const char* whole = std::holds_alternative<FirstLaunches>(finding.evidence) ? "the time"
-                      : finding.steps > 0                                     ? "the step"
-                                                                              : "that time";
-  const std::string stake = fmt::format("{:.0f}% of {}", 100 * finding.share, whole);
+  const std::string stake = stake_text(finding);
   if (where.empty())
     return {"Finding", {fmt::format("{}: {}", stake, finding_text(finding)), advice_text(finding)}};
   return {"Finding",
@@ -92,12 +88,12 @@ std::vector<std::string> step_texts(const Run& run) {
   return {time_text(*analysis) + whose_text(run), split_text(*analysis)};
 }
 
-std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary) {
+std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary, size_t findings) {
   const StepAnalysis* analysis = analysis_of(run);
   if (analysis == nullptr) return {};
   std::vector<FooterEntry> entries = {{analysis->repeats ? "Step" : "Active", step_texts(run)}};
   for (const Finding& finding :
-       std::span(summary.findings).first(std::min(summary.findings.size(), kShownFindings)))
+       std::span(summary.findings).first(std::min(summary.findings.size(), findings)))
     entries.push_back(finding_entry(finding));
   return entries;
 }

@@ -9,8 +9,9 @@ namespace gtime {
 
 // The step's time, and then its split. Without steps, those of the busy time; empty if unknown.
 std::vector<std::string> step_texts(const Run& run);
-// Those, and the first three findings.
-std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary);
+// Those, and the first findings.
+inline constexpr size_t kShownFindings = 3;
+std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary, size_t findings = kShownFindings);
 
 // One of these is null, and both are for a run without a trace.
 Json steps_json(const Run& run);

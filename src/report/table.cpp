@@ -80,13 +80,13 @@ size_t copies_that_matter(const Run& run, const Summary& summary) {
 }
 
 std::string render_with(const Run& run, const Summary& summary, const View& view,
-                        const Terminal& terminal, size_t max_copies) {
+                        const Terminal& terminal, size_t max_copies, size_t findings) {
   ReportTables tables(run, summary, view);
   if (max_copies < tables.transfers.shown.size()) {
     tables.shown.resize(tables.kernels.shown.size() + max_copies);
     tables.transfers.lines = tables.transfers.shown = tables.transfers.shown.first(max_copies);
   }
-  const std::string lead = render_entries(lead_entries(run, summary), terminal);
+  const std::string lead = render_entries(lead_entries(run, summary, findings), terminal);
   const bool shows_waits = view.details || view.by.contains(Dimension::site);
   return (lead.empty() ? "" : lead + '\n') + render_graphs(tables.graphs, view, terminal) +
          render_section(tables.kernels, &OriginNode::kernels, summary.total_ns.value_or(0), summary,
@@ -123,15 +123,17 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
   constexpr ptrdiff_t kScreenLines = 24;
   constexpr size_t kFewestRows = 3;
   if (view.details || view.top || !view.by.empty())
-    return render_with(run, summary, view, terminal, SIZE_MAX);
-  // A screenful: the kernels' rows give way, and copies show only if they matter.
+    return render_with(run, summary, view, terminal, SIZE_MAX, kShownFindings);
+  // A screenful: the kernels' rows give way, and then the lesser findings.
+  const size_t copies = copies_that_matter(run, summary);
+  size_t findings = kShownFindings;
   for (View fitted = view;;) {
-    const std::string text =
-        render_with(run, summary, fitted, terminal, copies_that_matter(run, summary));
+    std::string text = render_with(run, summary, fitted, terminal, copies, findings);
     const ptrdiff_t excess = std::ranges::count(text, '\n') - kScreenLines;
     const size_t rows = std::min(max_rows(fitted), summary.lines.size());
-    if (excess <= 0 || rows <= kFewestRows) return text;
-    fitted.top = rows - 1;
+    if (excess <= 0 || (rows <= kFewestRows && --findings == 0)) return text;
+    // A row may take two lines.
+    if (rows > kFewestRows) fitted.top = rows - std::min<size_t>(rows - kFewestRows, (excess + 1) / 2);
   }
 }
 

@@ -326,7 +326,13 @@ class Gtime:
         return self.execute(command, {"LD_PRELOAD": self.shim, **(env or {})}, **options)
 
     def table(self, *flags, run=RUN, env=None):
-        return self.execute([self.tool, "report", *flags, *([run] if run else [])], env).stdout
+        """The report from its tables on."""
+        text = self.execute([self.tool, "report", *flags, *([run] if run else [])], env).stdout
+        return text.partition("\n\n")[2] if text.startswith(("Step ", "Active ")) else text
+
+    def summary(self, *flags, env=None):
+        """The report as users get it."""
+        return self.execute([self.tool, "report", *flags, self.RUN], BRIEF | (env or {})).stdout
 
     def report(self, *flags, run=RUN):
         report = Report(json.loads(self.table("--format", "json", *flags, run=run)))
@@ -382,6 +388,7 @@ class Steps:
         self.env = {"LD_LIBRARY_PATH": gtime.build / "sim/hip7"} if vendor == "hip" else {}
         self.report = gtime.report
         self.table = gtime.table
+        self.summary = gtime.summary
 
     def command(self, words):
         return [self.program, "steps", *(shlex.split(words) if isinstance(words, str) else words)]

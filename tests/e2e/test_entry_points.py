@@ -137,7 +137,7 @@ def test_steady_launches_take_no_memory_lock_or_futex(gtime):
     assert min(warm_up) > 0, "the counters must be able to see the shim"
     assert steady == [0, 0, 0]
     other = gtime.report().row("other")
-    assert other["launches"] == 2 + 2 * rounds
+    assert other["launches"] == 2 + 4 * rounds
     assert other["timed"] > 2, "the steady launches must have been timed"
 
 
@@ -153,5 +153,5 @@ def test_steady_sampled_launches_take_no_memory_lock_or_futex(gtime, flags):
     assert min(warm_up[:2]) > 0, "the counters must be able to see the shim"
     assert steady == [0, 0, 0]
     other = gtime.report().row("other")
-    assert other["launches"] == 2 + 2 * rounds
+    assert other["launches"] == 2 + 4 * rounds
     assert min(other["timed"], other["sampled_out"]) > 2, "steady launches must have met both fates"

@@ -84,6 +84,10 @@ STREAM_COMMANDS = """
     cuMemcpyWithAttributesAsync cuMemcpy3DWithAttributesAsync
     cuStreamBeginRecaptureToGraph cuStreamBeginCaptureToCig cuStreamEndCaptureToCig
 """
+MEMORY_HOOKS = """
+    cuMemAlloc_v2 cuMemAllocManaged cuMemAllocPitch_v2 cuMemCreate cuMemSetAccess cuMemFree_v2
+    cuMemUnmap cuMemRelease cuMemAllocHost_v2 cuMemHostAlloc cuMemHostRegister_v2 cuMemFreeHost
+    cuMemHostUnregister"""
 STREAM_HOOKS = """
     cuStreamCreate cuStreamCreateWithPriority cuGreenCtxStreamCreate cuStreamDestroy
     cuStreamDestroy_v2 cuCtxSynchronize cuCtxSynchronize_v2 cuEventSynchronize cuCtxWaitEvent
@@ -402,6 +406,7 @@ def test_the_shim_exports_only_its_hooks(gtime):
         *PROCESS_HOOKS.split(),
         *DRIVER_HOOKS.split(),
         *TRANSFER_HOOKS,
+        *MEMORY_HOOKS.split(),
         *STREAM_HOOKS.split(),
         *(name + suffix for name in STREAM_COMMANDS.split() for suffix in ("", "_ptsz")),
         *HIP_HOOKS,

@@ -35,7 +35,16 @@ def assert_holds(now, first, place):
 
 
 def test_its_report_has_every_key_and_figure(recorded):
-    assert_holds(recorded.report(), json.loads(FIRST_REPORT.read_text()), "report")
+    report, first = recorded.report(), json.loads(FIRST_REPORT.read_text())
+    # Findings are judgements, which may get better.
+    assert first.pop("findings")[0].keys() <= report["findings"][0].keys()
+    assert_holds(report, first, "report")
+
+
+def test_its_steps_are_found_from_its_timeline(recorded):
+    report = recorded.report()
+    assert report["steps"]["count"] in range(7, 11)
+    assert (report["findings"][0]["kind"], report["waits"]) == ("no_tensor_cores", [])
 
 
 def test_its_timeline_has_every_launch(recorded):

@@ -86,9 +86,15 @@ def test_a_file_that_is_not_the_one_that_ran_gives_no_lines(steps, change, warni
     assert any(warning in each and "offsets and no lines" in each for each in report["warnings"])
 
 
-def test_without_stacks_the_report_says_what_it_needs(steps):
-    assert steps.run("sites", "--by", "site").says("recorded with --stacks")
-    assert sites_of(steps.report("--by", "site")) == dict.fromkeys(NAMES)
+def test_without_stacks_the_sites_come_from_samples(steps):
+    exact = steps.run(["sites"] * 200, "--stacks").stdout
+    expected = sites_of(steps.report("--by", "site"))
+    assert not steps.report("--by", "site")["sites_sampled"]
+    result = steps.run(["sites"] * 200, "--by", "site")
+    assert (result.stdout, result.says("by sampled stacks")) == (exact, True)
+    report = steps.report("--by", "site")
+    assert (sites_of(report), report["sites_sampled"]) == (expected, True)
+    assert report.launches() == dict.fromkeys(NAMES, 200)
 
 
 def test_under_sampling_each_site_keeps_its_count(steps):

@@ -29,7 +29,7 @@ def frames(file):
         marker, kind, size, _checksum = FRAME_HEADER.unpack_from(data, at)
         assert marker == FRAME_MARKER
         at += FRAME_HEADER.size + size
-        yield kind, msgpack.unpackb(data[at - size : at], strict_map_key=False, use_list=False)
+        yield kind, msgpack.unpackb(data[at - size : at], strict_map_key=False)
 
 
 def records(file, wanted_kind):

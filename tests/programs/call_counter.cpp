@@ -61,8 +61,11 @@ SCENARIO(steady_state) {
   advance_simulated_clock(2 * kHour);
   show(warm_up);
 
+  // The first half meets the loop's stacks.
   Counts steady;
-  for (int left = std::stoi(arguments.at(1)); left > 0; --left) {
+  const int rounds = std::stoi(arguments.at(1));
+  for (int round = 0; round < 2 * rounds; ++round) {
+    if (round == rounds) steady = {};
     launch_each(steady, kMicrosecond);
     sleep_ms(1);
   }

@@ -40,6 +40,8 @@ target_sources(unit_tests PRIVATE
   stamp_calibrator_test.cpp
   stamps_test.cpp
   stats_test.cpp
+  step_findings_test.cpp
+  steps_test.cpp
   stream_queue_test.cpp)
 # The rest of its folder is hooks, which would take over this program's calls.
 target_sources(unit_tests PRIVATE

@@ -148,7 +148,8 @@ TEST_F(OneKernel, TheSlowdownIsOverTheTimeWithoutItsCost) {
   update_.status.overhead = {.cost_ns = 20, .active_ns = 120};
   const Summary result = summary();
   EXPECT_DOUBLE_EQ(result.slowdown.value_or(Slowdown()).fraction, 0.2);
-  EXPECT_NE(render_table(run_, result, {}, {}).find("--max-overhead"), std::string::npos);
+  EXPECT_NE(render_table(run_, result, {.details = true}, {}).find("--max-overhead"),
+            std::string::npos);
 }
 
 TEST_F(OneKernel, ATimeThatIsNotKnownIsNotZero) {
@@ -178,7 +179,7 @@ TEST_F(OneKernel, TextFromARunCannotSteerTheTerminal) {
   update_.status.warnings = {"\r\x9b"};
   add_row(1, 1, {100});
   const Summary result = summary();
-  const std::string table = render_table(run_, result, {}, {});
+  const std::string table = render_table(run_, result, {.details = true}, {});
   EXPECT_EQ(table.find_first_of("\x1b\r\x9b\xff"), std::string::npos) << table;
   EXPECT_NE(table.find("k\\x1b[2J\\xff"), std::string::npos);
 }

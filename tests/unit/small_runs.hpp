@@ -37,7 +37,8 @@ class OneKernel : public testing::Test {
     return summarize(run_, view);
   }
 
-  std::string table(const View& view = {}) {
+  std::string table(View view = {}) {
+    view.details = true;
     const Summary result = summary(view);
     return render_table(run_, result, view, {.width = 200});
   }

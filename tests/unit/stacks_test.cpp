@@ -1,7 +1,9 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -10,6 +12,7 @@
 #include <set>
 #include <thread>
 
+#include "stacks/copied_memory.hpp"
 #include "stacks/native_stack.hpp"
 #include "stacks/python_layout.hpp"
 #include "stacks/python_text.hpp"
@@ -359,6 +362,26 @@ TEST(PythonStacks, AnUnknownBuildIsNotGuessedAt) {
   EXPECT_FALSE(is_known(0x030d00f0, 200));  // it publishes no offsets
   EXPECT_FALSE(is_known(0x031000f0, 208));
   EXPECT_TRUE(is_known(0x030a00f0, 176));
+}
+
+TEST(CopiedMemory, ReadsAcrossPagesAndRefusesWhatIsNotMapped) {
+  const auto page = static_cast<size_t>(getpagesize());
+  auto* pages = static_cast<uint8_t*>(
+      mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + 2 * page, page, PROT_NONE);
+  pages[page - 1] = 1;
+  pages[page] = 2;
+  const auto start = reinterpret_cast<uintptr_t>(pages);
+  CopiedMemory memory;
+  const std::span<const uint8_t> both = memory.bytes(start + page - 1, 2);
+  EXPECT_EQ(memory.read<uint16_t>(start), 0);
+  EXPECT_EQ(std::vector(both.begin(), both.end()), (std::vector<uint8_t>{1, 2}));
+  EXPECT_THROW(memory.read(start + 2 * page - 4), BadMemory);
+  EXPECT_THROW(memory.read(0), BadMemory);
+  munmap(pages, 3 * page);
+  EXPECT_EQ(memory.read<uint8_t>(start + page), 2);
+  memory.forget();
+  EXPECT_THROW(memory.read(start), BadMemory);
 }
 
 }  // namespace

@@ -104,21 +104,21 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
       const Kernel* kernel = find_by_id(record.kernels, stored.kernel);
       const KernelKey key = kernel_key(kernel);
       const bool is_graph = key.first == WorkKind::graph;
-      rows.push_back({.kernel = key,
-                      .shape = stored.shape,
-                      .graph = is_graph ? kernel : find_by_id(record.kernels, stored.graph),
-                      .stream = find_by_id(record.streams, stored.stream),
-                      .device = find_by_id(record.devices, stored.device),
-                      .process = &process,
-                      .totals = &totals,
-                      .times = raw ? &totals.raw_times : &totals.times,
-                      .earlier = raw ? nullptr : find_by_id(process.earlier_readings, id),
-                      .definition = kernel,
-                      .steps = has_steps ? &*process.steps : nullptr,
-                      .id = id,
-                      .range = stored.range,
-                      .stack = stored.stack,
-                      .variant = stored.variant});
+      add_by_stack(rows, {.kernel = key,
+                          .shape = stored.shape,
+                          .graph = is_graph ? kernel : find_by_id(record.kernels, stored.graph),
+                          .stream = find_by_id(record.streams, stored.stream),
+                          .device = find_by_id(record.devices, stored.device),
+                          .process = &process,
+                          .totals = &totals,
+                          .times = raw ? &totals.raw_times : &totals.times,
+                          .earlier = raw ? nullptr : find_by_id(process.earlier_readings, id),
+                          .definition = kernel,
+                          .steps = has_steps ? &*process.steps : nullptr,
+                          .id = id,
+                          .range = stored.range,
+                          .stack = stored.stack,
+                          .variant = stored.variant});
     }
   }
   if (run.last || run.is_steady) drop_rows_of_idle_graphs(rows);

@@ -21,6 +21,9 @@ struct RunRow {
   const EarlierReadings* earlier = nullptr;  // under --last, if it has none in the period
   // For a kernel that its graph never timed, and that is therefore not to be estimated.
   std::shared_ptr<const ReasonCounts> revised_untimed;
+  // Where the row has been split by its sampled stacks: this part's totals, and its share.
+  std::shared_ptr<const RowTotals> part;
+  double share = 1;
   const Kernel* definition = nullptr;
   const StepAnalysis* steps = nullptr;  // in the main process, if it has steps
   uint32_t id = 0;
@@ -60,5 +63,8 @@ struct RunRow {
 using RunRows = std::span<const RunRow>;
 
 std::vector<RunRow> rows_of(const Run& run, bool raw);
+
+// For rows_of: adds the row, in one part for each of its sampled stacks.
+void add_by_stack(std::vector<RunRow>& rows, RunRow row);
 
 }  // namespace gtime

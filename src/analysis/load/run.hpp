@@ -40,6 +40,8 @@ struct Process {
   // Under --last and --steady, by row: the latest earlier readings of a row that has none in the
   // period.
   std::map<uint32_t, EarlierReadings> earlier_readings;
+  // For --by site without --stacks, by row: the share of its launches that each stack made.
+  std::map<uint32_t, std::map<uint16_t, double>> stack_shares;
   std::optional<StepAnalysis> steps;  // of the main process, and under --steady of each
 };
 
@@ -78,6 +80,7 @@ struct Run {
   const Process* main_process() const { return main_index ? &processes[*main_index] : nullptr; }
   // Whether the view shows a call that the process made at that time, by --last and --steady.
   bool shows_call(const Process& process, int64_t call_ns) const;
+  bool has_sampled_sites() const;
   // When the run began, on the clock of that process's timeline.
   int64_t start_ns(const Process& process) const;
   // Whether the setting was given when the run was recorded, or to the command that read it.

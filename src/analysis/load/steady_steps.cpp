@@ -41,10 +41,10 @@ TimeSeries::Bucket sums_in_steps(const RowTotals& whole, double launches, const 
   // --skip leaves out a kernel's first launches. The other filters leave out the last, or all.
   const uint64_t skipped = whole.untimed[Reason::warm_up];
   const uint64_t outside = whole.launches - std::min(whole.launches, sums.launches);
-  sums.excluded = whole.untimed.excluded() > skipped + whole.untimed.while_off()
+  sums.excluded = !is_sampled || whole.untimed.excluded() > skipped + whole.untimed.while_off()
                       ? sums.launches - sums.timed
                       : skipped - std::min(skipped, outside);
-  sums.excluded = std::min(sums.excluded, sums.launches - sums.timed);
+  sums.excluded = std::min({sums.excluded, whole.untimed.excluded() - whole.untimed.while_off(), sums.launches - sums.timed});
   if (sums.timed == 0) return sums;
   sums.weight = is_sampled ? sums.launches - sums.excluded : sums.timed;
   sums.sum_ns = std::llround((has_readings ? entries->times : whole.times).mean_ns() *

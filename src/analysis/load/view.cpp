@@ -95,6 +95,10 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
   if (view.steady && !run.is_steady)
     run.warnings.emplace_back("--steady found no repeating step, so it leaves nothing out");
   if (is_cut_to_last && !run.is_steady) keep_last(run, quantiles);
+  if (view.by.contains(Dimension::site)) {
+    for (Process& process : run.processes)
+      find_stack_shares(process, traces.files_of(process).calls);
+  }
   if (!is_cut_to_last && !run.is_steady) return run;
   for (Process& process : run.processes) {
     const TraceFiles files = traces.files_of(process);

@@ -22,6 +22,8 @@ UnixPeriod last_period_of(const Run& run, int64_t ns);
 void keep_last(Run& run, QuantileSource quantiles);
 void keep_steady_steps(Process& process, const std::vector<std::filesystem::path>& timeline);
 
+void find_stack_shares(Process& process, const std::vector<std::filesystem::path>& calls);
+
 // Makes the run look as if it had been recorded with the name filters of `settings` as well.
 void filter_names(Run& run, const Settings& settings);
 

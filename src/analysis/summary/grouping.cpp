@@ -84,7 +84,7 @@ double bytes_with_a_time(const RunRow& row, const Estimator& estimator) {
 void add_per_step(ReportLine& line, const RunRow& row, double share) {
   if (row.steps == nullptr || row.is_filtered_out()) return;
   const RowTime time = row.steps->time_of(row.id);
-  const auto steps = static_cast<double>(row.steps->steps.size());
+  const auto steps = static_cast<double>(row.steps->steps.size()) / row.share;
   const RowTime before = line.per_step.value_or(RowTime());
   line.per_step = {before.launches + time.launches / steps, before.ns + share * time.ns / steps};
 }

@@ -33,9 +33,11 @@ class OriginIndex {
   }
 
   void add_visits(const ProcessRecord& record) {
-    for (const auto& [key, total] : record.call_totals.by_key) {
-      if (key.kind != CallKind::range || !record.ranges.contains(key.id)) continue;
-      const size_t origin = of_range(record, key.id);
+    const auto visits = record.call_totals.by_kind.find(CallKind::range);
+    if (visits == record.call_totals.by_kind.end()) return;
+    for (const auto& [id, total] : visits->second) {
+      if (!record.ranges.contains(id)) continue;
+      const size_t origin = of_range(record, id);
       origins_[origin].visits.merge(total);
     }
   }

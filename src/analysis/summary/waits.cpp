@@ -8,9 +8,10 @@ std::vector<WaitLine> wait_lines(const Run& run) {
   CallSites sites;
   std::map<std::pair<CallKind, CallSite>, CallTotal> totals;
   for (const Process& process : run.processes) {
-    for (const auto& [key, total] : process.record.call_totals.by_key) {
-      if (is_blocking(key.kind) && total.calls > 0)
-        totals[{key.kind, sites.sites_of(process.record, key.id).front()}].merge(total);
+    for (const auto& [kind, by_stack] : process.record.call_totals.by_kind) {
+      if (!is_blocking(kind)) continue;
+      for (const auto& [stack, total] : by_stack)
+        totals[{kind, sites.sites_of(process.record, stack).front()}].merge(total);
     }
   }
   std::vector<WaitLine> lines;

@@ -154,7 +154,8 @@ void warn_of_empty_dimensions(Summary& summary, const Run& run, const View& view
   if (summary.origins.empty()) return;
   const auto has_stacks = [](const Process& process) { return !process.record.stacks.empty(); };
   if (view.by.contains(Dimension::site) && std::ranges::none_of(run.processes, has_stacks)) {
-    summary.warnings.emplace_back("--by site needs a run that was recorded with --stacks");
+    summary.warnings.emplace_back(
+        "--by site found no stack in this run; --stacks takes one at every launch");
   }
   const auto is_range = [](const OriginNode& origin) {
     return origin.kind == OriginNode::Kind::range;

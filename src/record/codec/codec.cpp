@@ -136,9 +136,8 @@ auto fields(TimelineBlock& r) {
 auto fields(CallBlock& r) {
   return std::tie(r.start_step, r.id, r.index, r.kind, r.duration, r.thread, r.stream, r.stack);
 }
-auto fields(CallTotal::Key& r) { return std::tie(r.kind, r.id); }
 auto fields(CallTotal& r) { return std::tie(r.calls, r.total_ns, r.max_ns); }
-auto fields(CallTotals& r) { return std::tie(r.by_key); }
+auto fields(CallTotals& r) { return std::tie(r.by_kind); }
 
 // Counting an unknown reason or kind as a known one would give wrong totals.
 constexpr const char* kUnknownValue = "a newer gtime recorded it; upgrade gtime";

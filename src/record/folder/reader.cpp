@@ -73,7 +73,7 @@ void refuse_past_limit(const ProcessRecord& process) {
   const size_t entries = process.devices.size() + process.kernels.size() + process.streams.size() +
                          process.rows.size() + process.resources.size() + process.ranges.size() +
                          process.modules.size() + process.python_frames.size() +
-                         process.stacks.size() + process.totals.size() + process.call_totals.by_key.size();
+                         process.stacks.size() + process.totals.size() + process.call_totals.size();
   if (entries <= kMaxEntries) return;
   throw std::system_error(
       EFBIG, std::generic_category(),

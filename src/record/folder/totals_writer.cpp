@@ -17,7 +17,7 @@ void TotalsWriter::write(Update update) {
   if (update.info) append_record(changes, info_ = std::move(*update.info));
   append_record(changes, update.definitions);
   append_record(changes, update.totals);
-  if (!update.calls.by_key.empty()) append_record(changes, update.calls);
+  if (update.calls.size() > 0) append_record(changes, update.calls);
   append_record(changes, update.status);
 
   definitions_.merge(std::move(update.definitions));

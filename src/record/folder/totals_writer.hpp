@@ -17,8 +17,8 @@ class TotalsWriter {
     std::optional<ProcessInfo> info;  // needed in the first update
     Definitions definitions;          // the new ones
     TotalsByRow totals;               // to be added to the earlier ones
-    CallTotals calls;  // likewise
     ProcessStatus status;
+    CallTotals calls;  // to be added too
   };
 
   // Throws std::system_error. The update is kept, and the next write that succeeds includes it.

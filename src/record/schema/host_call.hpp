@@ -66,12 +66,6 @@ struct HostCall {
 
 // The blocking calls of one kind from one stack, or the visits of one range.
 struct CallTotal {
-  struct Key {
-    CallKind kind = CallKind::range;
-    uint32_t id = 0;                               // of the stack or the range
-    auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14
-  };
-
   uint64_t calls = 0;
   uint64_t total_ns = 0;
   uint64_t max_ns = 0;
@@ -84,16 +78,23 @@ struct CallTotal {
 };
 
 struct CallTotals {
-  std::map<CallTotal::Key, CallTotal> by_key;
+  std::map<CallKind, std::map<uint32_t, CallTotal>> by_kind;  // and by the id of the stack or range
 
   // Takes any call, and counts those that have totals.
   void add(const HostCall& call) {
     if (!is_blocking(call.kind) && call.kind != CallKind::range) return;
     const auto ns = static_cast<uint64_t>(call.duration_ns);
-    by_key[{call.kind, call.kind == CallKind::range ? call.id : call.stack}].merge({1, ns, ns});
+    by_kind[call.kind][call.kind == CallKind::range ? call.id : call.stack].merge({1, ns, ns});
   }
   void merge(const CallTotals& other) {
-    for (const auto& [key, total] : other.by_key) by_key[key].merge(total);
+    for (const auto& [kind, totals] : other.by_kind) {
+      for (const auto& [id, total] : totals) by_kind[kind][id].merge(total);
+    }
+  }
+  size_t size() const {
+    size_t sum = 0;
+    for (const auto& [kind, totals] : by_kind) sum += totals.size();
+    return sum;
   }
 };
 

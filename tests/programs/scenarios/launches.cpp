@@ -166,5 +166,19 @@ SCENARIO(stamped) {
   }
 }
 
+SCENARIO(allocating_steps) {
+  use_primary_context();
+  CUfunction function = load_kernel("work");
+  for (int left = std::stoi(arguments.at(0)); left > 0; --left) {
+    launch(function, kKernelNs);
+    CUdeviceptr device = 0;
+    void* host = nullptr;
+    CHECK(cuMemAlloc(&device, 4096));
+    CHECK(cuMemHostAlloc(&host, 4096, 0));
+    CHECK(cuMemFreeHost(host));
+    CHECK(cuMemFree(device));
+  }
+}
+
 }  // namespace
 }  // namespace gtime::programs
