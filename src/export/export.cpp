@@ -8,6 +8,14 @@
 
 namespace gtime {
 
+TraceFiles ExportJob::files_of(const Process& process) const {
+  const auto among = [&](const SegmentsByProcess& all) {
+    const auto found = all.find(process.record.file.stem());
+    return found != all.end() ? found->second : std::vector<std::filesystem::path>();
+  };
+  return {among(call_segments), among(segments)};
+}
+
 std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   std::vector<std::string> caveats;
   if (is_simulated(run)) caveats.emplace_back("the GPU is simulated: these are not measurements");
@@ -15,6 +23,7 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   if (run.last)
     caveats.push_back(
         fmt::format("this is the last {} of the run", format_duration(run.last->ns())));
+  if (run.is_steady) caveats.emplace_back("this is only the steady steps of the run");
   Counts counts = summary.counts;
   counts.merge(summary.all_transfers.counts);
   const auto of_all = [&](uint64_t some) {
@@ -25,7 +34,7 @@ std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {
   if (counts.untimed.sampled_out() > 0) {
     caveats.push_back(
         fmt::format("the run is sampled: {} were counted but not timed; totals have an estimate "
-                    "for them, and a timeline lacks them",
+                    "for them, and a timeline has no reading of them",
                     of_all(counts.untimed.sampled_out())));
   }
   for (const Reason reason : counts.untimed.reasons()) {

@@ -13,12 +13,6 @@ namespace {
 // Twice this many take 32 MiB.
 constexpr size_t kSortedAtOnce = size_t{1} << 18;
 
-// A run that is centuries long is damaged, and must not overflow a sum.
-int64_t plausible_ns(int64_t ns, int64_t origin_ns = 0) {
-  const auto since_ns = static_cast<int64_t>(static_cast<uint64_t>(ns) - origin_ns);
-  return std::clamp<int64_t>(since_ns, 0, int64_t{1} << 60);
-}
-
 bool is_called_earlier(const TimedLaunch& one, const TimedLaunch& other) {
   return std::tie(one.call_start_ns, one.start_ns) < std::tie(other.call_start_ns, other.start_ns);
 }
@@ -32,7 +26,7 @@ bool LaunchReader::read_unsorted(const Process& process, bool tells_progress,
   const int64_t origin_ns = job_.run.start_ns(process);
   const auto take = [&](const TimelineEntry& entry) {
     const auto variant = by_row.find(entry.row);
-    if (variant == by_row.end()) return;
+    if (variant == by_row.end() || !job_.shows_call(process, entry.call_start_ns)) return;
     TimedLaunch launch{entry, variant->second};
     launch.call_start_ns = plausible_ns(entry.call_start_ns, origin_ns);
     launch.call_ns = plausible_ns(entry.call_ns);
@@ -65,6 +59,25 @@ void LaunchReader::read(const Process& process,
     if (waiting.size() == 2 * kSortedAtOnce) release(kSortedAtOnce);
   });
   release(waiting.size());
+}
+
+void LaunchReader::read_estimates(const Process& process,
+                                  const std::function<void(const TimedLaunch&)>& visit) const {
+  const auto& by_row = variants_.by_row(process);
+  const Trace trace = load_trace(process.record, job_.files_of(process), {});
+  for (const TracedLaunch& traced : trace.launches) {
+    const auto variant = by_row.find(traced.row);
+    if (traced.placed == TracedLaunch::Placed::timed || variant == by_row.end() ||
+        !job_.shows_call(process, traced.call_ns))
+      continue;
+    TimedLaunch launch{{}, variant->second};
+    launch.thread = traced.thread;
+    launch.stream = traced.stream;
+    launch.call_start_ns = job_.run_ns(process, traced.call_ns);
+    launch.start_ns = std::max(launch.call_start_ns, job_.run_ns(process, traced.gpu.start_ns));
+    launch.duration_ns = plausible_ns(traced.gpu.ns());
+    if (launch.overlaps(job_.period)) visit(launch);
+  }
 }
 
 void LaunchReader::note_losses() {

@@ -25,6 +25,10 @@ class LaunchReader {
   // Visits all of a process's launches, whatever the period, in the order of their calls. One that
   // ended a very great many launches later than its neighbours comes late.
   void read(const Process& process, const std::function<void(const TimedLaunch&)>& visit);
+  // Visits the latest of its launches that have no reading, within the period, where the analysis
+  // of steps places them. Their calls have no length.
+  void read_estimates(const Process& process,
+                      const std::function<void(const TimedLaunch&)>& visit) const;
   // Adds to the caveats what the timeline turned out to lack.
   void note_losses();
 

@@ -79,6 +79,30 @@ class RangeStack {
   int64_t end_ns_ = 0;
 };
 
+// Tells whether ranges, taken in the order of their ends, can share a track.
+class NestingCheck {
+ public:
+  // Takes the range if it holds or follows each of those so far.
+  bool accepts(const Period& range) {
+    if (!outermost_.empty() && range.to_ns < outermost_.back().to_ns) return false;
+    const auto held = std::ranges::upper_bound(outermost_, range.from_ns, {}, &Period::from_ns);
+    if (held != outermost_.begin() && std::prev(held)->to_ns > range.from_ns) return false;
+    outermost_.erase(held, outermost_.end());
+    outermost_.push_back(range);
+    if (outermost_.size() > kMaxKept) {
+      outermost_[1].from_ns = outermost_[0].from_ns;
+      outermost_.pop_front();
+    }
+    return true;
+  }
+
+ private:
+  // Older ones are joined, at worst sending a range to another track.
+  static constexpr size_t kMaxKept = 4'096;
+
+  std::deque<Period> outermost_;
+};
+
 class ProcessLayout {
  public:
   ProcessLayout(const Process& process, const Period& period, Numbering& numbering,
@@ -91,20 +115,54 @@ class ProcessLayout {
     Subtrack& subtrack =
         place(launch, launch.variant->holds_kernels ? stream.replays : stream.subtracks);
     if (!launch.overlaps(period_)) return;
-    ThreadTrack& thread = threads_[launch.thread];
+    ThreadTrack& thread = thread_of(launch.thread);
     const bool is_new_call = add_call(launch, thread);
     if (!stream.range_stack && !launch.variant->ranges.empty())
       stream.range_stack.emplace(sink_, new_device_track(launch, Track::Kind::ranges, 0));
     if (stream.range_stack) stream.range_stack->add(launch, launch.start_ns, launch.end_ns());
-    if (subtrack.track == nullptr) {
-      const auto kind = launch.variant->holds_kernels ? Track::Kind::replays : Track::Kind::stream;
-      subtrack.track = &new_device_track(launch, kind, subtrack.index);
+    sink_.add_work(track_of(subtrack, launch), launch, thread.call, is_new_call);
+  }
+
+  void add_estimate(const TimedLaunch& launch) {
+    StreamTracks& stream = streams_[{launch.variant->row->device, launch.stream}];
+    auto& subtracks = launch.variant->holds_kernels ? stream.replays : stream.subtracks;
+    if (subtracks.empty()) subtracks.emplace_back();
+    const Track& thread = *thread_of(launch.thread).track;
+    sink_.add_estimate(thread, track_of(subtracks.front(), launch), launch);
+  }
+
+  void add_steps(const std::vector<StepSlice>& steps) {
+    if (steps.empty()) return;
+    const Track& track = new_host_track(Track::Kind::steps, 0, "Steps");
+    for (const StepSlice& step : steps) sink_.add_step(track, step);
+  }
+
+  // These come before the launches.
+  void add_host_slice(const HostSlice& slice) {
+    size_t place = slice.kind == HostSlice::Kind::python ? kPythonPlace : kWaitsPlace;
+    if (slice.kind == HostSlice::Kind::range) {
+      std::vector<NestingCheck>& checks = traced_ranges_[slice.thread];
+      for (place = 0; place < kMaxSubtracks; ++place) {
+        if (place == checks.size()) checks.emplace_back();
+        if (checks[place].accepts(slice.time)) break;
+      }
+      if (place == kMaxSubtracks) return;
     }
-    sink_.add_work(*subtrack.track, launch, thread.call, is_new_call);
+    const int64_t order = order_of(slice.thread, place);
+    const Track*& track = host_tracks_[order];
+    if (track == nullptr) {
+      constexpr std::array kNames = {"ranges", "Python", "waits"};
+      track = &new_host_track(
+          Track::Kind::host_slices, order,
+          fmt::format("Thread {}, {}", slice.thread, kNames.at(static_cast<size_t>(slice.kind))));
+    }
+    sink_.add_host_slice(*track, slice);
   }
 
   void finish() {
-    for (auto& [id, thread] : threads_) thread.range_stack->close_from(0);
+    for (auto& [id, thread] : threads_) {
+      if (thread.range_stack) thread.range_stack->close_from(0);
+    }
     for (auto& [key, stream] : streams_) {
       if (stream.range_stack) stream.range_stack->close_from(0);
     }
@@ -123,11 +181,17 @@ class ProcessLayout {
   };
   struct ThreadTrack {
     const Track* track = nullptr;
-    std::optional<RangeStack> range_stack;
+    std::optional<RangeStack> range_stack;  // where the trace has none of the thread's ranges
     uint64_t call = 0;
     int64_t recorded_start_ns = -1;  // of that call
     int64_t end_ns = 0;              // of the latest
   };
+
+  // A thread's tracks lie together, below those of its ranges.
+  enum : uint8_t { kPythonPlace = kMaxSubtracks, kCallsPlace, kWaitsPlace, kPlaces };
+  static int64_t order_of(int32_t thread, size_t place) {
+    return int64_t{thread} * kPlaces + static_cast<int64_t>(place);
+  }
 
   static Subtrack& place(TimedLaunch& launch, std::vector<Subtrack>& subtracks) {
     const bool may_overlap = launch.variant->row->is_within_graph() || launch.stream == 0;
@@ -144,14 +208,26 @@ class ProcessLayout {
     return *subtrack;
   }
 
-  bool add_call(TimedLaunch launch, ThreadTrack& thread) {
-    if (thread.track == nullptr) {
-      thread.track = &new_track({.group = &group_of(nullptr),
-                                 .number = launch.thread,
-                                 .order = launch.thread,
-                                 .name = fmt::format("Thread {}", launch.thread)});
-      thread.range_stack.emplace(sink_, *thread.track);
+  const Track& track_of(Subtrack& subtrack, const TimedLaunch& launch) {
+    if (subtrack.track == nullptr) {
+      const auto kind = launch.variant->holds_kernels ? Track::Kind::replays : Track::Kind::stream;
+      subtrack.track = &new_device_track(launch, kind, subtrack.index);
     }
+    return *subtrack.track;
+  }
+
+  ThreadTrack& thread_of(int32_t id) {
+    ThreadTrack& thread = threads_[id];
+    if (thread.track != nullptr) return thread;
+    thread.track = &new_track({.group = &group_of(nullptr),
+                               .number = id,
+                               .order = order_of(id, kCallsPlace),
+                               .name = fmt::format("Thread {}", id)});
+    if (!traced_ranges_.contains(id)) thread.range_stack.emplace(sink_, *thread.track);
+    return thread;
+  }
+
+  bool add_call(TimedLaunch launch, ThreadTrack& thread) {
     const int64_t previous_ns = std::exchange(thread.recorded_start_ns, launch.call_start_ns);
     if (launch.call_start_ns == previous_ns) return false;
     const int64_t end_ns = launch.call_start_ns + launch.call_ns;
@@ -160,7 +236,7 @@ class ProcessLayout {
       launch.call_start_ns = std::max(launch.call_start_ns, thread.end_ns);
       launch.call_ns = end_ns - launch.call_start_ns;
       thread.end_ns = end_ns;
-      thread.range_stack->add(launch, launch.call_start_ns, end_ns);
+      if (thread.range_stack) thread.range_stack->add(launch, launch.call_start_ns, end_ns);
     }
     thread.call = ++numbering_.calls;
     sink_.add_call(*thread.track, launch, thread.call);
@@ -198,6 +274,14 @@ class ProcessLayout {
                       .name = std::move(name)});
   }
 
+  const Track& new_host_track(Track::Kind kind, int64_t order, std::string name) {
+    return new_track({.group = &group_of(nullptr),
+                      .kind = kind,
+                      .number = kFirstSpareNumber + numbering_.tracks,
+                      .order = order,
+                      .name = std::move(name)});
+  }
+
   const Track& new_track(Track track) {
     track.id = ++numbering_.tracks;
     sink_.add_track(tracks_.emplace_back(std::move(track)));
@@ -211,8 +295,32 @@ class ProcessLayout {
   std::map<const Device*, TrackGroup> groups_;
   std::deque<Track> tracks_;
   std::map<int32_t, ThreadTrack> threads_;
+  std::map<int32_t, std::vector<NestingCheck>> traced_ranges_;  // by thread
+  std::map<int64_t, const Track*> host_tracks_;                 // by order
   std::map<std::pair<const Device*, uint32_t>, StreamTracks> streams_;
 };
+
+bool uses_gpu(const Process& process, const Gpu& gpu) {
+  return process.info.identity.host == gpu.host &&
+         std::ranges::any_of(process.record.devices, [&](const auto& device) {
+           return device.second.uuid == gpu.device->uuid;
+         });
+}
+
+void add_counters(const ExportJob& job, const Gpu& gpu, Numbering& numbering, TimelineSink& sink) {
+  const std::vector<CounterSeries> counters = counters_of(job, gpu);
+  if (counters.empty()) return;
+  const TrackGroup group{++numbering.tracks, numbering.pid_like(0),
+                         clean_text(fmt::format("GPU {}: {} (metrics, on {})", gpu.device->ordinal,
+                                                gpu.device->name, gpu.host))};
+  sink.add_group(group);
+  for (const CounterSeries& counter : counters) {
+    const uint32_t id = ++numbering.tracks;
+    const Track track{id, &group, Track::Kind::counter, id, id, counter.name};
+    sink.add_track(track);
+    sink.add_counter(track, counter);
+  }
+}
 
 std::string period_caveat(const Period& period, bool is_empty, const Run& run) {
   const std::string bounds =
@@ -226,18 +334,40 @@ std::string period_caveat(const Period& period, bool is_empty, const Run& run) {
 
 }  // namespace
 
-void walk_timeline(ExportJob& job, const Variants& variants, TimelineSink& sink) {
+void walk_timeline(ExportJob& job, const Variants& variants, TimelineSink& sink,
+                   TimelineExtras extras) {
+  const std::vector<int32_t> ranks = ranks_of(job.run);
+  std::vector<const Process*> processes;
+  for (size_t at = 0; at < ranks.size(); ++at) {
+    if (!job.rank || ranks[at] == job.rank) processes.push_back(&job.run.processes[at]);
+  }
+  const Process* first = extras == TimelineExtras::main_process ? job.run.main_process() : nullptr;
+  std::ranges::stable_partition(processes, [&](const Process* each) { return each == first; });
+
   LaunchReader reader(job, variants);
   Numbering numbering;
-  const std::vector<int32_t> ranks = ranks_of(job.run);
-  for (size_t at = 0; at < ranks.size(); ++at) {
-    if (job.rank && ranks[at] != job.rank) continue;
-    const Process& process = job.run.processes[at];
-    ProcessLayout layout(process, job.period, numbering, sink);
-    reader.read(process, [&](const TimedLaunch& launch) { layout.add(launch); });
+  CallSites sites;
+  bool has_damaged_calls = false;
+  for (const Process* process : processes) {
+    ProcessLayout layout(*process, job.period, numbering, sink);
+    layout.add_steps(step_slices(job, *process));
+    if (process == first || extras == TimelineExtras::whole_run) {
+      has_damaged_calls |= read_host_slices(
+          job, *process, sites, [&](const HostSlice& slice) { layout.add_host_slice(slice); });
+    }
+    reader.read(*process, [&](const TimedLaunch& launch) { layout.add(launch); });
+    if (process == first)
+      reader.read_estimates(*process, [&](const TimedLaunch& each) { layout.add_estimate(each); });
     layout.finish();
   }
+  for (const Gpu& gpu : gpus_of(job.run)) {
+    const auto uses_it = [&](const Process* process) { return uses_gpu(*process, gpu); };
+    if (extras == TimelineExtras::whole_run && std::ranges::any_of(processes, uses_it))
+      add_counters(job, gpu, numbering, sink);
+  }
   reader.note_losses();
+  if (has_damaged_calls)
+    job.caveats.emplace_back("the trace of the host's calls is damaged, so it lacks some of them");
   if (job.period != Period())
     job.caveats.push_back(period_caveat(job.period, numbering.calls == 0, job.run));
 }
@@ -265,6 +395,11 @@ const char* category_of(const Variant& variant) {
   if (variant.holds_kernels) return "gpu_graph";
   if (!variant.row->is_transfer()) return "kernel";
   return variant.kind() == WorkKind::copy ? "gpu_memcpy" : "gpu_memset";
+}
+
+const char* category_of(const HostSlice& slice) {
+  if (slice.kind == HostSlice::Kind::range) return "user_annotation";
+  return slice.kind == HostSlice::Kind::python ? "python_sample" : "host_wait";
 }
 
 const char* range_category(const Track& track) {

@@ -1,12 +1,16 @@
 #pragma once
 
-// Lays a run's launches out on tracks, for every format that has a timeline.
+// Lays a run's launches, steps, waits and counters out on tracks, for every format that has a
+// timeline.
 
+#include "export/counters.hpp"
+#include "export/host_slices.hpp"
 #include "export/launches.hpp"
+#include "export/step_slices.hpp"
 
 namespace gtime {
 
-// A process's threads, or its use of one device.
+// A process's threads, its use of one device, or a card's counters.
 struct TrackGroup {
   uint32_t id = 0;  // groups and tracks are numbered together, from 1
   int32_t pid = 0;  // unique in the export; the process's own where that is free
@@ -15,7 +19,7 @@ struct TrackGroup {
 
 // Nothing on a track overlaps, except that calls and ranges lie within ranges.
 struct Track {
-  enum class Kind { thread, ranges, replays, stream };
+  enum class Kind { thread, ranges, replays, stream, steps, host_slices, counter };
 
   uint32_t id = 0;
   const TrackGroup* group = nullptr;
@@ -23,6 +27,10 @@ struct Track {
   int64_t number = 0;  // unique in the group: the thread's or the stream's own, if it has one
   int64_t order = 0;   // among the group's tracks
   std::string name;
+
+  bool is_on_host() const {
+    return kind == Kind::thread || kind == Kind::steps || kind == Kind::host_slices;
+  }
 };
 
 // From the first launch of one visit of a range to the last.
@@ -46,10 +54,24 @@ class TimelineSink {
                         bool is_first_of_call) = 0;
   virtual void begin_range(const Track& /*track*/, const RangeSlice& /*range*/) {}
   virtual void end_range(const Track& /*track*/, const RangeSlice& /*range*/) {}
+  virtual void add_step(const Track& /*track*/, const StepSlice& /*step*/) {}
+  virtual void add_host_slice(const Track& /*track*/, const HostSlice& /*slice*/) {}
+  virtual void add_counter(const Track& /*track*/, const CounterSeries& /*counter*/) {}
+  // A launch that has no reading. It may overlap others on either track.
+  virtual void add_estimate(const Track& /*thread*/, const Track& /*stream*/,
+                            const TimedLaunch& /*launch*/) {}
+};
+
+// What a timeline has besides the timed launches and the steps.
+enum class TimelineExtras {
+  none,
+  whole_run,    // every process's host slices, and the cards' counters
+  main_process  // its host slices and estimates, and it comes first
 };
 
 // Gives the sink what overlaps the export's period, of its rank or of all.
-void walk_timeline(ExportJob& job, const Variants& variants, TimelineSink& sink);
+void walk_timeline(ExportJob& job, const Variants& variants, TimelineSink& sink,
+                   TimelineExtras extras);
 
 // Each process's rank. Those without one are numbered after the highest.
 std::vector<int32_t> ranks_of(const Run& run);
@@ -58,6 +80,7 @@ std::vector<int32_t> ranks_of(const Run& run);
 std::string call_name(const Variant& variant);
 // As PyTorch's traces have them.
 const char* category_of(const Variant& variant);
+const char* category_of(const HostSlice& slice);
 const char* range_category(const Track& track);
 
 }  // namespace gtime

@@ -136,6 +136,7 @@ int run_export(const CommandLine& line) {
                 .view = view,
                 .period = period,
                 .segments = run.segments(),
+                .call_segments = run.segments(kCallsSuffix),
                 .caveats = caveats_of(run, summary)};
   for (const std::string& message : write_files(format, job, files, overwrite))
     complain(line.command.name, message);

@@ -59,6 +59,7 @@ class ChromeSink : public TimelineSink {
   }
 
   void add_track(const Track& track) override {
+    if (track.kind == Track::Kind::counter) return;
     add_metadata("thread_name", track.group->pid, track.number, {{"name", track.name}});
     add_metadata("thread_sort_index", track.group->pid, track.number,
                  {{"sort_index", track.order}});
@@ -97,6 +98,28 @@ class ChromeSink : public TimelineSink {
     text += '}';
   }
 
+  void add_step(const Track& track, const StepSlice& step) override {
+    add_slice(track, "step", step.name(), step.time) +=
+        fmt::format(R"(,"args":{{"step":{},"launches":{}}}}})", step.number, step.step->launches);
+  }
+
+  void add_host_slice(const Track& track, const HostSlice& slice) override {
+    std::string& text = add_slice(track, category_of(slice), slice.name, slice.time);
+    if (!slice.site.empty()) text += R"(,"args":{"site":)" + json_text(slice.site) + '}';
+    text += '}';
+  }
+
+  void add_counter(const Track& track, const CounterSeries& counter) override {
+    for (const auto& [at_ns, value] : counter.points) {
+      add_event({{"ph", "C"},
+                 {"name", track.name},
+                 {"ts", at_ns / 1000},
+                 {"pid", track.group->pid},
+                 {"tid", 0},
+                 {"args", {{"value", value}}}});
+    }
+  }
+
   void add_event(const Json& event) { begin_event() += json_text(event); }
 
  private:
@@ -107,6 +130,14 @@ class ChromeSink : public TimelineSink {
   };
 
   std::string& begin_event() { return writer_.buffer() += std::exchange(separator_, ",\n"); }
+
+  // Leaves the event open for its arguments.
+  std::string& add_slice(const Track& track, const char* category, std::string_view name,
+                         const Period& time) {
+    std::string& text = begin_event().append(slice_head(category)) += json_text(name);
+    append_place(text, track, time.from_ns, time.ns());
+    return text;
+  }
 
   void add_metadata(const char* name, int64_t pid, int64_t tid, const Json& arguments) {
     add_event(
@@ -145,7 +176,7 @@ void export_chrome(ExportJob& job, const Destination& destination) {
   writer.buffer() += "\n\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
   const Variants variants(job.run);
   ChromeSink sink(variants, writer);
-  walk_timeline(job, variants, sink);
+  walk_timeline(job, variants, sink, TimelineExtras::whole_run);
   for (const std::string& caveat : job.caveats) {
     sink.add_event({{"ph", "i"},
                     {"s", "g"},

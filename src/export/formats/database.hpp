@@ -56,6 +56,9 @@ class Database {
     int bind(int column, std::integral auto number) {
       return sqlite3_bind_int64(statement_.get(), column, static_cast<int64_t>(number));
     }
+    int bind(int column, double number) {
+      return sqlite3_bind_double(statement_.get(), column, number);
+    }
     template <class Value>
     int bind(int column, const std::optional<Value>& value) {
       return value ? bind(column, *value) : sqlite3_bind_null(statement_.get(), column);

@@ -1,11 +1,11 @@
 #include "report/markdown.hpp"
-#include "report/steps.hpp"
 
 #include <fmt/format.h>
 
 #include "export/export.hpp"
 #include "export/writer.hpp"
 #include "report/labels.hpp"
+#include "report/steps.hpp"
 #include "report/table.hpp"
 #include "report/units.hpp"
 

@@ -1,5 +1,6 @@
 // Perfetto's track events. The field numbers are those of its perfetto_trace.proto.
 
+#include <bit>
 #include <set>
 
 #include "export/formats/protobuf.hpp"
@@ -31,13 +32,22 @@ enum : uint8_t {
   kType = 9,
   kName = 10,
   kTrack = 11,
+  kCounterValue = 44,
   kFlow = 47,
   kFlowEnd = 48
 };
-enum : uint8_t { kBegin = 1, kEnd = 2, kInstant = 3 };
+enum : uint8_t { kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4 };
 }  // namespace track_event
 namespace descriptor {
-enum : uint8_t { kUuid = 1, kName = 2, kProcess = 3, kParent = 5, kOrdering = 11, kOrder = 12 };
+enum : uint8_t {
+  kUuid = 1,
+  kName = 2,
+  kProcess = 3,
+  kParent = 5,
+  kCounter = 8,
+  kOrdering = 11,
+  kOrder = 12
+};
 enum : uint8_t { kPid = 1, kProcessName = 6 };
 constexpr uint64_t kExplicitOrder = 3;
 }  // namespace descriptor
@@ -73,15 +83,18 @@ class PerfettoSink : public TimelineSink {
     // Perfetto ignores the order of a process's own children, so a plain track comes between.
     const uint64_t parent = kFirstParentTrack + track.group->id;
     if (parents_.insert(parent).second) {
-      const std::string name = track.kind == Track::Kind::thread ? "Threads" : "Streams";
+      const std::string name = track.is_on_host()                   ? "Threads"
+                               : track.kind == Track::Kind::counter ? "Card"
+                                                                    : "Streams";
       add_packet(message(
           packet::kTrack,
           message(descriptor::kUuid, parent, descriptor::kParent, track.group->id,
                   descriptor::kName, name, descriptor::kOrdering, descriptor::kExplicitOrder)));
     }
-    add_packet(message(packet::kTrack,
-                       message(descriptor::kUuid, track.id, descriptor::kParent, parent,
-                               descriptor::kName, track.name, descriptor::kOrder, track.order)));
+    std::string fields = message(descriptor::kUuid, track.id, descriptor::kParent, parent,
+                                 descriptor::kName, track.name, descriptor::kOrder, track.order);
+    if (track.kind == Track::Kind::counter) put(fields, descriptor::kCounter, std::string_view());
+    add_packet(message(packet::kTrack, fields));
   }
 
   void add_call(const Track& track, const TimedLaunch& launch, uint64_t call) override {
@@ -106,6 +119,25 @@ class PerfettoSink : public TimelineSink {
 
   void end_range(const Track& track, const RangeSlice& range) override {
     add_event(track_event::kEnd, track.id, range.end_ns);
+  }
+
+  void add_step(const Track& track, const StepSlice& step) override {
+    event_ = named("step", step.name()) + number_field("step", step.number) +
+             number_field("launches", step.step->launches);
+    add_slice(track, step.time.from_ns, step.time.ns());
+  }
+
+  void add_host_slice(const Track& track, const HostSlice& slice) override {
+    event_ = named(category_of(slice), std::string(slice.name)) +
+             text_field("site", std::string(slice.site));
+    add_slice(track, slice.time.from_ns, slice.time.ns());
+  }
+
+  void add_counter(const Track& track, const CounterSeries& counter) override {
+    for (const auto& [at_ns, value] : counter.points) {
+      protobuf::put_fixed64(event_, track_event::kCounterValue, std::bit_cast<uint64_t>(value));
+      add_event(track_event::kCounter, track.id, at_ns);
+    }
   }
 
   void add_caveats(const ExportJob& job) {
@@ -137,29 +169,30 @@ class PerfettoSink : public TimelineSink {
 
   std::string annotations_of(const Variant& variant) {
     std::string fields;
-    const auto add_number = [&](const char* name, uint64_t value,
-                                uint32_t field = annotation::kNumber) {
-      put(fields, track_event::kAnnotation,
-          message(annotation::kName, intern(interned::kAnnotationNames, name), field, value));
-    };
-    const auto add_text = [&](const char* name, const std::string& text) {
-      if (!text.empty())
-        add_number(name, intern(interned::kAnnotationTexts, text), annotation::kText);
-    };
     const Shape& shape = variant.row->shape;
     if (variant.has_grid()) {
-      add_text("grid", joined(shape.grid, " x "));
-      add_text("block", joined(shape.block, " x "));
+      fields += text_field("grid", joined(shape.grid, " x "));
+      fields += text_field("block", joined(shape.block, " x "));
     }
     if (variant.resources) {
-      add_number("registers", variant.resources->registers);
-      add_number("shared_bytes",
-                 uint64_t{shape.shared_bytes} + variant.resources->static_shared_bytes);
+      fields += number_field("registers", variant.resources->registers);
+      fields += number_field("shared_bytes",
+                             uint64_t{shape.shared_bytes} + variant.resources->static_shared_bytes);
     }
-    if (variant.row->is_transfer()) add_number("mean_bytes", variant.mean_bytes());
-    add_text("graph", variant.graph);
-    add_text("site", variant.site);
-    return fields;
+    if (variant.row->is_transfer()) fields += number_field("mean_bytes", variant.mean_bytes());
+    fields += text_field("graph", variant.graph);
+    return fields + text_field("site", variant.site);
+  }
+
+  std::string number_field(const char* name, uint64_t value, uint32_t field = annotation::kNumber) {
+    return message(
+        track_event::kAnnotation,
+        message(annotation::kName, intern(interned::kAnnotationNames, name), field, value));
+  }
+
+  std::string text_field(const char* name, const std::string& text) {
+    if (text.empty()) return "";
+    return number_field(name, intern(interned::kAnnotationTexts, text), annotation::kText);
   }
 
   std::string named(const char* category, const std::string& name) {
@@ -217,7 +250,7 @@ void export_perfetto(ExportJob& job, const Destination& destination) {
   Writer writer(destination);
   const Variants variants(job.run);
   PerfettoSink sink(variants, writer);
-  walk_timeline(job, variants, sink);
+  walk_timeline(job, variants, sink, TimelineExtras::whole_run);
   sink.add_caveats(job);
   writer.finish();
 }

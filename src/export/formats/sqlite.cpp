@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "analysis/summary/waits.hpp"
 #include "export/formats/database.hpp"
 #include "export/timeline.hpp"
 #include "export/writer.hpp"
+#include "report/findings.hpp"
 #include "report/json.hpp"
 #include "report/labels.hpp"
 
@@ -38,6 +40,10 @@ CREATE TABLE variants (id INTEGER PRIMARY KEY, kernel_id INTEGER REFERENCES kern
 CREATE TABLE events (id INTEGER PRIMARY KEY, variant_id INTEGER REFERENCES variants, stream INTEGER,
   thread INTEGER, call_start_ns INTEGER, call_ns INTEGER, start_ns INTEGER, duration_ns INTEGER,
   raw_ns INTEGER);
+CREATE TABLE steps (process_id INTEGER REFERENCES processes, step INTEGER, start_ns INTEGER,
+  duration_ns INTEGER, call_start_ns INTEGER, call_end_ns INTEGER, launches INTEGER, slow INTEGER);
+CREATE TABLE findings (kind TEXT, text TEXT, advice TEXT, at_stake_ns INTEGER, share REAL, site TEXT);
+CREATE TABLE waits (call TEXT, site TEXT, calls INTEGER, total_ns INTEGER, max_ns INTEGER);
 CREATE VIEW launches AS
   SELECT events.id, name, kind, start_ns, duration_ns, start_ns + duration_ns AS end_ns, raw_ns,
     call_start_ns, call_ns, process_id, rank, device, stream, thread, grid_x, grid_y, grid_z, block_x,
@@ -141,6 +147,36 @@ void insert_variants(Database& database, const Run& run, const Variants& variant
   }
 }
 
+void insert_steps(Database& database, const ExportJob& job) {
+  Database::Table steps(database, "steps");
+  for (const Process& process : job.run.processes) {
+    for (const auto& [number, time, step] : step_slices(job, process)) {
+      steps.insert(process_id(job.run, process), number, time.from_ns, time.ns(),
+                   job.run_ns(process, step->calls.start_ns),
+                   job.run_ns(process, step->calls.end_ns), step->launches, step->is_slow);
+    }
+  }
+}
+
+std::optional<std::string> site_value(const CallSite& site) {
+  return only_if(site != CallSite(), clean_text(site_text(site)));
+}
+
+void insert_findings(Database& database, const Summary& summary) {
+  Database::Table findings(database, "findings");
+  for (const Finding& finding : summary.findings) {
+    findings.insert(kind_key(finding), clean_text(finding_text(finding)),
+                    clean_text(advice_text(finding)), rounded(std::optional(finding.at_stake_ns)),
+                    finding.share, site_value(finding.site));
+  }
+}
+
+void insert_waits(Database& database, const Run& run) {
+  Database::Table waits(database, "waits");
+  for (const auto& [kind, site, total] : wait_lines(run))
+    waits.insert(key_of(kind), site_value(site), total.calls, total.total_ns, total.max_ns);
+}
+
 class EventInserter : public TimelineSink {
  public:
   explicit EventInserter(Database& database) : events_(database, "events") {}
@@ -171,8 +207,11 @@ void export_sqlite(ExportJob& job, const Destination& destination) {
   insert_kernels(database, job.summary, variants);
   insert_ranges(database, variants);
   insert_variants(database, job.run, variants);
+  insert_steps(database, job);
+  insert_findings(database, job.summary);
+  insert_waits(database, job.run);
   EventInserter events(database);
-  walk_timeline(job, variants, events);
+  walk_timeline(job, variants, events, TimelineExtras::none);
   Database::Table caveats(database, "caveats");
   for (const std::string& caveat : job.caveats) caveats.insert(caveat);
   database.execute("COMMIT");

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "export/flame.hpp"
 #include "export/html/sections.hpp"
 #include "export/writer.hpp"
-#include "report/findings.hpp"
 #include "report/footer.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
@@ -22,7 +22,6 @@ constexpr std::string_view kStyle =
     ;
 constexpr std::string_view kScript =
 #include "PAGE_SCRIPT.inc"
-#include "export/flame.hpp"
     ;
 
 constexpr size_t kMaxPageBytes = 4'900'000;
@@ -33,10 +32,6 @@ constexpr size_t kLongestText = 2'000;
 constexpr size_t kMaxFlameNodes = 8'000;
 constexpr size_t kMaxRankCells = 64'000;
 constexpr size_t kMaxNotes = 50;
-
-std::string page_text(std::string_view text) {
-  return cut_to_width(clean_text(text), kLongestText);
-}
 
 Json page_texts(const std::vector<std::string>& texts) {
   return array_of(std::span(texts).first(std::min(texts.size(), kMaxNotes)), page_text);
@@ -78,23 +73,26 @@ Json headline_json(const Run& run, const Summary& summary, std::span<const Repor
 Json row_json(const ReportLine& line, const std::string& short_name, const Summary& summary) {
   const Times times = line.times.value_or(Times());
   const bool has_share = line.times && !is_transfer(line.kind) && summary.total_ns > 0;
-  return {{"name", page_text(line.name)},
-          {"short", short_name},
-          {"copy", is_transfer(line.kind)},
-          {"share",
-           has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
-          {"total", line.times ? whole_ns(times.total_ns) : Json()},
-          {"estimateMark", estimate_mark(line)},
-          {"margin", calls_for_interval(line) ? whole_ns(times.total_ci95_ns) : Json()},
-          {"marks", marks_of(line)},
-          {"launches", line.counts.launches},
-          {"launchesMark", at_least_mark(line.counts.is_lower_bound)},
-          {"timed", line.counts.timed},
-          {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
-          {"median", whole_ns(times.median_ns)},
-          {"p99", whole_ns(times.p99_ns)},
-          {"max", whole_ns(times.max_ns)},
-          {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
+  return {
+      {"name", page_text(line.name)},
+      {"short", short_name},
+      {"copy", is_transfer(line.kind)},
+      {"share",
+       has_share ? Json(std::round(1e5 * times.total_ns / *summary.total_ns) / 1e5) : Json()},
+      {"total", line.times ? whole_ns(times.total_ns) : Json()},
+      {"perStep",
+       line.times && line.per_step && line.per_step->ns > 0 ? whole_ns(line.per_step->ns) : Json()},
+      {"estimateMark", estimate_mark(line)},
+      {"margin", calls_for_interval(line) ? whole_ns(times.total_ci95_ns) : Json()},
+      {"marks", marks_of(line)},
+      {"launches", line.counts.launches},
+      {"launchesMark", at_least_mark(line.counts.is_lower_bound)},
+      {"timed", line.counts.timed},
+      {"mean", line.times ? whole_ns(times.mean_ns) : Json()},
+      {"median", whole_ns(times.median_ns)},
+      {"p99", whole_ns(times.p99_ns)},
+      {"max", whole_ns(times.max_ns)},
+      {"speed", line.gb_per_s() ? Json(std::round(*line.gb_per_s() * 10) / 10) : Json()}};
 }
 
 // Nothing in it can then end its script element, or start a comment there.
@@ -104,7 +102,7 @@ std::string as_script_data(const Json& data) {
 
 class Page : public TimelineSink {
  public:
-  explicit Page(ExportJob& job) : job_(job), variants_(job.run) {
+  explicit Page(ExportJob& job) : job_(job), variants_(job.run), timeline_(job) {
     for (const std::vector<ReportLine>* some : {&job.summary.lines, &job.summary.transfers})
       std::ranges::remove_copy_if(*some, std::back_inserter(lines_), &ReportLine::lacks_self_time);
     sort_lines(lines_, SortKey::total);
@@ -121,18 +119,42 @@ class Page : public TimelineSink {
       by_origin_[origin] = summarize(job.run, {.by = {origin}});
     if (job.run.processes.size() > 1)
       by_process_ = summarize(job.run, {.by = {Dimension::process}});
-    walk_timeline(job, variants_, *this);
+    walk_timeline(job, variants_, *this, TimelineExtras::main_process);
   }
 
   void add_work(const Track& track, const TimedLaunch& launch, uint64_t /*call*/,
                 bool /*is_first_of_call*/) override {
     if (Chart* chart = chart_by_name_[launch.variant->name]) chart->add(launch);
-    timeline_.add(track, 0, launch.variant->name, launch.start_ns, launch.end_ns());
+    timeline_.add({track}, launch.variant->name, {launch.start_ns, launch.end_ns()});
+  }
+
+  void add_call(const Track& track, const TimedLaunch& launch, uint64_t /*call*/) override {
+    if (launch.variant->row->process == job_.run.main_process())
+      add_launch_call(track, launch, false);
+  }
+
+  void add_estimate(const Track& thread, const Track& stream, const TimedLaunch& launch) override {
+    add_launch_call(thread, launch, true);
+    timeline_.add({.track = stream, .is_estimated = true}, launch.variant->name,
+                  {launch.start_ns, launch.end_ns()});
   }
 
   void end_range(const Track& track, const RangeSlice& range) override {
     if (track.kind == Track::Kind::ranges)
-      timeline_.add(track, range.depth, range.origin, range.start_ns, range.end_ns);
+      timeline_.add({track, Style::gpu_range, range.depth}, range.origin,
+                    {range.start_ns, range.end_ns});
+  }
+
+  void add_step(const Track& track, const StepSlice& step) override {
+    timeline_.add({track, Style::step}, timeline_.label_of(step.name()), step.time);
+  }
+
+  void add_host_slice(const Track& track, const HostSlice& slice) override {
+    constexpr std::array kStyles = {Style::range, Style::python, Style::wait};
+    std::string text(slice.name);
+    if (!slice.site.empty()) text.append(" at ").append(slice.site);
+    timeline_.add({track, kStyles.at(static_cast<size_t>(slice.kind)), slice.depth},
+                  timeline_.label_of(text), slice.time);
   }
 
   std::string text() {
@@ -150,6 +172,13 @@ class Page : public TimelineSink {
   }
 
  private:
+  using Style = MergedTimeline::Style;
+
+  void add_launch_call(const Track& track, const TimedLaunch& launch, bool is_estimated) {
+    timeline_.add({track, Style::call, 0, is_estimated}, launch.variant->name,
+                  {launch.call_start_ns, launch.call_start_ns + launch.call_ns});
+  }
+
   RowIndexes row_indexes(size_t most) const {
     RowIndexes rows;
     for (size_t at = 0; at < std::min(lines_.size(), most); ++at)
@@ -178,10 +207,7 @@ class Page : public TimelineSink {
     const Run& run = job_.run;
     const RowIndexes rows =
         row_indexes(std::min(kMaxTableRows, scaled(kRowsOutlastDetail * kMaxTableRows)));
-    timeline_.merge_down_to(scaled(MergedTimeline::kMaxSlices));
-    const auto finding_json = [](const Finding& finding) {
-      return page_text(finding_text(finding));
-    };
+    timeline_.merge_down_to(detail);
     Json footer = Json::array();
     for (const auto& [label, texts, is_detail] :
          footer_entries(run, job_.summary, job_.view, lines_)) {
@@ -202,7 +228,8 @@ class Page : public TimelineSink {
             {"version", GTIME_VERSION},
             {"headline", headline_json(run, job_.summary, lines_)},
             {"caveats", page_texts(job_.caveats)},
-            {"findings", array_of(job_.summary.findings, finding_json)},
+            {"step", step_json(run)},
+            {"findings", findings_json(job_.summary)},
             {"footer", footer},
             {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
             {"omitted", lines_.size() - rows.size()},
@@ -225,6 +252,11 @@ class Page : public TimelineSink {
 };
 
 }  // namespace
+
+std::string page_text(std::string_view text) {
+  return cut_to_width(clean_text(text), kLongestText);
+}
+
 }  // namespace gtime::html
 
 void gtime::export_html(ExportJob& job, const Destination& destination) {

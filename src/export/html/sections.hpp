@@ -9,6 +9,13 @@ namespace gtime::html {
 
 inline constexpr size_t kNameWidth = 96;
 
+// Clean, and cut to a length that the page can afford.
+std::string page_text(std::string_view text);
+
+// The step or the active time, with its split; null for a run without a trace.
+Json step_json(const Run& run);
+Json findings_json(const Summary& summary);
+
 // The lines of the page's table, by their kernel.
 using RowIndexes = std::map<KernelKey, size_t>;
 
@@ -44,14 +51,28 @@ class Chart {
   std::vector<Column> columns_;
 };
 
-// The page's timeline. Neighbouring launches are merged as far as the limit on slices needs.
+// The page's timeline. Neighbouring slices are merged as far as the limit on them needs. Those in
+// the steps that the page zooms to have a limit of their own, so that they stay single in a long
+// run.
 class MergedTimeline {
  public:
-  void add(const Track& track, size_t depth, size_t label, int64_t start_ns, int64_t end_ns);
-  void merge_down_to(size_t max_slices);
-  Json json(const Variants& variants, const RowIndexes& rows, const Period& extent) const;
+  // What a row's slices are. The labels of work and calls are the names of Variants, those of
+  // `gpu_range` its origins, and the rest come from label_of.
+  enum class Style { work, call, gpu_range, range, python, wait, step };
+  struct Place {
+    const Track& track;
+    Style style = Style::work;
+    size_t depth = 0;
+    bool is_estimated = false;
+  };
 
-  static constexpr size_t kMaxSlices = 120'000;
+  explicit MergedTimeline(const ExportJob& job);
+
+  size_t label_of(std::string_view text);
+  void add(const Place& place, size_t label, const Period& time);
+  // `detail` is the share of the limits that is used.
+  void merge_down_to(double detail);
+  Json json(const Variants& variants, const RowIndexes& rows, const Period& extent) const;
 
  private:
   struct Slice {
@@ -60,21 +81,32 @@ class MergedTimeline {
     int64_t busy_ns = 0;
     int64_t lead_ns = 0;  // of `label` over the others, as in a majority vote
     size_t label = 0;
-    uint64_t count = 1;
+    uint32_t count = 1;
+    bool is_in_step = false;  // that the page zooms to
   };
   struct Row {
     std::string group;
     std::string name;
-    bool has_ranges = false;
+    Style style = Style::work;
     std::vector<Slice> slices;
+  };
+  struct Limit {
+    size_t max_slices = 0;
+    size_t slices = 0;
+    int64_t resolution_ns = 0;  // the longest that a merged slice may be
   };
 
   void append(std::vector<Slice>& slices, const Slice& slice);
 
-  std::map<std::tuple<uint32_t, int64_t, size_t>, Row> rows_;  // by group, order and depth
+  std::optional<StepSlice> typical_;
+  std::optional<StepSlice> slow_;
+  // By group, order, depth, and whether it has the estimates.
+  std::map<std::tuple<uint32_t, int64_t, size_t, bool>, Row> rows_;
   std::set<uint32_t> hidden_;
-  int64_t resolution_ns_ = 0;  // the longest that a merged slice may be
-  size_t count_ = 0;
+  std::map<std::string, size_t, std::less<>> labels_;
+  std::vector<std::string> texts_;  // of those
+  Limit in_steps_{40'000};
+  Limit elsewhere_{100'000};
 };
 
 // The largest nodes of the flame graph of a summary by range or by site.

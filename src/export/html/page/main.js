@@ -5,7 +5,6 @@ function showSummary() {
   const gpu = run.gpus > 1 ? `${run.gpus} GPUs, first ${run.gpu}` : run.gpu;
   byId("about").textContent = [gpu, started, `gtime ${run.version}`].filter(Boolean).join(" · ");
   byId("caveats").append(...run.caveats.map((text) => element("li", {}, capitalized(text))));
-  byId("findings").append(...run.findings.map((text) => element("li", {}, text)));
   for (const [title, value, remark] of run.headline) {
     const parts = [element("dd", { className: "value" }, value), element("dd", { className: "faint" }, remark)];
     byId("headline").append(element("div", {}, element("dt", {}, title), ...parts));
@@ -26,6 +25,8 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 showSummary();
+showStep();
+showFindings();
 showTable();
 showCharts();
 showTimeline();

@@ -3,6 +3,7 @@ function showTable() {
   const columns = [
     ["Name", "short", (row) => `${row.short} ${row.marks}`.trim()],
     ["Share", "share", (row) => share(row.share)],
+    ["Per step", "perStep", timeOf("perStep")],
     ["Total", "total", (row) => row.estimateMark + duration(row.total)],
     ["95% ±", "margin", timeOf("margin")],
     ["Launches", "launches", (row) => row.launchesMark + count(row.launches)],
@@ -11,7 +12,7 @@ function showTable() {
     ["p99", "p99", timeOf("p99")],
     ["Max", "max", timeOf("max")],
     ["GB/s", "speed", (row) => row.speed?.toFixed(1) ?? ""],
-  ].filter(([, key]) => !["margin", "speed"].includes(key) || run.rows.some((row) => row[key] !== null));
+  ].filter(([, key]) => !["perStep", "margin", "speed"].includes(key) || run.rows.some((row) => row[key] !== null));
   const body = byId("table").tBodies[0];
   let order = { key: "total", sign: -1 };
 

@@ -1,13 +1,14 @@
-const TRACK = { height: 20, gap: 2, names: innerWidth > 760 ? 150 : 90 };
+const TRACK = { height: 20, gap: 2, names: 0, paleness: 0.5 };
+const isLaunches = (track) => track.style === "work" || track.style === "call";
 
-function unpackSlices(numbers) {
+function unpackSlices({ slices: numbers, style, estimated }) {
   const slices = [];
   for (let at = 0, end = run.timeline.from; at < numbers.length; at += 5) {
     const [gap, length, label, launches, percent] = numbers.slice(at, at + 5);
     const [text, row] = run.timeline.labels[label];
     const start = end + gap;
     end = start + length;
-    slices.push({ start, end, launches, filled: percent / 100, row, text: row < 0 ? text : run.rows[row].short });
+    slices.push({ start, end, launches, filled: percent / 100, style, estimated, row, text: row < 0 ? text : run.rows[row].short });
   }
   return slices;
 }
@@ -22,25 +23,50 @@ function firstFrom(slices, ns) {
   return low;
 }
 
+// A track has its timed slices and its estimated ones as two layers.
+function layOutTracks() {
+  const tracks = [];
+  for (const packed of run.timeline.tracks) {
+    const last = tracks.at(-1);
+    const opensGroup = packed.group !== last?.group;
+    if (packed.estimated && !opensGroup && packed.name === last.name) {
+      last.layers.unshift(unpackSlices(packed));
+      continue;
+    }
+    const top = (last ? last.top + TRACK.height + TRACK.gap : 0) + (opensGroup ? TRACK.height : 0);
+    tracks.push({ ...packed, opensGroup, top, layers: [unpackSlices(packed)] });
+  }
+  return tracks;
+}
+
 function describeSlice(slice) {
-  const when = `${duration(slice.end - slice.start)} at ${timestamp(slice.start, 1000)}`;
-  if (slice.launches === 1) return `${when}: ${slice.text}`;
-  return `${when}: ${count(slice.launches)} merged, ${Math.round(100 * slice.filled)}% busy, among them ${slice.text}`;
+  const at = `at ${timestamp(slice.start, 1000)}`;
+  const when = `${duration(slice.end - slice.start)} ${at}`;
+  const isCall = slice.style === "call";
+  if (slice.launches > 1) {
+    const busy = isCall ? "" : ` ${Math.round(100 * slice.filled)}% busy,`;
+    return `${when}: ${count(slice.launches)} merged,${busy} among them ${slice.text}`;
+  }
+  if (isCall) return `${slice.estimated ? capitalized(at) : when}: the call that launched ${slice.text}`;
+  return `${slice.estimated ? "Not timed; about " : slice.style === "python" ? "Sampled; about " : ""}${when}: ${slice.text}`;
 }
 
 // A slice that is narrower than a pixel adds to that pixel's column, whose height tells how busy it was.
-function drawTrack(context, track, view, width) {
+// Calls are too short for that, and have one height.
+function drawLayer(context, track, slices, view, width) {
   const scale = (width - TRACK.names) / (view.to - view.from);
-  const plain = themeColour(track.ranges ? "range" : "other");
-  const textColour = track.ranges ? themeColour("text") : ON_PALETTE;
+  const plain = themeColour({ work: "other", call: "other", python: "python", wait: "wait" }[track.style] ?? "range");
+  const [slow, text] = [themeColour("slow"), themeColour("text")];
   const columns = [];
   const fill = (slice, x, length, filled) => {
-    const height = Math.max(2, Math.min(1, filled) * TRACK.height);
-    context.fillStyle = PALETTE[slice.row] ?? plain;
+    const height = track.style === "call" ? 0.6 * TRACK.height : Math.max(2, Math.min(1, filled) * TRACK.height);
+    context.fillStyle = PALETTE[slice.row] ?? (track.style === "step" && slice.text === "Slow step" ? slow : plain);
+    context.globalAlpha = slice.estimated && track.style === "work" ? TRACK.paleness : 1;
     context.fillRect(x, track.top + TRACK.height - height, length, height);
+    context.globalAlpha = 1;
   };
-  for (let at = firstFrom(track.slices, view.from); track.slices[at]?.start <= view.to; at++) {
-    const slice = track.slices[at];
+  for (let at = firstFrom(slices, view.from); slices[at]?.start <= view.to; at++) {
+    const slice = slices[at];
     const x = TRACK.names + Math.max(0, (slice.start - view.from) * scale);
     const length = Math.min(width, TRACK.names + (slice.end - view.from) * scale) - x;
     if (length < 1) {
@@ -50,41 +76,62 @@ function drawTrack(context, track, view, width) {
       continue;
     }
     fill(slice, x, length > 4 ? length - 1 : length, slice.filled);
-    if (length < 30 || slice.launches > 1) continue;
+    if (length < 30 || slice.launches > 1 || track.style === "call") continue;
     context.save();
     context.beginPath();
     context.rect(x, track.top, length - 3, TRACK.height);
     context.clip();
-    context.fillStyle = textColour;
+    context.fillStyle = isLaunches(track) && !slice.estimated ? ON_PALETTE : text;
     context.fillText(slice.text, x + 4, track.top + TRACK.height / 2);
     context.restore();
   }
   columns.forEach((column, x) => fill(column.slice, x, 1, column.filled));
 }
 
+// The run's launches and steps. The host's other slices may go on for long after them.
+function wholeView(tracks) {
+  const layers = tracks.filter((track) => isLaunches(track) || track.style === "step").flatMap((track) => track.layers);
+  const from = Math.min(...layers.map((slices) => slices[0].start));
+  return { from, to: Math.max(from + 1000, ...layers.map((slices) => slices.at(-1).end)) };
+}
+
+function timelineNote(view, step, tracks) {
+  const { resolution, stepResolution, hidden } = run.timeline;
+  const merged = step ? stepResolution : resolution;
+  const bounds = [view.from, view.to].map((ns) => timestamp(ns, (view.to - view.from) / 100).replace(" ", "").replace("µ", "u"));
+  const isEstimated = (slices) => slices[0].estimated && slices[firstFrom(slices, view.from)]?.start <= view.to;
+  return [
+    step && `Steady step ${count(step.number)} took ${duration(step.length)}, with ${count(step.launches)} ${step.launches === 1 ? "launch" : "launches"}.`,
+    tracks.some((track) => track.layers.some(isEstimated)) && "Pale launches were not timed; their places and lengths are estimates.",
+    `Showing --from ${bounds[0]} --to ${bounds[1]}.`,
+    merged > 0 && `Launches within ${duration(merged)} are merged; export with those flags to see more of them.`,
+    hidden > 0 && `${count(hidden)} more tracks are in --format perfetto.`,
+  ].filter(Boolean).join(" ");
+}
+
 function showTimeline() {
-  const whole = { from: run.timeline.from, to: Math.max(run.timeline.to, run.timeline.from + 1000) };
-  let height = 0;
-  const tracks = run.timeline.tracks.map((track, at, all) => {
-    const opensGroup = track.group !== all[at - 1]?.group;
-    const top = height + (opensGroup ? TRACK.height : 0);
-    height = top + TRACK.height + TRACK.gap;
-    return { ...track, opensGroup, top, slices: unpackSlices(track.slices) };
-  });
-  byId("timeline").hidden = tracks.length === 0;
-  if (tracks.length === 0) return;
+  const tracks = layOutTracks();
+  byId("timeline").hidden = !tracks.some(isLaunches);
+  if (byId("timeline").hidden) return;
+  const height = tracks.at(-1).top + TRACK.height + TRACK.gap;
   const canvas = byId("tracks");
-  const view = { ...whole };
-  let current = Math.max(0, tracks.findIndex((track) => !track.ranges));
+  const whole = wholeView(tracks);
+  const { typical, slow } = run.timeline;
+  for (const step of [typical, slow].filter(Boolean))
+    Object.assign(step, { from: Math.max(step.from, whole.from), to: Math.min(step.to, whole.to) });
+  const choices = [["zoom-typical", typical], ["zoom-slow", slow], ["zoom-all", whole]];
+  const view = { ...(typical ?? whole) };
+  const isShown = (choice) => choice?.from === view.from && choice.to === view.to;
+  let current = Math.max(0, tracks.findIndex((track) => track.style === "work"));
 
   const fractionAt = (event) => (event.offsetX - TRACK.names) / (canvas.clientWidth - TRACK.names);
 
   function sliceAt(track, fraction) {
     const ns = view.from + fraction * (view.to - view.from);
     const reach = (2 * (view.to - view.from)) / canvas.clientWidth;
-    const at = track ? firstFrom(track.slices, ns) : 0;
-    const near = [track?.slices[at], track?.slices[at - 1]];
-    const slice = near.find((each) => each?.start <= ns + reach && each.end >= ns - reach);
+    const near = (track?.layers ?? []).flatMap((slices) => [0, 1].map((back) => slices[firstFrom(slices, ns) - back]));
+    const within = (margin) => near.find((each) => each?.start <= ns + margin && each.end >= ns - margin);
+    const slice = within(0) ?? within(reach);
     byId("hovered").textContent = slice ? describeSlice(slice) : "";
     return slice;
   }
@@ -94,6 +141,8 @@ function showTimeline() {
 
   function paint() {
     const { context, width } = resetCanvas(canvas, height);
+    const isNarrow = width < 700;
+    TRACK.names = isNarrow ? 90 : 160;
     if (width <= TRACK.names) return;
     drawTimeAxis(resetCanvas(byId("axis"), 18).context, view.from, view.to, TRACK.names, width, 9);
     for (const track of tracks) {
@@ -101,20 +150,15 @@ function showTimeline() {
       context.fillStyle = themeColour("text");
       if (track.opensGroup) context.fillText(track.group, 0, middle - TRACK.height);
       context.fillStyle = themeColour("faint");
-      context.fillText(track.name, 6, middle, TRACK.names - 12);
-      drawTrack(context, track, view, width);
+      context.fillText(isNarrow ? track.name.replace(/^Thread /, "") : track.name, 6, middle, TRACK.names - 12);
+      for (const slices of track.layers) drawLayer(context, track, slices, view, width);
     }
     if (canvas.matches(":focus-visible")) {
       context.fillStyle = themeColour("text");
       context.fillRect((TRACK.names + width) / 2 - 1, tracks[current].top - 2, 2, TRACK.height + 4);
     }
-    const step = (view.to - view.from) / 100;
-    const bounds = [view.from, view.to].map((ns) => timestamp(ns, step).replace(" ", "").replace("µ", "u"));
-    const { resolution, hidden } = run.timeline;
-    byId("timeline-note").textContent =
-      `Showing --from ${bounds[0]} --to ${bounds[1]}.` +
-      (resolution > 0 ? ` Launches within ${duration(resolution)} are merged; export with those flags to see more of them.` : "") +
-      (hidden > 0 ? ` ${count(hidden)} more tracks are in --format perfetto.` : "");
+    for (const [id, choice] of choices) byId(id).ariaPressed = isShown(choice);
+    byId("timeline-note").textContent = timelineNote(view, [typical, slow].find(isShown), tracks);
   }
 
   function show(from, length) {
@@ -175,6 +219,9 @@ function showTimeline() {
   canvas.onfocus = canvas.onblur = paint;
   byId("zoom-in").onclick = keys["+"];
   byId("zoom-out").onclick = keys["-"];
-  byId("zoom-all").onclick = keys.Home;
+  for (const [id, choice] of choices) {
+    byId(id).hidden = choice === null;
+    byId(id).onclick = () => show(choice.from, choice.to - choice.from);
+  }
   painters.push(paint);
 }

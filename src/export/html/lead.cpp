@@ -1,0 +1,39 @@
+// What the page opens with: the step, where its time goes, and the findings.
+
+#include "export/html/sections.hpp"
+#include "report/findings.hpp"
+#include "report/steps.hpp"
+
+namespace gtime::html {
+
+Json step_json(const Run& run) {
+  const std::vector<std::string> texts = step_texts(run);
+  if (texts.empty()) return nullptr;
+  const Json steps = steps_json(run);
+  const bool repeats = !steps.is_null();
+  const Json figures = repeats ? steps : busy_json(run);
+  Json parts = Json::array();
+  for (const std::string name : {"kernels", "collectives", "copies", "idle"}) {
+    if (const Json& ns = figures.at(name + "_ns"); !ns.is_null()) parts.push_back({name, ns});
+  }
+  return {{"repeats", repeats},
+          {"time", texts.front()},
+          {"split", texts.back()},
+          {"parts", parts},
+          {"estimated", figures.at("estimated")}};
+}
+
+Json findings_json(const Summary& summary) {
+  return array_of(summary.findings, [](const Finding& finding) {
+    const char* whole = std::holds_alternative<FirstLaunches>(finding.evidence) ? "the time"
+                        : finding.steps > 0                                     ? "the step"
+                                                                                : "the active time";
+    return Json{{"share", finding.share},
+                {"whole", whole},
+                {"site", page_text(where_text(finding))},
+                {"text", page_text(finding_text(finding))},
+                {"advice", page_text(advice_text(finding))}};
+  });
+}
+
+}  // namespace gtime::html
