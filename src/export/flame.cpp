@@ -36,7 +36,9 @@ std::set<Dimension> recorded_origins(const Run& run) {
   std::set<Dimension> origins;
   for (const Process& process : run.processes) {
     if (!process.record.ranges.empty()) origins.insert(Dimension::range);
-    if (!process.record.stacks.empty()) origins.insert(Dimension::site);
+    // Without --stacks, the stacks are those of waits and samples, and no row has one.
+    const auto has_stack = [](const auto& row) { return row.second.stack != 0; };
+    if (std::ranges::any_of(process.record.rows, has_stack)) origins.insert(Dimension::site);
   }
   return origins;
 }

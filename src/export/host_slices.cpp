@@ -23,6 +23,7 @@ class SliceMaker {
   void add(const HostCall& call) {
     if (call.kind == CallKind::range) return add_range(call);
     if (call.kind == CallKind::sample) return add_sample(call);
+    if (!is_launch(call.kind) && !is_blocking(call.kind) && call.kind != CallKind::untraced) return;
     for (const auto& [thread, line] : lines_) end_line(thread, line, call.start_ns);
     lines_.clear();
     pause_start_ns_ = call.kind == CallKind::untraced ? call.end_ns() : call.start_ns;
@@ -53,7 +54,8 @@ class SliceMaker {
   // nearer to it than to another.
   void add_sample(const HostCall& sample) {
     const std::string_view site = site_of(sample.stack);
-    const int64_t start_ns = std::max(pause_start_ns_.value_or(sample.start_ns), call_ends_ns_[sample.thread]);
+    const int64_t start_ns =
+        std::max(pause_start_ns_.value_or(sample.start_ns), call_ends_ns_[sample.thread]);
     if (site.empty() || sample.start_ns < start_ns) return;
     Line& line = lines_.try_emplace(sample.thread, Line{site, start_ns}).first->second;
     if (sample.start_ns < line.sampled_ns) return;

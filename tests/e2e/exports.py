@@ -1,7 +1,9 @@
 """Runs that the tests of exports share, and ways to export them."""
 
 import json
+import sys
 from collections import defaultdict
+from pathlib import Path
 
 from harness import MS, US, Steps
 
@@ -14,7 +16,22 @@ STEP = (
     "sync pop "
 )
 TRAINING = 3 * STEP
+# Set-up, and then a loop in which every tenth step also saves.
+USUAL_STEP = f"launch=gemm,4,{MS} launch=relu,8,{100 * US} sync sleep=5 "
+SAVING = f"launch=save,1,{100 * MS} "
+LOOP = f"launch=set_up,3,{MS} sync " + 4 * (5 * USUAL_STEP + SAVING + 5 * USUAL_STEP)
 GRAPH = "capture launch=first,1 launch=second,2 captured replay=12 "
+PYTHON_LOOP = """import ctypes, time
+from python_program import DRIVER, arguments_for
+context = ctypes.c_void_p()
+assert DRIVER.cuInit(0) == DRIVER.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+DRIVER.cuCtxSetCurrent(context)
+work = arguments_for("work")
+for _ in range(20):
+    time.sleep(0.02)
+    DRIVER.cuLaunchKernel(*work)
+    DRIVER.cuCtxSynchronize()
+"""
 
 # Each is a kernel's name and a range's label. A name of the steps cannot hold a comma.
 HOSTILE = [
@@ -40,6 +57,13 @@ def record_hostile(gtime):
 def record_ranks(gtime, *steps):
     for rank, words in enumerate(steps):
         Steps(gtime, "cuda").run(words, "--run-id", "job", env={"RANK": rank})
+
+
+def record_python_loop(gtime):
+    """Gives the line on which each step pauses."""
+    (gtime.folder / "loop.py").write_text(PYTHON_LOOP)
+    gtime.run([sys.executable, "loop.py"], env={"PYTHONPATH": Path(__file__).parent})
+    return "loop.py:8 in <module>"
 
 
 def make_large_run(gtime, launches, kernels=20):

@@ -4,7 +4,16 @@ import re
 import shutil
 
 import pytest
-from exports import HOSTILE, KEPT, exported, make_large_run, record_hostile, record_ranks
+from exports import (
+    HOSTILE,
+    KEPT,
+    LOOP,
+    exported,
+    make_large_run,
+    record_hostile,
+    record_python_loop,
+    record_ranks,
+)
 from harness import MS
 
 pytestmark = [pytest.mark.viewer, pytest.mark.simulator_only, pytest.mark.unsanitized]
@@ -53,6 +62,81 @@ def picture_of(page, canvas):
     return page.evaluate("id => document.getElementById(id).toDataURL()", canvas)
 
 
+def readouts(page, pattern):
+    """What the timeline says as the pointer moves over all of it, if it matches."""
+    return page.evaluate(
+        """pattern => {
+            const canvas = document.getElementById("tracks"), said = new Set();
+            const box = canvas.getBoundingClientRect();
+            for (let clientY = box.top + 5; clientY < box.bottom; clientY += 11)
+                for (let clientX = box.left; clientX < box.right; clientX += 3) {
+                    canvas.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
+                    said.add(document.getElementById("hovered").textContent);
+                }
+            return [...said].filter((text) => text.match(pattern));
+        }""",
+        pattern,
+    )
+
+
+def test_it_opens_on_the_step_the_findings_and_a_typical_step(cuda_steps, open_page):
+    cuda_steps.run(LOOP)
+    report, page = cuda_steps.report(), open_page()
+    assert f"median of {report['steps']['count']}" in page.text_content("#step")
+    assert re.search("Kernels.*Idle", page.text_content("#parts"))
+    advice = page.locator("#findings .advice").all_text_contents()
+    assert advice and advice == [finding["advice"] for finding in report["findings"]]
+    parts = ("#step", "#findings", "#timeline", "#kernels")
+    tops = [page.locator(part).bounding_box()["y"] for part in parts]
+    assert tops == sorted(tops)
+    assert "with 12 launches" in page.text_content("#timeline-note")
+    assert readouts(page, "synchronize at .*cpp") and readouts(page, "call that launched gemm")
+    assert "Per step" in page.text_content("#table thead")
+
+
+def test_buttons_lead_to_a_slow_step_and_to_the_whole_run(cuda_steps, open_page):
+    cuda_steps.run(LOOP)
+    page = open_page()
+    assert not readouts(page, "set_up")
+    page.get_by_role("button", name="Slow step").click()
+    assert readouts(page, ": Slow step") and readouts(page, ": save")
+    page.get_by_role("button", name="Whole run").click()
+    assert readouts(page, "set_up")
+    assert page.text_content("#timeline [aria-pressed=true]") == "Whole run"
+
+
+def test_launches_that_were_not_timed_are_drawn_as_estimates(cuda_steps, open_page):
+    cuda_steps.run(LOOP, "--sample", 20)
+    page = open_page()
+    assert "were not timed" in page.text_content("#timeline-note")
+    assert readouts(page, "^Not timed; about .*: (gemm|relu)")
+
+
+def test_the_hosts_track_has_the_line_of_python(gtime, open_page):
+    line = record_python_loop(gtime)
+    page = open_page()
+    page.click("#zoom-all")
+    assert readouts(page, f"^Sampled.*{line}")
+
+
+def test_without_a_step_it_opens_on_the_active_time_and_the_whole_run(cuda_steps, open_page):
+    cuda_steps.run(f"launch=one,1,{MS} launch=other,1,{MS}")
+    page = open_page()
+    assert page.text_content("#step-title") == "Active"
+    assert page.text_content("#timeline [aria-pressed=true]") == "Whole run"
+    assert page.is_hidden("#zoom-typical") and page.is_hidden("#zoom-slow")
+
+
+def test_a_run_without_the_hosts_calls_still_has_its_step(cuda_steps, open_page):
+    cuda_steps.run(LOOP)
+    files = cuda_steps.gtime.files("*.gtime-calls")
+    for file in files:
+        file.unlink()
+    page = open_page()
+    assert files and page.text_content("#step-title") == "Step"
+    assert readouts(page, ": gemm") and not readouts(page, "synchronize")
+
+
 def test_the_table_is_sorted_and_searched(page):
     assert "simulated" in page.text_content("#caveats")
     assert "Launches42of 3 kernels" in page.text_content("#headline")
@@ -86,6 +170,7 @@ def test_warm_up_shows_in_the_time_over_the_run(cuda_steps, open_page):
 
 
 def test_the_timeline_zooms_and_names_flags_that_export_what_it_shows(page, open_page):
+    page.click("#zoom-all")
     whole = page.text_content("#timeline-note")
     page.focus("#tracks")
     for key in ("+", "+", "ArrowLeft"):
@@ -159,10 +244,19 @@ def test_a_run_with_no_launch_says_so(gtime, open_page):
     assert "no kernel launch" in open_page().text_content("#caveats").lower()
 
 
+def test_the_typical_step_of_a_long_run_has_single_launches(cuda_steps, open_page):
+    cuda_steps.run(1_500 * "launch=one,30,2000 launch=other,20,2000 sync ")
+    page = open_page()
+    assert readouts(page, ": other") and not readouts(page, "^[^:]*: \\d+ merged")
+    page.click("#zoom-all")
+    assert "are merged" in page.text_content("#timeline-note")
+
+
 def test_a_large_run_is_thinned_and_says_how(gtime, open_page):
     make_large_run(gtime, 400_000, 3_000)
     page = open_page()
     assert (gtime.folder / "run.html").stat().st_size < 5_000_000
     assert len(names_in(page)) == 2_000
     assert "smallest are only in other formats" in page.text_content("#matches")
+    page.click("#zoom-all")
     assert "are merged" in page.text_content("#timeline-note")

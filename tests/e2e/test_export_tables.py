@@ -14,6 +14,7 @@ from exports import (
     GRAPH,
     HOSTILE,
     KEPT,
+    LOOP,
     TRAINING,
     assert_totals,
     export,
@@ -122,7 +123,8 @@ def test_markdown_has_the_tables_rows_and_its_footer(trained):
     kernels, copies = map(cells_of, page.iter("table"))
     assert [row[-1] for row in kernels] == ["Kernel", *trained.report().names()[:2]]
     assert (kernels[1][kernels[0].index("Launches")], len(copies)) == ("12", 3)
-    assert "simulated" in page.find("pre/code").text
+    lead, footer = (block.text for block in page.findall("pre/code"))
+    assert "idle" in lead and "simulated" in footer
 
 
 def test_markdown_makes_no_markup_of_names(gtime):
@@ -157,8 +159,24 @@ def test_the_database_has_each_launch_with_its_origin(gtime):
         assert sorted(database.execute(origins)) == [(rank, "step/backward", 1) for rank in (0, 1)]
 
 
+def test_the_database_has_the_reports_steps_findings_and_waits(cuda_steps):
+    cuda_steps.run(LOOP)
+    report = cuda_steps.report()
+    with database_of(cuda_steps.gtime) as database:
+        steps = database.execute("SELECT COUNT(*), SUM(slow), SUM(duration_ns) FROM steps")
+        assert [*steps.fetchone()] == [
+            report["steps"][key] for key in ("count", "slow", "total_ns")
+        ]
+        for table, keys in (
+            ("findings", ("kind", "text", "advice", "at_stake_ns")),
+            ("waits", ("call", "calls", "total_ns", "max_ns")),
+        ):
+            rows = database.execute(f"SELECT {', '.join(keys)} FROM {table}").fetchall()
+            assert rows and rows == [tuple(each[key] for key in keys) for each in report[table]]
+
+
 def test_the_databases_page_has_its_columns_and_its_queries_run(cuda_steps):
-    cuda_steps.run(TRAINING + GRAPH)
+    cuda_steps.run(TRAINING + GRAPH + LOOP)
     page = (DOCS / "reference/sqlite.md").read_text()
     with database_of(cuda_steps.gtime) as database:
         for kind, name in database.execute("SELECT type, name FROM sqlite_master").fetchall():

@@ -9,6 +9,7 @@ import pytest
 from exports import (
     GRAPH,
     KEPT,
+    LOOP,
     TRAINING,
     assert_totals,
     export,
@@ -16,11 +17,13 @@ from exports import (
     ns,
     of_category,
     record_hostile,
+    record_python_loop,
     record_ranks,
     sums_by_name,
     trace_events,
 )
 from harness import MS, US
+from nvml import await_polls, with_nvml
 
 pytestmark = pytest.mark.commands_only
 
@@ -77,6 +80,8 @@ def perfetto_slices(path):
         assert event.track_uuid in tracks
         assert flows.issuperset(event.terminating_flow_ids)
         flows = (flows | set(event.flow_ids)) - set(event.terminating_flow_ids)
+        if event.type == TrackEvent.TYPE_COUNTER:
+            continue
         stack = stacks[event.track_uuid]
         if event.type != TrackEvent.TYPE_SLICE_END:
             (category,) = event.category_iids
@@ -129,6 +134,99 @@ def test_a_graphs_time_is_counted_once(cuda_steps, mode):
     assert Counter(event["name"] for event in of_category(events, "gpu_graph")) == Counter(replays)
     assert {call["name"] for call in of_category(events, "cuda_runtime")} == {"cudaGraphLaunch"}
     assert not result.says("capped")
+
+
+def test_a_range_has_its_wall_time_and_those_that_cross_get_two_tracks(cuda_steps):
+    cuda_steps.run(
+        "launch=work start=one start=other launch=work stop=one push=idle pop stop=other"
+    )
+    events = trace_events(cuda_steps.gtime)
+    assert_well_formed(events)
+    ranges = {event["name"]: event for event in of_category(events, "user_annotation")}
+    assert span(ranges["one"])[1] <= span(ranges["idle"])[0] <= span(ranges["other"])[1]
+    assert ranges["one"]["tid"] != ranges["other"]["tid"]
+
+
+@pytest.mark.simulator_only
+def test_the_steps_have_a_track_on_which_the_slow_ones_are_marked(cuda_steps):
+    cuda_steps.run(LOOP)
+    expected, events = cuda_steps.report()["steps"], trace_events(cuda_steps.gtime)
+    assert_well_formed(events)
+    steps = of_category(events, "step")
+    assert [step["args"]["step"] for step in steps] == [*range(1, expected["count"] + 1)]
+    assert sum(step["name"] == "Slow step" for step in steps) == expected["slow"] > 0
+    assert sum(ns(step["dur"]) for step in steps) == expected["total_ns"]
+    slices, _ = perfetto_slices(exported(cuda_steps.gtime, "t.pftrace"))
+    assert [each for each in slices if each[0] == "step"] == [
+        ("step", step["name"], *span(step)) for step in steps
+    ]
+
+
+@pytest.mark.simulator_only
+def test_every_process_has_its_waits_with_their_sites(gtime):
+    record_ranks(gtime, TRAINING, TRAINING)
+    waits = of_category(trace_events(gtime), "host_wait")
+    assert len({wait["pid"] for wait in waits}) == 2
+    assert Counter((wait["name"], wait["args"]["site"]) for wait in waits) == sums_by_name(
+        ((line["call"].replace("_", " "), line["site"]["text"]), line["calls"])
+        for line in gtime.report()["waits"]
+    )
+
+
+@pytest.mark.simulator_only
+@pytest.mark.unsanitized
+def test_a_pause_bears_its_line_of_python(gtime):
+    line = record_python_loop(gtime)
+    events = trace_events(gtime)
+    assert_well_formed(events)
+    pauses = [span(each) for each in of_category(events, "python_sample") if each["name"] == line]
+    assert pauses
+    for start, end in map(span, of_category(events, "host_wait")):
+        assert all(end <= first or last <= start for first, last in pauses)
+
+
+@pytest.mark.simulator_only
+def test_the_cards_metrics_are_counters(cuda_steps):
+    from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
+
+    gtime = cuda_steps.gtime
+    with cuda_steps.start("serve=work", env=with_nvml(gtime)) as process:
+        await_polls(gtime, 2)
+        process.finish()
+    points = [(e["name"], e["args"]["value"]) for e in trace_events(gtime) if e["ph"] == "C"]
+    assert {"SM clock", "Power", "Temperature", "Memory", "Utilization", "Throttled unusually"} <= {
+        name.split(" (")[0] for name, _ in points
+    }
+    hottest = max(value for name, value in points if name.startswith("Temperature"))
+    assert hottest == gtime.report()["devices"][0]["metrics"]["peak_temperature_c"]
+    packets = Trace.FromString(exported(gtime, "t.pftrace").read_bytes()).packet
+    tracks = [each.track_descriptor for each in packets]
+    names = {track.uuid: track.name for track in tracks if track.HasField("counter")}
+    assert points == [
+        (names[event.track_uuid], event.double_counter_value)
+        for event in (each.track_event for each in packets)
+        if event.track_uuid in names
+    ]
+
+
+@pytest.mark.simulator_only
+def test_steady_keeps_only_the_launches_and_waits_of_the_steps(cuda_steps):
+    cuda_steps.run(LOOP)
+    report, events = cuda_steps.report("--steady"), trace_events(cuda_steps.gtime, "--steady")
+    launches = Counter(event["name"] for event in of_category(events, "kernel"))
+    assert launches == {row["name"]: row["timed"] for row in report["kernels"] if row["timed"]}
+    assert "set_up" not in launches
+    assert len(of_category(events, "host_wait")) == sum(line["calls"] for line in report["waits"])
+
+
+@pytest.mark.simulator_only
+def test_every_format_takes_steady(cuda_steps):
+    cuda_steps.run(LOOP)
+    formats = "html perfetto chrome sqlite csv markdown nsys-csv rocprof-csv folded"
+    for name in formats.split():
+        result = export(cuda_steps.gtime, "--steady", "--format", name, "-o", name)
+        assert result.says("only the steady steps") and not result.says("capped")
+        assert b"gemm" in (cuda_steps.gtime.folder / name).read_bytes()
 
 
 def test_a_window_keeps_just_what_overlaps_it(cuda_steps):

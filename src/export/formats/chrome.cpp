@@ -121,6 +121,8 @@ class ChromeSink : public TimelineSink {
   }
 
   void add_event(const Json& event) { begin_event() += json_text(event); }
+  // Of the slices. A mark before that would widen the first view.
+  std::optional<int64_t> earliest_ns() const { return earliest_ns_; }
 
  private:
   struct Texts {
@@ -144,8 +146,8 @@ class ChromeSink : public TimelineSink {
         {{"ph", "M"}, {"name", name}, {"ts", 0}, {"pid", pid}, {"tid", tid}, {"args", arguments}});
   }
 
-  static void append_place(std::string& text, const Track& track, int64_t start_ns,
-                           int64_t duration_ns) {
+  void append_place(std::string& text, const Track& track, int64_t start_ns, int64_t duration_ns) {
+    earliest_ns_ = std::min(start_ns, earliest_ns_.value_or(start_ns));
     // Faster than padding with {:03}.
     const auto digit = [](int64_t number) { return static_cast<char>('0' + number % 10); };
     append_numbers(text, FMT_COMPILE(R"(,"pid":{},"tid":{},"ts":{}.{}{}{},"dur":{}.{}{}{})"),
@@ -159,6 +161,7 @@ class ChromeSink : public TimelineSink {
   std::vector<std::string> names_;
   std::vector<std::string> labels_;
   std::vector<Texts> texts_;
+  std::optional<int64_t> earliest_ns_;
 };
 
 }  // namespace
@@ -182,7 +185,7 @@ void export_chrome(ExportJob& job, const Destination& destination) {
                     {"s", "g"},
                     {"cat", "gtime"},
                     {"name", "gtime: " + caveat},
-                    {"ts", job.period.from_ns / 1000},
+                    {"ts", sink.earliest_ns().value_or(job.period.from_ns) / 1000},
                     {"pid", 0},
                     {"tid", 0}});
   }

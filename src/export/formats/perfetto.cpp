@@ -146,7 +146,7 @@ class PerfettoSink : public TimelineSink {
                                                "gtime: " + job.caveats.front())));
     for (const std::string& caveat : job.caveats) {
       event_ = named("gtime", caveat);
-      add_event(track_event::kInstant, kCaveatsTrack, job.period.from_ns);
+      add_event(track_event::kInstant, kCaveatsTrack, earliest_ns_.value_or(job.period.from_ns));
     }
   }
 
@@ -217,6 +217,7 @@ class PerfettoSink : public TimelineSink {
 
   // Takes its other fields from `event_`.
   void add_event(uint64_t type, uint64_t track, int64_t at_ns) {
+    earliest_ns_ = std::min(at_ns, earliest_ns_.value_or(at_ns));
     put(event_, track_event::kType, type);
     put(event_, track_event::kTrack, track);
     put(packet_, packet::kTimestamp, at_ns);
@@ -239,6 +240,7 @@ class PerfettoSink : public TimelineSink {
   std::vector<std::array<std::string, 2>> ranges_;  // on a thread, and on a device
   std::map<std::pair<interned::Table, std::string>, uint64_t> ids_;
   std::set<uint64_t> parents_;
+  std::optional<int64_t> earliest_ns_;  // a mark before that would widen the first view
   // Kept, so that an event allocates nothing.
   std::string event_;
   std::string packet_;

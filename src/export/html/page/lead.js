@@ -10,6 +10,7 @@ function showStep() {
   byId("split").hidden = total === 0;
   byId("split").ariaLabel = step.split;
   if (total === 0) return byId("parts").append(element("li", {}, capitalized(step.split)));
+  if (step.repeats) byId("parts").append(element("li", { className: "faint" }, "Mean per step"));
   for (const [name, ns] of step.parts.filter(([name, ns]) => ns > 0 || name === "idle")) {
     const colour = `background: var(--${name})`;
     const figures = ` ${step.estimated ? "~" : ""}${duration(ns)} `;

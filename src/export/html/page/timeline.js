@@ -23,20 +23,28 @@ function firstFrom(slices, ns) {
   return low;
 }
 
-// A track has its timed slices and its estimated ones as two layers.
-function layOutTracks() {
+const hasSlices = (slices, view) => slices[firstFrom(slices, view.from)]?.start <= view.to;
+
+// A track has its estimated slices and its timed ones as two layers.
+function unpackTracks() {
   const tracks = [];
   for (const packed of run.timeline.tracks) {
     const last = tracks.at(-1);
-    const opensGroup = packed.group !== last?.group;
-    if (packed.estimated && !opensGroup && packed.name === last.name) {
-      last.layers.unshift(unpackSlices(packed));
-      continue;
-    }
-    const top = (last ? last.top + TRACK.height + TRACK.gap : 0) + (opensGroup ? TRACK.height : 0);
-    tracks.push({ ...packed, opensGroup, top, layers: [unpackSlices(packed)] });
+    if (packed.estimated && packed.group === last?.group && packed.name === last.name) last.layers.unshift(unpackSlices(packed));
+    else tracks.push({ ...packed, layers: [unpackSlices(packed)] });
   }
   return tracks;
+}
+
+// Returns the height of them all.
+function placeTracks(tracks) {
+  let height = 0;
+  tracks.forEach((track, at) => {
+    track.opensGroup = track.group !== tracks[at - 1]?.group;
+    track.top = height + (track.opensGroup ? TRACK.height : 0);
+    height = track.top + TRACK.height + TRACK.gap;
+  });
+  return height;
 }
 
 function describeSlice(slice) {
@@ -62,7 +70,7 @@ function drawLayer(context, track, slices, view, width) {
     const height = track.style === "call" ? 0.6 * TRACK.height : Math.max(2, Math.min(1, filled) * TRACK.height);
     context.fillStyle = PALETTE[slice.row] ?? (track.style === "step" && slice.text === "Slow step" ? slow : plain);
     context.globalAlpha = slice.estimated && track.style === "work" ? TRACK.paleness : 1;
-    context.fillRect(x, track.top + TRACK.height - height, length, height);
+    context.fillRect(x, track.top + (TRACK.height - height) / (track.style === "call" ? 2 : 1), length, height);
     context.globalAlpha = 1;
   };
   for (let at = firstFrom(slices, view.from); slices[at]?.start <= view.to; at++) {
@@ -99,37 +107,39 @@ function timelineNote(view, step, tracks) {
   const { resolution, stepResolution, hidden } = run.timeline;
   const merged = step ? stepResolution : resolution;
   const bounds = [view.from, view.to].map((ns) => timestamp(ns, (view.to - view.from) / 100).replace(" ", "").replace("µ", "u"));
-  const isEstimated = (slices) => slices[0].estimated && slices[firstFrom(slices, view.from)]?.start <= view.to;
-  return [
+  const isEstimated = (slices) => slices[0].estimated && hasSlices(slices, view);
+  const sentences = [
     step && `Steady step ${count(step.number)} took ${duration(step.length)}, with ${count(step.launches)} ${step.launches === 1 ? "launch" : "launches"}.`,
-    tracks.some((track) => track.layers.some(isEstimated)) && "Pale launches were not timed; their places and lengths are estimates.",
-    `Showing --from ${bounds[0]} --to ${bounds[1]}.`,
+    tracks.some((track) => track.style === "work" && track.layers.some(isEstimated)) && "Pale launches were not timed; their places and lengths are estimates.",
+    element("span", { className: "flags" }, `Showing --from ${bounds[0]} --to ${bounds[1]}.`),
     merged > 0 && `Launches within ${duration(merged)} are merged; export with those flags to see more of them.`,
     hidden > 0 && `${count(hidden)} more tracks are in --format perfetto.`,
-  ].filter(Boolean).join(" ");
+  ];
+  return sentences.filter(Boolean).flatMap((sentence) => [sentence, " "]);
 }
 
 function showTimeline() {
-  const tracks = layOutTracks();
-  byId("timeline").hidden = !tracks.some(isLaunches);
+  const allTracks = unpackTracks();
+  byId("timeline").hidden = !allTracks.some(isLaunches);
   if (byId("timeline").hidden) return;
-  const height = tracks.at(-1).top + TRACK.height + TRACK.gap;
   const canvas = byId("tracks");
-  const whole = wholeView(tracks);
+  const whole = wholeView(allTracks);
   const { typical, slow } = run.timeline;
   for (const step of [typical, slow].filter(Boolean))
     Object.assign(step, { from: Math.max(step.from, whole.from), to: Math.min(step.to, whole.to) });
   const choices = [["zoom-typical", typical], ["zoom-slow", slow], ["zoom-all", whole]];
   const view = { ...(typical ?? whole) };
   const isShown = (choice) => choice?.from === view.from && choice.to === view.to;
-  let current = Math.max(0, tracks.findIndex((track) => track.style === "work"));
+  // Empty tracks are left out. One that has appeared stays, so that the rest do not jump to and fro.
+  let tracks = [];
+  let current = allTracks.find((track) => track.style === "work");
 
   const fractionAt = (event) => (event.offsetX - TRACK.names) / (canvas.clientWidth - TRACK.names);
 
   function sliceAt(track, fraction) {
     const ns = view.from + fraction * (view.to - view.from);
     const reach = (2 * (view.to - view.from)) / canvas.clientWidth;
-    const near = (track?.layers ?? []).flatMap((slices) => [0, 1].map((back) => slices[firstFrom(slices, ns) - back]));
+    const near = (track && fraction >= 0 ? track.layers : []).flatMap((slices) => [0, 1].map((back) => slices[firstFrom(slices, ns) - back]));
     const within = (margin) => near.find((each) => each?.start <= ns + margin && each.end >= ns - margin);
     const slice = within(0) ?? within(reach);
     byId("hovered").textContent = slice ? describeSlice(slice) : "";
@@ -140,7 +150,9 @@ function showTimeline() {
     sliceAt(tracks.findLast((track) => track.top <= event.offsetY), fractionAt(event));
 
   function paint() {
-    const { context, width } = resetCanvas(canvas, height);
+    tracks = allTracks.filter((track) => tracks.includes(track) || track.layers.some((slices) => hasSlices(slices, view)));
+    if (!tracks.includes(current)) current = tracks.find((track) => track.style === "work") ?? tracks[0];
+    const { context, width } = resetCanvas(canvas, placeTracks(tracks));
     const isNarrow = width < 700;
     TRACK.names = isNarrow ? 90 : 160;
     if (width <= TRACK.names) return;
@@ -155,10 +167,10 @@ function showTimeline() {
     }
     if (canvas.matches(":focus-visible")) {
       context.fillStyle = themeColour("text");
-      context.fillRect((TRACK.names + width) / 2 - 1, tracks[current].top - 2, 2, TRACK.height + 4);
+      context.fillRect((TRACK.names + width) / 2 - 1, current.top - 2, 2, TRACK.height + 4);
     }
     for (const [id, choice] of choices) byId(id).ariaPressed = isShown(choice);
-    byId("timeline-note").textContent = timelineNote(view, [typical, slow].find(isShown), tracks);
+    byId("timeline-note").replaceChildren(...timelineNote(view, [typical, slow].find(isShown), tracks));
   }
 
   function show(from, length) {
@@ -175,8 +187,8 @@ function showTimeline() {
   }
 
   function step(by) {
-    current = clamp(current + by, 0, tracks.length - 1);
-    canvas.parentElement.scrollTop = tracks[current].top - canvas.parentElement.clientHeight / 2;
+    current = tracks[tracks.indexOf(current) + by] ?? current;
+    canvas.parentElement.scrollTop = current.top - canvas.parentElement.clientHeight / 2;
     paint();
   }
 
@@ -190,13 +202,13 @@ function showTimeline() {
     ArrowRight: () => move(0.1),
     ArrowUp: () => step(-1),
     ArrowDown: () => step(1),
-    Enter: () => chooseSlice(sliceAt(tracks[current], 0.5)),
+    Enter: () => chooseSlice(sliceAt(current, 0.5)),
   };
   canvas.onkeydown = (event) => {
     if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     keys[event.key]();
-    sliceAt(tracks[current], 0.5);
+    sliceAt(current, 0.5);
   };
   canvas.onwheel = (event) => {
     const zooms = event.ctrlKey || event.metaKey;
@@ -221,7 +233,10 @@ function showTimeline() {
   byId("zoom-out").onclick = keys["-"];
   for (const [id, choice] of choices) {
     byId(id).hidden = choice === null;
-    byId(id).onclick = () => show(choice.from, choice.to - choice.from);
+    byId(id).onclick = () => {
+      tracks = [];
+      show(choice.from, choice.to - choice.from);
+    };
   }
   painters.push(paint);
 }
