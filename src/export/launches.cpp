@@ -64,7 +64,9 @@ void LaunchReader::read(const Process& process,
 void LaunchReader::read_estimates(const Process& process,
                                   const std::function<void(const TimedLaunch&)>& visit) const {
   const auto& by_row = variants_.by_row(process);
-  const Trace trace = load_trace(process.record, job_.files_of(process), {});
+  const TraceFiles files = job_.files_of(process);
+  if (files.calls.empty()) return;
+  const Trace trace = load_trace(process.record, files, {});
   for (const TracedLaunch& traced : trace.launches) {
     const auto variant = by_row.find(traced.row);
     if (traced.placed == TracedLaunch::Placed::timed || variant == by_row.end() ||
