@@ -1,4 +1,4 @@
-const TRACK = { height: 20, gap: 2, names: 0, paleness: 0.5 };
+const TRACK = { height: 20, gap: 2, names: 0, estimateOpacity: 0.5 };
 const isLaunches = (track) => track.style === "work" || track.style === "call";
 
 function unpackSlices({ slices: numbers, style, estimated }) {
@@ -69,7 +69,7 @@ function drawLayer(context, track, slices, view, width) {
   const fill = (slice, x, length, filled) => {
     const height = track.style === "call" ? 0.6 * TRACK.height : Math.max(2, Math.min(1, filled) * TRACK.height);
     context.fillStyle = PALETTE[slice.row] ?? (track.style === "step" && slice.text === "Slow step" ? slow : plain);
-    context.globalAlpha = slice.estimated && track.style === "work" ? TRACK.paleness : 1;
+    context.globalAlpha = slice.estimated && track.style === "work" ? TRACK.estimateOpacity : 1;
     context.fillRect(x, track.top + (TRACK.height - height) / (track.style === "call" ? 2 : 1), length, height);
     context.globalAlpha = 1;
   };
@@ -110,7 +110,7 @@ function timelineNote(view, step, tracks) {
   const isEstimated = (slices) => slices[0].estimated && hasSlices(slices, view);
   const sentences = [
     step && `Steady step ${count(step.number)} took ${duration(step.length)}, with ${count(step.launches)} ${step.launches === 1 ? "launch" : "launches"}.`,
-    tracks.some((track) => track.style === "work" && track.layers.some(isEstimated)) && "Pale launches were not timed; their places and lengths are estimates.",
+    tracks.some((track) => track.style === "work" && track.layers.some(isEstimated)) && "Faint launches were not timed; their places and lengths are estimates.",
     element("span", { className: "flags" }, `Showing --from ${bounds[0]} --to ${bounds[1]}.`),
     merged > 0 && `Launches within ${duration(merged)} are merged; export with those flags to see more of them.`,
     hidden > 0 && `${count(hidden)} more tracks are in --format perfetto.`,
