@@ -59,6 +59,7 @@ class ChromeSink : public TimelineSink {
   }
 
   void add_track(const Track& track) override {
+    if (track.kind == Track::Kind::counter) return;
     add_metadata("thread_name", track.group->pid, track.number, {{"name", track.name}});
     add_metadata("thread_sort_index", track.group->pid, track.number,
                  {{"sort_index", track.order}});
@@ -97,7 +98,31 @@ class ChromeSink : public TimelineSink {
     text += '}';
   }
 
+  void add_step(const Track& track, const StepSlice& step) override {
+    add_slice(track, "step", step.name(), step.time) +=
+        fmt::format(R"(,"args":{{"step":{},"launches":{}}}}})", step.number, step.step->launches);
+  }
+
+  void add_host_slice(const Track& track, const HostSlice& slice) override {
+    std::string& text = add_slice(track, category_of(slice), slice.name, slice.time);
+    if (!slice.site.empty()) text += R"(,"args":{"site":)" + json_text(slice.site) + '}';
+    text += '}';
+  }
+
+  void add_counter(const Track& track, const CounterSeries& counter) override {
+    for (const auto& [at_ns, value] : counter.points) {
+      add_event({{"ph", "C"},
+                 {"name", track.name},
+                 {"ts", at_ns / 1000},
+                 {"pid", track.group->pid},
+                 {"tid", 0},
+                 {"args", {{"value", value}}}});
+    }
+  }
+
   void add_event(const Json& event) { begin_event() += json_text(event); }
+  // Of the slices. A mark before that would widen the first view.
+  std::optional<int64_t> earliest_ns() const { return earliest_ns_; }
 
  private:
   struct Texts {
@@ -108,13 +133,21 @@ class ChromeSink : public TimelineSink {
 
   std::string& begin_event() { return writer_.buffer() += std::exchange(separator_, ",\n"); }
 
+  // Leaves the event open for its arguments.
+  std::string& add_slice(const Track& track, const char* category, std::string_view name,
+                         const Period& time) {
+    std::string& text = begin_event().append(slice_head(category)) += json_text(name);
+    append_place(text, track, time.from_ns, time.ns());
+    return text;
+  }
+
   void add_metadata(const char* name, int64_t pid, int64_t tid, const Json& arguments) {
     add_event(
         {{"ph", "M"}, {"name", name}, {"ts", 0}, {"pid", pid}, {"tid", tid}, {"args", arguments}});
   }
 
-  static void append_place(std::string& text, const Track& track, int64_t start_ns,
-                           int64_t duration_ns) {
+  void append_place(std::string& text, const Track& track, int64_t start_ns, int64_t duration_ns) {
+    earliest_ns_ = std::min(start_ns, earliest_ns_.value_or(start_ns));
     // Faster than padding with {:03}.
     const auto digit = [](int64_t number) { return static_cast<char>('0' + number % 10); };
     append_numbers(text, FMT_COMPILE(R"(,"pid":{},"tid":{},"ts":{}.{}{}{},"dur":{}.{}{}{})"),
@@ -128,6 +161,7 @@ class ChromeSink : public TimelineSink {
   std::vector<std::string> names_;
   std::vector<std::string> labels_;
   std::vector<Texts> texts_;
+  std::optional<int64_t> earliest_ns_;
 };
 
 }  // namespace
@@ -145,13 +179,13 @@ void export_chrome(ExportJob& job, const Destination& destination) {
   writer.buffer() += "\n\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
   const Variants variants(job.run);
   ChromeSink sink(variants, writer);
-  walk_timeline(job, variants, sink);
+  walk_timeline(job, variants, sink, TimelineExtras::whole_run);
   for (const std::string& caveat : job.caveats) {
     sink.add_event({{"ph", "i"},
                     {"s", "g"},
                     {"cat", "gtime"},
                     {"name", "gtime: " + caveat},
-                    {"ts", job.period.from_ns / 1000},
+                    {"ts", sink.earliest_ns().value_or(job.period.from_ns) / 1000},
                     {"pid", 0},
                     {"tid", 0}});
   }
