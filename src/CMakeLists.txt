@@ -87,15 +87,17 @@ gtime_folder(report STATIC
   USES gtime_analysis_summary deps::json)
 
 gtime_folder(export STATIC
-  SOURCES destination.cpp export.cpp flame.cpp launches.cpp timeline.cpp variants.cpp writer.cpp
+  SOURCES counters.cpp destination.cpp export.cpp flame.cpp host_slices.cpp launches.cpp
+          step_slices.cpp timeline.cpp variants.cpp writer.cpp
           formats/chrome.cpp formats/csv.cpp formats/folded.cpp formats/markdown.cpp
           formats/perfetto.cpp formats/sqlite.cpp
-          html/charts.cpp html/flame_tree.cpp html/merged_timeline.cpp html/page.cpp html/ranks.cpp
+          html/charts.cpp html/flame_tree.cpp html/lead.cpp html/merged_timeline.cpp html/page.cpp
+          html/ranks.cpp
   USES gtime_report deps::sqlite3 deps::z Threads::Threads)
 gtime_embed(export PAGE_MARKUP html/page/page.html)
 gtime_embed(export PAGE_STYLE html/page/page.css)
 gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/charts.js
-  html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
+  html/page/lead.js html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
 
 gtime_folder(diff STATIC
   SOURCES change.cpp comparison.cpp gate.cpp json.cpp matching.cpp profile.cpp replacements.cpp

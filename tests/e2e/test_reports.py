@@ -148,7 +148,7 @@ def test_full_names_are_not_shortened(long_names):
 def test_colour_only_on_a_terminal(gtime):
     gtime.run(gtime.kernels())
     assert ESCAPE in table_on_terminal(gtime, {})
-    plain = gtime.table(env={"TERM": "xterm"})
+    plain = gtime.execute([gtime.tool, "report", gtime.RUN], {"TERM": "xterm"}).stdout
     assert ESCAPE not in plain
     assert table_on_terminal(gtime, {"NO_COLOR": 1}).splitlines() == plain.splitlines()
 
