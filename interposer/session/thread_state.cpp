@@ -4,6 +4,7 @@
 
 #include "base/guards.hpp"
 #include "session/session.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime {
 namespace {
@@ -37,7 +38,9 @@ ThreadState* ThreadState::open() {
 
 ThreadState* ThreadState::open_if_timing() noexcept {
   const Session* session = Session::current();
-  if (session == nullptr || session->phase() != Session::Phase::timing) return nullptr;
+  if (session == nullptr || session->phase() != Session::Phase::timing ||
+      Generation::is_bypass(Generation::now()))
+    return nullptr;
   ThreadState* thread = nullptr;
   Session::run_or_give_up([&] { thread = open(); });
   return thread;

@@ -112,11 +112,9 @@ const char* kind_key(const Finding& finding) {
   return kKeys[finding.evidence.index()];
 }
 
-std::string stake_text(const Finding& finding) {
-  const char* whole = std::holds_alternative<FirstLaunches>(finding.evidence) ? "the time"
-                      : finding.steps > 0                                     ? "the step"
-                                                                              : "that time";
-  return fmt::format("{:.0f}% of {}", 100 * finding.share, whole);
+const char* whole_text(const Finding& finding) {
+  if (std::holds_alternative<FirstLaunches>(finding.evidence)) return "the time";
+  return finding.steps > 0 ? "the step" : "the active time";
 }
 
 std::string finding_text(const Finding& finding) {

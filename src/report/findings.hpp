@@ -7,8 +7,8 @@
 namespace gtime {
 
 const char* kind_key(const Finding& finding);
-// "40% of the step"
-std::string stake_text(const Finding& finding);
+// What its share is of, such as "the step".
+const char* whole_text(const Finding& finding);
 // What makes the step slow, as a sentence.
 std::string finding_text(const Finding& finding);
 // "train.py:23 in __getitem__, from train.py:41"; empty without a site.

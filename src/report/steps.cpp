@@ -65,7 +65,7 @@ std::string split_text(const StepAnalysis& analysis) {
 
 FooterEntry finding_entry(const Finding& finding) {
   const std::string where = where_text(finding);
-  const std::string stake = stake_text(finding);
+  const std::string stake = fmt::format("{:.0f}% of {}", 100 * finding.share, whole_text(finding));
   if (where.empty())
     return {"Finding", {fmt::format("{}: {}", stake, finding_text(finding)), advice_text(finding)}};
   return {"Finding",

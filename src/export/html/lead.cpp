@@ -25,11 +25,8 @@ Json step_json(const Run& run) {
 
 Json findings_json(const Summary& summary) {
   return array_of(summary.findings, [](const Finding& finding) {
-    const char* whole = std::holds_alternative<FirstLaunches>(finding.evidence) ? "the time"
-                        : finding.steps > 0                                     ? "the step"
-                                                                                : "the active time";
     return Json{{"share", finding.share},
-                {"whole", whole},
+                {"whole", whole_text(finding)},
                 {"site", page_text(where_text(finding))},
                 {"text", page_text(finding_text(finding))},
                 {"advice", page_text(advice_text(finding))}};
