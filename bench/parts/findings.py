@@ -73,8 +73,10 @@ class Waiting:
     def limited(self) -> Iterator[None]:
         watchdog = threading.Timer(LIMIT_S, kill_group, [self.process])
         watchdog.start()
-        yield
-        watchdog.cancel()
+        try:
+            yield
+        finally:
+            watchdog.cancel()
 
     def await_ready(self) -> None:
         assert self.process.stdout

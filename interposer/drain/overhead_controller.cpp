@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "os/host.hpp"
 
@@ -80,12 +81,15 @@ Overhead OverheadController::end_pass() {
   paid_active_ns_ = overhead.active_ns;
   if (!is_time_to_plan()) return overhead;
 
-  planned_ns_ = monotonic_now_ns();
+  const int64_t earlier_plan_ns = std::exchange(planned_ns_, monotonic_now_ns());
   for (ThreadBuffer* buffer = buffers_.first(); buffer != nullptr; buffer = buffer->next()) {
     buffer->report_sampled([&](Stratum& stratum, uint32_t stream, uint64_t launches) {
       budget_->add_launches(stratum, stream, launches);
     });
   }
+  const auto active_ns = static_cast<int64_t>(
+      overhead.active_ns - std::exchange(planned_active_ns_, overhead.active_ns));
+  budget_->earn_for_new_kernels(planned_ns_ - earlier_plan_ns - active_ns);
   budget_->plan();
   meter_.add_queued_work(budget_->take_queued_work_ns());
   next_plan_ns_ = planned_ns_ + kIntervalPerPlanning * (monotonic_now_ns() - planned_ns_);

@@ -40,6 +40,7 @@ class OverheadController {
   RecentMean gap_ns_;
 
   std::optional<Budget> budget_;
+  uint64_t planned_active_ns_ = 0;
   uint64_t paid_active_ns_ = 0;
   int64_t planned_ns_ = 0;
   int64_t next_plan_ns_ = 0;

@@ -75,10 +75,19 @@ void Budget::earn(int64_t active_ns, int64_t counting_ns) {
   sampler_.credit_ns.fetch_add(std::min<int64_t>(std::llround(earned_ns), room_ns), kRelaxed);
 }
 
+void Budget::earn_for_new_kernels(int64_t ns) {
+  if (!std::exchange(has_unread_stratum_, false)) return;
+  const int64_t room_ns = sampler_.reserve_ns - sampler_.credit_ns.load(kRelaxed);
+  const int64_t earned_ns =
+      std::llround(kSpentShare * max_overhead_ * static_cast<double>(std::min(ns, kSavingNs)));
+  sampler_.credit_ns.fetch_add(std::max<int64_t>(0, std::min(earned_ns, room_ns)), kRelaxed);
+}
+
 void Budget::add_launches(Stratum& stratum, uint32_t stream, uint64_t launches) {
   StratumStats& stats = stats_[&stratum];
   stats.launches += static_cast<double>(launches);
   stats.launches_since_estimate += launches;
+  if (stats.readings == 0 && stats.launches > Sampler::kFirstFew) has_unread_stratum_ = true;
   streams_[stratum.device].insert(stream);
 }
 

@@ -22,6 +22,10 @@ class Budget {
   // `counting_ns` is what the shim spent in that time on all launches, timed or not.
   void earn(int64_t active_ns, int64_t counting_ns);
 
+  // For time that did not count as active. A program whose new kernels have no reading may not
+  // seem active at all, and would stay in debt for good.
+  void earn_for_new_kernels(int64_t ns);
+
   // Tell it of all launches since the last plan, and then make the next.
   void add_launches(Stratum& stratum, uint32_t stream, uint64_t launches);
   void plan();
@@ -53,7 +57,8 @@ class Budget {
   std::map<uint32_t, std::set<uint32_t>> streams_;  // by device, since the last estimate
   int64_t active_ns_ = 0;
   int64_t planned_at_ns_ = 0;
-  double earned_ns_ = 0;  // since the last plan
+  double earned_ns_ = 0;             // since the last plan
+  bool has_unread_stratum_ = false;  // among the launches since it last earned for those
   double earning_rate_;
 };
 

@@ -28,8 +28,10 @@ class Wording {
                                                      : "does other work");
   }
   std::string operator()(const HostWait& found) const {
-    return fmt::format("The host waits for the GPU {}{}, and each time the queue runs dry.",
-                       count(found.waits, "time", "times"), each());
+    return fmt::format(
+        "The host waits for the GPU {}{}, and each time the queue runs dry.",
+        std::llround(found.waits / steps_) <= 1 ? "once" : count(found.waits, "time", "times"),
+        each());
   }
   std::string operator()(const HostBound& found) const {
     return fmt::format("The host cannot launch fast enough: {}{}, of {} each{}.",

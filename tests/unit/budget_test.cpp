@@ -31,6 +31,18 @@ TEST(Allocation, SpendsAllItHasAndFavoursTheRareAndTheLong) {
   EXPECT_EQ(allocate(demands, 2), std::vector<double>(4, 1));
 }
 
+TEST(Budget, KernelsWithoutAReadingGetOneAlthoughTheProgramDoesNotSeemActive) {
+  Sampler sampler(1, true);
+  Budget budget(sampler, 0.01, 0);
+  budget.spend(sampler.credit_ns + 3'000'000);
+  budget.earn_for_new_kernels(kSecondNs);
+  EXPECT_LT(sampler.credit_ns, 0);
+  Stratum stratum;
+  budget.add_launches(stratum, 1, 10);
+  budget.earn_for_new_kernels(kSecondNs);
+  EXPECT_EQ(sampler.credit_ns, sampler.reserve_ns);
+}
+
 // The sampler and the budget in a loop with a program, on a clock that the launches move.
 class Program {
  public:

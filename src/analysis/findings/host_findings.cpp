@@ -65,11 +65,17 @@ class HostRules {
                             }).calls);
     const double waits = std::max(copies, calls - copies);
     const double round_trips_ns = all.idle_ns + usual_.readbacks.ns;
+    const double unclaimed_ns = launching_ns_;
+    const double after_ns = claim_launching(all, is_loop ? programs_share_ * all.between_ns : 0);
+    // Where the launching is too slow anyway, a wait or two are not the thing to change.
+    if (!is_loop && input_.matters(launching_ns_) && launching_ns_ > after_ns / 2) {
+      launching_ns_ = unclaimed_ns;
+      return;
+    }
     // Where timing takes most of a round trip, its estimate can leave less than any really takes.
     const double at_stake_ns =
         std::max(std::min(kShortestRoundTripNs * waits, round_trips_ns + all.idle_after_ns),
-                 programs_share_ * round_trips_ns +
-                     claim_launching(all, is_loop ? programs_share_ * all.between_ns : 0));
+                 programs_share_ * round_trips_ns + after_ns);
     if (!input_.matters(at_stake_ns)) return;
     add(HostWait{waits, 2 * usual_.readbacks.launches >= waits}, at_stake_ns,
         heaviest_of(only_waits).site);
@@ -158,7 +164,11 @@ class HostRules {
   void find_slow_steps() {
     if (slow_.steps == 0 || usual_.steps == 0) return;
     const double scale = static_cast<double>(slow_.steps) / static_cast<double>(usual_.steps);
-    double at_stake_ns = slow_.ns - scale * usual_.ns;
+    // Where streams overlap, one step can end late and the next at once, with no time lost.
+    double at_stake_ns =
+        std::min(slow_.ns - scale * usual_.ns,
+                 input_.steps.total_ns() - static_cast<double>(input_.steps.median_ns) *
+                                               static_cast<double>(input_.steps.steps.size()));
     // What the slow steps have beyond the others, by cause.
     SiteWeights pauses(input_);
     SiteWeights waits(input_);

@@ -34,10 +34,11 @@ std::string without_numbers(std::string_view label) {
 
 class LoopFinder {
  public:
-  explicit LoopFinder(const Trace& trace) : trace_(trace), work_before_ns_(1) {
+  explicit LoopFinder(const Trace& trace) : trace_(trace), work_before_ns_(1), firsts_before_(1) {
     for (const TracedLaunch& launch : trace.launches) {
       work_before_ns_.push_back(work_before_ns_.back() + kLaunchWeightNs +
                                 static_cast<double>(launch.gpu.ns()));
+      firsts_before_.push_back(firsts_before_.back() + (launch.is_first ? 1 : 0));
     }
   }
 
@@ -115,12 +116,34 @@ class LoopFinder {
                   kEvenSpread * static_cast<double>(quantile_of(lengths, 0.2));
     const bool is_even = static_cast<double>(loop.iterations) >=
                          kMinUsualShare * static_cast<double>(lengths.size());
-    if (is_even && loop.iterations >= least && (may_vary || !loop.varies))
-      loops_.push_back(std::move(loop));
+    if (!is_even || loop.iterations < least || (loop.varies && !may_vary)) return;
+    loop.even_work_ns = even_work_of(loop);
+    loop.is_last =
+        3 * (work_before_ns_.back() - work_before_ns_[loop.starts[loop.starts.size() * 9 / 10]]) <
+        loop.work_ns;
+    for (size_t at = lengths.size() / 2; at < lengths.size(); ++at)
+      loop.late_firsts +=
+          firsts_before_[loop.starts[at + 1]] != firsts_before_[loop.starts[at]] ? 1 : 0;
+    loops_.push_back(std::move(loop));
+  }
+
+  double even_work_of(const Loop& loop) const {
+    constexpr double kEvenFactor = 1.5;
+    std::vector<double> works_ns(loop.starts.size() - 1);
+    for (size_t at = 0; at < works_ns.size(); ++at)
+      works_ns[at] = work_before_ns_[loop.starts[at + 1]] - work_before_ns_[loop.starts[at]];
+    const double median_ns = quantile_of(works_ns, 0.5);
+    double sum_ns = 0;
+    for (size_t at = 0; at < works_ns.size(); ++at) {
+      if (works_ns[at] < kEvenFactor * median_ns && median_ns < kEvenFactor * works_ns[at])
+        sum_ns += works_ns[at];
+    }
+    return sum_ns;
   }
 
   const Trace& trace_;
   std::vector<double> work_before_ns_;
+  std::vector<uint32_t> firsts_before_;
   std::vector<Loop> loops_;
 };
 

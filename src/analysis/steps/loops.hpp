@@ -18,8 +18,11 @@ struct Loop {
   // Of its iterations that are of about the usual length.
   size_t iterations = 0;
   double work_ns = 0;
-  double spread = 0;    // the mean distance of a length from the median, over that median
-  bool varies = false;  // in its number of launches
+  double even_work_ns = 0;  // in those with about the median work
+  size_t late_firsts = 0;  // iterations of its later half that launch a function for the first time
+  double spread = 0;       // the mean distance of a length from the median, over that median
+  bool is_last = false;    // little work comes after it
+  bool varies = false;     // in its number of launches
 
   size_t length_of(size_t iteration) const { return starts[iteration + 1] - starts[iteration]; }
 };

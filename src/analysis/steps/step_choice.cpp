@@ -1,6 +1,7 @@
 // Loops nest: layers within a step, and steps between two checkpoints. This starts from the
 // outermost, and goes inwards for as long as the inner loop is a step in its own right.
 
+#include <random>
 #include <set>
 
 #include "analysis/steps/loops.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr size_t kSampledIterations = 20;
 constexpr double kNearlyAll = 0.8;
+// No layer of a model has so many different kernels.
+constexpr size_t kMostKernelsOfLayer = 20;
 
 // What nearly all the iterations of a loop have.
 struct Contents {
@@ -39,10 +42,10 @@ Contents contents_of(const Loop& loop, const Trace& trace) {
   const size_t sampled = std::min(all, kSampledIterations);
   std::map<const Kernel*, size_t> holders;
   size_t with_host = 0;
+  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a run always gives one report
   for (size_t sample = 0; sample < sampled; ++sample) {
     // An even stride could keep in time with an outer loop.
-    const size_t stride = all / sampled;
-    const size_t at = sample * all / sampled + sample * sample % stride;
+    const size_t at = sample * all / sampled + random() % (all / sampled);
     const auto launches = std::span(trace.launches).subspan(loop.starts[at], loop.length_of(at));
     std::set<const Kernel*> kernels;
     bool involves_host = has_wait_after(trace, launches);
@@ -67,8 +70,7 @@ Contents contents_of(const Loop& loop, const Trace& trace) {
 }
 
 bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
-  // No layer of a model has so many different kernels.
-  constexpr size_t kMostKernelsOfLayer = 20;
+  constexpr size_t kFewParts = 5;
   if (!outer.range.empty() && !holds_any(lowercase(outer.range), {"epoch"})) return false;
   const Contents own = contents_of(inner, trace);
   const auto is_upload = [](const Kernel* kernel) { return kernel->direction == "host_to_device"; };
@@ -80,6 +82,10 @@ bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
     if (is_optimizer(kernel->mangled.text())) return false;
     added += is_transfer(kernel->kind) ? 0 : 1;
   }
+  // A few unlike parts make up one step, as the layers of a shallow model do with its head.
+  if (added > 0 && inner.iterations < kFewParts * outer.iterations &&
+      inner.even_work_ns < kNearlyAll * inner.work_ns)
+    return false;
   const size_t kernels = own.kernels.size();
   // Logging and checkpoints come at fixed distances. A solver's iterations vary.
   if (kernels <= (outer.varies ? std::max<size_t>(7, 4 * added) : 2 * added)) return false;
@@ -87,7 +93,8 @@ bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
          (kernels >= kMostKernelsOfLayer && kernels >= 4 * added);
 }
 
-// A tuner's trials can outweigh a short job, but they repeat few kernels, and come first.
+// A tuner's trials can outweigh a short job. But they come first, differ, and have few kernels, of
+// which ever more are new.
 const Loop& heaviest_of(const std::vector<Loop>& loops, const Trace& trace) {
   constexpr size_t kMaxExamined = 256;
   const auto weight_of = [&](const Loop& loop) {
@@ -95,9 +102,11 @@ const Loop& heaviest_of(const std::vector<Loop>& loops, const Trace& trace) {
     std::set<const Kernel*> kernels;
     for (size_t at = 0; at < std::min(loop.length_of(middle), kMaxExamined); ++at)
       kernels.insert(trace.facts(trace.launches[loop.starts[middle] + at]).kernel);
-    const bool is_last =
-        loop.starts.back() + 2 * loop.length_of(middle) >= trace.launches.size() * 9 / 10;
-    return loop.work_ns * std::sqrt(kernels.size()) * (is_last ? 2 : 1);
+    const bool has_graph = std::ranges::any_of(
+        kernels, [](const Kernel* kernel) { return kernel->kind == WorkKind::graph; });
+    return (loop.even_work_ns + loop.work_ns / 20) *
+           std::sqrt(kernels.size() + (has_graph ? kMostKernelsOfLayer : 0)) *
+           (loop.is_last ? 3 : 1) * (loop.late_firsts > 2 ? 0.1 : 1);
   };
   std::vector<double> weights(loops.size());
   std::ranges::transform(loops, weights.begin(), weight_of);
@@ -107,12 +116,14 @@ const Loop& heaviest_of(const std::vector<Loop>& loops, const Trace& trace) {
 // Those that hold `share` of its work and run at the same time, from the outermost inwards.
 std::vector<const Loop*> loops_round(const Loop& main, double share,
                                      const std::vector<Loop>& loops) {
+  // A mark may also occur long before or after its loop, so only the middle counts.
+  const auto at = [](const Loop& loop, size_t quarters) {
+    return loop.starts[quarters * (loop.starts.size() - 1) / 4];
+  };
   std::vector<const Loop*> found;
   for (const Loop& loop : loops) {
-    const int64_t overlap = int64_t{std::min(loop.starts.back(), main.starts.back())} -
-                            std::max(loop.starts.front(), main.starts.front());
-    if (loop.work_ns >= share * main.work_ns &&
-        2 * overlap > main.starts.back() - main.starts.front())
+    if (loop.work_ns >= share * main.work_ns && at(loop, 1) <= at(main, 2) &&
+        at(main, 2) <= at(loop, 3))
       found.push_back(&loop);
   }
   std::ranges::stable_sort(found, {}, &Loop::iterations);

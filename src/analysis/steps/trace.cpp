@@ -125,11 +125,12 @@ void add_timeline(Trace& trace, const TraceFiles& files, int64_t from_ns, size_t
 
 void mark_first_launches(Trace& trace) {
   std::vector<bool> seen_rows(trace.rows.size());
-  std::set<uint32_t> seen_kernels;
+  std::set<std::pair<uint32_t, uint32_t>> seen_functions;
   for (TracedLaunch& launch : trace.launches) {
     if (seen_rows[launch.row]) continue;
     seen_rows[launch.row] = true;
-    launch.is_first = seen_kernels.insert(trace.facts(launch).kernel->id).second;
+    const Row& row = *trace.facts(launch).row;
+    launch.is_first = seen_functions.emplace(row.kernel, row.variant).second;
   }
 }
 

@@ -35,7 +35,7 @@ struct TracedLaunch {
   int32_t call_length_ns = 0;  // 0 unless it was timed
   uint16_t stream = 0;
   Placed placed = Placed::guessed;
-  bool is_first = false;  // of its kernel, so that it may have loaded code
+  bool is_first = false;  // of its function, so that it may have loaded code
 };
 
 struct Trace {
