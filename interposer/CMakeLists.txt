@@ -4,7 +4,8 @@
 add_compile_options(-ftls-model=initial-exec)
 
 gtime_folder(objects OBJECT
-  SOURCES build_id.cpp exports.cpp fork_delay.cpp linked_object.cpp loaded_object.cpp
+  SOURCES build_id.cpp exports.cpp fork_delay.cpp linked_object.cpp linked_python.cpp
+          loaded_object.cpp
   USES deps::fmt Threads::Threads)
 
 gtime_folder(loader OBJECT

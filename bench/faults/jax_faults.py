@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -14,23 +13,24 @@ from timed_loop import Step, run_cases
 
 
 def training(
-    dtype: Any = jnp.bfloat16, precision: str | None = None, width: int = 4096
-) -> Callable[[], Any]:
+    dtype: jax.typing.DTypeLike = jnp.bfloat16, precision: str | None = None, width: int = 4096
+) -> Callable[[], jax.Array]:
     inputs = jnp.ones((8192, width), dtype)
     state = [jnp.full((width, width), 1e-4, dtype) for _ in range(4)]
 
-    def loss_of(weights: list[Any], hidden: Any) -> Any:
+    def loss_of(weights: list[jax.Array], hidden: jax.Array) -> jax.Array:
         for layer in weights:
             hidden = jnp.tanh(jnp.dot(hidden, layer, precision=precision))
         return hidden.mean()
 
-    @jax.jit
-    def update(weights: list[Any], batch: Any) -> Any:
+    def update(weights: list[jax.Array], batch: jax.Array) -> tuple[jax.Array, list[jax.Array]]:
         loss, gradients = jax.value_and_grad(loss_of)(weights, batch)
         return loss, [w - 1e-3 * g for w, g in zip(weights, gradients, strict=True)]
 
-    def step() -> Any:
-        loss, state[:] = update(state, inputs)  # fault: highest
+    compiled = jax.jit(update)
+
+    def step() -> jax.Array:
+        loss, state[:] = compiled(state, inputs)  # fault: highest
         return loss
 
     return step
@@ -74,7 +74,7 @@ def floats(fixed: bool) -> Step:
 def eager(fixed: bool) -> Step:
     start = jnp.ones((64, 64))
 
-    def unroll(state: Any) -> Any:
+    def unroll(state: jax.Array) -> jax.Array:
         for _ in range(50):
             state = jnp.tanh(state) * state + state  # fault: eager
         return state.sum()

@@ -98,10 +98,9 @@ def item(fixed: bool) -> Step:
 
 
 def launches(fixed: bool) -> Step:
-    cell = nn.Linear(256, 256).cuda()
+    cell = nn.Linear(256, 256).cuda().requires_grad_(False)
     start = torch.randn(16, 256, device="cuda")
 
-    @torch.no_grad()
     def unroll() -> torch.Tensor:
         state = start * 2
         for _ in range(100):

@@ -127,7 +127,8 @@ constexpr std::array<std::pair<std::string_view, int>, 15> kSecondForms = {{
     {"cuStreamWriteValue32", 11070},
     {"cuStreamWriteValue64", 11070},
 }};
-// Most copies, memsets and allocations have had their present form since, and the one before has no hook.
+// Most copies, memsets and allocations have had their present form since, and the one before has no
+// hook.
 constexpr int kVersionOfWideAddresses = 3020;
 
 Hook* find_with_suffix(std::string_view name, std::string_view suffix) {

@@ -111,7 +111,8 @@ constexpr auto on_event_synchronize = [](auto real, CUevent event) {
 
 constexpr auto on_context_synchronize = [](auto real, auto... context) {
   before_synchronize();
-  const CUresult result = trace_blocking(CallKind::device_synchronize, [&] { return real(context...); });
+  const CUresult result =
+      trace_blocking(CallKind::device_synchronize, [&] { return real(context...); });
   if (result == CUDA_SUCCESS) after_synchronize({});
   return after_wait(result);
 };
@@ -127,7 +128,8 @@ constexpr auto on_stream_query = [](auto real, CUstream stream) {
 template <NullStream Meaning>
 constexpr auto on_stream_synchronize = [](auto real, CUstream stream) {
   return on_stream_query<Meaning>(
-      [&](CUstream same) { return on_blocking_call<CallKind::stream_synchronize>(real, same); }, stream);
+      [&](CUstream same) { return on_blocking_call<CallKind::stream_synchronize>(real, same); },
+      stream);
 };
 
 template <NullStream Meaning>

@@ -34,9 +34,10 @@ class ThreadBuffer {
   }
   // Lets the next new thread take it over.
   void release() {
- calls.python_thread = 0;
- calls.is_blocked = false;
- in_use_ = false; }
+    calls.python_thread = 0;
+    calls.is_blocked = false;
+    in_use_ = false;
+  }
 
   // For the drain thread: a chain, oldest first.
   TimedLaunch* take_submitted();

@@ -43,7 +43,11 @@ CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch) {
 }
 
 LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup& known) noexcept
-    : vendor_(vendor), launch_(launch), generation_(known.generation), cached_(known.cached), entered_(known.entered != 0 ? known.entered : read_ticks()) {
+    : vendor_(vendor),
+      launch_(launch),
+      generation_(known.generation),
+      cached_(known.cached),
+      entered_(known.entered != 0 ? known.entered : read_ticks()) {
   inside_hook = true;
   const int program_errno = errno;
   bool counted = false;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "loader/real_symbols.hpp"
+#include "objects/linked_python.hpp"
 
 namespace gtime {
 struct LockedCall {
@@ -24,21 +25,12 @@ struct LockedCall {
 [[gnu::visibility("default")]] constinit thread_local gtime::LockedCall* gtime_pending_locked_call =
     nullptr;
 
-// Null unless the program is Python's interpreter or is linked with it.
-extern "C" [[gnu::weak, gnu::visibility("default")]] int Py_IsInitialized();  // NOLINT
-extern "C" [[gnu::weak, gnu::visibility("default")]] int PyGILState_Check();  // NOLINT
-
 namespace gtime {
 namespace {
 
 constinit thread_local bool holds_loader_lock = false;
 constinit thread_local bool holds_listing_lock = false;
 constinit std::atomic<pthread_t> latest_constructing_thread{};
-
-bool holds_pythons_lock() {
-  return Py_IsInitialized != nullptr && PyGILState_Check != nullptr && Py_IsInitialized() != 0 &&
-         PyGILState_Check() != 0;
-}
 
 void run_pending_call() {
   const LockedCall* call = std::exchange(gtime_pending_locked_call, nullptr);

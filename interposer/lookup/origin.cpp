@@ -77,7 +77,8 @@ bool OriginFinder::follow(size_t depth, const OpenRange& range, bool has_launch)
   if (known == nodes_.end()) {
     if (!has_launch && !tree_.has_room()) return false;
     if (nodes_.size() >= kMaxCachedNodes) nodes_.clear();
-    known = nodes_.emplace(key_, tree_.enter(parent, range.domain, label, ids_.rows_are_scarce())).first;
+    known = nodes_.emplace(key_, tree_.enter(parent, range.domain, label, ids_.rows_are_scarce()))
+                .first;
   }
   path_.push_back({range.serial, known->second});
   return true;

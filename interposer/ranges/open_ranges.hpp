@@ -1,7 +1,7 @@
 #pragma once
 
-// The NVTX, ROCTx and timer ranges that the program has open. They are only kept here, as text, so that
-// a process which never launches pays only for a copy of each label. All of this keeps errno.
+// The NVTX, ROCTx and timer ranges that the program has open. They are only kept here, as text, so
+// that a process which never launches pays only for a copy of each label. All of this keeps errno.
 
 #include <atomic>
 #include <cstdint>

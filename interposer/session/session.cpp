@@ -91,7 +91,7 @@ ThreadState Session::make_thread_state() {
           .id = id,
           .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
           .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer),
- .tracer = CallTracer(buffer.calls, id, stack_budgets_, python_sampler_, drain_thread_)};
+          .tracer = CallTracer(buffer.calls, id, stack_budgets_, python_sampler_, drain_thread_)};
 }
 
 Session* Session::open() {
@@ -148,7 +148,7 @@ bool Session::start_threads() {
     drain_thread_.start([this] { writer_.wake(); }, [this] { writer_.write_soon(); });
     writer_.start({[this] { warn_of_limits(); }, [this] { turn_off(); }, on_orphaned,
                    [this] { return drain_thread_.current_pass(); },
- [this] { return python_sampler_.is_running() ? 3 : 2; }});
+                   [this] { return python_sampler_.is_running() ? 3 : 2; }});
     return true;
   } catch (const std::system_error& error) {
     writer_.note_no_threads(error.code().value());

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "objects/linked_python.hpp"
 #include "objects/loaded_object.hpp"
 #include "stacks/memory.hpp"
 #include "stacks/python_text.hpp"
@@ -96,9 +97,11 @@ uint64_t generation_of_code(const PythonLayout& layout, uintptr_t code) {
 }
 
 template <class Memory>
-uintptr_t bytecode_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
-  const size_t copy =
-      layout.frame.copy_index != 0 ? memory.template read<uint32_t>(frame + layout.frame.copy_index) : 0;
+uintptr_t bytecode_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame,
+                            uintptr_t code) {
+  const size_t copy = layout.frame.copy_index != 0
+                          ? memory.template read<uint32_t>(frame + layout.frame.copy_index)
+                          : 0;
   if (copy == 0) return code + layout.code.bytecode;
   // The array has its length first. Another thread may replace it with a longer one, and free it.
   for (;;) {
@@ -110,8 +113,10 @@ uintptr_t bytecode_of_frame(Memory& memory, const PythonLayout& layout, uintptr_
 
 // In units of two bytes. It is -1 before the first.
 template <class Memory>
-int64_t instruction_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
-  if (layout.has_frame_objects()) return memory.template read<int32_t>(frame + layout.frame.instruction);
+int64_t instruction_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame,
+                             uintptr_t code) {
+  if (layout.has_frame_objects())
+    return memory.template read<int32_t>(frame + layout.frame.instruction);
   const auto offset = static_cast<int64_t>(memory.read(frame + layout.frame.instruction) -
                                            bytecode_of_frame(memory, layout, frame, code));
   return offset / int64_t{kInstructionBytes};
@@ -119,7 +124,8 @@ int64_t instruction_of_frame(Memory& memory, const PythonLayout& layout, uintptr
 
 // Nothing for a frame that has yet to start, which Python's own tracebacks leave out too.
 template <class Memory>
-std::optional<uint32_t> line_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
+std::optional<uint32_t> line_of_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame,
+                                      uintptr_t code) {
   const int64_t instruction = instruction_of_frame(memory, layout, frame, code);
   const auto first_line = memory.template read<int32_t>(code + layout.code.first_line);
   const std::span<const uint8_t> table = line_table_of(memory, layout, code);
@@ -166,39 +172,50 @@ void add_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame, uint
   }
 }
 
-// As Py_Version has it. 3.10 lacks that, and is the first to have Py_Is.
-uint64_t version_of_python(const LoadedObject& object) {
-  constexpr uint64_t kPython310 = 0x030a00f0;
-  if (const uintptr_t version = object.find_export("Py_Version")) return peek(version);
-  return object.find_export("Py_Is") != 0 ? kPython310 : 0;
-}
-
 }  // namespace
+
+template <class FindExport>
+bool PythonStack::bind(const FindExport& find_export) {
+  // As Py_Version has it. 3.10 lacks that, and is the first to have Py_Is.
+  constexpr uint64_t kPython310 = 0x030a00f0;
+  // A program that embeds Python may hold the copy of this that the library uses.
+  if (code_type_ == 0) code_type_ = find_export("PyCode_Type");
+  const uintptr_t this_thread_state = find_export("PyGILState_GetThisThreadState");
+  if (this_thread_state == 0) return false;
+
+  state_ = PythonState::unreadable;
+  const uintptr_t runtime = find_export("_PyRuntime");
+  const uintptr_t version = find_export("Py_Version");
+  uintptr_t is_finalizing = find_export("Py_IsFinalizing");
+  if (is_finalizing == 0) is_finalizing = find_export("_Py_IsFinalizing");
+  if (runtime == 0 || is_finalizing == 0 || code_type_ == 0) return true;
+  const auto layout = find_python_layout(version != 0                ? peek(version)
+                                         : find_export("Py_Is") != 0 ? kPython310
+                                                                     : 0,
+                                         runtime, code_type_);
+  if (!layout) return true;
+
+  state_ = PythonState::read;
+  layout_ = *layout;
+  this_thread_state_ = reinterpret_cast<void* (*)()>(this_thread_state);
+  is_finalizing_ = reinterpret_cast<int (*)()>(is_finalizing);
+  return true;
+}
 
 PythonStack PythonStack::find() {
   PythonStack python;
   search_objects([&](const LoadedObject& object) {
-    // A program that embeds Python may hold the copy of this that the library uses.
-    if (python.code_type_ == 0) python.code_type_ = object.find_export("PyCode_Type");
-    const uintptr_t this_thread_state = object.find_export("PyGILState_GetThisThreadState");
-    if (this_thread_state == 0) return false;
-
-    python.state_ = PythonState::unreadable;
-    const uintptr_t runtime = object.find_export("_PyRuntime");
-    uintptr_t is_finalizing = object.find_export("Py_IsFinalizing");
-    if (is_finalizing == 0) is_finalizing = object.find_export("_Py_IsFinalizing");
-    if (runtime == 0 || is_finalizing == 0 || python.code_type_ == 0) return true;
-    const auto layout = find_python_layout(version_of_python(object), runtime, python.code_type_);
-    if (!layout) return true;
-
-    python.state_ = PythonState::read;
-    python.layout_ = *layout;
+    if (!python.bind([&](const char* name) { return object.find_export(name); })) return false;
     python.begin_ = object.segments().begin;
     python.end_ = object.segments().end;
-    python.this_thread_state_ = reinterpret_cast<void* (*)()>(this_thread_state);
-    python.is_finalizing_ = reinterpret_cast<int (*)()>(is_finalizing);
     return true;
   });
+  return python;
+}
+
+PythonStack PythonStack::find_linked() {
+  PythonStack python;
+  python.bind(linked_python_export);
   return python;
 }
 
@@ -249,17 +266,20 @@ std::vector<PythonFrame> PythonStack::frames_of(uintptr_t thread_state,
   std::vector<std::pair<uintptr_t, uintptr_t>> chain;
   for_each_frame(memory, layout_, memory.read(holder + layout_.frame.current),
                  [&](uintptr_t frame, uintptr_t code) { chain.emplace_back(frame, code); });
-  const auto type_of = [&](uintptr_t object) { return memory.read(object + layout_.object_type()); };
+  const auto type_of = [&](uintptr_t object) {
+    return memory.read(object + layout_.object_type());
+  };
   std::vector<PythonFrame> frames;
   for (const auto& [frame, code] : chain) {
-    if (type_of(code) != code_type_ ||
-        type_of(memory.read(code + layout_.code.file)) !=
-            type_of(memory.read(code + layout_.code.qualified_name)))
+    if (type_of(code) != code_type_ || type_of(memory.read(code + layout_.code.file)) !=
+                                           type_of(memory.read(code + layout_.code.qualified_name)))
       throw BadMemory();
     add_frame(memory, layout_, frame, code, frames);
   }
   // An instruction of other code than the frame's has no line.
-  const auto is_torn = [](const PythonFrame& frame) { return frame.line == 0 || frame.file.empty(); };
+  const auto is_torn = [](const PythonFrame& frame) {
+    return frame.line == 0 || frame.file.empty();
+  };
   if (std::ranges::any_of(frames, is_torn)) throw BadMemory();
   return frames;
 }

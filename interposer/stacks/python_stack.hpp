@@ -19,6 +19,8 @@ class PythonStack {
   // Takes the first CPython that is loaded, whether or not its symbols are global. The result is
   // valid until a library is unloaded.
   static PythonStack find();
+  // Only one that the program is linked with, which takes no lock. It knows no address as its own.
+  static PythonStack find_linked();
 
   PythonState state() const { return state_; }
   bool is_in_interpreter(uintptr_t address) const { return address >= begin_ && address < end_; }
@@ -34,6 +36,9 @@ class PythonStack {
   std::vector<PythonFrame> frames_of(uintptr_t thread_state, CopiedMemory& memory) const;
 
  private:
+  // Returns whether those are the exports of a Python.
+  template <class FindExport>
+  bool bind(const FindExport& find_export);
   uintptr_t innermost_frame() const;
 
   PythonState state_ = PythonState::absent;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/guards.hpp"
+#include "objects/linked_python.hpp"
 #include "stacks/native_stack.hpp"
 
 namespace gtime {
@@ -10,6 +11,9 @@ namespace {
 
 // More than the table holds, since several fingerprints can lead to one stack.
 constexpr size_t kMaxRememberedIds = size_t{4} * StackTable::kMaxStacks;
+
+// Makes the next unwinding look for Python again, and so learn its addresses.
+constexpr LoadCounts kNeverCounted{0, UINT64_MAX};
 
 // Charges its lifetime to the budget, and keeps errno meanwhile.
 class UnwindScope {
@@ -49,8 +53,16 @@ uint32_t ThreadStacks::identify() {
 
 uint32_t ThreadStacks::identify_briefly() {
   constexpr uint32_t kNoNativePath = UINT32_MAX - 1;
+  if (ids_.size() >= kMaxRememberedIds) forget_stacks();
+  // Unwinding lists the libraries, and a thread that is doing so may be waiting for Python's lock.
+  if (python() == nullptr && holds_pythons_lock()) {
+    if (is_stale_.exchange(false)) forget_stacks();
+    python_ = PythonStack::find_linked();
+    load_counts_ = kNeverCounted;
+    runs_python_ = python_.state() == PythonState::read;
+  }
   const uint64_t fingerprint = python() != nullptr ? python_.fingerprint() : 0;
-  if (fingerprint == 0 || ids_.size() >= kMaxRememberedIds) return identify();
+  if (fingerprint == 0) return holds_pythons_lock() ? 0 : identify();
   if (const auto id = ids_.find(kNoNativePath, fingerprint)) return *id;
   const UnwindBudget::Clock::time_point now = UnwindBudget::Clock::now();
   if (!table_.budget().has_time(now)) return 0;

@@ -18,7 +18,7 @@ class UnwindBudget {
   static constexpr std::chrono::milliseconds kLargestCharge{2};
 
   explicit UnwindBudget(Clock::duration reserve, int64_t earned_per_spent = kEarnedPerSpent)
- : reserve_(reserve), earned_per_spent_(earned_per_spent) {}
+      : reserve_(reserve), earned_per_spent_(earned_per_spent) {}
 
   bool has_time(Clock::time_point now) const { return now >= empty_at_.load(); }
 

@@ -69,7 +69,8 @@ void RunFiles::write_totals(TotalsWriter::Update update, bool lists_libraries) {
   });
 }
 
-void RunFiles::write_timeline(std::span<const TimelineEntry>& entries, std::span<const HostCall>& calls) {
+void RunFiles::write_timeline(std::span<const TimelineEntry>& entries,
+                              std::span<const HostCall>& calls) {
   thread_.run([&] {
     timeline_->make_room_for_totals(totals_->size_bytes());
     timeline_->write(entries);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "analysis/steps/loops.hpp"
 #include "report/findings.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
@@ -101,16 +100,14 @@ std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary, si
 Json steps_json(const Run& run) {
   const StepAnalysis* analysis = analysis_of(run);
   if (analysis == nullptr || !analysis->repeats) return nullptr;
-  std::vector<int64_t> times_ns;
-  for (const Step& step : analysis->steps) times_ns.push_back(step.gpu.ns());
   Json object = {
       {"count", analysis->steps.size()},
       {"median_ns", analysis->median_ns},
       {"p99_ns", analysis->p99_ns},
       {"warm_up_ns", or_null(analysis->warm_up_ns)},
       {"mean_ns", whole_ns(analysis->total_ns() / count_of(*analysis))},
-      {"p25_ns", quantile_of(times_ns, 0.25)},
-      {"p75_ns", quantile_of(times_ns, 0.75)},
+      {"p25_ns", analysis->p25_ns},
+      {"p75_ns", analysis->p75_ns},
       {"total_ns", whole_ns(analysis->total_ns())},
       {"launches", rounded(static_cast<double>(analysis->usual.launches + analysis->slow.launches) /
                            count_of(*analysis))},

@@ -11,7 +11,8 @@ namespace gtime {
 std::vector<std::string> step_texts(const Run& run);
 // Those, and the first findings.
 inline constexpr size_t kShownFindings = 3;
-std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary, size_t findings = kShownFindings);
+std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary,
+                                      size_t findings = kShownFindings);
 
 // One of these is null, and both are for a run without a trace.
 Json steps_json(const Run& run);

@@ -133,7 +133,8 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
     const size_t rows = std::min(max_rows(fitted), summary.lines.size());
     if (excess <= 0 || (rows <= kFewestRows && --findings == 0)) return text;
     // A row may take two lines.
-    if (rows > kFewestRows) fitted.top = rows - std::min<size_t>(rows - kFewestRows, (excess + 1) / 2);
+    if (rows > kFewestRows)
+      fitted.top = rows - std::min<size_t>(rows - kFewestRows, (excess + 1) / 2);
   }
 }
 

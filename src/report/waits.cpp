@@ -19,7 +19,8 @@ std::string render_waits(const Run& run, size_t max_rows, const Terminal& termin
         fmt::format("{:>8}  {:>9}  {:>8}  {:<18}  ", total, calls, longest, kind);
     constexpr size_t kNarrowestSite = 20;
     const bool has_room = terminal.width >= columns_of(figures) + kNarrowestSite;
-    const size_t width = has_room ? terminal.width - columns_of(figures) : std::max(kNarrowestSite, terminal.width - 2);
+    const size_t width = has_room ? terminal.width - columns_of(figures)
+                                  : std::max(kNarrowestSite, terminal.width - 2);
     return figures + (has_room ? "" : "\n  ") + cut_to_width(printable(site), width);
   };
   std::string text = terminal.bold(row("Blocked", "Calls", "Max", "Host call", "Site")) + '\n';

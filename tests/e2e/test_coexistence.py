@@ -125,8 +125,9 @@ inside, done = threading.Event(), threading.Event()
 visit = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: (inside.set(), done.wait(), 1)[2])
 threading.Thread(target=ctypes.CDLL(None).dl_iterate_phdr, args=(visit, None)).start()
 inside.wait()
-print(driver.cuMemsetD8_v2(handle, 0, 8))
+print(sum(driver.cuMemsetD8_v2(handle, 0, 8) + driver.cuCtxSynchronize() for _ in range(9)))
 done.set()
 """
     assert gtime.run_unchanged([sys.executable, "-c", script]).stdout == "0\n"
-    assert gtime.report()["copies"][0]["launches"] == 1
+    report = gtime.report()
+    assert (report["copies"][0]["launches"], report["waits"][0]["site"]["line"]) == (9, 10)

@@ -77,7 +77,7 @@ def test_sigterm_is_passed_on_and_the_summary_still_printed(gtime):
 
 def test_the_summary_goes_to_stderr_unless_quiet(gtime):
     result = gtime.run_unchanged(gtime.kernels())
-    assert result.stderr == "\n" + gtime.table()
+    assert result.stderr == "\n" + gtime.summary("--details")
     quiet = gtime.run(gtime.kernels(), "--quiet")
     assert quiet.stderr.splitlines() == [f"gtime-run: {w}" for w in gtime.report()["warnings"]]
 

@@ -9,16 +9,23 @@
 namespace gtime {
 namespace {
 
-// That of the innermost library in a stack, since a JAX program may load its data with PyTorch.
+std::optional<Framework> framework_of_file(std::string_view path) {
+  const std::string_view package = installed_package_of(path);
+  if (package == "torch" || file_name_of(path).starts_with("libtorch")) return Framework::pytorch;
+  if (package.starts_with("jax")) return Framework::jax;
+  if (package.starts_with("cupy")) return Framework::cupy;
+  return std::nullopt;
+}
+
+// The native stacks first, since a JAX program may load its data with PyTorch.
 Framework framework_of(const ProcessRecord& record) {
   for (const auto& [id, module] : record.modules) {
-    const std::string_view package = installed_package_of(module.path);
-    if (package == "torch" || file_name_of(module.path).starts_with("libtorch"))
-      return Framework::pytorch;
-    if (package.starts_with("jax")) return Framework::jax;
-    if (package.starts_with("cupy")) return Framework::cupy;
-    if (package == "tensorflow") return Framework::tensorflow;
+    if (const auto found = framework_of_file(module.path)) return *found;
   }
+  for (const auto& [id, frame] : record.python_frames) {
+    if (const auto found = framework_of_file(frame.file)) return *found;
+  }
+  if (!record.python_frames.empty()) return Framework::other;
   const auto is_hip = [](const auto& device) { return device.second.vendor == kHipVendor; };
   return std::ranges::any_of(record.devices, is_hip) ? Framework::hip : Framework::cuda;
 }

@@ -78,7 +78,7 @@ struct SmallGrid {
 };
 
 // Whose words the advice is in.
-enum class Framework { cuda, hip, pytorch, jax, cupy, tensorflow };
+enum class Framework { cuda, hip, pytorch, jax, cupy, other };
 
 struct Finding {
   std::variant<Idle, HostWait, HostBound, Allocation, PageableCopies, NoTensorCores, Misaligned,

@@ -44,7 +44,8 @@ TimeSeries::Bucket sums_in_steps(const RowTotals& whole, double launches, const 
   sums.excluded = !is_sampled || whole.untimed.excluded() > skipped + whole.untimed.while_off()
                       ? sums.launches - sums.timed
                       : skipped - std::min(skipped, outside);
-  sums.excluded = std::min({sums.excluded, whole.untimed.excluded() - whole.untimed.while_off(), sums.launches - sums.timed});
+  sums.excluded = std::min({sums.excluded, whole.untimed.excluded() - whole.untimed.while_off(),
+                            sums.launches - sums.timed});
   if (sums.timed == 0) return sums;
   sums.weight = is_sampled ? sums.launches - sums.excluded : sums.timed;
   sums.sum_ns = std::llround((has_readings ? entries->times : whole.times).mean_ns() *

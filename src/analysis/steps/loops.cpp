@@ -134,10 +134,8 @@ class LoopFinder {
       works_ns[at] = work_before_ns_[loop.starts[at + 1]] - work_before_ns_[loop.starts[at]];
     const double median_ns = quantile_of(works_ns, 0.5);
     double sum_ns = 0;
-    for (size_t at = 0; at < works_ns.size(); ++at) {
-      if (works_ns[at] < kEvenFactor * median_ns && median_ns < kEvenFactor * works_ns[at])
-        sum_ns += works_ns[at];
-    }
+    for (const double ns : works_ns)
+      sum_ns += ns < kEvenFactor * median_ns && median_ns < kEvenFactor * ns ? ns : 0;
     return sum_ns;
   }
 

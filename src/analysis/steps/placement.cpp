@@ -84,8 +84,9 @@ class StreamPlayer {
     const int64_t played_ns = untimed_.back()->gpu.end_ns;
     if (played_ns <= end_ns) return;
     size_t first = untimed_.size() - 1;
-    while (first > 0 && (untimed_[first]->gpu.start_ns >= end_ns ||
-                         untimed_[first]->gpu.start_ns <= untimed_[first - 1]->gpu.end_ns + kBetweenNs))
+    while (first > 0 &&
+           (untimed_[first]->gpu.start_ns >= end_ns ||
+            untimed_[first]->gpu.start_ns <= untimed_[first - 1]->gpu.end_ns + kBetweenNs))
       --first;
     const int64_t played_from_ns = untimed_[first]->gpu.start_ns;
     const int64_t from_ns = std::min(played_from_ns, end_ns);
@@ -118,7 +119,8 @@ void place_untimed_launches(Trace& trace) {
                            trace.rows[call.id].kernel->direction == "device_to_host");
     if (ends_own && own != nullptr) own->finish_by(call.end_ns(), has_waited);
     if (call.kind != CallKind::device_synchronize) return;
-    for (auto& [id, stream] : streams) stream.finish_by(call.end_ns(), has_waited && &stream == own);
+    for (auto& [id, stream] : streams)
+      stream.finish_by(call.end_ns(), has_waited && &stream == own);
   };
   auto call = trace.calls.begin();
   for (TracedLaunch& launch : trace.launches) {

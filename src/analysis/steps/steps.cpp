@@ -223,6 +223,8 @@ bool find_steady_steps(StepAnalysis& analysis, const StepCutter& cutter,
   if (steps.empty()) return false;
   analysis.range = loop->range;
   analysis.median_ns = quantile_of(times_of(steps), 0.5);
+  analysis.p25_ns = quantile_of(times_of(steps), 0.25);
+  analysis.p75_ns = quantile_of(times_of(steps), 0.75);
   analysis.p99_ns = quantile_of(times_of(steps), 0.99);
   return analysis.median_ns > 0;
 }

@@ -87,6 +87,8 @@ struct StepAnalysis {
   bool repeats = false;
   std::string range;  // that marks the steps, if one does
   int64_t median_ns = 0;
+  int64_t p25_ns = 0;
+  int64_t p75_ns = 0;
   int64_t p99_ns = 0;
   std::optional<int64_t>
       warm_up_ns;             // from the first launch; unknown once that is out of the trace

@@ -65,8 +65,9 @@ int64_t add_calls(Trace& trace, const TraceFiles& files, const TraceLimit& limit
     }
     if (call.kind != CallKind::launch || call.stack != 0) trace.calls.push_back(call);
   };
-  for (auto segment = files.calls.rbegin(); segment != files.calls.rend(); ++segment) {
-    read_calls(*segment, add);
+  for (const std::filesystem::path& segment :
+       std::vector(files.calls.rbegin(), files.calls.rend())) {
+    read_calls(segment, add);
     if (earliest_ns < from_ns) return from_ns;
     if (trace.launches.size() + trace.calls.size() >= limit.calls) break;
   }
@@ -95,10 +96,11 @@ TracedLaunch* find_call(std::span<TracedLaunch> launches, const TimelineEntry& e
 // An entry whose call was lost, as at a sudden end, stands for that call too.
 void add_timeline(Trace& trace, const TraceFiles& files, int64_t from_ns, size_t max_launches) {
   std::vector<TracedLaunch> without_call;
-  for (auto segment = files.timeline.rbegin(); segment != files.timeline.rend(); ++segment) {
+  for (const std::filesystem::path& segment :
+       std::vector(files.timeline.rbegin(), files.timeline.rend())) {
     bool has_older = false;
     bool has_recent = false;
-    read_segment(*segment, [&](const TimelineEntry& entry) {
+    read_segment(segment, [&](const TimelineEntry& entry) {
       if (!is_sound(entry.call_start_ns) || !is_sound(entry.start_ns) || !is_sound(entry.call_ns) ||
           !is_sound(entry.duration_ns) || !is_direct(trace, entry.row))
         return;

@@ -42,13 +42,14 @@ ProcessRecord read_process(const std::filesystem::path& totals_file, TotalsDetai
 
 // Oldest first, by the stem of the process's totals file.
 using SegmentsByProcess = std::map<std::string, std::vector<std::filesystem::path>>;
-SegmentsByProcess list_segments(const std::filesystem::path& folder, std::string_view suffix = kTimelineSuffix);
+SegmentsByProcess list_segments(const std::filesystem::path& folder,
+                                std::string_view suffix = kTimelineSuffix);
 
 // These visit the entries that the size cap has spared, in the order in which they were drained.
 using EntryVisitor = std::function<void(const TimelineEntry&)>;
 FileHealth read_segment(const std::filesystem::path& segment, const EntryVisitor& visit);
 FileHealth read_calls(const std::filesystem::path& segment,
- const std::function<void(const HostCall&)>& visit);
+                      const std::function<void(const HostCall&)>& visit);
 void read_timeline(const std::filesystem::path& totals_file, const EntryVisitor& visit);
 
 }  // namespace gtime

@@ -58,8 +58,8 @@ void TimelineWriter::write(Series& series, std::span<const Item>& items,
       if (has_share() || &series == &calls_) series.own.push_back(series.latest);
       bytes = file_header();
     }
-    const auto frame =
-        items.first(std::min({uint64_t{items.size()}, kEntriesPerFrame, room_bytes / kTypicalEntryBytes}));
+    const auto frame = items.first(
+        std::min({uint64_t{items.size()}, kEntriesPerFrame, room_bytes / kTypicalEntryBytes}));
     append_record(bytes, frame);
     if (!(starts_segment ? create_file : append_to_file)(series.latest, bytes)) continue;
     series.room_bytes = room_bytes - std::min<uint64_t>(room_bytes, bytes.size());
@@ -72,7 +72,8 @@ void TimelineWriter::write(std::span<const TimelineEntry>& entries) {
     if (!has_share()) return make_room_in_run(timeline_, entries.size(), kMaxSegmentBytes);
     // The totals can double before their next snapshot.
     const uint64_t totals_bytes = 2 * size_if_present(totals_path(folder_, stem_));
-    return make_room_in_share(timeline_, max_run_bytes_ / ranks_, totals_bytes + calls_share_bytes());
+    return make_room_in_share(timeline_, max_run_bytes_ / ranks_,
+                              totals_bytes + calls_share_bytes());
   });
 }
 
