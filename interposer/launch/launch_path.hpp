@@ -30,7 +30,7 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
     const bool is_sampled =
         is_plain && cached->stratum != nullptr && cached->limited_kernel == nullptr;
     if (is_sampled) known.drawn_one_in = Sampler::draw(*cached->stratum, thread->random);
-    known.entered = read_ticks();
+    if (cached == nullptr || !cached->origin.is_off()) known.entered = read_ticks();
     if (is_self_timed) [[unlikely]]
       thread->buffer.hook_timer.end(began, cached != nullptr, thread->random);
     if (is_sampled ? known.drawn_one_in == 0 : is_plain && cached->excluded) [[likely]] {

@@ -24,7 +24,7 @@ struct CacheLookup {
   CachedLaunch* cached = nullptr;
   uint64_t generation = 0;
   uint32_t drawn_one_in = 0;  // not 0 if the sampler has drawn it
-  int64_t entered = 0;        // in ticks; 0 at a thread's first launch
+  int64_t entered = 0;        // in ticks; 0 if it has not been read
 };
 
 // Places the markers round one launch, and counts it. Construct it just before the real call, and

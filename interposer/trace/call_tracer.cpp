@@ -61,7 +61,7 @@ void CallTracer::add_launch(CachedLaunch& cached, int64_t entered, bool may_wait
   const ErrnoCancelGuard guard;
   is_off_ = cached.origin.is_off();
   if (is_off_) {
-    add({.start_ns = entered, .kind = CallKind::untraced});
+    add({.start_ns = read_ticks(), .kind = CallKind::untraced});
     ring_.python_thread = 0;
     room_ = 0;  // so that the next launch within the window comes here
     return;

@@ -19,33 +19,35 @@ std::optional<Finding> throttled(const GpuMetrics& metrics, double kernels_ns) {
                                        (kUsualShareOfMaxClock * *metrics.max_sm_clock_mhz))};
 }
 
-// The driver gives processes the card in turns. Another's turn shows as a gap although work is
-// queued, or as a kernel that takes longer than it can.
-double time_in_others_turns_ns(const FindingInput& input) {
-  constexpr double kShortestTurnNs = 200'000;
-  double ns =
-      input.steps.usual.idle_with_work_queued_ns + input.steps.slow.idle_with_work_queued_ns;
-  for (const auto& [id, totals] : input.record.totals) {
-    const Row* row = find_by_id(input.record.rows, id);
-    const Distribution& times = totals.times;
-    if (row == nullptr || row->graph != 0 || times.count < 2 ||
-        static_cast<double>(times.max_ns - times.min_ns) < kShortestTurnNs)
-      continue;
-    ns += input.steps.time_of(id).launches *
-          std::max(0.0, times.mean_ns() - static_cast<double>(times.min_ns));
-  }
-  return ns;
-}
-
+// The driver gives processes the card in turns of about 2 ms. Another's turn shows as a gap
+// although work is queued, or as a kernel that takes longer than it can.
 std::optional<Finding> shared_gpu(const GpuMetrics& metrics, const FindingInput& input,
                                   double kernels_ns) {
   constexpr double kMinShareOfTime = 0.25;
-  if (!metrics.others || metrics.others->share < kMinShareOfTime ||
-      metrics.others->mean_utilization == 0.0)
-    return std::nullopt;
+  constexpr double kMinShareOfGaps = 0.02;
+  constexpr uint64_t kShortestTurnNs = 1'000'000;
+  constexpr uint64_t kLongestTurnNs = 2'500'000;
+  if (!metrics.others || metrics.others->share < kMinShareOfTime) return std::nullopt;
+  double turns_ns =
+      input.steps.usual.idle_with_work_queued_ns + input.steps.slow.idle_with_work_queued_ns;
+  const bool has_gaps = turns_ns > kMinShareOfGaps * input.steps.total_ns();
+  // NVML may name only one of two busy processes, so its 0 does not rule the other out.
+  if (metrics.others->mean_utilization == 0.0 && !has_gaps) return std::nullopt;
+  for (const auto& [id, totals] : input.record.totals) {
+    const Row* row = find_by_id(input.record.rows, id);
+    const Distribution& times = totals.times;
+    if (row == nullptr || row->graph != 0 || times.count == 0) continue;
+    const RowTime time = input.steps.time_of(id);
+    if (has_gaps && times.min_ns > kLongestTurnNs) {
+      turns_ns += time.ns / 2;
+    } else if (times.max_ns - times.min_ns > kShortestTurnNs) {
+      turns_ns +=
+          time.launches * std::max(0.0, times.mean_ns() - static_cast<double>(times.min_ns));
+    }
+  }
   const double theirs = metrics.others->share * metrics.others->mean_utilization.value_or(0);
   return Finding{SharedGpu{*metrics.others},
-                 std::max(time_in_others_turns_ns(input), kernels_ns * std::min(theirs, 0.5))};
+                 std::max(turns_ns, kernels_ns * std::min(theirs, 0.5))};
 }
 
 }  // namespace
