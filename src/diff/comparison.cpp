@@ -90,6 +90,18 @@ std::vector<std::string> obstacles_of(const Comparison& comparison) {
   return obstacles;
 }
 
+// Whole runs are judged by their kernels, so irregular stalls that end the steps would pass.
+bool hides_idle_time(const Profile& before, const Profile& after) {
+  if (!before.steps || before.steps->is_burst || !after.lacks_steps) return false;
+  const auto idle_share = [](const Profile& profile) {
+    const double busy_ns = profile.times_ns[kBusyTime].value_or(0);
+    const double idle_ns = profile.times_ns[kIdleTime].value_or(0);
+    return idle_ns / std::max(1.0, busy_ns + idle_ns);
+  };
+  constexpr double kFarMore = 0.1;
+  return idle_share(after) > idle_share(before) + kFarMore;
+}
+
 bool replay_alike(const Comparison& comparison, const Basis& old_basis, const Basis& new_basis) {
   const Profile& before = comparison.before;
   const Profile& after = comparison.after;
@@ -174,6 +186,12 @@ Comparison compare(const Profile& before, const Profile& after, bool steady) {
         {kNoiseShareOfReplays, kNoiseOfReplayNs, outlier_ns(before.replays, after.replays)});
   }
   comparison.obstacles = obstacles_of(comparison);
+  if (steady && hides_idle_time(before, after)) {
+    comparison.obstacles.emplace_back(
+        "the new run has far more idle time, and no repeating step to judge it by; mark the step "
+        "with a range, "
+        "or judge only the kernels with --whole-run");
+  }
   return comparison;
 }
 

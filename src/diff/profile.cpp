@@ -212,6 +212,7 @@ Profile profile_of(const Json& report, const Settings& filters) {
                   .is_simulated = run.at("simulated"),
                   .has_killed_workers = report.at("state") == "killed",
                   .is_steady = report.value("steady", false),
+                  .lacks_steps = report.contains("steps") && report.at("steps").is_null(),
                   .setup = setup_of(report, filters),
                   .steps = step_profile_of(report),
                   .times_ns = {number_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),

@@ -68,12 +68,17 @@ struct SetupItem {
 using SetupKey = std::pair<int, std::string>;
 using Setup = std::map<SetupKey, SetupItem>;
 
+// Among kTimeKinds.
+inline constexpr size_t kBusyTime = 1;
+inline constexpr size_t kIdleTime = 2;
+
 struct Profile {
   std::string path;
   std::string command;
   bool is_simulated = false;
   bool has_killed_workers = false;
-  bool is_steady = false;  // cut to its steps by --steady
+  bool is_steady = false;    // cut to its steps by --steady
+  bool lacks_steps = false;  // though its gtime looked for them
   Setup setup;
   std::optional<StepProfile> steps;
   std::array<std::optional<double>, kTimeKinds.size()> times_ns;

@@ -20,6 +20,10 @@ bool is_optimizer(std::string_view name) {
          holds_any(name, {"BinaryOpListAlpha", "PointwiseOp", "Adam", "Sgd", "SGD", "LAMB"});
 }
 
+bool is_of_training(std::string_view name) {
+  return is_optimizer(name) || holds_any(name, {"backward", "Backward", "_bwd", "wgrad"});
+}
+
 bool is_plain_fp32_product(std::string_view name) {
   return holds_any(name, {"simt_sgemm", "ampere_sgemm", "volta_sgemm", "turing_sgemm",
                           "ampere_scudnn", "volta_scudnn", "sgemm_largek"}) ||

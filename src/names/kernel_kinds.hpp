@@ -10,6 +10,8 @@ namespace gtime {
 bool is_collective(std::string_view name);
 // An update of a model's weights, in PyTorch or Apex.
 bool is_optimizer(std::string_view name);
+// Or of a backward pass.
+bool is_of_training(std::string_view name);
 // A matrix product or a convolution of cuBLAS, cuDNN or CUTLASS in fp32, without tensor cores.
 bool is_plain_fp32_product(std::string_view name);
 // One that a library picks where the sizes rule out loads of 16 bytes.

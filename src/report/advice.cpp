@@ -88,6 +88,7 @@ Advice advice_for(const Misaligned& /*found*/) {
 Advice advice_for(const SlowSteps& found) {
   if (found.cause == SlowSteps::Cause::unknown)
     return {"Look at one of them in gtime export --format perfetto."};
+  if (found.cause == SlowSteps::Cause::kernels) return {"Do that work less often, or on less data."};
   return {.any = "Do that work less often, or in the background.",
           .pytorch = "Do that less often, or in the background, as torch.distributed.checkpoint.async_save does.",
           .jax = "Do that less often, or in the background. If it recompiles, pad inputs to a few shapes."};

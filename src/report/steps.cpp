@@ -48,6 +48,18 @@ std::string time_text(const StepAnalysis& analysis) {
                                          : "");
 }
 
+// The time that no step holds, where that is much.
+std::string left_out_text(const StepAnalysis& analysis) {
+  std::vector<std::string> parts;
+  if (10 * static_cast<double>(analysis.one_time_ns) >= analysis.total_ns())
+    parts.push_back(
+        fmt::format("{} in {}", format_duration(analysis.one_time_ns),
+                    format_count(analysis.one_time_steps, "one-time step", "one-time steps")));
+  if (2 * static_cast<double>(analysis.later_ns) >= analysis.total_ns())
+    parts.push_back(format_duration(analysis.later_ns) + " after the last step");
+  return parts.empty() ? "" : fmt::format("; without {}", fmt::join(parts, " and "));
+}
+
 std::string split_text(const StepAnalysis& analysis) {
   if (!analysis.split) return "the filters left too little timed to tell where it goes";
   const char* mark = analysis.estimated_share > kNoticeablyEstimated ? "~" : "";
@@ -84,7 +96,7 @@ void add_split(Json& object, const StepAnalysis& analysis, const Run& run) {
 std::vector<std::string> step_texts(const Run& run) {
   const StepAnalysis* analysis = analysis_of(run);
   if (analysis == nullptr) return {};
-  return {time_text(*analysis) + whose_text(run), split_text(*analysis)};
+  return {time_text(*analysis) + whose_text(run) + left_out_text(*analysis), split_text(*analysis)};
 }
 
 std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary, size_t findings) {

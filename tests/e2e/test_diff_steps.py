@@ -88,6 +88,20 @@ def test_a_collapse_of_throughput_comes_first_and_fails(sides):
     assert verdicts(result) == {"gemm": "noise", "norm": "noise"}
 
 
+@pytest.mark.parametrize(("idle_share", "status"), [(0.05, 0), (0.6, ERROR_STATUS)])
+def test_stalls_that_end_the_steps_do_not_pass(sides, idle_share, status):
+    old, new = sides.report(), sides.report() | {"steps": None}
+    for side, share in ((old, 0.02), (new, idle_share)):
+        side["devices"][0] |= {
+            "busy_ns": 1000 * MS,
+            "idle_ns": round(1000 * MS * share / (1 - share)),
+        }
+    assert ("no repeating step to judge" in sides.text(old, new, *GATE, status=status)) == bool(
+        status
+    )
+    sides.judge(old, new, "--whole-run")
+
+
 def test_a_finding_whose_line_only_shifted_is_not_new(sides):
     old, new = sides.report(), sides.report()
     old["findings"] = [IDLE | {"site": IDLE["site"] | {"file": "/b/train.py", "line": 39}}]

@@ -112,14 +112,87 @@ TEST_P(StepFindings, SlowStepsNameWhatOnlyTheyDo) {
   EXPECT_EQ(findings(), Texts{"slow_steps:40"});
 }
 
-TEST_P(StepFindings, TwoStallsOfDifferentLengthsAreOneTimeWork) {
+TEST_P(StepFindings, TwoUnlikeStallsAreOneTimeWork) {
   repeat([&](int number) {
     compute();
     wait();
-    if (number == 20 || number == 40) work_on_host(number * 10 * kMs);
+    if (number == 20 || number == 40) work_on_host(number * 10 * kMs, number);
   });
   EXPECT_EQ(findings(), Texts());
   EXPECT_EQ(steps().one_time_steps, 2);
+}
+
+TEST_P(StepFindings, TwoStallsOnOneLineRecur) {
+  repeat([&](int number) {
+    compute();
+    wait();
+    if (number == 20 || number == 40) work_on_host(number * 10 * kMs, 30);
+  });
+  EXPECT_EQ(findings(), Texts{"slow_steps:30"});
+}
+
+TEST_P(StepFindings, EachSlowLineIsNamed) {
+  repeat([&](int) {
+    work_on_host(5 * kMs, 10);
+    compute();
+    wait();
+    launch("loss", 10 * kUs);
+    work_on_host(3 * kMs, 30);
+    launch("log", 10 * kUs);
+  });
+  EXPECT_EQ(findings(), (Texts{"idle:10", "idle:30"}));
+}
+
+TEST_P(StepFindings, LargerBatchesAreNone) {
+  repeat([&](int number) {
+    launch_each("work", 10, (number % 10 == 9 ? 1500 : 300) * kUs);
+    wait();
+  });
+  EXPECT_EQ(findings(), Texts());
+}
+
+TEST_P(StepFindings, WaitingForRequestsIsNone) {
+  std::exponential_distribution<double> arrivals(1.0 / (8 * kMs));
+  for (int request = 0; request < 200; ++request) {
+    work_on_host(std::llround(arrivals(random_)), 30);
+    compute();
+    wait();
+  }
+  EXPECT_EQ(findings(), Texts());
+  EXPECT_FALSE(steps().repeats);
+}
+
+TEST_P(StepFindings, TrainingThatWaitsAtRandomIsNoServer) {
+  std::exponential_distribution<double> reads(1.0 / (8 * kMs));
+  for (int step = 0; step < 200; ++step) {
+    work_on_host(std::llround(reads(random_)), 30);
+    compute();
+    launch("softmax_backward", 50 * kUs);
+    wait();
+  }
+  EXPECT_EQ(findings(), Texts{"idle:30"});
+}
+
+TEST_P(StepFindings, ALongerPhaseWithLessWorkIsTheStep) {
+  repeat([&](int) {
+    compute();
+    wait();
+  });
+  repeat([&](int) {
+    work_on_host(20 * kMs, 30);
+    launch_each("predict", 10, 30 * kUs);
+    wait();
+  });
+  EXPECT_EQ(findings(), Texts{"idle:30"});
+}
+
+TEST_F(TracedProgram, APersistentKernelHidesNoIdleTime) {
+  launch("persistent", 500 * kMs, 1, 2);
+  for (int step = 0; step < 60; ++step) {
+    work_on_host(8 * kMs, 30);
+    launch_each("work", 10, 300 * kUs);
+  }
+  EXPECT_EQ(findings(), Texts{"idle:30"});
 }
 
 INSTANTIATE_TEST_SUITE_P(TimedOneIn, StepFindings, testing::Values(1, 50));

@@ -53,7 +53,9 @@ class TracedProgram : public testing::Test {
     block(CallKind::device_synchronize, until_idle_ns() + 4 * kUs, line);
   }
   void work_on_host(int64_t ns, uint32_t line = 3) {
-    calls_.push_back({now_ns_ + ns * 9 / 10, 0, thread_, 0, 0, stack_of(line), CallKind::sample});
+    for (int64_t tenths = ns > kMs ? 1 : 9; tenths < 10; ++tenths)
+      calls_.push_back(
+          {now_ns_ + ns * tenths / 10, 0, thread_, 0, 0, stack_of(line), CallKind::sample});
     now_ns_ += ns;
   }
   // What timing costs, which the shim knows.

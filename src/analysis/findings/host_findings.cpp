@@ -36,16 +36,7 @@ class HostRules {
       }
     }
     if (input_.matters(loading.total())) add_idle(loading.heaviest(), loading.total(), true);
-    if (!input_.matters(others.total())) return;
-    // Time that is spread over a function's lines goes to the line that calls it.
-    constexpr size_t kFarthestCaller = 4;
-    for (size_t outwards = 0; outwards <= kFarthestCaller; ++outwards) {
-      const SiteWeights::Heaviest found = others.heaviest(outwards);
-      if (!input_.matters(found.with_neighbours) ||
-          (found.caller != CallSite() && outwards < kFarthestCaller &&
-           4 * found.with_neighbours < others.total()))
-        continue;
-      return add_idle(found, found.with_neighbours, false);
+    while (input_.matters(others.total()) && take_idle_line(others)) {
     }
   }
 
@@ -206,6 +197,7 @@ class HostRules {
                           {&allocations, Cause::allocation},
                           {&kernels, Cause::kernels}},
                          {}, [](const auto& each) { return each.first->total(); });
+    if (cause == Cause::kernels && slow_steps_have_larger_batches(scale, at_stake_ns)) return;
     const bool is_known = 4 * sites->total() >= at_stake_ns;
     const SiteWeights::Heaviest found = is_known ? sites->heaviest() : SiteWeights::Heaviest();
     add(SlowSteps{slow_.steps, slow_.ns / static_cast<double>(slow_.steps),
@@ -214,6 +206,40 @@ class HostRules {
   }
 
  private:
+  // False if there is no further line to name.
+  bool take_idle_line(SiteWeights& pauses) {
+    // Time that is spread over a function's lines goes to the line that calls it.
+    constexpr size_t kFarthestCaller = 4;
+    for (size_t outwards = 0; outwards <= kFarthestCaller; ++outwards) {
+      const SiteWeights::Heaviest found = pauses.heaviest(outwards);
+      if (!input_.matters(found.with_neighbours) ||
+          (found.caller != CallSite() && outwards < kFarthestCaller &&
+           4 * found.with_neighbours < pauses.total()))
+        continue;
+      // What is left after a line may only be the rest of its function.
+      if (has_idle_line_ && (outwards > 0 || found.site.language != CallSite::Language::python))
+        return false;
+      has_idle_line_ = true;
+      add_idle(found, found.with_neighbours, false);
+      pauses.remove(found.site, outwards);
+      return found.site.line != 0;
+    }
+    return false;
+  }
+
+  // Then they launch what the others do, and no kernel of their own has half of the excess.
+  bool slow_steps_have_larger_batches(double scale, double excess_ns) const {
+    constexpr double kAboutAsMany = 1.2;
+    if (static_cast<double>(slow_.launches) >
+        kAboutAsMany * scale * static_cast<double>(usual_.launches))
+      return false;
+    std::map<const Kernel*, double> own_ns;
+    for (const auto& [id, time] : slow_.rows) own_ns[input_.kernel_of(id)] += time.ns;
+    for (const auto& [id, time] : usual_.rows) own_ns.erase(input_.kernel_of(id));
+    return std::ranges::none_of(own_ns,
+                                [&](const auto& each) { return 2 * each.second > excess_ns; });
+  }
+
   static double idle_of(const BlockingTime& time) { return time.idle_ns + time.idle_after_ns; }
 
   template <class Selects>
@@ -279,6 +305,7 @@ class HostRules {
   double launching_ns_ = 0;  // idle between launches, as far as no rule has claimed it
   double programs_share_ = 1;
   bool allocates_in_every_step_ = false;
+  bool has_idle_line_ = false;
 };
 
 }  // namespace

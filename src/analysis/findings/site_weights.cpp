@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace gtime {
+namespace {
+
+bool are_neighbours(const CallSite& one, const CallSite& other) {
+  constexpr int64_t kNeighbourLines = 3;
+  return one == other ||
+         (one.line != 0 && one.file == other.file && one.function == other.function &&
+          std::abs(int64_t{one.line} - other.line) <= kNeighbourLines);
+}
+
+}  // namespace
 
 void SiteWeights::add_stack(uint16_t stack, double weight, uint32_t row) {
   if (weight > 0) entries_.push_back({stack, input_.kernel_of(row), weight});
@@ -31,7 +41,6 @@ double SiteWeights::total() const {
 }
 
 SiteWeights::Heaviest SiteWeights::heaviest(size_t outwards) const {
-  constexpr int64_t kNeighbourLines = 3;
   const auto is_python = [&](const Entry& entry) {
     const CallStack* stack = find_by_id(input_.record.stacks, entry.stack);
     return stack != nullptr && !stack->python.empty();
@@ -40,9 +49,7 @@ SiteWeights::Heaviest SiteWeights::heaviest(size_t outwards) const {
   std::map<CallSite, std::pair<Heaviest, double>> by_site;  // with the weight of its stack
   for (const Entry& entry : entries_) {
     if (entry.stack == 0 || (has_python && !is_python(entry))) continue;
-    const std::vector<CallSite> sites = input_.sites.sites_of(
-        input_.record, entry.stack,
-        entry.kernel != nullptr ? std::string_view(entry.kernel->mangled.text()) : "");
+    const std::vector<CallSite> sites = sites_of(entry);
     const size_t at = std::min(outwards, sites.size() - 1);
     auto& [known, stack_weight] = by_site[sites[at]];
     known.weight += entry.weight;
@@ -56,12 +63,22 @@ SiteWeights::Heaviest SiteWeights::heaviest(size_t outwards) const {
                      return each.second.first.weight;
                    })->second.first;
   for (const auto& [site, known] : by_site) {
-    const bool is_near = site.line != 0 && site.file == found.site.file &&
-                         site.function == found.site.function &&
-                         std::abs(int64_t{site.line} - found.site.line) <= kNeighbourLines;
-    if (is_near || site == found.site) found.with_neighbours += known.first.weight;
+    if (are_neighbours(site, found.site)) found.with_neighbours += known.first.weight;
   }
   return found;
+}
+
+void SiteWeights::remove(const CallSite& site, size_t outwards) {
+  std::erase_if(entries_, [&](const Entry& entry) {
+    const std::vector<CallSite> sites = sites_of(entry);
+    return are_neighbours(sites[std::min(outwards, sites.size() - 1)], site);
+  });
+}
+
+std::vector<CallSite> SiteWeights::sites_of(const Entry& entry) const {
+  return input_.sites.sites_of(
+      input_.record, entry.stack,
+      entry.kernel != nullptr ? std::string_view(entry.kernel->mangled.text()) : "");
 }
 
 }  // namespace gtime

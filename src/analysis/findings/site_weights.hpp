@@ -25,6 +25,8 @@ class SiteWeights {
   double total() const;
   // A line of Python comes before any other site. `outwards` takes a caller in place of each line.
   Heaviest heaviest(size_t outwards = 0) const;
+  // Takes out what heaviest() has counted for that site and its neighbours.
+  void remove(const CallSite& site, size_t outwards);
 
  private:
   struct Entry {
@@ -32,6 +34,8 @@ class SiteWeights {
     const Kernel* kernel = nullptr;
     double weight = 0;
   };
+
+  std::vector<CallSite> sites_of(const Entry& entry) const;
 
   const FindingInput& input_;
   std::vector<Entry> entries_;

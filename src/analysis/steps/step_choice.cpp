@@ -1,7 +1,7 @@
 // Loops nest: layers within a step, and steps between two checkpoints. This starts from the
 // outermost, and goes inwards for as long as the inner loop is a step in its own right.
 
-#include <random>
+#include <cctype>
 #include <set>
 
 #include "analysis/steps/loops.hpp"
@@ -12,7 +12,9 @@
 namespace gtime {
 namespace {
 
-constexpr size_t kSampledIterations = 20;
+// Iterations are examined in blocks, since single ones could keep in time with an outer loop.
+constexpr size_t kBlocks = 5;
+constexpr size_t kIterationsOfBlock = 12;
 constexpr double kNearlyAll = 0.8;
 // No layer of a model has so many different kernels.
 constexpr size_t kMostKernelsOfLayer = 20;
@@ -27,6 +29,18 @@ bool crosses_bus(const Kernel* kernel) {
   return kernel->direction == "host_to_device" || kernel->direction == "device_to_host";
 }
 
+bool updates_weights(const Kernel* kernel) { return is_optimizer(kernel->mangled.text()); }
+
+// "iter" only where a word begins, so not in "writer".
+bool names_a_step(const std::string& label) {
+  const std::string lower = lowercase(label);
+  for (size_t at = lower.find("iter"); at != std::string::npos; at = lower.find("iter", at + 1)) {
+    const auto before = static_cast<unsigned char>(at > 0 ? label[at - 1] : ' ');
+    if (std::isalpha(before) == 0 || (std::islower(before) != 0 && label[at] == 'I')) return true;
+  }
+  return holds_any(lower, {"step"});
+}
+
 bool has_wait_after(const Trace& trace, std::span<const TracedLaunch> launches) {
   const TracedLaunch* next = launches.data() + launches.size();
   const bool is_last = next == trace.launches.data() + trace.launches.size();
@@ -39,13 +53,12 @@ bool has_wait_after(const Trace& trace, std::span<const TracedLaunch> launches) 
 
 Contents contents_of(const Loop& loop, const Trace& trace) {
   const size_t all = loop.starts.size() - 1;
-  const size_t sampled = std::min(all, kSampledIterations);
+  const size_t sampled = std::min(all, kBlocks * kIterationsOfBlock);
   std::map<const Kernel*, size_t> holders;
   size_t with_host = 0;
-  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a run always gives one report
   for (size_t sample = 0; sample < sampled; ++sample) {
-    // An even stride could keep in time with an outer loop.
-    const size_t at = sample * all / sampled + random() % (all / sampled);
+    const size_t at =
+        sample + (all - sampled) * (2 * (sample / kIterationsOfBlock) + 1) / (2 * kBlocks);
     const auto launches = std::span(trace.launches).subspan(loop.starts[at], loop.length_of(at));
     std::set<const Kernel*> kernels;
     bool involves_host = has_wait_after(trace, launches);
@@ -71,6 +84,7 @@ Contents contents_of(const Loop& loop, const Trace& trace) {
 
 bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
   constexpr size_t kFewParts = 5;
+  constexpr int kFewestKernelsOfModel = 8;
   if (!outer.range.empty() && !holds_any(lowercase(outer.range), {"epoch"})) return false;
   const Contents own = contents_of(inner, trace);
   const auto is_upload = [](const Kernel* kernel) { return kernel->direction == "host_to_device"; };
@@ -79,9 +93,16 @@ bool is_step_within(const Loop& inner, const Loop& outer, const Trace& trace) {
     if (own.kernels.contains(kernel)) continue;
     // A step takes in its own data, and updates the weights.
     if (is_upload(kernel) && std::ranges::none_of(own.kernels, is_upload)) return false;
-    if (is_optimizer(kernel->mangled.text())) return false;
+    if (updates_weights(kernel)) return false;
     added += is_transfer(kernel->kind) ? 0 : 1;
   }
+  // What has the optimizer and a model is the step, however much an evaluation adds.
+  const auto is_of_model = [](const Kernel* kernel) {
+    return !holds_any(kernel->mangled.text(), {"multi_tensor_apply"});
+  };
+  if (std::ranges::any_of(own.kernels, updates_weights) &&
+      std::ranges::count_if(own.kernels, is_of_model) >= kFewestKernelsOfModel)
+    return true;
   // A few unlike parts make up one step, as the layers of a shallow model do with its head.
   if (added > 0 && inner.iterations < kFewParts * outer.iterations &&
       inner.even_work_ns < kNearlyAll * inner.work_ns)
@@ -174,7 +195,7 @@ const Loop* choose_step(const std::vector<Loop>& loops, const Trace& trace) {
   if (loops.empty()) return nullptr;
   const Loop& heaviest = heaviest_of(loops, trace);
   for (const Loop* loop : loops_round(heaviest, 0.5, loops)) {
-    if (holds_any(lowercase(loop->range), {"step", "iter"})) return loop;
+    if (names_a_step(loop->range)) return loop;
   }
   const Loop* step = loops_round(heaviest, 0.7, loops).front();
   size_t tried = step->iterations;

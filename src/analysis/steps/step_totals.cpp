@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 #include <utility>
 
+#include "analysis/steps/loops.hpp"
 #include "analysis/steps/steps.hpp"
 
 namespace gtime {
@@ -41,7 +41,15 @@ class StepAdder {
  public:
   StepAdder(StepAnalysis& analysis, const ProcessRecord& record, const Trace& trace)
       : analysis_(analysis), record_(record), trace_(trace) {
-    for (const TracedLaunch& launch : trace.launches) by_start_.push_back(&launch);
+    // A persistent kernel would hide all idle time.
+    const int64_t longest_ns =
+        analysis.repeats
+            ? std::max(10 * analysis.p99_ns,
+                       (analysis.steps.back().gpu.end_ns - analysis.steps.front().gpu.start_ns) / 2)
+            : INT64_MAX;
+    for (const TracedLaunch& launch : trace.launches) {
+      if (launch.gpu.ns() <= longest_ns) by_start_.push_back(&launch);
+    }
     std::ranges::stable_sort(by_start_, {},
                              [](const auto* launch) { return launch->gpu.start_ns; });
   }
@@ -59,10 +67,12 @@ class StepAdder {
         totals.rows[launch.row].merge({1, static_cast<double>(launch.gpu.ns())});
         estimated += launch.placed != TracedLaunch::Placed::timed ? 1 : 0;
         guessed += launch.placed == TracedLaunch::Placed::guessed ? 1 : 0;
-        threads_.insert(launch.thread);
+        ++threads_[launch.thread];
       }
     }
     const auto launches = static_cast<double>(analysis_.usual.launches + analysis_.slow.launches);
+    busiest_thread_ =
+        std::ranges::max_element(threads_, {}, [](const auto& each) { return each.second; })->first;
     analysis_.estimated_share = static_cast<double>(estimated) / launches;
     // Only a timed launch or a wait shows how long the kernels took that a filter left out.
     const auto waits = std::ranges::count_if(
@@ -128,7 +138,7 @@ class StepAdder {
  private:
   // The pauses that launches of one row ended.
   struct Pauses {
-    size_t count = 0;
+    std::vector<int64_t> lengths_ns;
     double idle_ns = 0;
     std::map<uint16_t, double> sampled_ns;
     std::map<uint16_t, double> by_launch_ns;
@@ -292,8 +302,16 @@ class StepAdder {
     if (last_blocking_) totals.blocking[*last_blocking_].idle_after_ns += left_ns;
   }
 
+  // The GPU does not wait for a thread that launches a kernel only now and then, as a monitor does.
+  int32_t thread_awaited_by(const TracedLaunch& ending) const {
+    const auto own = threads_.find(ending.thread);
+    const bool is_rare = own != threads_.end() && 20 * own->second < threads_.at(busiest_thread_) &&
+                         trace_.facts(ending).work == WorkClass::kernel;
+    return is_rare ? busiest_thread_ : ending.thread;
+  }
+
   void add_pause(Pauses& pauses, Interval idle, const TracedLaunch& ending) const {
-    ++pauses.count;
+    pauses.lengths_ns.push_back(idle.ns());
     pauses.idle_ns += static_cast<double>(idle.ns());
     std::vector<const HostCall*> samples;
     for (auto call = std::ranges::lower_bound(trace_.calls, idle.start_ns, {}, &HostCall::start_ns);
@@ -302,9 +320,8 @@ class StepAdder {
       if (is_launch(call->kind) && call->id == ending.row && call->stack != 0)
         pauses.by_launch_ns[call->stack] += static_cast<double>(idle.ns());
     }
-    const auto is_of_other = [&](const HostCall* sample) {
-      return sample->thread != ending.thread;
-    };
+    const int32_t thread = thread_awaited_by(ending);
+    const auto is_of_other = [&](const HostCall* sample) { return sample->thread != thread; };
     if (!std::ranges::all_of(samples, is_of_other)) std::erase_if(samples, is_of_other);
     // Each stands for the time that is nearer to it than to another.
     int64_t from_ns = idle.start_ns;
@@ -318,9 +335,13 @@ class StepAdder {
   }
 
   void share_out(const Pauses& pauses, uint32_t row, StepTotals& totals) const {
-    // Without steps, nothing else tells one-time work.
+    // Without steps, only many pauses of one length are neither one-time work nor waits for
+    // requests.
     constexpr size_t kFewestThatRecur = 10;
-    if (!analysis_.repeats && pauses.count < kFewestThatRecur) return;
+    if (!analysis_.repeats &&
+        (pauses.lengths_ns.size() < kFewestThatRecur ||
+         2 * quantile_of(pauses.lengths_ns, 0.75) > 3 * quantile_of(pauses.lengths_ns, 0.25)))
+      return;
     const bool is_sampled = !pauses.sampled_ns.empty();
     std::map<uint16_t, double> weights = is_sampled ? pauses.sampled_ns : pauses.by_launch_ns;
     if (const auto* stacks = find_by_id(analysis_.launch_stacks, row);
@@ -338,7 +359,8 @@ class StepAdder {
   const ProcessRecord& record_;
   const Trace& trace_;
   std::vector<const TracedLaunch*> by_start_;
-  std::set<int32_t> threads_;  // that launch in the steps
+  std::map<int32_t, size_t> threads_;  // their launches in the steps
+  int32_t busiest_thread_ = 0;
   bool is_well_placed_ = false;
   std::vector<HostSpan> spans_;
   size_t next_span_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/steps/loops.hpp"
+#include "names/kernel_kinds.hpp"
 #include "names/python_files.hpp"
 
 namespace gtime {
@@ -75,6 +76,19 @@ class StepCutter {
       if (call_ns(at) - done_ns_[at] > longest.ns()) longest = {done_ns_[at], call_ns(at)};
     }
     return longest;
+  }
+  // The stack of the middle sample in that pause; 0 without one, or if the step loads code.
+  uint16_t stack_of_pause(const Step& step) const {
+    const std::vector<uint16_t> stacks = samples_in(longest_pause(step));
+    return stacks.empty() || has_first_launch(step) ? 0 : stacks[stacks.size() / 2];
+  }
+  std::vector<uint16_t> samples_in(Interval time) const {
+    std::vector<uint16_t> stacks;
+    for (auto call = std::ranges::lower_bound(trace_.calls, time.start_ns, {}, &HostCall::start_ns);
+         call != trace_.calls.end() && call->start_ns < time.end_ns; ++call) {
+      if (call->kind == CallKind::sample) stacks.push_back(call->stack);
+    }
+    return stacks;
   }
 
  private:
@@ -149,19 +163,31 @@ void sort_out_slow_steps(StepAnalysis& analysis, const StepCutter& cutter) {
   const int64_t median_ns = quantile_of(times_of(steps), 0.5);
   const double slow_ns =
       std::max(fence_ns(steps, 1.5, 3), static_cast<double>(median_ns) + kNoiseNs);
-  std::vector<int64_t> excess_ns;
+  struct Stall {
+    int64_t ns = 0;
+    uint16_t stack = 0;
+  };
+  std::vector<Stall> stalls;
   for (Step& step : steps) {
     step.is_slow = static_cast<double>(step.gpu.ns() - cutter.own_work_ns(step)) > slow_ns;
-    if (step.is_slow) excess_ns.push_back(step.gpu.ns() - median_ns);
+    if (!step.is_slow) continue;
+    const int64_t ns = step.gpu.ns() - median_ns;
+    const bool is_pause = 2 * cutter.longest_pause(step).ns() > ns;
+    stalls.push_back({ns, is_pause ? cutter.stack_of_pause(step) : uint16_t{0}});
   }
   // A cause recurs if two more steps come near the slowest, or one more is just like it.
-  std::ranges::sort(excess_ns);
+  std::ranges::sort(stalls, {}, &Stall::ns);
   const auto recurs = [&](size_t last) {
-    return (last >= 2 && 4 * excess_ns[last - 2] >= excess_ns[last]) ||
-           (last >= 1 && 13 * excess_ns[last - 1] >= 10 * excess_ns[last]);
+    const Stall& slowest = stalls[last];
+    const auto is_like = [&](const Stall& other) {
+      return 13 * other.ns >= 10 * slowest.ns ||
+             (other.stack != 0 && other.stack == slowest.stack && 5 * other.ns >= slowest.ns);
+    };
+    return (last >= 2 && 4 * stalls[last - 2].ns >= slowest.ns) ||
+           std::ranges::any_of(std::span(stalls).first(last), is_like);
   };
-  while (!excess_ns.empty() && !recurs(excess_ns.size() - 1)) excess_ns.pop_back();
-  const int64_t longest_ns = median_ns + (excess_ns.empty() ? 0 : excess_ns.back());
+  while (!stalls.empty() && !recurs(stalls.size() - 1)) stalls.pop_back();
+  const int64_t longest_ns = median_ns + (stalls.empty() ? 0 : stalls.back().ns);
   std::erase_if(steps, [&](const Step& step) {
     if (!(step.is_slow && step.gpu.ns() > longest_ns) && 4 * cutter.own_work_ns(step) <= median_ns)
       return false;
@@ -175,15 +201,17 @@ void sort_out_slow_steps(StepAnalysis& analysis, const StepCutter& cutter) {
 bool is_serving(std::span<const Step> steps, const StepCutter& cutter, const ProcessRecord& record,
                 const Trace& trace) {
   constexpr int64_t kShortestWaitNs = 500'000;
+  const Step& middle = steps[steps.size() / 2];
+  for (const TracedLaunch& launch :
+       std::span(trace.launches).subspan(middle.first_launch, middle.launches)) {
+    if (is_of_training(trace.facts(launch).kernel->mangled.text())) return false;
+  }
   std::vector<int64_t> pauses_ns;
   std::map<PythonActivity, size_t> samples;
   for (const Step& step : steps) {
     const Interval pause = cutter.longest_pause(step);
     pauses_ns.push_back(pause.ns());
-    for (auto call = std::ranges::lower_bound(trace.calls, pause.start_ns, {}, &HostCall::start_ns);
-         call != trace.calls.end() && call->start_ns < pause.end_ns; ++call) {
-      if (call->kind == CallKind::sample) ++samples[activity_of(record, call->stack)];
-    }
+    for (const uint16_t stack : cutter.samples_in(pause)) ++samples[activity_of(record, stack)];
   }
   if (samples[PythonActivity::loading_data] > samples[PythonActivity::other]) return false;
   if (samples[PythonActivity::serving] > samples[PythonActivity::other] + kMinSteps) return true;
@@ -206,9 +234,8 @@ bool holds_the_work(std::span<const Step> steps, const Trace& trace) {
          2 * own_ns >= work_from(end, trace.launches.size());
 }
 
-bool find_steady_steps(StepAnalysis& analysis, const StepCutter& cutter,
-                       const ProcessRecord& record, const Trace& trace) {
-  const std::vector<Loop> loops = find_loops(trace, record);
+bool find_steady_steps(StepAnalysis& analysis, const std::vector<Loop>& loops,
+                       const StepCutter& cutter, const ProcessRecord& record, const Trace& trace) {
   const Loop* loop = choose_step(loops, trace);
   if (loop == nullptr) return false;
   std::vector<Step>& steps = analysis.steps = cutter.steps_of(*loop);
@@ -222,11 +249,29 @@ bool find_steady_steps(StepAnalysis& analysis, const StepCutter& cutter,
   sort_out_slow_steps(analysis, cutter);
   if (steps.empty()) return false;
   analysis.range = loop->range;
+  analysis.later_ns =
+      std::max<int64_t>(0, trace.launches.back().gpu.end_ns - steps.back().gpu.end_ns);
   analysis.median_ns = quantile_of(times_of(steps), 0.5);
   analysis.p25_ns = quantile_of(times_of(steps), 0.25);
   analysis.p75_ns = quantile_of(times_of(steps), 0.75);
   analysis.p99_ns = quantile_of(times_of(steps), 0.99);
   return analysis.median_ns > 0;
+}
+
+// The loop with most GPU work is not where the time goes if a later one leaves the GPU idle.
+void prefer_longer_phase(StepAnalysis& analysis, std::vector<Loop> loops, const StepCutter& cutter,
+                         const ProcessRecord& record, const Trace& trace) {
+  const auto time_of = [](const StepAnalysis& each) {
+    return each.median_ns * std::ssize(each.steps);
+  };
+  if (!analysis.range.empty() || analysis.later_ns < 2 * time_of(analysis)) return;
+  std::erase_if(loops, [&](const Loop& loop) {
+    return loop.starts[loop.starts.size() / 4] <= analysis.steps.back().first_launch;
+  });
+  StepAnalysis later{.repeats = true};
+  if (find_steady_steps(later, loops, cutter, record, trace) &&
+      time_of(later) >= 2 * time_of(analysis))
+    analysis = std::move(later);
 }
 
 }  // namespace
@@ -235,8 +280,12 @@ std::optional<StepAnalysis> analyze_steps(const ProcessRecord& record, const Tra
   if (trace.launches.empty()) return std::nullopt;
   const StepCutter cutter(trace);
   StepAnalysis analysis{.repeats = true};
-  if (!find_steady_steps(analysis, cutter, record, trace))
+  std::vector<Loop> loops = find_loops(trace, record);
+  if (find_steady_steps(analysis, loops, cutter, record, trace)) {
+    prefer_longer_phase(analysis, std::move(loops), cutter, record, trace);
+  } else {
     analysis = {.steps = cutter.busy_periods()};
+  }
   add_up_steps(analysis, record, trace);
   return analysis;
 }

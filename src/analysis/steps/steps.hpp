@@ -90,8 +90,9 @@ struct StepAnalysis {
   int64_t p25_ns = 0;
   int64_t p75_ns = 0;
   int64_t p99_ns = 0;
-  std::optional<int64_t>
-      warm_up_ns;             // from the first launch; unknown once that is out of the trace
+  // From the first launch; unknown once that is out of the trace.
+  std::optional<int64_t> warm_up_ns;
+  int64_t later_ns = 0;       // from the last step to the end of all work
   size_t one_time_steps = 0;  // which are slow for a cause that does not recur, and left out
   int64_t one_time_ns = 0;
 
