@@ -186,7 +186,7 @@ Comparison compare(const Profile& before, const Profile& after, bool steady) {
         {kNoiseShareOfReplays, kNoiseOfReplayNs, outlier_ns(before.replays, after.replays)});
   }
   comparison.obstacles = obstacles_of(comparison);
-  if (steady && hides_idle_time(before, after)) {
+  if (hides_idle_time(before, after)) {
     comparison.obstacles.emplace_back(
         "the new run has far more idle time, and no repeating step to judge it by; mark the step "
         "with a range, "
