@@ -35,10 +35,9 @@ uint64_t OverheadController::begin_pass(TickClock& ticks) {
   pass_ = {.now_ns = monotonic_now_ns()};
   uint64_t launches = 0;
   uint64_t most = 0;
-  int64_t stacks_ns = 0;
   for (ThreadBuffer* buffer = buffers_.first(); buffer != nullptr; buffer = buffer->next()) {
     const uint64_t more = buffer->take_launches();
-    stacks_ns += buffer->calls.take_cost_ns();
+    pass_.stacks_ns += buffer->calls.take_cost_ns();
     if (more == 0) continue;
     if (pass_.launching_threads++ == 0) ticks.refresh();
     launches += more;
@@ -47,7 +46,7 @@ uint64_t OverheadController::begin_pass(TickClock& ticks) {
     own_ns_.add(static_cast<double>(sums.own_ticks) * ticks.ns_per_tick(), sums.launches);
     gap_ns_.add(static_cast<double>(sums.gap_ticks) * ticks.ns_per_tick(), sums.gaps);
   }
-  pass_.counting_ns = stacks_ns + std::llround(own_ns_.mean * static_cast<double>(launches));
+  pass_.counting_ns = std::llround(own_ns_.mean * static_cast<double>(launches));
   pass_.launching_ns = std::llround(gap_ns_.mean * static_cast<double>(most));
   has_new_data_ = has_new_data_ || launches > 0;
   return launches;
@@ -76,8 +75,9 @@ Overhead OverheadController::end_pass() {
   meter_.end_pass(pass_);
   const Overhead overhead = meter_.overhead();
   if (!budget_) return overhead;
-  budget_->earn(static_cast<int64_t>(overhead.active_ns - paid_active_ns_),
-                pass_.counting_ns / std::max<int64_t>(1, pass_.launching_threads));
+  budget_->earn(
+      static_cast<int64_t>(overhead.active_ns - paid_active_ns_),
+      (pass_.counting_ns + pass_.stacks_ns) / std::max<int64_t>(1, pass_.launching_threads));
   paid_active_ns_ = overhead.active_ns;
   if (!is_time_to_plan()) return overhead;
 

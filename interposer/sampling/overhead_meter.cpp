@@ -1,6 +1,7 @@
 #include "sampling/overhead_meter.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace gtime {
@@ -10,6 +11,7 @@ namespace {
 constexpr int64_t kIdleNs = 10'000'000;
 // A measure that has missed much must not have to make up for it before it counts again.
 constexpr int64_t kMaxLagNs = 100'000'000;
+constexpr double kRememberedLaunches = 64;
 
 }  // namespace
 
@@ -25,6 +27,7 @@ void OverheadMeter::add(const PollResult& polled, int64_t now_ns) {
   for (const PollResult::LaunchCost& cost : polled.costs) {
     note_span(cost.began_ns, cost.ended_ns);
     if (std::exchange(stream_uid, cost.stream_uid) != cost.stream_uid) stream_cost_ns = 0;
+    idle_share_ += ((cost.stream_was_busy ? 0 : 1) - idle_share_) / kRememberedLaunches;
     // Behind other work the host runs ahead, and on an idle stream the GPU waits for it.
     if (cost.stream_was_busy) {
       stream_cost_ns += cost.stream_ns;
@@ -43,7 +46,8 @@ void OverheadMeter::add(const PollResult& polled, int64_t now_ns) {
 }
 
 void OverheadMeter::end_pass(const Pass& pass) {
-  const int64_t host_cost_ns = std::exchange(host_cost_ns_, 0) + pass.counting_ns;
+  const int64_t host_cost_ns = std::exchange(host_cost_ns_, 0) + pass.counting_ns +
+                               std::llround(idle_share_ * static_cast<double>(pass.stacks_ns));
   overhead_.cost_ns += host_cost_ns / std::max<int64_t>(1, pass.launching_threads) +
                        std::exchange(worst_stream_cost_ns_, 0);
 

@@ -15,6 +15,7 @@ class OverheadMeter {
     int64_t launching_threads = 0;
     int64_t counting_ns = 0;   // the shim's own time for all launches, timed or not
     int64_t launching_ns = 0;  // how long the busiest thread took over its launches
+    int64_t stacks_ns = 0;
   };
 
   explicit OverheadMeter(int64_t now_ns) : last_pass_ns_(now_ns) {}
@@ -34,6 +35,7 @@ class OverheadMeter {
   Overhead overhead_;
   int64_t last_pass_ns_;
   int64_t host_cost_ns_ = 0;
+  double idle_share_ = 1;  // of the recent timed launches, those that found their stream idle
   int64_t worst_stream_cost_ns_ = 0;
 
   // Three measures of the active time. Each misses some of it, so the longest counts.

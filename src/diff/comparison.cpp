@@ -93,9 +93,12 @@ std::vector<std::string> obstacles_of(const Comparison& comparison) {
 // Whole runs are judged by their kernels, so irregular stalls that end the steps would pass.
 bool hides_idle_time(const Profile& before, const Profile& after) {
   if (!before.steps || before.steps->is_burst || !after.lacks_steps) return false;
-  const auto idle_share = [](const Profile& profile) {
+  // A sampled run has no idle time of its own.
+  const bool has_idle = before.times_ns[kIdleTime] && after.times_ns[kIdleTime];
+  const auto idle_share = [&](const Profile& profile) {
     const double busy_ns = profile.times_ns[kBusyTime].value_or(0);
-    const double idle_ns = profile.times_ns[kIdleTime].value_or(0);
+    const double idle_ns = has_idle ? profile.times_ns[kIdleTime].value_or(0)
+                                    : profile.times_ns[kWallTime].value_or(busy_ns) - busy_ns;
     return idle_ns / std::max(1.0, busy_ns + idle_ns);
   };
   constexpr double kFarMore = 0.1;

@@ -69,6 +69,7 @@ using SetupKey = std::pair<int, std::string>;
 using Setup = std::map<SetupKey, SetupItem>;
 
 // Among kTimeKinds.
+inline constexpr size_t kWallTime = 0;
 inline constexpr size_t kBusyTime = 1;
 inline constexpr size_t kIdleTime = 2;
 

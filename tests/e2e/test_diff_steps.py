@@ -92,7 +92,7 @@ def test_a_collapse_of_throughput_comes_first_and_fails(sides):
 def test_stalls_that_end_the_steps_do_not_pass(sides, idle_share, status):
     old, new = sides.report(), sides.report() | {"steps": None}
     for side, share in ((old, 0.02), (new, idle_share)):
-        side["devices"][0] |= {
+        side["activity"][0] |= {
             "busy_ns": 1000 * MS,
             "idle_ns": round(1000 * MS * share / (1 - share)),
         }

@@ -37,6 +37,15 @@ def test_steady_leaves_out_all_but_those_steps(cuda_steps, flags):
     assert sum(wait["calls"] for wait in waits) == count
 
 
+@pytest.mark.parametrize(("flags", "has_steps"), [("", True), ("--sample 10", False)])
+def test_a_run_without_calls_has_steps_only_if_all_was_timed(cuda_steps, flags, has_steps):
+    cuda_steps.run(SET_UP + 60 * STEP, *flags.split())
+    for path in cuda_steps.gtime.files("*.gtime-calls"):
+        path.unlink()
+    report = cuda_steps.report()
+    assert (report["steps"] is not None, report["busy"]) == (has_steps, None)
+
+
 def test_steady_counts_a_graphs_kernels_by_its_replays(cuda_steps):
     cuda_steps.run("capture launch=inner,4 captured " + 40 * "replay=1 sync ", "--graphs", "every")
     report = cuda_steps.report("--steady")

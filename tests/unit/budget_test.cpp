@@ -161,6 +161,15 @@ TEST(OverheadMeter, PausesBetweenBurstsAreNotActiveTime) {
   EXPECT_EQ(meter.overhead().active_ns, 100U * kBurstNs);
 }
 
+TEST(OverheadMeter, StacksCostNothingWhileTheHostIsAhead) {
+  for (const bool is_busy : {false, true}) {
+    OverheadMeter meter(0);
+    meter.add({.costs = std::vector(1000, PollResult::LaunchCost{.stream_was_busy = is_busy})}, 0);
+    meter.end_pass({.stacks_ns = 1000});
+    EXPECT_EQ(meter.overhead().cost_ns, is_busy ? 0U : 1000U);
+  }
+}
+
 TEST(Budget, IntervalsCoverHeavyTailedTotalsWhileItChangesTheRate) {
   constexpr int kRuns = 100;
   int covered = 0;

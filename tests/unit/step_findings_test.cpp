@@ -197,6 +197,36 @@ TEST_F(TracedProgram, APersistentKernelHidesNoIdleTime) {
 
 INSTANTIATE_TEST_SUITE_P(TimedOneIn, StepFindings, testing::Values(1, 50));
 
+class RandomProgram : public TracedProgram, public testing::WithParamInterface<uint32_t> {};
+
+TEST_P(RandomProgram, PartsAddUpAndNoFindingExceedsTheStep) {
+  random_.seed(GetParam());
+  const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random_() % end); };
+  const auto any_ns = [&] { return kUs << below(16); };
+  timed_one_in_ = below(2) == 0 ? 1 : 20;
+  const uint32_t streams = 1 + below(2) * 40;
+  for (uint32_t phase = 0, phases = 1 + below(3); phase < phases; ++phase) {
+    const uint32_t kernels = 1 + below(12);
+    const uint32_t waits_one_in = 1 << below(8);
+    const uint32_t pauses_one_in = 1 << below(8);
+    const int64_t ns = any_ns();
+    for (uint32_t step = 0, count = 1 + below(60); step < count; ++step) {
+      for (uint32_t at = 0; at < kernels; ++at)
+        launch("k" + std::to_string(10 * phase + at), ns, 1,
+               static_cast<uint16_t>(1 + below(streams)));
+      if (below(waits_one_in) == 0) wait();
+      if (below(pauses_one_in) == 0) work_on_host(any_ns(), 10 + 10 * below(3));
+    }
+  }
+  if (const std::optional<TimeSplit> split = steps().split) {
+    EXPECT_NEAR(split->total_ns(), steps().total_ns(), 1);
+    EXPECT_GE(split->idle_ns, 0);
+  }
+  for (const Finding& finding : findings_of(run_)) EXPECT_LE(finding.share, 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, RandomProgram, testing::Range(1U, 100U));
+
 TEST_F(TracedProgram, FirstLaunchesAreAFindingOnlyIfLoadingOutlastsTheKernels) {
   launch_each("work", 2, 2 * kMs);
   update_.totals[1].load_ns = 5 * kMs;

@@ -41,14 +41,8 @@ class StepAdder {
  public:
   StepAdder(StepAnalysis& analysis, const ProcessRecord& record, const Trace& trace)
       : analysis_(analysis), record_(record), trace_(trace) {
-    // A persistent kernel would hide all idle time.
-    const int64_t longest_ns =
-        analysis.repeats
-            ? std::max(10 * analysis.p99_ns,
-                       (analysis.steps.back().gpu.end_ns - analysis.steps.front().gpu.start_ns) / 2)
-            : INT64_MAX;
     for (const TracedLaunch& launch : trace.launches) {
-      if (launch.gpu.ns() <= longest_ns) by_start_.push_back(&launch);
+      if (!is_persistent(launch)) by_start_.push_back(&launch);
     }
     std::ranges::stable_sort(by_start_, {},
                              [](const auto* launch) { return launch->gpu.start_ns; });
@@ -143,6 +137,14 @@ class StepAdder {
     std::map<uint16_t, double> sampled_ns;
     std::map<uint16_t, double> by_launch_ns;
   };
+
+  // It runs beside most of the steps, and would hide all their idle time.
+  bool is_persistent(const TracedLaunch& launch) const {
+    const std::vector<Step>& steps = analysis_.steps;
+    return analysis_.repeats && launch.call_ns < steps.front().calls.start_ns &&
+           launch.gpu.ns() > 10 * analysis_.p99_ns &&
+           launch.gpu.end_ns > steps[steps.size() / 2].gpu.end_ns;
+  }
 
   StepTotals& totals_of(const Step& step) {
     return step.is_slow ? analysis_.slow : analysis_.usual;

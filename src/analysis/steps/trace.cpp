@@ -125,6 +125,19 @@ void add_timeline(Trace& trace, const TraceFiles& files, int64_t from_ns, size_t
   sort_by_call(trace.launches);
 }
 
+// Without calls, as in a run of format 1, an untimed launch would look like idle time.
+bool has_nearly_all_timed(const Trace& trace, const ProcessRecord& record) {
+  double launches = 0;
+  double timed = 0;
+  for (const auto& [id, totals] : record.totals) {
+    if (!is_direct(trace, id)) continue;
+    launches += static_cast<double>(totals.launches_in_window());
+    timed += static_cast<double>(totals.times.count);
+  }
+  constexpr double kLeastTimed = 0.98;
+  return timed >= kLeastTimed * launches;
+}
+
 void mark_first_launches(Trace& trace) {
   std::vector<bool> seen_rows(trace.rows.size());
   std::set<std::pair<uint32_t, uint32_t>> seen_functions;
@@ -140,6 +153,7 @@ void mark_first_launches(Trace& trace) {
 
 Trace load_trace(const ProcessRecord& record, const TraceFiles& files, const TraceLimit& limit) {
   Trace trace{.rows = facts_of_rows(record)};
+  if (files.calls.empty() && !has_nearly_all_timed(trace, record)) return trace;
   const int64_t from_ns = add_calls(trace, files, limit);
   sort_by_call(trace.launches);
   std::ranges::stable_sort(trace.calls, {}, &HostCall::start_ns);
