@@ -197,9 +197,9 @@ TEST_F(TracedProgram, APersistentKernelHidesNoIdleTime) {
 
 INSTANTIATE_TEST_SUITE_P(TimedOneIn, StepFindings, testing::Values(1, 50));
 
-class RandomProgram : public TracedProgram, public testing::WithParamInterface<uint32_t> {};
+class RandomPhases : public TracedProgram, public testing::WithParamInterface<uint32_t> {};
 
-TEST_P(RandomProgram, PartsAddUpAndNoFindingExceedsTheStep) {
+TEST_P(RandomPhases, PartsAddUpAndNoFindingExceedsTheStep) {
   random_.seed(GetParam());
   const auto below = [&](uint32_t end) { return static_cast<uint32_t>(random_() % end); };
   const auto any_ns = [&] { return kUs << below(16); };
@@ -225,7 +225,7 @@ TEST_P(RandomProgram, PartsAddUpAndNoFindingExceedsTheStep) {
   for (const Finding& finding : findings_of(run_)) EXPECT_LE(finding.share, 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, RandomProgram, testing::Range(1U, 100U));
+INSTANTIATE_TEST_SUITE_P(Seed, RandomPhases, testing::Range(1U, 100U));
 
 TEST_F(TracedProgram, FirstLaunchesAreAFindingOnlyIfLoadingOutlastsTheKernels) {
   launch_each("work", 2, 2 * kMs);
