@@ -192,8 +192,7 @@ Comparison compare(const Profile& before, const Profile& after, bool steady) {
   if (hides_idle_time(before, after)) {
     comparison.obstacles.emplace_back(
         "the new run has far more idle time, and no repeating step to judge it by; mark the step "
-        "with a range, "
-        "or judge only the kernels with --whole-run");
+        "with a range, or judge only the kernels with --whole-run");
   }
   return comparison;
 }

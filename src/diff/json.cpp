@@ -77,8 +77,8 @@ Json step_comparison_json(const Result& result) {
                    {"divided_by", std::llround(1 / steps.new_scale)}}},
                  {"new_findings", Json::array()}};
   for (size_t i = 0; i < kStepParts.size(); ++i) {
-    object["split"][kStepParts[i]] = {{"old_ns", whole_ns(steps.before.parts_ns[i])},
-                                      {"new_ns", whole_ns(steps.after.parts_ns[i])}};
+    object["split"][kStepParts[i].first] = {{"old_ns", whole_ns(steps.before.parts_ns[i])},
+                                            {"new_ns", whole_ns(steps.after.parts_ns[i])}};
   }
   for (const ReportedFinding* finding : steps.new_findings)
     object["new_findings"].push_back(finding->json);

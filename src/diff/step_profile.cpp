@@ -81,7 +81,7 @@ std::optional<StepProfile> step_profile_of(const Json& report) {
   steps.one_time_ns =
       std::max(0.0, at("one_time_ns") - at("one_time") * steps.median_ns) / steps.count;
   for (size_t i = 0; i < kStepParts.size(); ++i)
-    steps.parts_ns[i] = number_at(json, fmt::format("{}_ns", kStepParts[i]).c_str());
+    steps.parts_ns[i] = number_at(json, fmt::format("{}_ns", kStepParts[i].first).c_str());
   steps.host_ns = number_at(json, "idle_ns").value_or(steps.mean_ns) + at("copies_ns");
   steps.is_burst = is_burst(report, steps);
   steps.has_other_work = has_other_work(report, steps);

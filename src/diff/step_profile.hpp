@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/steps/steps.hpp"
 #include "report/json.hpp"
 
 namespace gtime::diff {
-
-inline constexpr std::array kStepParts = {"kernels", "collectives", "copies", "idle"};
 
 struct ReportedFinding {
   std::string kind;

@@ -38,7 +38,7 @@ std::string moved_parts_text(const StepComparison& steps) {
     const double size_ns = std::abs(*after - *before);
     if (size_ns < kLeastShare * std::max(steps.before.mean_ns, std::abs(steps.mean.change_ns)))
       continue;
-    moved.emplace(size_ns, fmt::format("{} {} → {}", kStepParts[i], format_duration(*before),
+    moved.emplace(size_ns, fmt::format("{} {} → {}", kStepParts[i].first, format_duration(*before),
                                        format_duration(*after)));
   }
   std::vector<std::string> texts;

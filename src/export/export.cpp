@@ -9,11 +9,7 @@
 namespace gtime {
 
 TraceFiles ExportJob::files_of(const Process& process) const {
-  const auto among = [&](const SegmentsByProcess& all) {
-    const auto found = all.find(process.record.file.stem());
-    return found != all.end() ? found->second : std::vector<std::filesystem::path>();
-  };
-  return {among(call_segments), among(segments)};
+  return trace_files_of(process, call_segments, segments);
 }
 
 std::vector<std::string> caveats_of(const Run& run, const Summary& summary) {

@@ -12,12 +12,6 @@ namespace {
 
 constexpr double kNoticeablyEstimated = 0.02;
 
-constexpr std::array<std::pair<const char*, double TimeSplit::*>, 4> kParts = {
-    {{"kernels", &TimeSplit::kernels_ns},
-     {"collectives", &TimeSplit::collectives_ns},
-     {"copies", &TimeSplit::copies_ns},
-     {"idle", &TimeSplit::idle_ns}}};
-
 const StepAnalysis* analysis_of(const Run& run) {
   const Process* process = run.main_process();
   return process != nullptr && process->steps->total_ns() > 0 ? &*process->steps : nullptr;
@@ -64,7 +58,7 @@ std::string split_text(const StepAnalysis& analysis) {
   if (!analysis.split) return "the filters left too little timed to tell where it goes";
   const char* mark = analysis.estimated_share > kNoticeablyEstimated ? "~" : "";
   std::vector<std::string> parts;
-  for (const auto& [name, part] : kParts) {
+  for (const auto& [name, part] : kStepParts) {
     const double ns = *analysis.split.*part;
     if (ns > 0 || part == &TimeSplit::idle_ns)
       parts.push_back(fmt::format("{} {}{} ({})", name, mark,
@@ -84,7 +78,7 @@ FooterEntry finding_entry(const Finding& finding) {
 }
 
 void add_split(Json& object, const StepAnalysis& analysis, const Run& run) {
-  for (const auto& [name, part] : kParts)
+  for (const auto& [name, part] : kStepParts)
     object[std::string(name) + "_ns"] =
         analysis.split ? whole_ns(*analysis.split.*part / count_of(analysis)) : Json();
   object["estimated"] = analysis.estimated_share > kNoticeablyEstimated;

@@ -42,8 +42,9 @@ std::vector<Finding> findings_of(const Run& run) {
   add_host_findings(findings, input);
   add_kernel_findings(findings, input);
   add_gpu_findings(findings, input);
+  const Framework framework = framework_of(process->record);
   for (Finding& finding : findings) {
-    finding.framework = framework_of(process->record);
+    finding.framework = framework;
     if (std::holds_alternative<FirstLaunches>(finding.evidence)) continue;
     finding.at_stake_ns = std::min(finding.at_stake_ns, steps.without_own_cost_ns());
     finding.share = finding.at_stake_ns / steps.without_own_cost_ns();

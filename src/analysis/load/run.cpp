@@ -246,6 +246,15 @@ double hang_ns(const Incident& hang, const Process& process) {
       .ns();
 }
 
+TraceFiles trace_files_of(const Process& process, const SegmentsByProcess& calls,
+                          const SegmentsByProcess& timeline) {
+  const auto among = [&](const SegmentsByProcess& all) {
+    const auto found = all.find(process.record.file.stem());
+    return found != all.end() ? found->second : std::vector<std::filesystem::path>();
+  };
+  return {among(calls), among(timeline)};
+}
+
 int64_t unix_ns_of(const Process& process, int64_t monotonic_ns) {
   return monotonic_ns - process.info.started_monotonic_ns + process.info.started_unix_ns;
 }

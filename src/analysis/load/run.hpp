@@ -45,6 +45,10 @@ struct Process {
   std::optional<StepAnalysis> steps;  // of the main process, and under --steady of each
 };
 
+// Its own among the segments that Run::segments gives for each suffix.
+TraceFiles trace_files_of(const Process& process, const SegmentsByProcess& calls,
+                          const SegmentsByProcess& timeline);
+
 // From the clock of the process's timeline, and back.
 int64_t unix_ns_of(const Process& process, int64_t monotonic_ns);
 int64_t monotonic_ns_of(const Process& process, int64_t unix_ns);

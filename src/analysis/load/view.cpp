@@ -38,21 +38,6 @@ std::optional<size_t> choose_main_process(const Run& run) {
          loads.begin();
 }
 
-class TraceFinder {
- public:
-  explicit TraceFinder(const Run& run)
-      : calls_(run.segments(kCallsSuffix)), timeline_(run.segments()) {}
-
-  TraceFiles files_of(const Process& process) {
-    const std::string stem = process.record.file.stem();
-    return {calls_[stem], timeline_[stem]};
-  }
-
- private:
-  SegmentsByProcess calls_;
-  SegmentsByProcess timeline_;
-};
-
 // The stored totals are of the whole run, so those of a part come from the calls themselves.
 void cut_call_totals(const Run& run, Process& process, const TraceFiles& files) {
   CallTotals totals;
@@ -81,12 +66,15 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
     return run;
   }
 
-  TraceFinder traces(run);
+  const auto files_of = [calls = run.segments(kCallsSuffix),
+                         timeline = run.segments()](const Process& process) {
+    return trace_files_of(process, calls, timeline);
+  };
   const auto find_steps = [&](Process& process) {
     const TraceLimit limit{.from_ns = is_cut_to_last ? monotonic_ns_of(process, run.last->from_ns)
                                                      : INT64_MIN};
     process.steps =
-        analyze_steps(process.record, load_trace(process.record, traces.files_of(process), limit));
+        analyze_steps(process.record, load_trace(process.record, files_of(process), limit));
     return process.steps.has_value();
   };
   if (const auto index = choose_main_process(run); index && find_steps(run.processes[*index]))
@@ -96,12 +84,11 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
     run.warnings.emplace_back("--steady found no repeating step, so it leaves nothing out");
   if (is_cut_to_last && !run.is_steady) keep_last(run, quantiles);
   if (view.by.contains(Dimension::site)) {
-    for (Process& process : run.processes)
-      find_stack_shares(process, traces.files_of(process).calls);
+    for (Process& process : run.processes) find_stack_shares(process, files_of(process).calls);
   }
   if (!is_cut_to_last && !run.is_steady) return run;
   for (Process& process : run.processes) {
-    const TraceFiles files = traces.files_of(process);
+    const TraceFiles files = files_of(process);
     if (run.is_steady) {
       if (!process.steps && find_steps(process) && !process.steps->repeats) process.steps.reset();
       keep_steady_steps(process, files.timeline);

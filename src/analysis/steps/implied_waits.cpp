@@ -14,9 +14,6 @@ constexpr int64_t kHandOverNs = 100'000;
 }  // namespace
 
 void add_implied_waits(Trace& trace) {
-  const auto first_from = [&](int64_t ns) {
-    return std::ranges::lower_bound(trace.calls, ns, {}, &HostCall::start_ns);
-  };
   std::vector<HostCall> waits;
   uint16_t stack = 0;  // few waits have a sample of their own
   for (size_t at = 1; at + 1 < trace.launches.size(); ++at) {
@@ -24,18 +21,18 @@ void add_implied_waits(Trace& trace) {
     const int64_t previous_ns = trace.launches[at - 1].call_ns;
     const int64_t next_ns = trace.launches[at + 1].call_ns;
     if (trace.facts(copy).kernel->direction != "device_to_host" || next_ns < copy.gpu.end_ns ||
-        std::any_of(first_from(copy.call_ns), first_from(next_ns),
-                    [](const HostCall& call) { return is_blocking(call.kind); }))
+        std::ranges::any_of(trace.calls_in(copy.call_ns, next_ns),
+                            [](const HostCall& call) { return is_blocking(call.kind); }))
       continue;
     // Where a thread of the framework's makes the copy, the wait has begun before it.
     const bool is_of_helper = copy.thread != trace.launches[at + 1].thread;
     const int64_t start_ns =
         is_of_helper ? std::max(previous_ns + 1, copy.call_ns - kHandOverNs) : copy.call_ns;
     const int64_t end_ns = std::min(next_ns, copy.gpu.end_ns + kHandOverNs);
-    for (auto call = first_from(is_of_helper ? previous_ns + 1 : start_ns);
-         call != trace.calls.end() && call->start_ns <= copy.gpu.end_ns; ++call) {
-      if (call->kind == CallKind::sample || (call->kind == CallKind::launch && !is_of_helper))
-        stack = call->stack;
+    for (const HostCall& call :
+         trace.calls_in(is_of_helper ? previous_ns + 1 : start_ns, copy.gpu.end_ns + 1)) {
+      if (call.kind == CallKind::sample || (call.kind == CallKind::launch && !is_of_helper))
+        stack = call.stack;
     }
     waits.push_back({start_ns, end_ns - start_ns, copy.thread, copy.row, copy.stream, stack,
                      CallKind::blocking_copy});

@@ -44,11 +44,9 @@ bool names_a_step(const std::string& label) {
 bool has_wait_after(const Trace& trace, std::span<const TracedLaunch> launches) {
   const TracedLaunch* next = launches.data() + launches.size();
   const bool is_last = next == trace.launches.data() + trace.launches.size();
-  const auto at = [&](int64_t ns) {
-    return std::ranges::lower_bound(trace.calls, ns, {}, &HostCall::start_ns);
-  };
-  return std::any_of(at(launches.front().call_ns), is_last ? trace.calls.end() : at(next->call_ns),
-                     [](const HostCall& call) { return is_synchronize(call.kind); });
+  return std::ranges::any_of(
+      trace.calls_in(launches.front().call_ns, is_last ? INT64_MAX : next->call_ns),
+      [](const HostCall& call) { return is_synchronize(call.kind); });
 }
 
 Contents contents_of(const Loop& loop, const Trace& trace) {

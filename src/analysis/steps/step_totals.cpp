@@ -316,11 +316,10 @@ class StepAdder {
     pauses.lengths_ns.push_back(idle.ns());
     pauses.idle_ns += static_cast<double>(idle.ns());
     std::vector<const HostCall*> samples;
-    for (auto call = std::ranges::lower_bound(trace_.calls, idle.start_ns, {}, &HostCall::start_ns);
-         call != trace_.calls.end() && call->start_ns <= idle.end_ns; ++call) {
-      if (call->kind == CallKind::sample) samples.push_back(&*call);
-      if (is_launch(call->kind) && call->id == ending.row && call->stack != 0)
-        pauses.by_launch_ns[call->stack] += static_cast<double>(idle.ns());
+    for (const HostCall& call : trace_.calls_in(idle.start_ns, idle.end_ns + 1)) {
+      if (call.kind == CallKind::sample) samples.push_back(&call);
+      if (is_launch(call.kind) && call.id == ending.row && call.stack != 0)
+        pauses.by_launch_ns[call.stack] += static_cast<double>(idle.ns());
     }
     const int32_t thread = thread_awaited_by(ending);
     const auto is_of_other = [&](const HostCall* sample) { return sample->thread != thread; };

@@ -84,9 +84,8 @@ class StepCutter {
   }
   std::vector<uint16_t> samples_in(Interval time) const {
     std::vector<uint16_t> stacks;
-    for (auto call = std::ranges::lower_bound(trace_.calls, time.start_ns, {}, &HostCall::start_ns);
-         call != trace_.calls.end() && call->start_ns < time.end_ns; ++call) {
-      if (call->kind == CallKind::sample) stacks.push_back(call->stack);
+    for (const HostCall& call : trace_.calls_in(time.start_ns, time.end_ns)) {
+      if (call.kind == CallKind::sample) stacks.push_back(call.stack);
     }
     return stacks;
   }

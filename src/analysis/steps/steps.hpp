@@ -2,6 +2,7 @@
 
 // A process's steady steps, and where their time goes. docs/internals/steps.md gives the method.
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -28,6 +29,13 @@ struct TimeSplit {
 
   double total_ns() const { return kernels_ns + collectives_ns + copies_ns + idle_ns; }
 };
+
+// With the names that reports give them.
+inline constexpr std::array<std::pair<const char*, double TimeSplit::*>, 4> kStepParts = {
+    {{"kernels", &TimeSplit::kernels_ns},
+     {"collectives", &TimeSplit::collectives_ns},
+     {"copies", &TimeSplit::copies_ns},
+     {"idle", &TimeSplit::idle_ns}}};
 
 // The blocking calls of one kind from one stack.
 struct BlockingTime {

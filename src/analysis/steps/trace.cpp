@@ -151,6 +151,11 @@ void mark_first_launches(Trace& trace) {
 
 }  // namespace
 
+std::span<const HostCall> Trace::calls_in(int64_t from_ns, int64_t to_ns) const {
+  const auto first = std::ranges::lower_bound(calls, from_ns, {}, &HostCall::start_ns);
+  return {first, std::ranges::lower_bound(first, calls.end(), to_ns, {}, &HostCall::start_ns)};
+}
+
 Trace load_trace(const ProcessRecord& record, const TraceFiles& files, const TraceLimit& limit) {
   Trace trace{.rows = facts_of_rows(record)};
   if (files.calls.empty() && !has_nearly_all_timed(trace, record)) return trace;

@@ -3,6 +3,7 @@
 // Joins a process's host calls to its timeline, so that each launch has its place on the GPU.
 
 #include <filesystem>
+#include <span>
 #include <vector>
 
 #include "record/folder/reader.hpp"
@@ -45,6 +46,8 @@ struct Trace {
   bool has_start = false;              // it goes back to the process's first launch
 
   const RowFacts& facts(const TracedLaunch& launch) const { return rows[launch.row]; }
+  // Those that began from `from_ns` on and before `to_ns`.
+  std::span<const HostCall> calls_in(int64_t from_ns, int64_t to_ns) const;
 };
 
 // A process's segments, oldest first.

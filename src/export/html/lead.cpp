@@ -13,8 +13,9 @@ Json step_json(const Run& run) {
   const bool repeats = !steps.is_null();
   const Json figures = repeats ? steps : busy_json(run);
   Json parts = Json::array();
-  for (const std::string name : {"kernels", "collectives", "copies", "idle"}) {
-    if (const Json& ns = figures.at(name + "_ns"); !ns.is_null()) parts.push_back({name, ns});
+  for (const auto& [name, part] : kStepParts) {
+    if (const Json& ns = figures.at(std::string(name) + "_ns"); !ns.is_null())
+      parts.push_back({name, ns});
   }
   return {{"repeats", repeats},
           {"time", texts.front()},
