@@ -12,6 +12,8 @@ namespace {
 
 // Enough for their times to have no common divisor but the timer's step.
 constexpr uint64_t kStampsToTellStep = 12;
+// One for each thread that is between a launch and the submission of its replay.
+constexpr size_t kMaxUnclaimedWholes = 256;
 constexpr int64_t kHeldUpNs = 50'000;
 constexpr int64_t kFirstCallNs = 100'000;
 // The driver takes 2 to 4 µs to submit an event node. A call that takes far longer waits for a
@@ -136,22 +138,20 @@ void ReplayReader::settle_each(const Settle& settle) {
 void ReplayReader::poll(LaunchReader& pairs, PollResult& polled) {
   polled.other_cost_ns += other_cost_ns_.exchange(0);
   weights_.notice_changes(polled.timed);
+  for (const PollResult::WholeReplay& whole : polled.whole_replays) wholes_[whole.number] = whole;
   if (!is_idle()) read_finished(pairs, polled);
+  while (wholes_.size() > kMaxUnclaimedWholes) wholes_.erase(wholes_.begin());
   weights_.catch_up(polled);
 }
 
 void ReplayReader::read_finished(LaunchReader& pairs, PollResult& polled) {
   const RelaxedCaptureMode relaxed(vendor_);
-  std::ranges::sort(polled.whole_replays, {}, &PollResult::WholeReplay::number);
   settle_each([&](Replay& replay) {
-    const auto whole = std::ranges::equal_range(polled.whole_replays, replay.number, {},
-                                                &PollResult::WholeReplay::number);
-    if (!whole.empty()) replay.whole = whole.front();
+    if (const auto whole = wholes_.extract(replay.number)) replay.whole = whole.mapped();
     const Progress progress = replay.is_followed ? vendor_.query(replay.done) : Progress::failed;
     if (progress == Progress::pending) return false;
-    // Its whole time may come with the next poll.
-    if (!replay.whole && !pairs.is_idle() && !std::exchange(replay.has_finished, true))
-      return false;
+    // Its launch may have been handed over since this poll began, and then comes with the next.
+    if (!replay.whole && !std::exchange(replay.has_finished, true)) return false;
     if (progress == Progress::finished) {
       read(replay, pairs, polled);
       give_back(replay);

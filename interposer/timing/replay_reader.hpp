@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -97,6 +98,8 @@ class ReplayReader {
   std::atomic<size_t> events_made_ = 0;
   std::atomic<int64_t> other_cost_ns_ = 0;
   std::list<Replay> following_;
+  // By number. One can be read before its replay is submitted.
+  std::map<uint32_t, PollResult::WholeReplay> wholes_;
   ReplayWeights weights_;
   int64_t timer_step_ns_ = 0;
   uint64_t stamps_read_ = 0;
