@@ -40,8 +40,9 @@ gtime_folder(ranges OBJECT
   USES gtime_results)
 
 gtime_folder(stacks OBJECT
-  SOURCES capture_stacks.cpp copied_memory.cpp module_map.cpp native_stack.cpp native_stack_cache.cpp
+  SOURCES capture_origins.cpp copied_memory.cpp module_map.cpp native_stack.cpp native_stack_cache.cpp
           python_layout.cpp python_stack.cpp python_text.cpp stack_table.cpp thread_stacks.cpp
+          torch_symbols.cpp
   USES gtime_objects gtime_vendor)
 
 gtime_folder(correction OBJECT
@@ -119,6 +120,10 @@ if(GTIME_HIP)
     USES gtime_hooks gtime_hip_abi)
 endif()
 
+gtime_folder(libraries OBJECT
+  SOURCES cublas.cpp cublas_lt.cpp nccl.cpp nccl_group.cpp products.cpp
+  USES gtime_hooks)
+
 gtime_folder(process OBJECT
   SOURCES lifecycle.cpp unload.cpp
   USES gtime_loader gtime_session)
@@ -130,7 +135,7 @@ function(gtime_shim target folder)
   add_library(${target} SHARED ${here}/vendors.cpp ${here}/loader/musl_guard.S ${ARGN})
   # An object library's code comes only to what names it.
   gtime_linked_folders(gtime_hooks)
-  target_link_libraries(${target} PRIVATE ${targets} gtime_process)
+  target_link_libraries(${target} PRIVATE ${targets} gtime_libraries gtime_process)
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})
       string(TOLOWER gtime_${vendor} objects)

@@ -4,12 +4,12 @@ gtime_folder(stats STATIC
 
 gtime_folder(names STATIC
   SOURCES build_identity.cpp demangle.cpp functor.cpp kernel_kinds.cpp name_parser.cpp name_printer.cpp name_tree.cpp
-          python_files.cpp shorten.cpp shown_name.cpp symbol.cpp text.cpp vocabulary.cpp
+          operators.cpp python_files.cpp shorten.cpp shown_name.cpp symbol.cpp text.cpp vocabulary.cpp
   USES deps::fmt)
 target_link_libraries(gtime_names PRIVATE deps::demangler)
 
 gtime_folder(record/schema STATIC
-  SOURCES activity_meter.cpp gpu_sample.cpp incident.cpp schema.cpp whole_reason.cpp
+  SOURCES activity_meter.cpp gpu_sample.cpp incident.cpp library_call.cpp schema.cpp whole_reason.cpp
   USES gtime_stats deps::fmt)
 target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
@@ -56,20 +56,26 @@ gtime_folder(binary/symbols STATIC
   USES gtime_binary_elf gtime_names deps::dw deps::z)
 
 gtime_folder(analysis/steps STATIC
-  SOURCES implied_waits.cpp loops.cpp placement.cpp step_choice.cpp step_totals.cpp steps.cpp trace.cpp
+  SOURCES exposed_collectives.cpp implied_waits.cpp loops.cpp placement.cpp step_choice.cpp
+          step_totals.cpp steps.cpp trace.cpp
   USES gtime_record_folder)
+
+gtime_folder(analysis/attribution STATIC
+  SOURCES alignment.cpp attribution.cpp backward_causes.cpp stack_samples.cpp torch_stacks.cpp
+  USES gtime_analysis_steps)
 
 gtime_folder(analysis/load STATIC
   SOURCES gpu_metrics.cpp gpus.cpp last_period.cpp name_filters.cpp processes.cpp row_cut.cpp
-          run.cpp stack_shares.cpp steady_steps.cpp view.cpp
-  USES gtime_analysis_steps gtime_config Threads::Threads)
+          run.cpp steady_steps.cpp view.cpp
+  USES gtime_analysis_attribution gtime_config Threads::Threads)
 
 gtime_folder(analysis/sites STATIC
-  SOURCES call_sites.cpp code_owners.cpp module_cache.cpp native_site.cpp
+  SOURCES call_sites.cpp code_owners.cpp module_cache.cpp native_site.cpp operators.cpp
   USES gtime_binary_symbols gtime_record_folder)
 
 gtime_folder(analysis/estimate STATIC
-  SOURCES graph_self_time.cpp pooled_readings.cpp row_parts.cpp run_row.cpp time_total.cpp
+  SOURCES graph_self_time.cpp pooled_readings.cpp row_parts.cpp row_work.cpp run_row.cpp
+          time_total.cpp work.cpp
   USES gtime_analysis_load)
 
 gtime_folder(analysis/findings STATIC
@@ -82,8 +88,8 @@ gtime_folder(analysis/summary STATIC
 
 gtime_folder(report STATIC
   SOURCES advice.cpp busy_text.cpp columns.cpp findings.cpp footer.cpp gpu_metrics.cpp incidents.cpp
-          json.cpp labels.cpp markdown.cpp outline.cpp rank_text.cpp reading_text.cpp steps.cpp table.cpp
-          terminal.cpp text_table.cpp units.cpp waits.cpp
+          json.cpp labels.cpp markdown.cpp origins_json.cpp outline.cpp rank_text.cpp reading_text.cpp
+          steps.cpp table.cpp terminal.cpp text_table.cpp units.cpp waits.cpp work.cpp
   USES gtime_analysis_summary deps::json)
 
 gtime_folder(export STATIC
@@ -91,13 +97,13 @@ gtime_folder(export STATIC
           step_slices.cpp timeline.cpp variants.cpp writer.cpp
           formats/chrome.cpp formats/csv.cpp formats/folded.cpp formats/markdown.cpp
           formats/perfetto.cpp formats/sqlite.cpp
-          html/charts.cpp html/flame_tree.cpp html/lead.cpp html/merged_timeline.cpp html/page.cpp
-          html/ranks.cpp
+          html/charts.cpp html/flame_tree.cpp html/lead.cpp html/merged_timeline.cpp html/operators.cpp
+          html/page.cpp html/ranks.cpp
   USES gtime_report deps::sqlite3 deps::z Threads::Threads)
 gtime_embed(export PAGE_MARKUP html/page/page.html)
 gtime_embed(export PAGE_STYLE html/page/page.css)
 gtime_embed(export PAGE_SCRIPT html/page/basics.js html/page/table.js html/page/charts.js
-  html/page/lead.js html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
+  html/page/lead.js html/page/operators.js html/page/timeline.js html/page/flame.js html/page/ranks.js html/page/main.js)
 
 gtime_folder(diff STATIC
   SOURCES change.cpp comparison.cpp gate.cpp json.cpp matching.cpp profile.cpp replacements.cpp

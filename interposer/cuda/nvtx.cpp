@@ -12,6 +12,7 @@
 #include <locale>
 #include <utility>
 
+#include "base/guards.hpp"
 #include "cuda/hooks.hpp"
 #include "cuda/nvtx_names.hpp"
 #include "ranges/open_ranges.hpp"
@@ -105,10 +106,14 @@ struct Call {
     return depth(push_range(nullptr, {"", Text(label).view()}), label);
   }
   static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
+    // NCCL marks the questions that gtime asks it too.
+    if (inside_hook) return 0;
     return depth(push_range(domain, {name_of(domain), Text(event).view()}), domain, event);
   }
   static int pop() { return depth(pop_range(nullptr)); }
-  static int pop_in(nvtxDomainHandle_t domain) { return depth(pop_range(domain), domain); }
+  static int pop_in(nvtxDomainHandle_t domain) {
+    return inside_hook ? 0 : depth(pop_range(domain), domain);
+  }
 
   // Another tool's ids may repeat between domains.
   static RangeScope scope_of(nvtxDomainHandle_t domain) { return Chained ? domain : nullptr; }

@@ -10,17 +10,17 @@ GraphCounters::GraphCounters(ThreadState& thread, const CachedLaunch& graph,
   const auto find_row = [&](const GraphNode& node) {
     if (node.transfer) return thread.cache.find_row_in_graph(graph, *node.transfer);
     return thread.cache.find_row_in_graph(graph, node.kernel->name, node.kernel->resources,
-                                          node.shape, node.stack);
+                                          node.shape, node.origin);
   };
   // A model's layers repeat a few kernels many times.
-  std::map<std::tuple<const void*, Shape, uint32_t>, Node> known;
+  std::map<std::tuple<const void*, Shape, CaptureOrigin>, Node> known;
   nodes_.reserve(layout.nodes.size());
   for (uint32_t index = 0; index < layout.nodes.size(); ++index) {
     const GraphNode& node = layout.nodes[index];
     if (!node.is_enabled || (!node.kernel && !node.transfer)) continue;
     const auto [entry, is_new] = known.try_emplace(
-        node.transfer ? std::tuple(node.transfer->work, node.transfer->shape, 0U)
-                      : decltype(known)::key_type(node.kernel.get(), node.shape, node.stack));
+        node.transfer ? std::tuple(node.transfer->work, node.transfer->shape, CaptureOrigin())
+                      : decltype(known)::key_type(node.kernel.get(), node.shape, node.origin));
     if (is_new) {
       const auto [kernel, cached] = find_row(node);
       entry->second = {0, cached, &seen[kernel]};

@@ -11,8 +11,8 @@ namespace {
 
 class LayoutReader {
  public:
-  LayoutReader(GraphReader& reader, const CaptureStacks* capture_stacks)
-      : reader_(reader), capture_stacks_(capture_stacks) {}
+  LayoutReader(GraphReader& reader, const CaptureOrigins* capture_origins)
+      : reader_(reader), capture_origins_(capture_origins) {}
 
   GraphLayout read(GraphHandle outermost) && {
     add_level(outermost, 0);
@@ -51,7 +51,8 @@ class LayoutReader {
       auto& known = kernels_[info.kernel];
       if (!known) known = std::make_shared<GraphKernel>(reader_.describe_kernel(info));
       node.kernel = known;
-      if (capture_stacks_ != nullptr) node.stack = capture_stacks_->stack_of(handle, info.shape);
+      if (capture_origins_ != nullptr)
+        node.origin = capture_origins_->origin_of(handle, info.shape);
     }
     note_whole_reason(info.whole_reason);
     if (layout_.context == nullptr) layout_.context = info.context;
@@ -64,7 +65,7 @@ class LayoutReader {
   }
 
   void read_body(GraphHandle graph) {
-    GraphLayout body = LayoutReader(reader_, capture_stacks_).read(graph);
+    GraphLayout body = LayoutReader(reader_, capture_origins_).read(graph);
     std::ranges::copy_if(body.nodes, std::back_inserter(layout_.in_bodies),
                          [](const GraphNode& node) { return node.kernel != nullptr; });
     std::ranges::move(body.in_bodies, std::back_inserter(layout_.in_bodies));
@@ -97,7 +98,7 @@ class LayoutReader {
   }
 
   GraphReader& reader_;
-  const CaptureStacks* capture_stacks_;
+  const CaptureOrigins* capture_origins_;
   GraphLayout layout_;
   std::vector<GraphHandle> graphs_;  // by level
   std::unordered_map<WorkHandle, std::shared_ptr<const GraphKernel>> kernels_;
@@ -148,7 +149,8 @@ uint32_t GraphLayout::width() const {
 
 GraphLayout read_layout(GraphReader& reader, GraphHandle graph) {
   Session* session = Session::current();
-  return LayoutReader(reader, session != nullptr ? session->capture_stacks() : nullptr).read(graph);
+  return LayoutReader(reader, session != nullptr ? &session->capture_origins() : nullptr)
+      .read(graph);
 }
 
 std::vector<NodeHandle> handles_of(const GraphLayout& layout) {

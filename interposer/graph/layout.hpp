@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "graph/graph_api.hpp"
+#include "stacks/capture_origins.hpp"
 
 namespace gtime {
 
@@ -19,7 +20,7 @@ struct GraphNode {
   std::shared_ptr<const Launch> transfer;
   std::vector<Dependency> dependencies;
   Shape shape;
-  uint32_t stack = 0;  // of its capture
+  CaptureOrigin origin;
   uint32_t dependents = 0;
   uint32_t child_level = 0;
   NodeKind kind = NodeKind::other;

@@ -96,7 +96,10 @@ void TrackedGraph::take_work(const GraphLayout& update, const Pairing& pairing) 
     GraphNode& node = layout_.nodes[pairing.indices[i]];
     if (fresh.kernel) set_kernel(node, fresh.kernel, fresh.shape);
     if (fresh.transfer) set_transfer(node, fresh.transfer);
-    if (std::exchange(node.stack, fresh.stack) != fresh.stack) counters_.clear();
+    // A program that captures again and again gets stacks for only some of its captures.
+    const CaptureOrigin origin{fresh.origin.stack != 0 ? fresh.origin.stack : node.origin.stack,
+                               fresh.origin.call};
+    if (std::exchange(node.origin, origin) != origin) counters_.clear();
   }
 }
 

@@ -13,7 +13,7 @@
 
 namespace gtime {
 
-// Keeps one Vendor object for each loaded copy of the CUDA driver or the HIP runtime. They are
+// Keeps one object for each loaded copy of a hooked library, such as the CUDA driver. They are
 // never destroyed.
 template <class ConcreteVendor>
 class Instances {
@@ -71,7 +71,9 @@ class Instances {
       fresh->next = newest;
       if (newest_.compare_exchange_strong(newest, fresh.get())) break;
     }
-    if (!fresh->vendor.is_complete()) log_message(ConcreteVendor::kIncompleteWarning);
+    if constexpr (requires { ConcreteVendor::kIncompleteWarning; }) {
+      if (!fresh->vendor.is_complete()) log_message(ConcreteVendor::kIncompleteWarning);
+    }
     target.vendor = fresh.get();
     return fresh.release();
   }

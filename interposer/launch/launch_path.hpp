@@ -18,7 +18,7 @@ namespace gtime {
 template <class Result, class ConcreteVendor, class Describe, class Call>
 [[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
                                                  const Describe& describe, const Call& call) {
-  CacheLookup known{.generation = Generation::now()};
+  CacheLookup known{.generation = Generation::now(), .depth = HookEntry::depth_here()};
   if (inside_hook || Generation::is_bypass(known.generation)) return call();
   if (ThreadState* thread = ThreadState::current; thread != nullptr) [[likely]] {
     const bool is_self_timed = thread->buffer.hook_timer.is_due();
@@ -52,7 +52,8 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
         if (launch.is_programmatic) cached->counter->count_programmatic();
         if (launch.bytes > 0 && is_sampled) cached->counter->count_bytes(launch.bytes);
         cached->counter->count_untimed(cached->excluded.value_or(Reason::sampled_out));
-        thread->trace_launch(*cached, known.entered, launch.may_wait);
+        thread->trace_launch(*cached, {known.entered, known.depth}, launch.may_wait);
+        if (launch.kind == WorkKind::kernel) OpenCall::note_kernel();
       }
       inside_hook = false;
       return result;

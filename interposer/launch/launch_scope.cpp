@@ -47,7 +47,8 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
       launch_(launch),
       generation_(known.generation),
       cached_(known.cached),
-      entered_(known.entered != 0 ? known.entered : read_ticks()) {
+      entered_(known.entered != 0 ? known.entered : read_ticks()),
+      depth_(known.depth) {
   inside_hook = true;
   const int program_errno = errno;
   bool counted = false;
@@ -175,13 +176,15 @@ void LaunchScope::finish(bool launched) noexcept {
     if (!launched) cached_->history->remove(position_);
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);
     launched ? count(stream_was_ours) : undo();
-    if (launched && !exiting_) thread_->trace_launch(*cached_, entered_, launch_.may_wait);
+    if (launched && !exiting_)
+      thread_->trace_launch(*cached_, {entered_, depth_}, launch_.may_wait);
     if (launched && cached_->lacks_resources) [[unlikely]]
       Session::run_or_give_up(
           [&] { thread_->cache.note_resources(vendor_, launch_.work, *cached_); });
-  } else if (launched && launch_.kind == WorkKind::kernel && startup().settings.stacks) {
+  } else if (launched && launch_.kind == WorkKind::kernel && !Generation::if_no_capture()) {
     Session::run_or_give_up([&] { note_capture(); });
   }
+  if (launched && launch_.kind == WorkKind::kernel) OpenCall::note_kernel();
   inside_hook = false;
 }
 
@@ -189,8 +192,12 @@ void LaunchScope::note_capture() {
   const ErrnoCancelGuard guard;
   NodeHandle node = vendor_.captured_node(launch_.stream);
   ThreadState* thread = node != nullptr ? ThreadState::open() : nullptr;
-  if (thread == nullptr) return;
-  thread->session.capture_stacks()->add(node, launch_.shape, thread->origins.current_stack());
+  if (thread == nullptr || thread->session.phase() == Session::Phase::off) return;
+  OriginFinder& origins = thread->origins;
+  thread->session.capture_origins().add(
+      node, launch_.shape,
+      {thread->settings.stacks ? origins.current_stack() : thread->tracer.capture_stack(origins),
+       OpenCall::current != nullptr ? origins.mark_of(*OpenCall::current).bits : 0});
 }
 
 void LaunchScope::count(bool stream_was_ours) {

@@ -35,7 +35,7 @@ struct HookList {
   // The vendor is told of each lookup of a name that starts so and has no hook.
   const char* watched_prefix = nullptr;
   void (*on_watched_lookup)(const char* name) = nullptr;
-  bool launches = true;  // false for NVTX and ROCTx
+  bool launches = true;  // false for all but the driver and the runtime
   Routes routes{};
 };
 // Null-terminated, and constant-initialised: dlsym can be called before any constructor.

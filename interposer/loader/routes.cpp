@@ -76,6 +76,13 @@ const void* choose_copy(const VendorLibrary& library, const void* caller, const 
   return own != nullptr ? own : copies.first();
 }
 
+bool is_copy_of(const VendorLibrary& library, const LinkedObject& object) {
+  if (library.soname_start.empty())
+    return object.find_exported_function(library.unhooked_function) != 0;
+  const std::string_view soname = object.soname();
+  return soname.starts_with(library.soname_start) || soname.starts_with(library.other_soname_start);
+}
+
 bool is_another_tools(const void* function, const LoadedCopies& copies) {
   return function != nullptr && copies.if_within(function) == nullptr;
 }
@@ -84,9 +91,7 @@ bool is_another_tools(const void* function, const LoadedCopies& copies) {
 
 LoadedCopies::LoadedCopies(const VendorLibrary& library) {
   search_links([&](const LinkedObject& object) {
-    const std::string_view soname = object.soname();
-    if (soname.starts_with(library.soname_start) ||
-        soname.starts_with(library.other_soname_start)) {
+    if (is_copy_of(library, object)) {
       if (const auto copy = object_containing(object.address()))
         ranges_[count_++] = copy->segments();
     }

@@ -15,6 +15,7 @@
 namespace gtime {
 
 struct VendorLibrary {
+  // Empty for a library that is also linked into others, or renamed: its function tells it then.
   std::string_view soname_start;
   const char* unhooked_function;  // that other tools have no reason to wrap
   std::string_view other_soname_start = soname_start;

@@ -115,6 +115,8 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
   cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;
+  // A kernel that runs only once has a stack too.
+  if (is_first) cached.stack_countdown.left = 1;
   cached.lacks_resources = known.described_on_device != device.id;
   return cached;
 }
@@ -134,11 +136,12 @@ void LaunchCache::note_resources(Vendor& vendor, WorkHandle kernel, CachedLaunch
 
 std::pair<const KernelState*, CachedRow> LaunchCache::find_row_in_graph(
     const CachedLaunch& graph, const std::string& name, const std::optional<Resources>& resources,
-    const Shape& shape, uint32_t stack) {
+    const Shape& shape, CaptureOrigin capture) {
   KernelState& kernel = tables_.ids.kernel(name);
   const Device& device = graph.local_pool->context->info.device;
   Origin origin = graph.origin;
-  if (stack != 0) origin.stack = stack & Origin::kIdMask;
+  if (capture.stack != 0) origin.stack = capture.stack & Origin::kStackMask;
+  origin.call = capture.call & CallMark::kMask;
   const CachedRow cached = find_row(
       kernel, device, {.stream = graph.stream, .shape = shape, .graph = graph.kernel->id}, origin);
   if (resources) tables_.ids.add_resources({kernel.id, device.id, *resources});
@@ -156,6 +159,9 @@ CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row r
   const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings_);
   row.range = origin.range;
   row.stack = origin.stack;
+  const CallMark call{static_cast<uint32_t>(origin.call)};
+  row.call = call.id();
+  row.starts_call = call.starts_call() && !kernel.is_transfer;
   if (excluded) row = {.graph = row.graph};
   row.kernel = kernel.id;
   row.device = device.id;

@@ -16,6 +16,7 @@
 #include "lookup/origin.hpp"
 #include "lookup/stream_table.hpp"
 #include "sampling/strata.hpp"
+#include "stacks/capture_origins.hpp"
 #include "vendor/launch.hpp"
 
 namespace gtime {
@@ -33,12 +34,19 @@ struct LocalPool {
   TimedLaunch* spare = nullptr;
 };
 
-// Picks the launches whose stacks are taken: the second, and then ever fewer.
+// Picks the launches whose stacks are taken: the second, the first in each other context, and then
+// ever fewer. One row can serve many callers, which the row before it and the stack's depth tell
+// apart.
 struct StackCountdown {
   uint8_t left = 2;
   uint8_t taken = 0;
+  uint32_t contexts = UINT32_MAX;  // a bit for each that has a stack; all set until one has
 
-  bool is_due() { return --left == 0; }
+  static uint32_t bit_of(uint32_t previous_row, uint8_t depth) {
+    return 1U << ((previous_row << 8 | depth) * 0x9E3779B1 >> 27);
+  }
+  bool is_new(uint32_t context) const { return (contexts & context) == 0; }
+  bool is_due(uint32_t context) { return --left == 0 || is_new(context); }
 };
 
 // All that the launch path needs to know about a kernel with one shape, stream and origin.
@@ -107,11 +115,11 @@ class LaunchCache {
   const KnownStream* find_stream(Vendor& vendor, StreamHandle handle);
   // Gives an empty local pool more pairs, or else returns why it cannot.
   std::optional<Reason> refill(LocalPool& local_pool);
-  // For a kernel within the graph that `graph` launches, with the stack of its capture or 0. The
+  // For a kernel within the graph that `graph` launches, with what is known of its capture. The
   // counter stays valid as long as the ThreadBuffer.
   std::pair<const KernelState*, CachedRow> find_row_in_graph(
       const CachedLaunch& graph, const std::string& name, const std::optional<Resources>& resources,
-      const Shape& shape, uint32_t stack);
+      const Shape& shape, CaptureOrigin capture);
   // The same for a copy or a memset.
   std::pair<const KernelState*, CachedRow> find_row_in_graph(const CachedLaunch& graph,
                                                              const Launch& transfer);
@@ -122,6 +130,8 @@ class LaunchCache {
 
  private:
   static constexpr int kRecentBits = 10;
+  // Twice what any GPU has, so the driver refuses all launches that ask for this or more.
+  static constexpr uint32_t kMaxSharedBytes = (1U << (64 - Origin::kBits)) - 1;
 
   // In whole words, which can be hashed and compared without passing through memory.
   struct Key {
@@ -162,13 +172,14 @@ class LaunchCache {
                                            Origin origin) {
     const Shape& shape = launch.shape;
     const auto word = [&](size_t i) { return uint64_t{shape.block[i]} << 32 | shape.grid[i]; };
-    return {launch.work,
-            launch.stream,
-            launch.on_default_stream ? vendor.current_context() : nullptr,
-            word(0),
-            word(1),
-            word(2),
-            uint64_t{origin.bits()} << 32 | shape.shared_bytes};
+    return {
+        launch.work,
+        launch.stream,
+        launch.on_default_stream ? vendor.current_context() : nullptr,
+        word(0),
+        word(1),
+        word(2),
+        uint64_t{std::min(shape.shared_bytes, kMaxSharedBytes)} << Origin::kBits | origin.bits()};
   }
   // An interpreter empties the CPU's caches between two launches of one kernel, but programs repeat
   // their launches in order. The next one's entry was fetched a launch ago.

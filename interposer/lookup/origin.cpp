@@ -1,20 +1,22 @@
 #include "lookup/origin.hpp"
 
 #include "ranges/window.hpp"
+#include "stacks/memory.hpp"
 
 namespace gtime {
 namespace {
 
-// A thread with ever new labels starts afresh here.
+// A thread with ever new labels or sizes starts afresh here.
 constexpr size_t kMaxCachedNodes = 4096;
 
-static_assert(2 * RangeTree::Limits().ranges <= Origin::kIdMask);
-static_assert(StackTable::kMaxStacks <= Origin::kIdMask);
+static_assert(2 * RangeTree::Limits().ranges <= Origin::kRangeMask);
+static_assert(StackTable::kMaxStacks <= Origin::kStackMask);
+static_assert(IdRegistry::Limits().library_calls + 128 <= CallMark::kMaxId);
 
 }  // namespace
 
 OriginFinder::OriginFinder(const Startup& startup, RangeTree& tree, StackTable& stacks,
-                           const IdRegistry& ids)
+                           IdRegistry& ids)
     : startup_(startup), tree_(tree), ids_(ids), stacks_(stacks) {}
 
 void OriginFinder::update() {
@@ -28,10 +30,29 @@ void OriginFinder::update() {
   origin_ = {.excluded = window.is_open ? Origin::kOutsideRange : Origin::kOutsideWindow};
   const RangeTree::Node node = window.is_open ? current_range() : RangeTree::Node();
   if (node.is_selected) {
-    origin_ = {.range = node.range & Origin::kIdMask, .stack = current_stack() & Origin::kIdMask};
+    origin_ = {.range = node.range & Origin::kRangeMask,
+               .stack = current_stack() & Origin::kStackMask};
   }
   const bool has_stack = startup_.settings.stacks && !origin_.exclusion();
   valid_at_ = has_stack || window.may_change_with_time ? kNever : changes;
+}
+
+size_t OriginFinder::HashOfCall::operator()(const CallKey& call) const noexcept {
+  const CallSizes& sizes = call.sizes;
+  return mix(mix(mix(reinterpret_cast<uintptr_t>(call.function), sizes.m), sizes.n),
+             sizes.flops + sizes.bytes);
+}
+
+CallMark OriginFinder::mark_of(OpenCall& call) {
+  if (call.id == 0) {
+    auto known = calls_.find(call.key);
+    if (known == calls_.end()) {
+      if (calls_.size() >= kMaxCachedNodes) calls_.clear();
+      known = calls_.emplace(call.key, ids_.library_call(call.key)).first;
+    }
+    call.id = known->second;
+  }
+  return CallMark::of(call.id, !call.has_kernel);
 }
 
 ThreadStacks& OriginFinder::fresh_stacks() {

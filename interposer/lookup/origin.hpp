@@ -13,19 +13,23 @@
 
 namespace gtime {
 
-// Where in the program a launch is made: the innermost open range and the call stack. It is one
-// word, since every launch looks it up.
+// Where in the program a launch is made: the innermost open range, the call stack and the library
+// call. It is part of one word, since every launch looks it up.
 struct Origin {
-  static constexpr uint32_t kIdMask = (1U << 15) - 1;
+  static constexpr uint32_t kBits = 45;
+  static constexpr uint32_t kRangeMask = (1U << 15) - 1;
+  static constexpr uint32_t kStackMask = (1U << 14) - 1;
 
-  enum Exclusion : uint32_t { kIncluded, kOutsideRange, kOutsideWindow, kPaused };
+  enum Exclusion : uint64_t { kIncluded, kOutsideRange, kOutsideWindow, kPaused };
 
-  // Both are 0 for a launch that is left out.
-  uint32_t range : 15 = 0;
-  uint32_t stack : 15 = 0;
+  // These three are 0 for a launch that is left out.
+  uint64_t range : 15 = 0;
+  uint64_t stack : 14 = 0;
+  uint64_t call : CallMark::kBits = 0;
   Exclusion excluded : 2 = kIncluded;
+  uint64_t unused : 64 - kBits = 0;
 
-  uint32_t bits() const { return std::bit_cast<uint32_t>(*this); }
+  uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
   bool is_off() const { return excluded >= kOutsideWindow; }
   std::optional<Reason> exclusion() const {
     if (excluded == kIncluded) return std::nullopt;
@@ -37,18 +41,23 @@ struct Origin {
 // Works out the origins of one thread's launches.
 class OriginFinder {
  public:
-  OriginFinder(const Startup& startup, RangeTree& tree, StackTable& stacks, const IdRegistry& ids);
+  OriginFinder(const Startup& startup, RangeTree& tree, StackTable& stacks, IdRegistry& ids);
 
   // Whether the last origin is still the thread's. Otherwise call update().
   bool is_up_to_date() const { return OriginChanges::now() == valid_at_; }
   void update();
+  // Without its library call.
   Origin last() const { return origin_; }
+  // For the next launch within the call.
+  CallMark mark_of(OpenCall& call);
   // As of the last update.
   uint32_t range_visits() const { return visits_.bits; }
   // 0 without --stacks.
   uint32_t current_stack();
   // With or without it, as ThreadStacks::identify_briefly.
   uint32_t brief_stack() { return fresh_stacks().identify_briefly(); }
+  // As ThreadStacks::identify_safely, which finds a framework's operators too.
+  uint32_t safe_stack() { return fresh_stacks().identify_safely(); }
   const PythonStack* python() { return fresh_stacks().python(); }
   // The id of a range that is about to end. 0 if --range leaves it out, or there is no room for it.
   uint32_t id_of(const OpenRange& ending);
@@ -65,6 +74,10 @@ class OriginFinder {
     bool has_launch = false;
   };
 
+  struct HashOfCall {
+    size_t operator()(const CallKey& call) const noexcept;
+  };
+
   RangeTree::Node current_range();
   // Makes `range` the path's step at `depth`. False if it is new, has no launch and finds no room.
   bool follow(size_t depth, const OpenRange& range, bool has_launch);
@@ -75,11 +88,12 @@ class OriginFinder {
   RangeVisits visits_;
   const Startup& startup_;
   RangeTree& tree_;
-  const IdRegistry& ids_;
+  IdRegistry& ids_;
   RangeView ranges_;
   std::vector<Step> path_;
   std::unordered_map<std::string, RangeTree::Node> nodes_;
   std::string key_;
+  std::unordered_map<CallKey, uint32_t, HashOfCall> calls_;
   ThreadStacks stacks_;
   uint64_t seen_unloads_ = 0;
 };

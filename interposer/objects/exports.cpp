@@ -1,5 +1,7 @@
 #include <sys/auxv.h>
 
+#include <algorithm>
+
 #include "objects/linked_object.hpp"
 
 namespace gtime {
@@ -34,7 +36,24 @@ uint32_t search_sysv_hash(const uint32_t* table, const IsWanted& is_wanted) {
   return STN_UNDEF;
 }
 
+// The table has no count, but the chain of its last bucket ends at the last symbol.
+uint32_t count_by_gnu_hash(const uint32_t* table) {
+  const uint32_t first_hashed = table[1];
+  const std::span buckets(table + 4 + 2 * size_t{table[2]}, table[0]);
+  uint32_t last = buckets.empty() ? STN_UNDEF : std::ranges::max(buckets);
+  if (last == STN_UNDEF) return first_hashed;
+  while ((buckets.data()[buckets.size() + last - first_hashed] & 1) == 0) ++last;
+  return last + 1;
+}
+
 }  // namespace
+
+LinkedObject::Symbols LinkedObject::symbols() const {
+  const uint32_t count = entry(DT_GNU_HASH) != 0 ? count_by_gnu_hash(table<uint32_t>(DT_GNU_HASH))
+                         : entry(DT_HASH) != 0   ? table<uint32_t>(DT_HASH)[1]
+                                                 : 0;
+  return {{table<ElfW(Sym)>(DT_SYMTAB), count}, table<char>(DT_STRTAB)};
+}
 
 const ElfW(Sym) * LinkedObject::find_definition(const char* symbol) const {
   const ElfW(Sym)* symbols = nullptr;

@@ -47,6 +47,16 @@ class LinkedObject {
   uintptr_t find_exported_function(const char* symbol) const;
   bool exports_by_default(const char* symbol, const char* version) const;
 
+  // Its dynamic symbols, with the text that their st_name points into.
+  struct Symbols {
+    std::span<const ElfW(Sym)> entries;
+    const char* names;
+  };
+  Symbols symbols() const;
+  const char* name_of_symbol(uint32_t index) const {
+    return table<char>(DT_STRTAB) + table<ElfW(Sym)>(DT_SYMTAB)[index].st_name;
+  }
+
   template <class Visit>
   void for_each_needed(const Visit& visit) const {
     for (const auto* each = dynamic_; each != nullptr && each->d_tag != DT_NULL; ++each) {

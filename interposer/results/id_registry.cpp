@@ -103,7 +103,8 @@ KernelState& IdRegistry::graph(WorkHandle handle, uint64_t context_serial) {
   const std::lock_guard lock(mutex_);
   Graph& graph = graphs_[handle];
   if (graph.state == nullptr) {
-    const size_t rows = numbered_graph_rows_.plain + numbered_graph_rows_.with_origin;
+    const size_t rows = numbered_graph_rows_.plain + numbered_graph_rows_.with_origin +
+                        numbered_graph_rows_.with_call;
     const bool fits = numbered_graphs_.size() < limits_.graphs && rows < limits_.rows_in_graphs;
     if (!fits) warn_of_limit("graphs", "the rest are shown as [other graphs]");
     const std::string name =
@@ -142,6 +143,17 @@ uint32_t IdRegistry::stream(uint64_t stream_uid, Stream stream) {
   return streams_[stream_uid] = stream.id;
 }
 
+uint32_t IdRegistry::library_call(CallKey call) {
+  const std::lock_guard lock(mutex_);
+  if (library_calls_.size() >= limits_.library_calls &&
+      !library_calls_.contains({call.function, call.type, call.sizes}))
+    call = {call.function};
+  const auto [entry, is_new] =
+      library_calls_.try_emplace({call.function, call.type, call.sizes}, next_id(library_calls_));
+  if (is_new) new_.library_calls.push_back({entry->second, call.function, call.type, call.sizes});
+  return entry->second;
+}
+
 IdRegistry::RowCounts& IdRegistry::counts_for(const Row& row) {
   const uint32_t graph = row.graph != 0 ? row.graph : row.kernel;
   if (graph == other_graphs_) return other_graph_rows_;
@@ -151,12 +163,18 @@ IdRegistry::RowCounts& IdRegistry::counts_for(const Row& row) {
 Row IdRegistry::row(Row row) {
   const auto key = [&] {
     return RowKey(row.kernel, row.device, row.stream, row.shape, row.graph, row.range, row.stack,
-                  row.variant);
+                  row.variant, row.call, row.starts_call);
   };
   const auto has_origin = [&] { return row.range > kOtherRanges || row.stack != 0; };
   const std::lock_guard lock(mutex_);
   RowCounts& counts = counts_for(row);
-  if (has_origin() && counts.with_origin >= limits_.rows_with_origin && !rows_.contains(key())) {
+  // No warning: reports say how much of the time has FLOPs.
+  if (row.call != 0 && counts.with_call >= limits_.rows_with_call && !rows_.contains(key())) {
+    row.call = 0;
+    row.starts_call = false;
+  }
+  if (row.call == 0 && has_origin() && counts.with_origin >= limits_.rows_with_origin &&
+      !rows_.contains(key())) {
     warn_of_limit("combinations of kernel, range and call site",
                   "the rest count for their kernel, but --by range and --by site show them as one");
     row.range = std::min(row.range, kOtherRanges);
@@ -164,7 +182,7 @@ Row IdRegistry::row(Row row) {
   }
   const bool is_full =
       counts.plain >= (&counts == &direct_rows_ ? limits_.rows : limits_.rows_in_graphs);
-  if (is_full && !has_origin() && !rows_.contains(key())) {
+  if (is_full && row.call == 0 && !has_origin() && !rows_.contains(key())) {
     warn_of_limit(
         "combinations of kernel, shape and stream",
         "the rest count for their kernel, but --by shape and --by stream show them as one");
@@ -176,7 +194,7 @@ Row IdRegistry::row(Row row) {
   row.id = entry->second;
   if (!is_new) return row;
   new_.rows.push_back(row);
-  ++(has_origin() ? counts.with_origin : counts.plain);
+  ++(row.call != 0 ? counts.with_call : has_origin() ? counts.with_origin : counts.plain);
   if (counts.with_origin >= limits_.rows_with_origin / 2) rows_are_scarce_ = true;
   return row;
 }

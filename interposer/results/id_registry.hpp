@@ -1,8 +1,8 @@
 #pragma once
 
 // Gives ids to the devices, kernels, streams and rows of this process, within fixed limits. A row
-// is one combination of kernel, stream, shape, range and stack, and is what launches are counted
-// in.
+// is one combination of kernel, stream, shape, range, stack and library call, and is what launches
+// are counted in.
 
 #include <atomic>
 #include <map>
@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "config/name_filter.hpp"
+#include "results/open_call.hpp"
 #include "results/warning_log.hpp"
 #include "vendor/vendor.hpp"
 
@@ -42,6 +43,8 @@ class IdRegistry {
     size_t rows_in_graphs = 16384;  // of the numbered graphs, and as many of the others
     // With a range or a stack. These count for none of the above, and each of those has as many.
     size_t rows_with_origin = 16384;
+    size_t rows_with_call = 8192;  // likewise
+    size_t library_calls = 8000;   // with sizes; each function has one more
   };
 
   IdRegistry(const NameFilter& filter, WarningLog& warnings, Limits limits)
@@ -61,8 +64,10 @@ class IdRegistry {
   void forget_graphs_of(uint64_t context_serial);
   // 0 past the limit. `stream_uid` tells the stream from all others.
   uint32_t stream(uint64_t stream_uid, Stream stream);
-  // Fills in the id. Past the limits, it gives the kernel's row without its range and stack, and
-  // then without a shape, stream or variant.
+  // Past the limit, that of the same function without sizes.
+  uint32_t library_call(CallKey call);
+  // Fills in the id. Past the limits, it gives the kernel's row without its library call, then
+  // without its range and stack, and then without a shape, stream or variant.
   Row row(Row row);
   // Whether half of the rows with a range or a stack are taken.
   bool rows_are_scarce() const { return rows_are_scarce_; }
@@ -77,9 +82,10 @@ class IdRegistry {
   struct RowCounts {
     size_t plain = 0;
     size_t with_origin = 0;
+    size_t with_call = 0;
   };
-  using RowKey =
-      std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t, uint32_t>;
+  using RowKey = std::tuple<uint32_t, uint32_t, uint32_t, Shape, uint32_t, uint32_t, uint32_t,
+                            uint32_t, uint32_t, bool>;
 
   bool admits(const std::string& mangled) const;
   KernelState& intern(Kernel kernel, bool admitted);
@@ -99,6 +105,7 @@ class IdRegistry {
   std::set<uint32_t> numbered_graphs_;
   uint32_t other_graphs_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
+  std::map<std::tuple<std::string_view, std::string_view, CallSizes>, uint32_t> library_calls_;
   std::map<RowKey, uint32_t> rows_;
   // Apart, since rows outlive their graph, and must leave room for what is launched later.
   RowCounts direct_rows_;

@@ -21,7 +21,7 @@ class Strata {
   using Source = std::array<uint32_t, 3>;  // a kernel, a range and a stack
 
   std::mutex mutex_;
-  std::map<std::tuple<Source, uint32_t, uint32_t, Shape>, Stratum> strata_;
+  std::map<std::tuple<Source, uint32_t, uint32_t, Shape, uint32_t>, Stratum> strata_;
 };
 
 }  // namespace gtime

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "session/thread_state.hpp"
-#include "stacks/capture_stacks.hpp"
+#include "stacks/capture_origins.hpp"
 #include "writer/run_writer.hpp"
 
 namespace gtime {
@@ -71,8 +71,7 @@ class Session {
   // The first of each device's, in a list that needs no lock.
   DeviceQueues* first_queues() const { return contexts_.first_queues(); }
 
-  // For captures and instantiations. Null without --stacks.
-  CaptureStacks* capture_stacks() { return startup_.settings.stacks ? &capture_stacks_ : nullptr; }
+  CaptureOrigins& capture_origins() { return capture_origins_; }
 
  private:
   friend struct Teardown;  // which takes destroyed handles out of the tables
@@ -96,7 +95,7 @@ class Session {
   IdRegistry ids_;
   RangeTree ranges_;
   StackTable stacks_;
-  CaptureStacks capture_stacks_;
+  CaptureOrigins capture_origins_;
   Contexts contexts_;
   Strata strata_;
   Sampler sampler_;

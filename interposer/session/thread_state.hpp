@@ -20,11 +20,12 @@ struct ThreadState {
 
   // Where in the program the thread is now. It keeps errno.
   [[gnu::always_inline]] Origin origin() {
-    return origins.is_up_to_date() ? origins.last() : update_origin();
+    return origins.is_up_to_date() && OpenCall::current == nullptr ? origins.last()
+                                                                   : update_origin();
   }
   Origin update_origin() noexcept;
-  // After a launch that the driver accepted, whose hook was entered at those ticks.
-  [[gnu::always_inline]] void trace_launch(CachedLaunch& cached, int64_t entered, bool may_wait) {
+  // After a launch that the driver accepted.
+  [[gnu::always_inline]] void trace_launch(CachedLaunch& cached, HookEntry entered, bool may_wait) {
     if (!tracer.try_add_plain_launch(cached, entered, may_wait)) [[unlikely]]
       tracer.add_launch(cached, entered, may_wait, origins, random);
   }

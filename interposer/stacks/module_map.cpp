@@ -73,7 +73,7 @@ std::vector<RawStack::Frame> ModuleMap::locate(std::span<const uintptr_t> return
     if (entry == nullptr) {
       frames.push_back({nullptr, address});
     } else if (!entry->is_shim) {
-      frames.push_back({&entry->module, address - entry->bias});
+      frames.push_back({&entry->module, address - entry->object.bias(), &entry->object});
     }
   }
   return frames;
@@ -92,7 +92,7 @@ const ModuleMap::Entry* ModuleMap::find(uintptr_t address) {
   // Where this code is linked into a program, the other frames there are the program's own.
   const bool is_shim = !found->name().empty() &&
                        found->segments().contains(reinterpret_cast<uintptr_t>(&describe_object));
-  return &entries_.emplace_front(Entry{found->segments(), found->bias(),
+  return &entries_.emplace_front(Entry{found->segments(), static_cast<const LinkedObject&>(*found),
                                        is_shim ? Module{} : describe_object(*found), is_shim});
 }
 

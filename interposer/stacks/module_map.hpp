@@ -21,7 +21,7 @@ class ModuleMap {
  private:
   struct Entry {
     AddressRange extent;
-    uintptr_t bias;
+    LinkedObject object;
     Module module;
     bool is_shim;
   };

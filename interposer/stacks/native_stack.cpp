@@ -106,7 +106,7 @@ class SignatureBuilder {
 
 class Unwinder {
  public:
-  explicit Unwinder(uintptr_t base) : base_(base), signature_builder_(base) {
+  Unwinder(uintptr_t base, AddressRange last) : base_(base), last_(last), signature_builder_(base) {
     // The visits run inside libgcc, and must not throw.
     stack_.return_addresses.reserve(NativeStack::kMaxFrames);
     stack_.signature.reserve(2 * NativeStack::kMaxFrames);
@@ -132,16 +132,18 @@ class Unwinder {
         !signature_builder_.add_frame(frame, stack_.signature))
       return false;
     stack_.return_addresses.push_back(frame.return_address);
-    return stack_.return_addresses.size() < NativeStack::kMaxFrames;
+    return stack_.return_addresses.size() < NativeStack::kMaxFrames &&
+           !last_.contains(frame.return_address);
   }
 
   const uintptr_t base_;
+  const AddressRange last_;
   SignatureBuilder signature_builder_;
   NativeStack stack_;
 };
 
 }  // namespace
 
-NativeStack unwind_from(uintptr_t base) { return Unwinder(base).run(); }
+NativeStack unwind_from(uintptr_t base, AddressRange last) { return Unwinder(base, last).run(); }
 
 }  // namespace gtime

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "objects/loaded_object.hpp"
+
 namespace gtime {
 
 struct StackWord {
@@ -26,7 +28,7 @@ struct NativeStack {
 
 // `base` is the __builtin_frame_address(0) of a running function, whose caller is the first frame.
 // The stack ends early at a signal handler, at code without unwind tables and, on aarch64, at code
-// without a frame pointer.
-NativeStack unwind_from(uintptr_t base);
+// without a frame pointer. A frame within `last` is its last.
+NativeStack unwind_from(uintptr_t base, AddressRange last = {});
 
 }  // namespace gtime

@@ -206,8 +206,7 @@ PythonStack PythonStack::find() {
   PythonStack python;
   search_objects([&](const LoadedObject& object) {
     if (!python.bind([&](const char* name) { return object.find_export(name); })) return false;
-    python.begin_ = object.segments().begin;
-    python.end_ = object.segments().end;
+    python.interpreter_ = object.segments();
     return true;
   });
   return python;

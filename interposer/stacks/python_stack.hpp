@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "objects/loaded_object.hpp"
 #include "record/schema/call_stack.hpp"
 #include "stacks/copied_memory.hpp"
 #include "stacks/python_layout.hpp"
@@ -23,7 +24,7 @@ class PythonStack {
   static PythonStack find_linked();
 
   PythonState state() const { return state_; }
-  bool is_in_interpreter(uintptr_t address) const { return address >= begin_ && address < end_; }
+  AddressRange interpreter() const { return interpreter_; }
 
   // Equal for equal frames, and much cheaper. Both of these need PythonState::read.
   uint64_t fingerprint() const;
@@ -42,8 +43,7 @@ class PythonStack {
   uintptr_t innermost_frame() const;
 
   PythonState state_ = PythonState::absent;
-  uintptr_t begin_ = 0;
-  uintptr_t end_ = 0;
+  AddressRange interpreter_;
   void* (*this_thread_state_)() = nullptr;
   int (*is_finalizing_)() = nullptr;
   uintptr_t code_type_ = 0;

@@ -32,7 +32,7 @@ size_t bytes_held(const PythonFrame& frame) {
 
 size_t bytes_held(const CallStack& stack) {
   return sizeof stack + stack.native.size() * sizeof(NativeFrame) +
-         stack.python.size() * sizeof(uint32_t);
+         stack.python.size() * sizeof(uint32_t) + stack.operators.size() * sizeof(std::string);
 }
 
 struct StackHashes {
@@ -80,9 +80,11 @@ uint32_t StackTable::intern(const RawStack& raw) {
     is_full_ = true;
     return 0;
   }
-  CallStack stack{.python_state = raw.python_state};
+  CallStack stack{.python_state = raw.python_state,
+                  .operators = raw.operators,
+                  .autograd_node = raw.autograd_node};
   for (size_t depth = 0; depth < raw.native.size(); ++depth) {
-    const auto& [module, address] = raw.native[depth];
+    const auto& [module, address, object] = raw.native[depth];
     stack.native.push_back(
         {module != nullptr ? modules_.define(hashes.modules[depth], *module, new_.modules) : 0,
          address});

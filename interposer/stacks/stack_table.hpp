@@ -8,6 +8,7 @@
 
 #include "record/schema/call_stack.hpp"
 #include "stacks/raw_stack.hpp"
+#include "stacks/torch_symbols.hpp"
 #include "stacks/unwind_budget.hpp"
 
 namespace gtime {
@@ -38,6 +39,7 @@ class StackTable {
 
   // One for all threads, since a program may start any number of them.
   UnwindBudget& budget() { return budget_; }
+  TorchSymbols& torch_symbols() { return torch_symbols_; }
 
  private:
   // The ids of one kind of definition, by the hash of its content.
@@ -51,6 +53,7 @@ class StackTable {
   };
 
   UnwindBudget budget_;
+  TorchSymbols torch_symbols_;
   std::atomic<bool> is_full_ = false;
   std::mutex mutex_;
   Index modules_;

@@ -30,7 +30,7 @@ class UnwindScope {
 
 // A thread that is not inside the interpreter keeps away from it, since it may be unloaded.
 bool may_run_python(const NativeStack& native, const PythonStack& python) {
-  const auto is_python = [&](uintptr_t address) { return python.is_in_interpreter(address); };
+  const auto is_python = [&](uintptr_t address) { return python.interpreter().contains(address); };
   return python.state() == PythonState::read &&
          (!native.is_complete || std::ranges::any_of(native.return_addresses, is_python));
 }
@@ -49,6 +49,10 @@ uint32_t ThreadStacks::identify() {
   // Its destructor also rules out a tail call, which would give up the frame at `base`.
   const UnwindScope scope(table_.budget(), now);
   return unwind_and_intern(base);
+}
+
+uint32_t ThreadStacks::identify_safely() {
+  return holds_pythons_lock() ? identify_briefly() : identify();
 }
 
 uint32_t ThreadStacks::identify_briefly() {
@@ -79,11 +83,15 @@ uint32_t ThreadStacks::unwind_and_intern(uintptr_t base) {
   }
   follow_loader();
 
-  const NativeStack native = unwind_from(base);
+  // Python's own frames tell the rest, and each of its modules adds ten native ones.
+  const bool is_in_python = runs_python_ && python_.fingerprint() != 0;
+  const NativeStack native =
+      unwind_from(base, is_in_python ? python_.interpreter() : AddressRange());
   const NativeStackCache::Path path =
       paths_.add(base, native.signature, may_run_python(native, python_));
   RawStack raw{.native = modules_.locate(native.return_addresses), .python_state = python_.state()};
   if (path.may_run_python) raw.python = python_.frames();
+  table_.torch_symbols().name_frames(raw);
   runs_python_ = runs_python_ || !raw.python.empty();
   const uint32_t id = table_.intern(raw);
   ids_.set(path.number, python_fingerprint(path), id);

@@ -24,6 +24,8 @@ class ThreadStacks {
   [[gnu::noinline]] uint32_t identify();
   // The same with only Python's frames, where it has any. That needs no unwinding.
   uint32_t identify_briefly();
+  // The first of those, unless the thread holds Python's lock.
+  uint32_t identify_safely();
   // Null until the thread has been found inside an interpreter whose frames can be read.
   const PythonStack* python() const { return runs_python_ && !is_stale_ ? &python_ : nullptr; }
 

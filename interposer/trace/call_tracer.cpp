@@ -21,6 +21,7 @@ constexpr double kAmpleOverhead = 0.02;
 StackBudgets::StackBudgets(std::optional<double> max_overhead)
     : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
       waits(10'000us / thrift, 500 * thrift),
+      first(40'000us / thrift, 1000 * thrift),
       launches(20'000us / thrift, 1000 * thrift) {}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
@@ -56,7 +57,7 @@ void CallTracer::add(HostCall call) {
   ring_.add(call);
 }
 
-void CallTracer::add_launch(CachedLaunch& cached, int64_t entered, bool may_wait,
+void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wait,
                             OriginFinder& origins, Random& random) noexcept {
   const ErrnoCancelGuard guard;
   is_off_ = cached.origin.is_off();
@@ -66,22 +67,30 @@ void CallTracer::add_launch(CachedLaunch& cached, int64_t entered, bool may_wait
     room_ = 0;  // so that the next launch within the window comes here
     return;
   }
-  HostCall call{.start_ns = entered,
+  HostCall call{.start_ns = entered.ticks,
                 .id = cached.row,
                 .stream = static_cast<uint16_t>(cached.stream),
-                .kind = may_wait ? CallKind::blocking_copy : CallKind::launch};
+                .kind = may_wait ? CallKind::blocking_copy : CallKind::launch,
+                .depth = entered.depth};
   if (may_wait) return add_blocking(call, origins);
-  const int64_t previous = ring_.last_call_ticks.exchange(entered, kRelaxed);
-  const bool ends_pause = previous != 0 && entered - previous > pause_ticks_;
+  const int64_t previous = ring_.last_call_ticks.exchange(entered.ticks, kRelaxed);
+  const bool ends_pause = previous != 0 && entered.ticks - previous > pause_ticks_;
   StackCountdown& countdown = cached.stack_countdown;
-  // A thread of Python's own, such as autograd's, has no line of the user's.
-  const bool lacks_line = sampler_.is_running() && is_native_;
-  if ((ends_pause || countdown.left == 0) && !lacks_line) {
-    call.stack = take_stack(origins, ends_pause ? &budgets_.waits : &budgets_.launches);
-    if (call.stack != 0 && countdown.taken < 4) ++countdown.taken;
+  const uint32_t context = StackCountdown::bit_of(last_row_, entered.depth);
+  // A thread of Python's own, such as autograd's, has no line of the user's to explain a pause.
+  const bool explains_pause = ends_pause && !(sampler_.is_running() && is_native_);
+  if (explains_pause) call.stack = take_stack(origins, &budgets_.waits, call.kind);
+  if (call.stack == 0 && (countdown.left == 0 || countdown.is_new(context))) {
+    call.stack =
+        take_stack(origins, countdown.taken == 0 ? &budgets_.first : &budgets_.launches, call.kind);
+  }
+  if (call.stack != 0) {
+    if (countdown.taken == 0) countdown.contexts = 0;
+    countdown.contexts |= context;
+    if (countdown.taken < 4) ++countdown.taken;
   }
   if (countdown.left == 0) {
-    const uint32_t most = lacks_line ? UINT8_MAX : std::max(1U, (1U << 2 * countdown.taken) - 1);
+    const uint32_t most = std::max(1U, (1U << 2 * countdown.taken) - 1);
     countdown.left = static_cast<uint8_t>(most - random.below(most / 2 + 1));
   }
   last_row_ = cached.row;
@@ -109,8 +118,9 @@ void CallTracer::add_blocking(HostCall call, OriginFinder& origins) {
   const auto depth = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   const uint64_t place = mix(mix(depth, last_row_), call.id << 8 | static_cast<uint8_t>(call.kind));
   uint16_t& remembered = wait_stacks_[place % kRememberedWaits];
-  call.stack = take_stack(origins, is_long ? nullptr : &budgets_.waits);
-  if (call.stack == 0 && remembered == 0) call.stack = take_stack(origins, &budgets_.launches);
+  call.stack = take_stack(origins, is_long ? nullptr : &budgets_.waits, call.kind);
+  if (call.stack == 0 && remembered == 0)
+    call.stack = take_stack(origins, &budgets_.launches, call.kind);
   // A long call has its own stack, so it need not stand for the short ones.
   if (call.stack != 0 && (!is_long || remembered == 0)) remembered = call.stack;
   if (call.stack == 0) call.stack = remembered;
@@ -122,12 +132,16 @@ void CallTracer::add_span(CallKind kind, int64_t began, int64_t ended, uint32_t 
   add({.start_ns = began, .duration_ns = ended - began, .id = id, .kind = kind});
 }
 
-uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget) {
+uint32_t CallTracer::capture_stack(OriginFinder& origins) {
+  return take_stack(origins, &budgets_.first, CallKind::launch);
+}
+
+uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind) {
   const UnwindBudget::Clock::time_point began = UnwindBudget::Clock::now();
   if (budget != nullptr && !budget->has_time(began)) return 0;
   uint32_t stack = 0;
   try {
-    stack = origins.brief_stack();
+    stack = is_launch(kind) ? origins.safe_stack() : origins.brief_stack();
   } catch (const std::bad_alloc&) {
     // The call has no site.
   }

@@ -12,13 +12,26 @@
 
 namespace gtime {
 
-// The time that a process may spend on stacks without --stacks: 0.3%, or less under a budget.
+// The time that a process may spend on stacks without --stacks: 0.4%, or less under a budget.
 struct StackBudgets {
   explicit StackBudgets(std::optional<double> max_overhead);
 
   const int64_t thrift;   // how many times less than by default
   UnwindBudget waits;     // for blocking calls, and launches that end a pause
+  UnwindBudget first;     // for a row's first, which names its operator, and for captures
   UnwindBudget launches;  // for the others
+};
+
+// How a launch's hook was entered.
+struct HookEntry {
+  int64_t ticks = 0;
+  uint8_t depth = 0;  // as in HostCall
+
+  // It must be inlined into the hook. Seven bits take one byte on disk.
+  [[gnu::always_inline]] static uint8_t depth_here() {
+    const auto low = static_cast<uint16_t>(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+    return static_cast<uint8_t>(low * 0x9E3779B1U >> 25);
+  }
 };
 
 // All of it keeps errno.
@@ -28,20 +41,25 @@ class CallTracer {
              DrainThread& drain_thread);
 
   // Adds a launch that needs no stack, as most do. Otherwise call add_launch.
-  [[gnu::always_inline]] bool try_add_plain_launch(CachedLaunch& cached, int64_t entered,
+  [[gnu::always_inline]] bool try_add_plain_launch(CachedLaunch& cached, HookEntry entered,
                                                    bool may_wait) {
     if (cached.origin.is_off()) return is_off_;
-    if (cached.stack_countdown.is_due() || may_wait || room_ == 0 ||
-        entered - ring_.last_call_ticks.load(kRelaxed) > pause_ticks_) [[unlikely]]
+    if (cached.stack_countdown.is_due(StackCountdown::bit_of(last_row_, entered.depth)) ||
+        may_wait || room_ == 0 ||
+        entered.ticks - ring_.last_call_ticks.load(kRelaxed) > pause_ticks_) [[unlikely]]
       return false;
     --room_;
     last_row_ = cached.row;
-    ring_.add({entered, 0, thread_, cached.row, static_cast<uint16_t>(cached.stream)});
-    ring_.last_call_ticks.store(entered, kRelaxed);
+    ring_.add({entered.ticks, 0, thread_, cached.row, static_cast<uint16_t>(cached.stream), 0,
+               CallKind::launch, entered.depth});
+    ring_.last_call_ticks.store(entered.ticks, kRelaxed);
     return true;
   }
-  void add_launch(CachedLaunch& cached, int64_t entered, bool may_wait, OriginFinder& origins,
+  void add_launch(CachedLaunch& cached, HookEntry entered, bool may_wait, OriginFinder& origins,
                   Random& random) noexcept;
+
+  // For a launch that went into a graph. 0 if there is no time for it.
+  uint32_t capture_stack(OriginFinder& origins);
 
   // Gives the ticks to pass to end_blocking, unless the call is not to be traced.
   std::optional<int64_t> begin_blocking();
@@ -59,7 +77,7 @@ class CallTracer {
   // Fills in the duration and the stack, and adds it.
   void add_blocking(HostCall call, OriginFinder& origins);
   // 0 if the budget, where there is one, has no time for it.
-  uint16_t take_stack(OriginFinder& origins, UnwindBudget* budget);
+  uint16_t take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind);
 
   CallRing& ring_;
   const int32_t thread_;

@@ -19,7 +19,7 @@ constexpr size_t kMaxRunIdBytes = 128;
 
 constexpr auto kDimensionNames =
     std::to_array<std::string_view>({"kernel", "shape", "stream", "device", "process", "graph",
-                                     "range", "site", "rank", "variant"});
+                                     "range", "site", "rank", "variant", "op", "module", "stack"});
 constexpr auto kSortKeyNames = std::to_array<std::string_view>(
     {"total", "launches", "mean", "median", "p99", "min", "max", "name"});
 constexpr auto kGraphModeNames = std::to_array<std::string_view>({"sampled", "every", "whole"});
@@ -190,8 +190,8 @@ constexpr auto kSettings =
             {"quiet", Scope::store, Form::toggle, "", "", "Print no summary, only warnings",
              parse_toggle<&Settings::quiet>},
             {"by", Scope::view, Form::list, "KEYS", "",
-             "Split each kernel's row by any of shape,variant,stream,device,process,rank,graph,"
-             "range,site",
+             "Split each kernel's row by any of op, module, stack, site, range, shape, variant, "
+             "stream, device, process, rank and graph",
              parse_by, kDimensionNames},
             {"sort", Scope::view, Form::value, "KEY", "total",
              "Sort by total, launches, mean, median, p99, min, max or name", parse_sort,

@@ -3,6 +3,7 @@
 // All of gtime's settings, each of which is both a flag and a GTIME_ variable, and their parsing.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -23,7 +24,30 @@ inline constexpr int32_t kMaxRanks = 1 << 20;
 inline constexpr const char* kCudaQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
 inline constexpr const char* kHipQueuesVariable = "GPU_MAX_HW_QUEUES";
 
-enum class Dimension { shape, stream, device, process, graph, range, site, rank, variant };
+enum class Dimension {
+  shape,
+  stream,
+  device,
+  process,
+  graph,
+  range,
+  site,
+  rank,
+  variant,
+  op,
+  module,
+  stack
+};
+// Those that need a launch's stack, and those that also put it in the tree of origins.
+inline constexpr std::array kStackDimensions = {Dimension::module, Dimension::stack,
+                                                Dimension::site, Dimension::op};
+inline bool needs_stacks(const std::set<Dimension>& by) {
+  return std::ranges::any_of(kStackDimensions, [&](Dimension each) { return by.contains(each); });
+}
+inline bool has_origins(const std::set<Dimension>& by) {
+  return by.contains(Dimension::range) || needs_stacks(by);
+}
+
 enum class GraphMode { sampled, every, whole };
 enum class TimingMode { automatic, events, stamps };
 enum class SortKey { total, launches, mean, median, p99, min, max, name };

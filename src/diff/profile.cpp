@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 
 constexpr double kMaxUnknownShare = 0.01;
 
-Json report_of_run(const fs::path& folder, bool steady) {
-  const View view{.steady = steady};
+Json report_of_run(const fs::path& folder, const View& wanted) {
+  const View view{.by = wanted.by, .steady = wanted.steady};
   const Run run = load_for_view({folder}, view);
   return report_json(run, summarize(run, view), view);
 }
@@ -73,6 +73,12 @@ std::set<std::string> graphs_without_kernels(const Json& report) {
   return names;
 }
 
+std::string operator_of(const Json& row) {
+  if (!row.contains("op"))
+    throw std::invalid_argument("it has no operators; make it with gtime report --by op");
+  return row.at("op").is_null() ? "[no operator]" : row.at("op").get<std::string>();
+}
+
 // Returns the launches whose time is in no row.
 uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& names) {
   uint64_t unknown = 0;
@@ -100,7 +106,10 @@ uint64_t add_kernels(Profile& profile, const Json& report, const NameFilter& nam
     add_per_step(profile.all, row, is_counted(row));
     (is_counted(row) ? profile.selected : selected_replays) +=
         count_at(row, "launches") - count_at(row, "excluded") + untimed_at(row, Reason::in_graph);
-    const std::string mangled = row.at("mangled").get<std::string>().substr(0, kMaxNameBytes);
+    const bool is_operator = profile.has_operators && !is_graph;
+    const std::string mangled =
+        (is_operator ? operator_of(row) : row.at("mangled").get<std::string>())
+            .substr(0, kMaxNameBytes);
     BuildIdentity identity = build_identity(mangled);
     const KernelTimes first{clean_text(identity.name), mangled, std::move(identity.key),
                             std::move(identity.position),
@@ -213,6 +222,7 @@ Profile profile_of(const Json& report, const Settings& filters) {
                   .has_killed_workers = report.at("state") == "killed",
                   .is_steady = report.value("steady", false),
                   .lacks_steps = report.contains("steps") && report.at("steps").is_null(),
+                  .has_operators = filters.view.by.contains(Dimension::op),
                   .setup = setup_of(report, filters),
                   .steps = step_profile_of(report),
                   .times_ns = {number_at(run, "wall_ns"), sum_over_devices(report, "busy_ns"),
@@ -237,8 +247,7 @@ Profile load_profile(const fs::path& path, const Settings& filters) {
   };
   try {
     Profile profile = profile_of(
-        fs::is_directory(path) ? report_of_run(path, filters.view.steady) : read_report(path),
-        filters);
+        fs::is_directory(path) ? report_of_run(path, filters.view) : read_report(path), filters);
     profile.path = clean_text(path.native());
     return profile;
   } catch (const Json::exception& error) {

@@ -78,8 +78,9 @@ struct Profile {
   std::string command;
   bool is_simulated = false;
   bool has_killed_workers = false;
-  bool is_steady = false;    // cut to its steps by --steady
-  bool lacks_steps = false;  // though its gtime looked for them
+  bool is_steady = false;      // cut to its steps by --steady
+  bool lacks_steps = false;    // though its gtime looked for them
+  bool has_operators = false;  // in place of its kernels
   Setup setup;
   std::optional<StepProfile> steps;
   std::array<std::optional<double>, kTimeKinds.size()> times_ns;
@@ -101,7 +102,7 @@ struct Profile {
 };
 
 // From a run's folder or a report's file. Throws std::runtime_error, naming it.
-// Of the settings, the name filters and --steady count.
+// Of the settings, the name filters, --steady and --by op count.
 Profile load_profile(const std::filesystem::path& path, const Settings& filters);
 
 // What a report says of the machine, the libraries and the settings, each in one spelling.

@@ -69,8 +69,9 @@ std::string per_step_count(double launches) {
                                    : fmt::format("{:.3g}", launches);
 }
 
-const char* kernels_title(const Result& result) {
-  return result.comparison.is_per_step() ? "Kernel, per step" : "Kernel";
+std::string kernels_title(const Result& result) {
+  return fmt::format("{}{}", result.comparison.after.has_operators ? "Operator" : "Kernel",
+                     result.comparison.is_per_step() ? ", per step" : "");
 }
 
 // Without the names.
@@ -112,8 +113,10 @@ std::string more_text(const Result& result) {
   const auto hidden = std::span(result.comparison.kernels).subspan(shown_of(result).size());
   if (hidden.empty()) return "";
   const auto within_noise = std::ranges::count(hidden, Verdict::noise, &Change::verdict);
+  const bool has_operators = result.comparison.after.has_operators;
   return fmt::format("and {}, {} within the noise; --top all shows them\n",
-                     format_count(hidden.size(), "more kernel", "more kernels"),
+                     has_operators ? format_count(hidden.size(), "more operator", "more operators")
+                                   : format_count(hidden.size(), "more kernel", "more kernels"),
                      within_noise == std::ssize(hidden) ? "all" : format_count(within_noise));
 }
 

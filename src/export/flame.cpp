@@ -24,7 +24,8 @@ std::vector<FlameStack> flame_stacks(const Summary& summary, std::optional<size_
       frames.push_back(clean_text(line->graph));
     for (std::optional<size_t> at = line->origin; at; at = summary.origins[*at].parent) {
       const OriginNode& origin = summary.origins[*at];
-      if (origin.kind != OriginNode::Kind::no_range) frames.push_back(clean_text(origin.text()));
+      if (origin.kind != OriginNode::Kind::no_range && origin.kind != OriginNode::Kind::no_module)
+        frames.push_back(clean_text(origin.text()));
     }
     if (line->process != nullptr) frames.push_back(process_text(*line->process));
     std::ranges::reverse(frames);
@@ -36,9 +37,7 @@ std::set<Dimension> recorded_origins(const Run& run) {
   std::set<Dimension> origins;
   for (const Process& process : run.processes) {
     if (!process.record.ranges.empty()) origins.insert(Dimension::range);
-    // Without --stacks, the stacks are those of waits and samples, and no row has one.
-    const auto has_stack = [](const auto& row) { return row.second.stack != 0; };
-    if (std::ranges::any_of(process.record.rows, has_stack)) origins.insert(Dimension::site);
+    if (process.info.settings.contains("stacks")) origins.insert(Dimension::site);
   }
   return origins;
 }

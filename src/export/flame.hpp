@@ -4,7 +4,7 @@
 
 namespace gtime {
 
-// One stack of a flame graph: a kernel or copy, under the ranges and the site of its launch.
+// One stack of a flame graph: a kernel or copy, under the origins of its launch.
 struct FlameStack {
   std::vector<std::string> frames;  // clean text, outermost first, and last the work itself
   const ReportLine* line = nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an export says of each launch besides its times: its name, shape, ranges and site. The
+// What an export says of each launch besides its times: its name, shape and origins. The
 // launches of one row share these, as a variant. All texts are safe to write.
 
 #include <unordered_map>
@@ -21,6 +21,10 @@ struct Variant {
   std::vector<size_t> ranges;  // in Variants::origins, outermost first
   std::string site;            // empty if unknown
   std::string graph;           // that it is within
+  // Each is empty unless nearly all the row's launches have it.
+  std::string op;
+  std::string module;
+  std::string size;  // of its library call
   std::optional<Resources> resources;
   // A replay whose time is in its kernels' rows, and so must not be counted with them.
   bool holds_kernels = false;

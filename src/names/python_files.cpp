@@ -11,16 +11,19 @@ std::string_view folder_name_of(std::string_view path) {
   return slash == path.npos ? "" : file_name_of(path.substr(0, slash));
 }
 
-// Inductor names a file by a hash, and its folder by two letters of that, wherever the cache is.
 bool is_generated_python(std::string_view path) {
-  constexpr size_t kHashLength = 52;
-  const std::string_view stem = up_to_any(file_name_of(path), ".");
-  return (stem.size() == kHashLength && stem.substr(1, 2) == folder_name_of(path)) ||
-         holds_any(path, {"/torchinductor_", "/torch_compile_cache/", "/.triton/",
-                          "/__autograph_generated_file"});
+  return is_inductor_file(path) || holds_any(path, {"/.triton/", "/__autograph_generated_file"});
 }
 
 }  // namespace
+
+// Inductor names a file by a hash, and its folder by two letters of that, wherever the cache is.
+bool is_inductor_file(std::string_view path) {
+  constexpr size_t kHashLength = 52;
+  const std::string_view stem = up_to_any(file_name_of(path), ".");
+  return (stem.size() == kHashLength && stem.substr(1, 2) == folder_name_of(path)) ||
+         holds_any(path, {"/torchinductor_", "/torch_compile_cache/"});
+}
 
 std::string_view installed_package_of(std::string_view path) {
   for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {

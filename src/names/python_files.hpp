@@ -9,6 +9,9 @@ namespace gtime {
 // "torch" for ".../site-packages/torch/nn/linear.py"; empty for a file that is not installed.
 std::string_view installed_package_of(std::string_view path);
 
+// Code that torch.compile generated.
+bool is_inductor_file(std::string_view path);
+
 // In the order in which they make a good site.
 enum class PythonOwner {
   user,

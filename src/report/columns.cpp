@@ -9,6 +9,7 @@
 #include "report/footer.hpp"
 #include "report/text_table.hpp"
 #include "report/units.hpp"
+#include "report/work.hpp"
 
 namespace gtime {
 namespace {
@@ -187,9 +188,7 @@ std::string format_variant(const ReportLine& line) {
 std::string format_bandwidth(const ReportLine& line) {
   const std::optional<double> speed = line.gb_per_s();
   if (!speed) return kUnknown;
-  const int decimals = *speed >= 99.95 ? 0 : *speed >= 9.995 ? 1 : 2;
-  return fmt::format("{}{:.{}f}", line.counts.is_noticeably_estimated() ? "~" : "", *speed,
-                     decimals);
+  return (line.counts.is_noticeably_estimated() ? "~" : "") + format_rate(*speed);
 }
 
 void add_size_columns(std::vector<Column>& columns) {
@@ -222,7 +221,12 @@ std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const
   std::vector<Column> columns = {share_column(summary.total_ns.value_or(0))};
   add_step_column(columns, shown);
   add_time_columns(columns, shown, "Launches");
-  view.latency ? add_latency_columns(columns) : add_spread_columns(columns);
+  // A deep tree needs the room.
+  const bool is_of_model = view.by.contains(Dimension::op) || view.by.contains(Dimension::module) ||
+                           view.by.contains(Dimension::stack);
+  if (view.latency) add_latency_columns(columns);
+  if (!view.latency && !is_of_model) add_spread_columns(columns);
+  if (is_of_model) add_work_columns(columns, summary.work);
   add_place_columns(columns, run, view);
   if (view.by.contains(Dimension::graph) && !summary.graphs.empty()) {
     columns.push_back({"Graph", format_graph});

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "names/demangle.hpp"
 #include "report/labels.hpp"
 #include "report/terminal.hpp"
 #include "report/units.hpp"
+#include "report/work.hpp"
 
 namespace gtime {
 namespace {
@@ -52,12 +54,16 @@ class Wording {
                        format_bytes(std::llround(found.bytes / steps_)), each(), found.gb_per_s);
   }
   std::string operator()(const NoTensorCores& found) const {
-    return fmt::format("Matrix products take {} in plain fp32, without tensor cores.",
-                       time(found.ns));
+    return fmt::format("Matrix products take {} in plain fp32, without tensor cores{}.",
+                       time(found.ns), culprit());
   }
   std::string operator()(const Misaligned& found) const {
-    return fmt::format("A size that is no multiple of 8 forces slow matrix kernels, which take {}.",
-                       time(found.ns));
+    const CallSizes sizes = finding_.call != nullptr ? finding_.call->sizes : CallSizes();
+    std::set<uint64_t> odd = {sizes.m, sizes.n, sizes.k};
+    std::erase_if(odd, [](uint64_t size) { return size % 8 == 0; });
+    return fmt::format(
+        "A size that is no multiple of 8{} forces slow matrix kernels, which take {}{}.",
+        odd.empty() ? "" : fmt::format(" ({})", joined(odd, ", ")), time(found.ns), culprit());
   }
   std::string operator()(const SlowSteps& found) const {
     constexpr const char* kCauses[] = {"", ", with the host at other work", ", in waits and copies",
@@ -87,13 +93,21 @@ class Wording {
                        format_duration(found.load_ns), format_duration(found.kernels_ns));
   }
   std::string operator()(const SmallGrid& found) const {
-    return fmt::format("Grids too small to fill the card take {}: {} has {} on {} multiprocessors.",
-                       time(found.ns),
-                       short_names({{finding_.kernel->mangled.text()}}, kWidestName).front(),
-                       format_count(found.blocks, "block", "blocks"), found.multiprocessors);
+    return fmt::format(
+        "Grids too small to fill the card take {}: {} has {} on {} multiprocessors{}.",
+        time(found.ns), short_names({{finding_.kernel->mangled.text()}}, kWidestName).front(),
+        format_count(found.blocks, "block", "blocks"), found.multiprocessors,
+        finding_.op.empty() ? "" : ", in " + operator_text());
   }
 
  private:
+  std::string operator_text() const {
+    const std::string size = finding_.call != nullptr ? call_text(*finding_.call) : "";
+    return printable(cut_to_width(finding_.op, kWidestName) + (size.empty() ? "" : " of " + size));
+  }
+  std::string culprit() const {
+    return finding_.op.empty() ? "" : "; the largest is " + operator_text();
+  }
   const char* each() const { return finding_.steps > 0 ? " a step" : ""; }
   std::string time(double ns) const { return format_duration(ns / steps_) + each(); }
   std::string count(double all, std::string_view one, std::string_view many) const {
@@ -141,7 +155,9 @@ Json finding_json(const Finding& finding) {
           {"site", site_json(finding.site, site_text(finding.site))},
           {"caller", site_json(finding.caller, site_text(finding.caller))},
           {"kernel",
-           finding.kernel != nullptr ? Json(demangle(finding.kernel->mangled.text())) : Json()}};
+           finding.kernel != nullptr ? Json(demangle(finding.kernel->mangled.text())) : Json()},
+          {"op", text_or_null(finding.op)},
+          {"call", call_json(finding.call)}};
 }
 
 }  // namespace gtime

@@ -232,9 +232,9 @@ std::vector<std::string> programmatic_texts(const Run& run) {
 
 std::vector<std::string> general_notes(const Run& run) {
   std::vector<std::string> texts = accuracy_notes(run);
-  if (run.has_sampled_sites())
+  if (run.has_sampled_origins)
     texts.emplace_back(
-        "launches are shared out among sites by sampled stacks; --stacks makes that exact");
+        "launches are shared out by a sample of their stacks; --stacks makes that exact");
   return texts;
 }
 

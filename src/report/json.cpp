@@ -13,6 +13,7 @@
 #include "report/gpu_metrics.hpp"
 #include "report/labels.hpp"
 #include "report/steps.hpp"
+#include "report/work.hpp"
 
 namespace gtime {
 namespace {
@@ -57,6 +58,11 @@ void add_times(Json& object, const std::optional<Times>& known) {
   object["below_resolution"] = times.below_resolution;
 }
 
+void add_per_step(Json& object, const ReportLine& line) {
+  object["per_step_ns"] = line.per_step && line.times ? whole_ns(line.per_step->ns) : Json();
+  object["launches_per_step"] = line.per_step ? rounded(line.per_step->launches) : Json();
+}
+
 void add_latency(Json& object, const LaunchLatency& latency) {
   const auto add = [&](const std::string& name, const MeanAndMax& times) {
     object[name + "_mean_ns"] = times.weight > 0 ? whole_ns(times.mean_ns()) : Json();
@@ -98,12 +104,6 @@ Json transfer_shape_json(const std::optional<Shape>& shape) {
           {"may_wait", size.may_wait}};
 }
 
-void add_origin(Json& object, const Summary& summary, size_t origin, const View& view) {
-  if (view.by.contains(Dimension::range)) object["range"] = range_path(summary.origins, origin);
-  if (summary.origins[origin].kind == OriginNode::Kind::site)
-    object["site"] = site_json(summary.origins[origin].site, summary.origins[origin].text());
-}
-
 Json line_json(const ReportLine& line, const Summary& summary, const View& view) {
   Json object = kernel_identity(line);
   if (view.by.contains(Dimension::shape)) {
@@ -121,12 +121,12 @@ Json line_json(const ReportLine& line, const Summary& summary, const View& view)
   add_counts(object, line.counts);
   add_times(object, line.times);
   add_latency(object, line.latency);
-  object["per_step_ns"] = line.per_step && line.times ? whole_ns(line.per_step->ns) : Json();
-  object["launches_per_step"] = line.per_step ? rounded(line.per_step->launches) : Json();
+  add_per_step(object, line);
   return object;
 }
 
 void add_kernel_keys(Json& object, const ReportLine& line) {
+  object["flops"] = amount_json(line.work.flops);
   Json& resources = object["resources"];
   if (!line.resources) return;
   resources = {{"registers", line.resources->most.registers},
@@ -151,45 +151,6 @@ void add_transfer_keys(Json& object, const ReportLine& line) {
   object["bytes"] = line.bytes;
   const std::optional<double> speed = line.gb_per_s();
   object["gb_per_s"] = speed ? Json(std::round(*speed * 1e6) / 1e6) : Json();
-}
-
-Json subtotal_json(const ReportLine& line) {
-  Json object;
-  add_counts(object, line.counts);
-  add_total(object, line.times);
-  return object;
-}
-
-Json transfer_subtotal_json(const ReportLine& line) {
-  Json object = subtotal_json(line);
-  object["bytes"] = line.bytes;
-  return object;
-}
-
-// Largest first.
-Json origins_json(const Summary& summary, OriginNode::Kind kind, const View& view) {
-  std::vector<size_t> order;
-  for (size_t at = 0; at < summary.origins.size(); ++at) {
-    if (summary.origins[at].kind == kind) order.push_back(at);
-  }
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t at) { return summary.origins[at].kernels.total_ns(); });
-  Json array = Json::array();
-  for (const size_t at : order) {
-    const OriginNode& origin = summary.origins[at];
-    Json& object = array.emplace_back();
-    add_origin(object, summary, at, view);
-    if (kind == OriginNode::Kind::range) {
-      object.update(
-          Json{{"label", origin.label},
-               {"domain", text_or_null(origin.domain)},
-               {"visits", origin.visits.calls},
-               {"wall_ns", origin.visits.calls > 0 ? Json(origin.visits.total_ns) : Json()}});
-    }
-    object.update(subtotal_json(origin.kernels));
-    object["copy_totals"] = transfer_subtotal_json(origin.transfers);
-  }
-  return array;
 }
 
 void add_utilization(Json& object, const Utilization& use) {
@@ -284,6 +245,20 @@ const char* kind_key(WorkKind kind) {
   return kind == WorkKind::graph ? "graph" : "kernel";
 }
 
+Json subtotal_json(const ReportLine& line) {
+  Json object;
+  add_counts(object, line.counts);
+  add_total(object, line.times);
+  add_per_step(object, line);
+  return object;
+}
+
+Json transfer_subtotal_json(const ReportLine& line) {
+  Json object = subtotal_json(line);
+  object["bytes"] = line.bytes;
+  return object;
+}
+
 Json report_json(const Run& run, const Summary& summary, const View& view) {
   std::vector<std::string> warnings = summary.warnings;
   warnings.insert(warnings.end(), summary.slight_warnings.begin(), summary.slight_warnings.end());
@@ -311,6 +286,8 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["total_ci95_ns"] = whole_ns(summary.total_ci95_ns);
   report["reading_error_ns"] = summary.total_ns ? whole_ns(summary.reading_error_ns) : Json();
   report["concurrent_ns"] = summary.total_ns ? whole_ns(summary.concurrent_ns) : Json();
+  add_work(report, summary.work);
+  add_step_work(report["steps"], summary.work);
   report["raw"] = view.raw;
   add_latency(report, summary.latency);
   report["overhead"] = overhead_json(summary.slowdown);
@@ -334,12 +311,8 @@ Json report_json(const Run& run, const Summary& summary, const View& view) {
   report["copy_totals"] = transfer_subtotal_json(summary.all_transfers);
   report["waits"] = waits_json(run);
   report["activity"] = array_of(summary.utilizations, utilization_json);
-  if (view.by.contains(Dimension::range))
-    report["ranges"] = origins_json(summary, OriginNode::Kind::range, view);
-  if (view.by.contains(Dimension::site)) {
-    report["sites"] = origins_json(summary, OriginNode::Kind::site, view);
-    report["sites_sampled"] = run.has_sampled_sites();
-  }
+  add_origin_lists(report, summary, view);
+  if (needs_stacks(view.by)) report["sites_sampled"] = run.has_sampled_origins;
   return report;
 }
 

@@ -21,6 +21,12 @@ Json report_json(const Run& run, const Summary& summary, const View& view);
 Json ranks_json(const Ranks& ranks);
 Json incidents_json(const Run& run);
 
+// The keys that say where a row or a node is in the tree of origins, and the lists of its nodes.
+void add_origin(Json& object, const Summary& summary, size_t origin, const View& view);
+void add_origin_lists(Json& report, const Summary& summary, const View& view);
+Json subtotal_json(const ReportLine& line);
+Json transfer_subtotal_json(const ReportLine& line);
+
 // With invalid UTF-8 replaced. An indent of -1 gives one line.
 std::string json_text(const Json& json, int indent = -1);
 

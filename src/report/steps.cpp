@@ -6,6 +6,7 @@
 #include "report/findings.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
+#include "report/work.hpp"
 
 namespace gtime {
 namespace {
@@ -97,6 +98,7 @@ std::vector<FooterEntry> lead_entries(const Run& run, const Summary& summary, si
   const StepAnalysis* analysis = analysis_of(run);
   if (analysis == nullptr) return {};
   std::vector<FooterEntry> entries = {{analysis->repeats ? "Step" : "Active", step_texts(run)}};
+  std::ranges::move(work_texts(run, summary), std::back_inserter(entries.front().texts));
   for (const Finding& finding :
        std::span(summary.findings).first(std::min(summary.findings.size(), findings)))
     entries.push_back(finding_entry(finding));

@@ -18,8 +18,11 @@ constexpr size_t kDefaultRows = 20;
 size_t max_rows(const View& view) { return view.top.value_or(kDefaultRows); }
 
 std::string title_of(std::string_view leaves, const View& view) {
-  return fmt::format("{}{}{}", view.by.contains(Dimension::range) ? "Range / " : "",
-                     view.by.contains(Dimension::site) ? "Site / " : "", leaves);
+  std::string title;
+  for (const OriginTitle& each : kOriginTitles) {
+    if (view.by.contains(each.dimension)) title += fmt::format("{} / ", each.title);
+  }
+  return title.append(leaves);
 }
 
 std::string omission(const std::vector<std::string>& parts, const Terminal& terminal) {
@@ -45,10 +48,12 @@ std::string render_section(TextTable table, ReportLine OriginNode::*subtotal, do
   if (table.shown.size() < table.lines.size())
     hidden.push_back(more_rows(table.lines.subspan(table.shown.size()), total_ns));
   if (outline.hidden_origins > 0) {
-    const char* kind = !view.by.contains(Dimension::site)    ? "ranges"
-                       : !view.by.contains(Dimension::range) ? "sites"
-                                                             : "ranges and sites";
-    hidden.push_back(fmt::format("{} of the {}", format_count(outline.hidden_origins), kind));
+    std::vector<std::string> kinds;
+    for (const OriginTitle& each : kOriginTitles) {
+      if (view.by.contains(each.dimension)) kinds.emplace_back(each.plural);
+    }
+    hidden.push_back(fmt::format("{} of the {}", format_count(outline.hidden_origins),
+                                 fmt::join(kinds, " and ")));
   }
   table.names_title = title_of(table.names_title, view);
   return (table.shown.empty() ? "" : render_text_table(table, view, terminal, outline.entries)) +

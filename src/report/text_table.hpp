@@ -23,6 +23,20 @@ std::vector<Column> graph_columns(const Run& run, const View& view);
 std::vector<Column> transfer_columns(const Run& run, const View& view,
                                      std::span<const ReportLine> shown);
 
+// The dimensions that make a tree, from its root.
+struct OriginTitle {
+  Dimension dimension;
+  OriginNode::Kind kind;
+  const char* title;
+  const char* plural;
+};
+inline constexpr auto kOriginTitles = std::to_array<OriginTitle>(
+    {{Dimension::range, OriginNode::Kind::range, "Range", "ranges"},
+     {Dimension::module, OriginNode::Kind::module, "Module", "modules"},
+     {Dimension::stack, OriginNode::Kind::frame, "Stack", "frames"},
+     {Dimension::site, OriginNode::Kind::site, "Site", "sites"},
+     {Dimension::op, OriginNode::Kind::op, "Operator", "operators and sizes"}});
+
 struct OutlineEntry {
   const ReportLine* line = nullptr;
   std::string tree_prefix;             // what is drawn before its name

@@ -7,6 +7,10 @@
 
 namespace gtime {
 
+std::string format_rate(double value) {
+  return fmt::format("{:.{}f}", value, value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
+}
+
 std::string format_duration(double ns) {
   struct Unit {
     std::string_view name;
@@ -17,8 +21,8 @@ std::string format_duration(double ns) {
   const Unit* unit = kUnits.begin();
   while (unit != &kUnits.back() && ns / unit->ns >= 999.5) ++unit;
   const double value = ns / unit->ns;
-  const int decimals = unit == kUnits.begin() || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f} {}", value, decimals, unit->name);
+  if (unit == kUnits.begin()) return fmt::format("{:.0f} ns", value);
+  return fmt::format("{} {}", format_rate(value), unit->name);
 }
 
 std::string format_bytes(uint64_t bytes) {
@@ -26,8 +30,8 @@ std::string format_bytes(uint64_t bytes) {
   size_t unit = 0;
   auto value = static_cast<double>(bytes);
   for (; value >= 999.5; value /= 1024) ++unit;
-  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f} {}", value, decimals, kUnits[unit]);
+  return unit == 0 ? fmt::format("{} B", bytes)
+                   : fmt::format("{} {}", format_rate(value), kUnits[unit]);
 }
 
 std::string format_count(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }

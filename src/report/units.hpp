@@ -9,7 +9,9 @@
 
 namespace gtime {
 
-// Three significant digits: "4.10 µs", "123 ms", "1.50 min".
+// Three significant digits from 1 on: "4.10", "123".
+std::string format_rate(double value);
+// Likewise: "4.10 µs", "123 ms", "1.50 min".
 std::string format_duration(double ns);
 std::string format_duration(std::integral auto ns) {
   return format_duration(static_cast<double>(ns));

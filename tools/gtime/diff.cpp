@@ -9,6 +9,7 @@ namespace gtime {
 namespace {
 
 std::vector<std::string_view> diff_formats() { return {"table", "json", "markdown"}; }
+std::vector<std::string_view> diff_dimensions() { return {"kernel", "op"}; }
 
 std::optional<diff::Limits> limits_of(const CommandLine& line) {
   constexpr double kMaxGrowthPercent = 100'000;
@@ -27,7 +28,12 @@ diff::Profile load_side(const std::string& path, const CommandLine& line) {
   const bool is_whole_run = line.flags.contains("whole-run");
   if (is_whole_run && line.settings.view.steady)
     throw BadSetting("--whole-run and --steady exclude each other");
-  diff::Profile profile = diff::load_profile(path, line.settings);
+  const bool by_op = option(line, "by", "kernel", [](const std::string& text) {
+    return parse_choice(text, diff_dimensions()) == 1;
+  });
+  Settings settings = line.settings;
+  settings.view.by = by_op ? std::set{Dimension::op} : std::set<Dimension>();
+  diff::Profile profile = diff::load_profile(path, settings);
   if (is_whole_run) profile.steps.reset();
   if (line.settings.view.steady && !profile.steps)
     complain(line.command.name,
@@ -75,6 +81,7 @@ Command diff_command() {
       .single_settings = {"include", "exclude", "steady", "top", "full-names"},
       .options = {{"format", "FORMAT", "table, json or markdown (default table)", false,
                    diff_formats()},
+                  {"by", "op", "Compare operators in place of kernels", false, diff_dimensions()},
                   {"whole-run", "",
                    "Compare the totals of the whole runs, even if they have steps"},
                   {"fail-over", "PERCENT",

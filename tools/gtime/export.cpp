@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "analysis/load/view.hpp"
 #include "export/flame.hpp"
 #include "export/timeline.hpp"
 #include "gtime/commands.hpp"
@@ -126,10 +127,12 @@ int run_export(const CommandLine& line) {
   const ExportFormat& format = chosen_format(line);
   Period period = period_of(line);
   const bool overwrite = option(line, "overwrite", "off", parse_switch);
-  const Run run = load_named_run(line);
+  Run run = load_named_run(line);
   if (run.last) period.from_ns = run.last->from_ns - run.info.started_unix_ns;
   const std::vector<PlannedFile> files = plan_files(format, line, run);
   const View view = view_for(format, line, run);
+  if (format.has_timeline()) attribute_launches(run, {Dimension::module, Dimension::range});
+  if (view.by != line.settings.view.by) attribute_launches(run, view.by);
   const Summary summary = summarize(run, view);
   ExportJob job{.run = run,
                 .summary = summary,

@@ -106,7 +106,8 @@ void add_processes(Frame& frame, std::span<const ProcessRow> rows, size_t first,
   if (shown < rows.size()) frame.push_back({fmt::format("and {} more", rows.size() - shown)});
 }
 
-std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns, bool by_rank) {
+std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns,
+                                       const ViewState& state) {
   const double seconds = snapshot.period_ns() / 1e9;
   const auto timed = [](const auto& cell) {
     return [cell](const ReportLine& line) -> std::string {
@@ -130,13 +131,21 @@ std::vector<Column> columns_of_kernels(const Snapshot& snapshot, double total_ns
                 rate_text(static_cast<double>(line.counts.launches) / seconds);
        }},
       {"Mean", timed([](const Times& times) { return format_duration(times.mean_ns); })}};
-  if (by_rank) columns.push_back(rank_column());
+  if (state.by_op) {
+    columns.push_back({"TFLOP/s", [](const ReportLine& line) {
+                         const std::optional<double> rate = line.work.tflop_per_s();
+                         return rate ? format_rate(*rate) : "-";
+                       }});
+  } else if (state.by_rank) {
+    columns.push_back(rank_column());
+  }
   return columns;
 }
 
 void add_kernels(Frame& frame, const Snapshot& snapshot, ViewState& state, size_t width,
                  size_t rows) {
-  std::vector<ReportLine> lines = snapshot.lines(state.by_rank);
+  std::vector<ReportLine> lines =
+      state.by_op ? snapshot.operators() : snapshot.lines(state.by_rank);
   double total_ns = 0;
   for (const ReportLine& line : lines) total_ns += line.total_ns();
   const std::string wanted = lowercase(trimmed(state.search));
@@ -152,9 +161,10 @@ void add_kernels(Frame& frame, const Snapshot& snapshot, ViewState& state, size_
   state.first_row = std::min(state.first_row, lines.size() - std::min(lines.size(), rows));
   const std::span<const ReportLine> from_first = std::span(lines).subspan(state.first_row);
   const TextTable table{from_first, from_first.first(std::min(rows, from_first.size())),
-                        columns_of_kernels(snapshot, total_ns, state.by_rank), "Kernel"};
+                        columns_of_kernels(snapshot, total_ns, state),
+                        state.by_op ? "Operator" : "Kernel"};
   const size_t title = frame.size();
-  add_text(frame, render_text_table(table, {}, {width}), Style::plain);
+  add_text(frame, render_text_table(table, {.full_names = state.by_op}, {width}), Style::plain);
   frame[title].style = Style::title;
 }
 

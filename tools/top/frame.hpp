@@ -11,6 +11,7 @@ namespace gtime::top {
 struct ViewState {
   SortKey sort = SortKey::total;
   bool by_rank = false;
+  bool by_op = false;
   bool only_processes = false;
   std::string search;
   size_t first_row = 0;

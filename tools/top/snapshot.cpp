@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/load/view.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace gtime::top {
 namespace {
@@ -16,6 +17,8 @@ constexpr auto kStates = std::to_array<std::string_view>(
     {"fault", "hung", "died", "stopped", "running", "paused", "quiet", "finished"});
 
 Run load_recent(const std::vector<std::filesystem::path>& folders, const Settings& settings) {
+  // All that a row's recent launches need, and quick to read.
+  constexpr size_t kRecentSegments = 2;
   const auto load = [&](int64_t ns) {
     return load_for_view(folders, {.last_ns = ns}, QuantileSource::unknown);
   };
@@ -23,6 +26,7 @@ Run load_recent(const std::vector<std::filesystem::path>& folders, const Setting
   if (!settings.view.last_ns && kFlushesPerPeriod * run.flush_ns() > kUsualPeriodNs)
     run = load(kFlushesPerPeriod * run.flush_ns());
   filter_names(run, settings);
+  attribute_launches(run, settings.view.by, kRecentSegments);
   return run;
 }
 
@@ -90,6 +94,16 @@ Snapshot::Snapshot(const std::vector<std::filesystem::path>& folders, const Sett
     return std::tuple(row.state == "finished", std::min(badness, kFirstWell),
                       row.process->info.rank);
   });
+}
+
+std::vector<ReportLine> Snapshot::operators() const {
+  std::vector<ReportLine> lines;
+  for (const OriginNode& origin : summarize_origins(run, {Dimension::op})) {
+    if (origin.kind != OriginNode::Kind::op || !origin.kernels.has_rows) continue;
+    ReportLine& line = lines.emplace_back(origin.kernels);
+    line.name = line.mangled = origin.text();
+  }
+  return lines;
 }
 
 std::vector<ReportLine> Snapshot::lines(bool by_rank) const {

@@ -27,6 +27,8 @@ class Snapshot {
 
   // Kernels and copies.
   std::vector<ReportLine> lines(bool by_rank) const;
+  // A line for each, if the settings had --by op.
+  std::vector<ReportLine> operators() const;
   double period_ns() const { return std::max(1.0, run.last->ns()); }
 
   const Run run;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/estimate/graph_self_time.hpp"
+#include "analysis/estimate/work.hpp"
 
 namespace gtime {
 
@@ -26,6 +27,8 @@ struct Estimator {
   PooledReadings pools;
   GraphSelfTime graphs;
 };
+
+Work work_of(const RunRow& row, const Estimator& estimator);
 
 // The GPU time of some rows, in which a graph counts only with its self time.
 struct SelfTimeTotal {

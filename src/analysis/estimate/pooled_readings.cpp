@@ -30,7 +30,7 @@ PooledReadings::PooledReadings(RunRows rows) {
   }
   for (const RunRow& row : rows) {
     if (row.earlier == nullptr || !needed.contains(row.kernel_number)) continue;
-    ShapePool& pool = shapes_in_all_origins_[{key_of(row), row.shape}];
+    ShapePool& pool = shapes_in_all_origins_[{key_of(row), size_of(row)}];
     if (pool.times.count > 0) continue;
     pool.times = row.earlier->times;
     pool.doubts = row.earlier->doubts;
@@ -52,7 +52,7 @@ void PooledReadings::add_to(TimeTotal& total, const RunRow& row) const {
   const KernelPools& kernel = kernels_.at(key_of(row));
   const ShapePool& own = shapes_.at(shape_key_of(row));
   const ShapePool& shape =
-      own.times.count > 0 ? own : shapes_in_all_origins_.at({key_of(row), row.shape});
+      own.times.count > 0 ? own : shapes_in_all_origins_.at({key_of(row), size_of(row)});
   // In another range, the kernel may have had other work to do.
   if (kernel.all.count > 0 && !timed_origins_.contains({key_of(row), row.origin})) {
     total.borrow(estimated);

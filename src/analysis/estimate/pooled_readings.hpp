@@ -22,7 +22,9 @@ class PooledReadings {
 
  private:
   using Key = std::tuple<uint32_t, const Kernel*, Shape>;
-  using ShapeKey = std::tuple<Key, Shape, std::optional<size_t>>;
+  // A library gives products of many sizes one grid.
+  using Size = std::pair<Shape, uint64_t>;
+  using ShapeKey = std::tuple<Key, Size, std::optional<size_t>>;
   struct ShapePool {
     Distribution times;
     SampleMeans samples;
@@ -47,10 +49,15 @@ class PooledReadings {
     return {row.kernel_number, row.is_within_graph() ? row.graph : nullptr,
             row.is_transfer() ? row.shape : Shape()};
   }
-  static ShapeKey shape_key_of(const RunRow& row) { return {key_of(row), row.shape, row.origin}; }
+  static Size size_of(const RunRow& row) {
+    return {row.shape, row.call != nullptr ? row.call->sizes.flops + row.call->sizes.bytes : 0};
+  }
+  static ShapeKey shape_key_of(const RunRow& row) {
+    return {key_of(row), size_of(row), row.origin};
+  }
 
   std::map<ShapeKey, ShapePool> shapes_;
-  std::map<std::pair<Key, Shape>, ShapePool> shapes_in_all_origins_;
+  std::map<std::pair<Key, Size>, ShapePool> shapes_in_all_origins_;
   std::set<std::pair<Key, std::optional<size_t>>> timed_origins_;
   std::map<Key, KernelPools> kernels_;
 };

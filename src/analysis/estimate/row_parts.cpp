@@ -1,9 +1,11 @@
-// Splits a row among its sampled stacks. The parts add up to the row, and each has its spread.
+// Splits a row among the origins of its launches. The parts add up to the row, and each has its
+// spread.
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "analysis/attribution/stack_samples.hpp"
 #include "analysis/estimate/run_row.hpp"
 
 namespace gtime {
@@ -56,28 +58,50 @@ class Part {
   double to_;
 };
 
+// With only what the view tells apart.
+AttributionShares shares_in_view(const RunRow& row, const std::set<Dimension>& by) {
+  const AttributionShares* all = find_by_id(row.process->attributions, row.id);
+  if (all == nullptr || !has_origins(by)) return {};
+  const bool has_modules = by.contains(Dimension::module);
+  AttributionShares shares;
+  for (const auto& [found, share] : *all) {
+    Attribution seen{needs_stacks(by) ? found.stack : uint16_t{0}, found.is_backward};
+    if (has_modules) seen.cause = {found.cause.stack, found.cause.modules};
+    if (by.contains(Dimension::range)) {
+      seen.cause.range = found.cause.range;
+      seen.cause.is_range_of_forward = found.cause.is_range_of_forward;
+    }
+    shares[seen] += share;
+  }
+  return shares;
+}
+
+void attribute(RunRow& row, const Attribution& attribution) {
+  if (row.stack == 0) row.stack = attribution.stack;
+  row.is_backward = attribution.is_backward;
+  row.cause = attribution.cause;
+}
+
 }  // namespace
 
-void add_by_stack(std::vector<RunRow>& rows, RunRow row) {
-  const auto* shares = find_by_id(row.process->stack_shares, row.id);
+void add_parts(std::vector<RunRow>& rows, RunRow row, const std::set<Dimension>& by) {
+  const AttributionShares shares = shares_in_view(row, by);
   // A graph's replays and its kernels stay together.
-  if (shares == nullptr || shares->size() == 1 || row.is_graph()) {
-    if (shares != nullptr)
-      row.stack = std::ranges::max_element(*shares, {}, [](const auto& each) {
-                    return each.second;
-                  })->first;
+  if (shares.size() < 2 || row.is_graph() || row.totals->launches == 0) {
+    if (!shares.empty()) attribute(row, most_common(shares));
     return rows.push_back(std::move(row));
   }
   double before = 0;
-  for (const auto& [stack, share] : *shares) {
-    const double after = stack == shares->rbegin()->first ? 1 : std::min(1.0, before + share);
+  for (const auto& [attribution, share] : shares) {
+    const double after = attribution == shares.rbegin()->first ? 1 : std::min(1.0, before + share);
     RunRow part = row;
     part.part = std::make_shared<const RowTotals>(
         Part(std::exchange(before, after), after).of(*row.totals));
     part.totals = part.part.get();
     part.times = row.is_raw() ? &part.totals->raw_times : &part.totals->times;
-    part.share = share;
-    part.stack = stack;
+    part.share =
+        static_cast<double>(part.totals->launches) / static_cast<double>(row.totals->launches);
+    attribute(part, attribution);
     if (part.totals->launches > 0) rows.push_back(std::move(part));
   }
 }

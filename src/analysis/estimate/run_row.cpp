@@ -88,7 +88,7 @@ void number_kernels(std::vector<RunRow>& rows) {
 
 }  // namespace
 
-std::vector<RunRow> rows_of(const Run& run, bool raw) {
+std::vector<RunRow> rows_of(const Run& run, bool raw, const std::set<Dimension>& by) {
   std::vector<RunRow> rows;
   size_t count = 0;
   for (const Process& process : run.processes) count += process.record.totals.size();
@@ -104,26 +104,32 @@ std::vector<RunRow> rows_of(const Run& run, bool raw) {
       const Kernel* kernel = find_by_id(record.kernels, stored.kernel);
       const KernelKey key = kernel_key(kernel);
       const bool is_graph = key.first == WorkKind::graph;
-      add_by_stack(rows, {.kernel = key,
-                          .shape = stored.shape,
-                          .graph = is_graph ? kernel : find_by_id(record.kernels, stored.graph),
-                          .stream = find_by_id(record.streams, stored.stream),
-                          .device = find_by_id(record.devices, stored.device),
-                          .process = &process,
-                          .totals = &totals,
-                          .times = raw ? &totals.raw_times : &totals.times,
-                          .earlier = raw ? nullptr : find_by_id(process.earlier_readings, id),
-                          .definition = kernel,
-                          .steps = has_steps ? &*process.steps : nullptr,
-                          .id = id,
-                          .range = stored.range,
-                          .stack = stored.stack,
-                          .variant = stored.variant});
+      add_parts(rows,
+                {.kernel = key,
+                 .shape = stored.shape,
+                 .graph = is_graph ? kernel : find_by_id(record.kernels, stored.graph),
+                 .stream = find_by_id(record.streams, stored.stream),
+                 .device = find_by_id(record.devices, stored.device),
+                 .process = &process,
+                 .totals = &totals,
+                 .times = raw ? &totals.raw_times : &totals.times,
+                 .earlier = raw ? nullptr : find_by_id(process.earlier_readings, id),
+                 .definition = kernel,
+                 .steps = has_steps ? &*process.steps : nullptr,
+                 .id = id,
+                 .range = stored.range,
+                 .stack = stored.stack,
+                 .is_of_main_process = &process == run.main_process(),
+                 .starts_call = stored.starts_call,
+                 .call = find_by_id(record.library_calls, stored.call),
+                 .variant = stored.variant},
+                by);
     }
   }
   if (run.last || run.is_steady) drop_rows_of_idle_graphs(rows);
   number_kernels(rows);
   leave_unsampled_work_to_its_graph(rows);
+  share_out_calls(rows);
   return rows;
 }
 

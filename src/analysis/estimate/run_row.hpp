@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/load/run.hpp"
+#include "config/settings.hpp"
 
 namespace gtime {
 
@@ -29,9 +30,16 @@ struct RunRow {
   uint32_t id = 0;
   uint32_t range = 0;
   uint32_t stack = 0;
+  bool is_backward = false;
+  BackwardCause cause;
+  bool is_of_main_process = false;
+  bool starts_call = false;
+  bool has_call_time = false;  // its kernel was timed in that call
+  const LibraryCall* call = nullptr;
+  double calls = 0;  // its part of them
   uint32_t variant = 0;
   uint32_t kernel_number = 0;    // one for each KernelKey, from 0 and in their order
-  std::optional<size_t> origin;  // set only where the view splits by range or site
+  std::optional<size_t> origin;  // set only where the view has origins
 
   const ReasonCounts& untimed() const {
     return revised_untimed ? *revised_untimed : totals->untimed;
@@ -62,9 +70,11 @@ struct RunRow {
 
 using RunRows = std::span<const RunRow>;
 
-std::vector<RunRow> rows_of(const Run& run, bool raw);
+// A row comes in parts where its launches differ in an origin that `by` has.
+std::vector<RunRow> rows_of(const Run& run, bool raw, const std::set<Dimension>& by = {});
 
-// For rows_of: adds the row, in one part for each of its sampled stacks.
-void add_by_stack(std::vector<RunRow>& rows, RunRow row);
+// For rows_of.
+void add_parts(std::vector<RunRow>& rows, RunRow row, const std::set<Dimension>& by);
+void share_out_calls(std::vector<RunRow>& rows);
 
 }  // namespace gtime

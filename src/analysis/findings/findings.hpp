@@ -84,12 +84,14 @@ struct Finding {
   std::variant<Idle, HostWait, HostBound, Allocation, PageableCopies, NoTensorCores, Misaligned,
                SlowSteps, Throttled, SharedGpu, FirstLaunches, SmallGrid>
       evidence;
-  double at_stake_ns = 0;          // what the remedy may gain
-  CallSite site;                   // empty if there is none
-  CallSite caller;                 // the line that led there, where that helps
-  const Kernel* kernel = nullptr;  // that it names
-  double share = 0;                // of the steps' time, or of the busy time
-  size_t steps = 0;                // 0 where there are none, or it is not about them
+  double at_stake_ns = 0;             // what the remedy may gain
+  CallSite site;                      // empty if there is none
+  CallSite caller;                    // the line that led there, where that helps
+  const Kernel* kernel = nullptr;     // that it names
+  std::string op;                     // of that kernel; empty if unknown
+  const LibraryCall* call = nullptr;  // likewise, and null
+  double share = 0;                   // of the steps' time, or of the busy time
+  size_t steps = 0;                   // 0 where there are none, or it is not about them
   Framework framework = Framework::cuda;
 };
 

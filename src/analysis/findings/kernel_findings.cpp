@@ -46,9 +46,14 @@ std::optional<SelectedRows> select_rows(const FindingInput& input, double gain,
   }
   const double at_stake_ns = std::min(gain * found.ns, exposed_ns(input));
   if (!input.matters(at_stake_ns)) return std::nullopt;
-  found.finding = {.at_stake_ns = at_stake_ns,
-                   .site = sites.heaviest().site,
-                   .kernel = input.kernel_of(found.largest->id)};
+  SiteWeights of_largest(input);
+  of_largest.add_row(found.largest->id, 1);
+  found.finding = {
+      .at_stake_ns = at_stake_ns,
+      .site = sites.heaviest().site,
+      .kernel = input.kernel_of(found.largest->id),
+      .op = input.sites.operator_of(input.record, found.largest->id, of_largest.heaviest().stack),
+      .call = find_by_id(input.record.library_calls, found.largest->call)};
   return found;
 }
 

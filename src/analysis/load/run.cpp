@@ -268,11 +268,6 @@ bool Run::shows_call(const Process& process, int64_t call_ns) const {
   return !last || call_ns >= monotonic_ns_of(process, last->from_ns);
 }
 
-bool Run::has_sampled_sites() const {
-  return std::ranges::any_of(processes,
-                             [](const Process& process) { return !process.stack_shares.empty(); });
-}
-
 int64_t Run::start_ns(const Process& process) const {
   const int64_t first_launch_ns =
       info.started_unix_ns > 0 ? process.info.started_unix_ns - info.started_unix_ns : 0;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/attribution/attribution.hpp"
 #include "analysis/load/reading_doubts.hpp"
 #include "analysis/steps/steps.hpp"
 #include "record/folder/reader.hpp"
@@ -40,8 +41,7 @@ struct Process {
   // Under --last and --steady, by row: the latest earlier readings of a row that has none in the
   // period.
   std::map<uint32_t, EarlierReadings> earlier_readings;
-  // For --by site without --stacks, by row: the share of its launches that each stack made.
-  std::map<uint32_t, std::map<uint16_t, double>> stack_shares;
+  Attributions attributions;          // only for a view that needs them
   std::optional<StepAnalysis> steps;  // of the main process, and under --steady of each
 };
 
@@ -72,8 +72,9 @@ struct Run {
   bool complete = false;  // every process finished, and every launch was counted
   bool paused = false;    // as last asked; a process follows within its flush interval
   int64_t wall_ns = 0;
-  std::optional<UnixPeriod> last;  // what the totals have been cut to
-  bool is_steady = false;          // they have been cut to the steady steps
+  std::optional<UnixPeriod> last;    // what the totals have been cut to
+  bool is_steady = false;            // they have been cut to the steady steps
+  bool has_sampled_origins = false;  // the view rests on a sample of stacks
   std::optional<size_t> main_index;
   std::vector<std::string> warnings;
   std::vector<std::string> missing;  // those of the warnings by which launches may be uncounted
@@ -84,7 +85,6 @@ struct Run {
   const Process* main_process() const { return main_index ? &processes[*main_index] : nullptr; }
   // Whether the view shows a call that the process made at that time, by --last and --steady.
   bool shows_call(const Process& process, int64_t call_ns) const;
-  bool has_sampled_sites() const;
   // When the run began, on the clock of that process's timeline.
   int64_t start_ns(const Process& process) const;
   // Whether the setting was given when the run was recorded, or to the command that read it.

@@ -56,6 +56,18 @@ void cut_call_totals(const Run& run, Process& process, const TraceFiles& files) 
 
 }  // namespace
 
+void attribute_launches(Run& run, const std::set<Dimension>& by, size_t segments) {
+  if (!has_origins(by)) return;
+  const SegmentsByProcess all = run.segments(kCallsSuffix);
+  const bool with_causes = by.contains(Dimension::range) || by.contains(Dimension::module);
+  for (Process& process : run.processes) {
+    if (!needs_stacks(by) && !has_backward_pass(process.record)) continue;
+    std::vector<std::filesystem::path> calls = trace_files_of(process, all, {}).calls;
+    calls.erase(calls.begin(), calls.end() - std::min(segments, calls.size()));
+    process.attributions = attribute_launches(process.record, calls, with_causes);
+  }
+}
+
 Run load_for_view(const std::vector<std::filesystem::path>& folders, const View& view,
                   QuantileSource quantiles) {
   Run run = load_run(folders, {.raw = view.raw, .last_ns = view.last_ns});
@@ -83,9 +95,11 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
   if (view.steady && !run.is_steady)
     run.warnings.emplace_back("--steady found no repeating step, so it leaves nothing out");
   if (is_cut_to_last && !run.is_steady) keep_last(run, quantiles);
-  if (view.by.contains(Dimension::site)) {
-    for (Process& process : run.processes) find_stack_shares(process, files_of(process).calls);
-  }
+  attribute_launches(run, view.by);
+  run.has_sampled_origins =
+      needs_stacks(view.by) && std::ranges::any_of(run.processes, [](const Process& process) {
+        return !process.attributions.empty() && !process.info.settings.contains("stacks");
+      });
   if (!is_cut_to_last && !run.is_steady) return run;
   for (Process& process : run.processes) {
     const TraceFiles files = files_of(process);

@@ -22,7 +22,9 @@ UnixPeriod last_period_of(const Run& run, int64_t ns);
 void keep_last(Run& run, QuantileSource quantiles);
 void keep_steady_steps(Process& process, const std::vector<std::filesystem::path>& timeline);
 
-void find_stack_shares(Process& process, const std::vector<std::filesystem::path>& calls);
+// Finds what a summary by those dimensions needs, in the newest `segments` of each trace.
+// load_for_view does so for the view's own.
+void attribute_launches(Run& run, const std::set<Dimension>& by, size_t segments = SIZE_MAX);
 
 // Makes the run look as if it had been recorded with the name filters of `settings` as well.
 void filter_names(Run& run, const Settings& settings);

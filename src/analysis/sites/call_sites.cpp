@@ -5,6 +5,7 @@
 #include "analysis/sites/code_owners.hpp"
 #include "analysis/sites/module_cache.hpp"
 #include "names/python_files.hpp"
+#include "names/spellings.hpp"
 #include "names/text.hpp"
 
 namespace gtime {
@@ -37,6 +38,14 @@ CallSite site_of_frame(const PythonFrame& frame) {
           .file = frame.file,
           .line = frame.line,
           .language = CallSite::Language::python};
+}
+
+bool is_plumbing(const PythonFrame& frame) {
+  const PythonOwner owner = owner_of_python_file(frame.file);
+  const std::string_view name =
+      std::string_view(frame.function).substr(frame.function.rfind('.') + 1);
+  return owner == PythonOwner::machinery ||
+         (owner == PythonOwner::package && holds_any(name, {"wrapper", "wrapped"}));
 }
 
 std::string place_text(const CallSite& site, std::string_view short_file) {
@@ -86,6 +95,20 @@ std::vector<CallSite> CallSites::sites_of(const ProcessRecord& record, uint32_t 
       sites.push_back(site_of_frame(*frame));
   }
   return sites;
+}
+
+std::vector<CallSite> CallSites::frames_of(const ProcessRecord& record, uint32_t stack_id,
+                                           std::string_view kernel) {
+  const CallStack* stack = find_by_id(record.stacks, stack_id);
+  if (stack == nullptr) return {};
+  if (stack->python_state == PythonState::unreadable) has_unreadable_python_ = true;
+  std::vector<CallSite> frames = find_native_frames(stack->native, record.modules, kernel, *cache_);
+  for (const uint32_t id : stack->python) {
+    const PythonFrame* frame = find_by_id(record.python_frames, id);
+    if (frame != nullptr && !is_plumbing(*frame)) frames.push_back(site_of_frame(*frame));
+  }
+  std::ranges::reverse(frames);
+  return frames;
 }
 
 std::vector<std::string> CallSites::warnings() const {

@@ -36,6 +36,11 @@ CallSite find_native_site(const std::vector<NativeFrame>& stack,
                           const std::map<uint32_t, Module>& modules, std::string_view kernel,
                           ModuleCache& cache);
 
+// All of the user's own frames, innermost first.
+std::vector<CallSite> find_native_frames(const std::vector<NativeFrame>& stack,
+                                         const std::map<uint32_t, Module>& modules,
+                                         std::string_view kernel, ModuleCache& cache);
+
 // Use one for a whole run, whose processes then share what is read from files.
 class CallSites {
  public:
@@ -52,6 +57,13 @@ class CallSites {
   // Python and have the same owner.
   std::vector<CallSite> sites_of(const ProcessRecord& record, uint32_t stack,
                                  std::string_view kernel = {});
+
+  // The whole stack, outermost first, without the frames of frameworks, runtimes and decorators.
+  std::vector<CallSite> frames_of(const ProcessRecord& record, uint32_t stack,
+                                  std::string_view kernel);
+
+  // Such as aten::addmm or cublasGemmEx; empty if there is none.
+  std::string operator_of(const ProcessRecord& record, uint32_t row, uint32_t stack);
 
   // About the stacks so far.
   std::vector<std::string> warnings() const;

@@ -46,6 +46,19 @@ class NativeSiteFinder {
     return in_framework ? *in_framework : outermost();
   }
 
+  std::vector<CallSite> find_all(std::string_view kernel) {
+    std::vector<CallSite> frames;
+    for (size_t at = first_past_vendor(); at < calls_.size(); ++at) {
+      if (calls_[at].owner != ModuleOwner::user) continue;
+      for (const binary::SourceFrame& source : sources(at)) {
+        if (is_toolkit_code(source) || source.function.plain == "_start") continue;
+        if (kernel.empty() || !is_host_side_of(source.function, std::exchange(kernel, {})))
+          frames.push_back(site(at, source));
+      }
+    }
+    return frames;
+  }
+
  private:
   struct Call {
     const Module* module;
@@ -125,6 +138,12 @@ CallSite find_native_site(const std::vector<NativeFrame>& stack,
                           const std::map<uint32_t, Module>& modules, std::string_view kernel,
                           ModuleCache& cache) {
   return NativeSiteFinder(stack, modules, cache).find(kernel);
+}
+
+std::vector<CallSite> find_native_frames(const std::vector<NativeFrame>& stack,
+                                         const std::map<uint32_t, Module>& modules,
+                                         std::string_view kernel, ModuleCache& cache) {
+  return NativeSiteFinder(stack, modules, cache).find_all(kernel);
 }
 
 }  // namespace gtime

@@ -384,6 +384,7 @@ void add_up_steps(StepAnalysis& analysis, const ProcessRecord& record, const Tra
   adder.add_stacks();
   adder.add_split();
   adder.add_idle_time();
+  add_exposed_collectives(analysis, trace);
 }
 
 }  // namespace gtime

@@ -111,6 +111,8 @@ struct StepAnalysis {
   double own_cost_ns = 0;  // gtime's, within the steps
   // By row: how often each stack was seen, within the steps if it was there.
   std::map<uint32_t, std::map<uint16_t, uint32_t>> launch_stacks;
+  // By row of a collective: its time in the steps while no other kernel ran.
+  std::map<uint32_t, double> exposed_ns;
 
   double total_ns() const { return usual.ns + slow.ns; }
   // As far as gtime's cost shows as idle time, the steps would be so long without it.
@@ -125,6 +127,8 @@ std::optional<StepAnalysis> analyze_steps(const ProcessRecord& record, const Tra
 
 // The last step of that: fills in the split, the totals and the stacks.
 void add_up_steps(StepAnalysis& analysis, const ProcessRecord& record, const Trace& trace);
+
+void add_exposed_collectives(StepAnalysis& analysis, const Trace& trace);
 
 PythonActivity activity_of(const ProcessRecord& record, uint32_t stack_id);
 

@@ -60,8 +60,11 @@ int64_t add_calls(Trace& trace, const TraceFiles& files, const TraceLimit& limit
     if (is_launch(call.kind)) earliest_ns = std::min(earliest_ns, call.start_ns);
     if (call.start_ns < from_ns || (is_launch(call.kind) && !is_direct(trace, call.id))) return;
     if (is_launch(call.kind)) {
-      trace.launches.push_back(
-          {.call_ns = call.start_ns, .row = call.id, .thread = call.thread, .stream = call.stream});
+      trace.launches.push_back({.call_ns = call.start_ns,
+                                .row = call.id,
+                                .thread = call.thread,
+                                .stream = call.stream,
+                                .depth = call.depth});
     }
     if (call.kind != CallKind::launch || call.stack != 0) trace.calls.push_back(call);
   };

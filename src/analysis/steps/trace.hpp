@@ -37,6 +37,7 @@ struct TracedLaunch {
   uint16_t stream = 0;
   Placed placed = Placed::guessed;
   bool is_first = false;  // of its function, so that it may have loaded code
+  uint8_t depth = 0;      // as in HostCall
 };
 
 struct Trace {

@@ -28,7 +28,7 @@ ReportLine identity_of(const RunRow& row, const std::set<Dimension>& by) {
   if (by.contains(Dimension::stream)) line.stream = row.stream;
   if (by.contains(Dimension::device)) line.gpu = {row.process->info.identity.host, row.device};
   if (by.contains(Dimension::graph) && row.graph != nullptr) line.graph = row.graph->mangled.text();
-  if (by.contains(Dimension::range) || by.contains(Dimension::site)) line.origin = row.origin;
+  if (has_origins(by)) line.origin = row.origin;
   if (by.contains(Dimension::rank)) line.rank = row.process->info.rank;
   if (row.is_transfer()) line.transfer = row.definition;
   // A stream's number means something within its process only.
@@ -93,6 +93,7 @@ void add_row(Group& group, const RunRow& row, const Estimator& estimator) {
   group.line.counts.merge(counts_of(row));
   group.line.latency.add(*row.totals);
   group.line.bytes += row.totals->bytes;
+  group.line.work.merge(work_of(row, estimator));
   group.line.bytes_in_total += bytes_with_a_time(row, estimator);
   add_resources(group.line.resources, row);
   group.times.merge(*row.times);
@@ -255,6 +256,7 @@ void Subtotal::add(const RunRow& row, const Estimator& estimator) {
   if (row.is_within_graph() && !row.is_transfer() && estimator.graphs.of(row).whole.launches() > 0)
     in_replays_ += row.untimed()[Reason::in_graph];
   line_.bytes += row.totals->bytes;
+  line_.work.merge(work_of(row, estimator));
   line_.bytes_in_graphs += row.mean_bytes() * static_cast<double>(row.untimed()[Reason::in_graph]);
   time_.add(row, estimator);
   add_per_step(line_, row, estimator.graphs.self_share(row));

@@ -4,32 +4,24 @@
 
 #include <algorithm>
 
+#include "analysis/attribution/torch_stacks.hpp"
+
 namespace gtime {
 namespace {
 
+using Kind = OriginNode::Kind;
+using Parent = std::optional<size_t>;
+
 class OriginIndex {
  public:
-  size_t of_range(const ProcessRecord& record, uint32_t innermost) {
-    std::vector<const Range*> path;
-    for (const Range* range = find_by_id(record.ranges, innermost); range != nullptr;
-         range = find_by_id(record.ranges, range->parent)) {
-      path.push_back(range);
-    }
-    std::optional<size_t> origin;
-    for (; !path.empty(); path.pop_back()) {
-      origin =
-          intern({.parent = origin, .domain = path.back()->domain, .label = path.back()->label});
-    }
-    return origin ? *origin : intern({.kind = OriginNode::Kind::no_range});
-  }
-
-  size_t of_site(std::optional<size_t> parent, const RunRow& row) {
-    const ProcessRecord& record = row.process->record;
-    OriginNode origin{.parent = parent, .kind = OriginNode::Kind::site};
-    if (const CallStack* stack = find_by_id(record.stacks, row.stack)) {
-      origin.site = sites_.site_of(*stack, record.modules, record.python_frames, row.kernel.second);
-    }
-    return intern(std::move(origin));
+  size_t origin_of(const RunRow& row, const std::set<Dimension>& by) {
+    Parent origin;
+    if (by.contains(Dimension::range)) origin = of_ranges(row);
+    if (by.contains(Dimension::module)) origin = of_modules(origin, row);
+    if (by.contains(Dimension::stack)) origin = of_stack(origin, row, !by.contains(Dimension::op));
+    if (by.contains(Dimension::site)) origin = of_site(origin, row);
+    if (by.contains(Dimension::op)) origin = of_operator(origin, row);
+    return *origin;
   }
 
   void add_visits(const ProcessRecord& record) {
@@ -37,7 +29,7 @@ class OriginIndex {
     if (visits == record.call_totals.by_kind.end()) return;
     for (const auto& [id, total] : visits->second) {
       if (!record.ranges.contains(id)) continue;
-      const size_t origin = of_range(record, id);
+      const size_t origin = *of_range(record, id);
       origins_[origin].visits.merge(total);
     }
   }
@@ -45,12 +37,92 @@ class OriginIndex {
   OriginTree take() { return {std::move(origins_), sites_.warnings()}; }
 
  private:
-  using Key = std::tuple<std::optional<size_t>, OriginNode::Kind, std::string_view,
-                         std::string_view, CallSite>;
+  using Key = std::tuple<Parent, Kind, std::string_view, std::string, CallSite, std::string,
+                         std::string, CallSizes>;
+
+  Parent of_range(const ProcessRecord& record, uint32_t innermost) {
+    std::vector<const Range*> path;
+    for (const Range* range = find_by_id(record.ranges, innermost); range != nullptr;
+         range = find_by_id(record.ranges, range->parent)) {
+      path.push_back(range);
+    }
+    Parent origin;
+    for (; !path.empty(); path.pop_back()) {
+      origin =
+          intern({.parent = origin, .domain = path.back()->domain, .label = path.back()->label});
+    }
+    return origin;
+  }
+
+  // Autograd's thread is in none of the ranges that the program pushed.
+  size_t of_ranges(const RunRow& row) {
+    const bool has_cause = row.is_backward && row.range == 0;
+    const Parent origin = of_range(row.process->record, has_cause ? row.cause.range : row.range);
+    if (has_cause && (row.cause.is_range_of_forward || !origin))
+      return intern({.parent = origin, .label = kBackward});
+    return origin ? *origin : intern({.kind = Kind::no_range});
+  }
+
+  size_t of_modules(Parent parent, const RunRow& row) {
+    std::vector<std::string> path = module_path_of(
+        row.process->record, {static_cast<uint16_t>(row.stack), row.is_backward, row.cause});
+    if (path.empty()) return intern({.parent = parent, .kind = Kind::no_module});
+    for (std::string& name : path)
+      parent = intern({.parent = parent, .kind = Kind::module, .label = std::move(name)});
+    return *parent;
+  }
+
+  // The node and the operator stand for the framework's frames.
+  size_t of_stack(const Parent parent, const RunRow& row, bool with_operator) {
+    const ProcessRecord& record = row.process->record;
+    Parent origin = parent;
+    const auto add = [&](std::string label, CallSite site = {}) {
+      origin = intern({origin, Kind::frame, {}, std::move(label), std::move(site)});
+    };
+    const std::vector<CallSite> frames = sites_.frames_of(record, row.stack, row.kernel.second);
+    if (row.is_backward) add(kBackward);
+    for (const CallSite& frame : frames) add("", frame);
+    if (with_operator) {
+      for (const std::string& name :
+           {shown_node(row), sites_.operator_of(record, row.id, row.stack)}) {
+        if (!name.empty()) add(name);
+      }
+    }
+    if (origin == parent) add("");
+    return *origin;
+  }
+
+  size_t of_site(Parent parent, const RunRow& row) {
+    const ProcessRecord& record = row.process->record;
+    OriginNode origin{.parent = parent, .kind = Kind::site};
+    if (const CallStack* stack = find_by_id(record.stacks, row.stack)) {
+      origin.site = sites_.site_of(*stack, record.modules, record.python_frames, row.kernel.second);
+    }
+    return intern(std::move(origin));
+  }
+
+  static std::string shown_node(const RunRow& row) {
+    const std::string node = autograd_node_of(row.process->record, row.stack);
+    return node == kAutogradEngine ? "autograd::engine" : node;
+  }
+
+  size_t of_operator(Parent parent, const RunRow& row) {
+    std::string name = sites_.operator_of(row.process->record, row.id, row.stack);
+    std::string node = shown_node(row);
+    if (name.empty()) std::swap(name, node);
+    size_t origin = intern({.parent = parent, .kind = Kind::op, .label = std::move(name)});
+    if (!node.empty())
+      origin = intern({.parent = origin, .kind = Kind::autograd_node, .label = std::move(node)});
+    if (row.call == nullptr || row.call->sizes == CallSizes()) return origin;
+    return intern({.parent = origin, .kind = Kind::call, .call = row.call});
+  }
 
   size_t intern(OriginNode origin) {
-    const auto [entry, is_new] = indexes_.try_emplace(
-        {origin.parent, origin.kind, origin.domain, origin.label, origin.site}, origins_.size());
+    const LibraryCall call = origin.call != nullptr ? *origin.call : LibraryCall();
+    const auto [entry, is_new] =
+        indexes_.try_emplace({origin.parent, origin.kind, origin.domain, origin.label, origin.site,
+                              call.function, call.type, call.sizes},
+                             origins_.size());
     if (is_new) origins_.push_back(std::move(origin));
     return entry->second;
   }
@@ -99,18 +171,30 @@ void add_up_origins(std::vector<OriginNode>& origins, RunRows rows, const Estima
 }
 
 std::string OriginNode::text() const {
-  if (kind == Kind::site) return site_text(site, short_file);
-  if (kind == Kind::no_range) return "[no range]";
-  return domain.empty() ? std::string(label) : fmt::format("{}:{}", domain, label);
+  switch (kind) {
+    case Kind::no_range:
+      return "[no range]";
+    case Kind::no_module:
+      return "[no module]";
+    case Kind::op:
+      return label.empty() ? "[no operator]" : label;
+    case Kind::autograd_node:
+      return "in " + label;
+    case Kind::call:
+      return call_text(*call);
+    case Kind::frame:
+    case Kind::site:
+      return label.empty() ? site_text(site, short_file) : label;
+    default:
+      return domain.empty() ? label : fmt::format("{}:{}", domain, label);
+  }
 }
 
 OriginTree build_origin_tree(const Run& run, std::vector<RunRow>& rows,
                              const std::set<Dimension>& by) {
   OriginIndex index;
   for (RunRow& row : rows) {
-    if (row.is_filtered_out()) continue;
-    if (by.contains(Dimension::range)) row.origin = index.of_range(row.process->record, row.range);
-    if (by.contains(Dimension::site)) row.origin = index.of_site(row.origin, row);
+    if (has_origins(by) && !row.is_filtered_out()) row.origin = index.origin_of(row, by);
   }
   if (by.contains(Dimension::range)) {
     for (const Process& process : run.processes) index.add_visits(process.record);
@@ -120,10 +204,18 @@ OriginTree build_origin_tree(const Run& run, std::vector<RunRow>& rows,
   return tree;
 }
 
-std::vector<std::string> range_path(const std::vector<OriginNode>& origins, size_t origin) {
+const OriginNode* origin_above(const std::vector<OriginNode>& origins, size_t origin, Kind kind) {
+  for (Parent at = origin; at; at = origins[*at].parent) {
+    if (origins[*at].kind == kind) return &origins[*at];
+  }
+  return nullptr;
+}
+
+std::vector<std::string> origin_path(const std::vector<OriginNode>& origins, size_t origin,
+                                     Kind kind) {
   std::vector<std::string> path;
-  for (std::optional<size_t> at = origin; at; at = origins[*at].parent) {
-    if (origins[*at].kind == OriginNode::Kind::range) path.push_back(origins[*at].text());
+  for (Parent at = origin; at; at = origins[*at].parent) {
+    if (origins[*at].kind == kind) path.push_back(origins[*at].text());
   }
   std::ranges::reverse(path);
   return path;

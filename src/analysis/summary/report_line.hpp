@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/estimate/work.hpp"
 #include "analysis/load/gpus.hpp"
 
 namespace gtime {
@@ -117,6 +118,7 @@ struct ReportLine {
   CallTotal visits;                 // in the subtotal of a range
 
   std::optional<MaxResources> resources;
+  Work work;
 
   // For copies and memsets.
   const Kernel* transfer = nullptr;

@@ -48,13 +48,16 @@ void add_kernels(Summary& summary, RunRows rows, const Estimator& estimator, con
   add_lines(summary.lines, summary.filtered, rows, estimator, view);
   std::set<Dimension> by = view.by;
   by.erase(Dimension::range);
-  by.erase(Dimension::site);
+  for (const Dimension dimension : kStackDimensions) by.erase(dimension);
   std::vector<RunRow> graphs;
   std::ranges::copy_if(rows, std::back_inserter(graphs), &RunRow::is_graph);
   summary.graphs = lines_of(graphs, estimator, by, GraphTotal::whole);
   sort_lines(summary.graphs, view.sort);
 
-  for (const ReportLine& line : summary.lines) summary.kernel_launches += line.summed_launches();
+  for (const ReportLine& line : summary.lines) {
+    summary.kernel_launches += line.summed_launches();
+    summary.work.merge(line.work);
+  }
   SelfTimeTotal once;
   for (const RunRow& row : rows) {
     summary.counts.merge(counts_of(row));
@@ -89,8 +92,15 @@ std::optional<Slowdown> slowdown_of(const Overhead& overhead) {
   return Slowdown{share / (1 - share), overhead, estimate > share};
 }
 
+std::vector<OriginNode> summarize_origins(const Run& run, const std::set<Dimension>& by) {
+  std::vector<RunRow> rows = rows_of(run, false, by);
+  std::vector<OriginNode> origins = build_origin_tree(run, rows, by).origins;
+  add_up_origins(origins, rows, Estimator(rows));
+  return origins;
+}
+
 Summary summarize(const Run& run, const View& view) {
-  std::vector<RunRow> rows = rows_of(run, view.raw);
+  std::vector<RunRow> rows = rows_of(run, view.raw, view.by);
   OriginTree tree = build_origin_tree(run, rows, view.by);
   const Estimator estimator(rows);
   const RunRows transfers = put_in_sections(rows);

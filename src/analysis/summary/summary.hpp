@@ -38,6 +38,7 @@ struct Summary {
   Counts counts;                 // of kernels and of replays
   uint64_t kernel_launches = 0;  // that no filter left out, and with no replay beside its kernels
   LaunchLatency latency;
+  Work work;
   std::optional<Slowdown> slowdown;
   std::optional<double> total_ns;
   std::optional<double> total_ci95_ns;
@@ -53,6 +54,9 @@ struct Summary {
 };
 
 Summary summarize(const Run& run, const View& view);
+
+// Only its tree, for a run whose launches have been attributed.
+std::vector<OriginNode> summarize_origins(const Run& run, const std::set<Dimension>& by);
 
 // The last step of summarize(), which fills in the warnings: the run's own, and those that follow
 // from its counts.

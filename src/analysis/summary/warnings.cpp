@@ -153,9 +153,15 @@ void warn_of_empty_dimensions(Summary& summary, const Run& run, const View& view
     summary.warnings.emplace_back("--by rank found no rank; mpirun, srun and torchrun give them");
   if (summary.origins.empty()) return;
   const auto has_stacks = [](const Process& process) { return !process.record.stacks.empty(); };
-  if (view.by.contains(Dimension::site) && std::ranges::none_of(run.processes, has_stacks)) {
+  const auto is_module = [](const OriginNode& origin) {
+    return origin.kind == OriginNode::Kind::module;
+  };
+  if (needs_stacks(view.by) && std::ranges::none_of(run.processes, has_stacks)) {
     summary.warnings.emplace_back(
-        "--by site found no stack in this run; --stacks takes one at every launch");
+        "--by found no stack in this run; --stacks takes one at every launch");
+  } else if (view.by.contains(Dimension::module) &&
+             std::ranges::none_of(summary.origins, is_module)) {
+    summary.warnings.emplace_back("--by module found no launch within a PyTorch module");
   }
   const auto is_range = [](const OriginNode& origin) {
     return origin.kind == OriginNode::Kind::range;

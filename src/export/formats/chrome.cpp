@@ -39,6 +39,9 @@ std::string fixed_arguments(const Variant& variant) {
   if (row.is_transfer()) arguments["mean bytes"] = variant.mean_bytes();
   if (!variant.graph.empty()) arguments["graph"] = variant.graph;
   if (!variant.site.empty()) arguments["site"] = variant.site;
+  if (!variant.op.empty()) arguments["op"] = variant.op;
+  if (!variant.module.empty()) arguments["module"] = variant.module;
+  if (!variant.size.empty()) arguments["size"] = variant.size;
   return json_text(arguments).substr(1);
 }
 

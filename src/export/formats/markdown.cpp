@@ -25,21 +25,25 @@ std::string markdown_section(const ExportJob& job, const TextTable& table) {
   std::vector<KernelName> full_names;
   for (const ReportLine& line : lines) full_names.push_back({line.mangled, line.kind});
   const std::vector<std::string> names = short_names(full_names, kMarkdownNameWidth);
-  const bool by_range = shown.front().origin && job.view.by.contains(Dimension::range);
-  const bool by_site = shown.front().origin && job.view.by.contains(Dimension::site);
+  std::vector<OriginTitle> places;
+  std::ranges::copy_if(kOriginTitles, std::back_inserter(places), [&](const OriginTitle& each) {
+    return table.shown.front().origin && job.view.by.contains(each.dimension);
+  });
 
   std::vector<std::vector<std::string>> rows(1);
   for (const Column& column : columns) rows[0].push_back(column.title);
-  if (by_range) rows[0].emplace_back("Range");
-  if (by_site) rows[0].emplace_back("Site");
+  for (const OriginTitle& place : places) rows[0].emplace_back(place.title);
   rows[0].emplace_back(title);
   const std::vector<OriginNode>& origins = job.summary.origins;
   for (const ReportLine& line : shown) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const Column& column : columns) row.push_back(figure_cell(column.cell(line)));
-    const size_t origin = line.origin.value_or(0);
-    if (by_range) row.push_back(markdown_code(joined(range_path(origins, origin), "/")));
-    if (by_site) row.push_back(markdown_code(origins[origin].text()));
+    for (const OriginTitle& place : places) {
+      std::string text = joined(origin_path(origins, *line.origin, place.kind), "/");
+      const LibraryCall* call = origins[*line.origin].call;
+      if (place.dimension == Dimension::op && call != nullptr) text += ' ' + call_text(*call);
+      row.push_back(markdown_code(text));
+    }
     row.push_back(markdown_code(job.view.full_names ? line.name : names[&line - lines.data()]));
   }
   std::string text = markdown_table(rows, rows[0].size() - columns.size());

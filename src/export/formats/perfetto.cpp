@@ -181,7 +181,8 @@ class PerfettoSink : public TimelineSink {
     }
     if (variant.row->is_transfer()) fields += number_field("mean_bytes", variant.mean_bytes());
     fields += text_field("graph", variant.graph);
-    return fields + text_field("site", variant.site);
+    return fields + text_field("site", variant.site) + text_field("op", variant.op) +
+           text_field("module", variant.module) + text_field("size", variant.size);
   }
 
   std::string number_field(const char* name, uint64_t value, uint32_t field = annotation::kNumber) {

@@ -36,19 +36,28 @@ CREATE TABLE variants (id INTEGER PRIMARY KEY, kernel_id INTEGER REFERENCES kern
   process_id INTEGER REFERENCES processes, device INTEGER, grid_x INTEGER, grid_y INTEGER,
   grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER, shared_bytes INTEGER,
   registers INTEGER, mean_bytes INTEGER, graph TEXT, holds_kernels INTEGER,
-  range_id INTEGER REFERENCES ranges, site TEXT);
+  range_id INTEGER REFERENCES ranges, site TEXT, op TEXT, module TEXT, size TEXT);
+CREATE TABLE ops (op TEXT, launches INTEGER, total_ns INTEGER, flops REAL, tflop_per_s REAL,
+  peak_share REAL);
+CREATE TABLE modules (path TEXT, launches INTEGER, total_ns INTEGER, flops REAL, tflop_per_s REAL,
+  peak_share REAL);
+CREATE TABLE library_calls (op TEXT, autograd_node TEXT, function TEXT, type TEXT, m INTEGER,
+  n INTEGER, k INTEGER, batch INTEGER, bytes INTEGER, ranks INTEGER, calls INTEGER,
+  total_ns INTEGER, flops REAL, tflop_per_s REAL, peak_share REAL, algorithm_gb_per_s REAL,
+  bus_gb_per_s REAL, exposed_share REAL);
 CREATE TABLE events (id INTEGER PRIMARY KEY, variant_id INTEGER REFERENCES variants, stream INTEGER,
   thread INTEGER, call_start_ns INTEGER, call_ns INTEGER, start_ns INTEGER, duration_ns INTEGER,
   raw_ns INTEGER);
 CREATE TABLE steps (process_id INTEGER REFERENCES processes, step INTEGER, start_ns INTEGER,
   duration_ns INTEGER, call_start_ns INTEGER, call_end_ns INTEGER, launches INTEGER, slow INTEGER);
-CREATE TABLE findings (kind TEXT, text TEXT, advice TEXT, at_stake_ns INTEGER, share REAL, site TEXT);
+CREATE TABLE findings (kind TEXT, text TEXT, advice TEXT, at_stake_ns INTEGER, share REAL, site TEXT,
+  op TEXT);
 CREATE TABLE waits (call TEXT, site TEXT, calls INTEGER, total_ns INTEGER, max_ns INTEGER);
 CREATE VIEW launches AS
   SELECT events.id, name, kind, start_ns, duration_ns, start_ns + duration_ns AS end_ns, raw_ns,
     call_start_ns, call_ns, process_id, rank, device, stream, thread, grid_x, grid_y, grid_z, block_x,
     block_y, block_z, shared_bytes, registers, mean_bytes, graph, holds_kernels, path AS range_path,
-    site, kernel_id
+    site, kernel_id, op, module, size
   FROM events
   JOIN variants ON variants.id = variant_id
   JOIN kernels ON kernels.id = kernel_id
@@ -63,6 +72,10 @@ std::optional<Value> only_if(bool is_known, Value value) {
 
 std::optional<int64_t> rounded(std::optional<double> ns) {
   return only_if<int64_t>(ns.has_value(), std::llround(ns.value_or(0)));
+}
+
+std::optional<std::string> text_value(std::string_view text) {
+  return only_if(!text.empty(), clean_text(text));
 }
 
 size_t process_id(const Run& run, const Process& process) {
@@ -123,8 +136,10 @@ void insert_ranges(Database& database, const Variants& variants) {
   for (size_t at = 0; at < variants.origins.size(); ++at) {
     const OriginNode& origin = variants.origins[at];
     if (origin.kind != OriginNode::Kind::range) continue;
-    ranges.insert(at + 1, only_if(origin.parent.has_value(), origin.parent.value_or(0) + 1),
-                  variants.labels[at], clean_text(joined(range_path(variants.origins, at), "/")));
+    ranges.insert(
+        at + 1, only_if(origin.parent.has_value(), origin.parent.value_or(0) + 1),
+        variants.labels[at],
+        clean_text(joined(origin_path(variants.origins, at, OriginNode::Kind::range), "/")));
   }
 }
 
@@ -140,10 +155,49 @@ void insert_variants(Database& database, const Run& run, const Variants& variant
                  size(grid[0]), size(grid[1]), size(grid[2]), size(block[0]), size(block[1]),
                  size(block[2]), size(shared_bytes + resources.static_shared_bytes),
                  only_if(variant.resources.has_value(), resources.registers),
-                 only_if(row.is_transfer(), variant.mean_bytes()),
-                 only_if(!variant.graph.empty(), variant.graph), variant.holds_kernels,
+                 only_if(row.is_transfer(), variant.mean_bytes()), text_value(variant.graph),
+                 variant.holds_kernels,
                  variant.ranges.empty() ? std::nullopt : std::optional(variant.ranges.back() + 1),
-                 only_if(!variant.site.empty(), variant.site));
+                 text_value(variant.site), text_value(variant.op), text_value(variant.module),
+                 text_value(variant.size));
+  }
+}
+
+void insert_call(Database::Table& table, const std::vector<OriginNode>& origins, size_t at) {
+  const auto label = [&](OriginNode::Kind kind) {
+    const OriginNode* node = origin_above(origins, at, kind);
+    return text_value(node != nullptr ? node->label : "");
+  };
+  const auto known = [](uint64_t size) { return only_if(size != 0, size); };
+  const auto& [id, function, type, sizes] = *origins[at].call;
+  const ReportLine& line = origins[at].kernels;
+  const Work& work = line.work;
+  table.insert(label(OriginNode::Kind::op), label(OriginNode::Kind::autograd_node),
+               clean_text(function), text_value(type), known(sizes.m), known(sizes.n),
+               known(sizes.k), known(sizes.batch), known(sizes.bytes), known(sizes.ranks),
+               rounded(std::optional(work.calls)),
+               rounded(only_if(line.times.has_value(), line.total_ns())),
+               only_if(work.flops > 0, work.flops), work.tflop_per_s(), work.peak_share(),
+               work.algorithm_gb_per_s(), work.bus_gb_per_s(), work.exposed_share());
+}
+
+// Into `ops` or `modules`, and the operators' sizes into `library_calls`.
+void insert_origins(Database& database, const Run& run, Dimension dimension) {
+  const bool is_op = dimension == Dimension::op;
+  const OriginNode::Kind kind = is_op ? OriginNode::Kind::op : OriginNode::Kind::module;
+  const std::vector<OriginNode> origins = summarize_origins(run, {dimension});
+  Database::Table table(database, is_op ? "ops" : "modules");
+  Database::Table calls(database, "library_calls");
+  for (size_t at = 0; at < origins.size(); ++at) {
+    const ReportLine& line = origins[at].kernels;
+    if (!line.has_rows) continue;
+    if (origins[at].call != nullptr) insert_call(calls, origins, at);
+    if (origins[at].kind != kind) continue;
+    table.insert(
+        text_value(is_op ? origins[at].label : joined(origin_path(origins, at, kind), "/")),
+        line.counts.launches, rounded(only_if(line.times.has_value(), line.total_ns())),
+        only_if(line.work.flops > 0, line.work.flops), line.work.tflop_per_s(),
+        line.work.peak_share());
   }
 }
 
@@ -167,7 +221,7 @@ void insert_findings(Database& database, const Summary& summary) {
   for (const Finding& finding : summary.findings) {
     findings.insert(kind_key(finding), clean_text(finding_text(finding)),
                     clean_text(advice_text(finding)), rounded(std::optional(finding.at_stake_ns)),
-                    finding.share, site_value(finding.site));
+                    finding.share, site_value(finding.site), text_value(finding.op));
   }
 }
 
@@ -207,6 +261,8 @@ void export_sqlite(ExportJob& job, const Destination& destination) {
   insert_kernels(database, job.summary, variants);
   insert_ranges(database, variants);
   insert_variants(database, job.run, variants);
+  insert_origins(database, job.run, Dimension::op);
+  insert_origins(database, job.run, Dimension::module);
   insert_steps(database, job);
   insert_findings(database, job.summary);
   insert_waits(database, job.run);

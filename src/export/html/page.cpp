@@ -10,6 +10,7 @@
 #include "report/footer.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
+#include "report/work.hpp"
 
 namespace gtime::html {
 namespace {
@@ -115,8 +116,7 @@ class Page : public TimelineSink {
       const auto chart = rows.contains(name.key) ? charts_.find(rows.at(name.key)) : charts_.end();
       chart_by_name_.push_back(chart != charts_.end() ? &chart->second : nullptr);
     }
-    for (const Dimension origin : recorded_origins(job.run))
-      by_origin_[origin] = summarize(job.run, {.by = {origin}});
+    add_flames();
     if (job.run.processes.size() > 1)
       by_process_ = summarize(job.run, {.by = {Dimension::process}});
     walk_timeline(job, variants_, *this, TimelineExtras::main_process);
@@ -174,6 +174,21 @@ class Page : public TimelineSink {
  private:
   using Style = MergedTimeline::Style;
 
+  void add_flames() {
+    std::set<Dimension> origins = recorded_origins(job_.run);
+    const auto any = [&](const std::string Variant::*text) {
+      return std::ranges::any_of(variants_.all,
+                                 [&](const Variant& each) { return !(each.*text).empty(); });
+    };
+    if (any(&Variant::op)) origins.insert(Dimension::op);
+    if (any(&Variant::module)) origins.insert(Dimension::module);
+    if (std::ranges::any_of(job_.run.processes,
+                            [](const Process& each) { return !each.attributions.empty(); }))
+      origins.insert(Dimension::stack);
+    for (const Dimension origin : origins)
+      by_origin_[origin] = summarize(job_.run, {.by = {origin}});
+  }
+
   void add_launch_call(const Track& track, const TimedLaunch& launch, bool is_estimated) {
     timeline_.add({track, Style::call, 0, is_estimated}, launch.variant->name,
                   {launch.call_start_ns, launch.call_start_ns + launch.call_ns});
@@ -215,29 +230,35 @@ class Page : public TimelineSink {
         footer.push_back(Json::array({label, page_texts(texts)}));
     }
     Json flames = Json::array();
-    for (const auto& [origin, summary] : by_origin_) {
-      flames.push_back({{"title", origin == Dimension::range ? "Range" : "Call site"},
-                        {"nodes", flame_json(summary, rows, scaled(kMaxFlameNodes))}});
+    for (const OriginTitle& each : kOriginTitles) {
+      if (!by_origin_.contains(each.dimension)) continue;
+      flames.push_back(
+          {{"title", each.title},
+           {"nodes", flame_json(by_origin_.at(each.dimension), rows, scaled(kMaxFlameNodes))}});
     }
     const std::vector<Gpu> gpus = gpus_of(run);
     const size_t rank_rows = scaled(kMaxRankCells) / std::max<size_t>(1, run.processes.size());
-    return {{"command", page_text(command_text(run.info.command))},
-            {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
-            {"gpus", gpus.size()},
-            {"started", run.info.started_unix_ns / 1'000'000},
-            {"version", GTIME_VERSION},
-            {"headline", headline_json(run, job_.summary, lines_)},
-            {"caveats", page_texts(job_.caveats)},
-            {"step", step_json(run)},
-            {"findings", findings_json(job_.summary)},
-            {"footer", footer},
-            {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
-            {"omitted", lines_.size() - rows.size()},
-            {"columns", Chart::kColumns},
-            {"timeline", timeline_.json(variants_, rows, extent_)},
-            {"flames", flames},
-            {"ranks",
-             by_process_ ? processes_json(run, *by_process_, rows, rank_rows) : Json::array()}};
+    return {
+        {"command", page_text(command_text(run.info.command))},
+        {"gpu", gpus.empty() ? "" : page_text(gpus.front().device->name)},
+        {"gpus", gpus.size()},
+        {"started", run.info.started_unix_ns / 1'000'000},
+        {"version", GTIME_VERSION},
+        {"headline", headline_json(run, job_.summary, lines_)},
+        {"caveats", page_texts(job_.caveats)},
+        {"step", step_json(run)},
+        {"work", page_texts(work_texts(run, job_.summary))},
+        {"ops", by_origin_.contains(Dimension::op) ? operators_json(by_origin_.at(Dimension::op))
+                                                   : Json::array()},
+        {"findings", findings_json(job_.summary)},
+        {"footer", footer},
+        {"rows", rows_json(rows.size(), scaled(kMaxTableRows))},
+        {"omitted", lines_.size() - rows.size()},
+        {"columns", Chart::kColumns},
+        {"timeline", timeline_.json(variants_, rows, extent_)},
+        {"flames", flames},
+        {"ranks",
+         by_process_ ? processes_json(run, *by_process_, rows, rank_rows) : Json::array()}};
   }
 
   ExportJob& job_;

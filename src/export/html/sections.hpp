@@ -14,6 +14,8 @@ std::string page_text(std::string_view text);
 
 // The step or the active time, with its split; null for a run without a trace.
 Json step_json(const Run& run);
+// The largest operators of a summary by them, each with its largest sizes.
+Json operators_json(const Summary& summary);
 Json findings_json(const Summary& summary);
 
 // The lines of the page's table, by their kernel.

@@ -19,8 +19,8 @@ struct TimelineBlock {
       visits_step;
 };
 
-// Most calls are launches that differ from the one before only in their row and time. The other
-// columns have an item for each of the rest.
+// Most calls are launches that differ from the one before only in their row, time and depth. The
+// other columns have an item for each of the rest.
 struct CallBlock {
   std::vector<int64_t> start_step;
   std::vector<uint32_t> id;
@@ -29,6 +29,7 @@ struct CallBlock {
   std::vector<int64_t> duration;
   std::vector<int32_t> thread;
   std::vector<uint16_t> stream, stack;
+  std::vector<uint8_t> depth;
 };
 
 struct StoredBin {
@@ -98,12 +99,16 @@ auto fields(Module& r) {
 }
 auto fields(NativeFrame& r) { return std::tie(r.module, r.address); }
 auto fields(PythonFrame& r) { return std::tie(r.id, r.file, r.function, r.line); }
-auto fields(CallStack& r) { return std::tie(r.id, r.native, r.python, r.python_state); }
+auto fields(CallStack& r) {
+  return std::tie(r.id, r.native, r.python, r.python_state, r.operators, r.autograd_node);
+}
+auto fields(CallSizes& r) { return std::tie(r.m, r.n, r.k, r.batch, r.flops, r.bytes, r.ranks); }
+auto fields(LibraryCall& r) { return std::tie(r.id, r.function, r.type, r.sizes); }
 auto fields(Stream& r) { return std::tie(r.id, r.device, r.kind, r.driver_id, r.multiprocessors); }
 auto fields(Shape& r) { return std::tie(r.grid, r.block, r.shared_bytes); }
 auto fields(Row& r) {
-  return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph, r.range, r.stack,
-                  r.variant);
+  return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph, r.range, r.stack, r.variant,
+                  r.call, r.starts_call);
 }
 auto fields(Definitions& r) {
   return std::apply([&](auto... list) { return std::tie(r.*list...); }, Definitions::kLists);
@@ -134,7 +139,8 @@ auto fields(TimelineBlock& r) {
                   r.correction, r.visits_step);
 }
 auto fields(CallBlock& r) {
-  return std::tie(r.start_step, r.id, r.index, r.kind, r.duration, r.thread, r.stream, r.stack);
+  return std::tie(r.start_step, r.id, r.index, r.kind, r.duration, r.thread, r.stream, r.stack,
+                  r.depth);
 }
 auto fields(CallTotal& r) { return std::tie(r.calls, r.total_ns, r.max_ns); }
 auto fields(CallTotals& r) { return std::tie(r.by_kind); }
@@ -370,7 +376,8 @@ void append_record(std::string& bytes, std::span<const HostCall> calls) {
   CallBlock block;
   HostCall previous;
   for (const HostCall& call : calls) {
-    if (call != HostCall{call.start_ns, 0, previous.thread, call.id, previous.stream}) {
+    if (call != HostCall{call.start_ns, 0, previous.thread, call.id, previous.stream, 0,
+                         CallKind::launch, call.depth}) {
       block.index.push_back(static_cast<uint32_t>(block.id.size()));
       block.kind.push_back(call.kind);
       block.duration.push_back(call.duration_ns);
@@ -380,6 +387,7 @@ void append_record(std::string& bytes, std::span<const HostCall> calls) {
     }
     block.start_step.push_back(call.start_ns - previous.start_ns);
     block.id.push_back(call.id);
+    block.depth.push_back(call.depth);
     previous = call;
   }
   append_packed(bytes, FrameKind::calls, block);
@@ -465,6 +473,7 @@ std::vector<HostCall> decode_calls(std::string_view payload) {
               block.stream[other], block.stack[other],    block.kind[other]};
       ++other;
     }
+    if (i < block.depth.size()) call.depth = block.depth[i];
     check_monotonic_time(call.start_ns);
     check_monotonic_time(call.duration_ns);
     calls.push_back(call);

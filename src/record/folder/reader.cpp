@@ -38,6 +38,7 @@ void add_definitions(Definitions definitions, ProcessRecord& process) {
   index_by_id(definitions.modules, process.modules);
   index_by_id(definitions.python_frames, process.python_frames);
   index_by_id(definitions.stacks, process.stacks);
+  index_by_id(definitions.library_calls, process.library_calls);
 }
 
 bool is_coherent(const RowTotals& totals) {
@@ -73,7 +74,8 @@ void refuse_past_limit(const ProcessRecord& process) {
   const size_t entries = process.devices.size() + process.kernels.size() + process.streams.size() +
                          process.rows.size() + process.resources.size() + process.ranges.size() +
                          process.modules.size() + process.python_frames.size() +
-                         process.stacks.size() + process.totals.size() + process.call_totals.size();
+                         process.stacks.size() + process.library_calls.size() +
+                         process.totals.size() + process.call_totals.size();
   if (entries <= kMaxEntries) return;
   throw std::system_error(
       EFBIG, std::generic_category(),

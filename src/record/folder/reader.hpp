@@ -32,6 +32,7 @@ struct ProcessRecord {
   std::map<uint32_t, Module> modules;
   std::map<uint32_t, PythonFrame> python_frames;
   std::map<uint32_t, CallStack> stacks;
+  std::map<uint32_t, LibraryCall> library_calls;
   TotalsByRow totals;
   CallTotals call_totals;
   FileHealth health;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gtime {
@@ -37,12 +38,20 @@ enum class PythonState : uint8_t {
   unreadable,  // a version whose frames gtime does not know
 };
 
-// Both lists start with the innermost frame. Those of gtime itself are left out.
+// Stands for the node where autograd's engine launches between two, as to add up gradients.
+inline constexpr std::string_view kAutogradEngine = "Engine";
+
+// The lists start with the innermost frame. Those of gtime itself are left out, and the native ones
+// from Python's interpreter outwards.
 struct CallStack {
   uint32_t id = 0;
   std::vector<NativeFrame> native;
   std::vector<uint32_t> python;
   PythonState python_state = PythonState::absent;
+  // Among the native frames: PyTorch's operators with their overloads, such as add_Tensor, and
+  // round those the node of the backward pass, such as MmBackward0.
+  std::vector<std::string> operators;
+  std::string autograd_node;
 };
 
 }  // namespace gtime

@@ -54,6 +54,8 @@ struct HostCall {
   uint16_t stream = 0;  // of a launch
   uint16_t stack = 0;   // 0 if none was taken
   CallKind kind = CallKind::launch;
+  // Of a launch: a hash of its stack pointer. It is free, and tells most of a row's callers apart.
+  uint8_t depth = 0;
 
   int64_t end_ns() const { return start_ns + duration_ns; }
   // Makes it stand for the calls that were dropped, from itself to `last`.

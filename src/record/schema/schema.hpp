@@ -16,6 +16,7 @@
 #include "record/schema/call_stack.hpp"
 #include "record/schema/host_call.hpp"
 #include "record/schema/incident.hpp"
+#include "record/schema/library_call.hpp"
 #include "record/schema/shared_text.hpp"
 #include "stats/busy_time.hpp"
 #include "stats/distribution.hpp"
@@ -320,6 +321,8 @@ struct Row {
   uint32_t stack = 0;
   // Which of the functions of its name, from 1 and by first launch; 0 if that is not known.
   uint32_t variant = 0;
+  uint32_t call = 0;         // the library call that launched them
+  bool starts_call = false;  // no kernel came before them in it, so they count its calls
 };
 
 struct Definitions {
@@ -332,12 +335,14 @@ struct Definitions {
   std::vector<Module> modules;
   std::vector<PythonFrame> python_frames;
   std::vector<CallStack> stacks;
+  std::vector<LibraryCall> library_calls;
 
   // In the order in which they are stored.
-  static constexpr std::tuple kLists{
-      &Definitions::devices, &Definitions::kernels,       &Definitions::streams,
-      &Definitions::rows,    &Definitions::resources,     &Definitions::ranges,
-      &Definitions::modules, &Definitions::python_frames, &Definitions::stacks};
+  static constexpr std::tuple kLists{&Definitions::devices,   &Definitions::kernels,
+                                     &Definitions::streams,   &Definitions::rows,
+                                     &Definitions::resources, &Definitions::ranges,
+                                     &Definitions::modules,   &Definitions::python_frames,
+                                     &Definitions::stacks,    &Definitions::library_calls};
 
   template <class Visit>
   static void for_each_list(const Visit& visit) {

@@ -16,7 +16,7 @@ function showFlame() {
   byId("flame-help").textContent =
     run.flames.length > 0
       ? "Width is GPU time. Choose a frame to widen it; arrow keys move"
-      : "The run has no NVTX or ROCTx range. Record with --stacks to see the lines that launched its kernels.";
+      : "The run has neither ranges nor stacks.";
   byId("frame").hidden = run.flames.length === 0;
   const frames = byId("frames");
 

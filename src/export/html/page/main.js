@@ -27,6 +27,7 @@ setTheme(prefersDark.matches);
 showSummary();
 showStep();
 showFindings();
+showOperators();
 showTable();
 showCharts();
 showTimeline();

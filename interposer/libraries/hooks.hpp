@@ -1,0 +1,13 @@
+#pragma once
+
+#include "loader/hook.hpp"
+
+namespace gtime::cublas {
+extern constinit HookList hook_list;
+}
+namespace gtime::cublas_lt {
+extern constinit HookList hook_list;
+}
+namespace gtime::nccl {
+extern constinit HookList hook_list;
+}

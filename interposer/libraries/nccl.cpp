@@ -1,0 +1,86 @@
+// The hooks of NCCL's collectives. Within a group they launch nothing, and its end launches all.
+
+#include <tuple>
+
+#include "libraries/library_entries.hpp"
+#include "libraries/nccl_api.hpp"
+#include "libraries/nccl_group.hpp"
+
+namespace gtime::nccl {
+namespace {
+
+struct Library {
+  static constexpr VendorLibrary kLibrary{"", "ncclGetVersion"};
+  static constexpr int kNoLibrary = 2;  // ncclSystemError
+
+  explicit Library(const link_map* copy) {
+    constexpr int kVersion3 = 30'000;
+    GTIME_NCCL_QUERIES(GTIME_FIND_QUERY)
+    int version = 0;
+    is_known = ncclGetVersion != nullptr && ncclCommCount != nullptr &&
+               ncclGetVersion(&version) == 0 && version < kVersion3;
+  }
+  bool is_complete() const { return is_known; }
+
+  int ranks_of(void* communicator) const {
+    int ranks = 0;
+    return communicator != nullptr && ncclCommCount(communicator, &ranks) == 0 ? ranks : 0;
+  }
+
+  GTIME_NCCL_QUERIES(GTIME_QUERY_MEMBER)
+  bool is_known = false;
+};
+
+// As in NCCL, groups belong to their thread, and nest.
+constinit thread_local Group open_group;
+constinit thread_local uint32_t group_depth = 0;
+
+template <class Real, class Call>
+int operate(Real real, Operation operation, size_t count, int data_type, void* communicator,
+            const Call& call) {
+  const auto describe = [&](const Library& library) {
+    const int ranks = library.ranks_of(communicator);
+    if (group_depth > 0) open_group.add(operation, count, data_type, communicator, ranks);
+    Group alone;
+    alone.add(operation, count, data_type, communicator, ranks);
+    return alone.key();
+  };
+  return within_call(real, describe, call);
+}
+
+// `count` is the argument at `CountAt`, and `FromEnd` more follow the communicator.
+template <Operation Kind, size_t CountAt, size_t FromEnd>
+constexpr auto on_call = [](const char* /*name*/, auto real, auto... arguments) {
+  const std::tuple given(arguments...);
+  return operate(real, Kind, std::get<CountAt>(given), std::get<CountAt + 1>(given),
+                 std::get<sizeof...(arguments) - 1 - FromEnd>(given),
+                 [&] { return real(arguments...); });
+};
+template <Operation Kind>
+constexpr auto on_operation = on_call<Kind, 2, 1>;
+template <Operation Kind>
+constexpr auto on_configured = on_call<Kind, 2, 2>;
+template <Operation Kind>
+constexpr auto on_one_buffer = on_call<Kind, 1, 1>;
+
+// NCCL, or another tool, may call these again through their exports. The OpenCall lets those pass.
+constexpr auto on_group_start = [](const char* name, auto real) {
+  const auto describe = [&](const Library& /*library*/) {
+    if (group_depth++ == 0) open_group = {};
+    return CallKey{name};
+  };
+  return within_call(real, describe, real);
+};
+
+constexpr auto on_group_end = [](const char* name, auto real) {
+  const auto describe = [&](const Library& /*library*/) {
+    return group_depth > 0 && --group_depth == 0 ? open_group.key() : CallKey{name};
+  };
+  return within_call(real, describe, real);
+};
+
+}  // namespace
+
+GTIME_DEFINE_LIBRARY_HOOKS(GTIME_NCCL_CALLS)
+
+}  // namespace gtime::nccl

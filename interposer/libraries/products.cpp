@@ -1,0 +1,106 @@
+#include "libraries/products.hpp"
+
+#include <cstdlib>
+#include <string_view>
+
+namespace gtime::cublas {
+namespace {
+
+bool is_tf32_forbidden() {
+  static const bool is_forbidden = [] {
+    const char* value = std::getenv("NVIDIA_TF32_OVERRIDE");
+    return value != nullptr && std::string_view(value) == "0";
+  }();
+  return is_forbidden;
+}
+
+// These are what the call allows; cuBLAS may still choose a kernel in fp32.
+const char* type_of_single(const Arithmetic& arithmetic) {
+  const int compute_type = arithmetic.compute_type.value_or(CUBLAS_COMPUTE_32F);
+  const int mode = arithmetic.math_mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+  const char* tf32 = is_tf32_forbidden() ? "fp32" : "tf32";
+  switch (compute_type) {
+    case CUBLAS_COMPUTE_32F_PEDANTIC:
+      return "fp32";
+    case CUBLAS_COMPUTE_32F_FAST_16F:
+      return "fp16";
+    case CUBLAS_COMPUTE_32F_FAST_16BF:
+      return "bf16";
+    case CUBLAS_COMPUTE_32F_FAST_TF32:
+      return tf32;
+    case CUBLAS_COMPUTE_32F:
+      if (mode == CUBLAS_TF32_TENSOR_OP_MATH) return tf32;
+      if (mode == CUBLAS_TENSOR_OP_MATH) return "fp16";
+      return (mode & CUBLAS_FP32_EMULATED_BF16X9_MATH) != 0 ? "" : "fp32";
+    default:
+      return "";
+  }
+}
+
+// An emulated one has no peak to be held against.
+const char* type_of_double(const Arithmetic& arithmetic) {
+  const int compute_type = arithmetic.compute_type.value_or(CUBLAS_COMPUTE_64F);
+  const bool is_native = compute_type == CUBLAS_COMPUTE_64F_PEDANTIC ||
+                         (compute_type == CUBLAS_COMPUTE_64F &&
+                          (arithmetic.math_mode & CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH) == 0);
+  return is_native ? "fp64" : "";
+}
+
+// Null for a data type that is not known.
+const char* type_of(const Arithmetic& arithmetic) {
+  switch (arithmetic.data_type) {
+    case CUDA_R_32F:
+    case CUDA_C_32F:
+      return type_of_single(arithmetic);
+    case CUDA_R_64F:
+    case CUDA_C_64F:
+      return type_of_double(arithmetic);
+    case CUDA_R_16F:
+      return "fp16";
+    case CUDA_R_16BF:
+      return "bf16";
+    case CUDA_R_8I:
+      return "int8";
+    case CUDA_R_8F_E4M3:
+    case CUDA_R_8F_E5M2:
+      return "fp8";
+    case CUDA_R_4F_E2M1:
+      return "fp4";
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+void Products::add(int64_t m, int64_t n, int64_t k, int64_t count) {
+  // Far more than any GPU does in a day, and it leaves room for the factor of a complex type.
+  constexpr double kMostMultiplications = 0x1p60;
+  const auto real = [](int64_t size) { return static_cast<double>(size); };
+  is_valid_ = is_valid_ && m >= 0 && n >= 0 && k >= 0 && count >= 0 &&
+              real(m) * real(n) * real(k) * real(count) + static_cast<double>(sizes_.flops) <
+                  kMostMultiplications;
+  if (!is_valid_ || count == 0) return;
+  const CallSizes one{static_cast<uint64_t>(m), static_cast<uint64_t>(n), static_cast<uint64_t>(k)};
+  const bool is_alike = sizes_.batch == 0 || CallSizes{sizes_.m, sizes_.n, sizes_.k} == one;
+  const CallSizes before = std::exchange(sizes_, is_alike ? one : CallSizes());
+  sizes_.batch = before.batch + count;
+  sizes_.flops = before.flops + one.m * one.n * one.k * count;
+}
+
+CallKey Products::key(const char* function, const Arithmetic& arithmetic) const {
+  if (!is_valid_) return {function};
+  const char* type = type_of(arithmetic);
+  const bool is_complex = arithmetic.data_type == CUDA_C_32F || arithmetic.data_type == CUDA_C_64F;
+  CallKey key{function, type != nullptr ? type : "", sizes_};
+  key.sizes.flops *= type == nullptr ? 0 : is_complex ? 8 : 2;
+  return key;
+}
+
+bool is_known_version(int (*get_property)(int, int*)) {
+  int major = 0;
+  return get_property != nullptr && get_property(MAJOR_VERSION, &major) == 0 &&
+         major >= kOldestVersion && major <= kNewestVersion;
+}
+
+}  // namespace gtime::cublas

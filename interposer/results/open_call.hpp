@@ -1,0 +1,51 @@
+#pragma once
+
+// The call into cuBLAS or NCCL that a thread is in, which its launches are counted under.
+
+#include "record/schema/library_call.hpp"
+
+namespace gtime {
+
+// A LibraryCall whose texts are literals, so that making and comparing one is quick.
+struct CallKey {
+  const char* function = "";
+  const char* type = "";
+  CallSizes sizes;
+
+  bool operator==(const CallKey&) const = default;
+};
+
+// A Row's `call` and `starts_call`, in 14 bits. 0 outside a call.
+struct CallMark {
+  static constexpr uint32_t kBits = 14;
+  static constexpr uint32_t kMask = (1U << kBits) - 1;
+  static constexpr uint32_t kMaxId = kMask >> 1;
+
+  uint32_t bits = 0;
+
+  static CallMark of(uint32_t id, bool starts_call) { return {id << 1 | (starts_call ? 1 : 0)}; }
+  uint32_t id() const { return bits >> 1; }
+  bool starts_call() const { return (bits & 1) != 0; }
+};
+
+class OpenCall {
+ public:
+  // The outermost of the calling thread, or null.
+  static constinit inline thread_local OpenCall* current = nullptr;
+
+  explicit OpenCall(const CallKey& call) : key(call) { current = this; }
+  OpenCall(const OpenCall&) = delete;
+  OpenCall& operator=(const OpenCall&) = delete;
+  ~OpenCall() { current = nullptr; }
+
+  // The driver has accepted a kernel, so that the call has been counted.
+  static void note_kernel() {
+    if (current != nullptr) current->has_kernel = true;
+  }
+
+  const CallKey key;
+  uint32_t id = 0;  // given at its first launch, since before that there may be no session
+  bool has_kernel = false;
+};
+
+}  // namespace gtime

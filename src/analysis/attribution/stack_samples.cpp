@@ -1,0 +1,73 @@
+#include "analysis/attribution/stack_samples.hpp"
+
+#include <utility>
+
+namespace gtime {
+
+StackSamples::StackSamples(const ProcessRecord& record,
+                           const std::vector<std::filesystem::path>& calls)
+    : record_(record) {
+  struct Seen {
+    double launches = 0;
+    Counts stacks;
+  };
+  struct OfThread {
+    uint32_t previous = 0;
+    std::map<LaunchContext, Seen> by_context;
+  };
+  std::map<int32_t, OfThread> threads;
+  for (const std::filesystem::path& segment : calls) {
+    read_calls(segment, [&](const HostCall& call) {
+      const Row* row = is_launch(call.kind) ? find_by_id(record.rows, call.id) : nullptr;
+      if (row == nullptr) return;
+      OfThread& thread = threads[call.thread];
+      Seen& seen =
+          thread.by_context[{call.id, std::exchange(thread.previous, call.id), call.depth}];
+      ++seen.launches;
+      const auto id = row->stack != 0 ? static_cast<uint16_t>(row->stack) : call.stack;
+      if (id != 0) ++seen.stacks[id];
+    });
+  }
+  // With Python frames too, it is the program's own thread that runs the backward pass.
+  const auto is_of_engine = [&](const auto& counted) {
+    const CallStack* stack = find_by_id(record.stacks, counted.first);
+    return stack != nullptr && !stack->autograd_node.empty() && stack->python.empty();
+  };
+  for (const auto& [id, thread] : threads) {
+    const bool is_autograd = std::ranges::any_of(thread.by_context, [&](const auto& each) {
+      return std::ranges::any_of(each.second.stacks, is_of_engine);
+    });
+    if (is_autograd) autograd_threads_.insert(id);
+    for (const auto& [own, seen] : thread.by_context) {
+      const LaunchContext context{own.row, own.previous, own.depth, is_autograd};
+      launches_[context] += seen.launches;
+      for (const Likeness& likeness : likenesses_of(context)) {
+        for (const auto& [stack, count] : seen.stacks) samples_[likeness][stack] += count;
+      }
+    }
+  }
+}
+
+std::array<StackSamples::Likeness, 6> StackSamples::likenesses_of(
+    const LaunchContext& context) const {
+  const auto kernel_of = [&](uint32_t id) {
+    const Row* row = find_by_id(record_.rows, id);
+    return row != nullptr ? row->kernel : 0;
+  };
+  const auto& [row, previous, depth, is_autograd] = context;
+  return {{{0, row, previous, depth, is_autograd},
+           {1, row, 0, depth, is_autograd},
+           {2, kernel_of(row), kernel_of(previous), depth, is_autograd},
+           {3, kernel_of(row), 0, depth, is_autograd},
+           {4, row, 0, 0, is_autograd},
+           {5, kernel_of(row), 0, 0, is_autograd}}};
+}
+
+StackSamples::Counts StackSamples::stacks_of(const LaunchContext& context) const {
+  for (const Likeness& likeness : likenesses_of(context)) {
+    if (const auto found = samples_.find(likeness); found != samples_.end()) return found->second;
+  }
+  return {{0, 1}};
+}
+
+}  // namespace gtime
