@@ -111,6 +111,10 @@ if(GTIME_CUDA)
     USES gtime_hooks deps::cuda_headers)
   # Shows every ABI of each driver function under its own name.
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
+
+  gtime_folder(cublas OBJECT
+    SOURCES hooks.cpp lt_hooks.cpp products.cpp
+    USES gtime_hooks)
 endif()
 
 if(GTIME_HIP)
@@ -120,8 +124,9 @@ if(GTIME_HIP)
     USES gtime_hooks gtime_hip_abi)
 endif()
 
-gtime_folder(libraries OBJECT
-  SOURCES cublas.cpp cublas_lt.cpp nccl.cpp nccl_group.cpp products.cpp
+# RCCL has its names too.
+gtime_folder(nccl OBJECT
+  SOURCES group.cpp hooks.cpp
   USES gtime_hooks)
 
 gtime_folder(process OBJECT
@@ -135,7 +140,10 @@ function(gtime_shim target folder)
   add_library(${target} SHARED ${here}/vendors.cpp ${here}/loader/musl_guard.S ${ARGN})
   # An object library's code comes only to what names it.
   gtime_linked_folders(gtime_hooks)
-  target_link_libraries(${target} PRIVATE ${targets} gtime_libraries gtime_process)
+  target_link_libraries(${target} PRIVATE ${targets} gtime_nccl gtime_process)
+  if(GTIME_CUDA)
+    target_link_libraries(${target} PRIVATE gtime_cublas)
+  endif()
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})
       string(TOLOWER gtime_${vendor} objects)

@@ -53,7 +53,8 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
         if (launch.bytes > 0 && is_sampled) cached->counter->count_bytes(launch.bytes);
         cached->counter->count_untimed(cached->excluded.value_or(Reason::sampled_out));
         thread->trace_launch(*cached, {known.entered, known.depth}, launch.may_wait);
-        if (launch.kind == WorkKind::kernel) OpenCall::note_kernel();
+        if (launch.kind == WorkKind::kernel)
+          OpenCall::count_kernel(is_sampled ? cached->counter : nullptr);
       }
       inside_hook = false;
       return result;

@@ -184,7 +184,7 @@ void LaunchScope::finish(bool launched) noexcept {
   } else if (launched && launch_.kind == WorkKind::kernel && !Generation::if_no_capture()) {
     Session::run_or_give_up([&] { note_capture(); });
   }
-  if (launched && launch_.kind == WorkKind::kernel) OpenCall::note_kernel();
+  if (launched && launch_.kind == WorkKind::kernel) OpenCall::count_kernel(nullptr);
   inside_hook = false;
 }
 
@@ -203,8 +203,9 @@ void LaunchScope::note_capture() {
 void LaunchScope::count(bool stream_was_ours) {
   thread_->buffer.count_launch();
   if (launch_.is_programmatic) cached_->counter->count_programmatic();
-  if (launch_.bytes > 0 && !(untimed_ && gtime::describe(*untimed_).kind == ReasonKind::excluded)) {
-    cached_->counter->count_bytes(launch_.bytes);
+  if (!(untimed_ && gtime::describe(*untimed_).kind == ReasonKind::excluded)) {
+    if (launch_.bytes > 0) cached_->counter->count_bytes(launch_.bytes);
+    if (launch_.kind == WorkKind::kernel) OpenCall::count_kernel(cached_->counter);
   }
   if (untimed_) {
     cached_->counter->count_untimed(*untimed_);

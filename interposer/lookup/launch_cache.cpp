@@ -109,9 +109,13 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
   const uint32_t variant = launch.kind == WorkKind::kernel
                                ? tables_.ids.variant(kernel.id, context.serial, launch.work)
                                : 0;
-  static_cast<CachedRow&>(cached) = find_row(
-      kernel, device, {.stream = stream->id, .shape = launch.shape, .variant = variant}, origin);
-  cached.row_state = &tables_.streams.state_of_row(cached.row);
+  const Row row{.stream = stream->id, .shape = launch.shape, .variant = variant};
+  static_cast<CachedRow&>(cached) = find_row(kernel, device, row, origin);
+  // A row's first launches cost more to time, and a decoder's products have a new size each token.
+  Origin without_call = origin;
+  without_call.call = 0;
+  cached.row_state = &tables_.streams.state_of_row(
+      origin.call == 0 ? cached.row : define_row(kernel, device, row, without_call).id);
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
   cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;
@@ -155,17 +159,22 @@ std::pair<const KernelState*, CachedRow> LaunchCache::find_row_in_graph(const Ca
   return {&kernel, find_row(kernel, graph.local_pool->context->info.device, row, graph.origin)};
 }
 
-CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row row, Origin origin) {
-  const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings_);
+Row LaunchCache::define_row(const KernelState& kernel, const Device& device, Row row,
+                            Origin origin) {
   row.range = origin.range;
   row.stack = origin.stack;
   const CallMark call{static_cast<uint32_t>(origin.call)};
   row.call = call.id();
   row.starts_call = call.starts_call() && !kernel.is_transfer;
-  if (excluded) row = {.graph = row.graph};
+  if (exclusion(kernel, device, origin, settings_)) row = {.graph = row.graph};
   row.kernel = kernel.id;
   row.device = device.id;
-  row = tables_.ids.row(row);
+  return tables_.ids.row(row);
+}
+
+CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row row, Origin origin) {
+  const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings_);
+  row = define_row(kernel, device, row, origin);
   // A copy of one size says nothing of another.
   const uint32_t later_one_in = kernel.is_transfer ? 1 : settings_.sample_one_in;
   // A graph's kernels are sampled together, a replay at a time.

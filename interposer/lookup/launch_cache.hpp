@@ -197,6 +197,7 @@ class LaunchCache {
   std::optional<CachedLaunch> describe(Vendor& vendor, const Launch& launch, const StreamKey& key,
                                        Origin origin);
   // `row` gives the stream, the shape and the graph.
+  Row define_row(const KernelState& kernel, const Device& device, Row row, Origin origin);
   CachedRow find_row(KernelState& kernel, const Device& device, Row row, Origin origin);
   // Returns whether the launch call may still have to load it.
   bool load(Vendor& vendor, WorkHandle kernel, const Context& context, uint32_t row);

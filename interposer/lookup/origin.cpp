@@ -11,7 +11,7 @@ constexpr size_t kMaxCachedNodes = 4096;
 
 static_assert(2 * RangeTree::Limits().ranges <= Origin::kRangeMask);
 static_assert(StackTable::kMaxStacks <= Origin::kStackMask);
-static_assert(IdRegistry::Limits().library_calls + 128 <= CallMark::kMaxId);
+static_assert(2 * IdRegistry::Limits().library_calls + 1024 <= CallMark::kMaxId);
 
 }  // namespace
 

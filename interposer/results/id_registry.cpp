@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/threads.hpp"
@@ -143,15 +144,28 @@ uint32_t IdRegistry::stream(uint64_t stream_uid, Stream stream) {
   return streams_[stream_uid] = stream.id;
 }
 
-uint32_t IdRegistry::library_call(CallKey call) {
-  const std::lock_guard lock(mutex_);
-  if (library_calls_.size() >= limits_.library_calls &&
-      !library_calls_.contains({call.function, call.type, call.sizes}))
-    call = {call.function};
+uint32_t IdRegistry::intern_call(const CallKey& call, bool is_folded) {
+  calls_.reserve(std::bit_ceil(calls_.size() + 1));
   const auto [entry, is_new] =
-      library_calls_.try_emplace({call.function, call.type, call.sizes}, next_id(library_calls_));
-  if (is_new) new_.library_calls.push_back({entry->second, call.function, call.type, call.sizes});
+      call_ids_.try_emplace({call.function, call.type, call.sizes, is_folded}, next_id(calls_));
+  if (!is_new) return entry->second;
+  calls_.push_back(call);
+  new_.library_calls.push_back({entry->second, call.function, call.type, call.sizes, is_folded});
   return entry->second;
+}
+
+uint32_t IdRegistry::folded_call(CallKey call) {
+  // The functions and types are few, and so the ids that this leaves are enough for them.
+  const bool has_room = calls_.size() < 2 * limits_.library_calls;
+  call.sizes = {.ranks = has_room ? call.sizes.ranks : 0};
+  return intern_call(call, true);
+}
+
+uint32_t IdRegistry::library_call(const CallKey& call) {
+  const std::lock_guard lock(mutex_);
+  const bool fits = calls_.size() < limits_.library_calls ||
+                    call_ids_.contains({call.function, call.type, call.sizes, false});
+  return fits ? intern_call(call, false) : folded_call(call);
 }
 
 IdRegistry::RowCounts& IdRegistry::counts_for(const Row& row) {
@@ -168,10 +182,19 @@ Row IdRegistry::row(Row row) {
   const auto has_origin = [&] { return row.range > kOtherRanges || row.stack != 0; };
   const std::lock_guard lock(mutex_);
   RowCounts& counts = counts_for(row);
-  // No warning: reports say how much of the time has FLOPs.
-  if (row.call != 0 && counts.with_call >= limits_.rows_with_call && !rows_.contains(key())) {
-    row.call = 0;
-    row.starts_call = false;
+  const auto is_past = [&](size_t limit) {
+    return row.call != 0 && counts.with_call >= limit && !rows_.contains(key());
+  };
+  if (is_past(limits_.rows_with_call)) row.call = folded_call(calls_[row.call - 1]);
+  if (is_past(2 * limits_.rows_with_call)) {
+    warn_of_limit("combinations of kernel, library call, shape and range",
+                  "the rest count for their kernel and function, but other views show them as one");
+    row = {.kernel = row.kernel,
+           .device = row.device,
+           .graph = row.graph,
+           .range = std::min(row.range, kOtherRanges),
+           .call = row.call,
+           .starts_call = row.starts_call};
   }
   if (row.call == 0 && has_origin() && counts.with_origin >= limits_.rows_with_origin &&
       !rows_.contains(key())) {

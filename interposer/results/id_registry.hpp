@@ -43,8 +43,8 @@ class IdRegistry {
     size_t rows_in_graphs = 16384;  // of the numbered graphs, and as many of the others
     // With a range or a stack. These count for none of the above, and each of those has as many.
     size_t rows_with_origin = 16384;
-    size_t rows_with_call = 8192;  // likewise
-    size_t library_calls = 8000;   // with sizes; each function has one more
+    size_t rows_with_call = 8192;  // likewise; and as many again whose calls are folded
+    size_t library_calls = 2048;
   };
 
   IdRegistry(const NameFilter& filter, WarningLog& warnings, Limits limits)
@@ -64,10 +64,10 @@ class IdRegistry {
   void forget_graphs_of(uint64_t context_serial);
   // 0 past the limit. `stream_uid` tells the stream from all others.
   uint32_t stream(uint64_t stream_uid, Stream stream);
-  // Past the limit, that of the same function without sizes.
-  uint32_t library_call(CallKey call);
-  // Fills in the id. Past the limits, it gives the kernel's row without its library call, then
-  // without its range and stack, and then without a shape, stream or variant.
+  // Past the limit, the sizes of one function and type are folded into one.
+  uint32_t library_call(const CallKey& call);
+  // Fills in the id. Past the limits, it gives the kernel's row with its call folded, then without
+  // its range and stack, and then without a shape, stream or variant.
   Row row(Row row);
   // Whether half of the rows with a range or a stack are taken.
   bool rows_are_scarce() const { return rows_are_scarce_; }
@@ -89,6 +89,8 @@ class IdRegistry {
 
   bool admits(const std::string& mangled) const;
   KernelState& intern(Kernel kernel, bool admitted);
+  uint32_t intern_call(const CallKey& call, bool is_folded);
+  uint32_t folded_call(CallKey call);
   RowCounts& counts_for(const Row& row);
   void warn_of_limit(std::string_view things, std::string_view consequence);
 
@@ -105,7 +107,8 @@ class IdRegistry {
   std::set<uint32_t> numbered_graphs_;
   uint32_t other_graphs_ = 0;
   std::unordered_map<uint64_t, uint32_t> streams_;
-  std::map<std::tuple<std::string_view, std::string_view, CallSizes>, uint32_t> library_calls_;
+  std::map<std::tuple<std::string_view, std::string_view, CallSizes, bool>, uint32_t> call_ids_;
+  std::vector<CallKey> calls_;  // by id, from 1
   std::map<RowKey, uint32_t> rows_;
   // Apart, since rows outlive their graph, and must leave room for what is launched later.
   RowCounts direct_rows_;

@@ -2,6 +2,9 @@
 
 // The call into cuBLAS or NCCL that a thread is in, which its launches are counted under.
 
+#include <utility>
+
+#include "record/schema/launch_counts.hpp"
 #include "record/schema/library_call.hpp"
 
 namespace gtime {
@@ -38,9 +41,13 @@ class OpenCall {
   OpenCall& operator=(const OpenCall&) = delete;
   ~OpenCall() { current = nullptr; }
 
-  // The driver has accepted a kernel, so that the call has been counted.
-  static void note_kernel() {
-    if (current != nullptr) current->has_kernel = true;
+  // For each kernel that the driver accepts. The first stands for the call, and adds its size to
+  // `counter`, which is null if that launch is left out.
+  static void count_kernel(LaunchCounts* counter) {
+    if (current == nullptr || std::exchange(current->has_kernel, true) || counter == nullptr)
+      return;
+    const CallSizes& sizes = current->key.sizes;
+    counter->count_bytes(sizes.bytes + (sizes.flops + kFlopsPerCount / 2) / kFlopsPerCount);
   }
 
   const CallKey key;

@@ -21,7 +21,7 @@ constexpr double kAmpleOverhead = 0.02;
 StackBudgets::StackBudgets(std::optional<double> max_overhead)
     : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
       waits(10'000us / thrift, 500 * thrift),
-      first(40'000us / thrift, 1000 * thrift),
+      first(30'000us / thrift, 1000 * thrift),
       launches(20'000us / thrift, 1000 * thrift) {}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
@@ -80,10 +80,8 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
   // A thread of Python's own, such as autograd's, has no line of the user's to explain a pause.
   const bool explains_pause = ends_pause && !(sampler_.is_running() && is_native_);
   if (explains_pause) call.stack = take_stack(origins, &budgets_.waits, call.kind);
-  if (call.stack == 0 && (countdown.left == 0 || countdown.is_new(context))) {
-    call.stack =
-        take_stack(origins, countdown.taken == 0 ? &budgets_.first : &budgets_.launches, call.kind);
-  }
+  if (UnwindBudget* budget = call.stack == 0 ? budget_for(cached, context) : nullptr)
+    call.stack = take_stack(origins, budget, call.kind);
   if (call.stack != 0) {
     if (countdown.taken == 0) countdown.contexts = 0;
     countdown.contexts |= context;
@@ -95,6 +93,17 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
   }
   last_row_ = cached.row;
   add(call);
+}
+
+UnwindBudget* CallTracer::budget_for(const CachedLaunch& cached, uint32_t context) {
+  const StackCountdown& countdown = cached.stack_countdown;
+  // A kernel's resources are read just after its first launch.
+  if (cached.lacks_resources && countdown.left == 0) return &budgets_.first;
+  if (countdown.is_new(context) || (countdown.left == 0 && countdown.taken == 0))
+    return &budgets_.launches;
+  const bool repeats =
+      countdown.left == 0 && budgets_.launches.is_half_full(UnwindBudget::Clock::now());
+  return repeats ? &budgets_.launches : nullptr;
 }
 
 std::optional<int64_t> CallTracer::begin_blocking() {

@@ -18,7 +18,7 @@ struct StackBudgets {
 
   const int64_t thrift;   // how many times less than by default
   UnwindBudget waits;     // for blocking calls, and launches that end a pause
-  UnwindBudget first;     // for a row's first, which names its operator, and for captures
+  UnwindBudget first;     // for each kernel's first launch, and for captures
   UnwindBudget launches;  // for the others
 };
 
@@ -76,6 +76,8 @@ class CallTracer {
   void add(HostCall call);
   // Fills in the duration and the stack, and adds it.
   void add_blocking(HostCall call, OriginFinder& origins);
+  // Null if the launch is to have no stack but for a pause's sake.
+  UnwindBudget* budget_for(const CachedLaunch& cached, uint32_t context);
   // 0 if the budget, where there is one, has no time for it.
   uint16_t take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind);
 

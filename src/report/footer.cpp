@@ -233,8 +233,7 @@ std::vector<std::string> programmatic_texts(const Run& run) {
 std::vector<std::string> general_notes(const Run& run) {
   std::vector<std::string> texts = accuracy_notes(run);
   if (run.has_sampled_origins)
-    texts.emplace_back(
-        "launches are shared out by a sample of their stacks; --stacks makes that exact");
+    texts.emplace_back("launches are shared out by sampled stacks; --stacks makes that exact");
   return texts;
 }
 

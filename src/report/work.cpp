@@ -23,7 +23,7 @@ Json rate_json(std::optional<double> rate) {
 std::string products_text(const Run& run, const Summary& summary) {
   const Work& work = summary.work;
   const Process* process = run.main_process();
-  std::string text = "matrix products ";
+  std::string text = "cuBLAS did ";
   if (process != nullptr && work.flops_per_step > 0) {
     text += format_flops(work.flops_per_step) + " a step";
   } else {
@@ -32,7 +32,7 @@ std::string products_text(const Run& run, const Summary& summary) {
   if (const std::optional<double> rate = work.tflop_per_s()) {
     const std::optional<double> peak = work.peak_share();
     text += fmt::format(
-        ", at {} TFLOP/s{} in {} of the GPU time", format_rate(*rate),
+        ", at {} TFLOP/s{}, in {} of the GPU time", format_rate(*rate),
         peak ? fmt::format(" ({:.0f}% of peak)", 100 * *peak) : "",
         format_share(work.flops_ns / std::max(work.flops_ns, summary.total_ns.value_or(0))));
   }
@@ -43,10 +43,9 @@ std::string collectives_text(const Work& work) {
   const std::optional<double> bus = work.bus_gb_per_s();
   const std::optional<double> exposed = work.exposed_share();
   return fmt::format(
-      "collectives at {} GB/s of {} bandwidth{}",
-      format_rate(bus.value_or(*work.algorithm_gb_per_s())), bus ? "bus" : "algorithm",
-      exposed ? fmt::format(", {} of their time not hidden by compute", format_share(*exposed))
-              : "");
+      "NCCL had {} GB/s of {} bandwidth{}", format_rate(bus.value_or(*work.algorithm_gb_per_s())),
+      bus ? "bus" : "algorithm",
+      exposed ? fmt::format(", and no kernel hid {} of its time", format_share(*exposed)) : "");
 }
 
 }  // namespace

@@ -12,6 +12,15 @@ double counted_launches(const RunRow& row) {
   return static_cast<double>(row.totals->launches - row.untimed().filtered());
 }
 
+// In FLOPs or bytes. A graph's replays add nothing to the sum of a folded call.
+double mean_size(std::span<RunRow* const> rows, double calls) {
+  const LibraryCall& call = *rows.front()->call;
+  if (!call.is_folded) return static_cast<double>(call.sizes.flops + call.sizes.bytes);
+  double sum = 0;
+  for (const RunRow* row : rows) sum += static_cast<double>(row->totals->bytes);
+  return calls > 0 ? sum / calls * (is_collective_call(call) ? 1 : kFlopsPerCount) : 0;
+}
+
 // Rows of one call, and so of one process.
 void share_among(std::span<RunRow* const> rows) {
   std::map<uint32_t, MeanAndMax> by_kernel;
@@ -30,7 +39,9 @@ void share_among(std::span<RunRow* const> rows) {
   };
   double all = 0;
   for (const RunRow* row : rows) all += weight_of(*row);
+  const double size = mean_size(rows, calls);
   for (RunRow* row : rows) {
+    row->call_size = size;
     row->calls = all > 0 ? calls * weight_of(*row) / all : 0;
     row->has_call_time = is_timed && row->calls > 0;
   }
@@ -39,9 +50,11 @@ void share_among(std::span<RunRow* const> rows) {
 }  // namespace
 
 void share_out_calls(std::vector<RunRow>& rows) {
-  std::map<const LibraryCall*, std::vector<RunRow*>> by_call;
+  // The rows of a folded call differ in their sizes, so those that start it keep their own.
+  std::map<std::pair<const LibraryCall*, uint32_t>, std::vector<RunRow*>> by_call;
   for (RunRow& row : rows) {
-    if (row.call != nullptr && !row.is_transfer()) by_call[row.call].push_back(&row);
+    if (row.call != nullptr && !row.is_transfer())
+      by_call[{row.call, row.call->is_folded ? row.id : 0}].push_back(&row);
   }
   for (const auto& [call, own] : by_call) share_among(own);
 }
@@ -49,7 +62,6 @@ void share_out_calls(std::vector<RunRow>& rows) {
 Work work_of(const RunRow& row, const Estimator& estimator) {
   Work work{.calls = row.calls};
   if (row.calls == 0) return work;
-  const CallSizes& sizes = row.call->sizes;
   TimeTotal total;
   if (row.has_call_time) estimator.pools.add_to(total, row);
   const double calls_per_launch = row.calls / counted_launches(row);
@@ -58,7 +70,7 @@ Work work_of(const RunRow& row, const Estimator& estimator) {
   const StepAnalysis* steps =
       row.process->steps && row.is_of_main_process ? &*row.process->steps : nullptr;
   const RowTime in_steps = steps != nullptr ? steps->time_of(row.id) : RowTime();
-  if (const auto flops = static_cast<double>(sizes.flops); flops > 0) {
+  if (const double flops = row.call_size; flops > 0 && !is_collective_call(*row.call)) {
     work.flops = flops * row.calls;
     work.timed_flops = flops * timed_calls;
     work.flops_ns = ns;
@@ -71,7 +83,7 @@ Work work_of(const RunRow& row, const Estimator& estimator) {
     work.peak_ns = peak ? work.timed_flops / (*peak * 1e3) : 0;
     work.step_peak_ns = peak ? work.flops_per_step / (*peak * 1e3) : 0;
   }
-  if (const auto bytes = static_cast<double>(sizes.bytes); bytes > 0) {
+  if (const double bytes = row.call_size; bytes > 0 && is_collective_call(*row.call)) {
     work.bytes = bytes * row.calls;
     work.timed_bytes = bytes * timed_calls;
     work.bytes_ns = ns;

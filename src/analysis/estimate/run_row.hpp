@@ -36,7 +36,8 @@ struct RunRow {
   bool starts_call = false;
   bool has_call_time = false;  // its kernel was timed in that call
   const LibraryCall* call = nullptr;
-  double calls = 0;  // its part of them
+  double calls = 0;      // its part of them
+  double call_size = 0;  // the FLOPs or bytes of one; 0 if unknown
   uint32_t variant = 0;
   uint32_t kernel_number = 0;    // one for each KernelKey, from 0 and in their order
   std::optional<size_t> origin;  // set only where the view has origins

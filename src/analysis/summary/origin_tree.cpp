@@ -38,7 +38,7 @@ class OriginIndex {
 
  private:
   using Key = std::tuple<Parent, Kind, std::string_view, std::string, CallSite, std::string,
-                         std::string, CallSizes>;
+                         std::string, CallSizes, bool>;
 
   Parent of_range(const ProcessRecord& record, uint32_t innermost) {
     std::vector<const Range*> path;
@@ -113,7 +113,7 @@ class OriginIndex {
     size_t origin = intern({.parent = parent, .kind = Kind::op, .label = std::move(name)});
     if (!node.empty())
       origin = intern({.parent = origin, .kind = Kind::autograd_node, .label = std::move(node)});
-    if (row.call == nullptr || row.call->sizes == CallSizes()) return origin;
+    if (row.call == nullptr || call_text(*row.call).empty()) return origin;
     return intern({.parent = origin, .kind = Kind::call, .call = row.call});
   }
 
@@ -121,7 +121,7 @@ class OriginIndex {
     const LibraryCall call = origin.call != nullptr ? *origin.call : LibraryCall();
     const auto [entry, is_new] =
         indexes_.try_emplace({origin.parent, origin.kind, origin.domain, origin.label, origin.site,
-                              call.function, call.type, call.sizes},
+                              call.function, call.type, call.sizes, call.is_folded},
                              origins_.size());
     if (is_new) origins_.push_back(std::move(origin));
     return entry->second;

@@ -169,7 +169,7 @@ void insert_call(Database::Table& table, const std::vector<OriginNode>& origins,
     return text_value(node != nullptr ? node->label : "");
   };
   const auto known = [](uint64_t size) { return only_if(size != 0, size); };
-  const auto& [id, function, type, sizes] = *origins[at].call;
+  const auto& [id, function, type, sizes, is_folded] = *origins[at].call;
   const ReportLine& line = origins[at].kernels;
   const Work& work = line.work;
   table.insert(label(OriginNode::Kind::op), label(OriginNode::Kind::autograd_node),

@@ -103,7 +103,7 @@ auto fields(CallStack& r) {
   return std::tie(r.id, r.native, r.python, r.python_state, r.operators, r.autograd_node);
 }
 auto fields(CallSizes& r) { return std::tie(r.m, r.n, r.k, r.batch, r.flops, r.bytes, r.ranks); }
-auto fields(LibraryCall& r) { return std::tie(r.id, r.function, r.type, r.sizes); }
+auto fields(LibraryCall& r) { return std::tie(r.id, r.function, r.type, r.sizes, r.is_folded); }
 auto fields(Stream& r) { return std::tie(r.id, r.device, r.kind, r.driver_id, r.multiprocessors); }
 auto fields(Shape& r) { return std::tie(r.grid, r.block, r.shared_bytes); }
 auto fields(Row& r) {

@@ -6,8 +6,9 @@ namespace gtime {
 
 std::string call_text(const LibraryCall& call) {
   const CallSizes& sizes = call.sizes;
+  if (call.is_folded) return call.type.empty() ? "other sizes" : "other sizes, " + call.type;
   if (sizes.batch == 0) return "";
-  if (call.function.starts_with("nccl")) {
+  if (is_collective_call(call)) {
     return fmt::format("{} bytes{}", fmt::group_digits(sizes.bytes / sizes.batch),
                        sizes.ranks > 0 ? fmt::format(", {} ranks", sizes.ranks) : "");
   }

@@ -26,7 +26,15 @@ struct LibraryCall {
   std::string function;
   std::string type;  // in which the products are computed, such as bf16 or tf32; or empty
   CallSizes sizes;
+  // It stands for all the sizes past a limit, and its rows' RowTotals::bytes has their sum.
+  bool is_folded = false;
 };
+
+// There, 2^64 of them last an H100 for 200 days.
+inline constexpr uint64_t kFlopsPerCount = 1024;
+inline bool is_collective_call(const LibraryCall& call) {
+  return call.function.starts_with("nccl");
+}
 
 // "128x512x64 bf16, batch of 8" or "1,048,576 bytes, 8 ranks"; empty if it has no sizes.
 std::string call_text(const LibraryCall& call);

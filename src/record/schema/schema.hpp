@@ -369,7 +369,9 @@ struct RowTotals {
   uint64_t instrumented = 0;   // replays in which its kernels were timed
   MeanAndMax besides_kernels;  // the rest of such a replay, if the graph has no branches
   std::string whole_reason;    // the key of the latest WholeReason, if there was one
-  uint64_t bytes = 0;          // of the copies or memsets that no filter left out
+  // Of the copies or memsets that no filter left out. In a row that starts library calls, their
+  // bytes or their FLOPs over kFlopsPerCount.
+  uint64_t bytes = 0;
   std::array<uint64_t, kMethodCount> methods{};  // readings, by Method
   // These two are weighted as `times.sum_ns` is.
   uint64_t error_ns = 0;  // the sum of each reading's bound on its systematic error

@@ -2,8 +2,9 @@
 
 #include <tuple>
 
-#include "libraries/library_entries.hpp"
-#include "libraries/products.hpp"
+#include "cublas/hooks.hpp"
+#include "cublas/products.hpp"
+#include "hooks/library_entries.hpp"
 
 namespace gtime::cublas {
 namespace {

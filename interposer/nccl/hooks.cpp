@@ -2,9 +2,10 @@
 
 #include <tuple>
 
-#include "libraries/library_entries.hpp"
-#include "libraries/nccl_api.hpp"
-#include "libraries/nccl_group.hpp"
+#include "hooks/library_entries.hpp"
+#include "nccl/api.hpp"
+#include "nccl/group.hpp"
+#include "nccl/hooks.hpp"
 
 namespace gtime::nccl {
 namespace {

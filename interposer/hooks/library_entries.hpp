@@ -4,7 +4,6 @@
 // as it is.
 
 #include "hooks/entries.hpp"
-#include "libraries/hooks.hpp"
 #include "results/open_call.hpp"
 
 namespace gtime {

@@ -1,7 +1,8 @@
 // The hook of cublasLtMatmul, whose sizes are in descriptors that only the library can read.
 
-#include "libraries/library_entries.hpp"
-#include "libraries/products.hpp"
+#include "cublas/hooks.hpp"
+#include "cublas/products.hpp"
+#include "hooks/library_entries.hpp"
 
 namespace gtime::cublas_lt {
 namespace {

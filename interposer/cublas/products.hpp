@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "libraries/cublas_api.hpp"
+#include "cublas/api.hpp"
 #include "results/open_call.hpp"
 
 namespace gtime::cublas {

@@ -1,7 +1,7 @@
 #pragma once
 
 // What gtime uses of NCCL, and of RCCL, which has the same names. It is declared and checked as
-// cublas_api.hpp is.
+// cublas/api.hpp is.
 
 #include <cstddef>
 

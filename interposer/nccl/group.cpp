@@ -1,10 +1,10 @@
-#include "libraries/nccl_group.hpp"
+#include "nccl/group.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <span>
 
-#include "libraries/nccl_api.hpp"
+#include "nccl/api.hpp"
 
 namespace gtime::nccl {
 namespace {

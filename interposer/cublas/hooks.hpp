@@ -4,10 +4,8 @@
 
 namespace gtime::cublas {
 extern constinit HookList hook_list;
-}
+}  // namespace gtime::cublas
+
 namespace gtime::cublas_lt {
 extern constinit HookList hook_list;
-}
-namespace gtime::nccl {
-extern constinit HookList hook_list;
-}
+}  // namespace gtime::cublas_lt

@@ -1,4 +1,4 @@
-#include "libraries/products.hpp"
+#include "cublas/products.hpp"
 
 #include <cstdlib>
 #include <string_view>
