@@ -63,10 +63,24 @@ std::optional<NodeInfo> node_in(const Driver& driver, Value value) {
   return std::nullopt;
 }
 
+constexpr auto on_clone = [](auto real, CUgraph* clone, CUgraph original) {
+  return call_and_follow(real, std::tuple(clone, original), [&](Driver& driver) {
+    after_graph_copied(driver.graphs(), original, *clone);
+  });
+};
+
+constexpr auto on_add_child = [](auto real, CUgraphNode* node, CUgraph graph,
+                                 const CUgraphNode* after, size_t count, CUgraph child) {
+  return call_and_follow(real, std::tuple(node, graph, after, count, child),
+                         [&](Driver& driver) { after_child_added(driver.graphs(), child, *node); });
+};
+
 // The parameters come last, in both forms of the call.
 constexpr auto on_add_node = [](auto real, CUgraphNode* node, auto... rest) {
   const CUgraphNodeParams* parameters = std::get<sizeof...(rest) - 1>(std::tuple(rest...));
   return call_and_follow(real, std::tuple(node, rest...), [&](Driver& driver) {
+    if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
+      after_child_added(driver.graphs(), parameters->graph.graph, *node);
     if (parameters->type != CU_GRAPH_NODE_TYPE_CONDITIONAL) return;
     const CUDA_CONDITIONAL_NODE_PARAMS& conditional = parameters->conditional;
     driver.graphs().note_conditional_node(*node, {conditional.phGraph_out, conditional.size});

@@ -58,6 +58,9 @@ GTIME_EXPORT CUresult cuProfilerStop();
   X(cuGraphAddNode_v2, on_add_node, \
     (CUgraphNode* n, CUgraph g, const CUgraphNode* after, const CUgraphEdgeData* data, size_t count, CUgraphNodeParams* p), \
     (n, g, after, data, count, p)) \
+  X(cuGraphAddChildGraphNode, on_add_child, \
+    (CUgraphNode* n, CUgraph g, const CUgraphNode* after, size_t count, CUgraph child), (n, g, after, count, child)) \
+  X(cuGraphClone,      on_clone, (CUgraph* clone, CUgraph g), (clone, g)) \
   X(cuGraphInstantiate,                on_instantiate, GTIME_INSTANTIATE) \
   X(cuGraphInstantiate_v2,             on_instantiate, GTIME_INSTANTIATE) \
   X(cuGraphInstantiateWithFlags,       on_instantiate, GTIME_INSTANTIATE_WITH(unsigned long long)) \

@@ -5,6 +5,7 @@
 #include "graph/registry.hpp"
 #include "launch/other_commands.hpp"
 #include "os/host.hpp"
+#include "session/session.hpp"
 #include "session/teardown.hpp"
 
 namespace gtime {
@@ -54,6 +55,29 @@ void build_within(TimeBudget& budget, const Settings& settings, Context& context
   const int64_t now_ns = monotonic_now_ns();
   budget.spend(now_ns - began_ns, now_ns);
   context.replays.add_cost(now_ns - began_ns);
+}
+
+// A copy has its nodes in the same order.
+template <class FindCopy>
+void copy_origins(GraphReader& reader, GraphHandle original, const FindCopy& find_copy) noexcept {
+  Session* session = inside_hook ? nullptr : Session::current();
+  if (session == nullptr) return;
+  const ErrnoCancelGuard guard;
+  try {
+    const std::vector<GraphNode> nodes = read_layout(reader, original).nodes;
+    const auto is_known = [](const GraphNode& node) { return node.origin != CaptureOrigin(); };
+    if (std::ranges::none_of(nodes, is_known)) return;
+    const std::vector<GraphNode> copies = read_layout(reader, find_copy()).nodes;
+    if (copies.size() != nodes.size()) return;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (nodes[i].kernel)
+        session->capture_origins().add(copies[i].handle, nodes[i].shape, nodes[i].origin);
+    }
+  } catch (const CannotInstrument&) {
+    // Its kernels get the stack of their replay.
+  } catch (const std::bad_alloc&) {
+    // Likewise.
+  }
 }
 
 void instrument_waiting(GraphRegistry& registry, const GraphRegistry::Entry& entry) {
@@ -125,6 +149,14 @@ void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noex
       graph.instrument_ahead(*context);
     });
   });
+}
+
+void after_graph_copied(GraphReader& reader, GraphHandle original, GraphHandle copy) noexcept {
+  copy_origins(reader, original, [&] { return copy; });
+}
+
+void after_child_added(GraphReader& reader, GraphHandle original, NodeHandle node) noexcept {
+  copy_origins(reader, original, [&] { return reader.describe(node).child; });
 }
 
 void instrument_waiting_graphs() noexcept {

@@ -20,6 +20,10 @@ void after_instantiate(GraphReader& reader, const Instantiation& made) noexcept;
 // those, and the GPU may never be idle again. `stream` is any of the current context.
 void prepare_launches(Vendor& vendor, WorkHandle exec, StreamHandle stream) noexcept;
 
+// Gives the kernels of a clone, or of a new child graph, what is known of their originals' capture.
+void after_graph_copied(GraphReader& reader, GraphHandle original, GraphHandle copy) noexcept;
+void after_child_added(GraphReader& reader, GraphHandle original, NodeHandle node) noexcept;
+
 // After the program has waited for the GPU, which may then be idle for once.
 void instrument_waiting_graphs() noexcept;
 

@@ -222,6 +222,13 @@ Row IdRegistry::row(Row row) {
   return row;
 }
 
+void IdRegistry::add_first_stack(const FirstStack& first) {
+  const std::lock_guard lock(mutex_);
+  if (first_stacks_ == limits_.first_stacks) return;
+  new_.first_stacks.push_back(first);
+  ++first_stacks_;
+}
+
 Definitions IdRegistry::take_new_definitions() {
   const std::lock_guard lock(mutex_);
   return std::exchange(new_, {});

@@ -45,6 +45,7 @@ class IdRegistry {
     size_t rows_with_origin = 16384;
     size_t rows_with_call = 8192;  // likewise; and as many again whose calls are folded
     size_t library_calls = 2048;
+    size_t first_stacks = 16384;
   };
 
   IdRegistry(const NameFilter& filter, WarningLog& warnings, Limits limits)
@@ -69,6 +70,7 @@ class IdRegistry {
   // Fills in the id. Past the limits, it gives the kernel's row with its call folded, then without
   // its range and stack, and then without a shape, stream or variant.
   Row row(Row row);
+  void add_first_stack(const FirstStack& first);
   // Whether half of the rows with a range or a stack are taken.
   bool rows_are_scarce() const { return rows_are_scarce_; }
 
@@ -114,6 +116,7 @@ class IdRegistry {
   RowCounts direct_rows_;
   RowCounts numbered_graph_rows_;
   RowCounts other_graph_rows_;
+  size_t first_stacks_ = 0;
   std::atomic<bool> rows_are_scarce_ = false;
   std::set<std::tuple<uint32_t, uint32_t, uint32_t, Resources>> resources_;
   std::map<std::pair<uint32_t, uint64_t>, std::vector<WorkHandle>>

@@ -81,17 +81,18 @@ Session::Session(const Startup& startup)
 ThreadState Session::make_thread_state() {
   ThreadBuffer& buffer = buffers_.acquire();
   const int32_t id = this_thread_id();
-  return {.session = *this,
-          .settings = startup_.settings,
-          .sampler = sampler_,
-          .results = results_,
-          .polling = polling_,
-          .buffer = buffer,
-          .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
-          .id = id,
-          .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
-          .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer),
-          .tracer = CallTracer(buffer.calls, id, stack_budgets_, python_sampler_, drain_thread_)};
+  return {
+      .session = *this,
+      .settings = startup_.settings,
+      .sampler = sampler_,
+      .results = results_,
+      .polling = polling_,
+      .buffer = buffer,
+      .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
+      .id = id,
+      .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
+      .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer),
+      .tracer = CallTracer(buffer.calls, id, stack_budgets_, python_sampler_, drain_thread_, ids_)};
 }
 
 Session* Session::open() {

@@ -25,13 +25,14 @@ StackBudgets::StackBudgets(std::optional<double> max_overhead)
       launches(20'000us / thrift, 1000 * thrift) {}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
-                       PythonSampler& sampler, DrainThread& drain_thread)
+                       PythonSampler& sampler, DrainThread& drain_thread, IdRegistry& ids)
     : ring_(ring),
       thread_(thread),
       pause_ticks_(std::llround(kPauseNs / TickClock::measure_ns_per_tick())),
       budgets_(budgets),
       sampler_(sampler),
-      drain_thread_(drain_thread) {
+      drain_thread_(drain_thread),
+      ids_(ids) {
   ring.thread = thread;
 }
 
@@ -82,17 +83,25 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
   if (explains_pause) call.stack = take_stack(origins, &budgets_.waits, call.kind);
   if (UnwindBudget* budget = call.stack == 0 ? budget_for(cached, context) : nullptr)
     call.stack = take_stack(origins, budget, call.kind);
-  if (call.stack != 0) {
-    if (countdown.taken == 0) countdown.contexts = 0;
-    countdown.contexts |= context;
-    if (countdown.taken < 4) ++countdown.taken;
-  }
+  if (call.stack != 0) note_stack(countdown, context, call);
   if (countdown.left == 0) {
     const uint32_t most = std::max(1U, (1U << 2 * countdown.taken) - 1);
     countdown.left = static_cast<uint8_t>(most - random.below(most / 2 + 1));
   }
   last_row_ = cached.row;
   add(call);
+}
+
+void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch) {
+  if (countdown.taken == 0) countdown.contexts = 0;
+  if (countdown.taken < 4) ++countdown.taken;
+  if (!countdown.is_new(context)) return;
+  countdown.contexts |= context;
+  try {
+    ids_.add_first_stack({launch.id, last_row_, launch.depth, thread_, launch.stack});
+  } catch (const std::bad_alloc&) {
+    // The trace has it, for a while.
+  }
 }
 
 UnwindBudget* CallTracer::budget_for(const CachedLaunch& cached, uint32_t context) {

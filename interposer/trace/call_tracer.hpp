@@ -38,7 +38,7 @@ struct HookEntry {
 class CallTracer {
  public:
   CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets, PythonSampler& sampler,
-             DrainThread& drain_thread);
+             DrainThread& drain_thread, IdRegistry& ids);
 
   // Adds a launch that needs no stack, as most do. Otherwise call add_launch.
   [[gnu::always_inline]] bool try_add_plain_launch(CachedLaunch& cached, HookEntry entered,
@@ -76,6 +76,7 @@ class CallTracer {
   void add(HostCall call);
   // Fills in the duration and the stack, and adds it.
   void add_blocking(HostCall call, OriginFinder& origins);
+  void note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch);
   // Null if the launch is to have no stack but for a pause's sake.
   UnwindBudget* budget_for(const CachedLaunch& cached, uint32_t context);
   // 0 if the budget, where there is one, has no time for it.
@@ -91,6 +92,7 @@ class CallTracer {
   StackBudgets& budgets_;
   PythonSampler& sampler_;
   DrainThread& drain_thread_;
+  IdRegistry& ids_;
   std::optional<HostCall> dropped_;
   // The latest stack of a blocking call, by its kind and the launch before it.
   std::array<uint16_t, kRememberedWaits> wait_stacks_{};

@@ -6,8 +6,9 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 declare install
 
 rocm_6_package=hip-runtime-amd=6.3.3
-# tests/e2e/test_vendor_headers.py holds the hooks and NVML's declarations against these.
+# tests/e2e/test_vendor_headers.py and test_library_headers.py hold gtime's declarations against these.
 newest_header_wheels=(nvidia-cuda-runtime==13.5.76 nvidia-nvml-dev==13.5.79
+  nvidia-cuda-crt==13.5.79 nvidia-cublas==13.11.0.59 nvidia-nccl-cu13==2.32.7
   rocm-bindings-hip==10.0.0.0.1.2)
 
 has_rocm_5() { [[ -x /usr/bin/hipcc && $(ldconfig_list) == *librocrand.so.1* ]]; }
@@ -46,7 +47,8 @@ install_headers() {
   rm -rf "$folder"
   PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps \
     --no-compile --only-binary :all: --python-version 3.11 --platform manylinux2014_x86_64 \
-    --target "$folder" "${newest_header_wheels[@]}" &&
+    --platform manylinux_2_27_x86_64 --no-cache-dir --target "$folder" "${newest_header_wheels[@]}" &&
+    rm -rf "$folder"/nvidia/*/lib &&
     echo "${newest_header_wheels[*]}" >"$folder/wheels"
 }
 

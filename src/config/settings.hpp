@@ -44,6 +44,11 @@ inline constexpr std::array kStackDimensions = {Dimension::module, Dimension::st
 inline bool needs_stacks(const std::set<Dimension>& by) {
   return std::ranges::any_of(kStackDimensions, [&](Dimension each) { return by.contains(each); });
 }
+// Those whose trees are deep, and have FLOPs.
+inline bool is_of_model(const std::set<Dimension>& by) {
+  return by.contains(Dimension::op) || by.contains(Dimension::module) ||
+         by.contains(Dimension::stack);
+}
 inline bool has_origins(const std::set<Dimension>& by) {
   return by.contains(Dimension::range) || needs_stacks(by);
 }

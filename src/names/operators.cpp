@@ -16,8 +16,9 @@ std::string_view without_overload(std::string_view name) {
       "out", "grad_input", "output_mask", "output", "input", "self", "other", "src", "value",
       "int", "float", "scalar", "tensor", "tensors", "dtype", "dim", "dims", "dimname", "names",
       "vec", "generator", "correction", "stable", "start", "step", "low", "from", "to", "two",
-      "tensor_lr", "dim_max", "dim_min", "dim_values", "unary", "decimals", "msg", "intlist",
-      "padding_idx", "no_stats", "value_reduce", "x_scalar", "n_scalar", "values_stable"});
+      "tensor_lr", "dim_max", "dim_min", "unary", "decimals", "msg", "intlist",
+      "padding_idx", "no_stats", "value_reduce", "x_scalar", "n_scalar", "values", "out_mode",
+      "all"});
   // clang-format on
   size_t longest = 0;
   for (const std::string_view overload : kOverloads) {

@@ -221,12 +221,9 @@ std::vector<Column> kernel_columns(const Run& run, const Summary& summary, const
   std::vector<Column> columns = {share_column(summary.total_ns.value_or(0))};
   add_step_column(columns, shown);
   add_time_columns(columns, shown, "Launches");
-  // A deep tree needs the room.
-  const bool is_of_model = view.by.contains(Dimension::op) || view.by.contains(Dimension::module) ||
-                           view.by.contains(Dimension::stack);
   if (view.latency) add_latency_columns(columns);
-  if (!view.latency && !is_of_model) add_spread_columns(columns);
-  if (is_of_model) add_work_columns(columns, summary.work);
+  if (!view.latency && !is_of_model(view.by)) add_spread_columns(columns);
+  if (is_of_model(view.by)) add_work_columns(columns, summary.work);
   add_place_columns(columns, run, view);
   if (view.by.contains(Dimension::graph) && !summary.graphs.empty()) {
     columns.push_back({"Graph", format_graph});

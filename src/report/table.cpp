@@ -127,8 +127,12 @@ std::string render_table(const Run& run, const Summary& summary, const View& vie
                          const Terminal& terminal) {
   constexpr ptrdiff_t kScreenLines = 24;
   constexpr size_t kFewestRows = 3;
-  if (view.details || view.top || !view.by.empty())
-    return render_with(run, summary, view, terminal, SIZE_MAX, kShownFindings);
+  if (view.details || view.top || !view.by.empty()) {
+    // The tree of a few small copies would be as long as that of the kernels.
+    const bool has_copies = view.details || !is_of_model(view.by) ||
+                            summary.all_transfers.total_ns() >= summary.total_ns.value_or(0) / 100;
+    return render_with(run, summary, view, terminal, has_copies ? SIZE_MAX : 0, kShownFindings);
+  }
   // A screenful: the kernels' rows give way, and then the lesser findings.
   const size_t copies = copies_that_matter(run, summary);
   size_t findings = kShownFindings;

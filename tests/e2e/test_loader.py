@@ -23,7 +23,8 @@ DRIVER_HOOKS = """
     cuStreamBeginCapture cuStreamBeginCapture_ptsz cuStreamBeginCapture_v2
     cuStreamBeginCapture_v2_ptsz cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph_ptsz
     cuStreamEndCapture cuStreamEndCapture_ptsz
-    cuGraphAddNode cuGraphAddNode_v2
+    cuGraphAddChildGraphNode cuGraphClone
+cuGraphAddNode cuGraphAddNode_v2
     cuGraphInstantiate cuGraphInstantiate_v2 cuGraphInstantiateWithFlags
     cuGraphInstantiateWithParams cuGraphInstantiateWithParams_ptsz cuGraphUpload cuGraphUpload_ptsz
     cuGraphExecUpdate cuGraphExecUpdate_v2 cuGraphNodeSetEnabled cuGraphExecNodeSetParams
@@ -394,6 +395,8 @@ def test_the_shim_exports_only_its_hooks(gtime):
     listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
     exports = {line.split()[-1] for line in listing.splitlines()}
     hidden_from_glibc = {"stdin", "__libc_start_main"}
+    # test_library_headers.py has those of cuBLAS and NCCL.
+    exports = {name for name in exports if not re.match("cublas[A-Z]|nccl[A-Z]", name)}
     assert exports - hidden_from_glibc == {
         "dlopen",
         "dlsym",

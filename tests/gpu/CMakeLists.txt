@@ -33,6 +33,11 @@ gtime_nvcc_source_program(timer_app ${CMAKE_CURRENT_SOURCE_DIR}/timer_app.cu)
 gtime_nvcc_source_program(timer_example_nvcc ${GTIME_TIMER_EXAMPLE}
   -std=c++14 --default-stream per-thread)
 gtime_nvcc_source_program(origins_app ${CMAKE_CURRENT_SOURCE_DIR}/origins_app.cu -g -O2)
+find_library(GTIME_CUBLAS_LIBRARY cublas PATHS ${toolkit}/lib64 NO_DEFAULT_PATH)
+if(GTIME_CUBLAS_LIBRARY)
+  gtime_nvcc_source_program(blas_app ${CMAKE_CURRENT_SOURCE_DIR}/blas_app.cu
+    -std=c++17 -lcublas -lcublasLt)
+endif()
 gtime_nvcc_source_program(streams_app ${CMAKE_CURRENT_SOURCE_DIR}/streams_app/main.cu
   -std=c++17 -O2 -arch=sm_90 -Xlinker -s)
 

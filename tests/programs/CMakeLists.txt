@@ -88,6 +88,7 @@ endif()
 # Only the loader is tested under qemu.
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(graphs)
+  add_subdirectory(stand_ins)
   add_subdirectory(timer)
 endif()
 

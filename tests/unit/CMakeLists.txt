@@ -29,6 +29,7 @@ target_sources(unit_tests PRIVATE
   host_waits_test.cpp
   marker_choice_test.cpp
   names_test.cpp
+  operators_test.cpp
   origin_test.cpp
   marker_plan_test.cpp
   pair_bias_test.cpp

@@ -89,6 +89,21 @@ TEST(IdRegistry, DestroyedGraphsLeaveRowsForDirectLaunchesAndLaterGraphs) {
   }
 }
 
+TEST(IdRegistry, KeepsALibraryCallsFunctionAndTypePastEveryLimit) {
+  const NameFilter filter;
+  WarningLog warnings;
+  IdRegistry ids(filter, warnings, {.rows_with_call = 2, .library_calls = 8});
+  for (uint32_t size = 1; size <= 100; ++size) {
+    const uint32_t call = ids.library_call({"gemm", "bf16", {.m = size}});
+    ids.row({.kernel = 1, .shape = {.grid = {size, 1, 1}}, .call = call, .starts_call = true});
+  }
+  const Definitions defined = ids.take_new_definitions();
+  EXPECT_EQ(std::pair(defined.rows.size(), defined.library_calls.size()), std::pair(5UL, 8UL));
+  const LibraryCall& last = defined.library_calls[defined.rows.back().call - 1];
+  EXPECT_EQ(std::tie(last.function, last.type, last.is_folded), std::tuple("gemm", "bf16", true));
+  EXPECT_TRUE(defined.rows.back().starts_call);
+}
+
 TEST(IdRegistry, KeepsOverlongNamesApart) {
   const NameFilter filter;
   WarningLog warnings;

@@ -28,6 +28,16 @@ StackSamples::StackSamples(const ProcessRecord& record,
       if (id != 0) ++seen.stacks[id];
     });
   }
+  std::set<uint32_t> traced_rows;
+  for (const auto& [id, thread] : threads) {
+    for (const auto& [context, seen] : thread.by_context) traced_rows.insert(context.row);
+  }
+  for (const FirstStack& first : record.first_stacks) {
+    const Row* row = find_by_id(record.rows, first.row);
+    if (row == nullptr || row->stack != 0) continue;
+    Seen& seen = threads[first.thread].by_context[{first.row, first.previous_row, first.depth}];
+    if (seen.stacks.empty()) seen.stacks[first.stack] = 1;
+  }
   // With Python frames too, it is the program's own thread that runs the backward pass.
   const auto is_of_engine = [&](const auto& counted) {
     const CallStack* stack = find_by_id(record.stacks, counted.first);
@@ -40,7 +50,9 @@ StackSamples::StackSamples(const ProcessRecord& record,
     if (is_autograd) autograd_threads_.insert(id);
     for (const auto& [own, seen] : thread.by_context) {
       const LaunchContext context{own.row, own.previous, own.depth, is_autograd};
-      launches_[context] += seen.launches;
+      if (seen.launches > 0) launches_[context] += seen.launches;
+      // Nothing tells which of them had most.
+      if (!traced_rows.contains(context.row)) launches_[context] = 1;
       for (const Likeness& likeness : likenesses_of(context)) {
         for (const auto& [stack, count] : seen.stacks) samples_[likeness][stack] += count;
       }

@@ -73,9 +73,10 @@ std::vector<std::string> modules_of(const ProcessRecord& record, uint32_t stack_
 std::string autograd_node_of(const ProcessRecord& record, uint32_t stack_id) {
   const CallStack* stack = find_by_id(record.stacks, stack_id);
   if (stack == nullptr) return {};
-  if (!stack->autograd_node.empty()) return stack->autograd_node;
+  // libtorch does not export the node of an autograd.Function, so only its engine shows natively.
+  const bool has_node = !stack->autograd_node.empty() && stack->autograd_node != kAutogradEngine;
   const std::vector<std::string> functions = functions_in(record, *stack, "backward");
-  return functions.empty() ? "" : functions.back() + "Backward";
+  return has_node || functions.empty() ? stack->autograd_node : functions.back() + "Backward";
 }
 
 std::vector<std::string> forward_keys_of(const ProcessRecord& record, uint32_t stack_id) {

@@ -67,7 +67,8 @@ ModuleOwner owner_of_module(std::string_view path) {
                         "libomp", "libiomp5", "libffi"})) {
     return ModuleOwner::system;
   }
-  if (equals_any(stem, {"python", "python3", "libpython3"})) return ModuleOwner::interpreter;
+  if (equals_any(stem, {"python", "python3", "libpython3"}) || holds_any(path, {"/lib-dynload/"}))
+    return ModuleOwner::interpreter;
   if (!package.empty() ||
       equals_any(stem,
                  {"libtorch", "libtorch_cpu", "libtorch_cuda", "libtorch_cuda_linalg",

@@ -110,6 +110,7 @@ auto fields(Row& r) {
   return std::tie(r.id, r.kernel, r.device, r.stream, r.shape, r.graph, r.range, r.stack, r.variant,
                   r.call, r.starts_call);
 }
+auto fields(FirstStack& r) { return std::tie(r.row, r.previous_row, r.depth, r.thread, r.stack); }
 auto fields(Definitions& r) {
   return std::apply([&](auto... list) { return std::tie(r.*list...); }, Definitions::kLists);
 }

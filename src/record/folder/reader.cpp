@@ -39,6 +39,7 @@ void add_definitions(Definitions definitions, ProcessRecord& process) {
   index_by_id(definitions.python_frames, process.python_frames);
   index_by_id(definitions.stacks, process.stacks);
   index_by_id(definitions.library_calls, process.library_calls);
+  std::ranges::copy(definitions.first_stacks, std::back_inserter(process.first_stacks));
 }
 
 bool is_coherent(const RowTotals& totals) {
@@ -75,7 +76,8 @@ void refuse_past_limit(const ProcessRecord& process) {
                          process.rows.size() + process.resources.size() + process.ranges.size() +
                          process.modules.size() + process.python_frames.size() +
                          process.stacks.size() + process.library_calls.size() +
-                         process.totals.size() + process.call_totals.size();
+                         process.first_stacks.size() + process.totals.size() +
+                         process.call_totals.size();
   if (entries <= kMaxEntries) return;
   throw std::system_error(
       EFBIG, std::generic_category(),

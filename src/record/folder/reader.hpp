@@ -33,6 +33,7 @@ struct ProcessRecord {
   std::map<uint32_t, PythonFrame> python_frames;
   std::map<uint32_t, CallStack> stacks;
   std::map<uint32_t, LibraryCall> library_calls;
+  std::vector<FirstStack> first_stacks;
   TotalsByRow totals;
   CallTotals call_totals;
   FileHealth health;

@@ -325,6 +325,16 @@ struct Row {
   bool starts_call = false;  // no kernel came before them in it, so they count its calls
 };
 
+// The first stack of a row's launches in one context. It outlasts the trace, whose start is
+// dropped.
+struct FirstStack {
+  uint32_t row = 0;
+  uint32_t previous_row = 0;
+  uint8_t depth = 0;  // as in HostCall
+  int32_t thread = 0;
+  uint16_t stack = 0;
+};
+
 struct Definitions {
   std::vector<Device> devices;
   std::vector<Kernel> kernels;
@@ -336,13 +346,14 @@ struct Definitions {
   std::vector<PythonFrame> python_frames;
   std::vector<CallStack> stacks;
   std::vector<LibraryCall> library_calls;
+  std::vector<FirstStack> first_stacks;
 
   // In the order in which they are stored.
-  static constexpr std::tuple kLists{&Definitions::devices,   &Definitions::kernels,
-                                     &Definitions::streams,   &Definitions::rows,
-                                     &Definitions::resources, &Definitions::ranges,
-                                     &Definitions::modules,   &Definitions::python_frames,
-                                     &Definitions::stacks,    &Definitions::library_calls};
+  static constexpr std::tuple kLists{
+      &Definitions::devices,       &Definitions::kernels,       &Definitions::streams,
+      &Definitions::rows,          &Definitions::resources,     &Definitions::ranges,
+      &Definitions::modules,       &Definitions::python_frames, &Definitions::stacks,
+      &Definitions::library_calls, &Definitions::first_stacks};
 
   template <class Visit>
   static void for_each_list(const Visit& visit) {

@@ -6,7 +6,7 @@ function showStep() {
   byId("step-title").textContent = step.repeats ? "Step" : "Active";
   byId("step-time").textContent = time;
   byId("step-remark").textContent = rest;
-  byId("work").textContent = run.work.map(capitalized).join(". ");
+  byId("work").textContent = run.work.join(". ");
   const total = step.parts.reduce((sum, [, ns]) => sum + ns, 0);
   byId("split").hidden = total === 0;
   byId("split").ariaLabel = step.split;
