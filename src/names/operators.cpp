@@ -1,6 +1,7 @@
 #include "names/operators.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "names/spellings.hpp"
 #include "names/text.hpp"
@@ -18,7 +19,8 @@ std::string_view without_overload(std::string_view name) {
       "vec", "generator", "correction", "stable", "start", "step", "low", "from", "to", "two",
       "tensor_lr", "dim_max", "dim_min", "unary", "decimals", "msg", "intlist",
       "padding_idx", "no_stats", "value_reduce", "x_scalar", "n_scalar", "values", "out_mode",
-      "all"});
+      "all", "m", "memory_format", "tensor_qparams", "source", "result", "eigenvalues",
+      "sparse_dim"});
   // clang-format on
   size_t longest = 0;
   for (const std::string_view overload : kOverloads) {
@@ -33,13 +35,24 @@ std::string_view without_overload(std::string_view name) {
 bool is_whole_name(std::string_view name) {
   return name.ends_with("_backward_input") || name.ends_with("_per_tensor") ||
          name.ends_with("nested_tensor") || name.ends_with("padded_tensor") ||
-         equals_any(name, {"unique_dim", "_copy_from", "broadcast_to", "scalar_tensor"});
+         name.ends_with("quantized_tensor") || name.ends_with("affine_grid_generator") ||
+         name.ends_with("cachemask_tensor_qparams") ||
+         equals_any(name, {"unique_dim", "_copy_from", "broadcast_to", "scalar_tensor",
+                           "hash_tensor", "is_set_to"});
+}
+
+// Their last word is an overload, though it ends the names of other operators.
+bool ends_in_rare_overload(std::string_view symbol) {
+  return equals_any(symbol, {"scatter_reduce", "scatter__reduce", "geqrf_a", "_linalg_slogdet_sign",
+                             "linalg_inv_ex_inverse", "_flash_attention_forward_quantized",
+                             "_scaled_dot_product_flash_attention_quantized"});
 }
 
 }  // namespace
 
 std::string aten_name(std::string_view overload) {
   std::string_view name = overload;
+  if (ends_in_rare_overload(name)) name = name.substr(0, name.rfind('_'));
   for (size_t at = 1; at + 1 < name.size(); ++at) {
     if (name[at] == '_' && name[at + 1] >= 'A' && name[at + 1] <= 'Z') name = name.substr(0, at);
   }

@@ -173,7 +173,7 @@ def test_diff_compares_operators_whatever_their_kernels(gtime):
 def test_each_collective_has_the_bytes_and_the_bus_factor_of_nccl_tests(gtime, route):
     found = operators(record(gtime, f"every_collective {route}", run=gtime.run_unchanged))
     per_rank = ["ReduceScatter", "AllGather", "AlltoAll", "Gather", "Scatter"]
-    expected = {name: (2, 16000, 0.75) for name in per_rank} | {
+    expected = dict.fromkeys(per_rank, (2, 16000, 0.75)) | {
         "AllReduce": (2, 4000, 1.5),
         "Reduce": (2, 4000, 1),
         "Broadcast": (3, 4000, 1),

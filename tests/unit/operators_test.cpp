@@ -26,6 +26,9 @@ TEST(Operators, LoseTheirOverloadsAndKeepTheirOwnUnderscores) {
            {"_slow_conv2d_backward_output_mask", "_slow_conv2d_backward"},
            {"_fused_adamw__tensor_lr", "_fused_adamw_"},
            {"native_layer_norm_backward", "native_layer_norm_backward"},
+           {"scatter__reduce", "scatter_"},
+           {"scatter_reduce_two", "scatter_reduce"},
+           {"hash_tensor_out", "hash_tensor"},
            {"unique_dim", "unique_dim"}})
     EXPECT_EQ(aten_name(symbol), "aten::" + name);
 }

@@ -1,5 +1,7 @@
 #include "analysis/attribution/torch_stacks.hpp"
 
+#include <ranges>
+
 #include "names/operators.hpp"
 #include "names/text.hpp"
 
@@ -45,8 +47,8 @@ std::vector<std::string> functions_in(const ProcessRecord& record, const CallSta
 std::vector<const PythonFrame*> python_frames_of(const ProcessRecord& record,
                                                  const CallStack& stack) {
   std::vector<const PythonFrame*> frames;
-  for (auto id = stack.python.rbegin(); id != stack.python.rend(); ++id) {
-    if (const PythonFrame* frame = find_by_id(record.python_frames, *id)) frames.push_back(frame);
+  for (const uint32_t id : stack.python | std::views::reverse) {
+    if (const PythonFrame* frame = find_by_id(record.python_frames, id)) frames.push_back(frame);
   }
   return frames;
 }
@@ -83,6 +85,7 @@ std::vector<std::string> forward_keys_of(const ProcessRecord& record, uint32_t s
   const CallStack* stack = find_by_id(record.stacks, stack_id);
   if (stack == nullptr) return {};
   std::vector<std::string> keys;
+  keys.reserve(stack->operators.size());
   for (const std::string& name : stack->operators) keys.push_back(autograd_key(aten_name(name)));
   for (const std::string& name : functions_in(record, *stack, "forward"))
     keys.push_back(autograd_key(name + "Backward"));

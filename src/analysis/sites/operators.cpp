@@ -2,6 +2,8 @@
 
 #include "names/operators.hpp"
 
+#include <ranges>
+
 #include "analysis/sites/call_sites.hpp"
 #include "analysis/sites/code_owners.hpp"
 #include "analysis/sites/module_cache.hpp"
@@ -15,12 +17,12 @@ namespace {
 // The function by which the program entered a vendor's library, such as cudnnBackendExecute.
 std::string library_entry_of(const ProcessRecord& record, const CallStack& stack,
                              ModuleCache& cache) {
-  for (auto frame = stack.native.rbegin(); frame != stack.native.rend(); ++frame) {
-    const Module* module = find_by_id(record.modules, frame->module);
+  for (const NativeFrame& frame : stack.native | std::views::reverse) {
+    const Module* module = find_by_id(record.modules, frame.module);
     if (module == nullptr || owner_of_module(module->path) != ModuleOwner::vendor) continue;
     const std::string_view stem = up_to_any(file_name_of(module->path), ".-");
     if (equals_any(stem, {"libcuda", "libcudart", "libamdhip64", "libgtime"})) return {};
-    std::string name = cache.frames_at(*module, frame->address).back().function.plain;
+    std::string name = cache.frames_at(*module, frame.address).back().function.plain;
     if (!name.empty()) return name;
   }
   return {};
