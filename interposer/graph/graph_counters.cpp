@@ -57,6 +57,7 @@ bool GraphCounters::count(const GraphLayout& layout, const Settings& settings, R
     has_included = true;
     *seen = sample != nullptr ? Seen::sampled : std::max(*seen, Seen::included);
     if (node.transfer) cached.counter->count_bytes(node.transfer->bytes);
+    if (node.origin.counted_size > 0) cached.counter->count_bytes(node.origin.counted_size);
     if (sample == nullptr || index >= sample->markers->brackets.size() ||
         !sample->markers->brackets[index]) {
       cached.counter->count_untimed(untimed);

@@ -194,10 +194,13 @@ void LaunchScope::note_capture() {
   ThreadState* thread = node != nullptr ? ThreadState::open() : nullptr;
   if (thread == nullptr || thread->session.phase() == Session::Phase::off) return;
   OriginFinder& origins = thread->origins;
-  thread->session.capture_origins().add(
-      node, launch_.shape,
-      {thread->settings.stacks ? origins.current_stack() : thread->tracer.capture_stack(origins),
-       OpenCall::current != nullptr ? origins.mark_of(*OpenCall::current).bits : 0});
+  CaptureOrigin origin{thread->settings.stacks ? origins.current_stack()
+                                               : thread->tracer.capture_stack(origins)};
+  if (OpenCall* call = OpenCall::current) {
+    origin.call = origins.mark_of(*call).bits;
+    if (!call->has_kernel) origin.counted_size = call->key.counted_size();
+  }
+  thread->session.capture_origins().add(node, launch_.shape, origin);
 }
 
 void LaunchScope::count(bool stream_was_ours) {

@@ -35,11 +35,11 @@ struct LocalPool {
 };
 
 // Picks the launches whose stacks are taken: the second, the first in each other context, and then
-// ever fewer. One row can serve many callers, which the row before it and the stack's depth tell
-// apart.
+// some at random. One row can serve many callers, which the row before it and the stack's depth
+// tell apart.
 struct StackCountdown {
   uint8_t left = 2;
-  uint8_t taken = 0;
+  bool has_stack = false;
   uint32_t contexts = UINT32_MAX;  // a bit for each that has a stack; all set until one has
 
   static uint32_t bit_of(uint32_t previous_row, uint8_t depth) {

@@ -4,6 +4,11 @@
 // cublas/api.hpp is.
 
 #include <cstddef>
+#include <cstdint>
+
+// An int or an enumeration, with the rest of its register. NCCL 1 has a pointer in such a place,
+// which must pass through whole.
+using NcclInt = intptr_t;
 
 // clang-format off
 // Each data type, with its number and its size.
@@ -20,27 +25,28 @@
 #define GTIME_LIST(...) __VA_ARGS__
 #define GTIME_COLLECTIVE(X, name, kind, more, given) \
   X(name, on_operation<Operation::kind>, \
-    (const void* sendbuff, void* recvbuff, size_t count, int datatype, GTIME_LIST more void* comm, void* stream), \
+    (const void* sendbuff, void* recvbuff, size_t count, NcclInt datatype, GTIME_LIST more void* comm, void* stream), \
     (sendbuff, recvbuff, count, datatype, GTIME_LIST given comm, stream)) \
   X(name##Config, on_configured<Operation::kind>, \
-    (const void* sendbuff, void* recvbuff, size_t count, int datatype, GTIME_LIST more void* comm, void* stream, const void* config), \
+    (const void* sendbuff, void* recvbuff, size_t count, NcclInt datatype, GTIME_LIST more void* comm, void* stream, const void* config), \
     (sendbuff, recvbuff, count, datatype, GTIME_LIST given comm, stream, config))
 #define GTIME_OF_ONE_BUFFER(X, name, kind, Buffer, rank) \
-  X(name, on_one_buffer<Operation::kind>, (Buffer buff, size_t count, int datatype, int rank, void* comm, void* stream), \
+  X(name, on_one_buffer<Operation::kind>, (Buffer buff, size_t count, NcclInt datatype, NcclInt rank, void* comm, void* stream), \
     (buff, count, datatype, rank, comm, stream))
 
 #define GTIME_NCCL_CALLS(X) \
-  GTIME_COLLECTIVE(X, ncclAllReduce,     all_reduce,     (int op,), (op,)) \
-  GTIME_COLLECTIVE(X, ncclReduceScatter, reduce_scatter, (int op,), (op,)) \
-  GTIME_COLLECTIVE(X, ncclReduce,        reduce,         (int op, int root,), (op, root,)) \
+  GTIME_COLLECTIVE(X, ncclAllReduce,     all_reduce,     (NcclInt op,), (op,)) \
+  GTIME_COLLECTIVE(X, ncclReduceScatter, reduce_scatter, (NcclInt op,), (op,)) \
+  GTIME_COLLECTIVE(X, ncclReduce,        reduce,         (NcclInt op, NcclInt root,), (op, root,)) \
   GTIME_COLLECTIVE(X, ncclAllGather,     all_gather,     (), ()) \
   GTIME_COLLECTIVE(X, ncclAlltoAll,      all_to_all,     (), ()) \
-  GTIME_COLLECTIVE(X, ncclBroadcast,     broadcast,      (int root,), (root,)) \
-  GTIME_COLLECTIVE(X, ncclGather,        gather,         (int root,), (root,)) \
-  GTIME_COLLECTIVE(X, ncclScatter,       scatter,        (int root,), (root,)) \
+  GTIME_COLLECTIVE(X, ncclBroadcast,     broadcast,      (NcclInt root,), (root,)) \
+  GTIME_COLLECTIVE(X, ncclGather,        gather,         (NcclInt root,), (root,)) \
+  GTIME_COLLECTIVE(X, ncclScatter,       scatter,        (NcclInt root,), (root,)) \
   GTIME_OF_ONE_BUFFER(X, ncclBcast, broadcast, void*,       root) \
   GTIME_OF_ONE_BUFFER(X, ncclSend,  send,      const void*, peer) \
   GTIME_OF_ONE_BUFFER(X, ncclRecv,  receive,   void*,       peer) \
   X(ncclGroupStart, on_group_start, (), ()) \
-  X(ncclGroupEnd,   on_group_end,   (), ())
+  X(ncclGroupEnd,   on_group_end,   (), ()) \
+  X(ncclGroupSimulateEnd, on_group_end, (void* info), (info))
 // clang-format on

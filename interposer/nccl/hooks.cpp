@@ -53,9 +53,9 @@ int operate(Real real, Operation operation, size_t count, int data_type, void* c
 template <Operation Kind, size_t CountAt, size_t FromEnd>
 constexpr auto on_call = [](const char* /*name*/, auto real, auto... arguments) {
   const std::tuple given(arguments...);
-  return operate(real, Kind, std::get<CountAt>(given), std::get<CountAt + 1>(given),
-                 std::get<sizeof...(arguments) - 1 - FromEnd>(given),
-                 [&] { return real(arguments...); });
+  return operate(
+      real, Kind, std::get<CountAt>(given), static_cast<int>(std::get<CountAt + 1>(given)),
+      std::get<sizeof...(arguments) - 1 - FromEnd>(given), [&] { return real(arguments...); });
 };
 template <Operation Kind>
 constexpr auto on_operation = on_call<Kind, 2, 1>;
@@ -73,11 +73,11 @@ constexpr auto on_group_start = [](const char* name, auto real) {
   return within_call(real, describe, real);
 };
 
-constexpr auto on_group_end = [](const char* name, auto real) {
+constexpr auto on_group_end = [](const char* name, auto real, auto... arguments) {
   const auto describe = [&](const Library& /*library*/) {
     return group_depth > 0 && --group_depth == 0 ? open_group.key() : CallKey{name};
   };
-  return within_call(real, describe, real);
+  return within_call(real, describe, [&] { return real(arguments...); });
 };
 
 }  // namespace

@@ -15,6 +15,10 @@ struct CallKey {
   const char* type = "";
   CallSizes sizes;
 
+  // What it adds to its row's bytes.
+  uint64_t counted_size() const {
+    return sizes.bytes + (sizes.flops + kFlopsPerCount / 2) / kFlopsPerCount;
+  }
   bool operator==(const CallKey&) const = default;
 };
 
@@ -46,8 +50,7 @@ class OpenCall {
   static void count_kernel(LaunchCounts* counter) {
     if (current == nullptr || std::exchange(current->has_kernel, true) || counter == nullptr)
       return;
-    const CallSizes& sizes = current->key.sizes;
-    counter->count_bytes(sizes.bytes + (sizes.flops + kFlopsPerCount / 2) / kFlopsPerCount);
+    counter->count_bytes(current->key.counted_size());
   }
 
   const CallKey key;

@@ -10,7 +10,8 @@ namespace gtime {
 // Each is 0 if it is not known.
 struct CaptureOrigin {
   uint32_t stack = 0;
-  uint32_t call = 0;  // the bits of a CallMark
+  uint32_t call = 0;          // the bits of a CallMark
+  uint64_t counted_size = 0;  // of the call, if this is its first kernel
 
   auto operator<=>(const CaptureOrigin&) const = default;  // NOLINT(modernize-use-nullptr)
 };

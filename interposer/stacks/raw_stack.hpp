@@ -23,6 +23,7 @@ struct RawStack {
   // As in CallStack.
   std::vector<std::string> operators;
   std::string autograd_node;
+  bool is_no_grad = false;
 };
 
 }  // namespace gtime

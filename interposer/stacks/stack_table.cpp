@@ -37,7 +37,8 @@ size_t bytes_held(const CallStack& stack) {
 
 struct StackHashes {
   explicit StackHashes(const RawStack& raw) {
-    whole = mix(raw.native.size() << 8, static_cast<uint64_t>(raw.python_state));
+    whole = mix(raw.native.size() << 8 | (raw.is_no_grad ? 1 : 0),
+                static_cast<uint64_t>(raw.python_state));
     for (const RawStack::Frame& frame : raw.native) {
       modules.push_back(frame.module != nullptr ? content_hash(*frame.module) : 0);
       whole = mix(mix(whole, modules.back()), frame.address);
@@ -82,7 +83,8 @@ uint32_t StackTable::intern(const RawStack& raw) {
   }
   CallStack stack{.python_state = raw.python_state,
                   .operators = raw.operators,
-                  .autograd_node = raw.autograd_node};
+                  .autograd_node = raw.autograd_node,
+                  .is_no_grad = raw.is_no_grad};
   for (size_t depth = 0; depth < raw.native.size(); ++depth) {
     const auto& [module, address, object] = raw.native[depth];
     stack.native.push_back(

@@ -92,6 +92,10 @@ uint32_t ThreadStacks::unwind_and_intern(uintptr_t base) {
   RawStack raw{.native = modules_.locate(native.return_addresses), .python_state = python_.state()};
   if (path.may_run_python) raw.python = python_.frames();
   table_.torch_symbols().name_frames(raw);
+  if (path.may_run_python && !raw.operators.empty()) {
+    if (is_grad_enabled_ == nullptr) is_grad_enabled_ = find_grad_mode_query();
+    raw.is_no_grad = is_no_grad();
+  }
   runs_python_ = runs_python_ || !raw.python.empty();
   const uint32_t id = table_.intern(raw);
   ids_.set(path.number, python_fingerprint(path), id);
@@ -115,10 +119,12 @@ void ThreadStacks::follow_loader() {
 void ThreadStacks::forget_stacks() {
   paths_ = {};
   ids_ = {};
+  is_grad_enabled_ = nullptr;
 }
 
 uint64_t ThreadStacks::python_fingerprint(const NativeStackCache::Path& path) const {
-  return path.may_run_python ? python_.fingerprint() : 0;
+  // One line may both train and evaluate.
+  return path.may_run_python ? python_.fingerprint() + (is_no_grad() ? 1 : 0) : 0;
 }
 
 }  // namespace gtime

@@ -36,6 +36,7 @@ class ThreadStacks {
   uint32_t unwind_and_intern(uintptr_t base);
   void follow_loader();
   void forget_stacks();
+  bool is_no_grad() const { return is_grad_enabled_ != nullptr && !is_grad_enabled_(); }
   uint64_t python_fingerprint(const NativeStackCache::Path& path) const;
 
   StackTable& table_;
@@ -44,6 +45,8 @@ class ThreadStacks {
   NativeStackCache paths_;
   PairMap ids_;  // by native path and Python fingerprint
   PythonStack python_;
+  // Null until the thread has run an operator, so that asking allocates no thread-local storage.
+  GradModeQuery is_grad_enabled_ = nullptr;
   ModuleMap modules_;
   LoadCounts load_counts_;  // when those two were last right
 };

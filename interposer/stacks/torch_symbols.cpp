@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "names/text.hpp"
+#include "objects/loaded_object.hpp"
 
 namespace gtime {
 namespace {
@@ -78,6 +79,15 @@ void TorchSymbols::name_frames(RawStack& stack) {
     if (const std::string_view name = operator_of(symbol); !name.empty())
       stack.operators.emplace_back(name);
   }
+}
+
+GradModeQuery find_grad_mode_query() {
+  uintptr_t address = 0;
+  search_objects([&](const LoadedObject& object) {
+    address = object.find_export("_ZN3c108GradMode10is_enabledEv");
+    return address != 0;
+  });
+  return reinterpret_cast<GradModeQuery>(address);
 }
 
 }  // namespace gtime

@@ -31,4 +31,8 @@ class TorchSymbols {
   std::map<std::pair<std::string, int64_t>, std::vector<Function>> functions_;
 };
 
+// c10::GradMode::is_enabled, of PyTorch's public C++ API, or null. It reads a thread-local flag.
+using GradModeQuery = bool (*)();
+GradModeQuery find_grad_mode_query();
+
 }  // namespace gtime

@@ -85,7 +85,8 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
     call.stack = take_stack(origins, budget, call.kind);
   if (call.stack != 0) note_stack(countdown, context, call);
   if (countdown.left == 0) {
-    const uint32_t most = std::max(1U, (1U << 2 * countdown.taken) - 1);
+    // Often while there is time for stacks, and else seldom, since asking takes time too.
+    const uint32_t most = !countdown.has_stack ? 1 : call.stack != 0 ? 15 : 255;
     countdown.left = static_cast<uint8_t>(most - random.below(most / 2 + 1));
   }
   last_row_ = cached.row;
@@ -93,8 +94,8 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
 }
 
 void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch) {
-  if (countdown.taken == 0) countdown.contexts = 0;
-  if (countdown.taken < 4) ++countdown.taken;
+  if (!countdown.has_stack) countdown.contexts = 0;
+  countdown.has_stack = true;
   if (!countdown.is_new(context)) return;
   countdown.contexts |= context;
   try {
@@ -108,7 +109,7 @@ UnwindBudget* CallTracer::budget_for(const CachedLaunch& cached, uint32_t contex
   const StackCountdown& countdown = cached.stack_countdown;
   // A kernel's resources are read just after its first launch.
   if (cached.lacks_resources && countdown.left == 0) return &budgets_.first;
-  if (countdown.is_new(context) || (countdown.left == 0 && countdown.taken == 0))
+  if (countdown.is_new(context) || (countdown.left == 0 && !countdown.has_stack))
     return &budgets_.launches;
   const bool repeats =
       countdown.left == 0 && budgets_.launches.is_half_full(UnwindBudget::Clock::now());

@@ -195,7 +195,7 @@ def test_the_flame_graph_shows_call_sites(cuda_steps, open_page):
     # A lone launch may be polled, and a site whose only end was missed has no width.
     cuda_steps.run(["push=step", *["sites"] * 10, "pop"], "--stacks")
     page = open_page()
-    page.get_by_role("button", name="Call site").click()
+    page.get_by_role("button", name="Site").click()
     assert page.locator("#frames button").filter(has_text=".cpp:").count() == 3
 
 

@@ -106,7 +106,13 @@ def test_sizes_past_the_limit_keep_their_flops(gtime):
     sizes = 3000
     report = record(gtime, f"many_sizes {sizes}")
     assert report["flops"] == near(2 * 1024 * 1024 * sum(range(sizes + 1)), 1e-9)
-    assert shapes(report)["other sizes, fp32"]["calls"] == sizes - 2048
+    other = shapes(report)["other sizes, fp32"]
+    assert (other["calls"], other["flops_ns"]) == (sizes - 2048, near(other["total_ns"], 0.02))
+
+
+def test_kernels_of_one_size_keep_their_own_flops(gtime):
+    flops = {row["name"]: row["flops"] for row in record(gtime, "two_kernels")["kernels"]}
+    assert flops == {"fast": BATCH * FLOPS_OF_SMALL, "slow": BATCH * FLOPS_OF_SMALL}
 
 
 @pytest.mark.parametrize("how", ["plain", "clone", "child"])
@@ -201,6 +207,11 @@ def test_a_group_counts_as_one_call(gtime):
         ("ncclAlltoAll", "160 bytes, 4 ranks", 1, 160),
         ("ncclGroupEnd", "28 bytes, 4 ranks", 1, 28),
     }
+
+
+def test_what_compute_hides_is_unknown_where_it_was_not_timed(gtime):
+    report = record(gtime, "overlap", "--exclude", "gemm")
+    assert (report["collective_bytes"], report["exposed_share"]) == (30 * 400_000_000, None)
 
 
 def test_ranks_share_a_collective_and_it_tells_how_much_compute_hides(gtime):

@@ -31,6 +31,8 @@ template <class... Ours> struct Like {
   static constexpr bool has(Result (*)(Theirs...)) { return true; }
 };
 template <class... Ours> Like<Ours...> like(int (*)(Ours...));
+// It is wider only so that it passes any argument on.
+#define NcclInt int
 #define FUNCTION(name, parameters) \\
   static_assert(decltype(like(std::add_pointer_t<int parameters>()))::has(name), #name);
 #define VALUE(name, value) static_assert(::name == value);
@@ -111,4 +113,4 @@ def test_the_shim_exports_each_product_and_collective(gtime):
     }
     listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
     exports = set(re.findall(r"\b(?:cublas|nccl)\w+", listing))
-    assert exports == wanted | {"ncclGroupStart", "ncclGroupEnd"}
+    assert exports == wanted | {"ncclGroupStart", "ncclGroupEnd", "ncclGroupSimulateEnd"}

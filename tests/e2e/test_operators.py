@@ -65,7 +65,7 @@ def test_operators_outlast_the_trace(gtime):
 @MODES
 def test_the_backward_pass_belongs_to_the_module_that_caused_it(gtime, flags):
     train(gtime, *flags)
-    assert launches_per_step(gtime, "module", lambda row: "/".join(row["module"])) == {
+    assert launches_by_module(gtime) == {
         "Model/Block/Linear": 3,
         "Model/Block/Linear/backward": 9,
         "Model/Block/ReLU": 3,
@@ -78,6 +78,32 @@ def test_the_backward_pass_belongs_to_the_module_that_caused_it(gtime, flags):
     }
     (model,) = (m for m in gtime.report("--by", "module")["modules"] if m["module"] == ["Model"])
     assert model["launches"] == 25 * STEPS
+
+
+def launches_by_module(gtime):
+    return launches_per_step(gtime, "module", lambda row: "/".join(row["module"]))
+
+
+@MODES
+def test_a_module_under_no_grad_has_no_backward_pass(gtime, flags):
+    train(gtime, *flags, ranges="teacher")
+    launches = launches_by_module(gtime)
+    assert [path for path in launches if path.startswith("Teacher")] == ["Teacher/Linear"]
+    assert sum(count for path, count in launches.items() if path.endswith("backward")) == 18
+
+
+def test_what_a_checkpoint_recomputes_is_in_its_modules_backward_pass(gtime):
+    train(gtime, "--stacks", ranges="checkpoint")
+    launches = launches_by_module(gtime)
+    paths = ["Model/Block/Linear", "Model/Block/ReLU", "Model/Linear"]
+    assert [launches[f"{path}/backward"] for path in paths] == [12, 6, 3]
+
+
+def test_a_period_has_only_the_modules_that_ran_in_it(gtime):
+    train(gtime, ranges="evaluate_first")
+    for flags, has_teacher in [([], True), (["--steady"], False)]:
+        modules = [each["module"] for each in gtime.report("--by", "module", *flags)["modules"]]
+        assert (["Teacher"] in modules) == has_teacher
 
 
 @pytest.mark.parametrize(
@@ -123,6 +149,5 @@ def test_a_native_program_has_stacks_and_no_modules(cuda_steps):
     cuda_steps.run(["sites"] * 50)
     stacks = [row["stack"] for row in cuda_steps.report("--by", "stack")["kernels"]]
     assert stacks and all(stack[0].endswith(" in main") and len(stack) > 2 for stack in stacks)
-    assert (
-        "no launch within a PyTorch module" in cuda_steps.report("--by", "module")["warnings"][-1]
-    )
+    warnings = cuda_steps.report("--by", "module")["warnings"]
+    assert "--by module found no launch within a PyTorch module" in warnings

@@ -1,6 +1,6 @@
 """Trains a model of the stand-in for libtorch, through modules that are called as PyTorch's are.
 
-Its arguments are the library, the number of steps, and the ranges to push."""
+Its arguments are the library, the number of steps, and the ranges to push or variants to run."""
 
 import contextlib
 import ctypes
@@ -69,14 +69,37 @@ class Model(Module):
         with marked("blocks"):
             for _ in range(3):
                 Block()()
+                if "checkpoint" in RANGES:
+                    TAPE.insert(0, "")
         Linear()()
+
+
+class Teacher(Module):
+    def forward(self):
+        for _ in range(8):
+            Linear()()
+
+
+def evaluate():
+    tape = TAPE.copy()
+    TORCH.stand_in_set_grad(False)
+    Teacher()()
+    TORCH.stand_in_set_grad(True)
+    TAPE[:] = tape
+
+
+@ctypes.CFUNCTYPE(None)
+def recompute():
+    Block()()
 
 
 def step():
     Model()()
+    if "teacher" in RANGES:
+        evaluate()
     with marked("loss.backward"):
         nodes = (ctypes.c_char_p * (len(TAPE) + 1))(*map(str.encode, TAPE))
-        TORCH.stand_in_backward(nodes, NS)
+        TORCH.stand_in_backward(nodes, NS, recompute)
     TAPE.clear()
     run("add__Tensor elementwise")
 
@@ -85,6 +108,8 @@ if __name__ == "__main__":
     context = ctypes.c_void_p()
     assert DRIVER.cuInit(0) == DRIVER.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
     DRIVER.cuCtxSetCurrent(context)
+    if "evaluate_first" in RANGES:
+        evaluate()
     for _ in range(int(sys.argv[2])):
         with marked("step"):
             step()

@@ -6,14 +6,6 @@
 namespace gtime {
 namespace {
 
-template <class Key>
-std::map<Key, double> as_shares(std::map<Key, double> counts) {
-  double all = 0;
-  for (const auto& [key, count] : counts) all += count;
-  for (auto& [key, count] : counts) count /= all;
-  return counts;
-}
-
 std::set<uint32_t> backward_stacks_of(const ProcessRecord& record) {
   std::set<uint32_t> stacks;
   for (const auto& [id, stack] : record.stacks) {
@@ -76,9 +68,10 @@ std::vector<std::string> module_path_of(const ProcessRecord& record, const Attri
 bool has_backward_pass(const ProcessRecord& record) { return !backward_stacks_of(record).empty(); }
 
 Attributions attribute_launches(const ProcessRecord& record,
-                                const std::vector<std::filesystem::path>& calls, bool with_causes) {
+                                const std::vector<std::filesystem::path>& calls,
+                                const IsShown& is_shown, bool with_causes) {
   if (record.stacks.empty()) return {};
-  const StackSamples samples(record, calls);
+  const StackSamples samples(record, calls, is_shown);
   const std::set<uint32_t> backward_stacks = backward_stacks_of(record);
   const CauseShares causes(
       with_causes && !backward_stacks.empty()

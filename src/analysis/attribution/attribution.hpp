@@ -4,6 +4,7 @@
 // stacks in the trace. docs/internals/operators.md gives the method.
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -33,9 +34,13 @@ struct Attribution {
 using AttributionShares = std::map<Attribution, double>;
 using Attributions = std::map<uint32_t, AttributionShares>;  // by row
 
+// Whether the view has a launch that was called at that time.
+using IsShown = std::function<bool(int64_t call_ns)>;
+
 // `calls` are the segments of the process's trace. Without `with_causes` it reads them only once.
 Attributions attribute_launches(const ProcessRecord& record,
-                                const std::vector<std::filesystem::path>& calls, bool with_causes);
+                                const std::vector<std::filesystem::path>& calls,
+                                const IsShown& is_shown, bool with_causes);
 
 // As a range or a module, within those of the forward pass.
 inline constexpr const char* kBackward = "backward";

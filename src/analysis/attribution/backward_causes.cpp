@@ -23,7 +23,8 @@ struct StackFacts {
   std::vector<std::string> modules;
   AlignedLaunch::Kinds kinds = 0;
   bool is_backward = false;
-  bool follows_node = false;  // it adds up or stores the gradients of the node before it
+  bool is_within_node = false;  // natively, so that it is not a forward pass that runs again
+  bool follows_node = false;    // it adds up or stores the gradients of the node before it
 };
 
 std::map<uint16_t, StackFacts> facts_of_stacks(const ProcessRecord& record) {
@@ -34,6 +35,7 @@ std::map<uint16_t, StackFacts> facts_of_stacks(const ProcessRecord& record) {
     StackFacts& own = facts[static_cast<uint16_t>(id)] = {
         .modules = modules_of(record, id),
         .is_backward = !node.empty(),
+        .is_within_node = !stack.autograd_node.empty(),
         .follows_node = node == kAutogradEngine || node == "AccumulateGrad"};
     if (!own.is_backward || own.follows_node) continue;
     if (kinds.size() < AlignedLaunch::kMaxKinds)
@@ -64,7 +66,7 @@ class CauseFinder {
       const Row& row = *trace_.facts(traced).row;
       const Launch& launch = likely_launch(context, row);
       Passes& passes = by_device_[row.device];
-      if (context.is_of_autograd_thread || launch.facts->is_backward) {
+      if (launch.is_backward) {
         if (passes.backward.empty()) passes.range = range_open_at(passes.thread, traced.call_ns);
         passes.backward.push_back(&launch);
       } else if (launch.aligned.kinds != 0) {
@@ -79,10 +81,14 @@ class CauseFinder {
   }
 
  private:
+  using Causes = BackwardCauses::mapped_type;
+
   struct Launch {
     LaunchContext context;
-    uint16_t stack = 0;
-    const StackFacts* facts = nullptr;
+    StackSamples::Counts stacks;  // their shares; of a forward launch, only those with gradients
+    const StackFacts* facts = nullptr;  // of the most common
+    bool is_backward = false;
+    bool is_recomputed = false;  // as under activation checkpointing
     uint32_t range = 0;
     AlignedLaunch aligned;
   };
@@ -107,14 +113,25 @@ class CauseFinder {
   const Launch& likely_launch(const LaunchContext& context, const Row& row) {
     const auto [entry, is_new] = launches_.try_emplace(context);
     if (!is_new) return entry->second;
-    const uint16_t stack = most_common(samples_.stacks_of(context));
-    const StackFacts& facts = facts_[stack];
+    StackSamples::Counts stacks = samples_.stacks_of(context);
+    const bool is_backward =
+        context.is_of_autograd_thread || facts_[most_common(stacks)].is_backward;
+    const auto lacks_gradient = [&](const auto& each) { return facts_[each.first].kinds == 0; };
+    if (!is_backward && !std::ranges::all_of(stacks, lacks_gradient)) {
+      std::erase_if(stacks, lacks_gradient);
+      for (const auto& [stack, count] : stacks) forward_stacks_[facts_[stack].modules] = stack;
+    }
+    const StackFacts& facts = facts_[most_common(stacks)];
+    const bool is_recomputed = is_backward && !facts.is_within_node && !facts.modules.empty();
     const LibraryCall* call = find_by_id(record_.library_calls, row.call);
-    return entry->second = {context,
-                            stack,
-                            &facts,
-                            row.range,
-                            {facts.kinds, call != nullptr ? call->sizes.flops : 0}};
+    return entry->second = {
+               context,
+               as_shares(std::move(stacks)),
+               &facts,
+               is_backward,
+               is_recomputed,
+               row.range,
+               {is_recomputed ? 0 : facts.kinds, call != nullptr ? call->sizes.flops : 0}};
   }
 
   // The innermost. The times that are asked about never go back.
@@ -154,18 +171,57 @@ class CauseFinder {
     return &alignments_.emplace(std::move(key), std::move(alignment)).first->second;
   }
 
-  // For a launch between those of two forward launches, which may be one.
-  BackwardCause cause_between(const Launch* one, const Launch* other, const Passes& passes,
-                              bool has_forward_in_range) const {
-    BackwardCause cause{.range = passes.range, .is_range_of_forward = has_forward_in_range};
-    if (one == nullptr || other == nullptr) return cause;
-    const std::vector<std::string>& modules = one->facts->modules;
-    cause.modules = static_cast<uint16_t>(
-        std::ranges::mismatch(modules, other->facts->modules).in1 - modules.begin());
-    if (cause.modules > 0) cause.stack = one->stack;
-    const uint32_t range = common_range(one->range, other->range);
-    if (common_range(range, passes.range) == passes.range) cause.range = range;
+  uint16_t common_modules(uint16_t one, uint16_t other) {
+    const std::vector<std::string>& modules = facts_[one].modules;
+    return static_cast<uint16_t>(std::ranges::mismatch(modules, facts_[other].modules).in1 -
+                                 modules.begin());
+  }
+
+  // The most that `stack` shares with any stack of `launch`.
+  uint16_t common_modules(uint16_t stack, const Launch* launch) {
+    uint16_t most = 0;
+    if (launch == nullptr) return most;
+    for (const auto& [other, share] : launch->stacks)
+      most = std::max(most, common_modules(stack, other));
+    return most;
+  }
+
+  // Its own stack lacks the modules round the checkpoint. Those of the nearest forward stack that
+  // ends alike stand for them.
+  BackwardCause cause_of_recomputed(uint16_t stack, const Launch* neighbour) {
+    const std::vector<std::string>& own = facts_[stack].modules;
+    BackwardCause cause{stack, static_cast<uint16_t>(own.size())};
+    int nearest = -1;
+    for (const auto& [modules, other] : forward_stacks_) {
+      if (modules.size() < own.size() || !std::equal(own.rbegin(), own.rend(), modules.rbegin()) ||
+          common_modules(other, neighbour) <= nearest)
+        continue;
+      nearest = common_modules(other, neighbour);
+      cause = {other, static_cast<uint16_t>(modules.size())};
+    }
     return cause;
+  }
+
+  // The modules of a launch between those of two forward launches, which may be one. Or else `one`
+  // is recomputed, and `other` is its neighbour.
+  const Causes& modules_between(const Launch* one, const Launch* other) {
+    const auto [entry, is_new] = modules_.try_emplace({one, other});
+    Causes& causes = entry->second;
+    if (!is_new) return causes;
+    if (one == nullptr) return causes = {{{}, 1}};
+    for (const auto& [stack, share] : one->stacks) {
+      const uint16_t modules = common_modules(stack, other);
+      causes[one->is_recomputed ? cause_of_recomputed(stack, other)
+             : modules > 0      ? BackwardCause{stack, modules}
+                                : BackwardCause()] += share;
+    }
+    return causes;
+  }
+
+  uint32_t range_between(const Launch* one, const Launch* other, const Passes& passes) const {
+    if (one == nullptr || other == nullptr) return passes.range;
+    const uint32_t range = common_range(one->range, other->range);
+    return common_range(range, passes.range) == passes.range ? range : passes.range;
   }
 
   void add_causes(const Passes& passes, const Alignment& alignment) {
@@ -179,14 +235,23 @@ class CauseFinder {
     };
     const Launch* before = nullptr;
     size_t next = 0;
-    BackwardCause cause = cause_between(nullptr, nullptr, passes, has_forward_in_range);
+    const Causes* causes = &modules_between(nullptr, nullptr);
+    uint32_t range = passes.range;
     for (size_t at = 0; at < passes.backward.size(); ++at) {
       for (next = std::max(next, at); next < alignment.size() && !alignment[next];) ++next;
       if (next == at && forward_of(at) != nullptr) before = forward_of(at);
       const Launch& launch = *passes.backward[at];
-      if (!launch.facts->follows_node)
-        cause = cause_between(before, forward_of(next), passes, has_forward_in_range);
-      ++causes_[launch.context][cause];
+      const Launch* after = forward_of(next);
+      if (launch.is_recomputed) {
+        causes = &modules_between(&launch, after != nullptr ? after : before);
+        range = range_between(after, after, passes);
+      } else if (!launch.facts->follows_node) {
+        causes = &modules_between(before, after);
+        range = range_between(before, after, passes);
+      }
+      Causes& own = causes_[launch.context];
+      for (const auto& [cause, share] : *causes)
+        own[{cause.stack, cause.modules, range, has_forward_in_range}] += share;
     }
   }
 
@@ -212,6 +277,8 @@ class CauseFinder {
   const StackSamples& samples_;
   std::map<uint16_t, StackFacts> facts_;
   std::map<LaunchContext, Launch> launches_;
+  std::map<std::vector<std::string>, uint16_t> forward_stacks_;  // one for each path of modules
+  std::map<std::pair<const Launch*, const Launch*>, Causes> modules_;
   std::map<uint32_t, Passes> by_device_;
   std::map<int32_t, std::vector<const HostCall*>> visits_;
   size_t next_call_ = 0;

@@ -3,14 +3,35 @@
 #include <utility>
 
 namespace gtime {
+namespace {
+
+// A launch that the view lacks counts only where there is no other.
+constexpr double kHiddenWeight = 1e-12;
+
+struct Seen {
+  double launches = 0;
+  StackSamples::Counts stacks;
+  uint16_t latest = 0;
+  double since_latest = 0;  // launches
+
+  void add(uint16_t stack, double weight) {
+    launches += weight;
+    if (stack == 0) {
+      since_latest += weight;
+      return;
+    }
+    stacks[latest != 0 ? latest : stack] += since_latest / 2;
+    stacks[stack] += since_latest / 2 + weight;
+    latest = stack;
+    since_latest = 0;
+  }
+};
+
+}  // namespace
 
 StackSamples::StackSamples(const ProcessRecord& record,
-                           const std::vector<std::filesystem::path>& calls)
+                           const std::vector<std::filesystem::path>& calls, const IsShown& is_shown)
     : record_(record) {
-  struct Seen {
-    double launches = 0;
-    Counts stacks;
-  };
   struct OfThread {
     uint32_t previous = 0;
     std::map<LaunchContext, Seen> by_context;
@@ -23,20 +44,22 @@ StackSamples::StackSamples(const ProcessRecord& record,
       OfThread& thread = threads[call.thread];
       Seen& seen =
           thread.by_context[{call.id, std::exchange(thread.previous, call.id), call.depth}];
-      ++seen.launches;
-      const auto id = row->stack != 0 ? static_cast<uint16_t>(row->stack) : call.stack;
-      if (id != 0) ++seen.stacks[id];
+      seen.add(row->stack != 0 ? static_cast<uint16_t>(row->stack) : call.stack,
+               is_shown(call.start_ns) ? 1 : kHiddenWeight);
     });
   }
   std::set<uint32_t> traced_rows;
-  for (const auto& [id, thread] : threads) {
-    for (const auto& [context, seen] : thread.by_context) traced_rows.insert(context.row);
+  for (auto& [id, thread] : threads) {
+    for (auto& [context, seen] : thread.by_context) {
+      traced_rows.insert(context.row);
+      if (seen.latest != 0) seen.stacks[seen.latest] += seen.since_latest;
+    }
   }
   for (const FirstStack& first : record.first_stacks) {
     const Row* row = find_by_id(record.rows, first.row);
     if (row == nullptr || row->stack != 0) continue;
     Seen& seen = threads[first.thread].by_context[{first.row, first.previous_row, first.depth}];
-    if (seen.stacks.empty()) seen.stacks[first.stack] = 1;
+    if (seen.stacks.empty()) seen.stacks[first.stack] = seen.launches > 0 ? seen.launches : 1;
   }
   // With Python frames too, it is the program's own thread that runs the backward pass.
   const auto is_of_engine = [&](const auto& counted) {

@@ -17,12 +17,14 @@ struct LaunchContext {
   auto operator<=>(const LaunchContext&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// The launches in a process's trace, and the stacks that were taken of them.
+// The launches in a process's trace, and the stacks that were taken of them. Stacks are taken
+// unevenly, so each weighs as much as the launches of its context that are nearest to it.
 class StackSamples {
  public:
   using Counts = std::map<uint16_t, double>;  // by stack
 
-  StackSamples(const ProcessRecord& record, const std::vector<std::filesystem::path>& calls);
+  StackSamples(const ProcessRecord& record, const std::vector<std::filesystem::path>& calls,
+               const IsShown& is_shown);
 
   const std::map<LaunchContext, double>& launches() const { return launches_; }
   bool is_autograd_thread(int32_t thread) const { return autograd_threads_.contains(thread); }
@@ -40,6 +42,14 @@ class StackSamples {
   std::map<LaunchContext, double> launches_;
   std::map<Likeness, Counts> samples_;
 };
+
+template <class Key>
+std::map<Key, double> as_shares(std::map<Key, double> counts) {
+  double all = 0;
+  for (const auto& [key, count] : counts) all += count;
+  for (auto& [key, count] : counts) count /= all;
+  return counts;
+}
 
 // The key with the largest value, of a map that has any.
 template <class Key>

@@ -84,11 +84,13 @@ std::string autograd_node_of(const ProcessRecord& record, uint32_t stack_id) {
 std::vector<std::string> forward_keys_of(const ProcessRecord& record, uint32_t stack_id) {
   const CallStack* stack = find_by_id(record.stacks, stack_id);
   if (stack == nullptr) return {};
+  const std::vector<std::string> functions = functions_in(record, *stack, "forward");
+  // Grad mode is always off within an autograd.Function.
+  if (stack->is_no_grad && functions.empty()) return {};
   std::vector<std::string> keys;
-  keys.reserve(stack->operators.size());
+  keys.reserve(stack->operators.size() + functions.size());
   for (const std::string& name : stack->operators) keys.push_back(autograd_key(aten_name(name)));
-  for (const std::string& name : functions_in(record, *stack, "forward"))
-    keys.push_back(autograd_key(name + "Backward"));
+  for (const std::string& name : functions) keys.push_back(autograd_key(name + "Backward"));
   return keys;
 }
 

@@ -21,6 +21,7 @@ std::vector<std::string> modules_of(const ProcessRecord& record, uint32_t stack)
 std::string autograd_node_of(const ProcessRecord& record, uint32_t stack);
 
 // The autograd_key of each operator, and of each autograd.Function, that is running forward.
+// None under no_grad.
 std::vector<std::string> forward_keys_of(const ProcessRecord& record, uint32_t stack);
 
 }  // namespace gtime

@@ -1,5 +1,5 @@
-// Gives rows their part of the work of their library calls. A call can launch several kernels,
-// which share its FLOPs or bytes by their times, so that any sum of rows counts them once.
+// Gives rows their part of the work of their library calls. A call's first kernel counts it. Any
+// later ones take a share by their time, so that a sum of rows counts the call once.
 
 #include <map>
 
@@ -12,49 +12,59 @@ double counted_launches(const RunRow& row) {
   return static_cast<double>(row.totals->launches - row.untimed().filtered());
 }
 
-// In FLOPs or bytes. A graph's replays add nothing to the sum of a folded call.
-double mean_size(std::span<RunRow* const> rows, double calls) {
-  const LibraryCall& call = *rows.front()->call;
-  if (!call.is_folded) return static_cast<double>(call.sizes.flops + call.sizes.bytes);
-  double sum = 0;
-  for (const RunRow* row : rows) sum += static_cast<double>(row->totals->bytes);
-  return calls > 0 ? sum / calls * (is_collective_call(call) ? 1 : kFlopsPerCount) : 0;
+// In FLOPs or bytes, of the calls that the row starts.
+double work_started(const RunRow& row) {
+  const LibraryCall& call = *row.call;
+  if (!call.is_folded)
+    return counted_launches(row) * static_cast<double>(call.sizes.flops + call.sizes.bytes);
+  return static_cast<double>(row.totals->bytes) * (is_collective_call(call) ? 1 : kFlopsPerCount);
 }
 
 // Rows of one call, and so of one process.
 void share_among(std::span<RunRow* const> rows) {
   std::map<uint32_t, MeanAndMax> by_kernel;
-  double calls = 0;
   for (const RunRow* row : rows) {
-    if (row->starts_call) calls += counted_launches(*row);
     by_kernel[row->kernel_number].merge(
         {row->totals->times.weight, static_cast<double>(row->totals->times.sum_ns)});
   }
-  const bool is_timed =
-      std::ranges::any_of(by_kernel, [](const auto& each) { return each.second.sum_ns > 0; });
-  const auto weight_of = [&](const RunRow& row) {
-    const MeanAndMax& times = by_kernel.at(row.kernel_number);
-    if (!is_timed) return row.starts_call ? counted_launches(row) : 0;
-    return times.weight > 0 ? counted_launches(row) * times.mean_ns() : 0;
+  const auto time_of = [&](const RunRow& row) {
+    const MeanAndMax& own_kernel = by_kernel.at(row.kernel_number);
+    const Distribution& own = row.totals->times;
+    return counted_launches(row) * (own.weight > 0          ? own.mean_ns()
+                                    : own_kernel.weight > 0 ? own_kernel.mean_ns()
+                                                            : 0);
   };
-  double all = 0;
-  for (const RunRow* row : rows) all += weight_of(*row);
-  const double size = mean_size(rows, calls);
+  double calls = 0;
+  double work = 0;
+  double all_ns = 0;
+  double later_ns = 0;
+  for (const RunRow* row : rows) {
+    all_ns += time_of(*row);
+    if (!row->starts_call) later_ns += time_of(*row);
+    if (row->starts_call) calls += counted_launches(*row);
+    if (row->starts_call) work += work_started(*row);
+  }
+  if (calls == 0) return;
   for (RunRow* row : rows) {
-    row->call_size = size;
-    row->calls = all > 0 ? calls * weight_of(*row) / all : 0;
-    row->has_call_time = is_timed && row->calls > 0;
+    const double launches = counted_launches(*row);
+    if (launches == 0) continue;
+    if (row->starts_call) {
+      row->calls = launches * (later_ns > 0 ? 1 - later_ns / all_ns : 1);
+      row->call_size = work_started(*row) / launches;
+    } else if (later_ns > 0) {
+      row->calls = calls * time_of(*row) / all_ns;
+      row->call_size = work / calls;
+    }
+    row->has_call_time = time_of(*row) > 0;
   }
 }
 
 }  // namespace
 
 void share_out_calls(std::vector<RunRow>& rows) {
-  // The rows of a folded call differ in their sizes, so those that start it keep their own.
-  std::map<std::pair<const LibraryCall*, uint32_t>, std::vector<RunRow*>> by_call;
+  std::map<const LibraryCall*, std::vector<RunRow*>> by_call;
   for (RunRow& row : rows) {
-    if (row.call != nullptr && !row.is_transfer())
-      by_call[{row.call, row.call->is_folded ? row.id : 0}].push_back(&row);
+    if (row.call != nullptr && !row.is_transfer()) by_call[row.call].push_back(&row);
   }
   for (const auto& [call, own] : by_call) share_among(own);
 }

@@ -64,7 +64,9 @@ void attribute_launches(Run& run, const std::set<Dimension>& by, size_t segments
     if (!needs_stacks(by) && !has_backward_pass(process.record)) continue;
     std::vector<std::filesystem::path> calls = trace_files_of(process, all, {}).calls;
     calls.erase(calls.begin(), calls.end() - std::min(segments, calls.size()));
-    process.attributions = attribute_launches(process.record, calls, with_causes);
+    process.attributions = attribute_launches(
+        process.record, calls, [&](int64_t ns) { return run.shows_call(process, ns); },
+        with_causes);
   }
 }
 
@@ -95,13 +97,8 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
   if (view.steady && !run.is_steady)
     run.warnings.emplace_back("--steady found no repeating step, so it leaves nothing out");
   if (is_cut_to_last && !run.is_steady) keep_last(run, quantiles);
-  attribute_launches(run, view.by);
-  run.has_sampled_origins =
-      needs_stacks(view.by) && std::ranges::any_of(run.processes, [](const Process& process) {
-        return !process.attributions.empty() && !process.info.settings.contains("stacks");
-      });
-  if (!is_cut_to_last && !run.is_steady) return run;
   for (Process& process : run.processes) {
+    if (!is_cut_to_last && !run.is_steady) break;
     const TraceFiles files = files_of(process);
     if (run.is_steady) {
       if (!process.steps && find_steps(process) && !process.steps->repeats) process.steps.reset();
@@ -109,6 +106,11 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
     }
     cut_call_totals(run, process, files);
   }
+  attribute_launches(run, view.by);
+  run.has_sampled_origins =
+      needs_stacks(view.by) && std::ranges::any_of(run.processes, [](const Process& process) {
+        return !process.attributions.empty() && !process.info.settings.contains("stacks");
+      });
   return run;
 }
 

@@ -45,6 +45,15 @@ void add_exposed_collectives(StepAnalysis& analysis, const Trace& trace) {
     return row.work == WorkClass::collective;
   };
   if (!analysis.split || std::ranges::none_of(trace.rows, is_collective_row)) return;
+  // As under a filter. The time of such a kernel is only what the others leave.
+  const auto is_guessed = [&](const TracedLaunch& launch) {
+    return launch.placed == TracedLaunch::Placed::guessed &&
+           trace.facts(launch).work != WorkClass::copy;
+  };
+  constexpr double kMostGuessed = 0.01;
+  if (static_cast<double>(std::ranges::count_if(trace.launches, is_guessed)) >
+      kMostGuessed * static_cast<double>(trace.launches.size()))
+    return;
   const ComputeTime compute(trace);
   for (const Step& step : analysis.steps) {
     for (const TracedLaunch& launch :

@@ -80,7 +80,7 @@ class OriginIndex {
       origin = intern({origin, Kind::frame, {}, std::move(label), std::move(site)});
     };
     const std::vector<CallSite> frames = sites_.frames_of(record, row.stack, row.kernel.second);
-    if (row.is_backward) add(kBackward);
+    if (row.is_backward && !(parent && origins_[*parent].label == kBackward)) add(kBackward);
     for (const CallSite& frame : frames) add("", frame);
     if (with_operator) {
       for (const std::string& name :

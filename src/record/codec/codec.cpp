@@ -100,7 +100,8 @@ auto fields(Module& r) {
 auto fields(NativeFrame& r) { return std::tie(r.module, r.address); }
 auto fields(PythonFrame& r) { return std::tie(r.id, r.file, r.function, r.line); }
 auto fields(CallStack& r) {
-  return std::tie(r.id, r.native, r.python, r.python_state, r.operators, r.autograd_node);
+  return std::tie(r.id, r.native, r.python, r.python_state, r.operators, r.autograd_node,
+                  r.is_no_grad);
 }
 auto fields(CallSizes& r) { return std::tie(r.m, r.n, r.k, r.batch, r.flops, r.bytes, r.ranks); }
 auto fields(LibraryCall& r) { return std::tie(r.id, r.function, r.type, r.sizes, r.is_folded); }

@@ -52,6 +52,7 @@ struct CallStack {
   // round those the node of the backward pass, such as MmBackward0.
   std::vector<std::string> operators;
   std::string autograd_node;
+  bool is_no_grad = false;  // PyTorch's grad mode was off
 };
 
 }  // namespace gtime

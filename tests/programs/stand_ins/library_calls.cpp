@@ -110,10 +110,33 @@ SCENARIO(steps) {
   }
 }
 
+// Products of one size, for which the library picks two kernels, as it does for two layouts.
+SCENARIO(two_kernels) {
+  BlasHandle fast = blas_handle("fast");
+  BlasHandle slow = blas_handle("slow");
+  slow.ns = 4 * fast.ns;
+  for (int round = 0; round < kBatchLaunches; ++round) {
+    sgemm(fast, 1001);
+    sgemm(slow, 1001);
+  }
+  CHECK(cuCtxSynchronize());
+}
+
+// The last size is in a graph, and all have a second kernel.
 SCENARIO(many_sizes) {
   BlasHandle blas = blas_handle();
-  blas.ns = 0;
-  for (int m = 1; m <= std::stoi(arguments.at(0)); ++m) sgemm(blas, m);
+  blas.ns = 20'000;
+  blas.second = load_kernel("reduce");
+  blas.stream = create_stream();
+  const int last = std::stoi(arguments.at(0));
+  for (int m = 1; m < last; ++m) sgemm(blas, m);
+  CUgraph graph = nullptr;
+  CUgraphExec exec = nullptr;
+  CHECK(cuStreamBeginCapture(blas.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  sgemm(blas, last);
+  CHECK(cuStreamEndCapture(blas.stream, &graph));
+  CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
+  CHECK(cuGraphLaunch(exec, blas.stream));
   CHECK(cuCtxSynchronize());
 }
 
@@ -148,7 +171,7 @@ Communicator communicator_of(int ranks, uint64_t ns = kKernelNs) {
 SCENARIO(every_collective) {
   Communicator four = communicator_of(4);
   void* const comm = &four;
-  const auto [sendbuff, recvbuff, buff, stream, config] = std::array<void*, 5>{};
+  const auto [sendbuff, recvbuff, buff, stream, config, info] = std::array<void*, 6>{};
   const auto [count, datatype, op, root, peer] = std::array{1000, kFloat32, 0, 1, 2};
 #define GTIME_MAKE_CALL(name, handler, parameters, given) \
   std::printf("%d\n", reach(arguments, "libnccl.so", #name, name) given);
@@ -173,6 +196,9 @@ SCENARIO(groups) {
     ncclSend(nullptr, 10, kFloat32, peer, &one, nullptr);
     ncclRecv(nullptr, 10, kFloat32, peer, &one, nullptr);
   };
+  ncclGroupStart();
+  all_reduce(one, 7);
+  ncclGroupSimulateEnd(nullptr);
   in_group([&] {
     all_reduce(one, 100);
     in_group([&] { all_reduce(one, 200); });

@@ -28,8 +28,9 @@ int launch_unless_grouped() {
 
 template <class... Arguments>
 int operate(std::string_view name, Arguments... arguments) {
-  if constexpr (sizeof...(arguments) == 0) {
+  if constexpr (sizeof...(arguments) <= 1) {
     depth += name == "ncclGroupStart" ? 1 : -1;
+    if (name == "ncclGroupSimulateEnd") waiting.clear();
   } else {
     const std::tuple all(arguments...);
     // A configuration is the only constant pointer that comes last.

@@ -28,6 +28,14 @@ namespace torch::autograd::generated { GTIME_NODES(GTIME_NODE) }
 // NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)
 // clang-format on
 
+namespace c10 {
+struct GradMode {
+  static bool is_enabled();
+  static inline thread_local bool flag = true;
+};
+bool GradMode::is_enabled() { return flag; }
+}  // namespace c10
+
 namespace {
 
 using namespace gtime::programs;
@@ -48,13 +56,17 @@ void run(std::string_view words, uint64_t ns) {
 extern "C" void stand_in_push(const char* label) { nvtxRangePushA(label); }
 extern "C" void stand_in_pop() { nvtxRangePop(); }
 
+extern "C" void stand_in_set_grad(bool is_enabled) { c10::GradMode::flag = is_enabled; }
+
 extern "C" void stand_in_forward(const char* words, uint64_t ns) { run(words, ns); }
 
-// On a thread of its own, as autograd does for a GPU. The list ends with null.
-extern "C" void stand_in_backward(const char* const* nodes, uint64_t ns) {
+// On a thread of its own, as autograd does for a GPU. The list ends with null. An empty
+// entry calls `recompute`.
+extern "C" void stand_in_backward(const char* const* nodes, uint64_t ns, void (*recompute)()) {
   std::thread([&, context = current_context()] {
     CHECK(cuCtxSetCurrent(context));
     for (; *nodes != nullptr; ++nodes)
-      torch::autograd::Engine::evaluate_function([&] { run(*nodes, ns); });
+      torch::autograd::Engine::evaluate_function(
+          [&] { **nodes != 0 ? run(*nodes, ns) : recompute(); });
   }).join();
 }
