@@ -176,7 +176,8 @@ def test_a_budget_is_taken_as_people_type_it(gtime, text):
     ("work", "flags", "advised"),
     [
         (kernel("tiny", 5000, US), [], True),
-        (kernel("lengthy", BATCH, 10 * MS), [], False),
+        # Long enough that the cost of starting, up to 2 ms under a sanitizer, is far below 2%.
+        (kernel("lengthy", BATCH, 100 * MS), [], False),
         # So large a budget leaves the slowdown over the 2% that would bring the advice.
         simulator_only(kernel("tiny", 5000, US), ["--max-overhead", "100%"], False),
     ],
