@@ -145,11 +145,13 @@ def test_the_numbers_of_emit_nvtx_are_left_out(steps):
 @pytest.mark.simulator_only
 def test_millions_of_labels_take_bounded_memory(steps):
     filling = "labels=30000,1,letters sync sleep=200"
-    words = f"{filling} peak labels=2000000,0,letters labels=150000,1,letters peak"
+    words = f"{filling} peak labels=2000000,0,letters peak labels=150000,1,letters peak"
     # A pool that grows while the drain thread is held up would take memory too.
     result = steps.run(words, "--pool-size", 256)
-    before_kib, after_kib = map(int, result.stdout.split())
-    assert after_kib - before_kib < 16 * 1024
+    filled_kib, pushed_kib, launched_kib = map(int, result.stdout.split())
+    assert pushed_kib - filled_kib < 16 * 1024
+    # More readings and a snapshot of the 8,192 rows take 10 to 20 MiB; a row for each label, 300.
+    assert launched_kib - filled_kib < 40 * 1024
     assert result.says("more ranges than gtime keeps apart")
     launches = by_range(steps)
     assert sum(launches.values()) == 180_000
