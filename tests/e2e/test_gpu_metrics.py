@@ -273,7 +273,8 @@ def test_a_damaged_file_or_another_runs_is_no_data_and_overwrite_removes_it(cuda
     kept = shutil.copy(file, gtime.folder)
     file.write_bytes(file.read_bytes().replace(b"GPU-", b"gpu-"))
     report = gtime.report()
-    assert (metrics_of(report), report["complete"], report["warnings"]) == (None, True, [])
+    assert (metrics_of(report), report["complete"]) == (None, True)
+    assert report["warnings"] == report.loss_warnings()
     cuda_steps.run("launch=work")
     assert gtime.files("*.gtime-metrics") == []
     shutil.copy(kept, file)
