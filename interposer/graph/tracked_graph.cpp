@@ -97,8 +97,8 @@ void TrackedGraph::take_work(const GraphLayout& update, const Pairing& pairing) 
     if (fresh.kernel) set_kernel(node, fresh.kernel, fresh.shape);
     if (fresh.transfer) set_transfer(node, fresh.transfer);
     // A program that captures again and again gets stacks for only some of its captures.
-    const CaptureOrigin origin{fresh.origin.stack != 0 ? fresh.origin.stack : node.origin.stack,
-                               fresh.origin.call};
+    CaptureOrigin origin = fresh.origin;
+    if (origin.stack == 0) origin.stack = node.origin.stack;
     if (std::exchange(node.origin, origin) != origin) counters_.clear();
   }
 }

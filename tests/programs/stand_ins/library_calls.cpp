@@ -122,20 +122,26 @@ SCENARIO(two_kernels) {
   CHECK(cuCtxSynchronize());
 }
 
-// The last size is in a graph, and all have a second kernel.
+// The last two sizes are in a graph and in its update, and all have a second kernel.
 SCENARIO(many_sizes) {
   BlasHandle blas = blas_handle();
   blas.ns = 20'000;
   blas.second = load_kernel("reduce");
   blas.stream = create_stream();
   const int last = std::stoi(arguments.at(0));
-  for (int m = 1; m < last; ++m) sgemm(blas, m);
-  CUgraph graph = nullptr;
+  for (int m = 1; m < last - 1; ++m) sgemm(blas, m);
+  const auto capture = [&](int m) {
+    CUgraph graph = nullptr;
+    CHECK(cuStreamBeginCapture(blas.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    sgemm(blas, m);
+    CHECK(cuStreamEndCapture(blas.stream, &graph));
+    return graph;
+  };
   CUgraphExec exec = nullptr;
-  CHECK(cuStreamBeginCapture(blas.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  sgemm(blas, last);
-  CHECK(cuStreamEndCapture(blas.stream, &graph));
-  CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
+  CHECK(cuGraphInstantiateWithFlags(&exec, capture(last - 1), 0));
+  CHECK(cuGraphLaunch(exec, blas.stream));
+  CUgraphExecUpdateResultInfo result{};
+  CHECK(cuGraphExecUpdate(exec, capture(last), &result));
   CHECK(cuGraphLaunch(exec, blas.stream));
   CHECK(cuCtxSynchronize());
 }
