@@ -8,6 +8,7 @@
 #include "diff/report_file.hpp"
 #include "diff/report_values.hpp"
 #include "names/build_identity.hpp"
+#include "names/operators.hpp"
 #include "report/labels.hpp"
 #include "report/units.hpp"
 
@@ -76,7 +77,7 @@ std::set<std::string> graphs_without_kernels(const Json& report) {
 std::string operator_of(const Json& row) {
   if (!row.contains("op"))
     throw std::invalid_argument("it has no operators; make it with gtime report --by op");
-  return row.at("op").is_null() ? "[no operator]" : row.at("op").get<std::string>();
+  return row.at("op").is_null() ? kNoOperator : row.at("op").get<std::string>();
 }
 
 // Returns the launches whose time is in no row.

@@ -36,8 +36,7 @@ void add_operator(Variant& variant, CallSites& sites) {
 }  // namespace
 
 uint64_t Variant::mean_bytes() const {
-  return row->totals->bytes /
-         std::max<uint64_t>(1, row->totals->launches - row->untimed().filtered());
+  return row->totals->bytes / std::max<uint64_t>(1, row->unfiltered_launches());
 }
 
 Variants::Variants(const Run& run) : rows_(rows_of(run, false)) {

@@ -7,6 +7,8 @@
 
 namespace gtime {
 
+inline constexpr const char* kNoOperator = "[no operator]";
+
 // "aten::add_" for add__Tensor: as torch.profiler names it, without the overload.
 std::string aten_name(std::string_view overload);
 

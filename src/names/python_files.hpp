@@ -9,6 +9,11 @@ namespace gtime {
 // "torch" for ".../site-packages/torch/nn/linear.py"; empty for a file that is not installed.
 std::string_view installed_package_of(std::string_view path);
 
+// "forward" for Linear.forward.
+inline std::string_view unqualified_name_of(std::string_view function) {
+  return function.substr(function.rfind('.') + 1);
+}
+
 // Code that torch.compile generated.
 bool is_inductor_file(std::string_view path);
 

@@ -3,13 +3,20 @@
 #include <ranges>
 
 #include "names/operators.hpp"
+#include "names/python_files.hpp"
 #include "names/text.hpp"
 
 namespace gtime {
 namespace {
 
-std::string_view method_of(const PythonFrame& frame) {
-  return std::string_view(frame.function).substr(frame.function.rfind('.') + 1);
+// Outermost first, and without those whose ids are missing.
+std::vector<const PythonFrame*> python_frames_of(const ProcessRecord& record,
+                                                 const CallStack& stack) {
+  std::vector<const PythonFrame*> frames;
+  for (const uint32_t id : stack.python | std::views::reverse) {
+    if (const PythonFrame* frame = find_by_id(record.python_frames, id)) frames.push_back(frame);
+  }
+  return frames;
 }
 
 // Python 3.10 does not tell a method's class, and then its file must do.
@@ -22,11 +29,13 @@ std::string class_of(const PythonFrame& frame) {
 }
 
 bool is_module_call(const PythonFrame& frame) {
-  return frame.file.ends_with("/torch/nn/modules/module.py") && method_of(frame) == "_call_impl";
+  return frame.file.ends_with("/torch/nn/modules/module.py") &&
+         unqualified_name_of(frame.function) == "_call_impl";
 }
 
 bool is_function_call(const PythonFrame& frame) {
-  return frame.file.ends_with("/torch/autograd/function.py") && method_of(frame) == "apply";
+  return frame.file.ends_with("/torch/autograd/function.py") &&
+         unqualified_name_of(frame.function) == "apply";
 }
 
 // The classes of the autograd.Functions that are running that method, outermost first.
@@ -35,23 +44,15 @@ std::vector<std::string> functions_in(const ProcessRecord& record, const CallSta
   std::vector<std::string> classes;
   bool is_applying = false;
   for (const PythonFrame* frame : python_frames_of(record, stack)) {
-    if (is_applying && method_of(*frame) == method) classes.push_back(class_of(*frame));
+    const std::string_view name = unqualified_name_of(frame->function);
+    if (is_applying && name == method) classes.push_back(class_of(*frame));
     if (is_function_call(*frame)) is_applying = true;
-    if (method_of(*frame) == "forward" || method_of(*frame) == "backward") is_applying = false;
+    if (name == "forward" || name == "backward") is_applying = false;
   }
   return classes;
 }
 
 }  // namespace
-
-std::vector<const PythonFrame*> python_frames_of(const ProcessRecord& record,
-                                                 const CallStack& stack) {
-  std::vector<const PythonFrame*> frames;
-  for (const uint32_t id : stack.python | std::views::reverse) {
-    if (const PythonFrame* frame = find_by_id(record.python_frames, id)) frames.push_back(frame);
-  }
-  return frames;
-}
 
 std::vector<std::string> modules_of(const ProcessRecord& record, uint32_t stack_id) {
   const CallStack* stack = find_by_id(record.stacks, stack_id);
@@ -63,7 +64,7 @@ std::vector<std::string> modules_of(const ProcessRecord& record, uint32_t stack_
   for (const PythonFrame* frame : python_frames_of(record, *stack)) {
     if (is_module_call(*frame)) awaits_forward = true;
     if (is_function_call(*frame)) awaits_forward = false;
-    if (method_of(*frame) != "forward" || !awaits_forward ||
+    if (unqualified_name_of(frame->function) != "forward" || !awaits_forward ||
         frame->function.ends_with("<locals>.forward"))
       continue;
     modules.push_back(class_of(*frame));

@@ -9,10 +9,6 @@
 
 namespace gtime {
 
-// Outermost first, and without those whose ids are missing.
-std::vector<const PythonFrame*> python_frames_of(const ProcessRecord& record,
-                                                 const CallStack& stack);
-
 // The classes of the modules whose `forward` is running, outermost first.
 std::vector<std::string> modules_of(const ProcessRecord& record, uint32_t stack);
 

@@ -9,7 +9,7 @@ namespace gtime {
 namespace {
 
 double counted_launches(const RunRow& row) {
-  return static_cast<double>(row.totals->launches - row.untimed().filtered());
+  return static_cast<double>(row.unfiltered_launches());
 }
 
 // In FLOPs or bytes, of the calls that the row starts.

@@ -62,9 +62,10 @@ struct RunRow {
                totals->launches;
   }
   bool is_within_graph() const { return graph != nullptr && !is_graph(); }
+  uint64_t unfiltered_launches() const { return totals->launches - untimed().filtered(); }
   // Of the copies that no filter left out.
   double mean_bytes() const {
-    const uint64_t counted = totals->launches - untimed().filtered();
+    const uint64_t counted = unfiltered_launches();
     return counted > 0 ? static_cast<double>(totals->bytes) / static_cast<double>(counted) : 0;
   }
 };

@@ -97,14 +97,15 @@ Run load_for_view(const std::vector<std::filesystem::path>& folders, const View&
   if (view.steady && !run.is_steady)
     run.warnings.emplace_back("--steady found no repeating step, so it leaves nothing out");
   if (is_cut_to_last && !run.is_steady) keep_last(run, quantiles);
-  for (Process& process : run.processes) {
-    if (!is_cut_to_last && !run.is_steady) break;
-    const TraceFiles files = files_of(process);
-    if (run.is_steady) {
-      if (!process.steps && find_steps(process) && !process.steps->repeats) process.steps.reset();
-      keep_steady_steps(process, files.timeline);
+  if (is_cut_to_last || run.is_steady) {
+    for (Process& process : run.processes) {
+      const TraceFiles files = files_of(process);
+      if (run.is_steady) {
+        if (!process.steps && find_steps(process) && !process.steps->repeats) process.steps.reset();
+        keep_steady_steps(process, files.timeline);
+      }
+      cut_call_totals(run, process, files);
     }
-    cut_call_totals(run, process, files);
   }
   attribute_launches(run, view.by);
   run.has_sampled_origins =

@@ -42,10 +42,9 @@ CallSite site_of_frame(const PythonFrame& frame) {
 
 bool is_plumbing(const PythonFrame& frame) {
   const PythonOwner owner = owner_of_python_file(frame.file);
-  const std::string_view name =
-      std::string_view(frame.function).substr(frame.function.rfind('.') + 1);
   return owner == PythonOwner::machinery ||
-         (owner == PythonOwner::package && holds_any(name, {"wrapper", "wrapped"}));
+         (owner == PythonOwner::package &&
+          holds_any(unqualified_name_of(frame.function), {"wrapper", "wrapped"}));
 }
 
 std::string place_text(const CallSite& site, std::string_view short_file) {

@@ -1,6 +1,7 @@
 #include "analysis/steps/trace.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "names/kernel_kinds.hpp"
@@ -68,8 +69,7 @@ int64_t add_calls(Trace& trace, const TraceFiles& files, const TraceLimit& limit
     }
     if (call.kind != CallKind::launch || call.stack != 0) trace.calls.push_back(call);
   };
-  for (const std::filesystem::path& segment :
-       std::vector(files.calls.rbegin(), files.calls.rend())) {
+  for (const std::filesystem::path& segment : files.calls | std::views::reverse) {
     read_calls(segment, add);
     if (earliest_ns < from_ns) return from_ns;
     if (trace.launches.size() + trace.calls.size() >= limit.calls) break;
@@ -99,8 +99,7 @@ TracedLaunch* find_call(std::span<TracedLaunch> launches, const TimelineEntry& e
 // An entry whose call was lost, as at a sudden end, stands for that call too.
 void add_timeline(Trace& trace, const TraceFiles& files, int64_t from_ns, size_t max_launches) {
   std::vector<TracedLaunch> without_call;
-  for (const std::filesystem::path& segment :
-       std::vector(files.timeline.rbegin(), files.timeline.rend())) {
+  for (const std::filesystem::path& segment : files.timeline | std::views::reverse) {
     bool has_older = false;
     bool has_recent = false;
     read_segment(segment, [&](const TimelineEntry& entry) {

@@ -51,8 +51,7 @@ GroupKey key_of(const RunRow& row, const ReportLine& line) {
 
 void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& graph) {
   const double kernels_per_replay = graph.kernels_per_replay();
-  if (graph.counts_replays())
-    replays.as_launches += row.totals->launches - row.untimed().filtered();
+  if (graph.counts_replays()) replays.as_launches += row.unfiltered_launches();
   replays.instrumented += row.totals->instrumented;
   replays.kernel_launches += kernels_per_replay * static_cast<double>(row.totals->launches);
   // The time between kernels is known only if all of them have times, and there are no branches.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/attribution/torch_stacks.hpp"
+#include "names/operators.hpp"
 
 namespace gtime {
 namespace {
@@ -177,7 +178,7 @@ std::string OriginNode::text() const {
     case Kind::no_module:
       return "[no module]";
     case Kind::op:
-      return label.empty() ? "[no operator]" : label;
+      return label.empty() ? kNoOperator : label;
     case Kind::autograd_node:
       return "in " + label;
     case Kind::call:

@@ -55,7 +55,7 @@ std::vector<CsvColumn> csv_columns(const View& view) {
   if (by(Dimension::op))
     add("op autograd_node call=call/function type=call/type m=call/m n=call/n k=call/k "
         "batch=call/batch call_bytes=call/bytes ranks=call/ranks");
-  if (by(Dimension::module) || by(Dimension::stack) || by(Dimension::op)) add("flops");
+  if (is_of_model(view.by)) add("flops");
   if (by(Dimension::variant)) add("variant");
   if (by(Dimension::shape)) {
     add("grid_x=grid/0 grid_y=grid/1 grid_z=grid/2 block_x=block/0 block_y=block/1 block_z=block/2 "

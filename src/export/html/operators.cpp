@@ -1,5 +1,6 @@
 // The page's table of operators, with the sizes of their library calls.
 
+#include "names/operators.hpp"
 #include "export/html/sections.hpp"
 #include "report/work.hpp"
 
@@ -31,7 +32,7 @@ Json operators_json(const Summary& summary) {
       visit(list[at]);
   };
   for_largest(report.at("ops"), kMostOperators, [&](const Json& op) {
-    add(op, op.at("op").is_null() ? "[no operator]" : op.at("op").get<std::string>(), false);
+    add(op, op.at("op").is_null() ? kNoOperator : op.at("op").get<std::string>(), false);
     for_largest(op.at("shapes"), kMostSizes, [&](const Json& shape) {
       const Json& node = shape.at("autograd_node");
       add(shape,
