@@ -44,6 +44,7 @@ def measure_workload(runner: Runner, results: Results, workload: str) -> None:
     run = runner.folder(workload) / "run"
     runner.run([*runner.gtime_run(run, "--profiler-api"), *command], limit_s=LIMIT_S)
     (reference,) = runner.run([*command, "reference"], limit_s=LIMIT_S).lines
+    results.keep("reference", reference)
     report = runner.report(run, "--by", "op")
     operators = {each["op"]: each for each in report["ops"]}
     unknown_ns = total_ns(operators[None]) if None in operators else 0

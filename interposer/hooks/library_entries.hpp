@@ -3,8 +3,12 @@
 // What the hooks of cuBLAS, cuBLASLt and NCCL share. They only read a call's sizes, and pass it on
 // as it is.
 
+#include "base/cpu.hpp"
+#include "drain/thread_buffer.hpp"
 #include "hooks/entries.hpp"
 #include "results/open_call.hpp"
+#include "session/thread_state.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime {
 
@@ -12,10 +16,15 @@ namespace gtime {
 // call that another one makes passes straight on, and so does any into a version that is not known.
 template <class Real, class Describe, class Call>
 int within_call(Real real, const Describe& describe, const Call& call) {
-  if (inside_hook || OpenCall::current != nullptr) return call();
+  if (inside_hook || OpenCall::current != nullptr || Generation::is_bypass(Generation::now()))
+    return call();
   const auto* library = real.vendor();
   if (library == nullptr) return call();
+  ThreadState* thread = ThreadState::current;
+  const bool is_self_timed = thread != nullptr && thread->buffer.hook_timer.is_next_due();
+  const int64_t began = is_self_timed ? read_ticks() : 0;
   const OpenCall open(call_without_hooks([&] { return describe(*library); }));
+  if (is_self_timed) thread->buffer.hook_timer.add_to_next(began);
   return call();
 }
 

@@ -20,6 +20,10 @@ HookTimer::HookTimer(double ns_per_tick)
     : max_own_ticks_(static_cast<int64_t>(std::ceil(kMaxOwnNs / ns_per_tick))),
       pause_ticks_(static_cast<int64_t>(kPauseNs / ns_per_tick)) {}
 
+int64_t HookTimer::own_ticks_since(int64_t entered_ticks) const {
+  return std::clamp<int64_t>(read_ticks() - entered_ticks, 0, max_own_ticks_);
+}
+
 void HookTimer::end(int64_t entered_ticks, bool was_known, Random& random) {
   if (gap_began_ticks_ != 0) {
     const int64_t gap_ticks = entered_ticks - std::exchange(gap_began_ticks_, 0);
@@ -30,8 +34,9 @@ void HookTimer::end(int64_t entered_ticks, bool was_known, Random& random) {
   }
   countdown_ = 1;
   gap_began_ticks_ = entered_ticks;
+  const int64_t library_ticks = std::exchange(library_ticks_, 0);
   if (!was_known) return;
-  own_ticks_ += std::clamp<int64_t>(read_ticks() - entered_ticks, 0, max_own_ticks_);
+  own_ticks_ += own_ticks_since(entered_ticks) + library_ticks;
   ++launches_;
 }
 

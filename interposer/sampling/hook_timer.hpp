@@ -26,13 +26,19 @@ class HookTimer {
   // For the thread. If a launch is due, pass the counter's reading at that moment to end().
   bool is_due() { return --countdown_ == 0; }
   void end(int64_t entered_ticks, bool was_known, Random& random);
+  // The same for a library's hook, whose time counts as that of the launch that follows it.
+  bool is_next_due() const { return countdown_ == 1 && gap_began_ticks_ == 0; }
+  void add_to_next(int64_t entered_ticks) { library_ticks_ = own_ticks_since(entered_ticks); }
 
   // For the drain thread: what came since its last call.
   Sums take();
 
  private:
+  int64_t own_ticks_since(int64_t entered_ticks) const;
+
   uint32_t countdown_ = 1;
   int64_t gap_began_ticks_ = 0;
+  int64_t library_ticks_ = 0;
   std::atomic<uint64_t> own_ticks_ = 0;
   std::atomic<uint64_t> launches_ = 0;
   std::atomic<uint64_t> gap_ticks_ = 0;

@@ -141,6 +141,20 @@ TEST(HookTimer, APauseIsTenMillisecondsAtAnyRateOfTheCounter) {
   }
 }
 
+TEST(HookTimer, ALibrarysHookCountsOnceWithTheLaunchThatFollowsIt) {
+  HookTimer timer(1.0);
+  Random random(1);
+  for (const bool is_in_call : {true, false}) {
+    while (!timer.is_next_due())
+      if (timer.is_due()) timer.end(2, true, random);
+    // Each part looks interrupted, and so counts as 1,500 ns.
+    if (is_in_call) timer.add_to_next(1);
+    ASSERT_TRUE(timer.is_due());
+    timer.end(1, true, random);
+    EXPECT_EQ(timer.take().own_ticks, is_in_call ? 3000 : 1500);
+  }
+}
+
 TEST(StreamLock, AThreadThatCannotWaitSpoilsEveryBracketThatItTouches) {
   StreamLock stream_lock;
   stream_lock.join(1);
