@@ -1,9 +1,15 @@
 #pragma once
 
-// The CPU instructions that the launch path needs and C++ lacks: the cycle counter and prefetching.
+// What the launch path needs of the CPU and C++ lacks: the cycle counter, prefetching, and code
+// without jumps.
 
 #include <atomic>
 #include <cstdint>
+
+// An interpreter empties the CPU's caches between two launches, and then each jump waits for its
+// target. [[unlikely]] is too weak to keep a long path in one piece, and a function loses the hint.
+#define GTIME_LIKELY(condition) __builtin_expect_with_probability(bool(condition), 1, 0.999)
+#define GTIME_UNLIKELY(condition) __builtin_expect_with_probability(bool(condition), 0, 0.999)
 
 namespace gtime {
 

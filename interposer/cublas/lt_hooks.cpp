@@ -52,9 +52,12 @@ CallKey describe(const Library& library, const char* name, void* compute, void* 
   products.add(m, attribute<int64_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_COLS),
                rows == m ? attribute<int64_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_COLS) : rows,
                attribute<int32_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT));
-  return products.key(name, {attribute<int32_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_TYPE),
-                             attribute<int32_t>(library.cublasLtMatmulDescGetAttribute, compute,
-                                                CUBLASLT_MATMUL_DESC_COMPUTE_TYPE)});
+  Arithmetic arithmetic{attribute<int32_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_TYPE)};
+  if (arithmetic.has_choice()) {
+    arithmetic.compute_type = attribute<int32_t>(library.cublasLtMatmulDescGetAttribute, compute,
+                                                 CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
+  }
+  return products.key(name, arithmetic);
 }
 
 constexpr auto on_matmul = [](const char* name, auto real, auto... arguments) {

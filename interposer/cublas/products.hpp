@@ -13,6 +13,12 @@ struct Arithmetic {
   int data_type = 0;                // of A
   std::optional<int> compute_type;  // where the call has one
   int math_mode = CUBLAS_DEFAULT_MATH;
+
+  // Whether the other two matter. Asking the library for them takes time.
+  bool has_choice() const {
+    return data_type == CUDA_R_32F || data_type == CUDA_C_32F || data_type == CUDA_R_64F ||
+           data_type == CUDA_C_64F;
+  }
 };
 
 // Adds up the products of one call.

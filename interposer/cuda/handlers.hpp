@@ -13,8 +13,9 @@
 namespace gtime::cuda {
 
 inline CUstream explicit_stream(NullStream meaning, CUstream stream) {
-  if (stream != nullptr) return stream;
-  return meaning == NullStream::legacy ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+  if (GTIME_LIKELY(stream == nullptr))
+    return meaning == NullStream::legacy ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+  return stream;
 }
 
 inline bool is_default(CUstream stream) {

@@ -22,6 +22,8 @@ class CallRing {
     const uint32_t added = added_.load(kRelaxed);
     std::construct_at(&calls_[added % kCapacity], call);
     added_.store(added + 1, std::memory_order_release);
+    // The drain thread's core has those lines.
+    prefetch_for_writing(&calls_[(added + 4) % kCapacity], 1);
   }
 
   // For the drain thread. The first replaces what `calls` holds.

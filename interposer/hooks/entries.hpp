@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "base/cpu.hpp"
 #include "base/guards.hpp"
 #include "hooks/instances.hpp"
 #include "loader/hook.hpp"
@@ -81,7 +82,8 @@ struct Entries<ConcreteVendor, List, Id, Result(Arguments...), Handler> {
   [[gnu::always_inline]] static Result linked(Arguments... arguments) {
     const void* caller = __builtin_return_address(0);
     const std::optional<size_t> slot = List.routes.find_cached(caller);
-    if (slot && hook().linked[*slot].function.load(std::memory_order_acquire) != nullptr) {
+    if (GTIME_LIKELY(slot &&
+                     hook().linked[*slot].function.load(std::memory_order_acquire) != nullptr)) {
       return handle(hook().linked[*slot], arguments...);
     }
     return first_linked(caller, arguments...);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <new>
 
+#include "base/cpu.hpp"
 #include "base/guards.hpp"
 #include "base/log.hpp"
 #include "loader/hook.hpp"
@@ -21,8 +22,11 @@ class Instances {
   // The one that a hooked function belongs to. Null if it lacks what timing needs.
   static ConcreteVendor* behind(Target& target) noexcept {
     void* known = target.vendor.load(std::memory_order_acquire);
-    Instance* instance = known != nullptr ? static_cast<Instance*>(known) : resolve(target);
-    return instance != nullptr && instance->vendor.is_complete() ? &instance->vendor : nullptr;
+    Instance* instance =
+        GTIME_LIKELY(known != nullptr) ? static_cast<Instance*>(known) : resolve(target);
+    return GTIME_LIKELY(instance != nullptr) && GTIME_LIKELY(instance->vendor.is_complete())
+               ? &instance->vendor
+               : nullptr;
   }
 
  private:

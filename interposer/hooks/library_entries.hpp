@@ -16,12 +16,14 @@ namespace gtime {
 // call that another one makes passes straight on, and so does any into a version that is not known.
 template <class Real, class Describe, class Call>
 int within_call(Real real, const Describe& describe, const Call& call) {
-  if (inside_hook || OpenCall::current != nullptr || Generation::is_bypass(Generation::now()))
+  if (GTIME_UNLIKELY(inside_hook) || GTIME_UNLIKELY(OpenCall::current != nullptr) ||
+      GTIME_UNLIKELY(Generation::is_bypass(Generation::now())))
     return call();
   const auto* library = real.vendor();
-  if (library == nullptr) return call();
+  if (GTIME_UNLIKELY(library == nullptr)) return call();
   ThreadState* thread = ThreadState::current;
-  const bool is_self_timed = thread != nullptr && thread->buffer.hook_timer.is_next_due();
+  const bool is_self_timed =
+      GTIME_LIKELY(thread != nullptr) && GTIME_UNLIKELY(thread->buffer.hook_timer.is_next_due());
   const int64_t began = is_self_timed ? read_ticks() : 0;
   const OpenCall open(call_without_hooks([&] { return describe(*library); }));
   if (is_self_timed) thread->buffer.hook_timer.add_to_next(began);

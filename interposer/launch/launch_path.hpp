@@ -19,39 +19,42 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
 [[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
                                                  const Describe& describe, const Call& call) {
   CacheLookup known{.generation = Generation::now(), .depth = HookEntry::depth_here()};
-  if (inside_hook || Generation::is_bypass(known.generation)) return call();
-  if (ThreadState* thread = ThreadState::current; thread != nullptr) [[likely]] {
+  if (GTIME_UNLIKELY(inside_hook) || GTIME_UNLIKELY(Generation::is_bypass(known.generation)))
+    return call();
+  if (ThreadState* thread = ThreadState::current; GTIME_LIKELY(thread != nullptr)) {
     const bool is_self_timed = thread->buffer.hook_timer.is_due();
-    const int64_t began = is_self_timed ? read_ticks() : 0;
-    const Launch launch = describe();
+    const int64_t began = GTIME_UNLIKELY(is_self_timed) ? read_ticks() : 0;
+    Launch launch = describe();  // GCC keeps a const one in memory
     CachedLaunch* cached = known.cached =
         thread->cache.find_cached(vendor, launch, thread->origin(), known.generation);
-    const bool is_plain = cached != nullptr && !launch.untimeable;
-    const bool is_sampled =
-        is_plain && cached->stratum != nullptr && cached->limited_kernel == nullptr;
-    if (is_sampled) known.drawn_one_in = Sampler::draw(*cached->stratum, thread->random);
-    if (cached == nullptr || !cached->origin.is_off()) known.entered = read_ticks();
-    if (is_self_timed) [[unlikely]]
+    const bool is_plain = GTIME_LIKELY(cached != nullptr) && GTIME_LIKELY(!launch.untimeable);
+    const bool is_sampled = is_plain && GTIME_LIKELY(cached->stratum != nullptr) &&
+                            GTIME_LIKELY(cached->limited_kernel == nullptr);
+    if (GTIME_LIKELY(is_sampled))
+      known.drawn_one_in = Sampler::draw(*cached->stratum, thread->random);
+    if (cached == nullptr || GTIME_LIKELY(!cached->origin.is_off())) known.entered = read_ticks();
+    if (GTIME_UNLIKELY(is_self_timed))
       thread->buffer.hook_timer.end(began, cached != nullptr, thread->random);
-    if (is_sampled ? known.drawn_one_in == 0 : is_plain && cached->excluded) [[likely]] {
+    if (GTIME_LIKELY(is_sampled) ? GTIME_LIKELY(known.drawn_one_in == 0)
+                                 : is_plain && cached->excluded) {
       inside_hook = true;
       // Or it could land between another thread's events.
-      const StreamLock::Ticket ticket = cached->stream_lock->lock(
+      StreamLock::Ticket ticket = cached->stream_lock->lock(
           lock_mode_of(launch, cached->stream_state->device.deferred.is_set()));
-      if (changes_stream_state(launch, *cached->stream_state)) [[unlikely]]
-        before_untimed_launch(Launch(launch), *cached, ticket);
-      if (cached->history->wants_progress_event()) [[unlikely]]
-        record_progress_event(vendor, Launch(launch), *cached->history);
+      if (GTIME_UNLIKELY(changes_stream_state(launch, *cached->stream_state)))
+        before_untimed_launch(describe(), *cached, ticket);
+      if (GTIME_UNLIKELY(cached->history->wants_progress_event()))
+        record_progress_event(vendor, describe(), *cached->history);
       const uint64_t position = cached->add_to_history(ticket);
       const Result result = call();
-      if (result != success) [[unlikely]]
-        cached->history->remove(position);
+      if (GTIME_UNLIKELY(result != success)) cached->history->remove(position);
       cached->stream_lock->unlock(ticket);
-      if (result == success) {
+      if (GTIME_LIKELY(result == success)) {
         thread->buffer.count_launch();
-        if (launch.is_programmatic) cached->counter->count_programmatic();
+        if (GTIME_UNLIKELY(launch.is_programmatic)) cached->counter->count_programmatic();
         if (launch.bytes > 0 && is_sampled) cached->counter->count_bytes(launch.bytes);
-        cached->counter->count_untimed(cached->excluded.value_or(Reason::sampled_out));
+        cached->counter->count_untimed(GTIME_LIKELY(is_sampled) ? Reason::sampled_out
+                                                                : *cached->excluded);
         thread->trace_launch(*cached, {known.entered, known.depth}, launch.may_wait);
         if (launch.kind == WorkKind::kernel)
           OpenCall::count_kernel(is_sampled ? cached->counter : nullptr);

@@ -16,9 +16,10 @@ void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizi
 
 // Whether a launch that is not timed must call the next function, once it holds its stream's lock.
 [[gnu::always_inline]] inline bool changes_stream_state(const Launch& launch, StreamState& stream) {
-  return !stream.stays_busy() || launch.is_programmatic || launch.engine != CopyEngine::none ||
-         stream.follows_copy.load(kRelaxed) || stream.ends_in_stop_event.load(kRelaxed) ||
-         stream.device.deferred.is_set();
+  return GTIME_UNLIKELY(!stream.stays_busy()) || GTIME_UNLIKELY(launch.is_programmatic) ||
+         launch.engine != CopyEngine::none || GTIME_UNLIKELY(stream.follows_copy.load(kRelaxed)) ||
+         GTIME_UNLIKELY(stream.ends_in_stop_event.load(kRelaxed)) ||
+         GTIME_UNLIKELY(stream.device.deferred.is_set());
 }
 // It keeps errno.
 void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,

@@ -55,10 +55,21 @@ LaunchCache::Entry* LaunchCache::search(const Key& key) {
   return known != launches_.end() ? &*known : nullptr;
 }
 
+LaunchCache::Entry* LaunchCache::find_unexpected(const Key& key) {
+  Entry*& recent = recent_[Hash()(key) >> (64 - kRecentBits)];
+  if (recent == nullptr || recent->first != key) {
+    Entry* known = search(key);
+    if (known == nullptr) return nullptr;
+    recent = known;
+  }
+  if (last_ != nullptr) last_->second.usual_next = recent;
+  return recent;
+}
+
 CachedLaunch* LaunchCache::find(Vendor& vendor, const Launch& launch, Origin origin,
                                 const StreamKey& stream) {
   if (const uint64_t epoch = Generation::handle_epoch(); epoch != epoch_) forget(epoch);
-  const Key key = key_of(vendor, launch, origin);
+  const Key key = key_of(vendor, launch, origin.without_call());
   // The stream's handle may have been given to a new one.
   Entry* known = search(key);
   if (known != nullptr && known->second.stream_key == stream) return &known->second;
@@ -112,10 +123,8 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
   const Row row{.stream = stream->id, .shape = launch.shape, .variant = variant};
   static_cast<CachedRow&>(cached) = find_row(kernel, device, row, origin);
   // A row's first launches cost more to time, and a decoder's products have a new size each token.
-  Origin without_call = origin;
-  without_call.call = 0;
   cached.row_state = &tables_.streams.state_of_row(
-      origin.call == 0 ? cached.row : define_row(kernel, device, row, without_call).id);
+      origin.call == 0 ? cached.row : define_row(kernel, device, row, origin.without_call()).id);
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
   cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;

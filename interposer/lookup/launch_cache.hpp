@@ -46,7 +46,9 @@ struct StackCountdown {
     return 1U << ((previous_row << 8 | depth) * 0x9E3779B1 >> 27);
   }
   bool is_new(uint32_t context) const { return (contexts & context) == 0; }
-  bool is_due(uint32_t context) { return --left == 0 || is_new(context); }
+  bool is_due(uint32_t context) {
+    return GTIME_UNLIKELY(--left == 0) || GTIME_UNLIKELY(is_new(context));
+  }
 };
 
 // All that the launch path needs to know about a kernel with one shape, stream and origin.
@@ -94,21 +96,15 @@ class LaunchCache {
   [[gnu::always_inline]] CachedLaunch* find_cached(const ConcreteVendor& vendor,
                                                    const Launch& launch, Origin origin,
                                                    uint64_t generation) {
-    const Key key = key_of(vendor, launch, origin);
-    Entry* entry = last_ != nullptr ? last_->second.usual_next : nullptr;
-    if (entry == nullptr || entry->first != key) {
-      Entry*& recent = recent_[Hash()(key) >> (64 - kRecentBits)];
-      if (recent == nullptr || recent->first != key) [[unlikely]] {
-        Entry* known = search(Key(key));
-        if (known == nullptr) return nullptr;
-        recent = known;
-      }
-      entry = recent;
-      if (last_ != nullptr) last_->second.usual_next = entry;
+    Key key = key_of(vendor, launch, origin);
+    Entry* entry = GTIME_LIKELY(last_ != nullptr) ? last_->second.usual_next : nullptr;
+    if (GTIME_UNLIKELY(entry == nullptr) || GTIME_UNLIKELY(!(entry->first == key))) {
+      entry = find_unexpected(Key(key));
+      if (entry == nullptr) return nullptr;
     }
     last_ = entry;
     prefetch_after(*entry);
-    return entry->second.valid_generation == generation ? &entry->second : nullptr;
+    return GTIME_LIKELY(entry->second.valid_generation == generation) ? &entry->second : nullptr;
   }
   // Null if the driver does not know the stream.
   CachedLaunch* find(Vendor& vendor, const Launch& launch, Origin origin, const StreamKey& stream);
@@ -140,7 +136,14 @@ class LaunchCache {
     ContextHandle context = nullptr;  // for a default stream
     uint64_t x = 0, y = 0, z = 0;     // block size in the high 32 bits, grid size in the low
     uint64_t origin_and_shared_bytes = 0;
-    bool operator==(const Key&) const = default;
+    uint64_t call = 0;  // a hash, which spares the search for its id
+    [[gnu::always_inline]] bool operator==(const Key& other) const {
+      return GTIME_LIKELY(work == other.work) && GTIME_LIKELY(stream == other.stream) &&
+             GTIME_LIKELY(context == other.context) && GTIME_LIKELY(x == other.x) &&
+             GTIME_LIKELY(y == other.y) && GTIME_LIKELY(z == other.z) &&
+             GTIME_LIKELY(origin_and_shared_bytes == other.origin_and_shared_bytes) &&
+             GTIME_LIKELY(call == other.call);
+    }
   };
   struct Hash {
     size_t operator()(const StreamKey& key) const noexcept {
@@ -150,7 +153,7 @@ class LaunchCache {
       const auto bits = [](void* handle) { return reinterpret_cast<uintptr_t>(handle); };
       const uint64_t place = bits(key.work) + std::rotl(bits(key.stream) ^ bits(key.context), 23);
       const uint64_t shape = key.x + std::rotl(key.y, 11) + std::rotl(key.z, 22) +
-                             std::rotl(key.origin_and_shared_bytes, 37);
+                             std::rotl(key.origin_and_shared_bytes, 37) + key.call;
       return (place + shape * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
     }
   };
@@ -175,23 +178,26 @@ class LaunchCache {
     return {
         launch.work,
         launch.stream,
-        launch.on_default_stream ? vendor.current_context() : nullptr,
+        GTIME_LIKELY(launch.on_default_stream) ? vendor.current_context() : nullptr,
         word(0),
         word(1),
         word(2),
-        uint64_t{std::min(shape.shared_bytes, kMaxSharedBytes)} << Origin::kBits | origin.bits()};
+        uint64_t{std::min(shape.shared_bytes, kMaxSharedBytes)} << Origin::kBits | origin.bits(),
+        OpenCall::hash_of_current()};
   }
   // An interpreter empties the CPU's caches between two launches of one kernel, but programs repeat
   // their launches in order. The next one's entry was fetched a launch ago.
   [[gnu::always_inline]] static void prefetch_after(const Entry& entry) {
     const Entry* next = entry.second.usual_next;
-    if (next == nullptr) return;
+    if (GTIME_UNLIKELY(next == nullptr)) return;
     constexpr size_t kCountsBytes = 128;
     constexpr size_t kUsedEntryBytes = 192;
     prefetch_for_writing(next->second.counter, kCountsBytes);
     __builtin_prefetch(next->second.stratum);
     prefetch_for_writing(next->second.usual_next, kUsedEntryBytes);
   }
+  // For a launch that is not the usual next one.
+  Entry* find_unexpected(const Key& key);
   Entry* search(const Key& key);
   void forget(uint64_t epoch);
   std::optional<CachedLaunch> describe(Vendor& vendor, const Launch& launch, const StreamKey& key,

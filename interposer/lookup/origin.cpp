@@ -37,18 +37,12 @@ void OriginFinder::update() {
   valid_at_ = has_stack || window.may_change_with_time ? kNever : changes;
 }
 
-size_t OriginFinder::HashOfCall::operator()(const CallKey& call) const noexcept {
-  const CallSizes& sizes = call.sizes;
-  return mix(mix(mix(reinterpret_cast<uintptr_t>(call.function), sizes.m), sizes.n),
-             sizes.flops + sizes.bytes);
-}
-
 CallMark OriginFinder::mark_of(OpenCall& call) {
   if (call.id == 0) {
-    auto known = calls_.find(call.key);
+    auto known = calls_.find(call.hash);
     if (known == calls_.end()) {
       if (calls_.size() >= kMaxCachedNodes) calls_.clear();
-      known = calls_.emplace(call.key, ids_.library_call(call.key)).first;
+      known = calls_.emplace(call.hash, ids_.library_call(call.key)).first;
     }
     call.id = known->second;
   }

@@ -30,6 +30,7 @@ struct Origin {
   uint64_t unused : 64 - kBits = 0;
 
   uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
+  Origin without_call() const { return {.range = range, .stack = stack, .excluded = excluded}; }
   bool is_off() const { return excluded >= kOutsideWindow; }
   std::optional<Reason> exclusion() const {
     if (excluded == kIncluded) return std::nullopt;
@@ -74,10 +75,6 @@ class OriginFinder {
     bool has_launch = false;
   };
 
-  struct HashOfCall {
-    size_t operator()(const CallKey& call) const noexcept;
-  };
-
   RangeTree::Node current_range();
   // Makes `range` the path's step at `depth`. False if it is new, has no launch and finds no room.
   bool follow(size_t depth, const OpenRange& range, bool has_launch);
@@ -93,7 +90,7 @@ class OriginFinder {
   std::vector<Step> path_;
   std::unordered_map<std::string, RangeTree::Node> nodes_;
   std::string key_;
-  std::unordered_map<CallKey, uint32_t, HashOfCall> calls_;
+  std::unordered_map<uint64_t, uint32_t> calls_;  // by their hashes
   ThreadStacks stacks_;
   uint64_t seen_unloads_ = 0;
 };

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/cpu.hpp"
+
 namespace gtime {
 
 // Serialises threads that launch on one stream, so that one thread's kernel does not land between
@@ -49,10 +51,11 @@ class StreamLock {
     if (mode == Mode::observe) return observe();
     // A locked instruction would wait for the previous launch to leave the processor: 90 ns.
     // So the fence is only the compiler's, and a second thread's join() supplies the processor's.
-    if (!has_several_threads_.load(std::memory_order_relaxed)) {
+    if (GTIME_LIKELY(!has_several_threads_.load(std::memory_order_relaxed))) {
       first_thread_holds_.store(true, std::memory_order_relaxed);
       std::atomic_signal_fence(std::memory_order_seq_cst);
-      if (!has_several_threads_.load(std::memory_order_relaxed)) return {0, Hold::only_thread};
+      if (GTIME_LIKELY(!has_several_threads_.load(std::memory_order_relaxed)))
+        return {0, Hold::only_thread};
       first_thread_holds_.store(false, std::memory_order_relaxed);
     }
     return lock_contended(mode);
@@ -60,7 +63,7 @@ class StreamLock {
 
   // Returns whether the stream was the caller's alone since lock().
   bool unlock(Ticket ticket) {
-    if (ticket.hold != Hold::only_thread) return unlock_contended(ticket);
+    if (GTIME_UNLIKELY(ticket.hold != Hold::only_thread)) return unlock_contended(ticket);
     const bool alone = conflicts_.load(std::memory_order_relaxed) == 0;
     first_thread_holds_.store(false, std::memory_order_release);
     return alone;

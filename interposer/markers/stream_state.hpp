@@ -91,7 +91,7 @@ struct alignas(64) StreamState {
   // For a launch on it. False if it had become idle.
   bool stays_busy() {
     Use known = use.load(kRelaxed);
-    return known == Use::busy ||
+    return GTIME_LIKELY(known == Use::busy) ||
            (known == Use::fading && use.compare_exchange_strong(known, Use::busy));
   }
   // Whether the launch at this position comes directly after a timed one.

@@ -2,8 +2,10 @@
 
 // The call into cuBLAS or NCCL that a thread is in, which its launches are counted under.
 
+#include <bit>
 #include <utility>
 
+#include "base/cpu.hpp"
 #include "record/schema/launch_counts.hpp"
 #include "record/schema/library_call.hpp"
 
@@ -19,7 +21,18 @@ struct CallKey {
   uint64_t counted_size() const {
     return sizes.bytes + (sizes.flops + kFlopsPerCount / 2) / kFlopsPerCount;
   }
-  bool operator==(const CallKey&) const = default;
+  // Wide enough to stand for the key.
+  uint64_t hash() const {
+    const auto step = [](uint64_t sum, uint64_t word) {
+      return std::rotl((sum ^ word) * 0x9E3779B97F4A7C15, 29);
+    };
+    const auto of = [&](auto... words) {
+      uint64_t sum = 0;
+      return ((sum = step(sum, words)), ...);
+    };
+    return of(reinterpret_cast<uintptr_t>(function), reinterpret_cast<uintptr_t>(type), sizes.m,
+              sizes.n, sizes.k, sizes.batch, sizes.flops, sizes.bytes, sizes.ranks);
+  }
 };
 
 // A Row's `call` and `starts_call`, in 14 bits. 0 outside a call.
@@ -40,20 +53,27 @@ class OpenCall {
   // The outermost of the calling thread, or null.
   static constinit inline thread_local OpenCall* current = nullptr;
 
-  explicit OpenCall(const CallKey& call) : key(call) { current = this; }
+  explicit OpenCall(const CallKey& call) : key(call), hash(call.hash()) { current = this; }
   OpenCall(const OpenCall&) = delete;
   OpenCall& operator=(const OpenCall&) = delete;
   ~OpenCall() { current = nullptr; }
 
+  // It tells a call's first kernel from the later ones. 0 outside a call.
+  static uint64_t hash_of_current() {
+    return GTIME_UNLIKELY(current != nullptr) ? current->hash + (current->has_kernel ? 1 : 0) : 0;
+  }
+
   // For each kernel that the driver accepts. The first stands for the call, and adds its size to
   // `counter`, which is null if that launch is left out.
   static void count_kernel(LaunchCounts* counter) {
-    if (current == nullptr || std::exchange(current->has_kernel, true) || counter == nullptr)
+    if (GTIME_LIKELY(current == nullptr) || std::exchange(current->has_kernel, true) ||
+        counter == nullptr)
       return;
     counter->count_bytes(current->key.counted_size());
   }
 
   const CallKey key;
+  const uint64_t hash;
   uint32_t id = 0;  // given at its first launch, since before that there may be no session
   bool has_kernel = false;
 };

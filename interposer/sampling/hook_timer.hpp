@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/cpu.hpp"
 #include "base/random.hpp"
 #include "base/tick_clock.hpp"
 
@@ -27,7 +28,7 @@ class HookTimer {
   bool is_due() { return --countdown_ == 0; }
   void end(int64_t entered_ticks, bool was_known, Random& random);
   // The same for a library's hook, whose time counts as that of the launch that follows it.
-  bool is_next_due() const { return countdown_ == 1 && gap_began_ticks_ == 0; }
+  bool is_next_due() const { return GTIME_UNLIKELY(countdown_ == 1) && gap_began_ticks_ == 0; }
   void add_to_next(int64_t entered_ticks) { library_ticks_ = own_ticks_since(entered_ticks); }
 
   // For the drain thread: what came since its last call.

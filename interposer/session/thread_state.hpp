@@ -18,15 +18,14 @@ struct ThreadState {
   // The same for a call that is no launch, and so starts no session. It keeps errno.
   static ThreadState* open_if_timing() noexcept;
 
-  // Where in the program the thread is now. It keeps errno.
+  // Where in the program the thread is now, but for its library call. It keeps errno.
   [[gnu::always_inline]] Origin origin() {
-    return origins.is_up_to_date() && OpenCall::current == nullptr ? origins.last()
-                                                                   : update_origin();
+    return GTIME_LIKELY(origins.is_up_to_date()) ? origins.last() : update_origin();
   }
   Origin update_origin() noexcept;
   // After a launch that the driver accepted.
   [[gnu::always_inline]] void trace_launch(CachedLaunch& cached, HookEntry entered, bool may_wait) {
-    if (!tracer.try_add_plain_launch(cached, entered, may_wait)) [[unlikely]]
+    if (GTIME_UNLIKELY(!tracer.try_add_plain_launch(cached, entered, may_wait)))
       tracer.add_launch(cached, entered, may_wait, origins, random);
   }
 

@@ -43,10 +43,10 @@ class CallTracer {
   // Adds a launch that needs no stack, as most do. Otherwise call add_launch.
   [[gnu::always_inline]] bool try_add_plain_launch(CachedLaunch& cached, HookEntry entered,
                                                    bool may_wait) {
-    if (cached.origin.is_off()) return is_off_;
+    if (GTIME_UNLIKELY(cached.origin.is_off())) return is_off_;
     if (cached.stack_countdown.is_due(StackCountdown::bit_of(last_row_, entered.depth)) ||
-        may_wait || room_ == 0 ||
-        entered.ticks - ring_.last_call_ticks.load(kRelaxed) > pause_ticks_) [[unlikely]]
+        may_wait || GTIME_UNLIKELY(room_ == 0) ||
+        GTIME_UNLIKELY(entered.ticks - ring_.last_call_ticks.load(kRelaxed) > pause_ticks_))
       return false;
     --room_;
     last_row_ = cached.row;
