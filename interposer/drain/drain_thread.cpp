@@ -193,6 +193,7 @@ PollingThread::Sleep DrainThread::drain() {
   }
   const Overhead overhead = overhead_.end_pass();
   results_.set_overhead(overhead);
+  active_ns_ = overhead.active_ns;
   trace_cost(overhead.cost_ns);
   idle_ = idle;
   if (launches == 0 && timed == 0) return std::nullopt;

@@ -53,6 +53,9 @@ class DrainThread {
     return steps % 2 == 1 ? std::optional(steps) : std::nullopt;
   }
 
+  // For how long the program has used a GPU, as of the last pass.
+  std::chrono::nanoseconds active_time() const { return std::chrono::nanoseconds(active_ns_); }
+
   // Keeps the thread away from all events, for as long as it lives.
   class Pause {
    public:
@@ -88,6 +91,7 @@ class DrainThread {
   std::atomic<int> pauses_ = 0;  // that wait for the lock
   std::atomic<bool> idle_ = true;
   std::atomic<uint64_t> steps_ = 0;  // odd during a pass
+  std::atomic<uint64_t> active_ns_ = 0;
   std::chrono::nanoseconds sleep_{};
   std::function<void()> on_fault_;
   std::function<void()> on_read_;

@@ -21,10 +21,6 @@ class UnwindBudget {
       : reserve_(reserve), earned_per_spent_(earned_per_spent) {}
 
   bool has_time(Clock::time_point now) const { return now >= empty_at_.load(); }
-  // For work that must leave some for what matters more.
-  bool is_half_full(Clock::time_point now) const {
-    return has_time(now - earned_per_spent_ * reserve_ / 2);
-  }
 
   void charge(Clock::time_point start, Clock::time_point end) {
     const auto debt = earned_per_spent_ * std::min<Clock::duration>(end - start, kLargestCharge);

@@ -22,7 +22,8 @@ StackBudgets::StackBudgets(std::optional<double> max_overhead)
     : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
       waits(10'000us / thrift, 500 * thrift),
       first(30'000us / thrift, 1000 * thrift),
-      launches(20'000us / thrift, 1000 * thrift) {}
+      contexts(20'000us / thrift, 1000 * thrift),
+      repeats(4'000us / thrift, 1000 * thrift) {}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
                        PythonSampler& sampler, DrainThread& drain_thread, IdRegistry& ids)
@@ -110,10 +111,8 @@ UnwindBudget* CallTracer::budget_for(const CachedLaunch& cached, uint32_t contex
   // A kernel's resources are read just after its first launch.
   if (cached.lacks_resources && countdown.left == 0) return &budgets_.first;
   if (countdown.is_new(context) || (countdown.left == 0 && !countdown.has_stack))
-    return &budgets_.launches;
-  const bool repeats =
-      countdown.left == 0 && budgets_.launches.is_half_full(UnwindBudget::Clock::now());
-  return repeats ? &budgets_.launches : nullptr;
+    return &budgets_.contexts;
+  return countdown.left == 0 ? &budgets_.repeats : nullptr;
 }
 
 std::optional<int64_t> CallTracer::begin_blocking() {
@@ -139,7 +138,7 @@ void CallTracer::add_blocking(HostCall call, OriginFinder& origins) {
   uint16_t& remembered = wait_stacks_[place % kRememberedWaits];
   call.stack = take_stack(origins, is_long ? nullptr : &budgets_.waits, call.kind);
   if (call.stack == 0 && remembered == 0)
-    call.stack = take_stack(origins, &budgets_.launches, call.kind);
+    call.stack = take_stack(origins, &budgets_.contexts, call.kind);
   // A long call has its own stack, so it need not stand for the short ones.
   if (call.stack != 0 && (!is_long || remembered == 0)) remembered = call.stack;
   if (call.stack == 0) call.stack = remembered;
@@ -157,7 +156,10 @@ uint32_t CallTracer::capture_stack(OriginFinder& origins) {
 
 uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind) {
   const UnwindBudget::Clock::time_point began = UnwindBudget::Clock::now();
-  if (budget != nullptr && !budget->has_time(began)) return 0;
+  const UnwindBudget::Clock::time_point now =
+      budget == &budgets_.repeats ? UnwindBudget::Clock::time_point(drain_thread_.active_time())
+                                  : began;
+  if (budget != nullptr && !budget->has_time(now)) return 0;
   uint32_t stack = 0;
   try {
     stack = is_launch(kind) ? origins.safe_stack() : origins.brief_stack();
@@ -169,9 +171,9 @@ uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget, Cal
     ring_.python_thread = python->thread_state();
     sampler_.start(*python);
   }
-  const UnwindBudget::Clock::time_point ended = UnwindBudget::Clock::now();
-  if (budget != nullptr) budget->charge(began, ended);
-  ring_.cost_ns += (ended - began) / 1ns;
+  const UnwindBudget::Clock::duration took = UnwindBudget::Clock::now() - began;
+  if (budget != nullptr) budget->charge(now, now + took);
+  ring_.cost_ns += took / 1ns;
   return static_cast<uint16_t>(stack);
 }
 

@@ -12,14 +12,17 @@
 
 namespace gtime {
 
-// The time that a process may spend on stacks without --stacks: 0.4%, or less under a budget.
+// The time that a process may spend on stacks without --stacks: 0.5%, or less under a budget.
 struct StackBudgets {
   explicit StackBudgets(std::optional<double> max_overhead);
 
   const int64_t thrift;   // how many times less than by default
   UnwindBudget waits;     // for blocking calls, and launches that end a pause
   UnwindBudget first;     // for each kernel's first launch, and for captures
-  UnwindBudget launches;  // for the others
+  UnwindBudget contexts;  // for a row's first launch in each context
+  // For later ones. They take all they get, so it earns only while the program uses a GPU: else a
+  // server would spend in each request what it has saved between them.
+  UnwindBudget repeats;
 };
 
 // How a launch's hook was entered.
