@@ -34,6 +34,8 @@ constexpr int64_t kDurationsPerPoll = 2;
 // Bounds on a reading's systematic error, most of them from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
+// A kernel this long may leave the memory so busy that the next one starts late.
+constexpr int64_t kDelaysNextFromNs = 4'000;
 constexpr int64_t kCopyQueueErrorNs = 15'000;  // from a copy's queue back to that of kernels
 constexpr int64_t kHostErrorNs = 2'000;
 constexpr int64_t kColdErrorNs = 4'000;
@@ -261,7 +263,9 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
   if (reading.reuses_start)
     result.raw_ns =
         bracket.stop_fired_ns() - std::max(bracket.start_fired_ns, reading.host.before_call);
-  result.error_ns = is_kernel_marker(reading.start.marker) ? kStampErrorNs : kEventErrorNs;
+  const bool starts_promptly =
+      is_kernel_marker(reading.start.marker) && last_duration_ns_ < kDelaysNextFromNs;
+  result.error_ns = starts_promptly ? kStampErrorNs : kEventErrorNs;
   if (reading.follows_copy)
     result.error_ns += reading.empty_bracket_ns ? kHostErrorNs : kCopyQueueErrorNs;
   // Just behind other work, the host may still have held the kernel back a little.
@@ -393,6 +397,7 @@ Corrector::Result Corrector::read(const Reading& reading) {
   } else if (!reading.is_kernel) {
     duration_ns = std::max(duration_ns, std::min(assumed_.shortest_ns, result.raw_ns));
   }
+  last_duration_ns_ = duration_ns;
   result.raw_ns = std::max(result.raw_ns, duration_ns);
   result.error_ns += duration_ns / kDurationsPerError + (has_stamp ? stamps_.coarse_step_ns() : 0);
   return result;

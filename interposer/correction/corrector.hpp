@@ -90,6 +90,7 @@ class Corrector {
   std::optional<int64_t> last_marker_device_ns_;
   bool last_stop_came_late_ = false;  // so that it may have found its stream idle
   int64_t last_idle_event_ns_ = 0;
+  int64_t last_duration_ns_ = 0;
   int64_t clock_doubt_ns_ = 0;  // at the start of the launch being read
   int64_t usual_stop_record_ns_ = 0;
   std::optional<int64_t> quickest_record_ns_;

@@ -143,6 +143,19 @@ TEST_P(Recorded, TheCorrectedTimesAreCloseToCuptisAndWithinTheirStatedError) {
   EXPECT_LE(100 * replayed.lost / replayed.launches, GetParam().max_lost_percent);
 }
 
+// Most follow a long kernel in a deep queue, and read over half a microsecond high.
+TEST(RecordedRows, TheShortKernelsOfATrainingStepAreWithinTheirStatedError) {
+  double gap_ns = 0;
+  double stated_ns = 0;
+  for (const KernelTimes& kernel : replay("h100_resnet").kernels) {
+    if (kernel.true_mean_ns > 5'000) continue;
+    gap_ns += kernel.sum_ns - kernel.read * kernel.true_mean_ns;
+    stated_ns += kernel.error_sum_ns;
+  }
+  ASSERT_GT(stated_ns, 0);
+  EXPECT_LE(std::abs(gap_ns), stated_ns);
+}
+
 // Row 5 takes 2.9 µs and a memset follows it, so its gated launches end in an event. Row 11 takes
 // 5.8 µs, and its end in a stamp. One matrix kernel at two places in a step is like the two
 // together.
