@@ -39,12 +39,13 @@ struct LocalPool {
 // tell apart.
 struct StackCountdown {
   uint8_t left = 2;
-  bool has_stack = false;
+  uint8_t longest_gap = 0;         // 0 until a launch has had a stack
   uint32_t contexts = UINT32_MAX;  // a bit for each that has a stack; all set until one has
 
   static uint32_t bit_of(uint32_t previous_row, uint8_t depth) {
     return 1U << ((previous_row << 8 | depth) * 0x9E3779B1 >> 27);
   }
+  bool has_stack() const { return longest_gap != 0; }
   bool is_new(uint32_t context) const { return (contexts & context) == 0; }
   bool is_due(uint32_t context) {
     return GTIME_UNLIKELY(--left == 0) || GTIME_UNLIKELY(is_new(context));
@@ -183,7 +184,9 @@ class LaunchCache {
         word(1),
         word(2),
         uint64_t{std::min(shape.shared_bytes, kMaxSharedBytes)} << Origin::kBits | origin.bits(),
-        OpenCall::hash_of_current()};
+        GTIME_UNLIKELY(OpenCall::current != nullptr) && !origin.exclusion()
+            ? OpenCall::current->hash_for_launch()
+            : 0};
   }
   // An interpreter empties the CPU's caches between two launches of one kernel, but programs repeat
   // their launches in order. The next one's entry was fetched a launch ago.

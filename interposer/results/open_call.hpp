@@ -58,10 +58,8 @@ class OpenCall {
   OpenCall& operator=(const OpenCall&) = delete;
   ~OpenCall() { current = nullptr; }
 
-  // It tells a call's first kernel from the later ones. 0 outside a call.
-  static uint64_t hash_of_current() {
-    return GTIME_UNLIKELY(current != nullptr) ? current->hash + (current->has_kernel ? 1 : 0) : 0;
-  }
+  // It tells the call's first kernel from the later ones.
+  uint64_t hash_for_launch() const { return hash + (has_kernel ? 1 : 0); }
 
   // For each kernel that the driver accepts. The first stands for the call, and adds its size to
   // `counter`, which is null if that launch is left out.

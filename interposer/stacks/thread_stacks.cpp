@@ -12,6 +12,9 @@ namespace {
 // More than the table holds, since several fingerprints can lead to one stack.
 constexpr size_t kMaxRememberedIds = size_t{4} * StackTable::kMaxStacks;
 
+// About 1 MiB.
+constexpr size_t kMaxKeptPaths = 1024;
+
 // Makes the next unwinding look for Python again, and so learn its addresses.
 constexpr LoadCounts kNeverCounted{0, UINT64_MAX};
 
@@ -39,15 +42,18 @@ bool may_run_python(const NativeStack& native, const PythonStack& python) {
 
 uint32_t ThreadStacks::identify() {
   const auto base = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (!is_stale_) {
-    if (const auto path = paths_.find(base)) {
-      if (const auto id = ids_.find(path->number, python_fingerprint(*path))) return *id;
-    }
+  const auto path = is_stale_ ? std::nullopt : paths_.find(base);
+  if (path) {
+    if (const auto id = ids_.find(path->number, python_fingerprint(*path))) return *id;
   }
   const UnwindBudget::Clock::time_point now = UnwindBudget::Clock::now();
   if (!table_.budget().has_time(now)) return 0;
   // Its destructor also rules out a tail call, which would give up the frame at `base`.
   const UnwindScope scope(table_.budget(), now);
+  if (path && ids_.size() < kMaxRememberedIds) {
+    if (const auto known = under_python_.find(path->number); known != under_python_.end())
+      return intern(*path, known->second);
+  }
   return unwind_and_intern(base);
 }
 
@@ -90,8 +96,13 @@ uint32_t ThreadStacks::unwind_and_intern(uintptr_t base) {
   const NativeStackCache::Path path =
       paths_.add(base, native.signature, may_run_python(native, python_));
   RawStack raw{.native = modules_.locate(native.return_addresses), .python_state = python_.state()};
-  if (path.may_run_python) raw.python = python_.frames();
   table_.torch_symbols().name_frames(raw);
+  if (path.may_run_python && under_python_.size() < kMaxKeptPaths) under_python_[path.number] = raw;
+  return intern(path, std::move(raw));
+}
+
+uint32_t ThreadStacks::intern(const NativeStackCache::Path& path, RawStack raw) {
+  if (path.may_run_python) raw.python = python_.frames();
   if (path.may_run_python && !raw.operators.empty()) {
     if (is_grad_enabled_ == nullptr) is_grad_enabled_ = find_grad_mode_query();
     raw.is_no_grad = is_no_grad();
@@ -118,6 +129,7 @@ void ThreadStacks::follow_loader() {
 
 void ThreadStacks::forget_stacks() {
   paths_ = {};
+  under_python_.clear();
   ids_ = {};
   is_grad_enabled_ = nullptr;
 }

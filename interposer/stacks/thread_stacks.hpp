@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <unordered_map>
 
 #include "objects/loaded_object.hpp"
 #include "stacks/module_map.hpp"
@@ -13,7 +14,7 @@
 namespace gtime {
 
 // Gives the id of a launching thread's call stack. One that it has had before costs
-// no lock, allocation or system call. A new one is unwound, if the UnwindBudget has time for that.
+// no lock, allocation or system call. A new one is read, if the UnwindBudget has time for that.
 class ThreadStacks {
  public:
   explicit ThreadStacks(StackTable& table) : table_(table) {}
@@ -34,6 +35,8 @@ class ThreadStacks {
 
  private:
   uint32_t unwind_and_intern(uintptr_t base);
+  // Adds Python's frames to the native ones.
+  uint32_t intern(const NativeStackCache::Path& path, RawStack raw);
   void follow_loader();
   void forget_stacks();
   bool is_no_grad() const { return is_grad_enabled_ != nullptr && !is_grad_enabled_(); }
@@ -44,6 +47,8 @@ class ThreadStacks {
   bool runs_python_ = false;
   NativeStackCache paths_;
   PairMap ids_;  // by native path and Python fingerprint
+  // The native frames of each path, so that another caller in Python needs no unwinding.
+  std::unordered_map<uint32_t, RawStack> under_python_;
   PythonStack python_;
   // Null until the thread has run an operator, so that asking allocates no thread-local storage.
   GradModeQuery is_grad_enabled_ = nullptr;

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr double kPauseNs = 100'000;
 // Beside a call of 1 ms, a stack that has been seen before costs next to nothing.
 constexpr int64_t kPausesPerLongCall = 10;
+constexpr uint8_t kUsualLongestGap = 15;  // between a row's stacks, in launches
 // A budget up to this leaves less for stacks.
 constexpr double kAmpleOverhead = 0.02;
 
@@ -22,7 +23,7 @@ StackBudgets::StackBudgets(std::optional<double> max_overhead)
     : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
       waits(10'000us / thrift, 500 * thrift),
       first(30'000us / thrift, 1000 * thrift),
-      contexts(20'000us / thrift, 1000 * thrift),
+      places(40'000us / thrift, 1000 * thrift),
       repeats(4'000us / thrift, 1000 * thrift) {}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
@@ -82,12 +83,13 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
   // A thread of Python's own, such as autograd's, has no line of the user's to explain a pause.
   const bool explains_pause = ends_pause && !(sampler_.is_running() && is_native_);
   if (explains_pause) call.stack = take_stack(origins, &budgets_.waits, call.kind);
-  if (UnwindBudget* budget = call.stack == 0 ? budget_for(cached, context) : nullptr)
-    call.stack = take_stack(origins, budget, call.kind);
+  if (call.stack == 0) call.stack = sample_stack(cached, context, origins);
   if (call.stack != 0) note_stack(countdown, context, call);
   if (countdown.left == 0) {
-    // Often while there is time for stacks, and else seldom, since asking takes time too.
-    const uint32_t most = !countdown.has_stack ? 1 : call.stack != 0 ? 15 : 255;
+    // Asking takes time too, so a row asks ever more rarely while there is none for stacks.
+    if (call.stack == 0 && countdown.has_stack())
+      countdown.longest_gap = static_cast<uint8_t>(2 * countdown.longest_gap + 1);
+    const uint32_t most = std::max<uint32_t>(1, countdown.longest_gap);
     countdown.left = static_cast<uint8_t>(most - random.below(most / 2 + 1));
   }
   last_row_ = cached.row;
@@ -95,8 +97,8 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
 }
 
 void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch) {
-  if (!countdown.has_stack) countdown.contexts = 0;
-  countdown.has_stack = true;
+  if (!countdown.has_stack()) countdown.contexts = 0;
+  countdown.longest_gap = kUsualLongestGap;
   if (!countdown.is_new(context)) return;
   countdown.contexts |= context;
   try {
@@ -106,13 +108,32 @@ void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const H
   }
 }
 
-UnwindBudget* CallTracer::budget_for(const CachedLaunch& cached, uint32_t context) {
+uint16_t CallTracer::sample_stack(const CachedLaunch& cached, uint32_t context,
+                                  OriginFinder& origins) {
   const StackCountdown& countdown = cached.stack_countdown;
   // A kernel's resources are read just after its first launch.
-  if (cached.lacks_resources && countdown.left == 0) return &budgets_.first;
-  if (countdown.is_new(context) || (countdown.left == 0 && !countdown.has_stack))
-    return &budgets_.contexts;
-  return countdown.left == 0 ? &budgets_.repeats : nullptr;
+  if (cached.lacks_resources && countdown.left == 0)
+    return take_stack(origins, &budgets_.first, CallKind::launch);
+  if (countdown.is_new(context) || (countdown.left == 0 && !countdown.has_stack()))
+    return take_stack(origins, &budgets_.places, CallKind::launch);
+  return countdown.left == 0 ? repeat_stack(origins) : 0;
+}
+
+uint16_t CallTracer::repeat_stack(OriginFinder& origins) {
+  using Clock = UnwindBudget::Clock;
+  const Clock::time_point active(drain_thread_.active_time());
+  if (!budgets_.repeats.has_time(active)) return 0;
+  const uint16_t newest = newest_stack_;
+  const Clock::time_point began = Clock::now();
+  const uint16_t stack = take_stack(origins, nullptr, CallKind::launch);
+  const Clock::time_point ended = Clock::now();
+  // When the program moves on to another loop, all its stacks are new at once.
+  if (stack > newest && budgets_.places.has_time(began)) {
+    budgets_.places.charge(began, ended);
+  } else {
+    budgets_.repeats.charge(active, active + (ended - began));
+  }
+  return stack;
 }
 
 std::optional<int64_t> CallTracer::begin_blocking() {
@@ -138,7 +159,7 @@ void CallTracer::add_blocking(HostCall call, OriginFinder& origins) {
   uint16_t& remembered = wait_stacks_[place % kRememberedWaits];
   call.stack = take_stack(origins, is_long ? nullptr : &budgets_.waits, call.kind);
   if (call.stack == 0 && remembered == 0)
-    call.stack = take_stack(origins, &budgets_.contexts, call.kind);
+    call.stack = take_stack(origins, &budgets_.places, call.kind);
   // A long call has its own stack, so it need not stand for the short ones.
   if (call.stack != 0 && (!is_long || remembered == 0)) remembered = call.stack;
   if (call.stack == 0) call.stack = remembered;
@@ -156,10 +177,7 @@ uint32_t CallTracer::capture_stack(OriginFinder& origins) {
 
 uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind) {
   const UnwindBudget::Clock::time_point began = UnwindBudget::Clock::now();
-  const UnwindBudget::Clock::time_point now =
-      budget == &budgets_.repeats ? UnwindBudget::Clock::time_point(drain_thread_.active_time())
-                                  : began;
-  if (budget != nullptr && !budget->has_time(now)) return 0;
+  if (budget != nullptr && !budget->has_time(began)) return 0;
   uint32_t stack = 0;
   try {
     stack = is_launch(kind) ? origins.safe_stack() : origins.brief_stack();
@@ -171,9 +189,10 @@ uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget, Cal
     ring_.python_thread = python->thread_state();
     sampler_.start(*python);
   }
-  const UnwindBudget::Clock::duration took = UnwindBudget::Clock::now() - began;
-  if (budget != nullptr) budget->charge(now, now + took);
-  ring_.cost_ns += took / 1ns;
+  const UnwindBudget::Clock::time_point ended = UnwindBudget::Clock::now();
+  if (budget != nullptr) budget->charge(began, ended);
+  ring_.cost_ns += (ended - began) / 1ns;
+  newest_stack_ = std::max(newest_stack_, static_cast<uint16_t>(stack));
   return static_cast<uint16_t>(stack);
 }
 

@@ -16,12 +16,12 @@ namespace gtime {
 struct StackBudgets {
   explicit StackBudgets(std::optional<double> max_overhead);
 
-  const int64_t thrift;   // how many times less than by default
-  UnwindBudget waits;     // for blocking calls, and launches that end a pause
-  UnwindBudget first;     // for each kernel's first launch, and for captures
-  UnwindBudget contexts;  // for a row's first launch in each context
-  // For later ones. They take all they get, so it earns only while the program uses a GPU: else a
-  // server would spend in each request what it has saved between them.
+  const int64_t thrift;  // how many times less than by default
+  UnwindBudget waits;    // for blocking calls, and launches that end a pause
+  UnwindBudget first;    // for each kernel's first launch, and for captures
+  UnwindBudget places;   // for launches in a new context, or from a new caller
+  // For the others. They take all they get, so its clock is the time in which the program uses a
+  // GPU: else a server would spend in each request what it has saved between them.
   UnwindBudget repeats;
 };
 
@@ -80,8 +80,9 @@ class CallTracer {
   // Fills in the duration and the stack, and adds it.
   void add_blocking(HostCall call, OriginFinder& origins);
   void note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch);
-  // Null if the launch is to have no stack but for a pause's sake.
-  UnwindBudget* budget_for(const CachedLaunch& cached, uint32_t context);
+  // 0 if the launch is to have none but for a pause's sake.
+  uint16_t sample_stack(const CachedLaunch& cached, uint32_t context, OriginFinder& origins);
+  uint16_t repeat_stack(OriginFinder& origins);
   // 0 if the budget, where there is one, has no time for it.
   uint16_t take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind);
 
@@ -90,6 +91,7 @@ class CallTracer {
   uint32_t room_ = 0;  // in the ring, without asking
   const int64_t pause_ticks_;
   uint32_t last_row_ = 0;
+  uint16_t newest_stack_ = 0;
   bool is_off_ = false;
   bool is_native_ = false;  // its latest stack showed no Python
   StackBudgets& budgets_;
