@@ -42,6 +42,11 @@ Advice advice_for(const HostBound& found) {
     return {.any = "Put more work in each graph, or use larger batches.",
             .jax = "Put more work under one jax.jit, with lax.scan for a loop, or use larger batches."};
   }
+  if (found.site_waits) {
+    return {.any = "Fuse the kernels, or use larger batches. A graph would need this line's waits for the GPU to go first.",
+            .pytorch = "It also waits for the GPU. Use larger batches, or fix its sizes (masks, a static cache) and use torch.compile.",
+            .jax = "Put the step under one jax.jit, with lax.scan for a loop, and read its results once."};
+  }
   return {.any = "Fuse the kernels, use larger batches, or replay the step as a graph.",
           .pytorch = "Use torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, or larger batches.",
           .jax = "Put the step under one jax.jit, with lax.scan for a loop, or use larger batches.",

@@ -34,7 +34,7 @@ std::string products_text(const Run& run, const Summary& summary) {
     text += fmt::format(
         ", at {} TFLOP/s{}, in {} of the GPU time", format_rate(*rate),
         peak ? fmt::format(" ({:.0f}% of peak)", 100 * *peak) : "",
-        format_share(work.flops_ns / std::max(work.flops_ns, summary.total_ns.value_or(0))));
+        format_share(work.products_ns / std::max(work.products_ns, summary.total_ns.value_or(0))));
   }
   return text;
 }

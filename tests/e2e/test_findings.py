@@ -156,6 +156,14 @@ def test_another_process_that_computes_is_named(cuda_steps):
     assert list(findings_of(cuda_steps)) == ["shared_gpu"]
 
 
+def test_another_process_is_not_blamed_where_no_kernel_shows_its_turns(cuda_steps):
+    with stranger(cuda_steps):
+        busy = cuda_steps.gtime.kernels(kernel("work", 2400, 500 * US, MANY_BLOCKS))
+        cuda_steps.gtime.run(busy, env=with_nvml(cuda_steps.gtime))
+    assert cuda_steps.report()["devices"][0]["metrics"]["other_processes"]["mean_utilization"] > 0
+    assert findings_of(cuda_steps) == {}
+
+
 def test_the_rank_that_the_others_wait_for_is_the_one_explained(gtime):
     waits = 20 * f"launch=work,1,{MS} launch=ncclAllReduce,1,{10 * MS} sync "
     sleeps = 20 * f"sleep=10 launch=work,1,{MS} launch=ncclAllReduce,1,{100 * US} sync "

@@ -207,6 +207,15 @@ def test_its_use_is_given_as_far_as_the_ids_tell(cuda_steps, pids, is_idle, memo
 
 
 @simulated
+def test_its_use_is_read_at_every_poll(cuda_steps):
+    log = cuda_steps.gtime.folder / "calls"
+    with stranger(cuda_steps):
+        record(cuda_steps, POLLS, calls=log)
+    calls = [call for _, call in calls_in(log)]
+    assert calls.count("nvmlDeviceGetProcessUtilization") >= POLLS - 1
+
+
+@simulated
 def test_more_processes_than_there_is_room_for_at_first(cuda_steps):
     others = record(cuda_steps, extra_processes=300)["other_processes"]
     assert (others["peak_count"], others["peak_memory_bytes"]) == (300, 300 * 256 * MIB)

@@ -110,6 +110,11 @@ def test_sizes_past_the_limit_keep_their_flops(gtime):
     assert (other["calls"], other["flops_ns"]) == (sizes - 2048, near(other["total_ns"], 0.02))
 
 
+def test_sizes_that_were_never_timed_count_in_the_share_of_the_time(gtime):
+    record(gtime, "many_sizes 1000", "--sample", 50)
+    assert re.search(r"in (9\d\.\d|100(\.0)?)% of the GPU time", gtime.summary())
+
+
 def test_kernels_of_one_size_keep_their_own_flops(gtime):
     flops = {row["name"]: row["flops"] for row in record(gtime, "two_kernels")["kernels"]}
     assert flops == {"fast": BATCH * FLOPS_OF_SMALL, "slow": BATCH * FLOPS_OF_SMALL}

@@ -134,6 +134,16 @@ def test_a_stack_has_the_users_frames_and_then_the_operator(gtime):
     assert "_call_impl" not in folded
 
 
+@MODES
+def test_a_second_caller_has_its_own_launches_and_their_operators(gtime, flags):
+    train(gtime, *flags, ranges="warm_up")
+    products = Counter()
+    for each in gtime.report("--by", "stack")["stacks"]:
+        if each["stack"][-1] == "aten::addmm":
+            products[each["stack"][0]] += each["launches"]
+    assert list(products.values()) == pytest.approx([4 * STEPS] * 2, rel=0.4)
+
+
 def test_dimensions_nest_in_one_order(gtime):
     train(gtime, ranges="step")
     table = gtime.table("--by", "shape, OP,module,range", "--top", "all", env={"COLUMNS": 200})

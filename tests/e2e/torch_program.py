@@ -110,6 +110,8 @@ if __name__ == "__main__":
     DRIVER.cuCtxSetCurrent(context)
     if "evaluate_first" in RANGES:
         evaluate()
+    for _ in range(int(sys.argv[2]) if "warm_up" in RANGES else 0):
+        step()
     for _ in range(int(sys.argv[2])):
         with marked("step"):
             step()

@@ -80,6 +80,17 @@ TEST_P(StepFindings, HostBoundNamesTheLineWithMostLaunches) {
   EXPECT_EQ(findings(), Texts{"host_bound:20"});
 }
 
+TEST_P(StepFindings, HostBoundAdvisesNoGraphForALineThatWaits) {
+  repeat([&](int) {
+    for (int small = 1; small <= 400; ++small) {
+      launch("small" + std::to_string(small), 2 * kUs, 20);
+      if (small % 100 == 0) wait(20);
+    }
+  });
+  ASSERT_EQ(findings(), Texts{"host_bound:20"});
+  EXPECT_TRUE(std::get<HostBound>(findings_of(run_).front().evidence).site_waits);
+}
+
 TEST_P(StepFindings, WhatGtimeCostsIsNone) {
   repeat([&](int) {
     for (int kernel = 0; kernel < 100; ++kernel) {

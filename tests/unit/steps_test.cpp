@@ -138,6 +138,16 @@ TEST_F(Steps, GiveKernelsThatAFilterLeftOutTheTimeThatTheOthersLeave) {
   EXPECT_NEAR(steps().split.value_or(TimeSplit()).idle_ns / steps().total_ns(), 0.4, 0.02);
 }
 
+TEST_F(Steps, DoNotBlameAKernelWithoutATimeForASlowAnswer) {
+  timed_one_in_ = 1000;
+  for (int step = 0; step < 40; ++step) {
+    launch("filtered", 2 * kUs);
+    launch_each("small", 200, 2 * kUs);
+    block(CallKind::device_synchronize, 50 * kUs, 2);
+  }
+  EXPECT_NEAR(steps().split.value_or(TimeSplit()).kernels_ns / steps().total_ns(), 0.3, 0.1);
+}
+
 TEST_F(Steps, HaveNoSplitWhereNothingShowsHowFarTheGpuHasGot) {
   for (int step = 0; step < 40; ++step) launch_each("filtered", 10, 500 * kUs);
   EXPECT_FALSE(steps().split);

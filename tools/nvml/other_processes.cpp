@@ -42,6 +42,24 @@ std::map<unsigned, float> utilization_by_pid(Card& card) {
   return means;
 }
 
+float utilization_of(const OtherProcesses& others, Card& card) {
+  std::map<unsigned, float> utilization = utilization_by_pid(card);
+  if (utilization.empty()) return kNotRead;
+  std::vector<float> shares;
+  for (const unsigned pid : others.pids) shares.push_back(utilization[pid]);
+  std::ranges::sort(shares, std::greater());
+  const float least =
+      std::accumulate(shares.begin() + static_cast<ptrdiff_t>(others.own_pids), shares.end(), 0.0F);
+  // Where no more compute than the run has, there is no telling whose they are.
+  return least > 0 || others.own_pids == 0 ? std::min(1.0F, least) : kNotRead;
+}
+
+std::vector<unsigned> pids_of(const Entries& entries) {
+  std::vector<unsigned> pids;
+  for (const ProcessEntry& entry : entries) pids.push_back(entry.pid);
+  return pids;
+}
+
 float memory_mib_of(const Entries& entries) {
   float mib = 0;
   for (const ProcessEntry& entry : entries) {
@@ -51,23 +69,14 @@ float memory_mib_of(const Entries& entries) {
   return mib;
 }
 
-OtherProcesses others_by_pid(Card& card, Entries listed, const std::set<int32_t>& launching,
+OtherProcesses others_by_pid(Entries listed, const std::set<int32_t>& launching,
                              RunMembers& members) {
   std::erase_if(listed, [&](const ProcessEntry& entry) {
     const int32_t pid = pid_of(entry);
     return launching.contains(pid) || members.contains(pid) || is_exiting(pid);
   });
-  OtherProcesses others{static_cast<float>(listed.size()), memory_mib_of(listed), 0,
-                        !is_in_initial_pid_namespace()};
-  if (listed.empty()) return others;
-  std::map<unsigned, float> utilization = utilization_by_pid(card);
-  if (utilization.empty()) {
-    others.utilization = kNotRead;
-    return others;
-  }
-  for (const ProcessEntry& entry : listed)
-    others.utilization = std::min(1.0F, others.utilization + utilization[entry.pid]);
-  return others;
+  return {static_cast<float>(listed.size()), memory_mib_of(listed), !is_in_initial_pid_namespace(),
+          pids_of(listed)};
 }
 
 // The run is taken to have the entries with the most memory, and those that compute the most.
@@ -79,19 +88,12 @@ OtherProcesses others_by_count(Card& card, Entries listed, const std::set<int32_
     // One of the run's may have ended before it could be counted.
     if (Entries again = card.processes(); again.size() < listed.size()) listed = std::move(again);
   }
-  if (listed.size() <= own) return {0, 0, 0, true};
+  if (listed.size() <= own) return {0, 0, true};
   OtherProcesses others{.count = static_cast<float>(listed.size() - own), .is_lower_bound = true};
   if (!has_distinct_pids(listed)) return others;
 
-  std::map<unsigned, float> utilization = utilization_by_pid(card);
-  std::vector<float> shares;
-  for (const ProcessEntry& entry : listed) shares.push_back(utilization[entry.pid]);
-  std::ranges::sort(shares, std::greater());
-  const float least =
-      std::accumulate(shares.begin() + static_cast<ptrdiff_t>(own), shares.end(), 0.0F);
-  // Where no more compute than the run has, there is no telling whose they are.
-  if (least > 0) others.utilization = std::min(1.0F, least);
-
+  others.pids = pids_of(listed);
+  others.own_pids = own;
   std::ranges::sort(listed, {}, &ProcessEntry::memory_bytes);
   listed.resize(listed.size() - own);
   others.memory_mib = memory_mib_of(listed);
@@ -100,11 +102,11 @@ OtherProcesses others_by_count(Card& card, Entries listed, const std::set<int32_
 
 }  // namespace
 
-void OtherProcesses::add_to(GpuSample& sample) const {
+void OtherProcesses::add_to(GpuSample& sample, Card& card) const {
   sample.other_processes = count;
   sample.other_memory_mib = memory_mib;
   // So that its mean is over the time in which there were others.
-  sample.other_utilization = count > 0 ? utilization : kNotRead;
+  sample.other_utilization = pids.empty() ? kNotRead : utilization_of(*this, card);
   sample.shared = std::min(count, 1.0F);
   sample.others_are_lower_bound = is_lower_bound;
 }
@@ -115,8 +117,9 @@ OtherProcesses find_other_processes(Card& card, const std::set<int32_t>& launchi
   if (launching.empty()) return {};
   Entries listed = card.processes();
   if (listed.empty()) return {};
-  const auto find = has_local_pids(listed, launching) ? others_by_pid : others_by_count;
-  return find(card, std::move(listed), launching, members);
+  return has_local_pids(listed, launching)
+             ? others_by_pid(std::move(listed), launching, members)
+             : others_by_count(card, std::move(listed), launching, members);
 }
 
 }  // namespace gtime::nvml

@@ -10,10 +10,13 @@ namespace gtime::nvml {
 struct OtherProcesses {
   float count = kNotRead;
   float memory_mib = kNotRead;
-  float utilization = kNotRead;
   bool is_lower_bound = false;
+  // Their ids, and so many more that may be the run's. Empty if NVML does not tell them apart.
+  std::vector<unsigned> pids;
+  size_t own_pids = 0;
 
-  void add_to(GpuSample& sample) const;
+  // It asks the card what they have computed since the last call.
+  void add_to(GpuSample& sample, Card& card) const;
 };
 
 // `launching` are the run's living processes that have launched on it. Throws std::system_error.

@@ -81,7 +81,7 @@ class Sampler {
           gpu.others = find_other_processes(gpu.card, launching_.pids_on(uuid), members_);
         });
       }
-      gpu.others.add_to(sample);
+      gpu.others.add_to(sample, gpu.card);
       return sample;
     });
   }

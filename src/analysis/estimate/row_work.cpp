@@ -71,12 +71,17 @@ void share_out_calls(std::vector<RunRow>& rows) {
 
 Work work_of(const RunRow& row, const Estimator& estimator) {
   Work work{.calls = row.calls};
-  if (row.calls == 0) return work;
+  if (row.call == nullptr || row.is_transfer()) return work;
   TimeTotal total;
-  if (row.has_call_time) estimator.pools.add_to(total, row);
+  estimator.pools.add_to(total, row);
+  const double all_ns = total.value().total_ns;
+  if ((row.call->sizes.flops > 0 || row.call->is_folded) && !is_collective_call(*row.call))
+    work.products_ns = all_ns;
+  if (row.calls == 0) return work;
   const double calls_per_launch = row.calls / counted_launches(row);
-  const double timed_calls = calls_per_launch * static_cast<double>(total.launches());
-  const double ns = timed_calls > 0 ? total.value().total_ns : 0;
+  const double timed_calls =
+      row.has_call_time ? calls_per_launch * static_cast<double>(total.launches()) : 0;
+  const double ns = timed_calls > 0 ? all_ns : 0;
   const StepAnalysis* steps =
       row.process->steps && row.is_of_main_process ? &*row.process->steps : nullptr;
   const RowTime in_steps = steps != nullptr ? steps->time_of(row.id) : RowTime();

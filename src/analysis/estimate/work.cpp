@@ -38,8 +38,8 @@ constexpr auto kCardPeaks = std::to_array<CardPeaks>({
 void Work::merge(const Work& other) {
   for (double Work::*sum :
        {&Work::calls, &Work::flops, &Work::flops_per_step, &Work::timed_flops, &Work::flops_ns,
-        &Work::peak_ns, &Work::step_peak_ns, &Work::bytes, &Work::timed_bytes, &Work::bytes_ns,
-        &Work::bus_bytes, &Work::in_steps_ns, &Work::exposed_ns})
+        &Work::peak_ns, &Work::step_peak_ns, &Work::products_ns, &Work::bytes, &Work::timed_bytes,
+        &Work::bytes_ns, &Work::bus_bytes, &Work::in_steps_ns, &Work::exposed_ns})
     this->*sum += other.*sum;
   lacks_peak = lacks_peak || other.lacks_peak;
   lacks_bus_bytes = lacks_bus_bytes || other.lacks_bus_bytes;

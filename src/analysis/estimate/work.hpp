@@ -18,6 +18,7 @@ struct Work {
   double flops_ns = 0;  // the time of those
   double peak_ns = 0;   // what they would take at their cards' peaks
   double step_peak_ns = 0;
+  double products_ns = 0;  // with an estimate for sizes that were never timed
   bool lacks_peak = false;
 
   double bytes = 0;

@@ -27,6 +27,7 @@ struct HostBound {
   double mean_kernel_ns = 0;
   double share_at_site = 0;  // of the launches
   bool has_graphs = false;
+  bool site_waits = false;  // several times a step, which no graph can hold
 };
 
 struct Allocation {

@@ -20,9 +20,9 @@ std::optional<Finding> throttled(const GpuMetrics& metrics, double kernels_ns) {
 }
 
 // The driver gives processes the card in turns of about 2 ms. Another's turn shows as a gap
-// although work is queued, or as a kernel that takes longer than it can.
-std::optional<Finding> shared_gpu(const GpuMetrics& metrics, const FindingInput& input,
-                                  double kernels_ns) {
+// although work is queued, or as a kernel that takes longer than it can. Only for kernels
+// that outlast a turn must NVML be trusted.
+std::optional<Finding> shared_gpu(const GpuMetrics& metrics, const FindingInput& input) {
   constexpr double kMinShareOfTime = 0.25;
   constexpr double kMinShareOfGaps = 0.02;
   constexpr uint64_t kShortestTurnNs = 1'000'000;
@@ -33,21 +33,23 @@ std::optional<Finding> shared_gpu(const GpuMetrics& metrics, const FindingInput&
   const bool has_gaps = turns_ns > kMinShareOfGaps * input.steps.total_ns();
   // NVML may name only one of two busy processes, so its 0 does not rule the other out.
   if (metrics.others->mean_utilization == 0.0 && !has_gaps) return std::nullopt;
+  const double theirs = metrics.others->share * metrics.others->mean_utilization.value_or(0);
   for (const auto& [id, totals] : input.record.totals) {
     const Row* row = find_by_id(input.record.rows, id);
     const Distribution& times = totals.times;
     if (row == nullptr || row->graph != 0 || times.count == 0) continue;
     const RowTime time = input.steps.time_of(id);
-    if (has_gaps && times.min_ns > kLongestTurnNs) {
-      turns_ns += time.ns / 2;
-    } else if (times.max_ns - times.min_ns > kShortestTurnNs) {
-      turns_ns +=
-          time.launches * std::max(0.0, times.mean_ns() - static_cast<double>(times.min_ns));
+    const bool is_beside_own_streams = 10 * totals.concurrent_ns > times.sum_ns;
+    if (times.min_ns > kLongestTurnNs) {
+      turns_ns += time.ns * (has_gaps ? 0.5 : std::min(theirs, 0.5));
+    } else if (times.max_ns - times.min_ns > kShortestTurnNs && !is_beside_own_streams) {
+      turns_ns += std::max(0.0, time.ns - time.launches * static_cast<double>(times.min_ns));
     }
   }
-  const double theirs = metrics.others->share * metrics.others->mean_utilization.value_or(0);
+  // A turn that only fills the program's own idle time costs nothing.
+  const auto others = static_cast<double>(metrics.others->peak_count);
   return Finding{SharedGpu{*metrics.others},
-                 std::max(turns_ns, kernels_ns * std::min(theirs, 0.5))};
+                 std::min(turns_ns, input.steps.total_ns() * others / (others + 1))};
 }
 
 }  // namespace
@@ -62,8 +64,7 @@ void add_gpu_findings(std::vector<Finding>& findings, const FindingInput& input)
     const std::optional<GpuMetrics> metrics =
         gpu_metrics(input.run, {input.process.info.identity.host, &device}, period);
     if (!metrics) continue;
-    const std::array found = {throttled(*metrics, kernels_ns),
-                              shared_gpu(*metrics, input, kernels_ns)};
+    const std::array found = {throttled(*metrics, kernels_ns), shared_gpu(*metrics, input)};
     for (size_t kind = 0; kind < found.size(); ++kind) {
       if (found[kind] && (!worst[kind] || found[kind]->at_stake_ns > worst[kind]->at_stake_ns))
         worst[kind] = found[kind];

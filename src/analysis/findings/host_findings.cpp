@@ -148,7 +148,10 @@ class HostRules {
     }
     const SiteWeights::Heaviest found = sites.heaviest();
     const auto launches = static_cast<double>(usual_.launches);
-    add(HostBound{launches, ns / launches, found.weight / launches, 4 * graphs > launches},
+    const bool site_waits = sum_of(usual_, only_waits).calls > 2 * usual_.steps &&
+                            heaviest_of(only_waits).site == found.site;
+    add(HostBound{launches, ns / launches, found.weight / launches, 4 * graphs > launches,
+                  site_waits},
         launching_ns_, found.site);
   }
 

@@ -17,6 +17,8 @@ constexpr int64_t kLatencyNs = 5'000;
 constexpr int64_t kBetweenNs = 1'000;
 // A launch that starts later than this after its call, or a wait that is longer, found work ahead.
 constexpr int64_t kQueuedNs = 30'000;
+// A stream that ends no later than this may only have been slow to answer.
+constexpr int64_t kUncertainEndNs = 100'000;
 constexpr double kFirstGuessNs = 3'000;
 
 class StreamPlayer {
@@ -66,6 +68,13 @@ class StreamPlayer {
   // Kernels that a filter left out take the time that the others leave.
   void fit_guesses(int64_t end_ns, bool was_busy) {
     constexpr int kBisections = 14;
+    const auto work_ns = [&] {
+      int64_t sum_ns = 0;
+      for (const TracedLaunch* launch : untimed_) sum_ns += launch->gpu.ns();
+      return sum_ns;
+    };
+    const int64_t late_ns = end_ns - untimed_.back()->gpu.end_ns;
+    const int64_t before_ns = work_ns();
     double low = 1e-3;
     double high = 1e6;
     for (int round = 0; round < kBisections; ++round) {
@@ -73,6 +82,11 @@ class StreamPlayer {
       (play(middle) > end_ns ? high : low) = middle;
     }
     play(low);
+    // To explain so little, they must not first have to fill the stream's idle time.
+    if (late_ns > 0 && late_ns < kUncertainEndNs && work_ns() - before_ns > 2 * late_ns) {
+      play(1);
+      return;
+    }
     if (!was_busy) return;
     for (const TracedLaunch* launch : untimed_) {
       if (launch->placed == Placed::guessed) guesses_[launch->row].add(launch->gpu.ns());

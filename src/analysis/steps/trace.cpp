@@ -19,11 +19,19 @@ constexpr int64_t kLatestNs = int64_t{1} << 58;
 bool is_sound(int64_t ns) { return ns >= 0 && ns < kLatestNs; }
 
 std::vector<RowFacts> facts_of_rows(const ProcessRecord& record) {
-  std::map<uint32_t, MeanAndMax> by_kernel;
+  // A row without readings gets those of its shape and size, or else of its kernel.
+  using Kind = std::pair<uint32_t, uint32_t>;
+  std::map<Kind, MeanAndMax> by_kernel;
+  std::map<std::tuple<Kind, Shape, uint32_t>, MeanAndMax> by_size;
+  const auto pools_of = [&](const Row& row) {
+    const Kind kind(row.kernel, row.graph);
+    return std::array{&by_size[{kind, row.shape, row.call}], &by_kernel[kind]};
+  };
   for (const auto& [id, totals] : record.totals) {
     const Row* row = find_by_id(record.rows, id);
     if (row == nullptr) continue;
-    by_kernel[row->kernel].merge({totals.times.weight, static_cast<double>(totals.times.sum_ns)});
+    for (MeanAndMax* pool : pools_of(*row))
+      pool->merge({totals.times.weight, static_cast<double>(totals.times.sum_ns)});
   }
   std::vector<RowFacts> rows;
   for (const auto& [id, row] : record.rows) {
@@ -38,10 +46,9 @@ std::vector<RowFacts> facts_of_rows(const ProcessRecord& record) {
           is_collective(kernel->mangled.text()) ? WorkClass::collective : WorkClass::kernel;
     }
     const RowTotals* totals = find_by_id(record.totals, id);
-    if (totals != nullptr && totals->times.weight > 0) {
-      facts.mean_ns = totals->times.mean_ns();
-    } else if (by_kernel[row.kernel].weight > 0 && row.graph == 0) {
-      facts.mean_ns = by_kernel[row.kernel].mean_ns();
+    if (totals != nullptr && totals->times.weight > 0) facts.mean_ns = totals->times.mean_ns();
+    for (const MeanAndMax* pool : pools_of(row)) {
+      if (!facts.mean_ns && pool->weight > 0) facts.mean_ns = pool->mean_ns();
     }
     if (facts.mean_ns > static_cast<double>(kLatestNs >> 20)) facts.mean_ns.reset();
   }
