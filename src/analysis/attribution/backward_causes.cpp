@@ -187,17 +187,16 @@ class CauseFinder {
   }
 
   // Its own stack lacks the modules round the checkpoint. Those of the nearest forward stack that
-  // ends alike stand for them.
+  // runs through the same stand for them.
   BackwardCause cause_of_recomputed(uint16_t stack, const Launch* neighbour) {
     const std::vector<std::string>& own = facts_[stack].modules;
     BackwardCause cause{stack, static_cast<uint16_t>(own.size())};
     int nearest = -1;
     for (const auto& [modules, other] : forward_stacks_) {
-      if (modules.size() < own.size() || !std::equal(own.rbegin(), own.rend(), modules.rbegin()) ||
-          common_modules(other, neighbour) <= nearest)
-        continue;
+      const auto found = std::ranges::find_end(modules, own);
+      if (found.empty() || common_modules(other, neighbour) <= nearest) continue;
       nearest = common_modules(other, neighbour);
-      cause = {other, static_cast<uint16_t>(modules.size())};
+      cause = {other, static_cast<uint16_t>(found.end() - modules.begin())};
     }
     return cause;
   }

@@ -18,7 +18,7 @@ constexpr int64_t kBetweenNs = 1'000;
 // A launch that starts later than this after its call, or a wait that is longer, found work ahead.
 constexpr int64_t kQueuedNs = 30'000;
 // A stream that ends no later than this may only have been slow to answer.
-constexpr int64_t kUncertainEndNs = 100'000;
+constexpr int64_t kUncertainEndNs = 250'000;
 constexpr double kFirstGuessNs = 3'000;
 
 class StreamPlayer {
