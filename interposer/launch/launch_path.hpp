@@ -18,7 +18,7 @@ namespace gtime {
 template <class Result, class ConcreteVendor, class Describe, class Call>
 [[gnu::always_inline]] inline Result time_launch(ConcreteVendor& vendor, Result success,
                                                  const Describe& describe, const Call& call) {
-  CacheLookup known{.generation = Generation::now(), .depth = HookEntry::depth_here()};
+  CacheLookup known{.generation = Generation::now(), .frame = HookEntry::frame_here()};
   if (GTIME_UNLIKELY(inside_hook) || GTIME_UNLIKELY(Generation::is_bypass(known.generation)))
     return call();
   if (ThreadState* thread = ThreadState::current; GTIME_LIKELY(thread != nullptr)) {
@@ -55,7 +55,7 @@ template <class Result, class ConcreteVendor, class Describe, class Call>
         if (launch.bytes > 0 && is_sampled) cached->counter->count_bytes(launch.bytes);
         cached->counter->count_untimed(GTIME_LIKELY(is_sampled) ? Reason::sampled_out
                                                                 : *cached->excluded);
-        thread->trace_launch(*cached, {known.entered, known.depth}, launch.may_wait);
+        thread->trace_launch(*cached, {known.entered, known.frame}, launch.may_wait);
         if (launch.kind == WorkKind::kernel)
           OpenCall::count_kernel(is_sampled ? cached->counter : nullptr);
       }

@@ -51,7 +51,7 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
       generation_(known.generation),
       cached_(known.cached),
       entered_(known.entered != 0 ? known.entered : read_ticks()),
-      depth_(known.depth) {
+      frame_(known.frame) {
   inside_hook = true;
   const int program_errno = errno;
   bool counted = false;
@@ -180,7 +180,7 @@ void LaunchScope::finish(bool launched) noexcept {
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);
     launched ? count(stream_was_ours) : undo();
     if (launched && !exiting_)
-      thread_->trace_launch(*cached_, {entered_, depth_}, launch_.may_wait);
+      thread_->trace_launch(*cached_, {entered_, frame_}, launch_.may_wait);
     if (launched && cached_->lacks_resources) [[unlikely]]
       Session::run_or_give_up(
           [&] { thread_->cache.note_resources(vendor_, launch_.work, *cached_); });
@@ -198,7 +198,7 @@ void LaunchScope::note_capture() {
   if (thread == nullptr || thread->session.phase() == Session::Phase::off) return;
   OriginFinder& origins = thread->origins;
   CaptureOrigin origin{thread->settings.stacks ? origins.current_stack()
-                                               : thread->tracer.capture_stack(origins)};
+                                               : thread->tracer.capture_stack(origins, frame_)};
   if (OpenCall* call = OpenCall::current) {
     origin.call = origins.mark_of(*call).bits;
     if (!call->has_kernel) origin.counted_size = call->key.counted_size();

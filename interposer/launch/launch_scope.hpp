@@ -25,7 +25,7 @@ struct CacheLookup {
   uint64_t generation = 0;
   uint32_t drawn_one_in = 0;  // not 0 if the sampler has drawn it
   int64_t entered = 0;        // in ticks; 0 if it has not been read
-  uint8_t depth = 0;
+  uintptr_t frame = 0;        // of the hook
 };
 
 // Places the markers round one launch, and counts it. Construct it just before the real call, and
@@ -56,7 +56,7 @@ class LaunchScope {
   ThreadState* thread_ = ThreadState::current;
   CachedLaunch* cached_;  // null if the launch is not even counted
   const int64_t entered_;
-  const uint8_t depth_;
+  const uintptr_t frame_;
   TimedLaunch* timed_ = nullptr;  // set while its start marker stands
   std::optional<LaunchMarkers> markers_;
   std::optional<Reason> untimed_;

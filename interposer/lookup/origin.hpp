@@ -56,9 +56,9 @@ class OriginFinder {
   // 0 without --stacks.
   uint32_t current_stack();
   // With or without it, as ThreadStacks::identify_briefly.
-  uint32_t brief_stack() { return fresh_stacks().identify_briefly(); }
+  uint32_t brief_stack(uintptr_t base) { return fresh_stacks().identify_briefly(base); }
   // As ThreadStacks::identify_safely, which finds a framework's operators too.
-  uint32_t safe_stack() { return fresh_stacks().identify_safely(); }
+  uint32_t safe_stack(uintptr_t base) { return fresh_stacks().identify_safely(base); }
   const PythonStack* python() { return fresh_stacks().python(); }
   // The id of a range that is about to end. 0 if --range leaves it out, or there is no room for it.
   uint32_t id_of(const OpenRange& ending);

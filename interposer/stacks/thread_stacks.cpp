@@ -41,14 +41,18 @@ bool may_run_python(const NativeStack& native, const PythonStack& python) {
 }  // namespace
 
 uint32_t ThreadStacks::identify() {
-  const auto base = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  // Volatile, since a tail call would give up this frame.
+  const volatile uint32_t id = identify(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  return id;
+}
+
+uint32_t ThreadStacks::identify(uintptr_t base) {
   const auto path = is_stale_ ? std::nullopt : paths_.find(base);
   if (path) {
     if (const auto id = ids_.find(path->number, python_fingerprint(*path))) return *id;
   }
   const UnwindBudget::Clock::time_point now = UnwindBudget::Clock::now();
   if (!table_.budget().has_time(now)) return 0;
-  // Its destructor also rules out a tail call, which would give up the frame at `base`.
   const UnwindScope scope(table_.budget(), now);
   if (path && ids_.size() < kMaxRememberedIds) {
     if (const auto known = under_python_.find(path->number); known != under_python_.end())
@@ -57,11 +61,11 @@ uint32_t ThreadStacks::identify() {
   return unwind_and_intern(base);
 }
 
-uint32_t ThreadStacks::identify_safely() {
-  return holds_pythons_lock() ? identify_briefly() : identify();
+uint32_t ThreadStacks::identify_safely(uintptr_t base) {
+  return holds_pythons_lock() ? identify_briefly(base) : identify(base);
 }
 
-uint32_t ThreadStacks::identify_briefly() {
+uint32_t ThreadStacks::identify_briefly(uintptr_t base) {
   constexpr uint32_t kNoNativePath = UINT32_MAX - 1;
   if (ids_.size() >= kMaxRememberedIds) forget_stacks();
   // Unwinding lists the libraries, and a thread that is doing so may be waiting for Python's lock.
@@ -72,7 +76,7 @@ uint32_t ThreadStacks::identify_briefly() {
     runs_python_ = python_.state() == PythonState::read;
   }
   const uint64_t fingerprint = python() != nullptr ? python_.fingerprint() : 0;
-  if (fingerprint == 0) return holds_pythons_lock() ? 0 : identify();
+  if (fingerprint == 0) return holds_pythons_lock() ? 0 : identify(base);
   if (const auto id = ids_.find(kNoNativePath, fingerprint)) return *id;
   const UnwindBudget::Clock::time_point now = UnwindBudget::Clock::now();
   if (!table_.budget().has_time(now)) return 0;

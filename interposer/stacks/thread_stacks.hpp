@@ -21,12 +21,15 @@ class ThreadStacks {
 
   // The id of the calling thread's stack, or 0 if it is new and there is no time or no room for
   // it. Keeps errno and dlerror's state, and is no cancellation point. Throws only std::bad_alloc.
-  // For one thread at a time, and not reentrant.
+  // For one thread at a time, and not reentrant. `base` is as for unwind_from: a hook's own frame
+  // makes a stack the same whichever way through the shim led here.
+  uint32_t identify(uintptr_t base);
+  // From its caller outwards.
   [[gnu::noinline]] uint32_t identify();
   // The same with only Python's frames, where it has any. That needs no unwinding.
-  uint32_t identify_briefly();
+  uint32_t identify_briefly(uintptr_t base);
   // The first of those, unless the thread holds Python's lock.
-  uint32_t identify_safely();
+  uint32_t identify_safely(uintptr_t base);
   // Null until the thread has been found inside an interpreter whose frames can be read.
   const PythonStack* python() const { return runs_python_ && !is_stale_ ? &python_ : nullptr; }
 

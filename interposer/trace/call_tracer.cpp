@@ -74,16 +74,17 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
                 .id = cached.row,
                 .stream = static_cast<uint16_t>(cached.stream),
                 .kind = may_wait ? CallKind::blocking_copy : CallKind::launch,
-                .depth = entered.depth};
-  if (may_wait) return add_blocking(call, origins);
+                .depth = entered.depth()};
+  const Caller caller{origins, entered.frame};
+  if (may_wait) return add_blocking(call, caller);
   const int64_t previous = ring_.last_call_ticks.exchange(entered.ticks, kRelaxed);
   const bool ends_pause = previous != 0 && entered.ticks - previous > pause_ticks_;
   StackCountdown& countdown = cached.stack_countdown;
-  const uint32_t context = StackCountdown::bit_of(last_row_, entered.depth);
+  const uint32_t context = StackCountdown::bit_of(last_row_, entered.depth());
   // A thread of Python's own, such as autograd's, has no line of the user's to explain a pause.
   const bool explains_pause = ends_pause && !(sampler_.is_running() && is_native_);
-  if (explains_pause) call.stack = take_stack(origins, &budgets_.waits, call.kind);
-  if (call.stack == 0) call.stack = sample_stack(cached, context, origins);
+  if (explains_pause) call.stack = take_stack(caller, &budgets_.waits, call.kind);
+  if (call.stack == 0) call.stack = sample_stack(cached, context, caller);
   if (call.stack != 0) note_stack(countdown, context, call);
   if (countdown.left == 0) {
     // Asking takes time too, so a row asks ever more rarely while there is none for stacks.
@@ -108,24 +109,23 @@ void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const H
   }
 }
 
-uint16_t CallTracer::sample_stack(const CachedLaunch& cached, uint32_t context,
-                                  OriginFinder& origins) {
+uint16_t CallTracer::sample_stack(const CachedLaunch& cached, uint32_t context, Caller caller) {
   const StackCountdown& countdown = cached.stack_countdown;
   // A kernel's resources are read just after its first launch.
   if (cached.lacks_resources && countdown.left == 0)
-    return take_stack(origins, &budgets_.first, CallKind::launch);
+    return take_stack(caller, &budgets_.first, CallKind::launch);
   if (countdown.is_new(context) || (countdown.left == 0 && !countdown.has_stack()))
-    return take_stack(origins, &budgets_.places, CallKind::launch);
-  return countdown.left == 0 ? repeat_stack(origins) : 0;
+    return take_stack(caller, &budgets_.places, CallKind::launch);
+  return countdown.left == 0 ? repeat_stack(caller) : 0;
 }
 
-uint16_t CallTracer::repeat_stack(OriginFinder& origins) {
+uint16_t CallTracer::repeat_stack(Caller caller) {
   using Clock = UnwindBudget::Clock;
   const Clock::time_point active(drain_thread_.active_time());
   if (!budgets_.repeats.has_time(active)) return 0;
   const uint16_t newest = newest_stack_;
   const Clock::time_point began = Clock::now();
-  const uint16_t stack = take_stack(origins, nullptr, CallKind::launch);
+  const uint16_t stack = take_stack(caller, nullptr, CallKind::launch);
   const Clock::time_point ended = Clock::now();
   // When the program moves on to another loop, all its stacks are new at once.
   if (stack > newest && budgets_.places.has_time(began)) {
@@ -145,21 +145,21 @@ std::optional<int64_t> CallTracer::begin_blocking() {
 
 void CallTracer::end_blocking(CallKind kind, int64_t began, OriginFinder& origins) noexcept {
   const ErrnoCancelGuard guard;
-  add_blocking({.start_ns = began, .kind = kind}, origins);
+  add_blocking({.start_ns = began, .kind = kind}, {origins, HookEntry::frame_here()});
   ring_.is_blocked.store(false, kRelaxed);
 }
 
-void CallTracer::add_blocking(HostCall call, OriginFinder& origins) {
+void CallTracer::add_blocking(HostCall call, Caller caller) {
   const int64_t ended = read_ticks();
   ring_.last_call_ticks.store(ended, kRelaxed);
   call.duration_ns = ended - call.start_ns;
   const bool is_long = call.duration_ns > pause_ticks_ * kPausesPerLongCall * budgets_.thrift;
-  const auto depth = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  const uint64_t place = mix(mix(depth, last_row_), call.id << 8 | static_cast<uint8_t>(call.kind));
+  const uint64_t place =
+      mix(mix(caller.frame, last_row_), call.id << 8 | static_cast<uint8_t>(call.kind));
   uint16_t& remembered = wait_stacks_[place % kRememberedWaits];
-  call.stack = take_stack(origins, is_long ? nullptr : &budgets_.waits, call.kind);
+  call.stack = take_stack(caller, is_long ? nullptr : &budgets_.waits, call.kind);
   if (call.stack == 0 && remembered == 0)
-    call.stack = take_stack(origins, &budgets_.places, call.kind);
+    call.stack = take_stack(caller, &budgets_.places, call.kind);
   // A long call has its own stack, so it need not stand for the short ones.
   if (call.stack != 0 && (!is_long || remembered == 0)) remembered = call.stack;
   if (call.stack == 0) call.stack = remembered;
@@ -171,16 +171,17 @@ void CallTracer::add_span(CallKind kind, int64_t began, int64_t ended, uint32_t 
   add({.start_ns = began, .duration_ns = ended - began, .id = id, .kind = kind});
 }
 
-uint32_t CallTracer::capture_stack(OriginFinder& origins) {
-  return take_stack(origins, &budgets_.first, CallKind::launch);
+uint32_t CallTracer::capture_stack(OriginFinder& origins, uintptr_t frame) {
+  return take_stack({origins, frame}, &budgets_.first, CallKind::launch);
 }
 
-uint16_t CallTracer::take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind) {
+uint16_t CallTracer::take_stack(Caller caller, UnwindBudget* budget, CallKind kind) {
   const UnwindBudget::Clock::time_point began = UnwindBudget::Clock::now();
   if (budget != nullptr && !budget->has_time(began)) return 0;
+  const auto [origins, frame] = caller;
   uint32_t stack = 0;
   try {
-    stack = is_launch(kind) ? origins.safe_stack() : origins.brief_stack();
+    stack = is_launch(kind) ? origins.safe_stack(frame) : origins.brief_stack(frame);
   } catch (const std::bad_alloc&) {
     // The call has no site.
   }

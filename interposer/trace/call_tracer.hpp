@@ -28,12 +28,14 @@ struct StackBudgets {
 // How a launch's hook was entered.
 struct HookEntry {
   int64_t ticks = 0;
-  uint8_t depth = 0;  // as in HostCall
+  uintptr_t frame = 0;
 
-  // It must be inlined into the hook. Seven bits take one byte on disk.
-  [[gnu::always_inline]] static uint8_t depth_here() {
-    const auto low = static_cast<uint16_t>(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
-    return static_cast<uint8_t>(low * 0x9E3779B1U >> 25);
+  [[gnu::always_inline]] static uintptr_t frame_here() {
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  }
+  // As in HostCall. Seven bits take one byte on disk.
+  uint8_t depth() const {
+    return static_cast<uint8_t>(static_cast<uint16_t>(frame) * 0x9E3779B1U >> 25);
   }
 };
 
@@ -47,14 +49,14 @@ class CallTracer {
   [[gnu::always_inline]] bool try_add_plain_launch(CachedLaunch& cached, HookEntry entered,
                                                    bool may_wait) {
     if (GTIME_UNLIKELY(cached.origin.is_off())) return is_off_;
-    if (cached.stack_countdown.is_due(StackCountdown::bit_of(last_row_, entered.depth)) ||
+    if (cached.stack_countdown.is_due(StackCountdown::bit_of(last_row_, entered.depth())) ||
         may_wait || GTIME_UNLIKELY(room_ == 0) ||
         GTIME_UNLIKELY(entered.ticks - ring_.last_call_ticks.load(kRelaxed) > pause_ticks_))
       return false;
     --room_;
     last_row_ = cached.row;
     ring_.add({entered.ticks, 0, thread_, cached.row, static_cast<uint16_t>(cached.stream), 0,
-               CallKind::launch, entered.depth});
+               CallKind::launch, entered.depth()});
     ring_.last_call_ticks.store(entered.ticks, kRelaxed);
     return true;
   }
@@ -62,7 +64,7 @@ class CallTracer {
                   Random& random) noexcept;
 
   // For a launch that went into a graph. 0 if there is no time for it.
-  uint32_t capture_stack(OriginFinder& origins);
+  uint32_t capture_stack(OriginFinder& origins, uintptr_t frame);
 
   // Gives the ticks to pass to end_blocking, unless the call is not to be traced.
   std::optional<int64_t> begin_blocking();
@@ -76,15 +78,21 @@ class CallTracer {
  private:
   static constexpr size_t kRememberedWaits = 256;
 
+  // The stack from this frame outwards.
+  struct Caller {
+    OriginFinder& origins;
+    uintptr_t frame;
+  };
+
   void add(HostCall call);
   // Fills in the duration and the stack, and adds it.
-  void add_blocking(HostCall call, OriginFinder& origins);
+  void add_blocking(HostCall call, Caller caller);
   void note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch);
   // 0 if the launch is to have none but for a pause's sake.
-  uint16_t sample_stack(const CachedLaunch& cached, uint32_t context, OriginFinder& origins);
-  uint16_t repeat_stack(OriginFinder& origins);
+  uint16_t sample_stack(const CachedLaunch& cached, uint32_t context, Caller caller);
+  uint16_t repeat_stack(Caller caller);
   // 0 if the budget, where there is one, has no time for it.
-  uint16_t take_stack(OriginFinder& origins, UnwindBudget* budget, CallKind kind);
+  uint16_t take_stack(Caller caller, UnwindBudget* budget, CallKind kind);
 
   CallRing& ring_;
   const int32_t thread_;
