@@ -39,7 +39,8 @@ struct LocalPool {
 // tell apart.
 struct StackCountdown {
   uint8_t left = 2;
-  uint8_t longest_gap = 0;         // 0 until a launch has had a stack
+  uint8_t longest_gap = 0;  // 0 until a launch has had a stack
+  uint16_t latest_stack = 0;
   uint32_t contexts = UINT32_MAX;  // a bit for each that has a stack; all set until one has
 
   static uint32_t bit_of(uint32_t previous_row, uint8_t depth) {

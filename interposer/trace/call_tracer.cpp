@@ -99,7 +99,10 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
 
 void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch) {
   if (!countdown.has_stack()) countdown.contexts = 0;
-  countdown.longest_gap = kUsualLongestGap;
+  // A row that keeps showing one stack needs ever fewer.
+  const bool is_same = std::exchange(countdown.latest_stack, launch.stack) == launch.stack;
+  countdown.longest_gap = static_cast<uint8_t>(
+      is_same ? std::min(UINT8_MAX, countdown.longest_gap * 9 / 8) : kUsualLongestGap);
   if (!countdown.is_new(context)) return;
   countdown.contexts |= context;
   try {
