@@ -89,7 +89,7 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
   if (countdown.left == 0) {
     // Asking takes time too, so a row asks ever more rarely while there is none for stacks.
     if (call.stack == 0 && countdown.has_stack())
-      countdown.longest_gap = static_cast<uint8_t>(2 * countdown.longest_gap + 1);
+      countdown.longest_gap = static_cast<uint8_t>(std::min(UINT8_MAX, 2 * countdown.longest_gap));
     const uint32_t most = std::max<uint32_t>(1, countdown.longest_gap);
     countdown.left = static_cast<uint8_t>(most - random.below(most / 2 + 1));
   }

@@ -46,6 +46,7 @@ float utilization_of(const OtherProcesses& others, Card& card) {
   std::map<unsigned, float> utilization = utilization_by_pid(card);
   if (utilization.empty()) return kNotRead;
   std::vector<float> shares;
+  shares.reserve(others.pids.size());
   for (const unsigned pid : others.pids) shares.push_back(utilization[pid]);
   std::ranges::sort(shares, std::greater());
   const float least =
