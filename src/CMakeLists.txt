@@ -56,7 +56,7 @@ gtime_folder(binary/symbols STATIC
   USES gtime_binary_elf gtime_names deps::dw deps::z)
 
 gtime_folder(analysis/steps STATIC
-  SOURCES exposed_collectives.cpp implied_waits.cpp loops.cpp placement.cpp step_choice.cpp
+  SOURCES exposed_collectives.cpp idle_time.cpp implied_waits.cpp loops.cpp placement.cpp step_choice.cpp
           step_totals.cpp steps.cpp trace.cpp
   USES gtime_record_folder)
 

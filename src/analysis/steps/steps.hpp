@@ -2,6 +2,7 @@
 
 // A process's steady steps, and where their time goes. docs/internals/steps.md gives the method.
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -120,6 +121,17 @@ struct StepAnalysis {
   RowTime time_of(uint32_t row) const;
   // The step in which a call at that time was made, or null.
   const Step* step_of_call(int64_t call_ns) const;
+  StepTotals& totals_of(const Step& step) { return step.is_slow ? slow : usual; }
+  // Visits the part of `time` within each step.
+  template <class Visit>
+  void for_each_step(Interval time, const Visit& visit) const {
+    for (auto step = std::ranges::upper_bound(steps, time.start_ns, {},
+                                              [](const Step& each) { return each.gpu.end_ns; });
+         step != steps.end() && step->gpu.start_ns < time.end_ns; ++step) {
+      visit(*step, Interval{std::max(time.start_ns, step->gpu.start_ns),
+                            std::min(time.end_ns, step->gpu.end_ns)});
+    }
+  }
 };
 
 // No value if the process has nothing in its trace.
@@ -128,6 +140,9 @@ std::optional<StepAnalysis> analyze_steps(const ProcessRecord& record, const Tra
 // The last step of that: fills in the split, the totals and the stacks.
 void add_up_steps(StepAnalysis& analysis, const ProcessRecord& record, const Trace& trace);
 
+// `by_start` are the launches in the order of their starts on the GPU.
+void add_idle_time(StepAnalysis& analysis, const Trace& trace,
+                   std::span<const TracedLaunch* const> by_start);
 void add_exposed_collectives(StepAnalysis& analysis, const Trace& trace);
 
 PythonActivity activity_of(const ProcessRecord& record, uint32_t stack_id);
