@@ -26,6 +26,7 @@ int within_call(Real real, const Describe& describe, const Call& call) {
       GTIME_LIKELY(thread != nullptr) && GTIME_UNLIKELY(thread->buffer.hook_timer.is_next_due());
   const int64_t began = is_self_timed ? read_ticks() : 0;
   const OpenCall open(call_without_hooks([&] { return describe(*library); }));
+  if (GTIME_LIKELY(thread != nullptr)) __builtin_prefetch(&thread->origins.recent_call(open));
   if (is_self_timed) thread->buffer.hook_timer.add_to_next(began);
   return call();
 }

@@ -35,11 +35,8 @@ CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch) {
   const Session::Phase phase = session.phase();
   if (phase == Session::Phase::off) return nullptr;
   const std::optional<StreamKey> stream = vendor.identify(launch.stream);
-  if (!stream) return nullptr;
-  Origin origin = thread->origin();
-  if (OpenCall::current != nullptr && !origin.exclusion())
-    origin.call = thread->origins.mark_of(*OpenCall::current).bits & CallMark::kMask;
-  CachedLaunch* cached = thread->cache.find(vendor, launch, origin, *stream);
+  CachedLaunch* cached =
+      stream ? thread->cache.find(vendor, launch, thread->origin(), *stream) : nullptr;
   if (cached != nullptr && phase == Session::Phase::timing)
     cached->valid_generation = generation.value_or(0);
   return cached;

@@ -69,7 +69,7 @@ LaunchCache::Entry* LaunchCache::find_unexpected(const Key& key) {
 CachedLaunch* LaunchCache::find(Vendor& vendor, const Launch& launch, Origin origin,
                                 const StreamKey& stream) {
   if (const uint64_t epoch = Generation::handle_epoch(); epoch != epoch_) forget(epoch);
-  const Key key = key_of(vendor, launch, origin.without_call());
+  const Key key = key_of(vendor, launch, origin);
   // The stream's handle may have been given to a new one.
   Entry* known = search(key);
   if (known != nullptr && known->second.stream_key == stream) return &known->second;

@@ -39,8 +39,7 @@ struct LocalPool {
 // tell apart.
 struct StackCountdown {
   uint8_t left = 2;
-  uint8_t longest_gap = 0;  // 0 until a launch has had a stack
-  uint16_t latest_stack = 0;
+  uint8_t longest_gap = 0;         // 0 until a launch has had a stack
   uint32_t contexts = UINT32_MAX;  // a bit for each that has a stack; all set until one has
 
   static uint32_t bit_of(uint32_t previous_row, uint8_t depth) {
@@ -138,13 +137,11 @@ class LaunchCache {
     ContextHandle context = nullptr;  // for a default stream
     uint64_t x = 0, y = 0, z = 0;     // block size in the high 32 bits, grid size in the low
     uint64_t origin_and_shared_bytes = 0;
-    uint64_t call = 0;  // a hash, which spares the search for its id
     [[gnu::always_inline]] bool operator==(const Key& other) const {
       return GTIME_LIKELY(work == other.work) && GTIME_LIKELY(stream == other.stream) &&
              GTIME_LIKELY(context == other.context) && GTIME_LIKELY(x == other.x) &&
              GTIME_LIKELY(y == other.y) && GTIME_LIKELY(z == other.z) &&
-             GTIME_LIKELY(origin_and_shared_bytes == other.origin_and_shared_bytes) &&
-             GTIME_LIKELY(call == other.call);
+             GTIME_LIKELY(origin_and_shared_bytes == other.origin_and_shared_bytes);
     }
   };
   struct Hash {
@@ -155,7 +152,7 @@ class LaunchCache {
       const auto bits = [](void* handle) { return reinterpret_cast<uintptr_t>(handle); };
       const uint64_t place = bits(key.work) + std::rotl(bits(key.stream) ^ bits(key.context), 23);
       const uint64_t shape = key.x + std::rotl(key.y, 11) + std::rotl(key.z, 22) +
-                             std::rotl(key.origin_and_shared_bytes, 37) + key.call;
+                             std::rotl(key.origin_and_shared_bytes, 37);
       return (place + shape * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
     }
   };
@@ -184,10 +181,7 @@ class LaunchCache {
         word(0),
         word(1),
         word(2),
-        uint64_t{std::min(shape.shared_bytes, kMaxSharedBytes)} << Origin::kBits | origin.bits(),
-        GTIME_UNLIKELY(OpenCall::current != nullptr) && !origin.exclusion()
-            ? OpenCall::current->hash_for_launch()
-            : 0};
+        uint64_t{std::min(shape.shared_bytes, kMaxSharedBytes)} << Origin::kBits | origin.bits()};
   }
   // An interpreter empties the CPU's caches between two launches of one kernel, but programs repeat
   // their launches in order. The next one's entry was fetched a launch ago.

@@ -45,6 +45,7 @@ CallMark OriginFinder::mark_of(OpenCall& call) {
       known = calls_.emplace(call.hash, ids_.library_call(call.key)).first;
     }
     call.id = known->second;
+    recent_call(call) = {call.hash, call.id};
   }
   return CallMark::of(call.id, !call.has_kernel);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <optional>
 #include <unordered_map>
@@ -42,6 +43,11 @@ struct Origin {
 // Works out the origins of one thread's launches.
 class OriginFinder {
  public:
+  struct RecentCall {
+    uint64_t hash = 0;
+    uint32_t id = 0;
+  };
+
   OriginFinder(const Startup& startup, RangeTree& tree, StackTable& stacks, IdRegistry& ids);
 
   // Whether the last origin is still the thread's. Otherwise call update().
@@ -51,6 +57,10 @@ class OriginFinder {
   Origin last() const { return origin_; }
   // For the next launch within the call.
   CallMark mark_of(OpenCall& call);
+  // Where that leaves the call's id, until another takes the place.
+  RecentCall& recent_call(const OpenCall& call) {
+    return recent_calls_[call.hash % recent_calls_.size()];
+  }
   // As of the last update.
   uint32_t range_visits() const { return visits_.bits; }
   // 0 without --stacks.
@@ -93,6 +103,7 @@ class OriginFinder {
   std::unordered_map<uint64_t, uint32_t> calls_;  // by their hashes
   ThreadStacks stacks_;
   uint64_t seen_unloads_ = 0;
+  std::array<RecentCall, 256> recent_calls_{};
 };
 
 }  // namespace gtime

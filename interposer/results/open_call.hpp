@@ -58,9 +58,6 @@ class OpenCall {
   OpenCall& operator=(const OpenCall&) = delete;
   ~OpenCall() { current = nullptr; }
 
-  // It tells the call's first kernel from the later ones.
-  uint64_t hash_for_launch() const { return hash + (has_kernel ? 1 : 0); }
-
   // For each kernel that the driver accepts. The first stands for the call, and adds its size to
   // `counter`, which is null if that launch is left out.
   static void count_kernel(LaunchCounts* counter) {

@@ -49,9 +49,17 @@ ThreadState* ThreadState::open_if_timing() noexcept {
 Origin ThreadState::update_origin() noexcept {
   // After a fork, the parent's session may have been left with its locks held.
   if (&session != Session::current() || session.phase() == Session::Phase::off) return {};
-  const ErrnoCancelGuard guard;
-  Session::run_or_give_up([&] { origins.update(); });
-  return origins.last();
+  if (!origins.is_up_to_date()) {
+    const ErrnoCancelGuard guard;
+    Session::run_or_give_up([&] { origins.update(); });
+  }
+  Origin origin = origins.last();
+  if (OpenCall::current == nullptr || origin.exclusion()) return origin;
+  const int program_errno = errno;
+  Session::run_or_give_up(
+      [&] { origin.call = origins.mark_of(*OpenCall::current).bits & CallMark::kMask; });
+  errno = program_errno;
+  return origin;
 }
 
 }  // namespace gtime

@@ -18,9 +18,16 @@ struct ThreadState {
   // The same for a call that is no launch, and so starts no session. It keeps errno.
   static ThreadState* open_if_timing() noexcept;
 
-  // Where in the program the thread is now, but for its library call. It keeps errno.
+  // Where in the program the thread is now. It keeps errno.
   [[gnu::always_inline]] Origin origin() {
-    return GTIME_LIKELY(origins.is_up_to_date()) ? origins.last() : update_origin();
+    if (GTIME_UNLIKELY(!origins.is_up_to_date())) return update_origin();
+    Origin origin = origins.last();
+    const OpenCall* call = OpenCall::current;
+    if (GTIME_LIKELY(call == nullptr) || origin.exclusion()) return origin;
+    const OriginFinder::RecentCall& recent = origins.recent_call(*call);
+    if (GTIME_UNLIKELY(recent.hash != call->hash)) return update_origin();
+    origin.call = CallMark::of(recent.id, !call->has_kernel).bits & CallMark::kMask;
+    return origin;
   }
   Origin update_origin() noexcept;
   // After a launch that the driver accepted.

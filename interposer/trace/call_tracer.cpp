@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 constexpr double kPauseNs = 100'000;
 // Beside a call of 1 ms, a stack that has been seen before costs next to nothing.
 constexpr int64_t kPausesPerLongCall = 10;
-constexpr uint8_t kUsualLongestGap = 15;  // between a row's stacks, in launches
+// Between a row's stacks, in launches. If it went by what they show, short phases would count less.
+constexpr uint8_t kUsualLongestGap = 15;
 // A budget up to this leaves less for stacks.
 constexpr double kAmpleOverhead = 0.02;
 
@@ -99,10 +100,7 @@ void CallTracer::add_launch(CachedLaunch& cached, HookEntry entered, bool may_wa
 
 void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const HostCall& launch) {
   if (!countdown.has_stack()) countdown.contexts = 0;
-  // A row that keeps showing one stack needs ever fewer.
-  const bool is_same = std::exchange(countdown.latest_stack, launch.stack) == launch.stack;
-  countdown.longest_gap = static_cast<uint8_t>(
-      is_same ? std::min(UINT8_MAX, countdown.longest_gap * 9 / 8) : kUsualLongestGap);
+  countdown.longest_gap = kUsualLongestGap;
   if (!countdown.is_new(context)) return;
   countdown.contexts |= context;
   try {
