@@ -58,7 +58,8 @@ constexpr auto handler_of(Read read) {
       // cuBLAS then refuses the call, and reads none of its arrays.
       if (given.handle() == nullptr) return CallKey{name};
       auto [products, arithmetic] = read(given);
-      if (arithmetic.has_choice()) library.cublasGetMathMode(given.handle(), &arithmetic.math_mode);
+      if (arithmetic.is_single_or_double())
+        library.cublasGetMathMode(given.handle(), &arithmetic.math_mode);
       return products.key(name, arithmetic);
     };
     return within_call(real, describe, [&] { return real(arguments...); });

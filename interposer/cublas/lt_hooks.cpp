@@ -53,7 +53,7 @@ CallKey describe(const Library& library, const char* name, void* compute, void* 
                rows == m ? attribute<int64_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_COLS) : rows,
                attribute<int32_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT));
   Arithmetic arithmetic{attribute<int32_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_TYPE)};
-  if (arithmetic.has_choice()) {
+  if (arithmetic.is_single_or_double()) {
     arithmetic.compute_type = attribute<int32_t>(library.cublasLtMatmulDescGetAttribute, compute,
                                                  CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
   }

@@ -14,8 +14,8 @@ struct Arithmetic {
   std::optional<int> compute_type;  // where the call has one
   int math_mode = CUBLAS_DEFAULT_MATH;
 
-  // Whether the other two matter. Asking the library for them takes time.
-  bool has_choice() const {
+  // Only then do the other two matter, and asking the library for them takes time.
+  bool is_single_or_double() const {
     return data_type == CUDA_R_32F || data_type == CUDA_C_32F || data_type == CUDA_R_64F ||
            data_type == CUDA_C_64F;
   }

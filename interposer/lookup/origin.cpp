@@ -1,7 +1,6 @@
 #include "lookup/origin.hpp"
 
 #include "ranges/window.hpp"
-#include "stacks/memory.hpp"
 
 namespace gtime {
 namespace {

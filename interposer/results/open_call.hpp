@@ -2,10 +2,10 @@
 
 // The call into cuBLAS or NCCL that a thread is in, which its launches are counted under.
 
-#include <bit>
 #include <utility>
 
 #include "base/cpu.hpp"
+#include "base/hash.hpp"
 #include "record/schema/launch_counts.hpp"
 #include "record/schema/library_call.hpp"
 
@@ -23,12 +23,9 @@ struct CallKey {
   }
   // Wide enough to stand for the key.
   uint64_t hash() const {
-    const auto step = [](uint64_t sum, uint64_t word) {
-      return std::rotl((sum ^ word) * 0x9E3779B97F4A7C15, 29);
-    };
-    const auto of = [&](auto... words) {
+    const auto of = [](auto... words) {
       uint64_t sum = 0;
-      return ((sum = step(sum, words)), ...);
+      return ((sum = mix(sum, words)), ...);
     };
     return of(reinterpret_cast<uintptr_t>(function), reinterpret_cast<uintptr_t>(type), sizes.m,
               sizes.n, sizes.k, sizes.batch, sizes.flops, sizes.bytes, sizes.ranks);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "stacks/memory.hpp"
+#include "base/hash.hpp"
 
 namespace gtime {
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "base/hash.hpp"
 #include "objects/linked_python.hpp"
 #include "objects/loaded_object.hpp"
 #include "stacks/memory.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "stacks/memory.hpp"
+#include "base/hash.hpp"
 
 namespace gtime {
 namespace {

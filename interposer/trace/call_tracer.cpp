@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/guards.hpp"
-#include "stacks/memory.hpp"
+#include "base/hash.hpp"
 
 namespace gtime {
 namespace {
@@ -24,7 +24,7 @@ StackBudgets::StackBudgets(std::optional<double> max_overhead)
     : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
       waits(10'000us / thrift, 500 * thrift),
       first(30'000us / thrift, 1000 * thrift),
-      places(40'000us / thrift, 1000 * thrift),
+      new_stacks(40'000us / thrift, 1000 * thrift),
       repeats(4'000us / thrift, 1000 * thrift) {}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
@@ -116,7 +116,7 @@ uint16_t CallTracer::sample_stack(const CachedLaunch& cached, uint32_t context, 
   if (cached.lacks_resources && countdown.left == 0)
     return take_stack(caller, &budgets_.first, CallKind::launch);
   if (countdown.is_new(context) || (countdown.left == 0 && !countdown.has_stack()))
-    return take_stack(caller, &budgets_.places, CallKind::launch);
+    return take_stack(caller, &budgets_.new_stacks, CallKind::launch);
   return countdown.left == 0 ? repeat_stack(caller) : 0;
 }
 
@@ -129,8 +129,8 @@ uint16_t CallTracer::repeat_stack(Caller caller) {
   const uint16_t stack = take_stack(caller, nullptr, CallKind::launch);
   const Clock::time_point ended = Clock::now();
   // When the program moves on to another loop, all its stacks are new at once.
-  if (stack > newest && budgets_.places.has_time(began)) {
-    budgets_.places.charge(began, ended);
+  if (stack > newest && budgets_.new_stacks.has_time(began)) {
+    budgets_.new_stacks.charge(began, ended);
   } else {
     budgets_.repeats.charge(active, active + (ended - began));
   }
@@ -160,7 +160,7 @@ void CallTracer::add_blocking(HostCall call, Caller caller) {
   uint16_t& remembered = wait_stacks_[place % kRememberedWaits];
   call.stack = take_stack(caller, is_long ? nullptr : &budgets_.waits, call.kind);
   if (call.stack == 0 && remembered == 0)
-    call.stack = take_stack(caller, &budgets_.places, call.kind);
+    call.stack = take_stack(caller, &budgets_.new_stacks, call.kind);
   // A long call has its own stack, so it need not stand for the short ones.
   if (call.stack != 0 && (!is_long || remembered == 0)) remembered = call.stack;
   if (call.stack == 0) call.stack = remembered;

@@ -16,10 +16,10 @@ namespace gtime {
 struct StackBudgets {
   explicit StackBudgets(std::optional<double> max_overhead);
 
-  const int64_t thrift;  // how many times less than by default
-  UnwindBudget waits;    // for blocking calls, and launches that end a pause
-  UnwindBudget first;    // for each kernel's first launch, and for captures
-  UnwindBudget places;   // for launches in a new context, or from a new caller
+  const int64_t thrift;     // how many times less than by default
+  UnwindBudget waits;       // for blocking calls, and launches that end a pause
+  UnwindBudget first;       // for each kernel's first launch, and for captures
+  UnwindBudget new_stacks;  // for launches in a new context, or from a new caller
   // For the others. They take all they get, so its clock is the time in which the program uses a
   // GPU: else a server would spend in each request what it has saved between them.
   UnwindBudget repeats;

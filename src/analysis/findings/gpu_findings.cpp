@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/findings/rules.hpp"
+#include "analysis/load/reading_doubts.hpp"
 
 namespace gtime {
 namespace {
@@ -39,7 +40,8 @@ std::optional<Finding> shared_gpu(const GpuMetrics& metrics, const FindingInput&
     const Distribution& times = totals.times;
     if (row == nullptr || row->graph != 0 || times.count == 0) continue;
     const RowTime time = input.steps.time_of(id);
-    const bool is_beside_own_streams = 10 * totals.concurrent_ns > times.sum_ns;
+    const bool is_beside_own_streams =
+        ReadingDoubts::of(totals).concurrent_share() > kNoticeableShare;
     if (times.min_ns > kLongestTurnNs) {
       turns_ns += time.ns * (has_gaps ? 0.5 : std::min(theirs, 0.5));
     } else if (times.max_ns - times.min_ns > kShortestTurnNs && !is_beside_own_streams) {

@@ -4,6 +4,9 @@
 
 namespace gtime {
 
+// Past this share of a total, a doubt about its readings is shown in tables.
+inline constexpr double kNoticeableShare = 0.1;
+
 // How far the readings of some launches may be from the kernels' own times. The figures are sums
 // over the launches that the readings stand for.
 struct ReadingDoubts {

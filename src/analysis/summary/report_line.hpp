@@ -9,6 +9,7 @@
 
 #include "analysis/estimate/work.hpp"
 #include "analysis/load/gpus.hpp"
+#include "analysis/load/reading_doubts.hpp"
 
 namespace gtime {
 
@@ -51,9 +52,6 @@ struct LaunchLatency {
     programmatic += totals.programmatic;
   }
 };
-
-// Past this share of a total, a doubt about its readings is shown in tables.
-inline constexpr double kNoticeableShare = 0.1;
 
 // The total and the mean cover launches that were sampled out or lost too.
 struct Times {
