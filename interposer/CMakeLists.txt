@@ -47,12 +47,13 @@ gtime_folder(stacks OBJECT
 
 gtime_folder(correction OBJECT
   SOURCES bracket.cpp calibrator.cpp corrector.cpp device_clock.cpp front_end.cpp
-          node_correction.cpp pair_bias.cpp poll_latency.cpp replay_delays.cpp stamp_calibrator.cpp
+          node_correction.cpp poll_latency.cpp reading_bias.cpp replay_delays.cpp
+          stamp_calibrator.cpp
   USES gtime_vendor)
 
 gtime_folder(markers OBJECT
-  SOURCES deferred_stop.cpp device_queues.cpp event_pool.cpp host_waits.cpp marker_choice.cpp polling_switch.cpp
-          stamp_rings.cpp stamps.cpp stream_lock.cpp
+  SOURCES deferred_stop.cpp device_queues.cpp event_pool.cpp host_waits.cpp marker_choice.cpp
+          polling_switch.cpp queued_markers.cpp stamp_rings.cpp stamps.cpp stream_lock.cpp
   USES gtime_correction gtime_results)
 
 gtime_folder(timing OBJECT

@@ -26,6 +26,8 @@ constexpr int64_t kStaleClockNs = 50'000'000;
 constexpr int64_t kSureClockNs = 1'000;
 // With less work ahead of a launch, the program is still bound by the host.
 constexpr int64_t kBusyStreamNs = 100'000;
+// From about this long a wait, a launch's markers behave as a calibration run's do in a deep queue.
+constexpr int64_t kDeepQueueNs = 1'000'000;
 // A polled launch is lost if its ends are less certain than both this and a share of its time.
 // Beside a launching thread, each of its two ends can lie in a poll of 4 µs.
 constexpr int64_t kWidestPollNs = 10'000;
@@ -34,8 +36,6 @@ constexpr int64_t kDurationsPerPoll = 2;
 // Bounds on a reading's systematic error, most of them from comparisons with CUPTI.
 constexpr int64_t kStampErrorNs = 150;
 constexpr int64_t kEventErrorNs = 800;
-// A kernel this long may leave the memory so busy that the next one starts late.
-constexpr int64_t kDelaysNextFromNs = 4'000;
 constexpr int64_t kCopyQueueErrorNs = 15'000;  // from a copy's queue back to that of kernels
 constexpr int64_t kHostErrorNs = 2'000;
 constexpr int64_t kColdErrorNs = 4'000;
@@ -245,14 +245,18 @@ Bracket Corrector::bracket_of(const Reading& reading, int64_t start_ns, int64_t 
 }
 
 Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& bracket) {
-  const Excess excess =
-      excess_of(reading, bracket.start_fired_ns > reading.host.before_call + kVisibilityNs);
+  const int64_t queued_ns = bracket.start_fired_ns - reading.host.before_call;
+  Excess excess = excess_of(reading, queued_ns > kVisibilityNs);
+  // An empty bracket has measured that too.
+  if (queued_ns > kDeepQueueNs && !reading.empty_bracket_ns)
+    excess.when_busy_ns += stamps_.deep_queue_delay_ns(reading.stop.marker);
   Result result{.method = method_of(reading), .raw_ns = bracket.raw_ns};
   result.stream_was_busy = bracket.start_fired_ns > reading.host.after_call + kBusyStreamNs;
   if (was_gated(reading)) {
     const int64_t duration_ns = std::max<int64_t>(0, bracket.raw_ns - excess.when_busy_ns);
-    // Those after a pause are all gated, and so no fair sample of the pairs.
-    if (!reading.follows_pause) pair_bias_.add_gated(reading.row, duration_ns);
+    // Those after a pause are all gated, and so no fair sample of the pairs. Either stop marker
+    // counts: it depends on the launch's place in the program, and so may its length.
+    if (!reading.follows_pause) host_bias_.add_reference(reading.row, duration_ns);
     result.execution = {bracket.stop_fired_ns() - excess.when_idle_ns - duration_ns, duration_ns};
     result.error_ns = reading.stop.marker == Marker::stamp ? kStampErrorNs : 2 * kStampErrorNs;
     return result;
@@ -263,14 +267,15 @@ Corrector::Result Corrector::read_timed(const Reading& reading, const Bracket& b
   if (reading.reuses_start)
     result.raw_ns =
         bracket.stop_fired_ns() - std::max(bracket.start_fired_ns, reading.host.before_call);
-  const bool starts_promptly =
-      is_kernel_marker(reading.start.marker) && last_duration_ns_ < kDelaysNextFromNs;
-  result.error_ns = starts_promptly ? kStampErrorNs : kEventErrorNs;
+  result.error_ns = is_kernel_marker(reading.start.marker) ? kStampErrorNs : kEventErrorNs;
   if (reading.follows_copy)
     result.error_ns += reading.empty_bracket_ns ? kHostErrorNs : kCopyQueueErrorNs;
   // Just behind other work, the host may still have held the kernel back a little.
-  if (result.execution->waited_for_host || bracket.start_fired_ns <= reading.host.after_call)
+  if (result.execution->waited_for_host || bracket.start_fired_ns <= reading.host.after_call) {
     remove_host_bias(reading, bracket, result);
+  } else if (reading.start.marker == Marker::stamp && !reading.is_programmatic) {
+    remove_late_start(reading, result);
+  }
   if (reading.follows_pause) result.error_ns += kColdErrorNs;
   return result;
 }
@@ -282,8 +287,8 @@ void Corrector::remove_host_bias(const Reading& reading, const Bracket& bracket,
   const bool is_upper_bound =
       reading.deferred_until_ns == 0 &&
       bracket.stop_fired_ns() < reading.host.after_stop + empty_pair_ns() / 2;
-  const std::optional<PairBias::Corrected> corrected =
-      reading.is_kernel ? pair_bias_.correct(reading.row, duration_ns, is_upper_bound)
+  const std::optional<ReadingBias::Corrected> corrected =
+      reading.is_kernel ? host_bias_.correct(reading.row, duration_ns, is_upper_bound)
                         : std::nullopt;
   if (corrected) {
     duration_ns = std::min(corrected->duration_ns, result.raw_ns);
@@ -292,6 +297,16 @@ void Corrector::remove_host_bias(const Reading& reading, const Bracket& bracket,
     // The middle of what is possible errs least.
     duration_ns = (duration_ns + std::min(duration_ns, assumed_.shortest_ns)) / 2;
   }
+}
+
+void Corrector::remove_late_start(const Reading& reading, Result& result) {
+  int64_t& duration_ns = result.execution->duration_ns;
+  // An event behind the kernel is as late with them as without.
+  if (reading.has_warm_up_kernels && reading.stop.marker == Marker::stamp)
+    return late_start_.add_reference(reading.row, duration_ns);
+  const auto corrected = late_start_.correct(reading.row, duration_ns, false);
+  if (corrected) duration_ns = std::min(corrected->duration_ns, result.raw_ns);
+  result.error_ns = corrected ? result.error_ns + corrected->error_ns : kMaxLateStartNs;
 }
 
 Corrector::Result Corrector::read_polled(const Reading& reading, Span start,
@@ -397,7 +412,6 @@ Corrector::Result Corrector::read(const Reading& reading) {
   } else if (!reading.is_kernel) {
     duration_ns = std::max(duration_ns, std::min(assumed_.shortest_ns, result.raw_ns));
   }
-  last_duration_ns_ = duration_ns;
   result.raw_ns = std::max(result.raw_ns, duration_ns);
   result.error_ns += duration_ns / kDurationsPerError + (has_stamp ? stamps_.coarse_step_ns() : 0);
   return result;

@@ -7,8 +7,8 @@
 #include "correction/bracket.hpp"
 #include "correction/calibrator.hpp"
 #include "correction/device_clock.hpp"
-#include "correction/pair_bias.hpp"
 #include "correction/poll_latency.hpp"
+#include "correction/reading_bias.hpp"
 #include "correction/replay_delays.hpp"
 #include "correction/stamp_calibrator.hpp"
 #include "record/schema/schema.hpp"
@@ -53,6 +53,9 @@ class Corrector {
   int64_t to_host_ns(int64_t device_ns) const { return clock_.to_host_ns(device_ns); }
 
  private:
+  static constexpr int64_t kMaxHostBiasNs = 4'000;
+  static constexpr int64_t kMaxLateStartNs = 1'100;
+
   // When a marker fired, on the host's clock: between these, for one that was polled.
   struct Span {
     int64_t earliest_ns = 0;
@@ -72,6 +75,7 @@ class Corrector {
   Result read_timed(const Reading& reading, const Bracket& bracket);
   Result read_polled(const Reading& reading, Span start, std::optional<int64_t> stop_ns) const;
   void remove_host_bias(const Reading& reading, const Bracket& bracket, Result& result);
+  void remove_late_start(const Reading& reading, Result& result);
   void learn_from_pair(const Reading& reading, int64_t stop_ns);
   int64_t empty_pairs_ns(double count) const;
   int64_t event_excess_ns() const;
@@ -84,13 +88,13 @@ class Corrector {
   DeviceClock clock_;
   Calibrator calibrator_;
   StampCalibrator stamps_{assumed_.empty_kernel_ns};
-  PairBias pair_bias_;
+  ReadingBias host_bias_{kMaxHostBiasNs};    // of pairs on an idle stream, beside gated launches
+  ReadingBias late_start_{kMaxLateStartNs};  // behind stamps, beside launches with warm-up kernels
   PollLatency poll_latency_;
   ReplayDelays replay_delays_;
   std::optional<int64_t> last_marker_device_ns_;
   bool last_stop_came_late_ = false;  // so that it may have found its stream idle
   int64_t last_idle_event_ns_ = 0;
-  int64_t last_duration_ns_ = 0;
   int64_t clock_doubt_ns_ = 0;  // at the start of the launch being read
   int64_t usual_stop_record_ns_ = 0;
   std::optional<int64_t> quickest_record_ns_;

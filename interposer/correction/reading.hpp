@@ -68,7 +68,8 @@ struct Reading {
   Staging staging;
   bool is_kernel = true;
   bool is_programmatic = false;
-  bool has_warm_up_event = false;  // an event was recorded just before the start event
+  bool has_warm_up_event = false;    // an event was recorded just before the start event
+  bool has_warm_up_kernels = false;  // empty ones ran just before the start stamp
   bool follows_pause = false;
   bool follows_copy = false;
   // What two events read round an empty kernel, just ahead of such a launch.
@@ -96,7 +97,8 @@ struct CalibrationReading {
   int64_t third_stamp_ns = 0;
   int64_t first_event_ns = 0;
   int64_t second_event_ns = 0;
-  int64_t rounding_ns = 0;  // how far the events' clock may have slipped since the last run
+  int64_t rounding_ns = 0;        // how far the events' clock may have slipped since the last run
+  bool is_in_deep_queue = false;  // milliseconds of work were ahead of it
 };
 
 }  // namespace gtime

@@ -27,10 +27,13 @@ void StampCalibrator::Recent::add(int64_t value_ns) {
 }
 
 void StampCalibrator::add(const CalibrationReading& run) {
-  stamp_ns_.add(run.second_stamp_ns - run.first_stamp_ns);
+  // The first run sets the base that a deep queue is compared with, wherever it was.
+  const bool is_deep = run.is_in_deep_queue && has_run();
+  (is_deep ? deep_stamp_ns_ : stamp_ns_).add(run.second_stamp_ns - run.first_stamp_ns);
+  (is_deep ? deep_event_ns_ : event_ns_).add(run.second_event_ns - run.first_event_ns);
   programmatic_ns_.add(run.third_stamp_ns - run.second_stamp_ns);
-  event_ns_.add(run.second_event_ns - run.first_event_ns);
-  update_offset(run.first_event_ns - run.third_stamp_ns, run.rounding_ns);
+  const int64_t delay_ns = is_deep ? deep_queue_delay_ns(Marker::event) : 0;
+  update_offset(run.first_event_ns - run.third_stamp_ns - delay_ns, run.rounding_ns);
   for (const int64_t time_ns : {run.first_stamp_ns, run.second_stamp_ns, run.third_stamp_ns}) {
     if (last_stamp_ns_ != 0) timer_step_ns_ = std::gcd(timer_step_ns_, time_ns - last_stamp_ns_);
     last_stamp_ns_ = time_ns;
@@ -63,6 +66,12 @@ int64_t StampCalibrator::stamp_ns() const {
   return std::max<int64_t>(0, stamp_ns_.ns - empty_kernel_ns_);
 }
 int64_t StampCalibrator::event_ns() const { return event_ns_.ns - empty_kernel_ns_; }
+
+int64_t StampCalibrator::deep_queue_delay_ns(Marker stop) const {
+  if (deep_event_ns_.readings.count() == 0) return 0;
+  return stop == Marker::event ? deep_event_ns_.ns - event_ns_.ns
+                               : deep_stamp_ns_.ns - stamp_ns_.ns;
+}
 
 int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {
   const int64_t empty_ns =

@@ -21,6 +21,8 @@ class StampCalibrator {
   int64_t stamp_ns() const;
   int64_t event_ns() const;
   int64_t programmatic_ns() const { return programmatic_ns_.ns; }
+  // How much later that stop marker comes in a deep queue: for an event, about 1 µs.
+  int64_t deep_queue_delay_ns(Marker stop) const;
   // When an event would have fired in the place of a stamp.
   int64_t to_event_ns(int64_t stamp_time_ns) const;
   // The step of the stamps' clock if it is too long for short kernels, and else 0.
@@ -40,6 +42,8 @@ class StampCalibrator {
   int64_t empty_kernel_ns_;
   Recent stamp_ns_;
   Recent event_ns_;
+  Recent deep_stamp_ns_;
+  Recent deep_event_ns_;
   Recent programmatic_ns_;
   // From a stamp, over an empty kernel, to an event. It holds the two clocks' difference.
   int64_t to_event_ns_ = 0;

@@ -35,6 +35,9 @@ Progress progress_of(CUresult result) {
   return result == CUDA_SUCCESS ? Progress::finished : Progress::failed;
 }
 
+// The driver's version. Older ones ignore CUDA_SCALE_LAUNCH_QUEUES.
+constexpr int kScalesQueuesFrom = 12040;
+
 uint32_t hardware_queues() {
   constexpr uint32_t kDefaultQueues = 8;
   const long asked = number_in_environment(kCudaQueuesVariable);
@@ -119,12 +122,14 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
                             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device),
       .is_green = is_green(static_cast<CUstream>(stream)),
       .uses_mps = attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device) != 0};
-  ContextInfo info{.device = describe_device(device),
-                   .is_primary = is_primary(static_cast<CUcontext>(context),
-                                            static_cast<CUstream>(stream), device),
-                   .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
-                   .queues = hardware_queues(),
-                   .fills_are_kernels = conditions.compute_capability == kHopper};
+  ContextInfo info{
+      .device = describe_device(device),
+      .is_primary =
+          is_primary(static_cast<CUcontext>(context), static_cast<CUstream>(stream), device),
+      .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
+      .queues = hardware_queues(),
+      .has_small_queues = version() < kScalesQueuesFrom || !asks_for_large_launch_queues(),
+      .fills_are_kernels = conditions.compute_capability == kHopper};
   info.multiprocessors = usable_multiprocessors(static_cast<CUcontext>(context));
   info.costs = assumed_costs_of(info.device.name);
   info.no_stamps = why_no_stamps(startup().settings.timing, info, conditions);

@@ -13,6 +13,12 @@ namespace {
 // A row's first launches are gated, and then one in so many.
 constexpr uint8_t kFirstGated = 2;
 constexpr uint32_t kLaunchesPerGate = 32;
+// Likewise for warm-up kernels, but the first are spread out: they take places in the queue.
+constexpr uint8_t kFirstWarmedUp = 4;
+constexpr uint32_t kLaunchesPerFirstWarmUp = 4;
+constexpr uint32_t kLaunchesPerWarmUp = 32;
+// The most that one launch's markers take of the queue.
+constexpr int32_t kLaunchPlaces = 7;
 // Only a start event on an idle stream maps the GPU's clock onto the host's.
 constexpr int64_t kOwnStartEveryNs = 300'000;
 constexpr int64_t kReplaysPerOwnStart = 16;
@@ -35,6 +41,18 @@ bool LaunchMarkers::wants_gate() {
   if (gated.load(kRelaxed) >= kFirstGated) return thread_.random.one_in(kLaunchesPerGate);
   ++gated;
   return true;
+}
+
+bool LaunchMarkers::wants_warm_up_kernels() {
+  const bool is_first = cached_.row_state->first_warmed_up.load(kRelaxed) < kFirstWarmedUp;
+  return thread_.random.one_in(is_first ? kLaunchesPerFirstWarmUp : kLaunchesPerWarmUp);
+}
+
+bool LaunchMarkers::has_queue_room(int32_t places) {
+  if (!context_.info.has_small_queues) return true;
+  // Any number of streams may then share one.
+  return !stream_.device.is_oversubscribed() &&
+         stream_.queued_markers.has_room(places, context_.vendor);
 }
 
 bool LaunchMarkers::expects_more_streams(const TimedLaunch* previous) const {
@@ -70,6 +88,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
                                          int64_t now_ns) {
   const RowState& row = *cached_.row_state;
   const bool has_stamps = context_.stamps.are_usable() && Generation::if_no_capture();
+  const int64_t backlog_ns = stream_.backlog.ns(now_ns);
   return {
       .is_kernel = timed_.is_kernel,
       .is_graph = launch_.kind == WorkKind::graph && launch_.replay == 0,
@@ -84,15 +103,16 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
       .follows_stop_event = cached_.stream != 0 && stream_.follows_timed(position) &&
                             stream_.commands_at_stop_event.load(kRelaxed) == other_commands_ &&
                             has_recent_start_event(now_ns),
-      .is_behind_host_wait = timed_.is_behind_host_wait,
+      .lacks_queue_room = timed_.lacks_queue_room,
       .has_private_queue = stream_.device.is_private(row, position, timed_.expects_more_streams),
       .is_beside_blocked_queue = stream_.device.may_hand_out_blocked_queue(row),
       .is_alone = timed_.was_alone,
       .has_stamps = has_stamps,
       .is_sampled = timed_.stratum != nullptr,
       .wants_gate = has_stamps && timed_.is_kernel && wants_gate(),
+      .wants_warm_up_kernels = backlog_ns >= kDeepBacklogNs && wants_warm_up_kernels(),
       .typical_ns = row.typical_ns.load(kRelaxed),
-      .backlog_ns = stream_.backlog.ns(now_ns)};
+      .backlog_ns = backlog_ns};
 }
 
 void LaunchMarkers::note_next_launch(uint64_t position, int64_t now_ns) {
@@ -144,6 +164,7 @@ void LaunchMarkers::first_poll(EventHandle event, Poll& poll) {
 void LaunchMarkers::measure_poll_latency() {
   if (stream_.latency_probes.load(kRelaxed) >= kLatencyProbes) return;
   ++stream_.latency_probes;
+  ++places_;
   const int64_t began_ns = monotonic_now_ns();
   if (!context_.vendor.record(timed_.start, launch_.stream)) return;
   const int64_t issued_ns = monotonic_now_ns();
@@ -177,10 +198,22 @@ void LaunchMarkers::await_first_launches() {
 // round an empty kernel, which the next copy's traffic delays as it does the launch's own.
 void LaunchMarkers::place_empty_bracket() {
   Stamps& stamps = context_.stamps;
+  places_ += 3;
   timed_.has_empty_bracket = stamps.launch(StampKernel::stamp, timed_.slots, launch_.stream) &&
                              make_event(timed_.before_empty, EventKind::timed) &&
                              context_.vendor.record(timed_.before_empty, launch_.stream) &&
                              stamps.launch(StampKernel::empty, nullptr, launch_.stream);
+}
+
+void LaunchMarkers::place_warm_up_kernels(TimedLaunch* previous) {
+  if (previous != nullptr) place_deferred_stop(*previous, Marker::stamp);
+  places_ += kWarmUpKernels;
+  timed_.has_warm_up_kernels = true;
+  for (int32_t i = 0; i < kWarmUpKernels && timed_.has_warm_up_kernels; ++i)
+    timed_.has_warm_up_kernels =
+        context_.stamps.launch(StampKernel::empty, nullptr, launch_.stream);
+  std::atomic<uint8_t>& first = cached_.row_state->first_warmed_up;
+  if (first.load(kRelaxed) < kFirstWarmedUp) ++first;
 }
 
 bool LaunchMarkers::place_own_start() {
@@ -191,6 +224,7 @@ bool LaunchMarkers::place_own_start() {
     first_poll(timed_.ready, timed_.start_poll);
     return true;
   }
+  ++places_;
   const StampKernel kernel = choice_.start == Marker::gate ? StampKernel::gate : StampKernel::stamp;
   if (choice_.start != Marker::event &&
       context_.stamps.launch(kernel, timed_.slots, launch_.stream)) {
@@ -202,6 +236,7 @@ bool LaunchMarkers::place_own_start() {
   timed_.has_warm_up_event =
       timed_.weight > 1 && timed_.stratum->needs_warm_up_event.load(kRelaxed);
   if (timed_.has_warm_up_event) {
+    ++places_;
     vendor.record(timed_.stop, launch_.stream);
     timed_.timestamps.before_start = read_ticks();
   }
@@ -210,16 +245,19 @@ bool LaunchMarkers::place_own_start() {
 
 void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, int64_t now_ns) {
   // The run is in no reading, and blocks the queue only as this kernel would.
-  const bool may_calibrate = timed_.is_kernel && timed_.was_alone && !timed_.is_behind_host_wait &&
+  const bool may_calibrate = timed_.is_kernel && timed_.was_alone && !timed_.lacks_queue_room &&
                              (previous == nullptr || previous->start_marker != Marker::gate) &&
                              (!launch_.is_programmatic || position == 1);
   if (!may_calibrate || !context_.stamps.is_calibration_due(now_ns) ||
-      context_.host_waits.holds(cached_.waits))
+      context_.host_waits.holds(cached_.waits) ||
+      !has_queue_room(Stamps::kRunPlaces + kLaunchPlaces))
     return;
   if (previous != nullptr) place_deferred_stop(*std::exchange(previous, nullptr), Marker::event);
   stream_.commands_at_stop_event.store(0, kRelaxed);
-  if (context_.stamps.calibrate(launch_.stream, now_ns))
-    stream_.device.note_gate(kCalibrationRunNs);
+  const bool is_deep = stream_.backlog.ns(now_ns) >= kDeepBacklogNs;
+  if (!context_.stamps.calibrate(launch_.stream, now_ns, is_deep)) return;
+  places_ += Stamps::kRunPlaces;
+  stream_.device.note_gate(kCalibrationRunNs);
 }
 
 bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
@@ -227,9 +265,10 @@ bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   timed_.expects_more_streams = expects_more_streams(previous);
   HostWaits& waits = context_.host_waits;
   // A wait on another stream may block this one's queue too.
-  timed_.is_behind_host_wait =
+  timed_.lacks_queue_room =
       waits.holds(cached_.waits) ||
-      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position, false));
+      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position, false)) ||
+      !has_queue_room(kLaunchPlaces);
   note_next_launch(position, now_ns);
   calibrate_if_due(previous, position, now_ns);
   const LaunchSituation known = situation(previous, position, now_ns);
@@ -278,6 +317,7 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     timed_.shared_its_queue = bracket_ != device.brackets_closed;
   }
   if (choice_.leaves_copy_queue && previous == nullptr) place_empty_bracket();
+  if (choice_.has_warm_up_kernels) place_warm_up_kernels(std::exchange(previous, nullptr));
   timed_.timestamps.before_start = read_ticks();
   timed_.reuses_start = choice_.start == Marker::previous;
   if (timed_.reuses_start) timed_.previous_position = timed_.position - 1;
@@ -324,6 +364,10 @@ bool LaunchMarkers::place_stop() {
   }
   if (timed_.has_done_event && choice_.start != Marker::gate) thread_.polling.rouse();
   if (launch_.ends_on_host) stream_.backlog.clear();
+  if (context_.info.has_small_queues && !timed_.lacks_queue_room) {
+    stream_.queued_markers.add(places_ + (timed_.calibration != nullptr ? 2 : 1),
+                               timed_.has_done_event ? timed_.done : timed_.stop);
+  }
   if (choice_.stop != Marker::event) {
     if (placed && launch_.may_wait) {
       first_poll(timed_.done, timed_.stop_poll);

@@ -34,6 +34,8 @@ class LaunchMarkers {
   bool precedes_kernel_soon() const;
   bool has_recent_start_event(int64_t now_ns) const;
   bool wants_gate();
+  bool wants_warm_up_kernels();
+  bool has_queue_room(int32_t places);
   // Tells the row of the launch before this one how soon it was followed.
   void note_next_launch(uint64_t position, int64_t now_ns);
   // Unless it exists.
@@ -44,6 +46,7 @@ class LaunchMarkers {
   void measure_poll_latency();
   void await_first_launches();
   void place_empty_bracket();
+  void place_warm_up_kernels(TimedLaunch* previous);
   void close_bracket();
   void open_gate();
 
@@ -54,6 +57,7 @@ class LaunchMarkers {
   Context& context_;
   StreamState& stream_;
   MarkerChoice choice_;
+  int32_t places_ = 0;               // that they take in the launch queue
   std::optional<uint32_t> bracket_;  // its number, while it is open on an oversubscribed device
   const uint64_t other_commands_ = other_commands.load(kRelaxed);
 };

@@ -27,8 +27,8 @@ void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
   const RowState& row = *launch.row_state;
   const bool may_overlap = launch.start_marker != Marker::gate &&
                            (launch.is_programmatic || row.precedes_programmatic.load(kRelaxed));
-  const bool is_harmless = has_private_queue(launch) &&
-                           (is_synchronizing || !(may_overlap || launch.is_behind_host_wait));
+  const bool is_harmless =
+      has_private_queue(launch) && (is_synchronizing || !(may_overlap || launch.lacks_queue_room));
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
   const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
   if (has_event) launch.stream_state->device.set_ends_in_stop_event(*launch.stream_state, true);
@@ -145,7 +145,7 @@ void before_untimed_launch(const Launch& launch, const CachedLaunch& cached,
   if (previous == nullptr) return;
   const ErrnoCancelGuard guard;
   const Context& context = *previous->context;
-  if (launch.untimeable || previous->is_behind_host_wait ||
+  if (launch.untimeable || previous->lacks_queue_room ||
       ThreadState::current->session.phase() != Session::Phase::timing) {
     DeferredStop::leave_to_polling(previous);
   } else if (launch.kind == WorkKind::kernel && previous->start_marker == Marker::gate) {

@@ -20,13 +20,14 @@ struct LaunchSituation {
   bool follows_deferred = false;    // the launch before it on its stream has no stop marker yet
   bool follows_gated = false;       // and its gate is still closed
   bool follows_stop_event = false;  // of the launch before it, which is recent
-  bool is_behind_host_wait = false;
+  bool lacks_queue_room = false;    // the program may need all that is left
   bool has_private_queue = true;
   bool is_beside_blocked_queue = false;  // which the driver could hand to a later stream
   bool is_alone = true;                  // no other stream is busy, but with copies
   bool has_stamps = false;
   bool is_sampled = false;
   bool wants_gate = false;
+  bool wants_warm_up_kernels = false;
   int64_t typical_ns = 0;  // 0 if unknown
   int64_t backlog_ns = 0;
 };
@@ -37,11 +38,16 @@ struct MarkerChoice {
   // A start event would stay in the copy's queue, and the way back would be in the reading. So a
   // stamp goes ahead of it.
   bool leaves_copy_queue = false;
+  // One of the next launches behind a kernel that moved much memory starts about 0.9 µs late. Empty
+  // kernels ahead of the start stamp take that delay.
+  bool has_warm_up_kernels = false;
   bool operator==(const MarkerChoice&) const = default;
 };
 
 // With this much work queued, the next command or the polling will come before the launch ends.
 inline constexpr int64_t kDeepBacklogNs = 2'000'000;
+
+inline constexpr int32_t kWarmUpKernels = 3;
 
 MarkerChoice choose_markers(const LaunchSituation& launch);
 

@@ -88,7 +88,7 @@ bool Stamps::queue(Run& run, StampSlot* slots, StreamHandle stream) {
   return queued;
 }
 
-bool Stamps::calibrate(StreamHandle stream, int64_t now_ns) {
+bool Stamps::calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queue) {
   int64_t due_ns = next_calibration_ns_;
   const bool is_urgent = good_runs_ < kFirstRuns && late_tries_ < kLateTries;
   const int64_t interval_ns = is_urgent ? kFirstIntervalNs : kCalibrationIntervalNs;
@@ -106,12 +106,15 @@ bool Stamps::calibrate(StreamHandle stream, int64_t now_ns) {
       break;
     }
     const bool was_in_time = run.was_in_time;
+    run.is_in_deep_queue = is_in_deep_queue;
     run.is_queued = true;
-    if (!was_in_time) continue;
-    late_tries_ = 0;
-    State uncalibrated = State::uncalibrated;
-    state_.compare_exchange_strong(uncalibrated, State::usable);
-    if (++good_runs_ >= kRunsAtOnce) break;
+    if (was_in_time) {
+      late_tries_ = 0;
+      State uncalibrated = State::uncalibrated;
+      state_.compare_exchange_strong(uncalibrated, State::usable);
+      if (++good_runs_ >= kRunsAtOnce) break;
+    }
+    if (info_.has_small_queues) break;
   }
   return true;
 }
@@ -133,8 +136,14 @@ int64_t Stamps::read_calibrations(
       const StampSlot* slots = module_->slots + i * kSlotsPerRun;
       const auto first = event_ns(run.events[0]);
       const auto second = event_ns(run.events[1]);
-      if (first && second)
-        add({slots[1].time_ns, slots[2].time_ns, slots[3].time_ns, *first, *second});
+      if (first && second) {
+        add({.first_stamp_ns = slots[1].time_ns,
+             .second_stamp_ns = slots[2].time_ns,
+             .third_stamp_ns = slots[3].time_ns,
+             .first_event_ns = *first,
+             .second_event_ns = *second,
+             .is_in_deep_queue = run.is_in_deep_queue});
+      }
     }
     host_ns += std::min(run.host_ns, kGateLimitNs);
     run.is_queued = false;

@@ -13,6 +13,8 @@ namespace gtime {
 
 class Stamps {
  public:
+  static constexpr int32_t kRunPlaces = 10;
+
   // Loads the kernels if the context allows them, with two slots for each of `launches`.
   Stamps(Vendor& vendor, ContextHandle context, const ContextInfo& info, uint32_t launches);
 
@@ -35,8 +37,8 @@ class Stamps {
   bool is_calibration_due(int64_t now_ns) const {
     return now_ns >= next_calibration_ns_.load(std::memory_order_relaxed);
   }
-  // Returns whether it queued anything.
-  bool calibrate(StreamHandle stream, int64_t now_ns);
+  // Returns whether it queued anything. In a small queue that is one run, of kRunPlaces commands.
+  bool calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queue);
 
   // For the drain thread. `event_ns` gives the time of an event that has fired, and may exchange
   // it for another. Returns the host's time that the runs took.
@@ -64,6 +66,7 @@ class Stamps {
     std::atomic<bool> is_taken = false;
     std::atomic<bool> is_queued = false;
     bool was_in_time = false;
+    bool is_in_deep_queue = false;
     int64_t host_ns = 0;
   };
 

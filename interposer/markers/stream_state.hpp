@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/cpu.hpp"
+#include "markers/queued_markers.hpp"
 #include "markers/stream_lock.hpp"
 
 namespace gtime {
@@ -28,8 +29,9 @@ struct RowState {
   // `unseen` is for good: a gate has given up, as when the program waits without a call.
   enum class Next : uint8_t { unknown, soon, late, unseen };
   std::atomic<Next> next_kernel = Next::unknown;
-  uint8_t missed_gates = 0;              // in a row; the drain thread's own
-  std::atomic<uint8_t> first_gated = 0;  // how many of its first launches were
+  uint8_t missed_gates = 0;                  // in a row; the drain thread's own
+  std::atomic<uint8_t> first_gated = 0;      // how many of its first launches were
+  std::atomic<uint8_t> first_warmed_up = 0;  // likewise
 };
 
 // Estimates how much work a stream has queued, from the typical times of its timed launches.
@@ -83,6 +85,8 @@ struct alignas(64) StreamState {
   std::atomic<uint8_t> latency_probes = 0;     // events that only measured how late polls are
 
   std::atomic<int32_t> unread_replays = 0;  // of graphs
+
+  QueuedMarkers queued_markers;
 
   // For DeviceQueues.
   std::atomic<bool> is_listed = false;

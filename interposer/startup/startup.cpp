@@ -79,15 +79,18 @@ bool records_rank_in(const Settings& settings, const char* const* environment) {
   return !settings.ranks || settings.records_rank(job_of(environment, "").rank);
 }
 
-// A launch's markers take places in the driver's queue too. In one of the usual size they would
-// block the host far sooner, and for ever behind a kernel that waits for it.
+constexpr const char* kQueueScaleVariable = "CUDA_SCALE_LAUNCH_QUEUES";
+constexpr const char* kLargeQueueScale = "4x";
+
+// A launch's markers take places in the driver's queue too, and one of the usual size has few to
+// spare.
 void enlarge_launch_queues(Startup& startup, const char* const* environment) {
-  constexpr const char* kScale = "CUDA_SCALE_LAUNCH_QUEUES";
-  if (!find_variable(environment, kScale).value_or("").empty() ||
+  if (!find_variable(environment, kQueueScaleVariable).value_or("").empty() ||
       !records_rank_in(startup.settings, environment))
     return;
   // Only a Jetson has this device, and larger queues are known to hang there.
-  if (access("/dev/nvmap", F_OK) != 0) startup.child_environment.emplace_back(kScale, "4x");
+  if (access("/dev/nvmap", F_OK) != 0)
+    startup.child_environment.emplace_back(kQueueScaleVariable, kLargeQueueScale);
 }
 
 Startup read_startup() {
@@ -135,6 +138,10 @@ void report_missing_process(const std::string& cause) {
 }
 
 bool this_rank_records() { return records_rank_in(startup().settings, environ); }
+
+bool asks_for_large_launch_queues() {
+  return find_variable(environ, kQueueScaleVariable) == kLargeQueueScale;
+}
 
 long number_in_environment(const char* variable) {
   const std::string value(find_variable(environ, variable).value_or("0"));

@@ -40,6 +40,9 @@ bool this_rank_records();
 // Notes in the inherited run, if there is one, that this process's launches are missing.
 void report_missing_process(const std::string& cause);
 
+// Whether the environment does, as gtime has it unless the user has set another size.
+bool asks_for_large_launch_queues();
+
 // Reads a variable of the driver's as the driver does: 0 unless it starts with a number.
 long number_in_environment(const char* variable);
 

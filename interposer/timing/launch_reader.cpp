@@ -212,6 +212,7 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .is_kernel = launch.is_kernel,
                   .is_programmatic = launch.is_programmatic,
                   .has_warm_up_event = launch.has_warm_up_event,
+                  .has_warm_up_kernels = launch.has_warm_up_kernels,
                   .follows_pause = launch.follows_pause,
                   .follows_copy = launch.follows_copy,
                   .empty_bracket_ns = launch.has_empty_bracket
@@ -322,9 +323,9 @@ PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
       (launch.stratum != nullptr && launch.deferred_until_ns != 0
            ? std::min(host.start_record_ns(), kLongestMarkerCostNs)
            : 0);
-  const int64_t extra_events = (launch.has_empty_bracket ? 4 : 0) +
-                               (launch.has_warm_up_event ? 1 : 0) +
-                               (launch.has_calibration_event ? 1 : 0);
+  const int64_t extra_events =
+      (launch.has_empty_bracket ? 4 : 0) + (launch.has_warm_up_kernels ? 3 : 0) +
+      (launch.has_warm_up_event ? 1 : 0) + (launch.has_calibration_event ? 1 : 0);
   return {.stream_uid = launch.stream_uid,
           .stratum = launch.stratum,
           .prepaid_ns = launch.prepaid_ns,

@@ -32,6 +32,8 @@ KERNEL_NS = 200 * US
 
 # Any launch can be lost for these reasons when its thread is descheduled at the wrong moment.
 CHANCE_REASONS = ("stalled", "shared_stream")
+# In a queue of the usual size, launches far ahead of the GPU are polled, which can miss their ends.
+SMALL_QUEUE_REASONS = (*CHANCE_REASONS, "end_not_seen")
 # Where no marker may follow a launch, the drain thread polls for its end, and can miss that too.
 POLLED = (*CHANCE_REASONS, "end_not_seen")
 
@@ -179,12 +181,12 @@ class Report(dict):
         graphs = {graph["name"] for graph in self["graphs"]}
         return {name: count for name, count in self.all_launches().items() if name not in graphs}
 
-    def assert_batches(self, **batches):
+    def assert_batches(self, chance=CHANCE_REASONS, **batches):
         """The run is whole, and holds just so many timed batches of each of these kernels."""
         assert (self["state"], self["complete"]) == ("finished", True)
         assert self.launches() == {name: count * BATCH for name, count in batches.items()}
         for name, count in batches.items():
-            assert_timed(self.row(name), count * BATCH)
+            assert_timed(self.row(name), count * BATCH, chance=chance)
 
 
 @dataclass

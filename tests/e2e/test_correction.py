@@ -10,8 +10,8 @@ from harness import (
     MS,
     POLLED,
     SAMPLED,
+    SMALL_QUEUE_REASONS,
     US,
-    USUAL_QUEUE,
     assert_timed,
     bracketed,
     kernel,
@@ -64,8 +64,8 @@ def test_known_durations_are_recovered_on_an_idle_and_a_busy_stream(gtime, jump_
 
 @pytest.mark.unsanitized
 def test_known_durations_are_recovered_behind_a_full_queue(gtime):
-    # A queue holds about a thousand commands, and a timed launch is three.
-    gtime.run(gtime.kernels(kernel("work", 2500, SHORT_NS)), env=USUAL_QUEUE)
+    # The queue holds about 4,000 commands, and a timed launch is two or three.
+    gtime.run(gtime.kernels(kernel("work", 2500, SHORT_NS)))
     assert_recovered(gtime, gtime.report().row("work"))
 
 
@@ -145,7 +145,7 @@ def test_on_an_old_driver_the_first_launch_call_counts_as_loading(gtime):
     variables = {"LD_LIBRARY_PATH": gtime.build / "sim/old", "CUDA_SIM_STALL": "cuLaunchKernel"}
     gtime.run(gtime.kernels(), env=variables)
     row = gtime.report().row("work")
-    assert_timed(row)
+    assert_timed(row, chance=SMALL_QUEUE_REASONS)
     assert row["max_ns"] < STALL_NS / 2 < row["load_ns"]
 
 

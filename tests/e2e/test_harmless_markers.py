@@ -6,6 +6,7 @@ from harness import (
     BATCH,
     KERNEL_NS,
     MS,
+    SMALL_QUEUE_REASONS,
     US,
     USUAL_QUEUE,
     assert_timed,
@@ -154,7 +155,7 @@ def test_no_marker_fills_the_queue_behind_a_wait_that_the_host_ends(gtime, wait,
     command = script(
         gtime,
         f"on=blocking create=3 on={stream} {begin} {onward} launch=held,0,{QUEUED} {end} finish",
-        f"launch=later,{KERNEL_NS},{BATCH} finish",
+        repeat(BATCH, f"launch=later,{KERNEL_NS} finish"),
     )
     assert gtime.run_unchanged(command, *MODES[mode], env=USUAL_QUEUE).stdout == output
     report = gtime.report()
@@ -162,15 +163,56 @@ def test_no_marker_fills_the_queue_behind_a_wait_that_the_host_ends(gtime, wait,
     assert polled(held) == QUEUED - held["sampled_out"]
     assert report.row("later")["timed"] > 0
     if "budget" not in mode:
-        assert_timed(report.row("later"))
+        assert_timed(report.row("later"), chance=SMALL_QUEUE_REASONS)
+
+
+def behind_blocker(onward, launches):
+    """Prints whether the blocker still runs once they are all queued."""
+    blocker = f"launch=blocker,{LONG_NS} record=untimed"
+    return f"{blocker} {onward} launch=held,0,{launches} query_event skip finish"
 
 
 @pytest.mark.parametrize("mode", ["auto", *map(simulator_only, [*MODES][1:])])
-@pytest.mark.parametrize("onward", ["", "record on=1 await"])
+@pytest.mark.parametrize("onward", ["", "on=1 await"])
 def test_as_many_launches_fit_behind_a_kernel_as_without_gtime(gtime, onward, mode):
     warm_up = f"create=2 on=0 launch=blocker,0,2 launch=held,0,2 {SETTLE}"
-    held = f"launch=blocker,{LONG_NS} {onward} launch=held,0,1015 query skip finish"
+    held = behind_blocker(onward, 1015)
     assert gtime.run_unchanged(script(gtime, warm_up, held), *MODES[mode]).stdout == "running\n"
+
+
+# What comes before the kernel that waits, what leads on from it, and gtime's options.
+BLOCKED = {
+    "cold": ("", "", []),
+    "warmed up": (f"launch=blocker,0,2 launch=held,0,50 {SETTLE}", "", []),
+    "filtered out": ("", "", ["--exclude", "blocker"]),
+    "behind other work": (f"launch=a,{MS},20", "", []),
+    "another stream": ("", "on=1 await", []),
+}
+
+
+@pytest.mark.parametrize("mode", cases(MODES, "auto", "events"))
+@pytest.mark.parametrize("program", BLOCKED)
+def test_a_thousand_launches_fit_behind_a_kernel_in_a_queue_of_the_usual_size(gtime, program, mode):
+    before, onward, flags = BLOCKED[program]
+    command = script(gtime, "create=2 on=0", before, behind_blocker(onward, 1000))
+    result = gtime.run_unchanged(command, *MODES[mode], *flags, env=USUAL_QUEUE)
+    assert result.stdout == "running\n"
+
+
+def test_launches_that_the_gpu_keeps_up_with_have_markers_in_a_queue_of_the_usual_size(gtime):
+    steps = repeat(40, f"launch=work,{KERNEL_NS},3 sync")
+    gtime.run(script(gtime, "on=0", steps), env=USUAL_QUEUE)
+    row = gtime.report().row("work")
+    assert_timed(row, 120, chance=SMALL_QUEUE_REASONS)
+    # A calibration run takes half of the spare places.
+    assert polled(row) < 40
+
+
+@pytest.mark.simulator_only
+def test_a_driver_that_ignores_the_queues_size_is_not_trusted_with_more_markers(gtime):
+    command = script(gtime, f"on=0 launch=long,{LONG_NS} launch=held,0,100 skip finish")
+    gtime.run(command, env={"CUDA_SIM_DRIVER_VERSION": 12020})
+    assert polled(gtime.report().row("held")) > 80
 
 
 @pytest.mark.parametrize(

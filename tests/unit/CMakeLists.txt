@@ -32,8 +32,8 @@ target_sources(unit_tests PRIVATE
   operators_test.cpp
   origin_test.cpp
   marker_plan_test.cpp
-  pair_bias_test.cpp
   polled_reading_test.cpp
+  reading_bias_test.cpp
   recorded_readings_test.cpp
   replay_sampler_test.cpp
   reported_accuracy_test.cpp

@@ -23,7 +23,8 @@ constexpr std::array kFlags = {&Situation::is_kernel,
                                &Situation::is_alone,
                                &Situation::has_stamps,
                                &Situation::is_sampled,
-                               &Situation::wants_gate};
+                               &Situation::wants_gate,
+                               &Situation::wants_warm_up_kernels};
 // From these on, the kernel before a programmatic launch may still run when that is submitted.
 constexpr int64_t kLongNs = 50'000;
 constexpr std::array<int64_t, 4> kTimesNs = {0, 3000, kLongNs, kDeepBacklogNs};
@@ -74,8 +75,8 @@ TEST(MarkerChoice, NoEventPrecedesACopyWithoutAPrivateQueue) {
 TEST(MarkerChoice, AKernelOfOursGoesOnlyAheadOfAKernelAndWhereItIsAllowed) {
   EXPECT_TRUE(always([](const Situation& launch, MarkerChoice choice) {
     if (choice.stop == Marker::stamp || choice.stop == Marker::gate) return false;
-    const bool has_ours =
-        choice.start == Marker::stamp || choice.start == Marker::gate || choice.leaves_copy_queue;
+    const bool has_ours = choice.start == Marker::stamp || choice.start == Marker::gate ||
+                          choice.leaves_copy_queue || choice.has_warm_up_kernels;
     return !has_ours || (launch.is_kernel && launch.has_stamps);
   }));
 }
@@ -95,6 +96,18 @@ TEST(MarkerChoice, NoEventComesBetweenProgrammaticLaunchesThatMayOverlap) {
   EXPECT_TRUE(always([](const Situation& launch, MarkerChoice choice) {
     return !launch.precedes_programmatic || !may_overlap(launch) || choice.stop != Marker::event;
   }));
+}
+
+TEST(MarkerChoice, WarmUpKernelsGoOnlyAheadOfAnOrdinaryKernelThatHasTheCardAlone) {
+  EXPECT_TRUE(always([](const Situation& launch, MarkerChoice choice) {
+    return !choice.has_warm_up_kernels ||
+           (!launch.is_programmatic && launch.is_alone && choice.start == Marker::stamp);
+  }));
+  EXPECT_TRUE(choose_markers({.has_stamps = true,
+                              .wants_warm_up_kernels = true,
+                              .typical_ns = 3000,
+                              .backlog_ns = kDeepBacklogNs})
+                  .has_warm_up_kernels);
 }
 
 TEST(MarkerChoice, OnlyAStopEventIsReusedAsAStart) {

@@ -16,6 +16,13 @@ class Runs : public testing::Test {
     calibrator_.add(
         {now_ns_, second_ns, third_ns, event_ns, event_ns + 3200 + late_ns, rounding_ns});
   }
+  void run_in_deep_queue(int64_t event_delay_ns) {
+    now_ns_ += 2'000'032;
+    const int64_t third_ns = now_ns_ + 2208 + 640;
+    const int64_t event_ns = third_ns - kStampsAheadNs + 3000 + event_delay_ns;
+    calibrator_.add(
+        {now_ns_, now_ns_ + 2208, third_ns, event_ns, event_ns + 3200 + event_delay_ns, 0, true});
+  }
   int64_t offset_ns() const { return calibrator_.to_event_ns(kStampsAheadNs); }
   auto figures() const {
     return std::tuple(calibrator_.stamp_ns(), calibrator_.event_ns(), calibrator_.programmatic_ns(),
@@ -42,6 +49,18 @@ TEST_F(Runs, DisturbedOnesChangeNothing) {
   for (int64_t i = 1; i <= 100; ++i) {
     run(0, i % 3 == 0 ? 0 : 1000 * i);
     ASSERT_EQ(figures(), undisturbed) << i;
+  }
+}
+
+TEST_F(Runs, TheDelayOfEventsInADeepQueueIsNeitherADisturbanceNorASlipOfTheirClock) {
+  run();
+  const auto when_idle = figures();
+  EXPECT_EQ(calibrator_.deep_queue_delay_ns(Marker::event), 0);
+  for (int i = 0; i < 100; ++i) {
+    run_in_deep_queue(900);
+    ASSERT_EQ(figures(), when_idle) << i;
+    ASSERT_EQ(calibrator_.deep_queue_delay_ns(Marker::event), 900);
+    ASSERT_EQ(calibrator_.deep_queue_delay_ns(Marker::stamp), 0);
   }
 }
 

@@ -102,7 +102,8 @@ class Script {
          }},
         {"hold", [&] { hold(); }},
         {"release", [&] { std::puts(held_.release() ? "released" : "timed out"); }},
-        {"query", [&] { std::puts(cuStreamQuery(stream_) == CUDA_SUCCESS ? "done" : "running"); }},
+        {"query", [&] { print_state(cuStreamQuery(stream_)); }},
+        {"query_event", [&] { print_state(cuEventQuery(events_.back())); }},
         {"sync", [&] { CHECK(cuStreamSynchronize(stream_)); }},
         {"finish", [&] { CHECK(cuCtxSynchronize()); }},
         {"skip", finish_long_kernels},
@@ -114,6 +115,8 @@ class Script {
   }
 
  private:
+  static void print_state(CUresult query) { std::puts(query == CUDA_SUCCESS ? "done" : "running"); }
+
   CUstream find(const std::string& name) {
     if (name == "legacy") return CU_STREAM_LEGACY;
     CUstream& stream = streams_[name];

@@ -1,4 +1,4 @@
-#include "correction/pair_bias.hpp"
+#include "correction/reading_bias.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,16 +8,17 @@ namespace gtime {
 namespace {
 
 // Both are short, since a host's speed can change quickly, and so can a kernel's length. Until the
-// gated mean has followed that, the change would pass for a bias.
-constexpr double kGatedMemory = 6;
-constexpr double kPairMemory = 16;
+// references' mean has followed that, the change would pass for a bias.
+constexpr double kReferenceMemory = 6;
+constexpr double kReadingMemory = 16;
 constexpr double kUsualMemory = 64;
-// How much the shift differs between most rows, and between any; the most that a host can explain.
+// How much the shift differs between most rows, and between any.
 constexpr double kCommonSpreadNs = 150;
 constexpr double kShiftSpreadNs = 700;
-constexpr double kMaxShiftNs = 4'000;
-// A row's gated readings share an error of their own, which no number of them averages out.
-constexpr double kGatedErrorNs = 150;
+// A value that is further out than its row's spread explains is cut down to this.
+constexpr double kOutlierNs = 4'000;
+// A row's references share an error of their own, which no number of them averages out.
+constexpr double kReferenceErrorNs = 150;
 // A shift whose standard error is less goes into the usual one.
 constexpr double kWellKnownNs = 200;
 constexpr double kFewUpperBounds = 0.1;
@@ -28,14 +29,14 @@ double square(double value) { return value * value; }
 
 // The usual shift rests on many rows, so a row's own counts only as far as it clearly differs.
 double trust_beside_usual(double difference_ns, double sampling_variance) {
-  const double noise = sampling_variance + square(kGatedErrorNs);
+  const double noise = sampling_variance + square(kReferenceErrorNs);
   const double spread = std::max(square(kCommonSpreadNs), square(difference_ns) - 4 * noise);
   return spread / (spread + noise);
 }
 
 }  // namespace
 
-void PairBias::RecentMean::add(double value, double memory) {
+void ReadingBias::RecentMean::add(double value, double memory) {
   count = std::min(count + 1, memory);
   double deviation = value - mean;
   if (count == 1) {
@@ -43,37 +44,37 @@ void PairBias::RecentMean::add(double value, double memory) {
     return;
   }
   // One reading that another process's time slice fell into must not move the rest.
-  const double limit = 4 * std::sqrt(variance) + kMaxShiftNs;
+  const double limit = 4 * std::sqrt(variance) + kOutlierNs;
   deviation = std::clamp(deviation, -limit, limit);
   mean += deviation / count;
   variance += (deviation * deviation * (1 - 1 / count) - variance) / count;
 }
 
-double PairBias::RecentMean::squared_error() const {
+double ReadingBias::RecentMean::squared_error() const {
   return (variance + square(kUsualSpreadNs) / count) / count;
 }
 
-void PairBias::add_gated(uint32_t row, int64_t duration_ns) {
-  RecentMean& gated = rows_[row].gated;
+void ReadingBias::add_reference(uint32_t row, int64_t duration_ns) {
+  RecentMean& references = rows_[row].references;
   const auto value = static_cast<double>(duration_ns);
   // A kernel's first launch finds the GPU's caches cold.
-  if (gated.count == 1 && value < gated.mean) gated.mean = value;
-  gated.add(value, kGatedMemory);
+  if (references.count == 1 && value < references.mean) references.mean = value;
+  references.add(value, kReferenceMemory);
 }
 
-std::optional<PairBias::Corrected> PairBias::correct(uint32_t row, int64_t duration_ns,
-                                                     bool is_upper_bound) {
+std::optional<ReadingBias::Corrected> ReadingBias::correct(uint32_t row, int64_t duration_ns,
+                                                           bool is_upper_bound) {
   auto value = static_cast<double>(duration_ns);
   double shift = usual_shift_.mean;
   double squared_error = square(kShiftSpreadNs);
   if (const auto known = rows_.find(row); known != rows_.end()) {
-    auto& [gated, pairs, upper_bounds] = known->second;
-    if (is_upper_bound) value = std::min(value, gated.mean);
-    pairs.add(value, kPairMemory);
-    upper_bounds.add(is_upper_bound ? 1 : 0, kPairMemory);
-    const double own = std::clamp(gated.mean - pairs.mean, -kMaxShiftNs, kMaxShiftNs);
-    const double sampling = gated.squared_error() + pairs.squared_error();
-    // Readings that were cut down to the gated mean need another shift than the rest do.
+    auto& [references, readings, upper_bounds] = known->second;
+    if (is_upper_bound) value = std::min(value, references.mean);
+    readings.add(value, kReadingMemory);
+    upper_bounds.add(is_upper_bound ? 1 : 0, kReadingMemory);
+    const double own = std::clamp(references.mean - readings.mean, -max_shift_ns_, max_shift_ns_);
+    const double sampling = references.squared_error() + readings.squared_error();
+    // Readings that were cut down to the references' mean need another shift than the rest do.
     const bool is_usual = upper_bounds.mean < kFewUpperBounds;
     if (is_usual && sampling < square(kWellKnownNs)) usual_shift_.add(own, kUsualMemory);
     const double trust = is_usual && usual_shift_.count > 0

@@ -6,19 +6,19 @@
 
 namespace gtime {
 
-// Takes the host's bias out of the readings of event pairs on an idle stream. A few launches of
-// each row are gated, which keeps the host out of their readings, and the pairs are shifted so that
-// their mean agrees with those.
-class PairBias {
+// Takes out a bias that a row's readings share. A few of its launches are marked in a dearer way
+// that has none, and the other readings are shifted so that their mean agrees with those
+// references.
+class ReadingBias {
  public:
   struct Corrected {
     int64_t duration_ns = 0;
     int64_t error_ns = 0;
   };
 
-  // Each counts, whichever marker ended it: that depends on the launch's place in the program, and
-  // so may its length.
-  void add_gated(uint32_t row, int64_t duration_ns);
+  explicit ReadingBias(int64_t max_shift_ns) : max_shift_ns_(static_cast<double>(max_shift_ns)) {}
+
+  void add_reference(uint32_t row, int64_t duration_ns);
   // `is_upper_bound`: the kernel had ended before the host recorded the stop event. No value until
   // some row has had both kinds of reading.
   std::optional<Corrected> correct(uint32_t row, int64_t duration_ns, bool is_upper_bound);
@@ -34,11 +34,12 @@ class PairBias {
     double count = 0;
   };
   struct RowMeans {
-    RecentMean gated;
-    RecentMean pairs;
-    RecentMean upper_bounds;  // their share of the pairs
+    RecentMean references;
+    RecentMean readings;
+    RecentMean upper_bounds;  // their share of the readings
   };
 
+  double max_shift_ns_;  // the most that the bias can explain
   std::unordered_map<uint32_t, RowMeans> rows_;
   RecentMean usual_shift_;  // over all rows, for those whose own is uncertain
 };
