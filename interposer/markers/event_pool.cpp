@@ -14,7 +14,7 @@ uint64_t next_top(uint64_t top, uint32_t batch) { return ((top >> 32) + 1) << 32
 
 }  // namespace
 
-EventPool::EventPool(Context& context, uint32_t capacity, StampSlot* slots)
+EventPool::EventPool(Context& context, uint32_t capacity, SlotPairs slots)
     : context_(context),
       capacity_(capacity),
       slots_(slots),
@@ -57,7 +57,7 @@ TimedLaunch* EventPool::create_batch(Vendor& vendor, ContextHandle context) {
     launch->start = events[each * i];
     launch->stop = events[each * i + 1];
     if (has_calibration_event) launch->calibration = events[each * i + 2];
-    if (slots_ != nullptr) launch->slots = slots_ + 2 * (first + i);
+    launch->slots = slots_[first + i];
     launch->context = &context_;
     launch->next = std::exchange(chain, launch);
   }

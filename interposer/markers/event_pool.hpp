@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "markers/slot_pairs.hpp"
 #include "markers/timed_launch.hpp"
 
 namespace gtime {
@@ -15,8 +16,8 @@ class EventPool {
  public:
   static constexpr uint32_t kBatchPairs = 16;
 
-  // `slots` is null, or has two for each launch.
-  EventPool(Context& context, uint32_t capacity, StampSlot* slots);
+  // `slots` is empty, or has a pair for each launch.
+  EventPool(Context& context, uint32_t capacity, SlotPairs slots);
 
   // A chain of free pairs, or null if none is free.
   TimedLaunch* take_batch();
@@ -45,7 +46,7 @@ class EventPool {
 
   Context& context_;
   uint32_t capacity_;
-  StampSlot* slots_;
+  SlotPairs slots_;
   // Left unconstructed until needed, so that the pages of an unused pool are never touched.
   std::unique_ptr<TimedLaunch, decltype(&std::free)> pairs_;
   std::atomic<uint32_t> size_ = 0;

@@ -19,16 +19,17 @@ constexpr uint32_t kLateTries = 3;
 }  // namespace
 
 Stamps::Stamps(Vendor& vendor, ContextHandle context, const ContextInfo& info, uint32_t launches)
-    : vendor_(vendor), info_(info) {
+    : vendor_(vendor), info_(info), launches_(launches) {
   if (!info.allows_stamps) return;
   state_ = State::not_loaded;
-  const auto module =
-      vendor.load_stamp_kernels(context, kRuns * kSlotsPerRun + size_t{2} * launches);
+  const size_t pairs = launches + 2 * kRuns * kTurns;
+  const auto module = vendor.load_stamp_kernels(context, SlotPairs::slots_for(pairs));
   const auto has_events = [&](Run& run) {
     return vendor.create_events(context, run.events, EventKind::timed) == run.events.size();
   };
   if (!module || !std::ranges::all_of(runs_, has_events)) return;
   module_ = module;
+  slots_ = {module->slots, pairs};
   has_placeholder_ = module->placeholder != nullptr;
   state_ = State::uncalibrated;
   next_calibration_ns_ = 0;
@@ -74,15 +75,20 @@ bool Stamps::launch(StampKernel kernel, StampSlot* slot, StreamHandle stream) {
   return launched;
 }
 
-bool Stamps::queue(Run& run, StampSlot* slots, StreamHandle stream) {
+bool Stamps::queue(Run& run, StreamHandle stream) {
+  const size_t first =
+      launches_ + 2 * (static_cast<size_t>(&run - runs_.data()) * kTurns + run.turn++ % kTurns);
+  run.slots = {slots_[first], slots_[first + 1]};
+  StampSlot* gate = run.slots[0];
   const auto empty = [&] { return launch(StampKernel::empty, nullptr, stream); };
-  const auto stamp = [&](size_t slot) { return launch(StampKernel::stamp, slots + slot, stream); };
+  const auto stamp = [&](StampSlot* slot) { return launch(StampKernel::stamp, slot, stream); };
   const auto event = [&](size_t index) { return vendor_.record(run.events[index], stream); };
   const int64_t began_ns = monotonic_now_ns();
   // The first empty kernel only warms the caches.
-  const bool queued = launch(StampKernel::gate, slots, stream) && empty() && stamp(1) && empty() &&
-                      stamp(2) && stamp(3) && empty() && event(0) && empty() && event(1);
-  slots->is_open.store(1, std::memory_order_release);
+  const bool queued = launch(StampKernel::gate, gate, stream) && empty() && stamp(gate + 1) &&
+                      empty() && stamp(run.slots[1]) && stamp(run.slots[1] + 1) && empty() &&
+                      event(0) && empty() && event(1);
+  gate->is_open.store(1, std::memory_order_release);
   run.host_ns = monotonic_now_ns() - began_ns;
   run.was_in_time = run.host_ns < kGateLimitNs;
   return queued;
@@ -98,10 +104,9 @@ bool Stamps::calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queu
   }
   ++late_tries_;
   // The first finds the driver's code cold, and its gate often gives up.
-  for (size_t i = 0; i < kRuns; ++i) {
-    Run& run = runs_[i];
+  for (Run& run : runs_) {
     if (run.is_taken.exchange(true)) continue;
-    if (!queue(run, module_->slots + i * kSlotsPerRun, stream)) {
+    if (!queue(run, stream)) {
       run.is_taken = false;
       break;
     }
@@ -127,19 +132,17 @@ int64_t Stamps::read_calibrations(
     const std::function<std::optional<int64_t>(EventHandle&)>& event_ns,
     const std::function<void(const CalibrationReading&)>& add) {
   int64_t host_ns = 0;
-  for (size_t i = 0; i < kRuns; ++i) {
-    Run& run = runs_[i];
+  for (Run& run : runs_) {
     if (!run.is_queued) continue;
     const Progress progress = vendor_.query(run.events.back());
     if (progress == Progress::pending) continue;
     if (progress == Progress::finished && run.was_in_time) {
-      const StampSlot* slots = module_->slots + i * kSlotsPerRun;
       const auto first = event_ns(run.events[0]);
       const auto second = event_ns(run.events[1]);
       if (first && second) {
-        add({.first_stamp_ns = slots[1].time_ns,
-             .second_stamp_ns = slots[2].time_ns,
-             .third_stamp_ns = slots[3].time_ns,
+        add({.first_stamp_ns = run.slots[0][1].time_ns,
+             .second_stamp_ns = run.slots[1][0].time_ns,
+             .third_stamp_ns = run.slots[1][1].time_ns,
              .first_event_ns = *first,
              .second_event_ns = *second,
              .is_in_deep_queue = run.is_in_deep_queue});

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "correction/reading.hpp"
+#include "markers/slot_pairs.hpp"
 #include "vendor/vendor.hpp"
 
 namespace gtime {
@@ -18,8 +19,8 @@ class Stamps {
   // Loads the kernels if the context allows them, with two slots for each of `launches`.
   Stamps(Vendor& vendor, ContextHandle context, const ContextInfo& info, uint32_t launches);
 
-  // Null without stamps.
-  StampSlot* slots() const { return module_ ? module_->slots + kRuns * kSlotsPerRun : nullptr; }
+  // The first are for the launches. Empty without stamps.
+  SlotPairs slots() const { return slots_; }
   bool are_usable() const { return state_.load(std::memory_order_relaxed) == State::usable; }
   // In a graph they need no calibration run.
   bool can_be_nodes() const { return state_.load(std::memory_order_relaxed) <= State::usable; }
@@ -60,9 +61,12 @@ class Stamps {
     coarse_timer
   };
   static constexpr size_t kRuns = 4;
-  static constexpr size_t kSlotsPerRun = 4;
+  static constexpr size_t kTurns = 32;  // in which a run has other slots
   struct Run {
     std::array<EventHandle, 2> events{};
+    // The gate's and the first stamp's, and the other two stamps'.
+    std::array<StampSlot*, 2> slots{};
+    size_t turn = 0;
     std::atomic<bool> is_taken = false;
     std::atomic<bool> is_queued = false;
     bool was_in_time = false;
@@ -70,12 +74,14 @@ class Stamps {
     int64_t host_ns = 0;
   };
 
-  bool queue(Run& run, StampSlot* slots, StreamHandle stream);
+  bool queue(Run& run, StreamHandle stream);
   void turn_off(State cause);
 
   Vendor& vendor_;
   const ContextInfo& info_;
+  const uint32_t launches_;
   std::optional<StampModule> module_;
+  SlotPairs slots_;
   std::atomic<State> state_ = State::not_allowed;
   std::atomic<int64_t> next_calibration_ns_ = INT64_MAX;
   std::array<Run, kRuns> runs_;

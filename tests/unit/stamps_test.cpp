@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include <thread>
 
 #include "scripted_vendor.hpp"
@@ -11,8 +12,8 @@ namespace {
 
 class SlowHost : public testing::Test, public ScriptedVendor {
  protected:
-  std::optional<StampModule> load_stamp_kernels(ContextHandle /*context*/,
-                                                size_t /*slots*/) override {
+  std::optional<StampModule> load_stamp_kernels(ContextHandle /*context*/, size_t slots) override {
+    slots_ = std::vector<StampSlot>(slots);
     return StampModule{.slots = slots_.data()};
   }
   bool launch_stamp_kernel(const StampModule& /*module*/, StampKernel kernel, StampSlot* /*slot*/,
@@ -33,7 +34,7 @@ class SlowHost : public testing::Test, public ScriptedVendor {
     return calibrations;
   }
 
-  std::array<StampSlot, 16> slots_{};
+  std::vector<StampSlot> slots_;
   bool is_slow_ = true;
   int64_t launched_ns_ = 0;
 };
@@ -50,6 +51,22 @@ TEST_F(SlowHost, CalibrationIsTriedRarelyUntilItSucceeds) {
   calibrations_in_a_second(stamps);
   EXPECT_TRUE(stamps.are_usable());
   EXPECT_EQ(stamps.why_off(), "");
+}
+
+TEST(SlotPairs, EachIsItsOwnAndNeighboursLieOnDifferentPages) {
+  constexpr size_t kPairs = 1000;
+  std::vector<StampSlot> slots(SlotPairs::slots_for(kPairs));
+  const SlotPairs pairs(slots.data(), kPairs);
+  const auto byte_of = [&](size_t pair) {
+    return (pairs[pair] - slots.data()) * sizeof(StampSlot);
+  };
+  std::set<size_t> taken;
+  for (size_t i = 0; i < kPairs; ++i) {
+    ASSERT_LT(pairs[i] + 1, slots.data() + slots.size());
+    taken.insert({byte_of(i), byte_of(i) + sizeof(StampSlot)});
+    ASSERT_NE(byte_of(i) / 4096, byte_of(i + 1) / 4096);
+  }
+  EXPECT_EQ(taken.size(), 2 * kPairs);
 }
 
 }  // namespace
