@@ -110,6 +110,13 @@ def test_sizes_past_the_limit_keep_their_flops(gtime):
     assert (other["calls"], other["flops_ns"]) == (sizes - 2048, near(other["total_ns"], 0.02))
 
 
+def test_sizes_past_the_limit_keep_their_callers(gtime):
+    record(gtime, "two_loops_of_sizes 3000")
+    stacks = gtime.report("--by", "stack")["stacks"]
+    callers = [each["launches"] for each in stacks if each["stack"][-1] == "cublasSgemm_v2"]
+    assert callers == pytest.approx([3000, 3000], rel=0.2)
+
+
 def test_sizes_that_were_never_timed_count_in_the_share_of_the_time(gtime):
     record(gtime, "many_sizes 1000", "--sample", 50)
     assert re.search(r"in (9\d\.\d|100(\.0)?)% of the GPU time", gtime.summary())

@@ -144,6 +144,13 @@ def test_a_second_caller_has_its_own_launches_and_their_operators(gtime, flags):
     assert list(products.values()) == pytest.approx([4 * STEPS] * 2, rel=0.4)
 
 
+def test_a_short_phase_keeps_its_share_of_a_kernel(gtime):
+    train(gtime, ranges="phases")
+    stacks = gtime.report("--by", "stack")["stacks"]
+    (phase,) = [each for each in stacks if each["stack"][-1].endswith("in short_phase")]
+    assert phase["launches"] == pytest.approx(100 * STEPS, rel=0.2)
+
+
 def test_dimensions_nest_in_one_order(gtime):
     train(gtime, ranges="step")
     table = gtime.table("--by", "shape, OP,module,range", "--top", "all", env={"COLUMNS": 200})

@@ -104,6 +104,16 @@ def step():
     run("add__Tensor elementwise")
 
 
+def long_phase():
+    for _ in range(400):
+        run("relu activation")
+
+
+def short_phase():
+    for _ in range(100):
+        run("relu activation")
+
+
 if __name__ == "__main__":
     context = ctypes.c_void_p()
     assert DRIVER.cuInit(0) == DRIVER.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
@@ -115,4 +125,8 @@ if __name__ == "__main__":
     for _ in range(int(sys.argv[2])):
         with marked("step"):
             step()
+        DRIVER.cuCtxSynchronize()
+    for _ in range(int(sys.argv[2]) if "phases" in RANGES else 0):
+        long_phase()
+        short_phase()
         DRIVER.cuCtxSynchronize()

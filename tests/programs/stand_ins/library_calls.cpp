@@ -122,6 +122,16 @@ SCENARIO(two_kernels) {
   CHECK(cuCtxSynchronize());
 }
 
+// Each product has a size of its own, and the second loop begins past gtime's limit on sizes.
+SCENARIO(two_loops_of_sizes) {
+  BlasHandle blas = blas_handle();
+  blas.ns = 20'000;
+  const int each = std::stoi(arguments.at(0));
+  for (int m = 1; m <= each; ++m) sgemm(blas, m);
+  for (int m = 1; m <= each; ++m) sgemm(blas, each + m);
+  CHECK(cuCtxSynchronize());
+}
+
 // The last two sizes are in a graph and in its update, and all have a second kernel.
 SCENARIO(many_sizes) {
   BlasHandle blas = blas_handle();
