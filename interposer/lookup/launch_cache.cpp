@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/guards.hpp"
+#include "base/hash.hpp"
 #include "os/host.hpp"
 #include "vendor/generation.hpp"
 #include "vendor/transfer.hpp"
@@ -128,8 +129,10 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
   cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;
-  // A kernel that runs only once has a stack too.
-  if (is_first) cached.stack_countdown.left = 1;
+  // A kernel that runs only once has a stack too, and so do some of the rows that do.
+  constexpr uint64_t kRowsPerFirstStack = 12;
+  if (is_first || (mix(0, cached.row) >> 32) % kRowsPerFirstStack == 0)
+    cached.stack_countdown.left = 1;
   cached.lacks_resources = known.described_on_device != device.id;
   return cached;
 }

@@ -35,7 +35,7 @@ class StackSamples {
   // The first number tells how alike they are, from 0 for the same context.
   using Likeness = std::tuple<int, uint32_t, uint32_t, uint8_t, bool>;
 
-  std::array<Likeness, 6> likenesses_of(const LaunchContext& context) const;
+  std::array<Likeness, 7> likenesses_of(const LaunchContext& context) const;
 
   const ProcessRecord& record_;
   std::set<int32_t> autograd_threads_;
