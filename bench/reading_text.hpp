@@ -23,7 +23,7 @@ void visit_fields(Reading& r, const Visit& visit) {
   int64_t next_start_ns = r.next_start_ns.value_or(0);
   visit(r.reuses_start, r.follows_copy, next_start_ns, r.stop_came_late, empty_bracket_ns,
         r.follows_pause, r.latency_probe.pending_ns, r.latency_probe.finished_ns, r.stream,
-        r.has_warm_up_kernels);
+        r.has_spacer_kernels);
   if (empty_bracket_ns != 0) r.empty_bracket_ns = empty_bracket_ns;
   if (next_start_ns != 0) r.next_start_ns = next_start_ns;
 }

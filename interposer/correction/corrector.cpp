@@ -301,10 +301,14 @@ void Corrector::remove_host_bias(const Reading& reading, const Bracket& bracket,
 
 void Corrector::remove_late_start(const Reading& reading, Result& result) {
   int64_t& duration_ns = result.execution->duration_ns;
+  const bool is_short = duration_ns < kSpacersBelowNs;
   // An event behind the kernel is as late with them as without.
-  if (reading.has_warm_up_kernels && reading.stop.marker == Marker::stamp)
-    return late_start_.add_reference(reading.row, duration_ns);
-  const auto corrected = late_start_.correct(reading.row, duration_ns, false);
+  if (reading.has_spacer_kernels && reading.stop.marker == Marker::stamp) {
+    if (is_short) late_start_.add_reference(reading.row, duration_ns);
+    return;
+  }
+  const auto corrected = is_short ? late_start_.correct(reading.row, duration_ns, false)
+                                  : late_start_.correct_as_usual(duration_ns);
   if (corrected) duration_ns = std::min(corrected->duration_ns, result.raw_ns);
   result.error_ns = corrected ? result.error_ns + corrected->error_ns : kMaxLateStartNs;
 }

@@ -18,6 +18,11 @@ enum class Marker : uint8_t {
   deferred,  // a stop that is not placed yet; it becomes an event, a stamp or polled
 };
 
+// So many empty kernels go ahead of some launches' start stamps, to take a late start. A longer
+// kernel gets none, since its own times scatter by more.
+inline constexpr int32_t kSpacerKernels = 3;
+inline constexpr int64_t kSpacersBelowNs = 20'000;
+
 // The host's clock, read round the three steps of a timed launch: start marker, call, stop marker.
 struct HostTimestamps {
   int64_t before_start = 0;
@@ -68,8 +73,8 @@ struct Reading {
   Staging staging;
   bool is_kernel = true;
   bool is_programmatic = false;
-  bool has_warm_up_event = false;    // an event was recorded just before the start event
-  bool has_warm_up_kernels = false;  // empty ones ran just before the start stamp
+  bool has_warm_up_event = false;   // an event was recorded just before the start event
+  bool has_spacer_kernels = false;  // empty ones ran just before the start stamp
   bool follows_pause = false;
   bool follows_copy = false;
   // What two events read round an empty kernel, just ahead of such a launch.

@@ -34,6 +34,11 @@ double trust_beside_usual(double difference_ns, double sampling_variance) {
   return spread / (spread + noise);
 }
 
+ReadingBias::Corrected shifted(double value_ns, double shift_ns, double squared_error) {
+  return {std::max<int64_t>(0, std::llround(value_ns + shift_ns)),
+          std::llround(std::sqrt(squared_error))};
+}
+
 }  // namespace
 
 void ReadingBias::RecentMean::add(double value, double memory) {
@@ -62,31 +67,34 @@ void ReadingBias::add_reference(uint32_t row, int64_t duration_ns) {
   references.add(value, kReferenceMemory);
 }
 
+std::optional<ReadingBias::Corrected> ReadingBias::correct_as_usual(int64_t duration_ns) const {
+  if (usual_shift_.count == 0) return std::nullopt;
+  return shifted(static_cast<double>(duration_ns), usual_shift_.mean, square(kShiftSpreadNs));
+}
+
 std::optional<ReadingBias::Corrected> ReadingBias::correct(uint32_t row, int64_t duration_ns,
                                                            bool is_upper_bound) {
+  const auto known = rows_.find(row);
+  if (known == rows_.end()) return is_upper_bound ? std::nullopt : correct_as_usual(duration_ns);
+  auto& [references, readings, upper_bounds] = known->second;
   auto value = static_cast<double>(duration_ns);
-  double shift = usual_shift_.mean;
-  double squared_error = square(kShiftSpreadNs);
-  if (const auto known = rows_.find(row); known != rows_.end()) {
-    auto& [references, readings, upper_bounds] = known->second;
-    if (is_upper_bound) value = std::min(value, references.mean);
-    readings.add(value, kReadingMemory);
-    upper_bounds.add(is_upper_bound ? 1 : 0, kReadingMemory);
-    const double own = std::clamp(references.mean - readings.mean, -max_shift_ns_, max_shift_ns_);
-    const double sampling = references.squared_error() + readings.squared_error();
-    // Readings that were cut down to the references' mean need another shift than the rest do.
-    const bool is_usual = upper_bounds.mean < kFewUpperBounds;
-    if (is_usual && sampling < square(kWellKnownNs)) usual_shift_.add(own, kUsualMemory);
-    const double trust = is_usual && usual_shift_.count > 0
-                             ? trust_beside_usual(own - shift, sampling)
-                             : squared_error / (squared_error + sampling);
-    squared_error = std::min(squared_error, sampling + square((1 - trust) * (own - shift)));
-    shift += trust * (own - shift);
-  } else if (usual_shift_.count == 0 || is_upper_bound) {
-    return std::nullopt;
-  }
-  return Corrected{std::max<int64_t>(0, std::llround(value + shift)),
-                   std::llround(std::sqrt(squared_error))};
+  if (is_upper_bound) value = std::min(value, references.mean);
+  readings.add(value, kReadingMemory);
+  upper_bounds.add(is_upper_bound ? 1 : 0, kReadingMemory);
+  const double usual = usual_shift_.mean;
+  const double difference = references.mean - readings.mean;
+  const double own = std::clamp(difference, least_shift_ns_, most_shift_ns_);
+  const double sampling = references.squared_error() + readings.squared_error();
+  // Readings that were cut down to the references' mean need another shift than the rest do.
+  const bool is_usual = upper_bounds.mean < kFewUpperBounds;
+  // A difference that the bias cannot explain is a change of the kernel's length.
+  if (is_usual && sampling < square(kWellKnownNs) && std::abs(difference - own) < kWellKnownNs)
+    usual_shift_.add(own, kUsualMemory);
+  const double trust = is_usual && usual_shift_.count > 0
+                           ? trust_beside_usual(own - usual, sampling)
+                           : square(kShiftSpreadNs) / (square(kShiftSpreadNs) + sampling);
+  return shifted(value, usual + trust * (own - usual),
+                 std::min(square(kShiftSpreadNs), sampling + square((1 - trust) * (own - usual))));
 }
 
 }  // namespace gtime

@@ -16,12 +16,16 @@ class ReadingBias {
     int64_t error_ns = 0;
   };
 
-  explicit ReadingBias(int64_t max_shift_ns) : max_shift_ns_(static_cast<double>(max_shift_ns)) {}
+  // The shifts that the bias can explain.
+  ReadingBias(double least_shift_ns, double most_shift_ns)
+      : least_shift_ns_(least_shift_ns), most_shift_ns_(most_shift_ns) {}
 
   void add_reference(uint32_t row, int64_t duration_ns);
   // `is_upper_bound`: the kernel had ended before the host recorded the stop event. No value until
   // some row has had both kinds of reading.
   std::optional<Corrected> correct(uint32_t row, int64_t duration_ns, bool is_upper_bound);
+  // For a reading that its row's references say nothing of.
+  std::optional<Corrected> correct_as_usual(int64_t duration_ns) const;
 
  private:
   struct RecentMean {
@@ -39,7 +43,8 @@ class ReadingBias {
     RecentMean upper_bounds;  // their share of the readings
   };
 
-  double max_shift_ns_;  // the most that the bias can explain
+  double least_shift_ns_;
+  double most_shift_ns_;
   std::unordered_map<uint32_t, RowMeans> rows_;
   RecentMean usual_shift_;  // over all rows, for those whose own is uncertain
 };

@@ -16,6 +16,9 @@ constexpr int64_t kUndisturbedNs = 350;
 // How much the undisturbed runs scatter, and how much what they measure moves between runs.
 constexpr double kScatterNs = 80;
 constexpr double kWanderNs = 15;
+// The first runs in a deep queue may all have been disturbed, if they read more than this.
+constexpr int64_t kMaxDeepEventDelayNs = 1'300;
+constexpr int64_t kMaxDeepStampDelayNs = 250;
 // So many in a row were not all disturbed.
 constexpr int kLateToMove = 6;
 
@@ -69,8 +72,9 @@ int64_t StampCalibrator::event_ns() const { return event_ns_.ns - empty_kernel_n
 
 int64_t StampCalibrator::deep_queue_delay_ns(Marker stop) const {
   if (deep_event_ns_.readings.count() == 0) return 0;
-  return stop == Marker::event ? deep_event_ns_.ns - event_ns_.ns
-                               : deep_stamp_ns_.ns - stamp_ns_.ns;
+  if (stop == Marker::event)
+    return std::clamp<int64_t>(deep_event_ns_.ns - event_ns_.ns, 0, kMaxDeepEventDelayNs);
+  return std::min(deep_stamp_ns_.ns - stamp_ns_.ns, kMaxDeepStampDelayNs);
 }
 
 int64_t StampCalibrator::to_event_ns(int64_t stamp_time_ns) const {

@@ -35,8 +35,13 @@ Progress progress_of(CUresult result) {
   return result == CUDA_SUCCESS ? Progress::finished : Progress::failed;
 }
 
-// The driver's version. Older ones ignore CUDA_SCALE_LAUNCH_QUEUES.
-constexpr int kScalesQueuesFrom = 12040;
+int32_t spare_queue_places(int driver_version) {
+  constexpr int kScalesQueuesFrom = 12040;
+  constexpr int32_t kUsualPlaces = 1021;
+  const int32_t scale = driver_version >= kScalesQueuesFrom ? launch_queue_scale() : 1;
+  // The kernel that waits takes one. A larger queue has a margin for what is not counted.
+  return scale * kUsualPlaces - (scale == 1 ? 1001 : 1100);
+}
 
 uint32_t hardware_queues() {
   constexpr uint32_t kDefaultQueues = 8;
@@ -122,14 +127,13 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
                             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device),
       .is_green = is_green(static_cast<CUstream>(stream)),
       .uses_mps = attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device) != 0};
-  ContextInfo info{
-      .device = describe_device(device),
-      .is_primary =
-          is_primary(static_cast<CUcontext>(context), static_cast<CUstream>(stream), device),
-      .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
-      .queues = hardware_queues(),
-      .has_small_queues = version() < kScalesQueuesFrom || !asks_for_large_launch_queues(),
-      .fills_are_kernels = conditions.compute_capability == kHopper};
+  ContextInfo info{.device = describe_device(device),
+                   .is_primary = is_primary(static_cast<CUcontext>(context),
+                                            static_cast<CUstream>(stream), device),
+                   .launches_block = number_in_environment("CUDA_LAUNCH_BLOCKING") == 1,
+                   .queues = hardware_queues(),
+                   .spare_queue_places = spare_queue_places(version()),
+                   .fills_are_kernels = conditions.compute_capability == kHopper};
   info.multiprocessors = usable_multiprocessors(static_cast<CUcontext>(context));
   info.costs = assumed_costs_of(info.device.name);
   info.no_stamps = why_no_stamps(startup().settings.timing, info, conditions);

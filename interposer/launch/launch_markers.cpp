@@ -13,10 +13,10 @@ namespace {
 // A row's first launches are gated, and then one in so many.
 constexpr uint8_t kFirstGated = 2;
 constexpr uint32_t kLaunchesPerGate = 32;
-// Likewise for warm-up kernels, but the first are spread out: they take places in the queue.
-constexpr uint8_t kFirstWarmedUp = 4;
-constexpr uint32_t kLaunchesPerFirstWarmUp = 4;
-constexpr uint32_t kLaunchesPerWarmUp = 32;
+// Likewise for spacer kernels, but the first are spread out: they take places in the queue.
+constexpr uint8_t kFirstWithSpacers = 4;
+constexpr uint32_t kLaunchesPerFirstSpacers = 4;
+constexpr uint32_t kLaunchesPerSpacers = 32;
 // The most that one launch's markers take of the queue.
 constexpr int32_t kLaunchPlaces = 7;
 // Only a start event on an idle stream maps the GPU's clock onto the host's.
@@ -43,16 +43,28 @@ bool LaunchMarkers::wants_gate() {
   return true;
 }
 
-bool LaunchMarkers::wants_warm_up_kernels() {
-  const bool is_first = cached_.row_state->first_warmed_up.load(kRelaxed) < kFirstWarmedUp;
-  return thread_.random.one_in(is_first ? kLaunchesPerFirstWarmUp : kLaunchesPerWarmUp);
+bool LaunchMarkers::wants_spacer_kernels() {
+  const bool is_first = cached_.row_state->first_with_spacers.load(kRelaxed) < kFirstWithSpacers;
+  return thread_.random.one_in(is_first ? kLaunchesPerFirstSpacers : kLaunchesPerSpacers);
 }
 
 bool LaunchMarkers::has_queue_room(int32_t places) {
-  if (!context_.info.has_small_queues) return true;
-  // Any number of streams may then share one.
-  return !stream_.device.is_oversubscribed() &&
-         stream_.queued_markers.has_room(places, context_.vendor);
+  return stream_.queued_markers.has_room(places, queue(), context_.vendor);
+}
+
+void LaunchMarkers::check_queue_room(const TimedLaunch* previous, uint64_t position) {
+  HostWaits& waits = context_.host_waits;
+  const bool is_shared = stream_.device.is_oversubscribed();
+  timed_.lacks_queue_room =
+      waits.holds(cached_.waits) ||
+      // A wait on another stream may block this one's queue too.
+      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position, false)) ||
+      // Half of the room is kept for the launches below, which cannot be polled.
+      !has_queue_room(is_shared && previous != nullptr ? 2 * kLaunchPlaces : kLaunchPlaces);
+  // Polls would not see its wait behind another stream's commands.
+  if (timed_.lacks_queue_room && is_shared && previous == nullptr &&
+      !takes_copy_engine(launch_, context_))
+    timed_.spoilt = Reason::end_not_seen;
 }
 
 bool LaunchMarkers::expects_more_streams(const TimedLaunch* previous) const {
@@ -110,7 +122,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
       .has_stamps = has_stamps,
       .is_sampled = timed_.stratum != nullptr,
       .wants_gate = has_stamps && timed_.is_kernel && wants_gate(),
-      .wants_warm_up_kernels = backlog_ns >= kDeepBacklogNs && wants_warm_up_kernels(),
+      .wants_spacer_kernels = backlog_ns >= kDeepBacklogNs && wants_spacer_kernels(),
       .typical_ns = row.typical_ns.load(kRelaxed),
       .backlog_ns = backlog_ns};
 }
@@ -205,15 +217,14 @@ void LaunchMarkers::place_empty_bracket() {
                              stamps.launch(StampKernel::empty, nullptr, launch_.stream);
 }
 
-void LaunchMarkers::place_warm_up_kernels(TimedLaunch* previous) {
+void LaunchMarkers::place_spacer_kernels(TimedLaunch* previous) {
   if (previous != nullptr) place_deferred_stop(*previous, Marker::stamp);
-  places_ += kWarmUpKernels;
-  timed_.has_warm_up_kernels = true;
-  for (int32_t i = 0; i < kWarmUpKernels && timed_.has_warm_up_kernels; ++i)
-    timed_.has_warm_up_kernels =
-        context_.stamps.launch(StampKernel::empty, nullptr, launch_.stream);
-  std::atomic<uint8_t>& first = cached_.row_state->first_warmed_up;
-  if (first.load(kRelaxed) < kFirstWarmedUp) ++first;
+  places_ += kSpacerKernels;
+  timed_.has_spacer_kernels = true;
+  for (int32_t i = 0; i < kSpacerKernels && timed_.has_spacer_kernels; ++i)
+    timed_.has_spacer_kernels = context_.stamps.launch(StampKernel::empty, nullptr, launch_.stream);
+  std::atomic<uint8_t>& first = cached_.row_state->first_with_spacers;
+  if (first.load(kRelaxed) < kFirstWithSpacers) ++first;
 }
 
 bool LaunchMarkers::place_own_start() {
@@ -255,20 +266,14 @@ void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, 
   if (previous != nullptr) place_deferred_stop(*std::exchange(previous, nullptr), Marker::event);
   stream_.commands_at_stop_event.store(0, kRelaxed);
   const bool is_deep = stream_.backlog.ns(now_ns) >= kDeepBacklogNs;
-  if (!context_.stamps.calibrate(launch_.stream, now_ns, is_deep)) return;
-  places_ += Stamps::kRunPlaces;
-  stream_.device.note_gate(kCalibrationRunNs);
+  places_ += context_.stamps.calibrate(launch_.stream, now_ns, is_deep);
+  if (places_ > 0) stream_.device.note_gate(kCalibrationRunNs);
 }
 
 bool LaunchMarkers::choose(TimedLaunch*& previous, uint64_t position) {
   const int64_t now_ns = monotonic_now_ns();
   timed_.expects_more_streams = expects_more_streams(previous);
-  HostWaits& waits = context_.host_waits;
-  // A wait on another stream may block this one's queue too.
-  timed_.lacks_queue_room =
-      waits.holds(cached_.waits) ||
-      (waits.has_any() && !stream_.device.is_private(*cached_.row_state, position, false)) ||
-      !has_queue_room(kLaunchPlaces);
+  check_queue_room(previous, position);
   note_next_launch(position, now_ns);
   calibrate_if_due(previous, position, now_ns);
   const LaunchSituation known = situation(previous, position, now_ns);
@@ -317,7 +322,7 @@ bool LaunchMarkers::place_start(StreamLock::Ticket ticket, uint64_t position) {
     timed_.shared_its_queue = bracket_ != device.brackets_closed;
   }
   if (choice_.leaves_copy_queue && previous == nullptr) place_empty_bracket();
-  if (choice_.has_warm_up_kernels) place_warm_up_kernels(std::exchange(previous, nullptr));
+  if (choice_.has_spacer_kernels) place_spacer_kernels(std::exchange(previous, nullptr));
   timed_.timestamps.before_start = read_ticks();
   timed_.reuses_start = choice_.start == Marker::previous;
   if (timed_.reuses_start) timed_.previous_position = timed_.position - 1;
@@ -364,9 +369,9 @@ bool LaunchMarkers::place_stop() {
   }
   if (timed_.has_done_event && choice_.start != Marker::gate) thread_.polling.rouse();
   if (launch_.ends_on_host) stream_.backlog.clear();
-  if (context_.info.has_small_queues && !timed_.lacks_queue_room) {
-    stream_.queued_markers.add(places_ + (timed_.calibration != nullptr ? 2 : 1),
-                               timed_.has_done_event ? timed_.done : timed_.stop);
+  if (stream_.device.are_shared() && !timed_.lacks_queue_room) {
+    stream_.queued_markers.add(places_ + (timed_.calibration != nullptr ? 2 : 1), queue(),
+                               timed_.position, timed_.has_done_event ? timed_.done : timed_.stop);
   }
   if (choice_.stop != Marker::event) {
     if (placed && launch_.may_wait) {

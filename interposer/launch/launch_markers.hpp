@@ -34,8 +34,10 @@ class LaunchMarkers {
   bool precedes_kernel_soon() const;
   bool has_recent_start_event(int64_t now_ns) const;
   bool wants_gate();
-  bool wants_warm_up_kernels();
+  bool wants_spacer_kernels();
+  QueuedMarkers::Queue queue() const { return {context_.serial, context_.info.spare_queue_places}; }
   bool has_queue_room(int32_t places);
+  void check_queue_room(const TimedLaunch* previous, uint64_t position);
   // Tells the row of the launch before this one how soon it was followed.
   void note_next_launch(uint64_t position, int64_t now_ns);
   // Unless it exists.
@@ -46,7 +48,7 @@ class LaunchMarkers {
   void measure_poll_latency();
   void await_first_launches();
   void place_empty_bracket();
-  void place_warm_up_kernels(TimedLaunch* previous);
+  void place_spacer_kernels(TimedLaunch* previous);
   void close_bracket();
   void open_gate();
 

@@ -28,7 +28,7 @@ void place_trailing_stop(TimedLaunch& launch, bool is_synchronizing) {
   const bool may_overlap = launch.start_marker != Marker::gate &&
                            (launch.is_programmatic || row.precedes_programmatic.load(kRelaxed));
   const bool is_harmless =
-      has_private_queue(launch) && (is_synchronizing || !(may_overlap || launch.lacks_queue_room));
+      has_private_queue(launch) && !launch.lacks_queue_room && (is_synchronizing || !may_overlap);
   // On a stream that has run dry, an event would tell nothing, and make it seem busy.
   const bool has_event = is_harmless && !launch.context->retired && is_running(launch);
   if (has_event) launch.stream_state->device.set_ends_in_stop_event(*launch.stream_state, true);

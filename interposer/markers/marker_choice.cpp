@@ -14,8 +14,6 @@ constexpr int64_t kChainedBelowNs = 1'000'000;
 // The host's bias is under 2% of a longer kernel.
 constexpr int64_t kGatedBelowNs = 100'000;
 constexpr int64_t kGatedAfterPauseBelowNs = 400'000;
-// A longer kernel's own times scatter by more than a late start.
-constexpr int64_t kWarmedUpBelowNs = 20'000;
 
 // On a busy stream, one deferred marker serves as a stop and as the next start.
 bool is_chained(const LaunchSituation& launch) {
@@ -51,9 +49,9 @@ Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_
 }
 
 // They block the queue as an ordinary kernel does.
-bool has_warm_up_kernels(const LaunchSituation& launch) {
-  return launch.wants_warm_up_kernels && launch.has_stamps && is_chained(launch) &&
-         !launch.is_programmatic && launch.typical_ns != 0 && launch.typical_ns < kWarmedUpBelowNs;
+bool has_spacer_kernels(const LaunchSituation& launch) {
+  return launch.wants_spacer_kernels && launch.has_stamps && is_chained(launch) &&
+         !launch.is_programmatic && launch.typical_ns != 0 && launch.typical_ns < kSpacersBelowNs;
 }
 
 }  // namespace
@@ -69,8 +67,8 @@ MarkerChoice choose_markers(const LaunchSituation& launch) {
   const Marker start = choose_start(launch, may_overlap, keeps_overlap);
   const bool leaves_copy_queue =
       start == Marker::event && launch.follows_copy && launch.is_kernel && launch.has_stamps;
-  if (start == Marker::stamp && has_warm_up_kernels(launch))
-    return {.start = start, .stop = Marker::deferred, .has_warm_up_kernels = true};
+  if (start == Marker::stamp && has_spacer_kernels(launch))
+    return {.start = start, .stop = Marker::deferred, .has_spacer_kernels = true};
   if (!launch.has_private_queue)
     return {start, launch.takes_copy_engine ? Marker::polled : Marker::deferred, leaves_copy_queue};
   // The gate then stays closed for the stamp ahead of the next kernel, which is steadier than an

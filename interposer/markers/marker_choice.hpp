@@ -27,7 +27,7 @@ struct LaunchSituation {
   bool has_stamps = false;
   bool is_sampled = false;
   bool wants_gate = false;
-  bool wants_warm_up_kernels = false;
+  bool wants_spacer_kernels = false;
   int64_t typical_ns = 0;  // 0 if unknown
   int64_t backlog_ns = 0;
 };
@@ -40,14 +40,12 @@ struct MarkerChoice {
   bool leaves_copy_queue = false;
   // One of the next launches behind a kernel that moved much memory starts about 0.9 µs late. Empty
   // kernels ahead of the start stamp take that delay.
-  bool has_warm_up_kernels = false;
+  bool has_spacer_kernels = false;
   bool operator==(const MarkerChoice&) const = default;
 };
 
 // With this much work queued, the next command or the polling will come before the launch ends.
 inline constexpr int64_t kDeepBacklogNs = 2'000'000;
-
-inline constexpr int32_t kWarmUpKernels = 3;
 
 MarkerChoice choose_markers(const LaunchSituation& launch);
 

@@ -1,5 +1,6 @@
 #include "markers/queued_markers.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "vendor/generation.hpp"
@@ -7,31 +8,47 @@
 namespace gtime {
 namespace {
 
-// The rest are then behind it, so it has usually run by the time that they need its places.
-constexpr int32_t kBatchPlaces = 6;
-
-bool has_fired(EventHandle event, Vendor& vendor) {
-  Progress progress = Progress::pending;
-  // It may have been used again in a capture that another thread began, which a query would spoil.
-  Generation::run_if_no_capture([&] { progress = vendor.query(event); });
-  return progress == Progress::finished;
-}
+// In a small queue the rest are then behind it, so it has usually run by the time that they need
+// its places.
+constexpr int32_t kFewestBatchPlaces = 6;
 
 }  // namespace
 
-bool QueuedMarkers::has_room(int32_t places, Vendor& vendor) {
-  const std::lock_guard lock(mutex_);
-  while (older_.places + newer_.places + places > kSparePlaces) {
-    if (older_.places > 0 && !has_fired(older_.end, vendor)) return false;
-    older_ = std::exchange(newer_, {});
-  }
+bool QueuedMarkers::has_run(const Batch& batch, Vendor& vendor) const {
+  if (static_cast<int32_t>(read_position_.load(kRelaxed) - batch.position) >= 0) return true;
+  Progress progress = Progress::pending;
+  // It may be in use again by now, in a capture that another thread began, which a query would
+  // spoil.
+  Generation::run_if_no_capture([&] { progress = vendor.query(batch.end); });
+  return progress == Progress::finished;
+}
+
+bool QueuedMarkers::try_lock(Queue queue) {
+  if (is_locked_.exchange(true, std::memory_order_acquire)) return false;
+  // Another context's events may have ended with it.
+  if (std::exchange(context_, queue.context) != queue.context) places_ = count_ = 0;
   return true;
 }
 
-void QueuedMarkers::add(int32_t places, EventHandle end) {
-  const std::lock_guard lock(mutex_);
-  newer_ = {newer_.places + places, end};
-  if (older_.places == 0 && newer_.places >= kBatchPlaces) older_ = std::exchange(newer_, {});
+bool QueuedMarkers::has_room(int32_t places, Queue queue, Vendor& vendor) {
+  const auto fit = [&] { return places_.load(kRelaxed) + places <= queue.spare_places; };
+  if (fit() || !try_lock(queue)) return fit();
+  while (!fit() && count_ > 0 && has_run(batches_[0], vendor)) {
+    places_ -= batches_[0].places;
+    std::shift_left(batches_.begin(), batches_.begin() + count_--, 1);
+  }
+  unlock();
+  return fit();
+}
+
+void QueuedMarkers::add(int32_t places, Queue queue, uint32_t position, EventHandle end) {
+  if (!try_lock(queue)) return;
+  const int32_t full = std::max(kFewestBatchPlaces, queue.spare_places / kBatches);
+  if (count_ == 0 || (count_ < kBatches && batches_[count_ - 1].places >= full))
+    batches_[count_++] = {};
+  batches_[count_ - 1] = {batches_[count_ - 1].places + places, position, end};
+  places_.store(places_.load(kRelaxed) + places, kRelaxed);
+  unlock();
 }
 
 }  // namespace gtime

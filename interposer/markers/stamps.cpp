@@ -94,18 +94,20 @@ bool Stamps::queue(Run& run, StreamHandle stream) {
   return queued;
 }
 
-bool Stamps::calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queue) {
+int32_t Stamps::calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queue) {
   int64_t due_ns = next_calibration_ns_;
   const bool is_urgent = good_runs_ < kFirstRuns && late_tries_ < kLateTries;
   const int64_t interval_ns = is_urgent ? kFirstIntervalNs : kCalibrationIntervalNs;
   if (now_ns < due_ns || !Generation::if_no_capture() ||
       !next_calibration_ns_.compare_exchange_strong(due_ns, now_ns + interval_ns)) {
-    return false;
+    return 0;
   }
   ++late_tries_;
+  int32_t places = 0;
   // The first finds the driver's code cold, and its gate often gives up.
   for (Run& run : runs_) {
     if (run.is_taken.exchange(true)) continue;
+    places += kRunPlaces;
     if (!queue(run, stream)) {
       run.is_taken = false;
       break;
@@ -119,9 +121,9 @@ bool Stamps::calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queu
       state_.compare_exchange_strong(uncalibrated, State::usable);
       if (++good_runs_ >= kRunsAtOnce) break;
     }
-    if (info_.has_small_queues) break;
+    if (places + 2 * kRunPlaces > info_.spare_queue_places) break;
   }
-  return true;
+  return places;
 }
 
 bool Stamps::has_pending_calibration() const {

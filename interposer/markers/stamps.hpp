@@ -38,8 +38,8 @@ class Stamps {
   bool is_calibration_due(int64_t now_ns) const {
     return now_ns >= next_calibration_ns_.load(std::memory_order_relaxed);
   }
-  // Returns whether it queued anything. In a small queue that is one run, of kRunPlaces commands.
-  bool calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queue);
+  // Returns how many commands it queued: kRunPlaces for each run, and one run in a small queue.
+  int32_t calibrate(StreamHandle stream, int64_t now_ns, bool is_in_deep_queue);
 
   // For the drain thread. `event_ns` gives the time of an event that has fired, and may exchange
   // it for another. Returns the host's time that the runs took.

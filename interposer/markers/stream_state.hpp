@@ -29,9 +29,9 @@ struct RowState {
   // `unseen` is for good: a gate has given up, as when the program waits without a call.
   enum class Next : uint8_t { unknown, soon, late, unseen };
   std::atomic<Next> next_kernel = Next::unknown;
-  uint8_t missed_gates = 0;                  // in a row; the drain thread's own
-  std::atomic<uint8_t> first_gated = 0;      // how many of its first launches were
-  std::atomic<uint8_t> first_warmed_up = 0;  // likewise
+  uint8_t missed_gates = 0;                     // in a row; the drain thread's own
+  std::atomic<uint8_t> first_gated = 0;         // how many of its first launches were
+  std::atomic<uint8_t> first_with_spacers = 0;  // likewise
 };
 
 // Estimates how much work a stream has queued, from the typical times of its timed launches.

@@ -53,7 +53,7 @@ struct LaunchFacts {
   bool follows_copy = false;
   bool follows_pause = false;      // its stream has had nothing to time for a while
   bool has_warm_up_event = false;  // its stop event was recorded once before its start event
-  bool has_warm_up_kernels = false;
+  bool has_spacer_kernels = false;
   bool stop_came_late = false;    // a deferred one, after the launch had ended
   bool lacks_queue_room = false;  // so that its markers must take no place there
   // It may be the first turn of a loop that creates a stream for each launch, and wait for the

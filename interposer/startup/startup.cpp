@@ -80,7 +80,6 @@ bool records_rank_in(const Settings& settings, const char* const* environment) {
 }
 
 constexpr const char* kQueueScaleVariable = "CUDA_SCALE_LAUNCH_QUEUES";
-constexpr const char* kLargeQueueScale = "4x";
 
 // A launch's markers take places in the driver's queue too, and one of the usual size has few to
 // spare.
@@ -90,7 +89,7 @@ void enlarge_launch_queues(Startup& startup, const char* const* environment) {
     return;
   // Only a Jetson has this device, and larger queues are known to hang there.
   if (access("/dev/nvmap", F_OK) != 0)
-    startup.child_environment.emplace_back(kQueueScaleVariable, kLargeQueueScale);
+    startup.child_environment.emplace_back(kQueueScaleVariable, "4x");
 }
 
 Startup read_startup() {
@@ -139,8 +138,9 @@ void report_missing_process(const std::string& cause) {
 
 bool this_rank_records() { return records_rank_in(startup().settings, environ); }
 
-bool asks_for_large_launch_queues() {
-  return find_variable(environ, kQueueScaleVariable) == kLargeQueueScale;
+int launch_queue_scale() {
+  const auto scale = find_variable(environ, kQueueScaleVariable);
+  return scale == "4x" ? 4 : scale == "2x" ? 2 : 1;
 }
 
 long number_in_environment(const char* variable) {

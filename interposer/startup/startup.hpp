@@ -40,8 +40,8 @@ bool this_rank_records();
 // Notes in the inherited run, if there is one, that this process's launches are missing.
 void report_missing_process(const std::string& cause);
 
-// Whether the environment does, as gtime has it unless the user has set another size.
-bool asks_for_large_launch_queues();
+// How many times larger than usual the environment asks the driver's launch queues to be.
+int launch_queue_scale();
 
 // Reads a variable of the driver's as the driver does: 0 unless it starts with a number.
 long number_in_environment(const char* variable);

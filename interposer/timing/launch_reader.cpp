@@ -189,6 +189,7 @@ void LaunchReader::read_stream(StreamQueue& queue, PollResult& polled, TimedLaun
         polled.lost.push_back({launch->row, launch->spoilt.value_or(Reason::event_failed)});
       }
     }
+    launch->stream_state->queued_markers.note_read(launch->position);
     queue.pop();
     if (queue.oldest() == nullptr) launch->stream_state->backlog.clear();
     --unread_;
@@ -212,7 +213,7 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .is_kernel = launch.is_kernel,
                   .is_programmatic = launch.is_programmatic,
                   .has_warm_up_event = launch.has_warm_up_event,
-                  .has_warm_up_kernels = launch.has_warm_up_kernels,
+                  .has_spacer_kernels = launch.has_spacer_kernels,
                   .follows_pause = launch.follows_pause,
                   .follows_copy = launch.follows_copy,
                   .empty_bracket_ns = launch.has_empty_bracket
@@ -324,7 +325,7 @@ PollResult::LaunchCost LaunchReader::cost_of(const TimedLaunch& launch,
            ? std::min(host.start_record_ns(), kLongestMarkerCostNs)
            : 0);
   const int64_t extra_events =
-      (launch.has_empty_bracket ? 4 : 0) + (launch.has_warm_up_kernels ? 3 : 0) +
+      (launch.has_empty_bracket ? 4 : 0) + (launch.has_spacer_kernels ? kSpacerKernels : 0) +
       (launch.has_warm_up_event ? 1 : 0) + (launch.has_calibration_event ? 1 : 0);
   return {.stream_uid = launch.stream_uid,
           .stratum = launch.stratum,

@@ -32,8 +32,6 @@ KERNEL_NS = 200 * US
 
 # Any launch can be lost for these reasons when its thread is descheduled at the wrong moment.
 CHANCE_REASONS = ("stalled", "shared_stream")
-# In a queue of the usual size, launches far ahead of the GPU are polled, which can miss their ends.
-SMALL_QUEUE_REASONS = (*CHANCE_REASONS, "end_not_seen")
 # Where no marker may follow a launch, the drain thread polls for its end, and can miss that too.
 POLLED = (*CHANCE_REASONS, "end_not_seen")
 

@@ -10,7 +10,6 @@ from harness import (
     MS,
     POLLED,
     SAMPLED,
-    SMALL_QUEUE_REASONS,
     US,
     assert_timed,
     bracketed,
@@ -145,7 +144,7 @@ def test_on_an_old_driver_the_first_launch_call_counts_as_loading(gtime):
     variables = {"LD_LIBRARY_PATH": gtime.build / "sim/old", "CUDA_SIM_STALL": "cuLaunchKernel"}
     gtime.run(gtime.kernels(), env=variables)
     row = gtime.report().row("work")
-    assert_timed(row, chance=SMALL_QUEUE_REASONS)
+    assert_timed(row, chance=POLLED)
     assert row["max_ns"] < STALL_NS / 2 < row["load_ns"]
 
 

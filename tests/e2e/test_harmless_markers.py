@@ -6,7 +6,7 @@ from harness import (
     BATCH,
     KERNEL_NS,
     MS,
-    SMALL_QUEUE_REASONS,
+    POLLED,
     US,
     USUAL_QUEUE,
     assert_timed,
@@ -163,7 +163,7 @@ def test_no_marker_fills_the_queue_behind_a_wait_that_the_host_ends(gtime, wait,
     assert polled(held) == QUEUED - held["sampled_out"]
     assert report.row("later")["timed"] > 0
     if "budget" not in mode:
-        assert_timed(report.row("later"), chance=SMALL_QUEUE_REASONS)
+        assert_timed(report.row("later"), chance=POLLED)
 
 
 def behind_blocker(onward, launches):
@@ -199,13 +199,37 @@ def test_a_thousand_launches_fit_behind_a_kernel_in_a_queue_of_the_usual_size(gt
     assert result.stdout == "running\n"
 
 
+@pytest.mark.parametrize("queue", [{}, USUAL_QUEUE], ids=["large", "usual"])
+@pytest.mark.parametrize("each", ["upload=1000 launch=a,0", "launch=a,0 on=1 sync on=0 launch=a,0"])
+def test_a_thousand_commands_fit_whatever_markers_they_would_get(gtime, each, queue):
+    blocker = f"create=2 on=0 launch=blocker,{LONG_NS} record=untimed"
+    command = script(gtime, blocker, repeat(500, each), "query_event skip finish")
+    assert gtime.run_unchanged(command, env=queue).stdout == "running\n"
+
+
+def test_no_polled_reading_holds_the_wait_for_another_stream_on_its_queue(gtime):
+    step = f"on=0 launch=gemm,{MS},4 on=1 launch=side,{KERNEL_NS}"
+    variables = {"CUDA_DEVICE_MAX_CONNECTIONS": 1, **USUAL_QUEUE}
+    gtime.run(script(gtime, "create=2", repeat(30, step), "finish"), env=variables)
+    side = gtime.report().row("side")
+    assert side["timed"] > 0
+    assert side["median_ns"] == near(KERNEL_NS)
+
+
 def test_launches_that_the_gpu_keeps_up_with_have_markers_in_a_queue_of_the_usual_size(gtime):
     steps = repeat(40, f"launch=work,{KERNEL_NS},3 sync")
     gtime.run(script(gtime, "on=0", steps), env=USUAL_QUEUE)
     row = gtime.report().row("work")
-    assert_timed(row, 120, chance=SMALL_QUEUE_REASONS)
+    assert_timed(row, 120, chance=POLLED)
     # A calibration run takes half of the spare places.
     assert polled(row) < 40
+
+
+def test_the_places_of_markers_that_have_run_are_free_again(gtime):
+    step = f"launch=long,{10 * MS} launch=short,{10 * US},200 sync"
+    gtime.run(script(gtime, "on=0", repeat(40, step)))
+    # The last of each step may be, which the synchronise finds already ended.
+    assert polled(gtime.report().row("short")) <= 2 * 40
 
 
 @pytest.mark.simulator_only

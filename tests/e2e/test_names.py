@@ -1,7 +1,7 @@
 """Each launch gets its own kernel's name."""
 
 import pytest
-from harness import BATCH, SMALL_QUEUE_REASONS, assert_timed, kernel
+from harness import BATCH, POLLED, assert_timed, kernel
 
 SAXPY = "_Z5saxpyIfEvPT_S0_"
 
@@ -74,4 +74,4 @@ def test_an_old_driver_gives_names_through_the_calls_that_made_the_handles(gtime
     assert result.stdout == "reused\n"
     report = gtime.report()
     assert report["devices"][0]["driver_version"] == "CUDA 11.4"
-    report.assert_batches(SMALL_QUEUE_REASONS, first=1, second=1, third=1)
+    report.assert_batches(POLLED, first=1, second=1, third=1)

@@ -24,7 +24,7 @@ constexpr std::array kFlags = {&Situation::is_kernel,
                                &Situation::has_stamps,
                                &Situation::is_sampled,
                                &Situation::wants_gate,
-                               &Situation::wants_warm_up_kernels};
+                               &Situation::wants_spacer_kernels};
 // From these on, the kernel before a programmatic launch may still run when that is submitted.
 constexpr int64_t kLongNs = 50'000;
 constexpr std::array<int64_t, 4> kTimesNs = {0, 3000, kLongNs, kDeepBacklogNs};
@@ -76,7 +76,7 @@ TEST(MarkerChoice, AKernelOfOursGoesOnlyAheadOfAKernelAndWhereItIsAllowed) {
   EXPECT_TRUE(always([](const Situation& launch, MarkerChoice choice) {
     if (choice.stop == Marker::stamp || choice.stop == Marker::gate) return false;
     const bool has_ours = choice.start == Marker::stamp || choice.start == Marker::gate ||
-                          choice.leaves_copy_queue || choice.has_warm_up_kernels;
+                          choice.leaves_copy_queue || choice.has_spacer_kernels;
     return !has_ours || (launch.is_kernel && launch.has_stamps);
   }));
 }
@@ -98,16 +98,16 @@ TEST(MarkerChoice, NoEventComesBetweenProgrammaticLaunchesThatMayOverlap) {
   }));
 }
 
-TEST(MarkerChoice, WarmUpKernelsGoOnlyAheadOfAnOrdinaryKernelThatHasTheCardAlone) {
+TEST(MarkerChoice, SpacerKernelsGoOnlyAheadOfAnOrdinaryKernelThatHasTheCardAlone) {
   EXPECT_TRUE(always([](const Situation& launch, MarkerChoice choice) {
-    return !choice.has_warm_up_kernels ||
+    return !choice.has_spacer_kernels ||
            (!launch.is_programmatic && launch.is_alone && choice.start == Marker::stamp);
   }));
   EXPECT_TRUE(choose_markers({.has_stamps = true,
-                              .wants_warm_up_kernels = true,
+                              .wants_spacer_kernels = true,
                               .typical_ns = 3000,
                               .backlog_ns = kDeepBacklogNs})
-                  .has_warm_up_kernels);
+                  .has_spacer_kernels);
 }
 
 TEST(MarkerChoice, OnlyAStopEventIsReusedAsAStart) {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kBiasNs = 900;
 
-constexpr int64_t kMaxShiftNs = 4'000;
+constexpr double kMaxShiftNs = 4'000;
 
 double corrected(ReadingBias& bias, uint32_t row, int64_t read_ns, bool is_upper_bound = false) {
   return static_cast<double>(
@@ -19,7 +19,7 @@ double corrected(ReadingBias& bias, uint32_t row, int64_t read_ns, bool is_upper
 
 // Row 1 has had many readings of both kinds, of a kernel of 3 µs.
 ReadingBias experienced() {
-  ReadingBias bias(kMaxShiftNs);
+  ReadingBias bias(-kMaxShiftNs, kMaxShiftNs);
   for (int i = 0; i < 200; ++i) {
     bias.add_reference(1, 3000);
     bias.correct(1, 3000 + kBiasNs, false);
@@ -28,11 +28,11 @@ ReadingBias experienced() {
 }
 
 TEST(ReadingBias, NeedsAReference) {
-  EXPECT_FALSE(ReadingBias(kMaxShiftNs).correct(1, 3000, false));
+  EXPECT_FALSE(ReadingBias(-kMaxShiftNs, kMaxShiftNs).correct(1, 3000, false));
 }
 
 TEST(ReadingBias, TheTotalAgreesWithTheReferencesMean) {
-  ReadingBias bias(kMaxShiftNs);
+  ReadingBias bias(-kMaxShiftNs, kMaxShiftNs);
   std::mt19937 random(1);
   const auto noise_ns = [&](int64_t most_ns) {
     return static_cast<int64_t>(random()) % (2 * most_ns + 1) - most_ns;
@@ -59,10 +59,11 @@ TEST(ReadingBias, AChangeOfTheKernelsLengthIsNoBias) {
   }
 }
 
-TEST(ReadingBias, StaleReferencesShiftByNoMoreThanTheBiasCanBe) {
-  ReadingBias bias(1000);
+TEST(ReadingBias, StaleReferencesShiftByNoMoreThanTheBiasCanBeAndNoOtherRow) {
+  ReadingBias bias(-1000, 0);
   for (int i = 0; i < 10; ++i) bias.add_reference(1, 3000);
   for (int i = 0; i < 100; ++i) ASSERT_GE(corrected(bias, 1, 9000), 8000);
+  EXPECT_FALSE(bias.correct(2, 5000, false));
 }
 
 TEST(ReadingBias, AKernelWithTwoSpeedsKeepsBoth) {
@@ -101,7 +102,7 @@ TEST(ReadingBias, ARowKeepsItsOwnShiftOnlyIfThatClearlyDiffersFromTheUsual) {
 }
 
 TEST(ReadingBias, AnUpperBoundReadsAsTheReferencesMean) {
-  ReadingBias bias(kMaxShiftNs);
+  ReadingBias bias(-kMaxShiftNs, kMaxShiftNs);
   for (int i = 0; i < 10; ++i) bias.add_reference(1, 1000);
   EXPECT_NEAR(corrected(bias, 1, 5000, true), 1000, 10);
 }

@@ -64,6 +64,12 @@ TEST_F(Runs, TheDelayOfEventsInADeepQueueIsNeitherADisturbanceNorASlipOfTheirClo
   }
 }
 
+TEST_F(Runs, ADisturbedOneInADeepQueueTakesLittleOutOfAnyReading) {
+  run();
+  run_in_deep_queue(6000);
+  EXPECT_LE(calibrator_.deep_queue_delay_ns(Marker::event), 1300);
+}
+
 TEST_F(Runs, ADisturbedFirstOneIsForgottenAtOnce) {
   run(0, 5000);
   run();

@@ -28,7 +28,7 @@ class SlowHost : public testing::Test, public ScriptedVendor {
     int calibrations = 0;
     for (int ms = 0; ms < 1000; ++ms) {
       launched_ns_ += 1'000'000;
-      calibrations += stamps.calibrate(nullptr, launched_ns_, false) ? 1 : 0;
+      calibrations += stamps.calibrate(nullptr, launched_ns_, false) > 0 ? 1 : 0;
       stamps.read_calibrations([](EventHandle&) { return 0; }, [](const CalibrationReading&) {});
     }
     return calibrations;
