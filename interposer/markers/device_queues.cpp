@@ -108,7 +108,7 @@ void DeviceQueues::age_streams(int64_t now_ns) {
     // A launch may have come in between, and found it still listed.
     return stream->use == Use::idle || stream->is_listed.exchange(true);
   });
-  blocked_in_pass_ = doubtful_in_pass_ = 0;
+  blocked_in_pass_ = by_stop_events_in_pass_ = 0;
   if (has_given_up_ && !has_stop_events()) has_given_up_ = false;
   if (!has_spare_queues()) note_many_busy(now_ns);
   if (!has_long_had_few_ && now_ns - many_busy_ns_ > kLongWithFewNs) has_long_had_few_ = true;

@@ -58,15 +58,15 @@ class DeviceQueues {
   bool has_stop_events() const { return ending_in_stop_event_.load(kRelaxed) > 0; }
   // With every queue blocked, the driver would put a further stream behind any of them. The first
   // tells whether that may be so. The second needs a pass of the drain thread, and tells whether it
-  // is, and only a stop event blocks the queue of a kernel that may be waiting for that stream.
+  // is, and only a stop event blocks one of them. Its kernel may be waiting for that stream.
   bool may_lack_free_queue() const;
   bool lacks_free_queue() const {
-    return doubtful_in_pass_ > 0 && std::cmp_greater_equal(blocked_in_pass_, *queues_);
+    return by_stop_events_in_pass_ > 0 && std::cmp_greater_equal(blocked_in_pass_, *queues_);
   }
   // For the drain thread, once for each stream in a pass.
-  void note_blocked_queue(bool is_behind_doubtful_kernel) {
+  void note_blocked_queue(bool is_only_by_stop_event) {
     ++blocked_in_pass_;
-    doubtful_in_pass_ += is_behind_doubtful_kernel ? 1 : 0;
+    by_stop_events_in_pass_ += is_only_by_stop_event ? 1 : 0;
   }
   // Until the stop events have fired.
   void give_up_on_free_queue() { has_given_up_ = true; }
@@ -116,7 +116,7 @@ class DeviceQueues {
   // The drain thread's own.
   alignas(64) std::vector<StreamState*> listed_;
   int32_t blocked_in_pass_ = 0;
-  int32_t doubtful_in_pass_ = 0;
+  int32_t by_stop_events_in_pass_ = 0;
 };
 
 }  // namespace gtime

@@ -29,22 +29,20 @@ constexpr int64_t kShortestLaunchNs = 2'000;
 constexpr int64_t kHandOverNs = 1'000'000'000;
 
 // For a stream's oldest unfinished launch.
-void note_blocked_queue(const StreamQueue& queue, const TimedLaunch& launch, int64_t now_ns) {
+void note_blocked_queue(const TimedLaunch& launch) {
   if (launch.engine != CopyEngine::none) return;
   StreamState& stream = *launch.stream_state;
-  if (static_cast<int32_t>(stream.blocked_position.load(kRelaxed) - launch.position) >= 0)
-    return stream.device.note_blocked_queue(false);
-  if (launch.stop_marker != Marker::event) return;
-  // One that keeps to its usual time is waiting for nothing.
-  const int64_t running_ns = now_ns - std::max(queue.read_ns, launch.timestamps.after_call);
-  stream.device.note_blocked_queue(running_ns > 2 * launch.row_state->typical_ns + kQueueNoiseNs);
+  const bool is_by_program =
+      static_cast<int32_t>(stream.blocked_position.load(kRelaxed) - launch.position) >= 0;
+  if (is_by_program || launch.stop_marker == Marker::event)
+    stream.device.note_blocked_queue(!is_by_program);
 }
 
 void note_pending(StreamQueue& queue, TimedLaunch& launch, int64_t asked_ns, PollResult& polled) {
   queue.pending_ns = asked_ns;
   StreamState& stream = *launch.stream_state;
   stream.device.note_busy(stream, *launch.row_state, launch.engine != CopyEngine::none);
-  note_blocked_queue(queue, launch, asked_ns);
+  note_blocked_queue(launch);
   stream.backlog.note_reached(launch.queued_ns, asked_ns);
   polled.pending_since_ns =
       std::min(polled.pending_since_ns.value_or(asked_ns), launch.timestamps.before_start);

@@ -95,6 +95,16 @@ def test_no_stream_gets_the_queue_that_only_a_stop_event_blocks(gtime, mode, beh
     assert gtime.run(command, *MODES[mode]).stdout == "running\n"
 
 
+# Its usual time may be that of its wait for the last stream.
+@pytest.mark.parametrize("mode", cases(["auto", "events"], "auto"))
+def test_no_stream_gets_the_queue_of_a_kernel_that_keeps_to_its_usual_time(gtime, mode):
+    others = on_each(OTHERS, f"launch=a,{20 * MS} record")
+    waits = f"{on_each(OTHERS, 'sync')} on=legacy query skip"
+    long = f"on=legacy launch=long,{LONG_NS}"
+    command = script(gtime, long, SETTLE, long, others, waits)
+    assert gtime.run(command, *MODES[mode]).stdout == "running\n"
+
+
 # These leave the queues free, so the launches must not wait for the kernel on the first stream.
 @pytest.mark.parametrize("behind", ["download=64", "record=untimed"])
 def test_no_launch_waits_for_a_queue_while_some_are_free(gtime, behind):
