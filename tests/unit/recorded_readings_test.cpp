@@ -102,7 +102,7 @@ Replayed replay(const char* name,
 class Recorded : public testing::TestWithParam<Recording> {};
 
 // Each limit leaves room for 50 ns a launch. A whole run errs less than its first launches do.
-constexpr std::array<Recording, 16> kRecordings = {{
+constexpr std::array<Recording, 17> kRecordings = {{
     {"h100_2_threads", 1.5, 6},
     {"h100_4_threads", 6.5, 9},
     {"h100_decode", 5.5, 1},
@@ -117,6 +117,7 @@ constexpr std::array<Recording, 16> kRecordings = {{
     {"h200_enc", 7.5, 1},
     {"h200_enc_budget", 4.5, 1},
     {"h200_programmatic_chain", 1.2, 18},
+    {"h200_resnet", 1.3, 1},
     {"h200_tiny", 10, 1},
     {"h200_tiny_budget", 8, 1},
 }};
@@ -143,7 +144,8 @@ TEST_P(Recorded, TheCorrectedTimesAreCloseToCuptisAndWithinTheirStatedError) {
   EXPECT_LE(100 * replayed.lost / replayed.launches, GetParam().max_lost_percent);
 }
 
-// Most follow a long kernel in a deep queue, and read over half a microsecond high.
+// Most follow a long kernel in a deep queue. Without spacer kernels they read half a microsecond
+// high.
 TEST(RecordedRows, TheShortKernelsOfATrainingStepAreWithinTheirStatedError) {
   double gap_ns = 0;
   double stated_ns = 0;
@@ -154,6 +156,18 @@ TEST(RecordedRows, TheShortKernelsOfATrainingStepAreWithinTheirStatedError) {
   }
   ASSERT_GT(stated_ns, 0);
   EXPECT_LE(std::abs(gap_ns), stated_ns);
+}
+
+TEST(RecordedRows, SpacerKernelsTakeTheLateStartOutOfATrainingStepsShortKernels) {
+  double gap_ns = 0;
+  double launches = 0;
+  for (const KernelTimes& kernel : replay("h200_resnet").kernels) {
+    if (kernel.true_mean_ns > 5'000) continue;
+    gap_ns += std::abs(kernel.sum_ns - kernel.read * kernel.true_mean_ns);
+    launches += kernel.read;
+  }
+  ASSERT_GT(launches, 0);
+  EXPECT_LE(gap_ns / launches, 250);
 }
 
 // Row 5 takes 2.9 µs and a memset follows it, so its gated launches end in an event. Row 11 takes
