@@ -88,10 +88,10 @@ class Corrector {
   DeviceClock clock_;
   Calibrator calibrator_;
   StampCalibrator stamps_{assumed_.empty_kernel_ns};
-  ReadingBias host_bias_{-kMaxHostBiasNs,
-                         kMaxHostBiasNs};  // of pairs on an idle stream, beside gated launches
-  ReadingBias late_start_{-kMaxLateStartNs,
-                          0};  // behind stamps, beside launches with spacer kernels
+  // Of pairs on an idle stream, beside gated launches.
+  ReadingBias host_bias_{-kMaxHostBiasNs, kMaxHostBiasNs};
+  // Behind stamps, beside launches with spacer kernels.
+  ReadingBias late_start_{-kMaxLateStartNs, 0};
   PollLatency poll_latency_;
   ReplayDelays replay_delays_;
   std::optional<int64_t> last_marker_device_ns_;

@@ -7,7 +7,7 @@
 namespace gtime {
 
 // Pairs of stamp slots, of which neighbours lie on different pages. A stamp costs about 0.1 µs more
-// on half of all pages, so launches and calibration runs must each meet many.
+// at some addresses than at others, so launches and calibration runs must each meet many.
 class SlotPairs {
  public:
   // The slots that so many pairs need.

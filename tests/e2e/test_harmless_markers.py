@@ -176,17 +176,16 @@ def test_no_marker_fills_the_queue_behind_a_wait_that_the_host_ends(gtime, wait,
         assert_timed(report.row("later"), chance=POLLED)
 
 
-def behind_blocker(onward, launches):
+def behind_blocker(commands):
     """Prints whether the blocker still runs once they are all queued."""
-    blocker = f"launch=blocker,{LONG_NS} record=untimed"
-    return f"{blocker} {onward} launch=held,0,{launches} query_event skip finish"
+    return f"launch=blocker,{LONG_NS} record=untimed {commands} query_event skip finish"
 
 
 @pytest.mark.parametrize("mode", ["auto", *map(simulator_only, [*MODES][1:])])
 @pytest.mark.parametrize("onward", ["", "on=1 await"])
 def test_as_many_launches_fit_behind_a_kernel_as_without_gtime(gtime, onward, mode):
     warm_up = f"create=2 on=0 launch=blocker,0,2 launch=held,0,2 {SETTLE}"
-    held = behind_blocker(onward, 1015)
+    held = behind_blocker(f"{onward} launch=held,0,1015")
     assert gtime.run_unchanged(script(gtime, warm_up, held), *MODES[mode]).stdout == "running\n"
 
 
@@ -204,7 +203,7 @@ BLOCKED = {
 @pytest.mark.parametrize("program", BLOCKED)
 def test_a_thousand_launches_fit_behind_a_kernel_in_a_queue_of_the_usual_size(gtime, program, mode):
     before, onward, flags = BLOCKED[program]
-    command = script(gtime, "create=2 on=0", before, behind_blocker(onward, 1000))
+    command = script(gtime, "create=2 on=0", before, behind_blocker(f"{onward} launch=held,0,1000"))
     result = gtime.run_unchanged(command, *MODES[mode], *flags, env=USUAL_QUEUE)
     assert result.stdout == "running\n"
 
@@ -212,8 +211,7 @@ def test_a_thousand_launches_fit_behind_a_kernel_in_a_queue_of_the_usual_size(gt
 @pytest.mark.parametrize("queue", [{}, USUAL_QUEUE], ids=["large", "usual"])
 @pytest.mark.parametrize("each", ["upload=1000 launch=a,0", "launch=a,0 on=1 sync on=0 launch=a,0"])
 def test_a_thousand_commands_fit_whatever_markers_they_would_get(gtime, each, queue):
-    blocker = f"create=2 on=0 launch=blocker,{LONG_NS} record=untimed"
-    command = script(gtime, blocker, repeat(500, each), "query_event skip finish")
+    command = script(gtime, "create=2 on=0", behind_blocker(repeat(500, each)))
     assert gtime.run_unchanged(command, env=queue).stdout == "running\n"
 
 
