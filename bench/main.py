@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from parts import (
+    attach,
     copies,
     diff,
     exports,
@@ -48,6 +49,7 @@ PARTS: dict[str, tuple[Callable[[Runner, Results], None], str]] = {
     ),
     "loop": (loop.measure, f"--max-overhead {BUDGET} on C++ loops, against no preload"),
     "startup": (startup.measure, "start-up and exit, for a program with one launch"),
+    "attach": (attach.measure, "gtime attach on busy jobs"),
     "footprint": (footprint.measure_threads, "gtime's threads beside the fastest launch loop"),
     "memory": (footprint.measure_memory, "resident memory and timeline size, by launches"),
     "soak": (soak.measure, f"{soak.THREADS} threads that launch flat out for minutes"),

@@ -23,13 +23,13 @@ gtime_folder(base OBJECT
   SOURCES file_thread.cpp log.cpp polling_thread.cpp threads.cpp tick_clock.cpp
   USES gtime_os Threads::Threads)
 
-gtime_folder(startup OBJECT
-  SOURCES startup.cpp
-  USES gtime_base gtime_config gtime_record_folder)
-
 gtime_folder(vendor OBJECT
   SOURCES handle_names.cpp open_captures.cpp transfer.cpp
   USES gtime_base)
+
+gtime_folder(startup OBJECT
+  SOURCES startup.cpp
+  USES gtime_config gtime_record_folder gtime_vendor)
 
 gtime_folder(results OBJECT
   SOURCES id_registry.cpp journal.cpp result_buffer.cpp warning_log.cpp
@@ -74,9 +74,13 @@ gtime_folder(drain OBJECT
   SOURCES call_ring.cpp drain_thread.cpp overhead_controller.cpp thread_buffer.cpp
   USES gtime_hang gtime_sampling)
 
+gtime_folder(attached OBJECT
+  SOURCES attach_file.cpp attach_server.cpp attached_run.cpp
+  USES gtime_ranges gtime_record_attach gtime_startup)
+
 gtime_folder(writer OBJECT
   SOURCES join_run.cpp pause_watcher.cpp print_incident.cpp run_files.cpp run_writer.cpp
-  USES gtime_drain gtime_ranges gtime_startup)
+  USES gtime_attached gtime_drain)
 
 gtime_folder(lookup OBJECT
   SOURCES context_manager.cpp launch_cache.cpp origin.cpp stream_table.cpp
@@ -131,7 +135,7 @@ gtime_folder(nccl OBJECT
   USES gtime_hooks)
 
 gtime_folder(process OBJECT
-  SOURCES lifecycle.cpp unload.cpp
+  SOURCES child_environment.cpp late_start.cpp lifecycle.cpp pointer_swap.cpp unload.cpp
   USES gtime_loader gtime_session)
 
 # Links the shim into the build's `folder`, with any further sources. It has the vendors for which

@@ -14,7 +14,7 @@ gtime_folder(record/schema STATIC
 target_compile_definitions(gtime_record_schema PUBLIC GTIME_VERSION="${PROJECT_VERSION}")
 
 gtime_folder(os STATIC
-  SOURCES descriptors.cpp files.cpp host.cpp own_command.cpp permissions.cpp secrets.cpp
+  SOURCES descriptors.cpp files.cpp host.cpp memory_map.cpp own_command.cpp permissions.cpp secrets.cpp
   USES gtime_names gtime_record_schema)
 
 gtime_folder(record/codec STATIC
@@ -29,6 +29,8 @@ gtime_folder(record/folder STATIC
 gtime_folder(record/journal STATIC
   SOURCES handover.cpp recovery.cpp
   USES gtime_record_folder)
+
+gtime_folder(record/attach INTERFACE USES gtime_record_codec)
 
 gtime_folder(config STATIC
   SOURCES job.cpp name_filter.cpp output_path.cpp settings.cpp torchrun.cpp values.cpp

@@ -41,17 +41,32 @@ gtime_folder(nvml STATIC
   SOURCES api.cpp card.cpp launching_processes.cpp other_processes.cpp poller.cpp run_members.cpp
   USES gtime_record_folder ${CMAKE_DL_LIBS})
 
+gtime_folder(recorder STATIC
+  SOURCES close_run.cpp gpu_poller.cpp heartbeat.cpp open_run.cpp process_name.cpp
+  USES gtime_common gtime_nvml)
+
+gtime_folder(inject STATIC
+  SOURCES injector.cpp remote_object.cpp remote_process.cpp
+  USES gtime_os deps::dw)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_sources(gtime_inject PRIVATE
+    inject/loader_stub.S inject/loader_thread.cpp inject/safe_point.cpp inject/stopped_thread.cpp)
+endif()
+
+gtime_folder(attach STATIC
+  SOURCES attach.cpp connect.cpp connection.cpp process_files.cpp recording.cpp targets.cpp
+  USES gtime_inject gtime_record_attach gtime_recorder)
+
 add_executable(gtime_run
-  run/close_run.cpp run/collector.cpp run/gpu_poller.cpp run/heartbeat.cpp run/journal_set.cpp
-  run/main.cpp run/older_glibc.cpp run/open_mpi.cpp run/open_run.cpp run/output_of.cpp
-  run/process_name.cpp run/signal_receiver.cpp run/supervisor.cpp)
-target_link_libraries(gtime_run PUBLIC gtime_nvml gtime_record_journal)
+  run/collector.cpp run/journal_set.cpp run/main.cpp run/older_glibc.cpp run/open_mpi.cpp
+  run/output_of.cpp run/signal_receiver.cpp run/supervisor.cpp)
+target_link_libraries(gtime_run PUBLIC gtime_record_journal gtime_recorder)
 add_executable(gtime_cli
-  gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
+  gtime/attach.cpp gtime/diff.cpp gtime/doctor.cpp gtime/export.cpp gtime/export_formats.cpp gtime/inspect.cpp
   gtime/main.cpp gtime/named_run.cpp gtime/pause.cpp gtime/report.cpp gtime/serve.cpp
   gtime/top.cpp)
 target_link_libraries(gtime_cli PUBLIC
-  gtime_diff gtime_doctor gtime_export gtime_inspect gtime_manual gtime_serve gtime_top)
+  gtime_attach gtime_diff gtime_doctor gtime_export gtime_inspect gtime_manual gtime_serve gtime_top)
 set_target_properties(gtime_run PROPERTIES OUTPUT_NAME gtime-run GTIME_FOLDER run)
 set_target_properties(gtime_cli PROPERTIES OUTPUT_NAME gtime GTIME_FOLDER gtime)
 foreach(tool gtime_run gtime_cli)

@@ -1,7 +1,7 @@
 # Runs at installation. The LGPL lets a user link the commands anew with another libelf or libdw,
 # for which this puts gtime's source in DESTINATION.
 function(gtime_install_source source scratch destination)
-  set(patterns .ci bench cmake docs examples interposer scripts src tests tools)
+  set(patterns .ci bench cmake docs examples interposer python scripts src tests tools)
   list(TRANSFORM patterns REPLACE "(.+)" "${source}/\\1/*")
   file(GLOB_RECURSE files RELATIVE ${source} ${patterns})
   list(FILTER files EXCLUDE REGEX "/(__pycache__|[.][a-z]+_cache)/")

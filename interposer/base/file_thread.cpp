@@ -50,12 +50,12 @@ void FileThread::stop() {
 }
 
 void FileThread::serve() {
-  const bool has_own_table = unshare_descriptors(0);
+  has_own_table_ = unshare_descriptors(0);
   for (std::unique_lock lock(mutex_);; changed_.notify_one()) {
     changed_.wait(lock, [&] { return work_ != nullptr || is_stopping_; });
     if (is_stopping_) return;
     try {
-      has_own_table ? (*work_)() : run_in_shared_table(*work_);
+      has_own_table_ ? (*work_)() : run_in_shared_table(*work_);
     } catch (...) {
       failure_ = std::current_exception();
     }

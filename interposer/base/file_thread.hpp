@@ -24,6 +24,8 @@ class FileThread {
   // and while that fails the caller does the work.
   void run(const std::function<void()>& work);
   bool is_running() const { return thread_.has_value(); }
+  // After a run().
+  bool has_own_table() const { return is_running() && has_own_table_; }
   // It must not be a process's last thread, which runs the exit handlers and flushes stdout.
   void stop();
 
@@ -36,6 +38,7 @@ class FileThread {
   const std::function<void()>* work_ = nullptr;
   std::exception_ptr failure_;
   bool is_stopping_ = false;
+  bool has_own_table_ = false;
 };
 
 }  // namespace gtime

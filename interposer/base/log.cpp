@@ -41,6 +41,7 @@ bool has_original_stderr() noexcept {
 }
 
 void log_message(std::string_view message) noexcept {
+  if (is_log_muted) return;
   const ErrnoCancelGuard guard;
   // A process that launches nothing gets no thread.
   if (!has_started_threads()) return print_line(message);

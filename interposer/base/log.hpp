@@ -2,6 +2,7 @@
 
 // The shim's messages to the user, which go to the stderr that the program started with.
 
+#include <atomic>
 #include <string_view>
 
 namespace gtime {
@@ -12,5 +13,8 @@ bool has_original_stderr() noexcept;
 
 // Prints "gtime: MESSAGE", without stdio and without raising a signal.
 void log_message(std::string_view message) noexcept;
+
+// In a process that was not started with gtime, whose stderr is none of the user's.
+inline constinit std::atomic<bool> is_log_muted = false;
 
 }  // namespace gtime

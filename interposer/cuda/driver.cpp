@@ -11,7 +11,7 @@
 #include "cuda/stamp_support.hpp"
 #include "loader/link_chain.hpp"
 #include "os/host.hpp"
-#include "startup/startup.hpp"
+#include "startup/attachment.hpp"
 #include "vendor/generation.hpp"
 
 namespace gtime::cuda {
@@ -136,11 +136,18 @@ ContextInfo Driver::describe_context(ContextHandle context, StreamHandle stream)
                    .fills_are_kernels = conditions.compute_capability == kHopper};
   info.multiprocessors = usable_multiprocessors(static_cast<CUcontext>(context));
   info.costs = assumed_costs_of(info.device.name);
-  info.no_stamps = why_no_stamps(startup().settings.timing, info, conditions);
+  info.no_stamps = why_no_stamps(current_settings().timing, info, conditions);
   if (info.no_stamps.empty() && !can_open_compiler())
     info.no_stamps = "another thread was loading a library";
   info.allows_stamps = info.no_stamps.empty();
   return info;
+}
+
+std::optional<uint64_t> Driver::context_id(ContextHandle context) {
+  unsigned long long id = 0;
+  const bool is_known = api_.cuCtxGetId != nullptr &&
+                        api_.cuCtxGetId(static_cast<CUcontext>(context), &id) == CUDA_SUCCESS;
+  return is_known ? std::optional<uint64_t>(id) : std::nullopt;
 }
 
 // The device's own count is already that of a MIG instance, and of a limit on all of an MPS client.

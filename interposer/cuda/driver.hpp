@@ -28,7 +28,7 @@ static_assert(CUDA_VERSION >= 13000, "gtime needs the headers of CUDA 13.0 or la
   X(cuFuncGetAttribute) X(cuPointerGetAttributes) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3) \
   X(cuEventElapsedTime_v2) X(cuGetErrorName) X(cuStreamQuery) X(cuStreamGetFlags) \
   X(cuLaunchKernelEx) X(cuMemHostAlloc) X(cuModuleGetFunction) X(cuModuleLoadData) \
-  X(cuCtxGetDevResource) X(cuCtxGetExecAffinity) X(cuCtxGetStreamPriorityRange)
+  X(cuCtxGetDevResource) X(cuCtxGetExecAffinity) X(cuCtxGetStreamPriorityRange) X(cuCtxGetId)
 // clang-format on
 
 namespace gtime::cuda {
@@ -71,6 +71,7 @@ class Driver final : public Vendor {
   bool record(EventHandle event, StreamHandle stream) override;
   std::optional<StreamInfo> describe_stream(StreamHandle stream) override;
   ContextInfo describe_context(ContextHandle context, StreamHandle stream) override;
+  std::optional<uint64_t> context_id(ContextHandle context) override;
   std::string kernel_name(WorkHandle kernel, StreamHandle stream) override;
   bool load_kernel(WorkHandle kernel, ContextHandle context) override;
   std::optional<Resources> resources(WorkHandle kernel, ContextHandle context) override;

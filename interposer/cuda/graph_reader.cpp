@@ -30,7 +30,7 @@ EdgeKind kind_of(const CUgraphEdgeData& data) {
 }
 
 NodeInfo node_of(const Transfer& transfer) {
-  if (startup().settings.no_copies || transfer.bytes == 0) return {};
+  if (current_settings().no_copies || transfer.bytes == 0) return {};
   return {.kind = NodeKind::transfer, .transfer = gtime::launch_of(transfer, nullptr, false)};
 }
 

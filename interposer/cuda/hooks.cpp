@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+#include <set>
 #include <string_view>
 
 #include "base/log.hpp"
@@ -190,6 +192,32 @@ constexpr auto on_get_proc_address = [](auto real, const char* name, void** foun
   return result;
 };
 
+void for_each_resolved(const link_map* copy, const VisitFunction& visit) {
+  decltype(::cuGetProcAddress)* resolve = nullptr;
+  if (!find_function(copy, "cuGetProcAddress", resolve)) return;
+  // Those at which a hooked function's form changed, and the newest.
+  std::set<int> versions = {kVersionOfWideAddresses, 7000, 11000, 11040, kNewestHookedVersion};
+  for (const auto& [name, since] : kSecondForms) versions.insert({since - 10, since});
+  std::set<std::string> base_names;
+  for (const Hook& hook : std::span(hook_list.hooks, hook_list.size))
+    base_names.emplace(hook.name, std::strcspn(hook.name, "_"));
+  for (const std::string& name : base_names) {
+    const auto ask = [&](int version, cuuint64_t flags) {
+      void* function = nullptr;
+      return resolve(name.c_str(), &function, version, flags) == CUDA_SUCCESS ? function : nullptr;
+    };
+    for (const int version : versions) {
+      for (const cuuint64_t flags :
+           {CU_GET_PROC_ADDRESS_LEGACY_STREAM, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM}) {
+        void* function = ask(version, flags);
+        if (function == nullptr) continue;
+        if (Hook* hook = hook_for(name.c_str(), function, version, flags, ask))
+          visit(*hook, function);
+      }
+    }
+  }
+}
+
 #define GTIME_NAME(name, ...) name,
 enum class HookId : size_t { GTIME_CUDA_HOOKS(GTIME_NAME) count };
 
@@ -203,10 +231,15 @@ constinit std::array<Hook, static_cast<size_t>(HookId::count)> hooks = {
 
 }  // namespace
 
-constinit HookList hook_list = {hooks.data(), hooks.size(), Driver::kLibrary, kGraphExecPrefix,
-                                [](const char* name) {
-                                  if (may_change_graph(name)) note_unknown_graph_call();
-                                }};
+constinit HookList hook_list = {.hooks = hooks.data(),
+                                .size = hooks.size(),
+                                .library = Driver::kLibrary,
+                                .watched_prefix = kGraphExecPrefix,
+                                .on_watched_lookup =
+                                    [](const char* name) {
+                                      if (may_change_graph(name)) note_unknown_graph_call();
+                                    },
+                                .for_each_resolved = for_each_resolved};
 
 }  // namespace gtime::cuda
 

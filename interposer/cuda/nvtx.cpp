@@ -16,7 +16,7 @@
 #include "cuda/hooks.hpp"
 #include "cuda/nvtx_names.hpp"
 #include "ranges/open_ranges.hpp"
-#include "startup/startup.hpp"
+#include "startup/attachment.hpp"
 
 namespace gtime::cuda {
 namespace {
@@ -72,7 +72,7 @@ std::string_view name_of(nvtxDomainHandle_t domain) {
 // JAX and TensorFlow take a handle for their domain as a sign of a profiler. They then label each
 // operation, and no longer tell their own profiler of it.
 bool is_left_alone(std::string_view domain) {
-  return domain == "TSL" && startup().settings.ranges.empty();
+  return domain == "TSL" && current_settings().ranges.empty();
 }
 
 enum class Table { core = NVTX_CB_MODULE_CORE, core2 = NVTX_CB_MODULE_CORE2 };
@@ -225,7 +225,7 @@ std::array<NvtxFunctionPointer, kCallbacks> read_table(NvtxGetExportTableFunc_t 
 // A library in which a second tool, or the same one, puts other functions is left to that tool.
 int install_around(NvtxInitializeInjectionNvtxFunc_t install_other,
                    NvtxGetExportTableFunc_t get_export_table) {
-  if (startup().settings.no_ranges) return install_other(get_export_table);
+  if (current_settings().no_ranges) return install_other(get_export_table);
   const auto before = read_table(get_export_table);
   const int result = install_other(get_export_table);
   if (result == 0) return result;

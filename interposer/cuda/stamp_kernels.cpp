@@ -2,7 +2,7 @@
 
 #include "cuda/driver.hpp"
 #include "cuda/stamp_ptx.hpp"
-#include "startup/startup.hpp"
+#include "startup/attachment.hpp"
 
 namespace gtime::cuda {
 
@@ -28,7 +28,7 @@ std::optional<StampModule> Driver::load_stamp_kernels(ContextHandle context, siz
       CUDA_SUCCESS)
     return std::nullopt;
   module.slots = static_cast<StampSlot*>(memory);
-  if (startup().settings.graphs != GraphMode::whole)
+  if (current_settings().graphs != GraphMode::whole)
     module.placeholder = graphs().make_placeholder(module, context);
   return module;
 }

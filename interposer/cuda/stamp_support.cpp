@@ -10,19 +10,20 @@
 #include "base/threads.hpp"
 #include "loader/link_chain.hpp"
 #include "startup/startup.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime::cuda {
 namespace {
 
 // Nsight Systems, Nsight Compute and Compute Sanitizer number kernels, and select them by that.
 bool is_under_tool() {
-  constexpr std::array kVariables = {"CUDA_INJECTION64_PATH", "NV_COMPUTE_PROFILER_PERFWORKS_DIR",
+  constexpr std::array kVariables = {"NV_COMPUTE_PROFILER_PERFWORKS_DIR",
                                      "NV_NSIGHT_INJECTION_PORT_BASE",
                                      "NV_SANITIZER_INJECTION_PORT_BASE"};
-  return std::ranges::any_of(kVariables, [](const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr && *value != '\0';
-  });
+  return has_other_injection() || std::ranges::any_of(kVariables, [](const char* name) {
+           const char* value = std::getenv(name);
+           return value != nullptr && *value != '\0';
+         });
 }
 
 }  // namespace
@@ -30,6 +31,8 @@ bool is_under_tool() {
 std::string why_no_stamps(TimingMode mode, const ContextInfo& context,
                           const StampConditions& conditions) {
   if (mode == TimingMode::events) return "--timing events";
+  // Loading them would wait for the kernels that are running.
+  if (began_late) return "gtime began late";
   if (conditions.compute_capability < kHopper) return "they need compute capability 9.0";
   if (context.launches_block) return "launches block";
   if (conditions.is_green) return "a green context";

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "os/host.hpp"
+#include "vendor/generation.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -16,6 +18,7 @@ constexpr std::chrono::nanoseconds kBusySleep = 1ms;
 // While most launches are only counted.
 constexpr std::chrono::nanoseconds kCountingSleep = 4ms;
 constexpr std::chrono::nanoseconds kIdleSleep = 32ms;
+constexpr std::chrono::nanoseconds kUnattachedSleep = 1s;
 // Polling thousands of busy streams takes no more than a quarter of a core.
 constexpr int kSleepPerWork = 3;
 // The thread holds its lock this long only if it is stuck in the driver.
@@ -50,6 +53,14 @@ PollingThread::Sleep DrainThread::pass() {
   if (stopped_) return std::nullopt;
   if (suspended_) return kIdleSleep;
   const std::lock_guard lock(mutex_);
+  if (const Settings* settings = new_settings_.exchange(nullptr)) {
+    overhead_.set_budget(settings->max_overhead, 0);
+    tracker_.set_hang_after(settings->hang_after_ns);
+  }
+  // Between two recordings, the driver is left alone.
+  if (began_late && idle_ && Generation::is_bypass(Generation::now()) &&
+      (submitted_ += collect()) == 0)
+    return kUnattachedSleep;
   const auto began = std::chrono::steady_clock::now();
   std::chrono::nanoseconds took{};
   PollingThread::Sleep polling_sleep;
@@ -158,6 +169,7 @@ void DrainThread::trace_cost(uint64_t cost_ns) {
 
 void DrainThread::read(Context& context) {
   PollResult polled;
+  context.notice_unseen_end();
   if (context.retired) {
     context.reader.abandon(Reason::context_destroyed, polled);
     context.replays.abandon(Reason::context_destroyed, polled);

@@ -40,6 +40,8 @@ class DrainThread {
   void wake() { thread_.wake(); }
   void wake_on_another_core() { thread_.wake_on_another_core(); }
   void stop();
+  // From its next pass on, with a new budget. They must last.
+  void use_settings(const Settings& settings) { new_settings_ = &settings; }
 
   // Waits until nothing is in flight or the deadline has passed, and then keeps the thread out of
   // the driver, which is about to shut down. Safe in a signal handler.
@@ -88,6 +90,7 @@ class DrainThread {
   PollingThread thread_;
   std::atomic<bool> suspended_ = false;
   std::atomic<bool> stopped_ = false;
+  std::atomic<const Settings*> new_settings_ = nullptr;
   std::atomic<int> pauses_ = 0;  // that wait for the lock
   std::atomic<bool> idle_ = true;
   std::atomic<uint64_t> steps_ = 0;  // odd during a pass

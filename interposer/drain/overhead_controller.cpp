@@ -17,10 +17,14 @@ constexpr int64_t kIntervalPerPlanning = 50;
 
 OverheadController::OverheadController(ThreadBuffers& buffers, Sampler& sampler,
                                        const Settings& settings, int64_t age_ns)
-    : buffers_(buffers), meter_(monotonic_now_ns()) {
-  if (settings.max_overhead) {
-    budget_.emplace(sampler, *settings.max_overhead, std::max<int64_t>(0, age_ns));
-  }
+    : buffers_(buffers), sampler_(sampler), meter_(monotonic_now_ns()) {
+  set_budget(settings.max_overhead, age_ns);
+}
+
+void OverheadController::set_budget(std::optional<double> max_overhead, int64_t age_ns) {
+  budget_.reset();
+  if (max_overhead) budget_.emplace(sampler_, *max_overhead, std::max<int64_t>(0, age_ns));
+  paid_active_ns_ = planned_active_ns_ = meter_.overhead().active_ns;
 }
 
 void OverheadController::RecentMean::add(double sum, uint64_t values) {
@@ -57,7 +61,8 @@ void OverheadController::add(const PollResult& polled) {
   if (!budget_) return;
   budget_->spend(polled.other_cost_ns);
   for (const PollResult::LaunchCost& cost : polled.costs) {
-    budget_->settle(cost);
+    // It may have been launched before there was a budget.
+    if (cost.stratum != nullptr) budget_->settle(cost);
     has_new_data_ = true;
   }
   for (const PollResult::InstrumentedReplay& instrumented : polled.instrumented_replays) {

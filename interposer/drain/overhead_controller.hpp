@@ -18,6 +18,8 @@ class OverheadController {
   OverheadController(ThreadBuffers& buffers, Sampler& sampler, const Settings& settings,
                      int64_t age_ns);
 
+  void set_budget(std::optional<double> max_overhead, int64_t age_ns);
+
   // Returns the launches since the last pass.
   uint64_t begin_pass(TickClock& ticks);
   void add(const PollResult& polled);
@@ -34,6 +36,7 @@ class OverheadController {
   bool is_time_to_plan() const;
 
   ThreadBuffers& buffers_;
+  Sampler& sampler_;
   OverheadMeter meter_;
   OverheadMeter::Pass pass_;
   RecentMean own_ns_;

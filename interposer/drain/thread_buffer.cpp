@@ -14,10 +14,11 @@ LaunchCounts& ThreadBuffer::counter(uint32_t row, uint32_t stream, Stratum* stra
     counter.counts = counts != nullptr ? counts : counter.own_counts.get();
     counter.row = row;
     counter.stream = stream;
-    counter.stratum = stratum;
     counter.next = newest_counter_;
     newest_counter_ = &counter;
   }
+  // A later recording may sample what an earlier one did not.
+  if (stratum != nullptr) counter.stratum = stratum;
   return *counter.counts;
 }
 
@@ -43,8 +44,9 @@ void ThreadBuffer::report_sampled(const std::function<void(Stratum&, uint32_t, u
     const uint64_t offered =
         counts[static_cast<size_t>(Reason::sampled_out)].load(std::memory_order_relaxed) +
         counts[LaunchCounts::kSubmitted].load(std::memory_order_relaxed);
-    if (offered == counter->reported || counter->stratum == nullptr) continue;
-    report(*counter->stratum, counter->stream, offered - std::exchange(counter->reported, offered));
+    const uint64_t more = offered - std::exchange(counter->reported, offered);
+    if (Stratum* stratum = counter->stratum; stratum != nullptr && more > 0)
+      report(*stratum, counter->stream, more);
   }
 }
 

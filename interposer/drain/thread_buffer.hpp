@@ -64,7 +64,7 @@ class ThreadBuffer {
     std::unique_ptr<LaunchCounts> own_counts;
     std::array<uint64_t, LaunchCounts::kSize> collected{};
     uint64_t reported = 0;
-    Stratum* stratum = nullptr;
+    std::atomic<Stratum*> stratum = nullptr;
     uint32_t stream = 0;
     uint32_t row = 0;
     Counter* next = nullptr;

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "os/host.hpp"
-#include "startup/startup.hpp"
+#include "session/session.hpp"
+#include "startup/attachment.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -19,9 +21,9 @@ constexpr int64_t kBuildHeadStartNs = 500'000'000;
 
 std::optional<WholeReason> whole_reason_of(const Settings& settings) {
   if (settings.graphs == GraphMode::whole) return WholeReason::setting;
+  if (began_late) return WholeReason::began_late;
   // The profiler would show instrumented graphs, which the program never made.
-  const bool has_profiler = !find_variable(environ, "CUDA_INJECTION64_PATH").value_or("").empty();
-  if (has_profiler && !settings.recorded.contains("graphs")) return WholeReason::profiler;
+  if (has_other_injection() && !settings.recorded.contains("graphs")) return WholeReason::profiler;
   return std::nullopt;
 }
 
@@ -35,10 +37,10 @@ GraphRegistry::GraphRegistry(const Settings& process_settings, int64_t started_n
 
 GraphRegistry* GraphRegistry::open() {
   if (GraphRegistry* registry = current()) return registry;
-  if (!startup().settings_error.empty() || !this_rank_records()) return nullptr;
+  if (Session::current() == nullptr && !has_own_run()) return nullptr;
   const int64_t age_ns = std::max<int64_t>(0, unix_now_ns() - startup().unix_ns);
   std::unique_ptr<GraphRegistry> fresh(
-      new GraphRegistry(startup().settings, monotonic_now_ns() - age_ns));
+      new GraphRegistry(current_settings(), monotonic_now_ns() - age_ns));
   GraphRegistry* earlier = nullptr;
   if (!current_.compare_exchange_strong(earlier, fresh.get())) return earlier;
   pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });

@@ -3,6 +3,7 @@
 #include "launch/other_commands.hpp"
 #include "os/host.hpp"
 #include "session/session.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -186,7 +187,10 @@ void ReplayScope::after_original(bool launched) noexcept {
 }
 
 void ReplayScope::count() {
-  if (!graph_) return thread_->results.set_whole_reason(cached_.row, WholeReason::not_seen);
+  if (!graph_) {
+    return thread_->results.set_whole_reason(
+        cached_.row, began_late ? WholeReason::made_earlier : WholeReason::not_seen);
+  }
   const bool is_included = !cached_.origin.exclusion();
   // The drain thread must know of a sample before it sees one more replay.
   if (sample_) ++graph_->sampler.times->unread_instrumented;
@@ -195,7 +199,7 @@ void ReplayScope::count() {
   const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
   const bool has_included =
       graph_->counters(*thread_, cached_)
-          .count(graph_->layout(), registry_->settings, untimed, sample_ ? &*sample_ : nullptr);
+          .count(graph_->layout(), current_settings(), untimed, sample_ ? &*sample_ : nullptr);
   if (!is_included) return;
   graph_->had_included_kernel = has_included;
   if (!has_included) graph_->sampler.note_skipped_replay();

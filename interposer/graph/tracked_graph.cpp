@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "os/host.hpp"
+#include "results/row_tag.hpp"
 
 namespace gtime {
 namespace {
@@ -197,7 +198,15 @@ void TrackedGraph::before_unload(const void* module_or_library) {
 }
 
 const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLaunch& cached) {
-  const std::tuple key(&thread.buffer, cached.stream_uid(), cached.origin.bits());
+  // Each recording needs a sample of its own, and the reason if there is none.
+  if (const uint32_t changes = thread.origins.recording().changes; changes > attachment_changes_) {
+    attachment_changes_ = changes;
+    counters_.clear();
+    seen_.clear();
+    recorded_reason = {};
+  }
+  const std::tuple key(&thread.buffer, cached.stream_uid(), cached.origin.bits(),
+                       tag_of(cached.row));
   if (counters_.size() >= kMaxCounterSets && !counters_.contains(key)) counters_.clear();
   const size_t kernels = seen_.size();
   const GraphCounters& counters =

@@ -98,7 +98,8 @@ class TrackedGraph {
   const Settings& settings_;
   GraphLayout layout_;
   std::unordered_map<NodeHandle, uint32_t> indices_;  // filled at the first update of a node
-  std::map<std::tuple<const ThreadBuffer*, uint64_t, uint64_t>, GraphCounters> counters_;
+  std::map<std::tuple<const ThreadBuffer*, uint64_t, uint64_t, uint32_t>, GraphCounters> counters_;
+  uint32_t attachment_changes_ = 0;  // at which those were made
   GraphCounters::SeenKernels seen_;
   std::optional<WholeReason> retired_;
   std::optional<MemoryReservation> clone_memory_;

@@ -22,6 +22,8 @@ class HangDetector {
   HangDetector(const LaunchHistories& histories, std::optional<int64_t> hang_after_ns)
       : histories_(histories), hang_after_ns_(hang_after_ns) {}
 
+  void set_hang_after(std::optional<int64_t> hang_after_ns) { hang_after_ns_ = hang_after_ns; }
+
   // Each returns the incidents that have begun or ended.
   std::vector<Incident> check_streams(const Now& now);
   std::vector<Incident> note_fault(const Fault& fault, int64_t now_unix_ns);
@@ -48,7 +50,7 @@ class HangDetector {
   bool keep(const Incident& incident);
 
   const LaunchHistories& histories_;
-  const std::optional<int64_t> hang_after_ns_;
+  std::optional<int64_t> hang_after_ns_;
   std::unordered_map<uint32_t, StreamState> states_;
   std::vector<Incident> incidents_;
   // A clock that stands while the process is stopped, which is no hang.

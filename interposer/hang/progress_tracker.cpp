@@ -16,6 +16,11 @@ constexpr int64_t kMaxCheckIntervalNs = 1'000'000'000;
 ProgressTracker::ProgressTracker(LaunchHistories& histories, IdleStreamProbe& idle_probe,
                                  ResultBuffer& results, std::optional<int64_t> hang_after_ns)
     : histories_(histories), idle_probe_(idle_probe), results_(results) {
+  set_hang_after(hang_after_ns);
+}
+
+void ProgressTracker::set_hang_after(std::optional<int64_t> hang_after_ns) {
+  check_interval_ns_.reset();
   if (hang_after_ns)
     check_interval_ns_ = std::min(*hang_after_ns / kChecksPerTimeout, kMaxCheckIntervalNs);
 }

@@ -13,6 +13,8 @@ class ProgressTracker {
   ProgressTracker(LaunchHistories& histories, IdleStreamProbe& idle_probe, ResultBuffer& results,
                   std::optional<int64_t> hang_after_ns);
 
+  void set_hang_after(std::optional<int64_t> hang_after_ns);
+
   // `has_launches` since the last pass.
   void begin_pass(bool has_launches);
   // Returns whether the context has just been found to have had a fault.

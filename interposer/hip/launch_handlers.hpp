@@ -136,19 +136,24 @@ struct Configurations {
   std::array<Configuration, 8> entries;
   size_t count;
 };
-inline constinit thread_local Configurations configurations{};
+// Null while it is empty. A shim that is loaded late has little room for thread variables.
+inline constinit thread_local Configurations* configurations = nullptr;
 
 constexpr auto on_configure_call = [](auto real, auto... configuration) {
   const Error result = real(configuration...);
-  auto& [entries, count] = configurations;
-  if (result == kSuccess) entries[count++ % entries.size()] = {configuration...};
+  if (result != kSuccess) return result;
+  if (configurations == nullptr) configurations = new (std::nothrow) Configurations{};
+  if (configurations == nullptr) return result;
+  auto& [entries, count] = *configurations;
+  entries[count++ % entries.size()] = {configuration...};
   return result;
 };
 
 constexpr auto on_launch_by_pointer = [](auto real, const void* stub) {
-  auto& [entries, count] = configurations;
-  if (count == 0) return real(stub);
+  if (configurations == nullptr) return real(stub);
+  auto& [entries, count] = *configurations;
   const Configuration configuration = entries[--count % entries.size()];
+  if (count == 0) delete std::exchange(configurations, nullptr);
   return time_launch(
       real.vendor(), [&] { return kernel_launch(stub_handle(stub), configuration); },
       [&] { return real(stub); });

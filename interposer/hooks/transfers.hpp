@@ -7,7 +7,7 @@
 
 #include "base/guards.hpp"
 #include "hooks/function_ref.hpp"
-#include "startup/startup.hpp"
+#include "startup/attachment.hpp"
 #include "vendor/transfer.hpp"
 
 #define GTIME_LIST(...) __VA_ARGS__
@@ -21,7 +21,7 @@
 namespace gtime {
 
 // Ask before working out a Transfer.
-inline bool times_transfers() noexcept { return !inside_hook && !startup().settings.no_copies; }
+inline bool times_transfers() noexcept { return !inside_hook && !current_settings().no_copies; }
 
 // Where a call has a stream, it is the last argument.
 template <class Stream, class... Arguments>

@@ -6,6 +6,7 @@
 #include "os/host.hpp"
 #include "session/session.hpp"
 #include "vendor/generation.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -35,7 +36,7 @@ bool LaunchMarkers::wants_gate() {
   // Such a call could outlast the gate.
   if (timed_.may_load_code) return false;
   if (timed_.stratum != nullptr || timed_.follows_pause ||
-      thread_.settings.timing == TimingMode::stamps)
+      current_settings().timing == TimingMode::stamps)
     return true;
   std::atomic<uint8_t>& gated = cached_.row_state->first_gated;
   if (gated.load(kRelaxed) >= kFirstGated) return thread_.random.one_in(kLaunchesPerGate);
@@ -119,6 +120,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
       .has_private_queue = stream_.device.is_private(row, position, timed_.expects_more_streams),
       .is_beside_blocked_queue = stream_.device.may_hand_out_blocked_queue(row),
       .is_alone = timed_.was_alone,
+      .may_miss_commands = began_late,
       .has_stamps = has_stamps,
       .is_sampled = timed_.stratum != nullptr,
       .wants_gate = has_stamps && timed_.is_kernel && wants_gate(),

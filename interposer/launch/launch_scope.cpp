@@ -93,7 +93,7 @@ bool LaunchScope::prepare(const CacheLookup& known) {
 }
 
 void LaunchScope::decide(uint32_t drawn_one_in) {
-  untimed_ = cached_->filter(thread_->settings, counted_for_limit_);
+  untimed_ = cached_->filter(current_settings(), counted_for_limit_);
   if (!untimed_) untimed_ = launch_.untimeable;
   if (!untimed_ && exiting_) untimed_ = thread_->session.why_untimed();
   if (untimed_) return;
@@ -194,8 +194,8 @@ void LaunchScope::note_capture() {
   ThreadState* thread = node != nullptr ? ThreadState::open() : nullptr;
   if (thread == nullptr || thread->session.phase() == Session::Phase::off) return;
   OriginFinder& origins = thread->origins;
-  CaptureOrigin origin{thread->settings.stacks ? origins.current_stack()
-                                               : thread->tracer.capture_stack(origins, frame_)};
+  CaptureOrigin origin{current_settings().stacks ? origins.current_stack()
+                                                 : thread->tracer.capture_stack(origins, frame_)};
   if (OpenCall* call = OpenCall::current) {
     origin.call = origins.mark_of(*call).bits;
     if (!call->has_kernel) origin.counted_size = call->key.counted_size();

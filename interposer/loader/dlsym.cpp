@@ -20,7 +20,8 @@ void* look_up_as_shim(void* handle, const char* name) {
 
 // Fails as it would have without the shim's export of the name.
 void* look_up_past_shim(void* /*handle*/, const char* name) {
-  return look_up_as_shim(RTLD_NEXT, name);
+  void* next = is_preloaded() ? nullptr : find_next_symbol(name);
+  return next != nullptr ? wrap(*find_hook(name), next) : look_up_as_shim(RTLD_NEXT, name);
 }
 
 void* look_up_in_shim(void* /*handle*/, const char* name) {
@@ -78,6 +79,10 @@ void* find_after_library(const char* name, const void* caller) {
 }
 
 DlsymFunction route_in_callers_scope(void* handle, const char* name, const void* caller) {
+  // Or the vendor's function could come first.
+  if (!is_preloaded() && (handle == RTLD_DEFAULT || is_in_main_program(caller)) &&
+      LoadedCopies(list_of(*find_hook(name)).library).if_within(find_next_symbol(name)) != nullptr)
+    return look_up_past_shim;
   if (handle == RTLD_DEFAULT && may_find_past_shim(name, caller)) return look_up_as_shim;
   if (would_find_only_shim(handle, name, caller)) return look_up_past_shim;
   void* found = handle == RTLD_NEXT ? find_after_library(name, caller) : nullptr;
@@ -106,7 +111,7 @@ extern "C" DlsymFunction gtime_route_dlsym(void* handle, const char* name, const
     if (hook != nullptr && hook->found_in_shim != nullptr) return look_up_in_shim;
     // NVTX's extensions, which NCCL uses, each look for an entry of their own.
     answer = nullptr;
-    if (std::string_view(name).starts_with("InitializeInjection")) return give_answer;
+    if (std::string_view(name).starts_with("InitializeInjectionNvtx")) return give_answer;
     open_shim_in_loader();
   }
   const bool is_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;

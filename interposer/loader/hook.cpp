@@ -41,6 +41,13 @@ HookList& list_of(const Hook& hook) {
   return **list;
 }
 
+bool has_loaded_a_driver() {
+  for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
+    if ((*list)->launches && LoadedCopies((*list)->library).size() > 0) return true;
+  }
+  return false;
+}
+
 void note_unhooked_lookup(const char* name) {
   for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
     const char* prefix = (*list)->watched_prefix;

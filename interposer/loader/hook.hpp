@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <functional>
 
 #include "loader/routes.hpp"
 
@@ -28,6 +29,8 @@ struct Hook {
   std::array<Target, Routes::kSlots> linked{};  // behind the shim's export
 };
 
+using VisitFunction = std::function<void(Hook&, void* real)>;
+
 struct HookList {
   Hook* hooks;
   size_t size;
@@ -36,6 +39,8 @@ struct HookList {
   const char* watched_prefix = nullptr;
   void (*on_watched_lookup)(const char* name) = nullptr;
   bool launches = true;  // false for all but the driver and the runtime
+  // For a library with a resolver: the functions that it hands out, which need not be its exports.
+  void (*for_each_resolved)(const link_map* copy, const VisitFunction& visit) = nullptr;
   Routes routes{};
 };
 // Null-terminated, and constant-initialised: dlsym can be called before any constructor.
@@ -45,6 +50,7 @@ Hook* find_hook(const char* name);
 // The hook in the list of `sibling` under whose name its library exports this function, if any.
 Hook* find_hook_of_export(const Hook& sibling, const void* function);
 HookList& list_of(const Hook& hook);
+bool has_loaded_a_driver();
 void note_unhooked_lookup(const char* name);
 
 // Finds the functions behind all of a list's exports for that slot's copy, so that no later first

@@ -160,11 +160,25 @@ const link_map* library_containing(const void* address) {
   return link;
 }
 
-// What comes before a preload is never unloaded.
+// The first calls of these two come while the shim is being loaded, when the list stands still.
 const link_map* shim_link() {
-  const link_map* link = _r_debug.r_map;
-  while (link->l_ld != _DYNAMIC) link = link->l_next;
-  return link;
+  static constinit std::atomic<const link_map*> cached;
+  for (const link_map* link = _r_debug.r_map; cached == nullptr; link = link->l_next) {
+    if (link->l_ld == _DYNAMIC) cached = link;
+  }
+  return cached;
+}
+
+bool is_preloaded() {
+  static constinit std::atomic<const link_map*> first;
+  for (const link_map* link = _r_debug.r_map; first == nullptr; link = link->l_next) {
+    if (link == shim_link() || is_same_text(object_of(*link).soname(), "libc.so.6")) first = link;
+  }
+  return first == shim_link();
+}
+
+const link_map* first_behind_shim() {
+  return is_preloaded() ? shim_link()->l_next : _r_debug.r_map;
 }
 
 LinkedObject shim_object() { return object_of(*shim_link()); }

@@ -60,9 +60,14 @@ bool search_links(const IsWanted& is_wanted) {
 std::optional<LoadedObject> object_containing(const void* address);
 const link_map* library_containing(const void* address);
 
-// These two take no lock.
+// These take no lock.
 const link_map* shim_link();
 LinkedObject shim_object();
+// Whether the shim comes before glibc. Otherwise dlopen has loaded it, and it comes after all that
+// was there: the loader binds nothing to it that another library has.
+bool is_preloaded();
+// The first library whose functions the shim stands in for.
+const link_map* first_behind_shim();
 
 // The first definition in that library or a later one, in the order of loading.
 void* find_in_chain(const link_map* first, const char* name);

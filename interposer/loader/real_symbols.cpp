@@ -6,6 +6,7 @@
 #include <atomic>
 #include <initializer_list>
 
+#include "loader/hook.hpp"
 #include "loader/link_chain.hpp"
 
 // The linker defines these: the start of this library and the end of its code.
@@ -42,12 +43,13 @@ DlsymFunction next_dlsym() {
   return cached;
 }
 
-// The other lookups start from this one. It is in a library that was loaded with the program, so
+// The other lookups start from this one. The first call comes while the shim is being loaded, so
 // the walk needs no lock.
 DlvsymFunction next_dlvsym() {
   static constinit std::atomic<uintptr_t> cached;
-  for (const link_map* link = shim_link(); cached == 0;) {
-    link = link->l_next;
+  for (const link_map* link = nullptr; cached == 0;) {
+    link = link != nullptr ? link->l_next : first_behind_shim();
+    if (link == shim_link()) continue;
     if (const uintptr_t found = object_of(*link).find_export("dlvsym")) cached = found;
   }
   return reinterpret_cast<DlvsymFunction>(cached.load());  // NOLINT(performance-no-int-to-ptr)
@@ -63,7 +65,19 @@ void* find_symbol(void* library, const char* name) {
   return without_error(glibc_dlsym()(library, name));
 }
 
-void* find_next_symbol(const char* name) { return find_symbol(RTLD_NEXT, name); }
+void* find_next_symbol(const char* name) {
+  if (is_preloaded()) return find_symbol(RTLD_NEXT, name);
+  // RTLD_NEXT would search only what the shim itself needs.
+  void* global = find_symbol(RTLD_DEFAULT, name);
+  // That may be only the program's PLT entry, which leads back to the shim.
+  if (is_in_main_program(global)) global = find_in_chain(first_behind_shim(), name);
+  if (!is_in_shim(global)) return global;
+  // The shim hides the functions of a library that has become global since, but for this one.
+  const Hook* hook = find_hook(name);
+  if (hook == nullptr) return nullptr;
+  void* unhooked = find_symbol(RTLD_DEFAULT, list_of(*hook).library.unhooked_function);
+  return unhooked != nullptr ? find_in_library(library_containing(unhooked), name) : nullptr;
+}
 
 bool is_in_shim(const void* address) {
   const auto at = reinterpret_cast<uintptr_t>(address);

@@ -19,6 +19,7 @@ DlvsymFunction next_dlvsym();
 
 // Neither leaves an error for dlerror to report.
 void* find_symbol(void* library, const char* name);
+// What a global lookup would find without the shim.
 void* find_next_symbol(const char* name);
 
 bool is_glibc_dlclose(int (*function)(void*));

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "loader/examined.hpp"
 #include "loader/hook.hpp"
@@ -18,6 +19,8 @@ namespace gtime {
 namespace {
 
 constinit std::atomic<bool> started = false;
+// The program's constructors are the last to run at the start. Any later ones run within a dlopen.
+constinit std::atomic<bool> is_past_start = false;
 constinit std::atomic<void*> last_library = nullptr;
 constinit std::atomic<size_t> extra_copies_seen = 0;  // of vendors' libraries
 // Another tool's malloc may look something up.
@@ -55,15 +58,16 @@ bool is_in_glibc(const void* function) {
 }
 
 // For an import that does not reach the shim, or may not once it is bound. No value to leave it.
-std::optional<void*> target_past_deep_binding(const Import& import, void* value, bool is_unbound) {
-  void* global = find_in_chain(next_link(nullptr), import.name);
+std::optional<void*> target_past_shim(const Import& import, void* value, bool is_unbound) {
+  void* global = find_in_chain(is_preloaded() ? next_link(nullptr) : shim_link(), import.name);
   // Another tool comes first, and this may be its doing.
   if (!is_in_shim(global)) return std::nullopt;
   void* own = is_unbound ? find_symbol_from(import.slot, import.name) : value;
+  if (own == nullptr && !is_preloaded()) own = find_next_symbol(import.name);
   Hook* hook = find_hook(import.name);
   if (hook == nullptr) {
     const bool is_stood_in_for =
-        own == find_in_chain(next_link(shim_link()), import.name) || is_in_glibc(own);
+        own == find_in_chain(first_behind_shim(), import.name) || is_in_glibc(own);
     return is_stood_in_for ? std::optional(global) : std::nullopt;
   }
   const LoadedCopies copies(list_of(*hook).library);
@@ -104,7 +108,7 @@ void rebind(const LinkedObject& library, const void* opened) {
     const bool is_unbound = import.is_in_plt && object->segments().contains(value);
     const std::optional<void*> target = hook != nullptr
                                             ? target_of(import, *hook, opened)
-                                            : target_past_deep_binding(import, value, is_unbound);
+                                            : target_past_shim(import, value, is_unbound);
     if (target) replace(*object, import.slot, value, *target);
   });
 }
@@ -135,10 +139,29 @@ void rebind_new_libraries() {
   is_rebinding = false;
 }
 
+void rebind_loaded_libraries() {
+  std::vector<const link_map*> libraries;
+  with_loader_lock([&] {
+    started = true;
+    examine_new_libraries([](const link_map& /*library*/, const link_map& /*first_new*/) {});
+    for (const link_map* link = next_link(nullptr); link != nullptr; link = next_link(link))
+      libraries.push_back(link);
+  });
+  // One at a time, since other threads may be waiting for the lock.
+  for (const link_map* link : libraries) {
+    with_loader_lock([&] {
+      if (link != shim_link() && is_in_chain(link)) rebind(object_of(*link), link->l_ld);
+    });
+  }
+}
+
 void rebind_before_constructors_of(const void* object) {
-  // The program's are the last to run at the start. Any later ones run within a dlopen, which may
-  // be glibc's own, as in backtrace: that keeps the text of dlerror.
-  static constinit std::atomic<bool> is_past_start = false;
+  if (!is_preloaded()) {
+    is_past_start = true;
+    // The shim's own, before it has been asked to begin.
+    if (!started) return;
+  }
+  // That dlopen may be glibc's own, as in backtrace, which keeps the text of dlerror.
   is_past_start ? run_within_loader_lock(rebind_new_libraries) : rebind_new_libraries();
   if (is_in_main_program(object)) is_past_start = true;
 }

@@ -8,7 +8,7 @@
 //  - a function of another implementation, which the plugin brought along.
 // And among several copies of a vendor's library, an export cannot tell whose a tail call is.
 // A library that was opened with RTLD_DEEPBIND has the opposite fault: none of its uses reaches the
-// shim, not even those of dlsym or _exit.
+// shim, not even those of dlsym or _exit. So has every library, unless the shim was preloaded.
 
 namespace gtime {
 
@@ -16,6 +16,10 @@ namespace gtime {
 void rebind_new_libraries();
 // The same, from the start-up code at this address.
 void rebind_before_constructors_of(const void* object);
+
+// For all that are loaded, in a process that did not preload the shim. Later ones follow by
+// themselves, once the shim is global.
+void rebind_loaded_libraries();
 
 // For a library without the compiler's start-up code, and for a program that is built for gprof.
 // A plugin is hardly used before something is looked up in it.

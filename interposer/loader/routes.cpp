@@ -35,13 +35,14 @@ struct Definitions {
   bool has_other = false;        // in a library that is no copy
 };
 
-// Of a function, in the libraries that come after the shim.
+// Of a function, in the libraries behind the shim.
 Definitions find_definitions(const char* name, const LoadedCopies& copies) {
   Definitions found;
   with_stable_chain([&] {
     // The loader is among the libraries that came with the program, which are all global.
     bool is_before_loader = true;
-    for (const link_map* link = next_link(shim_link()); link != nullptr; link = next_link(link)) {
+    for (const link_map* link = first_behind_shim(); link != nullptr; link = next_link(link)) {
+      if (link == shim_link()) continue;
       if (link->l_addr == _r_debug.r_ldbase) is_before_loader = false;
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       auto* function = reinterpret_cast<void*>(object_of(*link).find_exported_function(name));

@@ -27,8 +27,9 @@ class LoadedCopies {
   explicit LoadedCopies(const VendorLibrary& library);
 
   size_t size() const { return count_; }
-  // Both give an address within a copy, or null.
-  const void* first() const { return reinterpret_cast<const void*>(ranges_[0].begin); }
+  // These give an address within a copy, or null.
+  const void* at(size_t index) const { return reinterpret_cast<const void*>(ranges_[index].begin); }
+  const void* first() const { return at(0); }
   const void* if_within(const void* address) const;
   // Whether a library that is no copy, and comes after the shim, has a function of this name.
   bool has_other_definition(const char* name) const;

@@ -4,16 +4,22 @@
 #include <thread>
 
 #include "base/guards.hpp"
+#include "startup/attachment.hpp"
 #include "vendor/generation.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 
 std::shared_ptr<Context> ContextManager::open(Vendor& vendor, ContextHandle handle,
                                               StreamHandle stream) {
-  if (std::shared_ptr<Context> known = contexts_.find(handle)) return known;
+  if (std::shared_ptr<Context> known = contexts_.find(handle)) {
+    known->notice_unseen_end();
+    if (!known->retired) return known;
+  }
   const std::lock_guard lock(primary_mutex_);
   if (std::shared_ptr<Context> known = contexts_.find(handle)) return known;
   ContextInfo info = vendor.describe_context(handle, stream);
+  if (began_late) info.late_id = vendor.context_id(handle);
   on_open_(vendor);
   info.device.corrections = {kFixedCost, info.launches_block ? kBlockingCall : kHostWait};
   info.device.id = ids_.device(info.device);
@@ -26,8 +32,8 @@ std::shared_ptr<Context> ContextManager::open(Vendor& vendor, ContextHandle hand
     info.no_stamps = "a second context on the GPU";
   }
   DeviceQueues& queues = contexts_.queues_of(info.device.id, info.queues);
-  return contexts_.add(
-      std::make_shared<Context>(vendor, handle, std::move(info), queues, pool_pairs_));
+  return contexts_.add(std::make_shared<Context>(vendor, handle, std::move(info), queues,
+                                                 current_settings().pool_pairs));
 }
 
 TimedLaunch* ContextManager::grow_pool(Context& context) {

@@ -16,13 +16,11 @@ class ContextManager {
 
   // `on_open` is called for each new context, by one thread at a time.
   ContextManager(Contexts& contexts, DrainThread& drain_thread, IdRegistry& ids,
-                 WarningLog& warnings, uint32_t pool_pairs,
-                 std::function<void(const Vendor&)> on_open)
+                 WarningLog& warnings, std::function<void(const Vendor&)> on_open)
       : contexts_(contexts),
         drain_thread_(drain_thread),
         ids_(ids),
         warnings_(warnings),
-        pool_pairs_(pool_pairs),
         on_open_(std::move(on_open)) {}
 
   std::shared_ptr<Context> open(Vendor& vendor, ContextHandle handle, StreamHandle stream);
@@ -46,7 +44,6 @@ class ContextManager {
   DrainThread& drain_thread_;
   IdRegistry& ids_;
   WarningLog& warnings_;
-  const uint32_t pool_pairs_;
   const std::function<void(const Vendor&)> on_open_;
   // Held while a primary context may end, and to begin using one. Taken before the drain thread's.
   std::mutex primary_mutex_;

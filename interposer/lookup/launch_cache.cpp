@@ -5,7 +5,9 @@
 #include "base/guards.hpp"
 #include "base/hash.hpp"
 #include "os/host.hpp"
+#include "results/row_tag.hpp"
 #include "vendor/generation.hpp"
+#include "vendor/late_start.hpp"
 #include "vendor/transfer.hpp"
 
 namespace gtime {
@@ -14,8 +16,8 @@ namespace {
 // 6 MiB. A program with ever new shapes starts afresh here.
 constexpr size_t kMaxLaunches = 32768;
 
-std::optional<Reason> exclusion(const KernelState& kernel, const Device& device, Origin origin,
-                                const Settings& settings) {
+std::optional<Reason> exclusion(const KernelState& kernel, const Device& device, Origin origin) {
+  const Settings& settings = current_settings();
   if (!kernel.admitted) return Reason::name_filter;
   if (!settings.devices.empty() && std::ranges::count(settings.devices, device.ordinal) == 0) {
     return Reason::device_filter;
@@ -69,6 +71,8 @@ LaunchCache::Entry* LaunchCache::find_unexpected(const Key& key) {
 
 CachedLaunch* LaunchCache::find(Vendor& vendor, const Launch& launch, Origin origin,
                                 const StreamKey& stream) {
+  if (const auto used = began_late ? streams_.find(stream) : streams_.end(); used != streams_.end())
+    used->second.local_pool->context->notice_unseen_end();
   if (const uint64_t epoch = Generation::handle_epoch(); epoch != epoch_) forget(epoch);
   const Key key = key_of(vendor, launch, origin);
   // The stream's handle may have been given to a new one.
@@ -125,7 +129,8 @@ std::optional<CachedLaunch> LaunchCache::describe(Vendor& vendor, const Launch& 
   static_cast<CachedRow&>(cached) = find_row(kernel, device, row, origin);
   // A row's first launches cost more to time, and a decoder's products have a new size each token.
   cached.row_state = &tables_.streams.state_of_row(
-      origin.call == 0 ? cached.row : define_row(kernel, device, row, origin.without_call()).id);
+      origin.call == 0 ? without_tag(cached.row)
+                       : define_row(kernel, device, row, origin.without_call()).id);
   if (cached.excluded || launch.kind != WorkKind::kernel) return cached;
   const bool is_first = std::exchange(known.loaded_on_device, device.id) != device.id;
   cached.may_load_code = load(vendor, launch.work, context, cached.row) && is_first;
@@ -178,26 +183,28 @@ Row LaunchCache::define_row(const KernelState& kernel, const Device& device, Row
   const CallMark call{static_cast<uint32_t>(origin.call)};
   row.call = call.id();
   row.starts_call = call.starts_call() && !kernel.is_transfer;
-  if (exclusion(kernel, device, origin, settings_)) row = {.graph = row.graph};
+  if (exclusion(kernel, device, origin)) row = {.graph = row.graph};
   row.kernel = kernel.id;
   row.device = device.id;
   return tables_.ids.row(row);
 }
 
 CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row row, Origin origin) {
-  const std::optional<Reason> excluded = exclusion(kernel, device, origin, settings_);
+  const Settings& settings = current_settings();
+  const std::optional<Reason> excluded = exclusion(kernel, device, origin);
   row = define_row(kernel, device, row, origin);
   // A copy of one size says nothing of another.
-  const uint32_t later_one_in = kernel.is_transfer ? 1 : settings_.sample_one_in;
+  const uint32_t later_one_in = kernel.is_transfer ? 1 : settings.sample_one_in;
   // A graph's kernels are sampled together, a replay at a time.
-  Stratum* stratum = settings_.samples() && !excluded && row.graph == 0
+  Stratum* stratum = settings.samples() && !excluded && row.graph == 0
                          ? &strata_.find(row, later_one_in)
                          : nullptr;
-  return {.counter = &buffer_.counter(row.id, row.stream, stratum),
+  const uint32_t id = with_tag(row.id, recording_.row_tag);
+  return {.counter = &buffer_.counter(id, row.stream, stratum),
           .stratum = stratum,
-          .limited_kernel = settings_.skip > 0 || settings_.max_timed ? &kernel : nullptr,
+          .limited_kernel = settings.skip > 0 || settings.max_timed ? &kernel : nullptr,
           .excluded = excluded,
-          .row = row.id};
+          .row = id};
 }
 
 // Otherwise the launch would load the code inside its bracket.

@@ -83,9 +83,8 @@ class LaunchCache {
     LocalPool* local_pool = nullptr;
   };
 
-  LaunchCache(const Settings& settings, HandleTables tables, Strata& strata, ResultBuffer& results,
-              ThreadBuffer& buffer)
-      : settings_(settings), tables_(tables), strata_(strata), results_(results), buffer_(buffer) {}
+  LaunchCache(HandleTables tables, Strata& strata, ResultBuffer& results, ThreadBuffer& buffer)
+      : tables_(tables), strata_(strata), results_(results), buffer_(buffer) {}
   LaunchCache(const LaunchCache&) = delete;
   LaunchCache& operator=(const LaunchCache&) = delete;
   // Gives back the thread's pairs, and then its buffer.
@@ -120,6 +119,11 @@ class LaunchCache {
   // The same for a copy or a memset.
   std::pair<const KernelState*, CachedRow> find_row_in_graph(const CachedLaunch& graph,
                                                              const Launch& transfer);
+
+  // Empties the cache if its rows are of another.
+  void use_recording(Recording recording) {
+    if (std::exchange(recording_, recording) != recording) forget(epoch_);
+  }
 
   // Records the kernel's registers and memory. Only after a launch that succeeded: HIP crashes if
   // asked about another device's function.
@@ -209,12 +213,12 @@ class LaunchCache {
 
   KnownKernel& find_kernel(Vendor& vendor, const Launch& launch, const Context& context);
 
-  const Settings& settings_;
   const HandleTables tables_;
   Strata& strata_;
   ResultBuffer& results_;
   ThreadBuffer& buffer_;
   uint64_t epoch_ = 0;
+  Recording recording_;
   Entry* last_ = nullptr;
   std::unordered_map<Key, Cached, Hash> launches_;
   std::unordered_map<StreamKey, KnownStream, Hash> streams_;

@@ -1,7 +1,5 @@
 #include "lookup/origin.hpp"
 
-#include "ranges/window.hpp"
-
 namespace gtime {
 namespace {
 
@@ -18,21 +16,39 @@ OriginFinder::OriginFinder(const Startup& startup, RangeTree& tree, StackTable& 
                            IdRegistry& ids)
     : startup_(startup), tree_(tree), ids_(ids), stacks_(stacks) {}
 
+Window::State OriginFinder::find_window() {
+  const uint32_t changes = Attachment::changes;
+  if (changes != recording_.changes) {
+    // --range may select others.
+    nodes_.clear();
+    path_.clear();
+  }
+  recording_ = {changes};
+  const Window::State own =
+      Window::now(startup_.settings, startup_.run_started_unix_ns, Window::is_paused());
+  const Settings* asked = Attachment::asked;
+  if (asked == nullptr) return own;
+  const Window::State attached =
+      Window::now(*asked, Attachment::started_unix_ns, Attachment::is_paused);
+  const bool is_only_own = attached.has_ended || (own.is_open && !attached.is_open);
+  if (!is_only_own) recording_.row_tag = Attachment::row_tag;
+  Window::State window = is_only_own ? own : attached;
+  window.may_change_with_time = own.may_change_with_time || attached.may_change_with_time;
+  return window;
+}
+
 void OriginFinder::update() {
   const uint64_t changes = OriginChanges::now();
-  if (Window::is_paused()) {
-    valid_at_ = changes;
-    origin_ = {.excluded = Origin::kPaused};
-    return;
-  }
-  const Window::State window = Window::now(startup_.settings, startup_.run_started_unix_ns);
-  origin_ = {.excluded = window.is_open ? Origin::kOutsideRange : Origin::kOutsideWindow};
+  const Window::State window = find_window();
+  origin_ = {.excluded = window.is_open     ? Origin::kOutsideRange
+                         : window.is_paused ? Origin::kPaused
+                                            : Origin::kOutsideWindow};
   const RangeTree::Node node = window.is_open ? current_range() : RangeTree::Node();
   if (node.is_selected) {
     origin_ = {.range = node.range & Origin::kRangeMask,
                .stack = current_stack() & Origin::kStackMask};
   }
-  const bool has_stack = startup_.settings.stacks && !origin_.exclusion();
+  const bool has_stack = current_settings().stacks && !origin_.exclusion();
   valid_at_ = has_stack || window.may_change_with_time ? kNever : changes;
 }
 
@@ -56,11 +72,11 @@ ThreadStacks& OriginFinder::fresh_stacks() {
 }
 
 uint32_t OriginFinder::current_stack() {
-  return startup_.settings.stacks ? fresh_stacks().identify() : 0;
+  return current_settings().stacks ? fresh_stacks().identify() : 0;
 }
 
 RangeTree::Node OriginFinder::current_range() {
-  if (startup_.settings.no_ranges) return tree_.root();
+  if (current_settings().no_ranges) return tree_.root();
   size_t depth = 0;
   for (const OpenRange* range : ranges_.open()) {
     follow(depth, *range, true);

@@ -8,9 +8,10 @@
 #include "ranges/open_ranges.hpp"
 #include "ranges/origin_changes.hpp"
 #include "ranges/range_tree.hpp"
+#include "ranges/window.hpp"
 #include "results/id_registry.hpp"
 #include "stacks/thread_stacks.hpp"
-#include "startup/startup.hpp"
+#include "startup/attachment.hpp"
 
 namespace gtime {
 
@@ -40,6 +41,13 @@ struct Origin {
   }
 };
 
+// Which recording of gtime attach a thread's launches go into.
+struct Recording {
+  uint32_t changes = 0;  // as in Attachment
+  uint32_t row_tag = 0;  // 0 for none
+  bool operator==(const Recording&) const = default;
+};
+
 // Works out the origins of one thread's launches.
 class OriginFinder {
  public:
@@ -55,6 +63,7 @@ class OriginFinder {
   void update();
   // Without its library call.
   Origin last() const { return origin_; }
+  Recording recording() const { return recording_; }
   // For the next launch within the call.
   CallMark mark_of(OpenCall& call);
   // Where that leaves the call's id, until another takes the place.
@@ -85,6 +94,8 @@ class OriginFinder {
     bool has_launch = false;
   };
 
+  // Whether the process's own run or an attached one wants the launches now. It sets `recording_`.
+  Window::State find_window();
   RangeTree::Node current_range();
   // Makes `range` the path's step at `depth`. False if it is new, has no launch and finds no room.
   bool follow(size_t depth, const OpenRange& range, bool has_launch);
@@ -93,6 +104,7 @@ class OriginFinder {
   uint64_t valid_at_ = kNever;
   Origin origin_;
   RangeVisits visits_;
+  Recording recording_;
   const Startup& startup_;
   RangeTree& tree_;
   IdRegistry& ids_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "startup/attachment.hpp"
 #include "vendor/created_streams.hpp"
 
 namespace gtime {
@@ -22,8 +23,8 @@ StreamTable::Entry StreamTable::open(Context& context, StreamHandle handle, cons
   StreamLock& lock = info.shares_order ? context.stream_lock : state.lock;
   lock.join(thread_id);
   LaunchHistory& history = histories_.open(id, context.serial);
-  if (idle_probe_ != nullptr && id != 0 && info.kind != StreamKind::per_thread)
-    idle_probe_->add(handle, history);
+  if (current_settings().hang_after_ns && id != 0 && info.kind != StreamKind::per_thread)
+    idle_probe_.add(handle, history);
   return {&lock, &state, &history, {uid, info.kind == StreamKind::legacy, info.is_blocking}, id};
 }
 

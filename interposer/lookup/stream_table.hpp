@@ -21,16 +21,13 @@ class StreamTable {
     uint32_t id = 0;          // in the run; 0 past the limit
   };
 
-  // `idle_probe` is null without --hang-after.
-  StreamTable(IdRegistry& ids, LaunchHistories& histories, IdleStreamProbe* idle_probe)
+  StreamTable(IdRegistry& ids, LaunchHistories& histories, IdleStreamProbe& idle_probe)
       : ids_(ids), histories_(histories), idle_probe_(idle_probe) {}
 
   // Each thread calls this before its first launch on the stream.
   Entry open(Context& context, StreamHandle handle, const StreamInfo& info, int32_t thread_id);
   // Call it before the stream is destroyed.
-  void close(StreamHandle handle) {
-    if (idle_probe_ != nullptr) idle_probe_->remove(handle);
-  }
+  void close(StreamHandle handle) { idle_probe_.remove(handle); }
   RowState& state_of_row(uint32_t row);
 
  private:
@@ -38,7 +35,7 @@ class StreamTable {
 
   IdRegistry& ids_;
   LaunchHistories& histories_;
-  IdleStreamProbe* const idle_probe_;
+  IdleStreamProbe& idle_probe_;
   std::mutex mutex_;
   std::unordered_map<uint64_t, StreamState> streams_;
   std::unordered_map<uint32_t, RowState> rows_;

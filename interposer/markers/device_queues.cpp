@@ -2,6 +2,7 @@
 
 #include "os/host.hpp"
 #include "vendor/created_streams.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -19,6 +20,11 @@ using Use = StreamState::Use;
 
 }  // namespace
 
+DeviceQueues::DeviceQueues(std::optional<uint32_t> queues) : queues_(queues) {
+  // Nothing is known of the time before.
+  if (began_late) note_many_busy(monotonic_now_ns());
+}
+
 bool DeviceQueues::is_private(const RowState& row, uint64_t launches,
                               bool expects_more_streams) const {
   if (!queues_) return true;
@@ -26,7 +32,7 @@ bool DeviceQueues::is_private(const RowState& row, uint64_t launches,
   const int32_t busy = std::max(1, busy_.load(kRelaxed));
   // An event cannot be taken back, so the program must also be unlikely to need them all later.
   const bool has_few_streams =
-      CreatedStreams::alive() < *queues_ &&
+      !began_late && CreatedStreams::alive() < *queues_ &&
       (busy == 1 || CreatedStreams::total() == created_before_busy_.load(kRelaxed));
   if (has_few_streams && !expects_more_streams) return true;
   return launches >= kEstablishedLaunches &&

@@ -17,7 +17,7 @@ namespace gtime {
 // One device's streams, over all its contexts. Thread-safe.
 class DeviceQueues {
  public:
-  explicit DeviceQueues(std::optional<uint32_t> queues) : queues_(queues) {}
+  explicit DeviceQueues(std::optional<uint32_t> queues);
 
   // False where events make no stream wait for another.
   bool are_shared() const { return queues_.has_value(); }

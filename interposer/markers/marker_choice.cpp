@@ -17,7 +17,7 @@ constexpr int64_t kGatedAfterPauseBelowNs = 400'000;
 
 // On a busy stream, one deferred marker serves as a stop and as the next start.
 bool is_chained(const LaunchSituation& launch) {
-  return launch.is_kernel && launch.is_alone && !launch.is_sampled &&
+  return launch.is_kernel && launch.is_alone && !launch.is_sampled && !launch.may_miss_commands &&
          launch.backlog_ns >= kDeepBacklogNs && launch.typical_ns < kChainedBelowNs;
 }
 
@@ -32,7 +32,7 @@ Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_
   if (launch.is_beside_blocked_queue && !launch.follows_deferred) return Marker::polled;
   const bool can_reuse_stop = launch.follows_stop_event && launch.is_alone &&
                               launch.has_private_queue && !launch.follows_deferred &&
-                              !launch.follows_copy;
+                              !launch.follows_copy && !launch.may_miss_commands;
   if (launch.is_graph && can_reuse_stop && launch.typical_ns >= kOneEventForGraphFromNs)
     return Marker::previous;
   // A kernel of ours needs room on the card, so it goes only ahead of one that needs that too.
@@ -54,9 +54,7 @@ bool has_spacer_kernels(const LaunchSituation& launch) {
          !launch.is_programmatic && launch.typical_ns != 0 && launch.typical_ns < kSpacersBelowNs;
 }
 
-}  // namespace
-
-MarkerChoice choose_markers(const LaunchSituation& launch) {
+MarkerChoice choose_pair(const LaunchSituation& launch) {
   // These take no place in the queue.
   if (launch.lacks_queue_room)
     return {Marker::polled, launch.takes_copy_engine ? Marker::polled : Marker::deferred};
@@ -76,6 +74,15 @@ MarkerChoice choose_markers(const LaunchSituation& launch) {
   if (start == Marker::gate && launch.precedes_kernel_soon) return {start, Marker::deferred};
   return {start, keeps_overlap || is_chained(launch) ? Marker::deferred : Marker::event,
           leaves_copy_queue};
+}
+
+}  // namespace
+
+MarkerChoice choose_markers(const LaunchSituation& launch) {
+  MarkerChoice choice = choose_pair(launch);
+  // An unseen command could come between the launch and its deferred stop.
+  if (launch.may_miss_commands && choice.stop == Marker::deferred) choice.stop = Marker::polled;
+  return choice;
 }
 
 }  // namespace gtime

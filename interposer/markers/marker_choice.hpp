@@ -24,6 +24,7 @@ struct LaunchSituation {
   bool has_private_queue = true;
   bool is_beside_blocked_queue = false;  // which the driver could hand to a later stream
   bool is_alone = true;                  // no other stream is busy, but with copies
+  bool may_miss_commands = false;        // gtime began late
   bool has_stamps = false;
   bool is_sampled = false;
   bool wants_gate = false;

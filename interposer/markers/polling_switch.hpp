@@ -10,10 +10,11 @@ namespace gtime {
 // marker may show.
 class PollingSwitch {
  public:
-  // `wake` is told whether to take the thread off the caller's core. `linger_ns` is how long the
-  // polling goes on after the last request.
-  PollingSwitch(std::function<void(bool)> wake, int64_t linger_ns)
-      : wake_(std::move(wake)), linger_ns_(linger_ns) {}
+  // `wake` is told whether to take the thread off the caller's core.
+  explicit PollingSwitch(std::function<void(bool)> wake) : wake_(std::move(wake)) {}
+
+  // How long the polling goes on after the last request.
+  void set_linger(int64_t linger_ns) { linger_ns_ = linger_ns; }
 
   // Wakes the drain thread if need be, and gives it a moment to begin. Returns how long that took.
   // `is_urgent`: the launch could not be estimated, so its polling may delay other threads.
@@ -39,7 +40,7 @@ class PollingSwitch {
   static constexpr int kNoCore = -2;  // sched_getcpu fails with -1
 
   const std::function<void(bool)> wake_;
-  const int64_t linger_ns_;
+  std::atomic<int64_t> linger_ns_ = 0;
   alignas(64) std::atomic<int64_t> wanted_until_ns_ = 0;
   std::atomic<int64_t> urgent_until_ns_ = 0;
   std::atomic<int> urgent_core_ = 0;  // of the thread that asked

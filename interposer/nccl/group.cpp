@@ -29,14 +29,15 @@ void Group::add(Operation operation, size_t count, int data_type, const void* co
                 int ranks) {
   constexpr size_t kMaxCount = size_t{1} << 40;
   const std::span seen(communicators_.data(), communicator_count_);
-  const bool is_new = std::ranges::find(seen, communicator) == seen.end();
+  const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(communicator) >> 3);
+  const bool is_new = std::ranges::find(seen, address) == seen.end();
   operations_ |= bit_of(operation);
   is_known_ = is_known_ && ranks > 0 && count < kMaxCount &&
               static_cast<size_t>(data_type) < kTypeBytes.size() &&
               (!is_new || seen.size() < kMaxCommunicators);
   if (!is_known_) return;
   ranks_ = seen.empty() || ranks_ == static_cast<uint32_t>(ranks) ? ranks : 0;
-  if (is_new) communicators_[communicator_count_++] = communicator;
+  if (is_new) communicators_[communicator_count_++] = address;
   if (operation == Operation::send) ++sends_;
   (operation == Operation::receive ? received_bytes_ : bytes_) +=
       count * kTypeBytes[data_type] * (counts_per_rank(operation) ? ranks : 1);

@@ -38,7 +38,8 @@ class Group {
   uint64_t bytes_ = 0;  // of all but the receives
   uint64_t received_bytes_ = 0;
   bool is_known_ = true;
-  std::array<const void*, kMaxCommunicators> communicators_{};
+  // The low bits of their addresses, since a shim that is loaded late has little room per thread.
+  std::array<uint32_t, kMaxCommunicators> communicators_{};
 };
 
 }  // namespace gtime::nccl

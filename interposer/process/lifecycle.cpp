@@ -14,6 +14,7 @@
 #include "loader/link_chain.hpp"
 #include "loader/real_symbols.hpp"
 #include "loader/rebind.hpp"
+#include "process/child_environment.hpp"
 #include "process/next_function.hpp"
 #include "record/folder/run_folder.hpp"
 #include "session/session.hpp"
@@ -30,8 +31,6 @@ constinit NextFunction<int(const char*, Strings, Strings)> next_execvpe("execvpe
 constinit NextFunction<int(const char*, Strings)> next_execv("execv");
 constinit NextFunction<int(const char*, Strings)> next_execvp("execvp");
 constinit NextFunction<int(int, Strings, Strings)> next_fexecve("fexecve");
-// Shells define a setenv of their own, which must not run before they have started.
-constinit NextFunction<int(const char*, const char*, int)> next_setenv("setenv");
 
 [[noreturn]] void end_process(int status) {
   if (Session* session = Session::current()) session->finish();
@@ -63,13 +62,6 @@ int with_argument_list(const char* first, va_list rest, const Exec& exec) {
   return exec(arguments, rest);
 }
 
-bool has_loaded_a_driver() {
-  for (const HookList* const* list = kHookLists; *list != nullptr; ++list) {
-    if ((*list)->launches && LoadedCopies((*list)->library).size() > 0) return true;
-  }
-  return false;
-}
-
 // A preload cannot tell `ls` from a GPU program that it failed to see, but a loaded driver can.
 void explain_empty_run() {
   const Startup& start = startup();
@@ -80,21 +72,16 @@ void explain_empty_run() {
       fmt::format("the GPU driver was loaded, but no launch was seen. {}", kNoLaunchCauses));
 }
 
-// By the shim's soname, which finds it only where it is loaded already. A child process that has
-// lost the preload then loads nothing.
-void offer_to_nvtx() {
-  constexpr const char* kVariable = "NVTX_INJECTION64_PATH";
-  if (find_hook("InitializeInjectionNvtx2") == nullptr || !startup().settings_error.empty() ||
-      startup().settings.no_ranges || !find_variable(environ, kVariable).value_or("").empty()) {
-    return;
-  }
-  next_setenv.get()(kVariable, shim_object().soname(), 1);
-}
-
 __attribute__((constructor)) void on_load() {
   const ErrnoCancelGuard guard;
-  has_original_stderr();
-  rebind_new_libraries();
+  if (is_preloaded()) {
+    has_original_stderr();
+    rebind_new_libraries();
+    export_child_environment();
+  } else {
+    // Whoever has loaded it calls one of the functions in late_start.cpp next.
+    Startup::reads_environment = false;
+  }
   next_exit.get();
   next_abort.get();
   next_execve.get();
@@ -102,16 +89,13 @@ __attribute__((constructor)) void on_load() {
   next_execv.get();
   next_execvp.get();
   next_fexecve.get();
-  for (const auto& [name, value] : startup().child_environment)
-    next_setenv.get()(name.c_str(), value.c_str(), 1);
-  offer_to_nvtx();
 }
 
 // Runs after the exit handlers, for the launches that other threads made meanwhile.
 __attribute__((destructor)) void on_unload() {
   if (Session* session = Session::current()) {
     session->finish();
-  } else {
+  } else if (Startup::reads_environment) {
     explain_empty_run();
   }
 }
@@ -155,6 +139,8 @@ GTIME_EXPORT int fexecve(int fd, char* const arguments[], char* const variables[
     va_end(list);                                                                            \
     return failure;                                                                          \
   }
-GTIME_EXEC_WITH_LIST(execl, execv(path, arguments))
-GTIME_EXEC_WITH_LIST(execlp, execvp(path, arguments))
-GTIME_EXEC_WITH_LIST(execle, execve(path, arguments, va_arg(rest, char**)))
+// Not through the exports, which are glibc's unless the shim was preloaded.
+GTIME_EXEC_WITH_LIST(execl, gtime::replace_image(gtime::next_execv, path, arguments))
+GTIME_EXEC_WITH_LIST(execlp, gtime::replace_image(gtime::next_execvp, path, arguments))
+GTIME_EXEC_WITH_LIST(execle, gtime::replace_image(gtime::next_execve, path, arguments,
+                                                  va_arg(rest, char**)))

@@ -50,7 +50,7 @@ std::string without_operator_ids(std::string_view text) {
 bool RangeTree::selects(const std::string& domain, const std::string& label) const {
   const CLocaleGuard c_locale;
   const auto matches = [&](const std::string& text) {
-    return std::ranges::any_of(selection_, [&](const NamePattern& pattern) {
+    return std::ranges::any_of(*selection_, [&](const NamePattern& pattern) {
       return pattern.matches(text) || (!domain.empty() && pattern.matches(domain + ':' + text));
     });
   };

@@ -2,6 +2,7 @@
 
 // Turns nested NVTX and other ranges into the ids under which a run stores them.
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -33,9 +34,10 @@ class RangeTree {
   };
 
   RangeTree(const std::vector<NamePattern>& selection, WarningLog& warnings, Limits limits)
-      : selection_(selection), warnings_(warnings), limits_(limits) {}
+      : selection_(&selection), warnings_(warnings), limits_(limits) {}
 
-  Node root() const { return {0, selection_.empty()}; }
+  void set_selection(const std::vector<NamePattern>& selection) { selection_ = &selection; }
+  Node root() const { return {0, selection_.load()->empty()}; }
   // `rows_are_scarce` says that the rows which ranges need are running out.
   Node enter(Node parent, const std::string& domain, const std::string& label,
              bool rows_are_scarce);
@@ -48,7 +50,7 @@ class RangeTree {
   std::string folded(const std::string& label, bool rows_are_scarce);
   uint32_t intern(uint32_t parent, const std::string& domain, const std::string& label);
 
-  const std::vector<NamePattern>& selection_;
+  std::atomic<const std::vector<NamePattern>*> selection_;
   WarningLog& warnings_;
   const Limits limits_;
 

@@ -7,7 +7,8 @@
 
 namespace gtime {
 
-Window::State Window::now(const Settings& settings, int64_t run_started_unix_ns) {
+Window::State Window::now(const Settings& settings, int64_t run_started_unix_ns, bool is_paused) {
+  if (is_paused) return {.is_open = false, .is_paused = true};
   const int64_t profiler_ns = settings.profiler_api ? started_unix_ns_.load() : 0;
   if (settings.profiler_api && profiler_ns == 0) return {.is_open = false};
   if (!settings.counts_from_start()) return {};
@@ -16,7 +17,7 @@ Window::State Window::now(const Settings& settings, int64_t run_started_unix_ns)
   if (now_ns < opens_ns) return {.is_open = false, .may_change_with_time = true};
   if (!settings.record_for_ns) return {};
   const bool is_open = now_ns - opens_ns < *settings.record_for_ns;
-  return {.is_open = is_open, .may_change_with_time = is_open};
+  return {.is_open = is_open, .may_change_with_time = is_open, .has_ended = !is_open};
 }
 
 void Window::set_paused(bool paused) {

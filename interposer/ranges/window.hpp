@@ -15,14 +15,17 @@ class Window {
   struct State {
     bool is_open = true;
     bool may_change_with_time = false;
+    bool is_paused = false;
+    bool has_ended = false;  // by --record-for
   };
 
-  static State now(const Settings& settings, int64_t run_started_unix_ns);
+  static State now(const Settings& settings, int64_t run_started_unix_ns, bool is_paused);
 
   static void start_profiler() noexcept;
   static void stop_profiler() noexcept;
   static uint32_t profiler_starts() { return starts_; }
 
+  // Of the process's own run. One that has none is always paused.
   static bool is_paused() { return paused_; }
   static void set_paused(bool paused);
 

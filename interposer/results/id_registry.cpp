@@ -6,10 +6,14 @@
 #include <bit>
 #include <utility>
 
+#include "base/guards.hpp"
 #include "base/threads.hpp"
 
 namespace gtime {
 namespace {
+
+constexpr const char* kOtherKernels = "[other kernels]";
+constexpr const char* kOtherExcludedKernels = "[other excluded kernels]";
 
 template <class Table>
 uint32_t next_id(const Table& table) {
@@ -37,8 +41,25 @@ uint32_t IdRegistry::device(Device device) {
 
 bool IdRegistry::admits(const std::string& mangled) const {
   bool admitted = true;
-  if (!filter_.empty()) run_on_new_thread(nullptr, [&] { admitted = filter_.admits(mangled); });
+  const NameFilter& filter = *filter_;
+  if (!filter.empty()) run_on_new_thread(nullptr, [&] { admitted = filter.admits(mangled); });
   return admitted;
+}
+
+void IdRegistry::set_filter(const NameFilter& filter) {
+  std::vector<decltype(kernels_)::value_type*> known;
+  {
+    const std::lock_guard lock(mutex_);
+    filter_ = &filter;
+    for (auto& entry : kernels_) known.push_back(&entry);
+  }
+  const CLocaleGuard c_locale;
+  for (auto* entry : known) {
+    auto& [name, kernel] = *entry;
+    if (name != kOtherKernels && name != kOtherExcludedKernels)
+      kernel.admitted = filter.admits(name);
+    kernel.ordinal = 0;
+  }
 }
 
 KernelState& IdRegistry::intern(Kernel kernel, bool admitted) {
@@ -64,7 +85,7 @@ KernelState& IdRegistry::kernel(std::string mangled) {
   if (kernels_.size() >= limits_.kernels + numbered_graphs_.size() ||
       name_bytes_ >= limits_.name_bytes) {
     warn_of_limit("kernel names", "the rest are shown as [other kernels]");
-    mangled = admitted ? "[other kernels]" : "[other excluded kernels]";
+    mangled = admitted ? kOtherKernels : kOtherExcludedKernels;
   }
   return intern({.mangled = std::move(mangled)}, admitted);
 }

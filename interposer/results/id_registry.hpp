@@ -25,7 +25,7 @@ inline constexpr uint32_t kOtherRanges = 1;
 // A kernel's id and filter state, shared by all the handles and threads that launch that name.
 struct KernelState {
   uint32_t id = 0;
-  bool admitted = true;  // by the name filter
+  std::atomic<bool> admitted = true;  // by the name filter
   bool is_transfer = false;
   std::atomic<uint64_t> ordinal = 0;  // counted only as far as --skip and --max-timed need
 };
@@ -49,7 +49,11 @@ class IdRegistry {
   };
 
   IdRegistry(const NameFilter& filter, WarningLog& warnings, Limits limits)
-      : filter_(filter), warnings_(warnings), limits_(limits) {}
+      : filter_(&filter), warnings_(warnings), limits_(limits) {}
+
+  // Applies it to the known kernels too, and starts their ordinals afresh. Only while launches are
+  // not timed, and on a thread of the shim's.
+  void set_filter(const NameFilter& filter);
 
   uint32_t device(Device device);
   KernelState& kernel(std::string mangled);
@@ -96,7 +100,7 @@ class IdRegistry {
   RowCounts& counts_for(const Row& row);
   void warn_of_limit(std::string_view things, std::string_view consequence);
 
-  const NameFilter& filter_;
+  std::atomic<const NameFilter*> filter_;
   WarningLog& warnings_;
   const Limits limits_;
 

@@ -9,6 +9,7 @@
 
 #include "base/guards.hpp"
 #include "record/codec/codec.hpp"
+#include "results/row_tag.hpp"
 
 namespace gtime {
 namespace {
@@ -91,7 +92,7 @@ LaunchCounts* Journal::add_counter(uint32_t row) {
     return nullptr;
   }
   JournalCounter& counter = memory_->counters[count];
-  counter.row = row;
+  counter.row = without_tag(row);
   header.counters = count + 1;
   return &counter.counts;
 }
@@ -105,8 +106,8 @@ void Journal::add_readings(std::span<const TimedEntry> readings) {
   uint64_t count = memory_->header.readings;
   const size_t used = std::min<uint64_t>(count + readings.size(), ring.size());
   const bool has_room = back(ring, used * sizeof(JournalReading), backed_readings_);
-  for (const TimedEntry& timed : readings) {
-    const uint32_t row = timed.entry.row;
+  for (TimedEntry timed : readings) {
+    const uint32_t row = timed.entry.row = without_tag(timed.entry.row);
     if (row >= readings_by_row_.size()) readings_by_row_.resize(row + 1);
     const uint64_t ordinal = readings_by_row_[row]++;
     if (!has_room) continue;
@@ -118,6 +119,7 @@ void Journal::add_readings(std::span<const TimedEntry> readings) {
 void Journal::add_lower_bound(uint32_t row) {
   if (!is_open()) return;
   const std::lock_guard lock(mutex_);
+  row = without_tag(row);
   if (!lower_bounds_.insert(row).second) return;
   add_definitions();
   std::string frame;

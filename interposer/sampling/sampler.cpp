@@ -21,13 +21,14 @@ uint32_t thinning(int64_t debt_ns, int64_t cost_ns, uint32_t one_in) {
 
 Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random) {
   if (!has_budget_) {
-    if (one_in != min_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = min_one_in_;
+    if (one_in != min_one_in_ && ++stratum.chosen >= kFirstFew) stratum.one_in = min_one_in();
     return {one_in};
   }
   // The rest of a higher price is paid when the pair is read.
   const int64_t known_ns = stratum.cost_ns.load(std::memory_order_relaxed);
   Choice choice{one_in, static_cast<int32_t>(known_ns > 0 ? known_ns : kUsualCostNs)};
-  const int64_t kept_ns = stratum.chosen.load(std::memory_order_relaxed) > 0 ? reserve_ns : 0;
+  const int64_t kept_ns =
+      stratum.chosen.load(std::memory_order_relaxed) > 0 ? reserve_ns.load() : 0;
   const int64_t credit = credit_ns.load(std::memory_order_relaxed) - kept_ns;
   if (credit <= 0) {
     const uint32_t factor = thinning(-credit, choice.prepaid_ns, one_in);
@@ -40,7 +41,7 @@ Sampler::Choice Sampler::admit(Stratum& stratum, uint32_t one_in, Random& random
   // Until a reading tells what it is worth, the readings grow with the logarithm of the launches.
   const bool is_rich = credit > kPairsOfPlenty * choice.prepaid_ns;
   const uint32_t next = is_rich ? one_in : one_in + one_in / 4 + 1;
-  stratum.one_in.store(std::clamp(next, min_one_in_, kMaxOneIn), std::memory_order_relaxed);
+  stratum.one_in.store(std::clamp(next, min_one_in(), kMaxOneIn), std::memory_order_relaxed);
   return choice;
 }
 

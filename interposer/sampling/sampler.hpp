@@ -24,6 +24,11 @@ class Sampler {
 
   Sampler(uint32_t min_one_in, bool has_budget)
       : min_one_in_(min_one_in), has_budget_(has_budget) {}
+  void set_rates(uint32_t min_one_in, bool has_budget) {
+    min_one_in_ = min_one_in;
+    has_budget_ = has_budget;
+    credit_ns = 0;
+  }
 
   // A launch is chosen in two steps. The first returns the odds at which it was drawn, or 0.
   static uint32_t draw(const Stratum& stratum, Random& random) {
@@ -37,11 +42,12 @@ class Sampler {
   // What timing may still cost. A chosen launch pays at once, since the host can queue hundreds
   // before the first of them has been read.
   alignas(64) std::atomic<int64_t> credit_ns = 0;
-  int64_t reserve_ns = 0;  // the last of the credit, kept for strata that have no reading
+  std::atomic<int64_t> reserve_ns =
+      0;  // the last of the credit, kept for strata that have no reading
 
  private:
-  const uint32_t min_one_in_;
-  const bool has_budget_;
+  std::atomic<uint32_t> min_one_in_;
+  std::atomic<bool> has_budget_;
 };
 
 }  // namespace gtime

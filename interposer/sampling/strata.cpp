@@ -20,4 +20,13 @@ Stratum& Strata::find(const Row& row, uint32_t later_one_in) {
   return entry->second;
 }
 
+void Strata::restart() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, stratum] : strata_) {
+    stratum.one_in = 1;
+    stratum.chosen = 0;
+    stratum.planned = false;
+  }
+}
+
 }  // namespace gtime

@@ -16,6 +16,8 @@ class Strata {
   // A kernel's first stratum in each range and at each call site starts by timing every launch, and
   // its others by timing one in `later_one_in`.
   Stratum& find(const Row& row, uint32_t later_one_in);
+  // Makes all start by timing every launch again.
+  void restart();
 
  private:
   using Source = std::array<uint32_t, 3>;  // a kernel, a range and a stack

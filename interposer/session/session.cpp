@@ -15,8 +15,9 @@
 #include "os/host.hpp"
 #include "ranges/open_ranges.hpp"
 #include "ranges/window.hpp"
-#include "startup/startup.hpp"
+#include "startup/attachment.hpp"
 #include "vendor/generation.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -25,6 +26,7 @@ namespace {
 constexpr auto kFinalWriteWait = std::chrono::seconds(5);
 
 constexpr auto kAbortWait = std::chrono::milliseconds(250);
+constexpr auto kDrainPassWait = std::chrono::milliseconds(100);
 constexpr auto kMinWait = std::chrono::milliseconds(20);
 constexpr auto kSameAttempt = std::chrono::milliseconds(50);
 
@@ -42,7 +44,9 @@ void report_missing_once(const std::string& cause) {
 void trace_range(const OpenRange& range) noexcept {
   const int64_t ended = read_ticks();
   ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_timing();
-  if (thread == nullptr || thread->tracer.is_off() || Window::is_paused()) return;
+  if (thread == nullptr || thread->tracer.is_off() || current_settings().no_ranges ||
+      (Window::is_paused() && Attachment::asked == nullptr))
+    return;
   const int program_errno = errno;
   Session::run_or_give_up([&] {
     if (const uint32_t id = thread->origins.id_of(range))
@@ -53,7 +57,7 @@ void trace_range(const OpenRange& range) noexcept {
 
 }  // namespace
 
-Session::Session(const Startup& startup)
+Session::Session(const Startup& startup, bool has_own_run)
     : startup_(startup),
       journal_([this] { return take_new_definitions(); }),
       results_(&journal_),
@@ -61,29 +65,42 @@ Session::Session(const Startup& startup)
       ranges_(startup.settings.ranges, warnings_, {}),
       sampler_(startup.settings.sample_one_in, startup.settings.max_overhead.has_value()),
       buffers_(&journal_),
-      polling_(
-          [this](bool moves) {
-            moves ? drain_thread_.wake_on_another_core() : drain_thread_.wake();
-          },
-          startup.settings.samples() ? 0 : kPollingLingerNs),
+      polling_([this](bool moves) {
+        moves ? drain_thread_.wake_on_another_core() : drain_thread_.wake();
+      }),
       drain_thread_(
           buffers_, contexts_, results_, polling_,
           OverheadController(buffers_, sampler_, startup.settings, unix_now_ns() - startup.unix_ns),
           ProgressTracker(histories_, idle_probe_, results_, startup.settings.hang_after_ns)),
-      writer_(startup, journal_, buffers_, results_, warnings_, histories_),
-      stack_budgets_(startup.settings.max_overhead),
+      writer_(startup, has_own_run, journal_, buffers_, results_, warnings_, histories_),
       python_sampler_(buffers_, stacks_, results_),
-      context_manager_(contexts_, drain_thread_, ids_, warnings_, startup.settings.pool_pairs,
+      context_manager_(contexts_, drain_thread_, ids_, warnings_,
                        [this](const Vendor& vendor) { finish_before_exit_of(vendor); }),
-      streams_(ids_, histories_, startup.settings.hang_after_ns ? &idle_probe_ : nullptr),
-      pid_(getpid()) {}
+      streams_(ids_, histories_, idle_probe_),
+      pid_(getpid()) {
+  set_sampling_costs(startup.settings);
+}
+
+void Session::set_sampling_costs(const Settings& settings) {
+  polling_.set_linger(settings.samples() ? 0 : kPollingLingerNs);
+  stack_budgets_.set_max_overhead(settings.max_overhead);
+}
+
+void Session::use_settings(const Settings& settings) {
+  ids_.set_filter(settings.names);
+  ranges_.set_selection(settings.ranges);
+  sampler_.set_rates(settings.sample_one_in, settings.max_overhead.has_value());
+  set_sampling_costs(settings);
+  drain_thread_.use_settings(settings);
+  drain_thread_.catch_up(after(kDrainPassWait));
+  strata_.restart();
+}
 
 ThreadState Session::make_thread_state() {
   ThreadBuffer& buffer = buffers_.acquire();
   const int32_t id = this_thread_id();
   return {
       .session = *this,
-      .settings = startup_.settings,
       .sampler = sampler_,
       .results = results_,
       .polling = polling_,
@@ -91,20 +108,37 @@ ThreadState Session::make_thread_state() {
       .random = Random(unix_now_ns() ^ uint64_t{static_cast<uint32_t>(id)} << 40),
       .id = id,
       .origins = OriginFinder(startup_, ranges_, stacks_, ids_),
-      .cache = LaunchCache(startup_.settings, handle_tables(), strata_, results_, buffer),
+      .cache = LaunchCache(handle_tables(), strata_, results_, buffer),
       .tracer = CallTracer(buffer.calls, id, stack_budgets_, python_sampler_, drain_thread_, ids_)};
 }
 
 Session* Session::open() {
   if (Session* session = current()) return session;
-  if (!startup().settings_error.empty()) {
-    report_missing_once(startup().settings_error);
-    return nullptr;
+  if (has_own_run()) return create(true);
+  if (!startup().settings_error.empty()) report_missing_once(startup().settings_error);
+  Generation::set_bypass(true);
+  return nullptr;
+}
+
+void Session::invite_attach() {
+  Session* session = current();
+  if (session == nullptr) {
+    const bool has_run = has_own_run();
+    // Such as a rank that --ranks leaves out.
+    if (!has_run && Generation::is_bypass(Generation::now())) begin_late();
+    session = create(has_run);
+    if (session == nullptr) return;
+    session->may_precede_driver_ = true;
   }
-  if (!this_rank_records()) {
-    Generation::set_bypass(true);
-    return nullptr;
-  }
+  session->writer_.invite_attach();
+}
+
+void Session::begin_late() {
+  // A capture may be open that the shim has not seen begin.
+  if (!began_late.exchange(true)) Generation::open_capture();
+}
+
+Session* Session::create(bool has_own_run) {
   // Not a mutex, which a fork could leave locked.
   static constinit std::atomic<pid_t> opening_process = 0;
   const ErrnoCancelGuard guard;
@@ -115,7 +149,7 @@ Session* Session::open() {
   Session* earlier = current();
   Session* session = earlier;
   try {
-    if (earlier == nullptr) current_ = session = new Session(startup());
+    if (earlier == nullptr) current_ = session = new Session(startup(), has_own_run);
   } catch (const std::bad_alloc&) {
     report_missing_once("out of memory");
   }
@@ -127,6 +161,8 @@ Session* Session::open() {
 void Session::start() {
   pthread_atfork(nullptr, nullptr, [] {
     if (Session* parents = current_.exchange(nullptr)) parents->journal_.replace_memory();
+    Attachment::asked = nullptr;
+    Attachment::in_force = nullptr;
     Generation::after_fork();
   });
   // Registered after the driver's own handlers, so it runs while the driver still works.
@@ -149,7 +185,9 @@ bool Session::start_threads() {
     drain_thread_.start([this] { writer_.wake(); }, [this] { writer_.write_soon(); });
     writer_.start({[this] { warn_of_limits(); }, [this] { turn_off(); }, on_orphaned,
                    [this] { return drain_thread_.current_pass(); },
-                   [this] { return python_sampler_.is_running() ? 3 : 2; }});
+                   [this] { return python_sampler_.is_running() ? 3 : 2; },
+                   [this](const Settings& settings) { use_settings(settings); },
+                   [this] { drain_thread_.catch_up(after(kDrainPassWait)); }});
     return true;
   } catch (const std::system_error& error) {
     writer_.note_no_threads(error.code().value());
@@ -177,7 +215,7 @@ Definitions Session::take_new_definitions() {
 }
 
 void Session::warn_of_limits() {
-  if (stacks_.is_full() && startup_.settings.stacks) {
+  if (stacks_.is_full() && current_settings().stacks) {
     warnings_.warn("a process has more stacks than gtime keeps; the rest have no call site");
   }
   if (has_lost_a_label()) {
@@ -200,8 +238,9 @@ void Session::warn_of_limits() {
 // Makes the exit drain before this vendor's library shuts down, although it may have been loaded
 // after the first launch.
 void Session::finish_before_exit_of(const Vendor& vendor) {
-  // start() saw to the first.
-  if (vendors_.insert(&vendor).second && vendors_.size() > 1) std::atexit(finish_at_exit);
+  // start() saw to the first, if a launch began the session.
+  if (vendors_.insert(&vendor).second && (vendors_.size() > 1 || may_precede_driver_))
+    std::atexit(finish_at_exit);
 }
 
 void Session::turn_off() {

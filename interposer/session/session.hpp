@@ -12,9 +12,9 @@
 namespace gtime {
 
 // Owns all that a process has for timing, hands each part the others that it uses, and starts and
-// ends the background threads. It is made at the first launch and never destroyed, since other
-// threads and the program's destructors can launch while it exits. A forked child starts without
-// one.
+// ends the background threads. It is made at the first launch, or for gtime attach, and never
+// destroyed, since other threads and the program's destructors can launch while it exits. A forked
+// child starts without one.
 class Session {
  public:
   enum class Phase {
@@ -28,6 +28,11 @@ class Session {
   static Session* current() { return current_.load(std::memory_order_acquire); }
   // Null if this process is not to be timed.
   static Session* open();
+
+  // For gtime attach and gtime.record(): opens one even in a process that has no run.
+  static void invite_attach();
+  // Before there is one, in a process whose calls the shim has not seen so far.
+  static void begin_late();
 
   Phase phase() const { return phase_.load(std::memory_order_relaxed); }
   // Runs `work`. If that throws, the trouble is the shim's own, and timing stops for good.
@@ -76,7 +81,11 @@ class Session {
  private:
   friend struct Teardown;  // which takes destroyed handles out of the tables
 
-  explicit Session(const Startup& startup);
+  Session(const Startup& startup, bool has_own_run);
+  static Session* create(bool has_own_run);
+  // Only while no launch is timed.
+  void use_settings(const Settings& settings);
+  void set_sampling_costs(const Settings& settings);
   HandleTables handle_tables() { return {ids_, streams_, context_manager_}; }
   void start();
   bool start_threads();
@@ -115,6 +124,7 @@ class Session {
   RateLimit retries_{std::chrono::milliseconds(10), 16};
   std::array<char, 256> give_up_message_{};  // the cause may be a lack of memory
   std::set<const Vendor*> vendors_;
+  std::atomic<bool> may_precede_driver_ = false;
   std::atomic<pid_t> exiting_thread_ = 0;
   std::atomic<Deadline> wait_ends_ = Deadline();
   std::atomic<Deadline> next_wait_ = Deadline();

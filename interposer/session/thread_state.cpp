@@ -51,7 +51,10 @@ Origin ThreadState::update_origin() noexcept {
   if (&session != Session::current() || session.phase() == Session::Phase::off) return {};
   if (!origins.is_up_to_date()) {
     const ErrnoCancelGuard guard;
-    Session::run_or_give_up([&] { origins.update(); });
+    Session::run_or_give_up([&] {
+      origins.update();
+      cache.use_recording(origins.recording());
+    });
   }
   Origin origin = origins.last();
   if (OpenCall::current == nullptr || origin.exclusion()) return origin;

@@ -37,7 +37,6 @@ struct ThreadState {
   }
 
   Session& session;
-  const Settings& settings;
   Sampler& sampler;
   ResultBuffer& results;
   PollingSwitch& polling;

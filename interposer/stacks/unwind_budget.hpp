@@ -20,10 +20,14 @@ class UnwindBudget {
   explicit UnwindBudget(Clock::duration reserve, int64_t earned_per_spent = kEarnedPerSpent)
       : reserve_(reserve), earned_per_spent_(earned_per_spent) {}
 
+  // Spends so many times less than it was made for.
+  void set_thrift(int64_t thrift) { thrift_ = thrift; }
+
   bool has_time(Clock::time_point now) const { return now >= empty_at_.load(); }
 
   void charge(Clock::time_point start, Clock::time_point end) {
-    const auto debt = earned_per_spent_ * std::min<Clock::duration>(end - start, kLargestCharge);
+    const auto debt =
+        thrift_ * earned_per_spent_ * std::min<Clock::duration>(end - start, kLargestCharge);
     const Clock::time_point if_full = end - earned_per_spent_ * reserve_;
     Clock::time_point before = empty_at_.load();
     while (!empty_at_.compare_exchange_weak(before, std::max(before, if_full) + debt)) {
@@ -33,6 +37,7 @@ class UnwindBudget {
  private:
   const Clock::duration reserve_;
   const int64_t earned_per_spent_;
+  std::atomic<int64_t> thrift_ = 1;
   // What is left has been earned since then.
   std::atomic<Clock::time_point> empty_at_{Clock::time_point::min()};
 };

@@ -10,8 +10,10 @@
 #include "base/log.hpp"
 #include "config/job.hpp"
 #include "config/output_path.hpp"
+#include "names/text.hpp"
 #include "os/host.hpp"
 #include "record/folder/run_folder.hpp"
+#include "vendor/late_start.hpp"
 
 namespace gtime {
 namespace {
@@ -84,7 +86,7 @@ constexpr const char* kQueueScaleVariable = "CUDA_SCALE_LAUNCH_QUEUES";
 // A launch's markers take places in the driver's queue too, and one of the usual size has few to
 // spare.
 void enlarge_launch_queues(Startup& startup, const char* const* environment) {
-  if (!find_variable(environment, kQueueScaleVariable).value_or("").empty() ||
+  if (began_late || !find_variable(environment, kQueueScaleVariable).value_or("").empty() ||
       !records_rank_in(startup.settings, environment))
     return;
   // Only a Jetson has this device, and larger queues are known to hang there.
@@ -97,11 +99,16 @@ Startup read_startup() {
   Startup startup;
   startup.unix_ns = unix_now_ns();
   startup.is_traced = is_being_traced();
+  const std::set scopes = {Setting::Scope::measure, Setting::Scope::store};
+  if (!Startup::reads_environment) {
+    startup.settings = read_settings({}, nullptr, scopes);
+    enlarge_launch_queues(startup, environment);
+    return startup;
+  }
   startup.collector = find_variable(environment, kCollectorVariable).value_or("");
   std::vector<std::string> warnings = misspelt_variables(environment);
   try {
-    startup.settings =
-        read_settings({}, environment, {Setting::Scope::measure, Setting::Scope::store});
+    startup.settings = read_settings({}, environment, scopes);
     choose_run(startup, environment);
     find_run_start(startup, environment);
     enlarge_launch_queues(startup, environment);
@@ -136,11 +143,37 @@ void report_missing_process(const std::string& cause) {
   }
 }
 
-bool this_rank_records() { return records_rank_in(startup().settings, environ); }
+bool has_own_run() {
+  const Startup& start = startup();
+  return !start.folder.empty() && start.settings_error.empty() &&
+         records_rank_in(start.settings, environ);
+}
+
+ProcessInfo describe_process(const Settings& settings) {
+  const Job job = job_of(environ, host_name());
+  return {.run_id = settings.run_id,
+          .job = job_name(environ),
+          .rank = job.rank,
+          .started_unix_ns = unix_now_ns(),
+          .started_monotonic_ns = monotonic_now_ns(),
+          .settings = settings.recorded,
+          .gpu_variables = gpu_variables(environ),
+          .job_key = job.key,
+          .job_size = job.size,
+          .flush_ns = settings.flush_ns,
+          .began_late = began_late};
+}
 
 int launch_queue_scale() {
+  // The driver may have read it before it was set.
+  if (began_late) return 1;
   const auto scale = find_variable(environ, kQueueScaleVariable);
   return scale == "4x" ? 4 : scale == "2x" ? 2 : 1;
+}
+
+bool has_other_injection() {
+  const std::string_view tool = find_variable(environ, "CUDA_INJECTION64_PATH").value_or("");
+  return !tool.empty() && file_name_of(tool) != "libgtime.so";
 }
 
 long number_in_environment(const char* variable) {

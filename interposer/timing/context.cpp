@@ -1,5 +1,7 @@
 #include "timing/context.hpp"
 
+#include "vendor/generation.hpp"
+
 namespace gtime {
 
 Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo context_info,
@@ -14,6 +16,12 @@ Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo contex
       host_waits(owner, handle),
       reader(owner, handle, pool, stamps, info),
       replays(owner, handle, info.costs, stamps) {}
+
+void Context::notice_unseen_end() {
+  if (info.late_id && !retired && vendor.context_id(handle) != info.late_id &&
+      !retired.exchange(true))
+    Generation::invalidate_handles();
+}
 
 std::shared_ptr<Context> Contexts::find(ContextHandle handle) const {
   const std::lock_guard lock(mutex_);

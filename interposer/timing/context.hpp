@@ -27,6 +27,9 @@ class Context {
   // Under the drain thread's lock.
   bool is_idle() const { return reader.is_idle() && replays.is_idle(); }
 
+  // After a late start, the call that ends it may have been missed. Retires it if so.
+  void notice_unseen_end();
+
   Vendor& vendor;
   const ContextHandle handle;
   const ContextInfo info;

@@ -5,6 +5,7 @@
 
 #include "markers/device_queues.hpp"
 #include "os/host.hpp"
+#include "results/row_tag.hpp"
 
 namespace gtime {
 namespace {
@@ -203,7 +204,7 @@ void LaunchReader::read_stream(StreamQueue& queue, PollResult& polled, TimedLaun
 std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunch& launch,
                                                   std::optional<int64_t> pair_ns) {
   queue.read_ns = monotonic_now_ns();
-  Reading reading{.row = launch.row,
+  Reading reading{.row = without_tag(launch.row),
                   .stream = launch.stream,
                   .host = launch.timestamps,
                   .submission = launch.submission,

@@ -4,6 +4,7 @@
 
 #include "base/guards.hpp"
 #include "base/hash.hpp"
+#include "results/row_tag.hpp"
 
 namespace gtime {
 namespace {
@@ -20,12 +21,13 @@ constexpr double kAmpleOverhead = 0.02;
 
 }  // namespace
 
-StackBudgets::StackBudgets(std::optional<double> max_overhead)
-    : thrift(std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)))),
-      waits(10'000us / thrift, 500 * thrift),
-      first(30'000us / thrift, 1000 * thrift),
-      new_stacks(40'000us / thrift, 1000 * thrift),
-      repeats(4'000us / thrift, 1000 * thrift) {}
+StackBudgets::StackBudgets()
+    : waits(10ms, 500), first(30ms, 1000), new_stacks(40ms, 1000), repeats(4ms, 1000) {}
+
+void StackBudgets::set_max_overhead(std::optional<double> max_overhead) {
+  thrift = std::llround(std::ceil(kAmpleOverhead / max_overhead.value_or(kAmpleOverhead)));
+  for (UnwindBudget* budget : {&waits, &first, &new_stacks, &repeats}) budget->set_thrift(thrift);
+}
 
 CallTracer::CallTracer(CallRing& ring, int32_t thread, StackBudgets& budgets,
                        PythonSampler& sampler, DrainThread& drain_thread, IdRegistry& ids)
@@ -104,7 +106,8 @@ void CallTracer::note_stack(StackCountdown& countdown, uint32_t context, const H
   if (!countdown.is_new(context)) return;
   countdown.contexts |= context;
   try {
-    ids_.add_first_stack({launch.id, last_row_, launch.depth, thread_, launch.stack});
+    ids_.add_first_stack(
+        {without_tag(launch.id), without_tag(last_row_), launch.depth, thread_, launch.stack});
   } catch (const std::bad_alloc&) {
     // The trace has it, for a while.
   }

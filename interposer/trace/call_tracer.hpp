@@ -14,12 +14,13 @@ namespace gtime {
 
 // The time that a process may spend on stacks without --stacks: 0.5%, or less under a budget.
 struct StackBudgets {
-  explicit StackBudgets(std::optional<double> max_overhead);
+  StackBudgets();
+  void set_max_overhead(std::optional<double> max_overhead);
 
-  const int64_t thrift;     // how many times less than by default
-  UnwindBudget waits;       // for blocking calls, and launches that end a pause
-  UnwindBudget first;       // for each kernel's first launch, and for captures
-  UnwindBudget new_stacks;  // for launches in a new context, or from a new caller
+  std::atomic<int64_t> thrift = 1;  // how many times less than by default
+  UnwindBudget waits;               // for blocking calls, and launches that end a pause
+  UnwindBudget first;               // for each kernel's first launch, and for captures
+  UnwindBudget new_stacks;          // for launches in a new context, or from a new caller
   // For the others. They take all they get, so its clock is the time in which the program uses a
   // GPU: else a server would spend in each request what it has saved between them.
   UnwindBudget repeats;

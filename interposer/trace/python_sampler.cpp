@@ -5,6 +5,7 @@
 #include "base/tick_clock.hpp"
 #include "names/python_files.hpp"
 #include "os/host.hpp"
+#include "vendor/generation.hpp"
 
 namespace gtime {
 namespace {
@@ -40,6 +41,7 @@ void PythonSampler::start(const PythonStack& python) noexcept {
 
 PollingThread::Sleep PythonSampler::pass() try {
   if (is_stopped_) return std::nullopt;
+  if (Generation::is_bypass(Generation::now())) return std::chrono::nanoseconds(kLongestSleepNs);
   if (!memory_) {
     // The program could close a pipe in its own table, and reuse the number.
     if (!unshare_descriptors(0)) return std::nullopt;

@@ -3,27 +3,20 @@
 #include <unistd.h>
 
 #include "base/log.hpp"
-#include "config/job.hpp"
 #include "os/host.hpp"
 #include "writer/join_run.hpp"
 
 namespace gtime {
 
-RunFiles::RunFiles(const Startup& startup, Journal& journal)
-    : startup_(startup), journal_(journal), folder_(startup.folder) {
+RunFiles::RunFiles(const Startup& startup, Journal& journal, FileThread& thread)
+    : startup_(startup),
+      journal_(journal),
+      thread_(thread),
+      process_(describe_process(startup.settings)),
+      folder_(startup.folder) {
   const Settings& settings = startup.settings;
-  const Job job = job_of(environ, host_name());
-  process_ = {.run_id = settings.run_id,
-              .job = job_name(environ),
-              .rank = job.rank,
-              .started_unix_ns = unix_now_ns(),
-              .started_monotonic_ns = monotonic_now_ns(),
-              .settings = settings.recorded,
-              .gpu_variables = gpu_variables(environ),
-              .job_key = job.key,
-              .job_size = job.size,
-              .flush_ns = settings.flush_ns};
-  for (int32_t rank = 0; rank < job.size; ++rank) ranks_ += settings.records_rank(rank) ? 1 : 0;
+  for (int32_t rank = 0; rank < process_.job_size; ++rank)
+    ranks_ += settings.records_rank(rank) ? 1 : 0;
   thread_.run([&] {
     process_.identity = this_process();
     stem_ = process_file_stem(process_.identity);
@@ -39,7 +32,7 @@ RunFiles::RunFiles(const Startup& startup, Journal& journal)
 }
 
 // Not in the constructor, for which a launch waits: it looks for the paths in the command line.
-void RunFiles::describe_process() {
+void RunFiles::read_command() {
   // There may have been no descriptor for that.
   if (process_.identity.start_ticks == 0) process_.identity = this_process();
   if (!process_.command.empty()) return;
@@ -51,7 +44,7 @@ void RunFiles::open() {
   if (is_open()) return;
   JoinedRun joined;
   thread_.run([&] {
-    describe_process();
+    read_command();
     joined = join_run(startup_, process_);
   });
   if (!joined.message.empty()) log_message(joined.message);
@@ -97,16 +90,8 @@ void RunFiles::set_failure(Failure failure) {
 }
 
 void RunFiles::note_no_threads(int error) {
-  thread_.run([&] { describe_process(); });
+  thread_.run([&] { read_command(); });
   set_failure({Failure::Step::start_threads, error});
-  // Nothing else would end it after pthread_exit in main.
-  thread_.stop();
-}
-
-bool RunFiles::is_left_with_threads(int others) {
-  std::optional<int> threads;
-  thread_.run([&] { threads = threads_outliving_main(); });
-  return threads == others + (thread_.is_running() ? 1 : 0);
 }
 
 }  // namespace gtime

@@ -15,7 +15,7 @@ namespace gtime {
 class RunFiles {
  public:
   // Opens the journal, and does not touch the run's folder.
-  RunFiles(const Startup& startup, Journal& journal);
+  RunFiles(const Startup& startup, Journal& journal, FileThread& thread);
 
   const ProcessInfo& process() const { return process_; }
   // All that were in a write.
@@ -36,16 +36,12 @@ class RunFiles {
   void set_failure(Failure failure);
   void note_no_threads(int error);
 
-  // After pthread_exit in main: whether the process has only `others` beside the file thread.
-  bool is_left_with_threads(int others);
-  void stop_thread() { thread_.stop(); }
-
  private:
-  void describe_process();
+  void read_command();
 
   const Startup& startup_;
   Journal& journal_;
-  FileThread thread_;
+  FileThread& thread_;
   ProcessInfo process_;
   std::string stem_;
   uint32_t ranks_ = 0;  // that record

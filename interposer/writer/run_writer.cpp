@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "os/host.hpp"
 #include "ranges/window.hpp"
+#include "startup/attachment.hpp"
 #include "writer/print_incident.hpp"
 
 namespace gtime {
@@ -22,25 +23,51 @@ constexpr size_t kMaxUnwrittenEntries = size_t{1} << 16;
 // 2 MiB. Past it the older ones go, so that a sampled run writes no more often for them.
 constexpr size_t kMaxUnwrittenCalls = size_t{1} << 16;
 
+bool is_due(Deadline& next, std::chrono::nanoseconds interval) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next) return false;
+  next = now + interval;
+  return true;
+}
+
 }  // namespace
 
-RunWriter::RunWriter(const Startup& startup, Journal& journal, ThreadBuffers& buffers,
-                     ResultBuffer& results, WarningLog& warnings, const LaunchHistories& histories)
+RunWriter::RunWriter(const Startup& startup, bool has_own_run, Journal& journal,
+                     ThreadBuffers& buffers, ResultBuffer& results, WarningLog& warnings,
+                     const LaunchHistories& histories)
     : startup_(startup),
       journal_(journal),
       buffers_(buffers),
       results_(results),
       warnings_(warnings),
       hang_detector_(histories, startup.settings.hang_after_ns),
-      files_(startup, journal) {
+      attach_(file_thread_, has_own_run) {
+  if (has_own_run) files_.emplace(startup, journal, file_thread_);
   // Until the run's manifest has been read.
-  Window::set_paused(startup.settings.paused);
+  Window::set_paused(startup.settings.paused || !has_own_run);
 }
 
 void RunWriter::start(Callbacks callbacks) {
   callbacks_ = std::move(callbacks);
+  const auto use_settings = [this](const Settings& settings) {
+    hang_detector_.set_hang_after(settings.hang_after_ns);
+    callbacks_.use_settings(settings);
+  };
+  attach_.start({use_settings, callbacks_.await_drain_pass, [this] { return all_definitions(); },
+                 [this] { return status(); }});
   next_thread_check_ = next_heartbeat_ = std::chrono::steady_clock::now() + kCollectInterval;
   thread_.start("gtime-write", [this] { return pass(); });
+  thread_.await_pass(std::chrono::steady_clock::now() + kFirstWriteWait);
+}
+
+void RunWriter::note_no_threads(int error) {
+  if (files_) files_->note_no_threads(error);
+  // Nothing else would end it after pthread_exit in main.
+  file_thread_.stop();
+}
+
+void RunWriter::invite_attach() {
+  attach_.note_invited();
   thread_.await_pass(std::chrono::steady_clock::now() + kFirstWriteWait);
 }
 
@@ -66,7 +93,7 @@ void RunWriter::note_gap(const char* warning) {
 void RunWriter::write_soon() {
   const bool is_interval_raised =
       std::chrono::nanoseconds(startup_.settings.flush_ns) > kCollectInterval;
-  if (journal_.is_open() || is_interval_raised || !early_writes_.try_take()) return;
+  if (!files_ || journal_.is_open() || is_interval_raised || !early_writes_.try_take()) return;
   is_write_wanted_ = true;
   wake();
 }
@@ -88,56 +115,44 @@ int RunWriter::attempt(const Write& write) {
   }
 }
 
-PollingThread::Sleep RunWriter::pass() {
+bool RunWriter::open_run() {
   try {
-    open_error_ = attempt([&] { files_.open(); });
+    open_error_ = attempt([&] { files_->open(); });
+    return true;
   } catch (const std::exception& error) {
     log_message(fmt::format("GTIME_OUTPUT: {}; the program runs untimed", error.what()));
     journal_.header().has_gap = true;
     callbacks_.on_no_folder();
-    files_.stop_thread();
+    return false;
+  }
+}
+
+bool RunWriter::is_orphaned() {
+  std::optional<int> threads;
+  file_thread_.run([&] { threads = threads_outliving_main(); });
+  return threads == callbacks_.count_threads() + (file_thread_.is_running() ? 1 : 0);
+}
+
+PollingThread::Sleep RunWriter::pass() {
+  if (files_ && !open_run()) {
+    file_thread_.stop();
     return std::nullopt;
   }
-
-  bool is_orphaned = false;
+  bool is_last = false;
   try {
-    const auto now = std::chrono::steady_clock::now();
-    const auto is_due = [&](Deadline& next, std::chrono::nanoseconds interval) {
-      if (now < next) return false;
-      next = now + interval;
-      return true;
-    };
-    // After pthread_exit in main, the shim's threads must not keep the process alive.
-    is_orphaned = is_due(next_thread_check_, kHeartbeatInterval) &&
-                  files_.is_left_with_threads(callbacks_.count_threads());
-    if (is_orphaned) {
+    is_last = is_due(next_thread_check_, kHeartbeatInterval) && is_orphaned();
+    if (is_last) {
       callbacks_.on_orphaned();
       finished_ = true;
     }
-    const bool finished = finished_ && gap_warning_ == nullptr;
+    const bool process_ends = finished_;
+    const bool finished = process_ends && gap_warning_ == nullptr;
     const bool aborting = aborting_;
-    // At every pass, unless the interval was raised.
-    const bool flush_due = is_due(
-        next_flush_, std::chrono::nanoseconds(startup_.settings.flush_ns) - kCollectInterval);
-    const bool heartbeat_due = flush_due && is_due(next_heartbeat_, kHeartbeatInterval);
-    const bool pause_changed = flush_due && files_.follow_pauses();
     const bool is_write_wanted = is_write_wanted_.exchange(false);
     collect();
     const std::vector<Incident> changes = check_streams();
-
-    const bool has_counts = !unwritten_.totals.empty() || !unwritten_.definitions.empty();
-    const bool must_write = heartbeat_due || pause_changed || aborting || !changes.empty() ||
-                            finished != unwritten_.status.finished || is_write_wanted ||
-                            ((has_counts || is_behind_) && (flush_due || finished));
-    // Before the write, which a file system may hold up.
-    if (!changes.empty()) {
-      Definitions known = files_.definitions();
-      known.merge(unwritten_.definitions);
-      for (const Incident& incident : changes)
-        print_incident(incident, files_.process(), known, unix_now_ns());
-    }
-    if (must_write || unwritten_entries_.size() >= kMaxUnwrittenEntries)
-      write(finished, heartbeat_due);
+    if (attach_.serve(process_ends)) sleep_ = 0ms;
+    if (files_) write_if_due(finished, aborting || is_write_wanted, changes);
   } catch (const std::bad_alloc&) {
     constexpr const char* kWarning = "out of memory; some launches are missing from the run";
     if (gap_warning_ == nullptr) {
@@ -145,9 +160,35 @@ PollingThread::Sleep RunWriter::pass() {
       note_gap(kWarning);
     }
   }
-  if (is_orphaned) files_.stop_thread();
+  if (is_last) file_thread_.stop();
   sleep_ = std::min(sleep_ + sleep_ / 4 + 1ms, kCollectInterval);
-  return is_orphaned ? std::nullopt : PollingThread::Sleep(sleep_);
+  return is_last ? std::nullopt : PollingThread::Sleep(sleep_);
+}
+
+void RunWriter::write_if_due(bool finished, bool is_wanted, const std::vector<Incident>& changes) {
+  // Before the files are touched, which a file system may hold up.
+  if (!changes.empty()) {
+    const Definitions known = all_definitions();
+    for (const Incident& incident : changes)
+      print_incident(incident, files_->process(), known, unix_now_ns());
+  }
+  // At every pass, unless the interval was raised.
+  const bool flush_due =
+      is_due(next_flush_, std::chrono::nanoseconds(startup_.settings.flush_ns) - kCollectInterval);
+  const bool heartbeat_due = flush_due && is_due(next_heartbeat_, kHeartbeatInterval);
+  const bool pause_changed = flush_due && files_->follow_pauses();
+  const bool has_counts = !unwritten_.totals.empty() || !unwritten_.definitions.empty();
+  const bool must_write = heartbeat_due || pause_changed || is_wanted || !changes.empty() ||
+                          finished != unwritten_.status.finished ||
+                          ((has_counts || is_behind_) && (flush_due || finished));
+  if (must_write || unwritten_entries_.size() >= kMaxUnwrittenEntries)
+    write(finished, heartbeat_due);
+}
+
+Definitions RunWriter::all_definitions() const {
+  Definitions known = files_ ? files_->definitions() : Definitions();
+  known.merge(unwritten_.definitions);
+  return known;
 }
 
 void RunWriter::collect() {
@@ -160,21 +201,36 @@ void RunWriter::collect() {
   Definitions added = journal_.take_new_definitions();
   callbacks_.warn_of_limits();
 
-  activity_.add(added, batch.timeline);
-  // A library that matters is one that brought a new kernel.
-  libraries_stale_ = libraries_stale_ || !added.kernels.empty();
-  unwritten_.definitions.merge(std::move(added));
-  add_totals(unwritten_.totals, std::move(batch.totals));
-  std::ranges::copy_if(
-      batch.timeline, std::back_inserter(unwritten_entries_),
-      [&](const auto& entry) { return entry.duration_ns >= startup_.settings.min_kernel_ns; });
-  unwritten_.calls.merge(batch.call_totals);
-  keep_calls(batch.calls);
+  attach_.add(added, batch);
+  if (Attachment::changes > 0) batch.remove_row_tags();
   std::ranges::move(batch.faults, std::back_inserter(faults_));
   ProcessStatus& status = unwritten_.status;
   status.timeline_dropped += batch.timeline_dropped;
   status.calibrations = std::move(batch.calibrations);
   status.overhead = batch.overhead;
+  if (files_) {
+    activity_.add(added, batch.timeline);
+    // A library that matters is one that brought a new kernel.
+    libraries_stale_ = libraries_stale_ || !added.kernels.empty();
+    add_totals(unwritten_.totals, std::move(batch.totals));
+    std::ranges::copy_if(
+        batch.timeline, std::back_inserter(unwritten_entries_),
+        [&](const auto& entry) { return entry.duration_ns >= startup_.settings.min_kernel_ns; });
+    unwritten_.calls.merge(batch.call_totals);
+    keep_calls(batch.calls);
+  }
+  unwritten_.definitions.merge(std::move(added));
+}
+
+ProcessStatus RunWriter::status() const {
+  ProcessStatus status = unwritten_.status;
+  status.at_unix_ns = unix_now_ns();
+  status.warnings = warnings_.all();
+  if (const char* warning = gap_warning_) status.warnings.emplace_back(warning);
+  status.profiler_starts = Window::profiler_starts();
+  status.paused = Window::is_paused();
+  status.incidents = hang_detector_.incidents();
+  return status;
 }
 
 void RunWriter::keep_calls(std::span<const HostCall> calls) {
@@ -204,13 +260,13 @@ std::vector<Incident> RunWriter::check_streams() {
 
 void RunWriter::write(bool finished, bool heartbeat_due) {
   const int error =
-      files_.is_open() ? attempt([&] { write_totals(finished, heartbeat_due); }) : open_error_;
+      files_->is_open() ? attempt([&] { write_totals(finished, heartbeat_due); }) : open_error_;
   is_behind_ = error != 0;
-  files_.set_failure({Failure::Step::write, error});
+  files_->set_failure({Failure::Step::write, error});
   // The timeline comes second, since the collector adds to it whatever the totals lack.
   std::span<const TimelineEntry> left = unwritten_entries_;
   std::span<const HostCall> calls_left = unwritten_calls_;
-  if (!is_behind_) attempt([&] { files_.write_timeline(left, calls_left); });
+  if (!is_behind_) attempt([&] { files_->write_timeline(left, calls_left); });
   unwritten_calls_ = std::vector(calls_left.begin(), calls_left.end());
   if (!is_behind_ || left.size() >= kMaxUnwrittenEntries) {
     const bool has_dropped = !left.empty();
@@ -227,16 +283,10 @@ void RunWriter::write(bool finished, bool heartbeat_due) {
 void RunWriter::write_totals(bool finished, bool heartbeat_due) {
   const bool lists_libraries = libraries_stale_ && (heartbeat_due || finished);
   if (lists_libraries) libraries_stale_ = false;
-  ProcessStatus& status = unwritten_.status;
+  ProcessStatus& status = unwritten_.status = this->status();
   status.finished = finished;
-  status.at_unix_ns = unix_now_ns();
-  status.warnings = warnings_.all();
-  if (const char* warning = gap_warning_) status.warnings.emplace_back(warning);
   status.activities = activity_.activities();
-  status.profiler_starts = Window::profiler_starts();
-  status.paused = Window::is_paused();
-  status.incidents = hang_detector_.incidents();
-  files_.write_totals(std::exchange(unwritten_, {.status = status}), lists_libraries);
+  files_->write_totals(std::exchange(unwritten_, {.status = status}), lists_libraries);
 }
 
 }  // namespace gtime

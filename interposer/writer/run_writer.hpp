@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "attached/attach_server.hpp"
 #include "base/polling_thread.hpp"
 #include "base/rate_limit.hpp"
 #include "drain/thread_buffer.hpp"
@@ -16,7 +17,7 @@
 namespace gtime {
 
 // The write thread: it collects the launch counts and the times, and has them written to
-// the run folder. It never calls the driver, so a stuck GPU cannot stop it.
+// the run folder or sent to gtime attach. It never calls the driver, so a stuck GPU cannot stop it.
 class RunWriter {
  public:
   static constexpr std::chrono::milliseconds kCollectInterval{100};
@@ -27,16 +28,19 @@ class RunWriter {
     std::function<void()> on_orphaned;   // only the shim's threads are left in the process
     std::function<std::optional<uint64_t>()> current_drain_pass;
     std::function<int()> count_threads;  // of the shim, besides the file thread
+    // As in AttachServer.
+    std::function<void(const Settings&)> use_settings;
+    std::function<void()> await_drain_pass;
   };
 
-  RunWriter(const Startup& startup, Journal& journal, ThreadBuffers& buffers, ResultBuffer& results,
-            WarningLog& warnings, const LaunchHistories& histories);
+  RunWriter(const Startup& startup, bool has_own_run, Journal& journal, ThreadBuffers& buffers,
+            ResultBuffer& results, WarningLog& warnings, const LaunchHistories& histories);
 
   // Waits briefly for the first write, so that the run knows of a process that dies at once. Throws
   // std::system_error, and may be tried again.
   void start(Callbacks callbacks);
   // Says in the run that there are no threads. Only until start() has succeeded.
-  void note_no_threads(int error) { files_.note_no_threads(error); }
+  void note_no_threads(int error);
   // Launches have gone uncounted, so the process never counts as finished. `warning` must last, and
   // nothing is allocated.
   void note_gap(const char* warning);
@@ -46,12 +50,22 @@ class RunWriter {
   void finish(Deadline deadline);
   void resume();
   void wake() { thread_.wake(); }
+  // Gets ready for gtime attach, and looks for its requests often for a while.
+  void invite_attach();
   // Writes everything, with what is in flight, and waits for that. Safe in a signal handler.
   void note_abort(Deadline deadline);
 
  private:
   PollingThread::Sleep pass();
+  // False if nothing can be recorded.
+  bool open_run();
+  // After pthread_exit in main, the shim's threads must not keep the process alive.
+  bool is_orphaned();
   void collect();
+  ProcessStatus status() const;
+  // `changes` are those of check_streams().
+  void write_if_due(bool finished, bool is_wanted, const std::vector<Incident>& changes);
+  Definitions all_definitions() const;
   void keep_calls(std::span<const HostCall> calls);
   // Returns the incidents that have begun or ended.
   std::vector<Incident> check_streams();
@@ -77,8 +91,11 @@ class RunWriter {
   ActivityMeter activity_;
   HangDetector hang_detector_;
   std::vector<Fault> faults_;
-  RunFiles files_;
-  TotalsWriter::Update unwritten_;  // its status is kept up to date
+  FileThread file_thread_;
+  std::optional<RunFiles> files_;  // of the process's own run
+  AttachServer attach_;
+  // Its status is kept up to date. Without a run, only that and the definitions are kept.
+  TotalsWriter::Update unwritten_;
   std::vector<TimelineEntry> unwritten_entries_;
   std::vector<HostCall> unwritten_calls_;
   Deadline next_heartbeat_;

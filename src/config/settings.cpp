@@ -265,6 +265,14 @@ Settings read_settings(const SettingTexts& flags, const char* const* environment
   return settings;
 }
 
+std::vector<const char*> environment_of(const std::string& variables) {
+  std::vector<const char*> environment;
+  for (const std::string_view variable : split_exactly(variables, {"\0", 1}))
+    environment.push_back(variable.data());
+  environment.push_back(nullptr);
+  return environment;
+}
+
 std::vector<std::string> variable_names(const char* const* environment) {
   std::vector<std::string> names;
   for (; environment != nullptr && *environment != nullptr; ++environment)

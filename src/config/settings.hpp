@@ -142,6 +142,9 @@ using SettingTexts = std::map<std::string, std::string, std::less<>>;
 Settings read_settings(const SettingTexts& flags, const char* const* environment,
                        const std::set<Setting::Scope>& scopes);
 
+// For variables with a zero byte after each. It points into them.
+std::vector<const char*> environment_of(const std::string& variables);
+
 std::vector<std::string> variable_names(const char* const* environment);
 
 // A warning for each variable that looks like gtime's and is not.

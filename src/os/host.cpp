@@ -95,6 +95,11 @@ ProcessIdentity this_process() {
           read_stat("self").value_or(ProcessStat{}).start_ticks};
 }
 
+ProcessIdentity other_process(int32_t pid) {
+  return {host_name(), pid_space(), pid,
+          read_stat(std::to_string(pid)).value_or(ProcessStat{}).start_ticks};
+}
+
 std::string raw_command_line() { return read_proc("self/cmdline"); }
 
 std::vector<Library> loaded_gpu_libraries() {

@@ -19,6 +19,8 @@ std::string random_id();
 std::string host_name();
 int32_t this_thread_id();
 ProcessIdentity this_process();
+// As this process sees it, although it may be in a container.
+ProcessIdentity other_process(int32_t pid);
 // With a zero byte after each argument.
 std::string raw_command_line();
 // The GPU drivers and libraries that this process has mapped.

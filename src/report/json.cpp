@@ -205,6 +205,7 @@ Json process_json(const Process& process) {
   object.update(Json{{"job", text_or_null(info.job)},
                      {"state", name_of(process.state)},
                      {"paused", process.record.status.paused},
+                     {"began_late", info.began_late},
                      {"last_write", iso_time(process.record.status.at_unix_ns)},
                      {"command", info.command},
                      {"first_launch", iso_time(info.started_unix_ns)},
@@ -224,9 +225,12 @@ Json run_json(const Run& run) {
           {"host", run.info.root.host},
           {"started", iso_time(run.info.started_unix_ns)},
           {"wall_ns", run.wall_ns > 0 ? Json(run.wall_ns) : Json()},
-          {"exit_code", run.end && !signalled ? Json(run.end->exit_code) : Json()},
+          {"exit_code",
+           run.end && !signalled && !run.info.is_attached ? Json(run.end->exit_code) : Json()},
           {"signal", signalled ? Json(run.end->signal) : Json()},
           {"paused", run.paused},
+          {"attached", run.info.is_attached},
+          {"began_late", run.began_late()},
           {"settings", run.info.settings},
           {"simulated", is_simulated(run)}};
 }

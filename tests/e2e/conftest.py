@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("exports", "harness", "jobs", "rocm")
+pytest.register_assert_rewrite("exports", "harness", "jobs", "rocm", "running")
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulated")
     parser.addoption("--sanitized", choices=["asan", "tsan"], help="the build's sanitizer")
     parser.addoption("--kills", type=int, default=8, help="how often to kill a program at random")
+    parser.addoption("--attaches", type=int, default=12, help="how often to attach to one job")
     parser.addoption("--mutants", type=int, default=70, help="how many mutated runs to read")
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program")
     parser.addoption("--defer-to", type=Path, help="list there the tests to repeat on their own")

@@ -40,6 +40,8 @@ if(GTIME_CUBLAS_LIBRARY)
 endif()
 gtime_nvcc_source_program(streams_app ${CMAKE_CURRENT_SOURCE_DIR}/streams_app/main.cu
   -std=c++17 -O2 -arch=sm_90 -Xlinker -s)
+gtime_nvcc_source_program(running_app ${CMAKE_CURRENT_SOURCE_DIR}/running_app.cu
+  -std=c++20 -O2 -arch=sm_90 -Xlinker -s)
 
 gtime_nvcc_source_program(cuda_faults ${PROJECT_SOURCE_DIR}/bench/faults/cuda_faults.cu
   -std=c++17 -g -O2 -arch=sm_90)

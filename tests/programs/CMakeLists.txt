@@ -87,6 +87,7 @@ if(GTIME_ROCM_RELEASES)
 endif()
 # Only the loader is tested under qemu.
 if(NOT CMAKE_CROSSCOMPILING)
+  gtime_test_program(running_jobs LINKS e2e_main e2e_gpu SOURCES running/driven.cpp running/stopped.cpp)
   add_subdirectory(graphs)
   add_subdirectory(stand_ins)
   add_subdirectory(timer)

@@ -40,7 +40,7 @@ TEST(Budget, KernelsWithoutAReadingGetOneAlthoughTheProgramDoesNotSeemActive) {
   Stratum stratum;
   budget.add_launches(stratum, 1, 10);
   budget.earn_for_new_kernels(kSecondNs);
-  EXPECT_EQ(sampler.credit_ns, sampler.reserve_ns);
+  EXPECT_EQ(sampler.credit_ns, sampler.reserve_ns.load());
 }
 
 // The sampler and the budget in a loop with a program, on a clock that the launches move.

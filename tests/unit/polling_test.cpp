@@ -98,7 +98,7 @@ TEST_F(TwoCores, AThreadThatWasGivenOneCoreStaysOnIt) {
 }
 
 TEST_F(TwoCores, PollingYieldsExceptToSeeAnUrgentLaunchFromAnotherCore) {
-  PollingSwitch polling([](bool) {}, 0);
+  PollingSwitch polling([](bool) {});
   const int64_t before_ns = monotonic_now_ns();
   on_core(cores_[0], [&] { polling.request(false); });
   on_core(cores_[1], [&] { EXPECT_TRUE(polling.may_yield(before_ns)); });
@@ -115,7 +115,7 @@ TEST_F(TwoCores, PollingYieldsExceptToSeeAnUrgentLaunchFromAnotherCore) {
 
 TEST_F(TwoCores, OnlyAnUrgentLaunchMovesAPollingThreadOffItsCore) {
   int moves = 0;
-  PollingSwitch polling([&](bool moves_it) { moves += moves_it ? 1 : 0; }, 0);
+  PollingSwitch polling([&](bool moves_it) { moves += moves_it ? 1 : 0; });
   on_core(cores_[0], [&] {
     polling.request(false);
     polling.note_polling();

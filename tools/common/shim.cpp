@@ -53,6 +53,18 @@ void stop_preloading_shim() {
   }
 }
 
+bool is_shim_preloaded() {
+  return find_variable(environ, "LD_PRELOAD").value_or("").find(kShimFile) !=
+         std::string_view::npos;
+}
+
+void forget_enclosing_run() {
+  for (const std::string& name : variable_names(environ)) {
+    if (lowercase(name).starts_with("gtime_")) unsetenv(name.c_str());
+  }
+  stop_preloading_shim();
+}
+
 void preload_shim(const fs::path& shim) {
   // Two copies would each count every launch.
   stop_preloading_shim();

@@ -18,5 +18,8 @@ void preload_shim(const std::filesystem::path& shim);
 
 // Other preloads stay: some machines reach their GPU through one.
 void stop_preloading_shim();
+bool is_shim_preloaded();
+// Takes the preload and all of gtime's variables out of the environment.
+void forget_enclosing_run();
 
 }  // namespace gtime

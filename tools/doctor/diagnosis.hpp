@@ -50,8 +50,6 @@ struct Diagnosis {
   Verdict verdict = Verdict::ok;
 };
 
-// Takes gtime's own variables and preload out of this process's environment.
-void forget_enclosing_run();
 // Changes the environment too. Tests the first of `vendors` that has a device. The timeout is for
 // each probe.
 Diagnosis examine(const std::vector<const Vendor*>& vendors, int device,

@@ -244,13 +244,6 @@ class Examination {
 
 }  // namespace
 
-void forget_enclosing_run() {
-  for (const std::string& name : variable_names(environ)) {
-    if (lowercase(name).starts_with("gtime_")) unsetenv(name.c_str());
-  }
-  stop_preloading_shim();
-}
-
 Diagnosis examine(const std::vector<const Vendor*>& vendors, int device,
                   std::chrono::seconds timeout) {
   return Examination(vendors, device, timeout).run();

@@ -7,6 +7,9 @@
 
 namespace gtime {
 
+Command attach_command();
+// For the Python package.
+Command record_block_command();
 Command report_command();
 Command export_command();
 Command diff_command();

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "common/command_line.hpp"
+#include "common/shim.hpp"
 #include "config/values.hpp"
 #include "doctor/diagnosis.hpp"
 #include "doctor/probe.hpp"
@@ -15,16 +16,17 @@ namespace {
 constexpr int kTrouble = 2;
 
 std::vector<Command> subcommands() {
-  return {report_command(), export_command(), diff_command(),    top_command(),   serve_command(),
-          pause_command(),  resume_command(), inspect_command(), doctor_command()};
+  return {attach_command(),  report_command(), export_command(), diff_command(),
+          top_command(),     serve_command(),  pause_command(),  resume_command(),
+          inspect_command(), doctor_command()};
 }
 
 Command tool_command() {
-  return {
-      .name = "gtime",
-      .summary = "Show, compare and export the times of GPU kernels",
-      .usage = "gtime COMMAND [OPTIONS]",
-      .description = "Reads the runs that gtime-run records, and checks programs and the machine."};
+  return {.name = "gtime",
+          .summary = "Show, compare and export the times of GPU kernels",
+          .usage = "gtime COMMAND [OPTIONS]",
+          .description =
+              "Times a running program, reads recorded runs, and checks programs and the machine."};
 }
 
 // For the build.
@@ -54,13 +56,18 @@ int dispatch(const std::vector<std::string>& arguments) {
     return 0;
   }
   const std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
-  // These two are not for users.
+  // These three are not for users.
   if (name == doctor::kProbeCommand) return doctor::run_probe(rest);
   if (name == "write-manuals") return write_manuals(rest);
-  for (const Command& command : subcommands()) {
+  std::vector<Command> commands = subcommands();
+  commands.push_back(record_block_command());
+  for (const Command& command : commands) {
     if (command.word() != name) continue;
     // Before parsing, which warns of variables that the doctor does not use.
-    if (name == "doctor") doctor::forget_enclosing_run();
+    if (name == "doctor") forget_enclosing_run();
+    // These start a run of their own, even within gtime-run.
+    if (command.scopes.contains(Setting::Scope::store) && is_shim_preloaded())
+      forget_enclosing_run();
     const std::optional<CommandLine> line = parse_command_line(command, rest);
     return line ? command.run(*line) : 0;
   }

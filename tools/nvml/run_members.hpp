@@ -11,7 +11,7 @@ namespace gtime::nvml {
 // Tells from /proc which processes belong to the run, whether or not they have launched.
 class RunMembers {
  public:
-  // `runner` is the gtime-run that this works for.
+  // `runner` is the gtime-run that this works for, or the process that gtime attach was given.
   RunMembers(std::filesystem::path folder, const std::string& run_id, int32_t runner);
 
   // True if the process or an ancestor has the run's id in its environment, or is one of the run's

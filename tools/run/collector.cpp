@@ -9,8 +9,8 @@
 
 #include "common/shim.hpp"
 #include "record/journal/handover.hpp"
+#include "recorder/process_name.hpp"
 #include "run/journal_set.hpp"
-#include "run/process_name.hpp"
 
 namespace gtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "os/descriptors.hpp"
-#include "run/open_run.hpp"
+#include "recorder/open_run.hpp"
 
 namespace gtime {
 

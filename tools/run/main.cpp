@@ -1,12 +1,13 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "common/command_line.hpp"
 #include "common/program.hpp"
 #include "common/shim.hpp"
-#include "run/close_run.hpp"
+#include "recorder/close_run.hpp"
+#include "recorder/gpu_poller.hpp"
+#include "recorder/heartbeat.hpp"
 #include "run/collector.hpp"
-#include "run/gpu_poller.hpp"
-#include "run/heartbeat.hpp"
 #include "run/older_glibc.hpp"
 #include "run/open_mpi.hpp"
 #include "run/supervisor.hpp"
@@ -45,7 +46,7 @@ int run(std::vector<std::string> arguments) {
   std::jthread heartbeat;
   const RunEnd end = run_program(program, with_variables_forwarded(program, line->operands), [&] {
     collector.start();
-    poller.start(opened);
+    poller.start(opened, getpid());
     if (opened.slot.claim == Claim::created) heartbeat = start_heartbeat(opened.slot.folder);
   });
   poller.finish();

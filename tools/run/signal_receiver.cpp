@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <array>
 
-#include "run/process_name.hpp"
+#include "recorder/process_name.hpp"
 
 namespace gtime {
 namespace {

@@ -53,8 +53,16 @@ bool applies(const Gpu& gpu, std::string_view correction) {
 
 std::vector<std::string> accuracy_notes(const Run& run) {
   const auto is_hip = [](const Gpu& gpu) { return gpu.device->vendor == kHipVendor; };
-  if (std::ranges::none_of(gpus_of(run), is_hip)) return {};
-  return {"gtime's accuracy has not yet been checked on AMD hardware; gtime doctor checks a card"};
+  std::vector<std::string> notes;
+  if (std::ranges::any_of(gpus_of(run), is_hip)) {
+    notes.emplace_back(
+        "gtime's accuracy has not yet been checked on AMD hardware; gtime doctor checks a card");
+  }
+  if (run.began_late()) {
+    notes.emplace_back(
+        "gtime began late: it times graphs whole, short kernels less truly, and may miss launches");
+  }
+  return notes;
 }
 
 }  // namespace gtime

@@ -15,6 +15,9 @@ constexpr size_t kMaxReadingThreads = 8;
 State state_of(const ProcessRecord& record, const ProcessInfo& info, const Manifest& manifest) {
   if (record.status.finished) return State::finished;
   if (record.status.recovered) return State::killed;
+  if (manifest.info && manifest.info->is_attached &&
+      (manifest.end || !is_alive(manifest.info->root).value_or(true)))
+    return State::killed;
   // With a container's process 1, every other has ended. A later container may get its namespace.
   if (manifest.end && manifest.info && manifest.info->root.pid == 1 &&
       manifest.info->root.pid_space == info.identity.pid_space &&

@@ -213,13 +213,15 @@ void set_state(Run& run, const std::vector<Folder>& folders) {
     const bool all_counted = std::ranges::all_of(
         killed, [](const Process* process) { return process->record.status.recovered; });
     (all_counted ? warn : warn_of_loss)(
-        run,
-        fmt::format("the run is incomplete: process {}{}{} ended {}", first.identity.pid, rank,
-                    and_more(killed.size() - 1),
-                    all_counted ? "abruptly; the launches up to then are all counted"
-                                : "without a last write, so the final launches may be missing"));
+        run, fmt::format("the run is incomplete: process {}{}{} ended {}", first.identity.pid, rank,
+                         and_more(killed.size() - 1),
+                         all_counted ? "abruptly; the launches up to then are all counted"
+                         : run.info.is_attached
+                             ? "abruptly, or gtime attach did, so the final launches may be missing"
+                             : "without a last write, so the final launches may be missing"));
   } else if (run.state == State::killed) {
-    warn(run, "the run is incomplete: the program was killed");
+    warn(run, fmt::format("the run is incomplete: {} was killed",
+                          run.info.is_attached ? "gtime attach" : "the program"));
   }
 }
 
@@ -276,6 +278,10 @@ int64_t Run::start_ns(const Process& process) const {
 
 bool Run::has_setting(const std::string& key) const {
   return info.settings.contains(key) || info.settings.contains(kReportFilterPrefix + key);
+}
+
+bool Run::began_late() const {
+  return std::ranges::any_of(processes, [](const Process& each) { return each.info.began_late; });
 }
 
 int64_t Run::flush_ns() const {

@@ -91,6 +91,8 @@ struct Run {
   bool has_setting(const std::string& key) const;
   // The longest of its processes'.
   int64_t flush_ns() const;
+  // In any of its processes.
+  bool began_late() const;
   SegmentsByProcess segments(std::string_view suffix = kTimelineSuffix) const;
 };
 

@@ -139,7 +139,10 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   if (counts.launches + transfers.launches == 0 && run.complete) {
     if (run.last && !run.processes.empty()) return;
     summary.warnings.push_back(
-        run.has_setting("ranks")
+        run.info.is_attached
+            ? "no kernel launch was seen. The program made none meanwhile, left them to a child "
+              "process, or calls the driver through pointers that only gtime-run can reach"
+        : run.has_setting("ranks")
             ? "no kernel launch was seen in the ranks of --ranks; the job may have none of them"
             : fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
   } else if (counts.launches > 0 && counts.untimed.filtered() == counts.launches &&

@@ -41,7 +41,8 @@ struct StoredBin {
 // and ignores extra ones, so a field may be added at the end of a list, and nowhere else.
 auto fields(ProcessIdentity& r) { return std::tie(r.host, r.pid_space, r.pid, r.start_ticks); }
 auto fields(RunInfo& r) {
-  return std::tie(r.id, r.gtime_version, r.command, r.started_unix_ns, r.settings, r.root);
+  return std::tie(r.id, r.gtime_version, r.command, r.started_unix_ns, r.settings, r.root,
+                  r.is_attached);
 }
 auto fields(RunEnd& r) { return std::tie(r.ended_unix_ns, r.exit_code, r.signal); }
 auto fields(MissingProcess& r) { return std::tie(r.pid, r.cause); }
@@ -62,7 +63,7 @@ auto fields(Library& r) { return std::tie(r.file, r.size_bytes); }
 auto fields(ProcessInfo& r) {
   return std::tie(r.run_id, r.identity, r.command, r.job, r.rank, r.started_unix_ns,
                   r.started_monotonic_ns, r.settings, r.gpu_variables, r.libraries, r.job_key,
-                  r.job_size, r.flush_ns);
+                  r.job_size, r.flush_ns, r.began_late);
 }
 auto fields(Calibration& r) {
   return std::tie(r.samples, r.empty_pair_ns, r.fixed_ns, r.resolution_ns, r.is_measured,

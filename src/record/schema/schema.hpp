@@ -112,7 +112,8 @@ struct RunInfo {
   std::vector<std::string> command;
   int64_t started_unix_ns = 0;
   Variables settings;
-  ProcessIdentity root;  // gtime-run, or the first preloaded process
+  ProcessIdentity root;      // gtime-run, gtime attach, or the first preloaded process
+  bool is_attached = false;  // gtime attach writes its files, and its processes may outlive it
 };
 
 // How the program under gtime-run ended.
@@ -168,6 +169,7 @@ struct ProcessInfo {
   std::string job_key;   // empty unless its job has several ranks
   int32_t job_size = 0;  // likewise 0
   int64_t flush_ns = 0;
+  bool began_late = false;  // the driver was loaded before the shim, which may so have missed calls
 };
 
 // The cost of a device's markers, as the shim measured it.

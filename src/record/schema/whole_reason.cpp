@@ -19,6 +19,8 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"profiler", "a profiler is attached; --graphs sampled instruments graphs regardless"},
     {"blocking_launches", "launches block"},
     {"not_seen", "its nodes could not be read, so its kernels are not counted"},
+    {"began_late", "gtime began late, and could miss a change to it"},
+    {"made_earlier", "it was made before gtime began, so its kernels are not counted"},
     {"memory_nodes", "a graph that allocates or frees memory cannot be copied"},
     {"conditional_nodes",
      "a graph with conditional nodes cannot be copied, and how often their bodies run is unknown"},

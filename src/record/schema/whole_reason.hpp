@@ -15,6 +15,8 @@ enum class WholeReason : uint8_t {
   profiler,
   blocking_launches,
   not_seen,
+  began_late,
+  made_earlier,
   memory_nodes,
   conditional_nodes,
   device_updatable,

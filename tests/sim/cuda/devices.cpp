@@ -1,7 +1,9 @@
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 
 #include "api.h"
 #include "controls.h"
@@ -13,6 +15,15 @@ namespace {
 enum class Life { kNew, kInitialized, kForked };
 
 std::atomic<Life> life{Life::kNew};
+
+void inject_tool() {
+  static std::atomic<bool> has_tried{false};
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  if (path == nullptr || *path == '\0' || has_tried.exchange(true)) return;
+  void* tool = dlopen(path, RTLD_NOW);
+  if (void* entry = tool != nullptr ? dlsym(tool, "InitializeInjection") : nullptr)
+    reinterpret_cast<int (*)()>(entry)();
+}
 
 void require_device(CUdevice ordinal) {
   require(ordinal >= 0 && ordinal < controls().device_count, CUDA_ERROR_INVALID_DEVICE);
@@ -77,6 +88,7 @@ CUresult initialize(unsigned flags) {
   // Before the lock, which a thread that did not survive the fork may hold.
   if (life == Life::kForked) return CUDA_ERROR_NOT_INITIALIZED;
   if (controls().device_count == 0) return CUDA_ERROR_NO_DEVICE;
+  inject_tool();
   const Lock lock = lock_driver();
   if (life == Life::kNew) {
     driver().devices.resize(controls().device_count);

@@ -1,4 +1,4 @@
-#include "run/close_run.hpp"
+#include "recorder/close_run.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -15,11 +15,15 @@ namespace {
 // For the other ranks to write what they have, or to end too.
 constexpr auto kLastWritesWait = std::chrono::milliseconds(250);
 
-void print_summary(const std::filesystem::path& folder, const Settings& settings) {
-  const Run run = load_for_view({folder}, settings.view);
+const char* command_of(const OpenRun& run) {
+  return run.info.is_attached ? "gtime attach" : kRunnerName;
+}
+
+void print_summary(const OpenRun& opened, const Settings& settings) {
+  const Run run = load_for_view({opened.slot.folder}, settings.view);
   const Summary summary = summarize(run, settings.view);
   if (settings.quiet) {
-    for (const std::string& warning : summary.warnings) complain(kRunnerName, warning);
+    for (const std::string& warning : summary.warnings) complain(command_of(opened), warning);
   } else {
     const std::string table =
         render_table(run, summary, settings.view, Terminal::of(STDERR_FILENO));
@@ -31,7 +35,7 @@ void record_end(const OpenRun& run, const RunEnd& end) {
   try {
     if (add_to_manifest(run.slot.folder, run.info.id, end)) return;
   } catch (const std::system_error& error) {
-    return complain(kRunnerName, error.what());
+    return complain(command_of(run), error.what());
   }
   throw std::runtime_error(fmt::format("{} no longer holds this run", run.slot.folder.native()));
 }
@@ -45,7 +49,7 @@ void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) 
       has_failed && try_create_mark(folder, fmt::format("{}.failed", run.slot.round));
   if (failed_first && !last) {
     std::this_thread::sleep_for(kLastWritesWait);
-    print_summary(folder, settings);
+    print_summary(run, settings);
   }
   if (!last) return;
   const bool is_whole = std::ssize(last->ranks) >= run.job.size;
@@ -59,7 +63,7 @@ void leave_job(const OpenRun& run, const RunEnd& end, const Settings& settings) 
   if (has_failed && !failed_first) return;
   // Where each host has a folder, that of rank 0 gives the summary.
   if (is_whole || has_failed || (is_over && std::ranges::count(last->ranks, 0) > 0))
-    return print_summary(folder, settings);
+    return print_summary(run, settings);
   if (settings.quiet) return;
   complain(kRunnerName,
            fmt::format("{} of the job's {} ranks have written here{}; read the run with: {}",
@@ -74,9 +78,9 @@ void close_run(const OpenRun& run, const RunEnd& end, const Settings& settings) 
   try {
     if (!run.job.key.empty()) return leave_job(run, end, settings);
     record_end(run, end);
-    print_summary(run.slot.folder, settings);
+    print_summary(run, settings);
   } catch (const std::exception& error) {
-    complain(kRunnerName, fmt::format("no summary: {}", error.what()));
+    complain(command_of(run), fmt::format("no summary: {}", error.what()));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "run/process_name.hpp"
+#include "recorder/process_name.hpp"
 
 #include <sys/prctl.h>
 

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "os/descriptors.hpp"
-#include "run/open_run.hpp"
+#include "recorder/open_run.hpp"
 
 namespace gtime {
 
@@ -12,8 +12,8 @@ namespace gtime {
 class GpuPoller {
  public:
   // Call it with signals blocked, and before any thread starts. At a limit on processes, the run
-  // goes without.
-  void start(const OpenRun& run);
+  // goes without. The run's processes descend from `ancestor`.
+  void start(const OpenRun& run, pid_t ancestor);
   // Gives it a moment for its last sample, and then kills it.
   void finish();
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What gtime-run does before it starts the program: it claims the run's folder and sets variables.
+// What comes before a recording: the run's folder is claimed, and gtime-run sets variables.
 
 #include "common/command_line.hpp"
 #include "config/job.hpp"
@@ -17,6 +17,8 @@ struct OpenRun {
 
 // Creates or joins the run. Throws BadSetting.
 OpenRun open_run(const CommandLine& line);
+// The same for gtime attach, whose own environment says nothing of the job.
+OpenRun open_attached_run(const CommandLine& line, const std::vector<std::string>& command);
 
 // Sets the variables that make child processes load the shim and join the run.
 void export_run(const std::filesystem::path& shim, const CommandLine& line, const OpenRun& run);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/open_run.hpp"
+#include "recorder/open_run.hpp"
 
 namespace gtime {
 

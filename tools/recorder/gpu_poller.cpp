@@ -1,4 +1,4 @@
-#include "run/gpu_poller.hpp"
+#include "recorder/gpu_poller.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "nvml/poller.hpp"
-#include "run/process_name.hpp"
+#include "recorder/process_name.hpp"
 
 namespace gtime {
 namespace {
@@ -21,7 +21,7 @@ constexpr int kLastSampleWaitMs = 250;
 constexpr int kExitWaitMs = 100;
 
 // gtime-run shuts its end of `control` when the program has ended.
-[[noreturn]] void become_poller(const OpenRun& run, pid_t runner, int control) {
+[[noreturn]] void become_poller(const OpenRun& run, pid_t runner, pid_t ancestor, int control) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setsid();
   close_descriptors_except({control});
@@ -29,7 +29,7 @@ constexpr int kExitWaitMs = 100;
   for (int null = 0; null >= 0 && null < STDERR_FILENO;) null = open("/dev/null", O_RDWR);
   rename_process(fmt::format("nvml-{}", runner));
   try {
-    nvml::poll_gpus(run.slot.folder, run.info.id, runner, [&](std::chrono::milliseconds time) {
+    nvml::poll_gpus(run.slot.folder, run.info.id, ancestor, [&](std::chrono::milliseconds time) {
       pollfd end{.fd = control, .events = POLLIN};
       return poll(&end, 1, static_cast<int>(time.count())) <= 0;
     });
@@ -41,14 +41,14 @@ constexpr int kExitWaitMs = 100;
 
 }  // namespace
 
-void GpuPoller::start(const OpenRun& run) {
+void GpuPoller::start(const OpenRun& run, pid_t ancestor) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   control_ = Descriptor(ends[0]);
   const Descriptor control(ends[1]);
   const pid_t runner = getpid();
   pid_ = fork();
-  if (pid_ == 0) become_poller(run, runner, control.get());
+  if (pid_ == 0) become_poller(run, runner, ancestor, control.get());
 }
 
 void GpuPoller::finish() {

@@ -1,4 +1,4 @@
-#include "run/heartbeat.hpp"
+#include "recorder/heartbeat.hpp"
 
 #include <condition_variable>
 #include <mutex>

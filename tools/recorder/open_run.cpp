@@ -1,4 +1,4 @@
-#include "run/open_run.hpp"
+#include "recorder/open_run.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -15,17 +15,16 @@ namespace {
 
 // Whether this gtime-run is itself part of a program that is being timed.
 bool is_nested(const CommandLine& line) {
-  return !line.flags.contains("run-id") && !line.settings.run_id.empty() &&
-         find_variable(environ, "LD_PRELOAD").value_or("").find(kShimFile) !=
-             std::string_view::npos;
+  return !line.flags.contains("run-id") && !line.settings.run_id.empty() && is_shim_preloaded();
 }
 
-SlotClaim claim_folder(const CommandLine& line, const OpenRun& run, bool has_given_id) {
+SlotClaim claim_folder(const CommandLine& line, const std::string& program, const OpenRun& run,
+                       bool has_given_id) {
   const Settings& settings = line.settings;
   const bool is_default = settings.output.empty();
-  std::filesystem::path folder = resolve_output(
-      settings.output, output_fields(line.operands.front(), run.info.root.host, run.info.id,
-                                     has_given_id ? "" : run.job.key, environ));
+  std::filesystem::path folder =
+      resolve_output(settings.output, output_fields(program, run.info.root.host, run.info.id,
+                                                    has_given_id ? "" : run.job.key, environ));
   // A default name that is taken is another run's, which is to be kept.
   const bool overwrite = settings.overwrite && !is_default;
   if (!run.job.key.empty()) {
@@ -42,36 +41,53 @@ SlotClaim claim_folder(const CommandLine& line, const OpenRun& run, bool has_giv
   return {folder, claim_run_folder(folder, run.info, false)};
 }
 
+RunInfo describe_run(const Settings& settings, const std::vector<std::string>& command) {
+  return {.gtime_version = GTIME_VERSION,
+          .command = settings.keep_arguments ? command : with_secrets_masked(command),
+          .started_unix_ns = unix_now_ns(),
+          .settings = settings.recorded,
+          .root = this_process()};
+}
+
+SlotClaim claim_or_refuse(const CommandLine& line, const std::string& program, const OpenRun& run,
+                          bool has_given_id) {
+  const char* setting =
+      line.settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
+  SlotClaim slot;
+  try {
+    slot = claim_folder(line, program, run, has_given_id);
+  } catch (const std::system_error& error) {
+    throw BadSetting(fmt::format("{}: {}", setting, error.what()));
+  }
+  if (!is_refusal(slot.claim)) return slot;
+  throw BadSetting(fmt::format("{}: {} holds another run{}", setting, slot.folder.native(),
+                               slot.claim == Claim::holds_running_run
+                                   ? ", which is still going on"
+                                   : "; add --overwrite to replace it"));
+}
+
 }  // namespace
+
+OpenRun open_attached_run(const CommandLine& line, const std::vector<std::string>& command) {
+  OpenRun run{.info = describe_run(line.settings, command)};
+  const bool has_given_id = !line.settings.run_id.empty();
+  run.info.id = has_given_id ? line.settings.run_id : random_id();
+  run.info.is_attached = true;
+  run.slot = claim_or_refuse(line, command.front(), run, has_given_id);
+  return run;
+}
 
 OpenRun open_run(const CommandLine& line) {
   const Settings& settings = line.settings;
   const bool nested = is_nested(line);
   const bool has_given_id = !settings.run_id.empty() && !(nested && line.flags.contains("output"));
-  OpenRun run{.info = {.gtime_version = GTIME_VERSION,
-                       .command = settings.keep_arguments ? line.operands
-                                                          : with_secrets_masked(line.operands),
-                       .started_unix_ns = unix_now_ns(),
-                       .settings = settings.recorded,
-                       .root = this_process()}};
+  OpenRun run{.info = describe_run(settings, line.operands)};
   const Job job = job_of_command(line.operands, environ, run.info.root.host);
   if (!nested || !has_given_id) run.job = job;
   run.info.id = has_given_id ? settings.run_id : job.key.empty() ? random_id() : job.key;
 
-  const char* setting =
-      settings.output.empty() || line.flags.contains("output") ? "--output" : "GTIME_OUTPUT";
-  try {
-    run.slot = claim_folder(line, run, has_given_id);
-  } catch (const std::system_error& error) {
-    throw BadSetting(fmt::format("{}: {}", setting, error.what()));
-  }
+  run.slot = claim_or_refuse(line, line.operands.front(), run, has_given_id);
   const auto& [folder, claim, round] = run.slot;
-  if (is_refusal(claim)) {
-    throw BadSetting(fmt::format("{}: {} holds another run{}", setting, folder.native(),
-                                 claim == Claim::holds_running_run
-                                     ? ", which is still going on"
-                                     : "; add --overwrite to replace it"));
-  }
   run.is_enclosed = nested && has_given_id && claim == Claim::joined;
   const bool adds_to_earlier =
       has_given_id && claim == Claim::joined && (run.job.key.empty() || round > 0);

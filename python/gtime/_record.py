@@ -1,0 +1,83 @@
+"""Records a block: the command attaches to this process, and writes the run."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import warnings
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+
+from ._commands import Error, Option, flags_of, native_files
+from ._run import Run
+from ._shim import accept_attach
+
+
+def remove_folder(folder: str, owner: int) -> None:
+    # Not when a forked child ends.
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def end_recording(recorder: "subprocess.Popen[str]") -> None:
+    accept_attach()
+    try:
+        # A byte, since a forked child may hold the pipe open.
+        complaint = recorder.communicate("\n")[1]
+    except KeyboardInterrupt:
+        # It then waits no longer for the GPU.
+        recorder.send_signal(signal.SIGINT)
+        recorder.wait()
+        raise
+    if complaint or recorder.returncode != 0:
+        warnings.warn(str(Error.from_stderr(complaint)), RuntimeWarning, stacklevel=2)
+
+
+@contextlib.contextmanager
+def record_with_flags(flags: list[str]) -> Iterator[Run]:
+    owner = os.getpid()
+    has_output = any(flag.startswith(("-o", "--output")) for flag in flags)
+    with contextlib.ExitStack() as unless_begun:
+        scratch = None if has_output else tempfile.mkdtemp(prefix="gtime-")
+        if scratch:
+            unless_begun.callback(remove_folder, scratch, owner)
+            flags = [*flags, "--output=" + scratch.replace("%", "%%")]
+        accept_attach()
+        recorder = subprocess.Popen(
+            [native_files()[0], "record-block", str(owner), *flags],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            # Ctrl-C is for the block.
+            start_new_session=True,
+        )
+        unless_begun.enter_context(recorder)
+        assert recorder.stdout and recorder.stderr
+        answer = recorder.stdout.readline()
+        if not answer.startswith("{"):
+            raise Error.from_stderr(answer + recorder.stdout.read() + recorder.stderr.read())
+        begun = json.loads(answer)
+        run = Run(Path(begun["folder"]), begun["view"])
+        if scratch:
+            weakref.finalize(run, remove_folder, scratch, owner)
+        unless_begun.pop_all()
+    try:
+        yield run
+    finally:
+        if os.getpid() == owner:
+            end_recording(recorder)
+
+
+def record(**options: Option) -> contextlib.AbstractContextManager[Run]:
+    """Records what all threads of this process launch within the block, whose end waits for that.
+
+    The keywords are gtime-run's options: `record(stacks=True, max_overhead="1%")`. Without `output`
+    the run's folder is temporary, and goes with the run; see `Run.save`.
+    """
+    return record_with_flags(flags_of(options))
