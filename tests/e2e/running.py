@@ -39,7 +39,9 @@ def started(gtime, *scenario, before=(), env=None):
         yield process
         if process.popen.returncode is None:
             result = process.finish()
-            lines = [line for line in result.stderr.splitlines() if not line.startswith("gtime-run")]
+            lines = [
+                line for line in result.stderr.splitlines() if not line.startswith("gtime-run")
+            ]
             assert (result.status, lines) == (0, [])
 
 

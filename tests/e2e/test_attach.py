@@ -231,7 +231,9 @@ def test_a_launchers_descendants_that_use_a_gpu_are_taken(gtime):
             said += os.read(launcher.popen.stdout.fileno(), 100)
         for flags, ranks in ([], [0, 1, 2]), (["--ranks", "1"], [1]):
             with attached(gtime, launcher.popen.pid, *flags):
-                gtime.await_report(lambda report, ranks=ranks: len(report["processes"]) == len(ranks))
+                gtime.await_report(
+                    lambda report, ranks=ranks: len(report["processes"]) == len(ranks)
+                )
             report = gtime.report()
             assert sorted(process["rank"] for process in report["processes"]) == ranks
             assert report["complete"]

@@ -161,7 +161,9 @@ def test_a_process_without_a_gpu_is_refused(gtime):
 )
 def test_a_process_of_another_kind_is_refused(gtime, installed, compiler, flags, cause):
     source = '#ifdef BARE\nvoid _start() { for (;;) __asm__("int $0x80" : : "a"(29)); }\n'
-    (gtime.folder / "a.c").write_text(source + "#else\nint pause();\nint main() { pause(); }\n#endif\n")
+    (gtime.folder / "a.c").write_text(
+        source + "#else\nint pause();\nint main() { pause(); }\n#endif\n"
+    )
     subprocess.run([installed(compiler), *flags, "a.c"], cwd=gtime.folder, check=True)
     try:
         process = gtime.start(["./a.out"])
@@ -176,7 +178,9 @@ def test_a_process_under_a_debugger_is_refused(gtime):
     with driven(gtime) as job:
         with gtime.start([gtime.program("running_jobs"), "traces", job.pid]) as debugger:
             assert debugger.read_line() == "ready"
-            assert f"debugger, running_jobs (process {debugger.popen.pid})" in refusal(gtime, job.pid)
+            assert f"debugger, running_jobs (process {debugger.popen.pid})" in refusal(
+                gtime, job.pid
+            )
         job.do("step")
 
 
@@ -202,7 +206,11 @@ def test_a_second_attach_is_refused_and_leaves_the_first_alone(gtime):
 
 @pytest.mark.parametrize(
     ("operand", "cause"),
-    [("python", "not a process id"), ("999999999", "there is no process"), ("1.5", "not a process")],
+    [
+        ("python", "not a process id"),
+        ("999999999", "there is no process"),
+        ("1.5", "not a process"),
+    ],
 )
 def test_what_is_no_process_is_refused(gtime, operand, cause):
     assert cause in refusal(gtime, operand)

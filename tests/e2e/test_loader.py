@@ -404,6 +404,8 @@ def test_the_shim_exports_only_its_hooks(gtime):
         "dlclose",
         "__gmon_start__",
         "__asan_default_options",
+        "InitializeInjection",
+        "gtime_accept_attach",
         "gtime_locked_call",
         "gtime_pending_locked_call",
         *PROCESS_HOOKS.split(),

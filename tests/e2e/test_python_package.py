@@ -34,7 +34,9 @@ def python(gtime, code, way=WAYS[0]):
         "TMPDIR": gtime.folder / "tmp",
     }
     command = [sys.executable, "script.py"]
-    result = gtime.execute(gtime.under_gtime(command, "--quiet") if way == WAYS[2] else command, env)
+    result = gtime.execute(
+        gtime.under_gtime(command, "--quiet") if way == WAYS[2] else command, env
+    )
     assert all(line.startswith("gtime-run: ") for line in result.stderr.splitlines())
     assert list((gtime.folder / "tmp").iterdir()) == []
     return json.loads(result.stdout)

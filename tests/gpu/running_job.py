@@ -57,7 +57,8 @@ def graph():
         with torch.cuda.graph(recording):
             output = model(tokens)
 
-    def step():
+    # The graph reads the memory of these two.
+    def step(_kept=(model, tokens)):
         recording.replay()
         recording.replay()
         return output.abs().sum().item()

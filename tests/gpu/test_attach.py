@@ -44,7 +44,9 @@ def direct_launches(report):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_attach_gives_the_launches_and_replays_that_gtime_run_does(build, warm_jobs, name, tmp_path):
+def test_attach_gives_the_launches_and_replays_that_gtime_run_does(
+    build, warm_jobs, name, tmp_path
+):
     plain, paused, reference = warm_jobs[name]
     plain.answer()
     with running.attached(build, plain.pid, tmp_path) as first_line:
@@ -115,7 +117,9 @@ def test_a_block_of_pytorch_has_its_launches_and_no_others(build, way, tmp_path)
     assert "unfinished_at_exit" not in sines["untimed"]
     assert all(row["launches"] % 300 == 0 for row in report["kernels"] if not row["range"])
     assert (report["graphs"][0]["kernel_launches"] > 0) == (way != "after")
-    assert any("gemm" in row["name"] and row["timed"] for row in report["kernels"]) == (way != "after")
+    assert any("gemm" in row["name"] and row["timed"] for row in report["kernels"]) == (
+        way != "after"
+    )
 
 
 @pytest.mark.parametrize("program", ["cpp", "encoder", "jax"])
@@ -128,7 +132,9 @@ def test_cuda_injection_path_sees_what_the_preload_does(build, program, tmp_path
         report = running.report(build, tmp_path / folder, "--by", "graph")
         assert (report["complete"], report["run"]["began_late"]) == (True, bool(launcher))
         # JAX's tuner launches as often as it likes.
-        return {name: n for name, n in direct_launches(report).items() if program != "jax" or n == 25}
+        return {
+            name: n for name, n in direct_launches(report).items() if program != "jax" or n == 25
+        }
 
     injection = f"CUDA_INJECTION64_PATH={build / 'lib/libgtime.so'}"
     assert launches("injected", "env", "LD_PRELOAD=", injection) == launches("preloaded") != {}

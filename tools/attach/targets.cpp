@@ -20,10 +20,19 @@ using inject::status_field;
 
 constexpr std::string_view kEndOfWord("\0", 1);
 
-enum class GpuUse { none, has_driver, has_device };
+// Ever better evidence. Only the processes with the best are taken.
+enum class GpuUse { none, has_driver, has_device, has_driver_thread };
 
-// A launcher that imports PyTorch loads the driver too, and so do a data loader's workers.
-GpuUse gpu_use(const std::vector<Mapping>& map) {
+bool has_driver_thread(pid_t pid) {
+  return std::ranges::any_of(inject::numbers_in(proc_folder(pid) / "task"), [&](pid_t thread) {
+    return thread != pid &&
+           inject::read_proc_file(proc_folder(pid, thread) / "comm").starts_with("cuda");
+  });
+}
+
+// A launcher that imports PyTorch loads the driver too. A data loader's forked workers even have
+// the device mapped, but cannot use it.
+GpuUse gpu_use(pid_t pid, const std::vector<Mapping>& map) {
   constexpr std::array kDevices = {"/dev/nvidia", "/dev/nvgpu", "/dev/nvmap", "/dev/dxg",
                                    "/dev/kfd"};
   bool has_driver = false;
@@ -35,7 +44,8 @@ GpuUse gpu_use(const std::vector<Mapping>& map) {
                    return mapping.path.starts_with(device);
                  });
   }
-  return !has_driver ? GpuUse::none : has_device ? GpuUse::has_device : GpuUse::has_driver;
+  if (!has_driver || !has_device) return has_driver ? GpuUse::has_driver : GpuUse::none;
+  return has_driver_thread(pid) ? GpuUse::has_driver_thread : GpuUse::has_device;
 }
 
 std::vector<pid_t> with_descendants(pid_t root) {
@@ -90,7 +100,7 @@ std::vector<pid_t> find_targets(pid_t root, const Settings& settings) {
     if (pid == getpid() || status_field(proc_folder(pid), "Name").starts_with("nvml-")) continue;
     try {
       std::vector<Mapping> map = read_memory_map(proc_folder(pid));
-      by_use[gpu_use(map)].push_back(pid);
+      by_use[gpu_use(pid, map)].push_back(pid);
       if (pid == root) map_of_root = std::move(map);
     } catch (const std::system_error& error) {
       if (error.code().value() == EACCES && !hidden) hidden = pid;
