@@ -50,7 +50,8 @@ gtime_folder(inject STATIC
   USES gtime_os deps::dw)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_sources(gtime_inject PRIVATE
-    inject/loader_stub.S inject/loader_thread.cpp inject/safe_point.cpp inject/stopped_thread.cpp)
+    inject/loader_stub.S inject/loader_thread.cpp inject/safe_point.cpp inject/seccomp.cpp
+    inject/stopped_thread.cpp)
 endif()
 
 gtime_folder(attach STATIC

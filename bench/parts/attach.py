@@ -14,8 +14,8 @@ import running
 JOBS = ["cpp", "resnet", "encoder", "graph", "jax"]
 STOP_LIMIT_NS = 50_000_000
 START_LIMIT_NS = 2_000_000_000
-PHASE_S = 0.3
-ROUNDS = 6
+PHASE_S = 0.15
+ROUNDS = 15
 OPTIONS = {"by default": (), f"with a budget of {BUDGET}": ("--max-overhead", BUDGET)}
 
 

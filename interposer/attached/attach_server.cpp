@@ -31,6 +31,8 @@ constexpr std::array kOfRecording = {"delay",  "record_for", "profiler_api",   "
 // These are taken when a context or a graph is first met.
 constexpr std::array kOfProcess = {"timing", "graphs", "graph_memory", "pool_size"};
 
+constexpr const char* kHasOwnSettings = "the process has the settings of its own run";
+
 void publish_change() {
   ++Attachment::changes;
   OriginChanges::note_in_process();
@@ -60,13 +62,19 @@ void AttachServer::warn_of_unused_settings(const Settings& asked, const Settings
       return other.recorded.contains(key) && other.recorded.at(key) == text;
     };
     if (std::ranges::count(kOfRecording, key) > 0) return nullptr;
-    if (has_own_run_)
-      return is_as_in(used) ? nullptr : "the process has the settings of its own run";
+    if (has_own_run_) return is_as_in(used) ? nullptr : kHasOwnSettings;
     if (key == "queues") return "the driver takes it only from gtime-run";
+    if (began_late && (key == "timing" || key == "graphs")) {
+      const bool is_so =
+          key == "timing" ? asked.timing != TimingMode::stamps : asked.graphs == GraphMode::whole;
+      return is_so ? nullptr : "gtime began late";
+    }
     if (std::ranges::count(kOfProcess, key) > 0 && !is_as_in(*first_))
       return "the process keeps that of its first recording";
     return nullptr;
   };
+  if (asked.hang_after_ns && asked.hang_after_ns != used.hang_after_ns)
+    run_->warn(fmt::format("--hang-after does not apply: {}", kHasOwnSettings));
   for (const auto& [key, text] : asked.recorded) {
     std::string flag = key;
     std::ranges::replace(flag, '_', '-');
@@ -95,13 +103,14 @@ void AttachServer::begin(uint32_t request) {
     process.libraries = loaded_gpu_libraries();
   });
   Attachment::started_unix_ns = process.started_unix_ns;
-  run_.emplace(row_tag_, asked, std::move(process), callbacks_.all_definitions(),
+  run_.emplace(number_, asked, std::move(process), callbacks_.all_definitions(),
                callbacks_.status());
   warn_of_unused_settings(asked, used);
 
   Attachment::in_force = &used;
+  Attachment::shares_settings = has_own_run_;
   Attachment::is_paused = file_.header()->is_paused.load();
-  Attachment::row_tag = row_tag_;
+  Attachment::number = number_;
   Attachment::asked = &asked;
   publish_change();
   if (began_late) Generation::set_bypass(false);
@@ -134,23 +143,23 @@ void AttachServer::send(bool is_last) {
   status.paused = Attachment::is_paused;
   const AttachHeader& header = *file_.header();
   const bool has_room = is_last || header.written - header.taken < kMaxUnreadBytes;
-  has_room&& file_.add_message(run_->message(status)) ? run_->note_sent()
-                                                      : run_->drop_single_launches();
+  if (has_room && file_.add_message(run_->message(status))) return run_->note_sent();
+  run_->drop_single_launches();
 }
 
 void AttachServer::end() {
   if (!ending_) stop_tagging();
   // A launch that was under way just now must not go to the next recording, and one that is stuck
-  // to none of the next few. Otherwise tags are used again, since each has counters of its own.
-  row_tag_ ^= 1;
-  if (!ending_ || run_->unsettled() > 0) row_tag_ = row_tag_ + 2 > kLastRowTag ? 2 : row_tag_ + 2;
+  // to none of the next few. Otherwise numbers are used again, since each has counters of its own.
+  number_ ^= 1;
+  if (!ending_ || run_->unsettled() > 0) number_ = number_ + 2 > kLastRecording ? 2 : number_ + 2;
   run_.reset();
   ending_.reset();
 }
 
 bool AttachServer::serve(bool process_ends) {
   const bool is_invited = is_invited_.exchange(false);
-  if (file_.header() == nullptr && (!std::exchange(has_tried_to_open_, true) || is_invited))
+  if (file_.header() == nullptr && (std::exchange(is_to_open_, false) || is_invited))
     file_.open(is_invited);
   AttachHeader* header = file_.header();
   if (header == nullptr) return false;
@@ -173,6 +182,12 @@ bool AttachServer::serve(bool process_ends) {
     next_heartbeat_ = {};
   }
   const bool is_last = process_ends || (ending_ && has_waited_enough());
+  if (is_last && !process_ends && run_->unsettled() > 0) {
+    run_->warn(
+        fmt::format("the end waited until no launch had finished for {} s; synchronise first "
+                    "to have longer ones timed",
+                    kStallWait.count()));
+  }
   send(is_last);
   if (is_last) {
     end();

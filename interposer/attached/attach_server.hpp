@@ -25,10 +25,13 @@ class AttachServer {
       : thread_(thread), file_(thread), has_own_run_(has_own_run) {}
 
   void start(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
+  // Before start(). It then takes requests, if it has a descriptor table of its own.
+  void open_soon() { is_to_open_ = true; }
   // For any thread. The process has been asked to take requests, even if that costs the program a
   // descriptor.
   void note_invited() { is_invited_ = true; }
 
+  bool is_recording() const { return run_.has_value(); }
   // Takes what has been collected, with its row tags.
   void add(const Definitions& added, const ResultBuffer::Batch& batch) {
     if (run_) run_->add(added, batch);
@@ -52,7 +55,7 @@ class AttachServer {
   const bool has_own_run_;
   Callbacks callbacks_;
   std::atomic<bool> is_invited_ = false;
-  bool has_tried_to_open_ = false;
+  bool is_to_open_ = false;
 
   // By their variables. Launching threads may still be reading an earlier recording's.
   std::map<std::string, Settings> asked_;
@@ -61,7 +64,7 @@ class AttachServer {
 
   std::optional<AttachedRun> run_;
   uint32_t request_ = 0;
-  uint32_t row_tag_ = 2;
+  uint32_t number_ = 2;
   Deadline next_heartbeat_;
   // Once no more launches are added: how many were unsettled, and since when.
   std::optional<std::pair<uint64_t, Deadline>> ending_;

@@ -5,9 +5,9 @@
 
 namespace gtime {
 
-AttachedRun::AttachedRun(uint32_t row_tag, const Settings& settings, ProcessInfo process,
+AttachedRun::AttachedRun(uint32_t number, const Settings& settings, ProcessInfo process,
                          Definitions known, const ProcessStatus& before)
-    : row_tag_(row_tag),
+    : number_(number),
       min_kernel_ns_(settings.min_kernel_ns),
       from_ns_(process.started_monotonic_ns),
       from_unix_ns_(process.started_unix_ns),
@@ -20,14 +20,15 @@ AttachedRun::AttachedRun(uint32_t row_tag, const Settings& settings, ProcessInfo
 void AttachedRun::add(const Definitions& added, const ResultBuffer::Batch& batch) {
   definitions_.merge(added);
   for (const auto& [row, totals] : batch.totals) {
-    if (tag_of(row) != row_tag_) continue;
+    if (recording_of(row) != number_) continue;
     totals_[without_tag(row)].merge(totals);
     launches_ += totals.launches;
     settled_ += totals.settled();
   }
   std::vector<TimelineEntry> entries;
   for (const TimelineEntry& entry : batch.timeline) {
-    if (tag_of(entry.row) == row_tag_) entries.emplace_back(entry).row = without_tag(entry.row);
+    if (recording_of(entry.row) == number_)
+      entries.emplace_back(entry).row = without_tag(entry.row);
   }
   activity_.add(added, entries);
   std::ranges::copy_if(entries, std::back_inserter(timeline_),
@@ -35,7 +36,7 @@ void AttachedRun::add(const Definitions& added, const ResultBuffer::Batch& batch
   timeline_dropped_ += batch.timeline_dropped;
   for (const HostCall& call : batch.calls) {
     const bool is_within = call.start_ns >= from_ns_ && call.start_ns < until_ns_;
-    if (is_launch(call.kind) ? tag_of(call.id) != row_tag_ : !is_within) continue;
+    if (is_launch(call.kind) ? recording_of(call.id) != number_ : !is_within) continue;
     calls_.emplace_back(call).id = without_tag(call.id);
     call_totals_.add(call);
   }

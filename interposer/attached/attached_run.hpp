@@ -12,7 +12,7 @@ namespace gtime {
 class AttachedRun {
  public:
   // `known` are all the definitions so far, and `before` is the process's status now.
-  AttachedRun(uint32_t row_tag, const Settings& settings, ProcessInfo process, Definitions known,
+  AttachedRun(uint32_t number, const Settings& settings, ProcessInfo process, Definitions known,
               const ProcessStatus& before);
 
   void add(const Definitions& added, const ResultBuffer::Batch& batch);
@@ -31,7 +31,7 @@ class AttachedRun {
   void drop_single_launches();
 
  private:
-  const uint32_t row_tag_;
+  const uint32_t number_;
   const int64_t min_kernel_ns_;
   const int64_t from_ns_;
   const int64_t from_unix_ns_;

@@ -262,7 +262,6 @@ void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, 
                              (previous == nullptr || previous->start_marker != Marker::gate) &&
                              (!launch_.is_programmatic || position == 1);
   if (!may_calibrate || !context_.stamps.is_calibration_due(now_ns) ||
-      context_.host_waits.holds(cached_.waits) ||
       !has_queue_room(Stamps::kRunPlaces + kLaunchPlaces))
     return;
   if (previous != nullptr) place_deferred_stop(*std::exchange(previous, nullptr), Marker::event);

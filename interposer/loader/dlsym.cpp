@@ -63,12 +63,15 @@ bool would_find_only_shim(void* handle, const char* name, const void* caller) {
 }
 
 // The vendor's function, if that is what RTLD_NEXT finds for a library that comes after the shim.
-// One that defines the name is passing on a call which the shim has seen.
+// One that defines the name is passing on a call which a preloaded shim has seen.
 void* find_after_library(const char* name, const void* caller) {
   const link_map* link = library_containing(caller);
-  if (link == nullptr || object_of(*link).find_export(name) != 0) return nullptr;
+  const bool defines_it = link != nullptr && object_of(*link).find_export(name) != 0;
+  if (link == nullptr || (defines_it && is_preloaded())) return nullptr;
   void* global = find_next_symbol(name);
   void* own = find_in_library(link, name);
+  // A wrapper that was there before the shim.
+  if (defines_it && own == global) own = find_in_chain(next_link(link), name);
   while ((link = next_link(link)) != nullptr && link != shim_link()) {
     const auto* found = reinterpret_cast<void*>(object_of(*link).find_export(name));  // NOLINT
     if (found == nullptr || (found != own && (own != nullptr || found != global))) continue;

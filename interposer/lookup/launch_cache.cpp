@@ -200,9 +200,12 @@ CachedRow LaunchCache::find_row(KernelState& kernel, const Device& device, Row r
                          ? &strata_.find(row, later_one_in)
                          : nullptr;
   const uint32_t id = with_tag(row.id, recording_.row_tag);
+  // gtime attach must not use up what the process's own run has yet to time.
+  const bool spares_limits = is_only_attached(id) && Attachment::shares_settings;
+  const bool is_limited = (settings.skip > 0 || settings.max_timed) && !spares_limits;
   return {.counter = &buffer_.counter(id, row.stream, stratum),
           .stratum = stratum,
-          .limited_kernel = settings.skip > 0 || settings.max_timed ? &kernel : nullptr,
+          .limited_kernel = is_limited ? &kernel : nullptr,
           .excluded = excluded,
           .row = id};
 }

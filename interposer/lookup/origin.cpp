@@ -1,5 +1,7 @@
 #include "lookup/origin.hpp"
 
+#include "results/row_tag.hpp"
+
 namespace gtime {
 namespace {
 
@@ -31,7 +33,8 @@ Window::State OriginFinder::find_window() {
   const Window::State attached =
       Window::now(*asked, Attachment::started_unix_ns, Attachment::is_paused);
   const bool is_only_own = attached.has_ended || (own.is_open && !attached.is_open);
-  if (!is_only_own) recording_.row_tag = Attachment::row_tag;
+  const uint32_t own_bit = own.is_open ? 0 : own.is_paused ? kOwnRunIsPaused : kOwnWindowIsClosed;
+  if (!is_only_own) recording_.row_tag = Attachment::number | own_bit;
   Window::State window = is_only_own ? own : attached;
   window.may_change_with_time = own.may_change_with_time || attached.may_change_with_time;
   return window;

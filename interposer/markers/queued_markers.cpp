@@ -19,7 +19,10 @@ bool QueuedMarkers::has_run(const Batch& batch, Vendor& vendor) const {
   Progress progress = Progress::pending;
   // It may be in use again by now, in a capture that another thread began, which a query would
   // spoil.
-  Generation::run_if_no_capture([&] { progress = vendor.query(batch.end); });
+  Generation::run_if_no_seen_capture([&] {
+    const RelaxedCaptureMode relaxed(vendor);
+    progress = vendor.query(batch.end);
+  });
   return progress == Progress::finished;
 }
 

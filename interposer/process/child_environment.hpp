@@ -2,8 +2,7 @@
 
 namespace gtime {
 
-// Sets the variables that child processes, the driver and NVTX must find. Other threads may be
-// reading the environment, so call it only where the program itself might set one.
+// Sets the variables that child processes, the driver and NVTX must find.
 void export_child_environment();
 
 }  // namespace gtime

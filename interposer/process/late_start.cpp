@@ -52,9 +52,11 @@ void accept_attach(bool may_set_variables) {
       Generation::set_bypass(true);
     }
     startup();
-    if (may_set_variables) export_child_environment();
     hook_loaded_libraries();
   }
+  static constinit std::atomic<bool> has_set_variables = false;
+  if (may_set_variables && !Startup::reads_environment && !has_set_variables.exchange(true))
+    export_child_environment();
   Session::invite_attach();
 }
 
@@ -86,6 +88,11 @@ GTIME_EXPORT void gtime_accept_attach(bool may_set_variables) noexcept {
     const gtime::Entry other = gtime::defer_to_other_shim();
     (other != nullptr ? other : gtime::accept_attach)(may_set_variables);
   });
+}
+
+// Swaps those of the function pointers at these addresses that are hooked. For Python's ctypes.
+GTIME_EXPORT void gtime_swap_pointers(void** const* pointers, size_t count) noexcept {
+  gtime::unless_it_fails([&] { gtime::swap_pointers({pointers, count}); });
 }
 
 // The driver calls this within cuInit. The program's libraries have looked its functions up by

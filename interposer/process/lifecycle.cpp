@@ -95,7 +95,7 @@ __attribute__((constructor)) void on_load() {
 __attribute__((destructor)) void on_unload() {
   if (Session* session = Session::current()) {
     session->finish();
-  } else if (Startup::reads_environment) {
+  } else if (is_preloaded()) {
     explain_empty_run();
   }
 }

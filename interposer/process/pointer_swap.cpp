@@ -118,6 +118,14 @@ void swap_in_pages(const RealFunctions& functions, const WritableData& data, Add
 
 }  // namespace
 
+void swap_pointers(std::span<void** const> pointers) {
+  const RealFunctions functions;
+  for (void** pointer : pointers) {
+    const auto address = reinterpret_cast<uintptr_t>(pointer);
+    functions.swap_within({address, address + sizeof address}, nullptr);
+  }
+}
+
 void swap_kept_pointers() {
   const RealFunctions functions;
   if (functions.empty()) return;

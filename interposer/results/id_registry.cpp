@@ -234,13 +234,23 @@ Row IdRegistry::row(Row row) {
     row.shape = {};
     row.variant = 0;
   }
+  row_keys_.reserve(std::bit_ceil(row_keys_.size() + 1));
   const auto [entry, is_new] = rows_.try_emplace(key(), next_id(rows_));
   row.id = entry->second;
   if (!is_new) return row;
+  row_keys_.push_back(&entry->first);
   new_.rows.push_back(row);
   ++(row.call != 0 ? counts.with_call : has_origin() ? counts.with_origin : counts.plain);
   if (counts.with_origin >= limits_.rows_with_origin / 2) rows_are_scarce_ = true;
   return row;
+}
+
+uint32_t IdRegistry::excluded_row(uint32_t id) {
+  std::unique_lock lock(mutex_);
+  const auto& [kernel, device, stream, shape, graph, range, stack, variant, call, starts_call] =
+      *row_keys_.at(id - 1);
+  lock.unlock();
+  return row({.kernel = kernel, .device = device, .graph = graph}).id;
 }
 
 void IdRegistry::add_first_stack(const FirstStack& first) {

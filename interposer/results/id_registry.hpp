@@ -74,6 +74,8 @@ class IdRegistry {
   // Fills in the id. Past the limits, it gives the kernel's row with its call folded, then without
   // its range and stack, and then without a shape, stream or variant.
   Row row(Row row);
+  // The row in which that one's launches are counted while they are not timed.
+  uint32_t excluded_row(uint32_t id);
   void add_first_stack(const FirstStack& first);
   // Whether half of the rows with a range or a stack are taken.
   bool rows_are_scarce() const { return rows_are_scarce_; }
@@ -116,6 +118,7 @@ class IdRegistry {
   std::map<std::tuple<std::string_view, std::string_view, CallSizes, bool>, uint32_t> call_ids_;
   std::vector<CallKey> calls_;  // by id, from 1
   std::map<RowKey, uint32_t> rows_;
+  std::vector<const RowKey*> row_keys_;  // by id, from 1
   // Apart, since rows outlive their graph, and must leave room for what is launched later.
   RowCounts direct_rows_;
   RowCounts numbered_graph_rows_;

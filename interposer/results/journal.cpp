@@ -82,7 +82,7 @@ void Journal::replace_memory() noexcept {
 }
 
 LaunchCounts* Journal::add_counter(uint32_t row) {
-  if (!is_open()) return nullptr;
+  if (!is_open() || is_only_attached(row)) return nullptr;
   const std::lock_guard lock(mutex_);
   add_definitions();
   JournalHeader& header = memory_->header;
@@ -107,6 +107,7 @@ void Journal::add_readings(std::span<const TimedEntry> readings) {
   const size_t used = std::min<uint64_t>(count + readings.size(), ring.size());
   const bool has_room = back(ring, used * sizeof(JournalReading), backed_readings_);
   for (TimedEntry timed : readings) {
+    if (is_only_attached(timed.entry.row)) continue;
     const uint32_t row = timed.entry.row = without_tag(timed.entry.row);
     if (row >= readings_by_row_.size()) readings_by_row_.resize(row + 1);
     const uint64_t ordinal = readings_by_row_[row]++;
@@ -117,7 +118,7 @@ void Journal::add_readings(std::span<const TimedEntry> readings) {
 }
 
 void Journal::add_lower_bound(uint32_t row) {
-  if (!is_open()) return;
+  if (!is_open() || is_only_attached(row)) return;
   const std::lock_guard lock(mutex_);
   row = without_tag(row);
   if (!lower_bounds_.insert(row).second) return;

@@ -33,7 +33,8 @@ class Journal {
   // Its flags may be set in a signal handler, and whether or not the journal is open.
   JournalHeader& header() { return is_open() ? memory_->header : own_header_; }
 
-  // Counts that last as long as the journal, for a row that is defined. Null if there is no room.
+  // Counts that last as long as the journal, for a row that is defined. Null if there is no room,
+  // or its launches are only for gtime attach.
   LaunchCounts* add_counter(uint32_t row);
   void add_readings(std::span<const TimedEntry> readings);
   void add_lower_bound(uint32_t row);

@@ -4,7 +4,6 @@
 
 #include "os/host.hpp"
 #include "results/journal.hpp"
-#include "results/row_tag.hpp"
 
 namespace gtime {
 namespace {
@@ -18,16 +17,6 @@ constexpr size_t kMaxWaitingCalls = size_t{1} << 16;
 constexpr int64_t kMinLoadNs = 15'000;
 
 }  // namespace
-
-void ResultBuffer::Batch::remove_row_tags() {
-  // The tagged ones come last.
-  while (!totals.empty() && tag_of(totals.rbegin()->first) != 0) {
-    const auto tagged = totals.extract(std::prev(totals.end()));
-    totals[without_tag(tagged.key())].merge(tagged.mapped());
-  }
-  for (TimelineEntry& entry : timeline) entry.row = without_tag(entry.row);
-  for (HostCall& call : calls) call.id = without_tag(call.id);
-}
 
 void ResultBuffer::add(const PollResult& polled) {
   if (polled.timed.empty() && polled.lost.empty() && polled.loads.empty() &&

@@ -35,8 +35,6 @@ class ResultBuffer {
     // These two are the latest, not changes.
     std::map<uint32_t, Calibration> calibrations;
     Overhead overhead;
-
-    void remove_row_tags();
   };
 
   explicit ResultBuffer(Journal* journal = nullptr) : journal_(journal) {}

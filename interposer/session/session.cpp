@@ -134,8 +134,8 @@ void Session::invite_attach() {
 }
 
 void Session::begin_late() {
-  // A capture may be open that the shim has not seen begin.
-  if (!began_late.exchange(true)) Generation::open_capture();
+  began_late = true;
+  Generation::allow_for_unseen_captures();
 }
 
 Session* Session::create(bool has_own_run) {
@@ -186,6 +186,7 @@ bool Session::start_threads() {
     writer_.start({[this] { warn_of_limits(); }, [this] { turn_off(); }, on_orphaned,
                    [this] { return drain_thread_.current_pass(); },
                    [this] { return python_sampler_.is_running() ? 3 : 2; },
+                   [this](uint32_t row) { return ids_.excluded_row(row); },
                    [this](const Settings& settings) { use_settings(settings); },
                    [this] { drain_thread_.catch_up(after(kDrainPassWait)); }});
     return true;

@@ -16,10 +16,12 @@ struct Attachment {
   static constinit inline std::atomic<int64_t> started_unix_ns = 0;
   static constinit inline std::atomic<bool> is_paused = false;
   // Marks the rows of its launches; see results/row_tag.hpp.
-  static constinit inline std::atomic<uint32_t> row_tag = 0;
+  static constinit inline std::atomic<uint32_t> number = 0;
 
   // Those by which launches are timed, if they are not the process's own.
   static constinit inline std::atomic<const Settings*> in_force = nullptr;
+  // With the process's own run.
+  static constinit inline std::atomic<bool> shares_settings = false;
   // Counts the beginnings and ends, at which whatever was worked out from settings is outdated.
   static constinit inline std::atomic<uint32_t> changes = 0;
 };

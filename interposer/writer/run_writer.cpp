@@ -1,12 +1,14 @@
 #include "writer/run_writer.hpp"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 
 #include <utility>
 
 #include "base/log.hpp"
 #include "os/host.hpp"
 #include "ranges/window.hpp"
+#include "results/row_tag.hpp"
 #include "startup/attachment.hpp"
 #include "writer/print_incident.hpp"
 
@@ -43,6 +45,8 @@ RunWriter::RunWriter(const Startup& startup, bool has_own_run, Journal& journal,
       hang_detector_(histories, startup.settings.hang_after_ns),
       attach_(file_thread_, has_own_run) {
   if (has_own_run) files_.emplace(startup, journal, file_thread_);
+  // A filter may kill the process for making a memfd, unless it has let the journal pass.
+  if (journal.is_open() || prctl(PR_GET_SECCOMP) == 0) attach_.open_soon();
   // Until the run's manifest has been read.
   Window::set_paused(startup.settings.paused || !has_own_run);
 }
@@ -202,7 +206,12 @@ void RunWriter::collect() {
   callbacks_.warn_of_limits();
 
   attach_.add(added, batch);
-  if (Attachment::changes > 0) batch.remove_row_tags();
+  if (files_ && Attachment::changes > 0) {
+    keep_own_part(batch, now_s);
+    Definitions more = journal_.take_new_definitions();
+    attach_.add(more, {});
+    added.merge(std::move(more));
+  }
   std::ranges::move(batch.faults, std::back_inserter(faults_));
   ProcessStatus& status = unwritten_.status;
   status.timeline_dropped += batch.timeline_dropped;
@@ -220,6 +229,39 @@ void RunWriter::collect() {
     keep_calls(batch.calls);
   }
   unwritten_.definitions.merge(std::move(added));
+}
+
+void RunWriter::keep_own_part(ResultBuffer::Batch& batch, int64_t now_s) {
+  bool has_left_out = false;
+  // The tagged ones come last.
+  while (!batch.totals.empty() && tag_of(batch.totals.rbegin()->first) != 0) {
+    const auto tagged = batch.totals.extract(std::prev(batch.totals.end()));
+    const uint32_t row = without_tag(tagged.key());
+    if (!is_only_attached(tagged.key())) {
+      batch.totals[row].merge(tagged.mapped());
+      continue;
+    }
+    // Counted as a launching thread would have, and so in the journal too.
+    if (left_out_ == nullptr) left_out_ = &buffers_.acquire();
+    const bool was_paused = (tag_of(tagged.key()) & kOwnRunIsPaused) != 0;
+    const auto reason = static_cast<size_t>(was_paused ? Reason::paused : Reason::outside_window);
+    increment(left_out_->counter(callbacks_.excluded_row(row)).values[reason],
+              tagged.mapped().launches);
+    has_left_out = true;
+  }
+  if (has_left_out) left_out_->collect(batch.totals, now_s);
+  std::erase_if(batch.timeline, [](const auto& entry) { return is_only_attached(entry.row); });
+  for (TimelineEntry& entry : batch.timeline) entry.row = without_tag(entry.row);
+  std::erase_if(batch.calls, [](const HostCall& call) { return is_only_attached(call.id); });
+  for (HostCall& call : batch.calls) call.id = without_tag(call.id);
+  // The host's other calls have no tag.
+  if (attach_.is_recording() &&
+      !Window::now(startup_.settings, startup_.run_started_unix_ns, Window::is_paused()).is_open) {
+    std::erase_if(batch.calls, [](const HostCall& call) {
+      return !is_launch(call.kind) && call.kind != CallKind::untraced;
+    });
+    batch.call_totals = {};
+  }
 }
 
 ProcessStatus RunWriter::status() const {

@@ -27,7 +27,8 @@ class RunWriter {
     std::function<void()> on_no_folder;  // nothing can be recorded
     std::function<void()> on_orphaned;   // only the shim's threads are left in the process
     std::function<std::optional<uint64_t>()> current_drain_pass;
-    std::function<int()> count_threads;  // of the shim, besides the file thread
+    std::function<int()> count_threads;              // of the shim, besides the file thread
+    std::function<uint32_t(uint32_t)> excluded_row;  // as in IdRegistry
     // As in AttachServer.
     std::function<void(const Settings&)> use_settings;
     std::function<void()> await_drain_pass;
@@ -62,6 +63,8 @@ class RunWriter {
   // After pthread_exit in main, the shim's threads must not keep the process alive.
   bool is_orphaned();
   void collect();
+  // Takes the row tags off, and what only gtime attach has asked for out.
+  void keep_own_part(ResultBuffer::Batch& batch, int64_t now_s);
   ProcessStatus status() const;
   // `changes` are those of check_streams().
   void write_if_due(bool finished, bool is_wanted, const std::vector<Incident>& changes);
@@ -94,6 +97,7 @@ class RunWriter {
   FileThread file_thread_;
   std::optional<RunFiles> files_;  // of the process's own run
   AttachServer attach_;
+  ThreadBuffer* left_out_ = nullptr;  // counts the launches that were timed only for that
   // Its status is kept up to date. Without a run, only that and the definitions are kept.
   TotalsWriter::Update unwritten_;
   std::vector<TimelineEntry> unwritten_entries_;

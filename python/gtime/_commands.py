@@ -42,10 +42,10 @@ def flags_of(options: Mapping[str, Option]) -> list[str]:
         flag = "--" + flag_name(keyword)
         if given is True:
             flags.append(flag)
+        elif isinstance(given, Iterable) and not isinstance(given, str):
+            flags += [f"{flag}={value}" for value in given]
         elif given is not False and given is not None:
-            is_list = isinstance(given, Iterable) and not isinstance(given, str)
-            values = given if is_list else [given]
-            flags += [f"{flag}={value}" for value in values]  # type: ignore[union-attr]
+            flags.append(f"{flag}={given}")
     return flags
 
 

@@ -2,10 +2,13 @@
 
 import shlex
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ._commands import Error
 from ._record import record_with_flags
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
 
 
 class CellError(Exception):
@@ -15,7 +18,7 @@ class CellError(Exception):
         return []
 
 
-def load_ipython_extension(shell: Any) -> None:
+def load_ipython_extension(shell: "InteractiveShell") -> None:
     """For `%load_ext gtime`. Importing gtime in IPython does the same."""
     from IPython.core.error import UsageError
     from IPython.display import display
@@ -26,6 +29,8 @@ def load_ipython_extension(shell: Any) -> None:
         Times the cell's GPU kernels, and shows the run, which it also keeps in the variable NAME.
         The options are gtime-run's.
         """
+        if shell.should_run_async(cell, transformed_cell=shell.transform_cell(cell)):
+            raise UsageError("a cell magic cannot await; use `with gtime.record() as run:`")
         try:
             flags = shlex.split(line)
             name = flags.pop(0) if flags and flags[0].isidentifier() else None

@@ -24,12 +24,13 @@ def remove_folder(folder: str, owner: int) -> None:
 
 
 def end_recording(recorder: "subprocess.Popen[str]") -> None:
-    accept_attach()
     try:
-        # A byte, since a forked child may hold the pipe open.
-        complaint = recorder.communicate("\n")[1]
-    except KeyboardInterrupt:
-        # It then waits no longer for the GPU.
+        recorder.terminate()
+        accept_attach()
+        complaint = recorder.communicate()[1]
+    except BaseException:
+        # After a second signal it waits no longer for the GPU.
+        recorder.terminate()
         recorder.send_signal(signal.SIGINT)
         recorder.wait()
         raise
@@ -49,7 +50,7 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
         accept_attach()
         recorder = subprocess.Popen(
             [native_files()[0], "record-block", str(owner), *flags],
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -58,6 +59,7 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
             start_new_session=True,
         )
         unless_begun.enter_context(recorder)
+        unless_begun.callback(recorder.kill)
         assert recorder.stdout and recorder.stderr
         answer = recorder.stdout.readline()
         if not answer.startswith("{"):
@@ -67,11 +69,11 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
         if scratch:
             weakref.finalize(run, remove_folder, scratch, owner)
         unless_begun.pop_all()
-    try:
-        yield run
-    finally:
-        if os.getpid() == owner:
-            end_recording(recorder)
+        try:
+            yield run
+        finally:
+            if os.getpid() == owner:
+                end_recording(recorder)
 
 
 def record(**options: Option) -> contextlib.AbstractContextManager[Run]:

@@ -26,8 +26,10 @@ class Run:
     def _output_of(self, command: str, form: str, options: dict[str, Option]) -> str:
         given = {"--" + flag_name(keyword) for keyword in options}
         view = [flag for flag in self._view if flag.partition("=")[0] not in given]
-        destination = ["--output=-"] if command == "export" else []
-        flags = [f"--format={form}", *destination, *view, *flags_of(options)]
+        if form == "html":
+            # The page sorts and groups by itself.
+            view = ["--output=-", *(f for f in view if f.startswith(("--steady", "--last")))]
+        flags = [f"--format={form}", *view, *flags_of(options)]
         return output_of(command, *flags, "--", str(self.path))
 
     def report(self, **options: Option) -> dict[str, Any]:
@@ -59,8 +61,8 @@ class Run:
     def __repr__(self) -> str:
         return f"gtime.load({str(self.path)!r})"
 
-    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
-        printer.text(self.summary())
+    def _repr_mimebundle_(self, **_wanted: object) -> dict[str, str]:
+        return {"text/plain": self.summary()}
 
     def _repr_html_(self) -> str:
         # In a frame, so that neither page's styles and scripts reach the other.

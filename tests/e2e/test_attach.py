@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import KERNEL_NS, POLLED, Steps, assert_timed, await_value, near
+from harness import KERNEL_NS, POLLED, Steps, assert_timed, await_value, bracketed, near
 from running import Job, attach_command, attached, driven, started, steps_of
 
 # A sanitizer's runtime cannot be loaded late.
@@ -144,6 +144,15 @@ def test_a_launch_that_it_misses_is_in_no_reading(gtime):
 
 
 @late
+@pytest.mark.simulator_only
+def test_a_stream_that_keeps_up_gets_event_pairs_once_it_is_known(gtime):
+    with driven(gtime) as job, attached(gtime, job.pid):
+        job.do("step 200", "ping 5000")
+    row = gtime.report().row("linked")
+    assert row["methods"]["event_pair"] > 0.9 * row["launches"]
+
+
+@late
 def test_its_markers_leave_room_in_a_queue_whose_wait_it_has_not_seen(gtime):
     with driven(gtime) as job:
         job.do("hold")
@@ -163,7 +172,7 @@ def test_a_reset_that_it_misses_harms_nothing(gtime):
         job.do("hidden_reset")
         with attached(gtime, job.pid):
             job.do("step 9")
-    assert_timed(gtime.report().row("linked"), 18, chance=POLLED)
+    assert bracketed(gtime.report().row("linked"), POLLED) == 18
 
 
 @late
@@ -171,6 +180,16 @@ def test_a_library_that_is_loaded_afterwards_is_followed(gtime):
     with driven(gtime) as job, attached(gtime, job.pid):
         job.do(f"plugin {gtime.program('libplugin.so')}")
     assert gtime.report().launches() == {"in_plugin": 9}
+
+
+@late
+@pytest.mark.simulator_only
+def test_another_tools_wrapper_stays_in_the_chain(gtime):
+    with driven(gtime, env={"LD_PRELOAD": gtime.program("libforwarder.so")}) as job:
+        with attached(gtime, job.pid):
+            job.do("step 9")
+        job.process.finish()
+    assert gtime.report().launches() == steps_of(9)
 
 
 @late
@@ -182,7 +201,7 @@ def test_it_ends_with_the_program_and_has_all_its_launches(gtime, end):
         command.wait()
     report = gtime.report()
     assert (report["state"], report["complete"]) == ("finished", True)
-    assert_timed(report.row("linked"), chance=POLLED)
+    assert bracketed(report.row("linked"), POLLED) == report["launches"] == 9
 
 
 @late
@@ -295,7 +314,20 @@ def test_a_process_with_gtime_needs_no_ptrace_and_can_have_stacks_for_a_while(gt
     assert report["processes"][0]["settings"] == {"stacks": "true"}
     assert all(row["site"] for row in report["kernels"])
     assert (report.launches(), report["sampled_out"]) == (steps_of(20), 0)
-    assert gtime.report(run=OUTER)["untimed"]["paused"] == 20
+    assert gtime.report(run=OUTER)["untimed"]["paused"] == 100
+
+
+def test_it_takes_nothing_from_an_enclosing_run_that_is_paused_and_adds_nothing(gtime):
+    with driven(gtime, **under_runner(gtime, "--paused", "--max-timed", 6)) as job:
+        with attached(gtime, job.pid):
+            job.do("step 20")
+        gtime.execute([gtime.tool, "resume", OUTER])
+        job.do("step 3")
+    assert (gtime.report().launches(), gtime.report()["excluded"]) == (steps_of(20), 0)
+    outer = gtime.report(run=OUTER)
+    assert (outer.launches(), outer["untimed"]["paused"]) == (steps_of(3), 84)
+    assert "max_timed" not in outer["untimed"]
+    assert sum(wait["calls"] for wait in outer["waits"]) == 3
 
 
 def test_the_enclosing_run_is_whole_if_the_program_is_killed_meanwhile(gtime):

@@ -59,6 +59,51 @@ def test_without_a_safe_point_the_program_goes_on_as_it_was(gtime):
         assert not has_shim(pid)
 
 
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("moment", ["SigBlk:\tf", "(tracing stop)"])
+def test_a_signal_that_comes_meanwhile_still_interrupts_the_call(gtime, moment):
+    for _ in range(4):
+        with started(gtime, "waits_for_a_signal") as job:
+            assert job.read_line() == "ready"
+            with started(gtime, "signals_at", job.popen.pid, moment) as sender:
+                assert sender.read_line() == "ready"
+                with gtime.start(
+                    attach_command(gtime, job.popen.pid, "--record-for", "1ms")
+                ) as tool:
+                    tool.finish()
+            job.wait()
+            assert job.finish().status == 0
+
+
+@pytest.mark.simulator_only
+def test_a_process_whose_main_thread_has_ended_is_attached_to(gtime):
+    with ready(gtime, "outlives_main") as pid:
+        await_value(lambda: ") Z " in Path(f"/proc/{pid}/stat").read_text())
+        attach_until_a_launch(gtime, pid)
+
+
+@pytest.mark.parametrize("shares_filter", [False, True])
+@pytest.mark.parametrize("action", ["refuse", "kill"])
+def test_only_a_seccomp_filter_that_would_kill_the_program_stands_in_the_way(
+    gtime, action, shares_filter
+):
+    if not shares_filter and (
+        os.geteuid() != 0 or "Seccomp:\t0" not in Path("/proc/self/status").read_text()
+    ):
+        pytest.skip("only root without a filter can read one")
+    filtered = [gtime.program("running_jobs"), "filtered", action]
+    before = filtered if shares_filter else []
+    with driven(gtime, before=filtered) as job:
+        if action == "kill":
+            assert "seccomp filter" in refusal(gtime, job.pid, before=before)
+            assert not has_shim(job.pid)
+        else:
+            with attached(gtime, job.pid, before=before):
+                job.do("step 3")
+            assert gtime.report().launches() == steps_of(3)
+        job.do("step")
+
+
 def test_many_attaches_change_nothing_in_a_busy_program(gtime, request):
     with ready(gtime, "busy") as pid:
 
@@ -132,9 +177,9 @@ def test_the_processs_own_user_needs_no_more_rights(as_nobody):
 @pytest.mark.simulator_only
 def test_root_records_another_users_process_that_can_reach_none_of_its_files(gtime, as_nobody):
     as_nobody.shim.parent.chmod(0o700)
-    with driven(as_nobody, before=NOBODY) as job:
-        with attached(as_nobody, job.pid, run=gtime.folder / gtime.RUN):
-            job.do("step 3")
+    run = gtime.folder / gtime.RUN
+    with driven(as_nobody, before=NOBODY) as job, attached(as_nobody, job.pid, run=run):
+        job.do("step 3")
     assert gtime.report().launches() == steps_of(3)
 
 
@@ -184,8 +229,11 @@ def test_a_process_under_a_debugger_is_refused(gtime):
         job.do("step")
 
 
-def test_a_stopped_process_is_refused_and_stays_stopped(gtime):
+@pytest.mark.parametrize("has_gtime", [False, True])
+def test_a_stopped_process_is_refused_and_stays_stopped(gtime, has_gtime):
     with driven(gtime) as job:
+        if has_gtime:
+            gtime.execute(attach_command(gtime, job.pid, "--record-for", "1ms", run="first"))
 
         def is_stopped():
             return ") T " in Path(f"/proc/{job.pid}/stat").read_text()

@@ -406,6 +406,7 @@ def test_the_shim_exports_only_its_hooks(gtime):
         "__asan_default_options",
         "InitializeInjection",
         "gtime_accept_attach",
+        "gtime_swap_pointers",
         "gtime_locked_call",
         "gtime_pending_locked_call",
         *PROCESS_HOOKS.split(),

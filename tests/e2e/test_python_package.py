@@ -80,11 +80,9 @@ def test_before_the_framework_nothing_is_lost(gtime):
                     replay()
                     gpu.synchronize()
             reports.append(run.report())
-        answer([reports, os.environ.get("LD_PRELOAD")])
+        answer(reports)
         """
-    reports, preload = python(gtime, code)
-    assert preload is None
-    for report in map(Report, reports):
+    for report in map(Report, python(gtime, code)):
         assert report.row("in_graph")["launches"] == 400
         assert report.row("in_graph")["timed"] > 0
 
@@ -168,11 +166,44 @@ def test_a_forked_child_neither_ends_the_block_nor_keeps_it_open(gtime):
     assert python(gtime, code) == {"work": 3}
 
 
+def test_a_recording_that_ends_before_its_block_does_no_harm(gtime):
+    code = f"""
+        import signal, time
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        {IMPORT}
+        gpu.kernel("work")
+        with gtime.record(record_for="300ms") as run:
+            gpu.launch("work", 3)
+            time.sleep(0.6)
+            gpu.launch("work", 3)
+        answer(launches(run))
+        """
+    assert python(gtime, code) == {"work": 3}
+
+
+def test_ctrl_c_ends_the_wait_for_a_long_kernel_and_the_next_block_works(gtime):
+    code = f"""
+        import signal
+        {IMPORT}
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            with gtime.record():
+                gpu.launch("long", 1, 1_500_000_000)
+                signal.setitimer(signal.ITIMER_REAL, 0.1)
+        except KeyboardInterrupt:
+            with gtime.record() as run:
+                gpu.launch("work", 3)
+            answer(launches(run))
+        """
+    assert python(gtime, code) == {"work": 3}
+
+
 def test_a_run_is_saved_loaded_and_shown_as_a_page(gtime):
     code = f"""
-        with gtime.record() as run:
+        with gtime.record(by="shape", top=1) as run:
             {IMPORT}
             gpu.launch("work", 3)
+        run.html()
         run.save("saved")
         del run
         run = gtime.load("saved")

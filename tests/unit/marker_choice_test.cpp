@@ -123,6 +123,14 @@ void expect_choice(const Situation& launch, MarkerChoice expected) {
   EXPECT_EQ(choice.leaves_copy_queue, expected.leaves_copy_queue);
 }
 
+TEST(MarkerChoice, AfterALateStartNoMarkerServesTwoLaunches) {
+  EXPECT_TRUE(always([](Situation launch, MarkerChoice /*usual*/) {
+    launch.may_miss_commands = true;
+    const MarkerChoice choice = choose_markers(launch);
+    return choice.start != Marker::previous && choice.stop != Marker::deferred;
+  }));
+}
+
 TEST(MarkerChoice, AnIdleStreamGetsAnEventPair) {
   expect_choice({}, {Marker::event, Marker::event});
   expect_choice({.has_stamps = true, .typical_ns = 3000}, {Marker::event, Marker::event});

@@ -6,7 +6,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "attach/recording.hpp"
@@ -30,7 +29,7 @@ constexpr auto kEndingInterval = 1ms;
 // Ctrl-C and the like end the recording, and not this process.
 class EndRequests {
  public:
-  explicit EndRequests(bool watches_stdin) : stdin_(watches_stdin ? STDIN_FILENO : -1) {
+  EndRequests() {
     sigemptyset(&signals_);
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals_, number);
     sigprocmask(SIG_BLOCK, &signals_, nullptr);
@@ -46,21 +45,19 @@ class EndRequests {
   }
 
   // Whether one came within that time.
-  bool await(std::chrono::milliseconds time) {
-    std::array watched = {pollfd{file_.get(), POLLIN}, pollfd{stdin_, POLLIN}};
-    if (poll(watched.data(), watched.size(), static_cast<int>(time.count())) <= 0) return false;
-    if (watched[1].revents != 0) stdin_ = -1;
+  bool await(std::chrono::milliseconds time) const {
+    pollfd watched{file_.get(), POLLIN};
     signalfd_siginfo taken{};
-    return read(file_.get(), &taken, sizeof taken) > 0 || watched[1].revents != 0;
+    return poll(&watched, 1, static_cast<int>(time.count())) > 0 &&
+           read(file_.get(), &taken, sizeof taken) > 0;
   }
 
  private:
   sigset_t signals_{};
   Descriptor file_;
-  int stdin_;
 };
 
-void record_until_end(Recording& recording, const Settings& settings, EndRequests& requests) {
+void record_until_end(Recording& recording, const Settings& settings, const EndRequests& requests) {
   const auto window_opens = Clock::now() + std::chrono::nanoseconds(settings.delay_ns);
   std::optional<Clock::time_point> end;
   while (recording.update() && !(end && Clock::now() >= *end) && !requests.await(kUpdateInterval)) {
@@ -77,12 +74,12 @@ void record_until_end(Recording& recording, const Settings& settings, EndRequest
 
 // `on_begin` is called once launches are recorded.
 OpenRun record(const CommandLine& line, pid_t root, const std::vector<pid_t>& targets,
-               bool is_block,
+               bool may_load_shim,
                const std::function<void(const OpenRun&, const Recording&)>& on_begin) {
   // All that can be refused comes before the folder, where --overwrite removes a run.
-  Connected connected = connect_to(targets, !is_block);
+  Connected connected = connect_to(targets, may_load_shim);
   if (connected.connections.empty()) throw std::runtime_error(refusal_text(connected.refusals));
-  EndRequests requests(is_block);
+  const EndRequests requests;
   OpenRun run = open_attached_run(line, command_of(root));
   GpuPoller poller;
   poller.start(run, root);
@@ -121,7 +118,7 @@ int attach(const CommandLine& line) {
     throw std::runtime_error(refusal_text({{root, refusal.what()}}));
   }
   const OpenRun run =
-      record(line, root, targets, false, [&](const OpenRun&, const Recording& recording) {
+      record(line, root, targets, true, [&](const OpenRun&, const Recording& recording) {
         if (!line.settings.quiet) announce(line, recording);
       });
   close_run(run, {.ended_unix_ns = unix_now_ns()}, line.settings);
@@ -130,7 +127,9 @@ int attach(const CommandLine& line) {
 
 int record_block(const CommandLine& line) {
   const pid_t pid = named_process(line);
-  const OpenRun run = record(line, pid, {pid}, true, [&](const OpenRun& opened, const Recording&) {
+  // The block's end sends it, also when --record-for has ended the recording.
+  signal(SIGTERM, SIG_IGN);
+  const OpenRun run = record(line, pid, {pid}, false, [&](const OpenRun& opened, const Recording&) {
     Json view = Json::array();
     for (const Setting& setting : setting_table()) {
       const auto given = line.flags.find(setting.name);

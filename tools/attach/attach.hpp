@@ -9,7 +9,6 @@ int attach(const CommandLine& line);
 
 // The same for gtime.record(), whose process has loaded the shim itself. Once launches are
 // recorded, it prints a line of JSON with the run's folder and the options that are for showing it.
-// It ends at a byte on stdin, or at the end of that.
 int record_block(const CommandLine& line);
 
 }  // namespace gtime::attach

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
+#include <csignal>
 #include <thread>
 
 #include "common/shim.hpp"
@@ -39,7 +41,7 @@ class LoadingProcess {
     close_descriptors_except({answering.get()});
     rename_process(fmt::format("attach-{}", target));
     try {
-      inject::check_kind(target, read_memory_map(inject::proc_folder(target)));
+      inject::check_kind(target, read_memory_map(inject::live_folder(target)));
       inject::load_shim(target, shim);
     } catch (const std::exception& error) {
       _exit(dprintf(answering.get(), "%s", error.what()) > 0 ? 0 : 1);
@@ -51,7 +53,10 @@ class LoadingProcess {
   void await() const {
     std::array<char, 2048> refusal{};
     const ssize_t bytes = read(answer_.get(), refusal.data(), refusal.size() - 1);
-    waitpid(pid_, nullptr, 0);
+    int status = 0;
+    waitpid(pid_, &status, 0);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
+      throw Refusal("has a seccomp filter that would kill it for gtime's system calls");
     if (bytes > 0) throw Refusal(refusal.data());
   }
 
@@ -59,6 +64,17 @@ class LoadingProcess {
   Descriptor answer_;
   pid_t pid_ = -1;
 };
+
+// For a process with the shim, or without.
+void check_can_answer(pid_t pid) {
+  if (inject::status_field(inject::live_folder(pid), "State").starts_with('T'))
+    throw Refusal(fmt::format("is stopped; let it go on with: kill -CONT {}", pid));
+  constexpr rlim_t kLeastFileBytes = 4 * kAttachMessagesOffset;
+  rlimit limit{};
+  if (prlimit(pid, RLIMIT_FSIZE, nullptr, &limit) == 0 && limit.rlim_cur < kLeastFileBytes)
+    throw Refusal(fmt::format(
+        "may write only small files; raise that with: prlimit -p {} --fsize=unlimited", pid));
+}
 
 Connection await_connection(pid_t pid) {
   const ProcessIdentity identity = other_process(pid);
@@ -84,6 +100,7 @@ Connected connect_to(const std::vector<pid_t>& targets, bool may_load_shim) {
   std::map<pid_t, std::optional<LoadingProcess>> starting;
   for (const pid_t pid : targets) {
     unless_refused(pid, [&] {
+      check_can_answer(pid);
       if (std::optional<Connection> found = Connection::find(pid))
         return connected.connections.push_back(std::move(*found));
       starting.emplace(

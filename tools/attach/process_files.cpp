@@ -30,7 +30,7 @@ void ProcessFiles::take_process(ProcessInfo process) {
 // A container's files can be read for as long as the process lives.
 void ProcessFiles::take_definitions(Definitions definitions) {
   for (Module& module : definitions.modules) {
-    const std::string there = (inject::proc_folder(identity_.pid) / "root").native() + module.path;
+    const std::string there = (inject::live_folder(identity_.pid) / "root").native() + module.path;
     std::error_code error;
     if (!std::filesystem::equivalent(module.path, there, error) &&
         std::filesystem::exists(there, error))

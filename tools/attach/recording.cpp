@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "os/host.hpp"
+
 namespace gtime::attach {
 namespace {
 
@@ -62,7 +64,9 @@ Recording::Recording(const CommandLine& line, const OpenRun& run, Connected conn
     add_to_manifest(run.slot.folder, run.info.id, MissingProcess{pid, cause});
     if (!processes_.empty()) complain(kCommand, cause);
   }
-  if (processes_.empty()) throw std::runtime_error(refusal_text(refusals));
+  if (!processes_.empty()) return;
+  add_to_manifest(run.slot.folder, run.info.id, RunEnd{.ended_unix_ns = unix_now_ns()});
+  throw std::runtime_error(refusal_text(refusals));
 }
 
 std::vector<pid_t> Recording::pids() const {

@@ -14,6 +14,7 @@
 namespace gtime::attach {
 namespace {
 
+using inject::live_folder;
 using inject::proc_folder;
 using inject::Refusal;
 using inject::status_field;
@@ -60,7 +61,7 @@ std::vector<pid_t> with_descendants(pid_t root) {
 }
 
 int32_t rank_of(pid_t pid) {
-  const std::string variables = inject::read_proc_file(proc_folder(pid) / "environ");
+  const std::string variables = inject::read_proc_file(live_folder(pid) / "environ");
   return job_of(environment_of(variables).data(), "").rank;
 }
 
@@ -85,7 +86,7 @@ pid_t parse_process(const std::string& text) {
 }
 
 std::vector<std::string> command_of(pid_t pid) {
-  const std::string line = inject::read_proc_file(proc_folder(pid) / "cmdline");
+  const std::string line = inject::read_proc_file(live_folder(pid) / "cmdline");
   const std::vector<std::string_view> words = split(line, kEndOfWord);
   if (words.empty()) return {status_field(proc_folder(pid), "Name")};
   return {words.begin(), words.end()};
@@ -99,7 +100,7 @@ std::vector<pid_t> find_targets(pid_t root, const Settings& settings) {
     // gtime-run's poller has the driver through NVML.
     if (pid == getpid() || status_field(proc_folder(pid), "Name").starts_with("nvml-")) continue;
     try {
-      std::vector<Mapping> map = read_memory_map(proc_folder(pid));
+      std::vector<Mapping> map = read_memory_map(live_folder(pid));
       by_use[gpu_use(pid, map)].push_back(pid);
       if (pid == root) map_of_root = std::move(map);
     } catch (const std::system_error& error) {
@@ -109,7 +110,7 @@ std::vector<pid_t> find_targets(pid_t root, const Settings& settings) {
   by_use.erase(GpuUse::none);
   if (by_use.empty()) {
     if (hidden) throw inject::refusal_for(*hidden, EACCES);
-    if (status_field(proc_folder(root), "State").starts_with('Z'))
+    if (status_field(live_folder(root), "State").starts_with('Z'))
       throw inject::refusal_for(root, ESRCH);
     if (!map_of_root.empty()) inject::check_kind(root, map_of_root);
     throw Refusal(

@@ -29,15 +29,13 @@ std::optional<std::pair<uint8_t, uint16_t>> class_and_machine(const fs::path& pr
   return std::pair(header.e_ident[EI_CLASS], header.e_machine);
 }
 
-void check_state(pid_t pid) {
+void refuse_if_traced(pid_t pid) {
   for (const pid_t thread : numbers_in(proc_folder(pid) / "task")) {
     const std::string tracer = status_field(proc_folder(pid, thread), "TracerPid");
     if (tracer.empty() || tracer == "0") continue;
     throw Refusal(fmt::format("is under a debugger, {} (process {}); detach that first",
                               status_field("/proc/" + tracer, "Name"), tracer));
   }
-  if (status_field(proc_folder(pid), "State").starts_with('T'))
-    throw Refusal(fmt::format("is stopped; let it go on with: kill -CONT {}", pid));
 }
 
 #ifdef __x86_64__
@@ -83,7 +81,7 @@ void load_through_thread(pid_t pid, const fs::path& shim) {
       thread.call("dlopen", {thread.put_text(shim.filename()), RTLD_NOW | RTLD_NOLOAD});
   std::error_code error;
   if (handle == 0 && shim.native().size() <= LoaderThread::kMaxTextBytes &&
-      fs::equivalent(shim, proc_folder(pid) / "root" / shim.relative_path(), error))
+      fs::equivalent(shim, live_folder(pid) / "root" / shim.relative_path(), error))
     handle = thread.call("dlopen", {thread.put_text(shim), RTLD_NOW});
   if (handle == 0) handle = open_from_memory(thread, pid, shim);
   if (handle == 0) {
@@ -115,7 +113,7 @@ void check_kind(pid_t pid, const std::vector<Mapping>& map) {
     return std::ranges::any_of(
         map, [&](const Mapping& mapping) { return file_name_of(mapping.path).starts_with(start); });
   };
-  const auto its = class_and_machine(proc_folder(pid) / "exe");
+  const auto its = class_and_machine(live_folder(pid) / "exe");
   if (its && its != class_and_machine("/proc/self/exe"))
     throw Refusal("is of another architecture than this gtime");
   if (has_file("libc.so.6") || has_file("libc-2.")) return;
@@ -133,7 +131,7 @@ void load_shim(pid_t pid, const fs::path& shim) {
     if (monotonic_now_ns() > deadline_ns) throw Refusal("is being attached to by another gtime");
     usleep(1000);
   }
-  check_state(pid);
+  refuse_if_traced(pid);
   load_through_thread(pid, shim);
 }
 

@@ -48,12 +48,12 @@ start:
         lea     outer_thread(%rip), %rdx
         call    start_thread
         mov     %r12d, (%rbx)
-        lea     SIGNAL_MASK(%rsp), %rsi
-        xor     %edx, %edx
-        call    set_signal_mask
         mov     $SAVED_STATE, %eax
         xor     %edx, %edx
         xrstor64 (%rsp)
+        // After this call the command restores the other registers itself, unless it was killed.
+        lea     SIGNAL_MASK(%rsp), %rsi
+        call    set_signal_mask
         mov     %rbp, %rsp
         .irp    register, r12, r11, r10, r9, r8, rbp, rdi, rsi, rdx, rcx, rbx, rax
         pop     %\register

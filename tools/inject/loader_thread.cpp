@@ -9,6 +9,7 @@
 
 #include "inject/loader_stub.h"
 #include "inject/safe_point.hpp"
+#include "inject/seccomp.hpp"
 #include "names/text.hpp"
 
 extern "C" const char gtime_loader_stub[], gtime_loader_stub_end[];
@@ -122,8 +123,10 @@ void LoaderThread::start(uintptr_t code_address, const std::string& code) {
       const user_regs_struct registers = thread->registers();
       const bool is_blocked = thread->was_blocked();
       const SafePoints::Verdict verdict = points.judge(registers, is_blocked, false);
-      if (verdict == SafePoints::Verdict::safe)
-        return thread->write(code_address, code) && thread->divert(code_address + GTIME_STUB_ENTRY);
+      if (verdict == SafePoints::Verdict::safe) {
+        check_seccomp(process_.pid(), id);
+        return thread->run_stub(code_address, code, GTIME_STUB_ENTRY);
+      }
       thread.reset();
       if (verdict == SafePoints::Verdict::unsafe ||
           points.judge(registers, is_blocked, true) != SafePoints::Verdict::safe)

@@ -39,6 +39,12 @@ std::filesystem::path proc_folder(pid_t pid, pid_t thread) {
   return fmt::format("/proc/{}/task/{}", pid, thread);
 }
 
+std::filesystem::path live_folder(pid_t pid) {
+  if (!status_field(proc_folder(pid), "State").starts_with('Z')) return proc_folder(pid);
+  const std::vector<pid_t> threads = numbers_in(proc_folder(pid) / "task");
+  return threads.size() > 1 ? proc_folder(pid, threads[1]) : proc_folder(pid);
+}
+
 std::string read_proc_file(const std::filesystem::path& file) {
   try {
     return read_file(file);
@@ -69,14 +75,14 @@ std::vector<pid_t> numbers_in(const std::filesystem::path& folder) {
 }
 
 RemoteProcess::RemoteProcess(pid_t pid)
-    : pid_(pid), memory_(open((proc_folder(pid) / "mem").c_str(), O_RDWR | O_CLOEXEC)) {
+    : pid_(pid), memory_(open((live_folder(pid) / "mem").c_str(), O_RDWR | O_CLOEXEC)) {
   if (!memory_) throw refusal_for(pid, errno);
   read_map();
 }
 
 void RemoteProcess::read_map() {
   try {
-    map_ = read_memory_map(proc_folder(pid_));
+    map_ = read_memory_map(live_folder(pid_));
   } catch (const std::system_error& error) {
     throw refusal_for(pid_, error.code().value());
   }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <sys/ptrace.h>
 #include <sys/user.h>
 
-#include <optional>
 #include <span>
 
 #include "inject/remote_process.hpp"
@@ -25,13 +25,18 @@ class StoppedThread {
   // Whether the stop has interrupted a system call, which Linux will make again.
   bool was_blocked() const;
 
-  // Even where the process itself may not write. The size is a multiple of 8.
-  bool write(uintptr_t address, std::span<const char> bytes) const;
-  // Makes it call the code at this address, with the red zone skipped. That must keep every
-  // register, and end with `ret $128`.
-  bool divert(uintptr_t code);
+  // Puts the code at that address, and makes the thread call it at `entry`, with the red zone
+  // skipped. The code must keep every register, block signals with its first system call, restore
+  // their mask with its last, and end with `ret $128`. False if it has done nothing.
+  bool run_stub(uintptr_t address, std::span<const char> code, size_t entry);
 
  private:
+  // Gives the stop's status; 0 if the thread has ended.
+  int await_stop();
+  int resume(__ptrace_request how);
+  bool divert(uintptr_t code) const;
+  bool follow(uintptr_t address, size_t bytes);
+
   pid_t thread_;
   bool is_stopped_ = false;
   bool is_usable_ = false;

@@ -128,7 +128,8 @@ std::string why_none_was_timed(const Run& run, const Counts& counts) {
                          : "none was made within the window";
   }
   if (outside_window + counts.untimed[Reason::outside_range] == counts.launches) {
-    return "none was made in a range that --range matches";
+    return fmt::format("none was made in a range that --range matches{}",
+                       run.began_late() ? "; after a late start, NVTX's ranges may be unseen" : "");
   }
   return fmt::format("the filters left out all {}", fmt::group_digits(counts.launches));
 }
@@ -139,7 +140,9 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   if (counts.launches + transfers.launches == 0 && run.complete) {
     if (run.last && !run.processes.empty()) return;
     summary.warnings.push_back(
-        run.info.is_attached
+        run.info.is_attached && run.paused
+            ? "no launch was timed: timing was paused; see gtime resume"
+        : run.info.is_attached
             ? "no kernel launch was seen. The program made none meanwhile, left them to a child "
               "process, or calls the driver through pointers that only gtime-run can reach"
         : run.has_setting("ranks")

@@ -66,6 +66,11 @@ class Job {
            launch(kernels_["linked"], kKernelNs / 20, stream_);
            launch_through(on_heap_->launch, "hidden");
          })},
+        // Short kernels, each of which is waited for.
+        {"ping", times([&] {
+           launch(kernels_["linked"], 1000, stream_);
+           CHECK(cuStreamSynchronize(stream_));
+         })},
         {"sync", [&] { CHECK(cuCtxSynchronize()); }},
         {"instantiate", [&] { graph_ = graph_of(kernels_["in_graph"]); }},
         {"begin", [&] { CHECK(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL)); }},

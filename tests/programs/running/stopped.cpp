@@ -1,11 +1,15 @@
 // Jobs that would notice if one of their threads were stopped or diverted without care. Each prints
 // "ready", goes on until stdin ends, and fails at the first thing that is wrong.
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +18,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <thread>
@@ -159,6 +164,60 @@ SCENARIO(waits_in_a_signal_handler) {
     if (read(STDIN_FILENO, &byte, 1) < 0) fail("read failed");
   });
   std::raise(SIGUSR1);
+}
+
+// Only a signal ends its wait, which must then fail.
+SCENARIO(waits_for_a_signal) {
+  use_primary_context();
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
+  sigaction(SIGUSR1, &action, nullptr);
+  say_ready();
+  char byte = 0;
+  if (read(STDIN_FILENO, &byte, 1) >= 0 || errno != EINTR) fail("the signal did not interrupt");
+}
+
+// Sends that signal to the process as soon as its status has this text.
+SCENARIO(signals_at) {
+  const std::string file = "/proc/" + arguments.at(0) + "/status";
+  say_ready();
+  for (std::string status; status.find(arguments.at(1)) == std::string::npos && !has_stdin_ended();)
+    std::getline(std::ifstream(file), status, '\0');
+  kill(std::stoi(arguments.at(0)), SIGUSR1);
+}
+
+// Runs the rest of its arguments under a filter that does the first, kill or refuse, for
+// close_range.
+SCENARIO(filtered) {
+  constexpr uint32_t kCloseRange = 436;
+  const uint32_t action =
+      arguments.at(0) == "kill" ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM;
+  std::array<sock_filter, 4> steps = {
+      {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kCloseRange, 0, 1), BPF_STMT(BPF_RET | BPF_K, action),
+       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog filter{steps.size(), steps.data()};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+    fail("seccomp");
+  std::vector<char*> words;
+  for (size_t at = 1; at < arguments.size(); ++at)
+    words.push_back(const_cast<char*>(arguments[at].c_str()));
+  words.push_back(nullptr);
+  execv(words[0], words.data());
+  fail("exec");
+}
+
+// Its main thread ends, and another goes on.
+SCENARIO(outlives_main) {
+  CUcontext context = use_primary_context();
+  std::thread([context, kernel = load_kernel("work")] {
+    CHECK(cuCtxSetCurrent(context));
+    say_ready();
+    for (; !has_stdin_ended(); sleep_ms(10)) launch(kernel, kKernelNs);
+    std::exit(0);
+  }).detach();
+  syscall(SYS_exit, 0);
 }
 
 // As a debugger does, to the process that is named.
