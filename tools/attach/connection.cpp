@@ -28,22 +28,22 @@ std::optional<Connection> Connection::find(pid_t pid) {
       throw inject::refusal_for(pid, EACCES);
     for (const int number : inject::numbers_in(folder / "fd")) {
       fs::path link = folder / "fd" / std::to_string(number);
-      if (is_attach_file(link)) return Connection(pid, std::move(link));
+      if (!is_attach_file(link)) continue;
+      Descriptor file(open(link.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
+      if (!file) throw inject::refusal_for(pid, errno);
+      // The seal comes after the header. With it, the process cannot take the page away.
+      if (is_attach_file(fmt::format("/proc/self/fd/{}", file.get())) &&
+          (fcntl(file.get(), F_GET_SEALS) & F_SEAL_SHRINK) != 0)
+        return Connection(pid, std::move(link), std::move(file));
     }
   }
   return std::nullopt;
 }
 
-Connection::Connection(pid_t pid, fs::path link)
-    : pid_(pid),
-      link_(std::move(link)),
-      file_(open(link_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK)) {
-  if (!file_) throw inject::refusal_for(pid, errno);
+Connection::Connection(pid_t pid, fs::path link, Descriptor file)
+    : pid_(pid), link_(std::move(link)), file_(std::move(file)) {
   uint32_t version = 0;
-  // With the seal, the process cannot take the page away.
-  if (!is_attach_file(fmt::format("/proc/self/fd/{}", file_.get())) ||
-      (fcntl(file_.get(), F_GET_SEALS) & F_SEAL_SHRINK) == 0 ||
-      pread(file_.get(), &version, sizeof version, 0) != sizeof version ||
+  if (pread(file_.get(), &version, sizeof version, 0) != sizeof version ||
       version != AttachHeader::kVersion)
     throw Refusal("has another release of gtime; attach with that one");
   struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};

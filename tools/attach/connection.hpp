@@ -33,7 +33,7 @@ class Connection {
     void operator()(AttachHeader* header) const;
   };
 
-  Connection(pid_t pid, std::filesystem::path link);
+  Connection(pid_t pid, std::filesystem::path link, Descriptor file);
 
   pid_t pid_;
   std::filesystem::path link_;
