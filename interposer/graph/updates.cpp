@@ -166,7 +166,7 @@ void instrument_waiting_graphs() noexcept {
     for (const GraphRegistry::Entry& entry : registry->take_waiting(ThreadState::current)) {
       const int64_t began = read_ticks();
       instrument_waiting(*registry, entry);
-      if (ThreadState* thread = ThreadState::open_if_timing())
+      if (ThreadState* thread = ThreadState::open_if_tracing())
         thread->tracer.add_span(CallKind::own_work, began, read_ticks());
     }
   } catch (const CannotInstrument&) {

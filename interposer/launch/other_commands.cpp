@@ -82,7 +82,7 @@ void after_synchronize(CommandStream stream) noexcept {
 }
 
 std::optional<int64_t> before_blocking_call() noexcept {
-  ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_timing();
+  ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_tracing();
   return thread != nullptr ? thread->tracer.begin_blocking() : std::nullopt;
 }
 

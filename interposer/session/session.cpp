@@ -43,10 +43,8 @@ void report_missing_once(const std::string& cause) {
 
 void trace_range(const OpenRange& range) noexcept {
   const int64_t ended = read_ticks();
-  ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_timing();
-  if (thread == nullptr || thread->tracer.is_off() || current_settings().no_ranges ||
-      (Window::is_paused() && Attachment::asked == nullptr))
-    return;
+  ThreadState* thread = inside_hook ? nullptr : ThreadState::open_if_tracing();
+  if (thread == nullptr || thread->tracer.is_off() || current_settings().no_ranges) return;
   const int program_errno = errno;
   Session::run_or_give_up([&] {
     if (const uint32_t id = thread->origins.id_of(range))

@@ -36,10 +36,11 @@ ThreadState* ThreadState::open() {
   return current;
 }
 
-ThreadState* ThreadState::open_if_timing() noexcept {
+ThreadState* ThreadState::open_if_tracing() noexcept {
   const Session* session = Session::current();
   if (session == nullptr || session->phase() != Session::Phase::timing ||
-      Generation::is_bypass(Generation::now()))
+      Generation::is_bypass(Generation::now()) ||
+      (Window::is_paused() && Attachment::asked == nullptr))
     return nullptr;
   ThreadState* thread = nullptr;
   Session::run_or_give_up([&] { thread = open(); });

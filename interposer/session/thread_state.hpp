@@ -15,8 +15,9 @@ struct ThreadState {
   // Makes it, and the session, if need be. Null if this process is not to be timed.
   static ThreadState* open();
 
-  // The same for a call that is no launch, and so starts no session. It keeps errno.
-  static ThreadState* open_if_timing() noexcept;
+  // The same for a call that is no launch, and so starts no session. Null while paused. It keeps
+  // errno.
+  static ThreadState* open_if_tracing() noexcept;
 
   // Where in the program the thread is now. It keeps errno.
   [[gnu::always_inline]] Origin origin() {
