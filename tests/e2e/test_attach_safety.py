@@ -53,6 +53,14 @@ def test_a_thread_that_never_waits_keeps_its_registers_and_its_heap(gtime, work)
 
 
 @pytest.mark.simulator_only
+def test_a_process_under_thread_sanitizer_is_refused(gtime):
+    runtime = subprocess.check_output(["c++", "-print-file-name=libtsan.so"], text=True).strip()
+    with driven(gtime, before=["setarch", "-R", "env", f"LD_PRELOAD={runtime}"]) as job:
+        assert "built with -fsanitize=thread" in refusal(gtime, job.pid)
+        job.do("step")
+
+
+@pytest.mark.simulator_only
 def test_without_a_safe_point_the_program_goes_on_as_it_was(gtime):
     with ready(gtime, "waits_in_a_signal_handler") as pid:
         assert "no thread at a point where a library can safely be loaded" in refusal(gtime, pid)

@@ -40,6 +40,17 @@ void refuse_if_traced(pid_t pid) {
 
 #ifdef __x86_64__
 
+// These crash in a thread that they have not seen start.
+void refuse_if_sanitized(const RemoteProcess& process, RemoteObjects& objects) {
+  for (const Mapping& mapping : process.map()) {
+    const RemoteObject* object =
+        mapping.is_executable ? objects.containing(mapping.begin) : nullptr;
+    if (object != nullptr &&
+        (object->find_export("__tsan_init") || object->find_export("__msan_init")))
+      throw Refusal("was built with -fsanitize=thread or memory; start it with gtime-run");
+  }
+}
+
 // For a process that cannot read the file, as in a container. Gives the handle, or 0.
 uint64_t open_from_memory(LoaderThread& thread, pid_t pid, const fs::path& shim) {
   const std::string name = fmt::format("libgtime.so.{}", random_id());
@@ -74,6 +85,7 @@ void load_through_thread(pid_t pid, const fs::path& shim) {
   constexpr uint64_t kUnshare = 2;
   RemoteProcess process(pid);
   RemoteObjects objects(process);
+  refuse_if_sanitized(process, objects);
   LoaderThread thread(process, objects);
   thread.call("syscall", {kCloseRange, 0, UINT32_MAX, kUnshare});
 

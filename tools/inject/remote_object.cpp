@@ -181,9 +181,10 @@ std::vector<RemoteObject*> RemoteObjects::libraries() {
 
 RemoteObject::Symbol RemoteObjects::glibc_function(std::string_view name) {
   // From the top down, since a copy that dlmopen has loaded lies below the program's own.
-  for (auto mapping = process_.map().rbegin(); mapping != process_.map().rend(); ++mapping) {
-    if (!mapping->is_executable || !is_glibc_file(mapping->path)) continue;
-    const RemoteObject* object = containing(mapping->begin);
+  for (size_t index = process_.map().size(); index-- > 0;) {
+    const Mapping& mapping = process_.map()[index];
+    if (!mapping.is_executable || !is_glibc_file(mapping.path)) continue;
+    const RemoteObject* object = containing(mapping.begin);
     if (const auto symbol = object != nullptr ? object->find_export(name) : std::nullopt)
       return *symbol;
   }

@@ -154,6 +154,10 @@ class Job {
 
 SCENARIO(driven) {
   Job job;
+#ifdef __SANITIZE_THREAD__
+  // There the shim has no descriptor table of its own, and so listens only when it is asked to.
+  reinterpret_cast<void (*)(bool)>(dlsym(RTLD_DEFAULT, "gtime_accept_attach"))(false);
+#endif
   for (std::string line; std::getline(std::cin, line);) {
     job.run(line);
     std::puts("done");
