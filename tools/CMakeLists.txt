@@ -55,8 +55,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 gtime_folder(attach STATIC
-  SOURCES attach.cpp connect.cpp connection.cpp process_files.cpp recording.cpp targets.cpp
-  USES gtime_inject gtime_record_attach gtime_recorder)
+  SOURCES attach.cpp connect.cpp connection.cpp prefetch.cpp process_files.cpp recording.cpp
+    targets.cpp
+  USES gtime_binary_elf gtime_inject gtime_record_attach gtime_recorder)
 
 add_executable(gtime_run
   run/collector.cpp run/journal_set.cpp run/main.cpp run/older_glibc.cpp run/open_mpi.cpp

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <thread>
 
+#include "attach/prefetch.hpp"
 #include "common/shim.hpp"
 #include "inject/injector.hpp"
 #include "os/host.hpp"
@@ -107,6 +108,7 @@ Connected connect_to(const std::vector<pid_t>& targets, bool may_load_shim) {
           pid, may_load_shim ? std::optional(LoadingProcess(pid, find_shim())) : std::nullopt);
     });
   }
+  if (may_load_shim) prefetch_unwind_tables(targets);
   for (const auto& entry : starting) {
     unless_refused(entry.first, [&] {
       if (entry.second) entry.second->await();
