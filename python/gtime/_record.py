@@ -3,24 +3,16 @@
 import contextlib
 import json
 import os
-import shutil
 import signal
 import subprocess
-import tempfile
 import warnings
-import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
 from ._commands import Error, Option, flags_of, native_files
 from ._run import Run
 from ._shim import accept_attach
-
-
-def remove_folder(folder: str, owner: int) -> None:
-    # Not when a forked child ends.
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
+from ._temporary import TemporaryFolder
 
 
 def end_recording(recorder: "subprocess.Popen[str]") -> None:
@@ -43,10 +35,10 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
     owner = os.getpid()
     has_output = any(flag.startswith(("-o", "--output")) for flag in flags)
     with contextlib.ExitStack() as unless_begun:
-        scratch = None if has_output else tempfile.mkdtemp(prefix="gtime-")
+        scratch = None if has_output else TemporaryFolder()
         if scratch:
-            unless_begun.callback(remove_folder, scratch, owner)
-            flags = [*flags, "--output=" + scratch.replace("%", "%%")]
+            unless_begun.callback(scratch.remove)
+            flags = [*flags, "--output=" + str(scratch.path).replace("%", "%%")]
         accept_attach()
         recorder = subprocess.Popen(
             [native_files()[0], "record-block", str(owner), *flags],
@@ -65,9 +57,7 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
         if not answer.startswith("{"):
             raise Error.from_stderr(answer + recorder.stdout.read() + recorder.stderr.read())
         begun = json.loads(answer)
-        run = Run(Path(begun["folder"]), begun["view"])
-        if scratch:
-            weakref.finalize(run, remove_folder, scratch, owner)
+        run = Run(scratch or Path(begun["folder"]), begun["view"])
         unless_begun.pop_all()
         try:
             yield run

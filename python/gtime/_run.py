@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._commands import Error, Option, flag_name, flags_of, output_of
+from ._temporary import TemporaryFolder
 
 if TYPE_CHECKING:
     import pandas
@@ -19,9 +20,13 @@ class Run:
 
     __module__ = "gtime"
 
-    def __init__(self, path: Path, view: Sequence[str] = ()) -> None:
-        self.path = path
+    def __init__(self, folder: Path | TemporaryFolder, view: Sequence[str] = ()) -> None:
+        self._folder = folder
         self._view = list(view)
+
+    @property
+    def path(self) -> Path:
+        return self._folder if isinstance(self._folder, Path) else self._folder.path
 
     def _output_of(self, command: str, form: str, options: dict[str, Option]) -> str:
         given = {"--" + flag_name(keyword) for keyword in options}

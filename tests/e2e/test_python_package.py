@@ -218,5 +218,18 @@ def test_a_run_is_saved_loaded_and_shown_as_a_page(gtime):
     assert error.endswith("holds no run")
 
 
+def test_a_pickled_run_outlives_its_temporary_folder(gtime):
+    code = f"""
+        import pickle
+        with gtime.record() as run:
+            {IMPORT}
+            gpu.launch("work", 3)
+        folder, pickled = run.path, pickle.dumps(run)
+        del run
+        answer([folder.exists(), launches(pickle.loads(pickled))])
+        """
+    assert python(gtime, code) == [False, {"work": 3}]
+
+
 def test_importing_it_loads_nothing_into_the_process(gtime):
     assert not python(gtime, "answer('libgtime' in open('/proc/self/maps').read())")
