@@ -38,7 +38,8 @@ add_library(gtime_sim_cuda_objects OBJECT
 target_compile_definitions(gtime_sim_cuda_objects PUBLIC __CUDA_API_VERSION_INTERNAL)
 # For the declarations of the calls that cuda.h may lack.
 target_include_directories(gtime_sim_cuda_objects PUBLIC ${PROJECT_SOURCE_DIR}/interposer)
-target_link_libraries(gtime_sim_cuda_objects PUBLIC deps::cuda_headers Threads::Threads)
+target_link_libraries(gtime_sim_cuda_objects PUBLIC
+  deps::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 # ThreadSanitizer would make its calls too slow for a gate. It is told of the simulator's lock.
 target_compile_options(gtime_sim_cuda_objects PUBLIC -fno-sanitize=thread)
 set_target_properties(gtime_sim_cuda_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
