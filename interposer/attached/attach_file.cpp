@@ -15,7 +15,8 @@ namespace gtime {
 
 void AttachFile::open(bool may_share_table) {
   thread_.run([&] {
-    if (!may_share_table && !thread_.has_own_table()) return;
+    // The command looks for the file on that thread, which may not have been able to start.
+    if (!thread_.is_running() || (!may_share_table && !thread_.has_own_table())) return;
     // Sealed, so that nobody can truncate it under the program.
     Descriptor file(memfd_create(kAttachFileName, MFD_CLOEXEC | MFD_ALLOW_SEALING));
     const AttachHeader fresh;

@@ -21,6 +21,7 @@ namespace {
 using Entry = void (*)(bool);
 
 constinit std::atomic<bool> has_begun = false;
+constinit std::atomic<bool> is_hooked = false;
 
 // Two copies would each count every launch. Gives the entry of the one that came first, if another
 // did. Otherwise this one becomes global, so that later libraries call its __gmon_start__.
@@ -42,6 +43,7 @@ void hook_loaded_libraries() {
   // First, so that what is looked up from now on is wrapped.
   rebind_loaded_libraries();
   swap_kept_pointers();
+  is_hooked = true;
 }
 
 void accept_attach(bool may_set_variables) {
@@ -51,6 +53,9 @@ void accept_attach(bool may_set_variables) {
       Session::begin_late();
       Generation::set_bypass(true);
     }
+  }
+  // Again if memory was short the last time.
+  if (!is_preloaded() && !is_hooked) {
     startup();
     hook_loaded_libraries();
   }

@@ -128,6 +128,7 @@ void Session::invite_attach() {
     if (session == nullptr) return;
     session->may_precede_driver_ = true;
   }
+  session->retry_threads();
   session->writer_.invite_attach();
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import resource
 import shutil
 import signal
 import subprocess
@@ -110,6 +111,22 @@ def test_only_a_seccomp_filter_that_would_kill_the_program_stands_in_the_way(
                 job.do("step 3")
             assert gtime.report().launches() == steps_of(3)
         job.do("step")
+
+
+@pytest.mark.simulator_only
+@pytest.mark.parametrize("spare_mib", [22, 30])
+def test_a_passing_shortage_of_memory_does_not_spoil_later_attaches(gtime, spare_mib):
+    with driven(gtime) as job:
+        used = int(Path(f"/proc/{job.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+        usual = resource.prlimit(job.pid, resource.RLIMIT_AS)
+        resource.prlimit(job.pid, resource.RLIMIT_AS, (used + (spare_mib << 20), usual[1]))
+        # It may be refused, or wait for an answer that cannot come.
+        with gtime.start(attach_command(gtime, job.pid, "--record-for", "1ms")):
+            time.sleep(1.5)
+        resource.prlimit(job.pid, resource.RLIMIT_AS, usual)
+        with attached(gtime, job.pid, run="later.gtime"):
+            job.do("step 3")
+    assert gtime.report(run="later.gtime").launches() == steps_of(3)
 
 
 def test_many_attaches_change_nothing_in_a_busy_program(gtime, request):

@@ -69,7 +69,9 @@ void ProcessFiles::write_if_due(bool is_last) {
   if (!has_launched_ && calls_.size() > kMaxUnwritten) calls_.clear();
   const bool is_due =
       is_last || now >= next_write_ || entries_.size() + calls_.size() > kMaxUnwritten;
-  if (!has_launched_ || !has_news_ || !is_due) return;
+  // A warning may say why no launch was seen.
+  const bool has_content = has_launched_ || (is_last && !status().warnings.empty());
+  if (!has_content || !has_news_ || !is_due) return;
   next_write_ = now + std::chrono::nanoseconds(settings_.flush_ns) / 2;
 
   const std::vector<TimelineEntry> entries = std::exchange(entries_, {});

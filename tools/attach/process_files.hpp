@@ -8,7 +8,8 @@
 
 namespace gtime::attach {
 
-// Writes what one process sends to its files in the run. One that launches nothing gets none.
+// Writes what one process sends to its files in the run. One that has neither a launch nor a
+// warning gets none.
 class ProcessFiles {
  public:
   ProcessFiles(const OpenRun& run, const Settings& settings, pid_t pid);
