@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -52,10 +53,10 @@ bool is_mapped(const link_map& link) {
   if (_r_debug.r_state == r_debug::RT_CONSISTENT || is_chain_consistent()) return true;
   const int program_errno = errno;
   auto* address = reinterpret_cast<char*>(link.l_ld);
-  unsigned char residence = 0;
-  const bool is_gone =
-      mincore(address - reinterpret_cast<uintptr_t>(address) % getpagesize(), 1, &residence) != 0 &&
-      errno == ENOMEM;
+  char* page = address - reinterpret_cast<uintptr_t>(address) % getpagesize();
+  // It does nothing else. systemd's usual seccomp filter kills for mincore, and glibc's msync is a
+  // cancellation point.
+  const bool is_gone = syscall(SYS_msync, page, 1, MS_ASYNC) != 0 && errno == ENOMEM;
   errno = program_errno;
   return !is_gone;
 }

@@ -15,15 +15,26 @@ from ._shim import accept_attach
 from ._temporary import TemporaryFolder
 
 
+def await_answer(recorder: "subprocess.Popen[str]", start: str) -> str:
+    assert recorder.stdout and recorder.stderr
+    answer: str = recorder.stdout.readline()
+    if answer.startswith(start):
+        return answer
+    complaint = answer + recorder.stdout.read() + recorder.stderr.read()
+    if recorder.wait() == -signal.SIGSYS:
+        raise Error("a seccomp filter would kill this process for gtime's system calls")
+    raise Error.from_stderr(complaint)
+
+
 def end_recording(recorder: "subprocess.Popen[str]") -> None:
     try:
-        recorder.terminate()
+        recorder.send_signal(signal.SIGRTMIN)
         accept_attach()
         complaint = recorder.communicate()[1]
     except BaseException:
         # After a second signal it waits no longer for the GPU.
-        recorder.terminate()
-        recorder.send_signal(signal.SIGINT)
+        recorder.send_signal(signal.SIGRTMIN)
+        recorder.send_signal(signal.SIGRTMIN)
         recorder.wait()
         raise
     if complaint or recorder.returncode != 0:
@@ -39,7 +50,6 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
         if scratch:
             unless_begun.callback(scratch.remove)
             flags = [*flags, "--output=" + str(scratch.path).replace("%", "%%")]
-        accept_attach()
         recorder = subprocess.Popen(
             [native_files()[0], "record-block", str(owner), *flags],
             stdin=subprocess.DEVNULL,
@@ -52,11 +62,9 @@ def record_with_flags(flags: list[str]) -> Iterator[Run]:
         )
         unless_begun.enter_context(recorder)
         unless_begun.callback(recorder.kill)
-        assert recorder.stdout and recorder.stderr
-        answer = recorder.stdout.readline()
-        if not answer.startswith("{"):
-            raise Error.from_stderr(answer + recorder.stdout.read() + recorder.stderr.read())
-        begun = json.loads(answer)
+        await_answer(recorder, "load the shim")
+        accept_attach()
+        begun = json.loads(await_answer(recorder, "{"))
         run = Run(scratch or Path(begun["folder"]), begun["view"])
         unless_begun.pop_all()
         try:

@@ -15,7 +15,10 @@ def swap_ctypes_functions(shim: ctypes.CDLL) -> None:
     """ctypes keeps the functions that it has looked up on the heap, where the shim does not look.
     Numba, for one, calls the driver so."""
     kind = ctypes.CFUNCTYPE(None).__base__ or object
-    functions = [each for each in gc.get_objects() if issubclass(type(each), kind)]
+    # One that does not own its pointer, such as a field of a struct, may have outlived it.
+    functions = [
+        each for each in gc.get_objects() if issubclass(type(each), kind) and each._b_needsfree_
+    ]
     addresses = (ctypes.c_void_p * len(functions))(*map(ctypes.addressof, functions))
     shim.gtime_swap_pointers(addresses, ctypes.c_size_t(len(functions)))
 

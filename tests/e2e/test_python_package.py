@@ -23,7 +23,7 @@ IMPORT = "import block_framework as gpu"
 WAYS = ["before the framework", "after the framework", "under gtime-run"]
 
 
-def python(gtime, code, way=WAYS[0]):
+def python(gtime, code, way=WAYS[0], before=()):
     """Runs it, and gives its answer. It must print nothing on stderr."""
     warm = f"{IMPORT}\ngpu.launch('earlier', 5)\n" if way != WAYS[0] else ""
     (gtime.folder / "script.py").write_text(PRELUDE + warm + textwrap.dedent(code))
@@ -33,7 +33,7 @@ def python(gtime, code, way=WAYS[0]):
         "PYTHONDONTWRITEBYTECODE": 1,
         "TMPDIR": gtime.folder / "tmp",
     }
-    command = [sys.executable, "script.py"]
+    command = [*before, sys.executable, "script.py"]
     result = gtime.execute(
         gtime.under_gtime(command, "--quiet") if way == WAYS[2] else command, env
     )
@@ -229,6 +229,45 @@ def test_a_pickled_run_outlives_its_temporary_folder(gtime):
         answer([folder.exists(), launches(pickle.loads(pickled))])
         """
     assert python(gtime, code) == [False, {"work": 3}]
+
+
+def test_a_signal_to_the_whole_job_does_not_end_a_block(gtime):
+    code = """
+        import os, signal, time
+        with gtime.record() as run:
+            gpu.launch("work", 3)
+            child = int(open(f"/proc/self/task/{os.getpid()}/children").read())
+            for number in signal.SIGTERM, signal.SIGINT, signal.SIGUSR1:
+                os.kill(child, number)
+            time.sleep(0.3)
+            gpu.launch("work", 4)
+        answer(launches(run))
+        """
+    assert python(gtime, code, WAYS[1]) == {"work": 7}
+
+
+def test_a_ctypes_function_whose_memory_is_gone_does_no_harm(gtime):
+    code = """
+        import ctypes
+        stale = ctypes.CFUNCTYPE(None).from_address(4096)
+        with gtime.record() as run:
+            gpu.launch("work", 3)
+        answer(launches(run))
+        """
+    assert python(gtime, code, WAYS[1]) == {"work": 3}
+
+
+@pytest.mark.simulator_only
+def test_a_block_is_refused_under_a_seccomp_filter_that_would_kill_for_it(gtime):
+    code = """
+        try:
+            with gtime.record():
+                answer("it began")
+        except gtime.Error as error:
+            answer(str(error))
+        """
+    before = [gtime.program("running_jobs"), "filtered", "kill"]
+    assert "seccomp filter" in python(gtime, code, WAYS[1], before)
 
 
 def test_importing_it_loads_nothing_into_the_process(gtime):

@@ -10,6 +10,7 @@
 
 #include "attach/recording.hpp"
 #include "attach/targets.hpp"
+#include "inject/shim_calls.hpp"
 #include "os/host.hpp"
 #include "recorder/close_run.hpp"
 #include "recorder/gpu_poller.hpp"
@@ -26,12 +27,12 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kUpdateInterval = 20ms;
 constexpr auto kEndingInterval = 1ms;
 
-// Ctrl-C and the like end the recording, and not this process.
+// These signals end the recording, and not this process.
 class EndRequests {
  public:
-  EndRequests() {
+  explicit EndRequests(const std::vector<int>& numbers) {
     sigemptyset(&signals_);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals_, number);
+    for (const int number : numbers) sigaddset(&signals_, number);
     sigprocmask(SIG_BLOCK, &signals_, nullptr);
     signal(SIGPIPE, SIG_IGN);
     file_ = Descriptor(signalfd(-1, &signals_, SFD_CLOEXEC | SFD_NONBLOCK));
@@ -74,12 +75,12 @@ void record_until_end(Recording& recording, const Settings& settings, const EndR
 
 // `on_begin` is called once launches are recorded.
 OpenRun record(const CommandLine& line, pid_t root, const std::vector<pid_t>& targets,
-               bool may_load_shim,
+               bool may_load_shim, const std::vector<int>& ending_signals,
                const std::function<void(const OpenRun&, const Recording&)>& on_begin) {
   // All that can be refused comes before the folder, where --overwrite removes a run.
   Connected connected = connect_to(targets, may_load_shim);
   if (connected.connections.empty()) throw std::runtime_error(refusal_text(connected.refusals));
-  const EndRequests requests;
+  const EndRequests requests(ending_signals);
   OpenRun run = open_attached_run(line, command_of(root));
   GpuPoller poller;
   poller.start(run, root);
@@ -117,29 +118,35 @@ int attach(const CommandLine& line) {
   } catch (const inject::Refusal& refusal) {
     throw std::runtime_error(refusal_text({{root, refusal.what()}}));
   }
-  const OpenRun run =
-      record(line, root, targets, true, [&](const OpenRun&, const Recording& recording) {
-        if (!line.settings.quiet) announce(line, recording);
-      });
+  const OpenRun run = record(line, root, targets, true, {SIGINT, SIGTERM, SIGHUP},
+                             [&](const OpenRun&, const Recording& recording) {
+                               if (!line.settings.quiet) announce(line, recording);
+                             });
   close_run(run, {.ended_unix_ns = unix_now_ns()}, line.settings);
   return 0;
 }
 
 int record_block(const CommandLine& line) {
   const pid_t pid = named_process(line);
-  // The block's end sends it, also when --record-for has ended the recording.
-  signal(SIGTERM, SIG_IGN);
-  const OpenRun run = record(line, pid, {pid}, false, [&](const OpenRun& opened, const Recording&) {
-    Json view = Json::array();
-    for (const Setting& setting : setting_table()) {
-      const auto given = line.flags.find(setting.name);
-      if (setting.scope != Setting::Scope::view || given == line.flags.end()) continue;
-      for (const std::string_view value : split(given->second, "\n"))
-        view.push_back(fmt::format("{}={}", setting.flag(), value));
-    }
-    print_output("the folder",
-                 json_text({{"folder", opened.slot.folder.native()}, {"view", view}}, -1) + '\n');
-  });
+  // A scheduler sends the others to all of a job's processes, and the program may go on. The
+  // block's end sends the first, also when --record-for has ended the recording.
+  for (const int number : {SIGRTMIN, SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
+    signal(number, SIG_IGN);
+  inject::try_shim_calls();
+  print_output("the answer", "load the shim\n");
+  const OpenRun run =
+      record(line, pid, {pid}, false, {SIGRTMIN}, [&](const OpenRun& opened, const Recording&) {
+        Json view = Json::array();
+        for (const Setting& setting : setting_table()) {
+          const auto given = line.flags.find(setting.name);
+          if (setting.scope != Setting::Scope::view || given == line.flags.end()) continue;
+          for (const std::string_view value : split(given->second, "\n"))
+            view.push_back(fmt::format("{}={}", setting.flag(), value));
+        }
+        print_output(
+            "the folder",
+            json_text({{"folder", opened.slot.folder.native()}, {"view", view}}, -1) + '\n');
+      });
   add_to_manifest(run.slot.folder, run.info.id, RunEnd{.ended_unix_ns = unix_now_ns()});
   return 0;
 }

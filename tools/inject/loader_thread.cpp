@@ -162,7 +162,8 @@ uint64_t LoaderThread::call(std::string_view glibc_function, std::array<uint64_t
   await(kCallWait, [&] { return has_returned() || !is_running(); });
   if (!has_returned()) {
     process_.read_map();
-    throw Refusal("did not get to load gtime, as when it is loading a library itself; try again");
+    throw Refusal(
+        "did not get to load gtime, as when it is loading a library or calls exec; try again");
   }
   is_in_call_ = false;
   return process_.read<uint64_t>(mailbox_ + GTIME_MAILBOX_RESULT).value_or(0);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +20,14 @@ Refusal refusal_for(pid_t pid, int error) {
   if (error != EACCES && error != EPERM)
     return Refusal(fmt::format("cannot be attached to: {}", std::strerror(error)));
   const bool is_own = std::atol(status_field(proc_folder(pid), "Uid").c_str()) == geteuid();
+  // Linux then gives its files there to root.
+  if (struct stat file{}; is_own && stat((proc_folder(pid) / "status").c_str(), &file) == 0 &&
+                          file.st_uid != geteuid()) {
+    return Refusal(
+        "is not dumpable, as after setuid, which hides it from its own user; use sudo gtime "
+        "attach, or have it call "
+        "prctl(PR_SET_DUMPABLE, 1)");
+  }
   const long yama = std::atol(read_proc_file("/proc/sys/kernel/yama/ptrace_scope").c_str());
   constexpr long kNoAttach = 3;
   const char* remedy =

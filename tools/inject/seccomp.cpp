@@ -11,25 +11,12 @@
 #include <array>
 #include <cstring>
 #include <span>
+#include <tuple>
+
+#include "inject/shim_calls.hpp"
 
 namespace gtime::inject {
 namespace {
-
-struct Call {
-  int number;
-  const char* name;
-};
-#define GTIME_CALL(name) \
-  Call { SYS_##name, #name }
-// Those of the loader's thread and the shim, beyond what any program with threads makes. None
-// does harm with an argument of -1.
-constexpr std::array kCalls = {
-    Call{436, "close_range"}, GTIME_CALL(unshare),   GTIME_CALL(memfd_create),
-    GTIME_CALL(fallocate),    GTIME_CALL(fcntl),     GTIME_CALL(pread64),
-    GTIME_CALL(pwritev),      GTIME_CALL(openat),    GTIME_CALL(readlink),
-    GTIME_CALL(madvise),      GTIME_CALL(prctl),     GTIME_CALL(uname),
-    GTIME_CALL(pipe2),        GTIME_CALL(nanosleep), GTIME_CALL(sched_yield),
-    GTIME_CALL(getrandom)};
 
 // What the filter returns for the call with arguments of zero. No value for an instruction that
 // libseccomp does not use.
@@ -61,7 +48,7 @@ std::optional<uint32_t> run_filter(std::span<const sock_filter> filter, int numb
 }
 
 void check_filter(std::span<const sock_filter> filter) {
-  for (const Call& call : kCalls) {
+  for (const SystemCall& call : kShimCalls) {
     // The actions below an error kill, or raise SIGSYS.
     const auto action = static_cast<int32_t>(run_filter(filter, call.number).value_or(0));
     if (action >= static_cast<int32_t>(SECCOMP_RET_ERRNO)) continue;
@@ -72,19 +59,20 @@ void check_filter(std::span<const sock_filter> filter) {
   }
 }
 
+// A process under a filter cannot read one. Those of one container or service have the same.
+auto confinement_of(const std::filesystem::path& folder) {
+  std::error_code error;
+  return std::tuple(status_field(folder, "Seccomp"), status_field(folder, "Seccomp_filters"),
+                    read_proc_file(folder / "cgroup"),
+                    std::filesystem::read_symlink(folder / "ns/mnt", error));
+}
+
 }  // namespace
 
 void check_seccomp(pid_t process, pid_t thread) {
-  const auto filters_of = [](const std::filesystem::path& folder) {
-    return std::pair(status_field(folder, "Seccomp"), status_field(folder, "Seccomp_filters"));
-  };
-  const auto its = filters_of(proc_folder(process, thread));
-  if (its.first.empty() || its.first == "0") return;
-  // As within one container. This process would then be killed in its place.
-  if (its == filters_of("/proc/self")) {
-    for (const Call& call : kCalls) syscall(call.number, -1L, 0L, 0L, 0L, 0L, 0L);
-    return;
-  }
+  const std::filesystem::path folder = proc_folder(process, thread);
+  if (const std::string mode = status_field(folder, "Seccomp"); mode.empty() || mode == "0") return;
+  if (confinement_of(folder) == confinement_of("/proc/self")) return try_shim_calls();
   // Linux 4.4's PTRACE_SECCOMP_GET_FILTER.
   constexpr long kGetFilter = 0x420c;
   std::vector<sock_filter> filter(BPF_MAXINSNS);
@@ -94,8 +82,7 @@ void check_seccomp(pid_t process, pid_t thread) {
     if (length < 0) {
       throw Refusal(
           "has a seccomp filter, which could kill it for gtime's system calls. Attach as root on "
-          "the "
-          "host, which can read the filter, or from within its container");
+          "the host, which can read the filter, or from within its container");
     }
     check_filter(std::span(filter).first(length));
   }

@@ -187,14 +187,13 @@ SCENARIO(signals_at) {
 }
 
 // Runs the rest of its arguments under a filter that does the first, kill or refuse, for
-// close_range.
+// membarrier.
 SCENARIO(filtered) {
-  constexpr uint32_t kCloseRange = 436;
   const uint32_t action =
       arguments.at(0) == "kill" ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM;
   std::array<sock_filter, 4> steps = {
       {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kCloseRange, 0, 1), BPF_STMT(BPF_RET | BPF_K, action),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1), BPF_STMT(BPF_RET | BPF_K, action),
        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
   const sock_fprog filter{steps.size(), steps.data()};
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
