@@ -53,14 +53,15 @@ def test_a_block_has_all_its_launches_and_no_others(gtime, way):
             aside.join()
         gpu.launch("work", 4, 20_000_000)
         with gtime.record() as second:
-            gpu.launch("work", 9)
+            # Longer than the sleep between polls behind those, which would miss short ones' ends.
+            gpu.launch("work", 9, 3_000_000)
         gpu.launch("later", 2)
         answer([first.report(), second.report()])
         """
     first, second = map(Report, python(gtime, code, way))
     assert (first.launches(), second.launches()) == ({"work": 9, "on_thread": 3}, {"work": 9})
     assert_timed(first.row("work"), ns=5_000_000, chance=POLLED)
-    assert_timed(second.row("work"), chance=POLLED)
+    assert_timed(second.row("work"), ns=3_000_000, chance=POLLED)
     for report in first, second:
         assert (report["state"], report["complete"]) == ("finished", True)
         assert report["run"]["began_late"] == (way == WAYS[1])
