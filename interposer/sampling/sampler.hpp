@@ -42,8 +42,8 @@ class Sampler {
   // What timing may still cost. A chosen launch pays at once, since the host can queue hundreds
   // before the first of them has been read.
   alignas(64) std::atomic<int64_t> credit_ns = 0;
-  std::atomic<int64_t> reserve_ns =
-      0;  // the last of the credit, kept for strata that have no reading
+  // The last of the credit, kept for strata that have no reading.
+  std::atomic<int64_t> reserve_ns = 0;
 
  private:
   std::atomic<uint32_t> min_one_in_;

@@ -14,13 +14,6 @@
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();  // NOLINT
 
 namespace gtime {
-namespace {
-
-// Of Linux 5.9, which the headers of glibc 2.28 predate. The number is that of every architecture.
-constexpr long kCloseRange = 436;
-constexpr unsigned kCloseRangeUnshare = 1U << 1;
-
-}  // namespace
 
 Descriptor::~Descriptor() {
   const int error = errno;

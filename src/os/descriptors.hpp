@@ -9,6 +9,10 @@
 
 namespace gtime {
 
+// Of Linux 5.9, which the headers of glibc 2.28 predate. The number is that of every architecture.
+inline constexpr long kCloseRange = 436;
+inline constexpr unsigned kCloseRangeUnshare = 1U << 1;
+
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}

@@ -79,6 +79,14 @@ std::string read_file(const std::filesystem::path& file) {
   fail("read", file, EFBIG);
 }
 
+std::string read_proc_file(const std::filesystem::path& file) {
+  try {
+    return read_file(file);
+  } catch (const std::system_error&) {
+    return {};
+  }
+}
+
 std::filesystem::path avoiding_links(std::filesystem::path path) {
   for (std::error_code error; std::filesystem::is_symlink(path, error);)
     path.replace_filename(path.stem().native() + "_" + path.extension().native());

@@ -10,6 +10,8 @@
 namespace gtime {
 
 std::string read_file(const std::filesystem::path& file);
+// Empty where /proc is not mounted, or the process has gone or is hidden.
+std::string read_proc_file(const std::filesystem::path& file);
 // It opens the file, which makes NFS ask the server; stat may be a minute behind.
 uint64_t current_size(const std::filesystem::path& file);
 // Zero if it is gone: another process may remove any file at any moment. It throws nothing.

@@ -31,15 +31,6 @@ int64_t now_ns(clockid_t clock) {
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
-// Empty where /proc is not mounted or the process has gone.
-std::string read_proc(const std::string& path) {
-  try {
-    return read_file("/proc/" + path);
-  } catch (const std::system_error&) {
-    return {};
-  }
-}
-
 struct ProcessStat {
   bool main_thread_ended = false;
   int threads = 0;
@@ -48,7 +39,7 @@ struct ProcessStat {
 
 std::optional<ProcessStat> read_stat(const std::string& process) {
   // See proc(5). The second field is the program's name, which may hold spaces and brackets.
-  const std::string line = read_proc(process + "/stat");
+  const std::string line = read_proc_file("/proc/" + process + "/stat");
   const size_t name_end = line.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
   const auto from_third = split(std::string_view(line).substr(name_end + 2), " ");
@@ -65,7 +56,7 @@ std::optional<ProcessStat> read_stat(const std::string& process) {
 
 std::string pid_space() {
   std::error_code error;
-  const std::string boot = read_proc("sys/kernel/random/boot_id");
+  const std::string boot = read_proc_file("/proc/sys/kernel/random/boot_id");
   const std::string space = std::filesystem::read_symlink("/proc/self/ns/pid", error);
   return boot.empty() || error ? "" : fmt::format("{} {}", boot.substr(0, boot.find('\n')), space);
 }
@@ -100,12 +91,12 @@ ProcessIdentity other_process(int32_t pid) {
           read_stat(std::to_string(pid)).value_or(ProcessStat{}).start_ticks};
 }
 
-std::string raw_command_line() { return read_proc("self/cmdline"); }
+std::string raw_command_line() { return read_proc_file("/proc/self/cmdline"); }
 
 std::vector<Library> loaded_gpu_libraries() {
   // Not dl_iterate_phdr: a fork while another thread is in it leaves the child's loader locked.
   std::set<std::filesystem::path> paths;
-  const std::string maps = read_proc("self/maps");
+  const std::string maps = read_proc_file("/proc/self/maps");
   for (const std::string_view line : split_exactly(maps, "\n")) {
     const std::string_view file = file_name_of(line);
     if (std::ranges::any_of(kGpuLibraries, [&](auto name) { return file.starts_with(name); })) {
@@ -124,7 +115,7 @@ std::optional<int> threads_outliving_main() {
 }
 
 bool is_being_traced() {
-  const std::string status = read_proc("self/status");
+  const std::string status = read_proc_file("/proc/self/status");
   return status.find("\nTracerPid:") != std::string::npos &&
          status.find("\nTracerPid:\t0\n") == std::string::npos;
 }

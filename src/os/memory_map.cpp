@@ -28,7 +28,6 @@ std::vector<Mapping> read_memory_map(const std::filesystem::path& process) {
         fields.size() > kFieldsBeforePath ? fields[kFieldsBeforePath].data() : line.end();
     mappings.push_back({.begin = hexadecimal(fields[0]),
                         .end = hexadecimal(fields[0].substr(fields[0].find('-') + 1)),
-                        .is_readable = has('r'),
                         .is_writable = has('w'),
                         .is_executable = has('x'),
                         .is_shared = has('s'),

@@ -11,7 +11,6 @@ namespace gtime {
 struct Mapping {
   uintptr_t begin = 0;
   uintptr_t end = 0;
-  bool is_readable = false;
   bool is_writable = false;
   bool is_executable = false;
   bool is_shared = false;

@@ -7,6 +7,8 @@
 
 #include <utility>
 
+#include "os/files.hpp"
+
 namespace gtime::attach {
 namespace {
 
@@ -23,7 +25,7 @@ bool is_attach_file(const fs::path& link) {
 std::optional<Connection> Connection::find(pid_t pid) {
   for (const pid_t thread : inject::numbers_in(inject::proc_folder(pid) / "task")) {
     const fs::path folder = inject::proc_folder(pid, thread);
-    if (inject::read_proc_file(folder / "comm") != "gtime-files\n") continue;
+    if (read_proc_file(folder / "comm") != "gtime-files\n") continue;
     if (access((folder / "fd").c_str(), R_OK) != 0 && errno == EACCES)
       throw inject::refusal_for(pid, EACCES);
     for (const int number : inject::numbers_in(folder / "fd")) {

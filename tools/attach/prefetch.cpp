@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Those with the most code first, since a framework's are among them.
-std::vector<fs::path> libraries_of(const std::vector<pid_t>& processes) {
+auto libraries_of(const std::vector<pid_t>& processes) {
   std::map<std::string, std::pair<uintptr_t, fs::path>> by_name;
   for (const pid_t pid : processes) {
     const fs::path folder = inject::live_folder(pid);
@@ -28,17 +28,14 @@ std::vector<fs::path> libraries_of(const std::vector<pid_t>& processes) {
   }
   std::multimap<uintptr_t, fs::path, std::greater<>> by_size;
   for (const auto& entry : by_name) by_size.insert(entry.second);
-  std::vector<fs::path> paths;
-  paths.reserve(by_size.size());
-  for (const auto& entry : by_size) paths.push_back(entry.second);
-  return paths;
+  return by_size;
 }
 
 }  // namespace
 
 void prefetch_unwind_tables(const std::vector<pid_t>& processes) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  for (const fs::path& path : libraries_of(processes)) {
+  for (const auto& [code_bytes, path] : libraries_of(processes)) {
     if (std::chrono::steady_clock::now() > deadline) return;
     try {
       binary::Input input(path);

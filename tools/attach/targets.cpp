@@ -10,6 +10,7 @@
 #include "config/job.hpp"
 #include "inject/injector.hpp"
 #include "names/text.hpp"
+#include "os/files.hpp"
 
 namespace gtime::attach {
 namespace {
@@ -26,8 +27,7 @@ enum class GpuUse { none, has_driver, has_device, has_driver_thread };
 
 bool has_driver_thread(pid_t pid) {
   return std::ranges::any_of(inject::numbers_in(proc_folder(pid) / "task"), [&](pid_t thread) {
-    return thread != pid &&
-           inject::read_proc_file(proc_folder(pid, thread) / "comm").starts_with("cuda");
+    return thread != pid && read_proc_file(proc_folder(pid, thread) / "comm").starts_with("cuda");
   });
 }
 
@@ -61,7 +61,7 @@ std::vector<pid_t> with_descendants(pid_t root) {
 }
 
 int32_t rank_of(pid_t pid) {
-  const std::string variables = inject::read_proc_file(live_folder(pid) / "environ");
+  const std::string variables = read_proc_file(live_folder(pid) / "environ");
   return job_of(environment_of(variables).data(), "").rank;
 }
 
@@ -86,7 +86,7 @@ pid_t parse_process(const std::string& text) {
 }
 
 std::vector<std::string> command_of(pid_t pid) {
-  const std::string line = inject::read_proc_file(live_folder(pid) / "cmdline");
+  const std::string line = read_proc_file(live_folder(pid) / "cmdline");
   const std::vector<std::string_view> words = split(line, kEndOfWord);
   if (words.empty()) return {status_field(proc_folder(pid), "Name")};
   return {words.begin(), words.end()};

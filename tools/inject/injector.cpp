@@ -80,14 +80,11 @@ uint64_t open_from_memory(LoaderThread& thread, pid_t pid, const fs::path& shim)
 }
 
 void load_through_thread(pid_t pid, const fs::path& shim) {
-  // Linux 5.9's close_range, and its flag for a table of the thread's own.
-  constexpr uint64_t kCloseRange = 436;
-  constexpr uint64_t kUnshare = 2;
   RemoteProcess process(pid);
   RemoteObjects objects(process);
   refuse_if_sanitized(process, objects);
   LoaderThread thread(process, objects);
-  thread.call("syscall", {kCloseRange, 0, UINT32_MAX, kUnshare});
+  thread.call("syscall", {kCloseRange, 0, UINT32_MAX, kCloseRangeUnshare});
 
   uint64_t handle =
       thread.call("dlopen", {thread.put_text(shim.filename()), RTLD_NOW | RTLD_NOLOAD});

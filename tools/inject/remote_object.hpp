@@ -20,7 +20,6 @@ class RemoteObject {
   RemoteObject& operator=(const RemoteObject&) = delete;
   ~RemoteObject();
 
-  const std::string& path() const { return path_; }
   uintptr_t bias() const { return bias_; }
   bool is_glibc() const;
   bool is_loader() const;

@@ -25,8 +25,7 @@ Refusal refusal_for(pid_t pid, int error) {
                           file.st_uid != geteuid()) {
     return Refusal(
         "is not dumpable, as after setuid, which hides it from its own user; use sudo gtime "
-        "attach, or have it call "
-        "prctl(PR_SET_DUMPABLE, 1)");
+        "attach, or have it call prctl(PR_SET_DUMPABLE, 1)");
   }
   const long yama = std::atol(read_proc_file("/proc/sys/kernel/yama/ptrace_scope").c_str());
   constexpr long kNoAttach = 3;
@@ -52,14 +51,6 @@ std::filesystem::path live_folder(pid_t pid) {
   if (!status_field(proc_folder(pid), "State").starts_with('Z')) return proc_folder(pid);
   const std::vector<pid_t> threads = numbers_in(proc_folder(pid) / "task");
   return threads.size() > 1 ? proc_folder(pid, threads[1]) : proc_folder(pid);
-}
-
-std::string read_proc_file(const std::filesystem::path& file) {
-  try {
-    return read_file(file);
-  } catch (const std::system_error&) {
-    return {};
-  }
 }
 
 std::string status_field(const std::filesystem::path& folder, std::string_view name) {

@@ -26,8 +26,7 @@ std::filesystem::path proc_folder(pid_t pid);
 std::filesystem::path proc_folder(pid_t pid, pid_t thread);
 // For its memory and its root. Once the main thread has ended, only the others' folders have those.
 std::filesystem::path live_folder(pid_t pid);
-// These are empty if the file is gone or hidden. The second gives a line of /proc/PID/status.
-std::string read_proc_file(const std::filesystem::path& file);
+// A line of /proc/PID/status. Empty if the file is gone or hidden.
 std::string status_field(const std::filesystem::path& folder, std::string_view name);
 // The entries of a folder in /proc whose names are numbers.
 std::vector<pid_t> numbers_in(const std::filesystem::path& folder);

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "names/text.hpp"
+#include "os/files.hpp"
 
 namespace gtime::inject {
 namespace {

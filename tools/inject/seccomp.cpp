@@ -14,6 +14,7 @@
 #include <tuple>
 
 #include "inject/shim_calls.hpp"
+#include "os/files.hpp"
 
 namespace gtime::inject {
 namespace {

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "os/descriptors.hpp"
+
 namespace gtime::inject {
 
 struct SystemCall {
@@ -16,7 +18,7 @@ struct SystemCall {
   SystemCall { SYS_##name, #name }
 // Those of the loader's thread and the shim, beyond what any program with threads makes. None
 // does harm with an argument of -1.
-inline constexpr std::array kShimCalls = {SystemCall{436, "close_range"},
+inline constexpr std::array kShimCalls = {SystemCall{kCloseRange, "close_range"},
                                           GTIME_CALL(unshare),
                                           GTIME_CALL(memfd_create),
                                           GTIME_CALL(fallocate),
