@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -303,7 +302,8 @@ def test_a_process_with_gtime_gives_the_launches_to_both_runs(gtime):
 def test_a_process_with_gtime_needs_no_ptrace_and_can_have_stacks_for_a_while(gtime):
     with driven(gtime, **under_runner(gtime, "--paused")) as job:
         # Only one can trace it, and that is taken.
-        pid = int(subprocess.check_output(["pgrep", "-P", str(job.pid), "-x", "running_jobs"]))
+        (process,) = await_value(lambda: gtime.report(run=OUTER)["processes"])
+        pid = process["pid"]
         with gtime.start([gtime.program("running_jobs"), "traces", pid]) as debugger:
             assert debugger.read_line() == "ready"
             with attached(gtime, pid, "--stacks", "--sample", 100) as command:
