@@ -106,6 +106,10 @@ gtime_folder(graph OBJECT
 
 gtime_folder(hooks INTERFACE USES gtime_graph gtime_loader)
 
+gtime_folder(blas OBJECT
+  SOURCES products.cpp
+  USES gtime_hooks)
+
 # A hook inlines all that it can see, which should be the launch path and no more.
 set_source_files_properties(cuda/hooks.cpp hip/hooks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -118,8 +122,8 @@ if(GTIME_CUDA)
   target_compile_definitions(gtime_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 
   gtime_folder(cublas OBJECT
-    SOURCES hooks.cpp lt_hooks.cpp products.cpp
-    USES gtime_hooks)
+    SOURCES hooks.cpp lt_hooks.cpp types.cpp
+    USES gtime_blas)
 endif()
 
 if(GTIME_HIP)
@@ -144,7 +148,7 @@ function(gtime_shim target folder)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${target} SHARED ${here}/vendors.cpp ${here}/loader/musl_guard.S ${ARGN})
   # An object library's code comes only to what names it.
-  gtime_linked_folders(gtime_hooks)
+  gtime_linked_folders(gtime_blas)
   target_link_libraries(${target} PRIVATE ${targets} gtime_nccl gtime_process)
   if(GTIME_CUDA)
     target_link_libraries(${target} PRIVATE gtime_cublas)

@@ -4,12 +4,11 @@
 // matrices are void pointers, and enumerations int. tests/e2e/test_library_headers.py holds all of
 // it against NVIDIA's headers.
 
-#include <cstddef>
-#include <cstdint>
+#include "blas/signatures.hpp"
 
 // clang-format off
 #define GTIME_CUBLAS_CONSTANTS(X) \
-  X(CUBLAS_STATUS_NOT_INITIALIZED, 1) X(MAJOR_VERSION, 0) \
+  X(CUBLAS_STATUS_NOT_INITIALIZED, 1) X(MAJOR_VERSION, 0) X(CUBLAS_OP_N, 0) \
   X(CUDA_R_32F, 0) X(CUDA_R_64F, 1) X(CUDA_R_16F, 2) X(CUDA_R_8I, 3) X(CUDA_C_32F, 4) X(CUDA_C_64F, 5) \
   X(CUDA_R_16BF, 14) X(CUDA_R_8F_E4M3, 28) X(CUDA_R_8F_E5M2, 29) X(CUDA_R_4F_E2M1, 33) \
   X(CUBLAS_DEFAULT_MATH, 0) X(CUBLAS_TENSOR_OP_MATH, 1) X(CUBLAS_TF32_TENSOR_OP_MATH, 3) \
@@ -31,19 +30,7 @@
   X(cublasLtMatrixLayoutGetAttribute, (void* layout, int attr, void* buf, size_t bytes, size_t* written)) \
   X(cublasLtMatmulDescGetAttribute,   (void* desc, int attr, void* buf, size_t bytes, size_t* written))
 
-// The hooked calls, each signature as (parameters), (arguments). `I` is the type of their sizes.
-#define GTIME_HEAD(I) void* handle, int transa, int transb, I m, I n, I k, const void* alpha
-#define GTIME_GIVEN_HEAD handle, transa, transb, m, n, k, alpha
-#define GTIME_GEMM(I) \
-  (GTIME_HEAD(I), const void* a, I lda, const void* b, I ldb, const void* beta, void* c, I ldc), \
-  (GTIME_GIVEN_HEAD, a, lda, b, ldb, beta, c, ldc)
-#define GTIME_GEMM_BATCHED(I) \
-  (GTIME_HEAD(I), const void* a, I lda, const void* b, I ldb, const void* beta, void* c, I ldc, I batch_count), \
-  (GTIME_GIVEN_HEAD, a, lda, b, ldb, beta, c, ldc, batch_count)
-#define GTIME_GEMM_STRIDED(I) \
-  (GTIME_HEAD(I), const void* a, I lda, long long stride_a, const void* b, I ldb, long long stride_b, \
-   const void* beta, void* c, I ldc, long long stride_c, I batch_count), \
-  (GTIME_GIVEN_HEAD, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch_count)
+// The hooked calls. rocBLAS has none of these signatures.
 #define GTIME_TYPED(I) \
   GTIME_HEAD(I), const void* a, int a_type, I lda, const void* b, int b_type, I ldb, const void* beta, \
   void* c, int c_type, I ldc
@@ -68,13 +55,7 @@
   (GTIME_GROUPED_HEAD(I), const void* a, int a_type, const I* lda, const void* b, int b_type, const I* ldb, \
    const void* beta, const void* c, int c_type, const I* ldc, I group_count, const I* group_size, int compute_type), \
   (GTIME_GIVEN_TYPED, group_count, group_size, compute_type)
-#define GTIME_GEMV(I) \
-  (void* handle, int trans, I m, I n, const void* alpha, const void* a, I lda, const void* x, I incx, \
-   const void* beta, void* y, I incy), (handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy)
 
-#define GTIME_APPLY(X, ...) X(__VA_ARGS__)
-#define GTIME_BOTH_WIDTHS(X, name, handler, SIGNATURE) \
-  GTIME_APPLY(X, name, handler, SIGNATURE(int)) GTIME_APPLY(X, name##_64, handler, SIGNATURE(int64_t))
 #define GTIME_GEMMS_OF(X, stem, plain, type) \
   GTIME_BOTH_WIDTHS(X, plain,                on_gemm<type>,    GTIME_GEMM) \
   GTIME_BOTH_WIDTHS(X, stem##Batched,        on_batched<type>, GTIME_GEMM_BATCHED) \
@@ -99,12 +80,7 @@
   GTIME_BOTH_WIDTHS(X, cublasCgemv_v2,             on_gemv<CUDA_C_32F>,    GTIME_GEMV) \
   GTIME_BOTH_WIDTHS(X, cublasZgemv_v2,             on_gemv<CUDA_C_64F>,    GTIME_GEMV)
 
-#define GTIME_CUBLAS_LT_CALLS(X) \
-  X(cublasLtMatmul, on_matmul, \
-    (void* handle, void* compute_desc, const void* alpha, const void* a, void* a_desc, const void* b, \
-     void* b_desc, const void* beta, const void* c, void* c_desc, void* d, void* d_desc, const void* algo, \
-     void* workspace, size_t bytes, void* stream), \
-    (handle, compute_desc, alpha, a, a_desc, b, b_desc, beta, c, c_desc, d, d_desc, algo, workspace, bytes, stream))
+#define GTIME_CUBLAS_LT_CALLS(X) GTIME_APPLY(X, cublasLtMatmul, on_matmul, GTIME_LT_MATMUL)
 // clang-format on
 
 namespace gtime::cublas {

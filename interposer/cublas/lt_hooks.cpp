@@ -1,7 +1,7 @@
 // The hook of cublasLtMatmul, whose sizes are in descriptors that only the library can read.
 
 #include "cublas/hooks.hpp"
-#include "cublas/products.hpp"
+#include "cublas/types.hpp"
 #include "hooks/library_entries.hpp"
 
 namespace gtime::cublas_lt {
@@ -45,19 +45,20 @@ CallKey describe(const Library& library, const char* name, void* compute, void* 
   if (library.has_batch_modes && attribute<int32_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_BATCH_MODE) >
                                      CUBLASLT_BATCH_MODE_POINTER_ARRAY)
     return {name};
-  const auto m = attribute<int64_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_ROWS);
-  // A has m rows, or as many columns if it is transposed.
-  const auto rows = attribute<int64_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_ROWS);
-  Products products;
-  products.add(m, attribute<int64_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_COLS),
-               rows == m ? attribute<int64_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_COLS) : rows,
-               attribute<int32_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT));
+  const auto sizes_of = [&](void* matrix) {
+    return blas::Layout{attribute<int64_t>(layout, matrix, CUBLASLT_MATRIX_LAYOUT_ROWS),
+                        attribute<int64_t>(layout, matrix, CUBLASLT_MATRIX_LAYOUT_COLS)};
+  };
+  blas::Layout result = sizes_of(d);
+  result.batch = attribute<int32_t>(layout, d, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+  blas::Products products;
+  products.add(sizes_of(a), result);
   Arithmetic arithmetic{attribute<int32_t>(layout, a, CUBLASLT_MATRIX_LAYOUT_TYPE)};
   if (arithmetic.is_single_or_double()) {
     arithmetic.compute_type = attribute<int32_t>(library.cublasLtMatmulDescGetAttribute, compute,
                                                  CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
   }
-  return products.key(name, arithmetic);
+  return products.key(name, type_of(arithmetic));
 }
 
 constexpr auto on_matmul = [](const char* name, auto real, auto... arguments) {

@@ -39,7 +39,7 @@ template <class... Ours> Like<Ours...> like(int (*)(Ours...));
 GTIME_CUBLAS_CONSTANTS(VALUE)
 #define TYPE(name, value, bytes) static_assert(name == value);
 GTIME_NCCL_TYPES(TYPE)
-static_assert(ncclNumTypes == 12 && ncclSystemError == 2 && NCCL_MAJOR == 2 && CUBLAS_OP_N == 0);
+static_assert(ncclNumTypes == 12 && ncclSystemError == 2 && NCCL_MAJOR == 2);
 static_assert(gtime::cublas::kNewestVersion == CUBLAS_VER_MAJOR);
 """
 # The parameters that gtime reads, by what the headers call them.

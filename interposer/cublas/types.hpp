@@ -1,11 +1,11 @@
 #pragma once
 
-// The sizes and the type of a matrix product, from cuBLAS's or cuBLASLt's arguments.
+// The type in which cuBLAS or cuBLASLt computes a matrix product.
 
 #include <optional>
 
+#include "blas/products.hpp"
 #include "cublas/api.hpp"
-#include "results/open_call.hpp"
 
 namespace gtime::cublas {
 
@@ -21,17 +21,7 @@ struct Arithmetic {
   }
 };
 
-// Adds up the products of one call.
-class Products {
- public:
-  void add(int64_t m, int64_t n, int64_t k, int64_t count);
-  // It has no sizes if one was negative or too large, and no FLOPs for a type that is not known.
-  CallKey key(const char* function, const Arithmetic& arithmetic) const;
-
- private:
-  CallSizes sizes_;  // whose flops are multiplications so far
-  bool is_valid_ = true;
-};
+blas::ProductType type_of(const Arithmetic& arithmetic);
 
 // Of a copy of cuBLAS or cuBLASLt.
 bool is_known_version(int (*get_property)(int, int*));

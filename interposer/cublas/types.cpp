@@ -1,4 +1,4 @@
-#include "cublas/products.hpp"
+#include "cublas/types.hpp"
 
 #include <cstdlib>
 #include <string_view>
@@ -47,7 +47,7 @@ const char* type_of_double(const Arithmetic& arithmetic) {
 }
 
 // Null for a data type that is not known.
-const char* type_of(const Arithmetic& arithmetic) {
+const char* name_of(const Arithmetic& arithmetic) {
   switch (arithmetic.data_type) {
     case CUDA_R_32F:
     case CUDA_C_32F:
@@ -73,28 +73,9 @@ const char* type_of(const Arithmetic& arithmetic) {
 
 }  // namespace
 
-void Products::add(int64_t m, int64_t n, int64_t k, int64_t count) {
-  // Far more than any GPU does in a day, and it leaves room for the factor of a complex type.
-  constexpr double kMostMultiplications = 0x1p60;
-  const auto real = [](int64_t size) { return static_cast<double>(size); };
-  is_valid_ = is_valid_ && m >= 0 && n >= 0 && k >= 0 && count >= 0 &&
-              real(m) * real(n) * real(k) * real(count) + static_cast<double>(sizes_.flops) <
-                  kMostMultiplications;
-  if (!is_valid_ || count == 0) return;
-  const CallSizes one{static_cast<uint64_t>(m), static_cast<uint64_t>(n), static_cast<uint64_t>(k)};
-  const bool is_alike = sizes_.batch == 0 || CallSizes{sizes_.m, sizes_.n, sizes_.k} == one;
-  const CallSizes before = std::exchange(sizes_, is_alike ? one : CallSizes());
-  sizes_.batch = before.batch + count;
-  sizes_.flops = before.flops + one.m * one.n * one.k * count;
-}
-
-CallKey Products::key(const char* function, const Arithmetic& arithmetic) const {
-  if (!is_valid_) return {function};
-  const char* type = type_of(arithmetic);
-  const bool is_complex = arithmetic.data_type == CUDA_C_32F || arithmetic.data_type == CUDA_C_64F;
-  CallKey key{function, type != nullptr ? type : "", sizes_};
-  key.sizes.flops *= type == nullptr ? 0 : is_complex ? 8 : 2;
-  return key;
+blas::ProductType type_of(const Arithmetic& arithmetic) {
+  return {name_of(arithmetic),
+          arithmetic.data_type == CUDA_C_32F || arithmetic.data_type == CUDA_C_64F};
 }
 
 bool is_known_version(int (*get_property)(int, int*)) {
