@@ -131,6 +131,10 @@ if(GTIME_HIP)
     SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp roctx.cpp runtime.cpp
             stream_registry.cpp transfer_hooks.cpp
     USES gtime_hooks gtime_hip_abi)
+
+  gtime_folder(rocblas OBJECT
+    SOURCES hooks.cpp lt_hooks.cpp types.cpp
+    USES gtime_blas)
 endif()
 
 # RCCL has its names too.
@@ -152,6 +156,9 @@ function(gtime_shim target folder)
   target_link_libraries(${target} PRIVATE ${targets} gtime_nccl gtime_process)
   if(GTIME_CUDA)
     target_link_libraries(${target} PRIVATE gtime_cublas)
+  endif()
+  if(GTIME_HIP)
+    target_link_libraries(${target} PRIVATE gtime_rocblas)
   endif()
   foreach(vendor CUDA HIP)
     if(GTIME_${vendor})

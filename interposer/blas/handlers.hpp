@@ -15,6 +15,7 @@ namespace gtime::blas {
 struct Operands {
   int data_type = 0;                // of A
   std::optional<int> compute_type;  // where the call has one
+  bool has_vector = false;
 };
 
 // A call's arguments, counted from either end.
@@ -59,8 +60,9 @@ constexpr auto handler_of(Read read) {
 }
 
 template <int Type>
-constexpr auto on_gemm =
-    handler_of([](const auto& given) { return std::pair(given.batch(1), Operands{Type}); });
+constexpr auto on_gemm = handler_of([](const auto& given) {
+  return std::pair(given.batch(1), Operands{Type});
+});
 
 template <int Type>
 constexpr auto on_batched = handler_of([](const auto& given) {
@@ -78,7 +80,7 @@ constexpr auto on_matrix_times_vector = handler_of([](const auto& given) {
   if (given.template at<1>() != NoTranspose) std::swap(rows, columns);
   Products products;
   products.add(rows, 1, columns, 1);
-  return std::pair(products, Operands{Type});
+  return std::pair(products, Operands{.data_type = Type, .has_vector = true});
 });
 
 }  // namespace gtime::blas

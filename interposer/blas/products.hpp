@@ -12,12 +12,12 @@ struct ProductType {
   bool is_complex = false;
 };
 
-// What the layout of a matrix says in cuBLASLt and hipBLASLt. -1 where it is not known.
+// What the layout of a matrix says in cuBLASLt and hipBLASLt. Negative where it is not known.
 struct Layout {
-  int64_t rows = -1;
-  int64_t columns = -1;
-  int32_t batch = 1;
-  int32_t type = -1;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int32_t batch = 0;
+  int32_t type = 0;
 };
 
 // Adds up the products of one call.

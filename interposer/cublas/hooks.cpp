@@ -35,8 +35,7 @@ constexpr auto on_gemv = on_matrix_times_vector<Type, CUBLAS_OP_N>;
 
 template <int Type>
 constexpr auto on_grouped = handler_of([](const auto& given) {
-  return std::pair(given.groups(given.template at<-2>(), given.template at<-1>()),
-                   Operands{Type});
+  return std::pair(given.groups(given.template at<-2>(), given.template at<-1>()), Operands{Type});
 });
 
 constexpr auto on_gemm_ex = handler_of([](const auto& given) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the hooks of cuBLAS, cuBLASLt and NCCL share. They only read a call's sizes, and pass it on
-// as it is.
+// What the hooks of the BLAS libraries and NCCL share. They only read a call's sizes, and pass it
+// on as it is.
 
 #include "base/cpu.hpp"
 #include "drain/thread_buffer.hpp"

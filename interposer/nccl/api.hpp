@@ -1,7 +1,7 @@
 #pragma once
 
-// What gtime uses of NCCL, and of RCCL, which has the same names. It is declared and checked as
-// cublas/api.hpp is.
+// What gtime uses of NCCL, and of RCCL, which has the same names and a few more. It is declared and
+// checked as cublas/api.hpp is.
 
 #include <cstddef>
 #include <cstdint>
@@ -49,4 +49,20 @@ using NcclInt = intptr_t;
   X(ncclGroupStart, on_group_start, (), ()) \
   X(ncclGroupEnd,   on_group_end,   (), ()) \
   X(ncclGroupSimulateEnd, on_group_end, (void* info), (info))
+
+// What only RCCL has. PyTorch on ROCm calls the first two.
+#define GTIME_UNEVEN(X, name) \
+  X(name, on_uneven_all_to_all, \
+    (const void* sendbuff, const size_t* sendcounts, const size_t* sdispls, void* recvbuff, const size_t* recvcounts, \
+     const size_t* rdispls, NcclInt datatype, void* comm, void* stream), \
+    (sendbuff, sendcounts, sdispls, recvbuff, recvcounts, rdispls, datatype, comm, stream))
+#define GTIME_RCCL_CALLS(X) \
+  X(ncclAllToAll, on_operation<Operation::all_to_all>, \
+    (const void* sendbuff, void* recvbuff, size_t count, NcclInt datatype, void* comm, void* stream), \
+    (sendbuff, recvbuff, count, datatype, comm, stream)) \
+  GTIME_UNEVEN(X, ncclAllToAllv) \
+  GTIME_UNEVEN(X, ncclAlltoAllv) \
+  X(ncclAllReduceWithBias, on_configured<Operation::all_reduce>, \
+    (const void* sendbuff, void* recvbuff, size_t count, NcclInt datatype, NcclInt op, void* comm, void* stream, const void* acc), \
+    (sendbuff, recvbuff, count, datatype, op, comm, stream, acc))
 // clang-format on

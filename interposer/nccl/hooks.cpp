@@ -36,14 +36,14 @@ struct Library {
 constinit thread_local Group open_group;
 constinit thread_local uint32_t group_depth = 0;
 
-template <class Real, class Call>
-int operate(Real real, Operation operation, size_t count, int data_type, void* communicator,
-            const Call& call) {
+// `add` puts the call's operations into a group, and is told the number of ranks.
+template <class Real, class Add, class Call>
+int operate(Real real, void* communicator, const Add& add, const Call& call) {
   const auto describe = [&](const Library& library) {
     const int ranks = library.ranks_of(communicator);
-    if (group_depth > 0) open_group.add(operation, count, data_type, communicator, ranks);
+    if (group_depth > 0) add(open_group, ranks);
     Group alone;
-    alone.add(operation, count, data_type, communicator, ranks);
+    add(alone, ranks);
     return alone.key();
   };
   return within_call(real, describe, call);
@@ -53,9 +53,12 @@ int operate(Real real, Operation operation, size_t count, int data_type, void* c
 template <Operation Kind, size_t CountAt, size_t FromEnd>
 constexpr auto on_call = [](const char* /*name*/, auto real, auto... arguments) {
   const std::tuple given(arguments...);
-  return operate(
-      real, Kind, std::get<CountAt>(given), static_cast<int>(std::get<CountAt + 1>(given)),
-      std::get<sizeof...(arguments) - 1 - FromEnd>(given), [&] { return real(arguments...); });
+  void* communicator = std::get<sizeof...(arguments) - 1 - FromEnd>(given);
+  const auto add = [&](Group& group, int ranks) {
+    group.add(Kind, std::get<CountAt>(given), static_cast<int>(std::get<CountAt + 1>(given)),
+              communicator, ranks);
+  };
+  return operate(real, communicator, add, [&] { return real(arguments...); });
 };
 template <Operation Kind>
 constexpr auto on_operation = on_call<Kind, 2, 1>;
@@ -63,6 +66,24 @@ template <Operation Kind>
 constexpr auto on_configured = on_call<Kind, 2, 2>;
 template <Operation Kind>
 constexpr auto on_one_buffer = on_call<Kind, 1, 1>;
+
+// It has a count for each rank, in arrays on the host.
+constexpr auto on_uneven_all_to_all = [](const char* /*name*/, auto real, auto... arguments) {
+  const std::tuple given(arguments...);
+  void* communicator = std::get<7>(given);
+  const auto add = [&](Group& group, int ranks) {
+    const size_t* sent = std::get<1>(given);
+    const size_t* received = std::get<4>(given);
+    const int type = static_cast<int>(std::get<6>(given));
+    if (ranks <= 0 || sent == nullptr || received == nullptr)
+      return group.add(Operation::all_to_all, 0, type, communicator, 0);
+    for (int peer = 0; peer < ranks; ++peer) {
+      group.add(Operation::send, sent[peer], type, communicator, ranks);
+      group.add(Operation::receive, received[peer], type, communicator, ranks);
+    }
+  };
+  return operate(real, communicator, add, [&] { return real(arguments...); });
+};
 
 // NCCL, or another tool, may call these again through their exports. The OpenCall lets those pass.
 constexpr auto on_group_start = [](const char* name, auto real) {
@@ -82,6 +103,7 @@ constexpr auto on_group_end = [](const char* name, auto real, auto... arguments)
 
 }  // namespace
 
-GTIME_DEFINE_LIBRARY_HOOKS(GTIME_NCCL_CALLS)
+#define GTIME_CALLS_OF_BOTH(X) GTIME_NCCL_CALLS(X) GTIME_RCCL_CALLS(X)
+GTIME_DEFINE_LIBRARY_HOOKS(GTIME_CALLS_OF_BOTH)
 
 }  // namespace gtime::nccl

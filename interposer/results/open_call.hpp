@@ -1,6 +1,6 @@
 #pragma once
 
-// The call into cuBLAS or NCCL that a thread is in, which its launches are counted under.
+// The call into a BLAS library or NCCL that a thread is in, which its launches are counted under.
 
 #include <utility>
 

@@ -6,10 +6,11 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 declare install
 
 rocm_6_package=hip-runtime-amd=6.3.3
-# tests/e2e/test_vendor_headers.py and test_library_headers.py hold gtime's declarations against these.
+# The tests hold gtime's declarations against these.
 newest_header_wheels=(nvidia-cuda-runtime==13.5.76 nvidia-nvml-dev==13.5.79
   nvidia-cuda-crt==13.5.79 nvidia-cublas==13.11.0.59 nvidia-nccl-cu13==2.32.7
-  rocm-bindings-hip==10.0.0.0.1.2)
+  rocm-bindings-hip==10.0.0.0.1.2 rocm-bindings-libraries==10.0.0.0.1.2
+  rocm-bindings-systems==10.0.0.0.1.2)
 
 has_rocm_5() { [[ -x /usr/bin/hipcc && $(ldconfig_list) == *librocrand.so.1* ]]; }
 

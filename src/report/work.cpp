@@ -1,9 +1,12 @@
 #include "report/work.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "analysis/load/gpus.hpp"
 #include "report/units.hpp"
 
 namespace gtime {
@@ -20,10 +23,26 @@ Json rate_json(std::optional<double> rate) {
   return rate ? Json(std::round(*rate * 1e6) / 1e6) : Json();
 }
 
+// Such as "rocBLAS and hipBLASLt".
+std::string blas_libraries_of(const Run& run) {
+  constexpr std::array<std::pair<const char*, const char*>, 3> kLibraries = {
+      {{"cublas", "cuBLAS"}, {"rocblas", "rocBLAS"}, {"hipblasLt", "hipBLASLt"}}};
+  std::vector<const char*> used;
+  for (const auto& library : kLibraries) {
+    const auto has_called = [&](const Process& process) {
+      return std::ranges::any_of(process.record.library_calls, [&](const auto& call) {
+        return call.second.function.starts_with(library.first);
+      });
+    };
+    if (std::ranges::any_of(run.processes, has_called)) used.push_back(library.second);
+  }
+  return fmt::format("{}", fmt::join(used, " and "));
+}
+
 std::string products_text(const Run& run, const Summary& summary) {
   const Work& work = summary.work;
   const Process* process = run.main_process();
-  std::string text = "cuBLAS did ";
+  std::string text = blas_libraries_of(run) + " did ";
   if (process != nullptr && work.flops_per_step > 0) {
     text += format_flops(work.flops_per_step) + " a step";
   } else {
@@ -39,12 +58,14 @@ std::string products_text(const Run& run, const Summary& summary) {
   return text;
 }
 
-std::string collectives_text(const Work& work) {
+std::string collectives_text(const Run& run, const Work& work) {
+  const auto is_amd = [](const Gpu& gpu) { return gpu.device->vendor == kHipVendor; };
   const std::optional<double> bus = work.bus_gb_per_s();
   const std::optional<double> exposed = work.exposed_share();
   return fmt::format(
-      "NCCL had {} GB/s of {} bandwidth{}", format_rate(bus.value_or(*work.algorithm_gb_per_s())),
-      bus ? "bus" : "algorithm",
+      "{} had {} GB/s of {} bandwidth{}",
+      std::ranges::any_of(gpus_of(run), is_amd) ? "RCCL" : "NCCL",
+      format_rate(bus.value_or(*work.algorithm_gb_per_s())), bus ? "bus" : "algorithm",
       exposed ? fmt::format(", and no kernel hid {} of its time", format_share(*exposed)) : "");
 }
 
@@ -70,7 +91,7 @@ void add_work_columns(std::vector<Column>& columns, const Work& all) {
 std::vector<std::string> work_texts(const Run& run, const Summary& summary) {
   std::vector<std::string> texts;
   if (summary.work.flops > 0) texts.push_back(products_text(run, summary));
-  if (summary.work.bytes_ns > 0) texts.push_back(collectives_text(summary.work));
+  if (summary.work.bytes_ns > 0) texts.push_back(collectives_text(run, summary.work));
   return texts;
 }
 

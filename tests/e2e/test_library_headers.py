@@ -113,4 +113,6 @@ def test_the_shim_exports_each_product_and_collective(gtime):
     }
     listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
     exports = set(re.findall(r"\b(?:cublas|nccl)\w+", listing))
-    assert exports == wanted | {"ncclGroupStart", "ncclGroupEnd", "ncclGroupSimulateEnd"}
+    groups = {"ncclGroupStart", "ncclGroupEnd", "ncclGroupSimulateEnd"}
+    of_rccl = {"ncclAllToAll", "ncclAllToAllv", "ncclAlltoAllv", "ncclAllReduceWithBias"}
+    assert exports == wanted | groups | of_rccl

@@ -395,8 +395,9 @@ def test_the_shim_exports_only_its_hooks(gtime):
     listing = gtime.execute(["nm", "--dynamic", "--defined-only", gtime.shim]).stdout
     exports = {line.split()[-1] for line in listing.splitlines()}
     hidden_from_glibc = {"stdin", "__libc_start_main"}
-    # test_library_headers.py has those of cuBLAS and NCCL.
-    exports = {name for name in exports if not re.match("cublas[A-Z]|nccl[A-Z]", name)}
+    # test_library_headers.py and test_hip7_library_calls.py have those of the libraries.
+    of_libraries = re.compile("(cublas|nccl|hipblasLt)[A-Z]|rocblas_")
+    exports = {name for name in exports if not of_libraries.match(name)}
     assert exports - hidden_from_glibc == {
         "dlopen",
         "dlsym",

@@ -11,12 +11,12 @@ SOURCE = Path(__file__).resolve().parents[2]
 
 
 @pytest.mark.parametrize(
-    ("left_out", "prefix", "kept"), [("CUDA", "cu", "hip"), ("HIP", "hip", "cuda")]
+    ("left_out", "prefixes", "kept"), [("CUDA", ["cu"], "hip"), ("HIP", ["hip", "roc"], "cuda")]
 )
-def test_a_shim_times_only_its_own_vendor(gtime, left_out, prefix, kept):
+def test_a_shim_times_only_its_own_vendor(gtime, left_out, prefixes, kept):
     shim = gtime.program(f"libgtime_without_{left_out}.so")
     exports = gtime.execute(["nm", "--dynamic", "--defined-only", shim]).stdout
-    assert f" {prefix}" not in exports
+    assert [prefix for prefix in prefixes if f" {prefix}" in exports] == []
     programs = {"cuda": gtime.kernels(), "hip": scenario(gtime, "reused_handle", "module")}
     for vendor, command in programs.items():
         gtime.execute(command, on_hip7(gtime, LD_PRELOAD=shim, GTIME_OUTPUT=vendor))

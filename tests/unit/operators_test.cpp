@@ -94,5 +94,16 @@ TEST(Peaks, AreKnownOnlyForAWholeCardThatIsListed) {
   EXPECT_EQ(peak("NVIDIA H200", ""), std::nullopt);
 }
 
+TEST(Peaks, OfAnAmdCardNeedAllItsComputeUnits) {
+  const auto peak = [](const char* name, uint32_t compute_units, const char* type) {
+    return peak_tflop_per_s({.name = name, .multiprocessors = compute_units}, type);
+  };
+  EXPECT_EQ(peak("AMD Instinct MI300X VF", 304, "bf16"), 1307.4);
+  EXPECT_EQ(peak("AMD Instinct MI300X", 38, "bf16"), std::nullopt);
+  EXPECT_EQ(peak("AMD Instinct MI250X/MI250", 110, "fp16"), 191.5);
+  EXPECT_EQ(peak("AMD Instinct MI250X/MI250", 104, "fp16"), 181);
+  EXPECT_EQ(peak("AMD Instinct MI210", 104, "tf32"), std::nullopt);
+}
+
 }  // namespace
 }  // namespace gtime

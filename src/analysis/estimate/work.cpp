@@ -11,6 +11,8 @@ constexpr auto kPeakTypes =
 struct CardPeaks {
   std::string_view name;  // how the driver's begins
   std::array<double, kPeakTypes.size()> tflop_per_s;
+  // Where it is not 0, a device with fewer is a partition of the card, or another model.
+  uint32_t compute_units = 0;
 };
 
 // The first that fits counts. A GeForce card is left out: its peak depends on the accumulator.
@@ -30,6 +32,16 @@ constexpr auto kCardPeaks = std::to_array<CardPeaks>({
     {"Tesla T4",              {0,    8.1,  0,     65,    0,     0,      130}},
     {"Tesla V100-SXM2",       {7.8,  15.7, 0,     125}},
     {"Tesla V100-PCIE",       {7,    14,   0,     112}},
+    {"AMD Instinct MI355X",   {78.6,  157.3, 0,     2516.6, 2516.6, 5033.2, 5033.2, 10066.3}, 256},
+    {"AMD Instinct MI350X",   {72.1,  144.2, 0,     2306.9, 2306.9, 4613.7, 4613.7, 9227.5}, 256},
+    {"AMD Instinct MI325X",   {163.4, 163.4, 653.7, 1307.4, 1307.4, 2614.9, 2614.9}, 304},
+    {"AMD Instinct MI300X",   {163.4, 163.4, 653.7, 1307.4, 1307.4, 2614.9, 2614.9}, 304},
+    {"AMD Instinct MI300A",   {122.6, 122.6, 490.3, 980.6,  980.6,  1961.2, 1961.2}, 228},
+    // Each of its two dies is a device, and an MI250 may be named "MI250X/MI250".
+    {"AMD Instinct MI250X",   {47.9,  47.9,  0,     191.5,  191.5,  0,      191.5}, 110},
+    {"AMD Instinct MI250X",   {45.3,  45.3,  0,     181,    181,    0,      181}, 104},
+    {"AMD Instinct MI250",    {45.3,  45.3,  0,     181,    181,    0,      181}, 104},
+    {"AMD Instinct MI210",    {45.3,  45.3,  0,     181,    181,    0,      181}, 104},
     // clang-format on
 });
 
@@ -49,7 +61,8 @@ std::optional<double> peak_tflop_per_s(const Device& device, std::string_view ty
   const std::string_view name = device.name;
   const auto* card = std::ranges::find_if(kCardPeaks, [&](const CardPeaks& each) {
     return name.starts_with(each.name) &&
-           equals_any(name.substr(each.name.size(), 1), {"", " ", "-"});
+           equals_any(name.substr(each.name.size(), 1), {"", " ", "-", "/"}) &&
+           (each.compute_units == 0 || each.compute_units == device.multiprocessors);
   });
   const auto* column = std::ranges::find(kPeakTypes, type);
   if (card == kCardPeaks.end() || column == kPeakTypes.end() || holds_any(name, {"MIG"}))

@@ -45,7 +45,7 @@ struct Work {
   }
 };
 
-// Without sparsity, as NVIDIA's data sheets give it. No value for a card or a type that is unknown.
+// Without sparsity, as the data sheets give it. No value for a card or a type that is unknown.
 std::optional<double> peak_tflop_per_s(const Device& device, std::string_view type);
 
 // Bus bandwidth over algorithm bandwidth, as nccl-tests defines them.

@@ -1,6 +1,6 @@
 #pragma once
 
-// A call into cuBLAS, cuBLASLt or NCCL, with the sizes that its arguments gave.
+// A call into a BLAS library, NCCL or RCCL, with the sizes that its arguments gave.
 
 #include <cstdint>
 #include <string>
@@ -9,7 +9,7 @@ namespace gtime {
 
 // Each is 0 where it does not apply, or is not known.
 struct CallSizes {
-  // Of a matrix product, as cuBLAS has them. Not set for a group of products of unlike sizes.
+  // Of a matrix product, as BLAS has them. Not set for a group of products of unlike sizes.
   uint64_t m = 0;
   uint64_t n = 0;
   uint64_t k = 0;
