@@ -22,8 +22,8 @@ gtime_folder(record/codec STATIC
   USES gtime_record_schema deps::msgpack deps::xxhash)
 
 gtime_folder(record/folder STATIC
-  SOURCES claim.cpp failure.cpp gpu_metrics_file.cpp quota.cpp rank_slots.cpp reader.cpp
-          run_folder.cpp timeline_writer.cpp totals_writer.cpp
+  SOURCES claim.cpp failure.cpp gpu_metrics_file.cpp hsa_mark.cpp quota.cpp rank_slots.cpp
+          reader.cpp run_folder.cpp timeline_writer.cpp totals_writer.cpp
   USES gtime_os gtime_record_codec)
 
 gtime_folder(record/journal STATIC

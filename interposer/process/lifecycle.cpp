@@ -16,6 +16,7 @@
 #include "loader/rebind.hpp"
 #include "process/child_environment.hpp"
 #include "process/next_function.hpp"
+#include "record/folder/hsa_mark.hpp"
 #include "record/folder/run_folder.hpp"
 #include "session/session.hpp"
 #include "startup/startup.hpp"
@@ -64,12 +65,19 @@ int with_argument_list(const char* first, va_list rest, const Exec& exec) {
 
 // A preload cannot tell `ls` from a GPU program that it failed to see, but a loaded driver can.
 void explain_empty_run() {
+  constexpr VendorLibrary kHsaRuntime{"libhsa-runtime64", "hsa_init"};
   const Startup& start = startup();
-  if (start.run_starter != getpid() || start.slot || !has_loaded_a_driver()) return;
+  const bool has_hsa = GTIME_HIP && LoadedCopies(kHsaRuntime).size() > 0;
+  const bool is_to_tell = start.run_starter == getpid() && !start.slot;
+  if (!has_hsa && !(is_to_tell && has_loaded_a_driver())) return;
   std::error_code error;
-  if (std::filesystem::exists(start.folder / kManifestFile, error)) return;
-  log_message(
-      fmt::format("the GPU driver was loaded, but no launch was seen. {}", kNoLaunchCauses));
+  if (std::filesystem::exists(start.folder / kManifestFile, error)) {
+    // MPI loads HSA too, so only the report can tell whether that matters.
+    if (has_hsa && has_own_run()) leave_hsa_mark(start.folder, start.settings.run_id);
+  } else if (is_to_tell) {
+    log_message(fmt::format("the GPU driver was loaded, but no launch was seen. {}",
+                            has_hsa ? kHsaAloneCause : kNoLaunchCauses));
+  }
 }
 
 __attribute__((constructor)) void on_load() {

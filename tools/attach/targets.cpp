@@ -11,6 +11,7 @@
 #include "inject/injector.hpp"
 #include "names/text.hpp"
 #include "os/files.hpp"
+#include "record/folder/hsa_mark.hpp"
 
 namespace gtime::attach {
 namespace {
@@ -47,6 +48,10 @@ GpuUse gpu_use(pid_t pid, const std::vector<Mapping>& map) {
   }
   if (!has_driver || !has_device) return has_driver ? GpuUse::has_driver : GpuUse::none;
   return has_driver_thread(pid) ? GpuUse::has_driver_thread : GpuUse::has_device;
+}
+
+bool is_hsa_runtime(const Mapping& mapping) {
+  return file_name_of(mapping.path).starts_with("libhsa-runtime64");
 }
 
 std::vector<pid_t> with_descendants(pid_t root) {
@@ -96,12 +101,14 @@ std::vector<pid_t> find_targets(pid_t root, const Settings& settings) {
   std::map<GpuUse, std::vector<pid_t>> by_use;
   std::vector<Mapping> map_of_root;
   std::optional<pid_t> hidden;
+  bool has_hsa = false;
   for (const pid_t pid : with_descendants(root)) {
     // gtime-run's poller has the driver through NVML.
     if (pid == getpid() || status_field(proc_folder(pid), "Name").starts_with("nvml-")) continue;
     try {
       std::vector<Mapping> map = read_memory_map(live_folder(pid));
       by_use[gpu_use(pid, map)].push_back(pid);
+      has_hsa = has_hsa || std::ranges::any_of(map, is_hsa_runtime);
       if (pid == root) map_of_root = std::move(map);
     } catch (const std::system_error& error) {
       if (error.code().value() == EACCES && !hidden) hidden = pid;
@@ -113,6 +120,7 @@ std::vector<pid_t> find_targets(pid_t root, const Settings& settings) {
     if (status_field(live_folder(root), "State").starts_with('Z'))
       throw inject::refusal_for(root, ESRCH);
     if (!map_of_root.empty()) inject::check_kind(root, map_of_root);
+    if (has_hsa) throw Refusal(fmt::format("cannot be timed. {}", kHsaAloneCause));
     throw Refusal(
         "uses no GPU: neither it nor a descendant has loaded the CUDA driver or the HIP runtime. "
         "nvidia-smi lists the processes that do");

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/summary/summary.hpp"
+#include "record/folder/hsa_mark.hpp"
 #include "record/folder/run_folder.hpp"
 
 namespace gtime {
@@ -139,12 +140,15 @@ void warn_of_empty_run(Summary& summary, const Run& run) {
   const Counts& transfers = summary.all_transfers.counts;
   if (counts.launches + transfers.launches == 0 && run.complete) {
     if (run.last && !run.processes.empty()) return;
+    const bool has_loaded_hsa = std::ranges::any_of(
+        run.folders, [&](const auto& folder) { return has_hsa_mark(folder, run.info.id); });
     summary.warnings.push_back(
         run.info.is_attached && run.paused
             ? "no launch was timed: timing was paused; see gtime resume"
         : run.info.is_attached
             ? "no kernel launch was seen. The program made none meanwhile, left them to a child "
               "process, or calls the driver through pointers that only gtime-run can reach"
+        : has_loaded_hsa ? fmt::format("no kernel launch was seen. {}", kHsaAloneCause)
         : run.has_setting("ranks")
             ? "no kernel launch was seen in the ranks of --ranks; the job may have none of them"
             : fmt::format("no kernel launch was seen. {}", kNoLaunchCauses));
