@@ -4,6 +4,23 @@
 #include "names/text.hpp"
 
 namespace gtime {
+namespace {
+
+// Tensile, which writes rocBLAS's and hipBLASLt's kernels, names the indices of the three matrices,
+// and then the type: Cijk_Ailk_Bljk_SB_... With TF32 that is S_MX_B.
+bool is_tensile_in_fp32(std::string_view name) {
+  constexpr size_t kIndices = std::string_view("Cijk_Ailk_Bljk_").size();
+  const size_t at = name.find("Cijk_A");
+  return at != name.npos && at + kIndices < name.size() &&
+         starts_with_any(name.substr(at + kIndices), {"SB_", "S_B_"});
+}
+
+// Its implicit products and Winograd convolutions.
+bool is_miopen_in_fp32(std::string_view name) {
+  return starts_with_any(name, {"igemm_", "miopenSp3AsmConv"}) && holds_any(name, {"_fp32_"});
+}
+
+}  // namespace
 
 // Of NCCL and RCCL, MSCCL, NVSHMEM, DeepEP and vLLM, and what others call theirs. Most of NVSHMEM's
 // lack its name, such as barrier_on_stream_kernel_threadgroup and rdxn_on_stream_kernel.
@@ -21,13 +38,15 @@ bool is_optimizer(std::string_view name) {
 }
 
 bool is_of_training(std::string_view name) {
-  return is_optimizer(name) || holds_any(name, {"backward", "Backward", "_bwd", "wgrad"});
+  return is_optimizer(name) ||
+         holds_any(name, {"backward", "Backward", "_bwd", "wgrad", "_wrw", "BatchNormBwd"});
 }
 
 bool is_plain_fp32_product(std::string_view name) {
   return holds_any(name, {"simt_sgemm", "ampere_sgemm", "volta_sgemm", "turing_sgemm",
                           "ampere_scudnn", "volta_scudnn", "sgemm_largek"}) ||
-         (holds_any(name, {"_f32f32_f32f32_f32_"}) && holds_any(name, {"_ffma"}));
+         (holds_any(name, {"_f32f32_f32f32_f32_"}) && holds_any(name, {"_ffma"})) ||
+         is_tensile_in_fp32(name) || is_miopen_in_fp32(name);
 }
 
 bool is_misaligned_product(std::string_view name) {

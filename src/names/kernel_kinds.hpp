@@ -12,7 +12,8 @@ bool is_collective(std::string_view name);
 bool is_optimizer(std::string_view name);
 // Or of a backward pass.
 bool is_of_training(std::string_view name);
-// A matrix product or a convolution of cuBLAS, cuDNN or CUTLASS in fp32, without tensor cores.
+// A matrix product or a convolution in fp32 without TF32: of cuBLAS, cuDNN, CUTLASS, rocBLAS,
+// hipBLASLt or MIOpen.
 bool is_plain_fp32_product(std::string_view name);
 // One that a library picks where the sizes rule out loads of 16 bytes.
 bool is_misaligned_product(std::string_view name);

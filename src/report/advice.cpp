@@ -13,6 +13,9 @@ struct Advice {
   const char* cupy = nullptr;
   const char* cuda = nullptr;
   const char* hip = nullptr;
+  // Where a framework's words hold only for NVIDIA's cards.
+  const char* pytorch_on_amd = pytorch;
+  const char* cupy_on_amd = cupy;
 };
 
 // clang-format off
@@ -34,7 +37,8 @@ Advice advice_for(const HostWait& found) {
           .cupy = "Keep values in arrays, and call .get(), float() or synchronize() once, after the loop.",
           .cuda = found.is_copy ? "Keep results on the device and copy them once, or use cudaMemcpyAsync to pinned memory."
                                 : "Drop the synchronize: a stream keeps its order, and cudaStreamWaitEvent joins two.",
-          .hip = "Keep results on the device and copy them once, or use hipMemcpyAsync to pinned memory."};
+          .hip = found.is_copy ? "Keep results on the device and copy them once, or use hipMemcpyAsync to pinned memory."
+                               : "Drop the synchronize: a stream keeps its order, and hipStreamWaitEvent joins two."};
 }
 
 Advice advice_for(const HostBound& found) {
@@ -58,13 +62,16 @@ Advice advice_for(const HostBound& found) {
 Advice advice_for(const Allocation& found) {
   if (found.is_pinned) {
     return {.any = "Allocate the pinned buffer once, before the loop, and reuse it.",
-            .cuda = "Call cudaMallocHost or cudaHostRegister once, before the loop, and reuse the buffer."};
+            .cuda = "Call cudaMallocHost or cudaHostRegister once, before the loop, and reuse the buffer.",
+            .hip = "Call hipHostMalloc or hipHostRegister once, before the loop, and reuse the buffer."};
   }
   return {.any = "Allocate once, before the loop, and reuse the memory.",
           .pytorch = "Drop torch.cuda.empty_cache(). If memory is short, try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
           .jax = "Unset XLA_PYTHON_CLIENT_ALLOCATOR=platform, so that XLA reuses its memory.",
           .cupy = "Drop free_all_blocks(), and keep CuPy's memory pool on.",
-          .cuda = "Call cudaMalloc once, before the loop, or use cudaMallocAsync with a release threshold."};
+          .cuda = "Call cudaMalloc once, before the loop, or use cudaMallocAsync with a release threshold.",
+          .hip = "Call hipMalloc once, before the loop, or use hipMallocAsync with a release threshold.",
+          .pytorch_on_amd = "Drop torch.cuda.empty_cache(), and keep PyTorch's caching allocator on."};
 }
 
 Advice advice_for(const PageableCopies& found) {
@@ -82,7 +89,10 @@ Advice advice_for(const NoTensorCores& /*found*/) {
           .pytorch = "Call torch.set_float32_matmul_precision(\"high\"), or use torch.autocast with bfloat16.",
           .jax = "Drop precision=\"highest\" or jax_default_matmul_precision, or use bfloat16.",
           .cupy = "Set CUPY_TF32=1, or compute in float16, if your results can spare the precision.",
-          .cuda = "Call cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH, or cublasGemmEx with bf16."};
+          .cuda = "Call cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH, or cublasGemmEx with bf16.",
+          .hip = "Call rocblas_set_math_mode with rocblas_xf32_xdl_math_op, or rocblas_gemm_ex with bf16.",
+          .pytorch_on_amd = "Use bfloat16, or torch.set_float32_matmul_precision(\"high\"); before 2.10 that needs HIPBLASLT_ALLOW_TF32=1.",
+          .cupy_on_amd = "Compute in float16, if your results can spare the precision."};
 }
 
 Advice advice_for(const Misaligned& /*found*/) {
@@ -120,14 +130,14 @@ Advice advice_for(const SmallGrid& /*found*/) {
 }
 // clang-format on
 
-const char* words_of(Framework framework, const Advice& advice) {
-  switch (framework) {
+const char* words_of(const Finding& finding, const Advice& advice) {
+  switch (finding.framework) {
     case Framework::pytorch:
-      return advice.pytorch;
+      return finding.is_on_amd ? advice.pytorch_on_amd : advice.pytorch;
     case Framework::jax:
       return advice.jax;
     case Framework::cupy:
-      return advice.cupy;
+      return finding.is_on_amd ? advice.cupy_on_amd : advice.cupy;
     case Framework::cuda:
       return advice.cuda;
     case Framework::hip:
@@ -142,7 +152,7 @@ const char* words_of(Framework framework, const Advice& advice) {
 std::string advice_text(const Finding& finding) {
   const Advice advice =
       std::visit([](const auto& found) { return advice_for(found); }, finding.evidence);
-  const char* own = words_of(finding.framework, advice);
+  const char* own = words_of(finding, advice);
   return own != nullptr ? own : advice.any;
 }
 

@@ -53,9 +53,10 @@ class Wording {
                        found.is_to_host ? "to" : "from",
                        format_bytes(std::llround(found.bytes / steps_)), each(), found.gb_per_s);
   }
+  // AMD's matrix cores compute in fp32 too, at a fraction of their rate.
   std::string operator()(const NoTensorCores& found) const {
-    return fmt::format("Matrix products take {} in plain fp32, without tensor cores{}.",
-                       time(found.ns), culprit());
+    return fmt::format("Matrix products take {} in plain fp32, without {}{}.", time(found.ns),
+                       finding_.is_on_amd ? "TF32" : "tensor cores", culprit());
   }
   std::string operator()(const Misaligned& found) const {
     const CallSizes sizes = finding_.call != nullptr ? finding_.call->sizes : CallSizes();
@@ -93,11 +94,14 @@ class Wording {
                        format_duration(found.load_ns), format_duration(found.kernels_ns));
   }
   std::string operator()(const SmallGrid& found) const {
-    return fmt::format(
-        "Grids too small to fill the card take {}: {} has {} on {} multiprocessors{}.",
-        time(found.ns), short_names({{finding_.kernel->mangled.text()}}, kWidestName).front(),
-        format_count(found.blocks, "block", "blocks"), found.multiprocessors,
-        finding_.op.empty() ? "" : ", in " + operator_text());
+    return fmt::format("Grids too small to fill the card take {}: {} has {} on {} {}{}.",
+                       time(found.ns),
+                       short_names({{finding_.kernel->mangled.text()}}, kWidestName).front(),
+                       format_count(found.blocks, "block", "blocks"), found.multiprocessors,
+                       found.is_on_rdna     ? "workgroup processors"
+                       : finding_.is_on_amd ? "compute units"
+                                            : "multiprocessors",
+                       finding_.op.empty() ? "" : ", in " + operator_text());
   }
 
  private:

@@ -109,7 +109,8 @@ def test_a_grid_is_judged_by_the_multiprocessors_that_it_may_use(gtime, share, b
         gtime.run(command, env={"CUDA_SIM_MPS": int(share == "mps")})
     found = findings_of(gtime)
     if blocks == 8:
-        assert "8 blocks on 16 multiprocessors" in found["small_grid"]["text"]
+        units = "compute units" if share == "mask" else "multiprocessors"
+        assert f"8 blocks on 16 {units}" in found["small_grid"]["text"]
     else:
         assert "small_grid" not in found
 

@@ -14,6 +14,7 @@ if(GTIME_SANITIZE STREQUAL "thread")
   return()
 endif()
 target_sources(unit_tests PRIVATE
+  amd_findings_test.cpp
   analysis_test.cpp
   binary_test.cpp
   budget_test.cpp

@@ -94,6 +94,7 @@ class TracedProgram : public testing::Test {
   int64_t now_ns_ = kStartNs;
   int32_t thread_ = 1;
   uint32_t timed_one_in_ = 1;
+  Shape shape_;             // of the kernels that are first launched from now on
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded, to repeat
   TotalsWriter::Update update_{.info = ProcessInfo{.run_id = "id",
                                                    .identity = {"far", "elsewhere"},
@@ -112,7 +113,7 @@ class TracedProgram : public testing::Test {
     update_.definitions.kernels.push_back(
         name == "readback" ? Kernel{id, WorkKind::copy, name, "device_to_host", "device", "pinned"}
                            : Kernel{id, WorkKind::kernel, name});
-    update_.definitions.rows.push_back({.id = id, .kernel = id, .device = 1});
+    update_.definitions.rows.push_back({.id = id, .kernel = id, .device = 1, .shape = shape_});
     return id;
   }
   uint16_t stack_of(uint32_t line) {

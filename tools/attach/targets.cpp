@@ -77,9 +77,10 @@ pid_t parse_process(const std::string& text) {
   constexpr size_t kMaxDigits = 9;
   if (digits.empty() || digits.size() > kMaxDigits ||
       digits.find_first_not_of("0123456789") != std::string_view::npos) {
-    throw BadSetting(fmt::format(
-        "'{}' is not a process id; nvidia-smi and pgrep give them, and gtime-run starts a program",
-        text));
+    throw BadSetting(
+        fmt::format("'{}' is not a process id; nvidia-smi, amd-smi and pgrep give them, and "
+                    "gtime-run starts a program",
+                    text));
   }
   const pid_t id = std::stoi(std::string(digits));
   const std::string process = status_field(proc_folder(id), "Tgid");
@@ -123,7 +124,7 @@ std::vector<pid_t> find_targets(pid_t root, const Settings& settings) {
     if (has_hsa) throw Refusal(fmt::format("cannot be timed. {}", kHsaAloneCause));
     throw Refusal(
         "uses no GPU: neither it nor a descendant has loaded the CUDA driver or the HIP runtime. "
-        "nvidia-smi lists the processes that do");
+        "nvidia-smi or amd-smi lists the processes that do");
   }
   std::vector<pid_t> targets = by_use.rbegin()->second;
   std::erase_if(targets, [&](pid_t pid) { return !settings.records_rank(rank_of(pid)); });

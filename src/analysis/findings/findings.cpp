@@ -17,6 +17,11 @@ std::optional<Framework> framework_of_file(std::string_view path) {
   return std::nullopt;
 }
 
+bool has_amd_device(const ProcessRecord& record) {
+  const auto is_hip = [](const auto& device) { return device.second.vendor == kHipVendor; };
+  return std::ranges::any_of(record.devices, is_hip);
+}
+
 // The native stacks first, since a JAX program may load its data with PyTorch.
 Framework framework_of(const ProcessRecord& record) {
   for (const auto& [id, module] : record.modules) {
@@ -26,8 +31,7 @@ Framework framework_of(const ProcessRecord& record) {
     if (const auto found = framework_of_file(frame.file)) return *found;
   }
   if (!record.python_frames.empty()) return Framework::other;
-  const auto is_hip = [](const auto& device) { return device.second.vendor == kHipVendor; };
-  return std::ranges::any_of(record.devices, is_hip) ? Framework::hip : Framework::cuda;
+  return has_amd_device(record) ? Framework::hip : Framework::cuda;
 }
 
 }  // namespace
@@ -45,6 +49,7 @@ std::vector<Finding> findings_of(const Run& run) {
   const Framework framework = framework_of(process->record);
   for (Finding& finding : findings) {
     finding.framework = framework;
+    finding.is_on_amd = has_amd_device(process->record);
     if (std::holds_alternative<FirstLaunches>(finding.evidence)) continue;
     finding.at_stake_ns = std::min(finding.at_stake_ns, steps.without_own_cost_ns());
     finding.share = finding.at_stake_ns / steps.without_own_cost_ns();

@@ -76,6 +76,7 @@ struct SmallGrid {
   uint64_t blocks = 0;
   uint32_t multiprocessors = 0;  // that it may use
   double ns = 0;                 // in all launches that are too small
+  bool is_on_rdna = false;       // where HIP counts pairs of compute units
 };
 
 // Whose words the advice is in.
@@ -94,6 +95,7 @@ struct Finding {
   double share = 0;                   // of the steps' time, or of the busy time
   size_t steps = 0;                   // 0 where there are none, or it is not about them
   Framework framework = Framework::cuda;
+  bool is_on_amd = false;
 };
 
 // Those of the main process, with the most at stake first.

@@ -4,6 +4,7 @@
 
 #include "analysis/findings/site_weights.hpp"
 #include "names/kernel_kinds.hpp"
+#include "names/spellings.hpp"
 
 namespace gtime {
 namespace {
@@ -57,11 +58,18 @@ std::optional<SelectedRows> select_rows(const FindingInput& input, double gain,
   return found;
 }
 
-bool has_tf32(const ProcessRecord& record, const Row& row) {
-  constexpr int kAmpere = 80;
+// Such as "sm_90" or "gfx942"; empty after damage.
+std::string architecture_of(const ProcessRecord& record, const Row& row) {
   const Device* device = find_by_id(record.devices, row.device);
-  return device != nullptr && device->architecture.starts_with("sm_") &&
-         std::strtol(device->architecture.c_str() + 3, nullptr, 10) >= kAmpere;
+  return device != nullptr ? device->architecture : "";
+}
+
+// AMD's have it from the MI300 on.
+bool has_tf32(const std::string& architecture) {
+  constexpr int kAmpere = 80;
+  return starts_with_any(architecture, {"gfx94", "gfx95"}) ||
+         (architecture.starts_with("sm_") &&
+          std::strtol(architecture.c_str() + 3, nullptr, 10) >= kAmpere);
 }
 
 uint64_t blocks_of(const Shape& shape) {
@@ -97,8 +105,11 @@ std::optional<Finding> small_grid(const FindingInput& input) {
            !is_collective(name);
   });
   if (!found) return std::nullopt;
-  found->finding.evidence = SmallGrid{blocks_of(found->largest->shape),
-                                      multiprocessors_of(input.record, *found->largest), found->ns};
+  found->finding.evidence =
+      SmallGrid{blocks_of(found->largest->shape), multiprocessors_of(input.record, *found->largest),
+                found->ns,
+                starts_with_any(architecture_of(input.record, *found->largest),
+                                {"gfx10", "gfx11", "gfx120"})};
   return found->finding;
 }
 
@@ -125,7 +136,7 @@ std::optional<Finding> first_launches(const FindingInput& input) {
 void add_kernel_findings(std::vector<Finding>& findings, const FindingInput& input) {
   // TF32 is three to seven times as fast, and aligned sizes two to five times.
   if (auto found = select_rows(input, 0.7, [&](const Row& row, std::string_view name) {
-        return is_plain_fp32_product(name) && has_tf32(input.record, row);
+        return is_plain_fp32_product(name) && has_tf32(architecture_of(input.record, row));
       })) {
     found->finding.evidence = NoTensorCores{found->ns};
     findings.push_back(found->finding);

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/load/gpus.hpp"
 #include "analysis/summary/summary.hpp"
 #include "record/folder/hsa_mark.hpp"
 #include "record/folder/run_folder.hpp"
@@ -129,8 +130,10 @@ std::string why_none_was_timed(const Run& run, const Counts& counts) {
                          : "none was made within the window";
   }
   if (outside_window + counts.untimed[Reason::outside_range] == counts.launches) {
+    const auto is_nvidia = [](const Gpu& gpu) { return gpu.device->vendor == kCudaVendor; };
+    const bool may_miss_ranges = run.began_late() && std::ranges::any_of(gpus_of(run), is_nvidia);
     return fmt::format("none was made in a range that --range matches{}",
-                       run.began_late() ? "; after a late start, NVTX's ranges may be unseen" : "");
+                       may_miss_ranges ? "; after a late start, NVTX's ranges may be unseen" : "");
   }
   return fmt::format("the filters left out all {}", fmt::group_digits(counts.launches));
 }
