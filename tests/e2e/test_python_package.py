@@ -12,10 +12,16 @@ from harness import POLLED, Report, assert_timed
 pytestmark = pytest.mark.unsanitized
 
 PRELUDE = """
-import json, os, sys, threading
+import contextlib, json, os, sys, threading
 import gtime
 def launches(run, **options):
     return {row["name"]: row["launches"] for row in run.report(**options)["kernels"]}
+def recorder():
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline") as words:
+            is_leader = os.getpgid(int(pid)) == int(pid)
+            if f"record-block\\0{os.getpid()}\\0" in words.read() and not is_leader:
+                return int(pid)
 def answer(value):
     print(json.dumps(value))
 """
@@ -167,6 +173,50 @@ def test_a_forked_child_neither_ends_the_block_nor_keeps_it_open(gtime):
     assert python(gtime, code) == {"work": 3}
 
 
+WAIT_FOR_ALL = """
+        def wait_for_all():
+            ended = []
+            with contextlib.suppress(ChildProcessError):
+                while True:
+                    ended.append(os.wait()[0])
+            return ended
+"""
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_block_can_wait_for_all_its_children(gtime, way):
+    code = f"""{WAIT_FOR_ALL}
+        with gtime.record() as run:
+            {IMPORT}
+            child = os.posix_spawnp("true", ["true"], os.environ)
+            ended = wait_for_all()
+            gpu.launch("work", 3)
+        answer([ended == [child], launches(run)])
+        """
+    assert python(gtime, code, way) == [True, {"work": 3}]
+
+
+def test_a_subreaper_is_left_with_no_child(gtime):
+    code = f"""{WAIT_FOR_ALL}
+        import ctypes
+        ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
+        with gtime.record() as run:
+            gpu.launch("work", 3)
+        answer([wait_for_all(), launches(run)])
+        """
+    assert python(gtime, code, WAYS[1]) == [[], {"work": 3}]
+
+
+def test_a_recorder_that_is_killed_is_a_warning(gtime):
+    code = """
+        import signal, warnings
+        with warnings.catch_warnings(record=True) as caught, gtime.record():
+            os.kill(recorder(), signal.SIGKILL)
+        answer([str(each.message) for each in caught])
+        """
+    assert python(gtime, code, WAYS[1]) == ["gtime ended without a message"]
+
+
 def test_a_recording_that_ends_before_its_block_does_no_harm(gtime):
     code = f"""
         import signal, time
@@ -237,9 +287,8 @@ def test_a_signal_to_the_whole_job_does_not_end_a_block(gtime):
         import os, signal, time
         with gtime.record() as run:
             gpu.launch("work", 3)
-            child = int(open(f"/proc/self/task/{os.getpid()}/children").read())
             for number in signal.SIGTERM, signal.SIGINT, signal.SIGUSR1:
-                os.kill(child, number)
+                os.kill(recorder(), number)
             time.sleep(0.3)
             gpu.launch("work", 4)
         answer(launches(run))

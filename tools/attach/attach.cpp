@@ -108,6 +108,14 @@ void announce(const CommandLine& line, const Recording& recording) {
                                  : "until Ctrl-C"));
 }
 
+// Goes on in an orphan, in the same process group. So a program that waits for all its children
+// does not wait for this one.
+void leave_parent() {
+  const pid_t orphan = fork();
+  if (orphan < 0) throw std::system_error(errno, std::generic_category(), "cannot start recording");
+  if (orphan > 0) _exit(0);
+}
+
 }  // namespace
 
 int attach(const CommandLine& line) {
@@ -133,6 +141,7 @@ int record_block(const CommandLine& line) {
   for (const int number : {SIGRTMIN, SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
     signal(number, SIG_IGN);
   inject::try_shim_calls();
+  leave_parent();
   print_output("the answer", "load the shim\n");
   const OpenRun run =
       record(line, pid, {pid}, false, {SIGRTMIN}, [&](const OpenRun& opened, const Recording&) {
@@ -148,6 +157,8 @@ int record_block(const CommandLine& line) {
             json_text({{"folder", opened.slot.folder.native()}, {"view", view}}, -1) + '\n');
       });
   add_to_manifest(run.slot.folder, run.info.id, RunEnd{.ended_unix_ns = unix_now_ns()});
+  // In place of the exit status, which the program does not get.
+  print_output("the answer", "done\n");
   return 0;
 }
 
