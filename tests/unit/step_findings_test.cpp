@@ -246,5 +246,21 @@ TEST_F(TracedProgram, FirstLaunchesAreAFindingOnlyIfLoadingOutlastsTheKernels) {
   EXPECT_EQ(findings(), Texts());
 }
 
+TEST_F(TracedProgram, KernelsThatOverlapClaimNoMoreThanTheStep) {
+  update_.definitions.devices[0].multiprocessors = 132;
+  shape_.grid = {16, 1, 1};
+  for (int step = 0; step < 20; ++step) {
+    launch("long", (step % 4 == 0 ? 11 : 10) * kMs);
+    launch("beside", 2 * kMs, 1, 2);
+    wait();
+  }
+  const double median_ns = static_cast<double>(steps().median_ns);
+  const Finding finding = findings_of(run_).at(0);
+  const double claimed_ns =
+      std::get<SmallGrid>(finding.evidence).ns / static_cast<double>(finding.steps);
+  EXPECT_LE(claimed_ns, median_ns);
+  EXPECT_GE(claimed_ns, 10 * kMs);
+}
+
 }  // namespace
 }  // namespace gtime

@@ -28,6 +28,15 @@ double exposed_ns(const FindingInput& input) {
   return is_host_bound ? waited_ns : input.steps.split->kernels_ns;
 }
 
+// The times of kernels that overlap can add up to more than the steps.
+double most_kernel_ns(const StepAnalysis& steps) {
+  const double ns = steps.split ? steps.split->kernels_ns : steps.total_ns();
+  if (!steps.repeats || steps.slow.steps > 0) return ns;
+  // Reports give the median step, which is then near the mean but may be below it.
+  return std::min(ns,
+                  static_cast<double>(steps.median_ns) * static_cast<double>(steps.steps.size()));
+}
+
 // `gain` is the share of their time that the remedy saves.
 template <class Selects>
 std::optional<SelectedRows> select_rows(const FindingInput& input, double gain,
@@ -45,6 +54,7 @@ std::optional<SelectedRows> select_rows(const FindingInput& input, double gain,
     sites.add_row(id, time.ns);
     if (time.ns > largest_ns) std::tie(largest_ns, found.largest) = std::pair(time.ns, &row);
   }
+  found.ns = std::min(found.ns, most_kernel_ns(input.steps));
   const double at_stake_ns = std::min(gain * found.ns, exposed_ns(input));
   if (!input.matters(at_stake_ns)) return std::nullopt;
   SiteWeights of_largest(input);
