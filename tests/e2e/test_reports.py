@@ -204,3 +204,12 @@ def test_a_run_without_its_manifest_and_timeline_is_still_shown(gtime):
 def test_bad_requests_are_explained(gtime, arguments, message):
     result = gtime.execute([gtime.tool, *arguments.split()], status=ERROR_STATUS)
     assert (result.stdout, message in result.stderr) == ("", True), result.stderr
+
+
+@pytest.mark.commands_only
+@pytest.mark.parametrize(
+    ("command", "default"),
+    [("report", "fit the summary"), ("diff", "20, and all in JSON"), ("export", "all in CSV")],
+)
+def test_the_help_of_top_has_each_commands_own_default(gtime, command, default):
+    assert default in " ".join(gtime.execute([gtime.tool, command, "--help"]).stdout.split())

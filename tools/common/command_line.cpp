@@ -47,10 +47,11 @@ bool takes(const Command& command, const Setting& setting) {
   return command.scopes.contains(setting.scope) || command.single_settings.contains(setting.name);
 }
 
-Flag flag_of(const Setting& setting) {
+Flag flag_of(const Command& command, const Setting& setting) {
+  const auto own = command.setting_help.find(setting.name);
   Flag flag{std::string(setting.name),
             std::string(setting.value_name),
-            std::string(setting.help),
+            std::string(own != command.setting_help.end() ? own->second : setting.help),
             setting.form == Setting::Form::list,
             {setting.choices.begin(), setting.choices.end()},
             setting.variable()};
@@ -67,13 +68,14 @@ CLI::Option* add_flag(CLI::App& app, const Flag& flag, const CLI::callback_t& st
       ->ignore_case();
 }
 
-void add_setting(CLI::App& app, const Setting& setting, SettingTexts& flags) {
+void add_setting(CLI::App& app, const Command& command, const Setting& setting,
+                 SettingTexts& flags) {
   const auto store = [&setting, &flags](const CLI::results_t& values) {
     for (const std::string& value : values) check_value(setting.flag(), value);
     flags[std::string(setting.name)] = text_of(values, setting.form == Setting::Form::list);
     return true;
   };
-  add_flag(app, flag_of(setting), store)->ignore_underscore();
+  add_flag(app, flag_of(command, setting), store)->ignore_underscore();
 }
 
 [[noreturn]] void refuse_flag(const CLI::App& app, const std::string& argument) {
@@ -129,7 +131,7 @@ std::vector<Flag> flags_of(const Command& command) {
                              {.name = "version", .help = kVersionHelp}};
   flags.insert(flags.end(), command.options.begin(), command.options.end());
   for (const Setting& setting : setting_table()) {
-    if (takes(command, setting)) flags.push_back(flag_of(setting));
+    if (takes(command, setting)) flags.push_back(flag_of(command, setting));
   }
   return flags;
 }
@@ -154,7 +156,7 @@ std::optional<CommandLine> parse_command_line(const Command& command,
   std::vector<std::string> variables;
   for (const Setting& setting : setting_table()) {
     if (!takes(command, setting)) continue;
-    add_setting(app, setting, line.flags);
+    add_setting(app, command, setting, line.flags);
     scopes.insert(setting.scope);
     variables.push_back(setting.variable());
   }

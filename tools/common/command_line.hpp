@@ -2,6 +2,7 @@
 
 // Describes and parses the command lines of gtime-run and of gtime's subcommands.
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -35,6 +36,7 @@ struct Command {
   std::string description;
   std::set<Setting::Scope> scopes;
   std::set<std::string_view> single_settings;  // taken without the rest of their scopes
+  std::map<std::string_view, std::string_view> setting_help;  // where the table's does not hold
   std::vector<Flag> options;                 // of this command alone, and not in the settings table
   bool operand_ends_options = false;         // what follows a program's name is that program's
   int (*run)(const CommandLine&) = nullptr;  // returns the exit status, or throws

@@ -79,6 +79,7 @@ Command diff_command() {
       .description =
           "Compares two runs. Each is a run's folder, or a file from gtime report --format json.",
       .single_settings = {"include", "exclude", "steady", "top", "full-names"},
+      .setting_help = {{"top", "Show the first N changes, or all; by default 20, and all in JSON"}},
       .options = {{"format", "FORMAT", "table, json or markdown (default table)", false,
                    diff_formats()},
                   {"by", "op", "Compare operators in place of kernels", false, diff_dimensions()},

@@ -157,6 +157,9 @@ Command export_command() {
               "Tables go to stdout, and the rest to a file that is named after the run.",
           .scopes = {Setting::Scope::view},
           .single_settings = {"include", "exclude"},
+          .setting_help = {{"top",
+                            "Write the first N rows of a table, or all; by default 20 in Markdown, "
+                            "and all in CSV"}},
           .options = {{"format", "FORMAT",
                        fmt::format("{}; by default, as the output's name ends",
                                    fmt::join(export_format_names(), ", ")),
