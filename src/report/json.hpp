@@ -14,7 +14,7 @@ using Json = nlohmann::ordered_json;
 
 inline constexpr int kReportSchema = 1;
 
-// The report for programs. Its keys are a promise: see docs/reference/reports.md.
+// The report for programs. Its keys are a promise: see docs/reference/json.md.
 Json report_json(const Run& run, const Summary& summary, const View& view);
 
 // Null if no process has a rank.
