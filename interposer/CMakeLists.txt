@@ -58,7 +58,7 @@ gtime_folder(markers OBJECT
 
 gtime_folder(timing OBJECT
   SOURCES concurrency.cpp context.cpp event_clock.cpp launch_reader.cpp replay_reader.cpp
-          replay_weights.cpp stream_queue.cpp
+          replay_weights.cpp stream_queue.cpp timestamp_reader.cpp
   USES gtime_markers)
 
 gtime_folder(sampling OBJECT
@@ -101,7 +101,7 @@ gtime_folder(launch OBJECT
 gtime_folder(graph OBJECT
   SOURCES clone.cpp graph_counters.cpp idle_context.cpp instrumented_graph.cpp instrumenter.cpp
           launch_order.cpp layout.cpp marker_plan.cpp pairing.cpp registry.cpp replay.cpp
-          replay_sampler.cpp tracked_graph.cpp updates.cpp
+          replay_sampler.cpp run_order.cpp tracked_graph.cpp updates.cpp
   USES gtime_launch)
 
 gtime_folder(hooks INTERFACE USES gtime_graph gtime_loader)
@@ -128,8 +128,8 @@ endif()
 
 if(GTIME_HIP)
   gtime_folder(hip OBJECT
-    SOURCES graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp roctx.cpp runtime.cpp
-            stream_registry.cpp transfer_hooks.cpp
+    SOURCES graph_packets.cpp graph_reader.cpp graph_updates.cpp hooks.cpp last_error.cpp
+            roctx.cpp runtime.cpp stream_registry.cpp tracer.cpp transfer_hooks.cpp
     USES gtime_hooks gtime_hip_abi)
 
   gtime_folder(rocblas OBJECT

@@ -30,6 +30,8 @@ constexpr uint32_t kRoundsPerYield = 16;
 // Once nothing has moved for this long, the thread sleeps for 1% of that time between polls.
 constexpr int64_t kLongestSpinNs = 20'000'000;
 constexpr int64_t kWaitPerSleep = 100;
+// The records of work that the program has waited for come by themselves within this time.
+constexpr int64_t kFlushPatienceNs = 15'000'000;
 
 }  // namespace
 
@@ -138,7 +140,8 @@ uint64_t DrainThread::collect() {
       if (launch->has_calibration_event)
         launch->after_calibration = ticks_.to_ns(launch->after_calibration);
       TimedLaunch& taken = *std::exchange(launch, launch->next);
-      taken.context->reader.follow(taken);
+      Context& context = *taken.context;
+      taken.correlation_id != 0 ? context.timestamps.follow(taken) : context.reader.follow(taken);
     }
   }
   return launches;
@@ -173,13 +176,20 @@ void DrainThread::read(Context& context) {
   if (context.retired) {
     context.reader.abandon(Reason::context_destroyed, polled);
     context.replays.abandon(Reason::context_destroyed, polled);
+    context.timestamps.abandon(Reason::context_destroyed, polled);
   } else {
+    const size_t unread = context.reader.unread();
     context.reader.read_finished(polled);
+    if (context.info.max_queued_pairs)
+      context.queued_pairs -= static_cast<int32_t>(unread - context.reader.unread());
     context.host_waits.prune();
     context.replays.poll(context.reader, polled);
-  }
-  if (!polled.timed.empty()) {
-    results_.set_calibration(context.info.device.id, context.reader.calibration());
+    if (!polled.timed.empty())
+      results_.set_calibration(context.info.device.id, context.calibration());
+    context.timestamps.read(polled);
+    const Ending ending = ending_;
+    if (ending != Ending::none || context.is_ending)
+      context.timestamps.flush(ending == Ending::abort ? 0 : kFlushPatienceNs, polled);
   }
   results_.add(polled);
   overhead_.add(polled);
@@ -214,12 +224,21 @@ PollingThread::Sleep DrainThread::drain() {
 
 void DrainThread::drain_and_suspend(Deadline deadline) {
   if (suspended_) return;
+  ending_ = Ending::exit;
   // The driver is asked from the thread, not from here, so that it cannot hang the exit.
   while (thread_.await_pass(deadline) && !idle_) std::this_thread::sleep_for(200us);
   // A pass that follows no launch looks for a fault.
   thread_.await_pass(deadline);
   suspended_ = true;
   thread_.await_pass(std::chrono::steady_clock::now() + 100ms);
+}
+
+void DrainThread::drain_before_abort(Deadline deadline) {
+  ending_ = Ending::abort;
+  // The first takes the last launches, and the second looks for a fault.
+  thread_.await_pass(deadline);
+  thread_.await_pass(deadline);
+  ending_ = Ending::none;
 }
 
 DrainThread::Pause::Pause(DrainThread& drain_thread)

@@ -46,7 +46,12 @@ class DrainThread {
   // Waits until nothing is in flight or the deadline has passed, and then keeps the thread out of
   // the driver, which is about to shut down. Safe in a signal handler.
   void drain_and_suspend(Deadline deadline);
-  void resume() { suspended_ = false; }
+  void resume() {
+    ending_ = Ending::none;
+    suspended_ = false;
+  }
+  // Safe in a signal handler.
+  void drain_before_abort(Deadline deadline);
   // Waits for one whole pass. Safe in a signal handler.
   void catch_up(Deadline deadline) { thread_.await_pass(deadline); }
   // The number of the pass that is under way.
@@ -71,6 +76,8 @@ class DrainThread {
   };
 
  private:
+  enum class Ending : uint8_t { none, exit, abort };
+
   PollingThread::Sleep pass();
   // These need the lock.
   uint64_t collect();
@@ -89,6 +96,7 @@ class DrainThread {
   PollingSwitch& polling_;
   PollingThread thread_;
   std::atomic<bool> suspended_ = false;
+  std::atomic<Ending> ending_ = Ending::none;
   std::atomic<bool> stopped_ = false;
   std::atomic<const Settings*> new_settings_ = nullptr;
   std::atomic<int> pauses_ = 0;  // that wait for the lock

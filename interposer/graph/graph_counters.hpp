@@ -13,7 +13,7 @@ class GraphCounters {
   using SeenKernels = std::unordered_map<const KernelState*, Seen>;
 
   GraphCounters(ThreadState& thread, const CachedLaunch& graph, const GraphLayout& layout,
-                SeenKernels& seen);
+                SeenKernels& seen, bool has_timestamps);
 
   // Whether any node passes the filters, leaving aside --skip and --max-timed.
   bool has_admitted() const { return has_admitted_; }
@@ -21,20 +21,23 @@ class GraphCounters {
   bool has_unsampled() const;
 
   // Counts one replay, and returns whether any node passed the filters. Those are added to the
-  // sample if there is one, and are otherwise `untimed`.
-  bool count(const GraphLayout& layout, const Settings& settings, Reason untimed,
-             Replay* sample) const;
+  // sample or the replay with timestamps if there is one, and are otherwise `untimed`.
+  bool count(const GraphLayout& layout, const Settings& settings, Reason untimed, Replay* sample,
+             TimestampedReplay* timestamped) const;
 
  private:
   struct Node {
     uint32_t index = 0;
     CachedRow cached;
     Seen* seen = nullptr;
+    uint64_t name = 0;  // as in an ActivityRecord
   };
 
   std::vector<Node> nodes_;
   std::vector<const Seen*> kernels_;  // of the enabled nodes
   bool has_admitted_ = false;
+  bool has_disabled_copy_ = false;
+  bool has_branches_ = false;
 };
 
 }  // namespace gtime

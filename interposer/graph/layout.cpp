@@ -11,8 +11,8 @@ namespace {
 
 class LayoutReader {
  public:
-  LayoutReader(GraphReader& reader, const CaptureOrigins* capture_origins)
-      : reader_(reader), capture_origins_(capture_origins) {}
+  LayoutReader(GraphReader& reader, const CaptureOrigins* capture_origins, bool wants_edges)
+      : reader_(reader), capture_origins_(capture_origins), wants_edges_(wants_edges) {}
 
   GraphLayout read(GraphHandle outermost) && {
     add_level(outermost, 0);
@@ -40,7 +40,7 @@ class LayoutReader {
     for (NodeHandle handle : handles) read_node(handle);
     layout_.levels[level].begin = begin;
     layout_.levels[level].end = size();
-    if (!reader_.pairs_by_order()) read_edges(begin);
+    if (wants_edges_) read_edges(begin);
   }
 
   void read_node(NodeHandle handle) {
@@ -65,7 +65,7 @@ class LayoutReader {
   }
 
   void read_body(GraphHandle graph) {
-    GraphLayout body = LayoutReader(reader_, capture_origins_).read(graph);
+    GraphLayout body = LayoutReader(reader_, capture_origins_, wants_edges_).read(graph);
     std::ranges::copy_if(body.nodes, std::back_inserter(layout_.in_bodies),
                          [](const GraphNode& node) { return node.kernel != nullptr; });
     std::ranges::move(body.in_bodies, std::back_inserter(layout_.in_bodies));
@@ -99,6 +99,7 @@ class LayoutReader {
 
   GraphReader& reader_;
   const CaptureOrigins* capture_origins_;
+  const bool wants_edges_;
   GraphLayout layout_;
   std::vector<GraphHandle> graphs_;  // by level
   std::unordered_map<WorkHandle, std::shared_ptr<const GraphKernel>> kernels_;
@@ -147,9 +148,10 @@ uint32_t GraphLayout::width() const {
   return widths[0];
 }
 
-GraphLayout read_layout(GraphReader& reader, GraphHandle graph) {
+GraphLayout read_layout(GraphReader& reader, GraphHandle graph, bool wants_edges) {
   Session* session = Session::current();
-  return LayoutReader(reader, session != nullptr ? &session->capture_origins() : nullptr)
+  return LayoutReader(reader, session != nullptr ? &session->capture_origins() : nullptr,
+                      wants_edges)
       .read(graph);
 }
 

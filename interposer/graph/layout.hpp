@@ -50,7 +50,7 @@ struct GraphLayout {
 };
 
 // Throws CannotInstrument.
-GraphLayout read_layout(GraphReader& reader, GraphHandle graph);
+GraphLayout read_layout(GraphReader& reader, GraphHandle graph, bool wants_edges = true);
 std::vector<NodeHandle> handles_of(const GraphLayout& layout);
 
 }  // namespace gtime

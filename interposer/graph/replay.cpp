@@ -50,14 +50,43 @@ void ReplayScope::look_up() {
   cached_ = *cached;
   context_ = cached->local_pool->context;
   if (!graph_) return;
-  if (graph_->had_included_kernel) {
+  has_timestamps_ = !why_no_timestamps();
+  if (graph_->had_included_kernel && !has_timestamps_) {
     sample_phase_ =
         graph_->sampler.has_had_sample() ? SamplePhase::since_first : SamplePhase::before_first;
   }
-  const GraphCounters& counters = graph_->counters(*thread_, cached_);
+  const GraphCounters& counters = graph_->counters(*thread_, cached_, has_timestamps_);
+  if (has_timestamps_ && counters.has_admitted() && !launch_.untimeable &&
+      thread_->session.phase() == Session::Phase::timing)
+    timestamped_ = {.call = call_entry(monotonic_now_ns())};
   if (graph_->whole_reason() || !counters.has_admitted()) return;
   graph_->bind(context_);
   if (const SampleKind kind = choose_sample(counters); kind != SampleKind::none) try_sample(kind);
+}
+
+std::optional<WholeReason> ReplayScope::why_no_timestamps() const {
+  const std::optional<WholeReason> reason = graph_->whole_reason();
+  if (reason != WholeReason::vendor || !context_->has_timestamps())
+    return reason.value_or(WholeReason::vendor);
+  // The runtime cannot take them from a graph again, so there can be no sample.
+  const Settings& settings = current_settings();
+  if (settings.samples() && settings.graphs != GraphMode::every) return WholeReason::sampling;
+  return std::nullopt;
+}
+
+TimelineEntry ReplayScope::call_entry(int64_t now_ns) const {
+  return {.row = cached_.row,
+          .stream = cached_.stream,
+          .thread = thread_->id,
+          .call_start_ns = now_ns,
+          .range_visits = thread_->origins.range_visits()};
+}
+
+void ReplayScope::note_call(bool launched) noexcept {
+  const auto [correlation_id, copies] = context_->info.timestamps->end_call(launched);
+  timestamped_->correlation_id = correlation_id;
+  timestamped_->copies = copies;
+  timestamped_->call.call_ns = monotonic_now_ns() - timestamped_->call.call_start_ns;
 }
 
 SampleKind ReplayScope::choose_sample(const GraphCounters& counters) {
@@ -101,11 +130,7 @@ void ReplayScope::try_sample(SampleKind kind) {
   }
   sample_->is_budgeted = kind == SampleKind::earned && settings.graphs != GraphMode::every;
   sample_->preparing_ns = now_ns - began_ns;
-  sample_->call = {.row = cached_.row,
-                   .stream = cached_.stream,
-                   .thread = thread_->id,
-                   .call_start_ns = now_ns,
-                   .range_visits = thread_->origins.range_visits()};
+  sample_->call = call_entry(now_ns);
 }
 
 // As for the stop event of a direct launch.
@@ -145,6 +170,7 @@ bool ReplayScope::prepare_sample() {
 Launch ReplayScope::launch() const {
   Launch launch = launch_;
   launch.sample_phase = sample_ ? SamplePhase::since_first : sample_phase_;
+  launch.has_timed_nodes = timestamped_.has_value();
   if (!sample_) return launch;
   launch.added_ns = static_cast<int32_t>(std::min<int64_t>(sample_->markers->added_ns, INT32_MAX));
   launch.replay = sample_->number;
@@ -196,10 +222,14 @@ void ReplayScope::count() {
   if (sample_) ++graph_->sampler.times->unread_instrumented;
   graph_->note_replay(cached_, is_included, sample_.has_value());
   if (sample_) sample_->weight = graph_->sampler.note_sample();
-  const Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
+  Reason untimed = graph_->whole_reason() ? Reason::in_graph : Reason::sampled_out;
+  if (has_timestamps_) untimed = launch_.untimeable.value_or(Reason::no_timestamps);
+  if (timestamped_ && timestamped_->correlation_id == 0) timestamped_.reset();
   const bool has_included =
-      graph_->counters(*thread_, cached_)
-          .count(graph_->layout(), current_settings(), untimed, sample_ ? &*sample_ : nullptr);
+      graph_->counters(*thread_, cached_, has_timestamps_)
+          .count(graph_->layout(), current_settings(), untimed, sample_ ? &*sample_ : nullptr,
+                 timestamped_ ? &*timestamped_ : nullptr);
+  if (timestamped_) context_->timestamps.submit(*std::move(timestamped_));
   if (!is_included) return;
   graph_->had_included_kernel = has_included;
   if (!has_included) graph_->sampler.note_skipped_replay();
@@ -207,7 +237,8 @@ void ReplayScope::count() {
 }
 
 void ReplayScope::record_reason() {
-  const std::optional<WholeReason> reason = graph_->whole_reason();
+  const std::optional<WholeReason> reason =
+      graph_->whole_reason() == WholeReason::vendor ? why_no_timestamps() : graph_->whole_reason();
   const std::pair latest(cached_.row, reason ? reason : graph_->temporary_reason);
   if (std::exchange(graph_->recorded_reason, latest) != latest && latest.second) {
     thread_->results.set_whole_reason(cached_.row, *latest.second);

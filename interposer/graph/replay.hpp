@@ -26,6 +26,13 @@ class ReplayScope {
     if (graph_) lock_.lock();
     return result;
   }
+  // Makes the real call, which returns whether it has succeeded.
+  template <class Call>
+  void with_timestamps(const Call& call) {
+    if (!timestamped_) return (void)call();
+    context_->info.timestamps->begin_call(false);
+    note_call(call());
+  }
   void after_instrumented(bool launched) noexcept;
   // Round the launch of the original.
   void before_original() noexcept;
@@ -35,6 +42,10 @@ class ReplayScope {
   template <class Work>
   void guarded(const Work& work) noexcept;
   void look_up();
+  // Why its kernels get no timestamps from the runtime, if they do not.
+  std::optional<WholeReason> why_no_timestamps() const;
+  void note_call(bool launched) noexcept;
+  TimelineEntry call_entry(int64_t now_ns) const;
   SampleKind choose_sample(const GraphCounters& counters);
   void try_sample(SampleKind kind);
   bool prepare_sample();
@@ -57,6 +68,8 @@ class ReplayScope {
   std::shared_ptr<Context> context_;
   std::shared_ptr<InstrumentedGraph> instrumented_;
   std::optional<Replay> sample_;
+  bool has_timestamps_ = false;  // in each replay that can be timed
+  std::optional<TimestampedReplay> timestamped_;
   SamplePhase sample_phase_ = SamplePhase::none;
 };
 
@@ -66,11 +79,16 @@ Result replay_graph(ConcreteVendor& vendor, Result success, const Launch& launch
                     const Call& call) {
   if (inside_hook) return call(launch.work);
   ReplayScope scope(vendor, launch);
+  const auto real_call = [&](WorkHandle exec) {
+    Result result = success;
+    scope.with_timestamps(
+        [&] { return (result = call_without_hooks([&] { return call(exec); })) == success; });
+    return result;
+  };
   const auto launch_exec = [&](WorkHandle exec) {
     return scope.unlocked([&] {
       return time_launch(
-          vendor, success, [&] { return scope.launch(); },
-          [&] { return call_without_hooks([&] { return call(exec); }); });
+          vendor, success, [&] { return scope.launch(); }, [&] { return real_call(exec); });
     });
   };
   if (WorkHandle instrumented = scope.instrumented()) {

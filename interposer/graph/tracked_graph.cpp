@@ -131,7 +131,7 @@ void TrackedGraph::follow_enabled(NodeHandle node, bool enabled) {
 
 void TrackedGraph::follow_child(NodeHandle node, GraphHandle child) {
   const uint32_t index = index_of(node);
-  const GraphLayout update = read_layout(reader, child);
+  const GraphLayout update = read_layout(reader, child, !reader.pairs_by_order());
   const std::optional<Pairing> pairing =
       layout_.nodes[index].kind == NodeKind::child
           ? pair_by_order(layout_, layout_.nodes[index].child_level, update)
@@ -159,7 +159,7 @@ bool TrackedGraph::is_updated_often() const {
 }
 
 void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
-  GraphLayout update = read_layout(reader, source);
+  GraphLayout update = read_layout(reader, source, !reader.pairs_by_order());
   const std::optional<Pairing> pairing = by_order || reader.pairs_by_order()
                                              ? pair_by_order(layout_, 0, update)
                                              : pair_by_edges(layout_, update);
@@ -168,6 +168,7 @@ void TrackedGraph::follow_graph(GraphHandle source, bool by_order) {
   instrumenter.mark_outdated();
   if (!pairing) {
     // Its kernels are known, but no longer which of the program's handles means which.
+    if (reader.pairs_by_order()) update = read_layout(reader, source);
     for (GraphNode& node : update.nodes) node.handle = nullptr;
     layout_ = std::move(update);
     indices_.clear();
@@ -197,7 +198,8 @@ void TrackedGraph::before_unload(const void* module_or_library) {
     throw CannotInstrument{WholeReason::unloaded};
 }
 
-const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLaunch& cached) {
+const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLaunch& cached,
+                                            bool has_timestamps) {
   // Each recording needs a sample of its own, and the reason if there is none.
   if (const uint32_t changes = thread.origins.recording().changes; changes > attachment_changes_) {
     attachment_changes_ = changes;
@@ -206,11 +208,11 @@ const GraphCounters& TrackedGraph::counters(ThreadState& thread, const CachedLau
     recorded_reason = {};
   }
   const std::tuple key(&thread.buffer, cached.stream_uid(), cached.origin.bits(),
-                       tag_of(cached.row));
+                       tag_of(cached.row), has_timestamps);
   if (counters_.size() >= kMaxCounterSets && !counters_.contains(key)) counters_.clear();
   const size_t kernels = seen_.size();
   const GraphCounters& counters =
-      counters_.try_emplace(key, thread, cached, layout_, seen_).first->second;
+      counters_.try_emplace(key, thread, cached, layout_, seen_, has_timestamps).first->second;
   if (seen_.size() > kernels) sampler.note_new_kernel();
   return counters;
 }

@@ -47,7 +47,8 @@ class TrackedGraph {
 
   const GraphLayout& layout() const { return layout_; }
   // Valid until the next call of any other function.
-  const GraphCounters& counters(ThreadState& thread, const CachedLaunch& cached);
+  const GraphCounters& counters(ThreadState& thread, const CachedLaunch& cached,
+                                bool has_timestamps);
   void note_replay(const CachedLaunch& cached, bool is_included, bool is_sample);
   // A sample was due, but there was no clone, or no fence behind the last launch. The next few
   // updates and launches then provide them.
@@ -98,7 +99,8 @@ class TrackedGraph {
   const Settings& settings_;
   GraphLayout layout_;
   std::unordered_map<NodeHandle, uint32_t> indices_;  // filled at the first update of a node
-  std::map<std::tuple<const ThreadBuffer*, uint64_t, uint64_t, uint32_t>, GraphCounters> counters_;
+  std::map<std::tuple<const ThreadBuffer*, uint64_t, uint64_t, uint32_t, bool>, GraphCounters>
+      counters_;
   uint32_t attachment_changes_ = 0;  // at which those were made
   GraphCounters::SeenKernels seen_;
   std::optional<WholeReason> retired_;

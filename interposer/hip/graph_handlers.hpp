@@ -22,8 +22,9 @@ constexpr auto on_graph_launch = [](auto real, void* exec, void* stream) {
     launch.untimeable = Reason::event_failed;
   }
   Runtime::launch_ignores_capture = launch.untimeable.has_value();
-  const Error result = replay_graph(*runtime, kSuccess, launch,
-                                    [&](WorkHandle graph) { return real(graph, stream); });
+  const Error result = replay_graph(*runtime, kSuccess, launch, [&](WorkHandle graph) {
+    return Tracer::launch(Tracer::Work::graph, [&] { return real(graph, stream); });
+  });
   Runtime::launch_ignores_capture = false;
   return result;
 };

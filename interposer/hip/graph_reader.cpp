@@ -86,6 +86,13 @@ NodeInfo GraphInspector::describe(NodeHandle node) {
   }
 }
 
+void GraphInspector::add_edges_into(NodeHandle node, std::vector<Edge>& edges) {
+  // Only the runtime's timestamps need them, and ROCm 5.2 has wrong ones in a child graph.
+  if (calls_.hipRegisterTracerCallback == nullptr) return;
+  for (NodeHandle before : list(calls_.hipGraphNodeGetDependencies, node))
+    edges.push_back({before, node});
+}
+
 GraphKernel GraphInspector::describe_kernel(const NodeInfo& node) {
   return {.name = runtime_.name_of_accepted(node.kernel),
           .resources = runtime_.resources_of_accepted(node.kernel)};

@@ -20,7 +20,7 @@ class GraphInspector final : public GraphReader {
   std::vector<NodeHandle> nodes(GraphHandle graph) override;
   NodeInfo describe(NodeHandle node) override;
   GraphKernel describe_kernel(const NodeInfo& node) override;
-  void add_edges_into(NodeHandle /*node*/, std::vector<Edge>& /*edges*/) override {}
+  void add_edges_into(NodeHandle node, std::vector<Edge>& edges) override;
   bool pairs_by_order() const override { return true; }
   GraphEditor& editor() override { throw CannotInstrument{WholeReason::vendor}; }
 

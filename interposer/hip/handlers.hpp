@@ -66,6 +66,17 @@ constexpr auto on_stream_create = [](auto real, void** stream, auto... rest) {
   return result;
 };
 
+constexpr auto on_masked_stream_create = [](auto real, auto... arguments) {
+  if (Runtime* runtime = real.vendor()) runtime->tracer().turn_off(Tracer::kHasMasks);
+  return real(arguments...);
+};
+
+constexpr auto on_register_tracer = [](auto real, TracerCallback callback) {
+  const auto call = [&] { real(callback); };
+  Runtime* runtime = real.vendor();
+  runtime != nullptr ? runtime->tracer().register_other(callback, std::ref(call)) : call();
+};
+
 constexpr auto on_stream_destroy = [](auto real, void* stream) {
   Runtime* runtime = real.vendor();
   if (runtime == nullptr) return real(stream);

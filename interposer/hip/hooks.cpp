@@ -5,6 +5,7 @@
 
 #include <type_traits>
 
+#include "hip/blocking_hooks.hpp"
 #include "hip/graph_handlers.hpp"
 #include "hip/handlers.hpp"
 #include "hip/launch_handlers.hpp"
@@ -81,6 +82,8 @@
   X(hipStreamCreateWithFlags,     on_stream_create, hipStreamCreateWithFlags, (void** s, unsigned flags), (s, flags)) \
   X(hipStreamCreateWithPriority,  on_stream_create, hipStreamCreateWithPriority, \
     (void** s, unsigned flags, int priority), (s, flags, priority)) \
+  X(hipExtStreamCreateWithCUMask, on_masked_stream_create, hipExtStreamCreateWithCUMask, \
+    (void** s, uint32_t n, const uint32_t* mask), (s, n, mask)) \
   X(hipStreamDestroy,             on_stream_destroy, GTIME_ONE(hipStreamDestroy)) \
   X(hipModuleGetFunction,         on_get_by_name, GTIME_BY_NAME(hipModuleGetFunction)) \
   X(hipLibraryGetKernel,          on_get_by_name, GTIME_BY_NAME(hipLibraryGetKernel)) \
@@ -101,7 +104,9 @@
   X(hipGraphExecDestroy,          on_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \
   X(hipProfilerStart,             on_profiler_start, GTIME_NONE(hipProfilerStart)) \
   X(hipProfilerStop,              on_profiler_stop,  GTIME_NONE(hipProfilerStop)) \
+  X(hipRegisterTracerCallback,    on_register_tracer, hipRegisterTracerCallback, (TracerCallback f), (f)) \
   GTIME_HIP_TRANSFER_HOOKS(X) \
+  GTIME_HIP_BLOCKING_HOOKS(X) \
   X(hipDeviceReset,               on_device_reset,   GTIME_NONE(hipDeviceReset))
 // clang-format on
 
@@ -124,8 +129,10 @@ constinit std::array<Hook, static_cast<size_t>(HookId::count)> hooks = {
 
 constinit HookList hook_list = {hooks.data(), hooks.size(), Runtime::kLibrary};
 
-#define GTIME_DEFINE_EXPORT(name, like, parameters, arguments)                    \
-  GTIME_EXPORT Error name parameters { return name##_entries::linked arguments; } \
+#define GTIME_DEFINE_EXPORT(name, like, parameters, arguments)       \
+  GTIME_EXPORT auto name parameters->decltype(api::like arguments) { \
+    return name##_entries::linked arguments;                         \
+  }                                                                  \
   static_assert(std::is_same_v<decltype(name), decltype(api::like)>);
 #define GTIME_EXPORTED(name, handler, ...) GTIME_DEFINE_EXPORT(name, __VA_ARGS__)
 GTIME_HIP_HOOKS(GTIME_EXPORTED)

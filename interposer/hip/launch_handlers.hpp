@@ -35,10 +35,11 @@ struct Configuration {
   void* stream;
 };
 
-template <class Describe, class Call>
+template <Tracer::Work Work = Tracer::Work::kernel, class Describe, class Call>
 [[gnu::always_inline]] inline Error time_launch(Runtime* runtime, const Describe& describe,
-                                                const Call& call) {
-  if (runtime == nullptr) return call();
+                                                const Call& real_call) {
+  if (runtime == nullptr) return real_call();
+  const auto call = [&] { return Tracer::launch(Work, real_call); };
   if (Generation::if_no_capture() || !runtime->last_error().any_call_clears_error()) [[likely]] {
     const Error result = gtime::time_launch(*runtime, kSuccess, describe, call);
     if (Runtime::has_unnamed_kernel() && result == kSuccess) [[unlikely]]

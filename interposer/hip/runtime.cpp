@@ -49,7 +49,7 @@ class Runtime::CurrentDevice {
   bool switched_;
 };
 
-Runtime::Runtime(const void* library) {
+Runtime::Runtime(const void* library) : tracer_(library, calls_) {
 #define GTIME_FIND(name) find_function(library, #name, calls_.name);
 #define GTIME_REQUIRE(name) complete_ &= GTIME_FIND(name)
   GTIME_HIP_REQUIRED(GTIME_REQUIRE)
@@ -135,10 +135,22 @@ ContextInfo Runtime::describe_context(ContextHandle context, StreamHandle /*stre
   // No assumed costs, since none were seen on AMD's hardware. No number of queues either: streams
   // that share one wait for each other with or without events.
   const Device device = describe_device(device_of(context));
-  return {.device = device,
-          .multiprocessors = device.multiprocessors,
-          .is_primary = true,
-          .launches_block = launches_block()};
+  ContextInfo info{.device = device,
+                   .multiprocessors = device.multiprocessors,
+                   .is_primary = true,
+                   .launches_block = launches_block(),
+                   .max_queued_pairs = max_queued_pairs()};
+  info.timestamps = tracer_.open(device.ordinal, last_error_.version(), info.no_stamps);
+  return info;
+}
+
+// A pair takes up to four places: each event repeats a barrier between the null stream and others.
+int32_t Runtime::max_queued_pairs() const {
+  const long usual = last_error_.version() >= version_of(5, 4) ? 16384 : 4096;
+  const long asked = number_in_environment(kHipQueueSizeVariable);
+  const long size = std::clamp(asked > 0 ? asked : usual, 64L, 1L << 17);
+  // A program can fill half of a large queue before the room for kernels' arguments runs out.
+  return static_cast<int32_t>(size >= 16384 ? size / 8 : size / 64);
 }
 
 bool Runtime::launches_block() const {
@@ -339,6 +351,22 @@ Progress Runtime::query_stream(ContextHandle context, StreamHandle stream) {
   const CurrentDevice current(*this, context);
   if (!current || calls_.hipStreamQuery == nullptr) return Progress::failed;
   return progress_of(calls_.hipStreamQuery(stream));
+}
+
+// Before ROCm 6.3 a query makes the runtime hand them out, once the stream's work has ended. Since
+// then only a wait does, and the streams for a graph's branches have no handle.
+bool Runtime::flush_timestamps(ContextHandle context) {
+  const CurrentDevice current(*this, context);
+  if (!current) return true;
+  bool are_idle = true;
+  streams_.for_each(device_of(context), [&](StreamHandle stream) {
+    const Progress progress = progress_of(calls_.hipStreamQuery(stream));
+    if (progress == Progress::finished) succeeded(calls_.hipStreamSynchronize(stream));
+    are_idle = are_idle && progress != Progress::pending;
+  });
+  if (are_idle && last_error_.version() >= version_of(6, 2))
+    succeeded(calls_.hipDeviceSynchronize());
+  return are_idle;
 }
 
 std::optional<int64_t> Runtime::elapsed_ns(EventHandle from, EventHandle to) {

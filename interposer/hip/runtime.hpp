@@ -10,6 +10,7 @@
 #include "hip/graph_reader.hpp"
 #include "hip/last_error.hpp"
 #include "hip/stream_registry.hpp"
+#include "hip/tracer.hpp"
 #include "loader/routes.hpp"
 #include "vendor/handle_names.hpp"
 #include "vendor/open_captures.hpp"
@@ -70,6 +71,7 @@ class Runtime final : public Vendor {
   std::optional<int64_t> elapsed_ns(EventHandle from, EventHandle to) override;
   std::string fault_at(EventHandle event) override;
   Progress query_stream(ContextHandle context, StreamHandle stream) override;
+  bool flush_timestamps(ContextHandle context) override;
   int relax_capture_mode() override;
   void restore_capture_mode(int previous) override;
 
@@ -78,6 +80,7 @@ class Runtime final : public Vendor {
   const LastError& last_error() const { return last_error_; }
   StreamRegistry& streams() { return streams_; }
   GraphInspector& graphs() { return graphs_; }
+  Tracer& tracer() { return tracer_; }
 
   // The runtime follows any pointer to name a function. So kernel_name has a name only for those
   // that the runtime has handed out or launched. `owner` is what they are unloaded with, or null.
@@ -125,6 +128,7 @@ class Runtime final : public Vendor {
   Device describe_device(int device) const;
   std::string uuid_of(int device) const;
   bool launches_block() const;
+  int32_t max_queued_pairs() const;
 
   static constinit inline thread_local WorkHandle unnamed_kernel_ = nullptr;
 
@@ -133,6 +137,7 @@ class Runtime final : public Vendor {
   bool simulated_ = false;
   LastError last_error_{calls_};
   StreamRegistry streams_;
+  Tracer tracer_;
   HandleNames function_names_;
   GraphInspector graphs_{*this, calls_};
   std::array<char, 1024> contexts_{};  // only their addresses are used

@@ -61,6 +61,14 @@ void StreamRegistry::remove_all(int device) noexcept {
   devices_.erase(device);
 }
 
+void StreamRegistry::for_each(int device, const std::function<void(void*)>& visit) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [handle, stream] : streams_) {
+    if (stream.device == device) visit(const_cast<void*>(handle));
+  }
+  visit(nullptr);
+}
+
 bool StreamRegistry::shares_order(const void* stream, int device) {
   const std::lock_guard lock(mutex_);
   if (reinterpret_cast<uintptr_t>(stream) == kPerThreadStream) count_this_threads_stream(device);

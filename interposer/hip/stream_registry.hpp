@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <unordered_map>
 
@@ -19,6 +20,9 @@ class StreamRegistry {
   uint64_t add(const void* stream, int device, bool is_blocking = true);
   // Notes a launch on it too.
   bool shares_order(const void* stream, int device);
+
+  // The null stream comes last. None can be destroyed meanwhile.
+  void for_each(int device, const std::function<void(void*)>& visit);
 
  private:
   struct Stream {

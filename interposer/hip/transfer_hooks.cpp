@@ -12,7 +12,7 @@ Error time_transfer(Runtime& runtime, StreamHandle stream, bool is_synchronous,
     return launch.emplace(
         gtime::launch_of(transfer, stream, kind_of(stream) != StreamKind::created));
   };
-  return time_launch(&runtime, describe_once, call);
+  return time_launch<Tracer::Work::other>(&runtime, describe_once, call);
 }
 
 }  // namespace gtime::hip

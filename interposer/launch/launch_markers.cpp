@@ -103,7 +103,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
   const bool has_stamps = context_.stamps.are_usable() && Generation::if_no_capture();
   const int64_t backlog_ns = stream_.backlog.ns(now_ns);
   return {
-      .is_kernel = timed_.is_kernel,
+      .is_kernel = timed_.is_kernel(),
       .is_graph = launch_.kind == WorkKind::graph && launch_.replay == 0,
       .takes_copy_engine = takes_copy_engine(launch_, context_),
       .is_programmatic = launch_.is_programmatic,
@@ -123,7 +123,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
       .may_miss_commands = began_late,
       .has_stamps = has_stamps,
       .is_sampled = timed_.stratum != nullptr,
-      .wants_gate = has_stamps && timed_.is_kernel && wants_gate(),
+      .wants_gate = has_stamps && timed_.is_kernel() && wants_gate(),
       .wants_spacer_kernels = backlog_ns >= kDeepBacklogNs && wants_spacer_kernels(),
       .typical_ns = row.typical_ns.load(kRelaxed),
       .backlog_ns = backlog_ns};
@@ -135,7 +135,7 @@ void LaunchMarkers::note_next_launch(uint64_t position, int64_t now_ns) {
   timed_.follows_pause = gap_ns > kPauseNs && stream_.backlog.ns(now_ns) == 0;
   RowState* row = stream_.timed_row.load(kRelaxed);
   if (row == nullptr || !stream_.follows_timed(position)) return;
-  const bool is_soon = timed_.is_kernel && gap_ns < kGateLimitNs / 2;
+  const bool is_soon = timed_.is_kernel() && gap_ns < kGateLimitNs / 2;
   const auto next = is_soon ? RowState::Next::soon : RowState::Next::late;
   const RowState::Next known = row->next_kernel.load(kRelaxed);
   if (known != next && known != RowState::Next::unseen) row->next_kernel.store(next, kRelaxed);
@@ -258,7 +258,7 @@ bool LaunchMarkers::place_own_start() {
 
 void LaunchMarkers::calibrate_if_due(TimedLaunch*& previous, uint64_t position, int64_t now_ns) {
   // The run is in no reading, and blocks the queue only as this kernel would.
-  const bool may_calibrate = timed_.is_kernel && timed_.was_alone && !timed_.lacks_queue_room &&
+  const bool may_calibrate = timed_.is_kernel() && timed_.was_alone && !timed_.lacks_queue_room &&
                              (previous == nullptr || previous->start_marker != Marker::gate) &&
                              (!launch_.is_programmatic || position == 1);
   if (!may_calibrate || !context_.stamps.is_calibration_due(now_ns) ||

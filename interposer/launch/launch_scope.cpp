@@ -58,16 +58,17 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
     DeviceQueues& device = cached_->stream_state->device;
     if (device.deferred.is_set() && device.deferred.stream() != launch_.stream)
       end_deferral(thread_, device, false);
-    ticket_ =
-        cached_->stream_lock->lock(lock_mode_of(launch_, !untimed_ || device.deferred.is_set()));
-    if (!untimed_ && ticket_.hold == StreamLock::Hold::timed_out) untimed_ = Reason::shared_stream;
+    ticket_ = cached_->stream_lock->lock(
+        lock_mode_of(launch_, has_markers() || device.deferred.is_set()));
+    if (has_markers() && ticket_.hold == StreamLock::Hold::timed_out)
+      untimed_ = Reason::shared_stream;
     if (untimed_) before_untimed_launch(launch_, *cached_, ticket_);
-    if (untimed_ && !exiting_ && !cached_->local_pool->context->host_waits.has_any() &&
-        cached_->history->wants_progress_event()) {
+    if (!has_markers() && cached_->history->wants_progress_event() && !exiting_ &&
+        !cached_->local_pool->context->host_waits.has_any()) {
       record_progress_event(vendor_, launch_, *cached_->history);
     }
     position_ = cached_->add_to_history(ticket_);
-    if (!untimed_) start_timing();
+    if (!untimed_) has_markers() ? place_start() : ask_for_timestamps();
   } else {
     undo();
     cached_ = nullptr;
@@ -79,7 +80,15 @@ bool LaunchScope::prepare(const CacheLookup& known) {
   if (known.cached == nullptr && !look_up()) return false;
   decide(known.drawn_one_in);
   if (untimed_) return true;
-  if (known.cached != nullptr && !vendor_.still_runs_now(launch_.stream)) return false;
+  const Context& context = *cached_->local_pool->context;
+  if (launch_.kind == WorkKind::graph ? launch_.has_timed_nodes : context.has_timestamps()) {
+    timestamps_ = context.info.timestamps;
+  } else if (!context.has_room_for_events()) {
+    untimed_ = Reason::queue_full;
+    return true;
+  } else if (known.cached != nullptr && !vendor_.still_runs_now(launch_.stream)) {
+    return false;
+  }
   if (cached_->local_pool->spare == nullptr) untimed_ = thread_->cache.refill(*cached_->local_pool);
   return true;
 }
@@ -133,12 +142,35 @@ void LaunchScope::describe(TimedLaunch& timed) const {
                   launch_.ends_on_host},
       .submission = cached_->submission,
       .engine = launch_.engine,
-      .is_kernel = launch_.kind == WorkKind::kernel,
+      .kind = launch_.kind,
       .is_programmatic = launch_.is_programmatic,
       .may_load_code = cached_->may_load_code};
 }
 
-void LaunchScope::start_timing() {
+void LaunchScope::ask_for_timestamps() {
+  timed_ = cached_->local_pool->spare;
+  if (timed_->next != nullptr) prefetch(timed_->next);
+  describe(*timed_);
+  timed_->follows_synchronize = std::exchange(thread_->has_synchronized, false);
+  thread_->timed_stream = cached_->stream_state;
+  thread_->timed_stream_handle = launch_.stream;
+  timestamps_->begin_call(timed_->is_kernel());
+  timed_->timestamps.before_call = read_ticks();
+}
+
+void LaunchScope::note_correlation_id(bool launched) {
+  timed_->timestamps.after_call = read_ticks();
+  const auto [correlation_id, copies] = timestamps_->end_call(launched);
+  timed_->correlation_id = correlation_id;
+  timed_->copies = copies;
+  if (correlation_id == 0) untimed_ = Reason::no_timestamps;
+  // Another thread has begun a capture here, which may have taken the launch.
+  if (launched && Generation::if_no_capture() != generation_ && !vendor_.runs_now(launch_.stream))
+    untimed_ = Reason::no_timestamps;
+  if (launched) cached_->may_load_code = false;
+}
+
+void LaunchScope::place_start() {
   TimedLaunch& timed = *cached_->local_pool->spare;
   prefetch_event(timed.start);
   prefetch_event(timed.stop);
@@ -153,7 +185,7 @@ void LaunchScope::start_timing() {
   }
 }
 
-void LaunchScope::stop_timing(bool launched) {
+void LaunchScope::place_stop(bool launched) {
   const int program_errno = errno;
   // If another thread has just begun a capture here, querying these events would spoil it.
   const bool is_placed =
@@ -171,7 +203,8 @@ void LaunchScope::stop_timing(bool launched) {
 }
 
 void LaunchScope::finish(bool launched) noexcept {
-  if (timed_ != nullptr) stop_timing(launched);
+  if (timed_ != nullptr)
+    timestamps_ != nullptr ? note_correlation_id(launched) : place_stop(launched);
   if (cached_ != nullptr) {
     if (!launched) cached_->history->remove(position_);
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);
@@ -214,10 +247,13 @@ void LaunchScope::count(bool stream_was_ours) {
     cached_->counter->count_untimed(*untimed_);
     return refund();
   }
-  // It is followed even so, since the next launch may start from its stop.
-  if (!stream_was_ours) timed_->spoilt = Reason::shared_stream;
+  if (has_markers()) {
+    // It is followed even so, since the next launch may start from its stop.
+    if (!stream_was_ours) timed_->spoilt = Reason::shared_stream;
+    if (launch_.kind == WorkKind::graph) ++cached_->stream_state->unread_replays;
+    if (timed_->context->info.max_queued_pairs) ++timed_->context->queued_pairs;
+  }
   cached_->counter->count_submitted();
-  if (launch_.kind == WorkKind::graph) ++cached_->stream_state->unread_replays;
   cached_->local_pool->spare = timed_->next;
   thread_->buffer.submit(timed_);
   if (launch_.ends_on_host) thread_->session.read_soon();

@@ -28,9 +28,9 @@ struct CacheLookup {
   uintptr_t frame = 0;        // of the hook
 };
 
-// Places the markers round one launch, and counts it. Construct it just before the real call, and
-// call finish() just after. Both keep errno. It has no destructor, so that a thread cancelled in
-// the driver unwinds through no code of the shim.
+// Places the markers round one launch or asks for the runtime's timestamps, and counts it.
+// Construct it just before the real call, and call finish() just after. Both keep errno. It has no
+// destructor, so that a thread cancelled in the driver unwinds through no code of the shim.
 class LaunchScope {
  public:
   LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup& known) noexcept;
@@ -42,8 +42,11 @@ class LaunchScope {
   bool prepare(const CacheLookup& known);
   void decide(uint32_t drawn_one_in);
   void describe(TimedLaunch& timed) const;
-  void start_timing();
-  void stop_timing(bool launched);
+  bool has_markers() const { return !untimed_ && timestamps_ == nullptr; }
+  void place_start();
+  void place_stop(bool launched);
+  void ask_for_timestamps();
+  void note_correlation_id(bool launched);
   void count(bool stream_was_ours);
   void note_capture();
   void refund();
@@ -59,6 +62,7 @@ class LaunchScope {
   const uintptr_t frame_;
   TimedLaunch* timed_ = nullptr;  // set while its start marker stands
   std::optional<LaunchMarkers> markers_;
+  Timestamps* timestamps_ = nullptr;  // in place of those
   std::optional<Reason> untimed_;
   bool exiting_ = false;
   bool counted_for_limit_ = false;

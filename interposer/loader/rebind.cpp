@@ -175,6 +175,18 @@ void rebind_before_lookup_in(void* library) {
   });
 }
 
+void wrap_import(const link_map& library, const char* name, void* wrapper,
+                 std::atomic<void*>& real) {
+  const std::optional<LoadedObject> object = object_containing(library.l_ld);
+  object_of(library).for_each_import([&](const Import& import) {
+    if (!object || !is_same_text(import.name, name)) return;
+    void* value = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
+    const bool is_unbound = import.is_in_plt && object->segments().contains(value);
+    real = is_unbound ? find_in_library(&library, name) : value;
+    if (real != nullptr) replace(*object, import.slot, value, wrapper);
+  });
+}
+
 void forget_rebound_libraries() {
   with_loader_lock([] {
     forget_unloaded_libraries();

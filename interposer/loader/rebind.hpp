@@ -10,6 +10,10 @@
 // A library that was opened with RTLD_DEEPBIND has the opposite fault: none of its uses reaches the
 // shim, not even those of dlsym or _exit. So has every library, unless the shim was preloaded.
 
+#include <link.h>
+
+#include <atomic>
+
 namespace gtime {
 
 // For the libraries that were loaded since the last call.
@@ -24,6 +28,11 @@ void rebind_loaded_libraries();
 // For a library without the compiler's start-up code, and for a program that is built for gprof.
 // A plugin is hardly used before something is looked up in it.
 void rebind_before_lookup_in(void* library);
+
+// Makes one library call `wrapper` for a function that it imports, whatever is preloaded. `real` is
+// set first. The library must stay loaded.
+void wrap_import(const link_map& library, const char* name, void* wrapper,
+                 std::atomic<void*>& real);
 
 // Those that are no longer loaded.
 void forget_rebound_libraries();

@@ -69,6 +69,7 @@ void ContextManager::retire(const Contexts::List& contexts) {
 void ContextManager::drain_and_retire(const Filter& will_end) {
   const ErrnoCancelGuard guard;
   const Contexts::List contexts = select(will_end);
+  for (const auto& context : contexts) context->is_ending = true;
   const auto is_idle = [](const auto& context) { return context->is_idle(); };
   const Deadline deadline = std::chrono::steady_clock::now() + kPendingWorkWait;
   while (!contexts.empty()) {

@@ -18,8 +18,9 @@ struct LaunchFacts {
   StreamState* stream_state = nullptr;
   RowState* row_state = nullptr;
   Stratum* stratum = nullptr;
-  uint64_t stream_uid = 0;  // launches of one stream finish in order
-  int64_t queued_ns = 0;    // its place in the stream's Backlog
+  uint64_t stream_uid = 0;      // launches of one stream finish in order
+  uint64_t correlation_id = 0;  // not 0 if it has the runtime's timestamps, and no markers
+  int64_t queued_ns = 0;        // its place in the stream's Backlog
   // In ticks from the launching thread; the drain thread turns them into nanoseconds.
   int64_t entered = 0;
   HostTimestamps timestamps;
@@ -37,6 +38,7 @@ struct LaunchFacts {
   uint32_t weight = 1;
   uint32_t range_visits = 0;
   uint32_t blocks = 0;                           // of a kernel
+  uint32_t copies = 0;                           // as in Timestamps::Call
   uint16_t stream = 0;                           // there are fewer ids than this holds
   SamplePhase sample_phase = SamplePhase::none;  // these three are as in Launch
   int32_t added_ns = 0;
@@ -46,7 +48,7 @@ struct LaunchFacts {
   CopyEngine engine = CopyEngine::none;
   Marker start_marker = Marker::event;
   bool has_done_event = false;  // its stop was deferred or polled
-  bool is_kernel = true;
+  WorkKind kind = WorkKind::kernel;
   bool is_programmatic = false;
   bool has_calibration_event = false;  // whether that was recorded
   bool has_empty_bracket = false;
@@ -65,6 +67,8 @@ struct LaunchFacts {
   bool may_load_code = false;  // the launch call may have loaded the kernel's code
   bool was_alone = true;       // no other stream was busy, but with copies
   std::optional<Reason> spoilt;
+
+  bool is_kernel() const { return kind == WorkKind::kernel; }
 };
 
 // The events and slots that can mark one launch, and that launch while they are out of the pool. It

@@ -291,10 +291,7 @@ bool Session::finish() noexcept {
 void Session::note_abort() noexcept {
   if (getpid() != pid_ || phase() != Phase::timing) return;
   const ErrnoCancelGuard guard;
-  // The first takes the last launches, and the second looks for a fault.
-  const Deadline deadline = after(kAbortWait);
-  drain_thread_.catch_up(deadline);
-  drain_thread_.catch_up(deadline);
+  drain_thread_.drain_before_abort(after(kAbortWait));
   writer_.note_abort(after(kAbortWait));
 }
 

@@ -86,12 +86,14 @@ constexpr const char* kQueueScaleVariable = "CUDA_SCALE_LAUNCH_QUEUES";
 // A launch's markers take places in the driver's queue too, and one of the usual size has few to
 // spare.
 void enlarge_launch_queues(Startup& startup, const char* const* environment) {
-  if (began_late || !find_variable(environment, kQueueScaleVariable).value_or("").empty() ||
-      !records_rank_in(startup.settings, environment))
-    return;
+  if (began_late || !records_rank_in(startup.settings, environment)) return;
+  const auto set_unless_given = [&](const char* variable, const char* value) {
+    if (find_variable(environment, variable).value_or("").empty())
+      startup.child_environment.emplace_back(variable, value);
+  };
   // Only a Jetson has this device, and larger queues are known to hang there.
-  if (access("/dev/nvmap", F_OK) != 0)
-    startup.child_environment.emplace_back(kQueueScaleVariable, "4x");
+  if (access("/dev/nvmap", F_OK) != 0) set_unless_given(kQueueScaleVariable, "4x");
+  set_unless_given(kHipQueueSizeVariable, "32768");
 }
 
 Startup read_startup() {

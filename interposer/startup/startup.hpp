@@ -48,6 +48,9 @@ ProcessInfo describe_process(const Settings& settings);
 // Notes in the inherited run, if there is one, that this process's launches are missing.
 void report_missing_process(const std::string& cause);
 
+// The packets that each of HIP's hardware queues holds.
+inline constexpr const char* kHipQueueSizeVariable = "ROC_AQL_QUEUE_SIZE";
+
 // How many times larger than usual the environment asks the driver's launch queues to be.
 int launch_queue_scale();
 

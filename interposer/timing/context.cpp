@@ -15,7 +15,15 @@ Context::Context(Vendor& owner, ContextHandle context_handle, ContextInfo contex
       pool(*this, pool_pairs, stamps.slots()),
       host_waits(owner, handle),
       reader(owner, handle, pool, stamps, info),
-      replays(owner, handle, info.costs, stamps) {}
+      replays(owner, handle, info.costs, stamps),
+      timestamps(owner, handle, pool, info) {}
+
+Calibration Context::calibration() const {
+  Calibration calibration = reader.calibration();
+  if (info.timestamps != nullptr && !has_timestamps())
+    calibration.no_stamps = info.timestamps->why_off();
+  return calibration;
+}
 
 void Context::notice_unseen_end() {
   if (info.late_id && !retired && vendor.context_id(handle) != info.late_id &&

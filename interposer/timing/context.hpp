@@ -13,6 +13,7 @@
 #include "markers/stream_lock.hpp"
 #include "timing/launch_reader.hpp"
 #include "timing/replay_reader.hpp"
+#include "timing/timestamp_reader.hpp"
 #include "vendor/vendor.hpp"
 
 namespace gtime {
@@ -25,7 +26,15 @@ class Context {
           DeviceQueues& device_queues, uint32_t pool_pairs);
 
   // Under the drain thread's lock.
-  bool is_idle() const { return reader.is_idle() && replays.is_idle(); }
+  bool is_idle() const { return reader.is_idle() && replays.is_idle() && timestamps.is_idle(); }
+  // Whether launches get the runtime's timestamps, and no markers.
+  bool has_timestamps() const {
+    return info.timestamps != nullptr && info.timestamps->why_off() == nullptr;
+  }
+  bool has_room_for_events() const {
+    return !info.max_queued_pairs || queued_pairs.load(kRelaxed) < *info.max_queued_pairs;
+  }
+  Calibration calibration() const;
 
   // After a late start, the call that ends it may have been missed. Retires it if so.
   void notice_unseen_end();
@@ -44,6 +53,9 @@ class Context {
   bool is_untracked = false;             // likewise; it is no longer watched for hangs
   StampRings stamp_rings;
   ReplayReader replays;
+  TimestampReader timestamps;
+  std::atomic<int32_t> queued_pairs = 0;        // counted only if there is a most
+  std::atomic<bool> is_ending = false;          // the program is about to end it
   std::atomic<int64_t> waited_for_idle_ns = 0;  // to instrument graphs
   std::atomic<bool> retired = false;            // its events are dead, or about to be
 

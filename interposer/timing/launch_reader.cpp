@@ -209,7 +209,7 @@ std::optional<Reading> LaunchReader::take_reading(StreamQueue& queue, TimedLaunc
                   .host = launch.timestamps,
                   .submission = launch.submission,
                   .staging = launch.staging,
-                  .is_kernel = launch.is_kernel,
+                  .is_kernel = launch.is_kernel(),
                   .is_programmatic = launch.is_programmatic,
                   .has_warm_up_event = launch.has_warm_up_event,
                   .has_spacer_kernels = launch.has_spacer_kernels,
@@ -277,7 +277,7 @@ void LaunchReader::report(const TimedLaunch& launch, const Reading& reading, Pol
         ++row.missed_gates < kMissedGates ? RowState::Next::late : RowState::Next::unseen;
   if (result.method == Method::gated && launch.has_done_event) row.missed_gates = 0;
   DeviceQueues& device = launch.stream_state->device;
-  if (launch.has_done_event && launch.is_kernel && device.has_many_polled() &&
+  if (launch.has_done_event && launch.is_kernel() && device.has_many_polled() &&
       PolledShare::applies_to(row))
     device.polled_share.note_end(result.execution.has_value());
   polled.costs.push_back(cost_of(launch, result));

@@ -55,6 +55,7 @@ class LaunchReader {
   // An event that has fired and stays out of the pool. Null until one has been read.
   EventHandle fired_event() const { return clock_.anchor(); }
   bool is_idle() const { return unread_ == 0; }
+  size_t unread() const { return unread_; }
   Calibration calibration() const;
 
  private:

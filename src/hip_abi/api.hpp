@@ -213,6 +213,8 @@ inline constexpr int kPointerOperand = 1;
 
 // A kernel is given either as the host address that its program registered, a stub, or as a
 // module's function.
+using TracerCallback = int (*)(uint32_t domain, uint32_t operation, void* data);
+
 namespace api {
 // clang-format off
 Error hipLaunchKernel(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t shared_bytes, void* stream);
@@ -292,6 +294,24 @@ Error hipMemset3D(PitchedAddress to, int byte, Volume size);
 Error hipMemset3DAsync(PitchedAddress to, int byte, Volume size, void* stream);
 Error hipPointerGetAttributes(PointerAttributes* attributes, const void* address);
 
+Error hipMalloc(void** at, size_t bytes);
+Error hipMallocManaged(void** at, size_t bytes, unsigned flags);
+Error hipMallocPitch(void** at, size_t* pitch, size_t width, size_t height);
+Error hipExtMallocWithFlags(void** at, size_t bytes, unsigned flags);
+Error hipFree(void* at);
+Error hipMemCreate(void** handle, size_t bytes, const void* properties, unsigned long long flags);
+Error hipMemSetAccess(void* at, size_t bytes, const void* access, size_t count);
+Error hipMemUnmap(void* at, size_t bytes);
+Error hipMemRelease(void* handle);
+Error hipHostMalloc(void** at, size_t bytes, unsigned flags);
+Error hipHostAlloc(void** at, size_t bytes, unsigned flags);
+Error hipMallocHost(void** at, size_t bytes);
+Error hipHostRegister(void* at, size_t bytes, unsigned flags);
+Error hipHostFree(void* at);
+Error hipFreeHost(void* at);
+Error hipHostUnregister(void* at);
+
+void hipRegisterTracerCallback(TracerCallback callback);
 Error hipProfilerStart();
 Error hipProfilerStop();
 Error hipGetProcAddress(const char* name, void** found, int version, uint64_t flags, int* status);
@@ -305,6 +325,7 @@ Error hipRuntimeGetVersion(int* version);
 Error hipGetDevice(int* device);
 Error hipSetDevice(int device);
 Error hipDeviceReset();
+Error hipDeviceSynchronize();
 Error hipGetDeviceProperties(DeviceProperties* properties, int device);
 Error hipDeviceGetUuid(std::array<char, 16>* uuid, int device);
 Error hipDeviceGetPCIBusId(char* text, int size, int device);
@@ -312,7 +333,9 @@ Error hipDeviceGetPCIBusId(char* text, int size, int device);
 Error hipStreamCreate(void** stream);
 Error hipStreamCreateWithFlags(void** stream, unsigned flags);
 Error hipStreamCreateWithPriority(void** stream, unsigned flags, int priority);
+Error hipExtStreamCreateWithCUMask(void** stream, uint32_t words, const uint32_t* mask);
 Error hipStreamDestroy(void* stream);
+Error hipStreamSynchronize(void* stream);
 Error hipExtStreamGetCUMask(void* stream, uint32_t words, uint32_t* mask);
 Error hipStreamQuery(void* stream);
 Error hipStreamIsCapturing(void* stream, int* status);
@@ -324,6 +347,7 @@ Error hipThreadExchangeStreamCaptureMode(int* mode);
 
 Error hipEventCreateWithFlags(void** event, unsigned flags);
 Error hipEventRecord(void* event, void* stream);
+Error hipEventSynchronize(void* event);
 Error hipEventElapsedTime(float* ms, void* from, void* to);
 
 Error hipFuncGetAttributes(FunctionAttributes* attributes, const void* stub);
@@ -345,6 +369,7 @@ Error hipGraphNodeSetEnabled(void* exec, void* node, unsigned enabled);
 Error hipGraphExecDestroy(void* exec);
 Error hipGraphGetNodes(void* graph, void** nodes, size_t* count);
 Error hipGraphNodeGetDependentNodes(void* node, void** dependents, size_t* count);
+Error hipGraphNodeGetDependencies(void* node, void** dependencies, size_t* count);
 Error hipGraphNodeGetType(void* node, int* type);
 Error hipGraphKernelNodeGetParams(void* node, KernelNodeParams* parameters);
 Error hipGraphChildGraphNodeGetGraph(void* node, void** child);

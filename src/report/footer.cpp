@@ -223,9 +223,9 @@ std::vector<std::string> programmatic_texts(const Run& run) {
                     kProgrammaticMark));
   }
   if (has_hip) {
-    texts.push_back(
-        fmt::format("{} HIP's any-order launch; timed, it cannot overlap the kernel before it",
-                    kProgrammaticMark));
+    texts.push_back(fmt::format(
+        "{} HIP's any-order launch; between events, it cannot overlap the kernel before it",
+        kProgrammaticMark));
   }
   return texts;
 }
@@ -310,7 +310,7 @@ std::string brief_method_text(const Run& run, const Summary& summary, const View
         fmt::format("filters left out {}", format_count(left_out, "launch", "launches")));
   if (const auto slowdown = slowdown_in_steps(run, summary)) {
     parts.push_back(fmt::format(
-        "timing cost {} {}{}", slowdown->is_lower_bound ? "over" : "about",
+        "timing slowed the program by {} {}{}", slowdown->is_lower_bound ? "over" : "about",
         format_share(slowdown->fraction),
         slowdown->fraction > kCostlySlowdown ? slowdown_advice(run.info.settings) : ""));
   }

@@ -35,11 +35,13 @@ std::string short_name(std::string_view mangled, WorkKind kind) {
 }
 
 MethodName name_of(Method method) {
-  constexpr std::array<MethodName, kMethodCount> kNames = {{{"event_pair", "event pairs"},
-                                                            {"deferred_event", "deferred events"},
-                                                            {"stamps", "stamp kernels"},
-                                                            {"gated", "gated"},
-                                                            {"polled", "polled"}}};
+  constexpr std::array<MethodName, kMethodCount> kNames = {
+      {{"event_pair", "event pairs"},
+       {"deferred_event", "deferred events"},
+       {"stamps", "stamp kernels"},
+       {"gated", "gated"},
+       {"polled", "polled"},
+       {"timestamps", "the runtime's timestamps"}}};
   return kNames.at(static_cast<size_t>(method));
 }
 

@@ -93,7 +93,10 @@ std::vector<std::string> reading_texts(const Run& run, const Counts& counts, con
   if (const auto text = cuda.empty() ? std::nullopt : cuda_text(cuda, counts)) {
     texts.push_back((both ? "CUDA: " : "") + *text);
   }
-  if (const auto text = hip_text(hip)) texts.push_back((both ? "HIP: " : "") + *text);
+  const bool has_timestamps = counts.methods[static_cast<size_t>(Method::timestamps)] > 0;
+  if (has_timestamps) texts.emplace_back("as the HIP runtime gives them, and so as rocprof shows");
+  if (const auto text = hip_text(hip))
+    texts.push_back((has_timestamps ? "events: " : (both ? "HIP: " : "")) + *text);
   return texts;
 }
 
@@ -106,7 +109,9 @@ std::vector<std::string> method_texts(const Run& run, const Summary& summary) {
   for (const Gpu& gpu : gpus_of(run)) {
     if (gpu.calibration == nullptr || gpu.calibration->no_stamps.empty()) continue;
     if (causes.insert(gpu.calibration->no_stamps).second)
-      texts.push_back("no stamp kernels: " + gpu.calibration->no_stamps);
+      texts.push_back(fmt::format("no {}: {}",
+                                  has_fit(gpu.device->vendor) ? "stamp kernels" : "timestamps",
+                                  gpu.calibration->no_stamps));
   }
   return texts;
 }

@@ -12,6 +12,8 @@ EXT_MANGLED = "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipSt
 HCC_MANGLED = (
     "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"
 )
+# Otherwise hipStreamWaitValue64 is a kernel, which the stand-in does not run.
+WAIT_IN_THE_QUEUE = {"GPU_STREAMOPS_CP_WAIT": 1}
 PER_THREAD_FORMS = ("", "Async", "_spt", "Async_spt")
 HIP_HOOKS = f"""
     hipLaunchKernel hipLaunchKernel_spt hipExtLaunchKernel hipConfigureCall hipLaunchByPtr
@@ -33,6 +35,12 @@ HIP_HOOKS = f"""
     hipModuleGetFunction hipLibraryGetKernel hipGetFuncBySymbol
     hipMemcpyBatchAsync hipMemcpyAtoA hipMemcpyAtoD hipMemcpyDtoA hipMemcpy2DArrayToArray
     hipMemcpyToArray hipMemcpyFromArray hipMemcpyFromArray_spt
+    hipRegisterTracerCallback hipExtStreamCreateWithCUMask
+    hipDeviceSynchronize hipStreamSynchronize hipStreamSynchronize_spt hipEventSynchronize
+    hipMalloc hipMallocManaged hipExtMallocWithFlags hipMallocPitch hipFree
+    hipMemCreate hipMemSetAccess hipMemUnmap hipMemRelease
+    hipHostMalloc hipHostAlloc hipMallocHost hipHostRegister
+    hipHostFree hipFreeHost hipHostUnregister
     hipMemcpy3DBatchAsync hipDrvMemcpy2DUnaligned
 """.split()
 HIP_HOOKS += [

@@ -1,7 +1,13 @@
 """On AMD's real runtimes, a program behaves as it does without gtime."""
 
 import pytest
-from harness import BATCH, FILTERED, MS, SAMPLED, US, assert_timed, near, untimed
+from harness import BATCH, EVENTS, FILTERED, MS, SAMPLED, US, assert_timed, near, untimed
+from rocm import WAIT_IN_THE_QUEUE
+
+# ROCm 5.2 has only events.
+with_each_marker = pytest.mark.parametrize(
+    ("rocm", "flags"), [(5, []), (6, []), (6, EVENTS)], ids=["rocm5", "rocm6", "events"], indirect=["rocm"]
+)
 
 
 def test_the_last_error_is_the_programs_own(rocm):
@@ -9,7 +15,7 @@ def test_the_last_error_is_the_programs_own(rocm):
     plain = rocm.execute(command).stdout
     assert "good launch: 0, peek 0, get 0, get 0" in plain
     assert "no kernel: 98, peek 98, get 98, get 0" in plain
-    for flags in (FILTERED, SAMPLED, []):
+    for flags in (FILTERED, SAMPLED, EVENTS, []):
         assert rocm.run(command, *flags).stdout == plain
     # The launches that failed are not counted.
     assert rocm.report().launches() == {"work": 4, "other": 4}
@@ -32,7 +38,7 @@ def test_with_no_device_launches_fail_as_they_would(rocm):
 
 
 def test_a_capture_gets_no_events_and_its_replays_are_timed(rocm):
-    assert rocm.run(rocm.scenario("capture_and_replay")).stdout == "3 nodes\n"
+    assert rocm.run(rocm.scenario("capture_and_replay"), *EVENTS).stdout == "3 nodes\n"
     report = rocm.report()
     assert report.launches() == {"work": 4 * BATCH, "other": BATCH, "graph #1": BATCH}
     direct, in_graph = sorted(
@@ -49,13 +55,15 @@ def test_destroying_a_stream_ends_its_capture(rocm):
     rocm.report().assert_batches(work=1)
 
 
-def test_a_capture_in_another_thread_is_not_spoilt(rocm):
-    assert rocm.run(rocm.scenario("beside_a_capture")).stdout == "last error 0\n2 nodes\n"
+@with_each_marker
+def test_a_capture_in_another_thread_is_not_spoilt(rocm, flags):
+    assert rocm.run(rocm.scenario("beside_a_capture"), *flags).stdout == "last error 0\n2 nodes\n"
     rocm.report().assert_batches(work=2, other=1)
 
 
-def test_the_null_stream_orders_work_as_it_does_without_gtime(rocm):
-    for run in (rocm.execute, rocm.run):
+@with_each_marker
+def test_the_null_stream_orders_work_as_it_does_without_gtime(rocm, flags):
+    for run in (rocm.execute, lambda command, env: rocm.run(command, *flags, env=env)):
         packets = rocm.packets(run, rocm.scenario("null_stream_order"))
         ran = {packet.grid[0]: packet for packet in packets if packet.kernel == "work"}
         assert ran[1].end_ns <= ran[2].start_ns
@@ -67,7 +75,8 @@ def test_the_null_stream_orders_work_as_it_does_without_gtime(rocm):
     assert (readings[2], readings[3]) == (near(10 * MS), near(10 * MS))
 
 
-def test_events_add_no_fences_and_every_wait_keeps_its_own(rocm):
+@with_each_marker
+def test_timing_adds_no_fences_and_every_wait_keeps_its_own(rocm, flags):
     def fences_after_each_kernel(run):
         packets = rocm.packets(run, rocm.scenario("waits"))
         packets = [packet for packet in packets if packet.queue == packets[0].queue]
@@ -76,11 +85,20 @@ def test_events_add_no_fences_and_every_wait_keeps_its_own(rocm):
         spans = [packets[start:end] for start, end in zip(starts, ends, strict=True)]
         return [sum(packet.release_fence == "system" for packet in span) for span in spans]
 
-    plain, timed = fences_after_each_kernel(rocm.execute), fences_after_each_kernel(rocm.run)
+    plain = fences_after_each_kernel(rocm.execute)
+    timed = fences_after_each_kernel(lambda command, env: rocm.run(command, *flags, env=env))
     assert len(plain) == 4
     assert min(timed) >= min(plain) > 0
     # ROCm 5.2 has no event without a fence.
     assert timed == plain or rocm.release == 5
+
+
+def test_events_leave_a_queue_its_room_for_launches_behind_a_wait(rocm):
+    command = rocm.scenario("behind_a_wait", 10_000)
+    plain = int(rocm.execute(command, env=WAIT_IN_THE_QUEUE).stdout)
+    assert int(rocm.run(command, *EVENTS, env=WAIT_IN_THE_QUEUE).stdout) >= plain > 1000
+    row = rocm.report().row("work")
+    assert (untimed(row).keys(), row["timed"] > 1000) == ({"queue_full"}, True)
 
 
 # The runtime has four hardware queues, so eight streams share them.
@@ -94,9 +112,10 @@ def test_events_add_no_fences_and_every_wait_keeps_its_own(rocm):
     ],
     ids=["sharing_queues", "per_thread", "shared", "null_and_blocking"],
 )
-def test_no_reading_holds_another_threads_kernel(rocm, threads, streams, kinds):
+@with_each_marker
+def test_no_reading_holds_another_threads_kernel(rocm, flags, threads, streams, kinds):
     launches = 300
-    rocm.run(rocm.scenario("threads", threads, streams, launches))
+    rocm.run(rocm.scenario("threads", threads, streams, launches), *flags)
     rows = rocm.report("--by", "shape,stream").rows("work")
     assert len(rows) == threads
     assert sorted({row["stream"]["id"]: row["stream"]["kind"] for row in rows}.values()) == kinds
@@ -129,10 +148,11 @@ def test_a_launch_on_another_devices_stream_leaves_the_threads_device(rocm):
     assert len({device["uuid"] for device in report["devices"]}) == 2
 
 
-def test_streams_that_are_destroyed_with_work_pending(rocm):
+@with_each_marker
+def test_streams_that_are_destroyed_with_work_pending(rocm, flags):
     rounds = 40
     # With this, glibc overwrites what is freed, so that a use of it would crash.
-    rocm.run(rocm.scenario("destroy_streams", rounds), env={"MALLOC_PERTURB_": 165})
+    rocm.run(rocm.scenario("destroy_streams", rounds), *flags, env={"MALLOC_PERTURB_": 165})
     rocm.report().assert_batches(work=rounds)
     rows = rocm.report("--by", "stream,device")["kernels"]
     assert sorted(row["device"]["index"] for row in rows) == [0] * 20 + [1] * 20
@@ -147,14 +167,16 @@ def test_streams_that_are_destroyed_with_work_pending(rocm):
     ],
     ids=["thread", "device", "module"],
 )
-def test_the_end_of_what_a_launch_used(rocm, scenario, batches):
-    rocm.run(rocm.scenario(scenario), env={"MALLOC_PERTURB_": 165})
+@with_each_marker
+def test_the_end_of_what_a_launch_used(rocm, flags, scenario, batches):
+    rocm.run(rocm.scenario(scenario), *flags, env={"MALLOC_PERTURB_": 165})
     rocm.report().assert_batches(**batches)
 
 
 @pytest.mark.parametrize(("how", "batches"), [("return", 1), ("_exit", 1), ("handler", 2)])
-def test_exit_with_work_pending(rocm, how, batches):
-    rocm.run(rocm.scenario("exit_with_work_pending", how))
+@with_each_marker
+def test_exit_with_work_pending(rocm, flags, how, batches):
+    rocm.run(rocm.scenario("exit_with_work_pending", how), *flags)
     report = rocm.report()
     assert report["complete"]
     assert report.row("other")["total_ns"] == near(50 * MS)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from harness import untimed
+from harness import EVENTS, untimed
 
 
 def run_and_count(rocm, *scenario):
@@ -12,7 +12,7 @@ def run_and_count(rocm, *scenario):
     plain = rocm.execute(command).stdout
 
     def run(env):
-        assert rocm.run(command, env=env).stdout == plain
+        assert rocm.run(command, *EVENTS, env=env).stdout == plain
 
     ran = Counter((p.kernel, *p.grid, *p.block) for p in rocm.packets(run) if p.kernel)
     rows = rocm.report("--by", "shape").kernels()
@@ -37,6 +37,19 @@ def test_counts_follow_instantiations_and_updates(rocm):
     assert {graph["whole_reason"] for graph in graphs} == {"vendor"}
     assert sum(graph["kernel_launches"] for graph in graphs) == ran.total()
     assert [untimed(graph) for graph in graphs if untimed(graph)] == [{"event_failed": 1}]
+
+
+@pytest.mark.parametrize("rocm", [6], indirect=True)
+def test_timestamps_follow_instantiations_and_updates(rocm):
+    command = rocm.scenario("graphs")
+    packets = rocm.packets(lambda env: rocm.run_unchanged(command, env=env))
+    # The log has both runs.
+    ran = Counter(packet.kernel for packet in packets if packet.kernel)
+    report = rocm.report()
+    assert {row["name"]: 2 * row["launches"] for row in report.kernels()} == ran
+    # The graph that was launched into a capture has two kernels.
+    assert report["untimed"] == {"event_failed": 2}
+    assert {row["median_ns"] for row in report.kernels()} == {1000}
 
 
 @pytest.mark.parametrize(

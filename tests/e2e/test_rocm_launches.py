@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from harness import BATCH, KERNEL_NS, US, assert_timed, kernel, near
+from harness import BATCH, EVENTS, KERNEL_NS, US, assert_timed, kernel, near
 from rocm import HIP_HOOKS
 
 # The grid's height, by entry point, as in tests/programs/hip/entry_points.cpp.
@@ -25,8 +25,8 @@ FLOAT_KERNEL = "void algebra::scale<float, 4>(unsigned long, float*)"
 DOUBLE_KERNEL = "void algebra::scale<double, 4>(unsigned long, double*)"
 
 
-def check_entry_points(rocm, route):
-    labels = set(rocm.run(rocm.scenario("entry_points", route)).stdout.split())
+def check_entry_points(rocm, route, *flags):
+    labels = set(rocm.run(rocm.scenario("entry_points", route), *flags).stdout.split())
     missing = NOT_IN_ROCM_5 if rocm.release == 5 else set()
     assert labels == {*HEIGHTS, "graph", "graph_spt"} - missing
     report = rocm.report("--by", "shape,stream")
@@ -46,6 +46,8 @@ def check_entry_points(rocm, route):
         assert row["shape"] == shape
         assert row["stream"]["kind"] == ("per_thread" if label.endswith("_spt") else "legacy")
         assert_timed(row)
+        has_events = rocm.release == 5 or flags
+        assert row["methods"].keys() == {"event_pair" if has_events else "timestamps"}
 
 
 @pytest.mark.parametrize("route", ["link", "dlsym"])
@@ -54,8 +56,9 @@ def test_each_entry_point(rocm, route):
 
 
 @pytest.mark.parametrize("rocm", [6], indirect=True)
-def test_each_entry_point_through_the_runtimes_own_lookup(rocm):
-    check_entry_points(rocm, "proc_address")
+@pytest.mark.parametrize("flags", [[], EVENTS], ids=["timestamps", "events"])
+def test_each_entry_point_through_the_runtimes_own_lookup(rocm, flags):
+    check_entry_points(rocm, "proc_address", *flags)
 
 
 def test_the_hooks_cover_the_launch_calls_that_the_runtime_exports(rocm):
@@ -170,7 +173,7 @@ def test_a_budget_samples_and_estimates_the_total(rocm):
 
 
 def test_the_report_says_what_was_corrected_and_what_is_unchecked(rocm):
-    summary = rocm.run(rocm.kernels(kernel("work", 50, 10 * US), kernel("other", 50)))
+    summary = rocm.run(rocm.kernels(kernel("work", 50, 10 * US), kernel("other", 50)), *EVENTS)
     assert summary.says("corrected only by what was measured here")
     assert summary.says("not yet been checked on AMD hardware")
     assert summary.says("simulated")
@@ -195,6 +198,9 @@ def test_the_runtimes_other_modes(rocm, variable):
     name, value = variable.split("=")
     ns = 20_000 * US
     rocm.run(rocm.kernels(kernel("work", 5, ns)), env={name: value})
+    report = rocm.report()
+    assert_timed(report.row("work"), 5, ns)
+    rocm.run(rocm.kernels(kernel("work", 5, ns)), *EVENTS, env={name: value})
     report = rocm.report()
     assert_timed(report.row("work"), 5, ns)
     # ROCm 5 does not know the second.

@@ -40,6 +40,8 @@ bool has_measured_cost(const Gpu& gpu) {
 }
 
 std::vector<std::string> applied_corrections(const Gpu& gpu) {
+  // It has had only the runtime's timestamps.
+  if (!has_fit(gpu.device->vendor) && gpu.calibration == nullptr) return {};
   std::vector<std::string> corrections = gpu.device->corrections;
   const bool has_fixed_cost = gpu.calibration != nullptr && gpu.calibration->samples > 0 &&
                               std::ranges::count(corrections, kBlockingCall) == 0;

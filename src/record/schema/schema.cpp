@@ -31,6 +31,9 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"end_not_seen", ReasonKind::lost,
      "no marker could follow it harmlessly, and polling did not see its end", true},
     {"no_thread", ReasonKind::lost, "gtime could not start its threads"},
+    {"no_timestamps", ReasonKind::lost, "the HIP runtime gave no timestamps for it", true},
+    {"queue_full", ReasonKind::lost, "the hardware queues had no room to spare for its events",
+     true},
 }};
 
 [[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, ReasonKind kind) {

@@ -50,8 +50,10 @@ enum class Reason : uint8_t {
   paused,
   end_not_seen,
   no_thread,
+  no_timestamps,
+  queue_full,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::no_thread) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::queue_full) + 1;
 
 // How the totals treat a launch that was not timed.
 enum class ReasonKind {
@@ -92,8 +94,9 @@ enum class Method : uint8_t {
   stamps,          // stamp kernels
   gated,           // a gate kernel before the launch, and an event or a stamp after
   polled,          // an event without timing, which the host polls
+  timestamps,      // the HIP runtime's own
 };
-inline constexpr size_t kMethodCount = static_cast<size_t>(Method::polled) + 1;
+inline constexpr size_t kMethodCount = static_cast<size_t>(Method::timestamps) + 1;
 
 using Variables = std::map<std::string, std::string>;
 
@@ -182,7 +185,7 @@ struct Calibration {
   // the empty pair and ratios seen on H100 and H200, or on HIP only the empty pair is taken out.
   bool is_measured = false;
   int64_t stamp_ns = 0;   // what two stamps read more than their kernel; 0 without stamps
-  std::string no_stamps;  // why stamps were not used; empty if they were, and on HIP
+  std::string no_stamps;  // why stamps, or on HIP the runtime's timestamps, were not used
 };
 
 // What timing has cost the process, by the shim's own estimate.

@@ -14,7 +14,7 @@ struct WholeReasonText {
 constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"few_replays", "too few replays for a sample; --graphs every would time its kernels"},
     {"setting", "--graphs whole"},
-    {"vendor", "HIP graphs are not instrumented"},
+    {"vendor", "on HIP, events cannot time the kernels in a graph"},
     {"old_driver", "instrumenting a graph needs the driver of CUDA 11.4 or later"},
     {"profiler", "a profiler is attached; --graphs sampled instruments graphs regardless"},
     {"blocking_launches", "launches block"},
@@ -41,6 +41,7 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
      "outdated"},
     {"ambiguous_update", "after an update, its nodes could not be told apart with certainty"},
     {"frequent_updates", "it was updated too often to be copied each time"},
+    {"sampling", "on HIP its kernels can be timed only in all replays, as --graphs every does"},
     {"driver_refused", "the driver refused a call for its instrumented copy"},
 });
 static_assert(kWholeReasons.size() == static_cast<size_t>(WholeReason::driver_refused) + 1);

@@ -33,6 +33,7 @@ enum class WholeReason : uint8_t {
   unknown_update,
   ambiguous_update,
   frequent_updates,
+  sampling,
   driver_refused,
 };
 

@@ -16,7 +16,8 @@ gtime_hipcc(${code_object} --genco)
 add_custom_target(hip_kernels DEPENDS ${usual} ${per_thread} ${code_object})
 
 add_library(hip_scenario_objects OBJECT
-  captures.cpp entry_points.cpp errors.cpp graphs.cpp life.cpp streams.cpp transfers.cpp)
+  captures.cpp entry_points.cpp errors.cpp graphs.cpp life.cpp streams.cpp timestamps.cpp
+  tracer.cpp transfers.cpp)
 add_library(hip_support OBJECT support.cpp)
 foreach(target hip_scenario_objects hip_support)
   target_compile_definitions(${target} PRIVATE __HIP_PLATFORM_AMD__)

@@ -13,7 +13,10 @@ namespace {
 constexpr int kAgentMemoryAvailable = 0xA015;
 constexpr int kAgentTimestampFrequency = 0xA016;
 constexpr int kAgentCopyEngines = 0xA10A;
+constexpr int kAgentAcceleratorDies = 0xA111;
 constexpr int kAgentMemoryProperties = 0xA114;
+constexpr int kAgentMostScratch = 0xA116;
+constexpr int kAgentScratchLimit = 0xA117;
 constexpr int kSystemVirtualMemorySupported = 0x205;
 
 constexpr std::string_view kIsaName = "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-";
@@ -105,6 +108,11 @@ hsa_status_t describe_gpu(hsa_agent_t gpu, int attribute, void* result) {
       return answer<uint64_t>(result, free_bytes(gpu));
     case kAgentTimestampFrequency:
       return answer<uint64_t>(result, kNsPerSecond);
+    case kAgentAcceleratorDies:
+      return answer<uint32_t>(result, 1);
+    case kAgentMostScratch:
+    case kAgentScratchLimit:
+      return answer<uint64_t>(result, 1 << 27);
     case kAgentCopyEngines:
       return answer<uint32_t>(result, 2);
     case HSA_AMD_AGENT_INFO_HDP_FLUSH:

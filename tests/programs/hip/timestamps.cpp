@@ -1,0 +1,151 @@
+// Work for the runtime's timestamps. A kernel's grid width tells it from the others, and the tests
+// compare its time with the stand-in's log.
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "support.hpp"
+
+namespace gtime::programs {
+namespace {
+
+constexpr std::array kNames = {"work", "other", "brief"};
+
+void launch_wide(const char* name, uint64_t width, uint64_t ns, hipStream_t stream) {
+  CHECK(try_launch(stub_named(name), ns, stream, static_cast<unsigned>(width)));
+}
+
+// Any but `device` leaves the runtime with some records that it has not handed out.
+void wait_by(const std::string& how, hipStream_t stream) {
+  static hipEvent_t event = create_event();
+  if (how == "device") CHECK(hipDeviceSynchronize());
+  if (how == "stream") CHECK(hipStreamSynchronize(stream));
+  if (how == "event") CHECK(hipEventRecord(event, stream));
+  if (how == "event") CHECK(hipEventSynchronize(event));
+  while (how == "query" && hipStreamQuery(stream) == hipErrorNotReady) sleep_ms(1);
+}
+
+template <class Work>
+hipGraphExec_t capture(hipStream_t stream, const Work& work) {
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t exec = nullptr;
+  CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  work();
+  CHECK(hipStreamEndCapture(stream, &graph));
+  CHECK(hipGraphInstantiate(&exec, graph, nullptr, nullptr, 0));
+  return exec;
+}
+
+void join(hipStream_t waiting, hipStream_t awaited) {
+  hipEvent_t event = create_event();
+  CHECK(hipEventRecord(event, awaited));
+  CHECK(hipStreamWaitEvent(waiting, event, 0));
+}
+
+// SEED LAUNCHES device|stream|event|query|none
+SCENARIO(random_launches) {
+  std::mt19937 random(std::stoul(arguments.at(0)));
+  const std::array streams = {hipStream_t{}, create_stream(), create_stream(hipStreamDefault)};
+  for (int left = std::stoi(arguments.at(1)); left > 0; --left) {
+    hipStream_t stream = streams[random() % streams.size()];
+    launch_wide(kNames[random() % kNames.size()], 1 + random() % 5, 1 + random() % 30'000, stream);
+    if (random() % 50 == 0) wait_by(arguments.at(2), stream);
+  }
+  for (hipStream_t stream : streams) wait_by(arguments[2], stream);
+}
+
+// NODES REPLAYS device|stream|event|query|none chain|copies|branches|rivals. The last has one
+// kernel in two shapes, side by side.
+SCENARIO(replays) {
+  const uint64_t nodes = std::stoul(arguments.at(0));
+  const std::string& kind = arguments.at(3);
+  hipStream_t stream = create_stream();
+  hipStream_t side = create_stream();
+  char* memory = nullptr;
+  CHECK(hipMalloc(&memory, 8192));
+  const auto add_copies = [&] {
+    CHECK(hipMemsetAsync(memory, 0, 4096, stream));
+    CHECK(hipMemcpyAsync(memory + 4096, memory, 4096, hipMemcpyDeviceToDevice, stream));
+  };
+  hipGraphExec_t exec = capture(stream, [&] {
+    const bool has_branch = kind == "branches" || kind == "rivals";
+    for (unsigned i = 1; i <= nodes; ++i) {
+      launch_wide(kNames[i % 2], i, 1'000 * (i % 7) + i, stream);
+      if (i == 1 && has_branch) join(side, stream);
+      if (i == 1 && kind == "copies") add_copies();
+    }
+    if (kind == "copies") add_copies();
+    if (!has_branch) return;
+    launch_wide(kind == "rivals" ? "work" : "brief", nodes + 1, 40'001, side);
+    launch_wide("brief", nodes + 2, 2'002, side);
+    join(stream, side);
+  });
+  for (int i = std::stoi(arguments.at(1)); i > 0; --i) {
+    if (i % 5 == 0) launch_wide("brief", 1'000, 3'003, stream);
+    CHECK(hipGraphLaunch(exec, stream));
+    if (i % 3 == 1) wait_by(arguments.at(2), stream);
+  }
+}
+
+// LAUNCHES. Prints how many were queued behind a wait for the host before a launch call blocked.
+SCENARIO(behind_a_wait) {
+  hipStream_t stream = create_stream();
+  launch("work", 0, stream);
+  CHECK(hipStreamSynchronize(stream));
+  uint64_t* flag = nullptr;
+  CHECK(hipExtMallocWithFlags(reinterpret_cast<void**>(&flag), 8, hipMallocSignalMemory));
+  std::atomic_ref<uint64_t>(*flag).store(0);
+  CHECK(hipStreamWaitValue64(stream, flag, 1, hipStreamWaitValueEq, UINT64_MAX));
+  const int launches = std::stoi(arguments.at(0));
+  std::atomic<int> queued = 0;
+  const std::jthread opener([&] {
+    for (int before = -1; std::exchange(before, queued) != queued && queued < launches;)
+      sleep_ms(500);
+    std::printf("%d\n", queued.load());
+    std::atomic_ref<uint64_t>(*flag).store(1);
+  });
+  for (; queued < launches; ++queued) launch("work", 1'000, stream);
+  CHECK(hipStreamSynchronize(stream));
+}
+
+// The first batch is still running when the stream with a mask is created.
+SCENARIO(masked_stream) {
+  launch_batch("work");
+  hipStream_t stream = nullptr;
+  const uint32_t mask = 0xFFFF;
+  CHECK(hipExtStreamCreateWithCUMask(&stream, 1, &mask));
+  launch_batch("other", stream);
+  CHECK(hipDeviceSynchronize());
+  CHECK(hipStreamDestroy(stream));
+}
+
+// STEPS. Each allocates, waits for a copy, and then works on the host.
+SCENARIO(training) {
+  hipStream_t stream = create_stream();
+  for (int left = std::stoi(arguments.at(0)); left > 0; --left) {
+    void* memory = nullptr;
+    CHECK(hipMalloc(&memory, 4096));
+    launch("work", 2 * kMillisecond, stream);
+    CHECK(hipStreamSynchronize(stream));
+    sleep_ms(2);
+    launch("other", kMillisecond, stream, 2);
+    wait_by("event", stream);
+    CHECK(hipFree(memory));
+  }
+}
+
+SCENARIO(abort_in_a_kernel) {
+  launch_batch("work");
+  CHECK(hipDeviceSynchronize());
+  launch("other", 60'000 * kMillisecond);
+  sleep_ms(100);
+  std::abort();
+}
+
+}  // namespace
+}  // namespace gtime::programs
