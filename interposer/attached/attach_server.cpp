@@ -155,6 +155,7 @@ void AttachServer::end() {
   if (!ending_ || run_->unsettled() > 0) number_ = number_ + 2 > kLastRecording ? 2 : number_ + 2;
   run_.reset();
   ending_.reset();
+  callbacks_.set_ending(false);
 }
 
 bool AttachServer::serve(bool process_ends) {
@@ -194,6 +195,7 @@ bool AttachServer::serve(bool process_ends) {
   } else if (!ending_ && header->end_request == request) {
     stop_tagging();
     ending_.emplace(UINT64_MAX, Deadline());
+    callbacks_.set_ending(true);
     // The next collection then has the last calls.
     callbacks_.await_drain_pass();
     return true;

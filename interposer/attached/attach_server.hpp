@@ -17,6 +17,7 @@ class AttachServer {
     // In a process without a run: launches are about to be timed with these, which last.
     std::function<void(const Settings&)> use_settings;
     std::function<void()> await_drain_pass;
+    std::function<void(bool)> set_ending;  // while the last launches are waited for
     std::function<Definitions()> all_definitions;
     std::function<ProcessStatus()> status;
   };

@@ -30,8 +30,6 @@ constexpr uint32_t kRoundsPerYield = 16;
 // Once nothing has moved for this long, the thread sleeps for 1% of that time between polls.
 constexpr int64_t kLongestSpinNs = 20'000'000;
 constexpr int64_t kWaitPerSleep = 100;
-// The records of work that the program has waited for come by themselves within this time.
-constexpr int64_t kFlushPatienceNs = 15'000'000;
 
 }  // namespace
 
@@ -188,8 +186,8 @@ void DrainThread::read(Context& context) {
       results_.set_calibration(context.info.device.id, context.calibration());
     context.timestamps.read(polled);
     const Ending ending = ending_;
-    if (ending != Ending::none || context.is_ending)
-      context.timestamps.flush(ending == Ending::abort ? 0 : kFlushPatienceNs, polled);
+    if (ending != Ending::none || context.is_ending || is_recording_ending_)
+      context.timestamps.flush(ending == Ending::abort, polled);
   }
   results_.add(polled);
   overhead_.add(polled);

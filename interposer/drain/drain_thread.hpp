@@ -52,6 +52,8 @@ class DrainThread {
   }
   // Safe in a signal handler.
   void drain_before_abort(Deadline deadline);
+  // While gtime attach waits for its last launches.
+  void set_recording_ending(bool is_ending) { is_recording_ending_ = is_ending; }
   // Waits for one whole pass. Safe in a signal handler.
   void catch_up(Deadline deadline) { thread_.await_pass(deadline); }
   // The number of the pass that is under way.
@@ -97,6 +99,7 @@ class DrainThread {
   PollingThread thread_;
   std::atomic<bool> suspended_ = false;
   std::atomic<Ending> ending_ = Ending::none;
+  std::atomic<bool> is_recording_ending_ = false;
   std::atomic<bool> stopped_ = false;
   std::atomic<const Settings*> new_settings_ = nullptr;
   std::atomic<int> pauses_ = 0;  // that wait for the lock

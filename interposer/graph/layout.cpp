@@ -12,7 +12,9 @@ namespace {
 class LayoutReader {
  public:
   LayoutReader(GraphReader& reader, const CaptureOrigins* capture_origins, bool wants_edges)
-      : reader_(reader), capture_origins_(capture_origins), wants_edges_(wants_edges) {}
+      : reader_(reader), capture_origins_(capture_origins) {
+    layout_.has_edges = wants_edges;
+  }
 
   GraphLayout read(GraphHandle outermost) && {
     add_level(outermost, 0);
@@ -40,7 +42,7 @@ class LayoutReader {
     for (NodeHandle handle : handles) read_node(handle);
     layout_.levels[level].begin = begin;
     layout_.levels[level].end = size();
-    if (wants_edges_) read_edges(begin);
+    if (layout_.has_edges) read_edges(begin);
   }
 
   void read_node(NodeHandle handle) {
@@ -65,7 +67,7 @@ class LayoutReader {
   }
 
   void read_body(GraphHandle graph) {
-    GraphLayout body = LayoutReader(reader_, capture_origins_, wants_edges_).read(graph);
+    GraphLayout body = LayoutReader(reader_, capture_origins_, layout_.has_edges).read(graph);
     std::ranges::copy_if(body.nodes, std::back_inserter(layout_.in_bodies),
                          [](const GraphNode& node) { return node.kernel != nullptr; });
     std::ranges::move(body.in_bodies, std::back_inserter(layout_.in_bodies));
@@ -99,7 +101,6 @@ class LayoutReader {
 
   GraphReader& reader_;
   const CaptureOrigins* capture_origins_;
-  const bool wants_edges_;
   GraphLayout layout_;
   std::vector<GraphHandle> graphs_;  // by level
   std::unordered_map<WorkHandle, std::shared_ptr<const GraphKernel>> kernels_;

@@ -35,6 +35,7 @@ std::optional<Pairing> pair_nodes(const GraphLayout& layout, uint32_t level,
     return true;
   };
   if (!begin_level(layout.levels[level], update.levels[0])) return std::nullopt;
+  const bool compares_edges = layout.has_edges && update.has_edges;
   std::vector<bool> taken(layout.nodes.size());
   while (!waiting.empty()) {
     const auto [index, update_index] = waiting.back();
@@ -43,7 +44,7 @@ std::optional<Pairing> pair_nodes(const GraphLayout& layout, uint32_t level,
     const GraphNode& ours = layout.nodes[index];
     const GraphNode& theirs = update.nodes[update_index];
     if (pairing.indices[update_index] != kUnpaired || taken[index] || ours.kind != theirs.kind ||
-        ours.dependencies.size() != theirs.dependencies.size()) {
+        (compares_edges && ours.dependencies.size() != theirs.dependencies.size())) {
       return std::nullopt;
     }
     pairing.indices[update_index] = index;

@@ -15,7 +15,7 @@
   X(hipDeviceGetUuid) X(hipExtGetLastError) X(hipGraphChildGraphNodeGetGraph) X(hipGraphGetNodes) \
   X(hipGraphKernelNodeGetParams) X(hipGraphNodeGetDependentNodes) X(hipGraphNodeGetType) \
   X(hipFuncGetAttribute) X(hipPointerGetAttributes) X(hipStreamGetCaptureInfo_v2) \
-  X(hipGetErrorName) X(hipStreamQuery) X(hipExtStreamGetCUMask) X(hipStreamSynchronize) \
+  X(hipGetErrorName) X(hipStreamQuery) X(hipExtStreamGetCUMask) \
   X(hipDeviceSynchronize) X(hipGraphNodeGetDependencies) X(hipRegisterTracerCallback)
 // clang-format on
 

@@ -87,7 +87,7 @@ NodeInfo GraphInspector::describe(NodeHandle node) {
 }
 
 void GraphInspector::add_edges_into(NodeHandle node, std::vector<Edge>& edges) {
-  // Only the runtime's timestamps need them, and ROCm 5.2 has wrong ones in a child graph.
+  // Only the runtime's timestamps need them.
   if (calls_.hipRegisterTracerCallback == nullptr) return;
   for (NodeHandle before : list(calls_.hipGraphNodeGetDependencies, node))
     edges.push_back({before, node});

@@ -353,17 +353,18 @@ Progress Runtime::query_stream(ContextHandle context, StreamHandle stream) {
   return progress_of(calls_.hipStreamQuery(stream));
 }
 
-// Before ROCm 6.3 a query makes the runtime hand them out, once the stream's work has ended. Since
+// Up to ROCm 6.1 a query makes the runtime hand them out, once the stream's work has ended. Since
 // then only a wait does, and the streams for a graph's branches have no handle.
 bool Runtime::flush_timestamps(ContextHandle context) {
   const CurrentDevice current(*this, context);
   if (!current) return true;
   bool are_idle = true;
-  streams_.for_each(device_of(context), [&](StreamHandle stream) {
-    const Progress progress = progress_of(calls_.hipStreamQuery(stream));
-    if (progress == Progress::finished) succeeded(calls_.hipStreamSynchronize(stream));
-    are_idle = are_idle && progress != Progress::pending;
-  });
+  const auto query = [&](StreamHandle stream) {
+    are_idle = progress_of(calls_.hipStreamQuery(stream)) != Progress::pending && are_idle;
+  };
+  streams_.for_each(device_of(context), query);
+  // Its query would put the blocking streams in one order.
+  if (are_idle) query(nullptr);
   if (are_idle && last_error_.version() >= version_of(6, 2))
     succeeded(calls_.hipDeviceSynchronize());
   return are_idle;

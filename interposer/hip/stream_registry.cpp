@@ -66,7 +66,6 @@ void StreamRegistry::for_each(int device, const std::function<void(void*)>& visi
   for (const auto& [handle, stream] : streams_) {
     if (stream.device == device) visit(const_cast<void*>(handle));
   }
-  visit(nullptr);
 }
 
 bool StreamRegistry::shares_order(const void* stream, int device) {

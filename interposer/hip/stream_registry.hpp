@@ -21,7 +21,7 @@ class StreamRegistry {
   // Notes a launch on it too.
   bool shares_order(const void* stream, int device);
 
-  // The null stream comes last. None can be destroyed meanwhile.
+  // The created ones. None can be destroyed meanwhile.
   void for_each(int device, const std::function<void(void*)>& visit);
 
  private:

@@ -21,7 +21,8 @@ constexpr int64_t kLaunchLatencyNs = 15'000;
 // In records: 64 MiB. The oldest calls are then settled with what they have.
 constexpr size_t kMaxSize = size_t{1} << 20;
 constexpr size_t kCallSize = 4;
-constexpr int64_t kFlushIntervalNs = 10'000'000;
+// The records of work that the program has waited for come by themselves within this time.
+constexpr int64_t kFlushIntervalNs = 15'000'000;
 // After a flush of idle streams, the runtime's thread has had time for all records.
 constexpr int64_t kLastRecordNs = 250'000'000;
 
@@ -245,9 +246,9 @@ void TimestampReader::settle_older(uint64_t serial, Reason loss, PollResult& pol
   concurrency_.evaluate(polled);
 }
 
-void TimestampReader::flush(int64_t patience_ns, PollResult& polled) {
+void TimestampReader::flush(bool is_abort, PollResult& polled) {
   const int64_t now_ns = monotonic_now_ns();
-  if (is_idle() || now_ns - moved_ns_ < patience_ns) return;
+  if (is_idle() || (!is_abort && now_ns - moved_ns_ < kFlushIntervalNs)) return;
   if (was_all_idle_) {
     if (now_ns - std::max(moved_ns_, flushed_ns_) > kLastRecordNs)
       settle_older(UINT64_MAX, Reason::no_timestamps, polled);
@@ -256,7 +257,7 @@ void TimestampReader::flush(int64_t patience_ns, PollResult& polled) {
   if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
   Generation::run_if_no_capture([&] { was_all_idle_ = vendor_.flush_timestamps(context_); });
   flushed_ns_ = monotonic_now_ns();
-  if (was_all_idle_) return;
+  if (was_all_idle_ || !is_abort) return;
   // Any launch up to a stream's latest may be the one that runs.
   std::map<uint32_t, const Call*> latest;
   for (const auto& [id, call] : calls_) {

@@ -42,9 +42,8 @@ class TimestampReader {
   // After the replay's own launch has been submitted.
   void submit(TimestampedReplay replay);
   void read(PollResult& polled);
-  // After read(), again and again while the context or the process ends. The runtime is disturbed
-  // only once no record has come for `patience_ns`.
-  void flush(int64_t patience_ns, PollResult& polled);
+  // After read(), again and again while the context, a recording or the process ends.
+  void flush(bool is_abort, PollResult& polled);
   void abandon(Reason reason, PollResult& polled);
   bool is_idle() const { return unread_ == 0; }
 

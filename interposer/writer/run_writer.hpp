@@ -32,6 +32,7 @@ class RunWriter {
     // As in AttachServer.
     std::function<void(const Settings&)> use_settings;
     std::function<void()> await_drain_pass;
+    std::function<void(bool)> set_ending;
   };
 
   RunWriter(const Startup& startup, bool has_own_run, Journal& journal, ThreadBuffers& buffers,

@@ -211,9 +211,10 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
       slowdown->fraction > kNoticeableSlowdown ? slowdown_advice(run.info.settings) : "")};
 }
 
+bool is_hip(const Gpu& gpu) { return gpu.device->vendor == kHipVendor; }
+
 std::vector<std::string> programmatic_texts(const Run& run) {
   const std::vector<Gpu> gpus = gpus_of(run);
-  const auto is_hip = [](const Gpu& gpu) { return gpu.device->vendor == kHipVendor; };
   std::vector<std::string> texts;
   const bool has_hip = std::ranges::any_of(gpus, is_hip);
   if (!has_hip || !std::ranges::all_of(gpus, is_hip)) {
@@ -260,8 +261,8 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
   if (any_marked(kConcurrentMark) || concurrent_share > kNoticeableShare) {
     texts.push_back(
         fmt::format("{} may have run beside another stream's kernel, and waited for "
-                    "multiprocessors: {} of the GPU time",
-                    kConcurrentMark, format_share(concurrent_share)));
+                    "{}: {} of the GPU time",
+                    kConcurrentMark, std::ranges::all_of(gpus_of(run), is_hip) ? "compute units" : "multiprocessors", format_share(concurrent_share)));
   }
   if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");

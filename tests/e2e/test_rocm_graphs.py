@@ -47,8 +47,8 @@ def test_timestamps_follow_instantiations_and_updates(rocm):
     ran = Counter(packet.kernel for packet in packets if packet.kernel)
     report = rocm.report()
     assert {row["name"]: 2 * row["launches"] for row in report.kernels()} == ran
-    # The graph that was launched into a capture has two kernels.
-    assert report["untimed"] == {"event_failed": 2}
+    # The graph that was launched into a capture, and its two kernels.
+    assert report["untimed"] == {"event_failed": 3}
     assert {row["median_ns"] for row in report.kernels()} == {1000}
 
 

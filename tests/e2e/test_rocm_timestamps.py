@@ -156,9 +156,10 @@ def test_steps_and_the_hosts_waits(rocm):
     rocm.run(rocm.scenario("training", steps))
     report = rocm.report()
     assert (report["steps"]["launches"], report["steps"]["kernels_ns"]) == (3, 4 * MS)
-    calls = {wait["kind"]: wait["calls"] for wait in report["waits"]}
-    kinds = ("allocate", "stream_synchronize", "event_synchronize", "free")
-    assert calls == dict.fromkeys(kinds, steps)
+    calls = {wait["call"]: wait["calls"] for wait in report["waits"]}
+    kinds = ("stream_synchronize", "event_synchronize", "free")
+    # The trace begins with the first launch.
+    assert calls == {"allocate": steps - 1, **dict.fromkeys(kinds, steps)}
     assert "idle" in {finding["kind"] for finding in report["findings"]}
 
 
