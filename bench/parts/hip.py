@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+import estimates
 from results import BenchError, Results, Unavailable
 from runner import Json, Runner
 
@@ -14,6 +15,7 @@ TOO_FEW_CORES = (
     "too few cores for the runtime's thread and gtime's: timed figures can be off either way"
 )
 BACKGROUND_THREADS = 2
+TIMESTAMPS_LIMIT_NS = 300
 
 
 def core_count() -> int:
@@ -44,11 +46,31 @@ def cases_for(simulated: bool) -> list[launch.Case]:
     ]
 
 
+def measure_timestamps(
+    runner: Runner, results: Results, loop: launch.Loop, case: launch.Case
+) -> None:
+    """A launch past gtime's hooks gets timestamps that nobody reads, as under a bare tracer."""
+    variants = ["hooked_other", "direct", "direct", "hooked"]
+    loop = launch.Loop(loop.program, loop.variables, ("--timing", "stamps", "--exclude", "other"))
+    columns, reports = launch.run_under_gtime(runner, loop, case, variants, 1)
+    if any("timestamps" not in report["methods"] for report in reports):
+        return results.note("this runtime has no timestamps")
+    if any(report["lost"] > 0 for report in reports):
+        raise BenchError("some launches had no timestamps, so the figures would be too low")
+    filtered, traced, traced_again, timed = columns
+    results.keep("filtered, traced, traced, timed", columns)
+    results.figure("timestamps: a filtered launch", estimates.median(filtered), "ns")
+    launch.show_added(results, "timestamps: added by the runtime", traced, filtered)
+    limit = case.limit(TIMESTAMPS_LIMIT_NS)
+    launch.show_added(results, "timestamps: gtime over a bare tracer", timed, traced, limit)
+    return launch.show_added(results, "timestamps: noise", traced_again, traced)
+
+
 def measure_setup(
     runner: Runner, results: Results, variables: Mapping[str, str], setup: Json
 ) -> None:
     name = f"{setup['runtime']}, {'SIMULATED' if setup['simulated'] else setup['gpu']}"
-    loop = launch.Loop(PROGRAM, variables)
+    loop = launch.Loop(PROGRAM, variables, ("--timing", "events"))
     for case in cases_for(setup["simulated"]):
         with results.case(f"{name}: {case.title}"):
             results.keep("setup", setup)
@@ -57,7 +79,7 @@ def measure_setup(
             if case.threads + BACKGROUND_THREADS > core_count():
                 results.note(TOO_FEW_CORES)
             results.note(f"events have the flags {setup['event_flags']}")
-            for step in (launch.measure_timed, launch.measure_untimed):
+            for step in (measure_timestamps, launch.measure_timed, launch.measure_untimed):
                 with results.attempt(f"hip, {name}, {case.title}, {step.__name__}"):
                     step(runner, results, loop, case)
 

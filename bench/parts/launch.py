@@ -31,6 +31,7 @@ class Loop:
 
     program: str
     variables: Mapping[str, str] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
 
 
 CUDA_LOOP = Loop("cuda_launch_loop")
@@ -58,7 +59,8 @@ def run_under_gtime(
     rounds, reports = [], []
     for _ in range(runner.repeats or 1):
         run = runner.folder("launch")
-        rounds += run_loop(runner, loop, case, variants, share, runner.gtime_run(run, *flags))
+        prefix = runner.gtime_run(run, *loop.flags, *flags)
+        rounds += run_loop(runner, loop, case, variants, share, prefix)
         reports.append(runner.report(run))
     return [list(column) for column in zip(*rounds, strict=True)], reports
 
@@ -79,7 +81,7 @@ def measure_timed(runner: Runner, results: Results, loop: Loop, case: Case) -> N
     for report in reports:
         readings.note_run(results, "report", report)
         # A launch that went without events would flatter the figure. A stalled one paid for them.
-        if report["untimed"].keys() & {"pool_empty", "event_failed"}:
+        if report["untimed"].keys() & {"pool_empty", "event_failed", "queue_full"}:
             raise BenchError("some launches had no events, so the figures would be too low")
     results.figure("a plain launch", estimates.median(plain), "ns")
     show_added(results, "added by a bare event pair", pair, plain)

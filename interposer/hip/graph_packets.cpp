@@ -53,7 +53,7 @@ void GraphPackets::take_complete(int64_t now_ns, std::vector<ActivityRecord>& re
   for (Launch& launch : launches_) {
     if (launch.unchanged_since_ns == 0) launch.unchanged_since_ns = now_ns;
     if (!is_complete(launch)) continue;
-    mend_times(launch.records, launch.last_asked);
+    if (needs_mending_) mend_times(launch.records, launch.last_asked);
     records.insert(records.end(), launch.records.begin(), launch.records.end());
   }
   std::erase_if(launches_, is_complete);

@@ -20,6 +20,9 @@ void mend_times(std::vector<ActivityRecord>& records, DispatchTime last_asked);
 // Not thread-safe.
 class GraphPackets {
  public:
+  // From ROCm 7.1 on, one list can hold several branches, whose times have no order.
+  explicit GraphPackets(int version) : needs_mending_(version < version_of(7, 1)) {}
+
   // `last_asked` comes with the first record of a launch.
   void begin(uint64_t correlation_id, DispatchTime last_asked);
   void add(const ActivityRecord& record);
@@ -34,6 +37,7 @@ class GraphPackets {
     int64_t unchanged_since_ns = 0;  // 0 until take_complete has seen the latest record
   };
 
+  const bool needs_mending_;
   std::vector<Launch> launches_;
 };
 

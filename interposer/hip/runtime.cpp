@@ -353,8 +353,8 @@ Progress Runtime::query_stream(ContextHandle context, StreamHandle stream) {
   return progress_of(calls_.hipStreamQuery(stream));
 }
 
-// Up to ROCm 6.1 a query makes the runtime hand them out, once the stream's work has ended. Since
-// then only a wait does, and the streams for a graph's branches have no handle.
+// Only a wait for the whole device is sure to get them all: the streams for a graph's branches have
+// no handle.
 bool Runtime::flush_timestamps(ContextHandle context) {
   const CurrentDevice current(*this, context);
   if (!current) return true;
@@ -365,8 +365,7 @@ bool Runtime::flush_timestamps(ContextHandle context) {
   streams_.for_each(device_of(context), query);
   // Its query would put the blocking streams in one order.
   if (are_idle) query(nullptr);
-  if (are_idle && last_error_.version() >= version_of(6, 2))
-    succeeded(calls_.hipDeviceSynchronize());
+  if (are_idle) succeeded(calls_.hipDeviceSynchronize());
   return are_idle;
 }
 

@@ -84,7 +84,7 @@ Timestamps* Tracer::open(int device, int version, std::string& why_not) {
     return nullptr;
   }
   if (devices_[device] == nullptr)
-    devices_[device] = new Device(*this, static_cast<uint8_t>(device));
+    devices_[device] = new Device(*this, static_cast<uint8_t>(device), version);
   return devices_[device];
 }
 

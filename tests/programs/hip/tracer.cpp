@@ -45,6 +45,7 @@ int trace(uint32_t domain, uint32_t operation, void* data) {
     if (!open_ids.empty()) launch_ids.insert(open_ids.back());
     return hip::kEnabled;
   }
+  if (reinterpret_cast<uintptr_t>(data) < hip::kFirstRecordAddress) return hip::kEnabled;
   const uint64_t id = static_cast<hip::CommandRecord*>(data)->correlation_id;
   ++(launch_ids.contains(id) ? dispatches : wrong_ids);
   return hip::kEnabled;
