@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gtime VERSION 0.1.0 LANGUAGES CXX ASM)
+project(gtime VERSION 0.2.0 LANGUAGES CXX ASM)
 
 option(GTIME_CUDA "Time CUDA programs" ON)
 option(GTIME_HIP "Time HIP programs" ON)

@@ -26,7 +26,7 @@ install(DIRECTORY src/include/gtime DESTINATION include)
 install(TARGETS gtime_timer EXPORT gtime-config INCLUDES DESTINATION include)
 install(EXPORT gtime-config NAMESPACE gtime:: DESTINATION share/cmake/gtime)
 write_basic_package_version_file(gtime-config-version.cmake
-  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/gtime-config-version.cmake DESTINATION share/cmake/gtime)
 
 # The man pages and the completions are written by the command itself.

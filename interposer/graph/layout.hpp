@@ -40,7 +40,7 @@ struct GraphLayout {
   std::vector<Level> levels;
   std::optional<WholeReason> whole_reason;  // why it cannot be instrumented
   ContextHandle context = nullptr;          // of its kernels; null if unknown
-  bool has_edges = true;  // otherwise they were not read
+  bool has_edges = true;                    // otherwise they were not read
   bool runs_unseen = false;                 // the GPU may launch it too
   std::vector<GraphNode> in_bodies;  // the kernels of conditional nodes, which cannot be counted
 

@@ -43,7 +43,8 @@ class Tracer {
  private:
   class Device final : public Timestamps {
    public:
-    Device(Tracer& tracer, uint8_t ordinal, int version) : tracer_(tracer), ordinal_(ordinal), graph_packets_(version) {}
+    Device(Tracer& tracer, uint8_t ordinal, int version)
+        : tracer_(tracer), ordinal_(ordinal), graph_packets_(version) {}
 
     const char* why_off() const override {
       return tracer_.why_off_.load(std::memory_order_relaxed);

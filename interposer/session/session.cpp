@@ -188,7 +188,7 @@ bool Session::start_threads() {
                    [this](uint32_t row) { return ids_.excluded_row(row); },
                    [this](const Settings& settings) { use_settings(settings); },
                    [this] { drain_thread_.catch_up(after(kDrainPassWait)); },
-[this](bool is_ending) { drain_thread_.set_recording_ending(is_ending); }});
+                   [this](bool is_ending) { drain_thread_.set_recording_ending(is_ending); }});
     return true;
   } catch (const std::system_error& error) {
     writer_.note_no_threads(error.code().value());

@@ -57,8 +57,8 @@ void RunWriter::start(Callbacks callbacks) {
     hang_detector_.set_hang_after(settings.hang_after_ns);
     callbacks_.use_settings(settings);
   };
-  attach_.start({use_settings, callbacks_.await_drain_pass, callbacks_.set_ending, [this] { return all_definitions(); },
-                 [this] { return status(); }});
+  attach_.start({use_settings, callbacks_.await_drain_pass, callbacks_.set_ending,
+                 [this] { return all_definitions(); }, [this] { return status(); }});
   next_thread_check_ = next_heartbeat_ = std::chrono::steady_clock::now() + kCollectInterval;
   thread_.start("gtime-write", [this] { return pass(); });
   thread_.await_pass(std::chrono::steady_clock::now() + kFirstWriteWait);

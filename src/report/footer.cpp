@@ -262,7 +262,9 @@ std::vector<std::string> note_texts(const Run& run, const Summary& summary,
     texts.push_back(
         fmt::format("{} may have run beside another stream's kernel, and waited for "
                     "{}: {} of the GPU time",
-                    kConcurrentMark, std::ranges::all_of(gpus_of(run), is_hip) ? "compute units" : "multiprocessors", format_share(concurrent_share)));
+                    kConcurrentMark,
+                    std::ranges::all_of(gpus_of(run), is_hip) ? "compute units" : "multiprocessors",
+                    format_share(concurrent_share)));
   }
   if (std::ranges::any_of(shown, is_estimated))
     texts.emplace_back("a total marked ~ includes an estimate for launches that were not timed");

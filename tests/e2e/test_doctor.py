@@ -28,6 +28,10 @@ def doctor(gtime, *flags, env=None, tool=None) -> Result:
     before = gtime.contents()
     with start(gtime, [tool or gtime.tool, "doctor", *flags], env) as process:
         result = process.finish()
+    for saved in gtime.folder.glob("gtime-doctor-*.json"):
+        assert saved.name in result.stdout
+        assert json.loads(saved.read_text())["markers"][0]["kernels"][0]["readings_ns"]
+        saved.unlink()
     assert gtime.contents() == before
     return result
 
@@ -173,7 +177,17 @@ def test_reads_hip_kernels_back(rocm):
     assert found["spin_clock"]["khz"] == 25_000 or rocm.release != 5
     assert ["has not been checked on AMD hardware" in note for note in found["notes"]] == [True]
 
-    pair_ns = min(found["calibration"]["empty_pair_ns"], 10 * US)
+    default, other = found["markers"]
+    if rocm.release == 5:
+        assert (default["method"], other["method"]) == ("event_pair", "timestamps")
+        assert other["problem"] == "this release of ROCm has none"
+    else:
+        assert (default["method"], other["method"]) == ("timestamps", "event_pair")
+        assert all(set(row["readings_ns"]) == {row["spin_ns"]} for row in default["kernels"])
+        assert all(row["raw_median_ns"] > row["spin_ns"] for row in other["kernels"])
+        assert list(other["latencies_ns"]) == LATENCY_CASES
+
+    pair_ns = min(found["calibration"]["empty_pair_ns"], 10 * US) if rocm.release == 5 else 0
     kernel_ns = min(
         found["latencies"][LATENCY_CASES.index("created_wait_end")]["plain_ns"], 10 * US
     )
@@ -197,6 +211,13 @@ def test_takes_hip_when_cuda_has_no_device(rocm):
         "has not been checked on AMD hardware",
     ):
         assert part in text
+
+
+@pytest.mark.parametrize("rocm", [6], indirect=True)
+def test_compares_hips_markers_and_saves_a_file_to_send(rocm):
+    text = " ".join(doctor(rocm, "--vendor", "hip").stdout.split())
+    assert "Added by Timestamps Events Reading of 10.0 µs, idle +0 ns" in text
+    assert "send it to gtime's developers" in text
 
 
 def test_takes_cuda_first_and_mentions_hip(rocm):

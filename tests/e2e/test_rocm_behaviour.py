@@ -6,7 +6,10 @@ from rocm import WAIT_IN_THE_QUEUE
 
 # ROCm 5.2 has only events.
 with_each_marker = pytest.mark.parametrize(
-    ("rocm", "flags"), [(5, []), (6, []), (6, EVENTS)], ids=["rocm5", "rocm6", "events"], indirect=["rocm"]
+    ("rocm", "flags"),
+    [(5, []), (6, []), (6, EVENTS)],
+    ids=["rocm5", "rocm6", "events"],
+    indirect=["rocm"],
 )
 
 

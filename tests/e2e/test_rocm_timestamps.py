@@ -60,7 +60,11 @@ def test_each_kernel_of_each_replay_has_its_own_time(rocm, nodes, wait, kind):
     assert len(ran) == replays * (nodes + 2 * (kind == "branches")) + replays // 5
     assert_as_logged(rocm, ran)
     (graph,) = rocm.report()["graphs"]
-    assert (graph["timed"], graph["instrumented"], graph["whole_reason"]) == (replays, replays, None)
+    assert (graph["timed"], graph["instrumented"], graph["whole_reason"]) == (
+        replays,
+        replays,
+        None,
+    )
 
 
 def test_a_kernel_in_two_shapes_on_two_branches_has_one_row(rocm):
@@ -110,14 +114,20 @@ def test_the_queues_get_no_packet_that_another_tracer_would_not_cause(rocm, scen
 
 
 @pytest.mark.parametrize("order", ["first", "later"])
-@pytest.mark.parametrize("flags", [[], ["--exclude", "work"], EVENTS], ids=["all", "some", "events"])
+@pytest.mark.parametrize(
+    "flags", [[], ["--exclude", "work"], EVENTS], ids=["all", "some", "events"]
+)
 def test_another_tracer_gets_what_it_would_alone(rocm, order, flags):
     result = rocm.run_unchanged(rocm.scenario("with_a_tracer", order), *flags)
     assert result.stdout == f"{BATCH + 1} kernels, 0 wrong ids\n"
     if not flags:
         rows = {row["name"]: (row["timed"], row["total_ns"]) for row in rocm.report().kernels()}
         before = {"brief": (BATCH, BATCH * 5 * MS)} if order == "later" else {}
-        assert rows == {"work": (2 * BATCH, 2 * BATCH * KERNEL_NS), "other": (1, KERNEL_NS), **before}
+        assert rows == {
+            "work": (2 * BATCH, 2 * BATCH * KERNEL_NS),
+            "other": (1, KERNEL_NS),
+            **before,
+        }
 
 
 def test_events_take_over_once_a_stream_has_a_cu_mask(rocm):

@@ -23,12 +23,22 @@ struct KernelCheck {
   std::optional<int64_t> median_ns, raw_median_ns;
   int64_t min_ns = 0, max_ns = 0;  // what the median may be
   bool ok = false;
+  std::vector<int64_t> readings_ns;
 };
 
 struct Latency {
   LatencyCase test;
   int64_t plain_ns = 0;
   std::optional<int64_t> shim_ns;
+};
+
+// On HIP, the same tests with one kind of marker.
+struct MarkerTest {
+  Method method = Method::event_pair;
+  bool is_default = false;
+  std::vector<KernelCheck> checks;
+  std::vector<int64_t> latencies_ns;  // in the order of kLatencyCases
+  std::string problem;                // why both are empty
 };
 
 // What could not be found out stays empty.
@@ -44,6 +54,7 @@ struct Diagnosis {
   std::optional<Calibration> calibration;
   std::vector<KernelCheck> checks;
   std::vector<Latency> latencies;
+  std::vector<MarkerTest> markers;  // the default first
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
   std::vector<std::string> problems;  // the reasons for any verdict but ok

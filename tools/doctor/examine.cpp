@@ -38,10 +38,10 @@ struct Tolerance {
 
 // With no fit, the shim takes out one empty pair, where the events may have added none or two. And
 // nothing is known of a kernel's own start and end but that they are within its time on a stream.
-Tolerance tolerance_for(const Diagnosis& diagnosis) {
+Tolerance tolerance_for(const Diagnosis& diagnosis, const std::optional<Calibration>& calibration) {
   if (has_fit(diagnosis.vendor->key)) return {};
   const int64_t pair_ns =
-      std::min(diagnosis.calibration.value_or(Calibration()).empty_pair_ns, kMaxWideningNs);
+      std::min(calibration.value_or(Calibration()).empty_pair_ns, kMaxWideningNs);
   const auto back_to_back = std::ranges::find(diagnosis.latencies, kBackToBackCase,
                                               [](const Latency& row) { return row.test.key; });
   const int64_t kernel_ns = std::min(back_to_back->plain_ns, kMaxWideningNs);
@@ -71,13 +71,37 @@ KernelCheck check_kernel(const KnownKernel& kernel, const Readings& readings,
   KernelCheck result{.kernel = kernel,
                      .timed = readings.corrected_ns.size(),
                      .min_ns = kernel.spin_ns - allowed.under_ns - slack_ns,
-                     .max_ns = kernel.spin_ns + allowed.over_ns + slack_ns};
+                     .max_ns = kernel.spin_ns + allowed.over_ns + slack_ns,
+                     .readings_ns = readings.corrected_ns};
   if (result.timed == 0) return result;
   result.median_ns = median(readings.corrected_ns);
   result.raw_median_ns = median(readings.raw_ns);
   result.ok = result.timed > kKnownLaunches / 2 && result.median_ns >= result.min_ns &&
               result.median_ns <= result.max_ns;
   return result;
+}
+
+std::optional<Calibration> calibration_in(const Run& run) {
+  for (const Gpu& gpu : gpus_of(run)) {
+    if (gpu.calibration != nullptr) return *gpu.calibration;
+  }
+  return std::nullopt;
+}
+
+Method method_in(const Run& run) {
+  const auto methods = summarize(run, View()).counts.methods;
+  return methods[static_cast<size_t>(Method::timestamps)] > 0 ? Method::timestamps
+                                                              : Method::event_pair;
+}
+
+std::vector<KernelCheck> check_kernels(const Run& run, const Diagnosis& diagnosis) {
+  std::map<std::string_view, Readings> readings = readings_by_kernel(run);
+  const Tolerance allowed = tolerance_for(diagnosis, calibration_in(run));
+  std::vector<KernelCheck> checks;
+  checks.reserve(kKnownKernels.size());
+  for (const KnownKernel& kernel : kKnownKernels)
+    checks.push_back(check_kernel(kernel, readings[kernel.name], allowed));
+  return checks;
 }
 
 class Examination {
@@ -100,7 +124,10 @@ class Examination {
     const bool gpu_works = probe_without_shim();
     diagnosis_.shim_loads = load_shim();
     if (gpu_works && diagnosis_.shim_loads && probe_with_shim()) judge_run();
-    if (!diagnosis_.checks.empty() && !has_fit(diagnosis_.vendor->key)) note_missing_fit();
+    if (!diagnosis_.checks.empty() && !has_fit(diagnosis_.vendor->key)) {
+      test_other_marker();
+      note_missing_fit();
+    }
     if (!diagnosis_.problems.empty()) {
       diagnosis_.verdict = gpu_works ? Verdict::failed : Verdict::cannot_run;
     }
@@ -194,23 +221,23 @@ class Examination {
     try {
       const Run recorded = load_run({run_folder()});
       diagnosis_.warnings = recorded.warnings;
-      for (const Gpu& gpu : gpus_of(recorded)) {
-        if (gpu.calibration != nullptr) diagnosis_.calibration = *gpu.calibration;
-      }
+      diagnosis_.calibration = calibration_in(recorded);
       judge_readings(recorded);
+      if (has_fit(diagnosis_.vendor->key)) return;
+      MarkerTest& test = diagnosis_.markers.emplace_back(MarkerTest{
+          .method = method_in(recorded), .is_default = true, .checks = diagnosis_.checks});
+      for (const Latency& latency : diagnosis_.latencies)
+        test.latencies_ns.push_back(latency.shim_ns.value_or(0));
     } catch (const std::runtime_error& error) {
       diagnosis_.problems.push_back(fmt::format("the shim recorded no run: {}", error.what()));
     }
   }
 
   void judge_readings(const Run& recorded) {
-    std::map<std::string_view, Readings> readings = readings_by_kernel(recorded);
-    const Tolerance allowed = tolerance_for(diagnosis_);
+    diagnosis_.checks = check_kernels(recorded, diagnosis_);
     size_t untimed = 0;
     size_t misread = 0;
-    for (const KnownKernel& kernel : kKnownKernels) {
-      const KernelCheck& result =
-          diagnosis_.checks.emplace_back(check_kernel(kernel, readings[kernel.name], allowed));
+    for (const KernelCheck& result : diagnosis_.checks) {
       if (!result.ok) ++(result.timed > kKnownLaunches / 2 ? misread : untimed);
     }
     if (untimed > 0) {
@@ -224,6 +251,32 @@ class Examination {
       diagnosis_.problems.push_back(
           format_count(misread, "kernel", "kernels") +
           " read outside the allowed range; if other work shares this GPU, try again without it");
+    }
+  }
+
+  // It has no say in the verdict, which is on what users get.
+  void test_other_marker() {
+    const bool wants_events = diagnosis_.markers.at(0).method == Method::timestamps;
+    MarkerTest& test = diagnosis_.markers.emplace_back(
+        MarkerTest{.method = wants_events ? Method::event_pair : Method::timestamps});
+    const fs::path folder = workspace_.folder() / "other_run";
+    set_variable("GTIME_TIMING", wants_events ? "events" : "stamps");
+    set_variable("GTIME_OUTPUT", literal_output_pattern(folder));
+    const ProbeResult result = probe(kFullTask, *diagnosis_.vendor);
+    test.problem = result.error;
+    if (!test.problem.empty()) return;
+    try {
+      const Run recorded = load_run({folder});
+      const std::optional<Calibration> calibration = calibration_in(recorded);
+      if (wants_events) diagnosis_.calibration = calibration;
+      if (method_in(recorded) != test.method) {
+        test.problem = calibration ? calibration->no_stamps : "nothing was timed";
+        return;
+      }
+      test.checks = check_kernels(recorded, diagnosis_);
+      test.latencies_ns = result.latencies_ns;
+    } catch (const std::runtime_error& error) {
+      test.problem = error.what();
     }
   }
 

@@ -1,6 +1,7 @@
 
 #include "report/json.hpp"
 #include "doctor/diagnosis.hpp"
+#include "report/labels.hpp"
 
 namespace gtime::doctor {
 namespace {
@@ -31,11 +32,23 @@ Json kernel_json(const KernelCheck& row) {
           {"median_ns", or_null(row.median_ns)},
           {"least_ns", row.min_ns},
           {"most_ns", row.max_ns},
-          {"ok", row.ok}};
+          {"ok", row.ok},
+          {"readings_ns", row.readings_ns}};
 }
 
 Json latency_json(const Latency& row) {
   return {{"case", row.test.key}, {"plain_ns", row.plain_ns}, {"shim_ns", or_null(row.shim_ns)}};
+}
+
+Json marker_json(const MarkerTest& test) {
+  Json latencies = Json::object();
+  for (size_t i = 0; i < test.latencies_ns.size(); ++i)
+    latencies[std::string(kLatencyCases.at(i).key)] = test.latencies_ns[i];
+  return {{"method", name_of(test.method).key},
+          {"default", test.is_default},
+          {"problem", text_or_null(test.problem)},
+          {"kernels", array_of(test.checks, kernel_json)},
+          {"latencies_ns", latencies}};
 }
 
 }  // namespace
@@ -58,7 +71,8 @@ std::string render_json(const Diagnosis& diagnosis) {
       {"shim_loads", diagnosis.shim_loads},
       {"calibration", diagnosis.calibration ? calibration_json(&*diagnosis.calibration) : Json()},
       {"kernels", array_of(diagnosis.checks, kernel_json)},
-      {"latencies", array_of(diagnosis.latencies, latency_json)}};
+      {"latencies", array_of(diagnosis.latencies, latency_json)},
+      {"markers", array_of(diagnosis.markers, marker_json)}};
   return json_text(json, 2) + '\n';
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/load/gpus.hpp"
 #include "doctor/diagnosis.hpp"
+#include "report/labels.hpp"
 #include "report/units.hpp"
 
 namespace gtime::doctor {
@@ -77,8 +78,48 @@ Texts calibration_texts(const Diagnosis& diagnosis) {
   } else if (has_fit(diagnosis.vendor->key)) {
     texts.emplace_back("the markers' cost is assumed from ratios seen on H100 and H200");
   }
-  if (!found.no_stamps.empty()) texts.push_back("no stamp kernels: " + found.no_stamps);
+  if (!found.no_stamps.empty() && has_fit(diagnosis.vendor->key))
+    texts.push_back("no stamp kernels: " + found.no_stamps);
   return texts;
+}
+
+Texts marker_texts(const Diagnosis& diagnosis) {
+  Texts texts;
+  for (const MarkerTest& test : diagnosis.markers) {
+    const std::string_view name = name_of(test.method).words;
+    if (test.is_default) texts.push_back(fmt::format("{} by default, and in the verdict", name));
+    if (!test.problem.empty()) texts.push_back(fmt::format("not {}: {}", name, test.problem));
+  }
+  return texts;
+}
+
+// What each of HIP's two kinds of marker reads beyond the spin, and adds to a launch.
+std::string comparison_table(const Diagnosis& diagnosis, const Terminal& terminal) {
+  const auto stamps = std::ranges::find(diagnosis.markers, Method::timestamps, &MarkerTest::method);
+  const auto events = std::ranges::find(diagnosis.markers, Method::event_pair, &MarkerTest::method);
+  const auto has_run = [&](auto test) {
+    return test != diagnosis.markers.end() && test->problem.empty();
+  };
+  if (!has_run(stamps) || !has_run(events)) return "";
+  constexpr const char* kRow = "{:<31}  {:>10}  {:>9}";
+  std::string text =
+      '\n' + terminal.bold(fmt::format(kRow, "Added by", "Timestamps", "Events")) + '\n';
+  for (size_t i = 0; i < kKnownKernels.size(); ++i) {
+    const KnownKernel& kernel = kKnownKernels.at(i);
+    const std::string label =
+        fmt::format("Reading of {}, {}", duration(kernel.spin_ns), kernel.busy ? "busy" : "idle");
+    text += fmt::format(kRow, label, difference(stamps->checks[i].median_ns, kernel.spin_ns),
+                        difference(events->checks[i].median_ns, kernel.spin_ns)) +
+            '\n';
+  }
+  for (size_t i = 0; i < kLatencyCases.size(); ++i) {
+    const Latency& row = diagnosis.latencies[i];
+    if (row.test.stream != StreamChoice::created) continue;
+    text += fmt::format(kRow, row.test.label, difference(stamps->latencies_ns[i], row.plain_ns),
+                        difference(events->latencies_ns[i], row.plain_ns)) +
+            '\n';
+  }
+  return text;
 }
 
 std::string check_table(const Diagnosis& diagnosis, const Terminal& terminal) {
@@ -131,8 +172,10 @@ std::string render_table(const Diagnosis& diagnosis, const Terminal& terminal) {
          labelled("Spin clock", spin_clock_texts(diagnosis), terminal) +
          labelled("Variables", variable_texts(diagnosis), terminal) +
          labelled("Shim", shim_texts(diagnosis), terminal) +
+         labelled("Markers", marker_texts(diagnosis), terminal) +
          labelled("Calibration", calibration_texts(diagnosis), terminal) +
-         check_table(diagnosis, terminal) + latency_table(diagnosis, terminal) + '\n' +
+         check_table(diagnosis, terminal) + latency_table(diagnosis, terminal) +
+         comparison_table(diagnosis, terminal) + '\n' +
          labelled("Note", diagnosis.notes, terminal) +
          labelled("Warning", diagnosis.warnings, terminal) +
          labelled("Problem", diagnosis.problems, terminal) +

@@ -1,3 +1,4 @@
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -7,12 +8,27 @@
 #include "config/values.hpp"
 #include "doctor/diagnosis.hpp"
 #include "gtime/commands.hpp"
+#include "os/files.hpp"
 
 namespace gtime {
 namespace {
 
 constexpr const char* kDefaultTimeout = "30";
 constexpr uint64_t kMaxTimeoutSeconds = 3600;
+
+// Returns what to tell the user.
+std::string save_for_sending(const doctor::Diagnosis& diagnosis) {
+  const std::string file =
+      fmt::format("gtime-doctor-{:%Y%m%d-%H%M%S}.json", fmt::localtime(std::time(nullptr)));
+  try {
+    replace_file(file, doctor::render_json(diagnosis));
+  } catch (const std::system_error& error) {
+    return fmt::format("{}; --format json prints what was to be saved", error.what());
+  }
+  return fmt::format(
+      "{} has all this and each reading; send it to gtime's developers to confirm the accuracy",
+      file);
+}
 
 int run_doctor(const CommandLine& line) {
   if (!line.operands.empty()) {
@@ -32,7 +48,10 @@ int run_doctor(const CommandLine& line) {
   });
   const bool json = wants_json(line);
 
-  const doctor::Diagnosis diagnosis = doctor::examine(vendors, device, timeout);
+  doctor::Diagnosis diagnosis = doctor::examine(vendors, device, timeout);
+  const bool has_amd_card =
+      !diagnosis.devices.empty() && diagnosis.vendor->key == std::string(kHipVendor);
+  if (has_amd_card && !json) diagnosis.notes.push_back(save_for_sending(diagnosis));
   print_output("the findings", json ? doctor::render_json(diagnosis)
                                     : doctor::render_table(diagnosis, Terminal::of(STDOUT_FILENO)));
   return static_cast<int>(diagnosis.verdict);
