@@ -410,6 +410,8 @@ Corrector::Result Corrector::read(const Reading& reading) {
   }
   if (!result.execution) return result;
   int64_t& duration_ns = result.execution->duration_ns;
+  // A stamp and an event are on two clocks, so a raw reading can be negative.
+  duration_ns = std::max<int64_t>(0, duration_ns);
   // The markers of a tiny memset or copy cost less than was taken out, and polls are too coarse.
   if (result.method == Method::polled) {
     duration_ns = std::max(duration_ns, assumed_.shortest_ns);

@@ -185,9 +185,12 @@ void DrainThread::read(Context& context) {
     if (!polled.timed.empty())
       results_.set_calibration(context.info.device.id, context.calibration());
     context.timestamps.read(polled);
-    const Ending ending = ending_;
-    if (ending != Ending::none || context.is_ending || is_recording_ending_)
-      context.timestamps.flush(ending == Ending::abort, polled);
+    using Cause = TimestampReader::Cause;
+    if (const Ending ending = ending_; ending != Ending::none || context.is_ending) {
+      context.timestamps.flush(ending == Ending::abort ? Cause::abort : Cause::exit, polled);
+    } else if (is_recording_ending_) {
+      context.timestamps.flush(Cause::end_of_recording, polled);
+    }
   }
   results_.add(polled);
   overhead_.add(polled);

@@ -58,7 +58,7 @@ void ReplayScope::look_up() {
   const GraphCounters& counters = graph_->counters(*thread_, cached_, has_timestamps_);
   if (has_timestamps_ && counters.has_admitted() && !launch_.untimeable &&
       thread_->session.phase() == Session::Phase::timing)
-    timestamped_ = {.call = call_entry(monotonic_now_ns())};
+    timestamped_ = {.times = graph_->sampler.times, .call = call_entry(monotonic_now_ns())};
   if (graph_->whole_reason() || !counters.has_admitted()) return;
   graph_->bind(context_);
   if (const SampleKind kind = choose_sample(counters); kind != SampleKind::none) try_sample(kind);
@@ -68,6 +68,7 @@ std::optional<WholeReason> ReplayScope::why_no_timestamps() const {
   const std::optional<WholeReason> reason = graph_->whole_reason();
   if (reason != WholeReason::vendor || !context_->has_timestamps())
     return reason.value_or(WholeReason::vendor);
+  if (graph_->sampler.times->had_wrong_records) return WholeReason::wrong_records;
   // The runtime cannot take them from a graph again, so there can be no sample.
   const Settings& settings = current_settings();
   if (settings.samples() && settings.graphs != GraphMode::every) return WholeReason::sampling;

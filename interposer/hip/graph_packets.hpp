@@ -2,7 +2,7 @@
 
 // Collects the records of a graph whose packets the runtime made in advance, and mends them.
 //
-// The runtime keeps a list of their names and one of their times. On ROCm 6.2 to 6.4 the barrier
+// The runtime keeps a list of their names and one of their times. On ROCm 6.2 and 6.3 the barrier
 // behind the last packet can get into the second list ahead of its turn. Each later time then goes
 // to the wrong kernel, and the last kernel's is cut off. But that is the last time which the
 // runtime has asked HSA for.

@@ -5,8 +5,6 @@
 #include <ctime>
 #include <utility>
 
-#include "loader/hook.hpp"
-#include "loader/rebind.hpp"
 #include "os/host.hpp"
 #include "startup/attachment.hpp"
 #include "vendor/late_start.hpp"
@@ -21,6 +19,10 @@ constexpr uint64_t kSharedBit = uint64_t{1} << 62;
 constexpr int kDeviceShift = 55;
 constexpr uint64_t kCallMask = (uint64_t{1} << kDeviceShift) - 1;
 
+// A thread takes a block of numbers, since a locked instruction would wait for its last launch.
+constexpr uint64_t kCallsPerBlock = 256;
+constinit std::atomic<uint64_t> numbered_calls = 0;
+
 // Tracers count their ids up, so a recent one supplies the high half.
 constinit std::atomic<uint64_t> others_recent_id = 0;
 
@@ -30,7 +32,7 @@ uint64_t others_id_in(uint64_t id) {
 }
 
 // A callback gets no argument that tells the runtime.
-constinit std::array<std::atomic<Tracer*>, Hook::kWrappers> tracers{};
+constinit std::array<std::atomic<Tracer*>, graph_signals::kMaxRuntimes> tracers{};
 
 bool was_tested_on(int version) {
   constexpr std::array kTested = {version_of(5, 7), version_of(6, 0), version_of(6, 1),
@@ -75,7 +77,7 @@ Timestamps* Tracer::open(int device, int version, std::string& why_not) {
   const char* cause = why_off_ != nullptr ? why_off_.load() : why_never(version);
   if (cause == nullptr && !is_registered_) {
     api_callbacks_offset_ = api_callbacks_offset_for(version);
-    is_registered_ = take_callback();
+    is_registered_ = take_callback(version);
   }
   if (cause == nullptr && (!is_registered_ || std::cmp_greater_equal(device, kMaxDevices)))
     cause = "too many runtimes or devices";
@@ -88,17 +90,17 @@ Timestamps* Tracer::open(int device, int version, std::string& why_not) {
   return devices_[device];
 }
 
-bool Tracer::take_callback() {
+bool Tracer::take_callback(int version) {
   static constexpr auto kCallbacks = []<size_t... Index>(std::index_sequence<Index...>) {
-    return std::array{std::pair(&callback<Index>, &get_dispatch_time<Index>)...};
+    return std::array{&callback<Index>...};
   }
   (std::make_index_sequence<tracers.size()>());
   for (size_t i = 0; i < tracers.size(); ++i) {
     Tracer* none = nullptr;
     if (!tracers[i].compare_exchange_strong(none, this)) continue;
-    wrap_import(*static_cast<const link_map*>(library_), "hsa_amd_profiling_get_dispatch_time",
-                reinterpret_cast<void*>(kCallbacks[i].second), real_get_dispatch_time_);
-    calls_.hipRegisterTracerCallback(kCallbacks[i].first);
+    if (graph_signals::are_needed_on(version))
+      graph_signals::wrap_imports(*static_cast<const link_map*>(library_), i);
+    calls_.hipRegisterTracerCallback(kCallbacks[i]);
     return true;
   }
   return false;
@@ -122,6 +124,7 @@ template <size_t Index>
 int Tracer::callback(uint32_t domain, uint32_t operation, void* data) {
   Tracer& tracer = *tracers[Index].load(std::memory_order_acquire);
   const bool has_data = reinterpret_cast<uintptr_t>(data) >= kFirstRecordAddress;
+  if (domain == kApiDomain) graph_signals::note_api_call();
   if (domain == kApiDomain && has_data && thread_.wants_records && !thread_.is_in_api_call)
     return tracer.on_api_call(operation, data);
   if (domain == kCommandDomain && has_data)
@@ -130,16 +133,6 @@ int Tracer::callback(uint32_t domain, uint32_t operation, void* data) {
   const int answer = other != nullptr ? other(domain, operation, data) : kDisabled;
   if (domain != kCommandDomain || data != nullptr) return answer;
   return tracer.is_enabled(operation) ? kEnabled : answer;
-}
-
-template <size_t Index>
-int Tracer::get_dispatch_time(uint64_t agent, uint64_t signal, DispatchTime* time) {
-  void* real = tracers[Index].load(std::memory_order_acquire)->real_get_dispatch_time_;
-  const int status =
-      reinterpret_cast<decltype(&get_dispatch_time<Index>)>(real)(agent, signal, time);
-  thread_.last_asked = *time;
-  thread_.is_last_asked_new = status == 0;
-  return status;
 }
 
 // The runtime gives each command of this call the id that it finds in `trace_data` afterwards.
@@ -152,7 +145,8 @@ int Tracer::on_api_call(uint32_t call, void* trace_data) {
       *reinterpret_cast<ApiCallbacks*>(static_cast<char*>(trace_data) + api_callbacks_offset_);
   const TracerCallback other = other_.load(std::memory_order_acquire);
   const bool is_traced = other != nullptr && other(kApiDomain, call, trace_data) == kEnabled;
-  uint64_t number = ++devices_[thread.device].load(std::memory_order_acquire)->calls;
+  if (thread.last_call % kCallsPerBlock == 0) thread.last_call = numbered_calls += kCallsPerBlock;
+  uint64_t number = ++thread.last_call;
   if (other != nullptr) number = number << 32 | (is_traced ? static_cast<uint32_t>(id) : 0);
   if (is_traced) {
     others_recent_id.store(id, std::memory_order_relaxed);
@@ -178,12 +172,11 @@ bool Tracer::is_enabled(uint32_t operation) {
     return true;
   }
   if (operation != kDispatch) return false;
-  if (!std::exchange(thread.is_last_asked_new, false)) thread.last_asked = {};
   thread.is_first_record = true;
-  if (thread.work == Work::graph) {
-    if (thread.wants_records && !has_timed_graph_) has_timed_graph_ = true;
-    return has_timed_graph_;
-  }
+  const bool is_graph = thread.work == Work::graph;
+  if (is_graph && thread.wants_records && !has_timed_graph_) has_timed_graph_ = true;
+  graph_signals::note_dispatch_question(is_graph && has_timed_graph_);
+  if (is_graph) return has_timed_graph_;
   if (thread.wants_records) return true;
   if (std::exchange(thread.work, Work::other) == Work::kernel) return false;
   return why_off_.load(std::memory_order_relaxed) == nullptr || has_timed_graph_ ||
@@ -197,6 +190,7 @@ bool Tracer::awaits_records() const {
 }
 
 int Tracer::on_record(uint32_t operation, CommandRecord& record) {
+  graph_signals::note_record();
   const uint64_t id = record.correlation_id;
   Device* device =
       (id & kOwnBit) != 0 ? devices_[(id >> kDeviceShift) % kMaxDevices].load() : nullptr;
@@ -235,12 +229,13 @@ void Tracer::Device::add(const CommandRecord& record) {
       .name = is_kernel && record.kernel_name != nullptr ? hash_of_name(record.kernel_name) : 0,
       .begin_ns = static_cast<int64_t>(record.begin_ns),
       .end_ns = static_cast<int64_t>(record.end_ns),
-      .is_kernel = is_kernel};
+      .is_kernel = is_kernel,
+      .ends_graph = record.command == kGraphPacketsCommand};
   const std::lock_guard lock(mutex_);
   try {
     if (record.command != kGraphPacketsCommand) return records_.push_back(activity);
     if (std::exchange(thread_.is_first_record, false))
-      graph_packets_.begin(record.correlation_id, thread_.last_asked);
+      graph_packets_.begin(record.correlation_id, graph_signals::last_asked_time());
     graph_packets_.add(activity);
   } catch (const std::bad_alloc&) {
     // Its launch is reported as having had no record.

@@ -11,6 +11,7 @@
 
 #include "hip/calls.hpp"
 #include "hip/graph_packets.hpp"
+#include "hip/graph_signals.hpp"
 
 namespace gtime::hip {
 
@@ -34,6 +35,7 @@ class Tracer {
   enum class Work : uint8_t { other, kernel, graph };
   template <class Call>
   [[gnu::always_inline]] static Error launch(Work work, const Call& call) {
+    if (work == Work::graph) graph_signals::note_graph_launch();
     thread_.work = work;
     const Error result = call();
     thread_.work = Work::other;
@@ -56,7 +58,6 @@ class Tracer {
 
     void add(const CommandRecord& record);
 
-    std::atomic<uint64_t> calls = 0;
     // For how many more passes of the drain thread. One may have missed the latest launch.
     alignas(64) std::atomic<int> awaited_passes = 0;
 
@@ -73,26 +74,22 @@ class Tracer {
   struct Thread {
     uint64_t correlation_id;
     ApiCallbacks::Function others_on_enter;
-    DispatchTime last_asked;
+    uint64_t last_call;
     uint32_t copies;
     uint8_t device;
     Work work;
     bool wants_records;
     bool wants_copies;
     bool is_in_api_call;
-    bool is_last_asked_new;  // since the last question about dispatches
-    bool is_first_record;    // likewise
+    bool is_first_record;  // since the last question about dispatches
   };
 
   static constexpr size_t kMaxDevices = 128;
 
   template <size_t Index>
   static int callback(uint32_t domain, uint32_t operation, void* data);
-  // Wraps the function of HSA that the runtime has its times from. graph_packets.hpp says why.
-  template <size_t Index>
-  static int get_dispatch_time(uint64_t agent, uint64_t signal, DispatchTime* time);
   const char* why_never(int version) const;
-  bool take_callback();
+  bool take_callback(int version);
   int on_api_call(uint32_t call, void* trace_data);
   bool is_enabled(uint32_t operation);
   bool awaits_records() const;
@@ -102,7 +99,6 @@ class Tracer {
 
   const void* const library_;
   const Calls& calls_;
-  std::atomic<void*> real_get_dispatch_time_ = nullptr;
   std::atomic<TracerCallback> other_ = nullptr;
   std::atomic<const char*> why_off_ = nullptr;
   // A graph's packets keep the signals of a launch with timestamps, and only another such launch

@@ -48,7 +48,8 @@ LaunchScope::LaunchScope(Vendor& vendor, const Launch& launch, const CacheLookup
       generation_(known.generation),
       cached_(known.cached),
       entered_(known.entered != 0 ? known.entered : read_ticks()),
-      frame_(known.frame) {
+      frame_(known.frame),
+      was_cached_(known.cached != nullptr) {
   inside_hook = true;
   const int program_errno = errno;
   bool counted = false;
@@ -155,7 +156,7 @@ void LaunchScope::ask_for_timestamps() {
   thread_->timed_stream = cached_->stream_state;
   thread_->timed_stream_handle = launch_.stream;
   timestamps_->begin_call(timed_->is_kernel());
-  timed_->timestamps.before_call = read_ticks();
+  timed_->timestamps.before_call = was_cached_ ? entered_ : read_ticks();
 }
 
 void LaunchScope::note_correlation_id(bool launched) {
@@ -168,6 +169,15 @@ void LaunchScope::note_correlation_id(bool launched) {
   if (launched && Generation::if_no_capture() != generation_ && !vendor_.runs_now(launch_.stream))
     untimed_ = Reason::no_timestamps;
   if (launched) cached_->may_load_code = false;
+  // A query makes the runtime hand out the stream's records. Right behind a launch, it orders
+  // nothing that the launch has not.
+  Context& context = *timed_->context;
+  if (launched && !untimed_ && timed_->is_kernel() && context.timestamps.take_overdue())
+      [[unlikely]] {
+    const ErrnoCancelGuard guard;
+    const RelaxedCaptureMode relaxed(vendor_);
+    Generation::run_if_no_capture([&] { vendor_.query_stream(context.handle, launch_.stream); });
+  }
 }
 
 void LaunchScope::place_start() {

@@ -60,6 +60,7 @@ class LaunchScope {
   CachedLaunch* cached_;  // null if the launch is not even counted
   const int64_t entered_;
   const uintptr_t frame_;
+  const bool was_cached_;
   TimedLaunch* timed_ = nullptr;  // set while its start marker stands
   std::optional<LaunchMarkers> markers_;
   Timestamps* timestamps_ = nullptr;  // in place of those

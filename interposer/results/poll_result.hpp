@@ -77,6 +77,7 @@ struct PollResult {
   std::vector<LaunchCost> costs;
   std::vector<InstrumentedReplay> instrumented_replays;
   std::vector<WholeReplay> whole_replays;
+  std::vector<uint32_t> mismatched_graphs;  // the rows of those whose records did not fit
   std::vector<StreamProgress> progress;
   EventHandle failed_event = nullptr;
   std::vector<std::pair<uint32_t, SampleMeans>> weights;  // by row

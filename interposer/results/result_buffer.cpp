@@ -40,6 +40,8 @@ void ResultBuffer::add(const PollResult& polled) {
     row.error_ns += concurrent.error_ns;
   }
   for (const PollResult::Loss& loss : polled.lost) ++batch_.totals[loss.row].untimed[loss.reason];
+  for (const uint32_t row : polled.mismatched_graphs)
+    batch_.totals[row].whole_reason = key_of(WholeReason::wrong_records);
   for (const PollResult::Load& load : polled.loads) {
     if (load.ns >= kMinLoadNs) batch_.totals[load.row].load_ns += load.ns;
   }

@@ -30,8 +30,9 @@ struct ReplayTimes {
   std::atomic<uint64_t> replays = 0;
   std::atomic<uint64_t> replays_before_update = 0;  // as in RowTotals, until that has them
   std::atomic<uint32_t> unread_instrumented = 0;
-  std::atomic<bool> has_changed = false;  // its whole time or its work, since the last sample
-  std::atomic<bool> was_stalled = false;  // a sample, which lost some readings
+  std::atomic<bool> has_changed = false;        // its whole time or its work, since the last sample
+  std::atomic<bool> was_stalled = false;        // a sample, which lost some readings
+  std::atomic<bool> had_wrong_records = false;  // from the runtime
   // The drain thread's own: those round empty kernels, and the launch calls of samples.
   RecentReadings empty_brackets;
   RecentReadings calls;

@@ -11,11 +11,10 @@
 namespace gtime {
 namespace {
 
-// What a command's timestamps cost in the runtime, and on the GPU, where it gets a signal. The
-// first is as ROCm 6.3 takes above a simulated card. The second is a guess.
-constexpr int64_t kRuntimeNs = 1'000;
+// What a command's timestamps cost the host, and the GPU, where it gets a signal. The first is as
+// on ROCm 6.3 above a simulated card. The second is a guess.
+constexpr int64_t kHostNs = 1'000;
 constexpr int64_t kSignalNs = 2'000;
-constexpr int64_t kLongestHookNs = 20'000;
 // A launch that starts later after its call has waited for others.
 constexpr int64_t kLaunchLatencyNs = 15'000;
 // In records: 64 MiB. The oldest calls are then settled with what they have.
@@ -23,6 +22,7 @@ constexpr size_t kMaxSize = size_t{1} << 20;
 constexpr size_t kCallSize = 4;
 // The records of work that the program has waited for come by themselves within this time.
 constexpr int64_t kFlushIntervalNs = 15'000'000;
+constexpr int64_t kOverdueNs = 1'000'000'000;
 // After a flush of idle streams, the runtime's thread has had time for all records.
 constexpr int64_t kLastRecordNs = 250'000'000;
 
@@ -48,15 +48,21 @@ void sort_by_name(std::vector<ActivityRecord>& records) {
 
 }  // namespace
 
-bool TimestampReader::Call::is_complete() {
-  if (!replay) {
-    if (!launch || launch->kind == WorkKind::graph) return false;
-    return launch->kind == WorkKind::kernel ? !kernels.empty() : copies >= launch->copies;
-  }
-  if (kernels.size() < replay->kernels.size() || copies < replay->copies) return false;
+bool TimestampReader::Call::has_all_kernels() {
+  if (kernels.size() < replay->kernels.size()) return false;
   // The runtime has kernels of its own for copies.
   sort_by_name(kernels);
   return std::ranges::includes(kernels, replay->kernels, {}, &ActivityRecord::name, &Node::name);
+}
+
+bool TimestampReader::Call::is_complete() {
+  if (replay) return copies >= replay->copies && has_all_kernels();
+  if (!launch || launch->kind == WorkKind::graph) return false;
+  return launch->kind == WorkKind::kernel ? !kernels.empty() : copies >= launch->copies;
+}
+
+bool TimestampReader::Call::is_mismatched() {
+  return replay && std::ranges::any_of(kernels, &ActivityRecord::ends_graph) && !has_all_kernels();
 }
 
 size_t TimestampReader::Call::size() const {
@@ -87,7 +93,6 @@ void TimestampReader::update(uint64_t correlation_id, const Change& change) {
 
 void TimestampReader::follow(TimedLaunch& launch) {
   const HostTimestamps& host = launch.timestamps;
-  const int64_t hook_ns = std::min(host.before_call - launch.entered, kLongestHookNs);
   update(launch.correlation_id, [&](Call& call) {
     call.launch = {.call = {.row = launch.row,
                             .stream = launch.stream,
@@ -97,8 +102,6 @@ void TimestampReader::follow(TimedLaunch& launch) {
                             .range_visits = launch.range_visits},
                    .stratum = launch.stratum,
                    .stream_uid = launch.stream_uid,
-                   // Nothing times the rest of the hook, which takes as long.
-                   .hook_ns = static_cast<int32_t>(2 * hook_ns),
                    .prepaid_ns = launch.prepaid_ns,
                    .position = launch.position,
                    .weight = launch.weight,
@@ -142,10 +145,16 @@ void TimestampReader::read(PollResult& polled) {
       widen(call.copies_span, record);
     });
   }
-  if (!changed_.empty()) moved_ns_ = monotonic_now_ns();
+  const int64_t now_ns = monotonic_now_ns();
+  if (!changed_.empty()) moved_ns_ = now_ns;
   for (const uint64_t correlation_id : changed_) {
     const auto call = calls_.find(correlation_id);
-    if (call == calls_.end() || !call->second.is_complete()) continue;
+    if (call == calls_.end()) continue;
+    if (!call->second.is_complete()) {
+      if (!call->second.is_mismatched()) continue;
+      call->second.replay->times->had_wrong_records = true;
+      polled.mismatched_graphs.push_back(call->second.replay->call.row);
+    }
     settle(call->second, Reason::no_timestamps, polled);
     calls_.erase(call);
   }
@@ -157,6 +166,10 @@ void TimestampReader::read(PollResult& polled) {
   }
   concurrency_.evaluate(polled);
   source_->set_awaited(!is_idle());
+  const bool is_waiting = !is_idle() && records_.empty() && waiting_since_ns_ != 0;
+  if (is_waiting && now_ns - waiting_since_ns_ < kOverdueNs) return;
+  waiting_since_ns_ = now_ns;
+  if (is_overdue_ != is_waiting) is_overdue_ = is_waiting;
 }
 
 void TimestampReader::settle(Call& call, Reason loss, PollResult& polled) {
@@ -181,7 +194,7 @@ void TimestampReader::settle_launch(const Launch& launch, ActivityRecord span, R
       {.stream_uid = launch.stream_uid,
        .stratum = launch.stratum,
        .prepaid_ns = launch.prepaid_ns,
-       .host_ns = launch.hook_ns + kRuntimeNs,
+       .host_ns = kHostNs,
        .stream_ns = kSignalNs,
        .stream_was_busy = has_time && span.begin_ns > returned_ns + kLaunchLatencyNs,
        .follows_synchronize = launch.follows_synchronize,
@@ -199,14 +212,14 @@ void TimestampReader::settle_launch(const Launch& launch, ActivityRecord span, R
 void TimestampReader::settle_replay(Call& call, ActivityRecord span, Reason loss,
                                     PollResult& polled) {
   const TimestampedReplay& replay = *call.replay;
-  sort_by_name(call.kernels);
+  // With one missing, the others may have been given its time.
+  if (!call.has_all_kernels()) call.kernels.clear();
   const size_t first_timed = polled.timed.size();
   int64_t kernels_ns = 0;
   for (auto kernel = replay.kernels.begin(); kernel != replay.kernels.end();) {
     const auto end = std::ranges::upper_bound(replay.kernels, kernel->name, {}, &Node::name);
     const auto records =
         std::ranges::equal_range(call.kernels, kernel->name, {}, &ActivityRecord::name);
-    // With one missing, none can be placed.
     const bool are_all = std::ssize(records) == end - kernel;
     for (int64_t i = 0; kernel != end; ++kernel, ++i) {
       if (kernel->row == 0) continue;
@@ -226,7 +239,7 @@ void TimestampReader::settle_replay(Call& call, ActivityRecord span, Reason loss
   const TimelineEntry& entry = replay.call;
   PollResult::InstrumentedReplay outcome{
       .row = entry.row,
-      .cost_ns = std::ssize(replay.kernels) * std::max(kRuntimeNs, kSignalNs),
+      .cost_ns = std::ssize(replay.kernels) * std::max(kHostNs, kSignalNs),
       .began_ns = entry.call_start_ns,
       .ended_ns = std::max(span.end_ns, entry.call_start_ns + entry.call_ns)};
   if (span.has_time() && !replay.has_branches)
@@ -246,7 +259,8 @@ void TimestampReader::settle_older(uint64_t serial, Reason loss, PollResult& pol
   concurrency_.evaluate(polled);
 }
 
-void TimestampReader::flush(bool is_abort, PollResult& polled) {
+void TimestampReader::flush(Cause cause, PollResult& polled) {
+  const bool is_abort = cause == Cause::abort;
   const int64_t now_ns = monotonic_now_ns();
   if (is_idle() || (!is_abort && now_ns - moved_ns_ < kFlushIntervalNs)) return;
   if (was_all_idle_) {
@@ -255,7 +269,12 @@ void TimestampReader::flush(bool is_abort, PollResult& polled) {
     return;
   }
   if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
-  Generation::run_if_no_capture([&] { was_all_idle_ = vendor_.flush_timestamps(context_); });
+  const auto flush_all = [&] {
+    const RelaxedCaptureMode relaxed(vendor_);
+    was_all_idle_ = vendor_.flush_timestamps(context_);
+  };
+  // It would spoil a capture, which matters only if the program goes on.
+  cause == Cause::end_of_recording ? (void)Generation::run_if_no_capture(flush_all) : flush_all();
   flushed_ns_ = monotonic_now_ns();
   if (was_all_idle_ || !is_abort) return;
   // Any launch up to a stream's latest may be the one that runs.

@@ -10,6 +10,7 @@
 #include "markers/event_pool.hpp"
 #include "results/poll_result.hpp"
 #include "timing/concurrency.hpp"
+#include "timing/replay_weights.hpp"
 
 namespace gtime {
 
@@ -24,10 +25,11 @@ struct TimestampedReplay {
   uint32_t copies = 0;
   bool has_branches = false;
   std::vector<Node> kernels;  // by name, and then in the order in which they run
-  TimelineEntry call;         // the graph's row, the stream, the thread and the launch call
+  std::shared_ptr<ReplayTimes> times;
+  TimelineEntry call;  // the graph's row, the stream, the thread and the launch call
 };
 
-// Of one context. All but submit() is for the drain thread.
+// Of one context. All but submit() and take_overdue() is for the drain thread.
 class TimestampReader {
  public:
   TimestampReader(Vendor& vendor, ContextHandle context, EventPool& pool, const ContextInfo& info)
@@ -43,16 +45,18 @@ class TimestampReader {
   void submit(TimestampedReplay replay);
   void read(PollResult& polled);
   // After read(), again and again while the context, a recording or the process ends.
-  void flush(bool is_abort, PollResult& polled);
+  enum class Cause : uint8_t { end_of_recording, exit, abort };
+  void flush(Cause cause, PollResult& polled);
   void abandon(Reason reason, PollResult& polled);
   bool is_idle() const { return unread_ == 0; }
+  // For a launching thread. True once, if the runtime has held back all records for a second.
+  bool take_overdue() { return is_overdue_.load(kRelaxed) && is_overdue_.exchange(false); }
 
  private:
   struct Launch {
     TimelineEntry call;
     Stratum* stratum = nullptr;
     uint64_t stream_uid = 0;
-    int32_t hook_ns = 0;
     int32_t prepaid_ns = 0;
     uint32_t position = 0;
     uint32_t weight = 1;
@@ -70,7 +74,10 @@ class TimestampReader {
     uint32_t copies = 0;
     uint64_t serial = 0;
 
+    bool has_all_kernels();
     bool is_complete();
+    // The runtime has given a replay's kernels other names than its graph has.
+    bool is_mismatched();
     size_t size() const;
     // Without a time if a part has none.
     ActivityRecord span() const;
@@ -99,10 +106,12 @@ class TimestampReader {
   size_t size_ = 0;  // of all calls
   int64_t moved_ns_ = 0;
   int64_t flushed_ns_ = 0;
+  int64_t waiting_since_ns_ = 0;    // for any record
   bool was_all_idle_ = false;       // at that flush, and since
   std::atomic<size_t> unread_ = 0;  // launches and replays
 
-  std::mutex mutex_;
+  alignas(64) std::atomic<bool> is_overdue_ = false;
+  alignas(64) std::mutex mutex_;
   std::vector<TimestampedReplay> submitted_;
 };
 

@@ -137,7 +137,8 @@ constexpr auto kSettings =
              }},
             {"timing", Scope::measure, Form::value, "MODE", "auto",
              "auto picks each launch's marker; events launches no kernel of gtime's own; stamps "
-             "uses gtime's one-thread kernels wherever harmless: truest, but can be slower",
+             "uses gtime's one-thread kernels wherever harmless: truest, but can be slower. "
+             "On HIP, stamps are the runtime's own timestamps",
              [](Settings& s, std::string_view text) {
                s.timing = static_cast<TimingMode>(position_among(kTimingModeNames, text));
              },

@@ -312,9 +312,10 @@ std::string brief_method_text(const Run& run, const Summary& summary, const View
     parts.push_back(
         fmt::format("filters left out {}", format_count(left_out, "launch", "launches")));
   if (const auto slowdown = slowdown_in_steps(run, summary)) {
+    const std::string share = format_share(slowdown->fraction);
+    const char* about = share.starts_with('<') ? "" : "about ";
     parts.push_back(fmt::format(
-        "timing slowed the program by {} {}{}", slowdown->is_lower_bound ? "over" : "about",
-        format_share(slowdown->fraction),
+        "timing slowed the program by {}{}{}", slowdown->is_lower_bound ? "over " : about, share,
         slowdown->fraction > kCostlySlowdown ? slowdown_advice(run.info.settings) : ""));
   }
   std::set<char> marks;

@@ -56,7 +56,7 @@ std::string left_out_text(const StepAnalysis& analysis) {
 }
 
 std::string split_text(const StepAnalysis& analysis) {
-  if (!analysis.split) return "the filters left too little timed to tell where it goes";
+  if (!analysis.split) return "too little was timed to tell where it goes";
   const char* mark = analysis.estimated_share > kNoticeablyEstimated ? "~" : "";
   std::vector<std::string> parts;
   for (const auto& [name, part] : kStepParts) {

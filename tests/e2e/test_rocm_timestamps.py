@@ -67,6 +67,22 @@ def test_each_kernel_of_each_replay_has_its_own_time(rocm, nodes, wait, kind):
     )
 
 
+def test_replays_far_ahead_of_the_runtimes_thread_keep_their_times_and_the_heap_whole(rocm):
+    assert_as_logged(rocm, ran_in(rocm, ["replays_on_threads", 4, 1000]))
+
+
+def test_records_that_the_runtime_holds_back_reach_a_live_report(rocm):
+    with rocm.start(rocm.under_gtime(rocm.scenario("waits_by_events"))) as process:
+        report = rocm.await_report(lambda report: report["timed"] > 0)
+        assert process.finish().status == 0
+    assert report.row("work")["median_ns"] == 50 * MS
+
+
+def test_a_capture_that_is_open_at_exit_costs_no_times(rocm):
+    rocm.run(rocm.scenario("exit_in_a_capture"))
+    assert rocm.report().row("work")["timed"] == BATCH
+
+
 def test_a_kernel_in_two_shapes_on_two_branches_has_one_row(rocm):
     assert_as_logged(rocm, ran_in(rocm, ["replays", 6, 20, "stream", "rivals"]), shapeless={"work"})
 

@@ -45,9 +45,10 @@ target_sources(unit_tests PRIVATE
   step_findings_test.cpp
   steps_test.cpp
   stream_queue_test.cpp)
-# The rest of its folder is hooks, which would take over this program's calls.
+# The rest of their folders is hooks, which would take over this program's calls.
 target_sources(unit_tests PRIVATE
-  stamp_support_test.cpp ${PROJECT_SOURCE_DIR}/interposer/cuda/stamp_support.cpp)
+  stamp_support_test.cpp ${PROJECT_SOURCE_DIR}/interposer/cuda/stamp_support.cpp
+  graph_records_test.cpp ${PROJECT_SOURCE_DIR}/interposer/hip/graph_packets.cpp)
 target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_diff gtime_report deps::zstd)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 target_compile_definitions(unit_tests PRIVATE

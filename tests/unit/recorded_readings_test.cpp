@@ -43,6 +43,7 @@ struct Replayed {
   std::deque<KernelTimes> kernels;
   double launches = 0;
   double lost = 0;
+  int64_t least_ns = 0;  // of the times and their errors, if one is negative
 };
 
 // Empty if the file cannot be read.
@@ -57,9 +58,9 @@ std::string text_of(const char* name) {
   return text;
 }
 
-// The corrector sees each launch in the row that `row_of` gives.
-Replayed replay(const char* name,
-                const std::function<uint32_t(uint32_t)>& row_of = std::identity()) {
+// The corrector sees each launch in the row that `row_of` gives, and as `disturb` leaves it.
+Replayed replay(const char* name, const std::function<uint32_t(uint32_t)>& row_of = std::identity(),
+                const std::function<void(Reading&)>& disturb = {}) {
   Replayed replayed;
   const bool is_h100 = std::string_view(name).starts_with("h100");
   Corrector corrector(cuda::assumed_costs_of(is_h100 ? "H100" : "H200"), false);
@@ -80,7 +81,11 @@ Replayed replay(const char* name,
     } else if (kind == "launch") {
       auto reading = read_fields<Reading>(fields);
       const uint32_t row = std::exchange(reading.row, row_of(reading.row));
+      if (disturb) disturb(reading);
       const Corrector::Result result = corrector.read(reading);
+      if (result.execution)
+        replayed.least_ns =
+            std::min({replayed.least_ns, result.execution->duration_ns, result.error_ns});
       ++replayed.launches;
       replayed.lost += result.execution ? 0 : 1;
       if (!result.execution || !by_row.contains(row)) continue;
@@ -142,6 +147,17 @@ TEST_P(Recorded, TheCorrectedTimesAreCloseToCuptisAndWithinTheirStatedError) {
   EXPECT_LE(100 * gaps_ns / true_ns, GetParam().max_error_percent);
   EXPECT_NEAR(ours_ns / true_ns, 1, stated_ns / true_ns);
   EXPECT_LE(100 * replayed.lost / replayed.launches, GetParam().max_lost_percent);
+}
+
+// A stamp and an event are on two clocks, whose offset can be off by more than a short kernel
+// lasts.
+TEST_P(Recorded, NoTimeIsNegativeWhereAStopSeemsToPrecedeItsStart) {
+  int launches = 0;
+  const auto disturb = [&](Reading& reading) {
+    if (reading.start.marker != reading.stop.marker && ++launches % 5 == 0)
+      reading.stop.device_ns -= 10'000;
+  };
+  EXPECT_EQ(replay(GetParam().name, std::identity(), disturb).least_ns, 0);
 }
 
 // Most follow a long kernel in a deep queue. Without spacer kernels they read half a microsecond

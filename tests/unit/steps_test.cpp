@@ -138,6 +138,14 @@ TEST_F(Steps, GiveKernelsThatAFilterLeftOutTheTimeThatTheOthersLeave) {
   EXPECT_NEAR(steps().split.value_or(TimeSplit()).idle_ns / steps().total_ns(), 0.4, 0.02);
 }
 
+TEST_F(Steps, AreNotCalledIdleWhereOnlyEventsWaitForKernelsWithoutATime) {
+  for (int step = 0; step < 40; ++step) {
+    launch("filtered", 20 * kMs);
+    block(CallKind::event_synchronize, until_idle_ns(), 2);
+  }
+  EXPECT_FALSE(steps().split);
+}
+
 TEST_F(Steps, DoNotBlameAKernelWithoutATimeForASlowAnswer) {
   timed_one_in_ = 1000;
   for (int step = 0; step < 40; ++step) {

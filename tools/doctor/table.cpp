@@ -72,6 +72,7 @@ Texts calibration_texts(const Diagnosis& diagnosis) {
   Texts texts{fmt::format("fixed cost {}, empty pair {}, resolution {}; {}",
                           duration(found.fixed_ns), duration(found.empty_pair_ns),
                           duration(found.resolution_ns), source)};
+  if (!has_fit(diagnosis.vendor->key)) texts[0] = "of events: " + texts[0];
   if (found.is_measured) {
     texts.push_back("the markers' cost was measured on this card with stamp kernels, which add " +
                     duration(found.stamp_ns));

@@ -36,9 +36,10 @@ class StepAdder {
     }
     const auto launches = static_cast<double>(analysis_.usual.launches + analysis_.slow.launches);
     analysis_.estimated_share = static_cast<double>(estimated) / launches;
-    // Only a timed launch or a wait shows how long the kernels took that a filter left out.
-    const auto waits = std::ranges::count_if(
-        trace_.calls, [](const HostCall& call) { return is_synchronize(call.kind); });
+    // Only a timed launch or a wait for its stream shows how long the kernels without a time took.
+    const auto waits = std::ranges::count_if(trace_.calls, [](const HostCall& call) {
+      return is_synchronize(call.kind) && call.kind != CallKind::event_synchronize;
+    });
     is_well_placed_ =
         100 * guessed <= static_cast<size_t>(launches) ||
         2 * (static_cast<size_t>(launches) - estimated + waits) >= analysis_.steps.size();

@@ -42,6 +42,7 @@ constexpr auto kWholeReasons = std::to_array<WholeReasonText>({
     {"ambiguous_update", "after an update, its nodes could not be told apart with certainty"},
     {"frequent_updates", "it was updated too often to be copied each time"},
     {"sampling", "on HIP its kernels can be timed only in all replays, as --graphs every does"},
+    {"wrong_records", "the HIP runtime gave timestamps that do not fit its kernels"},
     {"driver_refused", "the driver refused a call for its instrumented copy"},
 });
 static_assert(kWholeReasons.size() == static_cast<size_t>(WholeReason::driver_refused) + 1);

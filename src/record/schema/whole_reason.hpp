@@ -34,6 +34,7 @@ enum class WholeReason : uint8_t {
   ambiguous_update,
   frequent_updates,
   sampling,
+  wrong_records,
   driver_refused,
 };
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <random>
 #include <thread>
 #include <utility>
@@ -90,6 +91,43 @@ SCENARIO(replays) {
     CHECK(hipGraphLaunch(exec, stream));
     if (i % 3 == 1) wait_by(arguments.at(2), stream);
   }
+}
+
+// THREADS REPLAYS. They get far enough ahead of the runtime's thread to want its signals back.
+SCENARIO(replays_on_threads) {
+  std::vector<std::function<void()>> loops(std::stoul(arguments.at(0)));
+  for (auto& loop : loops) {
+    hipStream_t stream = create_stream();
+    hipGraphExec_t exec = capture(stream, [&] {
+      for (unsigned i = 1; i <= 20; ++i) launch_wide(kNames[i % 2], i, 500 * i, stream);
+    });
+    loop = [&, stream, exec] {
+      for (int i = std::stoi(arguments.at(1)); i > 0; --i) {
+        CHECK(hipGraphLaunch(exec, stream));
+        launch("brief", 333, stream);
+        if (i % 5 == 1) CHECK(hipStreamSynchronize(stream));
+      }
+    };
+  }
+  const std::vector<std::jthread> threads(loops.begin(), loops.end());
+}
+
+// Goes on, with waits that flush no records, until the test has seen enough.
+SCENARIO(waits_by_events) {
+  hipStream_t stream = create_stream();
+  const std::jthread launcher([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      launch("work", 50 * kMillisecond, stream);
+      wait_by("event", stream);
+      CHECK(hipGetLastError());
+    }
+  });
+  wait_for_test();
+}
+
+SCENARIO(exit_in_a_capture) {
+  launch_batch("work", create_stream());
+  CHECK(hipStreamBeginCapture(create_stream(), hipStreamCaptureModeGlobal));
 }
 
 // LAUNCHES. Prints how many were queued behind a wait for the host before a launch call blocked.
