@@ -135,7 +135,7 @@ uint64_t DrainThread::collect() {
                                  &host.after_call, &host.after_stop}) {
         *timestamp = ticks_.to_ns(*timestamp);
       }
-      if (launch->has_calibration_event)
+      if (launch->correlation_id == 0 && launch->has_calibration_event)
         launch->after_calibration = ticks_.to_ns(launch->after_calibration);
       TimedLaunch& taken = *std::exchange(launch, launch->next);
       Context& context = *taken.context;

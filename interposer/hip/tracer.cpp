@@ -185,7 +185,7 @@ bool Tracer::is_enabled(uint32_t operation) {
 
 bool Tracer::awaits_records() const {
   return std::ranges::any_of(devices_, [](const Device* device) {
-    return device != nullptr && device->awaited_passes > 0;
+    return device != nullptr && device->is_awaited();
   });
 }
 
@@ -258,9 +258,9 @@ void Tracer::Device::take_records(std::vector<ActivityRecord>& records) {
 
 void Tracer::Device::set_awaited(bool is_awaited) {
   if (is_awaited) {
-    awaited_passes = 2;
-  } else if (awaited_passes > 0) {
-    --awaited_passes;
+    awaited_passes_ = 2;
+  } else if (awaited_passes_ > 0) {
+    --awaited_passes_;
   }
 }
 

@@ -57,13 +57,14 @@ class Tracer {
     void set_awaited(bool is_awaited) override;
 
     void add(const CommandRecord& record);
-
-    // For how many more passes of the drain thread. One may have missed the latest launch.
-    alignas(64) std::atomic<int> awaited_passes = 0;
+    bool is_awaited() const { return awaited_passes_ > 0; }
 
    private:
     Tracer& tracer_;
     const uint8_t ordinal_;
+    // For how many more passes of the drain thread. One may have missed the latest launch. Launching
+    // threads read none of the rest.
+    alignas(64) std::atomic<int> awaited_passes_ = 0;
     std::mutex mutex_;
     std::vector<ActivityRecord> records_;
     GraphPackets graph_packets_;

@@ -122,9 +122,8 @@ void LaunchScope::decide(uint32_t drawn_one_in) {
 
 void LaunchScope::describe(TimedLaunch& timed) const {
   static_cast<LaunchFacts&>(timed) = {
-      .stream_handle = launch_.stream,
-      .stream_state = cached_->stream_state,
-      .row_state = cached_->row_state,
+      .context = timed.context,
+      .next = timed.next,
       .stratum = cached_->stratum,
       .stream_uid = cached_->stream_uid(),
       .entered = entered_,
@@ -136,6 +135,13 @@ void LaunchScope::describe(TimedLaunch& timed) const {
       .range_visits = thread_->origins.range_visits(),
       .blocks = launch_.kind == WorkKind::kernel ? blocks_of(launch_.shape) : 0,
       .stream = static_cast<uint16_t>(cached_->stream),
+      .kind = launch_.kind,
+      .may_load_code = cached_->may_load_code};
+  if (timestamps_ != nullptr) return;
+  static_cast<MarkerFacts&>(timed) = {
+      .stream_handle = launch_.stream,
+      .stream_state = cached_->stream_state,
+      .row_state = cached_->row_state,
       .sample_phase = launch_.sample_phase,
       .added_ns = launch_.added_ns,
       .replay = launch_.replay,
@@ -143,14 +149,12 @@ void LaunchScope::describe(TimedLaunch& timed) const {
                   launch_.ends_on_host},
       .submission = cached_->submission,
       .engine = launch_.engine,
-      .kind = launch_.kind,
-      .is_programmatic = launch_.is_programmatic,
-      .may_load_code = cached_->may_load_code};
+      .is_programmatic = launch_.is_programmatic};
 }
 
 void LaunchScope::ask_for_timestamps() {
   timed_ = cached_->local_pool->spare;
-  if (timed_->next != nullptr) prefetch(timed_->next);
+  if (timed_->next != nullptr) prefetch_for_writing(timed_->next, sizeof(LaunchFacts));
   describe(*timed_);
   timed_->follows_synchronize = std::exchange(thread_->has_synchronized, false);
   thread_->timed_stream = cached_->stream_state;

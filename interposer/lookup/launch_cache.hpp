@@ -195,7 +195,8 @@ class LaunchCache {
     constexpr size_t kCountsBytes = 128;
     constexpr size_t kUsedEntryBytes = 192;
     prefetch_for_writing(next->second.counter, kCountsBytes);
-    __builtin_prefetch(next->second.stratum);
+    // Prefetching null walks the page tables, which takes 50 ns in a virtual machine.
+    if (next->second.stratum != nullptr) __builtin_prefetch(next->second.stratum);
     prefetch_for_writing(next->second.usual_next, kUsedEntryBytes);
   }
   // For a launch that is not the usual next one.
