@@ -184,9 +184,8 @@ bool Tracer::is_enabled(uint32_t operation) {
 }
 
 bool Tracer::awaits_records() const {
-  return std::ranges::any_of(devices_, [](const Device* device) {
-    return device != nullptr && device->is_awaited();
-  });
+  return std::ranges::any_of(
+      devices_, [](const Device* device) { return device != nullptr && device->is_awaited(); });
 }
 
 int Tracer::on_record(uint32_t operation, CommandRecord& record) {

@@ -62,8 +62,8 @@ class Tracer {
    private:
     Tracer& tracer_;
     const uint8_t ordinal_;
-    // For how many more passes of the drain thread. One may have missed the latest launch. Launching
-    // threads read none of the rest.
+    // For how many more passes of the drain thread. One may have missed the latest launch.
+    // Launching threads read none of the rest.
     alignas(64) std::atomic<int> awaited_passes_ = 0;
     std::mutex mutex_;
     std::vector<ActivityRecord> records_;

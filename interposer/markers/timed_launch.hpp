@@ -77,7 +77,7 @@ struct MarkerFacts {
   bool expects_more_streams = false;
   bool shared_its_queue = false;  // another thread launched meanwhile, with too few queues
   bool reuses_start = false;      // the stop event of the launch before
-  bool was_alone = true;       // no other stream was busy, but with copies
+  bool was_alone = true;          // no other stream was busy, but with copies
   std::optional<Reason> spoilt;
 };
 
