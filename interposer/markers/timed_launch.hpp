@@ -55,9 +55,9 @@ struct MarkerFacts {
   Poll latency_probe;
   int32_t waited_ns = 0;           // for a free queue, the polling and a latency probe
   uint32_t previous_position = 0;  // of the launch whose stop is its start
-  SamplePhase sample_phase = SamplePhase::none;  // these three are as in Launch
-  int32_t added_ns = 0;
+  int32_t added_ns = 0;            // these three are as in Launch
   uint32_t replay = 0;
+  SamplePhase sample_phase = SamplePhase::none;
   Staging staging;
   Submission submission = Submission::at_end_of_call;
   CopyEngine engine = CopyEngine::none;
@@ -97,6 +97,7 @@ struct alignas(64) TimedLaunch : LaunchFacts, MarkerFacts {
   std::atomic<Marker> stop_marker = Marker::event;
   std::atomic<uint32_t> next_batch = 0;  // the pool's own
 };
+static_assert(sizeof(TimedLaunch) <= 320, "a timed launch would touch another cache line");
 
 // The drain thread was the last to write a free one, so it is in another core's cache.
 inline void prefetch(const TimedLaunch* launch) {
