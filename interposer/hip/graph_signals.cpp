@@ -25,33 +25,33 @@ class HeldSignals {
 
   void hold(Signal signal) {
     const std::lock_guard lock(mutex_);
-    excuses_[signal] = kMostExcuses;
+    busy_reads_left_[signal] = kMostBusyReads;
     has_any_ = true;
   }
   void release(Signal signal) {
     const std::lock_guard lock(mutex_);
-    excuses_.erase(signal);
-    has_any_ = !excuses_.empty();
+    busy_reads_left_.erase(signal);
+    has_any_ = !busy_reads_left_.empty();
   }
   bool holds(Signal signal) {
     const std::lock_guard lock(mutex_);
-    return excuses_.contains(signal);
+    return busy_reads_left_.contains(signal);
   }
   bool shows_as_busy(Signal signal) {
     const std::lock_guard lock(mutex_);
-    const auto held = excuses_.find(signal);
-    if (held == excuses_.end()) return false;
-    if (--held->second == 0) excuses_.erase(held);
+    const auto held = busy_reads_left_.find(signal);
+    if (held == busy_reads_left_.end()) return false;
+    if (--held->second == 0) busy_reads_left_.erase(held);
     return true;
   }
 
  private:
   // So that one whose time is never read holds nothing up for good.
-  static constexpr int kMostExcuses = 4096;
+  static constexpr int kMostBusyReads = 4096;
   static constinit inline std::atomic<bool> has_any_ = false;
 
   std::mutex mutex_;
-  std::unordered_map<Signal, int> excuses_;
+  std::unordered_map<Signal, int> busy_reads_left_;
 };
 
 // A graph launch asks about dispatches as it makes its command, and after it has armed each signal.

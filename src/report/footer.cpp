@@ -211,8 +211,6 @@ std::vector<std::string> slowdown_texts(const Run& run, const std::optional<Slow
       slowdown->fraction > kNoticeableSlowdown ? slowdown_advice(run.info.settings) : "")};
 }
 
-bool is_hip(const Gpu& gpu) { return gpu.device->vendor == kHipVendor; }
-
 std::vector<std::string> programmatic_texts(const Run& run) {
   const std::vector<Gpu> gpus = gpus_of(run);
   std::vector<std::string> texts;

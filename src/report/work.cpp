@@ -59,12 +59,11 @@ std::string products_text(const Run& run, const Summary& summary) {
 }
 
 std::string collectives_text(const Run& run, const Work& work) {
-  const auto is_amd = [](const Gpu& gpu) { return gpu.device->vendor == kHipVendor; };
   const std::optional<double> bus = work.bus_gb_per_s();
   const std::optional<double> exposed = work.exposed_share();
   return fmt::format(
       "{} had {} GB/s of {} bandwidth{}",
-      std::ranges::any_of(gpus_of(run), is_amd) ? "RCCL" : "NCCL",
+      std::ranges::any_of(gpus_of(run), is_hip) ? "RCCL" : "NCCL",
       format_rate(bus.value_or(*work.algorithm_gb_per_s())), bus ? "bus" : "algorithm",
       exposed ? fmt::format(", and no kernel hid {} of its time", format_share(*exposed)) : "");
 }

@@ -25,6 +25,8 @@ std::vector<Gpu> gpus_of(const Run& run) {
   return gpus;
 }
 
+bool is_hip(const Gpu& gpu) { return gpu.device->vendor == kHipVendor; }
+
 bool is_simulated(const Run& run) {
   return std::ranges::any_of(gpus_of(run), [](const Gpu& gpu) { return gpu.device->simulated; });
 }
@@ -54,7 +56,6 @@ bool applies(const Gpu& gpu, std::string_view correction) {
 }
 
 std::vector<std::string> accuracy_notes(const Run& run) {
-  const auto is_hip = [](const Gpu& gpu) { return gpu.device->vendor == kHipVendor; };
   std::vector<std::string> notes;
   if (std::ranges::any_of(gpus_of(run), is_hip)) {
     notes.emplace_back(

@@ -17,6 +17,7 @@ struct Gpu {
 };
 
 std::vector<Gpu> gpus_of(const Run& run);
+bool is_hip(const Gpu& gpu);
 bool is_simulated(const Run& run);
 const Calibration* calibration_of(const Process& process, const Device* device);
 
