@@ -100,7 +100,8 @@ bool LaunchMarkers::has_recent_start_event(int64_t now_ns) const {
 LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t position,
                                          int64_t now_ns) {
   const RowState& row = *cached_.row_state;
-  const bool has_stamps = context_.stamps.are_usable() && Generation::if_no_capture();
+  const bool is_beside_capture = !Generation::if_no_capture();
+  const bool has_stamps = context_.stamps.are_usable() && !is_beside_capture;
   const int64_t backlog_ns = stream_.backlog.ns(now_ns);
   return {
       .is_kernel = timed_.is_kernel(),
@@ -121,6 +122,7 @@ LaunchSituation LaunchMarkers::situation(const TimedLaunch* previous, uint64_t p
       .is_beside_blocked_queue = stream_.device.may_hand_out_blocked_queue(row),
       .is_alone = timed_.was_alone,
       .may_miss_commands = began_late,
+      .is_beside_capture = is_beside_capture,
       .has_stamps = has_stamps,
       .is_sampled = timed_.stratum != nullptr,
       .wants_gate = has_stamps && timed_.is_kernel() && wants_gate(),

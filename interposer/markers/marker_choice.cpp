@@ -15,10 +15,12 @@ constexpr int64_t kChainedBelowNs = 1'000'000;
 constexpr int64_t kGatedBelowNs = 100'000;
 constexpr int64_t kGatedAfterPauseBelowNs = 400'000;
 
-// On a busy stream, one deferred marker serves as a stop and as the next start.
+// On a busy stream, one deferred marker serves as a stop and as the next start. None is placed
+// while a capture is open.
 bool is_chained(const LaunchSituation& launch) {
   return launch.is_kernel && launch.is_alone && !launch.is_sampled && !launch.may_miss_commands &&
-         launch.backlog_ns >= kDeepBacklogNs && launch.typical_ns < kChainedBelowNs;
+         !launch.is_beside_capture && launch.backlog_ns >= kDeepBacklogNs &&
+         launch.typical_ns < kChainedBelowNs;
 }
 
 Marker choose_start(const LaunchSituation& launch, bool may_overlap, bool keeps_overlap) {

@@ -25,6 +25,7 @@ struct LaunchSituation {
   bool is_beside_blocked_queue = false;  // which the driver could hand to a later stream
   bool is_alone = true;                  // no other stream is busy, but with copies
   bool may_miss_commands = false;        // gtime began late
+  bool is_beside_capture = false;        // of any stream
   bool has_stamps = false;
   bool is_sampled = false;
   bool wants_gate = false;

@@ -1,7 +1,7 @@
 """Captured launches pass through untouched, and count only when their graph is replayed."""
 
 import pytest
-from harness import BATCH, FILTERED, KERNEL_NS, MS, assert_timed, bracketed, near, simulator_only
+from harness import BATCH, EVENTS, FILTERED, KERNEL_NS, MS, assert_timed, bracketed, near, polled, simulator_only
 
 NODES = 10
 REPLAYS = 3
@@ -35,6 +35,14 @@ def test_a_stream_that_joins_a_capture_is_left_alone_until_it_ends(gtime):
     (direct,) = (row for row in report.rows("work") if row["graph"] is None)
     assert_timed(direct, 3 * BATCH)
     assert_replays(report.row("graph #1"), NODES // 2 * KERNEL_NS)
+
+
+def test_a_busy_stream_beside_a_capture_gets_event_pairs(gtime):
+    gtime.run_unchanged(gtime.scenario("backlog_beside_capture"), *EVENTS)
+    row = gtime.report().row("beside")
+    # Only its first launch, when the program may yet create more streams.
+    assert polled(row) <= 1
+    assert_timed(row, BATCH + LAUNCHES_BESIDE // 2)
 
 
 @pytest.mark.parametrize(

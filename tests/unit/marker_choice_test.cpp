@@ -156,6 +156,8 @@ TEST(MarkerChoice, ABusyStreamGetsOneMarkerALaunch) {
   expect_choice(launch, {Marker::stamp, Marker::deferred});
   launch.has_stamps = false;
   expect_choice(launch, {Marker::event, Marker::deferred});
+  launch.is_beside_capture = true;
+  expect_choice(launch, {Marker::event, Marker::event});
 }
 
 TEST(MarkerChoice, AGateStaysClosedForTheNextKernelsStamp) {

@@ -79,6 +79,23 @@ SCENARIO(forked_capture) {
   CHECK(cuCtxSynchronize());
 }
 
+// A kernel whose time gtime knows fills a stream while another stream is captured.
+SCENARIO(backlog_beside_capture) {
+  use_primary_context();
+  CUfunction function = load_kernel("beside");
+  CUfunction captured = load_kernel("captured");
+  CUstream capturing = create_stream();
+  CUstream busy = create_stream();
+  launch_batch(function, busy);
+  CHECK(cuCtxSynchronize());
+  sleep_ms(100);
+
+  CHECK(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch(captured, kKernelNs, capturing, kNodes);
+  launch(function, kKernelNs, busy, kLaunchesBeside);
+  end_capture_and_replay(capturing);
+}
+
 // LAUNCHES of an empty kernel, after a capture has ended and its stream has been destroyed.
 SCENARIO(after_capture) {
   use_primary_context();
