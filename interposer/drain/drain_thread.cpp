@@ -185,12 +185,9 @@ void DrainThread::read(Context& context) {
     if (!polled.timed.empty())
       results_.set_calibration(context.info.device.id, context.calibration());
     context.timestamps.read(polled);
-    using Cause = TimestampReader::Cause;
-    if (const Ending ending = ending_; ending != Ending::none || context.is_ending) {
-      context.timestamps.flush(ending == Ending::abort ? Cause::abort : Cause::exit, polled);
-    } else if (is_recording_ending_) {
-      context.timestamps.flush(Cause::end_of_recording, polled);
-    }
+    const Ending ending = std::max({ending_.load(), context.is_ending ? Ending::exit : Ending::none,
+                                    is_recording_ending_ ? Ending::recording : Ending::none});
+    if (ending != Ending::none) context.timestamps.flush(ending, polled);
   }
   results_.add(polled);
   overhead_.add(polled);

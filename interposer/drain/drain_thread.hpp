@@ -78,8 +78,6 @@ class DrainThread {
   };
 
  private:
-  enum class Ending : uint8_t { none, exit, abort };
-
   PollingThread::Sleep pass();
   // These need the lock.
   uint64_t collect();

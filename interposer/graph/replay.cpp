@@ -50,7 +50,7 @@ void ReplayScope::look_up() {
   cached_ = *cached;
   context_ = cached->local_pool->context;
   if (!graph_) return;
-  has_timestamps_ = !why_no_timestamps();
+  has_timestamps_ = graph_->whole_reason() == WholeReason::vendor && !whole_reason();
   if (graph_->had_included_kernel && !has_timestamps_) {
     sample_phase_ =
         graph_->sampler.has_had_sample() ? SamplePhase::since_first : SamplePhase::before_first;
@@ -64,10 +64,9 @@ void ReplayScope::look_up() {
   if (const SampleKind kind = choose_sample(counters); kind != SampleKind::none) try_sample(kind);
 }
 
-std::optional<WholeReason> ReplayScope::why_no_timestamps() const {
+std::optional<WholeReason> ReplayScope::whole_reason() const {
   const std::optional<WholeReason> reason = graph_->whole_reason();
-  if (reason != WholeReason::vendor || !context_->has_timestamps())
-    return reason.value_or(WholeReason::vendor);
+  if (reason != WholeReason::vendor || !context_->has_timestamps()) return reason;
   if (graph_->sampler.times->had_wrong_records) return WholeReason::wrong_records;
   // The runtime cannot take them from a graph again, so there can be no sample.
   const Settings& settings = current_settings();
@@ -238,8 +237,7 @@ void ReplayScope::count() {
 }
 
 void ReplayScope::record_reason() {
-  const std::optional<WholeReason> reason =
-      graph_->whole_reason() == WholeReason::vendor ? why_no_timestamps() : graph_->whole_reason();
+  const std::optional<WholeReason> reason = whole_reason();
   const std::pair latest(cached_.row, reason ? reason : graph_->temporary_reason);
   if (std::exchange(graph_->recorded_reason, latest) != latest && latest.second) {
     thread_->results.set_whole_reason(cached_.row, *latest.second);

@@ -42,8 +42,8 @@ class ReplayScope {
   template <class Work>
   void guarded(const Work& work) noexcept;
   void look_up();
-  // Why its kernels get no timestamps from the runtime, if they do not.
-  std::optional<WholeReason> why_no_timestamps() const;
+  // The graph's own, unless the runtime's timestamps can time its kernels.
+  std::optional<WholeReason> whole_reason() const;
   void note_call(bool launched) noexcept;
   TimelineEntry call_entry(int64_t now_ns) const;
   SampleKind choose_sample(const GraphCounters& counters);

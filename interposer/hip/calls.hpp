@@ -10,13 +10,13 @@
   X(hipFuncGetAttributes) X(hipGetDevice) X(hipGetDeviceProperties) X(hipGetLastError) \
   X(hipGetStreamDeviceId) X(hipKernelNameRef) X(hipKernelNameRefByPtr) X(hipPeekAtLastError) \
   X(hipRuntimeGetVersion) X(hipSetDevice) X(hipStreamIsCapturing) \
-  X(hipThreadExchangeStreamCaptureMode)
+  X(hipStreamQuery) X(hipDeviceSynchronize) X(hipThreadExchangeStreamCaptureMode)
 #define GTIME_HIP_OPTIONAL(X) \
   X(hipDeviceGetUuid) X(hipExtGetLastError) X(hipGraphChildGraphNodeGetGraph) X(hipGraphGetNodes) \
   X(hipGraphKernelNodeGetParams) X(hipGraphNodeGetDependentNodes) X(hipGraphNodeGetType) \
   X(hipFuncGetAttribute) X(hipPointerGetAttributes) X(hipStreamGetCaptureInfo_v2) \
-  X(hipGetErrorName) X(hipStreamQuery) X(hipExtStreamGetCUMask) \
-  X(hipDeviceSynchronize) X(hipGraphNodeGetDependencies) X(hipRegisterTracerCallback)
+  X(hipGetErrorName) X(hipExtStreamGetCUMask) \
+  X(hipGraphNodeGetDependencies) X(hipRegisterTracerCallback)
 // clang-format on
 
 namespace gtime::hip {

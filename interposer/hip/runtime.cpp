@@ -349,7 +349,7 @@ std::string Runtime::fault_at(EventHandle event) {
 
 Progress Runtime::query_stream(ContextHandle context, StreamHandle stream) {
   const CurrentDevice current(*this, context);
-  if (!current || calls_.hipStreamQuery == nullptr) return Progress::failed;
+  if (!current) return Progress::failed;
   return progress_of(calls_.hipStreamQuery(stream));
 }
 

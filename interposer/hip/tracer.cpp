@@ -1,10 +1,12 @@
 #include "hip/tracer.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <cstdlib>
 #include <ctime>
 #include <utility>
 
+#include "config/settings.hpp"
 #include "os/host.hpp"
 #include "startup/attachment.hpp"
 #include "vendor/late_start.hpp"
@@ -40,10 +42,7 @@ bool was_tested_on(int version) {
   return std::ranges::count(kTested, version - version % version_of(0, 1)) > 0;
 }
 
-bool is_set(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value != '\0';
-}
+bool is_set(const char* variable) { return !find_variable(environ, variable).value_or("").empty(); }
 
 // By how much CLOCK_BOOTTIME is ahead. `known_ns` stays while it fits, so that times are exact.
 int64_t suspended_ns(int64_t known_ns) {

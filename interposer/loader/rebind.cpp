@@ -89,6 +89,11 @@ void replace(const LoadedObject& object, void** slot, void* value, void* target)
   if (is_read_only) mprotect(page, page_bytes, PROT_READ);
 }
 
+// Until its first call, a lazily bound slot leads back into its own library.
+bool is_unbound(const Import& import, const LoadedObject& object, const void* value) {
+  return import.is_in_plt && object.segments().contains(value);
+}
+
 void rebind(const LinkedObject& library, const void* opened) {
   const LinkedObject shim = shim_object();
   std::optional<LoadedObject> object;
@@ -105,10 +110,9 @@ void rebind(const LinkedObject& library, const void* opened) {
     if (hook == nullptr && !may_pass_shim) return;
     if (!object) object = object_containing(library.address());
     if (!object || !object->segments(PT_LOAD, PF_W).contains(import.slot)) return;
-    const bool is_unbound = import.is_in_plt && object->segments().contains(value);
-    const std::optional<void*> target = hook != nullptr
-                                            ? target_of(import, *hook, opened)
-                                            : target_past_shim(import, value, is_unbound);
+    const std::optional<void*> target =
+        hook != nullptr ? target_of(import, *hook, opened)
+                        : target_past_shim(import, value, is_unbound(import, *object, value));
     if (target) replace(*object, import.slot, value, *target);
   });
 }
@@ -181,8 +185,7 @@ void wrap_import(const link_map& library, const char* name, void* wrapper,
   object_of(library).for_each_import([&](const Import& import) {
     if (!object || !is_same_text(import.name, name)) return;
     void* value = __atomic_load_n(import.slot, __ATOMIC_RELAXED);
-    const bool is_unbound = import.is_in_plt && object->segments().contains(value);
-    real = is_unbound ? find_in_library(&library, name) : value;
+    real = is_unbound(import, *object, value) ? find_in_library(&library, name) : value;
     if (real != nullptr) replace(*object, import.slot, value, wrapper);
   });
 }

@@ -48,21 +48,22 @@ void sort_by_name(std::vector<ActivityRecord>& records) {
 
 }  // namespace
 
-bool TimestampReader::Call::has_all_kernels() {
-  if (kernels.size() < replay->kernels.size()) return false;
-  // The runtime has kernels of its own for copies.
+void TimestampReader::Call::match_kernels() {
+  if (!replay || kernels.size() < replay->kernels.size()) return;
   sort_by_name(kernels);
-  return std::ranges::includes(kernels, replay->kernels, {}, &ActivityRecord::name, &Node::name);
+  // The runtime has kernels of its own for copies.
+  has_all_kernels =
+      std::ranges::includes(kernels, replay->kernels, {}, &ActivityRecord::name, &Node::name);
 }
 
-bool TimestampReader::Call::is_complete() {
-  if (replay) return copies >= replay->copies && has_all_kernels();
+bool TimestampReader::Call::is_complete() const {
+  if (replay) return copies >= replay->copies && has_all_kernels;
   if (!launch || launch->kind == WorkKind::graph) return false;
   return launch->kind == WorkKind::kernel ? !kernels.empty() : copies >= launch->copies;
 }
 
-bool TimestampReader::Call::is_mismatched() {
-  return replay && std::ranges::any_of(kernels, &ActivityRecord::ends_graph) && !has_all_kernels();
+bool TimestampReader::Call::is_mismatched() const {
+  return replay && std::ranges::any_of(kernels, &ActivityRecord::ends_graph) && !has_all_kernels;
 }
 
 size_t TimestampReader::Call::size() const {
@@ -150,6 +151,7 @@ void TimestampReader::read(PollResult& polled) {
   for (const uint64_t correlation_id : changed_) {
     const auto call = calls_.find(correlation_id);
     if (call == calls_.end()) continue;
+    call->second.match_kernels();
     if (!call->second.is_complete()) {
       if (!call->second.is_mismatched()) continue;
       call->second.replay->times->had_wrong_records = true;
@@ -213,7 +215,7 @@ void TimestampReader::settle_replay(Call& call, ActivityRecord span, Reason loss
                                     PollResult& polled) {
   const TimestampedReplay& replay = *call.replay;
   // With one missing, the others may have been given its time.
-  if (!call.has_all_kernels()) call.kernels.clear();
+  if (!call.has_all_kernels) call.kernels.clear();
   const size_t first_timed = polled.timed.size();
   int64_t kernels_ns = 0;
   for (auto kernel = replay.kernels.begin(); kernel != replay.kernels.end();) {
@@ -259,8 +261,8 @@ void TimestampReader::settle_older(uint64_t serial, Reason loss, PollResult& pol
   concurrency_.evaluate(polled);
 }
 
-void TimestampReader::flush(Cause cause, PollResult& polled) {
-  const bool is_abort = cause == Cause::abort;
+void TimestampReader::flush(Ending ending, PollResult& polled) {
+  const bool is_abort = ending == Ending::abort;
   const int64_t now_ns = monotonic_now_ns();
   if (is_idle() || (!is_abort && now_ns - moved_ns_ < kFlushIntervalNs)) return;
   if (was_all_idle_) {
@@ -274,7 +276,7 @@ void TimestampReader::flush(Cause cause, PollResult& polled) {
     was_all_idle_ = vendor_.flush_timestamps(context_);
   };
   // It would spoil a capture, which matters only if the program goes on.
-  cause == Cause::end_of_recording ? (void)Generation::run_if_no_capture(flush_all) : flush_all();
+  ending == Ending::recording ? (void)Generation::run_if_no_capture(flush_all) : flush_all();
   flushed_ns_ = monotonic_now_ns();
   if (was_all_idle_ || !is_abort) return;
   // Any launch up to a stream's latest may be the one that runs.

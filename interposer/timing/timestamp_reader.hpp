@@ -29,6 +29,9 @@ struct TimestampedReplay {
   TimelineEntry call;  // the graph's row, the stream, the thread and the launch call
 };
 
+// From the least urgent to the most.
+enum class Ending : uint8_t { none, recording, exit, abort };
+
 // Of one context. All but submit() and take_overdue() is for the drain thread.
 class TimestampReader {
  public:
@@ -45,8 +48,7 @@ class TimestampReader {
   void submit(TimestampedReplay replay);
   void read(PollResult& polled);
   // After read(), again and again while the context, a recording or the process ends.
-  enum class Cause : uint8_t { end_of_recording, exit, abort };
-  void flush(Cause cause, PollResult& polled);
+  void flush(Ending ending, PollResult& polled);
   void abandon(Reason reason, PollResult& polled);
   bool is_idle() const { return unread_ == 0; }
   // For a launching thread. True once, if the runtime has held back all records for a second.
@@ -73,11 +75,13 @@ class TimestampReader {
     ActivityRecord copies_span{.begin_ns = INT64_MAX};
     uint32_t copies = 0;
     uint64_t serial = 0;
+    bool has_all_kernels = false;  // of its replay; they are then sorted by name
 
-    bool has_all_kernels();
-    bool is_complete();
+    // After a change.
+    void match_kernels();
+    bool is_complete() const;
     // The runtime has given a replay's kernels other names than its graph has.
-    bool is_mismatched();
+    bool is_mismatched() const;
     size_t size() const;
     // Without a time if a part has none.
     ActivityRecord span() const;

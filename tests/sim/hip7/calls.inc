@@ -16,6 +16,7 @@ CALL(hipSetDevice, 4.2, api::hipSetDevice)
 CALL(hipGetDeviceProperties, 4.2, api::hipGetDeviceProperties)
 CALL(hipDeviceGetUuid, 5.1, api::hipDeviceGetUuid)
 CALL(hipDeviceGetPCIBusId, 4.2, api::hipDeviceGetPCIBusId)
+CALL(hipDeviceSynchronize, 4.2, api::hipDeviceSynchronize)
 CALL(hipDeviceReset, 4.2, api::hipDeviceReset)
 
 CALL(hipStreamCreate, 4.2, api::hipStreamCreate)

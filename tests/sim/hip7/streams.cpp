@@ -145,6 +145,19 @@ int gtime_sim_kernels_run() {
 }
 
 // Events outlive it, as in AMD's runtime.
+Error hipDeviceSynchronize() {
+  int64_t end_ns = 0;
+  const Error result = answer(Call::hipDeviceSynchronize, [&] {
+    end_ns = null_streams[this_thread.device].done_ns;
+    for (const Stream& stream : streams) {
+      if (stream.device == this_thread.device) end_ns = std::max(end_ns, stream.done_ns);
+    }
+    return spoil_captures();
+  });
+  if (result == kSuccess) wait_until(end_ns);
+  return result;
+}
+
 Error hipDeviceReset() {
   return answer(Call::hipDeviceReset, [] {
     for (Stream& stream : streams) {
