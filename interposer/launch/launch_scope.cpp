@@ -19,6 +19,15 @@ uint32_t blocks_of(const Shape& shape) {
   return static_cast<uint32_t>(std::min<uint64_t>(area * shape.grid[2], UINT32_MAX));
 }
 
+// On HIP every event is a barrier, which an any-order launch would wait for. So such a launch, and
+// the one before it, get events only once: the row's others are estimated from that.
+bool must_keep_overlap(const Launch& launch, const CachedLaunch& cached) {
+  RowState& row = *cached.row_state;
+  return !cached.stream_state->device.are_shared() &&
+         (launch.is_programmatic || row.precedes_programmatic.load(kRelaxed)) &&
+         row.has_lost_overlap.exchange(true, kRelaxed);
+}
+
 }  // namespace
 
 CachedLaunch* look_up_launch(Vendor& vendor, const Launch& launch) {
@@ -86,6 +95,9 @@ bool LaunchScope::prepare(const CacheLookup& known) {
     timestamps_ = context.info.timestamps;
   } else if (!context.has_room_for_events()) {
     untimed_ = Reason::queue_full;
+    return true;
+  } else if (must_keep_overlap(launch_, *cached_)) {
+    untimed_ = Reason::any_order;
     return true;
   } else if (known.cached != nullptr && !vendor_.still_runs_now(launch_.stream)) {
     return false;
@@ -172,7 +184,6 @@ void LaunchScope::note_correlation_id(bool launched) {
   // Another thread has begun a capture here, which may have taken the launch.
   if (launched && Generation::if_no_capture() != generation_ && !vendor_.runs_now(launch_.stream))
     untimed_ = Reason::no_timestamps;
-  if (launched) cached_->may_load_code = false;
   // A query makes the runtime hand out the stream's records. Right behind a launch, it orders
   // nothing that the launch has not.
   Context& context = *timed_->context;
@@ -200,7 +211,6 @@ void LaunchScope::place_start() {
 }
 
 void LaunchScope::place_stop(bool launched) {
-  const int program_errno = errno;
   // If another thread has just begun a capture here, querying these events would spoil it.
   const bool is_placed =
       launched && markers_->place_stop() &&
@@ -212,13 +222,15 @@ void LaunchScope::place_stop(bool launched) {
     // The program may count on a query of the stream to succeed now.
     vendor_.wait_briefly(timed_->has_calibration_event ? timed_->calibration : timed_->stop);
   }
-  if (launched) cached_->may_load_code = false;
-  errno = program_errno;
 }
 
 void LaunchScope::finish(bool launched) noexcept {
-  if (timed_ != nullptr)
+  if (timed_ != nullptr) {
+    const int program_errno = errno;
     timestamps_ != nullptr ? note_correlation_id(launched) : place_stop(launched);
+    if (launched) cached_->may_load_code = false;
+    errno = program_errno;
+  }
   if (cached_ != nullptr) {
     if (!launched) cached_->history->remove(position_);
     const bool stream_was_ours = cached_->stream_lock->unlock(ticket_);

@@ -109,7 +109,7 @@ void note_command(const Launch& launch, const CachedLaunch& cached, uint64_t pos
   if (!launch.is_programmatic || !stream.follows_timed(position)) return;
   RowState* row = stream.timed_row.load(kRelaxed);
   if (row != nullptr && !row->precedes_programmatic.load(kRelaxed))
-    row->precedes_programmatic = true;
+    row->precedes_programmatic = row->has_lost_overlap = true;
 }
 
 void end_deferral(ThreadState* thread, DeviceQueues& device, bool is_synchronizing) noexcept {

@@ -25,6 +25,7 @@ struct RowState {
   std::atomic<bool> has_finished = false;
   std::atomic<uint8_t> awaited = 0;                 // launches that their own thread has polled
   std::atomic<bool> precedes_programmatic = false;  // a programmatic launch has followed one
+  std::atomic<bool> has_lost_overlap = false;       // to events that could not be deferred
   // Whether another kernel followed its latest launch before a gate would have given up.
   // `unseen` is for good: a gate has given up, as when the program waits without a call.
   enum class Next : uint8_t { unknown, soon, late, unseen };

@@ -222,9 +222,8 @@ std::vector<std::string> programmatic_texts(const Run& run) {
                     kProgrammaticMark));
   }
   if (has_hip) {
-    texts.push_back(fmt::format(
-        "{} HIP's any-order launch; between events, it cannot overlap the kernel before it",
-        kProgrammaticMark));
+    texts.push_back(fmt::format("{} HIP's any-order launch; it may overlap the kernel before it",
+                                kProgrammaticMark));
   }
   return texts;
 }

@@ -104,6 +104,23 @@ def test_events_leave_a_queue_its_room_for_launches_behind_a_wait(rocm):
     assert (untimed(row).keys(), row["timed"] > 1000) == ({"queue_full"}, True)
 
 
+@with_each_marker
+def test_an_any_order_launch_keeps_its_overlap(rocm, flags):
+    command = rocm.scenario("any_order")
+    packets = rocm.packets(lambda env: rocm.run(command, *flags, env=env))
+    kernels = [packet.kernel for packet in packets]
+    # Any barrier between the two would make the second wait for the end of the first.
+    ahead = [kernels[i - 1] for i, kernel in enumerate(kernels) if kernel == "other"]
+    assert ahead[1:] == ["work"] * (BATCH - 1)
+
+    report = rocm.report()
+    assert_timed(report.row("brief"))
+    assert (report.row("work")["programmatic"], report.row("other")["programmatic"]) == (0, BATCH)
+    has_events = "timestamps" not in report["methods"]
+    for name in ("work", "other"):
+        assert untimed(report.row(name)) == ({"any_order": BATCH - 1} if has_events else {})
+
+
 # The runtime has four hardware queues, so eight streams share them.
 @pytest.mark.parametrize(
     ("threads", "streams", "kinds"),

@@ -34,6 +34,7 @@ constexpr std::array<ReasonInfo, kReasonCount> kReasons = {{
     {"no_timestamps", ReasonKind::lost, "the HIP runtime gave no timestamps for it", true},
     {"queue_full", ReasonKind::lost, "the hardware queues had no room to spare for its events",
      true},
+    {"any_order", ReasonKind::lost, "events would have taken an any-order launch's overlap"},
 }};
 
 [[gnu::always_inline]] inline uint64_t sum_of(const ReasonCounts& untimed, ReasonKind kind) {

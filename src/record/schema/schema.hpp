@@ -52,8 +52,9 @@ enum class Reason : uint8_t {
   no_thread,
   no_timestamps,
   queue_full,
+  any_order,
 };
-inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::queue_full) + 1;
+inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::any_order) + 1;
 
 // How the totals treat a launch that was not timed.
 enum class ReasonKind {

@@ -146,13 +146,28 @@ SCENARIO(callers_events) {
     CHECK(hipExtLaunchKernel(stub_named("work"), 1, 1, &argument, 0, stream, start, stop, 0));
     print_reading();
     launch("brief", kMillisecond, stream);
-    CHECK(
-        static_cast<hipError_t>(GTIME_EXT_MANGLED(function, 1, 1, 1, 1, 1, 1, 0, stream, &argument,
-                                                  nullptr, start, stop, hipExtAnyOrderLaunch)));
+    CHECK(static_cast<hipError_t>(GTIME_EXT_MANGLED(function, 1, 1, 1, 1, 1, 1, 0, stream,
+                                                    &argument, nullptr, start, stop, 0)));
     print_reading();
   }
   CHECK(hipEventDestroy(start));
   CHECK(hipEventDestroy(stop));
+}
+
+// "other" may overlap "work", which may not overlap "brief".
+SCENARIO(any_order) {
+  uint64_t duration_ns = kKernelNs;
+  void* argument = &duration_ns;
+  hipStream_t stream = create_stream();
+  hipFunction_t function = function_of(load_module(), "other");
+  for (int i = 0; i < kBatchLaunches; ++i) {
+    launch("brief", kKernelNs, stream);
+    CHECK(hipExtLaunchKernel(stub_named("work"), 1, 1, &argument, 0, stream, nullptr, nullptr, 0));
+    CHECK(static_cast<hipError_t>(GTIME_EXT_MANGLED(function, 1, 1, 1, 1, 1, 1, 0, stream,
+                                                    &argument, nullptr, nullptr, nullptr,
+                                                    hipExtAnyOrderLaunch)));
+  }
+  CHECK(hipStreamSynchronize(stream));
 }
 
 // Sizes in work-items that are no multiple of the block, and a block of none.
