@@ -25,6 +25,7 @@ struct GraphNode {
   uint32_t child_level = 0;
   NodeKind kind = NodeKind::other;
   bool is_enabled = true;
+  bool was_updated_while_disabled = false;
   bool is_programmatic = false;
 };
 

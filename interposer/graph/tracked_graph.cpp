@@ -76,6 +76,7 @@ void TrackedGraph::check_pairing() const {
 void TrackedGraph::set_kernel(GraphNode& node, std::shared_ptr<const GraphKernel> kernel,
                               const Shape& shape) {
   sampler.note_update();
+  node.was_updated_while_disabled = !node.is_enabled;
   const bool is_other_kernel = kernel->name != node.kernel->name;
   if (is_other_kernel || shape != node.shape) {
     counters_.clear();

@@ -66,6 +66,12 @@ constexpr auto on_hip_child_update = [](auto real, void* exec, void* node, void*
   return result;
 };
 
+constexpr auto on_hip_set_enabled = [](auto real, void* exec, void* node, unsigned enabled) {
+  return call_and_follow(real, std::tuple(exec, node, enabled), [&](Runtime& runtime) {
+    follow_set_enabled(runtime, exec, node, enabled != 0);
+  });
+};
+
 constexpr auto on_hip_graph_update = [](auto real, void* exec, void* update, void** refused,
                                         int* update_result) {
   const Error result =

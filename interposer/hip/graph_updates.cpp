@@ -80,6 +80,18 @@ void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) 
   check_for_stale_children(runtime, exec);
 }
 
+void follow_set_enabled(Runtime& runtime, WorkHandle exec, NodeHandle node, bool enabled) noexcept {
+  after_set_enabled(exec, node, enabled);
+  const int version = runtime.last_error().known_version();
+  if (!enabled || version < version_of(7, 2) || version >= version_of(7, 3)) return;
+  bool may_stay_off = false;
+  visit_layout(exec, [&](const GraphLayout& layout) {
+    const auto known = std::ranges::find(layout.nodes, node, &GraphNode::handle);
+    may_stay_off = known != layout.nodes.end() && known->was_updated_while_disabled;
+  });
+  if (may_stay_off) after_unknown_update(exec);
+}
+
 void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,
                            NodeHandle refused) noexcept {
   if (refused == nullptr) return;

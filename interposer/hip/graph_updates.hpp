@@ -11,6 +11,8 @@ void follow_kernel_update(WorkHandle exec, NodeHandle node, const NodeInfo& kern
 void follow_child_update(Runtime& runtime, WorkHandle exec, NodeHandle node,
                          GraphHandle child) noexcept;
 void follow_graph_update(Runtime& runtime, WorkHandle exec, GraphHandle update) noexcept;
+// On ROCm 7.2, a node that was updated while disabled does not run until its next update.
+void follow_set_enabled(Runtime& runtime, WorkHandle exec, NodeHandle node, bool enabled) noexcept;
 // hipGraphExecUpdate changes one node after another, and keeps those before the one it refuses.
 void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,
                            NodeHandle refused) noexcept;

@@ -98,7 +98,7 @@
   X(hipGraphExecKernelNodeSetParams, on_kernel_update, GTIME_NODE(hipGraphExecKernelNodeSetParams, const KernelNodeParams*)) \
   X(hipGraphExecNodeSetParams,     on_any_node_update, GTIME_NODE(hipGraphExecNodeSetParams, NodeParams*)) \
   X(hipGraphExecChildGraphNodeSetParams, on_hip_child_update, GTIME_NODE(hipGraphExecChildGraphNodeSetParams, void*)) \
-  X(hipGraphNodeSetEnabled,        on_set_enabled, GTIME_NODE(hipGraphNodeSetEnabled, unsigned)) \
+  X(hipGraphNodeSetEnabled,        on_hip_set_enabled, GTIME_NODE(hipGraphNodeSetEnabled, unsigned)) \
   X(hipGraphExecUpdate,            on_hip_graph_update, hipGraphExecUpdate, \
     (void* e, void* g, void** node, int* update_result), (e, g, node, update_result)) \
   X(hipGraphExecDestroy,          on_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \

@@ -11,12 +11,20 @@ COUNTS = {
     "first": 2,
     "function": 1,
     "any_node": 4,
-    "partial": 2,
+    "partial": 1,
     "in_child": 4,
     "new_child": 3,
     "partial_child": 2,
-    "last": 6,
+    "last": 5,
 }
+
+
+@pytest.mark.parametrize(
+    ("update", "ran", "reason"), [("no", 1, "vendor"), ("yes", 0, "unknown_update")]
+)
+def test_a_node_that_may_not_come_back_leaves_the_counts_in_doubt(gtime, update, ran, reason):
+    assert run_unchanged(gtime, "enable_again", update).stdout == f"{ran} kernels ran\n"
+    assert gtime.report().graph("graph #1")["whole_reason"] == reason
 
 
 @pytest.mark.parametrize("earlier_error", ["no", "yes"])

@@ -76,9 +76,25 @@ SCENARIO(graph_updates) {
   step("refused", [&] { return hipGraphExecUpdate(exec, unfit, &refused, &verdict); });
 
   CHECK(hipStreamBeginCapture(stream, kCaptureModeGlobal));
-  step("enable", [&] { return hipGraphNodeSetEnabled(exec, last, 1); });
+  step("disable another", [&] { return hipGraphNodeSetEnabled(exec, first, 0); });
   CHECK(hipStreamEndCapture(stream, &graph));
   CHECK(hipStreamSynchronize(stream));
+  std::printf("%d kernels ran\n", gtime_sim_kernels_run());
+}
+
+// UPDATE (yes or no): whether the node is updated while it is disabled.
+SCENARIO(enable_again) {
+  void* graph = nullptr;
+  void* exec = nullptr;
+  CHECK(hipGraphCreate(&graph, 0));
+  void* node = add_kernel(graph, "first");
+  CHECK(hipGraphInstantiate(&exec, graph, nullptr, nullptr, 0));
+  CHECK(hipGraphNodeSetEnabled(exec, node, 0));
+  const KernelNodeParams other = node_of(new_stub("other"));
+  if (arguments.at(0) == "yes") CHECK(hipGraphExecKernelNodeSetParams(exec, node, &other));
+  CHECK(hipGraphNodeSetEnabled(exec, node, 1));
+  CHECK(hipGraphLaunch(exec, nullptr));
+  CHECK(hipDeviceSynchronize());
   std::printf("%d kernels ran\n", gtime_sim_kernels_run());
 }
 

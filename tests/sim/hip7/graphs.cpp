@@ -11,6 +11,7 @@ struct Node {
   int64_t duration_ns;
   Graph* child;
   bool is_disabled;
+  bool was_updated_while_disabled;
   const Node* original;  // in a copy
   Node* next;
 };
@@ -65,6 +66,7 @@ Error update(Graph& graph, const Graph& source, void** refused) {
       return kGraphUpdateFailure;
     }
     node->kernel = fresh->kernel;
+    node->was_updated_while_disabled = node->is_disabled;
     node->duration_ns = fresh->duration_ns;
   }
   return kSuccess;
@@ -73,7 +75,8 @@ Error update(Graph& graph, const Graph& source, void** refused) {
 void add_up(const Graph& graph, int& kernels, int64_t& duration_ns) {
   for (const Node* node = graph.first; node != nullptr; node = node->next) {
     if (node->child != nullptr) add_up(*node->child, kernels, duration_ns);
-    if (node->type != kKernelNode || node->is_disabled) continue;
+    if (node->type != kKernelNode || node->is_disabled || node->was_updated_while_disabled)
+      continue;
     ++kernels;
     duration_ns += node->duration_ns;
   }
@@ -82,6 +85,7 @@ void add_up(const Graph& graph, int& kernels, int64_t& duration_ns) {
 Error set_kernel(Node& node, const KernelNodeParams& kernel) {
   if (node.type != kKernelNode || !is_kernel(kernel.stub_or_function)) return kInvalidValue;
   node.kernel = kernel;
+  node.was_updated_while_disabled = node.is_disabled;
   node.kernel.arguments = nullptr;
   node.duration_ns = duration_of(kernel);
   return kSuccess;
