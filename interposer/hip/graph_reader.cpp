@@ -94,8 +94,11 @@ void GraphInspector::add_edges_into(NodeHandle node, std::vector<Edge>& edges) {
 }
 
 GraphKernel GraphInspector::describe_kernel(const NodeInfo& node) {
-  return {.name = runtime_.name_of_accepted(node.kernel),
-          .resources = runtime_.resources_of_accepted(node.kernel)};
+  GraphKernel kernel{.name = runtime_.name_of_accepted(node.kernel),
+                     .resources = runtime_.resources_of_accepted(node.kernel)};
+  // Up to 6.4 they are mangled.
+  if (runtime_.last_error().known_version() >= version_of(7, 0)) record_names_.add(kernel.name);
+  return kernel;
 }
 
 }  // namespace gtime::hip

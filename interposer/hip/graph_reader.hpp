@@ -4,6 +4,7 @@
 
 #include "graph/graph_api.hpp"
 #include "hip/calls.hpp"
+#include "hip/record_names.hpp"
 
 namespace gtime::hip {
 
@@ -14,7 +15,8 @@ NodeInfo kernel_node(const KernelNodeParams& parameters);
 // Before ROCm 7, nodes() and describe() wipe out the thread's last error.
 class GraphInspector final : public GraphReader {
  public:
-  GraphInspector(const Runtime& runtime, const Calls& calls) : runtime_(runtime), calls_(calls) {}
+  GraphInspector(const Runtime& runtime, const Calls& calls, RecordNames& record_names)
+      : runtime_(runtime), calls_(calls), record_names_(record_names) {}
 
   // In the order by which hipGraphExecUpdate pairs them: breadth first.
   std::vector<NodeHandle> nodes(GraphHandle graph) override;
@@ -32,6 +34,7 @@ class GraphInspector final : public GraphReader {
 
   const Runtime& runtime_;
   const Calls& calls_;
+  RecordNames& record_names_;
 };
 
 }  // namespace gtime::hip

@@ -139,7 +139,7 @@ class Runtime final : public Vendor {
   StreamRegistry streams_;
   Tracer tracer_;
   HandleNames function_names_;
-  GraphInspector graphs_{*this, calls_};
+  GraphInspector graphs_{*this, calls_, tracer_.record_names()};
   std::array<char, 1024> contexts_{};  // only their addresses are used
 };
 

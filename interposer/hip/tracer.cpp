@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/settings.hpp"
+#include "loader/link_chain.hpp"
 #include "os/host.hpp"
 #include "startup/attachment.hpp"
 #include "vendor/late_start.hpp"
@@ -55,6 +56,12 @@ int64_t suspended_ns(int64_t known_ns) {
 }
 
 }  // namespace
+
+Tracer::Tracer(const void* library, const Calls& calls)
+    : library_(library),
+      calls_(calls),
+      record_names_(
+          reinterpret_cast<RecordNames::Demangle*>(find_in_library(library, "__cxa_demangle"))) {}
 
 const char* Tracer::why_never(int version) const {
   const Settings& settings = current_settings();
@@ -247,6 +254,7 @@ void Tracer::Device::take_records(std::vector<ActivityRecord>& records) {
     graph_packets_.take_complete(monotonic_now_ns(), records);
   }
   if (records.empty()) return;
+  tracer_.record_names_.restore(records);
   suspended_ns_ = suspended_ns(suspended_ns_);
   for (ActivityRecord& record : records) {
     record.begin_ns -= suspended_ns_;

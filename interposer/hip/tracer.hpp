@@ -13,13 +13,14 @@
 #include "hip/calls.hpp"
 #include "hip/graph_packets.hpp"
 #include "hip/graph_signals.hpp"
+#include "hip/record_names.hpp"
 
 namespace gtime::hip {
 
 // Of one loaded runtime. Thread-safe.
 class Tracer {
  public:
-  Tracer(const void* library, const Calls& calls) : library_(library), calls_(calls) {}
+  Tracer(const void* library, const Calls& calls);
 
   // Registers the callback if it has not been. Null, with the reason in `why_not`, if the device's
   // launches are to get events.
@@ -30,6 +31,8 @@ class Tracer {
   void turn_off(const char* cause);
   // For the program's call, which `real` makes while the callback is not gtime's.
   void register_other(TracerCallback other, const std::function<void()>& real);
+
+  RecordNames& record_names() { return record_names_; }
 
   // Makes a call that launches a kernel or a graph. Unless its records were asked for, the runtime
   // is spared the timestamps.
@@ -101,6 +104,7 @@ class Tracer {
 
   const void* const library_;
   const Calls& calls_;
+  RecordNames record_names_;
   std::atomic<TracerCallback> other_ = nullptr;
   std::atomic<const char*> why_off_ = nullptr;
   // A graph's packets keep the signals of a launch with timestamps, and only another such launch

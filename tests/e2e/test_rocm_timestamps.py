@@ -67,6 +67,14 @@ def test_each_kernel_of_each_replay_has_its_own_time(rocm, nodes, wait, kind):
     )
 
 
+def test_a_cpp_kernel_in_a_graph_has_its_own_time(rocm):
+    rocm.run(rocm.scenario("replays_of_a_template", 20))
+    rows = rocm.report().kernels()
+    assert sorted((row["timed"], row["total_ns"]) for row in rows) == [
+        (20, 20 * ns) for ns in (1_000, 2_000, 3_000)
+    ]
+
+
 def test_replays_far_ahead_of_the_runtimes_thread_keep_their_times_and_the_heap_whole(rocm):
     assert_as_logged(rocm, ran_in(rocm, ["replays_on_threads", 4, 1000]))
 

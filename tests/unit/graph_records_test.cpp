@@ -1,7 +1,9 @@
+#include <cxxabi.h>
 #include <gtest/gtest.h>
 
 #include "graph/run_order.hpp"
 #include "hip/graph_packets.hpp"
+#include "hip/record_names.hpp"
 
 namespace gtime::hip {
 namespace {
@@ -77,6 +79,23 @@ TEST(RunOrder, TellsWhichKernelsOfOneNameCannotBeToldApart) {
   add(layout, "rival", 2, {2});
   add(layout, "ordered", 2, {3});
   EXPECT_EQ(RunOrder(layout).unordered, std::set<std::string_view>{"rival"});
+}
+
+TEST(RecordNames, ARecordGetsItsMangledNameFromEitherForm) {
+  constexpr const char* kMangled = "_ZN7algebra5scaleIfLi4EEEvmPT_";
+  RecordNames names(abi::__cxa_demangle);
+  names.add(kMangled);
+  names.add("work");
+  const auto restored = [&](const char* name) {
+    std::vector<ActivityRecord> records{{.name = hash_of_name(name)}};
+    names.restore(records);
+    return records[0].name;
+  };
+  // As ROCm 7.2.4 gives it.
+  EXPECT_EQ(restored("void algebra::scale<float, 4>(unsigned long, float*)"),
+            hash_of_name(kMangled));
+  for (const char* name : {kMangled, "work", "unknown"})
+    EXPECT_EQ(restored(name), hash_of_name(name));
 }
 
 TEST(RunOrder, PutsAChildsKernelsInItsPlace) {

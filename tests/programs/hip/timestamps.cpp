@@ -93,6 +93,18 @@ SCENARIO(replays) {
   }
 }
 
+// REPLAYS of a graph that has a C++ kernel between two with C names.
+SCENARIO(replays_of_a_template) {
+  hipGraphExec_t exec = capture(hipStreamPerThread, [] {
+    launch("work", 1'000, hipStreamPerThread);
+    launch_per_thread(1, 2'000);
+    launch("other", 3'000, hipStreamPerThread);
+  });
+  hipStream_t stream = create_stream();
+  for (int i = std::stoi(arguments.at(0)); i > 0; --i) CHECK(hipGraphLaunch(exec, stream));
+  CHECK(hipStreamSynchronize(stream));
+}
+
 // THREADS REPLAYS. They get far enough ahead of the runtime's thread to want its signals back.
 SCENARIO(replays_on_threads) {
   std::vector<std::function<void()>> loops(std::stoul(arguments.at(0)));
