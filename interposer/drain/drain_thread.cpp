@@ -23,6 +23,8 @@ constexpr std::chrono::nanoseconds kUnattachedSleep = 1s;
 constexpr int kSleepPerWork = 3;
 // The thread holds its lock this long only if it is stuck in the driver.
 constexpr auto kPauseWait = 10s;
+// A flush usually takes a tenth of this.
+constexpr auto kFlushWait = 3ms;
 
 // Polling rests this long after each round, since a query holds up launches in the driver.
 constexpr int64_t kPollRestNs = 1'000;
@@ -42,6 +44,11 @@ void DrainThread::start(std::function<void()> on_fault, std::function<void()> on
 
 void DrainThread::read_soon() {
   if (!is_read_wanted_.exchange(true) && wake_ups_.try_take()) wake();
+}
+
+void DrainThread::flush_timestamps() {
+  is_flush_asked_ = true;
+  thread_.await_pass(std::chrono::steady_clock::now() + kFlushWait);
 }
 
 void DrainThread::stop() {
@@ -67,7 +74,7 @@ PollingThread::Sleep DrainThread::pass() {
   ++steps_;
   try {
     const bool is_read_wanted = is_read_wanted_.exchange(false);
-    sleep_ = drain().value_or(std::clamp(sleep_ * 2, kBusySleep, kIdleSleep));
+    sleep_ = drain(true).value_or(std::clamp(sleep_ * 2, kBusySleep, kIdleSleep));
     if (is_read_wanted) on_read_();
     took = std::chrono::steady_clock::now() - began;
     polling_sleep = poll_ends();
@@ -194,7 +201,8 @@ void DrainThread::read(Context& context) {
   if (tracker_.update(context, polled)) on_fault_();
 }
 
-PollingThread::Sleep DrainThread::drain() {
+PollingThread::Sleep DrainThread::drain(bool may_flush) {
+  const bool is_flush_asked = may_flush && is_flush_asked_.exchange(false);
   // Taken before collecting, so that every launch that was ever submitted in these is collected.
   const Contexts::List unused = contexts_.take_unused();
   const uint64_t launches = overhead_.begin_pass(ticks_);
@@ -209,6 +217,8 @@ PollingThread::Sleep DrainThread::drain() {
   bool idle = true;
   for (const auto& context : contexts) {
     read(*context);
+    if (may_flush && !context->retired && context->timestamps.flush_overdue(is_flush_asked))
+      has_overdue_timestamps_ = true;
     idle = idle && context->is_idle();
   }
   const Overhead overhead = overhead_.end_pass();
@@ -249,7 +259,7 @@ DrainThread::Pause::Pause(DrainThread& drain_thread)
 }
 
 bool DrainThread::Pause::drain() {
-  if (lock_) drain_thread_.drain();
+  if (lock_) drain_thread_.drain(false);
   return lock_.owns_lock();
 }
 

@@ -37,6 +37,13 @@ class DrainThread {
   void start(std::function<void()> on_fault, std::function<void()> on_read);
   // The program has waited for its work, and may be killed for being idle, as a pool's worker is.
   void read_soon();
+  // For a thread of the program that has left the GPU idle. It waits briefly, so that the GPU stays
+  // so while the runtime is made to hand out the timestamps that it holds back.
+  void flush_timestamps();
+  bool take_overdue_timestamps() {
+    return has_overdue_timestamps_.load(std::memory_order_relaxed) &&
+           has_overdue_timestamps_.exchange(false);
+  }
   void wake() { thread_.wake(); }
   void wake_on_another_core() { thread_.wake_on_another_core(); }
   void stop();
@@ -85,8 +92,9 @@ class DrainThread {
   // So that a report can tell the cost within the steps from that of starting.
   void trace_cost(uint64_t cost_ns);
   void read(Context& context);
-  // Returns how long to sleep, if the program is launching.
-  PollingThread::Sleep drain();
+  // Returns how long to sleep, if the program is launching. A flush may block, so it is only for
+  // this thread.
+  PollingThread::Sleep drain(bool may_flush);
   // Spins for a while if the end of a launch may have no marker. Returns how long to sleep at most.
   PollingThread::Sleep poll_ends();
 
@@ -108,6 +116,8 @@ class DrainThread {
   std::function<void()> on_fault_;
   std::function<void()> on_read_;
   std::atomic<bool> is_read_wanted_ = false;
+  std::atomic<bool> is_flush_asked_ = false;
+  std::atomic<bool> has_overdue_timestamps_ = false;
   // A wake-up costs the program up to 50 µs. Past the limit the thread is busy, and so
   // prompt.
   RateLimit wake_ups_{std::chrono::milliseconds(100), 64};

@@ -1,7 +1,7 @@
 #pragma once
 
 // The calls that wait for the GPU, or allocate and free memory: their part of the hook list, and
-// their handlers. They are only traced.
+// their handlers.
 
 #include "hip/launch_handlers.hpp"
 
@@ -13,7 +13,7 @@
   X(hipDeviceSynchronize,     on_device_synchronize, hipDeviceSynchronize, (), ()) \
   X(hipStreamSynchronize,     on_stream_synchronize<NullStream::legacy>,     hipStreamSynchronize, (void* s), (s)) \
   X(hipStreamSynchronize_spt, on_stream_synchronize<NullStream::per_thread>, hipStreamSynchronize, (void* s), (s)) \
-  GTIME_TRACED(X, hipEventSynchronize,   event_synchronize, (void* e), (e)) \
+  X(hipEventSynchronize,      on_event_synchronize,  hipEventSynchronize, (void* e), (e)) \
   GTIME_TRACED(X, hipMalloc,             allocate, (void** at, size_t n), (at, n)) \
   GTIME_TRACED(X, hipMallocManaged,      allocate, GTIME_WITH_FLAGS) \
   GTIME_TRACED(X, hipExtMallocWithFlags, allocate, GTIME_WITH_FLAGS) \
@@ -43,7 +43,15 @@ constexpr auto on_device_synchronize = [](auto real) {
 template <NullStream Meaning>
 constexpr auto on_stream_synchronize = [](auto real, void* stream) {
   const Error result = on_blocking_call<CallKind::stream_synchronize>(real, stream);
-  if (result == kSuccess) after_synchronize({explicit_stream(Meaning, stream)});
+  if (result != kSuccess) return result;
+  after_synchronize({explicit_stream(Meaning, stream)});
+  flush_timestamps(Flush::overdue);
+  return result;
+};
+
+constexpr auto on_event_synchronize = [](auto real, void* event) {
+  const Error result = on_blocking_call<CallKind::event_synchronize>(real, event);
+  if (result == kSuccess) flush_timestamps(Flush::overdue);
   return result;
 };
 

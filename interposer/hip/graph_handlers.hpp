@@ -72,6 +72,11 @@ constexpr auto on_hip_set_enabled = [](auto real, void* exec, void* node, unsign
   });
 };
 
+constexpr auto on_hip_graph_destroy = [](auto real, void* exec) {
+  if (Runtime* runtime = real.vendor()) flush_branches(*runtime, exec);
+  return on_graph_destroy(real, exec);
+};
+
 constexpr auto on_hip_graph_update = [](auto real, void* exec, void* update, void** refused,
                                         int* update_result) {
   const Error result =

@@ -101,7 +101,7 @@
   X(hipGraphNodeSetEnabled,        on_hip_set_enabled, GTIME_NODE(hipGraphNodeSetEnabled, unsigned)) \
   X(hipGraphExecUpdate,            on_hip_graph_update, hipGraphExecUpdate, \
     (void* e, void* g, void** node, int* update_result), (e, g, node, update_result)) \
-  X(hipGraphExecDestroy,          on_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \
+  X(hipGraphExecDestroy,          on_hip_graph_destroy,  GTIME_ONE(hipGraphExecDestroy)) \
   X(hipProfilerStart,             on_profiler_start, GTIME_NONE(hipProfilerStart)) \
   X(hipProfilerStop,              on_profiler_stop,  GTIME_NONE(hipProfilerStop)) \
   X(hipRegisterTracerCallback,    on_register_tracer, hipRegisterTracerCallback, (TracerCallback f), (f)) \

@@ -359,12 +359,11 @@ bool Runtime::flush_timestamps(ContextHandle context) {
   const CurrentDevice current(*this, context);
   if (!current) return true;
   bool are_idle = true;
-  const auto query = [&](StreamHandle stream) {
+  for (StreamHandle stream : streams_.handles(device_of(context))) {
+    // A query of the null stream would put busy blocking streams in one order.
+    if (stream == nullptr && !are_idle) break;
     are_idle = progress_of(calls_.hipStreamQuery(stream)) != Progress::pending && are_idle;
-  };
-  streams_.for_each(device_of(context), query);
-  // Its query would put the blocking streams in one order.
-  if (are_idle) query(nullptr);
+  }
   if (are_idle) succeeded(calls_.hipDeviceSynchronize());
   return are_idle;
 }

@@ -72,6 +72,9 @@ class Runtime final : public Vendor {
   std::string fault_at(EventHandle event) override;
   Progress query_stream(ContextHandle context, StreamHandle stream) override;
   bool flush_timestamps(ContextHandle context) override;
+  bool can_query_all_streams(ContextHandle context) override {
+    return !streams_.has_per_thread_streams(device_of(context));
+  }
   int relax_capture_mode() override;
   void restore_capture_mode(int previous) override;
 

@@ -29,6 +29,7 @@ uint64_t StreamRegistry::add(const void* stream, int device, bool is_blocking) {
 }
 
 void StreamRegistry::count_this_threads_stream(int device) {
+  devices_[device].has_per_thread_streams = true;
   // It counts for good, since its end is not seen.
   static constinit thread_local uint64_t counted_devices = 0;
   const uint64_t bit = uint64_t{1} << device % 64;
@@ -61,11 +62,19 @@ void StreamRegistry::remove_all(int device) noexcept {
   devices_.erase(device);
 }
 
-void StreamRegistry::for_each(int device, const std::function<void(void*)>& visit) {
+std::vector<void*> StreamRegistry::handles(int device) {
   const std::lock_guard lock(mutex_);
+  std::vector<void*> handles;
   for (const auto& [handle, stream] : streams_) {
-    if (stream.device == device) visit(const_cast<void*>(handle));
+    if (stream.device == device) handles.push_back(const_cast<void*>(handle));
   }
+  if (devices_[device].has_launched_on_null) handles.push_back(nullptr);
+  return handles;
+}
+
+bool StreamRegistry::has_per_thread_streams(int device) {
+  const std::lock_guard lock(mutex_);
+  return devices_[device].has_per_thread_streams;
 }
 
 bool StreamRegistry::shares_order(const void* stream, int device) {

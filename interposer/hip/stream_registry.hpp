@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 namespace gtime::hip {
 
@@ -21,8 +21,10 @@ class StreamRegistry {
   // Notes a launch on it too.
   bool shares_order(const void* stream, int device);
 
-  // The created ones. None can be destroyed meanwhile.
-  void for_each(int device, const std::function<void(void*)>& visit);
+  // The created ones, and last the null stream if it has had a launch.
+  std::vector<void*> handles(int device);
+  // Only their own threads can query those.
+  bool has_per_thread_streams(int device);
 
  private:
   struct Stream {
@@ -33,6 +35,7 @@ class StreamRegistry {
   struct Device {
     uint32_t streams = 1;  // the null stream
     bool may_share_queues = false;
+    bool has_per_thread_streams = false;
     bool has_launched_on_null = false;
     bool has_launched_on_blocking = false;
 

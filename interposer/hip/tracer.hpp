@@ -32,6 +32,7 @@ class Tracer {
   // For the program's call, which `real` makes while the callback is not gtime's.
   void register_other(TracerCallback other, const std::function<void()>& real);
 
+  bool has_timed_graph() const { return has_timed_graph_; }
   RecordNames& record_names() { return record_names_; }
 
   // Makes a call that launches a kernel or a graph. Unless its records were asked for, the runtime

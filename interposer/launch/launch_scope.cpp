@@ -187,8 +187,9 @@ void LaunchScope::note_correlation_id(bool launched) {
   // A query makes the runtime hand out the stream's records. Right behind a launch, it orders
   // nothing that the launch has not.
   Context& context = *timed_->context;
-  if (launched && !untimed_ && timed_->is_kernel() && context.timestamps.take_overdue())
-      [[unlikely]] {
+  const uint32_t check = context.timestamps.overdue_check();
+  if (check != 0 && launched && !untimed_ && timed_->is_kernel() &&
+      cached_->stream_state->flushed_at_check.exchange(check, kRelaxed) != check) [[unlikely]] {
     const ErrnoCancelGuard guard;
     const RelaxedCaptureMode relaxed(vendor_);
     Generation::run_if_no_capture([&] { vendor_.query_stream(context.handle, launch_.stream); });

@@ -87,6 +87,8 @@ struct alignas(64) StreamState {
 
   std::atomic<int32_t> unread_replays = 0;  // of graphs
 
+  std::atomic<uint32_t> flushed_at_check = 0;  // by TimestampReader::overdue_check()
+
   QueuedMarkers queued_markers;
 
   // For DeviceQueues.

@@ -136,17 +136,17 @@ void TimestampReader::read(PollResult& polled) {
     const std::lock_guard lock(mutex_);
     taken_.swap(submitted_);
   }
-  if (!changed_.empty()) was_all_idle_ = false;
   records_.clear();
   source_->take_records(records_);
+  const int64_t now_ns = monotonic_now_ns();
   for (const ActivityRecord& record : records_) {
     update(record.correlation_id, [&](Call& call) {
+      if (call.serial <= flushed_serial_) flushed_record_ns_ = now_ns;
       if (record.is_kernel) return call.kernels.push_back(record);
       ++call.copies;
       widen(call.copies_span, record);
     });
   }
-  const int64_t now_ns = monotonic_now_ns();
   if (!changed_.empty()) moved_ns_ = now_ns;
   for (const uint64_t correlation_id : changed_) {
     const auto call = calls_.find(correlation_id);
@@ -166,12 +166,9 @@ void TimestampReader::read(PollResult& polled) {
     const uint64_t oldest = serial_of(*std::ranges::min_element(calls_, {}, serial_of));
     settle_older(oldest + (last_serial_ - oldest) / 4 + 1, Reason::no_timestamps, polled);
   }
+  settle_flushed(kOverdueNs, polled);
   concurrency_.evaluate(polled);
   source_->set_awaited(!is_idle());
-  const bool is_waiting = !is_idle() && records_.empty() && waiting_since_ns_ != 0;
-  if (is_waiting && now_ns - waiting_since_ns_ < kOverdueNs) return;
-  waiting_since_ns_ = now_ns;
-  if (is_overdue_ != is_waiting) is_overdue_ = is_waiting;
 }
 
 void TimestampReader::settle(Call& call, Reason loss, PollResult& polled) {
@@ -261,24 +258,52 @@ void TimestampReader::settle_older(uint64_t serial, Reason loss, PollResult& pol
   concurrency_.evaluate(polled);
 }
 
+void TimestampReader::flush_runtime() {
+  const RelaxedCaptureMode relaxed(vendor_);
+  const bool was_idle = vendor_.flush_timestamps(context_);
+  flushed_ns_ = monotonic_now_ns();
+  if (!was_idle) return;
+  flushed_serial_ = last_serial_;
+  flushed_record_ns_ = flushed_ns_;
+}
+
+void TimestampReader::settle_flushed(int64_t patience_ns, PollResult& polled) {
+  if (flushed_serial_ != 0 && monotonic_now_ns() - flushed_record_ns_ > patience_ns)
+    settle_older(std::exchange(flushed_serial_, 0) + 1, Reason::no_timestamps, polled);
+}
+
+bool TimestampReader::flush_overdue(bool is_asked) {
+  if (source_ == nullptr) return false;
+  const int64_t now_ns = monotonic_now_ns();
+  bool is_due = is_asked;
+  bool should_ask = false;
+  if (now_ns - checked_ns_ >= kOverdueNs) {
+    const bool is_overdue = std::ranges::any_of(calls_, [&](const auto& entry) {
+      return entry.second.serial <= checked_serial_ && entry.second.serial > flushed_serial_;
+    });
+    overdue_check_ = is_overdue ? ++checks_ : 0;
+    is_due = is_due || (is_overdue && (awaits_asking_ || last_serial_ == checked_serial_));
+    awaits_asking_ = should_ask = is_overdue;
+    checked_serial_ = last_serial_;
+    checked_ns_ = now_ns;
+  }
+  if (is_asked) awaits_asking_ = false;
+  if (is_due && !is_idle() && vendor_.can_query_all_streams(context_))
+    Generation::run_if_no_capture([&] { flush_runtime(); });
+  return should_ask;
+}
+
 void TimestampReader::flush(Ending ending, PollResult& polled) {
   const bool is_abort = ending == Ending::abort;
   const int64_t now_ns = monotonic_now_ns();
   if (is_idle() || (!is_abort && now_ns - moved_ns_ < kFlushIntervalNs)) return;
-  if (was_all_idle_) {
-    if (now_ns - std::max(moved_ns_, flushed_ns_) > kLastRecordNs)
-      settle_older(UINT64_MAX, Reason::no_timestamps, polled);
-    return;
-  }
+  if (flushed_serial_ == last_serial_) return settle_flushed(kLastRecordNs, polled);
   if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
-  const auto flush_all = [&] {
-    const RelaxedCaptureMode relaxed(vendor_);
-    was_all_idle_ = vendor_.flush_timestamps(context_);
-  };
+  const auto flush_all = [&] { flush_runtime(); };
   // It would spoil a capture, which matters only if the program goes on.
-  ending == Ending::recording ? (void)Generation::run_if_no_capture(flush_all) : flush_all();
-  flushed_ns_ = monotonic_now_ns();
-  if (was_all_idle_ || !is_abort) return;
+  ending == Ending::recording ? (void)Generation::run_if_no_capture(flush_all)
+                              : Generation::run_briefly(flush_all);
+  if (flushed_serial_ == last_serial_ || !is_abort) return;
   // Any launch up to a stream's latest may be the one that runs.
   std::map<uint32_t, const Call*> latest;
   for (const auto& [id, call] : calls_) {

@@ -32,7 +32,7 @@ struct TimestampedReplay {
 // From the least urgent to the most.
 enum class Ending : uint8_t { none, recording, exit, abort };
 
-// Of one context. All but submit() and take_overdue() is for the drain thread.
+// Of one context. All but submit() and overdue_check() is for the drain thread.
 class TimestampReader {
  public:
   TimestampReader(Vendor& vendor, ContextHandle context, EventPool& pool, const ContextInfo& info)
@@ -47,12 +47,16 @@ class TimestampReader {
   // After the replay's own launch has been submitted.
   void submit(TimestampedReplay replay);
   void read(PollResult& polled);
+  // After read(), while the program runs. It flushes if that `is_asked`, or if records are overdue
+  // and the program makes no call that could ask. True if its next wait should ask.
+  bool flush_overdue(bool is_asked);
   // After read(), again and again while the context, a recording or the process ends.
   void flush(Ending ending, PollResult& polled);
   void abandon(Reason reason, PollResult& polled);
   bool is_idle() const { return unread_ == 0; }
-  // For a launching thread. True once, if the runtime has held back all records for a second.
-  bool take_overdue() { return is_overdue_.load(kRelaxed) && is_overdue_.exchange(false); }
+  // Each second, the reader checks for a launch from before the check before. This is the number of
+  // the latest check if that found one, and else 0.
+  uint32_t overdue_check() const { return overdue_check_.load(kRelaxed); }
 
  private:
   struct Launch {
@@ -94,6 +98,9 @@ class TimestampReader {
   void settle_launch(const Launch& launch, ActivityRecord span, Reason loss, PollResult& polled);
   static void settle_replay(Call& call, ActivityRecord span, Reason loss, PollResult& polled);
   void settle_older(uint64_t serial, Reason loss, PollResult& polled);
+  void flush_runtime();
+  // Gives up on the calls from before a flush, once their records have stopped coming.
+  void settle_flushed(int64_t patience_ns, PollResult& polled);
 
   Vendor& vendor_;
   const ContextHandle context_;
@@ -110,11 +117,15 @@ class TimestampReader {
   size_t size_ = 0;  // of all calls
   int64_t moved_ns_ = 0;
   int64_t flushed_ns_ = 0;
-  int64_t waiting_since_ns_ = 0;    // for any record
-  bool was_all_idle_ = false;       // at that flush, and since
+  uint64_t flushed_serial_ = 0;    // the last call before a flush that found the device idle
+  int64_t flushed_record_ns_ = 0;  // the latest record of such a call, or that flush
+  int64_t checked_ns_ = 0;
+  uint64_t checked_serial_ = 0;
+  uint32_t checks_ = 0;
+  bool awaits_asking_ = false;
   std::atomic<size_t> unread_ = 0;  // launches and replays
 
-  alignas(64) std::atomic<bool> is_overdue_ = false;
+  alignas(64) std::atomic<uint32_t> overdue_check_ = 0;
   alignas(64) std::mutex mutex_;
   std::vector<TimestampedReplay> submitted_;
 };

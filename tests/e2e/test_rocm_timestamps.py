@@ -86,6 +86,26 @@ def test_records_that_the_runtime_holds_back_reach_a_live_report(rocm):
     assert report.row("work")["median_ns"] == 50 * MS
 
 
+@pytest.mark.parametrize(
+    "how", ["side stream", "side stream busy", "branch stream", "branch event", "idle event"]
+)
+def test_so_do_those_of_a_stream_that_the_program_never_waits_for(rocm, how):
+    def has_time(report):
+        return any(row["timed"] for row in report.rows("other"))
+
+    command = rocm.scenario("never_waits_for_other", *how.split())
+    with rocm.start(rocm.under_gtime(command)) as process:
+        report = rocm.await_report(has_time)
+        assert process.finish().status == 0
+    assert report.row("other")["median_ns"] == KERNEL_NS
+    assert rocm.report().row("other")["untimed"] == {}
+
+
+def test_a_graph_that_is_destroyed_keeps_its_branchs_times(rocm):
+    rocm.run(rocm.scenario("destroys_a_graph_with_a_branch"))
+    assert rocm.report().row("other")["total_ns"] == BATCH * KERNEL_NS
+
+
 def test_a_capture_that_is_open_at_exit_costs_no_times(rocm):
     rocm.run(rocm.scenario("exit_in_a_capture"))
     assert rocm.report().row("work")["timed"] == BATCH

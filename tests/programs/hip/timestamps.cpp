@@ -137,6 +137,51 @@ SCENARIO(waits_by_events) {
   wait_for_test();
 }
 
+hipGraphExec_t graph_with_a_branch(hipStream_t stream, hipStream_t side) {
+  return capture(stream, [&] {
+    launch("brief", 1'000, stream);
+    join(side, stream);
+    launch("work", kKernelNs, stream);
+    launch("other", kKernelNs, side);
+    join(stream, side);
+    launch("brief", 1'000, stream);
+  });
+}
+
+// side|branch|idle stream|event. It never waits for the stream that "other" runs on. Under `side`,
+// a long kernel keeps the device busy if there is a third argument.
+SCENARIO(never_waits_for_other) {
+  const std::string& kind = arguments.at(0);
+  hipStream_t stream = create_stream();
+  hipStream_t side = create_stream();
+  hipStream_t busy = create_stream();
+  hipGraphExec_t exec = graph_with_a_branch(stream, side);
+  const std::jthread launcher([&](const std::stop_token& stop) {
+    for (int step = 0; !stop.stop_requested() && (kind != "idle" || step == 0); ++step) {
+      if (arguments.size() > 2 && step % 10 == 0) launch("brief", 1'200 * kMillisecond, busy);
+      if (kind == "branch") {
+        CHECK(hipGraphLaunch(exec, stream));
+      } else {
+        launch("other", kKernelNs, side);
+        join(stream, side);
+        launch("work", kKernelNs, stream);
+      }
+      wait_by(arguments.at(1), stream);
+      CHECK(hipGetLastError());
+      sleep_ms(100);
+    }
+  });
+  wait_for_test();
+}
+
+SCENARIO(destroys_a_graph_with_a_branch) {
+  hipStream_t stream = create_stream();
+  hipGraphExec_t exec = graph_with_a_branch(stream, create_stream());
+  for (int i = 0; i < kBatchLaunches; ++i) CHECK(hipGraphLaunch(exec, stream));
+  CHECK(hipStreamSynchronize(stream));
+  CHECK(hipGraphExecDestroy(exec));
+}
+
 SCENARIO(exit_in_a_capture) {
   launch_batch("work", create_stream());
   CHECK(hipStreamBeginCapture(create_stream(), hipStreamCaptureModeGlobal));
