@@ -57,6 +57,9 @@ void OverheadMeter::end_pass(const Pass& pass) {
   by_work_ns_ += worked_ns;
   by_launch_rate_ns_ += std::min(pass.launching_ns, elapsed_ns);
   const int64_t active_ns = std::max({by_pairs_ns_, by_launch_rate_ns_, by_work_ns_});
+  // HIP's records can come seconds late, and must not count again what they are credited with here.
+  if (by_pairs_ns_ < active_ns - kMaxLagNs)
+    pairs_until_ns_ = std::max(pairs_until_ns_, pass.now_ns - kMaxLagNs);
   for (int64_t* measure : {&by_pairs_ns_, &by_launch_rate_ns_, &by_work_ns_}) {
     *measure = std::max(*measure, active_ns - kMaxLagNs);
   }

@@ -161,6 +161,20 @@ TEST(OverheadMeter, PausesBetweenBurstsAreNotActiveTime) {
   EXPECT_EQ(meter.overhead().active_ns, 100U * kBurstNs);
 }
 
+TEST(OverheadMeter, LaunchesThatAreReadLateCountOnce) {
+  constexpr int64_t kPassNs = 1'000'000;
+  constexpr int64_t kRunNs = 2'000 * kPassNs;
+  OverheadMeter meter(0);
+  PollResult late;
+  for (int64_t now_ns = kPassNs; now_ns <= kRunNs; now_ns += kPassNs) {
+    late.costs.push_back({.began_ns = now_ns - kPassNs, .ended_ns = now_ns});
+    meter.end_pass({.now_ns = now_ns, .launching_ns = kPassNs});
+  }
+  meter.add(late, kRunNs);
+  meter.end_pass({.now_ns = kRunNs});
+  EXPECT_EQ(meter.overhead().active_ns, kRunNs);
+}
+
 TEST(OverheadMeter, StacksCostNothingWhileTheHostIsAhead) {
   for (const bool is_busy : {false, true}) {
     OverheadMeter meter(0);
