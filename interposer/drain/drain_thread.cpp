@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/guards.hpp"
 #include "os/host.hpp"
 #include "vendor/generation.hpp"
 #include "vendor/late_start.hpp"
@@ -23,7 +24,7 @@ constexpr std::chrono::nanoseconds kUnattachedSleep = 1s;
 constexpr int kSleepPerWork = 3;
 // The thread holds its lock this long only if it is stuck in the driver.
 constexpr auto kPauseWait = 10s;
-// A flush usually takes a tenth of this.
+// It comes once a second at most.
 constexpr auto kFlushWait = 3ms;
 
 // Polling rests this long after each round, since a query holds up launches in the driver.
@@ -46,7 +47,9 @@ void DrainThread::read_soon() {
   if (!is_read_wanted_.exchange(true) && wake_ups_.try_take()) wake();
 }
 
-void DrainThread::flush_timestamps() {
+void DrainThread::flush_overdue_timestamps() {
+  if (!has_overdue_timestamps_ || !has_overdue_timestamps_.exchange(false) || suspended_) return;
+  const ErrnoCancelGuard guard;
   is_flush_asked_ = true;
   thread_.await_pass(std::chrono::steady_clock::now() + kFlushWait);
 }

@@ -37,13 +37,9 @@ class DrainThread {
   void start(std::function<void()> on_fault, std::function<void()> on_read);
   // The program has waited for its work, and may be killed for being idle, as a pool's worker is.
   void read_soon();
-  // For a thread of the program that has left the GPU idle. It waits briefly, so that the GPU stays
-  // so while the runtime is made to hand out the timestamps that it holds back.
-  void flush_timestamps();
-  bool take_overdue_timestamps() {
-    return has_overdue_timestamps_.load(std::memory_order_relaxed) &&
-           has_overdue_timestamps_.exchange(false);
-  }
+  // For a thread of the program that has left the GPU idle. If the runtime holds timestamps back,
+  // it waits briefly, so that the GPU stays so while they are flushed. It keeps errno.
+  void flush_overdue_timestamps();
   void wake() { thread_.wake(); }
   void wake_on_another_core() { thread_.wake_on_another_core(); }
   void stop();

@@ -45,13 +45,13 @@ constexpr auto on_stream_synchronize = [](auto real, void* stream) {
   const Error result = on_blocking_call<CallKind::stream_synchronize>(real, stream);
   if (result != kSuccess) return result;
   after_synchronize({explicit_stream(Meaning, stream)});
-  flush_timestamps(Flush::overdue);
+  flush_overdue_timestamps();
   return result;
 };
 
 constexpr auto on_event_synchronize = [](auto real, void* event) {
   const Error result = on_blocking_call<CallKind::event_synchronize>(real, event);
-  if (result == kSuccess) flush_timestamps(Flush::overdue);
+  if (result == kSuccess) flush_overdue_timestamps();
   return result;
 };
 

@@ -72,9 +72,29 @@ constexpr auto on_hip_set_enabled = [](auto real, void* exec, void* node, unsign
   });
 };
 
+// The runtime also takes another stream for an edge that adds no order.
+inline bool may_have_branch_streams(WorkHandle exec) {
+  bool is_chain = false;
+  visit_layout(exec, [&](const GraphLayout& layout) {
+    is_chain = layout.width() <= 1 && std::ranges::all_of(layout.nodes, [](const auto& node) {
+                 return node.dependents <= 1;
+               });
+  });
+  return !is_chain;
+}
+
 constexpr auto on_hip_graph_destroy = [](auto real, void* exec) {
-  if (Runtime* runtime = real.vendor()) flush_branches(*runtime, exec);
-  return on_graph_destroy(real, exec);
+  Runtime* runtime = inside_hook ? nullptr : real.vendor();
+  if (runtime == nullptr ||
+      !BranchStreams::end_abruptly_on(runtime->last_error().known_version()) ||
+      !may_have_branch_streams(exec))
+    return on_graph_destroy(real, exec);
+  const auto destroy = [&](void* /*exec*/) {
+    Error result = kSuccess;
+    runtime->destroy_graph_with_branches([&] { result = real(exec); });
+    return result;
+  };
+  return on_graph_destroy(destroy, exec);
 };
 
 constexpr auto on_hip_graph_update = [](auto real, void* exec, void* update, void** refused,

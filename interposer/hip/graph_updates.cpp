@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "graph/updates.hpp"
-#include "launch/other_commands.hpp"
 
 namespace gtime::hip {
 namespace {
@@ -91,16 +90,6 @@ void follow_set_enabled(Runtime& runtime, WorkHandle exec, NodeHandle node, bool
     may_stay_off = known != layout.nodes.end() && known->was_updated_while_disabled;
   });
   if (may_stay_off) after_unknown_update(exec);
-}
-
-void flush_branches(Runtime& runtime, WorkHandle exec) noexcept {
-  const int version = runtime.last_error().known_version();
-  if (version < version_of(6, 4) || version >= version_of(7, 1) ||
-      !runtime.tracer().has_timed_graph())
-    return;
-  bool has_branches = false;
-  visit_layout(exec, [&](const GraphLayout& layout) { has_branches = layout.width() > 1; });
-  if (has_branches) flush_timestamps(Flush::all);
 }
 
 void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,

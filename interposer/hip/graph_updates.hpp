@@ -17,9 +17,6 @@ void follow_set_enabled(Runtime& runtime, WorkHandle exec, NodeHandle node, bool
 void follow_partial_update(Runtime& runtime, WorkHandle exec, GraphHandle update,
                            NodeHandle refused) noexcept;
 
-// Before a graph's destruction. ROCm 6.4 then drops the records that it holds for its branches.
-void flush_branches(Runtime& runtime, WorkHandle exec) noexcept;
-
 // From ROCm 6.2 a graph without branches is replayed from packets that were made beforehand. Some
 // updates are accepted, but do not reach those.
 inline bool may_keep_old_packets(const Runtime& runtime) {

@@ -364,8 +364,22 @@ bool Runtime::flush_timestamps(ContextHandle context) {
     if (stream == nullptr && !are_idle) break;
     are_idle = progress_of(calls_.hipStreamQuery(stream)) != Progress::pending && are_idle;
   }
-  if (are_idle) succeeded(calls_.hipDeviceSynchronize());
-  return are_idle;
+  return are_idle && branch_streams_.wait_for(device_of(context),
+                                              [&] { succeeded(calls_.hipDeviceSynchronize()); });
+}
+
+void Runtime::destroy_graph_with_branches(const std::function<void()>& destroy) {
+  const ErrnoCancelGuard guard;
+  const auto flush = [&]() -> std::optional<int> {
+    ContextHandle context = current_context();
+    // Also if the graph has no records: under a tracer, its own handlers take longer to finish.
+    if (!tracer_.is_registered() || !can_query_all_streams(context)) return std::nullopt;
+    last_error_.note();
+    bool is_flushed = false;
+    Generation::run_if_no_capture([&] { is_flushed = flush_timestamps(context); });
+    return is_flushed ? std::optional(device_of(context)) : std::nullopt;
+  };
+  branch_streams_.destroy_graph(flush, destroy);
 }
 
 std::optional<int64_t> Runtime::elapsed_ns(EventHandle from, EventHandle to) {

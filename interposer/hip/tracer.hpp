@@ -32,7 +32,7 @@ class Tracer {
   // For the program's call, which `real` makes while the callback is not gtime's.
   void register_other(TracerCallback other, const std::function<void()>& real);
 
-  bool has_timed_graph() const { return has_timed_graph_; }
+  bool is_registered() const { return is_registered_; }
   RecordNames& record_names() { return record_names_; }
 
   // Makes a call that launches a kernel or a graph. Unless its records were asked for, the runtime
@@ -114,7 +114,7 @@ class Tracer {
   size_t api_callbacks_offset_ = 0;
   std::array<std::atomic<Device*>, kMaxDevices> devices_{};
   std::mutex mutex_;
-  bool is_registered_ = false;
+  std::atomic<bool> is_registered_ = false;
 };
 
 }  // namespace gtime::hip

@@ -81,12 +81,8 @@ void after_synchronize(CommandStream stream) noexcept {
   thread->session.read_soon();
 }
 
-void flush_timestamps(Flush which) noexcept {
-  ThreadState* thread = launching_thread();
-  if (thread == nullptr || thread->session.phase() != Session::Phase::timing) return;
-  const ErrnoCancelGuard guard;
-  which == Flush::all ? thread->session.flush_timestamps()
-                      : thread->session.flush_overdue_timestamps();
+void flush_overdue_timestamps() noexcept {
+  if (ThreadState* thread = launching_thread()) thread->session.flush_overdue_timestamps();
 }
 
 std::optional<int64_t> before_blocking_call() noexcept {

@@ -21,10 +21,8 @@ void before_uncounted_copy(CommandStream stream) noexcept;
 // For a call in which the host waits for the GPU. `after` is for one that has left the stream idle.
 void before_synchronize() noexcept;
 void after_synchronize(CommandStream stream) noexcept;
-// Where the GPU is probably idle: holds the thread briefly, while the drain thread asks for the
-// timestamps that the runtime holds back.
-enum class Flush : uint8_t { overdue, all };
-void flush_timestamps(Flush which) noexcept;
+// After a wait, when the GPU is probably idle. It holds the thread briefly if there are any.
+void flush_overdue_timestamps() noexcept;
 
 // For the call trace. `before` gives the ticks to pass to `after`, if the call is to be traced.
 std::optional<int64_t> before_blocking_call() noexcept;

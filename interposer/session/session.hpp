@@ -53,11 +53,7 @@ class Session {
   }
   // The program has waited for its timed work.
   void read_soon() { drain_thread_.read_soon(); }
-  // Both are for a thread that has probably left the GPU idle, and hold it up briefly.
-  void flush_timestamps() { drain_thread_.flush_timestamps(); }
-  void flush_overdue_timestamps() {
-    if (drain_thread_.take_overdue_timestamps()) flush_timestamps();
-  }
+  void flush_overdue_timestamps() { drain_thread_.flush_overdue_timestamps(); }
 
   // The process image is about to end: drains for a bounded time, and writes the final totals.
   // Safe in a signal handler and in the child of vfork. Returns whether it was timing.

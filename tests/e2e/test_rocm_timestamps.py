@@ -101,9 +101,16 @@ def test_so_do_those_of_a_stream_that_the_program_never_waits_for(rocm, how):
     assert rocm.report().row("other")["untimed"] == {}
 
 
+def test_a_graph_whose_records_are_lost_to_a_kill_is_not_said_to_have_few_replays(rocm):
+    command = rocm.scenario("killed_after_a_graph_with_a_branch")
+    rocm.run(command, status=-signal.SIGKILL)
+    (graph,) = rocm.report()["graphs"]
+    assert (graph["untimed"], graph["whole_reason"]) == ({"abrupt_end": 1}, None)
+
+
 def test_a_graph_that_is_destroyed_keeps_its_branchs_times(rocm):
-    rocm.run(rocm.scenario("destroys_a_graph_with_a_branch"))
-    assert rocm.report().row("other")["total_ns"] == BATCH * KERNEL_NS
+    rocm.run(rocm.scenario("destroys_graphs_with_a_branch", 40))
+    assert rocm.report().row("other")["total_ns"] == 40 * BATCH * KERNEL_NS
 
 
 def test_a_capture_that_is_open_at_exit_costs_no_times(rocm):

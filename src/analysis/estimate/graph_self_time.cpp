@@ -114,6 +114,7 @@ GraphSelfTime::GraphSelfTime(RunRows rows, const PooledReadings& pools) {
     } else {
       graph.filtered_launches += row.untimed()[Reason::name_filter];
       graph.unknown_launches += row.untimed()[Reason::in_graph];
+      graph.lost_launches += row.totals->untimed.lost() - row.untimed().lost();
       graph.unsplit_launches += row.totals->untimed[Reason::in_graph];
       graph.has_uncounted =
           graph.has_uncounted || (row.totals->is_lower_bound && !row.is_filtered_out());

@@ -20,6 +20,7 @@ struct GraphTimes {
   uint64_t filtered_replays = 0;
   uint64_t unknown_launches = 0;
   uint64_t unsplit_launches = 0;  // of those, in replays that could not have been sampled
+  uint64_t lost_launches = 0;     // of those too
   bool has_uncounted = false;     // launches of kernels that no filter leaves out
   MeanAndMax besides_kernels;     // without branches
   SampleMeans sampled_wholes;     // with them
@@ -34,6 +35,10 @@ struct GraphTimes {
   double self_share = 1;
 
   bool has_unknown() const { return unknown_launches > 0 || has_uncounted; }
+  // Kernels whose times were lost would have had them with no more replays.
+  bool had_few_replays() const {
+    return !has_whole_reason && (has_uncounted || unknown_launches > lost_launches);
+  }
   bool has_unlike_samples() const { return unexplained_ns != 0; }
   bool has_changed_before_sample() const { return before_update_ns + early_change_ns > 0; }
   // A replay is no launch beside its kernels' launches, but stands for them if they are not shown.

@@ -68,9 +68,11 @@ void add_replays(ReplayStats& replays, const RunRow& row, const GraphTimes& grap
   const std::string& recorded = row.totals->whole_reason;
   const bool is_uncounted = !recorded.empty() && kernels_per_replay == 0;
   if (!graph.has_unknown() && !is_uncounted) return;
-  replays.had_few_replays = replays.had_few_replays || !graph.has_whole_reason;
-  if (!recorded.empty() || replays.whole_reason.empty()) {
-    replays.whole_reason = recorded.empty() ? key_of(WholeReason::few_replays) : recorded;
+  replays.had_few_replays = replays.had_few_replays || graph.had_few_replays();
+  if (!recorded.empty()) {
+    replays.whole_reason = recorded;
+  } else if (replays.whole_reason.empty() && graph.had_few_replays()) {
+    replays.whole_reason = key_of(WholeReason::few_replays);
   }
 }
 

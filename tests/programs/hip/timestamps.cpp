@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -174,12 +175,22 @@ SCENARIO(never_waits_for_other) {
   wait_for_test();
 }
 
-SCENARIO(destroys_a_graph_with_a_branch) {
+SCENARIO(killed_after_a_graph_with_a_branch) {
   hipStream_t stream = create_stream();
-  hipGraphExec_t exec = graph_with_a_branch(stream, create_stream());
-  for (int i = 0; i < kBatchLaunches; ++i) CHECK(hipGraphLaunch(exec, stream));
-  CHECK(hipStreamSynchronize(stream));
-  CHECK(hipGraphExecDestroy(exec));
+  CHECK(hipGraphLaunch(graph_with_a_branch(stream, create_stream()), stream));
+  std::raise(SIGKILL);
+}
+
+// GRAPHS, one after another.
+SCENARIO(destroys_graphs_with_a_branch) {
+  hipStream_t stream = create_stream();
+  hipStream_t side = create_stream();
+  for (int left = std::stoi(arguments.at(0)); left > 0; --left) {
+    hipGraphExec_t exec = graph_with_a_branch(stream, side);
+    for (int i = 0; i < kBatchLaunches; ++i) CHECK(hipGraphLaunch(exec, stream));
+    CHECK(hipStreamSynchronize(stream));
+    CHECK(hipGraphExecDestroy(exec));
+  }
 }
 
 SCENARIO(exit_in_a_capture) {
