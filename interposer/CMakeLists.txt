@@ -128,9 +128,9 @@ endif()
 
 if(GTIME_HIP)
   gtime_folder(hip OBJECT
-    SOURCES branch_streams.cpp graph_packets.cpp graph_reader.cpp graph_signals.cpp
+    SOURCES completion_handlers.cpp graph_packets.cpp graph_reader.cpp graph_signals.cpp
             graph_updates.cpp hooks.cpp last_error.cpp record_names.cpp roctx.cpp runtime.cpp
-            stream_registry.cpp tracer.cpp transfer_hooks.cpp
+            stream_registry.cpp stream_teardown.cpp tracer.cpp transfer_hooks.cpp
     USES gtime_hooks gtime_hip_abi)
 
   gtime_folder(rocblas OBJECT

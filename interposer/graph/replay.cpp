@@ -67,7 +67,9 @@ void ReplayScope::look_up() {
 std::optional<WholeReason> ReplayScope::whole_reason() const {
   const std::optional<WholeReason> reason = graph_->whole_reason();
   if (reason != WholeReason::vendor || !context_->has_timestamps()) return reason;
-  if (graph_->sampler.times->had_wrong_records) return WholeReason::wrong_records;
+  if (graph_->sampler.times->had_wrong_records ||
+      (context_->info.timestamps->loses_branches() && graph_->layout().width() > 1))
+    return WholeReason::wrong_records;
   // The runtime cannot take them from a graph again, so there can be no sample.
   const Settings& settings = current_settings();
   if (settings.samples() && settings.graphs != GraphMode::every) return WholeReason::sampling;

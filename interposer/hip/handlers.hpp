@@ -84,10 +84,12 @@ constexpr auto on_stream_destroy = [](auto real, void* stream) {
   runtime->streams().remove(stream);
   before_stream_destroy(stream);
   return destroy_stream(stream, [&] {
-    if (runtime->last_error().known_version() >= version_of(5, 3)) return real(stream);
-    // Older runtimes look at an event's stream while they give its time.
     Error result = kSuccess;
-    with_drain_paused([&] { result = real(stream); });
+    const auto call = [&] { result = real(stream); };
+    // Older runtimes look at an event's stream while they give its time.
+    runtime->last_error().known_version() >= version_of(5, 3)
+        ? runtime->destroy_streams(std::ref(call))
+        : with_drain_paused(std::ref(call));
     return result;
   });
 };
@@ -118,7 +120,12 @@ constexpr auto on_device_reset = [](auto real) {
   if (runtime == nullptr) return real();
   before_device_reset(*runtime, runtime->current_device());
   runtime->streams().remove_all(runtime->current_device());
-  return call_and_close_captures(real, [&](Error result, const Capture& capture) {
+  const auto reset = [&] {
+    Error result = kSuccess;
+    runtime->destroy_streams([&] { result = real(); });
+    return result;
+  };
+  return call_and_close_captures(reset, [&](Error result, const Capture& capture) {
     return result == kSuccess && capture.context == runtime->current_context();
   });
 };

@@ -10,6 +10,7 @@
 #include "base/threads.hpp"
 #include "hip_abi/names.hpp"
 #include "loader/link_chain.hpp"
+#include "session/session.hpp"
 #include "startup/startup.hpp"
 #include "vendor/generation.hpp"
 
@@ -111,6 +112,10 @@ bool Runtime::record(EventHandle event, StreamHandle stream) {
 std::optional<StreamInfo> Runtime::describe_stream(StreamHandle stream) {
   const std::optional<StreamKey> key = identify(stream);
   if (!key) return std::nullopt;
+  // This may come before the tracer is registered.
+  if (kind_of(stream) == StreamKind::per_thread &&
+      StreamTeardown::is_needed_for_streams_on(last_error_.version()))
+    StreamTeardown::guard_thread_exit();
   return StreamInfo{.context = key->context,
                     .kind = kind_of(stream),
                     .driver_id = key->id,
@@ -364,22 +369,34 @@ bool Runtime::flush_timestamps(ContextHandle context) {
     if (stream == nullptr && !are_idle) break;
     are_idle = progress_of(calls_.hipStreamQuery(stream)) != Progress::pending && are_idle;
   }
-  return are_idle && branch_streams_.wait_for(device_of(context),
-                                              [&] { succeeded(calls_.hipDeviceSynchronize()); });
+  return are_idle &&
+         teardown_.wait_for(device_of(context), [&] { succeeded(calls_.hipDeviceSynchronize()); });
+}
+
+void Runtime::destroy_streams(const std::function<void()>& destroy) {
+  const bool is_needed = tracer_.is_registered() &&
+                         StreamTeardown::is_needed_for_streams_on(last_error_.known_version());
+  is_needed ? teardown_.destroy(destroy) : destroy();
 }
 
 void Runtime::destroy_graph_with_branches(const std::function<void()>& destroy) {
-  const ErrnoCancelGuard guard;
-  const auto flush = [&]() -> std::optional<int> {
-    ContextHandle context = current_context();
-    // Also if the graph has no records: under a tracer, its own handlers take longer to finish.
-    if (!tracer_.is_registered() || !can_query_all_streams(context)) return std::nullopt;
+  if (!StreamTeardown::drops_branches_on(last_error_.known_version()))
+    return destroy_streams(destroy);
+  ContextHandle context = current_context();
+  bool is_flushed = false;
+  if (tracer_.has_timed_graph()) {
+    const ErrnoCancelGuard guard;
     last_error_.note();
-    bool is_flushed = false;
-    Generation::run_if_no_capture([&] { is_flushed = flush_timestamps(context); });
-    return is_flushed ? std::optional(device_of(context)) : std::nullopt;
-  };
-  branch_streams_.destroy_graph(flush, destroy);
+    Session::run_or_give_up([&] {
+      Generation::run_if_no_capture(
+          [&] { is_flushed = can_query_all_streams(context) && flush_timestamps(context); });
+    });
+    if (!is_flushed) tracer_.note_dropped_branches();
+  }
+  teardown_.destroy([&] {
+    teardown_.note_graph(is_flushed ? std::optional(device_of(context)) : std::nullopt);
+    destroy();
+  });
 }
 
 std::optional<int64_t> Runtime::elapsed_ns(EventHandle from, EventHandle to) {

@@ -6,11 +6,11 @@
 #include <array>
 #include <functional>
 
-#include "hip/branch_streams.hpp"
 #include "hip/calls.hpp"
 #include "hip/graph_reader.hpp"
 #include "hip/last_error.hpp"
 #include "hip/stream_registry.hpp"
+#include "hip/stream_teardown.hpp"
 #include "hip/tracer.hpp"
 #include "loader/routes.hpp"
 #include "vendor/handle_names.hpp"
@@ -97,7 +97,9 @@ class Runtime final : public Vendor {
   void name_launched(WorkHandle kernel) noexcept;
   static bool has_unnamed_kernel() { return unnamed_kernel_ != nullptr; }
 
-  // Makes `destroy`, after it has saved the records of the graph's branches if the device is idle.
+  // Both make `destroy`, the program's call, once it is safe. The second first saves the branches'
+  // records, if the device is idle.
+  void destroy_streams(const std::function<void()>& destroy);
   void destroy_graph_with_branches(const std::function<void()>& destroy);
 
   // For a capture that has just begun on the stream.
@@ -144,7 +146,7 @@ class Runtime final : public Vendor {
   bool simulated_ = false;
   LastError last_error_{calls_};
   StreamRegistry streams_;
-  BranchStreams branch_streams_;
+  StreamTeardown teardown_;
   Tracer tracer_;
   HandleNames function_names_;
   GraphInspector graphs_{*this, calls_, tracer_.record_names()};

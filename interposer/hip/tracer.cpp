@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "config/settings.hpp"
-#include "hip/branch_streams.hpp"
+#include "hip/stream_teardown.hpp"
 #include "loader/link_chain.hpp"
 #include "os/host.hpp"
 #include "startup/attachment.hpp"
@@ -107,8 +107,8 @@ bool Tracer::take_callback(int version) {
     if (!tracers[i].compare_exchange_strong(none, this)) continue;
     if (graph_signals::are_needed_on(version))
       graph_signals::wrap_imports(*static_cast<const link_map*>(library_), i);
-    if (BranchStreams::end_abruptly_on(version))
-      BranchStreams::wrap_import_of(*static_cast<const link_map*>(library_), i);
+    if (StreamTeardown::is_needed_for_graphs_on(version))
+      StreamTeardown::wrap_imports(*static_cast<const link_map*>(library_), i);
     calls_.hipRegisterTracerCallback(kCallbacks[i]);
     return true;
   }

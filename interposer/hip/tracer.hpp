@@ -32,6 +32,9 @@ class Tracer {
   // For the program's call, which `real` makes while the callback is not gtime's.
   void register_other(TracerCallback other, const std::function<void()>& real);
 
+  bool has_timed_graph() const { return has_timed_graph_; }
+  // A graph's end has taken the records of its branches with it.
+  void note_dropped_branches() { ++dropped_branches_; }
   bool is_registered() const { return is_registered_; }
   RecordNames& record_names() { return record_names_; }
 
@@ -56,6 +59,8 @@ class Tracer {
     const char* why_off() const override {
       return tracer_.why_off_.load(std::memory_order_relaxed);
     }
+    // A program may well discard a graph or two as it starts.
+    bool loses_branches() const override { return tracer_.dropped_branches_ > 2; }
     void begin_call(bool is_kernel) override;
     Call end_call(bool has_succeeded) override;
     void take_records(std::vector<ActivityRecord>& records) override;
@@ -111,6 +116,7 @@ class Tracer {
   // A graph's packets keep the signals of a launch with timestamps, and only another such launch
   // replaces them.
   std::atomic<bool> has_timed_graph_ = false;
+  std::atomic<uint32_t> dropped_branches_ = 0;
   size_t api_callbacks_offset_ = 0;
   std::array<std::atomic<Device*>, kMaxDevices> devices_{};
   std::mutex mutex_;

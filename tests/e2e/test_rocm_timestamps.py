@@ -108,6 +108,11 @@ def test_a_graph_whose_records_are_lost_to_a_kill_is_not_said_to_have_few_replay
     assert (graph["untimed"], graph["whole_reason"]) == ({"abrupt_end": 1}, None)
 
 
+@pytest.mark.parametrize("wait", ["stream", "device"])
+def test_a_stream_may_end_right_after_a_wait(rocm, wait):
+    assert_as_logged(rocm, ran_in(rocm, ["destroys_streams", 200, wait]))
+
+
 def test_a_graph_that_is_destroyed_keeps_its_branchs_times(rocm):
     rocm.run(rocm.scenario("destroys_graphs_with_a_branch", 40))
     assert rocm.report().row("other")["total_ns"] == 40 * BATCH * KERNEL_NS

@@ -49,7 +49,8 @@ target_sources(unit_tests PRIVATE
 target_sources(unit_tests PRIVATE
   stamp_support_test.cpp ${PROJECT_SOURCE_DIR}/interposer/cuda/stamp_support.cpp
   graph_records_test.cpp ${PROJECT_SOURCE_DIR}/interposer/hip/graph_packets.cpp
-  ${PROJECT_SOURCE_DIR}/interposer/hip/record_names.cpp)
+  ${PROJECT_SOURCE_DIR}/interposer/hip/record_names.cpp
+  completion_handlers_test.cpp ${PROJECT_SOURCE_DIR}/interposer/hip/completion_handlers.cpp)
 target_link_libraries(unit_tests PRIVATE gtime_binary_gpu gtime_diff gtime_report deps::zstd)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 target_compile_definitions(unit_tests PRIVATE

@@ -181,6 +181,20 @@ SCENARIO(killed_after_a_graph_with_a_branch) {
   std::raise(SIGKILL);
 }
 
+// STREAMS stream|device, each destroyed right after that wait. Every other is a thread's default.
+SCENARIO(destroys_streams) {
+  const auto use = [&](hipStream_t stream) {
+    launch("work", 1'000, stream, kBatchLaunches);
+    wait_by(arguments.at(1), stream);
+  };
+  for (int left = std::stoi(arguments.at(0)); left > 0; left -= 2) {
+    hipStream_t stream = create_stream();
+    use(stream);
+    CHECK(hipStreamDestroy(stream));
+    std::thread(use, hipStreamPerThread).join();
+  }
+}
+
 // GRAPHS, one after another.
 SCENARIO(destroys_graphs_with_a_branch) {
   hipStream_t stream = create_stream();
