@@ -1,7 +1,18 @@
 """Captured launches pass through untouched, and count only when their graph is replayed."""
 
 import pytest
-from harness import BATCH, EVENTS, FILTERED, KERNEL_NS, MS, assert_timed, bracketed, near, polled, simulator_only
+from harness import (
+    BATCH,
+    EVENTS,
+    FILTERED,
+    KERNEL_NS,
+    MS,
+    assert_timed,
+    bracketed,
+    near,
+    polled,
+    simulator_only,
+)
 
 NODES = 10
 REPLAYS = 3
