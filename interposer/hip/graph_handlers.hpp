@@ -85,7 +85,9 @@ inline bool may_have_branch_streams(WorkHandle exec) {
 
 constexpr auto on_hip_graph_destroy = [](auto real, void* exec) {
   Runtime* runtime = inside_hook ? nullptr : real.vendor();
-  if (runtime == nullptr || !runtime->tracer().is_registered() || !may_have_branch_streams(exec))
+  if (runtime == nullptr || !runtime->tracer().is_registered() ||
+      !StreamTeardown::is_needed_for_graphs_on(runtime->last_error().known_version()) ||
+      !may_have_branch_streams(exec))
     return on_graph_destroy(real, exec);
   const auto destroy = [&](void* /*exec*/) {
     Error result = kSuccess;

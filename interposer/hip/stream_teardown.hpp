@@ -25,7 +25,7 @@ class StreamTeardown {
   static constexpr bool is_needed_for_streams_on(int version) {
     return version >= version_of(7, 0);
   }
-  // With the records that they hold, and for a graph that is running only once it has finished.
+  // A graph's end takes its branches' records with it. Seen on 6.4, and assumed for 7.0.
   static constexpr bool drops_branches_on(int version) {
     return version >= version_of(6, 4) && version < version_of(7, 1);
   }

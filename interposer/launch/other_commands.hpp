@@ -21,7 +21,7 @@ void before_uncounted_copy(CommandStream stream) noexcept;
 // For a call in which the host waits for the GPU. `after` is for one that has left the stream idle.
 void before_synchronize() noexcept;
 void after_synchronize(CommandStream stream) noexcept;
-// After a wait, when the GPU is probably idle. It holds the thread briefly if there are any.
+// After a wait, when the GPU is probably idle. It holds the thread briefly if records are overdue.
 void flush_overdue_timestamps() noexcept;
 
 // For the call trace. `before` gives the ticks to pass to `after`, if the call is to be traced.

@@ -282,12 +282,12 @@ bool TimestampReader::flush_overdue(bool is_asked) {
       return entry.second.serial <= checked_serial_ && entry.second.serial > flushed_serial_;
     });
     overdue_check_ = is_overdue ? ++checks_ : 0;
-    is_due = is_due || (is_overdue && (awaits_asking_ || last_serial_ == checked_serial_));
-    awaits_asking_ = should_ask = is_overdue;
+    is_due = is_due || (is_overdue && (is_flush_left_to_wait_ || last_serial_ == checked_serial_));
+    is_flush_left_to_wait_ = should_ask = is_overdue;
     checked_serial_ = last_serial_;
     checked_ns_ = now_ns;
   }
-  if (is_asked) awaits_asking_ = false;
+  if (is_asked) is_flush_left_to_wait_ = false;
   if (is_due && !is_idle() && vendor_.can_query_all_streams(context_))
     Generation::run_if_no_capture([&] { flush_runtime(); });
   return should_ask;

@@ -122,8 +122,8 @@ class TimestampReader {
   int64_t checked_ns_ = 0;
   uint64_t checked_serial_ = 0;
   uint32_t checks_ = 0;
-  bool awaits_asking_ = false;
-  std::atomic<size_t> unread_ = 0;  // launches and replays
+  bool is_flush_left_to_wait_ = false;  // by the latest check, and no wait has come
+  std::atomic<size_t> unread_ = 0;      // launches and replays
 
   alignas(64) std::atomic<uint32_t> overdue_check_ = 0;
   alignas(64) std::mutex mutex_;
